@@ -1,0 +1,71 @@
+"""What each method takes and gives: its `TITLE`, `Options` and `METRICS`.
+
+These declarations import no heavy library, so the config, the policy and the renderer all share them.
+"""
+
+import re
+from collections.abc import Callable
+from types import ModuleType
+
+from reportgen.catalogue import (
+    ale,
+    changes,
+    data,
+    drift,
+    fairness,
+    ice,
+    importance,
+    interaction,
+    pdp,
+    performance,
+    segments,
+    shapley,
+    surrogate,
+)
+from reportgen.catalogue.declaration import MetricInfo
+
+# In the order in which they run.
+METHODS: dict[str, ModuleType] = {
+    "performance": performance,
+    "segments": segments,
+    "pdp": pdp,
+    "ice": ice,
+    "ale": ale,
+    "importance": importance,
+    "interaction": interaction,
+    "surrogate": surrogate,
+    "shapley": shapley,
+    "fairness": fairness,
+    "drift": drift,
+}
+EVIDENCE: dict[str, ModuleType] = {"data": data, **METHODS, "changes": changes}
+
+METRICS: dict[str, MetricInfo] = {
+    f"{source}.{name}": info for source, module in EVIDENCE.items() for name, info in module.METRICS.items()
+}
+
+
+def split_placeholder(declared: str) -> tuple[str, str | None]:
+    """ "drift.psi.FEATURE" gives ("drift.psi.", "FEATURE"); a plain name gives (name, None)."""
+    found = re.fullmatch(r"(.*\.)([A-Z]+)", declared)
+    return (found[1], found[2]) if found else (declared, None)
+
+
+def find_metric(name: str) -> tuple[MetricInfo, str | None] | None:
+    """A full metric name's declaration, and what stands in its placeholder."""
+    for declared, info in METRICS.items():
+        stem, placeholder = split_placeholder(declared)
+        if placeholder is None and name == stem:
+            return info, None
+        if placeholder is not None and name.startswith(stem) and name != stem:
+            return info, name.removeprefix(stem)
+    return None
+
+
+def metric_label(name: str, column_label: Callable[[str], str] = str) -> str:
+    """What the reader calls a metric. A name that this release does not know stands for itself."""
+    found = find_metric(name)
+    if found is None:
+        return name
+    info, subject = found
+    return info.label if subject is None else info.label.format(column_label(subject))

@@ -1,0 +1,18 @@
+"""The description of the audited data."""
+
+from reportgen.catalogue.declaration import MetricInfo
+
+TITLE = "Data"
+
+METRICS = {
+    "rows": MetricInfo("Rows audited", "The number of rows in the data."),
+    "unlabelled_rows": MetricInfo("Rows with no target", "Rows left out of the scores.", "lower"),
+    "duplicate_rows": MetricInfo("Repeated rows", "Rows equal to an earlier row in every column read."),
+    "shared_rows": MetricInfo(
+        "Rows also in the reference data", "Rows equal to a reference row in inputs and target.", "lower"
+    ),
+    "missing.FEATURE": MetricInfo("Share missing of {}", "The share of rows with no value.", "lower"),
+    "unseen.FEATURE": MetricInfo(
+        "Share of unknown levels in {}", "The share of rows with a level that the model never saw.", "lower"
+    ),
+}

@@ -1,0 +1,54 @@
+"""Permutation importance."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows
+from reportgen.errors import KeyPath
+from reportgen.limits import MAX_REPEATS
+
+TITLE = "Permutation importance"
+
+LossName = Literal["mse", "rmse", "mae", "log_loss", "brier", "error_rate", "one_minus_auc"]
+LOSS_LABELS: dict[str, str] = {
+    "mse": "mean squared error",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "error_rate": "error rate",
+    "one_minus_auc": "ranking error (1 − AUC)",
+}
+
+
+class Options(MethodOptions):
+    """How much worse the model does when a feature is shuffled between rows."""
+
+    features: list[Name] | None = None
+    """The features to shuffle. Default: all."""
+    groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
+    """Named sets of features that are also shuffled together."""
+    loss: LossName | None = None
+    """Default: `mse` for a regression, `log_loss` for probabilities, `one_minus_auc` for scores."""
+    repeats: int = Field(10, ge=1, le=MAX_REPEATS)
+    """The number of shuffles to average over."""
+    rows: Rows = 10_000
+    """The rows to use, drawn at random from those with a target."""
+
+    def named_features(self) -> Iterator[tuple[KeyPath, str]]:
+        yield from super().named_features()
+        for group, members in self.groups.items():
+            for index, name in enumerate(members):
+                yield ("groups", group, index), name
+
+
+METRICS = {
+    "loss": MetricInfo("Loss before shuffling", "The model's loss on the rows used.", "lower"),
+    "ratio.FEATURE": MetricInfo("Importance ratio of {}", "The loss after shuffling, over the loss before."),
+    "difference.FEATURE": MetricInfo("Importance of {}", "The loss after shuffling, minus the loss before."),
+    "share.FEATURE": MetricInfo(
+        "Share of importance of {}", "The feature's part of all single features' added loss."
+    ),
+}

@@ -1,0 +1,39 @@
+"""Global surrogates."""
+
+from pydantic import Field
+
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows
+from reportgen.limits import MAX_SURROGATE_DEPTH
+
+TITLE = "Global surrogate"
+
+
+class Options(MethodOptions):
+    """A small tree and a linear formula that imitate the model."""
+
+    features: list[Name] | None = None
+    """The features that the surrogates may use. Default: all."""
+    max_depth: int = Field(3, ge=1, le=MAX_SURROGATE_DEPTH)
+    """The most questions that the tree asks of a row."""
+    holdout: float = Field(0.3, ge=0, le=0.9)
+    """The share of rows kept out of the fit, to measure fidelity on. With 0, fit and measure on all rows."""
+    rows: Rows = 20_000
+    """The rows to use, drawn at random."""
+
+
+METRICS = {
+    "tree_r2": MetricInfo("Fidelity of the surrogate tree (R²)", "R² against the model, held out.", "higher"),
+    "linear_r2": MetricInfo(
+        "Fidelity of the linear surrogate (R²)", "R² against the model, held out.", "higher"
+    ),
+    "tree_agreement.CLASS": MetricInfo(
+        "Agreement of the surrogate tree on {}",
+        "Of the rows that the model puts in this class, the share that the tree does too.",
+        "higher",
+    ),
+    "linear_agreement.CLASS": MetricInfo(
+        "Agreement of the linear surrogate on {}",
+        "Of the rows that the model puts in this class, the share that the linear surrogate does too.",
+        "higher",
+    ),
+}

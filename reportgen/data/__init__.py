@@ -1,0 +1,1 @@
+"""Reading tables, and typing their columns as the model expects them."""

@@ -1,0 +1,92 @@
+"""The audited rows, as every method sees them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+
+def level_name(level: Any) -> str | None:
+    """A level or class as text, the same whether its column holds 1 or 1.0. None stays "missing"."""
+    if pd.isna(level):
+        return None
+    if isinstance(level, float | np.floating) and float(level).is_integer():
+        return str(int(level))
+    return str(level)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One model input. Booleans, texts and coded categories are all "categorical"."""
+
+    name: str
+    kind: Literal["numeric", "categorical"]
+    # Whether the levels have an order of their own, as those of an ordered pandas category do.
+    ordered: bool = False
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind == "numeric"
+
+    def reported(self, value: Any) -> float | int | str | None:
+        """A value as the `value` column of a result table holds it."""
+        if not self.is_numeric or pd.isna(value):
+            return level_name(value)
+        return value.item() if isinstance(value, np.generic) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows with their roles. All the frames and arrays line up by position."""
+
+    # The model's inputs, in the order and the types that it expects, indexed 0..n-1.
+    frame: pd.DataFrame
+    # Every column of `frame`, in order.
+    features: dict[str, Feature]
+    # The features that methods explain by default: all, unless `data.features` narrows them.
+    explained: tuple[str, ...]
+    # A number in a regression, else the class's position in `Model.classes`; NaN where blank.
+    target: np.ndarray | None
+    # Finite and not negative; ones where the config names no weight.
+    weight: np.ndarray
+    # Each row's 0-based position in the data as read.
+    row: np.ndarray
+    # The columns that the config names but the model does not take: the id, attributes, segments.
+    others: pd.DataFrame
+    # What was read: name, format, sha256, and whatever else the report's data section shows.
+    source: dict[str, Any] = field(default_factory=dict)
+    # One sentence for each thing that was tidied while reading.
+    tidied: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def column(self, name: str) -> pd.Series:
+        """A column by name, whether or not the model takes it."""
+        return self.frame[name] if name in self.frame else self.others[name]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A numeric feature as floats, with NaN for missing."""
+        return np.asarray(self.frame[name].to_numpy(dtype=float, na_value=np.nan))
+
+    def take(self, positions: np.ndarray) -> Self:
+        """The rows at these ascending positions. Taking them all gives this same object, caches and all."""
+        if len(positions) == len(self):
+            return self
+        return replace(
+            self,
+            frame=self.frame.take(positions).reset_index(drop=True),
+            target=None if self.target is None else self.target[positions],
+            weight=self.weight[positions],
+            row=self.row[positions],
+            others=self.others.take(positions).reset_index(drop=True),
+        )
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        """The positions of the rows that count in a score: those with a target and some weight."""
+        if self.target is None:
+            return np.empty(0, dtype=np.intp)
+        return np.flatnonzero(~np.isnan(self.target) & (self.weight > 0))

@@ -1,0 +1,13 @@
+"""The stated limits. Input past one of them is refused before any work starts."""
+
+MAX_CONFIG_BYTES = 1_000_000
+MAX_CONFIG_DEPTH = 20
+MAX_CONFIG_VALUES = 100_000  # after aliases are expanded
+MAX_COLUMNS = 5_000
+MAX_LEVELS = 5_000
+MAX_CLASSES = 200
+MAX_GRID = 1_000
+MAX_PAIR_GRID = 100
+MAX_REPEATS = 1_000
+MAX_SURROGATE_DEPTH = 8
+MAX_LOGO_BYTES = 2_000_000

@@ -1,0 +1,1 @@
+"""One loader for each model format, behind one `Model`."""

@@ -1,0 +1,68 @@
+"""The one gate to a model: named outputs and checked predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config.model import Task
+from reportgen.models.expectations import Expectations
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted model. It can be pickled, and called from several threads at once."""
+
+    # A frame of inputs to (rows,) predictions, or to (rows, classes) probabilities or scores.
+    # A binary model may give the last class's column alone.
+    function: Callable[[pd.DataFrame], np.ndarray]
+    # The library's own object, which the engine may look into for a shortcut. None is opaque.
+    estimator: Any
+    task: Task
+    # The classes as text, in the model's order; empty in a regression.
+    classes: tuple[str, ...]
+    # What the columns of `predict` are called: the target, the positive class, or every class.
+    outputs: tuple[str, ...]
+    # False for a regression, and for a classifier with only a decision function.
+    gives_probabilities: bool
+    # The positive class is chosen at or above this. None: the higher of the two outputs wins.
+    threshold: float | None = None
+    expectations: Expectations = field(default_factory=Expectations)
+    # What the report says of it: source, format, kind, sha256, library versions.
+    description: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def positive(self) -> int:
+        """A binary model's positive class, as a position in `classes`."""
+        return self.classes.index(self.outputs[0])
+
+    def predict(self, frame: pd.DataFrame) -> np.ndarray:
+        """Predictions of shape (rows, outputs). The model gets a copy that it may do as it likes with."""
+        return self.to_outputs(self.function(frame.copy()))
+
+    def to_outputs(self, raw: np.ndarray) -> np.ndarray:
+        """What `function` or a shortcut returned, as floats of shape (rows, outputs)."""
+        values = np.asarray(raw, dtype=float)
+        values = values.reshape(len(values), -1)
+        if self.task != "binary":
+            return values
+        if values.shape[1] == 2:
+            return values[:, [self.positive]]
+        if self.positive == 1:
+            return values
+        return 1 - values if self.gives_probabilities else -values
+
+    def decide(self, predictions: np.ndarray) -> np.ndarray:
+        """The class that a classifier chooses for predictions (..., outputs), as positions in `classes`."""
+        if self.task == "multiclass":
+            return np.asarray(predictions.argmax(axis=-1))
+        score = predictions[..., 0]
+        if self.threshold is not None:
+            chosen = score >= self.threshold
+        else:
+            # A tie goes to the first class, as it does in scikit-learn.
+            even = 0.5 if self.gives_probabilities else 0.0
+            chosen = score > even if self.positive == 1 else score >= even
+        return np.where(chosen, self.positive, 1 - self.positive)

@@ -1,0 +1,30 @@
+"""Everything that can be found wrong before the work starts."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from reportgen.config.schema import Config
+from reportgen.errors import Problem, suggestion
+from reportgen.inputs import Inputs, open_inputs
+
+
+def checked_inputs(
+    config: Config, *, as_of: date, model: Any = None, data: pd.DataFrame | None = None
+) -> Inputs:
+    """Open the inputs, and hold every name in the config against them."""
+    inputs = open_inputs(config, model=model, data=data, as_of=as_of)
+    if problems := list(_unknown_features(config, inputs)):
+        raise config.error(problems)
+    return inputs
+
+
+def _unknown_features(config: Config, inputs: Inputs) -> Iterator[Problem]:
+    features = inputs.data.features
+    for method, options in config.chosen_methods.items():
+        for key, name in options.named_features():
+            if name not in features:
+                message = f'"{name}" is not one of the model\'s features.{suggestion(name, features)}'
+                yield Problem(("methods", method, *key), message)

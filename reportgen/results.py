@@ -1,0 +1,256 @@
+"""What a run found, and its JSON form: the waist between computing and rendering."""
+
+import html
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import ArchiveError, ExitStatus
+
+SCHEMA_VERSION = 1
+
+Status = Literal["ok", "not_applicable", "error"]
+Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
+Severity = Literal["serious", "caution", "note"]
+SEVERITIES: tuple[Severity, ...] = ("serious", "caution", "note")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number with its 95% interval. None is "could not be computed", or "has no interval"."""
+
+    value: float | None
+    lower: float | None = None
+    upper: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("value", "lower", "upper"):
+            number = getattr(self, name)
+            finite = number is not None and math.isfinite(number)
+            object.__setattr__(self, name, float(number) if finite else None)
+
+
+@dataclass
+class Result:
+    """One method's evidence. A table with a `row` column describes individuals."""
+
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    status: Status = "ok"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "options": self.options,
+            "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
+            "tables": {name: _table_to_columns(table) for name, table in self.tables.items()},
+            "notes": self.notes,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            status=stored["status"],
+            options=stored["options"],
+            metrics={name: Metric(**metric) for name, metric in stored["metrics"].items()},
+            tables={name: _table_from_columns(columns) for name, columns in stored["tables"].items()},
+            notes=stored["notes"],
+        )
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something a reviewer should know. There is one for each code, however many features it concerns."""
+
+    code: str
+    severity: Severity
+    title: str
+    message: str
+    section: str
+    # For each feature or group concerned, a sentence to stand beside its own figure.
+    subjects: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One policy rule, judged."""
+
+    id: str
+    outcome: Outcome
+    # Whether this verdict fails the run, after warnings, waivers and strictness are weighed.
+    blocking: bool
+    requirement: str
+    message: str
+    section: str | None = None
+    warning_only: bool = False
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    waiver: dict[str, Any] | None = None
+
+
+@dataclass(repr=False)
+class Report:
+    """A whole run. docs/results.md describes each part."""
+
+    provenance: dict[str, Any]
+    config: dict[str, Any]
+    model: dict[str, Any]
+    data: Result
+    results: dict[str, Result]
+    changes: Result = field(default_factory=lambda: Result(status="not_applicable"))
+    findings: list[Finding] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    branding: dict[str, Any] = field(default_factory=dict)
+    folder: Path | None = None
+
+    @property
+    def evidence(self) -> dict[str, Result]:
+        """Everything whose metrics a rule can name."""
+        return {"data": self.data, **self.results, "changes": self.changes}
+
+    def ok(self, name: str) -> Result | None:
+        """The named evidence, if it was computed."""
+        result = self.evidence.get(name)
+        return result if result is not None and result.status == "ok" else None
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table by its full name, such as "pdp.curves"."""
+        evidence = self.evidence.items()
+        return {f"{method}.{name}": table for method, of in evidence for name, table in of.tables.items()}
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """Every metric by its full name, such as "performance.roc_auc"."""
+        evidence = self.evidence.items()
+        return {f"{method}.{name}": metric for method, of in evidence for name, metric in of.metrics.items()}
+
+    def label(self, column: str) -> str:
+        """What the reader calls a column."""
+        return str(self._labels.get(column, column))
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        return dict(self.config["data"].get("labels", {}))
+
+    @property
+    def crashed(self) -> list[str]:
+        return [name for name, result in self.evidence.items() if result.status == "error"]
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "inconclusive", "not_judged"]:
+        """The policy's answer as a whole. A warning-only rule never changes it."""
+        if not self.verdicts:
+            return "not_judged"
+        if any(verdict.blocking for verdict in self.verdicts):
+            return "fail"
+        undecided = any(v.outcome == "inconclusive" and not v.warning_only for v in self.verdicts)
+        return "inconclusive" if undecided else "pass"
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        if self.crashed:
+            return ExitStatus.CRASHED
+        return ExitStatus.FAILED if self.verdict == "fail" else ExitStatus.OK
+
+    @property
+    def html_path(self) -> Path | None:
+        return self._written("report.html")
+
+    @property
+    def pdf_path(self) -> Path | None:
+        return self._written("report.pdf")
+
+    def _written(self, name: str) -> Path | None:
+        return self.folder / name if self.folder and (self.folder / name).is_file() else None
+
+    def __repr__(self) -> str:
+        return f"<Report {self.config['title']!r}: {self.verdict}, {len(self.findings)} findings>"
+
+    def _repr_html_(self) -> str:
+        if self.html_path is None:
+            metrics = pd.DataFrame({name: asdict(metric) for name, metric in self.metrics.items()})
+            return f"<p>{html.escape(repr(self))}</p>{metrics.T.to_html()}"
+        # A frame keeps the report's style sheet away from the notebook's.
+        page = html.escape(self.html_path.read_text(encoding="utf-8"))
+        return f'<iframe title="Audit report" srcdoc="{page}" style="width:100%;height:80vh"></iframe>'
+
+    def to_json(self) -> str:
+        stored = {
+            "schema_version": SCHEMA_VERSION,
+            "provenance": self.provenance,
+            "config": self.config,
+            "model": self.model,
+            "data": self.data.to_dict(),
+            "results": {name: result.to_dict() for name, result in self.results.items()},
+            "changes": self.changes.to_dict(),
+            "findings": [asdict(finding) for finding in self.findings],
+            "verdicts": [asdict(verdict) for verdict in self.verdicts],
+            "branding": self.branding,
+        }
+        return json.dumps(stored, allow_nan=False, ensure_ascii=False, separators=(",", ":"), default=_plain)
+
+    @classmethod
+    def from_json(cls, text: str, folder: Path | None = None) -> Self:
+        stored = json.loads(text)
+        if stored["schema_version"] > SCHEMA_VERSION:
+            raise ArchiveError(
+                f"{folder or 'This run'} has schema_version {stored['schema_version']}, and this reportgen "
+                f"reads up to schema_version {SCHEMA_VERSION}. Upgrade reportgen to open it."
+            )
+        return cls(
+            provenance=stored["provenance"],
+            config=stored["config"],
+            model=stored["model"],
+            data=Result.from_dict(stored["data"]),
+            results={name: Result.from_dict(result) for name, result in stored["results"].items()},
+            changes=Result.from_dict(stored["changes"]),
+            findings=[Finding(**finding) for finding in stored["findings"]],
+            verdicts=[Verdict(**verdict) for verdict in stored["verdicts"]],
+            branding=stored["branding"],
+            folder=folder,
+        )
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows as plain Python values, with None for a missing one."""
+    columns = _table_to_columns(table)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _table_to_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+    return {str(name): [_plain(cell) for cell in column.tolist()] for name, column in table.items()}
+
+
+def _table_from_columns(columns: dict[str, list[Any]]) -> pd.DataFrame:
+    # A feature's values mix whole numbers, levels and None, which pandas would otherwise recast.
+    return pd.DataFrame(
+        {
+            name: pd.Series(cells, dtype=object if name.startswith("value") else _dtype_of(cells))
+            for name, cells in columns.items()
+        }
+    )
+
+
+def _dtype_of(cells: list[Any]) -> type | None:
+    """A column of nothing but nulls is a column of missing numbers."""
+    return float if cells and all(cell is None for cell in cells) else None
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else None
+    if cell is None or isinstance(cell, str | int):
+        return cell
+    if cell is pd.NA or cell is pd.NaT:
+        return None
+    raise TypeError(f"results.json cannot hold a {type(cell).__name__}")

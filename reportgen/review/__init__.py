@@ -1,0 +1,1 @@
+"""From results to findings and verdicts. Pure functions of a `Report`."""

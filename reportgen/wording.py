@@ -1,0 +1,97 @@
+"""Numbers and lists as a reader wants them, for findings, captions and tables alike."""
+
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+ABSENT = "–"
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
+    """`decimals` places, with thousands separated, a real minus sign, and no sign on zero."""
+    if value is None or not math.isfinite(value):
+        return ABSENT
+    text = f"{abs(round(value, decimals)):,.{max(decimals, 0)}f}"
+    if round(value, decimals) == 0:
+        return text
+    return ("−" if value < 0 else "+" if signed else "") + text
+
+
+def decimals_for(value: float, digits: int = 3) -> int:
+    """The decimal places that show `digits` significant digits; negative for large values."""
+    if value == 0 or not math.isfinite(value):
+        return 0
+    return digits - 1 - Decimal(f"{value:.{digits - 1}e}").adjusted()
+
+
+def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
+    """A measured value to `digits` significant digits. Whole units are never rounded away."""
+    if value is None or not math.isfinite(value):
+        return ABSENT
+    if value != 0 and not 1e-6 <= abs(value) < 1e15:
+        return f"{value:{'+' if signed else ''}.{digits - 1}e}".replace("-", "−")
+    return fixed(value, max(decimals_for(value, digits), 0), signed=signed)
+
+
+def about(value: float, digits: int = 2) -> str:
+    """A rough size for a sentence: 2,437 reads 2,400."""
+    return number(round(value, decimals_for(value, digits)), digits)
+
+
+def count(value: float | None) -> str:
+    return fixed(value, 0)
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """A share as a percentage, which never rounds "a few" to 0% or "nearly all" to 100%."""
+    if share is None or not math.isfinite(share):
+        return ABSENT
+    step = 10.0**-decimals
+    if 0 < 100 * share <= step / 2:
+        return f"<{fixed(step, decimals)}%"
+    if 100 - step / 2 <= 100 * share < 100:
+        return f">{fixed(100 - step, decimals)}%"
+    return f"{fixed(100 * share, decimals)}%"
+
+
+def value_text(value: Any, digits: int = 4) -> str:
+    """A feature's value: a level as typed, a number without trailing zeros, or "(missing)"."""
+    if is_missing(value):
+        return "(missing)"
+    if isinstance(value, str):
+        return value
+    text = number(value, digits)
+    if "." in text and "e" not in text:
+        text = text.rstrip("0").rstrip(".")
+    # Four digits go without a separator, because they are so often a year.
+    return text.replace(",", "") if abs(value) < 10_000 else text
+
+
+def distinct_texts(values: Sequence[Any], digits: int = 3) -> list[str]:
+    """`value_text` of each, with as many digits as it takes to tell different values apart."""
+    different = len({None if is_missing(value) else value for value in values})
+    while len(set(texts := [value_text(value, digits) for value in values])) < different and digits < 17:
+        digits += 1
+    return texts
+
+
+def listing(items: Iterable[str], most: int = 4, conjunction: str = "and") -> str:
+    """ "a, b and c"; past `most` items, "a, b, c and 5 more"."""
+    names = list(items)
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def plural(amount: float, noun: str, several: str | None = None) -> str:
+    """ "1 row", "1,200 rows"."""
+    return f"{count(amount)} {noun if amount == 1 else several or noun + 's'}"
+
+
+def quoted(text: str) -> str:
+    return f"“{text}”"

@@ -1,0 +1,56 @@
+"""What tests in several folders need."""
+
+import os
+import shutil
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from reportgen.config.loading import load_config
+from reportgen.evaluation import evaluate
+from reportgen.progress import Progress
+from reportgen.results import Report
+from reportgen.review.findings import find
+from reportgen.review.policy import judge
+
+ROOT = Path(__file__).parent.parent
+
+
+def absent(reason):
+    """Skip for want of something outside the project; under CI, fail instead."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared_file(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        absent(f"the public test data ../shared/data/{name} is absent")
+    return path
+
+
+def shared_table(name, **options):
+    return pd.read_csv(shared_file(name), float_precision="round_trip", **options)
+
+
+def program(name):
+    """The path of a system program."""
+    return shutil.which(name) or absent(f"{name} is not on the PATH")
+
+
+def audit(model, frame, methods, /, **config):
+    """A reviewed report as it would be read back from disk, without writing anything."""
+    settings = load_config({"methods": methods, "compute": {"jobs": 1}, **config})
+    report = evaluate(settings, Progress(), as_of=date.today(), model=model, data=frame)
+    assert not report.crashed, {name: report.evidence[name].notes for name in report.crashed}
+    report.provenance["run_id"] = "test-run"
+    report.findings = find(report)
+    report.verdicts = judge(report, settings)
+    return Report.from_json(report.to_json())
+
+
+def finding(report, code):
+    return next((found for found in report.findings if found.code == code), None)
