@@ -1,12 +1,38 @@
 """Interaction strength."""
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo
+from pydantic import Field
+
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Pairs, Rows
 
 TITLE = "Interaction strength"
 
 
 class Options(MethodOptions):
-    """How far features act together."""
+    """How far one feature's effect depends on the values of others (Friedman and Popescu's H²)."""
+
+    features: list[Name] | None = Field(None, min_length=1)
+    """The features to measure. Default: all, or the 30 with most effect where there are more."""
+    pairs: Pairs = "auto"
+    """The pairs to measure. `auto` takes the six that interact most."""
+    rows: Rows = 200
+    """The rows to use, drawn at random. The work grows with the square of this."""
 
 
-METRICS: dict[str, MetricInfo] = {}
+METRICS = {
+    "h2.FEATURE": MetricInfo(
+        "Interaction strength (H²) of {}",
+        "The share of the predictions' variance that comes from this feature acting together with others.",
+    ),
+    "strength.FEATURE": MetricInfo(
+        "Size of the interactions of {}",
+        "The root mean square of that joint part, in the prediction's units: H before it is normalised.",
+    ),
+    "pair_h2.PAIR": MetricInfo(
+        "Interaction strength (H²) of the pair {}",
+        'The share of a pair\'s joint effect that its two separate effects miss. A pair is written "a × b".',
+    ),
+    "pair_strength.PAIR": MetricInfo(
+        "Size of the interaction of the pair {}",
+        "The root mean square of what the two separate effects miss, in the prediction's units.",
+    ),
+}

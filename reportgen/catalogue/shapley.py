@@ -1,12 +1,71 @@
 """Shapley values."""
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows, Section
+from reportgen.errors import KeyPath
 
 TITLE = "Shapley values"
 
 
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[list[Name], BeforeValidator(_as_list)]
+
+
+class ReferenceGroup(Section):
+    """The rows that each prediction is compared with. Conditions given together must all hold."""
+
+    data: Literal["audited", "reference"] = "audited"
+    """`reference` takes the rows from `data.reference`."""
+    predicted: Name | None = None
+    """Only the rows that the model puts in this class, such as those that it approves."""
+    where: dict[Name, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
+    """Only the rows in which each of these columns has one of the values listed."""
+
+
 class Options(MethodOptions):
-    """What each feature adds to single predictions."""
+    """What each feature adds to single predictions, against a reference group."""
+
+    features: list[Name] | None = Field(None, min_length=1)
+    """The features in the summary. Default: all. Single decisions always weigh every input."""
+    rows: Rows = 200
+    """The rows behind the summary, drawn at random."""
+    background: Rows = 100
+    """The rows that stand for the reference group, drawn at random from it."""
+    reference_group: ReferenceGroup = Field(default_factory=ReferenceGroup)
+    """Default: all the audited rows."""
+    ids: Names = Field(default_factory=list, max_length=100)
+    """Decisions to explain besides the automatic ones, by their value in the column `data.id`."""
+    reasons: int = Field(4, ge=1, le=4)
+    """The most reasons to give for a decision."""
+    orderings: int | None = Field(None, ge=1, le=1000)
+    """Where values are sampled: the random orders of features to try, each also reversed, for each
+    background row. More is slower and more precise. Default: 1, or more for a small background."""
+
+    def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
+        for name in self.reference_group.where:
+            yield ("reference_group", "where", name), name
 
 
-METRICS: dict[str, MetricInfo] = {}
+METRICS = {
+    "base_value": MetricInfo("Base value", "The mean prediction of the reference group's rows."),
+    "base_value.CLASS": MetricInfo("Base value of {}", "The same for each class, where there are over two."),
+    "mean_abs.FEATURE": MetricInfo(
+        "Average contribution of {}",
+        "The mean size of the feature's Shapley values, whichever their sign; averaged over classes.",
+    ),
+    "share.FEATURE": MetricInfo(
+        "Share of contributions of {}", "The feature's part of all inputs' average contributions."
+    ),
+    "sampling_error": MetricInfo(
+        "Sampling error of the Shapley values",
+        "The mean half-width of a value's 95% interval, over the mean size of a value; 0 if exact.",
+        "lower",
+    ),
+}

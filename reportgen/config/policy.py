@@ -1,10 +1,145 @@
 """The `policy` section."""
 
+import re
+from collections import Counter
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from reportgen import catalogue
 from reportgen.catalogue.declaration import Name, Section
+from reportgen.errors import suggestion
+
+# The key that gives a rule its kind, and the keys that mean something only beside it.
+KINDS = {
+    "metric": ("min", "max", "exclude"),
+    "monotonic": ("direction", "tolerance", "using", "output", "order"),
+    "unused": (),
+    "max_importance_share": (),
+    "no_finding": (),
+}
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Whether a metric's name fits a pattern. Only `*` is special: names hold dots and brackets."""
+    first, *rest = map(re.escape, pattern.split("*"))
+    # Atomic groups keep a pattern with many stars from backtracking without end.
+    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
+    return re.fullmatch(first + middle + "".join(f".*{last}" for last in rest[-1:]), name, re.S) is not None
+
+
+def _could_match(pattern: str, declared: str) -> bool:
+    stem, placeholder = catalogue.split_placeholder(declared)
+    if placeholder is None:
+        return matches(pattern, stem)
+    # The placeholder can stand for whatever is left of the pattern once the stem is matched.
+    cuts = [end for end in range(len(pattern)) if pattern[:end].endswith(".")]
+    return matches(pattern, declared) or any(matches(pattern[:end], stem) for end in cuts)
+
+
+def _known_metric(pattern: str) -> str:
+    if any(_could_match(pattern, declared) for declared in catalogue.METRICS):
+        return pattern
+    hint = suggestion(pattern, catalogue.METRICS) or ' Write it as METHOD.METRIC: "performance.roc_auc".'
+    raise ValueError(f'"{pattern}" names no known metric.{hint}')
+
+
+MetricPattern = Annotated[str, AfterValidator(_known_metric)]
+
+
+class Waiver(Section):
+    """Leave to break a rule for a time. It shows in the report, and lapses by itself."""
+
+    owner: Name = Field(min_length=1)
+    """Who answers for the exception."""
+    reason: Name = Field(min_length=1)
+    """Why it was granted."""
+    expires: date
+    """The last day on which it holds, as YYYY-MM-DD."""
 
 
 class Rule(Section):
-    """One of the organisation's requirements."""
+    """One requirement: a `metric`, `monotonic`, `unused`, `max_importance_share` or `no_finding` rule."""
 
-    id: Name
+    id: Name = Field(min_length=1)
     """The rule's name in the report."""
+    description: str | None = None
+    """Why the organisation has this rule, for the report's reader."""
+
+    metric: MetricPattern | None = None
+    """The metric to hold between `min` and `max`. `*` stands for any text; every match must then pass."""
+    min: float | None = None
+    """The lowest value that passes."""
+    max: float | None = None
+    """The highest value that passes."""
+    exclude: list[MetricPattern] | None = None
+    """Metrics that a `*` should not take in."""
+
+    monotonic: Name | None = None
+    """The feature whose effect must run in `direction`."""
+    direction: Literal["increasing", "decreasing"] | None = None
+    """How the prediction must move as the feature grows. Level stretches are allowed."""
+    tolerance: float | None = Field(None, ge=0)
+    """The largest reversal that passes, in the prediction's units. Default: 5% of the curve's range."""
+    using: Literal["ale", "pdp"] | None = None
+    """The curve to judge. Default: ALE where it was computed for the feature, else partial dependence."""
+    output: Name | None = None
+    """The class whose curve is judged. A model with more than two classes needs it."""
+    order: Annotated[list[Name], Field(min_length=2)] | None = None
+    """A category's levels from low to high, where they have no order of their own."""
+
+    unused: Name | None = None
+    """The column that must have no effect on any prediction."""
+    max_importance_share: float | None = Field(None, gt=0, lt=1)
+    """No single feature may hold more than this share of the permutation importance."""
+    no_finding: str | None = None
+    """The code of a finding that must be absent."""
+
+    judge_by: Literal["interval", "point"] = "interval"
+    """`interval` passes or fails only when the whole 95% interval does. `point` looks at the value alone."""
+    inconclusive: Literal["allow", "fail"] = "allow"
+    """`fail` makes an inconclusive outcome fail the run."""
+    warning_only: bool = False
+    """Show the outcome, but never fail the run."""
+    waiver: Waiver | None = None
+    """A dated exception to this rule."""
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        given = [kind for kind in KINDS if getattr(self, kind) is not None]
+        if not given:
+            raise ValueError(f"Say what the rule requires, with one of: {', '.join(KINDS)}")
+        if len(given) > 1:
+            raise ValueError(f"This rule has both {given[0]} and {given[1]}. Write a rule for each")
+        for kind, keys in KINDS.items():
+            for key in keys:
+                if kind != self.kind and getattr(self, key) is not None:
+                    raise ValueError(f"{key} belongs to a {kind} rule, and means nothing beside {self.kind}")
+        return self
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.metric is not None and self.min is None and self.max is None:
+            raise ValueError("A metric rule needs min, max or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"No value can pass: min ({self.min:g}) is above max ({self.max:g})")
+        if self.monotonic is not None and self.direction is None:
+            raise ValueError("A monotonic rule needs direction: increasing or decreasing")
+        if self.order and len(set(self.order)) < len(self.order):
+            raise ValueError("order names a level twice. Name each once, from low to high")
+        return self
+
+
+def _distinct_ids(rules: list[Rule]) -> list[Rule]:
+    for name, uses in Counter(rule.id for rule in rules).items():
+        if uses > 1:
+            raise ValueError(f'{uses} rules have the id "{name}". Give each its own')
+    return rules
+
+
+Policy = Annotated[list[Rule], AfterValidator(_distinct_ids)]
