@@ -1,0 +1,31 @@
+# A regression, with every method that applies. `reportgen demo bike` trains the model and runs this.
+title: Hourly bike rentals model
+
+model:
+  path: bike/model.joblib        # paths start at this file's folder
+  name: Rental forecast
+  version: "1.0"
+  owner: Fleet planning
+  purpose: Predicts how many bikes are rented in an hour from the calendar and the weather.
+  limitations: Fitted on 2011 alone, so it knows nothing of the scheme's later growth.
+
+data:
+  path: bike/test.csv
+  reference: bike/train.csv      # what drift is measured against
+  target: rentals
+  description: A random 30% of the hours of 2011 in Washington, D.C., held out from training (Fanaee-T and Gama, 2013).
+  labels:                        # the report's names for the columns, with units in brackets
+    rentals: Rentals
+    month: Month
+    weekday: Day of the week
+    holiday: Public holiday
+    working_day: Working day
+    weather: Weather
+    hour: Hour of the day
+    temperature: Temperature (°C)
+    feels_like: Felt temperature (°C)
+    humidity: Humidity (%)
+    wind: Wind speed (km/h)
+
+output:
+  dir: bike/reports
