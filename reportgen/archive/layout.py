@@ -1,0 +1,75 @@
+"""Where things lie under `output.dir`. Whatever is not named here is the user's, and is left alone."""
+
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+RESULTS = "results.json"
+MANIFEST = "manifest.json"
+LATEST = "latest"
+HISTORY_PAGE = "index.html"
+APPROVALS = "approvals"
+# The manifests of runs that retention removed, which keep the chain whole.
+REMOVED = "removed"
+# The lock and unfinished work. Nothing in it is part of the record.
+WORK = ".reportgen"
+
+# The number gives the order, because clocks are put back and two runs can end in one second.
+RUN_ID = r"[0-9]{8}T[0-9]{6}Z-[0-9]{4,9}"
+
+
+def is_run_id(name: str) -> bool:
+    return re.fullmatch(RUN_ID, name) is not None
+
+
+def run_number(run_id: str) -> int:
+    return int(run_id.rpartition("-")[2])
+
+
+def names_in(folder: Path, pattern: str) -> list[str]:
+    try:
+        return list(filter(re.compile(pattern).fullmatch, os.listdir(folder)))  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def stored_runs(root: Path) -> list[str]:
+    """The ids of the run folders, oldest first."""
+    return sorted(names_in(root, RUN_ID), key=run_number)
+
+
+def manifest_paths(root: Path) -> dict[str, Path]:
+    """Each link of the chain by its run's id, oldest first, whether the run is stored or was removed."""
+    kept = names_in(root / REMOVED, RUN_ID + r"\.json")
+    paths = {name.removesuffix(".json"): root / REMOVED / name for name in kept}
+    paths |= {run_id: root / run_id / MANIFEST for run_id in names_in(root, RUN_ID)}
+    return {run_id: paths[run_id] for run_id in sorted(paths, key=run_number)}
+
+
+def next_run_id(root: Path) -> str:
+    number = max(map(run_number, manifest_paths(root)), default=0) + 1
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{number:04d}"
+
+
+def approval_names(root: Path) -> list[str]:
+    """The folders under approvals/, oldest first. Each is named NUMBER-RUN_ID."""
+    names = names_in(root / APPROVALS, "[0-9]{4,9}-" + RUN_ID)
+    return sorted(names, key=lambda name: int(name.partition("-")[0]))
+
+
+def approved_run(approval_name: str) -> str:
+    return approval_name.partition("-")[2]
+
+
+def run_folder(path: Path) -> Path:
+    """The run that `path` means. `latest` is understood even where a copy dropped or flattened the link."""
+    if path.name == RESULTS:
+        path = path.parent
+    if (
+        path.name == LATEST
+        and not (path.is_symlink() or path.is_dir())
+        and (runs := stored_runs(path.parent))
+    ):
+        path = path.parent / runs[-1]
+    return path.resolve()

@@ -1,0 +1,57 @@
+"""Adding a run to the chain."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reportgen.archive import layout
+from reportgen.archive.manifest import Approval, Link, Manifest, Summary, hash_files
+from reportgen.archive.writing import publish
+from reportgen.results import Report
+
+# The history plots the leading few features; keeping more lets a line go on when the leaders change.
+_FEATURES_KEPT = 12
+
+
+def commit(prepared: Path, root: Path, summary: Summary, removes: list[str]) -> Path:
+    """Seal a prepared folder, named by its run's id, and move it into `root`. The caller holds the lock."""
+    chain = layout.manifest_paths(root)
+    newest = next(reversed(chain), None)
+    Manifest(
+        run_id=prepared.name,
+        created=datetime.now(UTC).replace(microsecond=0),
+        previous=Link.to(newest, chain[newest]) if newest else None,
+        approval=newest_approval(root),
+        removes=removes,
+        files=hash_files(prepared),
+        sizes={path.name: path.stat().st_size for path in sorted(prepared.iterdir()) if path.is_file()},
+        summary=summary,
+    ).write(prepared)
+    publish(prepared, root / prepared.name)
+    return root / prepared.name
+
+
+def newest_approval(root: Path) -> Link | None:
+    names = layout.approval_names(root)
+    return Link.to(names[-1], root / layout.APPROVALS / names[-1] / Approval.FILE) if names else None
+
+
+def summarise(report: Report, *, documents_failed: bool) -> Summary:
+    metrics = {name: (m.value, m.lower, m.upper) for name, m in report.metrics.items() if m.value is not None}
+
+    def largest(prefix: str) -> list[str]:
+        names = [name for name in metrics if name.startswith(prefix)]
+        return sorted(names, key=lambda name: -metrics[name][0])[:_FEATURES_KEPT]
+
+    overall = [name for name in metrics if name.startswith("performance.") and name.count(".") == 1]
+    kept = [*overall, "data.rows", "drift.prediction_psi", *largest("fairness.impact_ratio.")]
+    kept += largest("drift.psi.") + largest("importance.share.")
+    return Summary(
+        series=report.provenance["series"],
+        as_of=report.provenance["as_of"],
+        verdict=report.verdict,
+        failed_rules=[verdict.id for verdict in report.verdicts if verdict.blocking],
+        crashed=report.crashed + ["documents"] * documents_failed,
+        changes=[f.title for f in report.findings if f.section == "changes" and f.severity != "note"],
+        model_sha256=report.provenance["model_sha256"],
+        metrics={name: metrics[name] for name in kept if name in metrics},
+    )
