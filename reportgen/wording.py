@@ -95,3 +95,20 @@ def plural(amount: float, noun: str, several: str | None = None) -> str:
 
 def quoted(text: str) -> str:
     return f"“{text}”"
+
+
+def interval_texts(
+    estimate: Sequence[float | None], percent: bool = False, signed: bool = False
+) -> tuple[str, str]:
+    """(value, lower, upper) as "0.912" and "0.905 to 0.919", all to the decimals that the largest deserves."""
+    value, lower, upper = (None if is_missing(part) else part for part in estimate)
+    if value is None:
+        return ABSENT, ""
+    scale, suffix = (100, "%") if percent else (1, "")
+    largest = scale * max(abs(part) for part in (value, lower, upper) if part is not None)
+    decimals = 1 if percent else min(max(decimals_for(largest), 0), 12)
+    first, low, high = (
+        None if part is None else fixed(scale * part, decimals, signed=signed) + suffix
+        for part in (value, lower, upper)
+    )
+    return first or ABSENT, f"{low} to {high}" if low and high else ""

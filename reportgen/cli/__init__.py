@@ -1,6 +1,8 @@
 """The command line: arguments, progress and exit statuses. Commands import what they need when called."""
 
 import functools
+import signal
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -50,4 +52,6 @@ for _command in (*running.COMMANDS, *setup.COMMANDS, *record.COMMANDS):
 
 
 def main() -> None:
+    # A scheduler's time-out then unwinds the run, which cleans up and says that it was stopped.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     app(prog_name="reportgen")

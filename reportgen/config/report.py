@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from reportgen import frameworks
 from reportgen.catalogue.declaration import Name, Section
 from reportgen.config.paths import ConfigPath
+from reportgen.errors import suggestion
 
 
 def _hex_colour(text: Any) -> str:
@@ -17,6 +19,11 @@ def _hex_colour(text: Any) -> str:
 
 
 def _known_framework(name: str) -> str:
+    if name not in frameworks.names():
+        known = frameworks.names()
+        raise ValueError(
+            f'There is no map of "{name}".{suggestion(name, known)} The maps are {", ".join(known)}'
+        )
     return name
 
 

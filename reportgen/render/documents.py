@@ -1,13 +1,56 @@
 """Writing a report's documents."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import datetime
 from pathlib import Path
 
+import yaml
+
+from reportgen import wording
 from reportgen.progress import Progress
+from reportgen.render.pdf import pdf_bytes
 from reportgen.results import Report
 
 
 def write_documents(
     report: Report, folder: Path, formats: Collection[str], progress: Progress, *, jobs: int | None = None
-) -> None:
-    """Write report.html and report.pdf, as `formats` asks."""
+) -> list[Path]:
+    """Write report.html and report.pdf, as `formats` asks, and return the paths written.
+
+    Where a part cannot be drawn, the documents are written with a notice in its place, and then this raises.
+    """
+    if not formats:
+        return []
+    with progress.stage("figures"):
+        from reportgen.render.html import report_page
+
+        page = report_page(report, progress, jobs)
+    attachments = {"results.json": report.to_json().encode(), "config.yaml": config_text(report).encode()}
+    created = datetime.fromisoformat(report.provenance["created"])
+    with progress.stage("documents"):
+        written = write_page(page.html, folder / "report", formats, created, attachments)
+    if page.failures:
+        raise RuntimeError(f"The report lacks {wording.listing(page.failures)}, which could not be drawn.")
+    return written
+
+
+def write_page(
+    html: str, stem: Path, formats: Collection[str], created: datetime, attachments: Mapping[str, bytes]
+) -> list[Path]:
+    """Write a page as `stem`.html and `stem`.pdf. Without Pango the HTML is written in any case."""
+    html_path, pdf_path = stem.with_suffix(".html"), stem.with_suffix(".pdf")
+    if "html" in formats:
+        html_path.write_bytes(html.encode())
+    if "pdf" not in formats:
+        return [html_path]
+    pdf = pdf_bytes(html, created, attachments)
+    if pdf is None:
+        html_path.write_bytes(html.encode())
+        return [html_path]
+    pdf_path.write_bytes(pdf)
+    return [html_path, pdf_path] if "html" in formats else [pdf_path]
+
+
+def config_text(report: Report) -> str:
+    """The resolved config as YAML."""
+    return yaml.safe_dump(report.config, sort_keys=False, allow_unicode=True, default_flow_style=None)

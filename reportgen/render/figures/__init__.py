@@ -1,0 +1,1 @@
+"""The drawing functions, one module for each section. They take tables, and no style options."""

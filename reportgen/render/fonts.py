@@ -1,0 +1,75 @@
+"""Finding an installed font for every letter of a report."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from reportgen.resources import shipped_folder
+
+FAMILY = "Source Sans 3"
+FILES = {400: "SourceSans3-Regular", 600: "SourceSans3-Semibold"}
+_TYPOGRAPHY = frozenset("–—‘’“”…−€")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The font files that fill the gaps in our own font, and the letters that no font has."""
+
+    fallbacks: tuple[str, ...] = ()
+    undrawable: str = ""
+
+
+def font_file(weight: int, suffix: str) -> Path:
+    return shipped_folder("templates") / "fonts" / f"{FILES[weight]}.{suffix}"
+
+
+def coverage(text: str) -> Coverage:
+    letters = {letter for letter in set(text) - _TYPOGRAPHY if letter > "\u017f"}
+    return _coverage(frozenset(letter for letter in letters if unicodedata.category(letter) != "Cf"))
+
+
+@cache
+def _coverage(letters: frozenset[str]) -> Coverage:
+    wanted = set(letters) - _letters_in(str(font_file(400, "ttf")), letters) if letters else set()
+    if not wanted:
+        return Coverage()
+    # Asked afresh, because matplotlib's own list misses the fonts installed since it was cached.
+    from matplotlib.font_manager import findSystemFonts
+
+    fallbacks = []
+    for path in sorted(findSystemFonts(), key=_preference):
+        if found := _letters_in(path, wanted):
+            fallbacks.append(path)
+            wanted -= found
+        if not wanted:
+            break
+    return Coverage(tuple(fallbacks), "".join(sorted(wanted)))
+
+
+def _preference(path: str) -> tuple[bool, bool, int, str]:
+    name = Path(path).stem.lower()
+    styled = any(word in name for word in ("bold", "italic", "oblique", "light", "thin", "black", "mono"))
+    return styled, "sans" not in name, len(name), path
+
+
+def _letters_in(path: str, letters: Collection[str]) -> set[str]:
+    from matplotlib.ft2font import FT2Font
+
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):
+        return set()
+    # Colour emoji fonts hold bitmaps, which matplotlib cannot draw.
+    return {letter for letter in letters if font.get_char_index(ord(letter))} if font.scalable else set()
+
+
+@cache
+def use_in_figures(fallbacks: tuple[str, ...]) -> list[str]:
+    """Make the fonts known to matplotlib, and return their family names in order of preference."""
+    from matplotlib.font_manager import fontManager, get_font
+
+    for path in (*(font_file(weight, "ttf") for weight in FILES), *fallbacks):
+        fontManager.addfont(path)
+    return [FAMILY, *(get_font(path).family_name for path in fallbacks)]

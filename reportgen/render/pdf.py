@@ -1,0 +1,79 @@
+"""From an HTML page to a tagged PDF/A-3 file."""
+
+import contextlib
+import io
+import logging
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from types import ModuleType
+
+from reportgen.render import fonts
+
+logger = logging.getLogger(__name__)
+
+PANGO_MISSING = (
+    "No PDF was written, because WeasyPrint cannot load the Pango library. Install it: "
+    "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` on Debian or Ubuntu, "
+    "`dnf install pango` on Fedora, `brew install pango` on macOS. Then `reportgen render` draws this run's PDF."
+)
+
+
+def pdf_bytes(html: str, created: datetime, attachments: Mapping[str, bytes]) -> bytes | None:
+    """The PDF; or None, with a warning that says what to install, where Pango is missing."""
+    weasyprint = _weasyprint()
+    if weasyprint is None:
+        logger.warning(PANGO_MISSING)
+        return None
+    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+
+    # PDF/A forbids the empty box that stands for a letter which no font has.
+    spelled_out = {ord(letter): f"[U+{ord(letter):04X}]" for letter in fonts.coverage(html).undrawable}
+    files = [
+        weasyprint.Attachment(
+            string=content, name=name, created=created, modified=created, relationship="Source"
+        )
+        for name, content in attachments.items()
+    ]
+    try:
+        with _errors_raised():
+            document = weasyprint.HTML(
+                string=html.translate(spelled_out),
+                url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True),
+            )
+            return bytes(document.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files))
+    except FatalURLFetchingError as error:
+        # This one is a BaseException, which would pass every handler on its way out.
+        raise RuntimeError(f"A report may not fetch anything: {str(error)[:200]}") from None
+
+
+def _weasyprint() -> ModuleType | None:
+    try:
+        # Without Pango it prints advice of its own before it raises.
+        with contextlib.redirect_stdout(io.StringIO()):
+            import weasyprint
+    except OSError:
+        return None
+    return weasyprint
+
+
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # A message about an image quotes its whole data URI.
+        self.messages.append(record.getMessage()[:200])
+
+
+@contextlib.contextmanager
+def _errors_raised() -> Iterator[None]:
+    """WeasyPrint drops what it cannot draw, and only logs it. A report with a hole must not pass."""
+    collector = _Collector()
+    logging.getLogger("weasyprint").addHandler(collector)
+    try:
+        yield
+    finally:
+        logging.getLogger("weasyprint").removeHandler(collector)
+    if collector.messages:
+        raise RuntimeError(f"The PDF would be incomplete: {collector.messages[0]}")

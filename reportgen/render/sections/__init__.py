@@ -1,0 +1,1 @@
+"""One module for each section, whose `build(report)` returns what its template shows, or None."""
