@@ -1,7 +1,20 @@
 """What a model says about its inputs, which decides how the data's columns are typed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+Kind = Literal["number", "text", "boolean", "date"]
+
+_KINDS: dict[str, Kind] = {
+    "integer": "number",
+    "floating": "number",
+    "string": "text",
+    "boolean": "boolean",
+    "datetime64": "date",
+}
 
 
 @dataclass(frozen=True)
@@ -9,7 +22,8 @@ class ExpectedColumn:
     """One input. Whatever the model does not say is None, and is then inferred from the data."""
 
     name: str
-    kind: Literal["number", "text", "boolean", "date"] | None = None
+    # A model that takes a "number" takes a boolean too, and rarely knows which of them it saw.
+    kind: Kind | None = None
     # The exact pandas dtype, where the model insists on one: "int64", "float32", "category".
     dtype: str | None = None
     # The levels that the model knows, as the values that it was fitted on and in its own order,
@@ -19,6 +33,14 @@ class ExpectedColumn:
     ordered: bool = False
     # Whether the model takes a missing value here: True where it was fitted with some.
     saw_missing: bool | None = None
+    # Whether the model drops the column unread, so that the data need not have it.
+    optional: bool = False
+
+    @classmethod
+    def with_levels(cls, name: str, levels: Iterable[Any], dtype: str | None = None) -> Self:
+        """A categorical column, of the kind that its levels are."""
+        values = pd.Index(list(levels))
+        return cls(name, _KINDS.get(values.inferred_type), dtype, tuple(values.tolist()) or None)
 
 
 @dataclass(frozen=True)
@@ -27,3 +49,6 @@ class Expectations:
 
     columns: tuple[ExpectedColumn, ...] | None = None
     named: bool = True
+    # Whether the format stores "a b" or "a-b" as "a_b". Such a model is given its columns by position,
+    # so they keep the data's own spelling.
+    underscored: bool = False

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import Task
+from reportgen.errors import ModelError
 from reportgen.models.expectations import Expectations
 
 
@@ -40,7 +41,12 @@ class Model:
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """Predictions of shape (rows, outputs). The model gets a copy that it may do as it likes with."""
-        return self.to_outputs(self.function(frame.copy()))
+        predictions = self.to_outputs(self.function(frame.copy()))
+        if len(predictions) != len(frame) or not np.isfinite(predictions).all():
+            raise ModelError(
+                "The model did not give one finite prediction for each row that it was asked about."
+            )
+        return predictions
 
     def to_outputs(self, raw: np.ndarray) -> np.ndarray:
         """What `function` or a shortcut returned, as floats of shape (rows, outputs)."""

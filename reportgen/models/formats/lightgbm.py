@@ -1,0 +1,139 @@
+"""LightGBM: text files, boosters and the scikit-learn wrappers."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config.model import ModelSource, Task
+from reportgen.errors import ModelError
+from reportgen.extras import import_extra
+from reportgen.models.expectations import Expectations, ExpectedColumn
+from reportgen.models.formats import format_module
+from reportgen.models.predictor import Predictor, classifier_task
+
+
+def read(path: Path, source: ModelSource) -> Predictor:
+    lightgbm = import_extra("lightgbm", "lightgbm", f"Loading {path.name}")
+    text = path.read_text(encoding="utf-8-sig")
+    # LightGBM aborts the process on a file that is cut short, and without the last line it loses the levels.
+    whole = re.search(
+        r"\nend of parameters\s+pandas_categorical:(null|\[.*\])\s*$", text[text.rfind("\nend of") :]
+    )
+    from_command_line = text.endswith("\nend of parameters\n")
+    if not text.startswith("tree\n") or not (whole or from_command_line):
+        raise ValueError("It does not begin and end as a file from Booster.save_model does")
+    return adapt(lightgbm.Booster(model_str=text))
+
+
+def adapt(model: Any) -> Predictor:
+    if hasattr(type(model), "booster_"):
+        return format_module("sklearn").adapt(model)
+    objective = _header(model).get("objective", "custom").split()[0]
+    inputs = expectations(model)
+    return Predictor(
+        function=_Call(model, inputs.named),
+        kind="LightGBM booster",
+        estimator=model,
+        expectations=inputs,
+        task=_task(objective, model.num_model_per_iteration()),
+        gives_probabilities=objective != "multiclassova",
+        parameters={
+            "objective": objective,
+            "rounds": max(model.best_iteration, 0) or model.current_iteration(),
+        },
+        libraries=saved_with(model),
+    )
+
+
+@dataclass(frozen=True)
+class _Call:
+    booster: Any
+    named: bool
+
+    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        rows = (
+            frame if self.named or self.booster.pandas_categorical else frame.to_numpy(float, na_value=np.nan)
+        )
+        return np.asarray(self.booster.predict(rows))
+
+
+def _task(objective: str, classes: int) -> Task | None:
+    if objective in ("binary", "multiclass", "multiclassova"):
+        return classifier_task(classes)
+    return None if objective in ("cross_entropy", "custom") else "regression"
+
+
+def saved_with(model: Any) -> dict[str, str | None]:
+    return {"lightgbm": None}
+
+
+def expectations(model: Any) -> Expectations:
+    booster = getattr(model, "booster_", model)
+    names = booster.feature_name()
+    levels = _levels_by_position(booster)
+    columns = tuple(
+        ExpectedColumn.with_levels(name, levels[i], "category")
+        if i in levels
+        else ExpectedColumn(name, "number")
+        for i, name in enumerate(names)
+    )
+    named = names != [f"Column_{i}" for i in range(len(names))]
+    return Expectations(columns, named, underscored=named)
+
+
+def _header(booster: Any) -> dict[str, str]:
+    lines = booster.model_to_string(num_iteration=1).partition("\n\n")[0].splitlines()
+    return dict(line.split("=", 1) for line in lines if "=" in line)
+
+
+def _levels_by_position(booster: Any) -> dict[int, list[Any]]:
+    """Which column each stored list of levels belongs to.
+
+    LightGBM keeps the lists in column order but not their columns, and does not count an ordered category
+    as categorical. The range of codes that it saw in each column settles which can be which.
+    """
+    lists = booster.pandas_categorical or []
+    if not lists:
+        return {}
+    seen = _header(booster)["feature_infos"].split()
+    found = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
+    declared = {int(position) for position in re.findall(r"\d+", found[1] if found else "")}
+    fits = [[_fit(info, len(levels), i in declared) for i, info in enumerate(seen)] for levels in lists]
+    positions = _best_in_order(np.array(fits))
+    if positions is None:
+        raise ModelError(
+            "This LightGBM model does not say which of its columns were ordered categories, and more than "
+            "one could be. Set model.callable to a function that gives each column its categories and predicts."
+        )
+    return dict(zip(positions, lists, strict=True))
+
+
+def _fit(seen: str, levels: int, declared: bool) -> float:
+    """How well the codes seen in a column suit a list of this many levels; minus infinity if they cannot."""
+    if seen == "none":
+        return 3 if declared else 0
+    codes = [float(code) for code in seen.strip("[]").split(":")]
+    if any(not code.is_integer() or not 0 <= code < levels for code in codes if code != -1):
+        return -np.inf
+    if seen.startswith("[") and min(codes) < 0:
+        return -np.inf
+    return (3 if not seen.startswith("[") else 1) + (max(codes) == levels - 1)
+
+
+def _best_in_order(fits: np.ndarray) -> tuple[int, ...] | None:
+    """The rising columns, one for each row of `fits` (lists, columns), with the best total; None for a tie."""
+    # For the lists placed so far in the first j columns: the best total, and up to two ways of reaching it.
+    best: list[tuple[float, list[tuple[int, ...]]]] = [(0.0, [()])] * (fits.shape[1] + 1)
+    for row in fits:
+        extended: list[tuple[float, list[tuple[int, ...]]]] = [(-np.inf, [])]
+        for column, fit in enumerate(row):
+            options = [extended[-1], (best[column][0] + fit, [(*way, column) for way in best[column][1]])]
+            top = max(total for total, _ in options)
+            extended.append((top, [way for total, ways in options if total == top for way in ways][:2]))
+        best = extended
+    total, ways = best[-1]
+    return ways[0] if len(ways) == 1 and total > -np.inf else None

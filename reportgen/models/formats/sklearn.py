@@ -1,0 +1,184 @@
+"""scikit-learn estimators, and any object that predicts as they do."""
+
+import copy
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from reportgen.errors import ModelError
+from reportgen.models.formats import format_module, library_of
+from reportgen.models.pipeline_inputs import InputSurvey
+from reportgen.models.predictor import Predictor, class_names, classifier_task
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """A threshold wrapper's rule: `label` is chosen where `method` gives `value` or more."""
+
+    method: str
+    value: float
+    label: Any
+
+
+@dataclass(frozen=True)
+class _Call:
+    """One of an estimator's methods, given a frame in the form that it was fitted on."""
+
+    estimator: Any
+    method: str
+    survey: InputSurvey
+
+    def __call__(self, frame: pd.DataFrame) -> Any:
+        return getattr(self.estimator, self.method)(self.survey.as_fitted(frame))
+
+
+def adapt(model: Any) -> Predictor:
+    estimator, rule = _unwrap(model)
+    final = _final(estimator)
+    labels = _labels(estimator)
+    method = rule.method if rule else _method(estimator, labels)
+    survey = InputSurvey(estimator)
+    classes = None if labels is None else class_names(labels)
+    says_regression = isinstance(final, BaseEstimator) and is_regressor(final)
+    chooses = classes and not rule and hasattr(estimator, "predict")
+    library = library_of(final)
+    return Predictor(
+        function=_Call(estimator, method, survey),
+        kind=_kind(model),
+        estimator=None if survey.held_none else estimator,
+        expectations=survey.expectations(),
+        task=classifier_task(len(classes)) if classes else "regression" if says_regression else None,
+        classes=classes,
+        gives_probabilities={"predict_proba": True, "decision_function": False}.get(method),
+        threshold=_threshold(rule, labels),
+        choose=_Call(estimator, "predict", survey) if chooses else None,
+        parameters=_parameters(final),
+        libraries=({"scikit-learn": None} if isinstance(model, BaseEstimator) else {})
+        | (format_module(library).saved_with(final) if library else {}),
+    )
+
+
+def _unwrap(model: Any) -> tuple[Any, _Rule | None]:
+    """The estimator that gives the numbers, without the wrappers that only choose or decide."""
+    name = type(model).__name__ if type(model).__module__.startswith("sklearn.") else None
+    if isinstance(model, FrozenEstimator):
+        return _unwrap(model.estimator)
+    if hasattr(model, "best_estimator_") and hasattr(model, "cv_results_"):
+        return _unwrap(model.best_estimator_)
+    if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
+        estimator, _ = _unwrap(getattr(model, "estimator_", model.estimator))
+        return estimator, _rule_of(model, estimator)
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        inner, rule = _unwrap(last)
+        if inner is not last:
+            model = copy.copy(model)
+            model.steps = [*model.steps[:-1], (step, inner)]
+        return model, rule
+    return _adjusted(model), None
+
+
+def _adjusted(estimator: Any) -> Any:
+    """The estimator; or a copy that gives one score for each class, and does not print as it predicts."""
+    changes: dict[str, Any] = {}
+    if getattr(estimator, "decision_function_shape", None) == "ovo":
+        changes["decision_function_shape"] = "ovr"
+    if library_of(estimator) == "lightgbm" and estimator._other_params.get("verbose") != -1:
+        changes["_other_params"] = estimator._other_params | {"verbose": -1, "verbosity": -1}
+    elif type(estimator).__module__.startswith("sklearn.") and vars(estimator).get("verbose"):
+        changes["verbose"] = 0
+    if changes:
+        estimator = copy.copy(estimator)
+        vars(estimator).update(changes)
+    return estimator
+
+
+def _rule_of(wrapper: Any, estimator: Any) -> _Rule:
+    method = wrapper.response_method
+    if method == "auto":
+        method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
+    if hasattr(wrapper, "best_threshold_"):
+        return _Rule(method, wrapper.best_threshold_, wrapper._curve_scorer._get_pos_label())
+    if not hasattr(wrapper, "threshold"):
+        raise NotFittedError
+    even = 0.5 if method == "predict_proba" else 0.0
+    return _Rule(method, even if wrapper.threshold == "auto" else wrapper.threshold, wrapper.pos_label)
+
+
+def _threshold(rule: _Rule | None, labels: list[Any] | None) -> tuple[int, float] | None:
+    if rule is None or labels is None:
+        return None
+    return 1 if rule.label is None else labels.index(rule.label), float(rule.value)
+
+
+def _final(estimator: Any) -> Any:
+    return _final(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def _labels(estimator: Any) -> list[Any] | None:
+    labels = getattr(estimator, "classes_", None)
+    final = _final(estimator)
+    if type(final).__module__.startswith("sklearn."):
+        check_is_fitted(final)
+        if not (is_classifier(final) or is_regressor(final) or hasattr(final, "score_samples")):
+            raise ModelError(f"{type(final).__name__} is neither a classifier nor a regressor.")
+    if labels is None or len(labels) == 0:
+        return None
+    if np.ndim(labels[0]) > 0 or getattr(final, "multilabel_", False):
+        raise ModelError(
+            "The model predicts several targets at once. Audit one at a time, through a function in "
+            "model.callable that returns that target's predictions."
+        )
+    return list(labels)
+
+
+def _method(estimator: Any, labels: list[Any] | None) -> str:
+    if hasattr(estimator, "predict_proba"):
+        return "predict_proba"
+    if labels is None:
+        return "predict"
+    if hasattr(estimator, "decision_function"):
+        return "decision_function"
+    raise ModelError(
+        f"{type(_final(estimator)).__name__} gives only classes, with no probability or score to explain. "
+        'Fit it so that it has predict_proba or decision_function, as voting="soft" does for a vote.'
+    )
+
+
+def _kind(model: Any) -> str:
+    name = type(model).__name__
+    if isinstance(model, Pipeline):
+        return f"Pipeline ending in {_kind(_final(model))}"
+    wraps = name.endswith(("CV", "Classifier", "Estimator", "Regressor")) and not hasattr(
+        model, "n_estimators"
+    )
+    inner = getattr(model, "best_estimator_", None)
+    inner = getattr(model, "estimator", getattr(model, "regressor", None)) if inner is None else inner
+    return f"{name} around {_kind(inner)}" if wraps and inner is not None else name
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    """The settings that differ from their defaults."""
+    if not hasattr(estimator, "get_params"):
+        return {}
+    defaults = dict(_defaults(type(estimator)))
+    return {
+        name: value
+        for name, value in estimator.get_params(deep=False).items()
+        if repr(value) != repr(defaults.get(name))
+    }
+
+
+def _defaults(kind: type) -> Iterator[tuple[str, Any]]:
+    for base in reversed(kind.__mro__[:-1]):
+        for name, parameter in inspect.signature(base.__init__).parameters.items():  # type: ignore[misc]
+            yield name, parameter.default

@@ -1,0 +1,126 @@
+"""XGBoost: .json and .ubj files, boosters and the scikit-learn wrappers."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from reportgen.config.model import ModelSource, Task
+from reportgen.errors import ModelError
+from reportgen.extras import import_extra
+from reportgen.models.expectations import Expectations, ExpectedColumn
+from reportgen.models.formats import format_module
+from reportgen.models.predictor import Predictor, classifier_task
+
+# The version is the last entry of a file, as JSON text or as three UBJSON bytes.
+_VERSION = re.compile(rb'version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)|version\[#L\0{7}\x03i(.)i(.)i(.)', re.S)
+
+
+def read(path: Path, source: ModelSource) -> Predictor:
+    xgboost = import_extra("xgboost", "xgboost", f"Loading {path.name}")
+    content = path.read_bytes()
+    found = _VERSION.search(content[-200:]) or _VERSION.search(content)
+    # XGBoost reads past the end of a file that is cut short, and may take the process down.
+    if found is None:
+        raise ValueError("It does not end as a file from Booster.save_model does")
+    parts = [int(part) for part in found.groups()[:3]] if found[1] else map(ord, found.groups()[3:])
+    predictor = adapt(xgboost.Booster(model_file=bytearray(content)))
+    return replace(predictor, libraries={"xgboost": ".".join(map(str, parts))})
+
+
+def adapt(model: Any) -> Predictor:
+    if hasattr(model, "get_booster"):
+        return format_module("sklearn").adapt(model)
+    learner = json.loads(model.save_config())["learner"]
+    objective = learner["objective"]["name"]
+    inputs = expectations(model)
+    best = model.attr("best_iteration")
+    rounds = model.num_boosted_rounds() if best is None else int(best) + 1
+    linear = learner["gradient_booster"]["name"] == "gblinear"
+    return Predictor(
+        function=_Call(
+            model, (0, 0 if linear else rounds), objective == "multi:softmax", linear, inputs.named
+        ),
+        kind="XGBoost booster",
+        estimator=model,
+        expectations=inputs,
+        task=_task(objective, int(learner["learner_model_param"]["num_class"])),
+        gives_probabilities=objective != "binary:logitraw",
+        parameters={"objective": objective, "rounds": rounds},
+        libraries=saved_with(model),
+    )
+
+
+@dataclass(frozen=True)
+class _Call:
+    booster: Any
+    # Unlike its wrapper, a booster goes on past the round at which early stopping found it best.
+    rounds: tuple[int, int]
+    from_margins: bool
+    linear: bool
+    named: bool
+
+    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        rows = frame if self.named else frame.to_numpy(dtype=float, na_value=np.nan)
+        if self.linear:
+            matrix = import_extra("xgboost", "xgboost", "Predicting").DMatrix(rows)
+            values = self.booster.predict(matrix, output_margin=self.from_margins)
+        else:
+            kind = "margin" if self.from_margins else "value"
+            values = self.booster.inplace_predict(rows, iteration_range=self.rounds, predict_type=kind)
+        return np.asarray(softmax(values, axis=1) if self.from_margins else values)
+
+
+def _task(objective: str, classes: int) -> Task | None:
+    if objective.startswith(("binary:", "multi:")):
+        return classifier_task(classes)
+    return None if objective == "reg:logistic" or classes > 1 else "regression"
+
+
+def saved_with(model: Any) -> dict[str, str | None]:
+    return {"xgboost": None}
+
+
+def expectations(model: Any) -> Expectations:
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if booster.feature_names is None:
+        return Expectations(
+            tuple(ExpectedColumn(f"x{i}", "number") for i in range(booster.num_features())), False
+        )
+    types = booster.feature_types or ["float"] * len(booster.feature_names)
+    stored = _stored_levels(booster) if "c" in types else []
+    return Expectations(
+        tuple(
+            _categorical(name, stored[position]) if kind == "c" else ExpectedColumn(name, "number")
+            for position, (name, kind) in enumerate(zip(booster.feature_names, types, strict=True))
+        )
+    )
+
+
+def _stored_levels(booster: Any) -> list[dict[str, Any]]:
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    stored = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc")
+    if not stored:
+        raise ModelError(
+            "This XGBoost model has categorical inputs but does not hold their levels, which XGBoost keeps "
+            "from version 3.1 on; levels in another order would be misread. Fit it with 3.1 or later, or set "
+            "model.callable to a function that gives each column its categories and then predicts."
+        )
+    return list(stored)
+
+
+def _categorical(name: str, stored: dict[str, Any]) -> ExpectedColumn:
+    if "offsets" not in stored:
+        return ExpectedColumn.with_levels(name, stored["values"], "category")
+    content = bytes(byte % 256 for byte in stored["values"])
+    if not content.isascii():
+        # XGBoost cuts such texts at the wrong bytes. It cuts the data's alike, and refuses any that differ.
+        return ExpectedColumn(name, "text", "category")
+    levels = [content[start:stop].decode() for start, stop in pairwise(stored["offsets"])]
+    return ExpectedColumn.with_levels(name, levels, "category")

@@ -1,0 +1,196 @@
+"""Settling what a model's outputs mean, from the model, the config, the trial prediction and the target."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config.model import Task
+from reportgen.errors import ModelError, suggestion
+from reportgen.limits import MAX_CLASSES
+from reportgen.models.loading import Loaded
+from reportgen.models.model import Model
+from reportgen.models.predictor import class_names, classifier_task
+from reportgen.wording import listing, number, plural
+
+# Single precision, or probabilities rounded to four places, stay within this of a sum of 1.
+_SUM_TOLERANCE = 1e-3
+# The gap that turns "above" into "at or above", wider than the rounding of 1 - p.
+_TIE = 1e-12
+
+
+class UnnamedClasses(ModelError):
+    """The model does not say which of the target's labels each of its outputs stands for."""
+
+    def __init__(self, key: str, labels: tuple[str, ...]) -> None:
+        super().__init__(
+            f"The {key} does not say which of its outputs stands for which of the target's classes "
+            f"({listing(labels, 6)}). List them in {key}.classes, in the order of the model's outputs; "
+            "a single column of output belongs to the last."
+        )
+        self.labels = labels
+
+
+def settle_outputs(
+    loaded: Loaded, answers: np.ndarray, names: tuple[str, ...] | None, target: pd.Series | None
+) -> Model:
+    """`answers` (rows, columns) is the trial prediction, and `names` are its columns' names if it has any."""
+    predictor = loaded.predictor
+    task = _task(loaded, answers, target)
+    classes = () if task == "regression" else _classes(loaded, answers.shape[1], names, target)
+    _check_width(loaded, task, classes, answers.shape[1])
+    probabilities = bool(classes) and _gives_probabilities(loaded, answers)
+    outputs = _outputs(loaded, task, classes, target)
+    return Model(
+        function=predictor.function,
+        estimator=predictor.estimator,
+        task=task,
+        classes=classes,
+        outputs=outputs,
+        gives_probabilities=probabilities,
+        threshold=_threshold(loaded, classes.index(outputs[0]), probabilities) if task == "binary" else None,
+        expectations=predictor.expectations,
+        description=loaded.description,
+    )
+
+
+def _task(loaded: Loaded, answers: np.ndarray, target: pd.Series | None) -> Task:
+    source, own = loaded.source, loaded.predictor.task
+    # A regressor fitted to 0 and 1 may serve as a binary classifier; nothing else can change its nature.
+    if source.task and own not in (None, source.task) and (own, source.task) != ("regression", "binary"):
+        raise ModelError(
+            f"{loaded.key}.task is {source.task}, but the model's own task is {own}. Remove the key."
+        )
+    if stated := source.task or own:
+        return stated
+    if source.classes:
+        return classifier_task(len(source.classes))
+    if answers.shape[1] > 1:
+        return classifier_task(answers.shape[1])
+    if source.positive_class is not None or source.threshold is not None or source.returns:
+        return "binary"
+    return "regression" if target is None else _task_from_target(answers, target, loaded.key)
+
+
+def _task_from_target(answers: np.ndarray, target: pd.Series, key: str) -> Task:
+    """The task of a model that gives one number for each row, and says no more."""
+    values, numeric = target.dropna().unique(), target.dtype.kind in "iuf"
+    like_probabilities = 0 <= answers.min() <= answers.max() <= 1
+    if len(values) > 2 and numeric:
+        if len(values) > MAX_CLASSES or not np.isin(answers, values).all() or (answers % 1).any():
+            return "regression"
+        doubt = "whole numbers that all occur in the target, which could be classes or amounts"
+    elif like_probabilities and len(values) <= 2:
+        return "binary"
+    elif len(values) <= 2:
+        doubt = "numbers beyond 0 and 1 for a target with two values at most"
+    else:
+        doubt = f"one number for each row, but the target holds {len(values):,} different texts"
+    raise ModelError(
+        f"The {key} returns {doubt}. Set {key}.task to regression; or, for a classifier, return a probability "
+        f"for each class, or set {key}.returns to scores."
+    )
+
+
+def _classes(
+    loaded: Loaded, width: int, names: tuple[str, ...] | None, target: pd.Series | None
+) -> tuple[str, ...]:
+    source, own = loaded.source, loaded.predictor.classes
+    count = max(width, 2)
+    if count > MAX_CLASSES:
+        raise ModelError(
+            f"The {loaded.key} has {count:,} classes, and reportgen audits at most {MAX_CLASSES}."
+        )
+    numbered = class_names(range(count))
+    labels = _labels(target)
+    if own is None and names and width > 1 and set(source.classes or labels) <= set(names):
+        own = names
+    if own is not None and own != numbered:
+        if source.classes and tuple(source.classes) != own:
+            raise ModelError(
+                f"{loaded.key}.classes is {list(source.classes)}, but the model's own classes are "
+                f"{list(own)}, in that order. Remove the key."
+            )
+        return own
+    if source.classes:
+        return tuple(source.classes)
+    if count == 2 and labels and set(labels) <= {"False", "True"}:
+        return ("False", "True")
+    # A stray label among the model's own numbers is a fault in the data, and is reported as such.
+    if set(labels) <= set(numbered) or (own and set(numbered) < set(labels)):
+        return numbered
+    if width == 1 and loaded.predictor.task is None and len(labels) == 2 and source.positive_class in labels:
+        return tuple(sorted(labels, key=lambda label: label == source.positive_class))
+    raise UnnamedClasses(loaded.key, labels)
+
+
+def _labels(target: pd.Series | None) -> tuple[str, ...]:
+    """The target's values in the order in which a label encoder numbers them."""
+    if target is None:
+        return ()
+    return class_names(sorted(target.dropna().unique(), key=lambda value: (isinstance(value, str), value)))
+
+
+def _check_width(loaded: Loaded, task: Task, classes: tuple[str, ...], width: int) -> None:
+    key = loaded.key
+    if task == "regression" and width != 1:
+        raise ModelError(
+            f"The {key} predicts {width} numbers for each row, and a regression has one. Audit one at a time, "
+            f"through a function in {key}.callable that returns it."
+        )
+    if task == "regression":
+        return
+    if len(classes) < 2:
+        raise ModelError(f"The {key} was fitted on a single class, so there is nothing to explain.")
+    if classifier_task(len(classes)) != task or (width != len(classes) and (task, width) != ("binary", 1)):
+        raise ModelError(
+            f"The {key} returns {plural(width, 'column')}, which does not fit a {task} task with "
+            f"{len(classes)} classes. It must give a column for each class; check {key}.task and {key}.classes."
+        )
+
+
+def _gives_probabilities(loaded: Loaded, answers: np.ndarray) -> bool:
+    key, stated = loaded.key, loaded.source.returns
+    if stated == "scores" or (stated is None and loaded.predictor.gives_probabilities is False):
+        return False
+    sums = answers.sum(axis=1)
+    worst = sums[np.abs(sums - 1).argmax()]
+    if answers.min() < -_SUM_TOLERANCE or answers.max() > 1 + _SUM_TOLERANCE:
+        fault = f"run from {number(answers.min())} to {number(answers.max())}, and not from 0 to 1"
+    elif answers.shape[1] > 1 and abs(worst - 1) > _SUM_TOLERANCE:
+        fault = f"sum to {number(worst, 4)} in one row, and not to 1"
+    else:
+        return True
+    raise ModelError(
+        f"The {key}'s probabilities {fault}. If they are scores and not probabilities, set {key}.returns to scores."
+    )
+
+
+def _outputs(
+    loaded: Loaded, task: Task, classes: tuple[str, ...], target: pd.Series | None
+) -> tuple[str, ...]:
+    source, key = loaded.source, loaded.key
+    if task == "binary":
+        positive = classes[-1] if source.positive_class is None else source.positive_class
+        if positive not in classes:
+            raise ModelError(
+                f'{key}.positive_class is "{positive}", but the classes are {listing(classes)}.'
+                f"{suggestion(positive, classes)}"
+            )
+        return (positive,)
+    misplaced = ("positive_class", "threshold") + (() if classes else ("classes", "returns"))
+    for name in misplaced:
+        if getattr(source, name) is not None:
+            raise ModelError(f"{key}.{name} does not apply to a {task} model. Remove it, or set {key}.task.")
+    return classes or ("prediction" if target is None else str(target.name),)
+
+
+def _threshold(loaded: Loaded, positive: int, probabilities: bool) -> float | None:
+    stated = loaded.source.threshold
+    if stated is not None and probabilities and not 0 <= stated <= 1:
+        raise ModelError(f"{loaded.key}.threshold is {stated:g}, but it is a probability, from 0 to 1.")
+    if stated is not None or loaded.predictor.threshold is None:
+        return stated
+    position, value = loaded.predictor.threshold
+    if position == positive:
+        return value
+    # The other class is chosen at or above `value`, so this one is chosen strictly above its mirror image.
+    return (1 - value if probabilities else -value) + _TIE

@@ -1,0 +1,58 @@
+"""What a loader finds out about a model before any data is read."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from reportgen.config.model import Task
+from reportgen.data.dataset import level_name
+from reportgen.models.expectations import Expectations
+
+FrameFunction = Callable[[pd.DataFrame], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A model as it describes itself. What it does not say is None, for the trial prediction to settle."""
+
+    function: FrameFunction
+    kind: str
+    estimator: Any = None
+    expectations: Expectations = field(default_factory=Expectations)
+    task: Task | None = None
+    classes: tuple[str, ...] | None = None
+    gives_probabilities: bool | None = None
+    # A binary model's own rule: the class at this position is chosen at or above this value.
+    threshold: tuple[int, float] | None = None
+    # A classifier's own choice of class for each row, where it makes one.
+    choose: FrameFunction | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    # Each library that predicts, with the version that saved the model where the file tells.
+    libraries: Mapping[str, str | None] = field(default_factory=dict)
+    # Whether it was fitted with an offset or an exposure, which its predictions here go without.
+    omits_offset: bool = False
+
+
+def classifier_task(classes: int) -> Task:
+    return "multiclass" if classes > 2 else "binary"
+
+
+def class_names(labels: Iterable[Any]) -> tuple[str, ...]:
+    return tuple(str(level_name(label)) for label in labels)
+
+
+@dataclass
+class Reopened:
+    """An object that does not survive pickling, and so travels as the recipe that opens it again."""
+
+    recipe: Callable[[], Any]
+
+    @cached_property
+    def opened(self) -> Any:
+        return self.recipe()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"recipe": self.recipe}

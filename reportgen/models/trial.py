@@ -1,0 +1,147 @@
+"""The trial prediction: does the model take this data, and are its answers fit to explain?"""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import ModelError
+from reportgen.limits import MAX_LEVELS
+from reportgen.models.libraries import version_advice
+from reportgen.models.loading import Loaded
+from reportgen.models.model import Model
+from reportgen.models.outputs import settle_outputs
+from reportgen.models.predictor import FrameFunction, class_names
+from reportgen.models.refusals import describe_value, reason, refused_cell
+from reportgen.wording import listing
+
+SPREAD_ROWS = 200
+# Single precision, summed in another order, stays well within this share of the predictions' size.
+_SAME = 1e-4
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Rows that between them show everything in the data that a model might refuse, and its answers."""
+
+    rows: pd.DataFrame
+    # (rows, columns), as the model gave them.
+    answers: np.ndarray
+    # The names of the columns, where the model answered with a DataFrame.
+    names: tuple[str, ...] | None
+
+
+def try_out(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None) -> Model:
+    """The model behind its gate, once a trial on the data has settled what its outputs are."""
+    trial = run_trial(loaded, frame, "data")
+    model = settle_outputs(loaded, trial.answers, trial.names, target)
+    if not _repeats_in_pieces(model.function, trial, threads=4):
+        model = replace(model, function=partial(_locked, model.function))
+        repeatable = _repeats_in_pieces(model.function, trial, threads=1)
+    else:
+        repeatable = True
+    observed = {"repeatable": repeatable, "own_choice_differs": _own_choice_differs(loaded, model, trial)}
+    return replace(model, description=model.description | observed)
+
+
+def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
+    """Predict the telling rows of `frame`; or say which value the model refuses."""
+    positions = telling_rows(frame, loaded)
+    rows = frame.take(positions).reset_index(drop=True)
+    try:
+        raw = loaded.predictor.function(rows.copy())
+    except Exception as error:
+        raise _refusal(loaded, frame, rows, data_name, reason(error)) from error
+    answers = _as_numbers(raw, len(rows), loaded.key)
+    if not np.isfinite(answers).all():
+        raise _refusal(loaded, frame, rows, data_name, "it predicted NaN or infinity")
+    named = isinstance(raw, pd.DataFrame) and not isinstance(raw.columns, pd.RangeIndex)
+    return Trial(rows, answers, class_names(raw.columns) if named else None)
+
+
+def telling_rows(frame: pd.DataFrame, loaded: Loaded) -> np.ndarray:
+    """Rows spread over the data, with each column's every level, extremes and first missing value."""
+    coded = {column.name for column in loaded.predictor.expectations.columns or () if column.levels}
+    chosen = [np.linspace(0, len(frame) - 1, SPREAD_ROWS).astype(int)]
+    for name, column in frame.items():
+        chosen.append(np.flatnonzero(column.isna())[:1])
+        if column.dtype.kind not in "iuf" or name in coded or column.head(10_000).nunique() <= SPREAD_ROWS:
+            chosen.append(np.flatnonzero(~column.duplicated())[:MAX_LEVELS])
+        if column.dtype.kind in "iuf" and column.notna().any():
+            chosen.append(np.array([column.argmin(), column.argmax()]))
+    return np.unique(np.concatenate(chosen))
+
+
+def _as_numbers(raw: Any, rows: int, key: str) -> np.ndarray:
+    fix = "one number for each row, or one column of probabilities for each class"
+    try:
+        values = np.asarray(raw)
+        if values.dtype.kind in "US" or any(isinstance(value, str) for value in values.flat[:1]):
+            raise TypeError("text")
+        values = values.astype(float)
+    except (TypeError, ValueError) as error:
+        raise ModelError(
+            f"The {key} returned text or other things that are not numbers. It must give {fix}."
+        ) from error
+    if values.ndim not in (1, 2) or len(values) != rows or values.size == 0:
+        raise ModelError(
+            f"The {key} returned an array of shape {values.shape} for {rows} rows. It must give {fix}."
+        )
+    return values.reshape(rows, -1)
+
+
+def _refusal(
+    loaded: Loaded, frame: pd.DataFrame, rows: pd.DataFrame, data_name: str, cause: str
+) -> ModelError:
+    def accepts(some: pd.DataFrame) -> bool:
+        try:
+            return bool(np.isfinite(np.asarray(loaded.predictor.function(some), dtype=float)).all())
+        except Exception:
+            return False
+
+    if found := refused_cell(accepts, rows):
+        row, name = found
+        value = describe_value(rows[name].iloc[row], name, frame[name])
+        return ModelError(f"The {loaded.key} refuses the {data_name} for {value}. The model's words: {cause}")
+    advice = version_advice(loaded.predictor.libraries) or (
+        f" It was given the columns {listing(map(str, frame), 12)}; check these against what it was fitted "
+        "on, and set data.features or data.categorical if they differ."
+    )
+    return ModelError(f"The {loaded.key} cannot predict the {data_name} ({cause}).{advice}")
+
+
+def _repeats_in_pieces(function: FrameFunction, trial: Trial, *, threads: int) -> bool:
+    """Whether each row gets the same answer again, in other company and another order."""
+    backwards = np.arange(len(trial.rows))[::-1][:SPREAD_ROWS]
+    pieces = np.array_split(backwards, min(4, len(backwards)))
+    frames = [trial.rows.take(piece).reset_index(drop=True) for piece in pieces]
+
+    def answer(frame: pd.DataFrame) -> np.ndarray:
+        return np.array(function(frame), dtype=float).reshape(len(frame), -1)
+
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            again = np.concatenate(list(pool.map(answer, frames)))
+        return bool(np.abs(again - trial.answers[backwards]).max() <= _SAME * np.abs(trial.answers).max())
+    except Exception:
+        return False
+
+
+def _locked(function: FrameFunction, frame: pd.DataFrame) -> np.ndarray:
+    with _ONE_AT_A_TIME:
+        return np.array(function(frame))
+
+
+def _own_choice_differs(loaded: Loaded, model: Model, trial: Trial) -> float | None:
+    """The share of the trial's rows where the model's own class is not the one that its outputs imply."""
+    predictor = loaded.predictor
+    if predictor.choose is None or predictor.classes is None or loaded.source.threshold is not None:
+        return None
+    own = np.array(class_names(np.ravel(predictor.choose(trial.rows.copy()))))
+    implied = np.array(predictor.classes)[model.decide(model.to_outputs(trial.answers))]
+    return float(np.mean(own != implied))
