@@ -11,11 +11,17 @@ class Options(MethodOptions):
     """How far one feature's effect depends on the values of others (Friedman and Popescu's H²)."""
 
     features: list[Name] | None = Field(None, min_length=1)
-    """The features to measure. Default: all, or the 30 with most effect where there are more."""
+    """The features to measure. Default: all."""
     pairs: Pairs = "auto"
     """The pairs to measure. `auto` takes the six that interact most."""
-    rows: Rows = 200
-    """The rows to use, drawn at random. The work grows with the square of this."""
+    rows: Rows | None = None
+    """The rows to use, drawn at random. The work grows with the square of this. Default: 200, or as few
+    as 30 for a model with very many features."""
+
+
+def pair_name(first: str, second: str) -> str:
+    """A pair as it stands in a metric's name."""
+    return f"{first} × {second}"
 
 
 METRICS = {

@@ -10,6 +10,9 @@ from reportgen.errors import KeyPath
 
 TITLE = "Shapley values"
 
+# What the tables call the inputs that are pooled into one, where there are too many to sample one by one.
+POOLED = "(other inputs)"
+
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
@@ -33,9 +36,10 @@ class Options(MethodOptions):
     """What each feature adds to single predictions, against a reference group."""
 
     features: list[Name] | None = Field(None, min_length=1)
-    """The features in the summary. Default: all. Single decisions always weigh every input."""
-    rows: Rows = 200
-    """The rows behind the summary, drawn at random."""
+    """The features in the summary. Default: all. Each row's values always cover every input."""
+    rows: Rows | None = None
+    """The rows behind the summary, drawn at random. Default: 200, or as few as 30 where values have to be
+    sampled for many features."""
     background: Rows = 100
     """The rows that stand for the reference group, drawn at random from it."""
     reference_group: ReferenceGroup = Field(default_factory=ReferenceGroup)
@@ -44,9 +48,9 @@ class Options(MethodOptions):
     """Decisions to explain besides the automatic ones, by their value in the column `data.id`."""
     reasons: int = Field(4, ge=1, le=4)
     """The most reasons to give for a decision."""
-    orderings: int | None = Field(None, ge=1, le=1000)
-    """Where values are sampled: the random orders of features to try, each also reversed, for each
-    background row. More is slower and more precise. Default: 1, or more for a small background."""
+    orderings: int | None = Field(None, ge=4, le=1000)
+    """Where values are sampled: the random orders of features to try, each also in reverse. More is slower
+    and more precise. Default: 40, or as few as 8 for many features."""
 
     def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
         for name in self.reference_group.where:

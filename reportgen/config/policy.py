@@ -19,6 +19,7 @@ KINDS = {
     "max_importance_share": (),
     "no_finding": (),
 }
+_MEASURED = [name for name in catalogue.METRICS if not name.endswith(".METRIC")]
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -29,17 +30,21 @@ def matches(pattern: str, name: str) -> bool:
     return re.fullmatch(first + middle + "".join(f".*{last}" for last in rest[-1:]), name, re.S) is not None
 
 
-def _could_match(pattern: str, declared: str) -> bool:
+def could_match(pattern: str, declared: str) -> bool:
+    """Whether a pattern can name a metric that the catalogue declares as, say, "drift.psi.FEATURE"."""
     stem, placeholder = catalogue.split_placeholder(declared)
     if placeholder is None:
         return matches(pattern, stem)
     # The placeholder can stand for whatever is left of the pattern once the stem is matched.
     cuts = [end for end in range(len(pattern)) if pattern[:end].endswith(".")]
-    return matches(pattern, declared) or any(matches(pattern[:end], stem) for end in cuts)
+    subjects = [pattern[end:] for end in cuts if matches(pattern[:end], stem)]
+    if placeholder == "METRIC":
+        subjects = [name for name in subjects if any(could_match(name, of) for of in _MEASURED)]
+    return bool(subjects) or ("*" in pattern and matches(pattern, declared))
 
 
 def _known_metric(pattern: str) -> str:
-    if any(_could_match(pattern, declared) for declared in catalogue.METRICS):
+    if any(could_match(pattern, declared) for declared in catalogue.METRICS):
         return pattern
     hint = suggestion(pattern, catalogue.METRICS) or ' Write it as METHOD.METRIC: "performance.roc_auc".'
     raise ValueError(f'"{pattern}" names no known metric.{hint}')
@@ -81,7 +86,8 @@ class Rule(Section):
     direction: Literal["increasing", "decreasing"] | None = None
     """How the prediction must move as the feature grows. Level stretches are allowed."""
     tolerance: float | None = Field(None, ge=0)
-    """The largest reversal that passes, in the prediction's units. Default: 5% of the curve's range."""
+    """The largest reversal that passes, in the prediction's units. Default: 5% of the curve's range, or 1%
+    of the predictions' standard deviation if that is more."""
     using: Literal["ale", "pdp"] | None = None
     """The curve to judge. Default: ALE where it was computed for the feature, else partial dependence."""
     output: Name | None = None

@@ -1,8 +1,118 @@
-"""Choosing the pairs of features that `pairs: auto` stands for."""
+"""A cheap screen for the features that matter and the pairs that `pairs: auto` stands for.
 
+Rows are matched in couples (a, b) that swap the values of one feature, or of two. With a|S for row a
+holding b's values of the features S:
+
+    change      d_j(a) = f(a|j) − f(a)
+    j with any  E[(d_j(a) + d_j(b))²] / 4
+    j with k    E[D(a)·D(b)] / 4,  where D(a) = f(a|jk) − f(a|j) − f(a|k) + f(a)
+
+The last two are pick-freeze estimates of Sobol's interaction variances. For independent features they
+equal the numerators of H², at a cost that grows with the rows and not with their square. They are not
+normalised, so two features that hardly matter cannot rank high.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.dataset import Dataset
+from reportgen.engine import Request
 from reportgen.methods.audit import Audit
+from reportgen.methods.shared.intervals import mean_and_margin
+
+MOST_SWAPS = 1000
+FEWEST_SWAPS = 200
+PREDICTION_BUDGET = 150_000
+MOST_ROUNDS = 8
+CANDIDATES = 10
+# An interaction smaller than this share of the predictions' standard deviation is not worth a figure.
+NEGLIGIBLE = 0.01
+
+
+@dataclass(frozen=True)
+class _Swaps:
+    rows: Dataset
+    # (rows, rounds): each row's partner, whose partner it is in turn.
+    partner: np.ndarray
+    # (rows, 1, outputs)
+    unaltered: np.ndarray
+
+    def changes(self, audit: Audit, swapped: list[list[str]]) -> np.ndarray:
+        """f(a|S) − f(a) for each set of features S: (sets, rows, rounds, outputs)."""
+        changes = np.empty((len(swapped), *self.partner.shape, self.unaltered.shape[-1]))
+        requests = [Request(self.rows.frame[names], self.partner) for names in swapped]
+        for block in audit.ask(self.rows, requests):
+            changes[block.request, block.rows] = block.predictions - self.unaltered[block.rows]
+        return changes
+
+    def of_partner(self, values: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(values, self.partner[..., None], axis=0)
+
+    def mean(self, values: np.ndarray) -> tuple[float, float]:
+        """The mean over couples of (rows, rounds, outputs) values, with its margin."""
+        weight = self.rows.weight[:, None] * self.rows.weight[self.partner]
+        once = np.arange(len(self.rows))[:, None] < self.partner
+        mean, margin = mean_and_margin(values.mean(axis=-1)[once], weight[once])
+        return float(mean), float(margin)
 
 
 def strongest_pairs(audit: Audit) -> list[tuple[str, str]]:
-    """The pairs that interact at all, strongest first."""
-    return []
+    """The pairs that really interact, strongest first, each in the order of the data's columns."""
+    return list(audit.shared("strongest_pairs", lambda: _rank_pairs(audit)))
+
+
+def features_by_effect(audit: Audit) -> list[str]:
+    """Every input, first those whose swapping moves predictions most."""
+    if len(audit.sample(2)) < 2:
+        return list(audit.data.features)
+    swaps, changes = _single_swaps(audit)
+    return sorted(changes, key=lambda name: -swaps.mean(changes[name] ** 2)[0])
+
+
+def _single_swaps(audit: Audit) -> tuple[_Swaps, dict[str, np.ndarray]]:
+    def swap_each() -> tuple[_Swaps, dict[str, np.ndarray]]:
+        names = list(audit.data.features)
+        wanted = min(max(PREDICTION_BUDGET // len(names), FEWEST_SWAPS), MOST_SWAPS)
+        rows = audit.sample(wanted)
+        partner = _couples(len(rows), min(math.ceil(wanted / len(rows)), MOST_ROUNDS), audit.rng("pairs"))
+        # Asked in the same way as the swaps, so that an ignored feature changes exactly nothing.
+        unaltered = [block.predictions for block in audit.ask(rows, [Request(pd.DataFrame(index=[0]))])]
+        swaps = _Swaps(rows, partner, np.concatenate(unaltered))
+        return swaps, dict(zip(names, swaps.changes(audit, [[name] for name in names]), strict=True))
+
+    return audit.shared("single_swaps", swap_each)
+
+
+def _couples(rows: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
+    partner = np.empty((rows, rounds), dtype=np.intp)
+    for column in partner.T:
+        shuffled = rng.permutation(rows)
+        column[shuffled] = shuffled[::-1]
+    return partner
+
+
+def _rank_pairs(audit: Audit) -> list[tuple[str, str]]:
+    if len(audit.data.explained) < 2 or len(audit.sample(2)) < 2:
+        return []
+    swaps, single = _single_swaps(audit)
+    spread = swaps.mean((swaps.unaltered - swaps.of_partner(swaps.unaltered)) ** 2 / 2)[0]
+    floor = NEGLIGIBLE**2 * spread
+
+    with_any = {
+        name: swaps.mean((single[name] + swaps.of_partner(single[name])) ** 2 / 4)[0]
+        for name in audit.data.explained
+    }
+    leading = sorted(with_any, key=lambda name: -with_any[name])[:CANDIDATES]
+    pairs = list(combinations([name for name in single if name in leading and with_any[name] > floor], 2))
+
+    strength = {}
+    for pair, both in zip(pairs, swaps.changes(audit, [list(pair) for pair in pairs]), strict=True):
+        joint = both - single[pair[0]] - single[pair[1]]
+        variance, margin = swaps.mean(joint * swaps.of_partner(joint) / 4)
+        if variance > floor and variance > margin:
+            strength[pair] = variance
+    return sorted(strength, key=lambda pair: -strength[pair])

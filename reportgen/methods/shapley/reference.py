@@ -1,0 +1,83 @@
+"""The reference group, and the rows that the config names."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.catalogue.shapley import Options, ReferenceGroup
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset, level_name
+from reportgen.errors import KeyPath, NotApplicable, Problem, suggestion
+from reportgen.methods.audit import Audit
+from reportgen.models.model import Model
+from reportgen.wording import quoted
+
+
+def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:
+    """For each value as a config writes it, the positions of the rows that hold it."""
+    codes, levels = pd.factorize(column)
+    code_of = {str(level_name(level)): code for code, level in enumerate(levels)}
+    if pd.api.types.is_bool_dtype(column):
+        code_of |= {name.lower(): code for name, code in code_of.items()}
+    return {text: np.flatnonzero(codes == code_of.get(text, len(levels))) for text in texts}
+
+
+def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, list[str]]:
+    """Every row of the group, and a note for each value in `where` that no row has."""
+    data = audit.reference if group.data == "reference" else audit.data
+    if data is None:
+        raise NotApplicable("The reference group is to come from the reference data, and there is none.")
+    chosen, notes = data.weight > 0, []
+    for name, texts in group.where.items():
+        if name not in data.frame and name not in data.others:
+            raise NotApplicable(
+                f"The reference data lacks {audit.label(name)}, which picks the reference group."
+            )
+        holding = rows_holding(data.column(name), texts)
+        chosen &= np.isin(np.arange(len(data)), np.concatenate(list(holding.values())))
+        notes += [
+            f"No row has the value {quoted(text)} of {audit.label(name)}, which the reference group names."
+            for text, positions in holding.items()
+            if len(positions) == 0
+        ]
+    if group.predicted is not None:
+        chosen &= audit.model.decide(audit.predictions(data)) == audit.model.classes.index(group.predicted)
+    if not chosen.any():
+        raise NotApplicable(" ".join(["No row belongs to the reference group.", *notes]))
+    return data.take(np.flatnonzero(chosen)), notes
+
+
+def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
+    """The mistakes in the options that show only beside the rest of the config, the model and the data."""
+    for key, message in (*_group_problems(config, options, model, data), *_id_problems(config, options)):
+        yield Problem(("methods", "shapley", *key), message)
+
+
+def _group_problems(
+    config: Config, options: Options, model: Model, data: Dataset
+) -> Iterator[tuple[KeyPath, str]]:
+    group = options.reference_group
+    if group.data == "reference" and config.data.reference is None:
+        yield ("reference_group", "data"), "There is no reference data. Name it in data.reference."
+    if group.predicted is not None and group.predicted not in model.classes:
+        hint = f"Its classes are: {', '.join(model.classes)}." if model.classes else "Choose rows with where."
+        yield ("reference_group", "predicted"), f'The model has no class "{group.predicted}". {hint}'
+    for name, texts in group.where.items() if group.data == "audited" else ():
+        if not any(len(positions) for positions in rows_holding(data.column(name), texts).values()):
+            levels = map(
+                str, data.column(name).dropna().unique()[:1000] if config.output.include_rows else ()
+            )
+            hint = suggestion(texts[0], levels)
+            yield ("reference_group", "where", name), f'No row has the value "{texts[0]}" here.{hint}'
+
+
+def _id_problems(config: Config, options: Options) -> Iterator[tuple[KeyPath, str]]:
+    if options.ids and config.data.id is None:
+        yield ("ids",), "Name the column that holds these ids in data.id."
+    # The config is stored with every run, so the ids themselves would be an individual's values.
+    private = "This names individuals, which output.include_rows: false forbids. Remove one of the two."
+    if options.ids and not config.output.include_rows:
+        yield ("ids",), private
+    if config.data.id in options.reference_group.where and not config.output.include_rows:
+        yield ("reference_group", "where"), private

@@ -1,0 +1,89 @@
+"""What every kind of rule has in common: holding an interval against limits, and saying so."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from reportgen import catalogue
+from reportgen.config.policy import Rule
+from reportgen.results import Metric, Outcome, Report
+from reportgen.wording import count, decimals_for, fixed
+
+# Where a rule has several parts, the first of these that any part earns is the rule's outcome.
+WORST_FIRST: tuple[Outcome, ...] = ("fail", "not_run", "inconclusive", "pass")
+NOTHING_EARLIER = "There is no {} to compare with yet."
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A rule's outcome on the evidence, before warnings, waivers and strictness are weighed."""
+
+    outcome: Outcome
+    requirement: str
+    message: str
+    section: str | None = None
+    checks: list[dict[str, Any]] = field(default_factory=list)
+
+
+def compare(metric: Metric, least: float | None, most: float | None, rule: Rule) -> Outcome:
+    """Pass if the whole interval lies within the limits, and fail if none of it does."""
+    if metric.value is None:
+        return "not_run"
+    if rule.judge_by == "point" or (metric.lower is None and metric.upper is None):
+        lower = upper = metric.value
+    else:
+        # A single missing bound was infinite. A value outside its own interval widens it.
+        lower = -math.inf if metric.lower is None else min(metric.lower, metric.value)
+        upper = math.inf if metric.upper is None else max(metric.upper, metric.value)
+    least, most = -math.inf if least is None else least, math.inf if most is None else most
+    if least <= lower and upper <= most:
+        return "pass"
+    return "fail" if upper < least or lower > most else "inconclusive"
+
+
+def limit_text(limit: float) -> str:
+    """A limit with every digit that the config gave it."""
+    return fixed(limit, len(np.format_float_positional(limit, trim="-").partition(".")[2]))
+
+
+def measured_text(metric: Metric, *limits: float | None) -> str:
+    """A value and its interval, with the digits that it takes to show each on its own side of each limit."""
+    numbers = [part for part in (metric.value, metric.lower, metric.upper) if part is not None]
+    if len(numbers) == 1 and numbers[0].is_integer():
+        return count(numbers[0])
+    decimals = max(decimals_for(max(map(abs, numbers))), 0)
+    while decimals < 17 and any(
+        np.sign(round(part, decimals) - limit) != np.sign(part - limit)
+        for part in numbers
+        for limit in limits
+        if limit is not None
+    ):
+        decimals += 1
+    value, lower, upper = (fixed(part, decimals) for part in (metric.value, metric.lower, metric.upper))
+    if metric.lower == metric.upper:
+        return value
+    if metric.lower is None or metric.upper is None:
+        return f"{value} (95% interval {f'up to {upper}' if metric.lower is None else f'from {lower} up'})"
+    return f"{value} (95% interval {lower} to {upper})"
+
+
+def why_missing(report: Report, *sources: str) -> str | None:
+    """A sentence on why none of this evidence was computed, or None if some was."""
+    if any(report.ok(source) for source in sources):
+        return None
+    for source in sources:
+        if result := report.evidence.get(source):
+            title = catalogue.EVIDENCE[source].TITLE
+            if result.status == "error":
+                return f"{title}: the method crashed."
+            return " ".join([f"{title}: not measured.", *result.notes[:1]])
+    return f"{catalogue.EVIDENCE[sources[0]].TITLE}: not among the methods that the config chooses."
+
+
+def section_of(report: Report, source: str) -> str | None:
+    """The section of the report that shows a source's evidence, if there is any."""
+    if not report.ok(source):
+        return None
+    return "effects" if source in ("pdp", "ice", "ale") else source

@@ -1,0 +1,153 @@
+"""Rules that hold metrics between limits."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from reportgen import catalogue
+from reportgen.config.policy import Rule, could_match, matches
+from reportgen.results import Metric, Outcome, Report, records
+from reportgen.review.policy.judgement import (
+    NOTHING_EARLIER,
+    WORST_FIRST,
+    Judgement,
+    compare,
+    limit_text,
+    measured_text,
+    section_of,
+    why_missing,
+)
+from reportgen.wording import ABSENT, count, listing, quoted
+
+EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
+
+
+def judge_metric(report: Report, rule: Rule) -> Judgement:
+    pattern = str(rule.metric)
+    requirement = _requirement(report, rule)
+    names = [
+        name
+        for name in report.metrics
+        if matches(pattern, name) and not any(matches(left_out, name) for left_out in rule.exclude or ())
+    ]
+    if not names:
+        return _without_evidence(report, pattern, requirement)
+    return _judge_each(report, rule, names, (rule.min, rule.max), requirement)
+
+
+def judge_dominance(report: Report, rule: Rule) -> Judgement:
+    most = float(rule.max_importance_share or 0)
+    requirement = f"No feature's share of the importance may exceed {limit_text(most)}."
+    if reason := why_missing(report, "importance"):
+        return Judgement("not_run", requirement, reason)
+    table = report.tables["importance.features"]
+    features = table.loc[~table["group"], "feature"]
+    if report.results["importance"].options["features"] and len(features) < len(
+        report.tables["data.features"]
+    ):
+        message = "Importance was measured for some features only, so their shares of the whole are unknown."
+        return Judgement("not_run", requirement, message, "importance")
+    return _judge_each(
+        report, rule, [f"importance.share.{name}" for name in features], (None, most), requirement
+    )
+
+
+def _judge_each(
+    report: Report, rule: Rule, names: list[str], limits: tuple[float | None, float | None], requirement: str
+) -> Judgement:
+    metrics, counts = report.metrics, _counts(report)
+    checks: list[dict[str, Any]] = []
+    for name in names:
+        metric = metrics.get(name, Metric(None))
+        checks.append(
+            {
+                "metric": name,
+                "label": catalogue.metric_label(name, report.label),
+                "outcome": compare(metric, *limits, rule),
+                **asdict(metric),
+                "measured": ABSENT if metric.value is None else measured_text(metric, *limits),
+                "counts": counts.get(name),
+            }
+        )
+    checks.sort(key=lambda check: (WORST_FIRST.index(check["outcome"]), _room(check["value"], *limits)))
+    section = section_of(report, checks[0]["metric"].partition(".")[0])
+    return Judgement(checks[0]["outcome"], requirement, _message(checks, *limits), section, checks)
+
+
+def _room(value: float | None, least: float | None, most: float | None) -> float:
+    """How far inside its limits a value lies; negative outside them."""
+    if value is None:
+        return 0.0
+    return min(math.inf if least is None else value - least, math.inf if most is None else most - value)
+
+
+def _counts(report: Report) -> dict[str, str]:
+    """For each metric whose method gives them, the numbers of rows behind it, in words."""
+    return {
+        f"{source}.{row['metric']}": row["counts"]
+        for source, result in report.evidence.items()
+        if "counts" in result.tables
+        for row in records(result.tables["counts"])
+    }
+
+
+def _message(checks: list[dict[str, Any]], least: float | None, most: float | None) -> str:
+    worst = checks[0]
+    outcome: Outcome = worst["outcome"]
+    stated = f"{worst['label']} is {worst['measured']}"
+    if outcome == "pass":
+        return f"{stated}." if len(checks) == 1 else f"All {count(len(checks))} pass. The nearest: {stated}."
+    if outcome == "not_run":
+        sentence = f"{worst['label']} could not be computed on this data."
+    elif outcome == "inconclusive":
+        limits = " or ".join(limit_text(limit) for limit in (least, most) if limit is not None)
+        sentence = f"{stated}, which may lie on either side of {limits}."
+        sentence += f" Counts: {worst['counts'].rstrip('.')}." if worst["counts"] else ""
+    elif least is not None and worst["value"] < least:
+        sentence = f"{stated}, below the minimum of {limit_text(least)}."
+    else:
+        sentence = f"{stated}, above the maximum of {limit_text(most or 0)}."
+    alike = sum(check["outcome"] == outcome for check in checks)
+    return sentence + (
+        f" The same goes for {count(alike - 1)} more of the {count(len(checks))}." if alike > 1 else ""
+    )
+
+
+def _without_evidence(report: Report, pattern: str, requirement: str) -> Judgement:
+    for side, earlier in EARLIER.items():
+        # A first night has lost no evidence; there is none to be had yet.
+        if pattern.startswith(f"changes.{side}.") and report.metrics.get(
+            f"changes.{side}.compared"
+        ) == Metric(0):
+            return Judgement("inconclusive", requirement, NOTHING_EARLIER.format(earlier), "changes")
+    sources = [declared.partition(".")[0] for declared in catalogue.METRICS if could_match(pattern, declared)]
+    message = why_missing(report, *sources) or "This run has no such figure for this model, data and config."
+    return Judgement("not_run", requirement, message, section_of(report, sources[0]))
+
+
+def _requirement(report: Report, rule: Rule) -> str:
+    least, most = (None if limit is None else limit_text(limit) for limit in (rule.min, rule.max))
+    if least and most:
+        bounds = least if least == most else f"between {least} and {most}"
+    else:
+        bounds = f"at least {least}" if least else f"at most {most}"
+    left_out = listing(_subject(report, pattern) for pattern in rule.exclude or ())
+    return f"{_subject(report, str(rule.metric))} must be {bounds}." + (
+        f" Left out: {left_out}." if left_out else ""
+    )
+
+
+def _subject(report: Report, pattern: str) -> str:
+    """What a metric's name, or a pattern of names, stands for in words."""
+    if "*" not in pattern:
+        return catalogue.metric_label(pattern, report.label)
+    labels = []
+    for declared, info in catalogue.METRICS.items():
+        stem, placeholder = catalogue.split_placeholder(declared)
+        if could_match(pattern, declared):
+            part = pattern.removeprefix(stem) if pattern.startswith(stem) else "*"
+            like = "" if part == "*" else f" named like {quoted(part)}"
+            labels.append(
+                info.label.format(f"each {placeholder.lower()}{like}") if placeholder else info.label
+            )
+    return labels[0] if len(labels) == 1 else f"Each of {listing(labels, 3)}"

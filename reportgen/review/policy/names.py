@@ -1,0 +1,101 @@
+"""Holding the names in a policy against the model and the data."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Protocol
+
+from reportgen import catalogue
+from reportgen.config.policy import Rule, matches
+from reportgen.config.schema import Config
+from reportgen.errors import Problem, suggestion
+from reportgen.review.findings import CHECKS
+
+# The rule's key, and what is wrong with it.
+Mistakes = Iterator[tuple[str, str]]
+
+# What may stand for each placeholder in a metric's name, and what joins several of them.
+PLACEHOLDERS = {
+    "FEATURE": ("one of the model's features", None),
+    "PAIR": ("one of the model's features", " × "),
+    "ATTRIBUTE": ("a column of the data", "+"),
+    "COLUMN": ("a column of the data", None),
+    "CLASS": ("one of the model's classes", None),
+}
+
+
+class Input(Protocol):
+    """What the policy needs to know of a feature."""
+
+    @property
+    def is_numeric(self) -> bool: ...
+
+    @property
+    def ordered(self) -> bool: ...
+
+
+def problems(
+    config: Config,
+    features: Mapping[str, Input],
+    *,
+    columns: Collection[str] = (),
+    outputs: Collection[str] = (),
+    classes: Collection[str] = (),
+) -> list[Problem]:
+    """The mistakes in the policy that show once the inputs are open. `columns` are all those of the data."""
+    columns = [*features, *columns]
+    subjects = {
+        "FEATURE": features,
+        "PAIR": features,
+        "ATTRIBUTE": columns,
+        "COLUMN": columns,
+        "CLASS": classes or outputs,
+    }
+    groups = getattr(config.chosen_methods.get("importance"), "groups", ())
+    return [
+        Problem(("policy", index, key), message)
+        for index, rule in enumerate(config.policy)
+        for key, message in (
+            *_metric_mistakes(rule, subjects, groups),
+            *_monotonic_mistakes(rule, features, outputs),
+            *_unknown("unused", rule.unused, columns, "a column of the data"),
+            *_unknown("no_finding", rule.no_finding, CHECKS, "the code of a finding"),
+        )
+    ]
+
+
+def _unknown(key: str, name: str | None, known: Collection[str], what: str) -> Mistakes:
+    if name is not None and name not in known:
+        yield key, f'"{name}" is not {what}.{suggestion(name, known)}'
+
+
+def _monotonic_mistakes(rule: Rule, features: Mapping[str, Input], outputs: Collection[str]) -> Mistakes:
+    if rule.monotonic is None:
+        return
+    yield from _unknown("monotonic", rule.monotonic, features, "one of the model's features")
+    yield from _unknown("output", rule.output, outputs, f"an output that is explained ({', '.join(outputs)})")
+    if rule.output is None and len(outputs) > 1:
+        yield "monotonic", f"Each class has its own curve. Name one with output: {', '.join(outputs)}."
+    if feature := features.get(rule.monotonic):
+        if feature.is_numeric and rule.order:
+            yield "order", f'"{rule.monotonic}" is a number, which has its own order. Remove this key.'
+        if not (feature.is_numeric or feature.ordered or rule.order):
+            yield (
+                "monotonic",
+                f'The levels of "{rule.monotonic}" have no order. List them, low to high, in order.',
+            )
+
+
+def _metric_mistakes(
+    rule: Rule, subjects: Mapping[str, Collection[str]], groups: Collection[str]
+) -> Mistakes:
+    """The catalogue vouched for each name up to its placeholder; this checks what stands there."""
+    patterns = [("metric", rule.metric)] if rule.metric else []
+    for key, pattern in [*patterns, *(("exclude", name) for name in rule.exclude or ())]:
+        for stem, placeholder in map(catalogue.split_placeholder, catalogue.METRICS):
+            if placeholder is None or placeholder not in subjects or not pattern.startswith(stem):
+                continue
+            known = [*subjects[placeholder], *(groups if stem.startswith("importance.") else ())]
+            what, joiner = PLACEHOLDERS[placeholder]
+            subject = pattern.removeprefix(stem)
+            for part in subject.split(joiner) if joiner and subject not in known else [subject]:
+                if part != "*" and not any(matches(part, name) for name in known):
+                    yield key, f'"{part}" is not {what}.{suggestion(part, known)}'
