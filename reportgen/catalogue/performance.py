@@ -76,3 +76,8 @@ METRICS |= {
     for role in _RIVALS
     for name in COMPARED
 }
+
+
+def main_metric(task: str) -> str:
+    """The one figure by which the model is set against its rivals. Every model of the task has it."""
+    return "rmse" if task == "regression" else "roc_auc"

@@ -1,12 +1,56 @@
 """Performance by segment."""
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows
+from reportgen.errors import KeyPath
 
 TITLE = "Performance by segment"
+
+LOSS_LABELS = {"mae": "mean absolute error", "brier": "Brier score", "error_rate": "error rate"}
 
 
 class Options(MethodOptions):
     """Where the model does worst."""
 
+    columns: list[Name] = []
+    """The columns to break performance down by. They need not be model inputs."""
+    bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = {}
+    """Where to cut a numeric column, as in `age: [25, 60]`. Default: near its quartiles."""
+    features: list[Name] | None = None
+    """The features in which to search for weak segments, besides `columns`. Default: all."""
+    weakest: int = Field(5, ge=0, le=20)
+    """The most weak segments to search for."""
+    min_rows: PositiveInt = 30
+    """A named segment with fewer rows is marked as small, and the search considers none so small."""
+    rows: Rows = 100_000
+    """The rows for the search, drawn at random: half to find segments in, and half to measure them on."""
 
-METRICS: dict[str, MetricInfo] = {}
+    def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
+        for index, name in enumerate(self.columns):
+            yield ("columns", index), name
+
+
+METRICS = {
+    "weakest_ratio": MetricInfo(
+        "Loss in the weakest segment, over that of all rows",
+        "The largest such ratio among the segments that the search found, on rows that it did not see.",
+        "lower",
+    ),
+    "worst_roc_auc.COLUMN": MetricInfo(
+        "Lowest ROC AUC by {}", "The lowest ROC AUC of any segment.", "higher"
+    ),
+    "worst_accuracy.COLUMN": MetricInfo(
+        "Lowest accuracy by {}", "The lowest accuracy of any segment.", "higher"
+    ),
+    "worst_brier.COLUMN": MetricInfo("Highest Brier score by {}", "The highest of any segment.", "lower"),
+    "worst_mae.COLUMN": MetricInfo(
+        "Highest mean absolute error by {}", "The highest of any segment.", "lower"
+    ),
+    "worst_rmse.COLUMN": MetricInfo(
+        "Highest root mean squared error by {}", "The highest of any segment.", "lower"
+    ),
+}

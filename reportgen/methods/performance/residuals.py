@@ -41,7 +41,7 @@ def _by_prediction(scored: Scored, bins: int) -> pd.DataFrame:
 
 
 def _histogram(scored: Scored) -> pd.DataFrame:
-    """Bars of a round width about zero. The outermost take in all larger errors, so outliers squash nothing."""
+    """Bars of a round width about zero. The outermost take in all larger errors."""
     reach = np.quantile(np.abs(scored.errors), 0.99) or np.abs(scored.errors).max() or 1.0
     width = float(f"{2 * reach / HISTOGRAM_BARS:.1e}")
     half = HISTOGRAM_BARS // 2

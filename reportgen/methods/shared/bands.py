@@ -1,19 +1,45 @@
 """Cutting a column into bands or levels that a reader can name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import Dataset, level_name
-from reportgen.wording import decimals_for, distinct_texts, value_text
+from reportgen.data.dataset import Dataset, Feature, level_name
+from reportgen.errors import Problem, suggestion
+from reportgen.methods.audit import Audit
+from reportgen.wording import decimals_for, value_text
 
 MISSING = value_text(None)
 OTHER = "(other levels)"
-# Under `output.include_rows: false`, a figure about fewer rows than this is an individual's.
-ANONYMOUS_ROWS = 5
+FEW_VALUES = 10
+NAMED_BANDS = 4
+MOST_NAMED_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """The cuts in a numeric column. Each is the lowest value of the band above it."""
+
+    edges: tuple[float, ...]
+    whole_numbers: bool
+
+    def name(self, first: int, last: int) -> str:
+        """The bands from `first` to `last` together, in words."""
+        low, high = (None, *self.edges)[first], (*self.edges, None)[last]
+        if low is None:
+            return "any value" if high is None else f"under {_in_full(high)}"
+        if high is None:
+            return f"{_in_full(low)} and over"
+        if not self.whole_numbers:
+            return f"{_in_full(low)} to under {_in_full(high)}"
+        return _in_full(low) if high == low + 1 else f"{_in_full(low)} to {_in_full(high - 1)}"
+
+
+def _in_full(edge: float) -> str:
+    return value_text(edge, len(Decimal(repr(edge)).as_tuple().digits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +48,7 @@ class Bands:
 
     codes: np.ndarray
     names: list[str]
-    # Where numbers were cut into ranges, the lowest value of each band but the first.
-    edges: np.ndarray | None = None
+    ranges: Ranges | None = None
 
     def totals(self, weight: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(self.codes, weight, minlength=len(self.names))
@@ -63,32 +88,21 @@ def _roundest(low: float, near: float, high: float) -> float:
     return near
 
 
-def range_name(low: str | None, high: str | None) -> str:
-    if low is None:
-        return "any value" if high is None else f"under {high}"
-    return f"{low} and over" if high is None else f"{low} to under {high}"
-
-
-def edge_texts(edges: np.ndarray) -> list[str | None]:
-    """The cuts in full, between a None for each open end."""
-    return [None, *distinct_texts(edges.tolist(), digits=12), None]
-
-
 def cut(values: np.ndarray, edges: Sequence[float] | np.ndarray) -> Bands:
-    cuts = np.asarray(edges, dtype=float)
-    names = [range_name(low, high) for low, high in pairwise(edge_texts(cuts))]
-    missing = np.isnan(values)
+    cuts, missing = np.asarray(edges, dtype=float), np.isnan(values)
+    whole = all(np.array_equal(part, np.floor(part), equal_nan=True) for part in (cuts, values))
+    ranges = Ranges(tuple(cuts.tolist()), whole)
+    names = [ranges.name(band, band) for band in range(len(cuts) + 1)]
     codes = np.where(missing, len(names), np.searchsorted(cuts, values, side="right"))
-    return Bands(codes, [*names, MISSING] if missing.any() else names, cuts)
+    return Bands(codes, [*names, MISSING] if missing.any() else names, ranges)
 
 
-def levels(column: pd.Series, most: int | None = None) -> Bands:
-    """A band for each level, in the column's own order. Past `most` levels, the rarest share one."""
+def levels(column: pd.Series, most: int | None = None, order: Sequence[object] | None = None) -> Bands:
+    """A band for each level, sorted or in the `order` given. Past `most` levels, the rarest share one."""
     codes, found = pd.factorize(column)
-    if (isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered) or column.dtype.kind in "iuf":
-        found_in_order = found.sort_values()
-    else:
-        found_in_order = sorted(found, key=str)
+    rank = {level_name(level): at for at, level in enumerate(order or ())}
+    by_value = sorted(found, key=float if column.dtype.kind in "iuf" else str)
+    found_in_order = sorted(by_value, key=lambda level: rank.get(level_name(level), len(rank)))
     # 1 and "1" in one column are the same level to a reader.
     position = {name: at for at, name in enumerate(dict.fromkeys(map(level_name, found_in_order)))}
     names = [str(name) for name in position]
@@ -110,15 +124,48 @@ def pooled(bands: Bands, rare: np.ndarray) -> Bands:
     return Bands(position[bands.codes], [*names[:at], OTHER, *names[at:]])
 
 
-def is_numeric(data: Dataset, name: str, categorical: Sequence[str]) -> bool:
-    if name in data.features:
-        return data.features[name].is_numeric
-    return data.column(name).dtype.kind in "iuf" and name not in categorical
+def describe_column(data: Dataset, name: str, categorical: Sequence[str]) -> Feature:
+    """How to read a column, whether or not the model takes it."""
+    numeric = data.column(name).dtype.kind in "iuf" and name not in categorical
+    return data.features.get(name) or Feature(name, "numeric" if numeric else "categorical")
 
 
-def banded(column: pd.Series, *, numeric: bool, bands: int, most_levels: int) -> Bands:
-    """Levels, or ranges for a number with over ten values."""
-    if not numeric or (column.head(1000).nunique() <= 10 and column.nunique() <= 10):
-        return levels(column, most_levels)
-    values = column.to_numpy(dtype=float, na_value=np.nan)
-    return cut(values, round_edges(values, bands))
+def numbers(column: pd.Series) -> np.ndarray:
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def has_few_values(column: pd.Series) -> bool:
+    # The head settles most long columns without a pass over them.
+    return column.head(1_000).nunique() <= FEW_VALUES and column.nunique() <= FEW_VALUES
+
+
+def banded(column: pd.Series, feature: Feature, *, bands: int, most_levels: int | None = None) -> Bands:
+    """Levels or, for a number with many values, ranges."""
+    if not feature.is_numeric or has_few_values(column):
+        return levels(column, most_levels, feature.levels)
+    return cut(numbers(column), round_edges(numbers(column), bands))
+
+
+def named_bands(audit: Audit, name: str, rows: np.ndarray, edges: Sequence[float] | None) -> Bands:
+    """The groups of a column that the config names, for these rows: at the user's `edges`, or by default."""
+    column = audit.data.column(name).take(rows)
+    if edges:
+        return cut(numbers(column), sorted(set(edges)))
+    feature = describe_column(audit.data, name, audit.config.data.categorical)
+    return banded(column, feature, bands=NAMED_BANDS, most_levels=MOST_NAMED_LEVELS)
+
+
+def band_problems(
+    method: str, named: Sequence[str], bands: Iterable[str], data: Dataset
+) -> Iterator[Problem]:
+    for name in bands:
+        key = ("methods", method, "bands", name)
+        if name not in named:
+            yield Problem(key, f'"{name}" is not a column that {method} is given.{suggestion(name, named)}')
+        elif data.column(name).dtype.kind not in "iuf":
+            yield Problem(key, f'"{name}" does not hold numbers, so it cannot be cut into bands.')
+
+
+def fewest_rows_shown(audit: Audit) -> int:
+    """Under `output.include_rows: false`, a figure about a handful of rows counts as an individual's."""
+    return 1 if audit.config.output.include_rows else 5

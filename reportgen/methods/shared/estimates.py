@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from reportgen.methods.shared.intervals import effective_rows
 from reportgen.results import Metric
@@ -40,15 +40,15 @@ class Estimate:
         """
         if np.isnan(self.value):
             return np.nan, np.nan
+        quantile = -stdtrit(self._freedom, tail)
         if self.range in ("share", "unit"):
             value = min(max(self.value, 0.0), 1.0)
             spread = value * (1 - value)
             rows = spread / self.variance if min(spread, self.variance) > 1e-15 else self.rows
-            quantile = -ndtri(tail) if self.range == "share" else self._quantile(tail)
             return _wilson(value, rows, quantile)
         if self.rows < 1.5:
             return np.nan, np.nan
-        margin = self._quantile(tail) * np.sqrt(self.variance * self.rows / (self.rows - 1))
+        margin = quantile * np.sqrt(self.variance * self.rows / (self.rows - 1))
         if self.range == "positive" and self.value > 0:
             factor = np.exp(min(margin / self.value, 50))
             return self.value / factor, self.value * factor
@@ -57,13 +57,14 @@ class Estimate:
     def metric(self) -> Metric:
         return Metric(self.value, *self.limits())
 
-    def _quantile(self, tail: float) -> float:
-        """Student's t, with fewer degrees of freedom where a few rows make the variance (Satterthwaite)."""
-        if self.variance == 0:
-            return float(-ndtri(tail))
+    @cached_property
+    def _freedom(self) -> float:
+        """Student's degrees of freedom: fewer where a few rows make most of the variance (Satterthwaite)."""
+        if self.variance == 0 or self.range == "share":
+            return np.inf
         parts = self.influence**2 / self.variance
         unevenness = max(parts @ parts - 1 / len(parts), 1e-12)
-        return float(-stdtrit(max(min(2 / unevenness, len(parts) - 1), 1), tail))
+        return float(max(min(2 / unevenness, len(parts) - 1), 1))
 
 
 def mean(values: np.ndarray, weight: np.ndarray, range: Range = "real") -> Estimate:

@@ -27,7 +27,7 @@ class Ranking:
         return found / found[-1], mistaken / mistaken[-1], found / (found + mistaken)
 
     def roc_auc(self) -> Estimate:
-        """P(a positive outscores a negative), ties counting half, with the variance of DeLong et al. (1988)."""
+        """P(a positive outscores a negative), ties counting half; the variance is that of DeLong (1988)."""
         if not self.has_both_classes:
             return self._undefined()
         positives, negatives = self.positives.sum(), self.negatives.sum()
