@@ -11,3 +11,6 @@ MAX_PAIR_GRID = 100
 MAX_REPEATS = 1_000
 MAX_SURROGATE_DEPTH = 8
 MAX_LOGO_BYTES = 2_000_000
+MAX_CELLS = 500_000_000  # rows times the columns that are read
+MAX_WORKBOOK_BYTES = 1_000_000_000  # unpacked
+MAX_HEADER_ROW = 50  # unless `data.header_row` says where it is

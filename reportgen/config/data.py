@@ -1,29 +1,159 @@
 """The `data` section."""
+# ruff: noqa: RUF012 (pydantic copies defaults; ruff cannot see it through the subclass)
+
+import re
+from datetime import timedelta
+from os import PathLike
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from reportgen.catalogue.declaration import Name, Section
-from reportgen.config.paths import ConfigPath
+from reportgen.config.paths import ConfigPath, config_folder
+from reportgen.limits import MAX_LEVELS
+
+Format = Literal["csv", "parquet", "feather", "excel", "jsonl"]
+
+_SQLITE_FILE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!file:|:memory:)(.+)")
+_AGE = re.compile(r"(\d{1,6}(?:\.\d+)?) *(min|minutes?|h|hours?|d|days?|w|weeks?)")
+_AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-class DataConfig(Section):
-    """The rows on which the model is audited."""
+def _database_url(url: SecretStr, info: ValidationInfo) -> SecretStr:
+    text = url.get_secret_value()
+    if file := _SQLITE_FILE.fullmatch(text):
+        return SecretStr(f"{file[1]}{config_folder(info) / file[2]}")
+    if not re.match(r"[\w+]+://|\$\{", text):
+        raise ValueError("Write a URL such as postgresql://user:${PASSWORD}@host/database or sqlite:///a.db")
+    if text.count("@") > 1:
+        raise ValueError("Write each @ within a user name or password as %40")
+    return url
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("Name an encoding, such as utf-8, windows-1252 or shift_jis") from None
+    return name
+
+
+def _one_character(separator: str) -> str:
+    separator = {"tab": "\t", "\\t": "\t"}.get(separator, separator)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise ValueError('Write one character in quotes, such as ";", or the word tab')
+    return separator
+
+
+def _date_pattern(pattern: str) -> str:
+    if "%" not in pattern:
+        raise ValueError('Write a pattern such as "%d/%m/%Y"')
+    return pattern
+
+
+def _age(text: str) -> str:
+    if not _AGE.fullmatch(text):
+        raise ValueError("Write an age with its unit, such as 90min, 26h, 2d or 1w")
+    return text
+
+
+def _each_once(levels: list[str]) -> list[str]:
+    if len(set(levels)) < len(levels):
+        raise ValueError("List each level once")
+    return levels
+
+
+class Source(Section):
+    """A file or a query, and how to read it."""
 
     path: ConfigPath | None = None
-    """The data's file or folder."""
-    reference: ConfigPath | None = None
-    """The data that drift is measured against; usually what the model was trained on."""
+    """A CSV, TSV, Parquet, Feather, Excel or JSON Lines file, or a folder of Parquet files."""
+    url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
+    """A database's SQLAlchemy URL. A reference's query uses `data.url` unless it has its own."""
+    query: str | None = None
+    """The SQL that selects the rows."""
+    format: Format | None = None
+    """Default: what the file's name says."""
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """A text file's encoding, where it is neither UTF-8 nor UTF-16."""
+    separator: Annotated[str, AfterValidator(_one_character)] | None = None
+    """The character between fields, or `tab`. Default: the comma, semicolon, tab or bar in the header."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for numbers such as 1,234 that can be read either way."""
+    date_format: Annotated[str, AfterValidator(_date_pattern)] | None = None
+    """How dates are spelled, such as `"%d/%m/%Y"`, for those that can be read either way."""
+    header_row: PositiveInt | None = None
+    """The row that holds the column names, counting from 1. Default: found by those names."""
+    sheet: Name | None = None
+    """A workbook's sheet. Default: the one that has the columns needed."""
+
+    @model_validator(mode="after")
+    def _file_or_query(self) -> Self:
+        if self.path and self.query:
+            raise ValueError("Give either path or query, but not both")
+        if self.url and not self.query and not self.path:
+            raise ValueError("A url needs a query, such as SELECT * FROM scores")
+        return self
+
+
+class DataConfig(Source):
+    """The rows on which the model is audited."""
+
+    reference: Source | None = None
+    """The data that drift is measured against, usually the training data: a path, or the keys above."""
     target: Name | None = None
     """The column of true outcomes. Without it, the methods that need labels do not apply."""
-    features: list[Name] | None = None
+    features: Annotated[list[Name], Field(min_length=1)] | None = None
     """Default: the model's own; else every column with no other role."""
     categorical: list[Name] = []
-    """Features to treat as categories, in addition to those inferred."""
+    """Columns to treat as categories, in addition to those inferred."""
+    levels: dict[Name, Annotated[list[Name], Field(max_length=MAX_LEVELS), AfterValidator(_each_once)]] = {}
+    """For each feature whose levels have an order, those levels from lowest to highest."""
+    dates: list[Name] = []
+    """Columns to give the model as dates and not as text, where it does not say so itself."""
     weight: Name | None = None
     """The column of row weights."""
     id: Name | None = None
     """The column that identifies a row to its reader."""
+    timestamp: Name | None = None
+    """The column of dates or times whose newest value gives the data's age. Default: the file's own time."""
+    max_age: Annotated[Name, AfterValidator(_age)] | None = None
+    """Older data is refused: `90min`, `26h`, `2d` or `1w`."""
     missing: list[Name] = []
     """Texts that mean "missing", besides an empty cell."""
     labels: dict[Name, Name] = {}
     """What the report calls a column. Put the unit in brackets: `Age (years)`."""
     description: str | None = None
     """Where the data came from, for the report's reader."""
+
+    @field_validator("reference", mode="before", json_schema_input_type=Source | str | None)
+    @classmethod
+    def _bare_path(cls, reference: Any) -> Any:
+        return {"path": reference} if isinstance(reference, str | PathLike) else reference
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.query and not self.url:
+            raise ValueError("A query needs a url, such as sqlite:///scores.db")
+        if self.reference and not (self.reference.path or self.reference.query):
+            raise ValueError("The reference needs a path or a query")
+        if self.reference and self.reference.query and not (self.reference.url or self.url):
+            raise ValueError("The reference's query needs a url")
+        if self.max_age and self.query and not self.timestamp:
+            raise ValueError("A query has no file time, so max_age needs timestamp: a column of dates")
+        if self.target is not None and self.target in (self.weight, self.id, *(self.features or ())):
+            raise ValueError(f'"{self.target}" is the target, and cannot also be a feature, weight or id')
+        return self
+
+    @property
+    def age_limit(self) -> timedelta | None:
+        found = _AGE.fullmatch(self.max_age or "")
+        return timedelta(**{_AGE_UNITS[found[2][0]]: float(found[1])}) if found else None

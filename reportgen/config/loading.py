@@ -1,26 +1,137 @@
 """From a file or a dict to a checked `Config`."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import yaml
+from pydantic import ValidationError
 
+from reportgen.config.messages import describe
+from reportgen.config.notify import NotifyConfig
+from reportgen.config.origin import Origin
+from reportgen.config.overrides import apply_override
 from reportgen.config.schema import Config
+from reportgen.config.secrets import guard_secrets
+from reportgen.config.substitution import Substitution, map_texts
+from reportgen.config.yaml_tree import Parsed, parse_yaml, too_deep, too_large
+from reportgen.errors import ConfigError, Problem, suggestion
+from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
 
 def load_config(
-    source: ConfigSource, *, overrides: Sequence[str] = (), out: Path | None = None, as_of: date | None = None
+    source: ConfigSource,
+    *,
+    overrides: Sequence[str] = (),
+    out: Path | None = None,
+    as_of: date | None = None,
+    require_variables: bool = True,
 ) -> Config:
     """Read and check a config. `overrides` are KEY=VALUE texts; `as_of` is the run's date."""
+    parsed, origin = _read(source, overrides)
+    output = parsed.tree.get("output") or {}
+    if out is not None and isinstance(output, dict):
+        parsed.tree["output"] = output | {"dir": out.absolute()}
+    return _check(parsed, Substitution(origin, as_of or date.today(), require_variables=require_variables))
+
+
+def load_notify(source: ConfigSource, overrides: Sequence[str] = ()) -> NotifyConfig:
+    """The `notify` section alone, so that someone can be told that the rest of the config is unusable."""
+    parsed, origin = _read(source, overrides)
+    problems = [problem for problem in parsed.problems if problem.key[:1] == ("notify",)]
+    section = Parsed({"notify": parsed.tree.get("notify")}, parsed.lines, problems)
+    return _check(section, Substitution(origin, date.today())).notify
+
+
+def _read(source: ConfigSource, overrides: Sequence[str]) -> tuple[Parsed, Origin]:
     if isinstance(source, Mapping):
-        tree, folder = dict(source), Path.cwd()
+        parsed, origin = Parsed(_copy(source, 0, count())), Origin()
+    elif isinstance(source, str | PathLike):
+        parsed = parse_yaml(_file_text(Path(source)), str(source))
+        origin = Origin(Path(source), parsed.lines)
     else:
-        tree, folder = yaml.safe_load(Path(source).read_bytes()), Path(source).absolute().parent
-    if out is not None:
-        tree["output"] = {**tree.get("output", {}), "dir": out.absolute()}
-    return Config.model_validate(tree, context={"folder": folder})
+        raise ConfigError(f"The config must be a path or a dict, and is a {type(source).__name__}.")
+    if not isinstance(parsed.tree, dict):
+        fault = "is empty" if parsed.tree is None else "does not hold keys with their values"
+        raise ConfigError(
+            f"{source} {fault}. A config needs model: and data:, and `reportgen init` writes one."
+        )
+    methods = parsed.tree.get("methods")
+    if isinstance(methods, list) and all(isinstance(name, str) for name in methods):
+        parsed.tree["methods"] = {name: {} for name in methods}
+    origin.overridden = {apply_override(parsed.tree, override) for override in overrides}
+    return parsed, origin
+
+
+def _file_text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_CONFIG_BYTES + 1)
+    except FileNotFoundError:
+        beside = [file.name for file in path.parent.glob("*.y*ml")]
+        raise ConfigError(f"There is no config {path}.{suggestion(path.name, beside)}") from None
+    except OSError as error:
+        raise ConfigError(f"The config {path} cannot be read: {error.strerror}.") from None
+    if len(content) > MAX_CONFIG_BYTES:
+        raise too_large(str(path))
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content[: error.start].count(b"\n") + 1
+        raise ConfigError(f"{path}, line {line}: This is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _copy(value: Any, depth: int, counter: Iterator[int]) -> Any:
+    """A caller's config as plain dicts and lists, which may be changed freely."""
+    if depth > MAX_CONFIG_DEPTH:
+        raise too_deep("The config")
+    if next(counter) > MAX_CONFIG_VALUES:
+        raise too_large("The config")
+    if isinstance(value, Mapping):
+        return {name: _copy(item, depth + 1, counter) for name, item in value.items()}
+    # In a notebook, features are often a frame's columns and a class is a NumPy scalar.
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [_copy(item, depth + 1, counter) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _check(parsed: Parsed, substitution: Substitution) -> Config:
+    origin = substitution.origin
+    tree = map_texts(parsed.tree, substitution.fill)
+    config, mistakes = _validate(tree, origin.path.absolute().parent if origin.path else Path.cwd())
+    unfilled = {problem.key for problem in substitution.problems}
+    problems = [*parsed.problems, *substitution.problems, *(m for m in mistakes if m.key not in unfilled)]
+    if config is None or problems:
+        raise origin.error(problems)
+    guard_secrets(config.model_dump(), substitution.templates, origin)
+    config._origin = origin
+    return config
+
+
+def _validate(tree: dict[str, Any], folder: Path) -> tuple[Config | None, list[Problem]]:
+    try:
+        return Config.model_validate(tree, context={"folder": folder}), []
+    except ValidationError as failure:
+        errors = failure.errors(include_url=False)
+    # A section or list with nothing after it, as when its lines are commented out, takes its default.
+    emptied = [
+        e["loc"]
+        for e in errors
+        if e["input"] is None and e["type"] in ("model_type", "dict_type", "list_type")
+    ]
+    if [key for key in emptied if _remove(tree, key)]:
+        return _validate(tree, folder)
+    return None, list(describe(errors, tree, Config))
+
+
+def _remove(tree: Any, key: Sequence[str | int]) -> bool:
+    for part in key[:-1]:
+        tree = tree.get(part) if isinstance(tree, dict) else None
+    if isinstance(tree, dict) and key[-1] in tree:
+        del tree[key[-1]]
+        return True
+    return False

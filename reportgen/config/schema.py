@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, NonNegativeInt, create_model
+from pydantic import Field, NonNegativeInt, PrivateAttr, create_model
 
 from reportgen import catalogue
 from reportgen.catalogue.declaration import MethodOptions, Name, Section
@@ -11,10 +11,12 @@ from reportgen.config.compute import ComputeConfig
 from reportgen.config.data import DataConfig
 from reportgen.config.model import ModelConfig, ModelSource
 from reportgen.config.notify import NotifyConfig
+from reportgen.config.origin import Origin
 from reportgen.config.output import OutputConfig
-from reportgen.config.policy import Rule
+from reportgen.config.policy import Policy
 from reportgen.config.report import ReportConfig
-from reportgen.errors import ConfigError, Problem
+from reportgen.config.substitution import escaped, map_texts
+from reportgen.errors import ConfigError, KeyPath, Problem
 
 if TYPE_CHECKING:
     Methods = Section
@@ -39,12 +41,19 @@ class Config(Section):
     """A second model to compare performance with."""
     data: DataConfig = Field(default={}, validate_default=True)
     methods: Methods | None = None
-    policy: list[Rule] = []
+    policy: Policy = Field(default=[])
     """The rules that decide the verdict."""
     report: ReportConfig = Field(default={}, validate_default=True)
     compute: ComputeConfig = Field(default={}, validate_default=True)
     output: OutputConfig = Field(default={}, validate_default=True)
     notify: NotifyConfig = Field(default={}, validate_default=True)
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that the config uses."""
+        return sorted(self._origin.variables)
 
     @property
     def chosen_methods(self) -> dict[str, MethodOptions]:
@@ -56,10 +65,19 @@ class Config(Section):
         }
 
     def resolved(self) -> dict[str, Any]:
-        """The config with every default filled in and no secret, as a run stores it."""
+        """The config with every default filled in and no secret, as a run stores it. It loads again."""
         methods = {name: options.model_dump(mode="json") for name, options in self.chosen_methods.items()}
-        return self.model_dump(mode="json") | {"methods": methods}
+        return map_texts(self.model_dump(mode="json") | {"methods": methods}, self._stored_text)
+
+    def _stored_text(self, text: str, key: KeyPath) -> str:
+        stand_ins = self._origin.stand_ins
+        # The schema may have moved a value one level down, as it does a bare path to `reference.path`.
+        return stand_ins.get(key) or stand_ins.get(key[:-1]) or escaped(text)
+
+    def redact(self, text: str) -> str:
+        """A message with every secret of the config's blanked."""
+        return self._origin.redact(text)
 
     def error(self, problems: Iterable[Problem]) -> ConfigError:
         """One error that lists the problems, each with its key and its line in the config's file."""
-        return ConfigError("\n".join(f"{'.'.join(map(str, p.key))}: {p.message}" for p in problems))
+        return self._origin.error(problems)

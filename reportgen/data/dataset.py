@@ -1,6 +1,7 @@
 """The audited rows, as every method sees them."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -14,17 +15,21 @@ def level_name(level: Any) -> str | None:
         return None
     if isinstance(level, float | np.floating) and float(level).is_integer():
         return str(int(level))
+    if isinstance(level, np.datetime64 | datetime):
+        return str(pd.Timestamp(level)).removesuffix(" 00:00:00")
     return str(level)
 
 
 @dataclass(frozen=True)
 class Feature:
-    """One model input. Booleans, texts and coded categories are all "categorical"."""
+    """One model input. Booleans, texts, dates and coded categories are all "categorical"."""
 
     name: str
     kind: Literal["numeric", "categorical"]
     # Whether the levels have an order of their own, as those of an ordered pandas category do.
     ordered: bool = False
+    # That order, lowest first, as the column's own values. It holds every level that occurs.
+    levels: tuple[Any, ...] | None = None
 
     @property
     def is_numeric(self) -> bool:

@@ -1,0 +1,56 @@
+"""Where a config's values came from, which its errors and its stored form both need to know."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reportgen.errors import ConfigError, KeyPath, Problem
+from reportgen.wording import plural
+
+MOST_PROBLEMS_SHOWN = 50
+
+
+@dataclass
+class Origin:
+    # The config's file. None for a dict.
+    path: Path | None = None
+    # Each key's line in that file, and the keys that `--set` gave.
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    overridden: set[KeyPath] = field(default_factory=set)
+    # The environment variables that it uses.
+    variables: set[str] = field(default_factory=set)
+    # The texts that must never be shown, and what is stored in place of each value that holds one.
+    secrets: set[str] = field(default_factory=set)
+    stand_ins: dict[KeyPath, str] = field(default_factory=dict)
+
+    def redact(self, text: str) -> str:
+        for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
+            # A very short one is blanked only as a word, or nothing else could be read.
+            pattern = re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            text = re.sub(pattern, "***", text)
+        return text
+
+    def error(self, problems: Iterable[Problem]) -> ConfigError:
+        ordered = sorted(dict.fromkeys(problems), key=lambda problem: self._line(problem.key) or 0)
+        lines = [self._describe(problem) for problem in ordered[:MOST_PROBLEMS_SHOWN]]
+        if len(ordered) > len(lines):
+            lines.append(f"And {len(ordered) - len(lines):,} more.")
+        heading = f"{self.path or 'The config'} has {plural(len(ordered), 'problem')}:"
+        return ConfigError("\n  ".join([heading, *lines]))
+
+    def _line(self, key: KeyPath) -> int | None:
+        """The key's line or, for one that the file lacks, that of the nearest section round it."""
+        return next(
+            (self.lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self.lines), None
+        )
+
+    def _describe(self, problem: Problem) -> str:
+        key, line = problem.key, self._line(problem.key)
+        place = f"line {line}, " if line else ""
+        if any(key[: len(given)] == given for given in self.overridden):
+            place = "--set "
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(
+            "."
+        )
+        return f"{place}{dotted}{': ' if key else ''}{self.redact(problem.message)}"

@@ -1,0 +1,83 @@
+"""Dates, however they are spelled."""
+
+import re
+import warnings
+from datetime import date
+from typing import Any
+
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from reportgen.data.cells import Cells, is_missing_word
+from reportgen.data.dataset import level_name
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})"
+    r"([T ]\d\d?:\d\d.*)?"
+)
+
+
+def is_iso(value: Any) -> bool:
+    return isinstance(value, str) and _ISO.fullmatch(value) is not None
+
+
+def looks_like_date(value: Any) -> bool:
+    return isinstance(value, date) or (isinstance(value, str) and _DATE.fullmatch(value) is not None)
+
+
+def as_dates(cells: Cells) -> pd.Series:
+    """The date of each distinct value, with NaT for missing."""
+    cells.blank(is_missing_word)
+    texts = pd.Series([level_name(value) for value in cells.values], dtype=object)
+    # Real dates read as ISO text, so only the others are in doubt.
+    iso = texts.map(is_iso).astype(bool)
+    spelled = texts.mask(iso).dropna()
+    if len(spelled):
+        texts[spelled.index] = [level_name(day) for day in _spelled_dates(spelled, cells)]
+        cells.note("Dates in another spelling than year-month-day were converted", list(spelled.index))
+    dates = _parse(texts, "ISO8601")
+    if (invalid := dates.isna() & texts.notna()).any():
+        raise cells.error(int(invalid.idxmax()), "is not a date. Mend it, or list it in data.missing.")
+    return dates
+
+
+def _spelled_dates(texts: pd.Series, cells: Cells) -> pd.Series:
+    key, given = f"{cells.table.key}.date_format", cells.table.options.date_format
+    try:
+        readings = {pattern: _parse(texts, pattern) for pattern in ([given] if given else _patterns(texts))}
+    except (ValueError, re.error) as error:
+        raise cells.table.error(f"cannot be read with this {key}: {error}.") from None
+    complete = {pattern: dates for pattern, dates in readings.items() if dates.notna().all()}
+    if not complete:
+        nearest = min((dates.isna() for dates in readings.values()), key=sum, default=texts.notna())
+        raise cells.error(
+            int(nearest.idxmax()),
+            f'cannot be read as a date. Mend it, or set {key} to a pattern such as "%d/%m/%y". '
+            "If it is a spreadsheet's serial number, format the column as dates and save it again.",
+        )
+    (pattern, dates), *rivals = complete.items()
+    for rival, others in rivals:
+        if (differ := dates != others).any():
+            problem = f'can be read day first or month first. Set {key} to "{pattern}" or "{rival}".'
+            raise cells.error(int(differ.idxmax()), problem)
+    return dates
+
+
+def _patterns(texts: pd.Series) -> list[str]:
+    """The ways to read the first text. A year that comes first is always followed by the month."""
+    # May is its own abbreviation, so another month shows better how months are written.
+    first = next((text for text in texts if "may" not in text.lower()), texts.iloc[0])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        guesses = [guess_datetime_format(first, dayfirst=day) for day in (not first[:4].isdigit(), False)]
+    return list(
+        dict.fromkeys(guess for guess in guesses if guess and "%m" in guess.lower().replace("%b", "%m"))
+    )
+
+
+def _parse(texts: pd.Series, pattern: str) -> pd.Series:
+    # Offsets differ between summer and winter, and one column has one time zone.
+    zoned = texts.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$", na=False).any()
+    return pd.to_datetime(texts, format=pattern, errors="coerce", utc=bool(zoned))

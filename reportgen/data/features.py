@@ -1,0 +1,83 @@
+"""Whether each input is a number or a category, and in what order its levels stand."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Feature, level_name
+from reportgen.data.roles import Headers, Inputs
+from reportgen.data.table import Table
+from reportgen.errors import Problem, suggestion
+from reportgen.limits import MAX_LEVELS
+from reportgen.wording import listing, quoted
+
+
+def describe_features(
+    config: Config, frame: pd.DataFrame, inputs: Inputs, headers: Headers
+) -> dict[str, Feature]:
+    data, table = config.data, headers.table
+    coded = {headers.find(name) for name in data.categorical}
+    orders = {headers.find(name): order for name, order in data.levels.items()}
+    features = {}
+    for name, (header, expected) in inputs.items():
+        column, stored = frame[name], table.columns[header].dtype
+        if header in orders:
+            order = orders[header]
+        elif expected.ordered and expected.levels:
+            order = list(expected.levels)
+        elif getattr(stored, "ordered", False):
+            order = list(stored.categories)
+        elif column.dtype.kind == "M":
+            order = sorted(column.dropna().unique())
+        else:
+            categorical = expected.levels or header in coded or table.is_category(header)
+            numeric = column.dtype.kind in "iuf" and not categorical
+            features[name] = Feature(name, "numeric" if numeric else "categorical")
+            continue
+        features[name] = Feature(name, "categorical", ordered=True, levels=_in_order(column, order))
+    return features
+
+
+def _in_order(column: pd.Series, order: list) -> tuple:
+    """The column's own value for each level of `order`, followed by those that it does not have."""
+    present = {level_name(value): value for value in column.dropna().unique().tolist()}
+    listed = [present.pop(level_name(level), level) for level in order]
+    return (*listed, *sorted(present.values(), key=str))
+
+
+def order_problems(
+    config: Config, frame: pd.DataFrame, inputs: Inputs, headers: Headers
+) -> Iterator[Problem]:
+    """Each order in `data.levels` that has no place for a level that occurs."""
+    names = {header: name for name, (header, _) in inputs.items()}
+    for key, order in config.data.levels.items():
+        if (name := names.get(headers.find(key) or "")) is None:
+            continue
+        unplaced = [str(level_name(v)) for v in frame[name].dropna().unique() if level_name(v) not in order]
+        if unplaced:
+            shown = listing(map(headers.table.shown, unplaced))
+            yield Problem(("data", "levels", key), f"The data also has {shown}. List every level.")
+
+
+def feature_problems(config: Config, inputs: Inputs, headers: Headers) -> Iterator[Problem]:
+    """Each column in `data.features` that the model does not take."""
+    taken = {header for header, _ in inputs.values()}
+    for index, name in enumerate(config.data.features or ()):
+        if headers.find(name) not in taken:
+            message = f'The model does not take "{name}".{suggestion(name, inputs)}'
+            yield Problem(("data", "features", index), message)
+
+
+def within_limit(table: Table, column: pd.Series, feature: Feature) -> bool:
+    """Whether a feature has few enough levels to explain. A date may not, and is then passed over."""
+    levels = 0 if feature.is_numeric else column.nunique()
+    if levels <= MAX_LEVELS:
+        return True
+    if column.dtype.kind == "M":
+        table.tidying.note(f"{quoted(feature.name)} has too many dates to explain; the model still gets it.")
+        return False
+    raise table.error(
+        f'has {levels:,} levels in the column "{feature.name}", and the limit is {MAX_LEVELS:,}. '
+        "If it identifies rows, name it in data.id. Otherwise list the other columns in data.features."
+    )

@@ -1,0 +1,1 @@
+"""One reader for each format. Each fills in a `Table` with the columns that are wanted."""

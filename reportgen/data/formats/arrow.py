@@ -1,0 +1,30 @@
+"""Parquet, as a file or a folder, and Feather."""
+
+from pathlib import Path
+
+from reportgen.data.table import Table
+from reportgen.extras import import_extra
+
+
+def read(path: Path, table: Table) -> None:
+    arrow = import_extra("pyarrow", "parquet", f"Reading {table.name}")
+    datasets = import_extra("pyarrow.dataset", "parquet", f"Reading {table.name}")
+    how = {"format": table.facts["format"].lower(), "partitioning": "hive" if path.is_dir() else None}
+    found = datasets.dataset(path, **how)
+    if not found.files:
+        raise table.error("is a folder with no Parquet files in it.")
+    names = list(table.choose([name for name in found.schema.names if not name.startswith("__index_level_")]))
+    parts = {Path(part.path): part.physical_schema for part in found.get_fragments()}
+    stored = {name for schema in parts.values() for name in schema.names}.intersection(names)
+    for part, schema in parts.items():
+        if lacking := stored.difference(schema.names):
+            raise table.error(
+                f'has a file, {part.name}, that lacks the column "{min(lacking)}". Export it again.'
+            )
+    if len(found.files) > 1:
+        # Left alone, Arrow would force every file into the types of the first.
+        schema = arrow.unify_schemas([found.schema, *parts.values()], promote_options="permissive")
+        found = datasets.dataset(path, schema=schema, **how)
+    table.check_size(found.count_rows() * len(names))
+    frame = found.to_table(columns=names).to_pandas(ignore_metadata=True, date_as_object=False)
+    table.columns = dict(frame.items())

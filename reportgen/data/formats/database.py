@@ -1,0 +1,59 @@
+"""A query, through SQLAlchemy. Nothing is ever committed."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.data.formats.grid import joined
+from reportgen.data.table import Table, header_names
+from reportgen.extras import import_extra, missing_extra
+
+ROWS_AT_ONCE = 20_000
+CONNECT_SECONDS = 30
+
+
+def read(address: str, query: str, table: Table) -> None:
+    sqlalchemy = import_extra("sqlalchemy", "sql", "Reading from a database")
+    try:
+        url = sqlalchemy.make_url(address)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise table.error(f"cannot be run: {table.key}.url is not a database URL.") from None
+    database = Path(url.database or "").name
+    table.facts |= {"name": f"{url.get_backend_name()} database {database}".strip()}
+    try:
+        engine = sqlalchemy.create_engine(_for_reading(url, table), poolclass=sqlalchemy.NullPool)
+        # Without parameters, a % or a : in the query is plain SQL.
+        with engine.connect().execution_options(no_parameters=True, postgresql_readonly=True) as connection:
+            _fetch(connection.exec_driver_sql(query), table)
+    except ModuleNotFoundError as error:
+        if error.name == "psycopg":
+            raise missing_extra("psycopg", "postgresql", "Reading from PostgreSQL") from None
+        raise table.error(f"needs the database driver {error.name}. Install it with pip.") from None
+    except sqlalchemy.exc.SQLAlchemyError as error:
+        reason = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+        raise table.error(f"failed: {reason}. Check {table.key}.url and {table.key}.query.") from None
+
+
+def _for_reading(url: Any, table: Table) -> Any:
+    if url.drivername in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+    if url.drivername.startswith("postgresql+psycopg"):
+        return url.set(query={"connect_timeout": str(CONNECT_SECONDS), **url.query})
+    if url.get_backend_name() == "sqlite" and Path(url.database or "").is_absolute():
+        if not Path(url.database).is_file():
+            raise table.error(f"cannot be run: there is no file {url.database}. Check {table.key}.url.")
+        return url.set(database=Path(url.database).as_uri(), query={**url.query, "mode": "ro", "uri": "true"})
+    return url
+
+
+def _fetch(result: Any, table: Table) -> None:
+    chosen = table.choose(header_names(result.keys()))
+    pieces: dict[str, list[pd.Series]] = {name: [] for name in chosen}
+    rows = 0
+    for batch in result.partitions(ROWS_AT_ONCE):
+        rows += len(batch)
+        table.check_size(rows * len(chosen))
+        for name, place in chosen.items():
+            pieces[name].append(pd.Series([row[place] for row in batch], dtype=object).infer_objects())
+    table.columns = {name: joined(parts) for name, parts in pieces.items()}

@@ -1,0 +1,46 @@
+"""`data.max_age`: keeping yesterday's data from passing as today's."""
+
+from datetime import date, datetime, time, timedelta
+
+import pandas as pd
+
+from reportgen.config.schema import Config
+from reportgen.data.sources import files_of
+from reportgen.data.table import Table
+from reportgen.errors import Problem
+from reportgen.wording import number
+
+
+def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of: date) -> None:
+    """Refuse data that is too old now or, in a run for another day, was so when that day began."""
+    limit = config.data.age_limit
+    if limit is None:
+        return
+    now = datetime.now() if as_of == date.today() else datetime.combine(as_of, time.min)
+    if timestamps is not None:
+        newest, evidence = _newest_row(timestamps, table)
+    elif config.data.path is not None and table.facts["format"] != "DataFrame":
+        newest = datetime.fromtimestamp(max(file.stat().st_mtime for file in files_of(config.data.path)))
+        evidence = f"it was last changed at {newest:%Y-%m-%d %H:%M}"
+    else:
+        message = "A DataFrame has no file time, so this needs data.timestamp: a column of dates."
+        raise config.error([Problem(("data", "max_age"), message)])
+    age = now.astimezone() - newest.astimezone()
+    if age > limit:
+        hours = age / timedelta(hours=1)
+        span = f"{number(hours)} hours" if hours < 72 else f"{number(hours / 24)} days"
+        raise table.error(
+            f"is too old: {evidence}, {span} before this run, and data.max_age is {config.data.max_age}. "
+            "Check the job that exports it."
+        )
+
+
+def _newest_row(timestamps: pd.Series, table: Table) -> tuple[datetime, str]:
+    present = timestamps.dropna()
+    if present.empty:
+        raise table.error("has no date in the column that data.timestamp names, so its age is unknown.")
+    newest = present.max().floor("s").to_pydatetime()
+    if (present == present.dt.normalize()).all():
+        # A row with a date and no time may be from the very end of that day.
+        return newest + timedelta(days=1), f"its newest row is of {newest:%Y-%m-%d}"
+    return newest, f"its newest row is of {newest:%Y-%m-%d %H:%M}"

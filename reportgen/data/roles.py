@@ -1,0 +1,155 @@
+"""Which of a table's columns are the model's inputs, and which column each name in the config means."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from reportgen.config.schema import Config
+from reportgen.data.dataset import level_name
+from reportgen.data.table import Table, Wanted, folded, trimmed, underscored
+from reportgen.errors import DataError, KeyPath, Problem, suggestion
+from reportgen.models.expectations import Expectations, ExpectedColumn
+from reportgen.wording import listing, plural, quoted
+
+# For each input, in the model's order and under its name in the frame: its header, and what is expected.
+Inputs = dict[str, tuple[str, ExpectedColumn]]
+
+
+def role_columns(config: Config) -> dict[str, str]:
+    """The columns that are the target, weight, id and timestamp, by role."""
+    named = {role: getattr(config.data, role) for role in ("target", "weight", "id", "timestamp")}
+    return {role: name for role, name in named.items() if name is not None}
+
+
+def option_columns(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    """The columns that the methods' options need, with their keys."""
+    for method, options in config.chosen_methods.items():
+        for key, name in options.named_columns():
+            yield ("methods", method, *key), name
+
+
+def _mentions(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    """Every name in the config that must be a column."""
+    data = config.data
+    yield from ((("data", role), name) for role, name in role_columns(config).items())
+    for key in ("features", "categorical", "dates"):
+        yield from ((("data", key, index), name) for index, name in enumerate(getattr(data, key) or ()))
+    for key in ("levels", "labels"):
+        yield from ((("data", key, name), name) for name in getattr(data, key))
+    yield from option_columns(config)
+
+
+def wanted_columns(config: Config, models: Sequence[Expectations]) -> Wanted:
+    data = config.data
+    expected = [column for model in models for column in model.columns or ()]
+    named = [column for model in models if model.named for column in model.columns or ()]
+    needed = [*role_columns(config).values(), *(name for _, name in option_columns(config))]
+    verbatim = [c.name for c in named if c.kind == "text" or c.levels] + data.categorical + [data.id or ""]
+    levels = [level for column in expected for level in column.levels or ()]
+    levels += [*(config.model.classes or ()), *(level for order in data.levels.values() for level in order)]
+    return Wanted(
+        names=frozenset([*(column.name for column in named), *(data.features or ()), *needed]),
+        everything=not data.features and not all(model.named and model.columns for model in models),
+        verbatim=frozenset(map(underscored, verbatim)),
+        levels=frozenset(trimmed(str(level_name(level))) for level in levels),
+    )
+
+
+class Headers:
+    """Finds a name among a table's headers: as it is, else in another letter case or with other spaces."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._by_key: dict[tuple[object, str], list[str]] = defaultdict(list)
+        for header in dict.fromkeys(table.header):
+            for spelling in (str, folded, underscored):
+                self._by_key[spelling, spelling(header)].append(header)
+
+    def find(self, name: str, *, loosely: bool = False) -> str | None:
+        for spelling in (str, folded, underscored) if loosely else (str, folded):
+            found = self._by_key.get((spelling, spelling(name)), [])
+            if len(found) > 1:
+                rivals = listing(map(quoted, found))
+                raise self.table.error(f'has the columns {rivals}, and "{name}" could be either. Rename one.')
+            if found:
+                return found[0]
+        return None
+
+    def hint(self, name: str) -> str:
+        return suggestion(name, self.table.header)
+
+    def overview(self) -> str:
+        table = self.table
+        if len(table.header) == 1 and table.facts["format"] == "CSV":
+            return (
+                f"It has only one column, so {table.key}.separator or {table.key}.header_row may be needed."
+            )
+        if not table.tidying.quotes_values or not all(header.isprintable() for header in table.header):
+            return f"It has {plural(len(table.header), 'column')}."
+        return f"Its columns are {listing((quoted(header[:40]) for header in table.header), most=12)}."
+
+
+def check_names(config: Config, headers: Headers) -> None:
+    """Refuse, all at once, the names in the config that are not columns."""
+    table = headers.table
+    source = table.name.replace("The ", "the ", 1)
+    problems = [
+        Problem(key, f'"{name}" is not a column of {source}.{headers.hint(name) or " " + headers.overview()}')
+        for key, name in _mentions(config)
+        if headers.find(name) is None
+    ]
+    if problems:
+        raise config.error(problems)
+
+
+def find_inputs(config: Config, model: Expectations, headers: Headers, whose: str = "model") -> Inputs:
+    if model.columns and model.named:
+        return _named_inputs(config, model, headers, whose)
+    names = list(dict.fromkeys(config.data.features or _without_roles(config, headers)))
+    if not names:
+        raise headers.table.error(f"has no column for the {whose} to take. {headers.overview()}")
+    if model.columns and len(names) != len(model.columns):
+        offer = "data.features lists" if config.data.features else "the data offers"
+        raise DataError(
+            f"The {whose} takes {plural(len(model.columns), 'column')} and does not name them, but "
+            f"{offer} {len(names)}: {listing(map(quoted, names), most=12)}. "
+            "List its inputs in data.features, in the order of fitting."
+        )
+    columns = model.columns or [ExpectedColumn(name) for name in names]
+    renamed = tuple(replace(column, name=name) for name, column in zip(names, columns, strict=True))
+    return _named_inputs(config, Expectations(renamed), headers, whose)
+
+
+def _without_roles(config: Config, headers: Headers) -> list[str]:
+    """The columns that have no role, under the config's spelling where it has one."""
+    spelled = {headers.find(name): name for _, name in _mentions(config)}
+    taken = {headers.find(name) for name in role_columns(config).values()}
+    return [spelled.get(header, trimmed(header)) for header in headers.table.columns if header not in taken]
+
+
+def _named_inputs(config: Config, model: Expectations, headers: Headers, whose: str) -> Inputs:
+    roles = {headers.find(name): role for role, name in role_columns(config).items()}
+    inputs: Inputs = {}
+    lacking = []
+    for column in model.columns or ():
+        header = headers.find(column.name, loosely=model.underscored)
+        if column.optional and (header is None or header in roles):
+            continue
+        if header is None:
+            lacking.append(f'\n  "{column.name}".{headers.hint(column.name)}')
+        else:
+            respelled = folded(header) != folded(column.name)
+            inputs[trimmed(header) if respelled else column.name] = (header, column)
+    if lacking:
+        listed = "".join(lacking[:20]) + ("\n  and more." if len(lacking) > 20 else "")
+        raise headers.table.error(
+            f"lacks {plural(len(lacking), 'column')} that the {whose} takes:{listed}\n"
+            f"{headers.overview()} Add or rename those that are lacking."
+        )
+    used = [header for header, _ in inputs.values()]
+    if len(set(used)) < len(used):
+        shared = max(used, key=used.count)
+        raise headers.table.error(
+            f'has one column, "{shared}", for two inputs of the {whose}. Add the other.'
+        )
+    return inputs

@@ -1,0 +1,178 @@
+"""From a file, a query or a DataFrame to a `Table`, with the hash that identifies it."""
+
+import hashlib
+import json
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config.data import Format, Source
+from reportgen.config.schema import Config
+from reportgen.data.dataset import level_name
+from reportgen.data.formats import database
+from reportgen.data.formats.text import DECOMPRESSORS
+from reportgen.data.table import Table, Wanted, header_names, is_unnamed
+from reportgen.data.tidying import Tidying
+from reportgen.errors import DataError, Problem, ReportgenError, suggestion
+from reportgen.wording import plural
+
+# Each format's name in the report, and its module in `formats`.
+READERS: dict[Format, tuple[str, str]] = {
+    "csv": ("CSV", "delimited"),
+    "parquet": ("Parquet", "arrow"),
+    "feather": ("Feather", "arrow"),
+    "excel": ("Excel", "workbook"),
+    "jsonl": ("JSON Lines", "json_lines"),
+}
+SUFFIXES: dict[str, Format] = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], "csv"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".feather", ".arrow"], "feather"),
+    **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+}
+
+
+def read_table(config: Config, wanted: Wanted, frame: pd.DataFrame | None = None) -> Table:
+    """The audited rows. A `frame` replaces the source that the config names."""
+    data = config.data
+    if frame is None and not (data.path or data.query):
+        raise config.error([Problem(("data",), "Give the data's path, or a url and a query.")])
+    return _read(config, data, "data", wanted, frame)
+
+
+def read_reference(config: Config, wanted: Wanted) -> Table | None:
+    reference = config.data.reference
+    return None if reference is None else _read(config, reference, "data.reference", wanted, None)
+
+
+def _read(config: Config, options: Source, key: str, wanted: Wanted, frame: pd.DataFrame | None) -> Table:
+    table = Table("The DataFrame", key, options, wanted, Tidying(config.output.include_rows))
+    if frame is not None:
+        _read_frame(frame, table)
+    elif options.path is not None:
+        _read_file(options.path, table)
+    else:
+        _read_query(config, table)
+    if table.columns and not len(table):
+        raise table.error("has column names but no rows. Check what made it.")
+    if wanted.everything and (unnamed := sum(is_unnamed(n) and n not in table.columns for n in table.header)):
+        table.tidying.note(f"Left out: {plural(unnamed, 'column')} with no name.")
+    if "sha256" not in table.facts:
+        table.facts["sha256"] = _content_hash(table.columns)
+    return table
+
+
+def _read_frame(frame: pd.DataFrame, table: Table) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(f"The data must be a pandas DataFrame, and is a {type(frame).__name__}.")
+    table.facts |= {"name": "DataFrame", "format": "DataFrame"}
+    header = header_names(frame.columns)
+    # An id or a date often serves as the index. It counts as a column only where something names it.
+    index = [
+        n for n in frame.index.names if isinstance(n, str) and n not in header and n in table.wanted.names
+    ]
+    chosen = table.choose(header + index)
+    table.check_size(len(frame) * len(chosen))
+    for name, place in chosen.items():
+        column = frame.index.get_level_values(name) if name in index else frame.iloc[:, place]
+        table.columns[name] = pd.Series(column.array.copy(), dtype=column.dtype)
+
+
+def _read_query(config: Config, table: Table) -> None:
+    url, query = table.options.url or config.data.url, table.options.query
+    assert url is not None and query is not None
+    table.name = "The query" if table.key == "data" else "The reference's query"
+    stored = config.resolved()["data"]
+    table.facts |= {
+        "format": "SQL",
+        "query": (stored if table.key == "data" else stored["reference"])["query"],
+    }
+    try:
+        database.read(url.get_secret_value(), query, table)
+    except DataError as error:
+        raise DataError(config.redact(str(error))) from None
+
+
+def _read_file(path: Path, table: Table) -> None:
+    table.name = path.name
+    try:
+        before = _versions(path, table)
+        label, module = READERS[table.options.format or _format_of(path, table)]
+        table.facts |= {"name": path.name, "format": label}
+        import_module(f"reportgen.data.formats.{module}").read(path, table)
+        table.facts["sha256"] = _file_hash(path)
+    except (ReportgenError, MemoryError):
+        raise
+    except PermissionError:
+        raise DataError(f"{path} cannot be opened. Give this user permission to read it.") from None
+    except UnicodeError:
+        raise table.error(
+            f"is not {table.facts['encoding']} text. Set {table.key}.encoding to the encoding that it was "
+            f"saved in or, if it is not text at all, set {table.key}.format."
+        ) from None
+    except Exception as error:
+        # Each library has its own errors for a damaged file, and some let built-in ones through.
+        reason = str(error).partition("\n")[0][:300].rstrip(".")
+        raise table.error(
+            f"cannot be read as {table.facts.get('format', 'data')}: {reason}. If it is cut short or "
+            f"damaged, export it again; if it is of another kind, set {table.key}.format."
+        ) from error
+    if _versions(path, table) != before:
+        raise table.error("changed while it was being read. Run again when its export has finished.")
+
+
+def _format_of(path: Path, table: Table) -> Format:
+    if path.is_dir():
+        return "parquet"
+    suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in DECOMPRESSORS]
+    if suffixes and suffixes[-1] in SUFFIXES:
+        return SUFFIXES[suffixes[-1]]
+    if path.suffix.lower() in DECOMPRESSORS:
+        return "csv"
+    raise table.error(
+        "is not named like a file that can be read. Save it as .csv, .tsv, .parquet, .feather, .xlsx or "
+        f".jsonl or, if it is one of these, set {table.key}.format."
+    )
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, or those in a folder that hold data: not markers such as _SUCCESS."""
+    if not path.is_dir():
+        return [path]
+    inside = (file for file in sorted(path.rglob("*")) if file.is_file())
+    return [f for f in inside if not any(part.startswith((".", "_")) for part in f.relative_to(path).parts)]
+
+
+def _versions(path: Path, table: Table) -> list[tuple[int, int]]:
+    if not path.exists():
+        beside = [file.name for file in path.parent.glob("*")]
+        raise DataError(f"There is no file {path}. Check {table.key}.path.{suggestion(path.name, beside)}")
+    return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files_of(path))]
+
+
+def _file_hash(path: Path) -> str:
+    """Of a file's bytes. For a folder, of the lines that `sha256sum` prints for its files."""
+    if path.is_dir():
+        lines = (f"{_file_hash(file)}  {file.relative_to(path).as_posix()}\n" for file in files_of(path))
+        return hashlib.sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _content_hash(columns: dict[str, pd.Series]) -> str:
+    """Of the names and values that were read, in a form that depends on no library's version."""
+    digest = hashlib.sha256()
+    for name, column in columns.items():
+        if column.dtype.kind == "f":
+            texts, numbers = [], column.to_numpy(dtype="<f8", na_value=np.nan)
+            numbers = np.where(np.isnan(numbers), np.nan, numbers)
+        else:
+            codes, values = pd.factorize(
+                column.map(str, na_action="ignore") if column.dtype == object else column
+            )
+            texts, numbers = [level_name(value) for value in values], codes.astype("<i8")
+        digest.update(json.dumps([name, texts]).encode() + numbers.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,125 @@
+"""What a reader is asked for, and what it hands back: columns that are not yet typed."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from reportgen.config.data import Source
+from reportgen.data.dataset import level_name
+from reportgen.data.tidying import Tidying
+from reportgen.errors import DataError
+from reportgen.limits import MAX_CELLS, MAX_COLUMNS
+
+
+def trimmed(text: str) -> str:
+    """A text without what no reader sees: padding, and the way in which its accents are stored."""
+    return unicodedata.normalize("NFC", text.strip().strip("\0\u200b\ufeff").strip())
+
+
+def folded(name: str) -> str:
+    """What the spellings of a column's name have in common."""
+    return re.sub(r"\s+", " ", trimmed(name)).casefold()
+
+
+def underscored(name: str) -> str:
+    """The same, for the model formats that store `a b` or `a-b` as `a_b`, and `1st` as `_1st`."""
+    return re.sub(r"\W", "_", folded(name)).lstrip("_")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to read."""
+
+    names: frozenset[str] = frozenset()
+    # Whether every other column is needed too, because nothing names the model's inputs.
+    everything: bool = False
+    # The `underscored` names of the columns whose spelling matters, even if they look like measurements.
+    verbatim: frozenset[str] = frozenset()
+    # The levels that the model knows. None where nothing will be computed from the texts.
+    levels: frozenset[str] | None = None
+
+    @cached_property
+    def _keys(self) -> frozenset[str]:
+        return frozenset(map(underscored, self.names))
+
+    def names_column(self, header: str) -> bool:
+        return underscored(header) in self._keys
+
+    def takes(self, header: str) -> bool:
+        return self.names_column(header) or (self.everything and not is_unnamed(header))
+
+
+def is_unnamed(header: str) -> bool:
+    return re.fullmatch(r"Unnamed: \d+", header) is not None
+
+
+def header_names(cells: Iterable[Any]) -> list[str]:
+    """Names as text. A blank one is called what pandas calls it, which is how a model may know it."""
+    names = (str(cell) if isinstance(cell, tuple) else level_name(cell) for cell in cells)
+    return [name if name and trimmed(name) else f"Unnamed: {place}" for place, name in enumerate(names)]
+
+
+@dataclass(eq=False)
+class Table:
+    """One source, filled in by its format's reader."""
+
+    # What messages call it, the config's section for it ("data" or "data.reference"), and that section.
+    name: str
+    key: str
+    options: Source
+    wanted: Wanted
+    tidying: Tidying
+    # Every column's name, and the columns that were read.
+    header: list[str] = field(default_factory=list)
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    # The number by which the user finds each row in the file. Default: counted from 1.
+    row_numbers: Sequence[int] | None = None
+    # The decimal mark to assume where nothing shows which it is.
+    usual_decimal: str | None = "."
+    # What the report says of the source.
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return max(map(len, self.columns.values()), default=0)
+
+    def choose(self, header: list[str]) -> dict[str, int]:
+        """Take note of the header, and give the columns to read with their places in it."""
+        self.header = header
+        chosen = {name: place for place, name in enumerate(header) if self.wanted.takes(name)}
+        if len(chosen) > MAX_COLUMNS:
+            raise self.error(
+                f"has {len(chosen):,} columns to read, and the limit is {MAX_COLUMNS:,}. "
+                "Name the model's inputs in data.features."
+            )
+        for name, copies in Counter(header).items():
+            if copies > 1 and name in chosen:
+                raise self.error(f'has {copies} columns called "{name}". Rename all but one.')
+        return chosen
+
+    def is_category(self, header: str) -> bool:
+        """Whether the source declares a column a category. A text file's are such only to save memory."""
+        return self.facts["format"] != "CSV" and self.columns[header].dtype == "category"
+
+    def check_size(self, cells: int) -> None:
+        if cells > MAX_CELLS:
+            raise self.error(f"has more than the limit of {MAX_CELLS:,} cells to read. Audit a sample of it.")
+
+    def error(self, predicate: str) -> DataError:
+        return DataError(f"{self.name} {predicate}")
+
+    def cell_error(self, column: str, position: int, problem: str) -> DataError:
+        row = position + 1 if self.row_numbers is None else self.row_numbers[position]
+        return DataError(f'{self.name}, row {row}, column "{column}": {problem}')
+
+    def shown(self, value: Any) -> str:
+        """A cell for a message, which may end up in a log or a notification."""
+        if not self.tidying.quotes_values:
+            return "the value"
+        text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(level_name(value))[:61])
+        return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'

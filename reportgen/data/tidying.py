@@ -1,0 +1,43 @@
+"""The record of what was tidied while reading, as sentences for the report."""
+
+from dataclasses import dataclass, field
+
+from reportgen.wording import listing, plural, quoted
+
+
+@dataclass
+class _Change:
+    columns: dict[str, None] = field(default_factory=dict)
+    cells: int = 0
+    example: str | None = None
+
+
+@dataclass
+class Tidying:
+    """Collects changes, so that one made in forty columns is still one sentence."""
+
+    # False where individuals' values must stay out of every output.
+    quotes_values: bool = True
+    _changes: dict[str, _Change] = field(default_factory=dict)
+
+    def note(self, sentence: str) -> None:
+        """Something done to the file as a whole."""
+        self._changes[sentence] = _Change()
+
+    def change(self, what: str, column: str, cells: int, example: str | None = None) -> None:
+        """Something done to cells. `what` starts the sentence: "Spaces round values were removed"."""
+        change = self._changes.setdefault(what, _Change())
+        if column not in change.columns:
+            change.columns[column] = None
+            change.cells += cells
+            change.example = change.example or example
+
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(self._sentence(what, change) for what, change in self._changes.items())
+
+    def _sentence(self, what: str, change: _Change) -> str:
+        if not change.columns:
+            return what
+        where = f"{plural(change.cells, 'cell')} of {listing(map(quoted, change.columns), most=12)}"
+        example = f", such as {quoted(change.example[:40])}" if self.quotes_values and change.example else ""
+        return f"{what}: {where}{example}."
