@@ -7,8 +7,12 @@ from pathlib import Path
 
 RESULTS = "results.json"
 MANIFEST = "manifest.json"
+APPROVAL = "approval.json"
+PDF = "report.pdf"
+SIGNED_PDF = "report-signed.pdf"
 LATEST = "latest"
-HISTORY_PAGE = "index.html"
+# The second name is used where the first is taken by a page of the user's.
+HISTORY_PAGES = ("index.html", "reportgen-history.html")
 APPROVALS = "approvals"
 # The manifests of runs that retention removed, which keep the chain whole.
 REMOVED = "removed"
@@ -56,6 +60,10 @@ def approval_names(root: Path) -> list[str]:
     """The folders under approvals/, oldest first. Each is named NUMBER-RUN_ID."""
     names = names_in(root / APPROVALS, "[0-9]{4,9}-" + RUN_ID)
     return sorted(names, key=lambda name: int(name.partition("-")[0]))
+
+
+def approval_path(root: Path, approval_name: str) -> Path:
+    return root / APPROVALS / approval_name / APPROVAL
 
 
 def approved_run(approval_name: str) -> str:

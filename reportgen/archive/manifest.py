@@ -31,14 +31,13 @@ class Stored(BaseModel):
 
 
 class Link(Stored):
-    """An earlier run or approval. The hash is that of its manifest; None where that was unreadable."""
+    """An earlier run or approval, and the hash of its sealed file.
+
+    The hash is None where that file was damaged when the link was made, so that restoring it mends the chain.
+    """
 
     id: str
     sha256: Sha256 | None
-
-    @classmethod
-    def to(cls, name: str, manifest: Path) -> Self:
-        return cls(id=name, sha256=file_sha256(manifest))
 
 
 class Sealed(Stored):
@@ -69,6 +68,16 @@ class Sealed(Stored):
             return cls.model_validate_json(content)
         except ValidationError as error:
             raise Damaged(f"{cls.FILE} was changed") from error
+
+    @classmethod
+    def link(cls, name: str, path: Path) -> Link:
+        try:
+            cls.read(path)
+        except Damaged:
+            return Link(id=name, sha256=None)
+        except ArchiveError:
+            pass  # A newer release's file cannot be read, but is intact.
+        return Link(id=name, sha256=file_sha256(path))
 
     def differences(self, folder: Path) -> list[str]:
         """Each file that was changed, is missing or was added, as a phrase."""
@@ -119,9 +128,19 @@ class Manifest(Sealed):
     sizes: dict[str, int]
     summary: Summary
 
+    def wrong_sizes(self, folder: Path) -> list[str]:
+        """Those differences that show without opening a file."""
+        with os.scandir(folder) as entries:
+            found = {entry.name: entry.stat(follow_symlinks=False).st_size for entry in entries}
+        return [
+            f"{name} {'was changed' if name in found else 'is missing'}"
+            for name, size in self.sizes.items()
+            if found.get(name) != size
+        ]
+
 
 class Approval(Sealed):
-    FILE = "approval.json"
+    FILE = layout.APPROVAL
 
     manifest_sha256: Sha256
     name: str

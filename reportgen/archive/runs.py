@@ -19,7 +19,7 @@ def commit(prepared: Path, root: Path, summary: Summary, removes: list[str]) -> 
     Manifest(
         run_id=prepared.name,
         created=datetime.now(UTC).replace(microsecond=0),
-        previous=Link.to(newest, chain[newest]) if newest else None,
+        previous=Manifest.link(newest, chain[newest]) if newest else None,
         approval=newest_approval(root),
         removes=removes,
         files=hash_files(prepared),
@@ -32,7 +32,7 @@ def commit(prepared: Path, root: Path, summary: Summary, removes: list[str]) -> 
 
 def newest_approval(root: Path) -> Link | None:
     names = layout.approval_names(root)
-    return Link.to(names[-1], root / layout.APPROVALS / names[-1] / Approval.FILE) if names else None
+    return Approval.link(names[-1], layout.approval_path(root, names[-1])) if names else None
 
 
 def summarise(report: Report, *, documents_failed: bool) -> Summary:

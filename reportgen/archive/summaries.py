@@ -1,0 +1,79 @@
+"""junit.xml and summary.md: a run in the two forms that CI systems display."""
+
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+from reportgen.printable import printable
+from reportgen.results import Report
+from reportgen.wording import listing
+
+VERDICTS = {"pass": "Pass", "fail": "Fail", "inconclusive": "Inconclusive", "not_judged": "No policy"}
+_MOST_RULES = 30
+_MOST_FINDINGS = 5
+
+
+def write_summaries(report: Report, folder: Path, *, documents_failed: bool) -> None:
+    (folder / "junit.xml").write_bytes(junit(report, documents_failed=documents_failed))
+    (folder / "summary.md").write_text(markdown(report, documents_failed=documents_failed), encoding="utf-8")
+
+
+def junit(report: Report, *, documents_failed: bool = False) -> bytes:
+    """A case for each rule and each method. Only what changes the exit status is a failure or an error."""
+    cases: list[tuple[str, str, str | None, str]] = []
+    for verdict in report.verdicts:
+        tag = "failure" if verdict.blocking else None if verdict.outcome == "pass" else "skipped"
+        cases.append(
+            ("policy", verdict.id, tag, f"{verdict.outcome}: {verdict.requirement} {verdict.message}")
+        )
+    for name, result in report.evidence.items():
+        tag = {"ok": None, "not_applicable": "skipped", "error": "error"}[result.status]
+        cases.append(("methods", name, tag, " ".join(result.notes)))
+    if documents_failed:
+        cases.append(("documents", "documents", "error", "The HTML or the PDF could not be made."))
+    tags = [case[2] for case in cases]
+    counts = {
+        "tests": str(len(cases)),
+        "failures": str(tags.count("failure")),
+        "errors": str(tags.count("error")),
+        "skipped": str(tags.count("skipped")),
+    }
+    suites = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(suites, "testsuite", counts, name=printable(report.config["title"]))
+    for group, name, tag, message in cases:
+        case = ElementTree.SubElement(suite, "testcase", classname=f"reportgen.{group}", name=printable(name))
+        if tag is not None:
+            ElementTree.SubElement(case, tag, message=printable(message)).text = printable(message)
+    ElementTree.indent(suites)
+    return bytes(ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True))
+
+
+def markdown(report: Report, *, documents_failed: bool = False) -> str:
+    lines = [
+        f"## {VERDICTS[report.verdict]}: {_text(report.config['title'])}",
+        "",
+        f"Run `{report.provenance['run_id']}`, as of {report.provenance['as_of']}.",
+    ]
+    if crashed := report.crashed + ["the HTML or the PDF"] * documents_failed:
+        lines += ["", f"**Crashed:** {listing(crashed)}."]
+    if report.verdicts:
+        ranked = sorted(report.verdicts, key=lambda v: (not v.blocking, v.outcome == "pass"))
+        lines += ["", "| Rule | Outcome | Why |", "|---|---|---|"]
+        for verdict in ranked[:_MOST_RULES]:
+            outcome = verdict.outcome.replace("_", " ")
+            cells = (
+                _text(verdict.id),
+                f"**{outcome}**" if verdict.blocking else outcome,
+                _text(verdict.message),
+            )
+            lines.append(f"| {' | '.join(cells)} |")
+        if len(ranked) > _MOST_RULES:
+            lines += ["", f"The report has {len(ranked) - _MOST_RULES} more rules."]
+    if findings := [finding for finding in report.findings if finding.severity != "note"][:_MOST_FINDINGS]:
+        lines += ["", "### Main findings", ""]
+        lines += [f"- **{_text(finding.title)}.** {_text(finding.message)}" for finding in findings]
+    return "\n".join(lines) + "\n"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~&$#@])", r"\\\1", printable(text))

@@ -1,0 +1,87 @@
+"""What a notification says."""
+
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from reportgen.errors import ExitStatus
+from reportgen.printable import printable
+from reportgen.results import Report, records
+from reportgen.wording import listing
+
+_VERDICTS = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive", "not_judged": "finished"}
+_MOST_LINES = 5
+# Slack cuts a message at 40,000 characters, and nobody reads that far.
+_LONGEST_ERROR = 2000
+
+
+@dataclass(frozen=True)
+class Notice:
+    events: list[str]
+    subject: str
+    lines: list[str]
+    # The same facts, for a program to read.
+    facts: dict[str, Any] = field(default_factory=dict)
+    pdf: Path | None = None
+
+
+class Undelivered(Exception):
+    """Its message is safe to log."""
+
+    def __init__(self, reason: str, *, may_pass: bool) -> None:
+        super().__init__(reason)
+        self.may_pass = may_pass
+
+    @classmethod
+    def because_of(cls, error: BaseException) -> Self:
+        """A library's own message may quote the address or the password, so only the system's is used."""
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return cls(f"the server's certificate is not trusted ({error.verify_message})", may_pass=False)
+        if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
+            return cls("the server did not answer in time", may_pass=True)
+        reason = getattr(error, "strerror", None) or type(error).__name__
+        return cls(reason, may_pass=isinstance(error, OSError))
+
+
+def describe(
+    title: str, report: Report | None, manifest_sha256: str | None, status: ExitStatus, reason: str
+) -> Notice:
+    """A run's end: its stored report, if it got so far, and the `reason` for which it stopped, if it did."""
+    events = ["failure"] * (status >= ExitStatus.FAILED) + ["crash"] * (status >= ExitStatus.UNUSABLE)
+    lines = reason[:_LONGEST_ERROR].splitlines()
+    facts: dict[str, Any] = {"title": title, "exit_status": int(status), "events": events}
+    if report is None:
+        return Notice(
+            events,
+            printable(f"{title}: the audit could not be run"),
+            [*lines, "No report was stored."],
+            facts,
+        )
+
+    before = _previous_verdict(report)
+    if before not in (None, report.verdict):
+        events.append("verdict_change")
+        lines.append(f"The verdict changed from {before} to {report.verdict}.".replace("_", " "))
+    lines += [f"Crashed: {listing(report.crashed)}."] if report.crashed else []
+    failed = [verdict for verdict in report.verdicts if verdict.blocking]
+    lines += [f"Rule {verdict.id}: {verdict.message}" for verdict in failed[:_MOST_LINES]]
+    findings = [finding for finding in report.findings if finding.severity != "note"]
+    lines += [f"{finding.title}. {finding.message}" for finding in findings[:_MOST_LINES]]
+    lines += [f"Stored in {report.folder}", f"Manifest SHA-256: {manifest_sha256}"]
+    facts |= {
+        "run_id": report.provenance["run_id"],
+        "as_of": report.provenance["as_of"],
+        "verdict": report.verdict,
+        "previous_verdict": before,
+        "failed_rules": [verdict.id for verdict in failed],
+        "manifest_sha256": manifest_sha256,
+    }
+    outcome = "is incomplete" if "crash" in events else _VERDICTS[report.verdict]
+    subject = printable(f"{title}: the audit of {report.provenance['as_of']} {outcome}")
+    return Notice(events, subject, lines, facts, report.pdf_path)
+
+
+def _previous_verdict(report: Report) -> str | None:
+    runs = records(report.changes.tables["runs"]) if "runs" in report.changes.tables else []
+    return next((run["verdict"] for run in runs if run["against"] == "previous"), None)

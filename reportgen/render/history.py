@@ -1,0 +1,178 @@
+"""The history of an output.dir, as a page and as lines of text.
+
+The page is redrawn after every run, so its charts are a few SVG lines and need no matplotlib.
+A run is a dict of its manifest's summary, with its run_id, problem, approvals and documents.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from reportgen import catalogue, wording
+from reportgen.render.templating import render_template
+
+Run = dict[str, Any]
+
+HEADLINES = ("roc_auc", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
+MOST_CHARTS = 6
+# Past this many points, a chart keeps the lowest and the highest of each stretch.
+MOST_POINTS = 240
+NEWEST_LISTED = 40
+# The plotting area within a chart's 280 × 110 box.
+LEFT, RIGHT, TOP, BOTTOM = 48, 274, 8, 90
+
+
+def history_page(runs: list[Run]) -> str:
+    series = [_series_view(name, members) for name, members in _by_series(runs).items()]
+    damaged = [run for run in runs if run["problem"]]
+    box = {"left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM}
+    context = {"report": None, "series": series, "damaged": damaged, "total": len(runs), "box": box}
+    return render_template("history.html.j2", context)
+
+
+def history_lines(runs: list[Run]) -> list[str]:
+    """A table for each series, oldest run first, so that the newest ends next to the prompt."""
+    lines = []
+    for name, members in _by_series(runs).items():
+        shown = _headlines(members)[:2]
+        header = [
+            "Run",
+            "As of",
+            "Verdict",
+            *map(catalogue.metric_label, shown),
+            "Largest PSI",
+            "Leading feature",
+            "",
+        ]
+        table = [header, *(_text_row(run, shown) for run in members)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines += [name, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), ""]
+    lines += [f"{run['run_id']}  damaged: {run['problem']}" for run in runs if run["series"] is None]
+    return lines
+
+
+def _text_row(run: Run, shown: list[str]) -> list[str]:
+    def largest(prefix: str, write: Any) -> str:
+        names = _largest([run], prefix)
+        return f"{names[0].removeprefix(prefix)} {write(_value(run, names[0]))}" if names else wording.ABSENT
+
+    return [
+        run["run_id"],
+        str(run["as_of"]),
+        run["verdict"].replace("_", " "),
+        *(wording.number(_value(run, name)) for name in shown),
+        largest("drift.psi.", lambda psi: wording.fixed(psi, 2)),
+        largest("importance.share.", wording.percent),
+        " ".join(_remarks(run)),
+    ]
+
+
+def _by_series(runs: list[Run]) -> dict[str, list[Run]]:
+    """Each series' runs by date. They come in the order stored, which settles a tie."""
+    series: dict[str, list[Run]] = {}
+    for run in sorted((run for run in runs if run["series"] is not None), key=lambda run: run["as_of"]):
+        series.setdefault(run["series"], []).append(run)
+    return dict(sorted(series.items()))
+
+
+def _remarks(run: Run) -> list[str]:
+    named = (("Failed", run["failed_rules"]), ("Crashed", run["crashed"]), ("Approved by", run["approvals"]))
+    remarks = [f"{word} {wording.listing(names)}." for word, names in named if names]
+    return remarks + [f"{text[:1].upper()}{text[1:]}." for text in (*run["changes"], run["problem"]) if text]
+
+
+def _value(run: Run, metric: str) -> float | None:
+    return run["metrics"].get(metric, (None,))[0]
+
+
+def _headlines(runs: list[Run]) -> list[str]:
+    names = (f"performance.{name}" for name in HEADLINES)
+    return [name for name in names if any(name in run["metrics"] for run in runs)]
+
+
+def _largest(runs: list[Run], prefix: str) -> list[str]:
+    """The metrics with this prefix that went highest of late, so that a one-night spike is drawn."""
+    peaks: dict[str, float] = {}
+    for run in runs[-NEWEST_LISTED:]:
+        for name, (value, _, _) in run["metrics"].items():
+            if name.startswith(prefix):
+                peaks[name] = max(value, peaks.get(name, value))
+    return sorted(peaks, key=lambda name: -peaks[name])[:MOST_CHARTS]
+
+
+def _series_view(name: str, runs: list[Run]) -> dict[str, Any]:
+    shown = _headlines(runs)
+    groups = {
+        "Performance and fairness": [*shown, *_largest(runs, "fairness.")[-2:], "data.rows"],
+        "Drift from the reference data": ["drift.prediction_psi", *_largest(runs, "drift.psi.")[:-1]],
+        "Share of importance": _largest(runs, "importance.share."),
+    }
+    x = _positions(runs)
+    charts = {title: [c for m in metrics if (c := _chart(runs, x, m))] for title, metrics in groups.items()}
+    rows = [
+        run
+        | {"remarks": " ".join(_remarks(run)), "cells": [wording.number(_value(run, m)) for m in shown[:2]]}
+        for run in reversed(runs)
+    ]
+    return {
+        "name": name,
+        "first": runs[0]["as_of"].isoformat(),
+        "last": runs[-1]["as_of"].isoformat(),
+        "failures": sum(run["verdict"] == "fail" for run in runs),
+        "failed_at": sorted({round(at) for at, run in zip(x, runs, strict=True) if run["verdict"] == "fail"}),
+        "charts": {title: drawn for title, drawn in charts.items() if drawn and len(runs) > 1},
+        "headers": [catalogue.metric_label(metric) for metric in shown[:2]],
+        "newest": rows[:NEWEST_LISTED],
+        "older": rows[NEWEST_LISTED:],
+    }
+
+
+def _positions(runs: list[Run]) -> np.ndarray:
+    """Along the time axis. Runs of one date are spread over that day."""
+    days = np.array([run["as_of"].toordinal() for run in runs], dtype=float)
+    first, after = np.searchsorted(days, days), np.searchsorted(days, days, side="right")
+    days += (np.arange(len(days)) - first) / (after - first)
+    return LEFT + (RIGHT - LEFT) * (days - days[0]) / (days[-1] - days[0] or 1)
+
+
+def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None:
+    # (runs, 3): value, lower, upper
+    numbers = np.array([run["metrics"].get(metric, (None,) * 3) for run in runs], dtype=float)
+    known = ~np.isnan(numbers[:, 0])
+    if not known.any():
+        return None
+    numbers, x = numbers[known], x[known]
+    numbers = np.where(np.isnan(numbers), numbers[:, :1], numbers)
+    share = metric.startswith("importance.")
+    low, high = numbers.min(), numbers.max()
+    if not metric.startswith(("performance.", "fairness.")):
+        # From zero and with some height, or mere noise would fill the chart.
+        low, high = 0.0, max(high, 1.0 if share else 0.25)
+    y = BOTTOM - (BOTTOM - TOP) * (
+        (numbers - low) / (high - low) if high > low else np.full_like(numbers, 0.5)
+    )
+    kept = _extremes(numbers[:, 0])
+    line, lower, upper = (
+        [f"{a:.1f},{b:.1f}" for a, b in zip(x[kept], y[kept, c], strict=True)] for c in range(3)
+    )
+    write = wording.percent if share else wording.count if metric == "data.rows" else wording.number
+    per_feature = metric.startswith(("importance.", "drift.psi."))
+    return {
+        "title": metric.split(".", 2)[2] if per_feature else catalogue.metric_label(metric),
+        "newest": write(_value(runs[-1], metric)),
+        "low": write(low),
+        "high": write(high),
+        "line": " ".join(line),
+        "band": " ".join([*lower, *reversed(upper)]),
+        "dotted": len(line) <= NEWEST_LISTED,
+    }
+
+
+def _extremes(values: np.ndarray) -> np.ndarray:
+    """The positions to draw: all, or the ends and each stretch's lowest and highest, so no spike is lost."""
+    positions = np.arange(len(values))
+    if len(values) <= MOST_POINTS:
+        return positions
+    stretches = np.array_split(positions, MOST_POINTS // 2)
+    picked = [part[pick] for part in stretches for pick in (values[part].argmin(), values[part].argmax())]
+    return np.unique([0, *picked, len(values) - 1])

@@ -1,0 +1,69 @@
+"""What differs between a report and earlier ones. The result holds all that is needed to draw it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reportgen.results import Metric, Report, Result
+from reportgen.review.comparison import effects, importance, metrics, setup
+
+
+@dataclass(frozen=True)
+class Earlier:
+    report: Report
+    # The newest sign-off, if the run has one: name, role and date.
+    approval: dict[str, str] | None = None
+
+
+def compare(report: Report, earlier: Mapping[str, Earlier | None], damaged: Sequence[str] = ()) -> Result:
+    """Metrics named "SIDE.METRIC", and tables with the side in their `against` column.
+
+    `earlier` is keyed by side, "previous" or "baseline". `damaged` are the runs that had to be passed over.
+    """
+    whole = Result()
+    tables: dict[str, list[pd.DataFrame]] = {}
+    for side, other in earlier.items():
+        whole.metrics[f"{side}.compared"] = Metric(other is not None)
+        for part in _parts(report, other) if other else ():
+            whole.metrics |= {f"{side}.{name}": metric for name, metric in part.metrics.items()}
+            if part.notes:
+                part.tables["gaps"] = pd.DataFrame({"reason": part.notes})
+            for name, table in part.tables.items():
+                if not table.empty:
+                    tables.setdefault(name, []).append(table.assign(against=side)[["against", *table]])
+    # As objects, so that a level, a whole number and None keep their types when tables are joined.
+    whole.tables = {
+        name: pd.concat([table.astype(object) for table in parts], ignore_index=True)
+        for name, parts in tables.items()
+    }
+    if damaged:
+        whole.tables["damaged"] = pd.DataFrame({"run_id": list(damaged)})
+    return whole
+
+
+def _parts(now: Report, earlier: Earlier) -> list[Result]:
+    before = earlier.report
+    described = Result(tables={"runs": pd.DataFrame([_describe(earlier)])})
+    comparers = (
+        setup.compare_inputs,
+        setup.compare_features,
+        setup.compare_verdicts,
+        metrics.compare_metrics,
+        importance.compare_importance,
+        effects.compare_effects,
+    )
+    return [described, *(comparer(before, now) for comparer in comparers)]
+
+
+def _describe(earlier: Earlier) -> dict[str, Any]:
+    provenance, approval = earlier.report.provenance, earlier.approval or {}
+    return {
+        "run_id": provenance["run_id"],
+        "as_of": provenance["as_of"],
+        "verdict": earlier.report.verdict,
+        "approved_by": approval.get("name"),
+        "approved_as": approval.get("role"),
+        "approved_on": approval.get("date"),
+    }

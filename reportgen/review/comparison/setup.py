@@ -1,0 +1,80 @@
+"""Changes that are facts rather than estimates: hashes, settings, features and verdicts."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from reportgen.results import Metric, Report, Result, records
+
+# Settings that change no number and no verdict, or that say where to find what has a hash of its own.
+# Paths and queries hold the run's date, and so differ every night.
+_INCIDENTAL = (
+    *("output", "notify", "compute", "report"),
+    *("model.path", "model.callable", "challenger.path", "challenger.callable"),
+    *("data.path", "data.url", "data.query", "data.reference", "data.description"),
+)
+
+
+def compare_inputs(before: Report, now: Report) -> Result:
+    then, current = dict(_settings(before.config)), dict(_settings(now.config))
+    settings = [
+        {"key": key, "before": _as_text(then.get(key)), "now": _as_text(current.get(key))}
+        for key in dict.fromkeys([*current, *then])
+        if then.get(key) != current.get(key)
+    ]
+    rows, metrics, notes = [], {}, []
+    for name in ("model", "data", "reference", "config"):
+        old, new = (report.provenance[f"{name}_sha256"] for report in (before, now))
+        changed = bool(settings) if name == "config" else old != new
+        if name == "model" and None in (old, new):
+            notes.append("A model with no hash cannot be told from another.")
+        elif old or new:
+            rows.append({"input": name, "before": old, "now": new, "changed": changed})
+            if name != "reference":
+                metrics[f"{name}_changed"] = Metric(changed)
+    return Result(metrics, {"inputs": pd.DataFrame(rows), "settings": pd.DataFrame(settings)}, notes)
+
+
+def _settings(tree: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if key in _INCIDENTAL:
+        return
+    if key == "policy":
+        tree = {rule["id"]: rule for rule in tree}
+    if isinstance(tree, dict) and (tree or not key.startswith("methods.")):
+        for name, branch in tree.items():
+            yield from _settings(branch, f"{key}.{name}" if key else name)
+    else:
+        yield key, tree
+
+
+def _as_text(setting: Any) -> str | None:
+    return setting if setting is None or isinstance(setting, str) else json.dumps(setting, ensure_ascii=False)
+
+
+def feature_kinds(report: Report) -> dict[str, str]:
+    table = report.data.tables.get("features", pd.DataFrame())
+    return {row["feature"]: row["kind"] for row in records(table)}
+
+
+def compare_features(before: Report, now: Report) -> Result:
+    """The features and the classes that came, went or changed kind. `None` is "not there"."""
+    features = _differing(feature_kinds(before), feature_kinds(now), "feature")
+    classes = _differing(*(dict.fromkeys(r.model["classes"], "class") for r in (before, now)), "class")
+    return Result({"changed_features": Metric(len(features))}, {"features": features, "classes": classes})
+
+
+def compare_verdicts(before: Report, now: Report) -> Result:
+    # A rule on changes answers for one night alone, and cannot be judged until this comparison is made.
+    then, current = ({v.id: v.outcome for v in r.verdicts if v.section != "changes"} for r in (before, now))
+    shared = [rule for rule in current if rule in then]
+    table = _differing(
+        {rule: then[rule] for rule in shared}, {rule: current[rule] for rule in shared}, "rule"
+    )
+    return Result({"changed_verdicts": Metric(len(table))}, {"verdicts": table})
+
+
+def _differing(before: dict[str, Any], now: dict[str, Any], column: str) -> pd.DataFrame:
+    names = [name for name in now | before if before.get(name) != now.get(name)]
+    return pd.DataFrame([{column: name, "before": before.get(name), "now": now.get(name)} for name in names])
