@@ -28,7 +28,7 @@ class Options(MethodOptions):
     positive class, with a warning; otherwise there are no selection rates without it."""
     cutoff: float | None = None
     """In a regression, the prediction past which an outcome is favourable. Default: the median."""
-    bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = {}
+    bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = Field({})
     """Where to cut a numeric attribute, as in `age: [25, 60]`. Default: near its quartiles."""
     intersections: bool = True
     """Whether to compare the combined groups of each pair of attributes too."""

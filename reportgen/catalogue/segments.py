@@ -16,9 +16,9 @@ LOSS_LABELS = {"mae": "mean absolute error", "brier": "Brier score", "error_rate
 class Options(MethodOptions):
     """Where the model does worst."""
 
-    columns: list[Name] = []
+    columns: list[Name] = Field([], max_length=20)
     """The columns to break performance down by. They need not be model inputs."""
-    bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = {}
+    bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = Field({})
     """Where to cut a numeric column, as in `age: [25, 60]`. Default: near its quartiles."""
     features: list[Name] | None = None
     """The features in which to search for weak segments, besides `columns`. Default: all."""

@@ -21,7 +21,6 @@ from reportgen.methods.shared.bands import (
     cut,
     fewest_rows_shown,
     named_bands,
-    round_edges,
 )
 from reportgen.methods.shared.estimates import TAIL, Estimate, columns, mean, share
 from reportgen.methods.shared.extremes import STRICT_TAIL, ratios_to_highest, smallest_ratio, widest_gap
@@ -67,7 +66,9 @@ def problems(config: Config, options: Options, model: Model, data: Dataset) -> I
             ("methods", "fairness", "favourable"), message + suggestion(options.favourable, allowed)
         )
     if options.cutoff is not None and (model.classes or options.favourable is None):
-        message = "A cutoff needs a regression, with `favourable: high` or `low`. For a classifier, set model.threshold."
+        message = (
+            "A cutoff needs a regression and `favourable: high` or `low`. Classifiers use model.threshold."
+        )
         yield Problem(("methods", "fairness", "cutoff"), message)
     yield from band_problems("fairness", options.groups, options.bands, data)
 

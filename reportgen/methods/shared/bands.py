@@ -14,6 +14,8 @@ from reportgen.wording import decimals_for, value_text
 
 MISSING = value_text(None)
 OTHER = "(other levels)"
+# Under `output.include_rows: false`, a figure about fewer rows than this is an individual's.
+ANONYMOUS_ROWS = 5
 FEW_VALUES = 10
 NAMED_BANDS = 4
 MOST_NAMED_LEVELS = 50
@@ -167,5 +169,4 @@ def band_problems(
 
 
 def fewest_rows_shown(audit: Audit) -> int:
-    """Under `output.include_rows: false`, a figure about a handful of rows counts as an individual's."""
-    return 1 if audit.config.output.include_rows else 5
+    return 1 if audit.config.output.include_rows else ANONYMOUS_ROWS

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from reportgen.methods.shared.intervals import effective_rows
 from reportgen.results import Metric
@@ -45,7 +45,8 @@ class Estimate:
             value = min(max(self.value, 0.0), 1.0)
             spread = value * (1 - value)
             rows = spread / self.variance if min(spread, self.variance) > 1e-15 else self.rows
-            return _wilson(value, rows, quantile)
+            lower, upper = _floor(value, rows, quantile, tail), 1 - _floor(1 - value, rows, quantile, tail)
+            return min(lower, value), max(upper, value)
         if self.rows < 1.5:
             return np.nan, np.nan
         margin = quantile * np.sqrt(self.variance * self.rows / (self.rows - 1))
@@ -114,8 +115,10 @@ def columns(name: str, metric: Metric) -> dict[str, float]:
     return {column: np.nan if cell is None else cell for column, cell in cells.items()}
 
 
-def _wilson(value: float, rows: float, quantile: float) -> tuple[float, float]:
+def _floor(value: float, rows: float, quantile: float, tail: float) -> float:
+    """Wilson's lower limit. It is too high after a few hits (Brown et al. 2001), so those get the exact one."""
+    hits = value * rows
+    if hits < 3.5:
+        return float(betaincinv(hits, rows - hits + 1, tail)) if hits > 1e-9 else 0.0
     pull = quantile**2 / rows
-    centre = (value + pull / 2) / (1 + pull)
-    margin = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-    return min(max(centre - margin, 0.0), value), max(min(centre + margin, 1.0), value)
+    return float((value + pull / 2 - np.sqrt(pull * value * (1 - value) + pull**2 / 4)) / (1 + pull))

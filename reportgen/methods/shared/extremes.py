@@ -31,7 +31,7 @@ class Contrast:
 def extreme(groups: Groups, *, lowest: bool) -> Metric:
     if not (groups := _measured(groups)):
         return Metric(None)
-    values, lower, upper = _limits(groups, TAIL)
+    values, lower, upper = _limits(groups, _other_tail(len(groups)))
     _, joint_lower, joint_upper = _limits(groups, TAIL / len(groups))
     if lowest:
         return Metric(values.min(), lower.min(), joint_upper.min())
@@ -42,7 +42,7 @@ def widest_gap(groups: Groups, tail: float = TAIL) -> Contrast:
     """The highest value minus the lowest."""
     if len(groups := _measured(groups)) < 2:
         return Contrast(Metric(None))
-    values, lower, upper = _limits(groups, TAIL)
+    values, lower, upper = _limits(groups, _other_tail(_pairs(groups)))
     _, joint_lower, joint_upper = _limits(groups, tail / _pairs(groups))
     gaps = values[None, :] - values[:, None]
     at_least = gaps - np.hypot((values - joint_lower)[None, :], (joint_upper - values)[:, None])
@@ -74,7 +74,7 @@ def ratios_to_highest(groups: Groups) -> dict[str, Metric]:
 
 def _ratios(groups: Groups, tail: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The values (groups,), and the limits (groups, groups) of each over each."""
-    plain, joint = _limits(groups, TAIL), _limits(groups, tail / _pairs(groups))
+    plain, joint = _limits(groups, _other_tail(_pairs(groups))), _limits(groups, tail / _pairs(groups))
     with np.errstate(divide="ignore", over="ignore"):
         return plain[0], _ratio_floor(*plain), 1 / _ratio_floor(*joint).T
 
@@ -97,6 +97,11 @@ def _measured(groups: Groups) -> Groups:
 def _limits(groups: Groups, tail: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     values, lower, upper = np.array([(group.value, *group.limits(tail)) for group in groups.values()]).T
     return values, lower, upper
+
+
+def _other_tail(candidates: int) -> float:
+    """What the joint limit leaves of the 5%, when one of the candidates is clearly the extreme."""
+    return 2 * TAIL - TAIL / candidates
 
 
 def _pairs(groups: Groups) -> int:

@@ -1,0 +1,90 @@
+"""Curves, the confusion matrix and residuals."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reportgen.render.charts import fit, fit_all, legend, number_axis
+from reportgen.render.style import BLUE, GREY, INK, LIGHT_BLUE, ORANGE, SEQUENTIAL, line_style
+from reportgen.wording import percent
+
+
+def unit_square(axes: Axes, title: str, across: str, up: str, *, diagonal: bool = True) -> None:
+    """Axes for one share against another."""
+    if diagonal:
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    axes.set(title=title, xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    for axis in (axes.xaxis, axes.yaxis):
+        number_axis(axis, percent=True, ticks=3)
+    axes.grid()
+
+
+def curves(
+    figure: Figure, table: pd.DataFrame, calibration: pd.DataFrame | None, in_use: pd.DataFrame | None
+) -> None:
+    roc, precision, *others = figure.subplots(1, 2 if calibration is None else 3)
+    unit_square(roc, "ROC curve", "False positive rate", "Recall")
+    unit_square(precision, "Precision and recall", "Recall", "Precision", diagonal=False)
+    lines = {}
+    for index, (output, curve) in enumerate(table.groupby("output", sort=False)):
+        (lines[output],) = roc.plot(
+            curve["false_positive_rate"], curve["true_positive_rate"], **line_style(index)
+        )
+        precision.plot(
+            curve["true_positive_rate"], curve["precision"], drawstyle="steps-pre", **line_style(index)
+        )
+    if in_use is not None:
+        roc.plot(in_use["false_positive_rate"], in_use["true_positive_rate"], "o", color=ORANGE, markersize=5)
+        precision.plot(in_use["true_positive_rate"], in_use["precision"], "o", color=ORANGE, markersize=5)
+    if len(lines) > 1:
+        legend(figure, list(lines.values()), list(lines), columns=3 if max(map(len, lines)) > 10 else 6)
+    if calibration is not None:
+        unit_square(others[0], "Calibration", "Stated probability", "Observed rate")
+        _band_means(others[0], calibration, "observed")
+
+
+def _band_means(axes: Axes, table: pd.DataFrame, column: str, colour: str = BLUE) -> None:
+    axes.vlines(
+        table["predicted"], table[f"{column}_lower"], table[f"{column}_upper"], color=colour, linewidth=0.8
+    )
+    axes.plot(table["predicted"], table[column], "o-", color=colour, linewidth=0.8, markersize=3)
+
+
+def confusion(figure: Figure, shares: pd.DataFrame) -> None:
+    """`shares` has a row for each true class, and a column for each predicted one."""
+    axes = figure.subplots()
+    cells = shares.to_numpy(dtype=float)
+    axes.pcolormesh(np.nan_to_num(cells), cmap=SEQUENTIAL, vmin=0, vmax=1, edgecolor="white", linewidth=1)
+    for (row, column), share in np.ndenumerate(cells):
+        if share > 0:
+            colour = "white" if share > 0.5 else INK
+            axes.text(column + 0.5, row + 0.5, percent(share), ha="center", va="center", color=colour)
+    axes.set_xticks(
+        np.arange(cells.shape[1]) + 0.5, fit_all(list(shares.columns), 80 // cells.shape[1], lines=3)
+    )
+    axes.set_yticks(np.arange(cells.shape[0]) + 0.5, fit_all(list(shares.index), 24))
+    axes.set(xlabel="Predicted class", ylabel="True class", ylim=(len(cells), 0))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def residuals(
+    figure: Figure, bands: pd.DataFrame, errors: pd.DataFrame, points: pd.DataFrame | None, target: str
+) -> None:
+    fit_axes, lean, spread = figure.subplots(1, 3)
+    name = fit(target, 30)
+    if points is not None:
+        fit_axes.plot(points["predicted"], points["observed"], ".", color=LIGHT_BLUE, markersize=2.5)
+    _band_means(fit_axes, bands, "observed")
+    start = float(bands["predicted"].iloc[0])
+    fit_axes.axline((start, start), slope=1, color=GREY, linewidth=0.8)
+    fit_axes.set(title="Observed against predicted", xlabel="Prediction", ylabel=name)
+    lean.axhline(0, color=GREY, linewidth=0.8)
+    _band_means(lean, bands, "mean_error")
+    lean.set(title="Mean error by prediction", xlabel="Prediction", ylabel="Predicted minus observed")
+    spread.bar(errors["error"], errors["share"], width=0.9 * errors["error"].diff().iloc[1], color=BLUE)
+    spread.set(title="Spread of errors", xlabel="Predicted minus observed", ylabel="Share of rows")
+    for axes in (fit_axes, lean, spread):
+        number_axis(axes.xaxis, ticks=4)
+        number_axis(axes.yaxis, ticks=4, percent=axes is spread)

@@ -1,0 +1,73 @@
+"""Whether the data has moved."""
+
+from typing import Any
+
+import pandas as pd
+
+from reportgen.catalogue.drift import has_shifted
+from reportgen.render.charts import rows_height
+from reportgen.render.figures import drift as figures
+from reportgen.render.picture import Picture, picture
+from reportgen.results import Report, records
+
+MOST_RANKED = 15
+MOST_TABULATED = 200
+MOST_BANDS = 11
+PANELS = 6
+Panel = tuple[str, pd.DataFrame]
+
+
+def build(report: Report) -> dict[str, Any]:
+    tables = report.results["drift"].tables
+    features = _ranked(report, tables["features"])
+    has_importance = bool(features["importance"].notna().any())
+    leading = features.head(MOST_RANKED)
+    outputs = {row["subject"]: row | {"shifted": has_shifted(row)} for row in records(tables["outputs"])}
+    predicted = "Predicted class" if report.model["task"] == "multiclass" else "Prediction"
+    titles = {"prediction": predicted, "target": "True outcome"}
+    panels = [(titles[name], _bands(tables["output_distributions"], "subject", name)) for name in outputs]
+    # Those that moved are all drawn, up to the report's limit; the rest only fill the first figure.
+    drawn = max(PANELS - len(panels), min(features["shifted"].sum(), report.config["report"]["panels"]))
+    panels += [
+        (row.label, _bands(tables["distributions"], "feature", row.feature))
+        for row in features.head(drawn).itertuples()
+    ]
+    return {
+        "rows": dict(zip(tables["samples"]["sample"], tables["samples"]["count"], strict=True)),
+        "features": len(features),
+        "shifted": features.loc[features["shifted"], "label"].tolist(),
+        "leading": leading,
+        "rest": features.iloc[MOST_RANKED:MOST_TABULATED],
+        "has_importance": has_importance,
+        "outputs": outputs,
+        "ranking": picture(figures.ranking, leading, has_importance, height=rows_height(len(leading), 0.45)),
+        "distributions": [_figure(panels[at : at + PANELS]) for at in range(0, len(panels), PANELS)],
+    }
+
+
+def _ranked(report: Report, features: pd.DataFrame) -> pd.DataFrame:
+    """Shifted features first, by importance, since those move the predictions most; then the rest by drift."""
+    metrics = report.metrics
+    shares = [metrics.get(f"importance.share.{name}") for name in features["feature"]]
+    table = features.assign(
+        label=[report.label(name) for name in features["feature"]],
+        shifted=[has_shifted(row) for row in records(features)],
+        importance=pd.Series([share and share.value for share in shares], dtype=float),
+    )
+    urgency = (1 + table["importance"].fillna(0)) * table["shifted"]
+    return table.loc[urgency.sort_values(ascending=False, kind="stable").index]
+
+
+def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
+    """One column's bands. Of too many, those that differ least or are smallest are merged."""
+    bands = table.loc[table[key] == name, ["band", "reference", "current"]]
+    if len(bands) <= MOST_BANDS + 1:
+        return bands
+    interest = (bands["current"] - bands["reference"]).abs() + bands["current"] / 4
+    kept = interest.rank(ascending=False, method="first") < MOST_BANDS
+    rest = bands.loc[~kept, ["reference", "current"]].sum()
+    return pd.concat([bands[kept], pd.DataFrame([{"band": "(all the rest)", **rest}])])
+
+
+def _figure(panels: list[Panel]) -> Picture:
+    return picture(figures.distributions, panels, height=0.2 + 1.65 * -(-len(panels) // figures.COLUMNS))

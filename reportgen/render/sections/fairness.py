@@ -1,0 +1,117 @@
+"""How groups fare."""
+
+from typing import Any
+
+import pandas as pd
+
+from reportgen.catalogue.fairness import METRICS, PROXY_STRENGTH
+from reportgen.render.charts import rows_height
+from reportgen.render.figures import fairness as figures
+from reportgen.render.picture import picture
+from reportgen.render.style import DISTINCT_SERIES
+from reportgen.results import Report, Result, records
+
+MOST_GROUPS = 12
+MOST_IN_APPENDIX = 60
+# Ten attributes make 45 pairs. The most unequal get a table of their groups.
+MOST_INTERSECTIONS = 2
+MOST_PROXIES = 4
+TITLES = {
+    "selection_rate": "Selection rate",
+    "base_rate": "Truly favourable",
+    "true_positive_rate": "True positive rate",
+    "false_positive_rate": "False positive rate",
+    "precision": "Precision",
+    "accuracy": "Accuracy",
+    "calibration": "Overstatement",
+    "mean_target": "Mean outcome",
+    "mean_prediction": "Mean prediction",
+    "mae": "Mean absolute error",
+    "mean_error": "Mean error",
+}
+IN_TARGET_UNITS = ("mean_target", "mean_prediction", "mae", "mean_error")
+# The first four of these that exist are drawn.
+DRAWN = (
+    *("selection_rate", "true_positive_rate", "false_positive_rate", "calibration", "accuracy"),
+    *("mean_prediction", "mae", "mean_error"),
+)
+
+
+def build(report: Report) -> dict[str, Any]:
+    result = report.results["fairness"]
+    attributes = [_attribute(result, row) for row in records(result.tables["attributes"]) if row["groups"]]
+    crossed = sorted((a for a in attributes if a["intersection"]), key=lambda a: a["rank"])
+    proxies = result.tables["proxies"].groupby("attribute", sort=False).head(MOST_PROXIES)
+    importance = [report.metrics.get(f"importance.share.{name}") for name in proxies["feature"]]
+    return {
+        "attributes": [attribute for attribute in attributes if not attribute["intersection"]],
+        "intersections": crossed,
+        "most_intersections": MOST_INTERSECTIONS,
+        "withheld": bool(result.tables["attributes"]["withheld_rows"].any()),
+        "proxies": proxies.assign(importance=[share and share.value for share in importance]),
+        "has_importance": any(importance),
+        "proxy_strength": PROXY_STRENGTH,
+    }
+
+
+def _measure(name: str) -> dict[str, Any]:
+    signed = name in ("calibration", "mean_error")
+    return {"name": name, "title": TITLES[name], "percent": name not in IN_TARGET_UNITS, "signed": signed}
+
+
+def _attribute(result: Result, described: dict[str, Any]) -> dict[str, Any]:
+    def own(name: str) -> pd.DataFrame:
+        table = result.tables[name]
+        return table[table["attribute"] == described["attribute"]] if len(table) else table
+
+    groups = own("groups")
+    present = [name for name in TITLES if name in groups and groups[name].notna().any()]
+    comparisons = {
+        row["metric"]: row
+        | {
+            "label": METRICS[f"{row['metric']}.ATTRIBUTE"].label.removesuffix(" by {}"),
+            "percent": row["metric"] not in ("mae_ratio", "mean_error_gap"),
+        }
+        for row in records(own("comparisons"))
+    }
+    leading = (
+        comparisons.get("impact_ratio") or comparisons.get("mae_ratio") or comparisons.get("accuracy_gap")
+    )
+    shown = _chosen(groups, leading, MOST_GROUPS)
+    view = described | {
+        "shown": shown,
+        "listed": _chosen(groups, leading, MOST_IN_APPENDIX),
+        "selects": "selection_rate" in present,
+        "errors": [_measure(name) for name in present if name != "selection_rate"],
+        "comparisons": comparisons,
+        "leading": leading,
+        "rank": _inequality_rank(leading),
+    }
+    if described["intersection"]:
+        return view
+    drawn = [_measure(name) for name in DRAWN if name in present][:4]
+    chart = picture(figures.groups, shown, drawn, height=rows_height(len(shown), 0.55)) if drawn else None
+    curves = own("calibration")
+    if len(curves):
+        curves = curves[curves["group"].isin(groups.nlargest(DISTINCT_SERIES, "count")["group"])]
+    calibration = picture(figures.calibration, curves, height=2.6, width=4.2) if len(curves) else None
+    return view | {
+        "chart": chart,
+        "drawn": [measure["name"] for measure in drawn],
+        "calibration": calibration,
+    }
+
+
+def _chosen(groups: pd.DataFrame, leading: dict[str, Any] | None, most: int) -> pd.DataFrame:
+    """The two groups that differ most surely and then the largest, in their own order."""
+    named = groups["group"].isin([leading["low_group"], leading["high_group"]] if leading else [])
+    return groups.assign(named=named).sort_values(["named", "count"], ascending=False).head(most).sort_index()
+
+
+def _inequality_rank(leading: dict[str, Any] | None) -> float:
+    """Lower for an attribute whose groups surely differ more."""
+    if leading is None:
+        return 2.0
+    return float(
+        leading["estimate_upper"] if leading["metric"].endswith("_ratio") else 1 - leading["estimate_lower"]
+    )

@@ -1,0 +1,34 @@
+"""Where the model is weakest."""
+
+from typing import Any
+
+from reportgen.catalogue.segments import LOSS_LABELS
+from reportgen.render.charts import rows_height
+from reportgen.render.figures.segments import loss_ratios
+from reportgen.render.picture import picture
+from reportgen.results import Report
+
+MOST_DRAWN = 15
+
+
+def build(report: Report) -> dict[str, Any]:
+    result = report.results["segments"]
+    loss = LOSS_LABELS[result.options["loss"]]
+    named, weakest = result.tables["named"], result.tables["weakest"]
+    named = named.assign(label=[report.label(column) for column in named["column"]])
+    rated = named.dropna(subset="ratio")
+    drawn = rated.sort_values("ratio_lower", ascending=False, kind="stable").head(MOST_DRAWN).sort_index()
+    return {
+        "loss": loss,
+        "overall": result.tables["overall"],
+        "weakest": weakest.assign(unconfirmed=[not real for real in weakest["beyond_chance"]]),
+        "columns": [
+            {"name": column, "segments": part} for column, part in named.groupby("column", sort=False)
+        ],
+        "worse": named.loc[named["beyond_chance"].astype(bool)].sort_values("ratio", ascending=False),
+        "chart": picture(loss_ratios, drawn, loss, height=rows_height(len(drawn), 0.5))
+        if len(drawn)
+        else None,
+        "drawn": len(drawn),
+        "named": len(named),
+    }
