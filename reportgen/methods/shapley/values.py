@@ -83,7 +83,7 @@ def sampled(
     repeats = orderings // strata
     stratum_of = rng.permutation(len(background)) % strata
     values = np.zeros((len(rows), len(players), len(audit.model.outputs)))
-    variance = np.zeros_like(values)
+    variance, squares = np.zeros_like(values), np.zeros_like(values)
     for stratum in range(strata):
         part = background.take(np.flatnonzero(stratum_of == stratum))
         places = rng.permuted(np.tile(np.arange(len(players)), (repeats, 1)), axis=1)
@@ -91,8 +91,12 @@ def sampled(
         paired = (gains[:repeats] + gains[repeats:]) / 2
         share = part.weight.sum() / background.weight.sum()
         values += share * paired.mean(axis=0)
-        variance += share**2 * paired.var(axis=0, ddof=1) / repeats
-    margin = stdtrit(strata * (repeats - 1), 0.975) * np.sqrt(variance)
+        own_variance = share**2 * paired.var(axis=0, ddof=1) / repeats
+        variance += own_variance
+        squares += own_variance**2
+    # Satterthwaite's degrees of freedom, since a few strata often hold most of the variance.
+    freedom = (repeats - 1) * np.divide(variance**2, squares, out=np.ones_like(values), where=squares > 0)
+    margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
     return Attribution("sampling", list(players), values, margin)
 
 
