@@ -14,6 +14,7 @@ from reportgen.engine import Engine
 from reportgen.errors import NotApplicable
 from reportgen.methods import profile
 from reportgen.methods.audit import Audit
+from reportgen.models.quiet import each_warning_once
 from reportgen.preflight import checked_inputs
 from reportgen.progress import Progress
 from reportgen.provenance import describe_run
@@ -22,6 +23,7 @@ from reportgen.results import Report, Result
 logger = logging.getLogger(__name__)
 
 
+@each_warning_once()
 def evaluate(
     config: Config, progress: Progress, *, as_of: date, model: Any = None, data: pd.DataFrame | None = None
 ) -> Report:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
 from reportgen.inputs import Inputs, open_inputs
+from reportgen.review import policy
 
 
 def checked_inputs(
@@ -16,9 +18,21 @@ def checked_inputs(
 ) -> Inputs:
     """Open the inputs, and hold every name in the config against them."""
     inputs = open_inputs(config, model=model, data=data, as_of=as_of)
-    if problems := list(_unknown_features(config, inputs)):
+    if problems := [*_unknown_features(config, inputs), *_unusable_options(config, inputs)]:
         raise config.error(problems)
     return inputs
+
+
+def _unusable_options(config: Config, inputs: Inputs) -> Iterator[Problem]:
+    """A method whose options depend on the model or the data offers a function `problems`."""
+    model, data = inputs.model, inputs.data
+    for name, options in config.chosen_methods.items():
+        if problems := getattr(import_module(f"reportgen.methods.{name}"), "problems", None):
+            yield from problems(config, options, model, data)
+    columns = data.source.get("columns", [*data.frame, *data.others])
+    yield from policy.problems(
+        config, data.features, columns=columns, outputs=model.outputs, classes=model.classes
+    )
 
 
 def _unknown_features(config: Config, inputs: Inputs) -> Iterator[Problem]:

@@ -68,4 +68,13 @@ def metric_label(name: str, column_label: Callable[[str], str] = str) -> str:
     if found is None:
         return name
     info, subject = found
-    return info.label if subject is None else info.label.format(column_label(subject))
+    if subject is None:
+        return info.label
+    if find_metric(subject):
+        return info.label.format(metric_label(subject, column_label))
+    # An intersection of attributes is named "sex+race".
+    return info.label.format(
+        " and ".join(map(column_label, subject.split("+")))
+        if name.startswith("fairness.")
+        else column_label(subject)
+    )

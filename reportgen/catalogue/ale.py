@@ -14,7 +14,7 @@ class Options(MethodOptions):
     features: list[Name] | None = None
     """The features to draw. Default: all."""
     pairs: Pairs = "auto"
-    """Pairs for second-order effects; at least one of each is numeric. `auto` takes those that interact most."""
+    """Pairs of features for second-order effects. `auto` takes the three that interact most."""
     bins: int = Field(20, ge=1, le=MAX_GRID)
     """The number of bins for a numeric feature."""
     pair_bins: int = Field(10, ge=1, le=MAX_PAIR_GRID)

@@ -6,6 +6,9 @@ TITLE = "Data"
 
 METRICS = {
     "rows": MetricInfo("Rows audited", "The number of rows in the data."),
+    "prediction_sd": MetricInfo(
+        "Spread of the predictions", "Their standard deviation, on the scale of the explanations."
+    ),
     "unlabelled_rows": MetricInfo("Rows with no target", "Rows left out of the scores.", "lower"),
     "duplicate_rows": MetricInfo("Repeated rows", "Rows equal to an earlier row in every column read."),
     "shared_rows": MetricInfo(

@@ -14,7 +14,7 @@ class Options(MethodOptions):
     features: list[Name] | None = None
     """The features to draw. Default: all."""
     pairs: Pairs = "auto"
-    """Pairs of features to draw as surfaces. `auto` takes the few that interact most."""
+    """Pairs of features to draw as surfaces. `auto` takes the three that interact most, on 1,000 rows."""
     grid: int = Field(50, ge=2, le=MAX_GRID)
     """The most values to try for a numeric feature."""
     pair_grid: int = Field(12, ge=2, le=MAX_PAIR_GRID)

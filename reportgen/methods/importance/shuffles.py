@@ -1,0 +1,148 @@
+"""Shuffling sets of features, and the loss that each shuffle adds."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.dataset import Dataset
+from reportgen.engine import Block, Request
+from reportgen.methods.audit import Audit
+from reportgen.methods.importance.losses import loss_terms
+from reportgen.methods.shared.estimates import mean
+from reportgen.methods.shared.intervals import effective_rows, margin
+from reportgen.methods.shared.sweeps import ROUNDING
+from reportgen.results import Metric
+
+Members = tuple[str, ...]
+
+# The most predictions held at once for a loss that needs whole columns.
+WHOLE_COLUMN_CELLS = 20_000_000
+
+
+def donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
+    """(rows, repeats): the row whose value each row takes.
+
+    With equal weights each repeat is a permutation. Otherwise rows give their values in proportion to
+    their weights (systematic resampling), as they would if they were repeated.
+    """
+    reached = weight.cumsum() / weight.sum() * len(weight)
+    picks = np.empty((len(weight), repeats), dtype=np.int32)
+    for repeat in range(repeats):
+        drawn = np.searchsorted(reached, np.arange(len(weight)) + rng.uniform(1e-6, 1 - 1e-6))
+        picks[:, repeat] = rng.permutation(np.minimum(drawn, len(weight) - 1))
+    return picks
+
+
+class Shuffles:
+    """The loss before and after shuffling each set of features, with intervals over the rows.
+
+    A row counts twice in the added loss: it takes others' values, and gives its own. Its influence is the
+    sum of both parts, as for any U-statistic (Hoeffding 1948). That also counts the shuffles' own noise
+    twice, so the surplus is taken off the variance.
+    """
+
+    def __init__(self, audit: Audit, data: Dataset, loss: str, repeats: int, sets: Sequence[Members]) -> None:
+        self.audit, self.data, self.loss = audit, data, loss
+        self.share = data.weight / data.weight.sum()
+        self.picks = donors(data.weight, repeats, audit.rng("importance"))
+        # The unshuffled rows go the same way as the shuffled ones, so that the engine's rounding cancels.
+        unaltered = self._terms([Request(pd.DataFrame(index=[0]))])
+        self.before = np.concatenate([terms[:, 0] for _, _, terms in unaltered])
+        self.original = mean(self.before, data.weight, "positive")
+
+        self.position = {members: at for at, members in enumerate(dict.fromkeys(sets))}
+        self.added = np.zeros((len(self.position), repeats))
+        self.influence = np.zeros((len(self.position), len(data)))
+        self.noise = np.zeros(len(self.position))
+        self._tally([Request(data.frame[list(members)], self.picks) for members in self.position])
+
+    def original_loss(self) -> Metric:
+        loss = self.original.metric()
+        if self.loss != "rmse":
+            return loss
+        return Metric(
+            *(None if x is None else np.sqrt(max(x, 0)) for x in (loss.value, loss.lower, loss.upper))
+        )
+
+    def difference(self, members: Members) -> Metric:
+        return self._metric(*self._difference(members))
+
+    def ratio(self, members: Members) -> Metric:
+        before = self.original.value
+        if before <= 0:
+            return Metric(None)
+        value, influence, noise = self._difference(members)
+        power = 0.5 if self.loss == "rmse" else 1
+        scale = before**power
+        relative = self.original.influence * power / before
+        return self._metric(1 + value / scale, (influence - value * relative) / scale, noise / scale**2)
+
+    def shares(self, names: Sequence[str]) -> dict[str, Metric]:
+        """Each feature's part of the loss that the features add one by one; one that adds none has 0."""
+        helpful = [name for name in names if self.added[self.position[name,]].mean() > 0]
+        total, total_influence = 0.0, np.zeros(len(self.data))
+        for name in helpful:
+            value, influence, _ = self._difference((name,))
+            total, total_influence = total + value, total_influence + influence
+        shares = {}
+        for name in names if total > 0 else ():
+            value, influence, _ = self._difference((name,))
+            share = max(value, 0) / total
+            metric = self._metric(share, (influence - share * total_influence) / total, 0)
+            bounds = (None if x is None else min(max(x, 0), 1) for x in (metric.lower, metric.upper))
+            shares[name] = Metric(share, *bounds)
+        return shares
+
+    def _difference(self, members: Members) -> tuple[float, np.ndarray, float]:
+        """The mean added loss, each row's influence on it, and the variance that is counted twice."""
+        at, before = self.position[members], self.original.value
+        if np.abs(self.added[at]).max() <= ROUNDING * before:
+            return 0.0, np.zeros(len(self.data)), 0.0
+        if self.loss != "rmse":
+            return float(self.added[at].mean()), self.influence[at], self.noise[at]
+        after = np.sqrt(np.maximum(before + self.added[at], 0)).mean()
+        own = self.original.influence
+        influence = (self.influence[at] + own) / (2 * after) - own / (2 * np.sqrt(before) or 1)
+        return float(after - np.sqrt(before)), influence, self.noise[at] / (2 * after) ** 2
+
+    def _metric(self, value: float, influence: np.ndarray, counted_twice: float) -> Metric:
+        variance = float(np.square(influence).sum())
+        half_width = margin(max(variance - counted_twice, variance / 2), effective_rows(self.data.weight))
+        return Metric(value, value - float(half_width), value + float(half_width))
+
+    def _tally(self, requests: Sequence[Request]) -> None:
+        repeats = self.picks.shape[1]
+        cross = np.zeros(len(requests))
+        for at, rows, terms in self._terms(requests):
+            parts = (terms - self.before[rows, None]) * (self.share[rows, None] / repeats)
+            taken = np.einsum("rk->r", parts)
+            self.added[at] += np.einsum("rk->k", parts) * repeats
+            self.influence[at, rows] += taken
+            np.add.at(self.influence[at], self.picks[rows].ravel(), parts.ravel())
+            self.noise[at] += np.einsum("rk,rk->", parts, parts)
+            cross[at] += np.einsum("r,r->", taken, self.share[rows]) / repeats
+        # Both sums are centred only now that their means are known.
+        given = sum(np.bincount(repeat, self.share, len(self.data)) for repeat in self.picks.T) / repeats
+        for at, centre in enumerate(self.added.mean(axis=1)):
+            self.influence[at] -= centre * (self.share + given)
+            self.noise[at] += centre**2 * np.square(self.share).sum() / repeats - 2 * centre * cross[at]
+
+    def _terms(self, requests: Sequence[Request]) -> Iterator[tuple[int, slice, np.ndarray]]:
+        assert self.data.target is not None
+        for block in self._blocks(requests):
+            target, weight = self.data.target[block.rows], self.data.weight[block.rows]
+            terms = loss_terms(self.loss, self.audit.model, target, block.predictions, weight)
+            yield block.request, block.rows, terms
+
+    def _blocks(self, requests: Sequence[Request]) -> Iterator[Block]:
+        """Losses are measured on the model's own scale, whichever scale the curves use."""
+        if self.loss != "one_minus_auc":
+            yield from self.audit.engine.ask(self.data.frame, requests)
+            return
+        batch = max(WHOLE_COLUMN_CELLS // (self.picks.size * len(self.audit.model.outputs)), 1)
+        for start in range(0, len(requests), batch):
+            pieces: dict[int, list[np.ndarray]] = {}
+            for block in self.audit.engine.ask(self.data.frame, requests[start : start + batch]):
+                pieces.setdefault(start + block.request, []).append(block.predictions)
+            yield from (Block(at, slice(None), np.concatenate(parts)) for at, parts in pieces.items())

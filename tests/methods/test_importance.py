@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LogisticRegression
+
+from reportgen import ConfigError
+from tests.support import audit, finding
+
+
+def linear(rows):
+    return 3 * rows["a"] + rows["b"]
+
+
+def linear_frame(rows, seed=0, noise=1):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["b", "unused", "a"])
+    return frame.assign(y=linear(frame) + noise * rng.normal(size=rows))
+
+
+def importance(model, frame, data=None, **options):
+    return audit(model, frame, {"importance": options}, data={"target": "y", **(data or {})})
+
+
+def test_a_linear_model_meets_the_closed_form():
+    # Shuffling a feature with coefficient β adds 2·β²·Var(x) to the mean squared error.
+    frame = linear_frame(4000, noise=0)
+    report = importance(linear, frame, repeats=50, groups={"both": ["a", "b"]})
+    table = report.tables["importance.features"].set_index("feature")
+    assert table.index.tolist() == ["both", "a", "b", "unused"]
+    expected = [2 * frame["y"].var(), 18 * frame["a"].var(), 2 * frame["b"].var(), 0]
+    np.testing.assert_allclose(table["difference"], expected, rtol=0.01)
+    assert table.loc["a", "share"] == pytest.approx(0.9, abs=0.01)
+    assert table["ratio"].isna().all(), "a loss of zero has no ratio"
+
+
+@pytest.mark.parametrize(("loss", "ratio"), [("mse", 19), ("rmse", 19**0.5), ("mae", 19**0.5)])
+def test_ratios_meet_the_closed_form_and_an_ignored_feature_has_exactly_one(loss, ratio):
+    report = importance(linear, linear_frame(8000), loss=loss)
+    found = report.metrics["importance.ratio.a"]
+    assert found.value == pytest.approx(ratio, rel=0.04)
+    assert found.lower < found.value < found.upper
+    unused = report.metrics["importance.ratio.unused"]
+    assert (unused.value, unused.lower, unused.upper) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("loss", ["log_loss", "brier", "error_rate", "one_minus_auc"])
+def test_classification_losses_agree_with_scikit_learn(loss, classes):
+    frame = linear_frame(600)
+    frame["y"] = pd.qcut(frame["y"], classes, labels=False)
+    inputs = frame.drop(columns="y")
+    model = LogisticRegression().fit(inputs, frame["y"])
+    auc = "roc_auc" if classes == 2 else "roc_auc_ovr"
+    name = {"log_loss": "neg_log_loss", "brier": "neg_brier_score", "error_rate": "accuracy"}.get(loss, auc)
+    score = metrics.get_scorer(name)(model, inputs, frame["y"])
+    expected = permutation_importance(model, inputs, frame["y"], scoring=name, n_repeats=20, random_state=0)
+    report = importance(model, frame, loss=loss, repeats=20)
+    assert report.metrics["importance.loss"].value == pytest.approx(-score if score < 0 else 1 - score)
+    assert report.metrics["importance.difference.a"].value == pytest.approx(
+        expected.importances_mean[2], rel=0.05
+    )
+
+
+def test_weights_count_as_repeated_rows():
+    frame = linear_frame(2000, noise=0)
+    frame["w"] = np.where(frame["a"] > 1, 20, 1)
+    report = importance(linear, frame, {"weight": "w"}, repeats=50)
+    repeated = frame["a"].repeat(frame["w"])
+    assert report.metrics["importance.difference.a"].value == pytest.approx(18 * repeated.var(), rel=0.03)
+
+
+def test_blank_targets_are_left_out_and_counted():
+    frame = linear_frame(300)
+    blanked = pd.concat([frame, linear_frame(50, seed=1).assign(y=np.nan)])
+    report = importance(linear, blanked)
+    assert report.metrics["importance.loss"].value == pytest.approx(
+        ((frame["y"] - linear(frame)) ** 2).mean()
+    )
+    assert report.metrics["data.unlabelled_rows"].value == 50
+
+
+def test_without_a_target_it_does_not_apply():
+    report = audit(linear, linear_frame(50).drop(columns="y"), {"importance": {}})
+    assert report.results["importance"].status == "not_applicable"
+
+
+def test_a_loss_that_the_model_lacks_is_a_config_error():
+    with pytest.raises(ConfigError, match="This model has no log loss. Choose mse, rmse or mae."):
+        importance(linear, linear_frame(50), loss="log_loss")
+
+
+def test_twins_are_shuffled_together_too():
+    # Each of two equal features adds 2·Var alone; together they add 2·Var(2x) = 8·Var.
+    frame = linear_frame(3000).assign(b=lambda rows: rows["a"], y=lambda rows: 2 * rows["a"])
+    report = importance(lambda rows: rows["a"] + rows["b"], frame)
+    twins = report.tables["importance.twins"]
+    assert twins["feature"].tolist() == ["a", "b"]
+    np.testing.assert_allclose(twins[["alone", "together"]] / frame["a"].var(), [[2, 8], [2, 8]], rtol=0.03)
+    assert set(finding(report, "importance-split").subjects) == {"a", "b"}
+
+
+def test_intervals_cover_the_truth():
+    truths = {"difference.a": 18, "ratio.a": 19, "difference.b": 2, "share.a": 0.9, "loss": 1}
+    covered = []
+    for seed in range(150):
+        found = importance(linear, linear_frame(400, seed), repeats=3).results["importance"].metrics
+        covered.append(
+            {name: found[name].lower <= truth <= found[name].upper for name, truth in truths.items()}
+        )
+    rates = pd.DataFrame(covered).mean()
+    assert rates.between(0.90, 0.99).all(), rates
