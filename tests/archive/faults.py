@@ -1,0 +1,84 @@
+"""Running the real command in a child process that is killed, or whose disk fills, at a chosen step."""
+
+import errno
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+
+from reportgen import cli
+from reportgen.progress import Progress
+
+# The children are forked from a process that has done the slow imports already.
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(
+    [__name__, "reportgen.runner", "reportgen.methods.performance", "sklearn.linear_model"]
+)
+
+_CREATING = ("open", "os.mkdir", "os.symlink", "os.rename")
+_REMOVING = ("shutil.rmtree",)
+
+
+def start(target, *arguments):
+    child = processes.Process(target=target, args=arguments)
+    child.start()
+    return child
+
+
+def status_of(child):
+    child.join(120)
+    if child.is_alive():
+        child.kill()
+        raise TimeoutError("The run did not end.")
+    return child.exitcode
+
+
+def run(config):
+    sys.argv = ["reportgen", "run", str(config)]
+    cli.main()
+
+
+def run_together(config, barrier):
+    barrier.wait(60)
+    run(config)
+
+
+def run_until_stage(config, stage, number):
+    def started(self, name):
+        if name == stage:
+            os.kill(os.getpid(), number)
+
+    Progress.started = started
+    run(config)
+
+
+def run_with_file_limit(config, most_bytes):
+    """The kernel itself refuses the write, part of the way through a file."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    sys.stderr = sys.stdout = open(os.devnull, "w")  # noqa: SIM115, PTH123
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    run(config)
+
+
+def run_until_step(config, root, step, number, struck):
+    """Before the `step`th change under `root`, send the signal or, with none, fill the disk for good."""
+    steps = 0
+
+    def watch(event, arguments):
+        nonlocal steps
+        if event not in _CREATING + _REMOVING or not any(str(root) in str(a) for a in arguments[:2]):
+            return
+        reading = event == "open" and not arguments[2] & os.O_CREAT
+        if reading or str(arguments[0]).endswith(".csv"):
+            return
+        steps += 1
+        if steps == step:
+            struck.set()
+            if number is not None:
+                os.kill(os.getpid(), number)
+        if number is None and steps >= step and event in _CREATING:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    sys.addaudithook(watch)
+    run(config)
