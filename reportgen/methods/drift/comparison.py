@@ -82,10 +82,10 @@ class Comparison:
         if self.feature.is_numeric:
             before, after = self.reference.present(), self.current.present()
             test, (statistic, p_value) = "kolmogorov_smirnov", kolmogorov_smirnov(*before, *after)
-            means = mean(*before).value, mean(*after).value
+            means = [mean(x[np.isfinite(x)], weight[np.isfinite(x)]).value for x, weight in (before, after)]
         else:
             test, (statistic, p_value) = "chi_square", chi_square(self.before, self.after)
-            means = np.nan, np.nan
+            means = [np.nan, np.nan]
         real = p_value < strict_tail or chi_square(self.before, self.after)[1] < strict_tail
         row |= {"test": test, "statistic": statistic, "p_value": p_value, "beyond_chance": real}
         return row | {"reference_mean": means[0], "current_mean": means[1]}

@@ -22,6 +22,7 @@ from reportgen.methods.shared.bands import (
     fewest_rows_shown,
     named_bands,
 )
+from reportgen.methods.shared.counted import CountedMetrics, weighting_note
 from reportgen.methods.shared.estimates import TAIL, Estimate, columns, mean, share
 from reportgen.methods.shared.extremes import STRICT_TAIL, ratios_to_highest, smallest_ratio, widest_gap
 from reportgen.models.model import Model
@@ -42,7 +43,16 @@ COMPARISONS = {
 }
 COMPARISON_COLUMNS = (
     *("attribute", "metric", "estimate", "estimate_lower", "estimate_upper"),
-    *("low_group", "low", "high_group", "high", "beyond_chance", "counts"),
+    *("low_group", "low", "high_group", "high", "beyond_chance"),
+)
+CALIBRATION_COLUMNS = (
+    "attribute",
+    "group",
+    "count",
+    "predicted",
+    "observed",
+    "observed_lower",
+    "observed_upper",
 )
 CALIBRATION_BANDS = 5
 
@@ -82,29 +92,28 @@ def compute(audit: Audit, options: Options) -> Result:
     pairs = list(combinations(single, 2)) if options.intersections else []
     attributes = {(name,): bands for name, bands in single.items()}
     everything = attributes | {pair: _crossed(single[pair[0]], single[pair[1]]) for pair in pairs}
-    result = Result(options={"favourable": outcomes.favourable, "cutoff": outcomes.cutoff})
-    result.notes += _notes(outcomes)
+    found = CountedMetrics()
     table, comparisons, calibration, described = [], [], [], []
     for parts, bands in everything.items():
         attribute = JOIN.join(parts)
         groups = _groups(audit, bands, outcomes, options)
         table += _group_rows(attribute, groups, outcomes)
-        comparisons += _compare(attribute, groups, STRICT_TAIL / len(everything), result.metrics)
+        comparisons += _compare(attribute, groups, STRICT_TAIL / len(everything), found)
         calibration += _calibration(attribute, groups, outcomes) if len(parts) == 1 else []
         described.append(_describe(audit, parts, groups, len(rows)))
     strongest, proxies = find_proxies(audit, single, rows)
-    result.metrics |= strongest
-    compared = pd.DataFrame(comparisons, columns=COMPARISON_COLUMNS)
-    names = [f"{row['metric']}.{row['attribute']}" for row in comparisons]
-    result.tables = {
+    tables = {
         "attributes": pd.DataFrame(described),
-        "groups": pd.DataFrame(table) if table else pd.DataFrame(columns=["attribute", "group", "count"]),
-        "comparisons": compared.drop(columns="counts"),
-        "calibration": pd.DataFrame(calibration),
+        "groups": pd.DataFrame(
+            table, columns=None if table else ["attribute", "group", "count", "selection_rate"]
+        ),
+        "comparisons": pd.DataFrame(comparisons, columns=COMPARISON_COLUMNS),
+        "calibration": pd.DataFrame(calibration, columns=CALIBRATION_COLUMNS),
         "proxies": proxies,
-        "counts": pd.DataFrame({"metric": names, "counts": compared["counts"]}),
+        "counts": found.table(),
     }
-    return result
+    resolved = {"favourable": outcomes.favourable, "cutoff": outcomes.cutoff}
+    return Result(found.metrics | strongest, tables, list(_notes(outcomes)), resolved)
 
 
 def _crossed(first: Bands, second: Bands) -> Bands:
@@ -164,48 +173,43 @@ def _group_rows(attribute: str, groups: list[Group], outcomes: Outcomes) -> Iter
 
 
 def _compare(
-    attribute: str, groups: list[Group], strict_tail: float, metrics: dict[str, Metric]
+    attribute: str, groups: list[Group], strict_tail: float, found: CountedMetrics
 ) -> Iterator[dict[str, Any]]:
-    """A table row for each comparison that can be made, whose metric is added to `metrics`."""
+    """A table row for each comparison that can be made, whose metric is added to `found`."""
     odds = []
     for name, measure in COMPARISONS.items():
         figures = _compared(groups, measure)
         estimates = _estimates(figures)
         is_ratio = name.endswith("_ratio")
-        contrast = smallest_ratio if is_ratio else widest_gap
-        found, strict = contrast(estimates), contrast(estimates, strict_tail).metric
-        if found.low is None or found.high is None:
+        compare = smallest_ratio if is_ratio else widest_gap
+        contrast, strict = compare(estimates), compare(estimates, strict_tail).metric
+        if contrast.low is None or contrast.high is None:
             continue
-        metrics[f"{name}.{attribute}"] = found.metric
-        shown = figures if len(figures) <= 5 else {group: figures[group] for group in (found.low, found.high)}
-        row = {
+        counts = _counts(figures, contrast.low, contrast.high)
+        metric = found.add(f"{name}.{attribute}", contrast.metric, counts)
+        if name in ("true_positive_gap", "false_positive_gap"):
+            # The larger of two gaps has two chances to look large.
+            odds.append((metric.value, widest_gap(estimates, TAIL / 2).metric.lower, metric.upper, counts))
+        yield {
             "attribute": attribute,
             "metric": name,
-            **columns("estimate", found.metric),
-            "low_group": found.low,
-            "low": estimates[found.low].value,
-            "high_group": found.high,
-            "high": estimates[found.high].value,
+            **columns("estimate", metric),
+            "low_group": contrast.low,
+            "low": estimates[contrast.low].value,
+            "high_group": contrast.high,
+            "high": estimates[contrast.high].value,
             "beyond_chance": strict.upper != 1 if is_ratio else strict.lower != 0,
-            "counts": _counts(shown, figures),
         }
-        if name in ("true_positive_gap", "false_positive_gap"):
-            odds.append(row | {"estimate_lower": widest_gap(estimates, TAIL / 2).metric.lower})
-        yield row
     if len(odds) == 2:
-        larger = Metric(*(max(row[cell] for row in odds) for cell in columns("estimate", Metric(None))))
-        metrics[f"equalized_odds_gap.{attribute}"] = larger
-        yield max(odds, key=lambda row: row["estimate"]) | {
-            "metric": "equalized_odds_gap",
-            **columns("estimate", larger),
-        }
+        *figures_of_both, _ = zip(*odds, strict=True)
+        found.add(f"equalized_odds_gap.{attribute}", Metric(*map(max, figures_of_both)), max(odds)[-1])
 
 
-def _counts(shown: dict[str, Figure], figures: dict[str, Figure]) -> str:
-    """The groups shown and the smallest, which is most often why a rule is inconclusive."""
+def _counts(figures: dict[str, Figure], *apart: str) -> str:
+    """Each group or, of many, those furthest apart and the smallest, which most often leaves a rule open."""
     smallest = min(figures, key=lambda name: figures[name].estimate.rows or np.inf)
-    listed = shown | {smallest: figures[smallest]}
-    texts = [f"{name}: {figure.counts}" for name, figure in listed.items()]
+    listed = [name for name in figures if len(figures) <= 5 or name in (*apart, smallest)]
+    texts = [f"{name}: {figures[name].counts}" for name in listed]
     rest = len(figures) - len(listed)
     return "; ".join([*texts, plural(rest, "other group")] if rest else texts)
 
@@ -228,6 +232,7 @@ def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Ite
 
 
 def _notes(outcomes: Outcomes) -> Iterator[str]:
+    yield from weighting_note(outcomes.scored.weight)
     if outcomes.favourable is None:
         yield "The config does not say which outcome is favourable, so there are no selection rates."
     blank = int(np.isnan(outcomes.scored.target).sum())

@@ -8,6 +8,7 @@ from reportgen.catalogue.performance import COMPARED, METRICS, Options
 from reportgen.methods.audit import Audit
 from reportgen.methods.performance import classification
 from reportgen.methods.performance.residuals import residual_tables
+from reportgen.methods.shared.counted import CountedMetrics, weighting_note
 from reportgen.methods.shared.estimates import Estimate, difference
 from reportgen.methods.shared.scores import Scored, scored_rows
 from reportgen.models.model import Model
@@ -17,7 +18,9 @@ from reportgen.wording import plural
 
 def compute(audit: Audit, options: Options) -> Result:
     scored = scored_rows(audit)
-    result = Result(metrics={"rows": Metric(len(scored))}, notes=_left_out(audit))
+    result = Result(
+        metrics={"rows": Metric(len(scored))}, notes=[*_left_out(audit), *weighting_note(scored.weight)]
+    )
     rivals = {"baseline": scored.baseline()}
     if audit.challenger is not None:
         model, predictions = audit.challenger
@@ -28,12 +31,13 @@ def compute(audit: Audit, options: Options) -> Result:
         for role, rival in rivals.items():
             if name in COMPARED and name in _measures(rival.model):
                 result.metrics |= _compared(name, own, role, _estimate(rival, name))
+    counts = dict.fromkeys(result.metrics, plural(len(scored), "row"))
     if audit.model.task == "regression":
         result.tables |= residual_tables(audit, scored, options)
-        result.tables["counts"] = pd.DataFrame(columns=["metric", "counts"])
     else:
         classification.describe(scored, options, audit.rng("performance"), result)
-    result.tables["counts"] = _with_row_counts(result, len(scored))
+        counts |= classification.counts(scored)
+    result.tables["counts"] = CountedMetrics(result.metrics, counts).table()
     return result
 
 
@@ -78,9 +82,3 @@ def _left_out(audit: Audit) -> list[str]:
     return [
         f"Left out of the scores for {why}: {plural(rows, 'row')}." for why, rows in reasons.items() if rows
     ]
-
-
-def _with_row_counts(result: Result, rows: int) -> pd.DataFrame:
-    known = dict(result.tables["counts"].itertuples(index=False))
-    names = [name for name in result.metrics if name != "rows"]
-    return pd.DataFrame({"metric": names, "counts": [known.get(name, plural(rows, "row")) for name in names]})

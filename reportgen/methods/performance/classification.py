@@ -12,7 +12,7 @@ from reportgen.methods.shared.estimates import columns, mean, share
 from reportgen.methods.shared.ranking import Ranking
 from reportgen.methods.shared.scores import Scored, f1, precision, recall
 from reportgen.results import Metric, Result
-from reportgen.wording import count, listing, quoted
+from reportgen.wording import count, listing, plural, quoted
 
 CURVE_POINTS = 100
 THRESHOLD_BANDS = 10
@@ -25,7 +25,6 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
         "confusion": _confusion(scored),
         "classes": pd.DataFrame(_classes(scored, result.metrics)),
         "curves": _curves(scored),
-        "counts": pd.DataFrame(_counts(scored), columns=["metric", "counts"]),
     }
     if model.gives_probabilities:
         result.metrics["calibration_error"], result.tables["calibration"] = _calibration(scored, options, rng)
@@ -78,14 +77,17 @@ def _classes(scored: Scored, metrics: dict[str, Metric]) -> Iterator[dict[str, o
         yield row
 
 
-def _counts(scored: Scored) -> Iterator[tuple[str, str]]:
+def counts(scored: Scored) -> Iterator[tuple[str, str]]:
+    """The metrics that rest on something other than all the rows, each with its counts."""
     model, right = scored.model, scored.chosen == scored.target
     yield "accuracy", f"{count(right.sum())} of {count(len(right))} rows right"
     sizes = {name: int((scored.target == at).sum()) for at, name in enumerate(model.classes)}
-    by_class = "; ".join(f"{name}: {count(sizes[name])}" for name in sorted(sizes, key=sizes.__getitem__)[:5])
+    by_class = "; ".join(
+        f"{name}: {plural(sizes[name], 'row')}" for name in sorted(sizes, key=sizes.__getitem__)[:5]
+    )
     for metric in ("roc_auc", "gini", "ks", "average_precision", "balanced_accuracy"):
         if model.task == "binary" or metric not in ("gini", "ks"):
-            yield metric, f"{'rows' if len(sizes) <= 5 else 'rows in the smallest classes'}, {by_class}"
+            yield metric, by_class if len(sizes) <= 5 else f"{by_class}; and larger classes"
     for position, name in enumerate(model.classes):
         hits = count((right & (scored.target == position)).sum())
         texts = {

@@ -1,6 +1,7 @@
 """Performance in the segments that the config names, and in the weakest that a search can find."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -20,15 +21,24 @@ from reportgen.methods.shared.bands import (
     fewest_rows_shown,
     named_bands,
 )
+from reportgen.methods.shared.counted import CountedMetrics
 from reportgen.methods.shared.estimates import Estimate, columns, mean, ratio
 from reportgen.methods.shared.extremes import STRICT_TAIL, extreme
-from reportgen.methods.shared.scores import Scored, row_losses, scored_rows
+from reportgen.methods.shared.scores import Scored, plain_loss, row_losses, scored_rows
 from reportgen.models.model import Model
 from reportgen.results import Result
-from reportgen.wording import count, plural
+from reportgen.wording import count, listing, plural
 
 SEARCH_BANDS = 10
 SEARCH_LEVELS = 50
+# The spread of fewer losses than this says too little about their mean.
+FEWEST_FOR_INTERVAL = 15
+# What is shown of each segment, by the loss that the model allows.
+MEASURES = {
+    "mae": ("mae", "rmse", "mean_error"),
+    "brier": ("accuracy", "roc_auc", "brier"),
+    "error_rate": ("accuracy", "roc_auc"),
+}
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
@@ -41,7 +51,7 @@ class Population:
 
     def __init__(self, scored: Scored) -> None:
         self.scored = scored
-        self.loss_name, self.measures = _measures(scored.model)
+        self.loss_name = plain_loss(scored.model)
         self.loss = row_losses(scored, self.loss_name)
         self.naive_loss = row_losses(scored.baseline(), self.loss_name)
         self.overall = mean(self.loss, scored.weight)
@@ -49,12 +59,13 @@ class Population:
     def loss_ratio(self, rows: np.ndarray) -> Estimate:
         inside = np.zeros(len(self.scored))
         inside[rows] = self.scored.weight[rows]
-        return ratio(mean(self.loss, inside), self.overall)
+        estimate = ratio(mean(self.loss, inside), self.overall)
+        return estimate if len(rows) >= FEWEST_FOR_INTERVAL else replace(estimate, rows=0)
 
     def describe(self, rows: np.ndarray, rivals: int) -> tuple[dict[str, Any], dict[str, Estimate]]:
         """A table row and the estimates for one segment, of `rivals` that are looked at together."""
         part, relative = self.scored.take(rows), self.loss_ratio(rows)
-        estimates = {name: part.measure(name) for name in self.measures}
+        estimates = {name: part.measure(name) for name in MEASURES[self.loss_name]}
         row = {
             "count": len(rows),
             "share": part.weight.sum() / self.scored.weight.sum(),
@@ -71,52 +82,46 @@ class Population:
 def compute(audit: Audit, options: Options) -> Result:
     everyone = Population(scored_rows(audit))
     overall, _ = everyone.describe(np.arange(len(everyone.scored)), 1)
-    result = Result(options={"loss": everyone.loss_name})
-    counts: dict[str, str] = {}
+    found = CountedMetrics()
+    result = Result(found.metrics, options={"loss": everyone.loss_name})
     named = [
         row
         for name in dict.fromkeys(options.columns)
-        for row in _named(audit, name, everyone, options, result, counts)
+        for row in _named(audit, name, everyone, options, found)
     ]
-    weakest = _weakest(audit, everyone, options, result, counts) if options.weakest else []
+    if sum(row["count"] for row in named) < len(set(options.columns)) * len(everyone.scored):
+        result.notes.append("Segments of a handful of rows are left out, so that nobody can be identified.")
+    # The rows to search and the rows to measure on are kept apart, since a search always finds bad luck.
+    drawn = audit.rng("segments").permutation(len(everyone.scored))
+    drawn = drawn if options.rows == "all" else drawn[: options.rows]
+    weakest = []
+    if options.weakest and len(drawn) // 2 * LARGEST_SHARE <= options.min_rows:
+        result.notes.append(f"There are too few rows ({count(len(drawn))}) to search for weak segments.")
+    elif options.weakest:
+        weakest = _weakest(audit, everyone, options, drawn, found)
+        result.options |= {"searched_rows": len(drawn) - len(drawn) // 2, "held_out_rows": len(drawn) // 2}
     result.tables = {
         "overall": pd.DataFrame([overall]),
         "named": pd.DataFrame(named, columns=["column", "segment", "small", *overall]),
         "weakest": pd.DataFrame(weakest, columns=["segment", "feature_1", "feature_2", *overall]),
-        "counts": pd.DataFrame({"metric": list(counts), "counts": list(counts.values())}),
+        "counts": found.table(),
     }
     return result
 
 
-def _measures(model: Model) -> tuple[str, list[str]]:
-    """The loss by which segments are compared, and the measures shown for each."""
-    if model.task == "regression":
-        return "mae", ["mae", "rmse", "mean_error"]
-    if not model.gives_probabilities:
-        return "error_rate", ["accuracy", "roc_auc"]
-    return "brier", ["accuracy", "roc_auc", "brier"]
-
-
 def _named(
-    audit: Audit, column: str, everyone: Population, options: Options, result: Result, counts: dict[str, str]
+    audit: Audit, column: str, everyone: Population, options: Options, found: CountedMetrics
 ) -> list[dict[str, Any]]:
     members = named_bands(audit, column, audit.data.labelled, options.bands.get(column)).members()
     shown = {name: rows for name, rows in members.items() if len(rows) >= fewest_rows_shown(audit)}
-    if withheld := len(members) - len(shown):
-        result.notes.append(
-            f"{audit.label(column)}: {plural(withheld, 'segment')} withheld, to identify nobody."
-        )
-    described = {
-        name: everyone.describe(rows, len(shown) * len(options.columns)) for name, rows in shown.items()
-    }
+    rivals = len(shown) * len(options.columns)
+    described = {name: everyone.describe(rows, rivals) for name, rows in shown.items()}
     smallest = sorted(shown, key=lambda name: len(shown[name]))[:4]
-    for measure in everyone.measures:
+    counts = "; ".join(f"{name}: {plural(len(shown[name]), 'row')}" for name in smallest)
+    for measure in MEASURES[everyone.loss_name]:
         if info := METRICS.get(f"worst_{measure}.COLUMN"):
-            estimates = {name: found[measure] for name, (_, found) in described.items()}
-            result.metrics[f"worst_{measure}.{column}"] = extreme(estimates, lowest=info.better == "higher")
-            counts[f"worst_{measure}.{column}"] = "; ".join(
-                f"{name}: {plural(len(shown[name]), 'row')}" for name in smallest
-            )
+            estimates = {name: measured[measure] for name, (_, measured) in described.items()}
+            found.add(f"worst_{measure}.{column}", extreme(estimates, lowest=info.better == "higher"), counts)
     return [
         {"column": column, "segment": name, "small": row["count"] < options.min_rows, **row}
         for name, (row, _) in described.items()
@@ -124,32 +129,25 @@ def _named(
 
 
 def _weakest(
-    audit: Audit, everyone: Population, options: Options, result: Result, counts: dict[str, str]
+    audit: Audit, everyone: Population, options: Options, drawn: np.ndarray, found: CountedMetrics
 ) -> list[dict[str, Any]]:
-    """Search one half of the rows and measure on the other, since a search always finds bad luck."""
-    drawn = audit.rng("segments").permutation(len(everyone.scored))
-    drawn = drawn if options.rows == "all" else drawn[: options.rows]
-    if len(drawn) // 2 * LARGEST_SHARE <= options.min_rows:
-        result.notes.append(
-            f"With {plural(len(drawn), 'row')} there are too few to search for weak segments."
-        )
-        return []
+    """Search the first half of the `drawn` rows, and measure on the second."""
     search = _prepare(audit, everyone, options, drawn)
     seen, unseen = np.array_split(np.arange(len(drawn)), 2)
     held_out = Population(everyone.scored.take(drawn[unseen]))
-    found = {
+    segments = {
         segment: rows
         for segment in islice(search.weakest(seen, options.min_rows), options.weakest)
-        if len(rows := np.flatnonzero(search.holds(segment, unseen))) >= max(fewest_rows_shown(audit), 2)
+        if len(rows := np.flatnonzero(search.holds(segment, unseen))) >= FEWEST_FOR_INTERVAL
     }
-    result.options |= {"searched_rows": len(seen), "held_out_rows": len(unseen)}
-    if found:
-        ratios = {str(at): held_out.loss_ratio(rows) for at, rows in enumerate(found.values())}
-        result.metrics["weakest_ratio"] = extreme(ratios, lowest=False)
-        sizes = ", ".join(count(len(rows)) for rows in found.values())
-        counts["weakest_ratio"] = f"segments of {sizes} rows, among {count(len(unseen))} held out"
+    if segments:
+        ratios = {str(at): held_out.loss_ratio(rows) for at, rows in enumerate(segments.values())}
+        sizes = listing((count(len(rows)) for rows in segments.values()), most=5)
+        found.add(
+            "weakest_ratio", extreme(ratios, lowest=False), f"{sizes} of {count(len(unseen))} rows held out"
+        )
     table = [
-        _name(audit, segment) | held_out.describe(rows, len(found))[0] for segment, rows in found.items()
+        _name(audit, name) | held_out.describe(rows, len(segments))[0] for name, rows in segments.items()
     ]
     return sorted(table, key=lambda row: (not row["beyond_chance"], -row["ratio"]))
 

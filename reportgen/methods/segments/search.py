@@ -66,7 +66,7 @@ class Search:
     def _best(
         self, rows: np.ndarray, excess: np.ndarray, total: float, fewest: float, largest: float
     ) -> list[tuple[float, Condition]]:
-        """Each column's best condition within `rows`, by excess loss over √(share·(1 − share)); best first."""
+        """Each column's best condition within `rows`, best first, by excess loss / √(share·(1 − share))."""
         best = []
         terms = None, self.weight[rows] / total, excess[rows]
         for name, masks in self.masks.items():

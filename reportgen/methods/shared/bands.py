@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.data.dataset import Dataset, Feature, level_name
 from reportgen.errors import Problem, suggestion
 from reportgen.methods.audit import Audit
-from reportgen.wording import decimals_for, value_text
+from reportgen.wording import decimals_for, distinct_texts, quoted, value_text
 
 MISSING = value_text(None)
 OTHER = "(other levels)"
@@ -107,7 +107,9 @@ def levels(column: pd.Series, most: int | None = None, order: Sequence[object] |
     found_in_order = sorted(by_value, key=lambda level: rank.get(level_name(level), len(rank)))
     # 1 and "1" in one column are the same level to a reader.
     position = {name: at for at, name in enumerate(dict.fromkeys(map(level_name, found_in_order)))}
-    names = [str(name) for name in position]
+    names = [quoted(name) if name in (MISSING, OTHER) else str(name) for name in position]
+    if column.dtype.kind == "f" and not all(float(level).is_integer() for level in found):
+        names = distinct_texts([float(level) for level in found_in_order], digits=4)
     recoded = np.array([*(position[level_name(level)] for level in found), len(names)])[codes]
     bands = Bands(recoded, [*names, MISSING] if (codes < 0).any() else names)
     if most is None or len(names) <= most:

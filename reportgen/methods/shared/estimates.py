@@ -116,7 +116,7 @@ def columns(name: str, metric: Metric) -> dict[str, float]:
 
 
 def _floor(value: float, rows: float, quantile: float, tail: float) -> float:
-    """Wilson's lower limit. It is too high after a few hits (Brown et al. 2001), so those get the exact one."""
+    """Wilson's lower limit or, after a few hits, where that is too high (Brown 2001), the exact one."""
     hits = value * rows
     if hits < 3.5:
         return float(betaincinv(hits, rows - hits + 1, tail)) if hits > 1e-9 else 0.0

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from reportgen.data.dataset import Dataset
 from reportgen.methods.audit import Audit
 from reportgen.methods.shared.estimates import Estimate, average, mean, ratio, share
 from reportgen.methods.shared.ranking import Ranking
@@ -76,11 +77,17 @@ class Scored:
         return MEASURES[name](self)
 
 
-def scored_rows(audit: Audit) -> Scored:
-    """The audited rows that count in a score, in the order of `Dataset.labelled`."""
-    rows = audit.labelled_rows(audit.data)
-    assert audit.data.target is not None
-    return Scored(audit.model, audit.data.target, audit.predictions(), audit.data.weight).take(rows)
+def scored_rows(audit: Audit, of: Dataset | None = None) -> Scored:
+    """The rows that count in a score, in the order of `Dataset.labelled`; by default, the audited ones."""
+    data = audit.data if of is None else of
+    rows = audit.labelled_rows(data)
+    assert data.target is not None
+    return Scored(audit.model, data.target, audit.predictions(data), data.weight).take(rows)
+
+
+def plain_loss(model: Model) -> str:
+    """The loss by which two sets of rows are compared."""
+    return "mae" if model.task == "regression" else "brier" if model.gives_probabilities else "error_rate"
 
 
 def precision(scored: Scored, of_class: int) -> Estimate:

@@ -46,7 +46,7 @@ def build(report: Report) -> dict[str, Any]:
 
 
 def _ranked(report: Report, features: pd.DataFrame) -> pd.DataFrame:
-    """Shifted features first, by importance, since those move the predictions most; then the rest by drift."""
+    """Shifted features, then those with a slight but real change, then the rest; each lot by importance."""
     metrics = report.metrics
     shares = [metrics.get(f"importance.share.{name}") for name in features["feature"]]
     table = features.assign(
@@ -54,8 +54,7 @@ def _ranked(report: Report, features: pd.DataFrame) -> pd.DataFrame:
         shifted=[has_shifted(row) for row in records(features)],
         importance=pd.Series([share and share.value for share in shares], dtype=float),
     )
-    urgency = (1 + table["importance"].fillna(0)) * table["shifted"]
-    return table.loc[urgency.sort_values(ascending=False, kind="stable").index]
+    return table.sort_values(["shifted", "beyond_chance", "importance", "psi"], ascending=False)
 
 
 def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:

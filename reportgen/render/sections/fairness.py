@@ -62,7 +62,7 @@ def _measure(name: str) -> dict[str, Any]:
 def _attribute(result: Result, described: dict[str, Any]) -> dict[str, Any]:
     def own(name: str) -> pd.DataFrame:
         table = result.tables[name]
-        return table[table["attribute"] == described["attribute"]] if len(table) else table
+        return table[table["attribute"] == described["attribute"]]
 
     groups = own("groups")
     present = [name for name in TITLES if name in groups and groups[name].notna().any()]
@@ -92,8 +92,7 @@ def _attribute(result: Result, described: dict[str, Any]) -> dict[str, Any]:
     drawn = [_measure(name) for name in DRAWN if name in present][:4]
     chart = picture(figures.groups, shown, drawn, height=rows_height(len(shown), 0.55)) if drawn else None
     curves = own("calibration")
-    if len(curves):
-        curves = curves[curves["group"].isin(groups.nlargest(DISTINCT_SERIES, "count")["group"])]
+    curves = curves[curves["group"].isin(groups.nlargest(DISTINCT_SERIES, "count")["group"])]
     calibration = picture(figures.calibration, curves, height=2.6, width=4.2) if len(curves) else None
     return view | {
         "chart": chart,

@@ -28,13 +28,20 @@ def _output(report: Report, subject: str) -> Row | None:
 
 @check("prediction_drift", "The predictions have shifted", section="drift", needs=NEEDS)
 def prediction_drift(report: Report) -> Observation | None:
-    """The predictions' PSI is 0.1 or more, beyond chance. Serious where it is surely 0.25 or more."""
+    """The predictions' PSI is 0.1 or more, beyond chance. Serious where it is surely 0.25 or more.
+
+    Only a note where no input has shifted and the model fits the reference far better, since a model that
+    has learnt its training rows by heart scores them unlike any others.
+    """
     if (row := _output(report, "prediction")) is None:
         return None
-    return Observation(
-        "serious" if row["psi_lower"] >= LARGE_PSI else "caution",
-        f"The model's predictions are spread differently than on the reference data ({_movement(row)}).",
-    )
+    message = f"The model's predictions are spread differently than on the reference data ({_movement(row)})"
+    before, after = (sample["loss"] for sample in _rows(report, "samples"))
+    learnt_by_heart = before is not None and after is not None and before < 2 / 3 * after
+    if learnt_by_heart and not any(map(has_shifted, _rows(report, "features"))):
+        cause = "no input has shifted: the likely cause is that the model was fitted closely to those rows"
+        return Observation("note", f"{message}, but {cause}.")
+    return Observation("serious" if row["psi_lower"] >= LARGE_PSI else "caution", f"{message}.")
 
 
 @check("feature_drift", "Inputs have shifted", section="drift", needs=NEEDS)
@@ -93,7 +100,7 @@ def missing_drift(report: Report) -> Observation | None:
 def new_levels(report: Report) -> Observation | None:
     """A feature has levels that the reference lacks.
 
-    A caution where they surely cover 1% of rows more than twice what rare levels bring by chance; else a note.
+    A note or, where their share is surely 1 point above twice what rare levels bring by chance, a caution.
     """
     rows = sorted(
         (row for row in _rows(report, "features") if row["new_levels"]), key=lambda row: -row["new_share"]

@@ -39,9 +39,10 @@ def _merged(rows: list[Row], sentences: list[str]) -> tuple[str, dict[str, str]]
         subjects.setdefault(row["attribute"], sentence)
     others = {row["attribute"]: row for row in rows if row["attribute"] != rows[0]["attribute"]}.values()
     names = [row["label"] for row in others if not row["intersection"]]
-    if crossed := len(others) - len(names):
-        names.append(plural(crossed, "pair") + " of attributes")
-    return sentences[0] + (f" Groups also differ by {listing(names)}." if names else ""), subjects
+    ways = [f"by {listing(names)}"] if names else []
+    if len(others) > len(names):
+        ways.append("where attributes are combined")
+    return sentences[0] + (f" Groups also differ {', and '.join(ways)}." if ways else ""), subjects
 
 
 @check("unequal_selection", "Groups are selected at unequal rates", section="fairness", needs=NEEDS)
@@ -59,8 +60,8 @@ def unequal_selection(report: Report) -> Observation | None:
         key=lambda row: (row["estimate_upper"] >= FOUR_FIFTHS, row["intersection"], row["estimate_upper"])
     )
     sentences = [
-        f"By {row['label']}, {percent(row['low'], 1)} of {quoted(row['low_group'])} get the favourable decision "
-        f"against {percent(row['high'], 1)} of {quoted(row['high_group'])}, a ratio of "
+        f"By {row['label']}, {percent(row['low'], 1)} of {quoted(row['low_group'])} get the favourable "
+        f"decision against {percent(row['high'], 1)} of {quoted(row['high_group'])}, a ratio of "
         f"{fixed(row['low'] / row['high'], 2)}."
         for row in rows
     ]
@@ -138,15 +139,18 @@ def proxy_features(report: Report) -> Observation | None:
             )
     if not proxies:
         return None
-    routes = [f"{attribute} through {listing(names, most=3)}" for attribute, names in proxies.items()]
-    more = f"; and {plural(len(routes) - 2, 'other attribute')} likewise" if len(routes) > 2 else ""
-    message = f"The model can infer {'; and '.join(routes[:2])}{more}, where 1 would be a perfect match."
+    routes = [f"{listing(names, most=3)} with {attribute}" for attribute, names in proxies.items()]
+    more = f"; others with {plural(len(routes) - 2, 'more attribute')}" if len(routes) > 2 else ""
+    message = (
+        "The model can tell groups apart through inputs that go with them, on a scale from 0 to 1: "
+        f"{'; '.join(routes[:2])}{more}."
+    )
     return Observation("caution", message, subjects)
 
 
 @check("attribute_is_input", "An attribute is a model input", section="fairness", needs=NEEDS)
 def attribute_is_input(report: Report) -> Observation | None:
-    """The model is given an attribute by which groups are compared. A rule of the kind `unused` can judge it."""
+    """The model is given an attribute by which groups are compared. An `unused` rule can judge that."""
     given = {name: row["label"] for name, row in _attributes(report).items() if row["model_input"]}
     if not given:
         return None

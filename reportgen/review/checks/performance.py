@@ -42,7 +42,7 @@ def no_better_than_baseline(report: Report) -> Observation | None:
 
 @check("challenger_better", "The challenger does better", section="performance", needs=NEEDS)
 def challenger_better(report: Report) -> Observation | None:
-    """The whole interval of the paired difference favours the challenger, which leads by at least 1%."""
+    """The challenger leads by at least 1%, and the whole interval of the difference favours it."""
     lead, figures = _against(report, "challenger")
     own = _metric(report, main_metric(report.model["task"])).value
     if lead.value is None or lead.upper is None or own is None or lead.upper >= 0 or -lead.value < 0.01 * own:
@@ -61,8 +61,8 @@ def near_perfect(report: Report) -> Observation | None:
         return None
     return Observation(
         "caution",
-        f"{METRICS[name].label} is {fixed(metric.value, 4)}, so check that no input gives the target away and "
-        "that the model was not fitted on these rows.",
+        f"{METRICS[name].label} is {fixed(metric.value, 4)}, so check that no input gives the target away "
+        "and that the model was not fitted on these rows.",
     )
 
 
