@@ -1,0 +1,101 @@
+"""Spreading tasks over an existing Dask cluster. Imported only when `compute.scheduler` is set."""
+
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from distributed import Client, WorkerPlugin, get_worker
+from threadpoolctl import ThreadpoolController
+
+from reportgen.engine.way import Solver, Task
+from reportgen.engine.workers import Answered, in_order
+from reportgen.errors import ConfigError, ReportgenError
+
+CONNECT_SECONDS = 5
+# How long a cluster may have no worker at all, as one that scales on demand does at first.
+IDLE_SECONDS = 120
+POLL_SECONDS = 1
+
+
+def connect(address: str) -> Client:
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise ConfigError(
+            f"No Dask scheduler answered at {address} (compute.scheduler). Check that it is running and that "
+            "the address has the form tcp://host:8786, or remove compute.scheduler to run on this machine."
+        ) from error
+
+
+class KeptSolver(WorkerPlugin):
+    """The scheduler gives a plugin to each worker once, also to one that joins or restarts later."""
+
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+
+    def setup(self, worker: Any) -> None:
+        self.pools = ThreadpoolController()
+        self.limits = self.pools.limit(limits=1, user_api="blas")
+
+    def teardown(self, worker: Any) -> None:
+        self.limits.restore_original_limits()
+
+
+def solve(plugin: str, job: bytes) -> list[np.ndarray]:
+    kept: Any = get_worker().plugins[plugin]
+    with kept.pools.limit(limits=1, user_api="openmp"):
+        return list(kept.solver(*cloudpickle.loads(job)))
+
+
+class Cluster:
+    def __init__(self, solver: Solver, client: Client) -> None:
+        self.client = client
+        self.name = f"reportgen-{uuid.uuid4().hex}"
+        self.deserted_since: float | None = None
+        try:
+            client.register_plugin(KeptSolver(solver), name=self.name)
+        except Exception as error:
+            self.close()
+            raise ReportgenError(
+                f"The model could not be set up on the Dask workers ({type(error).__name__}: {error}). Install "
+                "the same versions of reportgen and the model's libraries there, or remove compute.scheduler."
+            ) from error
+
+    def run(self, tasks: Iterable[Task]) -> Answered:
+        self.threads = self._count_threads()
+        for task, future in in_order(tasks, self._submit, lambda: 2 * max(self.threads, 1)):
+            yield task, self._result(future)
+
+    def close(self) -> None:
+        # The scheduler may be gone, and nothing then remains to tidy.
+        with suppress(Exception):
+            self.client.unregister_worker_plugin(self.name)
+
+    def _submit(self, task: Task) -> Any:
+        # As bytes, because Dask would search a job for tasks of its own.
+        return self.client.submit(solve, self.name, cloudpickle.dumps(task.job), pure=False)
+
+    def _result(self, future: Any) -> list[np.ndarray]:
+        while True:
+            try:
+                return list(future.result(timeout=POLL_SECONDS))
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                self.threads = self._count_threads()
+
+    def _count_threads(self) -> int:
+        if threads := sum(self.client.nthreads().values()):
+            self.deserted_since = None
+        elif self.deserted_since is None:
+            self.deserted_since = time.monotonic()
+        elif time.monotonic() - self.deserted_since > IDLE_SECONDS:
+            raise ReportgenError(
+                f"The Dask cluster has had no worker for {IDLE_SECONDS} seconds. Start some with "
+                "`dask worker`, or remove compute.scheduler to run on this machine."
+            )
+        return int(threads)

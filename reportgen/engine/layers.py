@@ -1,0 +1,83 @@
+"""Linear models and perceptrons, whose first layer is a sum over the columns.
+
+With encoded row x, first layer (W, b) and a candidate c for the columns S, the layer's input is
+(xW + b − x[S]·W[S]) + c·W[S]: one term for each row and one for each candidate, and no stacked copies.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from reportgen.engine.encoder import Encoder
+from reportgen.engine.links import Link, outputs_of
+from reportgen.engine.stacking import ByParts
+from reportgen.engine.tables import Part, to_floats
+from reportgen.engine.way import cut, library_class
+from reportgen.models.model import Model
+
+TASK_PREDICTIONS = 250_000
+# The hidden values of one pass stay within a core's own cache.
+PASS_CELLS = 50_000
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "identity": lambda hidden: hidden,
+    "logistic": lambda hidden: expit(hidden, out=hidden),
+    "relu": lambda hidden: np.maximum(hidden, 0, out=hidden),
+    "tanh": lambda hidden: np.tanh(hidden, out=hidden),
+}
+LINEAR = {
+    **dict.fromkeys(["ElasticNet", "ElasticNetCV", "Lasso", "LassoCV", "LinearRegression"], "identity"),
+    **dict.fromkeys(["LinearSVC", "LinearSVR", "Ridge", "RidgeCV", "SGDRegressor"], "identity"),
+    **dict.fromkeys(["GammaRegressor", "PoissonRegressor"], "exp"),
+    **dict.fromkeys(["LogisticRegression", "LogisticRegressionCV"], "logistic"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    model: Model
+    # (inputs, outputs) and (outputs,) for each layer.
+    weights: Sequence[np.ndarray]
+    biases: Sequence[np.ndarray]
+    activation: str
+    link: Link
+
+    def __call__(self, rows: np.ndarray, parts: Sequence[Part]) -> list[np.ndarray]:
+        first = rows @ self.weights[0] + self.biases[0]
+        return [outputs_of(self.model, self.link, self._raw(rows, first, part)) for part in parts]
+
+    def _raw(self, rows: np.ndarray, first: np.ndarray, part: Part) -> np.ndarray:
+        weights = self.weights[0][part.columns]
+        by_row, by_candidate = first - rows[:, part.columns] @ weights, part.values @ weights
+        raw = np.empty((len(rows), part.width, len(self.biases[-1])))
+        for some in cut(slice(0, len(rows)), PASS_CELLS // (part.width * max(map(len, self.biases)))):
+            hidden = by_row[some].repeat(part.width, axis=0).reshape(-1, part.width, first.shape[1])
+            hidden += by_candidate if part.picks is None else by_candidate.take(part.picks[some], axis=0)
+            hidden = hidden.reshape(-1, first.shape[1])
+            for layer, bias in zip(self.weights[1:], self.biases[1:], strict=True):
+                hidden = ACTIVATIONS[self.activation](hidden) @ layer + bias
+            raw[some] = hidden.reshape(-1, *raw.shape[1:])
+        return raw
+
+
+def read_layers(model: Model, estimator: Any) -> Layers | None:
+    """None for any other kind of estimator."""
+    library, _, name = library_class(estimator).partition(".")
+    if library != "sklearn":
+        return None
+    if name in ("MLPClassifier", "MLPRegressor"):
+        link = estimator.out_activation_
+        return Layers(model, estimator.coefs_, estimator.intercepts_, estimator.activation, link)
+    if name not in LINEAR:
+        return None
+    weights = np.atleast_2d(estimator.coef_).T
+    link = "softmax" if LINEAR[name] == "logistic" and weights.shape[1] > 1 else LINEAR[name]
+    return Layers(model, [weights], [np.zeros(weights.shape[1]) + estimator.intercept_], "identity", link)
+
+
+def first_layer_once(encoder: Encoder, layers: Layers) -> ByParts:
+    as_floats = Encoder([*encoder.transforms, to_floats], encoder.owners)
+    return ByParts(as_floats, layers, TASK_PREDICTIONS // len(layers.biases[-1]))

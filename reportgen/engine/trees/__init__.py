@@ -1,0 +1,1 @@
+"""Tree ensembles, read into one form and walked by compiled code."""

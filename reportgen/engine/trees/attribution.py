@@ -1,0 +1,60 @@
+"""Shapley values from the trees, on the scale that was asked for, where that is the trees' own."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.links import outputs_of
+from reportgen.engine.tables import Part
+from reportgen.engine.trees.shapley import MOST_PLAYERS, depth_of, raw_shapley
+from reportgen.engine.trees.walk import TreeWalk
+from reportgen.engine.way import cut
+
+logger = logging.getLogger(__name__)
+
+TASK_ROWS = 512
+
+
+def tree_shapley(
+    walk: TreeWalk,
+    frame: pd.DataFrame,
+    background: pd.DataFrame,
+    weight: np.ndarray,
+    *,
+    log_odds: bool,
+    jobs: int,
+    agrees: Callable[[np.ndarray], bool],
+) -> np.ndarray | None:
+    """(rows, features, outputs). `agrees` tells whether predictions for `frame` are the model's own."""
+    model, ensemble = walk.solver.model, walk.solver.ensemble
+    is_binary = model.task == "binary"
+    if ensemble.link != ("logistic" if log_odds else "identity") or (log_odds and not is_binary):
+        return None
+    depth = depth_of(ensemble.nodes)
+    if min(depth, frame.shape[1]) > MOST_PLAYERS:
+        return None
+
+    others = walk.encoder.encode(background)
+
+    def explain(rows: np.ndarray) -> np.ndarray:
+        return raw_shapley(ensemble, depth, rows, others, weight, walk.encoder.owners, frame.shape[1])
+
+    with ThreadPoolExecutor(jobs) as executor:
+        pieces = [
+            piece
+            for _, table in walk.encoder.spans(frame)
+            for piece in executor.map(explain, [table[rows] for rows in cut(slice(0, len(table)), TASK_ROWS)])
+        ]
+    values = np.concatenate(pieces)
+
+    unaltered = Part(np.empty(0, dtype=np.intp), np.empty((1, 0)), None)
+    sums = walk.solver.sums(np.ascontiguousarray(others.T), unaltered)[:, 0]
+    base = np.average(ensemble.raw(sums), axis=0, weights=weight)
+    if not agrees(outputs_of(model, ensemble.link, base + values.sum(axis=1))):
+        logger.warning("The trees' Shapley values do not add up to the predictions, and are not used.")
+        return None
+    # A binary model's last raw score speaks for its last class.
+    return values[..., -1:] * (1 if model.positive == 1 else -1) if is_binary else values

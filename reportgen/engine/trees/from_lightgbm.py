@@ -1,0 +1,97 @@
+"""Reading LightGBM's boosters and their scikit-learn wrappers, from the text that it saves."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.links import Link
+from reportgen.engine.tables import Table, to_floats
+from reportgen.engine.trees.ensemble import Reading, Tree, assemble
+from reportgen.engine.way import Unsuited
+
+LINKS: dict[str, Link] = {
+    **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], "identity"),
+    **dict.fromkeys(["custom", "lambdarank", "rank_xendcg"], "identity"),
+    **dict.fromkeys(["poisson", "gamma", "tweedie"], "exp"),
+    **dict.fromkeys(["binary", "cross_entropy", "multiclassova"], "logistic"),
+    "multiclass": "softmax",
+}
+# The bits of a split's decision_type, and the kinds of missing value that its next two bits hold.
+CATEGORICAL, DEFAULT_LEFT = 1, 2
+NOTHING_IS_MISSING, ZERO_IS_MISSING = 0, 1
+# LightGBM reads anything this small as zero.
+TINY = float(np.float32(1e-35))
+
+
+def read_lightgbm(estimator: Any) -> Reading:
+    booster = getattr(estimator, "booster_", estimator)
+    # The text stops at the best round, as predict does.
+    text = booster.model_to_string().partition("\nend of trees")[0]
+    head, *stored = (
+        dict(line.partition("=")[::2] for line in part.splitlines()) for part in text.split("\nTree=")
+    )
+    objective, *words = head.get("objective", "custom").split()
+    settings = dict(word.partition(":")[::2] for word in words)
+    if objective not in LINKS or "sqrt" in settings:
+        raise Unsuited(f"its objective {head['objective']} has no known link")
+    if any(tree.get("is_linear") == "1" for tree in stored):
+        raise Unsuited("its leaves hold linear models")
+
+    scores, factor = int(head["num_tree_per_iteration"]), float(settings.get("sigmoid", 1))
+    trees = [_tree(tree, factor, index % scores) for index, tree in enumerate(stored)]
+    divisor = len(trees) // scores if "average_output" in head else 1
+    zero_is_missing = np.zeros(int(head["max_feature_idx"]) + 1, dtype=bool)
+    for tree in stored:
+        kinds = _numbers(tree, "decision_type", int)
+        chosen = (kinds >> 2 == ZERO_IS_MISSING) & (kinds & CATEGORICAL == 0)
+        zero_is_missing[_numbers(tree, "split_feature", int)[chosen]] = True
+    to_matrix = partial(_to_matrix, levels=booster.pandas_categorical, zero_is_missing=zero_is_missing)
+    return Reading(assemble(trees, np.zeros(scores), LINKS[objective], divisor), to_matrix)
+
+
+def _numbers(stored: dict[str, str], key: str, dtype: type) -> np.ndarray:
+    return np.array(stored.get(key, "").split(), dtype=dtype)
+
+
+def _tree(stored: dict[str, str], factor: float, score: int) -> Tree:
+    """LightGBM numbers splits and leaves apart, a leaf as ~index. Here the leaves follow the splits."""
+    leaves = _numbers(stored, "leaf_value", float) * factor
+    kinds, threshold = _numbers(stored, "decision_type", int), _numbers(stored, "threshold", float)
+    is_categorical = kinds & CATEGORICAL > 0
+    missing_left = np.where(kinds >> 2 == NOTHING_IS_MISSING, threshold >= 0, kinds & DEFAULT_LEFT > 0)
+    ends, words = _numbers(stored, "cat_boundaries", int), _numbers(stored, "cat_threshold", np.uint32)
+
+    def with_leaves(splits: np.ndarray) -> np.ndarray:
+        return np.concatenate([splits, np.full(len(leaves), -1)])
+
+    def children(key: str) -> np.ndarray:
+        child = _numbers(stored, key, int)
+        return with_leaves(np.where(child < 0, len(kinds) + ~child, child))
+
+    return Tree(
+        children("left_child"),
+        children("right_child"),
+        with_leaves(_numbers(stored, "split_feature", int)),
+        with_leaves(threshold),
+        with_leaves(missing_left & ~is_categorical),
+        np.concatenate([np.zeros(len(kinds)), leaves])[:, None],
+        score,
+        {
+            int(node): words[ends[int(threshold[node])] : ends[int(threshold[node]) + 1]]
+            for node in np.flatnonzero(is_categorical)
+        },
+    )
+
+
+def _to_matrix(table: Table, levels: list[list[Any]] | None, zero_is_missing: np.ndarray) -> np.ndarray:
+    if isinstance(table, pd.DataFrame):
+        table = table.copy()
+        for index, (name, column) in enumerate(table.select_dtypes("category").items()):
+            codes = (column.cat.set_categories(levels[index]) if levels else column).cat.codes
+            table[name] = codes.where(codes >= 0)
+    elif isinstance(table, np.ndarray) and table.dtype != float:
+        table = table.astype(np.float32)
+    matrix = to_floats(table)
+    return np.where(np.abs(matrix) <= TINY, np.where(zero_is_missing, np.nan, 0), matrix)

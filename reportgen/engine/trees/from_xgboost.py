@@ -1,0 +1,100 @@
+"""Reading XGBoost's boosters and their scikit-learn wrappers."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logit
+
+from reportgen.engine.links import Link
+from reportgen.engine.tables import Table, to_floats
+from reportgen.engine.trees import ubjson
+from reportgen.engine.trees.ensemble import Reading, Tree, assemble
+from reportgen.engine.way import SINGLE_TOLERANCE, Unsuited
+
+LINKS: dict[str, Link] = {
+    "binary:logistic": "logistic",
+    "binary:logitraw": "identity",
+    "count:poisson": "exp",
+    "multi:softmax": "softmax",
+    "multi:softprob": "softmax",
+    "rank:map": "identity",
+    "rank:ndcg": "identity",
+    "rank:pairwise": "identity",
+    "reg:absoluteerror": "identity",
+    "reg:gamma": "exp",
+    "reg:logistic": "logistic",
+    "reg:pseudohubererror": "identity",
+    "reg:quantileerror": "identity",
+    "reg:squarederror": "identity",
+    "reg:squaredlogerror": "identity",
+    "reg:tweedie": "exp",
+    "survival:aft": "exp",
+    "survival:cox": "exp",
+}
+
+
+def read_xgboost(estimator: Any) -> Reading:
+    booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
+    learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
+    objective, boosting = learner["objective"]["name"], learner["gradient_booster"]
+    if boosting["name"] == "gblinear":
+        raise Unsuited("its booster is linear")
+    if objective not in LINKS:
+        raise Unsuited(f"its objective {objective} has no known link")
+
+    stored = boosting.get("gbtree", boosting)["model"]
+    best = learner["attributes"].get("best_iteration")
+    count = stored["iteration_indptr"][-1 if best is None else int(best) + 1]
+    weights = boosting.get("weight_drop", np.ones(count))
+    trees = [_tree(stored["trees"][i], weights[i], stored["tree_info"][i]) for i in range(count)]
+
+    link = LINKS[objective]
+    base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), dtype=np.float32)
+    offset = {"logistic": logit, "exp": np.log}.get(link, np.asarray)(base.astype(float))
+    offset = np.broadcast_to(offset, max(tree.score for tree in trees) + 1)
+    to_matrix = partial(_to_matrix, missing=getattr(estimator, "missing", np.nan))
+    return Reading(assemble(trees, offset, link), to_matrix, tolerance=SINGLE_TOLERANCE)
+
+
+def _tree(stored: dict[str, Any], weight: float, score: int) -> Tree:
+    if int(stored["tree_param"]["size_leaf_vector"]) > 1:
+        raise Unsuited("each of its leaves holds several outputs")
+    left, right, missing_left = stored["left_children"], stored["right_children"], stored["default_left"]
+    condition = stored["split_conditions"].astype(float)
+    categories = {}
+    for node, start, size in zip(
+        stored["categories_nodes"], stored["categories_segments"], stored["categories_sizes"], strict=True
+    ):
+        codes = stored["categories"][start : start + size]
+        members = np.bincount(codes, minlength=(codes.max(initial=0) // 32 + 1) * 32).astype(bool)
+        categories[int(node)] = np.packbits(members, bitorder="little").view("<u4")
+    if categories:
+        # XGBoost sends the listed categories right, so those nodes are mirrored.
+        mirrored = stored["split_type"] == 1
+        left, right = np.where(mirrored, right, left), np.where(mirrored, left, right)
+        missing_left = missing_left ^ mirrored
+    # It goes left strictly below the condition.
+    threshold = np.nextafter(condition, -np.inf)
+    value = condition[:, None] * weight
+    return Tree(left, right, stored["split_indices"], threshold, missing_left, value, score, categories)
+
+
+def _to_matrix(table: Table, missing: float) -> np.ndarray:
+    if isinstance(table, pd.DataFrame):
+        matrix = np.empty(table.shape, dtype=np.float32)
+        for position, (_, column) in enumerate(table.items()):
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                # The data is typed with the model's own categories, in its order.
+                column = column.cat.codes.where(column.notna())
+            matrix[:, position] = column.to_numpy(dtype=np.float32, na_value=np.nan)
+    elif sparse.issparse(table):
+        # What a sparse matrix leaves out is missing, not zero.
+        entries = table.tocoo()
+        matrix = np.full(table.shape, np.nan, dtype=np.float32)
+        matrix[entries.row, entries.col] = entries.data
+    else:
+        matrix = to_floats(table).astype(np.float32)
+    return np.where(matrix == np.float32(missing), np.nan, matrix).astype(float)

@@ -1,0 +1,83 @@
+"""A shortcut that is wrong only on altered rows must be caught, and the numbers must still be right."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer, OneHotEncoder
+from sklearn.svm import SVR
+from xgboost import XGBRegressor
+
+from reportgen.engine import ownership
+from reportgen.engine.trees import from_xgboost, readers, walk
+from tests.engine.cases import LEVELS, NUMBERS, assert_answers_as_the_model, engine_for, gate, random_table
+
+CAUGHT = "its check differed from the model's own predictions"
+
+
+@pytest.fixture
+def forest():
+    frame, signal = random_table(0)
+    encode = make_column_transformer((OneHotEncoder(sparse_output=False), LEVELS), remainder="passthrough")
+    return gate(make_pipeline(encode, RandomForestRegressor(4, random_state=0)).fit(frame, signal), frame)
+
+
+def test_a_passed_check_is_recorded(forest):
+    with engine_for(*forest) as engine:
+        check = engine.describe()["check"]
+    assert check["predictions"] > 1000
+    assert check["difference"] <= check["allowed"] < 1e-9
+
+
+def test_a_step_wrongly_taken_to_treat_each_column_alone(monkeypatch):
+    monkeypatch.setitem(ownership.RULES, "sklearn.Normalizer", lambda step, owners: owners)
+    frame, signal = random_table(0, missing=False)
+    pipeline = make_pipeline(Normalizer(), SVR()).fit(frame[NUMBERS], signal)
+    assert CAUGHT in assert_answers_as_the_model(*gate(pipeline, frame[NUMBERS]), "generic")["reason"]
+
+
+def test_columns_given_to_the_wrong_feature(monkeypatch, forest):
+    def reversed_owners(step, owners):
+        return owners.repeat(step._n_features_outs)[::-1]
+
+    monkeypatch.setitem(ownership.RULES, "sklearn.OneHotEncoder", reversed_owners)
+    assert CAUGHT in assert_answers_as_the_model(*forest, "generic")["reason"]
+
+
+def test_a_walk_that_is_wrong_in_one_cell(monkeypatch, forest):
+    right = walk.Walker._curves
+
+    def wrong(self, matrix, cells):
+        curves = right(self, matrix, cells)
+        curves[-1] += int(1e-6 / self.ensemble.unit)
+        return curves
+
+    monkeypatch.setattr(walk.Walker, "_curves", wrong)
+    assert CAUGHT in assert_answers_as_the_model(*forest, "encode_once")["reason"]
+
+
+def test_the_wrong_side_of_a_threshold(monkeypatch):
+    right = from_xgboost._tree
+
+    def at_most_for_below(stored, weight, score):
+        return right(stored, weight, score)._replace(threshold=stored["split_conditions"])
+
+    monkeypatch.setattr(from_xgboost, "_tree", at_most_for_below)
+    frame, signal = random_table(0)
+    booster = XGBRegressor(n_estimators=3, n_jobs=1).fit(frame[NUMBERS], signal)
+    assert CAUGHT in assert_answers_as_the_model(*gate(booster, frame[NUMBERS]), "generic")["reason"]
+
+
+def test_a_reader_that_breaks_quotes_no_data(monkeypatch, forest):
+    monkeypatch.setitem(readers.READERS, "sklearn.RandomForestRegressor", lambda forest: {}["Ann Smith"])
+    reason = assert_answers_as_the_model(*forest, "encode_once")["reason"]
+    assert reason.endswith("Walking the trees was given up after a KeyError.")
+
+
+def test_a_single_row_and_a_single_column():
+    frame = pd.DataFrame({"x": np.arange(20.0)})
+    model, frame = gate(RandomForestRegressor(2).fit(frame, frame.x), frame)
+    with engine_for(model, frame.iloc[:1]) as engine:
+        assert engine.describe()["way"] == "tree_walk"
