@@ -1,5 +1,4 @@
 """The `data` section."""
-# ruff: noqa: RUF012 (pydantic copies defaults; ruff cannot see it through the subclass)
 
 import re
 from datetime import timedelta

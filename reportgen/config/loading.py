@@ -61,11 +61,18 @@ def _read(source: ConfigSource, overrides: Sequence[str]) -> tuple[Parsed, Origi
         raise ConfigError(
             f"{source} {fault}. A config needs model: and data:, and `reportgen init` writes one."
         )
-    methods = parsed.tree.get("methods")
-    if isinstance(methods, list) and all(isinstance(name, str) for name in methods):
-        parsed.tree["methods"] = {name: {} for name in methods}
-    origin.overridden = {apply_override(parsed.tree, override) for override in overrides}
+    _spell_out_methods(parsed.tree)
+    for override in overrides:
+        origin.overridden.add(apply_override(parsed.tree, override))
+        _spell_out_methods(parsed.tree)
     return parsed, origin
+
+
+def _spell_out_methods(tree: dict[str, Any]) -> None:
+    """`methods: [pdp, ale]` is short for those methods with their defaults."""
+    methods = tree.get("methods")
+    if isinstance(methods, list) and all(isinstance(name, str) for name in methods):
+        tree["methods"] = {name: {} for name in methods}
 
 
 def _file_text(path: Path) -> str:
@@ -102,7 +109,14 @@ def _copy(value: Any, depth: int, counter: Iterator[int]) -> Any:
 def _check(parsed: Parsed, substitution: Substitution) -> Config:
     origin = substitution.origin
     tree = map_texts(parsed.tree, substitution.fill)
-    config, mistakes = _validate(tree, origin.path.absolute().parent if origin.path else Path.cwd())
+    folder = origin.path.absolute().parent if origin.path else Path.cwd()
+    config, mistakes = _validate(tree, folder)
+    if config is None and not substitution.require_variables:
+        # A variable that is not set cannot be a number, so its key takes the default.
+        for mistake in mistakes:
+            if "${" in substitution.templates.get(mistake.key, ""):
+                _remove(tree, mistake.key)
+        config, mistakes = _validate(tree, folder)
     unfilled = {problem.key for problem in substitution.problems}
     problems = [*parsed.problems, *substitution.problems, *(m for m in mistakes if m.key not in unfilled)]
     if config is None or problems:

@@ -88,7 +88,9 @@ def _found(value: Any) -> str:
         return f"a list of {len(value):,}"
     if isinstance(value, dict):
         return "keys with values"
-    # A URL in the wrong place may still hold its password.
+    # A URL in the wrong place may still hold its password, as may a key that has run into its value.
+    if isinstance(value, str) and re.match(r"\w+:(?!//)\S", value):
+        return "a text with no space after its colon"
     if isinstance(value, str) and ("://" in value or len(value) > 60):
         return "a text"
     return "nothing" if value is None else f'"{value}"'
@@ -99,6 +101,8 @@ def _unknown_key(key: KeyPath, schema: type[BaseModel]) -> str:
     sections = dict(_sections(schema, ()))
     here = tuple(part for part in key[:-1] if isinstance(part, str))
     valid = list(sections[here].model_fields) if here in sections else []
+    if ":" in name:
+        return "Unknown key. Put a space after the colon."
     if name != name.strip():
         return "Unknown key. It has a no-break space, as text copied from a web page may. Type plain spaces."
     homes = [

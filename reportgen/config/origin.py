@@ -48,9 +48,13 @@ class Origin:
     def _describe(self, problem: Problem) -> str:
         key, line = problem.key, self._line(problem.key)
         place = f"line {line}, " if line else ""
-        if any(key[: len(given)] == given for given in self.overridden):
+        if any(
+            key[: len(given)] == given or (given[: len(key)] == key and not line) for given in self.overridden
+        ):
             place = "--set "
         dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(
             "."
         )
+        # With no space after its colon, a key swallows its value, which may be a password.
+        dotted = re.sub(r"(?<=[\w\]]):\S.*", ":…", dotted)
         return f"{place}{dotted}{': ' if key else ''}{self.redact(problem.message)}"

@@ -41,7 +41,7 @@ class Config(Section):
     """A second model to compare performance with."""
     data: DataConfig = Field(default={}, validate_default=True)
     methods: Methods | None = None
-    policy: Policy = Field(default=[])
+    policy: Policy = []
     """The rules that decide the verdict."""
     report: ReportConfig = Field(default={}, validate_default=True)
     compute: ComputeConfig = Field(default={}, validate_default=True)

@@ -19,7 +19,7 @@ _TAGS = {"str", "int", "float", "bool", "null", "timestamp", "map", "seq", "merg
 # What a line that cannot be parsed may contain, and what to do about it.
 _HINTS = {
     "\t": "Indent with spaces, not tabs.",
-    "\xa0": "It has a no-break space, as text copied from a web page may. Type plain spaces.",
+    "\xa0": "There is a no-break space, as text copied from a web page may. Type plain spaces.",
     "```": "Remove the lines of backticks.",
     "\\": "Put a text with backslashes in single quotes.",
     "${": 'Within [ ] or { }, put "${NAME}" in quotes.',
@@ -56,7 +56,7 @@ def _check_depth(text: str, name: str) -> None:
     depth = 0
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_CONFIG_DEPTH:
+        if depth > MAX_CONFIG_DEPTH and event.start_mark:
             raise too_deep(f"{name}, line {event.start_mark.line + 1}")
 
 
@@ -75,7 +75,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> ConfigEr
     # The library's own message quotes the line, which may hold a password.
     marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
     lines = text.splitlines()
-    suspects = "".join(lines[line] for line in marks if line < len(lines))
+    suspects = "".join(line for mark in marks for line in lines[max(mark - 1, 0) : mark + 1])
     hint = next(hint for sign, hint in _HINTS.items() if sign in suspects)
     within = f" {error.context} from line {marks[-1] + 1}" if error.context and marks[-1] != marks[0] else ""
     return ConfigError(
@@ -121,7 +121,7 @@ class _Builder:
     def _pairs(self, node: yaml.Node, key: KeyPath, depth: int) -> Iterator[tuple[yaml.Node, yaml.Node]]:
         """A mapping's own pairs and then, since the first of a name wins, those that `<<` merges in."""
         lines: dict[str, int] = {}
-        merged = []
+        merged: list[yaml.Node] = []
         for name, value in node.value:
             self._count(name, depth)
             line = name.start_mark.line + 1

@@ -16,6 +16,8 @@ from reportgen.errors import DataError
 MISSING_WORDS = frozenset(
     ["?", "-", "–", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
 )
+LISTED_AS_MISSING = "Values listed in data.missing were read as missing"
+NO_VALUE = "Words for “no value” were read as missing"
 
 
 def is_missing_word(value: Any) -> bool:
@@ -38,10 +40,10 @@ class Cells:
             raise table.error(f'has lists or objects in the column "{header}". Flatten it.') from None
         # What the source holds, which a model that was fitted on untrimmed text knows its levels by.
         self.originals = [_plain(value) for value in distinct.tolist()]
-        self.values = [(trimmed(v) or None) if isinstance(v, str) else v for v in self.originals]
+        self.values: list[Any] = [(trimmed(v) or None) if isinstance(v, str) else v for v in self.originals]
         self._note_trimming()
         if listed := {trimmed(text) for text in missing}:
-            self.blank(lambda value: level_name(value) in listed, "Values listed in data.missing")
+            self.blank(lambda value: level_name(value) in listed, LISTED_AS_MISSING)
 
     def _note_trimming(self) -> None:
         changed = {
@@ -52,8 +54,9 @@ class Cells:
         self.note("Accents stored as separate characters were joined to their letters", decomposed)
 
     @property
-    def present(self) -> list[Any]:
-        return [value for value in self.values if value is not None]
+    def meant(self) -> list[Any]:
+        """The values that are surely not meant as "missing"."""
+        return [value for value in self.values if value is not None and not is_missing_word(value)]
 
     def where(self, test: Callable[[Any], Any]) -> list[int]:
         """The places among the values of those that are present and pass a test."""
@@ -67,9 +70,9 @@ class Cells:
             shown = level_name(self.values[places[0]]) if example else None
             self.table.tidying.change(what, self.header, self.count(places), shown)
 
-    def blank(self, test: Callable[[Any], Any], what: str = "Words for “no value”") -> None:
+    def blank(self, test: Callable[[Any], Any], what: str = NO_VALUE) -> None:
         places = self.where(test)
-        self.note(f"{what} were read as missing", places)
+        self.note(what, places)
         for place in places:
             self.values[place] = None
 

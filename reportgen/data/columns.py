@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.data import DataConfig
-from reportgen.data.cells import Cells, is_missing_word, is_number
+from reportgen.data.casting import cast
+from reportgen.data.cells import LISTED_AS_MISSING, Cells, is_missing_word, is_number
 from reportgen.data.dataset import level_name
-from reportgen.data.dates import as_dates, is_iso, looks_like_date
+from reportgen.data.dates import as_dates, looks_like_date
 from reportgen.data.numbers import as_numbers, has_leading_zero, looks_numeric
-from reportgen.data.table import Table, trimmed
+from reportgen.data.table import Table
+from reportgen.data.texts import as_text
 from reportgen.models.expectations import ExpectedColumn, Kind
 
 _TRUTHS = {"true": True, "false": False}
@@ -29,20 +31,23 @@ def typed_column(
     stored = table.columns[header]
     kind = expected.kind or _kind_of_levels(expected.levels)
     if kind in (None, "number") and stored.dtype.kind in "iuf":
-        column = _stored_numbers(table, header, data.missing)
+        column = _plain_dtype(stored)
     elif kind in (None, "date") and stored.dtype.kind == "M":
         column = stored
+    elif not expected.levels and _is_declared(table, header, kind):
+        listed = [value for value in stored.dropna().unique() if level_name(value) in data.missing]
+        column = _without(stored, listed, table, header)
     else:
-        cells = Cells(table, header, data.missing)
+        cells, coded = Cells(table, header, data.missing), coded or expected.optional
         column = _convert(cells, kind or _infer_kind(cells, coded), expected, coded)
-        if kind is None and table.is_category(header):
-            column = _as_category(column, stored.cat.categories, stored.cat.ordered)
-        elif stored.dtype == "boolean" and not expected.kind:
-            column = stored
+    if column.dtype.kind in "iuf":
+        # A code such as -999 is matched as a number, so that -999.0 is missing too.
+        codes = pd.to_numeric(pd.Series(data.missing, dtype=object), errors="coerce").dropna().tolist()
+        column = _without(column, codes, table, header)
     if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy(dtype=float, na_value=0))).any():
         problem = "the number is infinite. Mend it, or list inf and -inf in data.missing."
         raise table.cell_error(header, int(infinite.argmax()), problem)
-    return _cast(column, expected, table, header)
+    return cast(column, expected, table, header)
 
 
 def _kind_of_levels(levels: Sequence[Any] | None) -> Kind | None:
@@ -55,36 +60,50 @@ def _kind_of_levels(levels: Sequence[Any] | None) -> Kind | None:
     return "number" if all(map(is_number, levels)) else "text"
 
 
-def _stored_numbers(table: Table, header: str, missing: Sequence[str]) -> pd.Series:
-    """A column that the source holds as numbers, less the codes for "missing" such as -999."""
-    column = table.columns[header]
+def _is_declared(table: Table, header: str, kind: Kind | None) -> bool:
+    """Whether a source with types of its own holds just what the model wants, as far as the model says."""
+    stored = table.columns[header]
+    if table.facts["format"] not in ("DataFrame", "Parquet", "Feather"):
+        return False
+    if kind is None and stored.dtype in ("category", "boolean"):
+        return True
+    return kind in (None, "text") and pd.api.types.infer_dtype(stored) == "string"
+
+
+def _plain_dtype(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.ArrowDtype | pd.SparseDtype):
-        column = pd.Series(
-            column.to_numpy(dtype=float, na_value=np.nan) if column.hasnans else column.tolist()
-        )
-    coded = column.isin(pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna())
-    if not coded.any():
+        return pd.Series(column.to_numpy(dtype=float, na_value=np.nan) if column.hasnans else column.tolist())
+    return column
+
+
+def _without(column: pd.Series, listed: list[Any], table: Table, header: str) -> pd.Series:
+    """A column that already has its type, less the values that `data.missing` lists."""
+    blanked = column.isin(listed)
+    if not blanked.any():
         return column
-    what = "Values listed in data.missing were read as missing"
-    table.tidying.change(what, header, int(coded.sum()), level_name(column[coded].iloc[0]))
-    return column.mask(coded)
+    table.tidying.change(LISTED_AS_MISSING, header, int(blanked.sum()), level_name(column[blanked].iloc[0]))
+    return column.cat.remove_categories(listed) if column.dtype == "category" else column.mask(blanked)
 
 
 def _infer_kind(cells: Cells, coded: bool) -> Kind:
-    meant = [value for value in cells.present if not is_missing_word(value)]
+    meant = cells.meant
     if not meant:
-        return "text" if cells.present and coded else "number"
-    if all(str(value).lower() in _TRUTHS for value in meant):
+        return "number"
+    if _are_truths(meant):
         return "boolean"
     if all(not isinstance(value, str) and looks_like_date(value) for value in meant):
         return "date"
-    if coded:
+    if coded or (cells.table.facts["format"] != "CSV" and _spelling_matters(meant)):
         return "number" if all(map(looks_numeric, meant)) and not _spelling_matters(meant) else "text"
     strays = cells.where(lambda value: not is_missing_word(value) and not looks_numeric(value))
     # A few distinct values, such as 1, 2 and 3+, are levels. Many, or decimals, are measurements.
     measured = len(meant) - len(strays) > 20 or any(_has_decimals(value) for value in meant)
     mistakes = measured and cells.count(strays) <= max(STRAY_SHARE * len(cells.codes), 1)
     return "number" if not strays or mistakes else "text"
+
+
+def _are_truths(values: list[Any]) -> bool:
+    return bool(values) and all(str(value).lower() in _TRUTHS for value in values)
 
 
 def _spelling_matters(values: list[Any]) -> bool:
@@ -101,11 +120,8 @@ def _convert(cells: Cells, kind: Kind, expected: ExpectedColumn, coded: bool) ->
     if kind == "date":
         return cells.spread(as_dates(cells))
     if kind == "text":
-        return _as_text(cells, expected, coded)
-    meant = [value for value in cells.present if not is_missing_word(value)]
-    if kind == "boolean":
-        return _as_booleans(cells)
-    if meant and not expected.levels and all(str(value).lower() in _TRUTHS for value in meant):
+        return as_text(cells, expected, coded)
+    if kind == "boolean" or (not expected.levels and _are_truths(cells.meant)):
         return _as_booleans(cells)
     if flags := cells.where(lambda value: str(value).lower() in _TRUTHS):
         cells.note("True and false were read as 1 and 0", flags)
@@ -123,96 +139,3 @@ def _as_booleans(cells: Cells) -> pd.Series:
         cells.where(lambda v: str(v).lower() not in _TRUTHS),
     )
     return cells.spread([None if value is None else _YES_OR_NO[str(value).lower()] for value in cells.values])
-
-
-def _as_text(cells: Cells, expected: ExpectedColumn, coded: bool) -> pd.Series:
-    if expected.levels:
-        return _as_levels(cells, expected)
-    if not coded and _holds_respelled_dates(cells):
-        return cells.spread([level_name(day) for day in as_dates(cells)])
-    cells.note("Words that may mean “no value” were kept as levels", cells.where(is_missing_word))
-    cells.note("Values not stored as text were read as text", cells.where(lambda v: not isinstance(v, str)))
-    return cells.spread([level_name(value) for value in cells.values])
-
-
-def _holds_respelled_dates(cells: Cells) -> bool:
-    meant = [value for value in cells.present if not is_missing_word(value)]
-    return all(map(looks_like_date, meant)) and not all(map(is_iso, meant))
-
-
-def _as_levels(cells: Cells, expected: ExpectedColumn) -> pd.Series:
-    """Each cell as the level that the model knows it by. A level that it never saw stays as it is."""
-    levels = expected.levels or ()
-    exact = {level_name(level): level for level in levels}
-    known = {trimmed(str(name)): level for name, level in exact.items()}
-    if expected.saw_missing is not False:
-        cells.blank(lambda value: is_missing_word(value) and value not in known)
-    names = [level_name(value) for value in cells.values]
-    if all(map(is_iso, known)) and _holds_respelled_dates(cells):
-        names = [level_name(day) for day in as_dates(cells)]
-    respellings = _by_unique_key(levels)
-    respelled = [
-        p for p, name in enumerate(names) if name and name not in known and _key(name) in respellings
-    ]
-    cells.note("Values were matched to the model's own spelling of their level", respelled)
-    values = [known.get(name, respellings.get(_key(name), name)) if name else None for name in names]
-    for place, original in enumerate(cells.originals):
-        if original in exact and original is not None and (cells.values[place] or not original.strip()):
-            values[place] = exact[original]
-    return cells.spread(values)
-
-
-def _key(name: str) -> str:
-    """What survives a spreadsheet, which saves 007 as 7, 7.0 as 7, and true as TRUE."""
-    whole = re.fullmatch(r"0*(\d+)(\.0+)?", name)
-    return whole[1] if whole else name.lower() if name.lower() in _TRUTHS else name
-
-
-def _by_unique_key(levels: Sequence[Any]) -> dict[str, Any]:
-    keys = pd.Series([_key(trimmed(str(level_name(level)))) for level in levels])
-    return {key: levels[place] for place, key in keys.drop_duplicates(keep=False).items()}
-
-
-def _as_category(column: pd.Series, levels: Sequence[Any], ordered: bool) -> pd.Series:
-    """A category of these levels and then of any others that occur, so that none turns into "missing"."""
-    known = set(levels)
-    unseen = sorted((value for value in column.dropna().unique().tolist() if value not in known), key=str)
-    categories = pd.Index([*levels, *unseen]) if unseen or not isinstance(levels, pd.Index) else levels
-    codes = categories.astype(object).get_indexer(column.astype(object))
-    return pd.Series(pd.Categorical.from_codes(codes, categories, ordered=ordered))
-
-
-def _cast(column: pd.Series, expected: ExpectedColumn, table: Table, header: str) -> pd.Series:
-    if expected.dtype == "category":
-        own = table.columns[header].cat.categories if table.is_category(header) else None
-        levels = expected.levels or (sorted(column.dropna().unique()) if own is None else own)
-        return _as_category(column, levels, expected.ordered)
-    if expected.dtype is None:
-        # Whole numbers that a spreadsheet wrote as 1.0 are still the levels 1, 2 and 3.
-        whole_levels = expected.levels and all(isinstance(v, int | np.integer) for v in expected.levels)
-        return column.astype("int64") if whole_levels and _fits_integers(column, "int64") else column
-    dtype = pd.api.types.pandas_dtype(expected.dtype)
-    if dtype.kind in "iu" and column.dtype.kind in "iuf":
-        return _as_integers(column, dtype, table, header)
-    if isinstance(dtype, np.dtype) and dtype.kind in "biu" and column.hasnans:
-        return column.astype(float)
-    if dtype.kind == "M":
-        return column.dt.tz_localize(None).astype(dtype) if isinstance(dtype, np.dtype) else column
-    return column.astype(dtype).mask(column.isna()) if dtype.kind in "OU" else column.astype(dtype)
-
-
-def _fits_integers(column: pd.Series, dtype: Any) -> bool:
-    if column.dtype.kind not in "iuf" or column.hasnans:
-        return False
-    bounds = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
-    return bool(((column % 1 == 0) & column.between(bounds.min, bounds.max)).all())
-
-
-def _as_integers(column: pd.Series, dtype: Any, table: Table, header: str) -> pd.Series:
-    if not _fits_integers(column.dropna(), dtype):
-        what = (
-            f"Numbers were kept as they are, though the model's type for them, {dtype}, cannot hold them all"
-        )
-        table.tidying.change(what, header, int(column.count()))
-        return column.astype(float)
-    return column.astype(float if column.hasnans and isinstance(dtype, np.dtype) else dtype)

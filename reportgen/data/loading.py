@@ -16,7 +16,6 @@ from reportgen.data.outcomes import target_values, weight_values
 from reportgen.data.roles import Headers, Inputs, check_names, find_inputs, option_columns, wanted_columns
 from reportgen.data.sources import read_reference, read_table
 from reportgen.data.table import Table, Wanted, trimmed
-from reportgen.data.tidying import Tidying
 from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.wording import listing, quoted
 
@@ -29,6 +28,7 @@ class _Rows:
         self._coded = {self.headers.find(name) for name in (*config.data.categorical, *config.data.levels)}
         self._dates = {self.headers.find(name) for name in config.data.dates}
         self._respelled: dict[str, str] = {}
+        self._typed: set[str] = set()
 
     def header(self, name: str | None) -> str | None:
         header = None if name is None else self.headers.find(name)
@@ -39,9 +39,9 @@ class _Rows:
     def typed(self, header: str, expected: ExpectedColumn, *, coded: bool = False) -> pd.Series:
         if header in self._dates and not expected.levels:
             expected = replace(expected, kind="date")
-        return typed_column(
-            self.table, header, expected, self.config.data, coded=coded or header in self._coded
-        )
+        table = self.table.unrecorded() if header in self._typed else self.table
+        self._typed.add(header)
+        return typed_column(table, header, expected, self.config.data, coded=coded or header in self._coded)
 
     def frame(self, inputs: Inputs) -> pd.DataFrame:
         self._respelled |= {header: name for name, (header, _) in inputs.items() if header != name}
@@ -110,7 +110,7 @@ class Reading:
         if header is None:
             return None
         # How it is really read depends on the classes, so this reading leaves no note.
-        unrecorded = replace(self._rows.table, tidying=Tidying(self._rows.table.tidying.quotes_values))
+        unrecorded = self._rows.table.unrecorded()
         return typed_column(unrecorded, header, ExpectedColumn(header), self._rows.config.data, coded=True)
 
     def datasets(self, classes: tuple[str, ...]) -> tuple[Dataset, Dataset | None]:

@@ -15,6 +15,7 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _INT64_LIMIT = 2**63
+DECIMAL_COMMA = "A comma was read as the decimal mark"
 
 
 def _parse(text: str, mark: str) -> int | float | None:
@@ -103,10 +104,8 @@ def _marks_shown(readings: list[tuple[Any, Any]]) -> list[str]:
 
 def _marks_in_table(table: Table) -> list[str]:
     """The decimal marks that the top of each column of numbers shows."""
-    marks = set()
+    marks = set(table.decimal_marks)
     for column in table.columns.values():
-        if column.dtype.kind == "f" and table.facts["format"] == "CSV":
-            marks.add(".")
         texts = {value.strip() for value in column.head(2000) if isinstance(value, str)}
         readings = [_readings(text) for text in texts if text and not is_missing_word(text)]
         if (None, None) not in readings:
@@ -121,7 +120,7 @@ def _note_spelling(cells: Cells, mark: str) -> None:
     grouped = [p for p, text in texts.items() if _GROUPED[mark].fullmatch(re.sub(r"\s", " ", text))]
     cells.note("Separators between thousands were ignored", grouped)
     if mark == ",":
-        cells.note("A comma was read as the decimal mark", [p for p, text in texts.items() if "," in text])
+        cells.note(DECIMAL_COMMA, [p for p, text in texts.items() if "," in text])
     wide = [p for p, text in texts.items() if not text.isascii() and re.search("[\uff01-\uff5e]", text)]
     cells.note("Full-width digits were read as ordinary ones", wide)
     cells.note("Codes with leading zeros were read as numbers", cells.where(has_leading_zero))

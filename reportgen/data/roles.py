@@ -44,7 +44,7 @@ def wanted_columns(config: Config, models: Sequence[Expectations]) -> Wanted:
     expected = [column for model in models for column in model.columns or ()]
     named = [column for model in models if model.named for column in model.columns or ()]
     needed = [*role_columns(config).values(), *(name for _, name in option_columns(config))]
-    verbatim = [c.name for c in named if c.kind == "text" or c.levels] + data.categorical + [data.id or ""]
+    verbatim = [c.name for c in named if c.kind == "text" or c.levels] + [*data.categorical, *data.levels]
     levels = [level for column in expected for level in column.levels or ()]
     levels += [*(config.model.classes or ()), *(level for order in data.levels.values() for level in order)]
     return Wanted(

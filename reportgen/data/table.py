@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -80,7 +80,8 @@ class Table:
     columns: dict[str, pd.Series] = field(default_factory=dict)
     # The number by which the user finds each row in the file. Default: counted from 1.
     row_numbers: Sequence[int] | None = None
-    # The decimal mark to assume where nothing shows which it is.
+    # The decimal marks met while reading, and the one to assume where nothing shows which it is.
+    decimal_marks: set[str] = field(default_factory=set)
     usual_decimal: str | None = "."
     # What the report says of the source.
     facts: dict[str, Any] = field(default_factory=dict)
@@ -109,6 +110,10 @@ class Table:
     def check_size(self, cells: int) -> None:
         if cells > MAX_CELLS:
             raise self.error(f"has more than the limit of {MAX_CELLS:,} cells to read. Audit a sample of it.")
+
+    def unrecorded(self) -> "Table":
+        """The same table, for typing a column once more without counting its changes twice."""
+        return replace(self, tidying=Tidying(self.tidying.quotes_values))
 
     def error(self, predicate: str) -> DataError:
         return DataError(f"{self.name} {predicate}")

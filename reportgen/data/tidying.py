@@ -7,8 +7,7 @@ from reportgen.wording import listing, plural, quoted
 
 @dataclass
 class _Change:
-    columns: dict[str, None] = field(default_factory=dict)
-    cells: int = 0
+    cells: dict[str, int] = field(default_factory=dict)
     example: str | None = None
 
 
@@ -27,17 +26,17 @@ class Tidying:
     def change(self, what: str, column: str, cells: int, example: str | None = None) -> None:
         """Something done to cells. `what` starts the sentence: "Spaces round values were removed"."""
         change = self._changes.setdefault(what, _Change())
-        if column not in change.columns:
-            change.columns[column] = None
-            change.cells += cells
-            change.example = change.example or example
+        change.cells[column] = change.cells.get(column, 0) + cells
+        change.example = change.example or example
 
     def sentences(self) -> tuple[str, ...]:
         return tuple(self._sentence(what, change) for what, change in self._changes.items())
 
     def _sentence(self, what: str, change: _Change) -> str:
-        if not change.columns:
+        if not change.cells:
             return what
-        where = f"{plural(change.cells, 'cell')} of {listing(map(quoted, change.columns), most=12)}"
+        where = (
+            f"{plural(sum(change.cells.values()), 'cell')} of {listing(map(quoted, change.cells), most=12)}"
+        )
         example = f", such as {quoted(change.example[:40])}" if self.quotes_values and change.example else ""
         return f"{what}: {where}{example}."

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.data.formats.grid import joined
+from reportgen.data.formats.pieces import joined
 from reportgen.data.table import Table, header_names
 from reportgen.extras import import_extra, missing_extra
 

@@ -4,16 +4,15 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
 from statistics import median_low
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
-from reportgen.data.table import Table, Wanted, header_names, is_unnamed, underscored
+from reportgen.data.formats.pieces import joined, packed
+from reportgen.data.table import Table, Wanted, header_names, is_unnamed
 from reportgen.limits import MAX_HEADER_ROW
 from reportgen.wording import plural
 
@@ -21,8 +20,6 @@ Row = Sequence[Any]
 
 CELLS_AT_ONCE = 200_000
 _TOTALS = {"Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand total", "Sum"}
-# A decimal that can be read in one way only, which 1.234 cannot.
-_MEASUREMENT = re.compile(r"-?\d+\.(\d{1,2}|\d{4,})(e[-+]?\d+)?")
 
 
 def is_blank(cell: Any) -> bool:
@@ -68,16 +65,21 @@ def read_grid(top: list[Row], rest: Iterator[Row], table: Table, *, text: bool) 
     body = _Body(table, top[start], text)
     rows = body.rows(chain(top[start + 1 :], rest), start + 2)
     pieces: dict[str, list[pd.Series]] = {name: [] for name in chosen}
-    while chosen and (batch := list(islice(rows, CELLS_AT_ONCE // len(header) + 1))):
+    for cells in _batches(rows, len(header)) if chosen else ():
         table.check_size(len(body.numbers) * len(chosen))
-        cells = np.array(batch, dtype=object)
         for name, place in chosen.items():
             column = cells[:, place]
             pieces[name].append(
-                _packed(column, name, table) if text else pd.Series(column.copy(), dtype=object)
+                packed(column, name, table) if text else pd.Series(column.copy(), dtype=object)
             )
     table.columns = {name: joined(pieces.pop(name)) for name in chosen}
     table.row_numbers = body.numbers
+
+
+def _batches(rows: Iterator[Row], width: int) -> Iterator[np.ndarray]:
+    # Flattened at once: lists kept alive set the garbage collector going, which doubles the time.
+    while cells := list(chain.from_iterable(islice(rows, CELLS_AT_ONCE // width + 1))):
+        yield np.fromiter(cells, dtype=object, count=len(cells)).reshape(-1, width)
 
 
 class _Body:
@@ -90,17 +92,19 @@ class _Body:
         self.skipped: Counter[str] = Counter()
 
     def rows(self, below: Iterator[Row], first_number: int) -> Iterator[Row]:
-        width, held, totals = len(self.header), None, 0
+        """Each as wide as the header. They lag by one, because only the last can be a row of totals."""
+        width, held, totals, next_number = len(self.header), None, 0, 0
         for number, row in enumerate(below, first_number):
             # Most rows are told from the odd ones by their length and first cell, which is quick.
             lead = row[0] if row else None
-            if len(row) != width or is_blank(lead) or lead == self.header[0]:
-                if (fitted := self._odd_row(row, number)) is None:
+            if number != next_number or len(row) != width or is_blank(lead) or lead == self.header[0]:
+                if filler := self._filler(row, after_gap=0 < next_number < number):
+                    self.skipped[filler] += 1
                     continue
-                row = fitted
+                row = self._fitted(row, number)
             if held is not None:
                 yield held
-            held = row
+            held, next_number = row, number + 1
             self.numbers.append(number)
             totals += lead in _TOTALS
         if held is not None and totals == 1 and held[0] in _TOTALS:
@@ -110,15 +114,22 @@ class _Body:
         for what, amount in self.skipped.items():
             self.table.tidying.note(f"Left out: {plural(amount, what)}.")
 
-    def _odd_row(self, row: Row, number: int) -> Row | None:
-        width = len(self.header)
-        # In a file of one column, a missing value is written as an empty field in quotes.
-        if all(map(is_blank, row)) and not (self.text and width == 1 and row == [""]):
-            self.skipped["empty row"] += 1
-            return None
+    def _filler(self, row: Row, after_gap: bool) -> str | None:
+        """What a row is, if it is not data."""
+        filled = [cell for cell in row if not is_blank(cell)]
+        if not filled:
+            # In a file of one column, a missing value is written as an empty field in quotes.
+            return None if self.text and self.named == 1 and row == [""] else "empty row"
         if list(row) == self.header:
-            self.skipped["repeated header"] += 1
-            return None
+            return "repeated header"
+        if self.named > 1 and not self.numbers and not any(str(cell).strip("- ") for cell in filled):
+            return "ruled line"
+        if self.named > 2 and after_gap and len(filled) == 1 and re.search(r"[^\W\d]", str(filled[0])):
+            return "footnote"
+        return None
+
+    def _fitted(self, row: Row, number: int) -> Row:
+        width = len(self.header)
         if self.text and (len(row) < self.named or not all(map(is_blank, row[width:]))):
             raise self.table.error(
                 f"has {plural(len(row), 'field')} in row {number}, and {width} in its header. "
@@ -126,26 +137,3 @@ class _Body:
                 f"Mend that row, or set {self.table.key}.separator or {self.table.key}.header_row."
             )
         return [*row[:width], *[""] * (width - len(row))]
-
-
-def _packed(cells: np.ndarray, name: str, table: Table) -> pd.Series:
-    """Texts in little memory: as floats where they are plainly measurements, else each text once."""
-    codes, texts = pd.factorize(cells)
-    varied = len(texts) > max(len(cells) // 4, 20) and all(
-        map(_MEASUREMENT.fullmatch, filter(None, texts[:5]))
-    )
-    if varied and underscored(name) not in table.wanted.verbatim and table.options.decimal != ",":
-        with suppress(ValueError):
-            return pd.Series(np.where(cells == "", "nan", cells).astype(float))
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False))
-
-
-def joined(pieces: list[pd.Series]) -> pd.Series:
-    """A column from its pieces, with no value changed to suit another piece's type."""
-    if not pieces:
-        return pd.Series([], dtype=object)
-    if all(piece.dtype == "category" for piece in pieces):
-        return pd.Series(union_categoricals(pieces))
-    if len({str(piece.dtype) for piece in pieces}) > 1:
-        pieces = [piece.astype(object) for piece in pieces]
-    return pd.concat(pieces, ignore_index=True)

@@ -71,7 +71,7 @@ def _check_blanks(sheet: Any, table: Table) -> None:
     assert table.row_numbers is not None
     for name, column in table.columns.items():
         place = table.header.index(name) + 1
-        for position in np.flatnonzero(column.isna()):
+        for position in np.flatnonzero(column.isna()).tolist():
             cell = sheet.cell(table.row_numbers[position], place)
             if type(cell).__name__ == "MergedCell":
                 problem = "the cell is merged with another. Unmerge them, and give each its value."
@@ -79,4 +79,4 @@ def _check_blanks(sheet: Any, table: Table) -> None:
                 problem = "the formula has no stored result. Open the workbook in a spreadsheet and save it."
             else:
                 continue
-            raise table.cell_error(name, int(position), problem)
+            raise table.cell_error(name, position, problem)

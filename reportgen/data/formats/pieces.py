@@ -1,0 +1,63 @@
+"""Holding a column in little memory while it is read, batch by batch."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from reportgen.data.cells import MISSING_WORDS, NO_VALUE
+from reportgen.data.numbers import DECIMAL_COMMA
+from reportgen.data.table import Table, underscored
+
+_MISSING = ["", *MISSING_WORDS, "NA", "N/A", "NaN", "NULL", "None", "\\N"]
+_NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]|\n-?0\d")
+# A decimal mark that cannot be a separator between thousands, as that of 1.234 can.
+_CLEAR_MARK = re.compile(r"\n-?0[.,]|[.,](\d\d?\n|\d{4})")
+
+
+def packed(cells: np.ndarray, name: str, table: Table) -> pd.Series:
+    """A batch of a column's texts: each distinct text once or, where those are many, as plain numbers."""
+    codes, texts = pd.factorize(cells)
+    if len(texts) > max(len(cells) // 4, 20) and underscored(name) not in table.wanted.verbatim:
+        numbers = _plain_numbers(cells, name, table)
+        if numbers is not None:
+            return pd.Series(numbers)
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False))
+
+
+def _plain_numbers(cells: np.ndarray, name: str, table: Table) -> np.ndarray | None:
+    """The shortcut for numbers that leave no doubt. It gives what `as_numbers` would, or None."""
+    missing = pd.Series(cells, dtype=object).isin(_MISSING).to_numpy()
+    text = "\n".join(["", *cells[~missing], ""])
+    marks = [mark for mark in ".," if mark in text]
+    if _NOT_PLAIN.search(text) or len(marks) > 1:
+        return None
+    if marks and (table.options.decimal not in (None, *marks) or not _CLEAR_MARK.search(text)):
+        return None
+    texts = np.array(text.replace(",", ".").split("\n")[1:-1], dtype=object)
+    try:
+        if not (marks or missing.any() or "e" in text.lower()):
+            return texts.astype(np.int64) if len(texts) == len(cells) else None
+        numbers = np.full(len(cells), np.nan)
+        numbers[~missing] = texts.astype(float)
+    except (ValueError, OverflowError):
+        return None
+    table.decimal_marks.update(marks)
+    if words := list(filter(None, cells[missing])):
+        table.tidying.change(NO_VALUE, name, len(words), words[0])
+    if marks == [","]:
+        table.tidying.change(DECIMAL_COMMA, name, text.count(","), next(c for c in cells if "," in c))
+    return numbers
+
+
+def joined(pieces: list[pd.Series]) -> pd.Series:
+    """A column from its pieces, with no value changed to suit another piece's type."""
+    if not pieces:
+        return pd.Series([], dtype=object)
+    if all(piece.dtype == "category" for piece in pieces):
+        return pd.Series(union_categoricals(pieces))
+    types = {str(piece.dtype) for piece in pieces}
+    if len(types) > 1 and types != {"int64", "float64"}:
+        pieces = [piece.astype(object) for piece in pieces]
+    return pd.concat(pieces, ignore_index=True)

@@ -1,0 +1,67 @@
+"""Texts, as the levels that the model knows them by."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from reportgen.data.cells import Cells, is_missing_word
+from reportgen.data.dataset import level_name
+from reportgen.data.dates import as_dates, is_iso, looks_like_date
+from reportgen.data.table import trimmed
+from reportgen.models.expectations import ExpectedColumn
+
+
+def as_text(cells: Cells, expected: ExpectedColumn, coded: bool) -> pd.Series:
+    if expected.levels:
+        return _as_levels(cells, expected)
+    if not coded and expected.kind is None and _holds_respelled_dates(cells):
+        return cells.spread([level_name(day) for day in as_dates(cells)])
+    cells.note("Words that may mean “no value” were kept as levels", cells.where(is_missing_word))
+    cells.note("Values not stored as text were read as text", cells.where(lambda v: not isinstance(v, str)))
+    return _spread(cells, [level_name(value) for value in cells.values])
+
+
+def _holds_respelled_dates(cells: Cells) -> bool:
+    meant = cells.meant
+    return all(map(looks_like_date, meant)) and not all(map(is_iso, meant))
+
+
+def _as_levels(cells: Cells, expected: ExpectedColumn) -> pd.Series:
+    """Each cell as the level that the model knows it by. A level that it never saw stays as it is."""
+    levels = expected.levels or ()
+    exact = {level_name(level): level for level in levels}
+    known = {trimmed(str(name)): level for name, level in exact.items()}
+    if expected.saw_missing is not False:
+        cells.blank(lambda value: is_missing_word(value) and value not in known)
+    names = [level_name(value) for value in cells.values]
+    if all(map(is_iso, known)) and _holds_respelled_dates(cells):
+        names = [level_name(day) for day in as_dates(cells)]
+    respellings = _by_unique_key(levels)
+    respelled = [
+        p for p, name in enumerate(names) if name and name not in known and _key(name) in respellings
+    ]
+    cells.note("Values were matched to the model's own spelling of their level", respelled)
+    values = [known.get(name, respellings.get(_key(name), name)) if name else None for name in names]
+    for place, original in enumerate(cells.originals):
+        if original in exact and original is not None and (cells.values[place] or not original.strip()):
+            values[place] = exact[original]
+    return _spread(cells, values)
+
+
+def _spread(cells: Cells, values: list[Any]) -> pd.Series:
+    # A column with no value at all would otherwise be one of floats, which an encoder of texts refuses.
+    column = cells.spread(values)
+    return column.astype(object) if column.dtype.kind == "f" else column
+
+
+def _key(name: str) -> str:
+    """What survives a spreadsheet, which saves 007 as 7, 7.0 as 7, and true as TRUE."""
+    whole = re.fullmatch(r"0*(\d+)(\.0+)?", name)
+    return whole[1] if whole else name.lower() if name.lower() in ("true", "false") else name
+
+
+def _by_unique_key(levels: Sequence[Any]) -> dict[str, Any]:
+    keys = pd.Series([_key(trimmed(str(level_name(level)))) for level in levels])
+    return {key: levels[place] for place, key in keys.drop_duplicates(keep=False).items()}

@@ -1,0 +1,50 @@
+import fnmatch
+
+import numpy as np
+import pytest
+
+from reportgen.config.loading import load_config
+from reportgen.config.policy import matches
+from reportgen.errors import ConfigError
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({}, "Say what the rule requires"),
+        ({"metric": "performance.rocauc", "min": 1}, 'no known metric. Did you mean "performance.roc_auc"'),
+        ({"metric": "drift.pis.*", "max": 1}, "names no known metric"),
+        ({"metric": "drift.psi", "max": 1}, "names no known metric"),
+        ({"metric": "changes.previous.difference.performance.auk", "min": 0}, "names no known metric"),
+        ({"metric": "drift.psi.*", "max": 1, "exclude": ["age"]}, '"age" names no known metric'),
+        ({"metric": "performance.r2"}, "needs min, max or both"),
+        ({"metric": "performance.r2", "min": 2, "max": 1}, "No value can pass"),
+        ({"metric": "performance.r2", "min": 1, "unused": "a"}, "both metric and unused"),
+        ({"unused": "a", "max": 0}, "max belongs to a metric rule"),
+        ({"monotonic": "a"}, "needs direction"),
+        ({"monotonic": "a", "direction": "increasing", "order": ["x", "x"]}, "names a level twice"),
+        ({"unused": "a", "waiver": {"owner": "Risk", "reason": "Retraining"}}, "expires"),
+    ],
+)
+def test_a_rule_that_cannot_be_judged_is_a_config_error(rule, message):
+    with pytest.raises(ConfigError, match=message):
+        load_config({"policy": [{"id": "rule", **rule}]})
+
+
+def test_two_rules_cannot_share_an_id():
+    with pytest.raises(ConfigError, match='2 rules have the id "x"'):
+        load_config({"policy": [{"id": "x", "unused": "a"}, {"id": "x", "unused": "b"}]})
+
+
+def test_only_the_star_is_special():
+    assert matches("drift.psi.a [m/s]?", "drift.psi.a [m/s]?")
+    assert matches("drift.psi.*[m/s]", "drift.psi.wind.max [m/s]")
+    assert not matches("drift.psi.[ab]", "drift.psi.a")
+    assert not matches("drift.psi.a.b", "drift.psi.a-b")
+
+
+def test_stars_match_as_they_do_in_a_shell():
+    rng = np.random.default_rng(0)
+    for _ in range(2000):
+        pattern, name = ("".join(rng.choice(list(letters), rng.integers(7))) for letters in ("ab.**", "ab."))
+        assert matches(pattern, name) == fnmatch.fnmatchcase(name, pattern), (pattern, name)
