@@ -78,7 +78,11 @@ def _with_defaults(rival: Loaded, champion: Model) -> Loaded:
     shared: dict[str, Any] = {}
     if source.task is None and rival.predictor.task is None:
         shared["task"] = champion.task
-    if source.positive_class is None and champion.task == "binary" and rival.predictor.task != "regression":
+    if (
+        source.positive_class is None
+        and champion.task == "binary"
+        and rival.predictor.task in (None, "binary")
+    ):
         shared["positive_class"] = champion.outputs[0]
     return replace(rival, source=source.model_copy(update=shared))
 

@@ -1,6 +1,6 @@
 """What a model says about its inputs, which decides how the data's columns are typed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -35,6 +35,8 @@ class ExpectedColumn:
     saw_missing: bool | None = None
     # Whether the model drops the column unread, so that the data need not have it.
     optional: bool = False
+    # For a library that would misread some values in silence: what is wrong with a column, if anything.
+    objection: Callable[[pd.Series], str | None] | None = None
 
     @classmethod
     def with_levels(cls, name: str, levels: Iterable[Any], dtype: str | None = None) -> Self:

@@ -20,11 +20,10 @@ def versions(saved: Mapping[str, str | None]) -> dict[str, dict[str, str | None]
     return {name: {"saved": saved[name], "running": running_version(name)} for name in sorted(saved)}
 
 
-def version_advice(saved: Mapping[str, str | None]) -> str:
-    """A sentence for each library that is not the one that saved the model, to end an error with."""
-    return "".join(
-        f" The model was saved with {name} {of['saved']}, and {of['running']} is installed: install the "
-        "version that saved it."
-        for name, of in versions(saved).items()
+def version_changes(libraries: Mapping[str, Mapping[str, str | None]]) -> list[str]:
+    """A sentence for each library in `versions` that is not the one that saved the model."""
+    return [
+        f"The model was saved with {name} {of['saved']}, and {of['running']} is installed."
+        for name, of in libraries.items()
         if of["saved"] not in (None, of["running"])
-    )
+    ]

@@ -1,9 +1,10 @@
-"""From a `model` section, or an object in its place, to a `Predictor` and the record of where it came from."""
+"""From a `model` section, or an object in its place, to a `Predictor` and its description."""
 
 import hashlib
 import pickle
 import re
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -50,6 +51,7 @@ def load_model(source: ModelSource, key: str = "model", given: Any = None) -> Lo
         "libraries": versions(predictor.libraries),
         "parameters": _parameters(predictor),
         "omits_offset": predictor.omits_offset,
+        "takes_columns_by_position": not predictor.expectations.named,
     }
     return Loaded(predictor, source, key, origin | described)
 
@@ -153,13 +155,14 @@ def _folder_digest(folder: Path) -> str:
 
 
 def _fingerprint(model: Any) -> str | None:
-    """A digest of an object's pickled content. A function pickles as its name alone, which proves nothing."""
+    """A digest of an object's content. A function pickles as its name alone, which proves nothing."""
     if isinstance(model, FunctionType):
         return None
-    try:
-        return hashlib.sha256(joblib.hash(model, "sha1").encode()).hexdigest()
-    except (pickle.PicklingError, TypeError, AttributeError, NotImplementedError):
-        return None
+    # joblib's digest is the same in every process, but it fails on the masked arrays of a search.
+    for content in (lambda: joblib.hash(model, "sha1").encode(), lambda: pickle.dumps(model)):
+        with suppress(Exception):
+            return hashlib.sha256(content()).hexdigest()
+    return None
 
 
 def _parameters(predictor: Predictor) -> dict[str, str]:

@@ -38,6 +38,8 @@ def settle_outputs(
     classes = () if task == "regression" else _classes(loaded, answers.shape[1], names, target)
     _check_width(loaded, task, classes, answers.shape[1])
     probabilities = bool(classes) and _gives_probabilities(loaded, answers)
+    if task == "binary" and not probabilities:
+        _check_scores_have_a_cut(loaded, answers)
     outputs = _outputs(loaded, task, classes, target)
     return Model(
         function=predictor.function,
@@ -85,8 +87,8 @@ def _task_from_target(answers: np.ndarray, target: pd.Series, key: str) -> Task:
     else:
         doubt = f"one number for each row, but the target holds {len(values):,} different texts"
     raise ModelError(
-        f"The {key} returns {doubt}. Set {key}.task to regression; or, for a classifier, return a probability "
-        f"for each class, or set {key}.returns to scores."
+        f"The {key} returns {doubt}. Set {key}.task to regression; or, for a classifier, return a "
+        f"probability for each class, or set {key}.returns to scores."
     )
 
 
@@ -133,8 +135,8 @@ def _check_width(loaded: Loaded, task: Task, classes: tuple[str, ...], width: in
     key = loaded.key
     if task == "regression" and width != 1:
         raise ModelError(
-            f"The {key} predicts {width} numbers for each row, and a regression has one. Audit one at a time, "
-            f"through a function in {key}.callable that returns it."
+            f"The {key} predicts {width} numbers for each row, and a regression has one. Audit one at a "
+            f"time, through a function in {key}.callable that returns it."
         )
     if task == "regression":
         return
@@ -143,7 +145,7 @@ def _check_width(loaded: Loaded, task: Task, classes: tuple[str, ...], width: in
     if classifier_task(len(classes)) != task or (width != len(classes) and (task, width) != ("binary", 1)):
         raise ModelError(
             f"The {key} returns {plural(width, 'column')}, which does not fit a {task} task with "
-            f"{len(classes)} classes. It must give a column for each class; check {key}.task and {key}.classes."
+            f"{len(classes)} classes. It must give one for each class; check {key}.task and {key}.classes."
         )
 
 
@@ -160,8 +162,19 @@ def _gives_probabilities(loaded: Loaded, answers: np.ndarray) -> bool:
     else:
         return True
     raise ModelError(
-        f"The {key}'s probabilities {fault}. If they are scores and not probabilities, set {key}.returns to scores."
+        f"The {key}'s probabilities {fault}. If they are scores and not probabilities, set "
+        f"{key}.returns to scores."
     )
+
+
+def _check_scores_have_a_cut(loaded: Loaded, answers: np.ndarray) -> None:
+    """Scores are cut at 0 by default, which would put every row of a points scale in one class."""
+    source = loaded.source
+    if source.returns == "scores" and source.threshold is None and answers.min() >= 0:
+        raise ModelError(
+            f"The {loaded.key}'s scores run from {number(answers.min())} to {number(answers.max())}. Set "
+            f"{loaded.key}.threshold to the score from which the positive class is chosen."
+        )
 
 
 def _outputs(

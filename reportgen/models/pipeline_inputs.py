@@ -51,6 +51,7 @@ class InputSurvey:
         # An encoder takes None and NaN for two different levels.
         for position in self.held_none:
             name = self.columns[position].name if self.named else frame.columns[position]
+            frame = frame.copy(deep=False)
             frame[name] = frame[name].astype(object).where(frame[name].notna(), None)
         return frame.to_numpy() if self.as_array else frame
 
@@ -131,6 +132,7 @@ class InputSurvey:
             levels=levels or None,
             ordered=known.ordered or seen.ordered,
             saw_missing=known.saw_missing or seen.saw_missing,
+            objection=known.objection or seen.objection,
         )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -42,17 +41,3 @@ def classifier_task(classes: int) -> Task:
 
 def class_names(labels: Iterable[Any]) -> tuple[str, ...]:
     return tuple(str(level_name(label)) for label in labels)
-
-
-@dataclass
-class Reopened:
-    """An object that does not survive pickling, and so travels as the recipe that opens it again."""
-
-    recipe: Callable[[], Any]
-
-    @cached_property
-    def opened(self) -> Any:
-        return self.recipe()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"recipe": self.recipe}

@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,51 +21,54 @@ def reason(error: BaseException) -> str:
     return textwrap.shorten(f"{type(error).__name__}: {text}".rstrip(": "), 300, placeholder=" …")
 
 
-def refused_cell(accepts: Callable[[pd.DataFrame], bool], frame: pd.DataFrame) -> tuple[int, str] | None:
+def refused_cell(
+    accepts: Callable[[pd.DataFrame], bool], frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]]
+) -> tuple[int, str] | None:
     """The position of a row that the model refuses, and the column whose value is to blame.
 
     Halving finds such a row; its values are then put into an accepted row, one more at a time. None means
-    that the model accepts no row at all, so that no single value is the cause.
+    that no accepted row was found, so that no single value is the cause.
     """
-
-    def accepted(rows: np.ndarray) -> bool:
-        return accepts(_without_unused_levels(frame.iloc[rows]))
-
-    complete_first = np.argsort(frame.isna().sum(axis=1).to_numpy(), kind="stable")
-    good = next((row for row in complete_first[:_ROWS_TO_TRY] if accepted(np.array([row]))), None)
+    candidates = [
+        _harmless_row(frame, levels),
+        *(frame.iloc[[i]] for i in range(min(len(frame), _ROWS_TO_TRY))),
+    ]
+    good = next((row.reset_index(drop=True) for row in candidates if accepts(row)), None)
     if good is None:
         return None
     suspects = np.arange(len(frame))
     while len(suspects) > 1:
         first, second = np.array_split(suspects, 2)
-        suspects = second if accepted(first) else first
-    bad = int(suspects[0])
-    mixed = frame.iloc[[good]].copy()
+        suspects = second if accepts(frame.iloc[first]) else first
     for name in frame:
-        mixed[name] = frame[name].iloc[[bad]].array
-        if not accepts(_without_unused_levels(mixed)):
-            return bad, name
+        good[name] = frame[name].iloc[suspects].array
+        if not accepts(good):
+            return int(suspects[0]), name
     return None
 
 
-def describe_value(value: object, name: str, column: pd.Series) -> str:
+def _harmless_row(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
+    """A row with no gaps and only known levels, for where every real row has the same fault."""
+    row = frame.bfill().head(1).copy()
+    for name, column in row.items():
+        if name in levels:
+            row[name] = pd.Series(
+                levels[name][:1], row.index, column.dtype if column.dtype == "category" else None
+            )
+        elif column.isna().all() and column.dtype.kind == "f":
+            row[name] = 1.0
+    return row
+
+
+def describe_value(value: object, column: pd.Series) -> str:
     """The refused value, how common it is, and what to do about it."""
     if pd.isna(value):
         return (
-            f'a missing value in the column "{name}" ({plural(column.isna().sum(), "row")} of '
+            f'a missing value in the column "{column.name}" ({plural(column.isna().sum(), "row")} of '
             f"{len(column):,}). Fill or remove those rows, or give the model an imputer"
         )
     rows = f"{plural((column == value).sum(), 'row')} of {len(column):,}"
     return (
-        f'the value "{level_name(value)}" in the column "{name}" ({rows}). Correct or remove those '
+        f'the value "{level_name(value)}" in the column "{column.name}" ({rows}). Correct or remove those '
         "rows, list the value in data.missing if that is what it means, or fit the model so that it takes it"
     )
-
-
-def _without_unused_levels(rows: pd.DataFrame) -> pd.DataFrame:
-    """XGBoost refuses an unknown level even where it is only declared."""
-    rows = rows.reset_index(drop=True)
-    for name in rows.select_dtypes("category"):
-        if rows[name].notna().any():
-            rows[name] = rows[name].cat.remove_unused_categories()
-    return rows

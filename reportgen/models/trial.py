@@ -11,7 +11,8 @@ import pandas as pd
 
 from reportgen.errors import ModelError
 from reportgen.limits import MAX_LEVELS
-from reportgen.models.libraries import version_advice
+from reportgen.models.expectations import ExpectedColumn
+from reportgen.models.libraries import version_changes
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.outputs import settle_outputs
@@ -51,8 +52,12 @@ def try_out(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None) -> Mo
 
 def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
     """Predict the telling rows of `frame`; or say which value the model refuses."""
-    positions = telling_rows(frame, loaded)
-    rows = frame.take(positions).reset_index(drop=True)
+    expected = _expected(loaded, frame)
+    for name, column in expected.items():
+        if column.objection and (fault := column.objection(frame[name])):
+            raise ModelError(f"The {loaded.key} refuses the {data_name} for {fault}.")
+    coded = {name for name, column in expected.items() if column.levels}
+    rows = frame.take(telling_rows(frame, coded)).reset_index(drop=True)
     try:
         raw = loaded.predictor.function(rows.copy())
     except Exception as error:
@@ -64,15 +69,21 @@ def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
     return Trial(rows, answers, class_names(raw.columns) if named else None)
 
 
-def telling_rows(frame: pd.DataFrame, loaded: Loaded) -> np.ndarray:
+def _expected(loaded: Loaded, frame: pd.DataFrame) -> dict[str, ExpectedColumn]:
+    """What the model expects of each column, under the name that it has in the frame."""
+    columns = loaded.predictor.expectations.columns or ()
+    return dict(zip(frame, (c for c in columns if not c.optional or c.name in frame), strict=False))
+
+
+def telling_rows(frame: pd.DataFrame, coded: set[str]) -> np.ndarray:
     """Rows spread over the data, with each column's every level, extremes and first missing value."""
-    coded = {column.name for column in loaded.predictor.expectations.columns or () if column.levels}
     chosen = [np.linspace(0, len(frame) - 1, SPREAD_ROWS).astype(int)]
     for name, column in frame.items():
+        numeric = column.dtype.kind in "iuf"
         chosen.append(np.flatnonzero(column.isna())[:1])
-        if column.dtype.kind not in "iuf" or name in coded or column.head(10_000).nunique() <= SPREAD_ROWS:
+        if not numeric or name in coded or column.head(10_000).nunique() <= SPREAD_ROWS:
             chosen.append(np.flatnonzero(~column.duplicated())[:MAX_LEVELS])
-        if column.dtype.kind in "iuf" and column.notna().any():
+        if numeric and column.notna().any():
             chosen.append(np.array([column.argmin(), column.argmax()]))
     return np.unique(np.concatenate(chosen))
 
@@ -100,19 +111,24 @@ def _refusal(
 ) -> ModelError:
     def accepts(some: pd.DataFrame) -> bool:
         try:
-            return bool(np.isfinite(np.asarray(loaded.predictor.function(some), dtype=float)).all())
+            answers = loaded.predictor.function(some.reset_index(drop=True))
+            return bool(np.isfinite(np.asarray(answers, dtype=float)).all())
         except Exception:
             return False
 
-    if found := refused_cell(accepts, rows):
+    levels = {name: column.levels for name, column in _expected(loaded, frame).items() if column.levels}
+    if found := refused_cell(accepts, rows, levels):
         row, name = found
-        value = describe_value(rows[name].iloc[row], name, frame[name])
+        value = describe_value(rows[name].iloc[row], frame[name])
         return ModelError(f"The {loaded.key} refuses the {data_name} for {value}. The model's words: {cause}")
-    advice = version_advice(loaded.predictor.libraries) or (
-        f" It was given the columns {listing(map(str, frame), 12)}; check these against what it was fitted "
-        "on, and set data.features or data.categorical if they differ."
-    )
-    return ModelError(f"The {loaded.key} cannot predict the {data_name} ({cause}).{advice}")
+    if changes := version_changes(loaded.description["libraries"]):
+        advice = f"{' '.join(changes)} Install the version that saved it, or fit it again with this one."
+    else:
+        advice = (
+            f"It was given the columns {listing(map(str, frame), 12)}. Check these against what it was "
+            "fitted on, and set data.features, data.categorical or data.dates if they differ."
+        )
+    return ModelError(f"The {loaded.key} cannot predict the {data_name} ({cause}). {advice}")
 
 
 def _repeats_in_pieces(function: FrameFunction, trial: Trial, *, threads: int) -> bool:
@@ -126,7 +142,7 @@ def _repeats_in_pieces(function: FrameFunction, trial: Trial, *, threads: int) -
 
     try:
         with ThreadPoolExecutor(threads) as pool:
-            again = np.concatenate(list(pool.map(answer, frames)))
+            again = np.concatenate(list((pool.map if threads > 1 else map)(answer, frames)))
         return bool(np.abs(again - trial.answers[backwards]).max() <= _SAME * np.abs(trial.answers).max())
     except Exception:
         return False
@@ -142,6 +158,9 @@ def _own_choice_differs(loaded: Loaded, model: Model, trial: Trial) -> float | N
     predictor = loaded.predictor
     if predictor.choose is None or predictor.classes is None or loaded.source.threshold is not None:
         return None
-    own = np.array(class_names(np.ravel(predictor.choose(trial.rows.copy()))))
+    try:
+        own = np.array(class_names(np.reshape(predictor.choose(trial.rows.copy()), len(trial.rows))))
+    except Exception:
+        return None  # the audit itself never asks for it
     implied = np.array(predictor.classes)[model.decide(model.to_outputs(trial.answers))]
     return float(np.mean(own != implied))

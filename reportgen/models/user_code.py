@@ -13,14 +13,14 @@ from reportgen.errors import ModelError, suggestion
 
 
 @contextmanager
-def importable(folder: Path) -> Iterator[None]:
+def importable(folder: Path, *, before_libraries: bool = False) -> Iterator[None]:
     """Let code import the modules in `folder`, and forget them afterwards.
 
     cloudpickle sends a forgotten module's code itself and not its name, so a Dask worker needs none of
     the user's files; and the next run in this process reads them afresh.
     """
     known, wrote_no_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
+    sys.path.insert(0 if before_libraries else len(sys.path), str(folder))
     sys.dont_write_bytecode = True
     invalidate_caches()
     try:
@@ -28,9 +28,6 @@ def importable(folder: Path) -> Iterator[None]:
     finally:
         sys.dont_write_bytecode = wrote_no_bytecode
         sys.path.remove(str(folder))
-        # A function may import its neighbour only when it is called.
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
         for name in set(sys.modules) - known:
             top = name.partition(".")[0]
             file = Path(getattr(sys.modules[name], "__file__", None) or "")
@@ -56,7 +53,7 @@ def _run_file(file: Path) -> ModuleType:
     module.__package__ = ".".join(file.parent.relative_to(root).parts)
     if module.__package__:
         module.__name__ = f"{module.__package__}.{module.__name__}"
-    with importable(root):
+    with importable(root, before_libraries=True):
         sys.modules[module.__name__] = module  # dataclasses look their module up
         try:
             exec(compile(file.read_bytes(), file, "exec"), vars(module))

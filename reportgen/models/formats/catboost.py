@@ -46,8 +46,9 @@ class _Call:
     scale: str
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        frame.columns = pd.Index(self.model.feature_names_)
-        return np.asarray(self.model.predict(frame, prediction_type=self.scale))
+        rows = frame.set_axis(self.model.feature_names_, axis=1)
+        # The engine runs a call on each core.
+        return np.asarray(self.model.predict(rows, prediction_type=self.scale, thread_count=1))
 
 
 def saved_with(model: Any) -> dict[str, str | None]:

@@ -1,7 +1,7 @@
 """LightGBM: text files, boosters and the scikit-learn wrappers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -74,12 +74,9 @@ def saved_with(model: Any) -> dict[str, str | None]:
 def expectations(model: Any) -> Expectations:
     booster = getattr(model, "booster_", model)
     names = booster.feature_name()
-    levels = _levels_by_position(booster)
+    categories = _categories(booster)
     columns = tuple(
-        ExpectedColumn.with_levels(name, levels[i], "category")
-        if i in levels
-        else ExpectedColumn(name, "number")
-        for i, name in enumerate(names)
+        replace(categories.get(i, ExpectedColumn("", "number")), name=name) for i, name in enumerate(names)
     )
     named = names != [f"Column_{i}" for i in range(len(names))]
     return Expectations(columns, named, underscored=named)
@@ -90,11 +87,11 @@ def _header(booster: Any) -> dict[str, str]:
     return dict(line.split("=", 1) for line in lines if "=" in line)
 
 
-def _levels_by_position(booster: Any) -> dict[int, list[Any]]:
-    """Which column each stored list of levels belongs to.
+def _categories(booster: Any) -> dict[int, ExpectedColumn]:
+    """The columns that were pandas categories, by position.
 
-    LightGBM keeps the lists in column order but not their columns, and does not count an ordered category
-    as categorical. The range of codes that it saw in each column settles which can be which.
+    LightGBM keeps their lists of levels in order but not their positions, and does not count an ordered
+    one as categorical. The codes that it saw in each column settle which can be which.
     """
     lists = booster.pandas_categorical or []
     if not lists:
@@ -107,25 +104,31 @@ def _levels_by_position(booster: Any) -> dict[int, list[Any]]:
     if positions is None:
         raise ModelError(
             "This LightGBM model does not say which of its columns were ordered categories, and more than "
-            "one could be. Set model.callable to a function that gives each column its categories and predicts."
+            "one could be. Set model.callable to a function that sets each column's categories and predicts."
         )
-    return dict(zip(positions, lists, strict=True))
+    return {
+        i: replace(ExpectedColumn.with_levels("", levels, "category"), ordered=i not in declared)
+        for i, levels in zip(positions, lists, strict=True)
+    }
 
 
 def _fit(seen: str, levels: int, declared: bool) -> float:
-    """How well the codes seen in a column suit a list of this many levels; minus infinity if they cannot."""
+    """How well a column suits a list of this many levels; minus infinity if it cannot hold their codes.
+
+    `seen` is "[min:max]" for a numeric column, codes such as "-1:0:2" for a categorical one (-1 is
+    "missing"), and "none" for a constant one.
+    """
     if seen == "none":
         return 3 if declared else 0
     codes = [float(code) for code in seen.strip("[]").split(":")]
-    if any(not code.is_integer() or not 0 <= code < levels for code in codes if code != -1):
+    lowest = 0 if seen.startswith("[") else -1
+    if not all(code.is_integer() and lowest <= code < levels for code in codes):
         return -np.inf
-    if seen.startswith("[") and min(codes) < 0:
-        return -np.inf
-    return (3 if not seen.startswith("[") else 1) + (max(codes) == levels - 1)
+    return (3 if declared else 1) + (max(codes) == levels - 1)
 
 
 def _best_in_order(fits: np.ndarray) -> tuple[int, ...] | None:
-    """The rising columns, one for each row of `fits` (lists, columns), with the best total; None for a tie."""
+    """Rising columns, one for each row of `fits` (lists, columns), with the best total; None for a tie."""
     # For the lists placed so far in the first j columns: the best total, and up to two ways of reaching it.
     best: list[tuple[float, list[tuple[int, ...]]]] = [(0.0, [()])] * (fits.shape[1] + 1)
     for row in fits:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ _TYPES: dict[str, tuple[Kind, str | None]] = {
 
 
 def read(path: Path, source: ModelSource) -> Predictor:
-    """A known flavour is opened directly, because MLflow's own `predict` gives classes and no probabilities."""
+    """A known flavour is opened directly, as MLflow's own `predict` gives classes and no probabilities."""
     manifest = yaml.safe_load((path / "MLmodel").read_bytes())
     name = next((name for name in _FLAVOURS if name in manifest["flavors"]), None)
     if name is None:
@@ -48,8 +49,10 @@ def read(path: Path, source: ModelSource) -> Predictor:
     flavour = manifest["flavors"][name]
     file_key, version_key, library, reader = _FLAVOURS[name]
     file = path / flavour[file_key]
-    with importable(path / (flavour.get("code") or "code")):
-        predictor = format_module(_READERS.get(file.suffix, reader)).read(file, source)
+    reader = _READERS.get(file.suffix, reader)
+    may_run_code = reader == "pickles" or source.trusted_types
+    with importable(path / (flavour.get("code") or "code")) if may_run_code else nullcontext():
+        predictor = format_module(reader).read(file, source)
     return replace(
         predictor,
         expectations=_with_signature(predictor.expectations, _signature(manifest)),

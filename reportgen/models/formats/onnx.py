@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,10 @@ from reportgen.config.model import ModelSource
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
 from reportgen.models.expectations import Expectations, ExpectedColumn, Kind
-from reportgen.models.predictor import Predictor, Reopened, class_names, classifier_task
+from reportgen.models.formats.onnx_graph import Graph
+from reportgen.models.predictor import FrameFunction, Predictor, class_names, classifier_task
+
+_KINDS: dict[str, Kind] = {"O": "text", "b": "boolean"}
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,28 @@ class _Input:
     flat: bool
 
 
+@dataclass
+class _Session:
+    """A session does not survive pickling, so it travels as the file's content and is opened again."""
+
+    content: bytes
+
+    @cached_property
+    def opened(self) -> Any:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # an audit reports to nobody
+        runtime = import_extra("onnxruntime", "onnx", "Running an ONNX model")
+        options = runtime.SessionOptions()
+        options.log_severity_level = 4  # errors are raised anyway, and warnings come with every call
+        options.intra_op_num_threads = 1  # the engine runs a call on each core
+        return runtime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"content": self.content}
+
+
 @dataclass(frozen=True)
 class _Call:
-    session: Reopened
+    session: _Session
     inputs: tuple[_Input, ...]
     output: str
     # The classes as a ZipMap's dictionaries hold them.
@@ -47,46 +69,46 @@ class _Call:
 def read(path: Path, source: ModelSource) -> Predictor:
     onnx = import_extra("onnx", "onnx", f"Loading {path.name}")
     content = path.read_bytes()
-    session = Reopened(partial(_open, content))
+    session = _Session(content)
     outputs = session.opened.get_outputs()
     saved = onnx.load_from_string(content)
     declared = {spec.name for spec in session.opened.get_inputs()}
     inputs = tuple(_input(spec, onnx) for spec in saved.graph.input if spec.name in declared)
-    nodes = [
-        _Node(node.op_type, node.input, node.output, {a.name: _value(a, onnx) for a in node.attribute})
-        for node in saved.graph.node
-    ]
-    labels = _labels(nodes)
+    graph = Graph(saved.graph, onnx)
+    labels = graph.class_labels()
     numbers = [spec.name for spec in outputs if "float" in spec.type or "double" in spec.type]
     if len(numbers) != 1:
         raise ModelError(
-            f"{path.name} has the outputs {', '.join(spec.name for spec in outputs)}, and exactly one must hold "
-            "predictions or probabilities. Export it so, or pick the output in a function in model.callable."
+            f"{path.name} has the outputs {', '.join(spec.name for spec in outputs)}, and exactly one must "
+            "hold the predictions. Export it so, or pick the output in a function in model.callable."
         )
     choice = next((spec.name for spec in outputs if spec.name not in numbers), None)
-    predicts = next(
-        (node.kind for node in reversed(nodes) if node.kind.endswith(("Regressor", "Classifier"))), ""
-    )
+    chooses = _Call(session, inputs, choice) if labels and choice else None
+    function: FrameFunction = _Call(session, inputs, numbers[0], labels)
+    scores = graph.gives_scores()
+    if scores and chooses and labels and len(labels) == 2:
+        function = partial(_margin, function, chooses, labels[1])
     return Predictor(
-        function=_Call(session, inputs, numbers[0], labels),
-        kind=f"ONNX graph with {predicts}" if predicts else "ONNX graph",
-        expectations=_expectations(inputs, nodes),
-        task=classifier_task(len(labels)) if labels else "regression" if predicts and not choice else None,
+        function=function,
+        kind=f"ONNX graph with {graph.predictor()}" if graph.predictor() else "ONNX graph",
+        expectations=_expectations(inputs, graph),
+        task=classifier_task(len(labels))
+        if labels
+        else "regression"
+        if graph.predictor() and not choice
+        else None,
         classes=class_names(labels) if labels else None,
-        gives_probabilities=not _gives_scores(nodes),
-        choose=_Call(session, inputs, choice) if labels and choice else None,
+        gives_probabilities=not scores,
+        choose=chooses,
         parameters={"exported by": f"{saved.producer_name} {saved.producer_version}".strip() or "unknown"},
         libraries={"onnxruntime": None},
     )
 
 
-def _open(content: bytes) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # an audit reports to nobody
-    runtime = import_extra("onnxruntime", "onnx", "Running an ONNX model")
-    options = runtime.SessionOptions()
-    options.log_severity_level = 4  # an error is raised as well as logged, and warnings come with every call
-    options.intra_op_num_threads = 1  # the engine runs a call on each core
-    return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+def _margin(scores: FrameFunction, choose: FrameFunction, last: Any, frame: pd.DataFrame) -> np.ndarray:
+    """A binary margin, signed by the class chosen: ONNX's classifiers disagree on which side is positive."""
+    size = np.abs(scores(frame).reshape(len(frame), -1)[:, -1])
+    return np.where(choose(frame).ravel() == last, size, -size)
 
 
 def _input(spec: Any, onnx: Any) -> _Input:
@@ -107,48 +129,17 @@ def _as_tensor(block: pd.DataFrame, dtype: np.dtype) -> np.ndarray:
     return np.asarray(block.to_numpy(dtype=dtype))
 
 
-@dataclass(frozen=True)
-class _Node:
-    kind: str
-    inputs: list[str]
-    outputs: list[str]
-    attributes: dict[str, Any]
-
-    def listed(self, prefix: str) -> tuple[Any, ...] | None:
-        """The values of the attribute that is named by this prefix and its type, as "cats_strings" is."""
-        return next((tuple(v) for name, v in self.attributes.items() if name.startswith(prefix) and v), None)
-
-
-def _value(attribute: Any, onnx: Any) -> Any:
-    if attribute.name.startswith(("classlabels_", "cats_", "keys_")):
-        return [text.decode() for text in attribute.strings] or list(attribute.ints or attribute.floats)
-    return (
-        onnx.helper.get_attribute_value(attribute) if attribute.name in ("post_transform", "prob_a") else None
-    )
-
-
-def _labels(nodes: list[_Node]) -> tuple[Any, ...] | None:
-    return next(filter(None, (node.listed("classlabels_") for node in reversed(nodes))), None)
-
-
-def _gives_scores(nodes: list[_Node]) -> bool:
-    """Whether the graph ends in a support-vector or linear classifier that leaves its margins as they are."""
-    kinds = {node.kind for node in nodes}
-    return not kinds & {"Softmax", "Sigmoid", "Exp"} and any(
-        node.kind in ("LinearClassifier", "SVMClassifier")
-        and node.attributes.get("post_transform", b"NONE") == b"NONE"
-        and not node.attributes.get("prob_a")
-        for node in nodes
-    )
-
-
-def _expectations(inputs: tuple[_Input, ...], nodes: list[_Node]) -> Expectations:
+def _expectations(inputs: tuple[_Input, ...], graph: Graph) -> Expectations:
     if any(spec.columns == 0 for spec in inputs):
         return Expectations()
     named = len(inputs) > 1 and all(spec.columns == 1 for spec in inputs)
-    kinds: dict[str, Kind] = {"O": "text", "b": "boolean"}
+    levels = graph.levels({spec.name: spec.columns for spec in inputs})
     columns = tuple(
-        ExpectedColumn(spec.name if named else f"{spec.name}[{i}]", kinds.get(spec.dtype.kind, "number"))
+        ExpectedColumn(
+            spec.name if named else f"{spec.name}[{i}]",
+            _KINDS.get(spec.dtype.kind, "number"),
+            levels=levels.get((spec.name, i)),
+        )
         for spec in inputs
         for i in range(spec.columns)
     )

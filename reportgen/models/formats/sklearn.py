@@ -62,7 +62,7 @@ def adapt(model: Any) -> Predictor:
         threshold=_threshold(rule, labels),
         choose=_Call(estimator, "predict", survey) if chooses else None,
         parameters=_parameters(final),
-        libraries=({"scikit-learn": None} if isinstance(model, BaseEstimator) else {})
+        libraries=({"scikit-learn": None} if type(model).__module__.startswith("sklearn.") else {})
         | (format_module(library).saved_with(final) if library else {}),
     )
 
@@ -129,8 +129,11 @@ def _labels(estimator: Any) -> list[Any] | None:
     final = _final(estimator)
     if type(final).__module__.startswith("sklearn."):
         check_is_fitted(final)
-        if not (is_classifier(final) or is_regressor(final) or hasattr(final, "score_samples")):
-            raise ModelError(f"{type(final).__name__} is neither a classifier nor a regressor.")
+        if not (is_classifier(final) or is_regressor(final)):
+            raise ModelError(
+                f"{type(final).__name__} is neither a classifier nor a regressor. To audit one of its "
+                "outputs, set model.callable to a function that returns it."
+            )
     if labels is None or len(labels) == 0:
         return None
     if np.ndim(labels[0]) > 0 or getattr(final, "multilabel_", False):

@@ -3,7 +3,8 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from reportgen.extras import import_extra
 from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.models.formats import format_module
 from reportgen.models.predictor import Predictor, classifier_task
+from reportgen.models.refusals import describe_value
 
 # The version is the last entry of a file, as JSON text or as three UBJSON bytes.
 _VERSION = re.compile(rb'version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)|version\[#L\0{7}\x03i(.)i(.)i(.)', re.S)
@@ -24,7 +26,8 @@ _VERSION = re.compile(rb'version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)|version\[#L
 
 def read(path: Path, source: ModelSource) -> Predictor:
     xgboost = import_extra("xgboost", "xgboost", f"Loading {path.name}")
-    content = path.read_bytes()
+    # XGBoost tells JSON from UBJSON by the first two bytes, which an editor may have changed.
+    content = re.sub(rb'\A(\xef\xbb\xbf)?\s*\{\s*"', b'{"', path.read_bytes())
     found = _VERSION.search(content[-200:]) or _VERSION.search(content)
     # XGBoost reads past the end of a file that is cut short, and may take the process down.
     if found is None:
@@ -116,11 +119,35 @@ def _stored_levels(booster: Any) -> list[dict[str, Any]]:
 
 
 def _categorical(name: str, stored: dict[str, Any]) -> ExpectedColumn:
-    if "offsets" not in stored:
-        return ExpectedColumn.with_levels(name, stored["values"], "category")
-    content = bytes(byte % 256 for byte in stored["values"])
-    if not content.isascii():
-        # XGBoost cuts such texts at the wrong bytes. It cuts the data's alike, and refuses any that differ.
-        return ExpectedColumn(name, "text", "category")
-    levels = [content[start:stop].decode() for start, stop in pairwise(stored["offsets"])]
-    return ExpectedColumn.with_levels(name, levels, "category")
+    levels = stored["values"]
+    if "offsets" in stored:
+        content = bytes(byte % 256 for byte in levels)
+        if not content.isascii():
+            return ExpectedColumn(
+                name, "text", "category", objection=partial(_other_levels, stored["offsets"], content)
+            )
+        levels = [content[start:stop].decode() for start, stop in pairwise(stored["offsets"])]
+    return replace(
+        ExpectedColumn.with_levels(name, levels, "category"), objection=partial(_unknown_level, levels)
+    )
+
+
+def _unknown_level(levels: list[Any], column: pd.Series) -> str | None:
+    """XGBoost means to refuse an unknown level, but takes most for the known one that sorts after them."""
+    unknown = column[column.notna() & ~column.isin(levels)]
+    return describe_value(unknown.iloc[0], column) if len(unknown) else None
+
+
+def _other_levels(offsets: list[int], content: bytes, column: pd.Series) -> str | None:
+    """XGBoost counts characters but cuts bytes, so it garbles texts beyond ASCII; only the very list
+    that it was fitted on is garbled alike."""
+    levels = list(column.cat.categories)
+    if list(accumulate(map(len, levels), initial=0)) == offsets and "".join(levels).encode().startswith(
+        content
+    ):
+        return None
+    return (
+        f'the levels of the column "{column.name}". XGBoost can match levels beyond ASCII only if the data has '
+        "every one that it was fitted on, and no other. Use such data, or set model.callable to a function "
+        "that gives the column its categories and then predicts"
+    )

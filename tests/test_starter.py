@@ -1,0 +1,151 @@
+"""init, validate and schema, through the command line."""
+
+import json
+import re
+
+import jsonschema
+import numpy as np
+import pytest
+import xgboost
+import yaml
+from sklearn.linear_model import LogisticRegression, Ridge
+from typer.testing import CliRunner
+
+import reportgen
+from reportgen.cli import app
+from reportgen.config.loading import load_config
+from tests.models.helpers import FEATURES, NUMBERS, dumped, encoded, loans
+from tests.support import ROOT
+
+TABLE = loans(120)
+X = TABLE[FEATURES]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.to_csv("data.csv", index=False)
+
+
+def command(*arguments, status=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def init(model, target, *more, status=0):
+    return command("init", "--model", model, "--data", "data.csv", "--target", target, *more, status=status)
+
+
+def scores(config="audit.yaml"):
+    report = reportgen.run(config, overrides=["methods={performance: {}}", "output.formats=[]"])
+    return {name: metric.value for name, metric in report.results["performance"].metrics.items()}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target"),
+    [(Ridge(), "amount"), (LogisticRegression(), "risk"), (LogisticRegression(), "band")],
+)
+def test_every_commented_line_works_once_its_mark_is_removed(estimator, target, tmp_path):
+    TABLE.to_csv("train.csv", index=False)
+    init(dumped(encoded(estimator).fit(X, TABLE[target]), tmp_path), target, "--reference", "train.csv")
+    text = (tmp_path / "audit.yaml").read_text()
+    assert len(text.splitlines()) < 50
+    (tmp_path / "all.yaml").write_text(re.sub(r"(?m)^( *)# (?=[a-z ])", r"\1", text))
+    config = load_config("all.yaml")
+    assert len(config.policy) >= 4 and config.model.sha256 and config.data.labels
+    assert "all.yaml is ready to run" in command("validate", "all.yaml")
+    jsonschema.validate(yaml.safe_load((tmp_path / "all.yaml").read_text()), json.loads(command("schema")))
+
+
+def test_paths_start_at_the_configs_folder(tmp_path):
+    model = encoded(Ridge()).fit(X, TABLE.amount)
+    init(dumped(model, tmp_path), "amount", "--out", "deep/down/audit.yaml")
+    assert yaml.safe_load((tmp_path / "deep/down/audit.yaml").read_text())["model"] == {
+        "path": "../../model.joblib"
+    }
+    assert scores("deep/down/audit.yaml")["r2"] == pytest.approx(model.score(X, TABLE.amount))
+
+
+def test_classes_that_the_model_only_numbers_are_written_down_for_checking(tmp_path):
+    model = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X[NUMBERS], TABLE.repaid)
+    model.save_model("model.json")
+    assert "bad and good is assumed" in init("model.json", "risk")
+    assert re.search(r"classes: \[bad, good\] +# CHECK", (tmp_path / "audit.yaml").read_text())
+    assert scores()["accuracy"] == pytest.approx(model.score(X[NUMBERS], TABLE.repaid))
+
+
+def test_a_callable_has_its_task_and_its_columns_written_down(tmp_path):
+    (tmp_path / "scoring.py").write_text("def predict(frame):\n    return frame.age / 100\n")
+    TABLE[["age", "repaid"]].to_csv("data.csv", index=False)
+    init("scoring.py:predict", "repaid")
+    written = yaml.safe_load((tmp_path / "audit.yaml").read_text())
+    assert written["model"] == {"callable": "scoring.py:predict", "task": "binary"}
+    assert written["data"]["features"] == ["age"]
+    assert scores()["brier"] == pytest.approx(np.mean((TABLE.age / 100 - TABLE.repaid) ** 2))
+
+
+def test_a_key_that_a_message_asks_for_can_be_given_and_is_kept(tmp_path):
+    model = Ridge().fit(X[NUMBERS].to_numpy(), TABLE.amount)
+    path = dumped(model, tmp_path)
+    assert "data.features" in init(path, "amount", status=2)
+    assert not (tmp_path / "audit.yaml").exists()
+    init(path, "amount", "--set", "data.features=[yearly income, age]")
+    assert scores()["r2"] == pytest.approx(model.score(X[NUMBERS].to_numpy(), TABLE.amount))
+
+
+@pytest.mark.parametrize(
+    "name", ["no", "1.10", "a: b # c", "年龄 (âge)", 'say "x"\\', "[*a]", "${HOME}", "a\nb", "~"]
+)
+def test_any_name_comes_back_from_the_config_as_it_went_in(name, tmp_path):
+    table = TABLE[["age", "amount"]].set_axis([f"{name}.", name], axis=1)
+    table.to_csv("data.csv", index=False)
+    model = Ridge().fit(table.iloc[:, :1].to_numpy(), TABLE.amount)
+    init(dumped(model, tmp_path), name)
+    data = load_config("audit.yaml").data
+    assert (data.target, data.features) == (name, [f"{name}."])
+
+
+def test_an_existing_config_is_not_lost(tmp_path):
+    path = dumped(encoded(Ridge()).fit(X, TABLE.amount), tmp_path)
+    (tmp_path / "audit.yaml").write_text("mine")
+    assert "--force" in init(path, "amount", status=2)
+    assert 'Did you mean "amount"?' in init(path, "amont", "--force", status=2)
+    assert (tmp_path / "audit.yaml").read_text() == "mine"
+    init(path, "amount", "--force")
+    assert load_config("audit.yaml").data.target == "amount"
+
+
+def test_validate_writes_nothing_and_finds_what_a_run_would(tmp_path):
+    init(dumped(encoded(Ridge()).fit(X, TABLE.amount), tmp_path), "amount")
+    before = sorted(tmp_path.rglob("*"))
+    assert "120 rows and 3 features" in command("validate", "audit.yaml")
+    assert sorted(tmp_path.rglob("*")) == before
+    for setting, words in [
+        ("methods.pdp.features=[agee]", 'Did you mean "age"?'),
+        ("output.dir=data.csv/reports", "output.dir"),
+        ("report.logo=absent.png", "absent.png"),
+        ("model.sha256=" + "f" * 64, "so it was not loaded"),
+    ]:
+        assert words in command("validate", "audit.yaml", "--set", setting, status=2)
+    TABLE.assign(region="moon").to_csv("data.csv", index=False)
+    assert '"moon"' in command("validate", "audit.yaml", status=2)
+
+
+def test_the_schema_accepts_the_shipped_configs_and_refuses_mistakes():
+    schema = json.loads(command("schema"))
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(schema)
+    shipped = sorted((ROOT / "configs").glob("*.yaml"))
+    assert shipped
+    for path in shipped:
+        validator.validate(json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)))
+    validator.validate({"model": {"classes": [0, 1]}, "seed": "${SEED}", "methods": {"pdp": None}})
+    for mistake in (
+        {"modle": {}},
+        {"methods": {"pdp": {"grid": 1}}},
+        {"model": {"task": "ranking"}},
+        {"seed": "x"},
+    ):
+        assert not validator.is_valid(mistake)
+    assert "SHA-256" in schema["$defs"]["ModelConfig"]["properties"]["sha256"]["description"]
