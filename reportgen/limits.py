@@ -14,3 +14,6 @@ MAX_LOGO_BYTES = 2_000_000
 MAX_CELLS = 500_000_000  # rows times the columns that are read
 MAX_WORKBOOK_BYTES = 1_000_000_000  # unpacked
 MAX_HEADER_ROW = 50  # unless `data.header_row` says where it is
+
+# Under `output.include_rows: false`, a value held by fewer rows than this counts as an individual's.
+ANONYMOUS_ROWS = 5

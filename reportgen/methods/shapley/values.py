@@ -10,19 +10,22 @@ here adds up to f(x) − v(∅) exactly.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
+from reportgen.engine import Block, Request
 from reportgen.methods.audit import Audit
 
 REQUESTS_AT_ONCE = 256
 # A tree's values that miss the prediction by more than this share of its size are not used.
 ADDITIVITY = 1e-4
+ROUNDING = 1e-14
 
 # Each player's name, and the columns that it stands for.
 Players = dict[str, list[str]]
@@ -65,7 +68,7 @@ def enumerated(audit: Audit, rows: Dataset, background: Dataset, players: Player
     values = np.empty((len(rows), count, worth.shape[-1]))
     for player, present in enumerate(coalitions.T):
         shares = share_by_size[coalitions[~present].sum(axis=1)]
-        values[:, player] = np.tensordot(shares, worth[present] - worth[~present], axes=1)
+        values[:, player] = np.tensordot(shares, _gain(worth[present], worth[~present]), axes=1)
     return Attribution("enumeration", list(players), values, np.zeros_like(values))
 
 
@@ -87,7 +90,9 @@ def sampled(
     for stratum in range(strata):
         part = background.take(np.flatnonzero(stratum_of == stratum))
         places = rng.permuted(np.tile(np.arange(len(players)), (repeats, 1)), axis=1)
-        gains = _gains(audit, rows, part, players, np.concatenate([places, len(players) - 1 - places]))
+        gains = _gains_in_order(
+            audit, rows, part, players, np.concatenate([places, len(players) - 1 - places])
+        )
         paired = (gains[:repeats] + gains[repeats:]) / 2
         share = part.weight.sum() / background.weight.sum()
         values += share * paired.mean(axis=0)
@@ -100,27 +105,50 @@ def sampled(
     return Attribution("sampling", list(players), values, margin)
 
 
-def _gains(
+def _gains_in_order(
     audit: Audit, rows: Dataset, background: Dataset, players: Players, places: np.ndarray
 ) -> np.ndarray:
     """What each player adds on joining at its place in each order: (orders, rows, players, outputs)."""
     orders, count = places.shape
     coalitions = places[:, None, :] < np.arange(count + 1)[:, None]
     worth = _worth(audit, rows, background, players, coalitions.reshape(-1, count))
-    steps = np.diff(worth.reshape(orders, count + 1, *worth.shape[1:]), axis=1)
+    worth = worth.reshape(orders, count + 1, *worth.shape[1:])
+    steps = _gain(worth[:, 1:], worth[:, :-1])
     return np.take_along_axis(steps, places[..., None, None], axis=1).swapaxes(1, 2)
 
 
 def _worth(
     audit: Audit, rows: Dataset, background: Dataset, players: Players, coalitions: np.ndarray
 ) -> np.ndarray:
-    """v(S) for each row of the mask (coalitions, players): (coalitions, rows, outputs)."""
+    """v(S) for each row of the mask (coalitions, players): (coalitions, rows, outputs).
+
+    The same mixed rows arise from putting the background's values into the rows, or the rows' into the
+    background. A request costs more the more columns it replaces, so each takes the shorter way.
+    """
     share = background.weight / background.weight.sum()
-    columns = background.frame[[name for names in players.values() for name in names]]
-    absent = ~coalitions.repeat([len(names) for names in players.values()], axis=1)
-    worth = np.empty((len(coalitions), len(rows), len(audit.model.outputs)))
-    for start in range(0, len(coalitions), REQUESTS_AT_ONCE):
-        requests = [Request(columns.loc[:, mask]) for mask in absent[start : start + REQUESTS_AT_ONCE]]
-        for block in audit.ask(rows, requests):
-            worth[start + block.request, block.rows] = np.tensordot(block.predictions, share, axes=(1, 0))
+    order = [name for names in players.values() for name in names]
+    present = coalitions.repeat([len(names) for names in players.values()], axis=1)
+    mostly_own = present.mean(axis=1) > 0.5
+    worth = np.zeros((len(coalitions), len(rows), len(audit.model.outputs)))
+    for at, block in _ask(audit, rows, background.frame[order], ~present, mostly_own):
+        worth[at, block.rows] = np.tensordot(block.predictions, share, axes=(1, 0))
+    for at, block in _ask(audit, background, rows.frame[order], present, ~mostly_own):
+        worth[at] += np.tensordot(share[block.rows], block.predictions, axes=1)
     return worth
+
+
+def _ask(
+    audit: Audit, data: Dataset, donors: pd.DataFrame, replaced: np.ndarray, wanted: np.ndarray
+) -> Iterator[tuple[int, Block]]:
+    """For each wanted row of the mask `replaced`, every row of `data` with every donor's values there."""
+    positions = np.flatnonzero(wanted)
+    for start in range(0, len(positions), REQUESTS_AT_ONCE):
+        batch = positions[start : start + REQUESTS_AT_ONCE]
+        for block in audit.ask(data, [Request(donors.loc[:, replaced[at]]) for at in batch]):
+            yield batch[block.request], block
+
+
+def _gain(after: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """The difference without the rounding of sums, so that an ignored feature gets exactly 0."""
+    size = max(np.abs(after).max(), np.abs(before).max())
+    return np.where(np.abs(after - before) > ROUNDING * size, after - before, 0.0)

@@ -41,14 +41,27 @@ def library_version_differs(report: Report) -> Observation | None:
         return None
     return Observation(
         "caution",
-        f"The model was saved with {', and with '.join(changed)}, so it may not predict here as it did there.",
+        f"The model was saved with {', and with '.join(changed)}, so its predictions here may differ.",
+    )
+
+
+@check("column-order-assumed", "The order of the model's inputs is assumed", section="model")
+def column_order_assumed(report: Report) -> Observation | None:
+    """The model was fitted without column names, and `data.features` does not state their order, so it was
+    given the data's columns in the order in which they came."""
+    if not report.model.get("takes_columns_by_position") or report.config["data"]["features"]:
+        return None
+    return Observation(
+        "caution",
+        "The model does not name its inputs, so the data's columns were taken in the order in which they "
+        "came; every figure is wrong if it was fitted on another order.",
     )
 
 
 @check("offset-left-out", "The model's offset or exposure is left out", section="model")
 def offset_left_out(report: Report) -> Observation | None:
     """A statsmodels model was fitted with an offset or an exposure, whose column it does not record. It is
-    audited at an offset of 0 and an exposure of 1; a function in `model.callable` can supply the real ones."""
+    audited at an offset of 0 and an exposure of 1; a `model.callable` can supply the real ones."""
     if not report.model.get("omits_offset"):
         return None
     return Observation(

@@ -1,0 +1,5 @@
+"""A section."""
+
+
+def build(report):
+    return None

@@ -1,0 +1,107 @@
+"""The sections on the policy, interactions, single decisions and frameworks, as a reader gets them."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import reportgen
+from reportgen import frameworks
+from reportgen.progress import Progress
+from reportgen.render.html import report_page
+from reportgen.render.sections.frameworks import evidence_present
+from reportgen.resources import shipped_folder
+from tests.support import audit
+
+
+def applicants(classes=2):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(120, 3)), columns=["income", "debt", "<b>x"])
+    score = frame["income"] - frame["debt"] + rng.normal(0, 0.5, 120)
+    outcome = np.array(["bad", "good", "best"])[np.digitize(score, [0, 1][: classes - 1])]
+    return LogisticRegression().fit(frame, outcome), frame.assign(
+        y=outcome, name=[f"P-{n}" for n in range(120)]
+    )
+
+
+def sections(report):
+    page = report_page(report, Progress(), jobs=1)
+    assert not page.failures
+    assert "<b>x" not in page.html
+    found = re.findall(r'<section id="([\w-]+)"(.*?)</section>', page.html, re.S)
+    texts = {name: " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split()) for name, body in found}
+    return texts, page.html
+
+
+def test_a_planted_reversed_effect_fails_the_run_and_reaches_page_one(tmp_path):
+    model, frame = applicants()
+    waiver = {"owner": "Model risk", "reason": "Retraining", "expires": "2001-01-31"}
+    config = {
+        "data": {"target": "y", "labels": {"debt": "Debt ($)"}},
+        "methods": {"ale": {"pairs": []}},
+        "policy": [
+            {"id": "income-helps", "monotonic": "income", "direction": "increasing"},
+            {"id": "debt-helps", "monotonic": "debt", "direction": "increasing", "waiver": waiver},
+        ],
+        "output": {"formats": []},
+    }
+    report = reportgen.run(config, out=tmp_path, model=model, data=frame)
+    texts, page = sections(report)
+    assert report.exit_status == 1
+    assert "The largest fall in the ALE curve of Debt ($)" in page[: page.index('<section id="policy"')]
+    assert "2 rules: 1 passed and 1 failed." in texts["policy"]
+    assert "Model risk Retraining 2001-01-31 Lapsed" in texts["policy"]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_decisions_are_shown_with_their_reference_group_and_reasons(classes):
+    model, frame = applicants(classes)
+    methods = {
+        "interaction": {"rows": 40},
+        "shapley": {"ids": ["P-7"], "reference_group": {"predicted": "good"}},
+    }
+    texts, _ = sections(audit(model, frame, methods, data={"target": "y", "id": "name"}))
+    approved = (model.predict(frame[model.feature_names_in_]) == "good").sum()
+    assert f"the {approved} audited rows that the model puts in the class “good”" in texts["shapley"]
+    assert re.search(r"1\. Requested[a-z, ]* name P-7 Decided", texts["shapley"])
+    assert "income and debt" in texts["interaction"]
+    assert "policy" not in texts
+
+
+def test_the_sections_read_without_rows_or_interactions():
+    _, frame = applicants()
+    methods = {"interaction": {"rows": 40}, "shapley": {}}
+    config = {"data": {"id": "name"}, "output": {"include_rows": False}}
+    texts, page = sections(audit(lambda x: 2 * x.income - x.debt, frame.drop(columns="y"), methods, **config))
+    assert "most often income, followed by debt." in texts["shapley"]
+    assert "No single decision is shown" in texts["shapley"]
+    assert "No feature measured acts together" in texts["interaction"]
+    assert not re.search(r"\bP-\d", page)
+
+
+def test_the_clause_map_goes_by_this_run_s_evidence_and_its_stored_maps():
+    model, frame = applicants()
+    report = audit(model, frame, {"performance": {}}, data={"target": "y"})
+    report.branding["frameworks"] = frameworks.maps(frameworks.names())
+    report.branding["frameworks"][0]["title"] = "As it stood then"
+    texts, page = sections(report)
+    nist = texts["frameworks"].partition("NIST AI")[2].partition("New York")[0]
+    covered, _, uncovered = nist.partition("Not covered by this report")
+    assert "MEASURE 2.3" in covered
+    assert re.search(r"MEASURE 2\.11\. [^.]*\. This run lacks results by group", uncovered)
+    assert "As it stood then" in texts["frameworks"]
+    assert set(re.findall(r'href="#([\w-]+)"', page)) <= set(re.findall(r'id="([\w-]+)"', page))
+
+
+def test_every_map_is_dated_and_names_evidence_that_the_appendix_can_word():
+    known = evidence_present(audit(*applicants(), {}))
+    template = (shipped_folder("templates") / "sections" / "frameworks.html.j2").read_text(encoding="utf-8")
+    assert set(re.findall(r'^  "(\w+)": \(', template, re.M)) == set(known)
+    for framework in frameworks.maps(frameworks.names()):
+        assert re.fullmatch(r"\d{4}-\d\d-\d\d", framework["as_of"])
+        for clause in framework["clauses"]:
+            assert {"clause", "asks"} <= set(clause) <= {"clause", "asks", "evidence", "beyond"}
+            assert set(clause.get("evidence", ())) <= set(known)

@@ -1,0 +1,46 @@
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from reportgen.results import Result
+from reportgen.review.findings import find
+from tests.models.helpers import NUMBERS, loans
+from tests.support import audit, finding
+
+TABLE = loans()
+X = TABLE[NUMBERS]
+
+
+def test_a_crashed_method_is_serious():
+    report = audit(lambda frame: frame.age, X, {})
+    assert finding(report, "method-crashed") is None
+    report.results["pdp"] = Result(status="error")
+    report.findings = find(report)
+    crashed = finding(report, "method-crashed")
+    assert (crashed.severity, crashed.section) == ("serious", "limits")
+    assert crashed.message == "Partial dependence stopped with an error, so this audit is incomplete."
+
+
+def test_a_model_that_is_random_or_looks_at_other_rows_is_serious():
+    noise = np.random.default_rng(0)
+    for model in (lambda frame: frame.age - frame.age.mean(), lambda frame: noise.random(len(frame))):
+        assert finding(audit(model, X, {}), "predictions-not-repeatable").severity == "serious"
+    assert finding(audit(lambda frame: frame.age, X, {}), "predictions-not-repeatable") is None
+
+
+class _Strict(LogisticRegression):
+    def predict(self, X):
+        return self.classes_[(self.predict_proba(X)[:, 1] >= 0.9).astype(int)]
+
+
+def test_a_hidden_threshold_is_a_caution_until_the_config_states_it():
+    model = _Strict().fit(X, TABLE.risk)
+    assert finding(audit(model, X, {}), "own-decisions-differ").severity == "caution"
+    assert finding(audit(model, X, {}, model={"threshold": 0.9}), "own-decisions-differ") is None
+    assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "own-decisions-differ") is None
+
+
+def test_an_assumed_order_of_columns_is_a_caution():
+    model = LogisticRegression().fit(X.to_numpy(), TABLE.risk)
+    assert finding(audit(model, X, {}), "column-order-assumed").severity == "caution"
+    assert finding(audit(model, X, {}, data={"features": NUMBERS}), "column-order-assumed") is None
+    assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "column-order-assumed") is None
