@@ -16,6 +16,9 @@ LARGEST_ATTACHMENT = 14_000_000
 
 
 def mail(notice: Notice, config: EmailConfig, timeout: float) -> None:
+    if config.password and not f"{config.username}{config.password.get_secret_value()}".isascii():
+        # smtplib's own error would hold the password.
+        raise Undelivered("the user name and the password must be in ASCII", may_pass=False)
     try:
         refused = _send(_message(notice, config), config, timeout)
     except smtplib.SMTPRecipientsRefused as error:
