@@ -24,7 +24,7 @@ data:
   id: case
   description: The published test split of an extract from the 1994 US census (Becker and Kohavi, 1996).
   labels:
-    case: Case
+    case: Record
     income: Income
     age: Age (years)
     workclass: Employer type
@@ -54,7 +54,7 @@ methods:                         # given, so only these run
   surrogate: {}
   shapley:
     reference_group: {predicted: ">50K"}   # a refusal is explained against those who pass the screen
-    ids: [C33087]
+    ids: [C33090]
   fairness:
     groups: [sex, race]          # in the data, but never given to the model
     favourable: ">50K"
@@ -75,8 +75,7 @@ policy:
     metric: "drift.psi.*"        # every feature
     max: 0.1
   - id: equal-selection
-    metric: "fairness.impact_ratio.*"
-    exclude: [fairness.impact_ratio.sex+race]
+    metric: "fairness.impact_ratio.*"      # sex, race, and the two together
     min: 0.8
     waiver:                      # once it lapses, this rule fails the run
       owner: Model risk committee

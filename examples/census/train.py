@@ -31,6 +31,29 @@ PUBLISHED_COLUMNS = [
 # Sex and race stay in the files for the fairness review, but the models never see them.
 CATEGORIES = ["workclass", "marital-status", "occupation", "relationship", "native-country"]
 NUMBERS = ["age", "education-num", "capital-gain", "capital-loss", "hours-per-week"]
+# The published files abbreviate their levels. Those not listed here only lose their hyphens.
+IN_FULL = {
+    "Federal-gov": "Federal government",
+    "Local-gov": "Local government",
+    "State-gov": "State government",
+    "Self-emp-inc": "Own company",
+    "Self-emp-not-inc": "Self-employed",
+    "Married-civ-spouse": "Married",
+    "Married-AF-spouse": "Married, military spouse",
+    "Married-spouse-absent": "Married, spouse absent",
+    "Adm-clerical": "Clerical",
+    "Craft-repair": "Craft or repair",
+    "Exec-managerial": "Manager",
+    "Farming-fishing": "Farming or fishing",
+    "Handlers-cleaners": "Handler or cleaner",
+    "Machine-op-inspct": "Machine operator",
+    "Priv-house-serv": "Household service",
+    "Prof-specialty": "Professional",
+    "Protective-serv": "Protective service",
+    "Transport-moving": "Transport",
+    "Amer-Indian-Eskimo": "Native American",
+    "Asian-Pac-Islander": "Asian or Pacific Islander",
+}
 
 
 def people(name: str, first_case: int) -> pd.DataFrame:
@@ -42,6 +65,10 @@ def people(name: str, first_case: int) -> pd.DataFrame:
         na_values="?",
     )
     rows["income"] = rows["income"].str.rstrip(".")
+    for column in (*CATEGORIES, "race"):
+        rows[column] = (
+            rows[column].str.replace("-", " ").mask(rows[column].isin(IN_FULL), rows[column].map(IN_FULL))
+        )
     rows.insert(0, "case", [f"C{first_case + position:05d}" for position in range(len(rows))])
     return rows.drop(columns=["fnlwgt", "education"])
 

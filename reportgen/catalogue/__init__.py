@@ -73,8 +73,6 @@ def metric_label(name: str, column_label: Callable[[str], str] = str) -> str:
     if find_metric(subject):
         return info.label.format(metric_label(subject, column_label))
     # An intersection of attributes is named "sex+race".
-    return info.label.format(
-        " and ".join(map(column_label, subject.split("+")))
-        if name.startswith("fairness.")
-        else column_label(subject)
-    )
+    if name.startswith("fairness.") and fairness.JOIN in subject:
+        return info.label.format(" and ".join(map(column_label, subject.split(fairness.JOIN))) + " together")
+    return info.label.format(column_label(subject))

@@ -73,6 +73,8 @@ METRICS = {
     ),
     "mean_error_gap.ATTRIBUTE": _gap("Gap in mean error", "mean of prediction minus target"),
     "proxy_strength.ATTRIBUTE": MetricInfo(
-        "Strongest proxy for {}", "The largest Cramér's V between the attribute and another input.", "lower"
+        "Strength of the closest proxy for {}",
+        "The largest Cramér's V between the attribute and another input.",
+        "lower",
     ),
 }

@@ -69,7 +69,7 @@ METRICS |= {
     for name in COMPARED
 } | {
     f"over_{role}.{name}": MetricInfo(
-        f"{METRICS[name].label}: lead over the {role}",
+        f"Lead over the {role} ({METRICS[name].label})",
         f"By how much the model beats the {role} in `{name}`, on the same rows. Negative is worse.",
         "higher",
     )

@@ -36,8 +36,9 @@ class Options(MethodOptions):
 
 METRICS = {
     "weakest_ratio": MetricInfo(
-        "Loss in the weakest segment, over that of all rows",
-        "The largest such ratio among the segments that the search found, on rows that it did not see.",
+        "Error ratio of the weakest segment",
+        "The largest loss, over that of all rows, in a segment that the search found; on rows it did not "
+        "see.",
         "lower",
     ),
     "worst_roc_auc.COLUMN": MetricInfo(

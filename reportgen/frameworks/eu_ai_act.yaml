@@ -9,7 +9,7 @@ clauses:
   - clause: Annex IV, 2(a), 2(c)
     asks: How the system was developed, and its architecture.
   - clause: Annex IV, 2(b)
-    asks: The system's overall logic, and how much its parameters matter.
+    asks: The system’s overall logic, and how much its parameters matter.
     evidence: [importance, effects, interaction, surrogate]
     beyond: The reasons for design choices.
   - clause: Annex IV, 2(d)
@@ -31,7 +31,7 @@ clauses:
   - clause: Annex IV, 5
     asks: The risk management system.
   - clause: Annex IV, 6
-    asks: The changes made over the system's life.
+    asks: The changes made over the system’s life.
     evidence: [changes]
     beyond: Why each change was made.
   - clause: Annex IV, 7, 8

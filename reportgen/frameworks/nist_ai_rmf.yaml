@@ -3,7 +3,7 @@ scope: The MEASURE function, clause by clause.
 as_of: 2026-12-25
 clauses:
   - clause: GOVERN, MAP, MANAGE
-    asks: An organisation's culture, its grasp of the context, and its response to risks.
+    asks: An organisation’s culture, its grasp of the context, and its response to risks.
   - clause: MEASURE 1.1
     asks: Chosen methods and metrics, and a record of what is not measured.
     evidence: [methods, unmeasured]

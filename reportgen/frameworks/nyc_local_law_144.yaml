@@ -9,9 +9,9 @@ clauses:
     evidence: [selection_rates, intersections]
     beyond: Whether the audited attributes are the categories that the rule prescribes.
   - clause: 5-301(c)
-    asks: For a tool that gives scores, the same ratios from each category's share above the median score.
+    asks: For a tool that gives scores, the same ratios from each category’s share above the median score.
   - clause: 5-302
-    asks: The tool's own historical data, or a reason for using test data.
+    asks: The tool’s own historical data, or a reason for using test data.
     evidence: [data_origin]
   - clause: 5-303
     asks: A published summary of the results.

@@ -9,11 +9,11 @@ clauses:
   - clause: Principle 3
     asks: Sound development, testing and use, documented so that an outside expert can follow and repeat it.
     evidence: [purpose, data, performance, limitations, provenance]
-    beyond: The record of the model's development.
+    beyond: The record of the model’s development.
   - clause: Principle 4.2
     asks: An independent review of the model.
     evidence: [importance, effects, challenger, signatures]
-    beyond: The review itself, and the reviewer's independence.
+    beyond: The review itself, and the reviewer’s independence.
   - clause: Principle 4.3
     asks: A check that the model is implemented and run as intended.
   - clause: Principle 4.4

@@ -1,5 +1,5 @@
 title: US Equal Credit Opportunity Act, Regulation B (12 CFR part 1002)
-scope: Reasons for adverse action. The regulation's other parts, including its rules on discrimination, are not mapped.
+scope: Reasons for adverse action. The regulation’s other parts, including its rules on discrimination, are not mapped.
 as_of: 2026-12-25
 clauses:
   - clause: 1002.9(a)

@@ -7,11 +7,11 @@ clauses:
     evidence: [purpose, data, performance, limitations]
     beyond: How the model is used in practice.
   - clause: V, conceptual soundness
-    asks: A review of the model's design, which may rest on interpretability measures or on benchmarks.
+    asks: A review of the model’s design, which may rest on interpretability measures or on benchmarks.
     evidence: [importance, effects, contributions, challenger]
-    beyond: A judgement of the design's assumptions.
+    beyond: A judgement of the design’s assumptions.
   - clause: V, outcomes analysis
-    asks: Outputs compared with real outcomes, against the bank's own thresholds.
+    asks: Outputs compared with real outcomes, against the bank’s own thresholds.
     evidence: [performance, segments, policy]
   - clause: V, ongoing monitoring
     asks: Whether the model still performs as expected as clients, data and markets change.
@@ -22,4 +22,4 @@ clauses:
     evidence: [owner, provenance, signatures]
     beyond: Policies, the inventory and internal audit.
   - clause: VII, third parties
-    asks: Oversight of vendors' models and of changes made to them.
+    asks: Oversight of vendors’ models and of changes made to them.

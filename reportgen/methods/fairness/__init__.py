@@ -101,6 +101,7 @@ def compute(audit: Audit, options: Options) -> Result:
         comparisons += _compare(attribute, groups, STRICT_TAIL / len(everything), found)
         calibration += _calibration(attribute, groups, outcomes) if len(parts) == 1 else []
         described.append(_describe(audit, parts, groups, len(rows)))
+    _mark_incomparable(list(single), found)
     strongest, proxies = find_proxies(audit, single, rows)
     tables = {
         "attributes": pd.DataFrame(described),
@@ -203,6 +204,13 @@ def _compare(
     if len(odds) == 2:
         *figures_of_both, _ = zip(*odds, strict=True)
         found.add(f"equalized_odds_gap.{attribute}", Metric(*map(max, figures_of_both)), max(odds)[-1])
+
+
+def _mark_incomparable(attributes: list[str], found: CountedMetrics) -> None:
+    """Give a blank to an attribute that lacks a metric which others have, or a wildcard would pass it
+    over."""
+    for name, attribute in product(dict.fromkeys(of.partition(".")[0] for of in found.metrics), attributes):
+        found.metrics.setdefault(f"{name}.{attribute}", Metric(None))
 
 
 def _counts(figures: dict[str, Figure], *apart: str) -> str:

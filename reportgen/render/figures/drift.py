@@ -6,15 +6,17 @@ from matplotlib.figure import Figure
 
 from reportgen.catalogue.drift import LARGE_PSI, MODERATE_PSI
 from reportgen.render.charts import bars, fit, label_rows, legend, number_axis
-from reportgen.render.style import BLUE, GREY, ORANGE
+from reportgen.render.style import BLUE, GREY, LIGHT_BLUE, ORANGE
 
 COLUMNS = 3
+# Two levels should not make two slabs.
+FEWEST_BANDS = 5
 
 
 def ranking(figure: Figure, features: pd.DataFrame, has_importance: bool) -> None:
     drift, *others = figure.subplots(1, 1 + has_importance, sharey=True, squeeze=False)[0]
     labels = features["label"].tolist()
-    colours = [ORANGE if shifted else BLUE for shifted in features["shifted"]]
+    colours = [ORANGE if shifted else LIGHT_BLUE for shifted in features["shifted"]]
     bars(drift, labels, features["psi"], features["psi_lower"], features["psi_upper"], colours)
     for mark in (MODERATE_PSI, LARGE_PSI):
         drift.axvline(mark, color=GREY, linewidth=0.9, linestyle=(0, (3, 1.5)))
@@ -27,14 +29,13 @@ def ranking(figure: Figure, features: pd.DataFrame, has_importance: bool) -> Non
 
 def distributions(figure: Figure, panels: list[tuple[str, pd.DataFrame]]) -> None:
     """A panel for each title and its table of bands."""
-    grid = figure.subplots(-(-len(panels) // COLUMNS), COLUMNS, squeeze=False).ravel()
+    grid = figure.subplots(1, COLUMNS)
     for axes, (title, table) in zip(grid, panels, strict=False):
         rows = np.arange(len(table))
         before = axes.barh(rows - 0.2, table["reference"], height=0.4, color=GREY)
         after = axes.barh(rows + 0.2, table["current"], height=0.4, color=BLUE)
         label_rows(axes, table["band"].tolist(), width=22)
-        # Two levels should not make two slabs.
-        axes.set_ylim(max(len(table), 5) - 0.4, -0.6)
+        axes.set_ylim(max(len(table), FEWEST_BANDS) - 0.4, -0.6)
         axes.tick_params(labelsize=7)
         number_axis(axes.xaxis, ticks=3, percent=True)
         axes.set_title(fit(title, 28), loc="right")

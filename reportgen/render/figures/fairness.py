@@ -15,6 +15,7 @@ def groups(figure: Figure, table: pd.DataFrame, measures: list[dict[str, Any]]) 
     """A panel for each measure, and a row for each group."""
     table = table.reset_index(drop=True)
     panels = figure.subplots(1, len(measures), sharey=True, squeeze=False)[0]
+    figure.get_layout_engine().set(wspace=0.06)  # type: ignore[union-attr, call-arg]
     for axes, measure in zip(panels, measures, strict=True):
         name = measure["name"]
         whiskers(axes, table.index, table[f"{name}_lower"], table[f"{name}_upper"], BLUE)

@@ -15,12 +15,20 @@ def loss_ratios(figure: Figure, segments: pd.DataFrame, loss: str) -> None:
     for (worse, small), part in segments.groupby(["beyond_chance", "small"]):
         colour = ORANGE if worse else BLUE
         fill = "white" if small else colour
-        axes.plot(part["ratio"], part.index, "D" if worse else "o", color=colour, markerfacecolor=fill)
+        axes.plot(
+            part["ratio"],
+            part.index,
+            "D" if worse else "o",
+            color=colour,
+            markerfacecolor=fill,
+            clip_on=False,
+        )
     for start in segments.index[segments["label"] != segments["label"].shift()][1:]:
         axes.axhline(start - 0.5, color=GREY, linewidth=0.4)
     names = [f"{fit(row.label, 22)}: {fit(row.segment, 34)}" for row in segments.itertuples()]
     label_rows(axes, names, width=60)
     number_axis(axes.xaxis)
     # A tiny segment's interval would otherwise squash the rest.
-    axes.set_xlim(0, 1.05 * max(1.5, min(segments["ratio_upper"].max(), 2 * segments["ratio"].max())))
-    axes.set_xlabel(f"The segment’s {loss}, as a multiple of that of all rows")
+    largest = segments["ratio"].max()
+    axes.set_xlim(0, 1.05 * max(1.5, largest, min(segments["ratio_upper"].max(), 2 * largest)))
+    axes.set_xlabel(f"Error ratio: the segment’s {loss} over that of all rows")

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from reportgen.render.charts import bars, fit, label_rows, legend, number_axis
-from reportgen.render.style import GREY, INK, ORANGE, point_style
+from reportgen.render.style import GREY, INK, LIGHT_BLUE, ORANGE, point_style
 
 MOST_DOTS = 500
 # From light to dark, so that the order survives a grey printer.
@@ -32,7 +32,7 @@ def summary(
         keys = [Line2D([], [], color=colour, marker="o", linestyle="none") for colour in (LOW, HIGH)]
         level = Line2D([], [], color=GREY, marker="x", linestyle="none")
         legend(figure, [*keys, level], ["Low value", "High value", "Category or missing"])
-    bars(left, labels, sizes["mean_abs"], sizes["mean_abs_lower"], sizes["mean_abs_upper"])
+    bars(left, labels, sizes["mean_abs"], sizes["mean_abs_lower"], sizes["mean_abs_upper"], LIGHT_BLUE)
     number_axis(left.xaxis, ticks=4)
     left.set_xlabel(f"Average size ({fit(unit, 22)})")
 

@@ -7,13 +7,13 @@ import pandas as pd
 from reportgen.catalogue.drift import has_shifted
 from reportgen.render.charts import rows_height
 from reportgen.render.figures import drift as figures
-from reportgen.render.picture import Picture, picture
+from reportgen.render.picture import picture
 from reportgen.results import Report, records
 
 MOST_RANKED = 15
-MOST_TABULATED = 200
+MOST_TABULATED = 60
 MOST_BANDS = 11
-PANELS = 6
+FIGURES_IN_SECTION = 2
 Panel = tuple[str, pd.DataFrame]
 
 
@@ -26,8 +26,9 @@ def build(report: Report) -> dict[str, Any]:
     predicted = "Predicted class" if report.model["task"] == "multiclass" else "Prediction"
     titles = {"prediction": predicted, "target": "True outcome"}
     panels = [(titles[name], _bands(tables["output_distributions"], "subject", name)) for name in outputs]
-    # Those that moved are all drawn, up to the report's limit; the rest only fill the first figure.
-    drawn = max(PANELS - len(panels), min(features["shifted"].sum(), report.config["report"]["panels"]))
+    # Those that moved are all drawn, up to the report's limit; the rest only fill the section's figures.
+    room = FIGURES_IN_SECTION * figures.COLUMNS - len(panels)
+    drawn = max(room, min(features["shifted"].sum(), report.config["report"]["panels"]))
     panels += [
         (row.label, _bands(tables["distributions"], "feature", row.feature))
         for row in features.head(drawn).itertuples()
@@ -36,12 +37,15 @@ def build(report: Report) -> dict[str, Any]:
         "rows": dict(zip(tables["samples"]["sample"], tables["samples"]["count"], strict=True)),
         "features": len(features),
         "shifted": features.loc[features["shifted"], "label"].tolist(),
-        "leading": leading,
-        "rest": features.iloc[MOST_RANKED:MOST_TABULATED],
+        "ranked": len(leading),
+        "listed": features.head(MOST_TABULATED),
+        "in_section": FIGURES_IN_SECTION,
         "has_importance": has_importance,
-        "outputs": outputs,
+        "outputs": list(outputs.values()),
         "ranking": picture(figures.ranking, leading, has_importance, height=rows_height(len(leading), 0.45)),
-        "distributions": [_figure(panels[at : at + PANELS]) for at in range(0, len(panels), PANELS)],
+        "distributions": [
+            _figure(panels[at : at + figures.COLUMNS]) for at in range(0, len(panels), figures.COLUMNS)
+        ],
     }
 
 
@@ -68,5 +72,7 @@ def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
     return pd.concat([bands[kept], pd.DataFrame([{"band": "(all the rest)", **rest}])])
 
 
-def _figure(panels: list[Panel]) -> Picture:
-    return picture(figures.distributions, panels, height=0.2 + 1.65 * -(-len(panels) // figures.COLUMNS))
+def _figure(panels: list[Panel]) -> dict[str, Any]:
+    bands = max(figures.FEWEST_BANDS, *(len(table) for _, table in panels))
+    image = picture(figures.distributions, panels, height=0.65 + 0.125 * bands)
+    return {"image": image, "titles": [title for title, _ in panels]}

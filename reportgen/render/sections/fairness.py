@@ -15,7 +15,7 @@ MOST_GROUPS = 12
 MOST_IN_APPENDIX = 60
 # Ten attributes make 45 pairs. The most unequal get a table of their groups.
 MOST_INTERSECTIONS = 2
-MOST_PROXIES = 4
+MOST_PROXIES = 6
 TITLES = {
     "selection_rate": "Selection rate",
     "base_rate": "Truly favourable",
@@ -41,7 +41,7 @@ def build(report: Report) -> dict[str, Any]:
     result = report.results["fairness"]
     attributes = [_attribute(result, row) for row in records(result.tables["attributes"]) if row["groups"]]
     crossed = sorted((a for a in attributes if a["intersection"]), key=lambda a: a["rank"])
-    proxies = result.tables["proxies"].groupby("attribute", sort=False).head(MOST_PROXIES)
+    proxies = _leading_proxies(result.tables["proxies"])
     importance = [report.metrics.get(f"importance.share.{name}") for name in proxies["feature"]]
     return {
         "attributes": [attribute for attribute in attributes if not attribute["intersection"]],
@@ -49,9 +49,17 @@ def build(report: Report) -> dict[str, Any]:
         "most_intersections": MOST_INTERSECTIONS,
         "withheld": bool(result.tables["attributes"]["withheld_rows"].any()),
         "proxies": proxies.assign(importance=[share and share.value for share in importance]),
+        "has_base_rates": "base_rate" in result.tables["groups"],
         "has_importance": any(importance),
         "proxy_strength": PROXY_STRENGTH,
     }
+
+
+def _leading_proxies(table: pd.DataFrame) -> pd.DataFrame:
+    """Each attribute's proxies, and its strongest tie that is none, which shows where they end."""
+    weak = table["strength_lower"] < PROXY_STRENGTH
+    kept = table[weak.groupby(table["attribute"]).cumsum() <= 1]
+    return kept.groupby("attribute", sort=False).head(MOST_PROXIES)
 
 
 def _measure(name: str) -> dict[str, Any]:
@@ -70,6 +78,7 @@ def _attribute(result: Result, described: dict[str, Any]) -> dict[str, Any]:
         row["metric"]: row
         | {
             "label": METRICS[f"{row['metric']}.ATTRIBUTE"].label.removesuffix(" by {}"),
+            "place": list(METRICS).index(f"{row['metric']}.ATTRIBUTE"),
             "percent": row["metric"] not in ("mae_ratio", "mean_error_gap"),
         }
         for row in records(own("comparisons"))

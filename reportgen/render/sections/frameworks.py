@@ -20,7 +20,11 @@ def build(report: Report) -> dict[str, Any] | None:
 def evidence_present(report: Report) -> dict[str, bool]:
     """Whether this run has each kind of evidence that a map may name. The template words each kind."""
     model, metrics = report.config["model"], report.metrics
-    ratios = [name for name in metrics if name.startswith("fairness.impact_ratio.")]
+    ratios = [
+        name
+        for name, of in metrics.items()
+        if name.startswith("fairness.impact_ratio.") and of.value is not None
+    ]
     methods = ("performance", "segments", "importance", "interaction", "surrogate", "fairness", "drift")
     return {
         **dict.fromkeys(("data", "methods", "provenance", "signatures", "unmeasured"), True),

@@ -13,21 +13,19 @@ from reportgen.results import Report, Result
 from reportgen.wording import distinct_texts
 
 SHOWN = (
-    *(
-        "rmse",
-        "mae",
-        "r2",
-        "mape",
-        "roc_auc",
-        "gini",
-        "ks",
-        "average_precision",
-        "accuracy",
-        "balanced_accuracy",
-    ),
+    *("rmse", "mae", "r2", "mape"),
+    *("roc_auc", "gini", "ks", "average_precision", "accuracy", "balanced_accuracy"),
     *("precision", "recall", "specificity", "f1", "log_loss", "brier", "calibration_error", "mean_error"),
 )
-PERCENTAGES = ("mape", "accuracy", "balanced_accuracy", "precision", "recall", "specificity")
+PERCENTAGES = (
+    "mape",
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "calibration_error",
+)
 MOST_CLASSES = 12
 
 
@@ -38,7 +36,7 @@ def build(report: Report) -> dict[str, Any]:
         name: {
             "label": METRICS[name].label,
             "better": METRICS[name].better,
-            "percent": name in PERCENTAGES,
+            "percent": name in PERCENTAGES or (name == "mean_error" and task != "regression"),
             "model": metrics[name],
             **{role: metrics.get(f"{role}.{name}") for role in ("baseline", "challenger", "over_challenger")},
         }

@@ -25,7 +25,8 @@ def build(report: Report) -> dict[str, Any]:
         "columns": [
             {"name": column, "segments": part} for column, part in named.groupby("column", sort=False)
         ],
-        "worse": named.loc[named["beyond_chance"].astype(bool)].sort_values("ratio", ascending=False),
+        "worse": named.loc[named["beyond_chance"].astype(bool)].sort_values("ratio_lower", ascending=False),
+        "has_small": bool(drawn["small"].any()),
         "chart": picture(loss_ratios, drawn, loss, height=rows_height(len(drawn), 0.5))
         if len(drawn)
         else None,

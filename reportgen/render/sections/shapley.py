@@ -17,6 +17,8 @@ MOST_CLASSES = 6
 PANELS_IN_A_FIGURE = 4
 MOST_PANELS = 8
 BARS_IN_A_PANEL = 6
+# A probability this near to 0 or 1 deserves no digits of its own.
+SURE = 0.001
 
 
 def build(report: Report) -> dict[str, Any]:
@@ -85,7 +87,12 @@ def _prediction_text(report: Report, prediction: float) -> str:
     if report.model["scale"] != "probability":
         return number(prediction)
     threshold = report.model["threshold"]
-    return distinct_texts([prediction, 0.5 if threshold is None else threshold, 0, 1])[0]
+    threshold = 0.5 if threshold is None else threshold
+    if prediction < SURE < threshold:
+        return f"under {SURE}"
+    if threshold < 1 - SURE < prediction:
+        return f"over {1 - SURE}"
+    return distinct_texts([prediction, threshold, 0, 1])[0]
 
 
 def _held(report: Report, row: dict[str, Any]) -> str:

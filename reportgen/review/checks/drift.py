@@ -35,7 +35,7 @@ def prediction_drift(report: Report) -> Observation | None:
     """
     if (row := _output(report, "prediction")) is None:
         return None
-    message = f"The model's predictions are spread differently than on the reference data ({_movement(row)})"
+    message = f"The model’s predictions are spread differently than on the reference data ({_movement(row)})"
     before, after = (sample["loss"] for sample in _rows(report, "samples"))
     learnt_by_heart = before is not None and after is not None and before < 2 / 3 * after
     if learnt_by_heart and not any(map(has_shifted, _rows(report, "features"))):

@@ -133,18 +133,15 @@ def proxy_features(report: Report) -> Observation | None:
     for row in sorted(records(result.tables["proxies"]), key=lambda row: -row["strength_lower"]):
         if row["strength_lower"] >= PROXY_STRENGTH:
             attribute, strength = report.label(row["attribute"]), fixed(row["strength"], 2)
-            proxies.setdefault(attribute, []).append(f"{report.label(row['feature'])} ({strength})")
+            proxies.setdefault(attribute, []).append(report.label(row["feature"]))
             subjects.setdefault(
                 row["feature"], f"It can stand in for {attribute} (association {strength} of 1)."
             )
     if not proxies:
         return None
-    routes = [f"{listing(names, most=3)} with {attribute}" for attribute, names in proxies.items()]
-    more = f"; others with {plural(len(routes) - 2, 'more attribute')}" if len(routes) > 2 else ""
-    message = (
-        "The model can tell groups apart through inputs that go with them, on a scale from 0 to 1: "
-        f"{'; '.join(routes[:2])}{more}."
-    )
+    routes = [f"{attribute} through {listing(names, most=3)}" for attribute, names in proxies.items()]
+    more = f"; and {plural(len(routes) - 2, 'more attribute')}" if len(routes) > 2 else ""
+    message = f"The model can partly infer {'; and '.join(routes[:2])}{more}."
     return Observation("caution", message, subjects)
 
 

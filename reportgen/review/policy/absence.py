@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from reportgen.catalogue.fairness import PROXY_STRENGTH
 from reportgen.config.policy import Rule
 from reportgen.results import Metric, Report
 from reportgen.review.findings import CHECKS
@@ -26,6 +27,9 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
             report.label(other) for other in inputs.index if other.startswith((f"{name}_", f"{name}="))
         ]:
             message += f" Check that it does not enter as {listing(alike, conjunction='or')}."
+        if proxies := _proxies(report, name):
+            message += f" It may still reach the model through {listing(proxies, conjunction='or')}."
+            return Judgement("pass", requirement, message, "fairness")
         return Judgement("pass", requirement, message, "data")
     if inputs.loc[name, "distinct"] < 2:
         message = f"{label} is an input, and has one value in this data, so its effect cannot be tested."
@@ -44,6 +48,14 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
     return Judgement("not_run", requirement, message)
 
 
+def _proxies(report: Report, name: str) -> list[str]:
+    table = report.tables.get("fairness.proxies")
+    if table is None:
+        return []
+    strong = table[(table["attribute"] == name) & (table["strength_lower"] >= PROXY_STRENGTH)]
+    return [report.label(feature) for feature in strong["feature"]]
+
+
 def _trials(report: Report, name: str) -> Iterator[tuple[str, float, str]]:
     """Each method that varied the feature: its name, a size that is 0 only if nothing moved, and a clause."""
 
@@ -58,12 +70,12 @@ def _trials(report: Report, name: str) -> Iterator[tuple[str, float, str]]:
         yield "ale", change, "small changes to it move predictions"
     change = largest("importance.features", "difference", "difference_lower", "difference_upper")
     if change or (change == 0 and report.results["importance"].options["loss"] not in COARSE_LOSSES):
-        yield "importance", change, "shuffling it changes the model's errors"
+        yield "importance", change, "shuffling it changes the model’s errors"
 
 
 def judge_finding(report: Report, rule: Rule) -> Judgement:
     check = CHECKS[str(rule.no_finding)]
-    requirement = f"The report must not find {quoted(check.title)}."
+    requirement = f"The report must not raise the finding {quoted(check.title)}."
     for source in check.needs:
         if reason := why_missing(report, source):
             return Judgement("not_run", requirement, reason)

@@ -19,6 +19,7 @@ from reportgen.review.policy.judgement import (
 )
 from reportgen.wording import ABSENT, count, listing, quoted
 
+ALIKE = {"fail": "fail too", "not_run": "are missing too", "inconclusive": "are inconclusive too"}
 EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
 
 
@@ -37,7 +38,7 @@ def judge_metric(report: Report, rule: Rule) -> Judgement:
 
 def judge_dominance(report: Report, rule: Rule) -> Judgement:
     most = float(rule.max_importance_share or 0)
-    requirement = f"No feature's share of the importance may exceed {limit_text(most)}."
+    requirement = f"No feature may hold more than {limit_text(most)} of the importance."
     if reason := why_missing(report, "importance"):
         return Judgement("not_run", requirement, reason)
     table = report.tables["importance.features"]
@@ -96,7 +97,8 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     outcome: Outcome = worst["outcome"]
     stated = f"{worst['label']} is {worst['measured']}"
     if outcome == "pass":
-        return f"{stated}." if len(checks) == 1 else f"All {count(len(checks))} pass. The nearest: {stated}."
+        nearest = f"Nearest to the limit: {stated}."
+        return f"{stated}." if len(checks) == 1 else f"All {count(len(checks))} pass. {nearest}"
     if outcome == "not_run":
         sentence = f"{worst['label']} could not be computed on this data."
     elif outcome == "inconclusive":
@@ -107,10 +109,10 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
         sentence = f"{stated}, below the minimum of {limit_text(least)}."
     else:
         sentence = f"{stated}, above the maximum of {limit_text(most or 0)}."
-    alike = sum(check["outcome"] == outcome for check in checks)
-    return sentence + (
-        f" The same goes for {count(alike - 1)} more of the {count(len(checks))}." if alike > 1 else ""
-    )
+    alike = [check["label"] for check in checks[1:] if check["outcome"] == outcome]
+    if len(alike) > 1:
+        return f"{sentence} {count(len(alike))} more of its {count(len(checks))} figures {ALIKE[outcome]}."
+    return f"{sentence} The same goes for {alike[0]}." if alike else sentence
 
 
 def _without_evidence(report: Report, pattern: str, requirement: str) -> Judgement:

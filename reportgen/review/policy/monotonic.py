@@ -21,7 +21,7 @@ from reportgen.wording import decimals_for, distinct_texts, listing, quoted
 OF_RANGE = 0.05
 OF_PREDICTION_SD = 0.01
 
-CURVES = {"ale": "ALE", "pdp": "partial dependence"}
+CURVES = {"ale": "effect curve (ALE)", "pdp": "effect curve (PDP)"}
 
 
 def judge_monotonic(report: Report, rule: Rule) -> Judgement:
@@ -61,10 +61,10 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
     measured = measured_text(reversal, tolerance)
     allowed = f"the tolerance is {limit_text(tolerance)}"
     if reversal.value == 0 and outcome == "pass":
-        message = f"The {CURVES[source]} curve of {report.label(feature)} never {against}s."
+        message = f"The {CURVES[source]} of {report.label(feature)} never {against}s."
     else:
         where = f", from {start} to {end}" if reversal.value else ""
-        message = f"The largest {against} in the {CURVES[source]} curve of {report.label(feature)} is "
+        message = f"The largest {against} in the {CURVES[source]} of {report.label(feature)} is "
         message += f"{measured}{where}; {allowed}."
     check = {"label": f"Largest {against}", "outcome": outcome, **asdict(reversal), "measured": measured}
     detail = {
