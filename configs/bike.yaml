@@ -14,6 +14,9 @@ data:
   reference: bike/train.csv      # what drift is measured against
   target: rentals
   description: A random 30% of the hours of 2011 in Washington, D.C., held out from training (Fanaee-T and Gama, 2013).
+  levels:                        # the order of categories that have one
+    month: [Jan, Feb, Mar, Apr, May, Jun, Jul, Aug, Sep, Oct, Nov, Dec]
+    weekday: [Mon, Tue, Wed, Thu, Fri, Sat, Sun]
   labels:                        # the report's names for the columns, with units in brackets
     rentals: Rentals
     month: Month

@@ -7,6 +7,9 @@ from reportgen.limits import MAX_SURROGATE_DEPTH
 
 TITLE = "Global surrogate"
 
+# Below this R² against the model, the report says not to rely on a surrogate.
+FAITHFUL_R2 = 0.7
+
 
 class Options(MethodOptions):
     """A small tree and a linear formula that imitate the model."""

@@ -86,12 +86,19 @@ def tick_texts(ticks: ArrayLike, suffix: str = "", *, signed: bool = False) -> l
 
 
 def number_axis(
-    axis: Axis, *, ticks: int = 5, percent: bool = False, signed: bool = False, whole: bool = False
+    axis: Axis,
+    *,
+    ticks: int = 5,
+    percent: bool = False,
+    points: bool = False,
+    signed: bool = False,
+    whole: bool = False,
 ) -> None:
-    """Give a numeric axis a few round ticks. `percent` shows shares as percentages."""
+    """Give a numeric axis a few round ticks. Shares can be shown as a `percent`, or as percentage
+    `points`."""
     if axis.get_scale() == "linear":
         axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=whole))
-    axis.set_major_formatter(_Numbers(100 if percent else 1, "%" if percent else "", signed))
+    axis.set_major_formatter(_Numbers(100 if percent or points else 1, "%" if percent else "", signed))
     axis.set_minor_formatter(NullFormatter())
 
 

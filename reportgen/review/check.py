@@ -11,7 +11,7 @@ class Observation:
     """What a check saw: one plain sentence for the whole report, and one for each feature concerned.
 
     "serious" means that the model or the audit may be unfit; "caution", that something needs a look or
-    that a figure could mislead; "note", that it is merely worth knowing. Notes stay off page one.
+    that a figure could mislead; "note", that it is merely worth knowing.
     """
 
     severity: Severity

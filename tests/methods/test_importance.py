@@ -87,7 +87,7 @@ def test_without_a_target_it_does_not_apply():
 
 
 def test_a_loss_that_the_model_lacks_is_a_config_error():
-    with pytest.raises(ConfigError, match="This model has no log loss. Choose mse, rmse or mae."):
+    with pytest.raises(ConfigError, match=r"This model has no log loss. Choose mse, rmse or mae."):
         importance(linear, linear_frame(50), loss="log_loss")
 
 
@@ -98,7 +98,7 @@ def test_twins_are_shuffled_together_too():
     twins = report.tables["importance.twins"]
     assert twins["feature"].tolist() == ["a", "b"]
     np.testing.assert_allclose(twins[["alone", "together"]] / frame["a"].var(), [[2, 8], [2, 8]], rtol=0.03)
-    assert set(finding(report, "importance-split").subjects) == {"a", "b"}
+    assert set(finding(report, "importance_split").subjects) == {"a", "b"}
 
 
 def test_intervals_cover_the_truth():

@@ -71,7 +71,7 @@ def test_fidelity_is_measured_on_rows_held_out():
     # Predictions that look like noise can be memorised, but not foretold.
     report = audit(lambda rows: np.sin(rows["x"] * 1e4), mixed_frame(300), {"surrogate": {"max_depth": 8}})
     assert report.metrics["surrogate.tree_r2"].value < 0
-    assert finding(report, "surrogate-poor")
+    assert finding(report, "surrogate_poor")
 
 
 def test_agreement_shows_a_class_that_the_surrogate_misses():

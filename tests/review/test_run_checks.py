@@ -12,10 +12,10 @@ X = TABLE[NUMBERS]
 
 def test_a_crashed_method_is_serious():
     report = audit(lambda frame: frame.age, X, {})
-    assert finding(report, "method-crashed") is None
+    assert finding(report, "method_crashed") is None
     report.results["pdp"] = Result(status="error")
     report.findings = find(report)
-    crashed = finding(report, "method-crashed")
+    crashed = finding(report, "method_crashed")
     assert (crashed.severity, crashed.section) == ("serious", "limits")
     assert crashed.message == "Partial dependence stopped with an error, so this audit is incomplete."
 
@@ -23,8 +23,8 @@ def test_a_crashed_method_is_serious():
 def test_a_model_that_is_random_or_looks_at_other_rows_is_serious():
     noise = np.random.default_rng(0)
     for model in (lambda frame: frame.age - frame.age.mean(), lambda frame: noise.random(len(frame))):
-        assert finding(audit(model, X, {}), "predictions-not-repeatable").severity == "serious"
-    assert finding(audit(lambda frame: frame.age, X, {}), "predictions-not-repeatable") is None
+        assert finding(audit(model, X, {}), "predictions_not_repeatable").severity == "serious"
+    assert finding(audit(lambda frame: frame.age, X, {}), "predictions_not_repeatable") is None
 
 
 class _Strict(LogisticRegression):
@@ -34,13 +34,13 @@ class _Strict(LogisticRegression):
 
 def test_a_hidden_threshold_is_a_caution_until_the_config_states_it():
     model = _Strict().fit(X, TABLE.risk)
-    assert finding(audit(model, X, {}), "own-decisions-differ").severity == "caution"
-    assert finding(audit(model, X, {}, model={"threshold": 0.9}), "own-decisions-differ") is None
-    assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "own-decisions-differ") is None
+    assert finding(audit(model, X, {}), "own_decisions_differ").severity == "caution"
+    assert finding(audit(model, X, {}, model={"threshold": 0.9}), "own_decisions_differ") is None
+    assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "own_decisions_differ") is None
 
 
 def test_an_assumed_order_of_columns_is_a_caution():
     model = LogisticRegression().fit(X.to_numpy(), TABLE.risk)
-    assert finding(audit(model, X, {}), "column-order-assumed").severity == "caution"
-    assert finding(audit(model, X, {}, data={"features": NUMBERS}), "column-order-assumed") is None
-    assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "column-order-assumed") is None
+    assert finding(audit(model, X, {}), "column_order_assumed").severity == "caution"
+    assert finding(audit(model, X, {}, data={"features": NUMBERS}), "column_order_assumed") is None
+    assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "column_order_assumed") is None

@@ -1,5 +1,90 @@
-"""A section."""
+"""Page one: what was audited, the verdict, the headline figures and the findings that matter most."""
+
+from collections import Counter
+from typing import Any
+
+from reportgen import catalogue, wording
+from reportgen.render.figures import importance as figures
+from reportgen.render.picture import picture
+from reportgen.results import Metric, Report
+
+MOST_FINDINGS = 5
+MOST_RULES = 4
+TILES = 4
+MOST_DRIVERS = 6
+# The letters of verdicts and findings beyond which page one has no room left for a chart.
+ROOM_FOR_CHART = 1500
+
+_HEADLINES = {
+    "regression": ("performance.r2", "performance.mae", "performance.rmse"),
+    "binary": ("performance.roc_auc", "performance.accuracy", "performance.brier"),
+    "multiclass": ("performance.accuracy", "performance.roc_auc", "performance.log_loss"),
+}
 
 
-def build(report):
-    return None
+def build(report: Report) -> dict[str, Any]:
+    unmet = [verdict for verdict in report.verdicts if verdict.outcome != "pass"]
+    unmet.sort(
+        key=lambda verdict: (not verdict.blocking, verdict.warning_only, verdict.outcome != "inconclusive")
+    )
+    rules, findings = unmet[:MOST_RULES], report.findings[:MOST_FINDINGS]
+    letters = sum(len(item.message) + 60 for item in (*rules, *findings))
+    drivers = _drivers(report)
+    return {
+        "features": len(report.data.tables["features"]),
+        "outcomes": dict(Counter(verdict.outcome for verdict in report.verdicts)),
+        "blocking": sum(verdict.blocking for verdict in report.verdicts),
+        "rules": rules,
+        "more_rules": len(unmet) - len(rules),
+        "tiles": _tiles(report),
+        "findings": findings,
+        "more_findings": dict(Counter(found.severity for found in report.findings[MOST_FINDINGS:])),
+        "drivers": drivers,
+        "chart": picture(figures.drivers, drivers, height=0.1 + 0.19 * len(drivers))
+        if drivers and letters <= ROOM_FOR_CHART
+        else None,
+    }
+
+
+def _measured(report: Report, stem: str) -> dict[str, Metric]:
+    """The metrics whose names start with `stem`, by the rest of the name."""
+    metrics = report.metrics.items()
+    return {
+        name.removeprefix(stem): of for name, of in metrics if name.startswith(stem) and of.value is not None
+    }
+
+
+def _drivers(report: Report) -> list[tuple[str, float]]:
+    shares = {
+        report.label(name): of.value or 0 for name, of in _measured(report, "importance.share.").items()
+    }
+    return sorted(
+        ((label, share) for label, share in shares.items() if share >= 0.005), key=lambda item: -item[1]
+    )[:MOST_DRIVERS]
+
+
+def _tile(label: str, metric: Metric, percent: bool = False) -> dict[str, str]:
+    value, interval = wording.interval_texts((metric.value, metric.lower, metric.upper), percent)
+    return {"label": label, "value": value, "detail": interval and f"95% interval {interval}"}
+
+
+def _tiles(report: Report) -> list[dict[str, str]]:
+    metrics = _measured(report, "")
+    scores = [
+        _tile(catalogue.metric_label(name), metrics[name], percent=name.endswith("accuracy"))
+        for name in _HEADLINES[report.model["task"]]
+        if name in metrics
+    ]
+    others = []
+    ratios = {name: of for name, of in _measured(report, "fairness.impact_ratio.").items() if "+" not in name}
+    if ratios:
+        lowest = min(ratios, key=lambda name: ratios[name].value or 0)
+        others.append(_tile(f"Impact ratio: {report.label(lowest)}", ratios[lowest]))
+    if (drift := report.tables.get("drift.features")) is not None:
+        shifted = sum(map(catalogue.drift.has_shifted, drift.to_dict("records")))
+        value = f"{wording.count(shifted)} of {wording.count(len(drift))}"
+        others.append(
+            {"label": "Features that drifted", "value": value, "detail": "against the reference data"}
+        )
+    rows = {"label": "Rows audited", "value": wording.count(metrics["data.rows"].value), "detail": ""}
+    return [*scores[: TILES - len(others)], *others, rows][:TILES]

@@ -1,1 +1,66 @@
-"""Findings about importance."""
+"""Findings about how far the importance ranking can be trusted."""
+
+from reportgen.results import Report, records
+from reportgen.review.check import Observation, check
+from reportgen.wording import listing, number, percent
+
+UNREALISTIC = 0.3
+# A feature with less than this share of all the importance is not worth a warning.
+SLIGHT_SHARE = 0.02
+SPLIT_FACTOR = 1.25
+
+
+@check(
+    "importance_split", "Related features share their importance", section="importance", needs=("importance",)
+)
+def importance_split(report: Report) -> Observation | None:
+    """Features that can stand in for one another (association of 0.8 or more) add at least a quarter more
+    loss when shuffled together than the strongest of them does alone, so each looks weaker than the set
+    is."""
+    tables = report.results["importance"].tables
+    whole = tables["features"].query("not group")["difference"].clip(lower=0).sum()
+    sets = []
+    for _, twins in tables["twins"].groupby("set"):
+        together, lowest = twins["together"].iloc[0], twins["together_lower"].iloc[0]
+        if lowest > SPLIT_FACTOR * twins["alone"].max() and together > SLIGHT_SHARE * whole:
+            sets.append((together, twins["alone"].max(), twins["feature"].tolist()))
+    if not sets:
+        return None
+    together, alone, names = max(sets)
+    gain = f"{number(together / alone, 2)} times as much as" if alone > together / 100 else "far more than"
+    others = f"; the same holds for {len(sets) - 1} more such set{'s' * (len(sets) > 2)}" if sets[1:] else ""
+    return Observation(
+        "note",
+        f"{listing(map(report.label, names))} carry much the same information, and together matter {gain} "
+        "any "
+        f"one of them seems to{others}.",
+        {
+            name: f"It shares its importance with {listing(report.label(o) for o in members if o != name)}."
+            for *_, members in sets
+            for name in members
+        },
+    )
+
+
+@check(
+    "unrealistic_shuffles", "Shuffling makes unrealistic rows", section="importance", needs=("importance",)
+)
+def unrealistic_shuffles(report: Report) -> Observation | None:
+    """For a feature with over 2% of the importance, at least 30% of the shuffled rows combine values that
+    hardly occur together, so its importance partly measures the model where it was never meant to work."""
+    rows = [row for row in records(report.results["importance"].tables["features"]) if not row["group"]]
+    whole = sum(max(row["difference"] or 0, 0) for row in rows)
+    shares = {
+        row["feature"]: row["unrealistic"]
+        for row in rows
+        if row["unrealistic"] >= UNREALISTIC and (row["difference"] or 0) > SLIGHT_SHARE * whole
+    }
+    if not shares:
+        return None
+    extent = f"{'up to ' * (len(shares) > 1)}{percent(max(shares.values()))}"
+    return Observation(
+        "note",
+        f"Shuffling {listing(map(report.label, shares), conjunction='or')} makes {extent} of the rows unlike "
+        "any real one, which may overstate the importance.",
+        {name: f"{percent(share)} of its shuffled rows are unrealistic." for name, share in shares.items()},
+    )

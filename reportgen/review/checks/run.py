@@ -6,7 +6,7 @@ from reportgen.review.check import Observation, check
 from reportgen.wording import listing, percent
 
 
-@check("method-crashed", "Part of the audit crashed", section="limits")
+@check("method_crashed", "Part of the audit crashed", section="limits")
 def method_crashed(report: Report) -> Observation | None:
     """A method stopped with an error, so its evidence is missing. The other methods are unaffected."""
     if not report.crashed:
@@ -15,7 +15,7 @@ def method_crashed(report: Report) -> Observation | None:
     return Observation("serious", f"{titles} stopped with an error, so this audit is incomplete.")
 
 
-@check("predictions-not-repeatable", "The model's answers do not repeat", section="model")
+@check("predictions_not_repeatable", "The model's answers do not repeat", section="model")
 def predictions_not_repeatable(report: Report) -> Observation | None:
     """The trial rows got other predictions when they were asked for again in other batches. The model is
     random, or looks at other rows in the batch; every explanation assumes that it does neither."""
@@ -28,7 +28,7 @@ def predictions_not_repeatable(report: Report) -> Observation | None:
     )
 
 
-@check("library-version-differs", "The model was saved with other library versions", section="model")
+@check("library_version_differs", "The model was saved with other library versions", section="model")
 def library_version_differs(report: Report) -> Observation | None:
     """The model ran under another version of a library than the one that saved it, and may predict
     differently than it does in production. Only a file that records the version can show this."""
@@ -45,7 +45,7 @@ def library_version_differs(report: Report) -> Observation | None:
     )
 
 
-@check("column-order-assumed", "The order of the model's inputs is assumed", section="model")
+@check("column_order_assumed", "The order of the model's inputs is assumed", section="model")
 def column_order_assumed(report: Report) -> Observation | None:
     """The model was fitted without column names, and `data.features` does not state their order, so it was
     given the data's columns in the order in which they came."""
@@ -58,7 +58,7 @@ def column_order_assumed(report: Report) -> Observation | None:
     )
 
 
-@check("offset-left-out", "The model's offset or exposure is left out", section="model")
+@check("offset_left_out", "The model's offset or exposure is left out", section="model")
 def offset_left_out(report: Report) -> Observation | None:
     """A statsmodels model was fitted with an offset or an exposure, whose column it does not record. It is
     audited at an offset of 0 and an exposure of 1; a `model.callable` can supply the real ones."""
@@ -71,7 +71,7 @@ def offset_left_out(report: Report) -> Observation | None:
     )
 
 
-@check("own-decisions-differ", "The model does not decide by its own outputs", section="model")
+@check("own_decisions_differ", "The model does not decide by its own outputs", section="model")
 def own_decisions_differ(report: Report) -> Observation | None:
     """For over 0.5% of the trial rows, the classifier's `predict` names another class than its probabilities
     or scores imply, as a support-vector machine's may. The audit decides from the outputs."""

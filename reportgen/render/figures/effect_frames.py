@@ -1,0 +1,229 @@
+"""The two ways in which a feature's panel runs: a number along the bottom, or levels down the side.
+
+The axes are placed by hand, because a report has many panels and automatic layout would take most of their
+drawing time.
+"""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, MaxNLocator
+
+from reportgen.render.charts import fit, fit_all, label_rows, number_axis, text_width, tick_texts
+from reportgen.render.curves import Curve, Effect
+from reportgen.render.scale import Scale
+from reportgen.render.style import GREY, MUTED, ORANGE, line_style, point_style
+from reportgen.wording import percent
+
+# In inches.
+LEVEL_HEIGHT = 0.135
+STRIP_HEIGHT = 0.14
+TITLE_HEIGHT = 0.2
+LEGEND_HEIGHT = 0.18
+FOOT_HEIGHT = 0.34
+
+_PDP_LINE: dict[str, Any] = {"color": ORANGE, "linestyle": (0, (4, 1.5))}
+_PDP_POINT: dict[str, Any] = {
+    "color": ORANGE,
+    "marker": "D",
+    "linestyle": "none",
+    "markersize": 3,
+    "markerfacecolor": "white",
+}
+
+
+def height(effect: Effect) -> float:
+    body = 1.08 if effect.numeric else LEVEL_HEIGHT * max(len(effect.levels), 3)
+    return body + TITLE_HEIGHT + FOOT_HEIGHT + LEGEND_HEIGHT * (len(effect.outputs) > 1)
+
+
+class _Placed:
+    """Where a panel's charts go, and which way they run."""
+
+    def __init__(self, figure: Figure, effect: Effect) -> None:
+        self.figure, self.effect = figure, effect
+        self.top = figure.get_figheight() - TITLE_HEIGHT - LEGEND_HEIGHT * (len(effect.outputs) > 1)
+
+    def place(self, left: float, bottom: float, width: float, top: float) -> Axes:
+        across, up = self.figure.get_size_inches()
+        return self.figure.add_axes((left / across, bottom / up, width / across, (top - bottom) / up))
+
+
+class AlongNumbers(_Placed):
+    def __init__(self, figure: Figure, effect: Effect) -> None:
+        super().__init__(figure, effect)
+        curves = [*effect.ale.values(), *effect.pdp.values(), *([effect.ice] if effect.ice else ())]
+        values = {value for curve in curves for value in curve.values}
+        self.has_missing = None in values
+        self.numbers = np.array(sorted(values - {None}), dtype=float)
+        self.low, self.high = self.numbers[0], self.numbers[-1]
+        self.span = (self.high - self.low) or 1.0
+        # "Missing" stands apart, to the right of the numbers.
+        self.missing_at = self.high + 0.2 * self.span
+
+    style = staticmethod(line_style)
+    average_style = _PDP_LINE
+
+    def add_axes(self, position: int, count: int) -> Axes:
+        share, gutter = self.figure.get_figwidth() / count, 0.56
+        left, width = position * share + gutter, share - gutter - 0.12
+        if position:
+            axes = self.place(left, FOOT_HEIGHT, width, self.top)
+            self._label(axes)
+            return axes
+        self._density(self.place(left, FOOT_HEIGHT, width, FOOT_HEIGHT + STRIP_HEIGHT))
+        axes = self.place(left, FOOT_HEIGHT + STRIP_HEIGHT + 0.03, width, self.top)
+        axes.set(xticks=[], xlim=self._extent())
+        axes.spines["bottom"].set_visible(False)
+        return axes
+
+    def _extent(self) -> tuple[float, float]:
+        return self.low - 0.04 * self.span, self.high + (0.3 if self.has_missing else 0.04) * self.span
+
+    def _label(self, axes: Axes) -> None:
+        room = axes.get_position().width * self.figure.get_figwidth() / (1.4 if self.has_missing else 1.08)
+        for most in (5, 4, 3, 2, 1):
+            locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=not (self.numbers % 1).any())
+            ticks = np.array(locator.tick_values(self.low, self.high))
+            reach = self.high - 0.08 * self.span if self.has_missing else self.high + 0.04 * self.span
+            ticks = ticks[(ticks >= self.low - 0.04 * self.span) & (ticks <= reach)]
+            texts = tick_texts(ticks)
+            widest = max((text_width(self.figure, text) for text in texts), default=0)
+            if len(ticks) < 2 or (ticks[1] - ticks[0]) / self.span * room > widest + 0.06:
+                break
+        # A long label at either end would leave the chart.
+        inside = (
+            np.minimum(ticks - self.low, self._extent()[1] - ticks) / self.span * room + 0.14 > widest / 2
+        )
+        ticks, texts = ticks[inside], [text for text, kept in zip(texts, inside, strict=True) if kept]
+        axes.xaxis.set_major_locator(FixedLocator([*ticks, *[self.missing_at] * self.has_missing]))
+        axes.set_xticklabels([*texts, *["missing"] * self.has_missing])
+        axes.set_xlim(self._extent())
+        axes.set_xlabel(fit(self.effect.label, 30))
+
+    def _density(self, axes: Axes) -> None:
+        rows = self.effect.distribution
+        binned, listed = rows[rows["lower_edge"].notna()], rows[rows["lower_edge"].isna()]
+        # Square roots keep a thin tail visible beside a value that most rows have.
+        if len(binned):
+            edges = [*binned["lower_edge"], binned["upper_edge"].iloc[-1]]
+            axes.stairs(np.sqrt(binned["share"]), edges, fill=True, color=GREY)
+        axes.vlines(
+            self.positions(listed["value"].tolist()), 0, np.sqrt(listed["share"]), GREY, linewidth=1.8
+        )
+        axes.set(yticks=[], ylim=(0, None))
+        axes.set_ylabel("Data", rotation=0, ha="right", va="center", size=7)
+        axes.spines["left"].set_visible(False)
+        self._label(axes)
+
+    def positions(self, values: list) -> np.ndarray:
+        return np.array([self.missing_at if value is None else value for value in values], dtype=float)
+
+    def curve(self, axes: Axes, curve: Curve, style: dict, interval: bool = True, offset: float = 0) -> None:
+        present = curve.present()
+        places = self.positions(present.values)
+        if interval:
+            axes.fill_between(places, present.lower, present.upper, color=style["color"], alpha=0.18)
+        axes.plot(places, present.estimate, **style, marker="o" if len(places) <= 3 else "", markersize=3)
+        if len(places) < len(curve.values):
+            axes.plot(self.missing_at, curve.estimate[-1], "o", color=style["color"])
+            axes.vlines(self.missing_at, curve.lower[-1], curve.upper[-1], style["color"], linewidth=0.8)
+
+    def lines(self, axes: Axes, values: list, heights: np.ndarray) -> None:
+        present = sum(value is not None for value in values)
+        places = np.broadcast_to(self.positions(values), heights.shape)
+        axes.add_collection(_faint(np.stack([places, heights], axis=-1)[:, :present]))
+        axes.plot(places[:, present:].ravel(), heights[:, present:].ravel(), "_", color=MUTED, alpha=0.25)
+
+    def band(self, axes: Axes, values: list, lower: np.ndarray, upper: np.ndarray) -> None:
+        present = np.array([value is not None for value in values])
+        axes.fill_between(self.positions(values), lower, upper, where=list(present), color=GREY, alpha=0.45)
+        axes.vlines(self.positions(values)[~present], lower[~present], upper[~present], GREY, linewidth=3)
+
+    def zero(self, axes: Axes) -> None:
+        axes.axhline(0, color=GREY, linewidth=0.6)
+
+    def set_limits(self, axes: Axes, limits: tuple[float, float]) -> None:
+        axes.set_ylim(limits)
+
+    def finish(self, axes: Axes, unit: str, scale: Scale, absolute: bool) -> None:
+        _measure(axes.yaxis, scale, absolute)
+        axes.set_ylabel(fit(unit, 22), size=7, labelpad=2)
+        axes.tick_params(axis="y", labelsize=7)
+
+
+class DownLevels(_Placed):
+    style = staticmethod(point_style)
+    average_style = _PDP_POINT
+
+    def __init__(self, figure: Figure, effect: Effect) -> None:
+        super().__init__(figure, effect)
+        names = fit_all(effect.levels, 26)
+        self.left = max(0.6, *(text_width(figure, name) for name in names)) + 0.1
+        shares = dict(zip(effect.distribution["value"], effect.distribution["share"], strict=True))
+        amounts = [shares.get(level, 0) for level in effect.levels]
+        axes = self.place(self.left, FOOT_HEIGHT, 0.6, self.top)
+        axes.barh(range(len(amounts)), amounts, height=0.62, color=GREY)
+        for row, amount in enumerate(amounts):
+            axes.text(amount, row, f" {percent(amount)}", va="center", size=7, color=MUTED)
+        label_rows(axes, effect.levels, 26)
+        axes.set(xticks=[], xlim=(0, 2 * max(amounts) or 1), title="Data")
+        axes.spines["bottom"].set_visible(False)
+
+    def add_axes(self, position: int, count: int) -> Axes:
+        start = self.left + 0.6
+        share = (self.figure.get_figwidth() - start) / count
+        axes = self.place(start + position * share + 0.12, FOOT_HEIGHT, share - 0.26, self.top)
+        axes.set(yticks=[], ylim=(len(self.effect.levels) - 0.4, -0.6))
+        axes.spines["left"].set_visible(False)
+        rows = np.arange(len(self.effect.levels))
+        axes.hlines(rows, 0, 1, "#eef1f4", linewidth=0.6, transform=axes.get_yaxis_transform(), zorder=0)
+        return axes
+
+    def curve(self, axes: Axes, curve: Curve, style: dict, interval: bool = True, offset: float = 0) -> None:
+        rows = np.arange(len(curve.values)) + offset
+        if interval:
+            axes.hlines(rows, curve.lower, curve.upper, style["color"], linewidth=0.9)
+        axes.plot(curve.estimate, rows, **style)
+
+    def lines(self, axes: Axes, values: list, heights: np.ndarray) -> None:
+        rows = np.broadcast_to(np.arange(len(values)), heights.shape)
+        axes.add_collection(_faint(np.stack([heights, rows], axis=-1)))
+
+    def band(self, axes: Axes, values: list, lower: np.ndarray, upper: np.ndarray) -> None:
+        axes.hlines(np.arange(len(values)), lower, upper, GREY, linewidth=4, alpha=0.6)
+
+    def zero(self, axes: Axes) -> None:
+        axes.axvline(0, color=GREY, linewidth=0.6)
+
+    def set_limits(self, axes: Axes, limits: tuple[float, float]) -> None:
+        axes.set_xlim(limits)
+
+    def finish(self, axes: Axes, unit: str, scale: Scale, absolute: bool) -> None:
+        _measure(axes.xaxis, scale, absolute)
+        axes.set_xlabel(fit(unit, 26), size=7)
+        axes.tick_params(axis="x", labelsize=7)
+
+
+Frame = AlongNumbers | DownLevels
+
+
+def _faint(paths: np.ndarray) -> LineCollection:
+    return LineCollection(list(paths), colors=MUTED, linewidths=0.4, alpha=min(0.6, 3 / np.sqrt(len(paths))))
+
+
+def _measure(axis: Axis, scale: Scale, absolute: bool) -> None:
+    axis.axes.autoscale_view()
+    is_share = scale.is_probability
+    ticks = 4 if axis.axis_name == "y" else 3
+    number_axis(
+        axis,
+        ticks=ticks,
+        percent=is_share and absolute,
+        points=is_share and not absolute,
+        signed=not absolute,
+    )

@@ -1,0 +1,103 @@
+"""Heat maps of a pair of features. Every grid point or bin gets an equal cell, so a long tail hides
+nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from reportgen.render.charts import fit, fit_all, number_axis, text_width
+from reportgen.render.scale import Scale
+from reportgen.render.style import DIVERGING, GREY, SEQUENTIAL
+from reportgen.wording import distinct_texts
+
+LEVEL_WIDTH = 20
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    values: list[Any]
+    numeric: bool
+    # Whether the values are the edges between cells, and not the cells themselves.
+    edges: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    first: Side
+    second: Side
+    heights: np.ndarray
+
+    def upright(self) -> "Surface":
+        """Turned so that the second side, which runs along the bottom, has the labels that need least
+        room."""
+        across, down = ((not side.numeric, len(side.values)) for side in (self.second, self.first))
+        swap = across > down if across[0] or down[0] else False
+        return Surface(self.second, self.first, self.heights.T) if swap else self
+
+
+def height(surfaces: Mapping[str, Surface]) -> float:
+    turned = [surface.upright() for surface in surfaces.values()]
+    rows = max(1.3 if of.first.numeric else 0.135 * len(of.first.values) for of in turned)
+    return max(rows, 1.0) + (0.65 if turned[0].second.numeric else 1.35)
+
+
+def pair(figure: Figure, surfaces: Mapping[str, Surface], scale: Scale, output: str) -> None:
+    grid = figure.subplots(1, len(surfaces), squeeze=False)[0]
+    for axes, (method, surface) in zip(grid, surfaces.items(), strict=True):
+        surface = surface.upright()
+        if method == "pdp":
+            mesh = axes.pcolormesh(surface.heights, cmap=SEQUENTIAL)
+            axes.set_title("Both together (PDP)")
+        else:
+            reach = np.nanmax(np.abs(surface.heights)) or 1
+            _hatch(axes)
+            mesh = axes.pcolormesh(
+                np.ma.masked_invalid(surface.heights), cmap=DIVERGING, vmin=-reach, vmax=reach
+            )
+            axes.set_title("Interaction alone (ALE)")
+        bar = figure.colorbar(mesh, ax=axes, aspect=22, pad=0.02)
+        bar.outline.set_visible(False)
+        absolute, is_share = method == "pdp", scale.is_probability
+        number_axis(
+            bar.ax.yaxis,
+            ticks=4,
+            percent=is_share and absolute,
+            points=is_share and not absolute,
+            signed=not absolute,
+        )
+        bar.set_label(fit(scale.title(output), 24) if absolute else "Change" + " (points)" * is_share, size=7)
+        room = figure.get_figwidth() / len(surfaces) - (1.3 if surface.first.numeric else 2.1)
+        _label(figure, axes.xaxis, surface.second, room)
+        _label(figure, axes.yaxis, surface.first, 1.2)
+        for each in (axes, bar.ax):
+            each.tick_params(labelsize=7)
+        axes.spines[:].set_visible(False)
+        if not surface.first.numeric:
+            axes.invert_yaxis()
+
+
+def _hatch(axes: Axes) -> None:
+    """Stripes behind the cells, which show through where one is masked."""
+    axes.patch.set(hatch="//////", edgecolor=GREY)
+    axes.patch.set_hatch_linewidth(0.4)
+
+
+def _label(figure: Figure, axis: Axis, side: Side, room: float) -> None:
+    places = np.arange(len(side.values)) + (0 if side.edges else 0.5)
+    across = axis.axis_name == "x"
+    axis.set_label_text(fit(side.label, 28 if across else 20))
+    if not side.numeric:
+        axis.set_ticks(places, fit_all(side.values, 14 if across else LEVEL_WIDTH), rotation=90 * across)
+        axis.set_tick_params(length=0)
+        return
+    texts = distinct_texts(side.values)
+    needed = max(text_width(figure, text) for text in texts) + 0.03 if across else 0.15
+    # Counted from the end, so that "missing" keeps its label.
+    kept = np.arange(len(texts))[:: -int(np.ceil(len(texts) * needed / room))]
+    axis.set_ticks(places[kept], [texts[at] for at in kept])

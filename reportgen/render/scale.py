@@ -1,0 +1,67 @@
+"""How the report speaks of the model's output."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from reportgen import wording
+from reportgen.results import Report
+
+
+def split_unit(label: str) -> tuple[str, str]:
+    """ "Temperature (°C)" gives ("Temperature", "°C")."""
+    found = re.fullmatch(r"(.+?)\s*\(([^()]{1,12})\)", label)
+    return (found[1], found[2]) if found else (label, "")
+
+
+def with_unit(text: str, unit: str) -> str:
+    if unit in ("$", "£", "€", "¥"):
+        return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
+    return text + unit if unit in ("", "%") else f"{text}\u00a0{unit}"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The scale of the explanations: a regression's prediction, or a class's probability, log-odds or
+    score."""
+
+    name: str
+    # A regression's target, as the reader calls it.
+    target: str = ""
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        scale = report.model["scale"]
+        return cls(scale, report.label(report.model["outputs"][0]) if scale == "prediction" else "")
+
+    @property
+    def is_probability(self) -> bool:
+        return self.name == "probability"
+
+    @property
+    def noun(self) -> str:
+        return "log-odds" if self.name == "log_odds" else self.name
+
+    def subject(self, output: str | None) -> str:
+        """What a sentence is about: "the probability of “good”". None stands for several classes."""
+        if self.name == "prediction":
+            return "the prediction"
+        noun = "log-odds score" if self.name == "log_odds" else self.name
+        return f"each class’s {noun}" if output is None else f"the {noun} of {wording.quoted(output)}"
+
+    def title(self, output: str | None) -> str:
+        """The same for an axis or a table's heading."""
+        if self.name == "prediction":
+            return "Prediction" if self.target.lower() == "prediction" else f"Predicted {self.target}"
+        return self.noun.capitalize() + ("" if output is None else f" of {wording.quoted(output)}")
+
+    @property
+    def change_unit(self) -> str:
+        return "percentage points" if self.is_probability else split_unit(self.target)[1]
+
+    def change(self, amount: float) -> str:
+        """The rough size of a difference, with its unit."""
+        return with_unit(wording.about(abs(amount) * (100 if self.is_probability else 1)), self.change_unit)
+
+    def level(self, value: float) -> str:
+        return wording.percent(value) if self.is_probability else wording.number(value)
