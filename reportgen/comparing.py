@@ -9,6 +9,7 @@ from pathlib import Path
 from reportgen.archive import layout
 from reportgen.archive.manifest import Damaged, Manifest
 from reportgen.archive.store import load
+from reportgen.archive.writing import check_outside_runs
 from reportgen.errors import ArchiveError
 from reportgen.render.comparison import comparison_page
 from reportgen.render.documents import write_page
@@ -21,11 +22,7 @@ logger = logging.getLogger(__name__)
 
 def compare_runs(first: Path, second: Path, out: Path) -> tuple[list[Finding], list[Path]]:
     """What changed from `first` to `second`, and the files written into `out`."""
-    if any(
-        (folder / layout.MANIFEST).exists() and layout.is_run_id(folder.name)
-        for folder in (out.resolve(), *out.resolve().parents)
-    ):
-        raise ArchiveError(f"{out} is in a stored run, which must not change. Give --out another folder.")
+    check_outside_runs(out)
     before, now = _load(first), _load(second)
     report = replace(now, changes=compare(now, {"other": Earlier(before)}))
     report.findings = [finding for finding in find(report) if finding.section == "changes"]

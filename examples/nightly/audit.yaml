@@ -28,7 +28,8 @@ methods:
   pdp: {pairs: []}
   ale: {pairs: []}
   importance: {}
-  drift: {}
+  drift:                         # one month against a whole year always differs in its month
+    features: [hour, working_day, weather, temperature, humidity, wind]
 
 policy:
   - {id: accurate, metric: performance.r2, min: 0.6}

@@ -60,7 +60,10 @@ def read_entry(folder: Path, *, thorough: bool) -> Entry:
         return Entry(folder.name, None, str(error))
     if manifest.run_id != folder.name:
         return Entry(folder.name, None, f"it holds the run {manifest.run_id}")
-    problems = manifest.differences(folder) if thorough else manifest.wrong_sizes(folder)
+    try:
+        problems = manifest.differences(folder) if thorough else manifest.wrong_sizes(folder)
+    except OSError as error:
+        problems = [f"its folder cannot be read: {error.strerror}"]
     # A file that someone put beside the report fails `verify`, but the run itself is unharmed.
     problems = [problem for problem in problems if not problem.endswith(" was added")]
     return Entry(folder.name, manifest, problems[0] if problems else None)

@@ -115,6 +115,8 @@ class Summary(Stored):
     model_sha256: str | None
     # Value, lower and upper bound.
     metrics: dict[str, tuple[float, float | None, float | None]]
+    # What the reader calls the columns that those metrics name.
+    labels: dict[str, str] = {}
 
 
 class Manifest(Sealed):

@@ -6,7 +6,8 @@ from pathlib import Path
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Link, Manifest, Summary, hash_files
 from reportgen.archive.writing import publish
-from reportgen.results import Report
+from reportgen.results import Finding, Report
+from reportgen.wording import listing
 
 # The history plots the leading few features; keeping more lets a line go on when the leaders change.
 _FEATURES_KEPT = 12
@@ -38,20 +39,29 @@ def newest_approval(root: Path) -> Link | None:
 def summarise(report: Report, *, documents_failed: bool) -> Summary:
     metrics = {name: (m.value, m.lower, m.upper) for name, m in report.metrics.items() if m.value is not None}
 
-    def largest(prefix: str) -> list[str]:
+    def leading(prefix: str, sign: int = -1) -> list[str]:
         names = [name for name in metrics if name.startswith(prefix)]
-        return sorted(names, key=lambda name: -metrics[name][0])[:_FEATURES_KEPT]
+        return sorted(names, key=lambda name: sign * metrics[name][0])[:_FEATURES_KEPT]
 
     overall = [name for name in metrics if name.startswith("performance.") and name.count(".") == 1]
-    kept = [*overall, "data.rows", "drift.prediction_psi", *largest("fairness.impact_ratio.")]
-    kept += largest("drift.psi.") + largest("importance.share.")
+    by_column = leading("fairness.impact_ratio.", 1) + leading("drift.psi.") + leading("importance.share.")
+    kept = [*overall, "data.rows", "drift.prediction_psi", *by_column]
+    columns = (name.split(".", 2)[2] for name in by_column)
     return Summary(
         series=report.provenance["series"],
         as_of=report.provenance["as_of"],
         verdict=report.verdict,
         failed_rules=[verdict.id for verdict in report.verdicts if verdict.blocking],
         crashed=report.crashed + ["documents"] * documents_failed,
-        changes=[f.title for f in report.findings if f.section == "changes" and f.severity != "note"],
+        changes=[
+            _remark(report, f) for f in report.findings if f.section == "changes" and f.severity != "note"
+        ],
         model_sha256=report.provenance["model_sha256"],
         metrics={name: metrics[name] for name in kept if name in metrics},
+        labels={column: report.label(column) for column in columns if report.label(column) != column},
     )
+
+
+def _remark(report: Report, finding: Finding) -> str:
+    subjects = listing(map(report.label, finding.subjects), most=3)
+    return f"{finding.title}: {subjects}" if subjects else finding.title

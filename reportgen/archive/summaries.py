@@ -60,7 +60,8 @@ def markdown(report: Report, *, documents_failed: bool = False) -> str:
         ranked = sorted(report.verdicts, key=lambda v: (not v.blocking, v.outcome == "pass"))
         lines += ["", "| Rule | Outcome | Why |", "|---|---|---|"]
         for verdict in ranked[:_MOST_RULES]:
-            outcome = verdict.outcome.replace("_", " ")
+            warning = verdict.warning_only and verdict.outcome not in ("pass", "waived")
+            outcome = "warning" if warning else verdict.outcome.replace("_", " ")
             cells = (
                 _text(verdict.id),
                 f"**{outcome}**" if verdict.blocking else outcome,

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reportgen.archive import layout
-from reportgen.archive.manifest import Manifest
+from reportgen.archive.manifest import Approval, Manifest
 from reportgen.errors import ArchiveError
 
 logger = logging.getLogger(__name__)
@@ -21,8 +21,23 @@ logger = logging.getLogger(__name__)
 LOCK_SECONDS = 3600
 
 
+def check_outside_runs(out: Path, option: str = "--out") -> None:
+    """Refuse a folder within a stored run or approval, where any new file would fail `verify`."""
+    real = Path(os.path.realpath(out))
+    if any(map(_is_stored, (real, *real.parents))):
+        raise ArchiveError(f"{out} is in a stored run, which must not change. Give {option} another folder.")
+
+
+def _is_stored(folder: Path) -> bool:
+    """Under its own name even if damaged, or as a copy under any name. A user's manifest.json has no seal."""
+    if layout.is_run_id(folder.name) and os.path.lexists(folder / layout.RESULTS):
+        return True
+    return any(kind.link("", folder / kind.FILE).sha256 for kind in (Manifest, Approval))
+
+
 def check_writable(root: Path) -> None:
     """Refuse before the work what would be refused after it. Creates nothing."""
+    check_outside_runs(root, "output.dir")
     nearest = next(path for path in (root, *root.parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise ArchiveError(f"{nearest} is not a folder that you can write to. Choose another output.dir.")

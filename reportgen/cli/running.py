@@ -58,11 +58,11 @@ def render(
 ) -> None:
     """Draw a stored run's report again, from its results.json alone."""
     from reportgen.archive.store import load
+    from reportgen.archive.writing import check_outside_runs
     from reportgen.render.documents import write_documents
 
     report = load(run)
-    if (out / "manifest.json").exists():
-        raise ReportgenError(f"{out} is a stored run, which must not change. Give --out another folder.")
+    check_outside_runs(out)
     try:
         out.mkdir(parents=True, exist_ok=True)
         with shown_progress() as progress:

@@ -14,7 +14,7 @@ from reportgen.render.templating import render_template
 Run = dict[str, Any]
 
 HEADLINES = ("roc_auc", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
-MOST_CHARTS = 6
+MOST_CHARTS = 8
 # Past this many points, a chart keeps the lowest and the highest of each stretch.
 MOST_POINTS = 240
 NEWEST_LISTED = 40
@@ -54,7 +54,7 @@ def history_lines(runs: list[Run]) -> list[str]:
 def _text_row(run: Run, shown: list[str]) -> list[str]:
     def largest(prefix: str, write: Any) -> str:
         names = _largest([run], prefix)
-        return f"{names[0].removeprefix(prefix)} {write(_value(run, names[0]))}" if names else wording.ABSENT
+        return f"{_title(names[0], [run])} {write(_value(run, names[0]))}" if names else wording.ABSENT
 
     return [
         run["run_id"],
@@ -76,7 +76,8 @@ def _by_series(runs: list[Run]) -> dict[str, list[Run]]:
 
 
 def _remarks(run: Run) -> list[str]:
-    named = (("Failed", run["failed_rules"]), ("Crashed", run["crashed"]), ("Approved by", run["approvals"]))
+    failed = [wording.quoted(rule) for rule in run["failed_rules"]]
+    named = (("Failed", failed), ("Crashed:", run["crashed"]), ("Approved by", run["approvals"]))
     remarks = [f"{word} {wording.listing(names)}." for word, names in named if names]
     return remarks + [f"{text[:1].upper()}{text[1:]}." for text in (*run["changes"], run["problem"]) if text]
 
@@ -90,21 +91,33 @@ def _headlines(runs: list[Run]) -> list[str]:
     return [name for name in names if any(name in run["metrics"] for run in runs)]
 
 
-def _largest(runs: list[Run], prefix: str) -> list[str]:
-    """The metrics with this prefix that went highest of late, so that a one-night spike is drawn."""
+def _title(metric: str, runs: list[Run]) -> str:
+    """Short, because the heading above says what is measured. A column has its newest label."""
+
+    def label(column: str) -> str:
+        return next((run["labels"][column] for run in reversed(runs) if column in run["labels"]), column)
+
+    if metric.startswith(("importance.", "drift.psi.")):
+        return label(metric.split(".", 2)[2])
+    return "The predictions" if metric == "drift.prediction_psi" else catalogue.metric_label(metric, label)
+
+
+def _largest(runs: list[Run], prefix: str, sign: int = 1) -> list[str]:
+    """The metrics with this prefix that went highest (−1: lowest) of late, so that a spike is drawn."""
     peaks: dict[str, float] = {}
     for run in runs[-NEWEST_LISTED:]:
         for name, (value, _, _) in run["metrics"].items():
             if name.startswith(prefix):
-                peaks[name] = max(value, peaks.get(name, value))
+                peaks[name] = max(sign * value, peaks.get(name, sign * value))
     return sorted(peaks, key=lambda name: -peaks[name])[:MOST_CHARTS]
 
 
 def _series_view(name: str, runs: list[Run]) -> dict[str, Any]:
-    shown = _headlines(runs)
+    shown, drifting = _headlines(runs), _largest(runs, "drift.psi.")
     groups = {
-        "Performance and fairness": [*shown, *_largest(runs, "fairness.")[-2:], "data.rows"],
-        "Drift from the reference data": ["drift.prediction_psi", *_largest(runs, "drift.psi.")[:-1]],
+        "Performance" if shown else "Data": [*shown, "data.rows"],
+        "Fairness": _largest(runs, "fairness.", -1)[: MOST_CHARTS // 2],
+        "Drift from the reference data (PSI)": ["drift.prediction_psi", *drifting[: MOST_CHARTS - 1]],
         "Share of importance": _largest(runs, "importance.share."),
     }
     x = _positions(runs)
@@ -147,7 +160,7 @@ def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None
     low, high = numbers.min(), numbers.max()
     if not metric.startswith(("performance.", "fairness.")):
         # From zero and with some height, or mere noise would fill the chart.
-        low, high = 0.0, max(high, 1.0 if share else 0.25)
+        low, high = 0.0, max(high, 0.25)
     y = BOTTOM - (BOTTOM - TOP) * (
         (numbers - low) / (high - low) if high > low else np.full_like(numbers, 0.5)
     )
@@ -156,9 +169,8 @@ def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None
         [f"{a:.1f},{b:.1f}" for a, b in zip(x[kept], y[kept, c], strict=True)] for c in range(3)
     )
     write = wording.percent if share else wording.count if metric == "data.rows" else wording.number
-    per_feature = metric.startswith(("importance.", "drift.psi."))
     return {
-        "title": metric.split(".", 2)[2] if per_feature else catalogue.metric_label(metric),
+        "title": _title(metric, runs),
         "newest": write(_value(runs[-1], metric)),
         "low": write(low),
         "high": write(high),

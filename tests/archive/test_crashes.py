@@ -113,7 +113,7 @@ def test_a_crash_in_the_pdf_loses_neither_numbers_nor_html(project, monkeypatch,
     assert (run / "report.html").read_text(encoding="utf-8").rstrip().endswith("</html>")
     assert not (run / "report.pdf").exists()
     assert verify(project.root).differences == []
-    assert "Crashed documents" in cli("history", project.root).output
+    assert "Crashed: documents" in cli("history", project.root).output
     assert 'errors="1"' in (run / "junit.xml").read_text(encoding="utf-8")
 
 

@@ -7,8 +7,10 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 import reportgen
+from reportgen.archive.runs import summarise
 from reportgen.archive.verification import verify
 from reportgen.render.history import MOST_POINTS, NEWEST_LISTED, TOP, history_page
+from reportgen.results import Metric, Result
 from tests.archive.nights import approve, cli, compared_with, flip, reseal, snapshot
 from tests.support import finding
 
@@ -131,16 +133,16 @@ def test_the_history_escapes_text_and_writes_nothing_when_printed(project):
     project.configure(title="<script>x", policy=[{"id": "<i>rows", "metric": "data.rows", "min": 500}])
     project.run()
     page = (project.root / "index.html").read_text(encoding="utf-8")
-    assert "Failed &lt;i&gt;rows." in page
+    assert "Failed “&lt;i&gt;rows”." in page
     assert "<script>" not in page
     files = snapshot(project.root)
-    assert "Failed <i>rows." in cli("history", project.root).output
+    assert "Failed “<i>rows”." in cli("history", project.root).output
     assert snapshot(project.root) == files
 
 
 def test_a_long_history_stays_small_and_keeps_a_spike():
     quiet = {"series": "S", "verdict": "pass", "problem": None, "model_sha256": None, "documents": []}
-    quiet |= {"failed_rules": [], "crashed": [], "changes": [], "approvals": []}
+    quiet |= {"failed_rules": [], "crashed": [], "changes": [], "approvals": [], "labels": {}}
     runs = [
         quiet
         | {"run_id": f"run-{night}", "as_of": date(2020, 1, 1) + timedelta(days=night)}
@@ -153,3 +155,12 @@ def test_a_long_history_stays_small_and_keeps_a_spike():
     assert sum(float(point.split(",")[1]) == TOP for point in points) == 1
     assert page.count("<td>run-") == 1000
     assert page.partition("<details>")[0].count("<td>run-") == NEWEST_LISTED
+
+
+def test_the_history_draws_the_groups_that_fare_worst(project):
+    report = project.run()
+    ratios = {f"impact_ratio.g{number}": Metric(1 - number / 100) for number in range(20)}
+    report.results["fairness"] = Result(metrics=ratios)
+    run = vars(summarise(report, documents_failed=False))
+    run |= {"run_id": "run", "problem": None, "approvals": [], "documents": []}
+    assert re.findall(r"<b>Impact ratio by (\w+)", history_page([run, run])) == ["g19", "g18", "g17", "g16"]

@@ -5,7 +5,6 @@ import hashlib
 import json
 import shutil
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,9 @@ import yaml
 
 import reportgen
 from reportgen.archive.store import write_numbers
-from reportgen.archive.summaries import junit, markdown
 from reportgen.archive.verification import verify
 from reportgen.errors import ArchiveError
-from reportgen.results import Result, Verdict
+from reportgen.results import Result
 from tests.archive.nights import approve, cli, compared_with, snapshot
 
 
@@ -136,28 +134,3 @@ def test_the_users_own_files_are_left_alone(project, caplog):
     assert newest.name in (project.root / "reportgen-history.html").read_text(encoding="utf-8")
     assert "latest holds something that reportgen did not write" in caplog.text
     assert cli("verify", project.root).exit_code == 0
-
-
-def test_junit_fails_just_what_fails_the_run(project):
-    report = project.run()
-    report.results["pdp"] = Result(status="error", notes=["ValueError: \x00<b>"])
-    report.verdicts = [
-        Verdict("ok", "pass", False, "", ""),
-        Verdict("a|<b>\x07", "fail", True, "At least 1.", "It is [0](x)."),
-        Verdict("warning", "fail", False, "", "", warning_only=True),
-    ]
-    suite = ElementTree.fromstring(junit(report)).find("testsuite")
-    outcomes = {case.get("name"): [child.tag for child in case] for case in suite}
-    assert outcomes == {
-        "ok": [],
-        "a|<b> ": ["failure"],
-        "warning": ["skipped"],
-        "data": [],
-        "pdp": ["error"],
-        "changes": [],
-    }
-    assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["6", "1", "1", "1"]
-    lines = markdown(report).splitlines()
-    assert lines[0] == "## Fail: Nightly"
-    assert r"| a\|\<b\>  | **fail** | It is \[0\](x). |" in lines
-    assert "**Crashed:** pdp." in lines

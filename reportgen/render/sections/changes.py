@@ -11,7 +11,7 @@ from reportgen.render.figures.changes import PANELS_IN_A_ROW, draw_curves, draw_
 from reportgen.render.history import HEADLINES
 from reportgen.render.picture import picture
 from reportgen.results import Metric, Report, records
-from reportgen.review.comparison.metrics import JUDGED
+from reportgen.review.comparison.metrics import RIVALS, UNUSABLE_SHARES, is_judged
 
 Row = dict[str, Any]
 
@@ -69,8 +69,9 @@ def _side(report: Report, run: Row) -> Row:
         or inputs.get("model", {}).get("changed")
         or any(_rows(report, table, [side]) for table in ("features", "classes", "settings"))
         or any(
-            r["change"] == "better" and r["metric"].startswith(JUDGED)
-            for r in _rows(report, "metrics", [side])
+            row["change"] in ("worse", "better")
+            and (is_judged(row["metric"]) or row["metric"].startswith(UNUSABLE_SHARES))
+            for row in _rows(report, "metrics", [side])
         )
     )
     return run | {"name": SIDES[side], "counts": counts, "inputs": inputs, "differs": bool(differs)}
@@ -143,9 +144,15 @@ def _metrics(report: Report, names: dict[str, str], in_full: bool) -> list[Row]:
     """The real changes, and beside them the headline scores whether or not they moved."""
     headlines = [f"performance.{name}" for name in HEADLINES if f"performance.{name}" in report.metrics]
     headlines = headlines if in_full else headlines[:2]
-    rows = _rows(report, "metrics", names)
+    rows = [row for row in _rows(report, "metrics", names) if not row["metric"].startswith(RIVALS)]
     rows = [row for row in rows if row["change"] in _REAL or row["metric"] in headlines]
-    rows.sort(key=lambda row: (row["metric"] not in headlines, row["change"] not in _REAL))
+    rows.sort(
+        key=lambda row: (
+            row["metric"] not in headlines,
+            row["change"] not in _REAL,
+            not is_judged(row["metric"]),
+        )
+    )
     return [
         row
         | {

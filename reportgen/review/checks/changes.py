@@ -9,10 +9,11 @@ from reportgen.catalogue import metric_label
 from reportgen.catalogue.changes import SIDES
 from reportgen.results import Report, records
 from reportgen.review.check import Observation, check
-from reportgen.review.comparison.metrics import JUDGED
+from reportgen.review.comparison.metrics import UNUSABLE_SHARES, is_judged
 from reportgen.wording import about, distinct_texts, listing, percent, quoted
 
 Row = dict[str, Any]
+MATERIAL_RISE = 0.05
 _OUTCOMES = {
     "pass": "passes",
     "fail": "fails",
@@ -30,27 +31,51 @@ def _rows(report: Report, table: str, keep: Callable[[Row], bool] = bool) -> dic
     return sides
 
 
-def _since(report: Report, sides: dict[str, list[Row]], say: Callable[[list[Row]], str], key: str) -> str:
-    """One sentence for the previous run, and another only for what more differs from the baseline."""
-    sentences = []
-    told: set[Any] = set()
-    for side, rows in sides.items():
-        if fresh := [row for row in rows if row[key] not in told]:
-            sentences.append(f"Since {_name(report, side)}, {say(fresh)}.")
-            told |= {row[key] for row in fresh}
-    return " ".join(sentences)
-
-
 def _name(report: Report, side: str) -> str:
     (run,) = _rows(report, "runs")[side]
     return f"{SIDES[side]} ({run['as_of']})"
 
 
-def _cause(report: Report, sides: dict[str, list[Row]]) -> str:
-    model = report.changes.metrics.get(f"{next(iter(sides))}.model_changed")
-    if model is None:
-        return ""
-    return " The model itself was replaced." if model.value else " The model itself is the same."
+def _since(
+    report: Report,
+    sides: dict[str, list[Row]],
+    say: Callable[[list[Row]], str],
+    key: str,
+    name: Callable[[Report, str], str] = _name,
+) -> str:
+    """One sentence for the previous run, and another only for what more differs from the baseline."""
+    sentences = []
+    told: set[Any] = set()
+    for side, rows in sides.items():
+        if fresh := [row for row in rows if row[key] not in told]:
+            sentences.append(f"Since {name(report, side)}, {say(fresh)}.")
+            told |= {row[key] for row in fresh}
+    return " ".join(sentences)
+
+
+def _model_changed(report: Report, side: str) -> bool | None:
+    """None where there is no such run, or a model has no hash."""
+    metric = report.changes.metrics.get(f"{side}.model_changed")
+    return None if metric is None else bool(metric.value)
+
+
+def _rolled_back(report: Report) -> bool:
+    return _model_changed(report, "previous") is True and _model_changed(report, "baseline") is False
+
+
+def _behaviour(report: Report, table: str, keep: Callable[[Row], bool]) -> dict[str, list[Row]]:
+    """`_rows`, less the previous run after a return to the approved model: undoing a fault is no new one."""
+    sides = _rows(report, table, keep)
+    return {side: rows for side, rows in sides.items() if side != "previous" or not _rolled_back(report)}
+
+
+def _only_data_moved(report: Report, sides: dict[str, list[Row]]) -> bool:
+    return all(_model_changed(report, side) is False for side in sides)
+
+
+def _name_with_model(report: Report, side: str) -> str:
+    clause = {True: ", which had another model", False: ", which had the same model", None: ""}
+    return _name(report, side) + clause[_model_changed(report, side)]
 
 
 def _effects(report: Report, rows: list[Row], verb: str) -> str:
@@ -70,15 +95,15 @@ def _subjects(report: Report, sides: dict[str, list[Row]], say: Callable[[Row], 
 def effect_reversed(report: Report) -> Observation | None:
     """A feature's curve runs against the earlier run's, by more than sampling noise. Scores can hide this.
 
-    It is serious unless the model is known to be the same, in which case the data has moved.
+    It is serious unless the model is known to be the same, in which case the data has moved. After a
+    return to the approved model, only the baseline counts.
     """
-    if not (sides := _rows(report, "effects", lambda row: row["change"] == "reversed")):
+    if not (sides := _behaviour(report, "effects", lambda row: row["change"] == "reversed")):
         return None
-    replaced = [report.changes.metrics.get(f"{side}.model_changed") for side in sides]
     verb = "reversed: what raised the prediction now lowers it"
     return Observation(
-        "serious" if any(model is None or model.value for model in replaced) else "caution",
-        _since(report, sides, lambda rows: _effects(report, rows, verb), "feature") + _cause(report, sides),
+        "caution" if _only_data_moved(report, sides) else "serious",
+        _since(report, sides, lambda rows: _effects(report, rows, verb), "feature", _name_with_model),
         _subjects(report, sides, lambda row: "this effect has reversed"),
     )
 
@@ -104,9 +129,7 @@ def verdict_changed(report: Report) -> Observation | None:
 @check("metrics_worsened", "The model scores worse than before", section="changes", needs=("changes",))
 def metrics_worsened(report: Report) -> Observation | None:
     """A performance or fairness metric is worse than in the earlier run, by more than sampling noise."""
-    sides = _rows(
-        report, "metrics", lambda row: row["change"] == "worse" and row["metric"].startswith(JUDGED)
-    )
+    sides = _rows(report, "metrics", lambda row: row["change"] == "worse" and is_judged(row["metric"]))
 
     def move(row: Row) -> str:
         before, now = distinct_texts([row["before"], row["now"]])
@@ -122,20 +145,23 @@ def model_replaced(report: Report) -> Observation | None:
     if not (sides := _rows(report, "inputs", lambda row: row["input"] == "model" and row["changed"])):
         return None
     names = " or ".join(_name(report, side) for side in sides)
-    if "baseline" not in sides and "baseline" in _rows(report, "runs"):
+    if _rolled_back(report):
         return Observation("note", f"The model is the approved one again, and not that of {names}.")
     return Observation("caution", f"This is not the model of {names}: its SHA-256 differs.")
 
 
 @check("effect_changed", "An effect has changed", section="changes", needs=("changes",))
 def effect_changed(report: Report) -> Observation | None:
-    """A feature's curve differs in size or shape from the earlier run's, materially and beyond noise."""
-    if not (sides := _rows(report, "effects", lambda row: row["change"] == "changed")):
+    """A feature's curve differs in size or shape from the earlier run's, materially and beyond noise.
+
+    It is only a note where the model is known to be the same: then the data has moved.
+    """
+    if not (sides := _behaviour(report, "effects", lambda row: row["change"] == "changed")):
         return None
     verb = "changed by more than sampling noise"
     return Observation(
-        "caution",
-        _since(report, sides, lambda rows: _effects(report, rows, verb), "feature") + _cause(report, sides),
+        "note" if _only_data_moved(report, sides) else "caution",
+        _since(report, sides, lambda rows: _effects(report, rows, verb), "feature", _name_with_model),
         _subjects(report, sides, lambda row: f"this curve has moved by about {about(row['gap'])}"),
     )
 
@@ -143,7 +169,7 @@ def effect_changed(report: Report) -> Observation | None:
 @check("importance_moved", "The model relies on other features", section="changes", needs=("changes",))
 def importance_moved(report: Report) -> Observation | None:
     """A feature's share of the permutation importance moved by 10 points or more, beyond sampling noise."""
-    sides = _rows(report, "importance", lambda row: row["moved"])
+    sides = _behaviour(report, "importance", lambda row: row["moved"])
 
     def say(rows: list[Row]) -> str:
         ranked = sorted(rows, key=lambda row: -abs(row["now"] - row["before"]))
@@ -153,7 +179,30 @@ def importance_moved(report: Report) -> Observation | None:
         )
         return f"the share of importance went {listing(moves, most=3)}"
 
-    return Observation("caution", _since(report, sides, say, "feature")) if sides else None
+    return Observation("caution", _since(report, sides, say, "feature", _name_with_model)) if sides else None
+
+
+@check("inputs_degraded", "More values are missing or unknown", section="changes", needs=("changes",))
+def inputs_degraded(report: Report) -> Observation | None:
+    """A feature's share of missing values, or of unknown levels, rose by 5 points or more, beyond noise."""
+
+    def rose(row: Row) -> bool:
+        material = row["change"] == "worse" and row["difference"] >= MATERIAL_RISE
+        return material and row["metric"].startswith(UNUSABLE_SHARES)
+
+    def say(rows: list[Row]) -> str:
+        moves = []
+        for row in sorted(rows, key=lambda row: -row["difference"]):
+            _, kind, feature = row["metric"].split(".", 2)
+            what = "missing values" if kind == "missing" else "unknown levels"
+            moves.append(
+                f"{what} in {report.label(feature)} rose from {percent(row['before'])} to "
+                f"{percent(row['now'])}"
+            )
+        return listing(moves, most=3)
+
+    sides = _rows(report, "metrics", rose)
+    return Observation("caution", _since(report, sides, say, "metric")) if sides else None
 
 
 @check("features_changed", "The model's features or classes differ", section="changes", needs=("changes",))

@@ -40,7 +40,8 @@ def compare(report: Report, earlier: Mapping[str, Earlier | None], damaged: Sequ
     }
     if damaged:
         whole.tables["damaged"] = pd.DataFrame({"run_id": list(damaged)})
-    return whole
+    # As it will be read back, so that findings and figures get the same types before and after storing.
+    return Result.from_dict(whole.to_dict())
 
 
 def _parts(now: Report, earlier: Earlier) -> list[Result]:

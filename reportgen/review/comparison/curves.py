@@ -64,7 +64,8 @@ Points = dict[Any, tuple[float, float]]
 def _points(curve: pd.DataFrame) -> Points:
     """Each value's estimate and margin. A point too thin to have an interval gets the widest of the rest."""
     estimate, lower, upper = (curve[name].to_numpy(dtype=float) for name in ("estimate", "lower", "upper"))
-    margin = (upper - lower) / 2
+    # A partial dependence's interval is mostly that of its overall level, which centring takes away.
+    margin = curve["shape_margin"].to_numpy(dtype=float) if "shape_margin" in curve else (upper - lower) / 2
     margin = np.nan_to_num(margin, nan=np.nanmax(margin, initial=0))
     points = zip(curve["value"], estimate, margin, strict=True)
     return {None if pd.isna(value) else value: (y, m) for value, y, m in points if np.isfinite(y)}

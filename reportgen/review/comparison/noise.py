@@ -24,6 +24,15 @@ def difference(before: Metric, now: Metric) -> Metric:
     )
 
 
+def share_of_rows(share: float | None, rows: float | None) -> Metric:
+    """The share with Wilson's interval."""
+    if share is None or not rows:
+        return Metric(share)
+    pull = NormalDist().inv_cdf(0.975) ** 2 / rows
+    margin = math.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4)
+    return Metric(share, (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull))
+
+
 def widening(comparisons: int) -> float:
     """The factor on a 95% margin that leaves a 5% chance of any false alarm among so many (Bonferroni)."""
     quantile = NormalDist().inv_cdf
