@@ -29,7 +29,8 @@ def compute(audit: Audit, options: Options) -> Result:
         | {f"unrealistic.{name}": Metric(share) for name, share in unrealistic.items()},
         tables={
             "curves": tidy.stacked(
-                curves, "feature output value estimate lower upper step step_lower step_upper share"
+                curves,
+                "feature output value estimate lower upper step step_lower step_upper share shape_margin",
             ),
             "features": tidy.stacked(summaries, "feature output range strength largest_change unrealistic"),
             "surfaces": _surfaces(audit, options, chosen_pairs(audit, options.pairs, list(swept))),
@@ -51,7 +52,9 @@ def _curve(audit: Audit, name: str, sweep: Sweep) -> tidy.Columns:
             "share": sweep.shares,
         },
         tidy.with_bounds("estimate", sweep.curve.mean, sweep.curve.margin)
-        | tidy.with_bounds("step", step, np.r_[no_step, sweep.steps.margin]),
+        | tidy.with_bounds("step", step, np.r_[no_step, sweep.steps.margin])
+        # The margin of the curve once it is centred, without the uncertainty of its overall level.
+        | {"shape_margin": sweep.shape.margin},
     )
 
 

@@ -16,7 +16,7 @@ from matplotlib.ticker import Formatter, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from reportgen import wording
-from reportgen.render.style import BLUE, GREY, INK, TEXT_SIZE
+from reportgen.render.style import GREY, INK, LIGHT_BLUE, TEXT_SIZE
 
 ROW_HEIGHT = 0.185
 
@@ -127,7 +127,7 @@ def bars(
     values: ArrayLike,
     lower: ArrayLike | None = None,
     upper: ArrayLike | None = None,
-    colour: str | Sequence[str] = BLUE,
+    colour: str | Sequence[str] = LIGHT_BLUE,
 ) -> None:
     """Horizontal bars from zero, first on top, with their intervals."""
     rows = np.arange(len(labels))

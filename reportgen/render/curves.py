@@ -89,7 +89,35 @@ class Effect:
     distribution: pd.DataFrame
     # For a category: the levels drawn, from the top down, and how many are not.
     levels: list[Any]
+    # The PDP is the plainer of the two, and the ALE the safer where the PDP makes up unrealistic rows.
+    prefers_ale: bool
     levels_left_out: int = 0
+
+    @property
+    def uses_ale(self) -> bool:
+        return bool(self.ale) and (self.prefers_ale or not (self.pdp or self.ice))
+
+    def described(self, output: str) -> Curve | None:
+        """The curve that the feature's sentence goes by."""
+        return self.ale[output] if self.uses_ale else self.average(output)
+
+    @property
+    def values(self) -> set[Any]:
+        """Every value at which some method tried the feature."""
+        return {
+            value for of in (*self.ale.values(), *self.pdp.values(), self.ice) if of for value in of.values
+        }
+
+    @property
+    def crowd(self) -> tuple[float, float] | None:
+        """Where a long tail would squeeze most of a number's points together: their middle and their span."""
+        numbers = np.array(sorted(self.values - {None})) if self.numeric else np.empty(0)
+        if len(numbers) < 10:
+            return None
+        low, high = np.quantile(numbers, [0.1, 0.9])
+        if high - low > 0.2 * np.ptp(numbers):
+            return None
+        return float(np.median(numbers)), float(high - low)
 
     def average(self, output: str) -> Curve | None:
         """The PDP; without one, the mean of the ICE curves, which is the same thing."""
@@ -105,6 +133,9 @@ class Effects:
         self.report = report
         tables = report.tables
         self._described = tables["data.features"].set_index("feature")
+        self._unrealistic = next(
+            (of.subjects for of in report.findings if of.code == "correlated_features"), {}
+        )
         names = ("ale.curves", "pdp.curves", "ice.curves", "ice.spread", "data.distribution")
         self._tables = {name: tables[name].groupby("feature") for name in names if name in tables}
         # For each feature and output, the largest of the methods' measures of how far predictions move.
@@ -155,6 +186,7 @@ class Effects:
             ice=self._singles(feature, outputs[0]),
             distribution=self._rows("data.distribution", feature),
             levels=[],
+            prefers_ale=feature in self._unrealistic,
         )
         return (
             effect if effect.numeric else _leading_levels(effect, described["ordered"], described["distinct"])
@@ -164,7 +196,11 @@ class Effects:
 def _leading_levels(effect: Effect, ordered: bool, distinct: int) -> Effect:
     """The commonest levels that every method tried, in their own order or else by their effect."""
     first = effect.outputs[0]
-    curves = [curve for curve in (effect.ale.get(first), effect.average(first)) if curve is not None]
+    curves = [
+        curve
+        for curve in (effect.described(first), effect.ale.get(first), effect.average(first))
+        if curve is not None
+    ]
     tried = [set(of.values) for of in (*curves, *([effect.ice] if effect.ice else ()))]
     main = curves[0].at([value for value in curves[0].values if all(value in each for each in tried)])
     main = main.take(sorted(np.argsort(-main.share, kind="stable")[:MOST_LEVELS]))

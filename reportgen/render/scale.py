@@ -15,6 +15,9 @@ def split_unit(label: str) -> tuple[str, str]:
 
 
 def with_unit(text: str, unit: str) -> str:
+    if unit:
+        # A number with a unit is no year, so it gets its separator back.
+        text = re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", text)
     if unit in ("$", "£", "€", "¥"):
         return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
     return text + unit if unit in ("", "%") else f"{text}\u00a0{unit}"
@@ -54,6 +57,10 @@ class Scale:
         if self.name == "prediction":
             return "Prediction" if self.target.lower() == "prediction" else f"Predicted {self.target}"
         return self.noun.capitalize() + ("" if output is None else f" of {wording.quoted(output)}")
+
+    def axis_title(self, output: str | None, letters: int = 26) -> str:
+        """`title`, without the name where that is too long for an axis. The caption always has it."""
+        return title if len(title := self.title(output)) <= letters else self.noun.capitalize()
 
     @property
     def change_unit(self) -> str:

@@ -95,6 +95,12 @@ def _describe(audit: Audit, column: Coded, allowed: np.ndarray) -> str:
     if len(positions) == 0:
         return "missing"
     limits = []
+    if (
+        len(positions) == 1
+        and column.counts[positions[0]] >= ANONYMOUS_ROWS
+        and not (column.numbers % 1).any()
+    ):
+        return value_text(column.numbers[positions[0]], 17) + (", or missing" if or_missing else "")
     if positions[0] > 0:
         limits.append(f"over {_cut_after(column, positions[0] - 1)}")
     if positions[-1] < column.present - 1:

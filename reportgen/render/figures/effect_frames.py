@@ -4,6 +4,7 @@ The axes are placed by hand, because a report has many panels and automatic layo
 drawing time.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,20 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from reportgen.render.charts import fit, fit_all, label_rows, number_axis, text_width, tick_texts
 from reportgen.render.curves import Curve, Effect
 from reportgen.render.scale import Scale
-from reportgen.render.style import GREY, MUTED, ORANGE, line_style, point_style
-from reportgen.wording import percent
+from reportgen.render.style import GREY, MUTED, ORANGE, TEXT_SIZE, line_style, point_style
+from reportgen.wording import decimals_for, percent
 
 # In inches.
-LEVEL_HEIGHT = 0.135
+LEVEL_HEIGHT = 0.145
 STRIP_HEIGHT = 0.14
 TITLE_HEIGHT = 0.2
 LEGEND_HEIGHT = 0.18
-FOOT_HEIGHT = 0.34
+FOOT_HEIGHT = 0.4
 
 _PDP_LINE: dict[str, Any] = {"color": ORANGE, "linestyle": (0, (4, 1.5))}
 _PDP_POINT: dict[str, Any] = {
@@ -37,7 +38,11 @@ _PDP_POINT: dict[str, Any] = {
 
 
 def height(effect: Effect) -> float:
-    body = 1.08 if effect.numeric else LEVEL_HEIGHT * max(len(effect.levels), 3)
+    body = (
+        1.4
+        if effect.numeric
+        else LEVEL_HEIGHT * (len(effect.levels) + 1.2) * (1 + 0.2 * (len(effect.outputs) - 1))
+    )
     return body + TITLE_HEIGHT + FOOT_HEIGHT + LEGEND_HEIGHT * (len(effect.outputs) > 1)
 
 
@@ -56,14 +61,12 @@ class _Placed:
 class AlongNumbers(_Placed):
     def __init__(self, figure: Figure, effect: Effect) -> None:
         super().__init__(figure, effect)
-        curves = [*effect.ale.values(), *effect.pdp.values(), *([effect.ice] if effect.ice else ())]
-        values = {value for curve in curves for value in curve.values}
-        self.has_missing = None in values
-        self.numbers = np.array(sorted(values - {None}), dtype=float)
-        self.low, self.high = self.numbers[0], self.numbers[-1]
+        self.has_missing, self.crowd = None in effect.values, effect.crowd
+        self.numbers = np.array(sorted(effect.values - {None}), dtype=float)
+        self.low, self.high = self._stretched(self.numbers[[0, -1]])
         self.span = (self.high - self.low) or 1.0
         # "Missing" stands apart, to the right of the numbers.
-        self.missing_at = self.high + 0.2 * self.span
+        self.missing_at = self.high + 0.22 * self.span
 
     style = staticmethod(line_style)
     average_style = _PDP_LINE
@@ -82,35 +85,53 @@ class AlongNumbers(_Placed):
         return axes
 
     def _extent(self) -> tuple[float, float]:
-        return self.low - 0.04 * self.span, self.high + (0.3 if self.has_missing else 0.04) * self.span
+        return self.low - 0.04 * self.span, self.high + (0.36 if self.has_missing else 0.04) * self.span
+
+    def _stretched(self, numbers: np.ndarray) -> np.ndarray:
+        """Where numbers go along the axis: evenly, or with a long tail drawn in as a logarithm would."""
+        return numbers if self.crowd is None else np.arcsinh(2 * (numbers - self.crowd[0]) / self.crowd[1])
+
+    def _tick_choices(self) -> Iterator[np.ndarray]:
+        """Round values for the ticks, from many to few."""
+        for most in (5, 4, 3, 2, 1):
+            if self.crowd is None:
+                locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=not (self.numbers % 1).any())
+                yield np.array(locator.tick_values(self.low, self.high))
+            else:
+                even = np.linspace(self.low, self.high, most + 1)
+                values = np.sinh(even) * self.crowd[1] / 2 + self.crowd[0]
+                decimals = [
+                    min(decimals_for(abs(value - self.crowd[0]) or 1, 1), decimals_for(self.crowd[1], 2))
+                    for value in values
+                ]
+                yield np.unique(
+                    [round(value, places) for value, places in zip(values, decimals, strict=True)]
+                )
 
     def _label(self, axes: Axes) -> None:
-        room = axes.get_position().width * self.figure.get_figwidth() / (1.4 if self.has_missing else 1.08)
-        for most in (5, 4, 3, 2, 1):
-            locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=not (self.numbers % 1).any())
-            ticks = np.array(locator.tick_values(self.low, self.high))
-            reach = self.high - 0.08 * self.span if self.has_missing else self.high + 0.04 * self.span
-            ticks = ticks[(ticks >= self.low - 0.04 * self.span) & (ticks <= reach)]
-            texts = tick_texts(ticks)
-            widest = max((text_width(self.figure, text) for text in texts), default=0)
-            if len(ticks) < 2 or (ticks[1] - ticks[0]) / self.span * room > widest + 0.06:
+        start, end = self._extent()
+        per_unit = axes.get_position().width * self.figure.get_figwidth() / (end - start)
+        reach = self.high + (-0.04 if self.has_missing else 0.04) * self.span
+        for values in self._tick_choices():
+            values = values[(self._stretched(values) >= start) & (self._stretched(values) <= reach)]
+            ticks = np.array([*self._stretched(values), *[self.missing_at] * self.has_missing])
+            texts = np.array([*tick_texts(values), *["missing"] * self.has_missing])
+            half = np.array([text_width(self.figure, text) * 7 / TEXT_SIZE / 2 for text in texts])
+            if (np.diff(ticks) * per_unit > half[1:] + half[:-1] + 0.06).all():
                 break
-        # A long label at either end would leave the chart.
-        inside = (
-            np.minimum(ticks - self.low, self._extent()[1] - ticks) / self.span * room + 0.14 > widest / 2
-        )
-        ticks, texts = ticks[inside], [text for text, kept in zip(texts, inside, strict=True) if kept]
-        axes.xaxis.set_major_locator(FixedLocator([*ticks, *[self.missing_at] * self.has_missing]))
-        axes.set_xticklabels([*texts, *["missing"] * self.has_missing])
+        # A long label at either end would leave the figure.
+        inside = (np.minimum(ticks - start, end - ticks) * per_unit + 0.11 > half) | (texts == "missing")
+        axes.set_xticks(ticks[inside], texts[inside])
         axes.set_xlim(self._extent())
-        axes.set_xlabel(fit(self.effect.label, 30))
+        axes.set_xlabel(fit(self.effect.label, 30), size=7, labelpad=2)
+        axes.tick_params(labelsize=7)
 
     def _density(self, axes: Axes) -> None:
         rows = self.effect.distribution
         binned, listed = rows[rows["lower_edge"].notna()], rows[rows["lower_edge"].isna()]
         # Square roots keep a thin tail visible beside a value that most rows have.
         if len(binned):
-            edges = [*binned["lower_edge"], binned["upper_edge"].iloc[-1]]
+            edges = self.positions([*binned["lower_edge"], binned["upper_edge"].iloc[-1]])
             axes.stairs(np.sqrt(binned["share"]), edges, fill=True, color=GREY)
         axes.vlines(
             self.positions(listed["value"].tolist()), 0, np.sqrt(listed["share"]), GREY, linewidth=1.8
@@ -121,7 +142,7 @@ class AlongNumbers(_Placed):
         self._label(axes)
 
     def positions(self, values: list) -> np.ndarray:
-        return np.array([self.missing_at if value is None else value for value in values], dtype=float)
+        return np.nan_to_num(self._stretched(np.array(values, dtype=float)), nan=self.missing_at)
 
     def curve(self, axes: Axes, curve: Curve, style: dict, interval: bool = True, offset: float = 0) -> None:
         present = curve.present()
@@ -152,7 +173,7 @@ class AlongNumbers(_Placed):
 
     def finish(self, axes: Axes, unit: str, scale: Scale, absolute: bool) -> None:
         _measure(axes.yaxis, scale, absolute)
-        axes.set_ylabel(fit(unit, 22), size=7, labelpad=2)
+        axes.set_ylabel(fit(unit, 28), size=7, labelpad=2)
         axes.tick_params(axis="y", labelsize=7)
 
 
@@ -205,7 +226,7 @@ class DownLevels(_Placed):
 
     def finish(self, axes: Axes, unit: str, scale: Scale, absolute: bool) -> None:
         _measure(axes.xaxis, scale, absolute)
-        axes.set_xlabel(fit(unit, 26), size=7)
+        axes.set_xlabel(fit(unit, 26), size=7, labelpad=2)
         axes.tick_params(axis="x", labelsize=7)
 
 
@@ -219,7 +240,7 @@ def _faint(paths: np.ndarray) -> LineCollection:
 def _measure(axis: Axis, scale: Scale, absolute: bool) -> None:
     axis.axes.autoscale_view()
     is_share = scale.is_probability
-    ticks = 4 if axis.axis_name == "y" else 3
+    ticks = 5 if axis.axis_name == "y" else 4
     number_axis(
         axis,
         ticks=ticks,

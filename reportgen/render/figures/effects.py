@@ -30,7 +30,7 @@ def panel(figure: Figure, effect: Effect, scale: Scale, limits: tuple[float, flo
         absolute = chart is _predictions
         if absolute:
             frame.set_limits(axes, limits)
-        unit = scale.title(effect.outputs[0] if len(colours) == 1 else None)
+        unit = scale.axis_title(effect.outputs[0] if len(colours) == 1 else None)
         change = "Change" + (" (points)" if scale.is_probability else "")
         frame.finish(axes, unit if absolute else change, scale, absolute)
     if len(effect.outputs) > 1:
@@ -56,7 +56,22 @@ def _average(frame: Frame, axes: Axes, effect: Effect, styles: Styles) -> None:
     _by_class(frame, axes, effect.ale, styles)
     for curve in averages.values():
         frame.curve(axes, curve, frame.average_style, interval=not effect.ale)
-    axes.set_title("Average effect")
+    if not (effect.ale and averages):
+        axes.set_title("Average effect (ALE)" if effect.ale else "Average effect (PDP)")
+        return
+    # The legend serves as the title.
+    axes.legend(
+        [Line2D([], [], **frame.style(0)), Line2D([], [], **frame.average_style)],
+        ["ALE", "PDP"],
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        borderpad=0.1,
+        handletextpad=0.4,
+        columnspacing=1,
+        handlelength=1.8,
+        prop={"weight": 600, "size": 8.5},
+    )
 
 
 def _predictions(frame: Frame, axes: Axes, effect: Effect, styles: Styles) -> None:
@@ -69,7 +84,7 @@ def _predictions(frame: Frame, axes: Axes, effect: Effect, styles: Styles) -> No
         _by_class(frame, axes, effect.pdp, styles)
     elif curve := effect.average(effect.outputs[0]):
         frame.curve(axes, curve, _average_style(frame, effect, styles))
-    axes.set_title("PDP" if ice is None else "PDP over single rows")
+    axes.set_title("PDP" if ice is None else "PDP and ICE")
 
 
 def _centred(frame: Frame, axes: Axes, effect: Effect, styles: Styles) -> None:
@@ -85,7 +100,7 @@ def _centred(frame: Frame, axes: Axes, effect: Effect, styles: Styles) -> None:
         spread = ice.centred_deviation
         frame.band(axes, ice.values, average.estimate - spread, average.estimate + spread)
     frame.curve(axes, average, _average_style(frame, effect, styles), interval=False)
-    axes.set_title("Single rows, centred")
+    axes.set_title("Centred ICE")
 
 
 def _average_style(frame: Frame, effect: Effect, styles: Styles) -> dict:

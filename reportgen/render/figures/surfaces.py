@@ -15,7 +15,7 @@ from reportgen.render.scale import Scale
 from reportgen.render.style import DIVERGING, GREY, SEQUENTIAL
 from reportgen.wording import distinct_texts
 
-LEVEL_WIDTH = 20
+LEVEL_WIDTH = 22
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Surface:
 
 def height(surfaces: Mapping[str, Surface]) -> float:
     turned = [surface.upright() for surface in surfaces.values()]
-    rows = max(1.3 if of.first.numeric else 0.135 * len(of.first.values) for of in turned)
-    return max(rows, 1.0) + (0.65 if turned[0].second.numeric else 1.35)
+    rows = max(1.5 if of.first.numeric else 0.15 * len(of.first.values) for of in turned)
+    return max(rows, 1.2) + (0.65 if turned[0].second.numeric else 1.35)
 
 
 def pair(figure: Figure, surfaces: Mapping[str, Surface], scale: Scale, output: str) -> None:
@@ -71,7 +71,9 @@ def pair(figure: Figure, surfaces: Mapping[str, Surface], scale: Scale, output: 
             points=is_share and not absolute,
             signed=not absolute,
         )
-        bar.set_label(fit(scale.title(output), 24) if absolute else "Change" + " (points)" * is_share, size=7)
+        bar.set_label(
+            fit(scale.axis_title(output, 22)) if absolute else "Change" + " (points)" * is_share, size=7
+        )
         room = figure.get_figwidth() / len(surfaces) - (1.3 if surface.first.numeric else 2.1)
         _label(figure, axes.xaxis, surface.second, room)
         _label(figure, axes.yaxis, surface.first, 1.2)

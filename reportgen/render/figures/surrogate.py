@@ -10,9 +10,9 @@ from reportgen.render.style import BLUE, GREY, MUTED, PALE
 from reportgen.wording import percent
 
 # In inches.
-LEAF_HEIGHT = 0.31
+LEAF_HEIGHT = 0.37
 BOX_WIDTH = 0.95
-LEAF_WIDTH = 1.35
+LEAF_WIDTH = 1.2
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def _draw(axes: Axes, node: Node, left: float, top: float, step: float) -> float
     if not node.children:
         middle, end = top + LEAF_HEIGHT / 2, axes.get_xlim()[1] - LEAF_WIDTH
         axes.plot([left, end], [middle, middle], color=GREY, linewidth=0.8)
-        axes.text(end + 0.04, middle - 0.01, fit(node.outcome, 22), va="baseline", weight=600, color=BLUE)
+        axes.text(end + 0.04, middle - 0.01, fit(node.outcome, 20), va="baseline", weight=600, color=BLUE)
         axes.text(
             end + 0.04, middle + 0.1, f"{percent(node.share)} of rows", va="baseline", size=7, color=MUTED
         )
@@ -72,7 +72,7 @@ def _draw(axes: Axes, node: Node, left: float, top: float, step: float) -> float
         )
     middle = sum(ends) / 2
     axes.plot([fork, fork], ends, color=GREY, linewidth=0.8)
-    axes.barh(middle, BOX_WIDTH, 0.25, left, color=PALE, zorder=3)
+    axes.barh(middle, BOX_WIDTH, 0.3, left, color=PALE, zorder=3)
     axes.text(
         fork, middle, fit(node.question, 17, lines=2), ha="center", va="center", size=7.5, linespacing=0.95
     )

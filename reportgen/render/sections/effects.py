@@ -33,6 +33,7 @@ def build(report: Report) -> dict[str, Any]:
             "subject": scale.subject(effect.outputs[0] if len(colours) == 1 else None),
             "single_output": effect.outputs[0] if len(colours) > 1 and effect.ice else None,
             "classes_drawn": len(effect.outputs),
+            "stretched": effect.crowd is not None,
             "levels_drawn": len(effect.levels),
             "levels_left_out": effect.levels_left_out,
         }
@@ -63,24 +64,16 @@ def _ranked(report: Report, size: pd.Series) -> list[str]:
 
 
 def _described(report: Report, name: str, effect: Effect, scale: Scale) -> dict[str, Any]:
-    remarks = {
-        found.code: found.subjects[name]
-        for found in report.findings
-        if found.section == "effects" and name in found.subjects
-    }
-    # The PDP is the plainer of the two, and the ALE the safer where the PDP makes up unrealistic rows.
-    use_ale = bool(effect.ale) and (
-        "correlated_features" in remarks or effect.average(effect.outputs[0]) is None
-    )
-    curves = {output: effect.ale[output] if use_ale else effect.average(output) for output in effect.outputs}
+    remarks = [of.subjects[name] for of in report.findings if of.section == "effects" and name in of.subjects]
+    curves = {output: effect.described(output) for output in effect.outputs}
     least = NEGLIGIBLE * (report.data.metrics["prediction_sd"].value or 0)
     notable = {output: curve for output, curve in curves.items() if curve and np.ptp(curve.estimate) > least}
     strongest = max(notable, key=lambda output: np.ptp(notable[output].estimate), default=None)
     return {
         "feature": name,
         "sentence": strongest is not None and _sentence(effect, notable[strongest], scale, strongest),
-        "source": "ALE" if use_ale else "PDP",
-        "remarks": list(remarks.values()),
+        "source": "ALE" if effect.uses_ale else "PDP",
+        "remarks": remarks,
     }
 
 

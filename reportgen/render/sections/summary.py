@@ -13,12 +13,16 @@ MOST_RULES = 4
 TILES = 4
 MOST_DRIVERS = 6
 # The letters of verdicts and findings beyond which page one has no room left for a chart.
-ROOM_FOR_CHART = 1500
+ROOM_FOR_CHART = 1700
 
 _HEADLINES = {
-    "regression": ("performance.r2", "performance.mae", "performance.rmse"),
-    "binary": ("performance.roc_auc", "performance.accuracy", "performance.brier"),
-    "multiclass": ("performance.accuracy", "performance.roc_auc", "performance.log_loss"),
+    "regression": {"r2": "Variance explained (R²)", "mae": "Average miss", "rmse": "Root mean squared error"},
+    "binary": {"roc_auc": "Ranking (ROC AUC)", "accuracy": "Accuracy", "recall": "Positive cases found"},
+    "multiclass": {
+        "accuracy": "Accuracy",
+        "roc_auc": "Ranking (ROC AUC)",
+        "recall": "Mean recall of a class",
+    },
 }
 
 
@@ -71,9 +75,9 @@ def _tile(label: str, metric: Metric, percent: bool = False) -> dict[str, str]:
 def _tiles(report: Report) -> list[dict[str, str]]:
     metrics = _measured(report, "")
     scores = [
-        _tile(catalogue.metric_label(name), metrics[name], percent=name.endswith("accuracy"))
-        for name in _HEADLINES[report.model["task"]]
-        if name in metrics
+        _tile(label, metrics[f"performance.{name}"], percent=name in ("accuracy", "recall"))
+        for name, label in _HEADLINES[report.model["task"]].items()
+        if f"performance.{name}" in metrics
     ]
     others = []
     ratios = {name: of for name, of in _measured(report, "fairness.impact_ratio.").items() if "+" not in name}

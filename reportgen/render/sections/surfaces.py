@@ -1,5 +1,6 @@
 """Pairs of features, as surfaces."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ def _pair(report: Report, names: tuple[str, str], tables: dict[str, pd.DataFrame
     surfaces = {
         method: _surface(report, names, rows[rows["output"] == output]) for method, rows in tables.items()
     }
+    if len(surfaces) == 2:
+        surfaces["pdp"] = _in_order_of(surfaces["pdp"], surfaces["ale"])
     view: dict[str, Any] = {
         "features": list(names),
         "subject": scale.subject(output),
@@ -65,6 +68,17 @@ def _surface(report: Report, names: tuple[str, str], rows: pd.DataFrame) -> Surf
             heights = (np.delete(heights, 0, axis) + np.delete(heights, -1, axis)) / 2
         counts = rows["count"].dropna().to_numpy().reshape(heights.shape)
         heights = np.where(counts > 0, heights, np.nan)
+    return Surface(sides[0], sides[1], heights)
+
+
+def _in_order_of(surface: Surface, other: Surface) -> Surface:
+    """With its levels in the other's order, so that the two can be read side by side."""
+    sides, heights = [], surface.heights
+    for axis, (side, leading) in enumerate(((surface.first, other.first), (surface.second, other.second))):
+        rank = {} if side.numeric else {value: at for at, value in enumerate(leading.values)}
+        order = np.argsort([rank.get(value, len(rank)) for value in side.values], kind="stable")
+        sides.append(replace(side, values=[side.values[at] for at in order]))
+        heights = heights.take(order, axis)
     return Surface(sides[0], sides[1], heights)
 
 

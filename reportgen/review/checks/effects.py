@@ -27,7 +27,7 @@ def _notable(report: Report, method: str) -> list[str]:
     return list(strength[strength > _slight(report)].sort_values(ascending=False).index)
 
 
-@check("ice_disagree", "An average hides opposite effects", section="effects", needs=("ice",))
+@check("ice_disagree", "An average hides much of an effect", section="effects", needs=("ice",))
 def ice_disagree(report: Report) -> Observation | None:
     """A feature moves single predictions by over 15% of their standard deviation, and either a fifth of the
     curves run against their average (a caution) or the average shows under a quarter of the movement."""
@@ -47,13 +47,11 @@ def ice_disagree(report: Report) -> Observation | None:
             )
     if opposed:
         names = listing(map(report.label, opposed))
-        message = (
-            f"The same change in {names} raises some predictions and lowers others; read the single curves."
-        )
+        message = f"The same change in {names} raises some predictions and lowers others."
         return Observation("caution", message, opposed | hidden)
     if hidden:
         names = listing(map(report.label, hidden))
-        message = f"The effect of {names} is large in some rows and small in others; read the single curves."
+        message = f"The effect of {names} is large in some rows and small in others."
         return Observation("note", message, hidden)
     return None
 
@@ -116,7 +114,11 @@ def correlated_features(report: Report) -> Observation | None:
     if not shares:
         return None
     extent = f"{'up to ' * (len(shares) > 1)}{percent(max(shares.values()))}"
-    advice = "go by the ALE, which avoids them" if report.ok("ale") else "the ALE method would avoid them"
+    advice = (
+        "go by the local effect (ALE), which avoids them"
+        if report.ok("ale")
+        else "the ALE method would avoid them"
+    )
     return Observation(
         "note" if report.ok("ale") else "caution",
         f"For {listing(map(report.label, shares))}, {extent} of the rows behind the partial dependence are "
