@@ -10,7 +10,7 @@ from reportgen.errors import KeyPath
 
 TITLE = "Performance by segment"
 
-LOSS_LABELS = {"mae": "mean absolute error", "brier": "Brier score", "error_rate": "error rate"}
+LOSS_LABELS = {"mae": "mean absolute error", "brier": "error (Brier score)", "error_rate": "error rate"}
 
 
 class Options(MethodOptions):

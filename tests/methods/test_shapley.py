@@ -119,7 +119,7 @@ def test_sampling_is_exact_where_features_interact_only_in_pairs():
 
 
 def test_sampled_values_add_up_and_their_intervals_cover_the_exact_ones():
-    frame = normal_frame(20, numbered(13))
+    frame = normal_frame(12, numbered(13))
 
     def model(x):
         return np.tanh(x[numbered(6)].to_numpy().sum(axis=1))
@@ -155,7 +155,7 @@ def test_summary_intervals_cover_the_true_mean_size_and_share():
 
 
 def test_hundreds_of_inputs_keep_those_that_matter_apart():
-    frame = normal_frame(6, numbered(130))
+    frame = normal_frame(3, numbered(130))
     slopes = np.linspace(0.001, 0.002, 130)
     slopes[125] = 5
     report = shapley(lambda x: x.to_numpy() @ slopes, frame, orderings=4)

@@ -1,12 +1,12 @@
 """Seeded simulations of the intervals' coverage and of false alarms.
 
 Samples are drawn with replacement from a large fixed population, whose true figures come from other
-libraries. `python -m tests.outcomes.simulations` prints the tables of docs/evidence.md.
+libraries. `python -m tests.outcomes.simulations` prints the figures of docs/evidence.md.
 """
 
 import sys
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,9 @@ def _coverage(population, truth, measure, rows, runs):
 
     for _ in range(runs):
         found = measure(*map(draw, population))
-        covered.update(name for name, value in truth.items() if found[name].lower <= value <= found[name].upper)
+        covered.update(
+            name for name, value in truth.items() if found[name].lower <= value <= found[name].upper
+        )
     return {name: covered[name] / runs for name in truth}
 
 
@@ -60,7 +62,11 @@ def binary(weighted=False):
         "over_challenger.roc_auc": sk.roc_auc_score(y, p, **w) - sk.roc_auc_score(y, frame["q"], **w),
         "over_baseline.brier": np.cov(y, aweights=frame["w"], ddof=0) - sk.brier_score_loss(y, p, **w),
     }
-    return [frame], truth, lambda rows: compute("performance", BINARY, rows, challenger=column_model("q")).metrics
+    return (
+        [frame],
+        truth,
+        lambda rows: compute("performance", BINARY, rows, challenger=column_model("q")).metrics,
+    )
 
 
 def weighted():
@@ -98,7 +104,11 @@ def regression():
         "mean_error": np.mean(p - y),
         "over_baseline.rmse": y.std() - sk.root_mean_squared_error(y, p),
     }
-    return [pd.DataFrame({"p": p, "y": y})], truth, lambda rows: compute("performance", REGRESSION, rows).metrics
+    return (
+        [pd.DataFrame({"p": p, "y": y})],
+        truth,
+        lambda rows: compute("performance", REGRESSION, rows).metrics,
+    )
 
 
 def _grouped_people(rng, rows, tilt):
@@ -121,7 +131,9 @@ def _fairness(tilt):
             f"impact_ratio.{name}": rates.min() / rates.max() if tilt else 1,
             f"selection_gap.{name}": np.ptp(rates) if tilt else 0,
             f"equalized_odds_gap.{name}": max(hits, slips) if tilt else 0,
-            f"calibration_gap.{name}": np.ptp((frame["p"] - frame["y"]).groupby(frame[name]).mean()) if tilt else 0,
+            f"calibration_gap.{name}": np.ptp((frame["p"] - frame["y"]).groupby(frame[name]).mean())
+            if tilt
+            else 0,
         }
     truth["proxy_strength.two"] = association(pd.crosstab(frame["two"], frame["x"])) if tilt else 0
     options = {"groups": ["two", "four"], "others": ["two", "four"], "intersections": False}
@@ -212,7 +224,12 @@ def drift_false_alarms(rows, runs, features=15):
         frame = unchanged(rng, 2 * rows, features)
         result = compute("drift", BINARY, frame[rows:], reference=frame[:rows])
         highest = max(metric.lower for name, metric in result.metrics.items() if "psi" in name)
-        seen.update({"`drift.psi.*` at most 0.1": int(highest > 0.1), "`drift.psi.*` at most 0.25": int(highest > 0.25)})
+        seen.update(
+            {
+                "`drift.psi.*` at most 0.1": int(highest > 0.1),
+                "`drift.psi.*` at most 0.25": int(highest > 0.25),
+            }
+        )
         seen["any drift finding"] += bool(alarms("drift", BINARY, result))
     return {name: times / runs for name, times in seen.items()}
 
@@ -229,8 +246,12 @@ def parity_false_alarms(rows, runs):
         )
         result = compute("fairness", BINARY, frame, groups=groups, others=groups, favourable="1")
         found = result.metrics.items()
-        seen["`fairness.impact_ratio.*` at least 0.8"] += any(m.upper < 0.8 for n, m in found if "impact" in n)
-        seen["`fairness.equalized_odds_gap.*` at most 0.1"] += any(m.lower > 0.1 for n, m in found if "odds" in n)
+        seen["`fairness.impact_ratio.*` at least 0.8"] += any(
+            m.upper < 0.8 for n, m in found if "impact" in n
+        )
+        seen["`fairness.equalized_odds_gap.*` at most 0.1"] += any(
+            m.lower > 0.1 for n, m in found if "odds" in n
+        )
         seen["any fairness finding"] += bool(alarms("fairness", BINARY, result))
     return {name: times / runs for name, times in seen.items()}
 
@@ -245,17 +266,46 @@ def segment_false_alarms(rows, runs, features=15):
     return {"a weak segment confirmed": confirmed / runs}
 
 
-def main(runs=1_000):
-    sizes = (300, 3_000)
-    for scenario in SCENARIOS:
-        small, large = (coverage(scenario, rows, runs) for rows in sizes)
+def applicants(rng, rows, *, shift=0.0, income_gap=0.0, proxy=0.0):
+    female = rng.random(rows) < 0.5
+    frame = pd.DataFrame(
+        {
+            "income": rng.normal(size=rows) - income_gap * female,
+            "debt": rng.normal(size=rows) + shift,
+            "hobby": np.where(rng.random(rows) < proxy, female, rng.random(rows) < 0.5).astype(int),
+            "sex": np.where(female, "female", "male"),
+        }
+    )
+    frame["p"] = expit(2 * frame["income"] - frame["debt"])
+    return frame.assign(y=(rng.random(rows) < frame["p"]).astype(int))
+
+
+def planted_faults(rows, runs):
+    """The shares of runs in which each fault fails its rule."""
+    rng, seen = np.random.default_rng(rows), Counter()
+    options = {"groups": ["sex"], "others": ["sex"], "favourable": "1"}
+    for _ in range(runs):
+        before, after = applicants(rng, rows), applicants(rng, rows, shift=0.8)
+        moved = compute("drift", BINARY, after, reference=before, features=["debt"]).metrics
+        biased = compute("fairness", BINARY, applicants(rng, rows, income_gap=0.6), **options).metrics
+        leaky = compute("fairness", BINARY, applicants(rng, rows, proxy=0.6), **options).metrics
+        seen["shift"] += moved["psi.debt"].lower > 0.25
+        seen["bias"] += biased["impact_ratio.sex"].upper < 0.8
+        seen["proxy"] += leaky["proxy_strength.sex"].lower > 0.3
+    return {name: times / runs for name, times in seen.items()}
+
+
+def main(names):
+    """Print the named simulations, or all, at 300 and at 3,000 rows."""
+    simulations = {of.__name__: partial(coverage, of, runs=500) for of in SCENARIOS} | {
+        of.__name__: partial(of, runs=200)
+        for of in (drift_false_alarms, parity_false_alarms, segment_false_alarms, planted_faults)
+    }
+    for title in names or simulations:
+        small, large = map(simulations[title], (300, 3_000))
         for name in small:
-            print(f"| {scenario.__name__} | {name} | {small[name]:.1%} | {large[name]:.1%} |", flush=True)
-    for simulate in (drift_false_alarms, parity_false_alarms, segment_false_alarms):
-        small, large = (simulate(rows, runs // 2) for rows in sizes)
-        for name in small:
-            print(f"| {name} | {small[name]:.1%} | {large[name]:.1%} |", flush=True)
+            print(f"| {title} | {name} | {small[name]:.1%} | {large[name]:.1%} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1:])

@@ -66,7 +66,9 @@ def test_figures_equal_fairlearns(attributes, favourable):
         "precision_gap": theirs.difference()["precision"],
         "accuracy_gap": theirs.difference()["accuracy"],
     }
-    assert {metric: result.metrics[f"{metric}.{name}"].value for metric in expected} == pytest.approx(expected)
+    assert {metric: result.metrics[f"{metric}.{name}"].value for metric in expected} == pytest.approx(
+        expected
+    )
     assert all(find_metric(f"fairness.{metric}") for metric in result.metrics)
 
 
@@ -80,7 +82,9 @@ def test_calibration_by_group_is_of_the_favourable_class():
 
 def test_the_gap_has_newcombes_published_interval():
     # Newcombe (1998), Statistics in Medicine 17, table II (a): 56/70 against 48/80.
-    frame = pd.DataFrame({"g": ["a"] * 70 + ["b"] * 80, "p": [1.0] * 56 + [0.0] * 14 + [1.0] * 48 + [0.0] * 32})
+    frame = pd.DataFrame(
+        {"g": ["a"] * 70 + ["b"] * 80, "p": [1.0] * 56 + [0.0] * 14 + [1.0] * 48 + [0.0] * 32}
+    )
     result = fairness(frame, ["g"])
     gap = result.metrics["selection_gap.g"]
     assert (gap.lower, gap.upper) == pytest.approx((0.0524, 0.3339), abs=5e-5)
@@ -127,7 +131,7 @@ def test_a_number_is_cut_into_bands_and_blanks_are_a_group():
     assert table["count"].to_dict() == {
         "under 25": (age < 25).sum(),
         "25 to 59": ((age >= 25) & (age < 60)).sum(),
-        "60 and over": (age >= 60).sum(),
+        "60 or more": (age >= 60).sum(),
         "(missing)": 10,
     }
     assert table["small"].tolist() == [False, False, False, True]
@@ -200,7 +204,10 @@ def test_groups_of_a_few_people_are_withheld_on_request():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"favourable": "aproved"}, '"aproved" is not an outcome of this model. Write "approved" or "declined"'),
+        (
+            {"favourable": "aproved"},
+            '"aproved" is not an outcome of this model. Write "approved" or "declined"',
+        ),
         ({"bands": {"sex": [1]}}, '"sex" does not hold numbers'),
         ({"bands": {"x": [1]}}, '"x" is not a column that fairness is given'),
         ({"cutoff": 0.4}, "Classifiers use model.threshold"),
@@ -216,3 +223,13 @@ def test_a_regressions_favourable_outcome_is_a_side():
     model = LinearRegression().fit(frame[["x"]], frame["p"])
     with pytest.raises(ConfigError, match='Write "high" or "low"'):
         audit(model, frame, {"fairness": {"groups": ["sex"], "favourable": "1"}})
+
+
+def test_an_attribute_that_has_lost_its_groups_cannot_slip_past_a_wildcard():
+    frame = population(tilt=0).assign(race="a")
+    model = LogisticRegression().fit(frame[["x"]], frame["y"])
+    policy = [{"id": "parity", "metric": "fairness.impact_ratio.*", "min": 0.5}]
+    methods = {"fairness": {"groups": ["sex", "race"], "favourable": 1}}
+    (verdict,) = audit(model, frame, methods, data={"target": "y"}, policy=policy).verdicts
+    assert (verdict.outcome, verdict.blocking) == ("not_run", True)
+    assert verdict.message == "Impact ratio by race could not be computed on this data."

@@ -43,7 +43,7 @@ def test_a_planted_segment_of_two_conditions_is_found_and_measured():
     frame["y"] = frame["p"] + np.random.default_rng(2).normal(size=6000) * np.where(inside, 5, 1)
     result = compute("segments", REGRESSION, frame)
     weakest = result.tables["weakest"]
-    assert set(weakest["segment"][0].split(" and ")) == {"region is east", "age is 50", "over"}
+    assert set(weakest["segment"][0].split(" and ")) == {"region is east", "age is 50 or more"}
     assert weakest["beyond_chance"].tolist() == [True] + [False] * (len(weakest) - 1)
     # A tenth of the rows have five times the others' error.
     assert weakest["ratio_lower"][0] < 5 / (0.9 + 0.5) < weakest["ratio_upper"][0]

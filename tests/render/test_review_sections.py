@@ -51,9 +51,12 @@ def test_a_planted_reversed_effect_fails_the_run_and_reaches_page_one(tmp_path):
     report = reportgen.run(config, out=tmp_path, model=model, data=frame)
     texts, page = sections(report)
     assert report.exit_status == 1
-    assert "The largest fall in the ALE curve of Debt ($)" in page[: page.index('<section id="policy"')]
-    assert "2 rules: 1 passed and 1 failed." in texts["policy"]
-    assert "Model risk Retraining 2001-01-31 Lapsed" in texts["policy"]
+    assert (
+        "The largest fall in the effect curve (ALE) of Debt ($)" in page[: page.index('<section id="policy"')]
+    )
+    assert "2 rules: 1 failed and 1 passed." in texts["policy"]
+    assert "Its waiver lapsed after 2001-01-31." in texts["policy"]
+    assert "It came from Model risk. The reason for the waiver: “Retraining”" in texts["policy"]
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -76,7 +79,7 @@ def test_the_sections_read_without_rows_or_interactions():
     methods = {"interaction": {"rows": 40}, "shapley": {}}
     config = {"data": {"id": "name"}, "output": {"include_rows": False}}
     texts, page = sections(audit(lambda x: 2 * x.income - x.debt, frame.drop(columns="y"), methods, **config))
-    assert "most often income, followed by debt." in texts["shapley"]
+    assert "most is income, followed by debt." in texts["shapley"]
     assert "No single decision is shown" in texts["shapley"]
     assert "No feature measured acts together" in texts["interaction"]
     assert not re.search(r"\bP-\d", page)
@@ -105,3 +108,29 @@ def test_every_map_is_dated_and_names_evidence_that_the_appendix_can_word():
         for clause in framework["clauses"]:
             assert {"clause", "asks"} <= set(clause) <= {"clause", "asks", "evidence", "beyond"}
             assert set(clause.get("evidence", ())) <= set(known)
+
+
+def test_a_warning_does_not_read_as_a_failure_and_an_unused_attribute_names_its_proxy():
+    model, frame = applicants()
+    frame["sex"] = np.where(frame["debt"] > 0, "f", "m")
+    policy = [
+        {"id": "perfect", "metric": "performance.accuracy", "min": 0.999, "warning_only": True},
+        {"id": "blind", "unused": "sex"},
+    ]
+    methods = {"performance": {}, "fairness": {"groups": ["sex"], "favourable": "good"}}
+    texts, _ = sections(audit(model, frame, methods, data={"target": "y"}, policy=policy))
+    assert "2 rules: 1 raised a warning and 1 passed." in texts["policy"]
+    assert "Fail" not in texts["policy"]
+    assert "It may still reach the model through debt." in texts["policy"]
+    assert "debt Proxy" in texts["fairness"]
+
+
+def test_weak_segments_stand_beside_the_rows_on_which_they_were_measured():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=1000), "shop": rng.choice(list("abcde"), 1000)})
+    frame["y"] = frame["x"] + rng.normal(size=1000) * np.where(frame["shop"] == "c", 4, 1)
+    texts, _ = sections(audit(lambda rows: rows["x"], frame, {"segments": {}}, data={"target": "y"}))
+    assert "A search found 1 segment" in texts["segments"]
+    assert re.search(
+        r"Error ratio shop is c \d+ [^A-Za-z]*(to [^A-Za-z]*)+All rows held back 500 ", texts["segments"]
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Feature
+from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.drift.statistics import Histogram, chi_square, kolmogorov_smirnov, psi
 from reportgen.methods.shared.bands import (
     MISSING,
@@ -82,7 +83,7 @@ class Comparison:
         if self.feature.is_numeric:
             before, after = self.reference.present(), self.current.present()
             test, (statistic, p_value) = "kolmogorov_smirnov", kolmogorov_smirnov(*before, *after)
-            means = [mean(x[np.isfinite(x)], weight[np.isfinite(x)]).value for x, weight in (before, after)]
+            means = [_mean(*side) for side in (before, after)]
         else:
             test, (statistic, p_value) = "chi_square", chi_square(self.before, self.after)
             means = [np.nan, np.nan]
@@ -120,3 +121,9 @@ class Comparison:
             Histogram.of(before, self.reference.weight, len(bands.names)),
             Histogram.of(after, self.current.weight, len(bands.names)),
         )
+
+
+def _mean(values: np.ndarray, weight: np.ndarray) -> float:
+    """Blank where so few values are present that it would be an individual's."""
+    finite = np.isfinite(values)
+    return mean(values[finite], weight[finite]).value if finite.sum() >= ANONYMOUS_ROWS else np.nan

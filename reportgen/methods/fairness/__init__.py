@@ -123,13 +123,12 @@ def _crossed(first: Bands, second: Bands) -> Bands:
 
 
 def _groups(audit: Audit, bands: Bands, outcomes: Outcomes, options: Options) -> list[Group]:
-    groups = []
+    groups, fewest = [], fewest_rows_shown(audit)
     for name, rows in bands.members().items():
         small = len(rows) < options.min_rows
-        if len(rows) >= fewest_rows_shown(audit):
-            groups.append(
-                Group(name, rows, small, not (small and options.exclude_small), outcomes.figures(rows))
-            )
+        if len(rows) >= fewest:
+            compared = not (small and options.exclude_small)
+            groups.append(Group(name, rows, small, compared, outcomes.figures(rows, fewest)))
     return groups
 
 

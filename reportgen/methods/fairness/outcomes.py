@@ -38,7 +38,7 @@ class Outcomes:
     def labelled(self, rows: np.ndarray) -> np.ndarray:
         return rows[~np.isnan(self.scored.target[rows])]
 
-    def figures(self, rows: np.ndarray) -> dict[str, Figure]:
+    def figures(self, rows: np.ndarray, fewest_labelled: int) -> dict[str, Figure]:
         """The measures that exist for these rows, by their column in the table of groups."""
         figures = {}
         if self.selected is not None:
@@ -47,7 +47,7 @@ class Outcomes:
         if part.model.task == "regression":
             predicted = mean(self.scored.predictions[rows, 0], self.scored.weight[rows])
             figures["mean_prediction"] = Figure(predicted, plural(len(rows), "row"))
-        return figures | self._errors(part) if len(part) else figures
+        return figures | self._errors(part) if len(part) >= fewest_labelled else figures
 
     def _errors(self, part: Scored) -> dict[str, Figure]:
         size = plural(len(part), "row")

@@ -94,16 +94,18 @@ def compute(audit: Audit, options: Options) -> Result:
     # The rows to search and the rows to measure on are kept apart, since a search always finds bad luck.
     drawn = audit.rng("segments").permutation(len(everyone.scored))
     drawn = drawn if options.rows == "all" else drawn[: options.rows]
-    weakest = []
+    weakest: list[dict[str, Any]] = []
+    held_out: list[dict[str, Any]] = []
     if options.weakest and len(drawn) // 2 * LARGEST_SHARE <= options.min_rows:
         result.notes.append(f"There are too few rows ({count(len(drawn))}) to search for weak segments.")
     elif options.weakest:
-        weakest = _weakest(audit, everyone, options, drawn, found)
+        weakest, held_out = _weakest(audit, everyone, options, drawn, found)
         result.options |= {"searched_rows": len(drawn) - len(drawn) // 2, "held_out_rows": len(drawn) // 2}
     result.tables = {
         "overall": pd.DataFrame([overall]),
         "named": pd.DataFrame(named, columns=["column", "segment", "small", *overall]),
         "weakest": pd.DataFrame(weakest, columns=["segment", "feature_1", "feature_2", *overall]),
+        "held_out": pd.DataFrame(held_out, columns=list(overall)),
         "counts": found.table(),
     }
     return result
@@ -130,8 +132,8 @@ def _named(
 
 def _weakest(
     audit: Audit, everyone: Population, options: Options, drawn: np.ndarray, found: CountedMetrics
-) -> list[dict[str, Any]]:
-    """Search the first half of the `drawn` rows, and measure on the second."""
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Search the first half of the `drawn` rows. Describe the segments found in the second, and all of it."""
     search = _prepare(audit, everyone, options, drawn)
     seen, unseen = np.array_split(np.arange(len(drawn)), 2)
     held_out = Population(everyone.scored.take(drawn[unseen]))
@@ -149,7 +151,8 @@ def _weakest(
     table = [
         _name(audit, name) | held_out.describe(rows, len(segments))[0] for name, rows in segments.items()
     ]
-    return sorted(table, key=lambda row: (not row["beyond_chance"], -row["ratio"]))
+    table.sort(key=lambda row: (not row["beyond_chance"], -row["ratio"]))
+    return table, [held_out.describe(np.arange(len(unseen)), 1)[0]]
 
 
 def _prepare(audit: Audit, everyone: Population, options: Options, drawn: np.ndarray) -> Search:

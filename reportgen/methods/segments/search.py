@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.shared.bands import MISSING, OTHER, Bands
 
 BEAM = 4
@@ -80,8 +81,9 @@ class Search:
 
 
 def _conditions(column: str, bands: Bands, numeric: bool) -> Iterator[Condition]:
-    """Each level alone or, for a number, each run of neighbouring bands."""
-    position = np.arange(len(bands.names))
+    """Each level alone or, for a number, each run of neighbouring bands that ends on no individual's
+    value."""
+    position, sizes = np.arange(len(bands.names)), bands.totals()
     present = [name for name in bands.names if name != MISSING]
     if len(present) < len(bands.names):
         yield Condition(column, "missing", position == len(present))
@@ -91,5 +93,5 @@ def _conditions(column: str, bands: Bands, numeric: bool) -> Iterator[Condition]
             yield Condition(column, bands.ranges.name(low, high - 1), inside)
         elif high - low == 1 and present[low] != OTHER:
             yield Condition(column, present[low], inside)
-        elif numeric:
+        elif numeric and min(sizes[low], sizes[high - 1]) >= ANONYMOUS_ROWS:
             yield Condition(column, f"{present[low]} to {present[high - 1]}", inside)

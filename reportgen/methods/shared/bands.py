@@ -9,13 +9,12 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset, Feature, level_name
 from reportgen.errors import Problem, suggestion
+from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.audit import Audit
 from reportgen.wording import decimals_for, distinct_texts, quoted, value_text
 
 MISSING = value_text(None)
 OTHER = "(other levels)"
-# Under `output.include_rows: false`, a figure about fewer rows than this is an individual's.
-ANONYMOUS_ROWS = 5
 FEW_VALUES = 10
 NAMED_BANDS = 4
 MOST_NAMED_LEVELS = 50
@@ -34,7 +33,7 @@ class Ranges:
         if low is None:
             return "any value" if high is None else f"under {_in_full(high)}"
         if high is None:
-            return f"{_in_full(low)} and over"
+            return f"{_in_full(low)} or more"
         if not self.whole_numbers:
             return f"{_in_full(low)} to under {_in_full(high)}"
         return _in_full(low) if high == low + 1 else f"{_in_full(low)} to {_in_full(high - 1)}"
@@ -65,10 +64,11 @@ def round_edges(values: np.ndarray, bands: int) -> np.ndarray:
     """Cuts near the quantiles, rounded as far as keeps the bands about even. A band includes its lower cut.
 
     A value that fills a band by itself gets one, and the other bands are spread over the other values.
+    No band is of so few rows that its cut or its mean would be an individual's.
     """
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(distinct) <= bands:
-        return distinct[1:]
+        return _without_thin_bands(distinct[1:][counts[1:] >= ANONYMOUS_ROWS], distinct, counts)
     heavy = np.flatnonzero(counts >= counts.sum() / bands)
     light = counts.copy()
     light[heavy] = 0
@@ -80,7 +80,17 @@ def round_edges(values: np.ndarray, bands: int) -> np.ndarray:
     # Any cut above `low` and up to `high` moves no more rows than the slack to another band.
     low = distinct[np.searchsorted(below, below[starts] - slack) - 1]
     high = distinct[np.searchsorted(below, below[starts] + slack, side="right") - 1]
-    return np.unique([_roundest(*span) for span in zip(low, distinct[starts], high, strict=True)])
+    edges = np.unique([_roundest(*span) for span in zip(low, distinct[starts], high, strict=True)])
+    return _without_thin_bands(edges, distinct, counts)
+
+
+def _without_thin_bands(edges: np.ndarray, distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    kept, taken = [], 0
+    for edge, below in zip(edges, np.r_[0, counts.cumsum()][np.searchsorted(distinct, edges)], strict=True):
+        if min(below - taken, counts.sum() - below) >= ANONYMOUS_ROWS:
+            kept.append(edge)
+            taken = below
+    return np.array(kept, dtype=float)
 
 
 def _roundest(low: float, near: float, high: float) -> float:

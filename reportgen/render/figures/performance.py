@@ -1,12 +1,12 @@
 """Curves, the confusion matrix and residuals."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reportgen.render.charts import fit, fit_all, legend, number_axis
-from reportgen.render.style import BLUE, GREY, INK, LIGHT_BLUE, ORANGE, SEQUENTIAL, line_style
+from reportgen.render.charts import fit, legend, number_axis
+from reportgen.render.figures.class_grid import class_grid
+from reportgen.render.style import BLUE, GREY, LIGHT_BLUE, ORANGE, line_style
 from reportgen.wording import percent
 
 
@@ -54,19 +54,8 @@ def _band_means(axes: Axes, table: pd.DataFrame, column: str, colour: str = BLUE
 def confusion(figure: Figure, shares: pd.DataFrame) -> None:
     """`shares` has a row for each true class, and a column for each predicted one."""
     axes = figure.subplots()
-    cells = shares.to_numpy(dtype=float)
-    axes.pcolormesh(np.nan_to_num(cells), cmap=SEQUENTIAL, vmin=0, vmax=1, edgecolor="white", linewidth=1)
-    for (row, column), share in np.ndenumerate(cells):
-        if share > 0:
-            colour = "white" if share > 0.5 else INK
-            axes.text(column + 0.5, row + 0.5, percent(share), ha="center", va="center", color=colour)
-    axes.set_xticks(
-        np.arange(cells.shape[1]) + 0.5, fit_all(list(shares.columns), 80 // cells.shape[1], lines=3)
-    )
-    axes.set_yticks(np.arange(cells.shape[0]) + 0.5, fit_all(list(shares.index), 24))
-    axes.set(xlabel="Predicted class", ylabel="True class", ylim=(len(cells), 0))
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+    class_grid(axes, shares, 1, percent)
+    axes.set(xlabel="Predicted class", ylabel="True class")
 
 
 def residuals(

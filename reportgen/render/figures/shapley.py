@@ -11,9 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from reportgen.render.charts import bars, fit, label_rows, legend, number_axis
-from reportgen.render.style import GREY, INK, LIGHT_BLUE, ORANGE, point_style
+from reportgen.render.figures.class_grid import class_grid
+from reportgen.render.style import GREY, INK, LIGHT_BLUE, ORANGE
+from reportgen.wording import decimals_for, fixed
 
 MOST_DOTS = 500
+LABEL_LETTERS = 34
 # From light to dark, so that the order survives a grey printer.
 LOW, HIGH = "#f5b35c", "#0d2b4a"
 LOW_TO_HIGH = LinearSegmentedColormap.from_list("low_to_high", [LOW, "#5b93c7", HIGH])
@@ -61,23 +64,20 @@ def _dots(axes: Axes, by_feature: list[pd.DataFrame]) -> None:
     number_axis(axes.xaxis, signed=True)
 
 
-def sizes_by_class(figure: Figure, labels: list[str], sizes: pd.DataFrame, unit: str) -> None:
+def sizes_by_class(figure: Figure, sizes: pd.DataFrame, unit: str) -> None:
+    """`sizes` has a row for each feature, and a column for each class."""
     axes = figure.subplots()
-    rows = np.arange(len(labels))
-    handles = [axes.plot(sizes[name], rows, **point_style(index))[0] for index, name in enumerate(sizes)]
-    label_rows(axes, labels)
-    axes.grid(axis="y")
-    axes.set_xlim(left=0)
-    number_axis(axes.xaxis)
-    axes.set_xlabel(f"Average size of the contribution ({unit})")
-    legend(figure, handles, list(sizes))
+    largest = float(sizes.max(axis=None)) or 1.0
+    class_grid(axes, sizes, largest, lambda size: fixed(size, max(decimals_for(largest, 2), 0)))
+    axes.set_xlabel(f"Average size of the contribution to each class ({unit})")
 
 
 def decisions(figure: Figure, panels: list[tuple[str, pd.DataFrame]], unit: str) -> None:
     grid = figure.subplots(math.ceil(len(panels) / 2), 2, sharex=True, squeeze=False)
     for axes, (title, table) in zip(grid.flat, panels, strict=False):
         colours = [ORANGE if is_reason else GREY for is_reason in table["is_reason"]]
-        bars(axes, table["label"].tolist(), table["contribution"], colour=colours)
+        labels = [_bar_label(*parts) for parts in zip(table["label"], table["value"], strict=True)]
+        bars(axes, labels, table["contribution"], colour=colours)
         number_axis(axes.xaxis, ticks=4, signed=True)
         axes.tick_params(labelbottom=True)
         axes.set_title(title, loc="right")
@@ -87,3 +87,11 @@ def decisions(figure: Figure, panels: list[tuple[str, pd.DataFrame]], unit: str)
     legend(
         figure, [Patch(color=ORANGE), Patch(color=GREY)], ["A reason given", "Other contributions"], columns=2
     )
+
+
+def _bar_label(feature: str, value: str) -> str:
+    """Shortened apart, so that a long name cannot swallow the value, nor a long value the name."""
+    if not value:
+        return feature
+    value = fit(value, max(LABEL_LETTERS // 2, LABEL_LETTERS - 2 - len(feature)))
+    return f"{fit(feature, LABEL_LETTERS - 2 - len(value))}: {value}"

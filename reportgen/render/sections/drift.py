@@ -58,7 +58,9 @@ def _ranked(report: Report, features: pd.DataFrame) -> pd.DataFrame:
         shifted=[has_shifted(row) for row in records(features)],
         importance=pd.Series([share and share.value for share in shares], dtype=float),
     )
-    return table.sort_values(["shifted", "beyond_chance", "importance", "psi"], ascending=False)
+    # Importances that differ by under a point are as good as tied.
+    order = ["shifted", "beyond_chance", "importance", "psi"]
+    return table.loc[table.round({"importance": 2}).sort_values(order, ascending=False).index]
 
 
 def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
@@ -74,5 +76,5 @@ def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
 
 def _figure(panels: list[Panel]) -> dict[str, Any]:
     bands = max(figures.FEWEST_BANDS, *(len(table) for _, table in panels))
-    image = picture(figures.distributions, panels, height=0.65 + 0.125 * bands)
+    image = picture(figures.distributions, panels, height=0.65 + 0.135 * bands)
     return {"image": image, "titles": [title for title, _ in panels]}

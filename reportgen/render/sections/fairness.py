@@ -88,6 +88,7 @@ def _attribute(result: Result, described: dict[str, Any]) -> dict[str, Any]:
     )
     shown = _chosen(groups, leading, MOST_GROUPS)
     view = described | {
+        "heading": f"By {described['label']}",
         "shown": shown,
         "listed": _chosen(groups, leading, MOST_IN_APPENDIX),
         "selects": "selection_rate" in present,

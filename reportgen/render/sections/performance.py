@@ -7,7 +7,8 @@ import pandas as pd
 from reportgen.catalogue.performance import METRICS, main_metric
 from reportgen.render.charts import rows_height
 from reportgen.render.figures import performance as figures
-from reportgen.render.picture import FULL_WIDTH, picture
+from reportgen.render.figures.class_grid import MOST_CLASSES, grid_width
+from reportgen.render.picture import picture
 from reportgen.render.style import DISTINCT_SERIES
 from reportgen.results import Report, Result
 from reportgen.wording import distinct_texts
@@ -26,7 +27,6 @@ PERCENTAGES = (
     "specificity",
     "calibration_error",
 )
-MOST_CLASSES = 12
 
 
 def build(report: Report) -> dict[str, Any]:
@@ -91,5 +91,5 @@ def _classifier(result: Result, task: str) -> dict[str, Any]:
 def _confusion(table: pd.DataFrame, classes: pd.Series) -> Any:
     shares = table.pivot(index="actual", columns="predicted", values="share")
     shares = shares.div(shares.sum(axis=1), axis=0).loc[classes, classes]
-    width = min(FULL_WIDTH, 2.2 + 0.6 * len(classes))
+    width = grid_width(len(classes))
     return picture(figures.confusion, shares, height=rows_height(len(classes), margins=1.0), width=width)

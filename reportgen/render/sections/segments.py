@@ -15,13 +15,16 @@ def build(report: Report) -> dict[str, Any]:
     result = report.results["segments"]
     loss = LOSS_LABELS[result.options["loss"]]
     named, weakest = result.tables["named"], result.tables["weakest"]
+    held_up = weakest[weakest["ratio_lower"] > 1]
     named = named.assign(label=[report.label(column) for column in named["column"]])
     rated = named.dropna(subset="ratio")
     drawn = rated.sort_values("ratio_lower", ascending=False, kind="stable").head(MOST_DRAWN).sort_index()
     return {
         "loss": loss,
         "overall": result.tables["overall"],
-        "weakest": weakest.assign(unconfirmed=[not real for real in weakest["beyond_chance"]]),
+        "held_out": result.tables["held_out"],
+        "weakest": held_up.assign(unconfirmed=[not real for real in held_up["beyond_chance"]]),
+        "dismissed": len(weakest) - len(held_up),
         "columns": [
             {"name": column, "segments": part} for column, part in named.groupby("column", sort=False)
         ],

@@ -8,12 +8,12 @@ import pandas as pd
 from reportgen.catalogue.shapley import POOLED
 from reportgen.render.charts import rows_height
 from reportgen.render.figures import shapley as figures
+from reportgen.render.figures.class_grid import MOST_CLASSES, grid_width
 from reportgen.render.picture import Picture, picture
 from reportgen.results import Report, Result, records
 from reportgen.wording import decimals_for, distinct_texts, fixed, number, value_text
 
 MOST_FEATURES = 12
-MOST_CLASSES = 6
 PANELS_IN_A_FIGURE = 4
 MOST_PANELS = 8
 BARS_IN_A_PANEL = 6
@@ -53,8 +53,9 @@ def _summary(report: Report, result: Result, names: list[str]) -> Picture:
     height = rows_height(len(names), 0.85)
     if report.model["task"] == "multiclass":
         by_class = table.pivot(columns="output", values="mean_abs").loc[names]
-        shown = by_class[report.model["outputs"][:MOST_CLASSES]]
-        return picture(figures.sizes_by_class, labels, shown, _unit(report), height=height)
+        shown = by_class[report.model["outputs"][:MOST_CLASSES]].set_axis(labels)
+        width = grid_width(shown.shape[1])
+        return picture(figures.sizes_by_class, shown, _unit(report), height=height, width=width)
     values = result.tables.get("values")
     by_feature = None if values is None else [values[values["feature"] == name] for name in names]
     return picture(figures.summary, labels, table.loc[names], by_feature, _unit(report), height=height)
@@ -92,19 +93,22 @@ def _prediction_text(report: Report, prediction: float) -> str:
         return f"under {SURE}"
     if threshold < 1 - SURE < prediction:
         return f"over {1 - SURE}"
+    if round(prediction, 3) not in (round(threshold, 3), 0, 1):
+        return fixed(prediction, 3)
     return distinct_texts([prediction, threshold, 0, 1])[0]
 
 
-def _held(report: Report, row: dict[str, Any]) -> str:
-    return (
-        POOLED if row["feature"] == POOLED else f"{report.label(row['feature'])}: {value_text(row['value'])}"
-    )
+def _held(report: Report, row: dict[str, Any]) -> tuple[str, str]:
+    """The feature, and its value in this row."""
+    if row["feature"] == POOLED:
+        return POOLED, ""
+    return report.label(row["feature"]), value_text(row["value"])
 
 
 def _reason(report: Report, row: dict[str, Any], decimals: int) -> dict[str, str | None]:
     margin = row["contribution_upper"] - row["contribution"]
     return {
-        "held": _held(report, row),
+        "held": ": ".join(filter(None, _held(report, row))),
         "contribution": fixed(row["contribution"], decimals, signed=True),
         "margin": fixed(margin, decimals) if round(margin, decimals) else None,
     }
@@ -117,10 +121,10 @@ def _bars(report: Report, own: pd.DataFrame, direction: int) -> pd.DataFrame:
     )
     room = BARS_IN_A_PANEL if len(own) <= BARS_IN_A_PANEL else BARS_IN_A_PANEL - 1
     shown = ranked[:room].sort_values("contribution", ascending=direction < 0)
-    rows = [(_held(report, row), row["contribution"], row["reason"] is not None) for row in records(shown)]
+    rows = [(*_held(report, row), row["contribution"], row["reason"] is not None) for row in records(shown)]
     if len(own) > room:
-        rows.append(("All the rest together", ranked["contribution"][room:].sum(), False))
-    return pd.DataFrame(rows, columns=["label", "contribution", "is_reason"])
+        rows.append(("All the rest together", "", ranked["contribution"][room:].sum(), False))
+    return pd.DataFrame(rows, columns=["label", "value", "contribution", "is_reason"])
 
 
 def _case_chart(report: Report, cases: list[dict[str, Any]]) -> dict[str, Any]:

@@ -17,7 +17,10 @@ def _rows(report: Report, table: str) -> list[Row]:
 
 def _movement(row: Row) -> str:
     before, after = number(row["reference_mean"]), number(row["current_mean"])
-    return f"PSI {fixed(row['psi'], 2)}" + (f"; mean from {before} to {after}" if before != after else "")
+    known = None not in (row["reference_mean"], row["current_mean"])
+    return f"PSI {fixed(row['psi'], 2)}" + (
+        f"; mean from {before} to {after}" if known and before != after else ""
+    )
 
 
 def _output(report: Report, subject: str) -> Row | None:

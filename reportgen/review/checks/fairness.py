@@ -176,9 +176,14 @@ def small_groups(report: Report) -> Observation | None:
     if not small:
         return None
     size = f"under {plural(options['min_rows'], 'row')}"
-    effect = "are left out of the ratios and gaps" if options["exclude_small"] else "widen the intervals"
+    effect = (
+        "The ratios and gaps leave such groups out"
+        if options["exclude_small"]
+        else "That widens the intervals"
+    )
     total = sum(row["small_groups"] for row in small.values())
     subjects = {
         name: f"Groups of {size}: {row['small_groups']} of {row['groups']}." for name, row in small.items()
     }
-    return Observation("note", f"Groups of {size}, of which this audit has {total}, {effect}.", subjects)
+    message = f"{plural(total, 'group')} {'has' if total == 1 else 'have'} {size}. {effect}."
+    return Observation("note", message, subjects)

@@ -156,7 +156,7 @@ def weak_segment(report: Report) -> Observation | None:
     def sentence(row: dict[str, Any]) -> str:
         guess = ", and the model does little or no better than a naive guess" if _like_guessing(row) else ""
         return (
-            f"Where {row['segment']} ({percent(row['share'])} of rows), the error ({loss}) is "
+            f"Where {row['segment']} ({percent(row['share'])} of rows), the {loss} is "
             f"{fixed(row['ratio'], 1)} times that of all rows{guess}."
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen import catalogue
 from reportgen.config.policy import Rule
 from reportgen.results import Metric, Outcome, Report
-from reportgen.wording import count, decimals_for, fixed
+from reportgen.wording import count, decimals_for, fixed, quoted
 
 # Where a rule has several parts, the first of these that any part earns is the rule's outcome.
 WORST_FIRST: tuple[Outcome, ...] = ("fail", "not_run", "inconclusive", "pass")
@@ -53,7 +53,9 @@ def measured_text(metric: Metric, *limits: float | None) -> str:
     numbers = [part for part in (metric.value, metric.lower, metric.upper) if part is not None]
     if len(numbers) == 1 and numbers[0].is_integer():
         return count(numbers[0])
-    decimals = max(decimals_for(max(map(abs, numbers))), 0)
+    # A value far under its limit needs no more digits than the limit has room for.
+    room = max((decimals_for(limit) for limit in limits if limit), default=17)
+    decimals = max(min(decimals_for(max(map(abs, numbers))), max(room, 3)), 0)
     while decimals < 17 and any(
         np.sign(round(part, decimals) - limit) != np.sign(part - limit)
         for part in numbers
@@ -77,9 +79,9 @@ def why_missing(report: Report, *sources: str) -> str | None:
         if result := report.evidence.get(source):
             title = catalogue.EVIDENCE[source].TITLE
             if result.status == "error":
-                return f"{title}: the method crashed."
-            return " ".join([f"{title}: not measured.", *result.notes[:1]])
-    return f"{catalogue.EVIDENCE[sources[0]].TITLE}: not among the methods that the config chooses."
+                return f"The method {quoted(title)} crashed."
+            return " ".join([f"The method {quoted(title)} did not apply.", *result.notes[:1]])
+    return f"{quoted(catalogue.EVIDENCE[sources[0]].TITLE)} is not among the methods that this audit runs."
 
 
 def section_of(report: Report, source: str) -> str | None:

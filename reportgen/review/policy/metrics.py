@@ -110,8 +110,10 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     else:
         sentence = f"{stated}, above the maximum of {limit_text(most or 0)}."
     alike = [check["label"] for check in checks[1:] if check["outcome"] == outcome]
+    if 1 < len(alike) == len(checks) - 1:
+        return f"{sentence} The other {count(len(alike))} {ALIKE[outcome]}."
     if len(alike) > 1:
-        return f"{sentence} {count(len(alike))} more of its {count(len(checks))} figures {ALIKE[outcome]}."
+        return f"{sentence} Of the other {count(len(checks) - 1)}, {count(len(alike))} {ALIKE[outcome]}."
     return f"{sentence} The same goes for {alike[0]}." if alike else sentence
 
 
