@@ -42,6 +42,7 @@ def open_inputs(
         frame=data,
         as_of=as_of,
     )
+    loaded = replace(loaded, predictor=replace(loaded.predictor, expectations=reading.expectations))
     target = None if reading.target is None else reading.target.rename(config.data.target)
     gate = try_out(loaded, reading.frame, target)
     if reading.reference_frame is not None:

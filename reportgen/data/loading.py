@@ -15,7 +15,7 @@ from reportgen.data.freshness import check_age
 from reportgen.data.outcomes import target_values, weight_values
 from reportgen.data.roles import Headers, Inputs, check_names, find_inputs, option_columns, wanted_columns
 from reportgen.data.sources import read_reference, read_table
-from reportgen.data.table import Table, Wanted, trimmed
+from reportgen.data.table import Table, Wanted
 from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.wording import listing, quoted
 
@@ -98,6 +98,8 @@ class Reading:
     reference_frame: pd.DataFrame | None
     # The audited rows again, as the challenger expects them.
     challenger_frame: pd.DataFrame | None
+    # What the model expects, with whatever it showed when it was tried on these rows.
+    expectations: Expectations
     _features: dict[str, Feature]
     _explained: tuple[str, ...]
     _rows: _Rows
@@ -134,6 +136,7 @@ def read_data(
     wanted = wanted_columns(config, [expectations, challenger] if challenger else [expectations])
     rows = _Rows(config, read_table(config, wanted, frame))
     check_names(config, rows.headers)
+    expectations = _refined(rows, expectations, "model")
     inputs = find_inputs(config, expectations, rows.headers)
     stamped = rows.header(config.data.timestamp)
     timestamps = rows.typed(stamped, ExpectedColumn(stamped, "date")) if stamped else None
@@ -152,9 +155,18 @@ def read_data(
         for name, (header, _) in inputs.items()
         if (not chosen or header in chosen) and within_limit(rows.table, typed[name], features[name])
     )
+    challenger = challenger and _refined(rows, challenger, "challenger")
     rival = rows.frame(find_inputs(config, challenger, rows.headers, "challenger")) if challenger else None
     reference, reference_frame = _read_reference(config, wanted, inputs, typed)
-    return Reading(typed, reference_frame, rival, features, explained, rows, reference)
+    return Reading(typed, reference_frame, rival, expectations, features, explained, rows, reference)
+
+
+def _refined(rows: _Rows, model: Expectations, whose: str) -> Expectations:
+    if model.refine is None:
+        return model
+    draft = _Rows(rows.config, rows.table.unrecorded())
+    columns = model.refine(draft.frame(find_inputs(rows.config, model, draft.headers, whose)))
+    return Expectations(columns, model.named and model.columns is not None, model.underscored)
 
 
 def _read_reference(
@@ -181,12 +193,3 @@ def _like(audited: pd.Series, expected: ExpectedColumn) -> ExpectedColumn:
             expected, dtype="category", levels=levels, ordered=audited.cat.ordered, saw_missing=False
         )
     return replace(expected, kind=ExpectedColumn.with_levels(expected.name, audited.dropna().head(1)).kind)
-
-
-def inspect_table(config: Config) -> pd.DataFrame:
-    """Every column, typed as its values show: what `init` writes a config from."""
-    names = frozenset(filter(None, [config.data.target]))
-    rows = _Rows(config, read_table(config, Wanted(names, everything=True)))
-    return pd.DataFrame(
-        {trimmed(name): rows.typed(name, ExpectedColumn(name), coded=True) for name in rows.table.columns}
-    )

@@ -136,16 +136,12 @@ def _named_inputs(config: Config, model: Expectations, headers: Headers, whose: 
         if column.optional and (header is None or header in roles):
             continue
         if header is None:
-            lacking.append(f'\n  "{column.name}".{headers.hint(column.name)}')
+            lacking.append(column.name)
         else:
             respelled = folded(header) != folded(column.name)
             inputs[trimmed(header) if respelled else column.name] = (header, column)
     if lacking:
-        listed = "".join(lacking[:20]) + ("\n  and more." if len(lacking) > 20 else "")
-        raise headers.table.error(
-            f"lacks {plural(len(lacking), 'column')} that the {whose} takes:{listed}\n"
-            f"{headers.overview()} Add or rename those that are lacking."
-        )
+        raise _lacking(lacking, headers, whose)
     used = [header for header, _ in inputs.values()]
     if len(set(used)) < len(used):
         shared = max(used, key=used.count)
@@ -153,3 +149,19 @@ def _named_inputs(config: Config, model: Expectations, headers: Headers, whose: 
             f'has one column, "{shared}", for two inputs of the {whose}. Add the other.'
         )
     return inputs
+
+
+def _lacking(names: list[str], headers: Headers, whose: str) -> DataError:
+    listed = "".join(f'\n  "{name}".{headers.hint(name)}' for name in names[:20])
+    advice = "Add or rename those that are lacking."
+    stems = tuple(f"{header}_" for header in headers.table.header)
+    if all(name.startswith(stems) for name in names):
+        advice = (
+            "Those lacking look as if pandas.get_dummies or other code made them. Export the table as the "
+            f"{whose} takes it, or set {whose}.callable to a function that makes them and then predicts."
+        )
+    return headers.table.error(
+        f"lacks {plural(len(names), 'column')} that the {whose} takes:{listed}"
+        + ("\n  and more." if len(names) > 20 else "")
+        + f"\n{headers.overview()} {advice}"
+    )

@@ -54,3 +54,5 @@ class Expectations:
     # Whether the format stores "a b" or "a-b" as "a_b". Such a model is given its columns by position,
     # so they keep the data's own spelling.
     underscored: bool = False
+    # For a model that shows more when it is tried: its columns again, given the rows as first typed.
+    refine: Callable[[pd.DataFrame], tuple[ExpectedColumn, ...]] | None = None

@@ -35,6 +35,7 @@ def settle_outputs(
     """`answers` (rows, columns) is the trial prediction, and `names` are its columns' names if it has any."""
     predictor = loaded.predictor
     task = _task(loaded, answers, target)
+    _check_target_is_the_outcome(loaded, target)
     classes = () if task == "regression" else _classes(loaded, answers.shape[1], names, target)
     _check_width(loaded, task, classes, answers.shape[1])
     probabilities = bool(classes) and _gives_probabilities(loaded, answers)
@@ -52,6 +53,16 @@ def settle_outputs(
         expectations=predictor.expectations,
         description=loaded.description,
     )
+
+
+def _check_target_is_the_outcome(loaded: Loaded, target: pd.Series | None) -> None:
+    outcome, columns = loaded.predictor.derived_outcome or ("", frozenset())
+    if target is not None and target.name in columns:
+        raise ModelError(
+            f'The {loaded.key} predicts {outcome}, which cannot be scored against "{target.name}". Name a '
+            f"column that holds those values in data.target, or set {loaded.key}.callable to a function that "
+            "converts the predictions back."
+        )
 
 
 def _task(loaded: Loaded, answers: np.ndarray, target: pd.Series | None) -> Task:

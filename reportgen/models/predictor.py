@@ -33,6 +33,8 @@ class Predictor:
     libraries: Mapping[str, str | None] = field(default_factory=dict)
     # Whether it was fitted with an offset or an exposure, which its predictions here go without.
     omits_offset: bool = False
+    # Where it predicts a function of columns, such as np.log(price): that expression, and those columns.
+    derived_outcome: tuple[str, frozenset[str]] | None = None
 
 
 def classifier_task(classes: int) -> Task:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ModelError
-from reportgen.limits import MAX_LEVELS
 from reportgen.models.expectations import ExpectedColumn
 from reportgen.models.libraries import version_changes
 from reportgen.models.loading import Loaded
@@ -18,9 +17,9 @@ from reportgen.models.model import Model
 from reportgen.models.outputs import settle_outputs
 from reportgen.models.predictor import FrameFunction, class_names
 from reportgen.models.refusals import describe_value, reason, refused_cell
+from reportgen.models.sampling import SPREAD_ROWS, telling_rows
 from reportgen.wording import listing
 
-SPREAD_ROWS = 200
 # Single precision, summed in another order, stays well within this share of the predictions' size.
 _SAME = 1e-4
 _ONE_AT_A_TIME = threading.Lock()
@@ -73,19 +72,6 @@ def _expected(loaded: Loaded, frame: pd.DataFrame) -> dict[str, ExpectedColumn]:
     """What the model expects of each column, under the name that it has in the frame."""
     columns = loaded.predictor.expectations.columns or ()
     return dict(zip(frame, (c for c in columns if not c.optional or c.name in frame), strict=False))
-
-
-def telling_rows(frame: pd.DataFrame, coded: set[str]) -> np.ndarray:
-    """Rows spread over the data, with each column's every level, extremes and first missing value."""
-    chosen = [np.linspace(0, len(frame) - 1, SPREAD_ROWS).astype(int)]
-    for name, column in frame.items():
-        numeric = column.dtype.kind in "iuf"
-        chosen.append(np.flatnonzero(column.isna())[:1])
-        if not numeric or name in coded or column.head(10_000).nunique() <= SPREAD_ROWS:
-            chosen.append(np.flatnonzero(~column.duplicated())[:MAX_LEVELS])
-        if numeric and column.notna().any():
-            chosen.append(np.array([column.argmin(), column.argmax()]))
-    return np.unique(np.concatenate(chosen))
 
 
 def _as_numbers(raw: Any, rows: int, key: str) -> np.ndarray:

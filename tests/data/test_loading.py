@@ -8,7 +8,7 @@ import pytest
 
 from reportgen import limits
 from reportgen.config.loading import load_config
-from reportgen.data.loading import inspect_table, read_data
+from reportgen.data.loading import read_data
 from reportgen.models.expectations import Expectations, ExpectedColumn
 from tests.data.reading import cells, levels, number, read, read_both, refusal
 
@@ -134,7 +134,6 @@ def test_a_challenger_gets_its_own_columns_in_its_own_types(write):
     assert reading.frame.dtypes.to_dict() == {"a": "float64"}
     assert reading.challenger_frame.dtypes.to_dict() == {"w": "int64", "a": "float32"}
     assert cells(reading.target) == ["good", None, "bad"]
-    assert list(inspect_table(config)) == ["id", "a", "sex", "w", "y"]
 
 
 def test_an_index_serves_as_a_column_where_the_config_names_it():

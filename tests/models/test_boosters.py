@@ -218,3 +218,23 @@ def test_lightgbm_predicts_in_silence(tmp_path, capfd):
     capfd.readouterr()
     opened(dumped(model, tmp_path), TABLE, "amount")
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("fitted", "saved"),
+    [
+        ([7, 1234], ["007", "01234"]),
+        (["007", "120"], ["7", "120"]),
+        (["007", "120"], ["007", "120"]),
+        ([7, 12], ["7.0", "12.0"]),
+        (["7.0", "12.0"], ["7", "12"]),
+        ([False, True], ["FALSE", "TRUE"]),
+        (["False", "True"], ["FALSE", "TRUE"]),
+    ],
+)
+def test_catboost_gets_its_levels_as_they_were_spelled_at_fit(fitted, saved, tmp_path):
+    rows = TABLE[["age"]].assign(code=np.take(fitted, TABLE.repaid))
+    model = catboost.CatBoostRegressor(5, cat_features=["code"], verbose=0, allow_writing_files=False)
+    model.fit(rows, TABLE.amount).save_model(str(tmp_path / "model.cbm"))
+    inputs = opened(tmp_path / "model.cbm", TABLE.assign(code=np.take(saved, TABLE.repaid)), "amount")
+    np.testing.assert_allclose(predictions(inputs), model.predict(rows))

@@ -156,7 +156,7 @@ def saved_by_older_sklearn(model, folder, monkeypatch):
 
 def test_another_scikit_learn_is_a_finding(tmp_path, monkeypatch):
     report = audit(None, TABLE, {}, model={"path": saved_by_older_sklearn(RIDGE, tmp_path, monkeypatch)})
-    message = finding(report, "library-version-differs").message
+    message = finding(report, "library_version_differs").message
     assert f"scikit-learn 1.2.2 but ran with {sklearn.__version__}" in message
 
 
@@ -179,7 +179,7 @@ def test_another_xgboost_is_a_finding(files, tmp_path):
     content = json.loads(next(path for path in files if path.suffix == ".json").read_text())
     (tmp_path / "old.json").write_text(json.dumps(content | {"version": [2, 1, 4]}))
     report = audit(None, TABLE, {}, model={"path": tmp_path / "old.json"})
-    assert "xgboost 2.1.4" in finding(report, "library-version-differs").message
+    assert "xgboost 2.1.4" in finding(report, "library_version_differs").message
 
 
 def write_code(folder, factor):

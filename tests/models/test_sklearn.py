@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_transformer
@@ -18,6 +19,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.svm import SVC, LinearSVC
 
+from reportgen.config.loading import load_config
+from reportgen.inputs import open_inputs
 from tests.models.helpers import (
     FEATURES,
     NUMBERS,
@@ -159,12 +162,35 @@ def test_levels_are_followed_through_imputers_and_nested_steps(tmp_path):
     np.testing.assert_allclose(predictions(inputs), model.predict(columns))
 
 
-def test_nothing_is_assumed_about_the_columns_behind_a_step_of_the_users_own():
+def test_nothing_is_assumed_about_a_column_that_a_step_of_the_users_own_changes():
     upper = FunctionTransformer(lambda frame: frame.assign(region=frame.region.str.upper()))
     model = make_pipeline(upper, encoded(Ridge())).fit(X, TABLE.amount)
     inputs = in_memory(model, TABLE)
-    assert [(c.kind, c.levels) for c in inputs.model.expectations.columns] == [(None, None)] * 3
+    assert [c.kind for c in inputs.model.expectations.columns] == ["number", "number", None]
     np.testing.assert_allclose(predictions(inputs), model.predict(X))
+
+
+def with_ratio(frame):
+    return frame.assign(ratio=frame["yearly income"] / frame.age)
+
+
+class WithRatio(TransformerMixin, BaseEstimator):
+    def fit(self, rows, target=None):
+        return self
+
+    def transform(self, rows):
+        return with_ratio(rows)
+
+
+@pytest.mark.parametrize("step", [FunctionTransformer(with_ratio), WithRatio()])
+@pytest.mark.parametrize("fitted_on", [{"NA": np.nan, "007": "7"}, {"NA": "001", "west": "002"}])
+def test_a_column_that_passes_a_step_of_the_users_own_is_read_as_at_fit(step, fitted_on, tmp_path):
+    rows = X.replace({"region": fitted_on})
+    model = make_pipeline(step, encoded(Ridge(), handle_unknown="ignore")).fit(rows, TABLE.amount)
+    saved = rows.fillna("NA").assign(amount=TABLE.amount)
+    saved.to_csv(tmp_path / "data.csv", index=False)
+    config = load_config({"data": {"path": tmp_path / "data.csv", "target": "amount"}})
+    np.testing.assert_allclose(predictions(open_inputs(config, model=model)), model.predict(rows))
 
 
 def test_an_encoder_fitted_on_none_is_given_none_for_a_blank(tmp_path):
@@ -206,3 +232,8 @@ def test_a_verbose_model_predicts_in_silence(capfd):
 )
 def test_what_cannot_be_audited_is_refused_with_the_reason(model, words):
     assert words in refusal(in_memory, model, TABLE)
+
+
+def test_dummy_columns_made_outside_the_model_are_named_as_the_cause():
+    model = Ridge().fit(pd.get_dummies(X), TABLE.amount)
+    assert "pandas.get_dummies" in refusal(in_memory, model, TABLE, "amount")

@@ -78,9 +78,25 @@ def test_an_exposure_left_out_is_a_finding():
         smf.glm(f"claims ~ {TERMS}", TABLE, family=sm.families.Poisson(), exposure=exposure).fit()
         for exposure in (None, TABLE.age)
     )
-    assert finding(audit(exposed, TABLE, {}), "offset-left-out").severity == "caution"
-    assert finding(audit(plain, TABLE, {}), "offset-left-out") is None
+    assert finding(audit(exposed, TABLE, {}), "offset_left_out").severity == "caution"
+    assert finding(audit(plain, TABLE, {}), "offset_left_out") is None
 
 
 def test_a_model_that_was_never_fitted_is_refused():
     assert "is not fitted" in refusal(in_memory, smf.ols("amount ~ age", TABLE), TABLE)
+
+
+def test_a_matrix_saved_without_its_data_takes_columns_by_position(tmp_path):
+    matrix = sm.add_constant(TABLE[NUMBERS], prepend=False)
+    results = sm.GLM(TABLE.repaid, matrix, sm.families.Binomial()).fit()
+    expected = results.predict(matrix)
+    inputs = opened(saved(results, tmp_path, remove_data=True), TABLE, "repaid", {"features": NUMBERS})
+    assert inputs.model.task == "binary"
+    np.testing.assert_allclose(predictions(inputs), expected)
+
+
+def test_a_logged_outcome_is_not_scored_against_the_plain_one():
+    table = TABLE.assign(logged=np.log1p(TABLE.claims))
+    results = smf.ols("np.log1p(claims) ~ age", table).fit()
+    assert "predicts np.log1p(claims)" in refusal(in_memory, results, table, "claims")
+    np.testing.assert_allclose(predictions(in_memory(results, table, "logged")), results.predict())

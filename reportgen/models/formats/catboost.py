@@ -1,7 +1,10 @@
 """CatBoost: .cbm files and pickled models."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,9 @@ from reportgen.config.model import ModelSource
 from reportgen.extras import import_extra
 from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.models.predictor import Predictor, class_names, classifier_task
+from reportgen.models.sampling import telling_rows
+
+_UNKNOWN_LEVEL = "a level that no model knows"
 
 
 def read(path: Path, source: ModelSource) -> Predictor:
@@ -30,7 +36,7 @@ def adapt(model: Any) -> Predictor:
     return Predictor(
         function=_Call(model, scale),
         kind="CatBoost model",
-        expectations=expectations(model),
+        expectations=replace(expectations(model), refine=partial(_as_spelled_at_fit, model)),
         task=classifier_task(len(classes or ())) if classifies else "regression",
         classes=classes,
         gives_probabilities=loss != "MultiClassOneVsAll",
@@ -62,3 +68,43 @@ def expectations(model: Any) -> Expectations:
     texts = {*model.get_cat_feature_indices(), *model.get_text_feature_indices()}
     columns = tuple(ExpectedColumn(name, "text" if i in texts else "number") for i, name in enumerate(names))
     return Expectations(columns, named=names != [str(i) for i in range(len(names))])
+
+
+def _as_spelled_at_fit(model: Any, frame: pd.DataFrame) -> tuple[ExpectedColumn, ...]:
+    """The columns, each in the spelling that the model knows best.
+
+    It may have been fitted on 7 where the file has 007, or on true, which it takes as 1. It treats a level
+    that it does not know as it treats nonsense, which tells the spellings apart.
+    """
+    columns = list(expectations(model).columns or ())
+    rows, predict = frame.take(telling_rows(frame, set())), _Call(model, "RawFormulaVal")
+
+    def recognised(name: str, spelling: dict[str, Any]) -> int:
+        tried = (rows[name].map(spelling), _UNKNOWN_LEVEL)
+        spelled, unknown = (predict(rows.assign(**{name: values})) for values in tried)
+        return int((spelled != unknown).sum())
+
+    for position in model.get_cat_feature_indices():
+        name = frame.columns[position]
+        levels = sorted(map(str, frame[name].dropna().unique()))
+        # The trial prediction says what is wrong with rows that the model refuses.
+        with suppress(Exception):
+            if others := [dict(zip(levels, other, strict=True)) for other in _respellings(levels)]:
+                best = max([{level: level for level in levels}, *others], key=partial(recognised, name))
+                if best in others:
+                    columns[position] = ExpectedColumn.with_levels(
+                        columns[position].name, dict.fromkeys(best.values())
+                    )
+    return tuple(columns)
+
+
+def _respellings(levels: list[str]) -> Iterator[list[Any]]:
+    """What the levels were before a file was saved, or became when pandas read it."""
+    if all(level.lower() in ("true", "false") for level in levels):
+        yield [level.lower() == "true" for level in levels]
+        yield [level.capitalize() for level in levels]
+    elif all(re.fullmatch(r"[0-9]+(\.0+)?", level) for level in levels):
+        digits = [level.partition(".")[0] for level in levels]
+        yield [str(int(code)) for code in digits]
+        yield [code.zfill(max(map(len, digits))) for code in digits]
+        yield [f"{int(code)}.0" for code in digits]

@@ -4,9 +4,11 @@ import json
 import os
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
 from reportgen.config.model import ModelSource
@@ -92,4 +94,12 @@ def _with_signature(own: Expectations, signature: tuple[ExpectedColumn, ...]) ->
         replace(column, name=stated.name, kind=column.kind or stated.kind)
         for column, stated in zip(own.columns, paired, strict=True)
     )
-    return replace(own, columns=columns, named=True)
+    refine = own.refine and partial(_refined_with_signature, own, signature)
+    return replace(own, columns=columns, named=True, refine=refine)
+
+
+def _refined_with_signature(
+    own: Expectations, signature: tuple[ExpectedColumn, ...], frame: pd.DataFrame
+) -> tuple[ExpectedColumn, ...]:
+    assert own.refine is not None
+    return _with_signature(Expectations(own.refine(frame), own.named), signature).columns or ()

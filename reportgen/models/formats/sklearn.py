@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from reportgen.errors import ModelError
 from reportgen.models.formats import format_module, library_of
+from reportgen.models.own_steps import past_own_steps
 from reportgen.models.pipeline_inputs import InputSurvey
 from reportgen.models.predictor import Predictor, class_names, classifier_task
 
@@ -55,7 +56,7 @@ def adapt(model: Any) -> Predictor:
         function=_Call(estimator, method, survey),
         kind=_kind(model),
         estimator=None if survey.held_none else estimator,
-        expectations=survey.expectations(),
+        expectations=past_own_steps(estimator, survey.expectations()),
         task=classifier_task(len(classes)) if classes else "regression" if says_regression else None,
         classes=classes,
         gives_probabilities={"predict_proba": True, "decision_function": False}.get(method),

@@ -47,7 +47,7 @@ def adapt(results: Any) -> Predictor:
         )
     model = results.model
     formula = getattr(model, "formula", None)
-    inputs, constant = (_formula_inputs(model), None) if formula else _matrix_inputs(model)
+    inputs, constant = (_formula_inputs(model), None) if formula else _matrix_inputs(results)
     task, classes = _outcome(model)
     family = getattr(model, "family", None)
     settings = {"formula": formula, "family": family and type(family).__name__}
@@ -61,6 +61,19 @@ def adapt(results: Any) -> Predictor:
         parameters={name: value for name, value in settings.items() if value},
         libraries={"statsmodels": None},
         omits_offset=_has_offset(model),
+        derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
+    )
+
+
+def _derived_outcome(formula: str) -> tuple[str, frozenset[str]] | None:
+    outcome = formula.partition("~")[0].strip()
+    is_column = re.fullmatch(r"""\w+|`[^`]*`|Q\(\s*(['"])[^'"]*\1\s*\)""", outcome)
+    return None if is_column else (outcome, _mentioned(outcome))
+
+
+def _mentioned(terms: str) -> frozenset[str]:
+    return frozenset(
+        found["quoted"] or found["ticked"] or found["bare"] for found in _MENTION.finditer(terms)
     )
 
 
@@ -70,7 +83,8 @@ def _has_offset(model: Any) -> bool:
 
 
 def _is_two_columns(model: Any) -> bool:
-    return isinstance(model.endog_names, list) and len(model.endog_names) == 2
+    names = getattr(model, "endog_names", None)
+    return isinstance(names, list) and len(names) == 2
 
 
 def _outcome(model: Any) -> tuple[Task | None, tuple[str, ...] | None]:
@@ -91,9 +105,13 @@ def _outcome(model: Any) -> tuple[Task | None, tuple[str, ...] | None]:
     return None if shares else "binary", None
 
 
-def _matrix_inputs(model: Any) -> tuple[Expectations, int | None]:
+def _matrix_inputs(results: Any) -> tuple[Expectations, int | None]:
+    model = results.model
+    # `remove_data` takes the names with it, unless something has asked for them before.
+    ones = model.data.const_idx
+    numbered = ("const" if i == ones else f"x{i}" for i in range(len(results.params)))
     # Some models list parameters of their own, such as a dispersion, after the columns.
-    names = [str(name) for name in model.exog_names]
+    names = [str(name) for name in model.exog_names or numbered]
     names = names[: len(names) - getattr(model, "k_extra", 0)]
     named = isinstance(model.data.orig_exog, pd.DataFrame | pd.Series) or not all(
         re.fullmatch(r"const|x\d+", name) for name in names
@@ -105,7 +123,7 @@ def _matrix_inputs(model: Any) -> tuple[Expectations, int | None]:
 
 def _formula_inputs(model: Any) -> Expectations:
     terms = str(model.formula).partition("~")[2]
-    mentioned = {found["quoted"] or found["ticked"] or found["bare"] for found in _MENTION.finditer(terms)}
+    mentioned = _mentioned(terms)
     fitted_on = pd.DataFrame(model.data.frame)
     return Expectations(tuple(_column(fitted_on[name], terms) for name in fitted_on if name in mentioned))
 

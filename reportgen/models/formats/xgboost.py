@@ -147,7 +147,8 @@ def _other_levels(offsets: list[int], content: bytes, column: pd.Series) -> str 
     ):
         return None
     return (
-        f'the levels of the column "{column.name}". XGBoost can match levels beyond ASCII only if the data has '
-        "every one that it was fitted on, and no other. Use such data, or set model.callable to a function "
-        "that gives the column its categories and then predicts"
+        f'the levels of the column "{column.name}". XGBoost can match levels beyond ASCII only if the '
+        "data has every one that it was fitted on, and no other. Use such data, list a text that means no "
+        "value in data.missing, or set model.callable to a function that gives the column its categories and "
+        "then predicts"
     )
