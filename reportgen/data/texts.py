@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.data.cells import Cells, is_missing_word
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, is_iso, looks_like_date
+from reportgen.data.numbers import looks_numeric
 from reportgen.data.table import trimmed
 from reportgen.models.expectations import ExpectedColumn
 
@@ -36,7 +37,8 @@ def _as_levels(cells: Cells, expected: ExpectedColumn) -> pd.Series:
     if expected.saw_missing is not False:
         cells.blank(lambda value: is_missing_word(value) and value not in known)
     names = [level_name(value) for value in cells.values]
-    if all(map(is_iso, known)) and _holds_respelled_dates(cells):
+    serial_numbers = any(map(looks_numeric, cells.meant))
+    if all(map(is_iso, known)) and (serial_numbers or _holds_respelled_dates(cells)):
         names = [level_name(day) for day in as_dates(cells)]
     respellings = _by_unique_key(levels)
     respelled = [
@@ -58,6 +60,7 @@ def _spread(cells: Cells, values: list[Any]) -> pd.Series:
 
 def _key(name: str) -> str:
     """What survives a spreadsheet, which saves 007 as 7, 7.0 as 7, and true as TRUE."""
+    name = re.sub(r"\s", " ", name)  # text copied from a web page has no-break spaces
     whole = re.fullmatch(r"0*(\d+)(\.0+)?", name)
     return whole[1] if whole else name.lower() if name.lower() in ("true", "false") else name
 

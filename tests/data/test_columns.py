@@ -195,3 +195,14 @@ def test_no_sentence_or_message_quotes_a_value_when_rows_are_private(column):
         "Separators between thousands were ignored: 1 cell of “x”.",
     )
     assert "Smith" not in refusal(column("Smith"), number("x"), **private)
+
+
+def test_a_no_break_space_does_not_make_a_new_level(write):
+    data = read(write("city\nSão\xa0Paulo\nLima\n"), levels("city", "Lima", "São Paulo"))
+    assert cells(data.frame["city"]) == ["São Paulo", "Lima"]
+    assert "the model's own spelling" in data.tidied[0]
+
+
+def test_a_serial_number_is_not_a_new_level_of_a_date(write):
+    said = refusal(write("day\n45296\n"), levels("day", "2024-01-05"))
+    assert 'row 2, column "day"' in said and "serial number" in said

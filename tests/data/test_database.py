@@ -8,7 +8,9 @@ from urllib.parse import quote
 import pandas as pd
 import psycopg
 import pytest
+from typer.testing import CliRunner
 
+from reportgen.cli import app
 from reportgen.config.loading import load_config
 from reportgen.data.formats import database
 from reportgen.errors import DataError
@@ -81,6 +83,14 @@ def test_a_missing_database_is_not_created(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_database_that_is_cut_short_is_refused(tmp_path):
+    path = tmp_path / "a.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(";".join(SETUP))
+    path.write_bytes(path.read_bytes()[:-8])
+    assert "cut short" in refusal(None, url=f"sqlite:///{path}", query="SELECT * FROM loans")
+
+
 def test_a_typed_password_works_and_is_not_kept(postgres):
     address, password = postgres
     source = {
@@ -97,3 +107,36 @@ def test_a_refused_login_does_not_show_the_password(postgres):
     with pytest.raises(DataError, match="password authentication failed") as caught:
         read(None, url=url, query="SELECT 1")
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("from_variable", [True, False])
+def test_a_whole_run_writes_and_says_no_password(from_variable, postgres, tmp_path, monkeypatch, caplog):
+    address, password = postgres
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DB_LOGIN", password)
+    written = "${DB_LOGIN}" if from_variable else quote(password, safe="")
+    (tmp_path / "scoring.py").write_text("def predict(frame):\n    return frame.n / 2\n")
+    config = {
+        "model": {"callable": "scoring.py:predict"},
+        "data": {
+            "url": f"postgresql://auditor:{written}@{address}/postgres",
+            "query": "SELECT n, n % 7 AS y FROM generate_series(1, 40) AS n",
+            "target": "y",
+        },
+        "methods": ["performance"],
+        "compute": {"jobs": 1},
+        "output": {"formats": ["html"]},
+    }
+    (tmp_path / "audit.yaml").write_text(json.dumps(config))
+    caplog.set_level("DEBUG")
+    runs = [
+        CliRunner().invoke(app, ["run", "audit.yaml", *more])
+        for more in ([], ["--set", "data.query=SELECT * FROM absent"])
+    ]
+    assert [run.exit_code for run in runs] == [0, 2], runs[0].output
+    stored = {path.name: path.read_bytes() for path in (tmp_path / "reports").rglob("*") if path.is_file()}
+    assert {"report.html", "results.json", "config.yaml"} <= set(stored)
+    said = caplog.text + "".join(run.output for run in runs)
+    for form in (password, quote(password, safe="")):
+        assert form not in said
+        assert not [name for name, content in stored.items() if form.encode() in content]

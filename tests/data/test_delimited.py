@@ -36,7 +36,7 @@ SAVED = {
     "decomposed accents": (unicodedata.normalize("NFD", CLEAN), "Accents"),
     "crlf": (CLEAN.replace("\n", "\r\n"), None),
     "cr": (CLEAN.replace("\n", "\r"), None),
-    "no last line end": (CLEAN.rstrip(), None),
+    "no last line end": (CLEAN.rstrip(), "no line end"),
     "title": ("Export, March 2024\n\n" + GERMAN, "names are in row 3"),
     "details": ("Target:,y,,\nBy:,me,,\n" + CLEAN, "names are in row 3"),
     "sep line": ("sep=;\n" + GERMAN, "names are in row 2"),
@@ -168,3 +168,8 @@ def test_floats_and_texts_round_trip_exactly_across_batches(write, monkeypatch, 
 def test_public_data_is_read_as_pandas_reads_it(name):
     expected = shared_table(f"{name}.csv", sep=";" if "wine" in name else ",")
     pd.testing.assert_frame_equal(read(shared_file(f"{name}.csv")).frame, expected, check_exact=True)
+
+
+def test_a_file_that_may_be_cut_within_its_last_field_says_so(write):
+    assert read(write("a,b\n1,25\n")).tidied == ()
+    assert "cut short" in read(write("a,b\n1,2")).tidied[0]

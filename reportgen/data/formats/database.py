@@ -11,6 +11,7 @@ from reportgen.extras import import_extra, missing_extra
 
 ROWS_AT_ONCE = 20_000
 CONNECT_SECONDS = 30
+_SMALLEST_SQLITE_PAGE = 512
 
 
 def read(address: str, query: str, table: Table) -> None:
@@ -43,6 +44,9 @@ def _for_reading(url: Any, table: Table) -> Any:
     if url.get_backend_name() == "sqlite" and Path(url.database or "").is_absolute():
         if not Path(url.database).is_file():
             raise table.error(f"cannot be run: there is no file {url.database}. Check {table.key}.url.")
+        # SQLite would fill a last page that is cut short with zeros.
+        if Path(url.database).stat().st_size % _SMALLEST_SQLITE_PAGE:
+            raise table.error(f"cannot be run: {url.database} is cut short, or is not an SQLite database.")
         return url.set(database=Path(url.database).as_uri(), query={**url.query, "mode": "ro", "uri": "true"})
     return url
 

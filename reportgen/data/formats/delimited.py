@@ -32,7 +32,7 @@ def _read(path: Path, table: Table, encoding: str | None) -> None:
     with open_text(path, table, encoding) as text:
         lines = list(islice(text, (table.options.header_row or 0) + 2 * MAX_HEADER_ROW))
         separator = table.options.separator or max(SEPARATORS, key=lambda s: _fit(lines, s, table))
-        rows = _rows(chain(lines, text), separator, table)
+        rows = _rows(_watched(chain(lines, text), table), separator, table)
         read_grid(top_rows(rows, table), rows, table, text=True)
     if separator != ",":
         table.tidying.note(f"The fields are separated by {SEPARATORS.get(separator, quoted(separator))}.")
@@ -46,6 +46,15 @@ def _fit(lines: list[str], separator: str, table: Table) -> tuple[int, int, int]
     position, matches = find_header(top, table)
     width = len(top[position]) if top else 0
     return matches, sum(len(row) == width > 1 for row in top), width
+
+
+def _watched(lines: Iterable[str], table: Table) -> Iterator[str]:
+    """The lines. One with no end is the only sign of a file that is cut short within its last field."""
+    line = ""
+    for line in lines:
+        yield line
+    if line.strip() and not line.endswith(("\n", "\r")):
+        table.tidying.note("The last row has no line end. If the export was cut short, so is its last value.")
 
 
 def _rows(lines: Iterable[str], separator: str, table: Table) -> Iterator[Row]:
