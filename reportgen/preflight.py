@@ -18,7 +18,11 @@ def checked_inputs(
 ) -> Inputs:
     """Open the inputs, and hold every name in the config against them."""
     inputs = open_inputs(config, model=model, data=data, as_of=as_of)
-    if problems := [*_unknown_features(config, inputs), *_unusable_options(config, inputs)]:
+    if problems := [
+        *_unknown_features(config, inputs),
+        *_pairs_of_one(config),
+        *_unusable_options(config, inputs),
+    ]:
         raise config.error(problems)
     return inputs
 
@@ -42,3 +46,11 @@ def _unknown_features(config: Config, inputs: Inputs) -> Iterator[Problem]:
             if name not in features:
                 message = f'"{name}" is not one of the model\'s features.{suggestion(name, features)}'
                 yield Problem(("methods", method, *key), message)
+
+
+def _pairs_of_one(config: Config) -> Iterator[Problem]:
+    for method, options in config.chosen_methods.items():
+        pairs = getattr(options, "pairs", "auto")
+        for index, (first, second) in enumerate(() if pairs == "auto" else pairs):
+            if first == second:
+                yield Problem(("methods", method, "pairs", index), "A pair needs two different features.")

@@ -34,10 +34,10 @@ _PROTECTED = re.compile(r"(?<![a-z])(sex|gender|race|ethnicity|religion|age|disa
 def write_starter(
     out: Path,
     model: str,
-    data: Path,
+    data: str,
     target: str | None,
     *,
-    reference: Path | None = None,
+    reference: str | None = None,
     overrides: Sequence[str] = (),
     overwrite: bool = False,
 ) -> list[str]:
@@ -49,7 +49,7 @@ def write_starter(
             f"init sets only the keys of a model and its data files. Add {strays[0]} afterwards."
         )
     is_code = not Path(model).exists() and re.fullmatch(r".+:[\w.]+", model)
-    given = {"path": str(data), "target": target, "reference": reference and str(reference)}
+    given = {"path": data, "target": target, "reference": reference}
     tree: dict[str, Any] = {
         "model": {"callable" if is_code else "path": model},
         "data": {key: value for key, value in given.items() if value is not None},

@@ -116,6 +116,11 @@ def test_an_existing_config_is_not_lost(tmp_path):
     assert load_config("audit.yaml").data.target == "amount"
 
 
+def test_a_database_given_as_a_file_does_not_show_its_password():
+    said = command("init", "--model", "m.pkl", "--data", "postgresql://me:hunter2@127.0.0.1/db", status=2)
+    assert "data.url" in said and "hunter2" not in said
+
+
 def test_validate_writes_nothing_and_finds_what_a_run_would(tmp_path):
     init(dumped(encoded(Ridge()).fit(X, TABLE.amount), tmp_path), "amount")
     before = sorted(tmp_path.rglob("*"))
@@ -123,6 +128,9 @@ def test_validate_writes_nothing_and_finds_what_a_run_would(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
     for setting, words in [
         ("methods.pdp.features=[agee]", 'Did you mean "age"?'),
+        ("methods.ale.pairs=[[age, age]]", "two different features"),
+        ("methods.pdp.grid=1001", "at most 1,000"),
+        ("methods.ale.pair_bins=101", "at most 100"),
         ("output.dir=data.csv/reports", "output.dir"),
         ("report.logo=absent.png", "absent.png"),
         ("model.sha256=" + "f" * 64, "so it was not loaded"),

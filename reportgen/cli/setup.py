@@ -13,9 +13,9 @@ Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE
 
 def init(
     model: Annotated[str, typer.Option(help="A model's file or MLflow folder, or file.py:function.")],
-    data: Annotated[Path, typer.Option(help="The rows to audit it on.")],
+    data: Annotated[str, typer.Option(help="The file of rows to audit it on.")],
     target: Annotated[str | None, typer.Option(help="The column of true outcomes.")] = None,
-    reference: Annotated[Path | None, typer.Option(help="The training data, to measure drift.")] = None,
+    reference: Annotated[str | None, typer.Option(help="The training data, to measure drift.")] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The config to write.")] = Path("audit.yaml"),
     overrides: Overrides = None,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,

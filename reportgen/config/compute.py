@@ -15,4 +15,4 @@ class ComputeConfig(Section):
     engine: Literal["auto", "generic"] = "auto"
     """`generic` turns the shortcuts off, and calls the model's own predict for everything."""
     scheduler: str | None = None
-    """The address of a Dask scheduler, such as `tcp://host:8786`."""
+    """The address of a Dask scheduler to do the work, such as `tcp://host:8786`. Default: this machine."""

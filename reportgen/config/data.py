@@ -80,7 +80,7 @@ class Source(Section):
     query: str | None = None
     """The SQL that selects the rows."""
     format: Format | None = None
-    """Default: what the file's name says."""
+    """The kind of file; `csv` covers TSV. Default: what the file's name says."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     """A text file's encoding, where it is neither UTF-8 nor UTF-16."""
     separator: Annotated[str, AfterValidator(_one_character)] | None = None
@@ -107,11 +107,12 @@ class DataConfig(Source):
     """The rows on which the model is audited."""
 
     reference: Source | None = None
-    """The data that drift is measured against, usually the training data: a path, or the keys above."""
+    """The data that drift is measured against, usually the training data: a path, or a source's keys."""
     target: Name | None = None
     """The column of true outcomes. Without it, the methods that need labels do not apply."""
     features: Annotated[list[Name], Field(min_length=1)] | None = None
-    """Default: the model's own; else every column with no other role."""
+    """The features to explain; for a model that does not name its inputs, those inputs in order. Default:
+    the model's own, or else every column with no other role."""
     categorical: list[Name] = []
     """Columns to treat as categories, in addition to those inferred."""
     levels: dict[Name, Annotated[list[Name], Field(max_length=MAX_LEVELS), AfterValidator(_each_once)]] = {}
@@ -119,13 +120,13 @@ class DataConfig(Source):
     dates: list[Name] = []
     """Columns to give the model as dates and not as text, where it does not say so itself."""
     weight: Name | None = None
-    """The column of row weights."""
+    """The column of row weights. A weight of 0 leaves its row out."""
     id: Name | None = None
     """The column that identifies a row to its reader."""
     timestamp: Name | None = None
     """The column of dates or times whose newest value gives the data's age. Default: the file's own time."""
     max_age: Annotated[Name, AfterValidator(_age)] | None = None
-    """Older data is refused: `90min`, `26h`, `2d` or `1w`."""
+    """The age past which the data is refused, such as `90min`, `26h`, `2d` or `1w`."""
     missing: list[Name] = []
     """Texts that mean "missing", besides an empty cell."""
     labels: dict[Name, Name] = {}

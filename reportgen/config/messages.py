@@ -24,6 +24,8 @@ _EXPECTED = {
     "dict": "keys with their values",
     "model": "keys with their values",
 }
+# Finding the nearest name takes time, and a file with more mistakes than this is no config.
+_MOST_WORDED = 500
 _BOUNDS = {"gt": "above {}", "ge": "of at least {}", "lt": "below {}", "le": "of at most {}"}
 
 
@@ -32,10 +34,11 @@ def describe(errors: Sequence[ErrorDetails], tree: Any, schema: type[BaseModel])
     for error in errors:
         by_key[_key_of(error, tree)].append(error)
     parents = {key[:end] for key in by_key for end in range(len(key))}
-    for key, complaints in by_key.items():
+    for count, (key, complaints) in enumerate(by_key.items()):
         # Each alternative of a union complains. One that got as far as the contents is the one meant.
         if key not in parents:
-            yield Problem(key, _message(key, complaints, schema))
+            worded = count < _MOST_WORDED
+            yield Problem(key, _message(key, complaints, schema) if worded else f"{complaints[0]['msg']}.")
 
 
 def _key_of(error: ErrorDetails, tree: Any) -> KeyPath:

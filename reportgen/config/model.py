@@ -49,7 +49,7 @@ class ModelSource(Section):
     name: Name | None = None
     """What the report calls the model."""
     task: Task | None = None
-    """Read from the model where it says."""
+    """What the model predicts. Default: what the model says, or what its outputs and the target show."""
     classes: list[Name] | None = None
     """The classes in the order of the model's outputs, for a model that does not name them or only
     numbers them from 0. A single column of output belongs to the last."""

@@ -35,10 +35,10 @@ class Config(Section):
     title: Name = "Model audit"
     """The report's title."""
     seed: NonNegativeInt = 0
-    """The same inputs and seed give the same numbers."""
+    """The seed of every random draw. The same inputs and seed give the same numbers."""
     model: ModelConfig = Field(default={}, validate_default=True)
     challenger: ModelSource | None = None
-    """A second model to compare performance with."""
+    """A second model, whose performance on the same rows is set beside the audited model's."""
     data: DataConfig = Field(default={}, validate_default=True)
     methods: Methods | None = None
     policy: Policy = []

@@ -74,6 +74,8 @@ def too_large(name: str) -> ConfigError:
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> ConfigError:
     # The library's own message quotes the line, which may hold a password.
     marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
+    if "nesting depth" in (error.problem or ""):
+        return too_deep(f"{name}, line {marks[0] + 1}")
     lines = text.splitlines()
     suspects = "".join(line for mark in marks for line in lines[max(mark - 1, 0) : mark + 1])
     hint = next(hint for sign, hint in _HINTS.items() if sign in suspects)
