@@ -97,9 +97,16 @@ def test_a_real_fall_in_the_scores_is_found():
     change = report.metrics["changes.previous.difference.performance.rmse"]
     assert change.value == pytest.approx(current - then)
     assert 0 < change.lower < change.value < change.upper
-    assert codes(report) == {"metrics_worsened"}
+    assert [(found.code, found.severity) for found in report.findings] == [("metrics_worsened", "caution")]
     assert f"went from {then:.2f} to {current:.2f}" in finding(report, "metrics_worsened").message
     assert report.metrics["changes.previous.worse_metrics"].value == 3
+
+
+def test_errors_that_grow_with_the_target_are_only_a_note():
+    model = linear(a=3, b=1)
+    calm, busy = (sample(1).assign(y=lambda rows, e=e: 3 * rows.a + rows.b + e * rows.c) for e in (1, 0.9))
+    found = finding(changed(run(model, calm), run(model, 4 * busy)), "metrics_worsened")
+    assert (found.severity, "R² did not fall" in found.message) == ("note", True)
 
 
 def test_a_reversed_effect_is_caught_though_the_auc_is_the_same():

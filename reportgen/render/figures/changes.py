@@ -77,7 +77,7 @@ def _levels(axes: Axes, points: pd.DataFrame, effect: str) -> None:
     for column, style, offset in (("before", _BEFORE, -0.14), ("now", _NOW, 0.14)):
         rows, effects, margins = np.arange(len(shown)) + offset, shown[column], shown[f"{column}_margin"]
         axes.errorbar(effects, rows, xerr=margins, elinewidth=0.7, **style | {"linestyle": "none"})
-    charts.label_rows(axes, list(shown["value"]), width=12)
+    charts.label_rows(axes, list(shown["value"]), width=16)
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.set_xlabel(
         effect if len(shown) == len(points) else f"{effect}\n({len(shown)} of {len(points)} levels)"

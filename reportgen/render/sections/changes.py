@@ -18,7 +18,7 @@ Row = dict[str, Any]
 MOST_CURVES = 6
 MOST_CURVES_IN_FULL = 18
 MOST_SHARES = 8
-MOST_ROWS = 8
+MOST_ROWS = 10
 MOST_ROWS_IN_FULL = 40
 _REAL = ("worse", "better", "changed")
 _COUNTS = ("changed_verdicts", "worse_metrics", "changed_effects", "reversed_effects", "moved_importances")
@@ -116,7 +116,7 @@ def _curves(report: Report, names: dict[str, str], in_full: bool) -> Row | None:
     figures = []
     for start in range(0, len(panels), MOST_CURVES):
         some = panels[start : start + MOST_CURVES]
-        height = 0.3 + 1.55 * -(-len(some) // PANELS_IN_A_ROW)
+        height = 0.3 + 2.0 * -(-len(some) // PANELS_IN_A_ROW)
         image = picture(draw_curves, some, quantity, _now(names), height=height)
         figures.append({"image": image, "alt": "; ".join(f"{p['label']}: {p['change']}" for p in some)})
     return {"figures": figures, "left_out": len(effects) - len(shown), "changed": changed}
@@ -146,13 +146,9 @@ def _metrics(report: Report, names: dict[str, str], in_full: bool) -> list[Row]:
     headlines = headlines if in_full else headlines[:2]
     rows = [row for row in _rows(report, "metrics", names) if not row["metric"].startswith(RIVALS)]
     rows = [row for row in rows if row["change"] in _REAL or row["metric"] in headlines]
-    rows.sort(
-        key=lambda row: (
-            row["metric"] not in headlines,
-            row["change"] not in _REAL,
-            not is_judged(row["metric"]),
-        )
-    )
+    scores = [row for metric in headlines for row in rows if row["metric"] == metric]
+    others = _once_each([row for row in rows if row["metric"] not in headlines], "metric")
+    others.sort(key=lambda row: (not is_judged(row["metric"]), row["change"] != "worse"))
     return [
         row
         | {
@@ -160,7 +156,7 @@ def _metrics(report: Report, names: dict[str, str], in_full: bool) -> list[Row]:
             "texts": _same_decimals(row["before"], row["now"]),
             "estimate": Metric(row["difference"], row["lower"], row["upper"]),
         }
-        for row in _once_each(rows, "metric")
+        for row in scores + others
     ]
 
 

@@ -128,15 +128,27 @@ def verdict_changed(report: Report) -> Observation | None:
 
 @check("metrics_worsened", "The model scores worse than before", section="changes", needs=("changes",))
 def metrics_worsened(report: Report) -> Observation | None:
-    """A performance or fairness metric is worse than in the earlier run, by more than sampling noise."""
+    """A performance or fairness metric is worse than in the earlier run, by more than sampling noise.
+
+    It is only a note where errors grew in the target's unit while R² held, as in a busier season.
+    """
     sides = _rows(report, "metrics", lambda row: row["change"] == "worse" and is_judged(row["metric"]))
+    if not sides:
+        return None
+
+    def of_scale(row: Row) -> bool:
+        r2 = report.changes.metrics.get(f"{row['against']}.difference.performance.r2")
+        held = r2 is not None and r2.value is not None and r2.value >= 0
+        return held and row["metric"] in ("performance.rmse", "performance.mae")
 
     def move(row: Row) -> str:
         before, now = distinct_texts([row["before"], row["now"]])
         return f"{metric_label(row['metric'], report.label)} went from {before} to {now}"
 
     message = _since(report, sides, lambda rows: listing(map(move, rows), most=3), "metric")
-    return Observation("caution", message) if sides else None
+    if all(of_scale(row) for rows in sides.values() for row in rows):
+        return Observation("note", f"{message} R² did not fall, so the target itself now varies more.")
+    return Observation("caution", message)
 
 
 @check("model_replaced", "The model was replaced", section="changes", needs=("changes",))
