@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from reportgen.errors import ArchiveError, ExitStatus
 
@@ -182,6 +183,10 @@ class Report:
         page = html.escape(self.html_path.read_text(encoding="utf-8"))
         return f'<iframe title="Audit report" srcdoc="{page}" style="width:100%;height:80vh"></iframe>'
 
+    def config_yaml(self) -> str:
+        """The resolved config, which runs as it stands."""
+        return yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True)
+
     def to_json(self) -> str:
         stored = {
             "schema_version": SCHEMA_VERSION,
@@ -226,7 +231,19 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _table_to_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
-    return {str(name): [_plain(cell) for cell in column.tolist()] for name, column in table.items()}
+    return {str(name): _plain_cells(column) for name, column in table.items()}
+
+
+def _plain_cells(column: pd.Series) -> list[Any]:
+    cells: list[Any] = column.tolist()
+    # Most of a run is columns of finite numbers, which are plain already.
+    if (
+        isinstance(column.dtype, np.dtype)
+        and column.dtype.kind in "biuf"
+        and np.isfinite(column.to_numpy()).all()
+    ):
+        return cells
+    return [cell if type(cell) is str else _plain(cell) for cell in cells]
 
 
 def _table_from_columns(columns: dict[str, list[Any]]) -> pd.DataFrame:

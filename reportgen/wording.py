@@ -56,7 +56,7 @@ def percent(share: float | None, decimals: int = 0) -> str:
         return f"<{fixed(step, decimals)}%"
     if 100 - step / 2 <= 100 * share < 100:
         return f">{fixed(100 - step, decimals)}%"
-    return f"{fixed(100 * share, decimals)}%"
+    return f"{fixed(100 * round(share, decimals + 2), decimals)}%"
 
 
 def value_text(value: Any, digits: int = 4) -> str:
@@ -100,7 +100,8 @@ def quoted(text: str) -> str:
 def interval_texts(
     estimate: Sequence[float | None], percent: bool = False, signed: bool = False
 ) -> tuple[str, str]:
-    """(value, lower, upper) as "0.912" and "0.905 to 0.919", all to the decimals that the largest deserves."""
+    """(value, lower, upper) as "0.912" and "0.905 to 0.919", all to the decimals that the largest
+    deserves."""
     value, lower, upper = (None if is_missing(part) else part for part in estimate)
     if value is None:
         return ABSENT, ""
@@ -108,7 +109,9 @@ def interval_texts(
     largest = scale * max(abs(part) for part in (value, lower, upper) if part is not None)
     decimals = 1 if percent else min(max(decimals_for(largest), 0), 12)
     first, low, high = (
-        None if part is None else fixed(scale * part, decimals, signed=signed) + suffix
+        None
+        if part is None
+        else fixed(scale * round(part, decimals + 2 * percent), decimals, signed=signed) + suffix
         for part in (value, lower, upper)
     )
     return first or ABSENT, f"{low} to {high}" if low and high else ""

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from reportgen.archive import layout
 from reportgen.errors import ArchiveError
@@ -41,8 +40,7 @@ def not_a_run(path: Path) -> ArchiveError:
 
 def write_numbers(report: Report, folder: Path) -> None:
     (folder / layout.RESULTS).write_text(report.to_json(), encoding="utf-8")
-    config = yaml.safe_dump(report.config, sort_keys=False, allow_unicode=True)
-    (folder / "config.yaml").write_text(config, encoding="utf-8")
+    (folder / "config.yaml").write_text(report.config_yaml(), encoding="utf-8")
     (folder / "tables").mkdir()
     for name, table in report.tables.items():
         _write_table(table, folder / "tables" / f"{name}.csv")

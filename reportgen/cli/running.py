@@ -93,7 +93,8 @@ def _summarise(report: "Report") -> None:
     typer.echo(f"{report.config['title']}. {_VERDICTS[report.verdict]}")
     for verdict in report.verdicts:
         if verdict.outcome != "pass":
-            typer.echo(f"  {verdict.id} ({verdict.outcome.replace('_', ' ')}): {verdict.message}")
+            standing = verdict.outcome.replace("_", " ") + ", warning only" * verdict.warning_only
+            typer.echo(f"  {verdict.id} ({standing}): {verdict.message}")
     for name in report.crashed:
         typer.echo(f"  {name} crashed: {' '.join(report.evidence[name].notes)}")
     typer.echo(f"Run:  {report.folder}")

@@ -107,9 +107,9 @@ def rows_height(rows: int, margins: float = 0.6) -> float:
     return margins + ROW_HEIGHT * max(rows, 2)
 
 
-def label_rows(axes: Axes, labels: Sequence[Any], width: int = 34) -> None:
+def label_rows(axes: Axes, labels: Sequence[Any], width: int = 34, lines: int = 1) -> None:
     """Label the rows at y = 0, 1, 2... from the top down."""
-    axes.set_yticks(range(len(labels)), fit_all(labels, width))
+    axes.set_yticks(range(len(labels)), fit_all(labels, width, lines), linespacing=0.95)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

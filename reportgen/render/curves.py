@@ -27,9 +27,13 @@ class Curve:
     mean: float
 
     @classmethod
-    def of(cls, rows: pd.DataFrame) -> Self:
+    def of(cls, rows: pd.DataFrame, numeric: bool) -> Self:
         estimate, lower, upper, share = rows[["estimate", "lower", "upper", "share"]].to_numpy(dtype=float).T
-        return cls(rows["value"].tolist(), estimate, lower, upper, share, float(share @ estimate))
+        # A number's ALE averages zero over the rows that have a value.
+        counted = share * rows["value"].notna().to_numpy() if numeric else share
+        return cls(
+            rows["value"].tolist(), estimate, lower, upper, share, counted @ estimate / (counted.sum() or 1)
+        )
 
     def take(self, positions: list[int]) -> Self:
         arrays = {name: getattr(self, name)[positions] for name in ("estimate", "lower", "upper", "share")}
@@ -155,8 +159,12 @@ class Effects:
         return groups.get_group(feature) if groups is not None and feature in groups.indices else None
 
     def _curves(self, table: str, feature: str, outputs: list[str]) -> dict[str, Curve]:
-        rows = self._rows(table, feature)
-        return {} if rows is None else {name: Curve.of(rows[rows["output"] == name]) for name in outputs}
+        rows, numeric = self._rows(table, feature), self._described.at[feature, "kind"] == "numeric"
+        return (
+            {}
+            if rows is None
+            else {name: Curve.of(rows[rows["output"] == name], numeric) for name in outputs}
+        )
 
     def _singles(self, feature: str, output: str) -> Singles | None:
         spread, kept = self._rows("ice.spread", feature), self._rows("ice.curves", feature)

@@ -4,8 +4,6 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from pathlib import Path
 
-import yaml
-
 from reportgen import wording
 from reportgen.progress import Progress
 from reportgen.render.pdf import pdf_bytes
@@ -25,7 +23,7 @@ def write_documents(
         from reportgen.render.html import report_page
 
         page = report_page(report, progress, jobs)
-    attachments = {"results.json": report.to_json().encode(), "config.yaml": config_text(report).encode()}
+    attachments = {"results.json": report.to_json().encode(), "config.yaml": report.config_yaml().encode()}
     created = datetime.fromisoformat(report.provenance["created"])
     with progress.stage("documents"):
         written = write_page(page.html, folder / "report", formats, created, attachments)
@@ -49,8 +47,3 @@ def write_page(
         return [html_path]
     pdf_path.write_bytes(pdf)
     return [html_path, pdf_path] if "html" in formats else [pdf_path]
-
-
-def config_text(report: Report) -> str:
-    """The resolved config as YAML."""
-    return yaml.safe_dump(report.config, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -20,6 +20,8 @@ from reportgen.render.style import DOTS_PER_INCH, SETTINGS
 from reportgen.render.workers import drawing_workers
 
 logger = logging.getLogger(__name__)
+# A fallback font rarely has our exact weights, and matplotlib would say so for every title.
+logging.getLogger("matplotlib.font_manager").addFilter(lambda record: "font weight" not in str(record.msg))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from types import ModuleType
@@ -14,7 +15,8 @@ logger = logging.getLogger(__name__)
 PANGO_MISSING = (
     "No PDF was written, because WeasyPrint cannot load the Pango library. Install it: "
     "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` on Debian or Ubuntu, "
-    "`dnf install pango` on Fedora, `brew install pango` on macOS. Then `reportgen render` draws this run's PDF."
+    "`dnf install pango` on Fedora, `brew install pango` on macOS. Then `reportgen render` draws this run's "
+    "PDF."
 )
 
 
@@ -37,13 +39,22 @@ def pdf_bytes(html: str, created: datetime, attachments: Mapping[str, bytes]) ->
     try:
         with _errors_raised():
             document = weasyprint.HTML(
-                string=html.translate(spelled_out),
+                string=_without_trailing_spaces(html).translate(spelled_out),
                 url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True),
             )
             return bytes(document.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files))
     except FatalURLFetchingError as error:
         # This one is a BaseException, which would pass every handler on its way out.
         raise RuntimeError(f"A report may not fetch anything: {str(error)[:200]}") from None
+
+
+def _without_trailing_spaces(html: str) -> str:
+    """The same page, in which no run of text ends in a space.
+
+    Where such a text fits its line but for the space, WeasyPrint leaves its first word on a line of its own.
+    """
+    html = re.sub(r"[ \n]+(?=</(?:p|li|td|caption|figcaption)>|<br>)", "", html)
+    return re.sub(r"(?<=[^ \n>])[ \n]+(?=<(?:a|b|span|code)\b)", "<span> </span>", html)
 
 
 def _weasyprint() -> ModuleType | None:

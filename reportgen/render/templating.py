@@ -18,6 +18,8 @@ from reportgen.render import fonts
 from reportgen.resources import shipped_folder
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CELL = re.compile(r"<td([^>]*)>(.*?)</td>", re.DOTALL)
+_LONGEST_WHOLE_WORD = 32
 _WORDING = (
     "number",
     "about",
@@ -76,7 +78,15 @@ def render_template(
     environment = _environment(overrides or {}, label)
     environment.globals.update(context, outline=Outline())
     environment.globals["ui"] = environment.get_template("macros.html.j2").module
-    return _CONTROL_CHARACTERS.sub(" ", environment.get_template(name).render())
+    html = _CONTROL_CHARACTERS.sub(" ", environment.get_template(name).render())
+    return _CELL.sub(_breakable, html)
+
+
+def _breakable(cell: re.Match[str]) -> str:
+    """A cell with a very long word may break it anywhere, or it would push the next cell off the page."""
+    words = re.sub(r"<[^>]*>", " ", cell[2]).split()
+    long = max(map(len, words), default=0) > _LONGEST_WHOLE_WORD
+    return f'<td{cell[1]} style="overflow-wrap: anywhere">{cell[2]}</td>' if long else cell[0]
 
 
 def _environment(overrides: Mapping[str, str], label: Callable[[str], str]) -> ImmutableSandboxedEnvironment:

@@ -20,6 +20,7 @@ from reportgen.render.scale import Scale
 from reportgen.render.style import GREY, MUTED, ORANGE, TEXT_SIZE, line_style, point_style
 from reportgen.wording import decimals_for, percent
 
+LEVEL_LETTERS = 26
 # In inches.
 LEVEL_HEIGHT = 0.145
 STRIP_HEIGHT = 0.14
@@ -38,11 +39,9 @@ _PDP_POINT: dict[str, Any] = {
 
 
 def height(effect: Effect) -> float:
-    body = (
-        1.4
-        if effect.numeric
-        else LEVEL_HEIGHT * (len(effect.levels) + 1.2) * (1 + 0.2 * (len(effect.outputs) - 1))
-    )
+    wraps = any("\n" in name for name in fit_all(effect.levels, LEVEL_LETTERS, 2))
+    row = LEVEL_HEIGHT * max(1.8 * wraps, 0.8 + 0.2 * len(effect.outputs))
+    body = 1.4 if effect.numeric else row * len(effect.levels) + 0.17
     return body + TITLE_HEIGHT + FOOT_HEIGHT + LEGEND_HEIGHT * (len(effect.outputs) > 1)
 
 
@@ -115,7 +114,10 @@ class AlongNumbers(_Placed):
         for values in self._tick_choices():
             values = values[(self._stretched(values) >= start) & (self._stretched(values) <= reach)]
             ticks = np.array([*self._stretched(values), *[self.missing_at] * self.has_missing])
-            texts = np.array([*tick_texts(values), *["missing"] * self.has_missing])
+            numbers = (
+                tick_texts(values) if self.crowd is None else [tick_texts([value])[0] for value in values]
+            )
+            texts = np.array([*numbers, *["missing"] * self.has_missing])
             half = np.array([text_width(self.figure, text) * 7 / TEXT_SIZE / 2 for text in texts])
             if (np.diff(ticks) * per_unit > half[1:] + half[:-1] + 0.06).all():
                 break
@@ -183,7 +185,7 @@ class DownLevels(_Placed):
 
     def __init__(self, figure: Figure, effect: Effect) -> None:
         super().__init__(figure, effect)
-        names = fit_all(effect.levels, 26)
+        names = [line for name in fit_all(effect.levels, LEVEL_LETTERS, 2) for line in name.splitlines()]
         self.left = max(0.6, *(text_width(figure, name) for name in names)) + 0.1
         shares = dict(zip(effect.distribution["value"], effect.distribution["share"], strict=True))
         amounts = [shares.get(level, 0) for level in effect.levels]
@@ -191,7 +193,7 @@ class DownLevels(_Placed):
         axes.barh(range(len(amounts)), amounts, height=0.62, color=GREY)
         for row, amount in enumerate(amounts):
             axes.text(amount, row, f" {percent(amount)}", va="center", size=7, color=MUTED)
-        label_rows(axes, effect.levels, 26)
+        label_rows(axes, effect.levels, LEVEL_LETTERS, lines=2)
         axes.set(xticks=[], xlim=(0, 2 * max(amounts) or 1), title="Data")
         axes.spines["bottom"].set_visible(False)
 

@@ -43,8 +43,8 @@ class Surface:
 
 def height(surfaces: Mapping[str, Surface]) -> float:
     turned = [surface.upright() for surface in surfaces.values()]
-    rows = max(1.5 if of.first.numeric else 0.15 * len(of.first.values) for of in turned)
-    return max(rows, 1.2) + (0.65 if turned[0].second.numeric else 1.35)
+    rows = max(1.5 if of.first.numeric else 0.135 * len(of.first.values) for of in turned)
+    return max(rows, 1.2) + (0.65 if turned[0].second.numeric else 1.2)
 
 
 def pair(figure: Figure, surfaces: Mapping[str, Surface], scale: Scale, output: str) -> None:
@@ -95,7 +95,10 @@ def _label(figure: Figure, axis: Axis, side: Side, room: float) -> None:
     across = axis.axis_name == "x"
     axis.set_label_text(fit(side.label, 28 if across else 20))
     if not side.numeric:
-        axis.set_ticks(places, fit_all(side.values, 14 if across else LEVEL_WIDTH), rotation=90 * across)
+        letters = int(15 * room / len(places)) if across else LEVEL_WIDTH
+        upright = letters < 7
+        texts = fit_all(side.values, 14) if upright else fit_all(side.values, letters, 3 if across else 1)
+        axis.set_ticks(places, texts, rotation=90 * upright)
         axis.set_tick_params(length=0)
         return
     texts = distinct_texts(side.values)

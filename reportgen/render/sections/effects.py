@@ -22,7 +22,8 @@ def build(report: Report) -> dict[str, Any]:
     effects, scale = Effects(report), Scale.of(report)
     size = effects.size.groupby(level=0, sort=False).max()
     ranked = _ranked(report, size)
-    moving = [name for name in ranked if size[name] > 0]
+    # What is left of a flat curve is rounding error.
+    moving = [name for name in ranked if size[name] > 1e-10 * size.max()]
     drawn = {name: effects.of(name) for name in moving[: report.config["report"]["panels"]]}
     limits = _common_limits(list(drawn.values()))
     colours = {output: index for index, output in enumerate(report.model["outputs"])}
@@ -44,7 +45,7 @@ def build(report: Report) -> dict[str, Any]:
         "panels": panels,
         "rest": [_described(report, name, effects.of(name), scale) for name in rest[:MOST_TABULATED]],
         "untabulated": len(rest[MOST_TABULATED:]),
-        "ignored": [name for name in ranked if not size[name] > 0],
+        "ignored": [name for name in ranked if name not in moving],
         "has_single_curves": any(effect.ice and len(effect.ice.lines) for effect in drawn.values()),
         "change_unit": scale.change_unit,
         "notes": list(

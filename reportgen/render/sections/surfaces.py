@@ -14,6 +14,8 @@ from reportgen.results import Report
 from reportgen.wording import distinct_texts, quoted, value_text
 
 MOST_PAIRS = 12
+# An interaction under this share of the predictions' standard deviation gets no amount.
+NEGLIGIBLE = 0.001
 
 
 def build(report: Report) -> dict[str, Any] | None:
@@ -49,7 +51,10 @@ def _pair(report: Report, names: tuple[str, str], tables: dict[str, pd.DataFrame
             for at in (pdp.heights.argmax(), pdp.heights.argmin())
         )
     if ale := surfaces.get("ale"):
-        view["largest_joint"] = scale.change(np.nanmax(np.abs(ale.heights)))
+        largest = np.nanmax(np.abs(ale.heights))
+        view["largest_joint"] = largest > NEGLIGIBLE * (
+            report.data.metrics["prediction_sd"].value or 0
+        ) and scale.change(largest)
         view["has_empty_cells"] = bool(np.isnan(ale.heights).any())
     return view
 

@@ -1,0 +1,93 @@
+"""The three examples, run as a user runs them and read as a reviewer reads them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pypdf
+import pytest
+
+import reportgen
+from reportgen.demo import EXAMPLES
+from tests.render.browser import accessibility_faults, page_faults
+from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
+from tests.support import program
+
+
+def command(*arguments):
+    done = subprocess.run([sys.executable, "-m", "reportgen", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module", params=EXAMPLES)
+def demo(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    done = command("demo", request.param, "--out", folder)
+    return done, reportgen.load(folder / request.param / "reports" / "latest")
+
+
+@pytest.fixture
+def report(demo):
+    return demo[1]
+
+
+def test_the_demo_ends_by_printing_where_its_documents_are(demo):
+    done, report = demo
+    assert done.stdout.splitlines()[-2:] == [f"HTML: {report.html_path}", f"PDF:  {report.pdf_path}"]
+    assert all(re.fullmatch(r"Running .*|\w+: done in [\d.]+ s", line) for line in done.stderr.splitlines())
+    assert not report.crashed
+
+
+def test_page_one_holds_the_whole_summary(report):
+    first, second, *_ = pdf_pages(report.pdf_path)
+    assert second.startswith("Contents")
+    for expected in (report.config["title"], "test.csv", *(found.title for found in report.findings[:5])):
+        assert expected in first
+    assert all(verdict.id in first for verdict in report.verdicts if verdict.outcome != "pass")
+
+
+def test_the_pdf_can_be_navigated_and_traced(report):
+    pages, reader = pdf_pages(report.pdf_path), pypdf.PdfReader(report.pdf_path)
+    assert all(report.provenance["run_id"] in page for page in pages)
+    sign_off = int(re.search(r"Sign-off[ .]*(\d+)", pages[1])[1])
+    assert "Independent reviewer" in pages[sign_off - 1]
+    assert sign_off <= 25
+    assert any("Sign-off" in entry.title for entry in reader.outline[1] if not isinstance(entry, list))
+    assert json.loads(reader.attachments["results.json"][0]) == json.loads(
+        (report.folder / "results.json").read_bytes()
+    )
+    assert reader.attachments["config.yaml"] == [(report.folder / "config.yaml").read_bytes()]
+    assert words_in_margins(report.pdf_path) == []
+
+
+def test_the_pdf_is_valid_pdfa(report):
+    arguments = [program("verapdf"), "--flavour", "3a", "--format", "text", "--verbose", report.pdf_path]
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert done.stdout.startswith("PASS"), done.stdout + done.stderr
+
+
+def test_no_label_is_clipped_or_overlaps_another(report):
+    assert figure_faults(report)[0] == []
+
+
+@pytest.mark.parametrize("width", [375, 1400])
+def test_the_html_stands_alone_and_fits_the_screen(report, width):
+    assert page_faults(report.html_path, width) == []
+
+
+def test_the_html_is_accessible(report):
+    assert accessibility_faults(report.html_path) == []
+
+
+@pytest.mark.parametrize("demo", ["wine"], indirect=True)
+def test_render_gives_the_same_bytes_from_the_results_alone(report, tmp_path):
+    for name in ("model.joblib", "test.csv", "train.csv"):
+        (report.folder.parent.parent / name).unlink()
+    (tmp_path / "run").mkdir()
+    shutil.copy(report.folder / "results.json", tmp_path / "run")
+    command("render", tmp_path / "run", "--out", tmp_path / "again")
+    assert (tmp_path / "again" / "report.html").read_bytes() == report.html_path.read_bytes()
+    assert pdf_pages(tmp_path / "again" / "report.pdf") == pdf_pages(report.pdf_path)
