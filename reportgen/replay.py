@@ -71,7 +71,10 @@ def _changed_numbers(stored: Report, again: Report) -> Iterator[str]:
     """The comparison with earlier runs is left out: it follows from these numbers and theirs."""
     for method, result in {"data": stored.data, **stored.results}.items():
         then = result.to_dict()
-        now = again.evidence[method].to_dict() if method in again.evidence else {"status": "absent"}
+        if method not in again.evidence:
+            yield f"{method} was {then['status']} and is absent"
+            continue
+        now = again.evidence[method].to_dict()
         if then["status"] != now["status"]:
             yield f"{method} was {then['status']} and is {now['status']}"
             continue

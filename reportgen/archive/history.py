@@ -28,7 +28,7 @@ class Entry:
     def to_row(self) -> dict[str, Any]:
         """What the history shows. A damaged run vouches for no verdict and no number."""
         summary = vars(self.manifest.summary) if self.manifest else {"series": None, "as_of": None}
-        row = summary | {"run_id": self.run_id, "problem": self.problem}
+        row: dict[str, Any] = summary | {"run_id": self.run_id, "problem": self.problem}
         row["approvals"] = [f"{approval.name} ({approval.role})" for approval in self.approvals]
         row["documents"] = [
             n for n in ("report.html", layout.PDF) if self.manifest and n in self.manifest.sizes

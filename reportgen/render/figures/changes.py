@@ -22,6 +22,8 @@ _BEFORE: dict[str, Any] = {
     "markerfacecolor": "white",
     "linestyle": (0, (3, 1.5)),
 }
+_POINTS: dict[str, Any] = {"linestyle": "none"}
+_LINE: dict[str, Any] = {"marker": "none"}
 _WORDS = {"reversed": "Reversed", "changed": "Changed", "same": "No clear change"}
 
 
@@ -59,11 +61,9 @@ def _lines(axes: Axes, points: pd.DataFrame, effect: str) -> None:
         y, margin = (points[name].to_numpy(dtype=float) for name in (column, f"{column}_margin"))
         band = ((y - margin)[present], (y + margin)[present])
         axes.fill_between(x, *band, color=style["color"], alpha=0.15, linewidth=0)
-        axes.plot(x, y[present], **style | {"marker": "none"})
+        axes.plot(x, y[present], **style | _LINE)
         if not present.all():
-            axes.errorbar(
-                x[-1] + 0.15 * np.ptp(x), y[~present], margin[~present], **style | {"linestyle": "none"}
-            )
+            axes.errorbar(x[-1] + 0.15 * np.ptp(x), y[~present], margin[~present], **style | _POINTS)
     if not present.all():
         axes.set_xlabel("Points at the right: missing")
         axes.set_xticks([tick for tick in axes.get_xticks() if x[0] <= tick <= x[-1]])
@@ -76,7 +76,7 @@ def _levels(axes: Axes, points: pd.DataFrame, effect: str) -> None:
     shown = points.loc[(points["now"] - points["before"]).abs().nlargest(MOST_LEVELS).index].sort_index()
     for column, style, offset in (("before", _BEFORE, -0.14), ("now", _NOW, 0.14)):
         rows, effects, margins = np.arange(len(shown)) + offset, shown[column], shown[f"{column}_margin"]
-        axes.errorbar(effects, rows, xerr=margins, elinewidth=0.7, **style | {"linestyle": "none"})
+        axes.errorbar(effects, rows, xerr=margins, elinewidth=0.7, **style | _POINTS)
     charts.label_rows(axes, list(shown["value"]), width=16)
     axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.set_xlabel(
@@ -91,7 +91,7 @@ def draw_shares(figure: Figure, table: pd.DataFrame, earlier: str, now: str) -> 
     colours = [ORANGE if moved else PALE for moved in table["moved"]]
     axes.hlines(rows, table["before"], table["now"], color=colours, linewidth=2.5, zorder=1)
     for column, style in (("before", _BEFORE), ("now", _NOW)):
-        axes.plot(table[column], rows, clip_on=False, **style | {"linestyle": "none"})
+        axes.plot(table[column], rows, clip_on=False, **style | _POINTS)
     charts.label_rows(axes, list(table["label"]))
     axes.set_xlim(left=0)
     axes.set_xlabel("Share of importance")

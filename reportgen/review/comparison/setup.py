@@ -61,7 +61,8 @@ def feature_kinds(report: Report) -> dict[str, str]:
 def compare_features(before: Report, now: Report) -> Result:
     """The features and the classes that came, went or changed kind. `None` is "not there"."""
     features = _differing(feature_kinds(before), feature_kinds(now), "feature")
-    classes = _differing(*(dict.fromkeys(r.model["classes"], "class") for r in (before, now)), "class")
+    then, current = (dict.fromkeys(report.model["classes"], "class") for report in (before, now))
+    classes = _differing(then, current, "class")
     return Result({"changed_features": Metric(len(features))}, {"features": features, "classes": classes})
 
 
