@@ -4,6 +4,7 @@ The page is redrawn after every run, so its charts are a few SVG lines and need 
 A run is a dict of its manifest's summary, with its run_id, problem, approvals and documents.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,11 @@ MOST_POINTS = 240
 NEWEST_LISTED = 40
 # The plotting area within a chart's 280 × 110 box.
 LEFT, RIGHT, TOP, BOTTOM = 48, 274, 8, 90
+_WRITERS: dict[str, Callable[[float | None], str]] = {
+    "importance": wording.percent,
+    "data": wording.count,
+    "drift": lambda psi: wording.fixed(psi, 2),
+}
 
 
 def history_page(runs: list[Run]) -> str:
@@ -61,7 +67,7 @@ def _text_row(run: Run, shown: list[str]) -> list[str]:
         str(run["as_of"]),
         run["verdict"].replace("_", " "),
         *(wording.number(_value(run, name)) for name in shown),
-        largest("drift.psi.", lambda psi: wording.fixed(psi, 2)),
+        largest("drift.psi.", _WRITERS["drift"]),
         largest("importance.share.", wording.percent),
         " ".join(_remarks(run)),
     ]
@@ -79,7 +85,7 @@ def _remarks(run: Run) -> list[str]:
     failed = [wording.quoted(rule) for rule in run["failed_rules"]]
     named = (("Failed", failed), ("Crashed:", run["crashed"]), ("Approved by", run["approvals"]))
     remarks = [f"{word} {wording.listing(names)}." for word, names in named if names]
-    return remarks + [f"{text[:1].upper()}{text[1:]}." for text in (*run["changes"], run["problem"]) if text]
+    return remarks + [f"{text}." for text in (*run["changes"], run["problem"]) if text]
 
 
 def _value(run: Run, metric: str) -> float | None:
@@ -156,7 +162,6 @@ def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None
         return None
     numbers, x = numbers[known], x[known]
     numbers = np.where(np.isnan(numbers), numbers[:, :1], numbers)
-    share = metric.startswith("importance.")
     low, high = numbers.min(), numbers.max()
     if not metric.startswith(("performance.", "fairness.")):
         # From zero and with some height, or mere noise would fill the chart.
@@ -168,7 +173,7 @@ def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None
     line, lower, upper = (
         [f"{a:.1f},{b:.1f}" for a, b in zip(x[kept], y[kept, c], strict=True)] for c in range(3)
     )
-    write = wording.percent if share else wording.count if metric == "data.rows" else wording.number
+    write = _WRITERS.get(metric.partition(".")[0], wording.number)
     return {
         "title": _title(metric, runs),
         "newest": write(_value(runs[-1], metric)),

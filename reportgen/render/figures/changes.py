@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
-from reportgen import wording
 from reportgen.render import charts
 from reportgen.render.style import BLUE, GREY, INK, MUTED, ORANGE, PALE
 
@@ -56,7 +56,8 @@ def _legend(figure: Figure, earlier: str, now: str, **style: Any) -> None:
 def _lines(axes: Axes, points: pd.DataFrame, effect: str) -> None:
     present = points["value"].notna().to_numpy()
     x = points["value"][present].to_numpy(dtype=float)
-    charts.number_axis(axes.xaxis, ticks=4, whole=bool((x == x.round()).all()))
+    whole = bool((x == x.round()).all())
+    charts.number_axis(axes.xaxis, ticks=4, whole=whole)
     for column, style in (("before", _BEFORE), ("now", _NOW)):
         y, margin = (points[name].to_numpy(dtype=float) for name in (column, f"{column}_margin"))
         band = ((y - margin)[present], (y + margin)[present])
@@ -66,7 +67,9 @@ def _lines(axes: Axes, points: pd.DataFrame, effect: str) -> None:
             axes.errorbar(x[-1] + 0.15 * np.ptp(x), y[~present], margin[~present], **style | _POINTS)
     if not present.all():
         axes.set_xlabel("Points at the right: missing")
-        axes.set_xticks([tick for tick in axes.get_xticks() if x[0] <= tick <= x[-1]])
+        # From the values alone, or the room for "missing" could leave the axis with a single tick.
+        ticks = MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2).tick_values(x[0], x[-1])
+        axes.set_xticks([tick for tick in ticks if x[0] <= tick <= x[-1]])
     axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
     axes.set_ylabel(effect)
     charts.number_axis(axes.yaxis, ticks=4, signed=True)
@@ -93,12 +96,22 @@ def draw_shares(figure: Figure, table: pd.DataFrame, earlier: str, now: str) -> 
     for column, style in (("before", _BEFORE), ("now", _NOW)):
         axes.plot(table[column], rows, clip_on=False, **style | _POINTS)
     charts.label_rows(axes, list(table["label"]))
+    axes.tick_params(axis="y", pad=6)
     axes.set_xlim(left=0)
     axes.set_xlabel("Share of importance")
     charts.number_axis(axes.xaxis, percent=True)
     ranks = axes.secondary_yaxis("right")
-    moves = zip(table["rank_before"], table["rank_now"], strict=True)
-    ranks.set_yticks(rows, [f"rank {wording.count(b)}" if a == b else f"rank {a} to {b}" for a, b in moves])
+    ranks.set_yticks(rows, [_rank_text(row) for row in table.itertuples()])
     ranks.tick_params(length=0)
     ranks.spines["right"].set_visible(False)
     _legend(figure, earlier, now, linestyle="none")
+
+
+def _rank_text(row: Any) -> str:
+    """Features with no share all tie, and their rank would say nothing."""
+    if not row.now:
+        return f"was rank {row.rank_before}" if row.before else ""
+    if not row.before:
+        return f"now rank {row.rank_now}"
+    same = row.rank_before == row.rank_now
+    return f"rank {row.rank_now}" if same else f"rank {row.rank_before} to {row.rank_now}"

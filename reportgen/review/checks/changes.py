@@ -145,7 +145,10 @@ def metrics_worsened(report: Report) -> Observation | None:
         before, now = distinct_texts([row["before"], row["now"]])
         return f"{metric_label(row['metric'], report.label)} went from {before} to {now}"
 
-    message = _since(report, sides, lambda rows: listing(map(move, rows), most=3), "metric")
+    def say(rows: list[Row]) -> str:
+        return listing(map(move, rows[:2])) + (f", among {len(rows)} that worsened" if len(rows) > 2 else "")
+
+    message = _since(report, sides, say, "metric")
     if all(of_scale(row) for rows in sides.values() for row in rows):
         return Observation("note", f"{message} R² did not fall, so the target itself now varies more.")
     return Observation("caution", message)
