@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.table import Table
-from reportgen.models.expectations import ExpectedColumn
 
 
 def cast(column: pd.Series, expected: ExpectedColumn, table: Table, header: str) -> pd.Series:

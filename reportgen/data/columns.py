@@ -12,10 +12,10 @@ from reportgen.data.casting import cast
 from reportgen.data.cells import LISTED_AS_MISSING, Cells, is_missing_word, is_number
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, looks_like_date
+from reportgen.data.expectations import ExpectedColumn, Kind
 from reportgen.data.numbers import as_numbers, has_leading_zero, looks_numeric
 from reportgen.data.table import Table
 from reportgen.data.texts import as_text
-from reportgen.models.expectations import ExpectedColumn, Kind
 
 _TRUTHS = {"true": True, "false": False}
 _YES_OR_NO = _TRUTHS | {"1": True, "0": False, "1.0": True, "0.0": False}

@@ -10,13 +10,13 @@ import pandas as pd
 from reportgen.config.schema import Config
 from reportgen.data.columns import typed_column
 from reportgen.data.dataset import Dataset, Feature
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.features import describe_features, feature_problems, order_problems, within_limit
 from reportgen.data.freshness import check_age
 from reportgen.data.outcomes import target_values, weight_values
 from reportgen.data.roles import Headers, Inputs, check_names, find_inputs, option_columns, wanted_columns
 from reportgen.data.sources import read_reference, read_table
 from reportgen.data.table import Table, Wanted
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.wording import listing, quoted
 
 

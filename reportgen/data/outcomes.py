@@ -6,9 +6,9 @@ import pandas as pd
 from reportgen.config.data import DataConfig
 from reportgen.data.columns import typed_column
 from reportgen.data.dataset import level_name
+from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.table import Table
 from reportgen.errors import suggestion
-from reportgen.models.expectations import ExpectedColumn
 from reportgen.wording import listing, quoted
 
 _FLAGS = {"True": "1", "False": "0", "1": "True", "0": "False"}

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.table import Table, Wanted, folded, trimmed, underscored
 from reportgen.errors import DataError, KeyPath, Problem, suggestion
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.wording import listing, plural, quoted
 
 # For each input, in the model's order and under its name in the frame: its header, and what is expected.

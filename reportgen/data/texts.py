@@ -9,9 +9,9 @@ import pandas as pd
 from reportgen.data.cells import Cells, is_missing_word
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, is_iso, looks_like_date
+from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.numbers import looks_numeric
 from reportgen.data.table import trimmed
-from reportgen.models.expectations import ExpectedColumn
 
 
 def as_text(cells: Cells, expected: ExpectedColumn, coded: bool) -> pd.Series:

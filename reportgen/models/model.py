@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import Task
+from reportgen.data.expectations import Expectations
 from reportgen.errors import ModelError
-from reportgen.models.expectations import Expectations
 
 
 @dataclass(frozen=True, eq=False)

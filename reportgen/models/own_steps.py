@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from reportgen.models.expectations import Expectations, ExpectedColumn
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.models.pipeline_inputs import InputSurvey
 from reportgen.models.sampling import telling_rows
 

@@ -11,7 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from reportgen.models.expectations import Expectations, ExpectedColumn
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.models.formats import format_module, library_of
 
 # For each column that a step is given, the position of the input that it still is, or None.

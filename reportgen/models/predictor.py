@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.config.model import Task
 from reportgen.data.dataset import level_name
-from reportgen.models.expectations import Expectations
+from reportgen.data.expectations import Expectations
 
 FrameFunction = Callable[[pd.DataFrame], Any]
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.expectations import ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.expectations import ExpectedColumn
 from reportgen.models.libraries import version_changes
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model

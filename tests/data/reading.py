@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from reportgen.config.loading import load_config
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.loading import read_data
 from reportgen.errors import ReportgenError
-from reportgen.models.expectations import Expectations, ExpectedColumn
 
 
 def number(name, **more):

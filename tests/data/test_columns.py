@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.models.expectations import ExpectedColumn
+from reportgen.data.expectations import ExpectedColumn
 from tests.data.reading import cells, levels, number, read, refusal
 
 DATE = ExpectedColumn("x", "date")

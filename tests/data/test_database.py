@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 from reportgen.cli import app
 from reportgen.config.loading import load_config
+from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.formats import database
 from reportgen.errors import DataError
-from reportgen.models.expectations import ExpectedColumn
 from tests.data.reading import cells, levels, number, read, read_both, refusal
 
 SETUP = (

@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from reportgen.models.expectations import ExpectedColumn
+from reportgen.data.expectations import ExpectedColumn
 from tests.data.reading import cells, levels, number, read, refusal
 from tests.support import ROOT
 

@@ -8,8 +8,8 @@ import pytest
 
 from reportgen import limits
 from reportgen.config.loading import load_config
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.loading import read_data
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from tests.data.reading import cells, levels, number, read, read_both, refusal
 
 ROLES = "id,a,sex,w,y\n001,1.5,F,2,good\n002,2.5,M,0,\n003,3.5,F,1,bad\n"
@@ -179,3 +179,12 @@ def test_a_timestamp_column_outranks_the_files_time(write):
     assert len(read(frame, max_age="3h", timestamp="at")) == 1
     assert "too old" in refusal(frame, max_age="90min", timestamp="at")
     assert "needs data.timestamp" in refusal(frame, max_age="3h")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_too_many_cells_are_refused(suffix, tmp_path, monkeypatch):
+    monkeypatch.setattr("reportgen.data.table.MAX_CELLS", 10)
+    path = tmp_path / f"data.{suffix}"
+    getattr(pd.DataFrame({"a": range(6), "b": 1}), f"to_{suffix}")(path, index=False)
+    assert "limit of 10 cells" in refusal(path)
+    assert len(read(path, number("a"))) == 6

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import ModelSource
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.extras import import_extra
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.models.predictor import Predictor, class_names, classifier_task
 from reportgen.models.sampling import telling_rows
 

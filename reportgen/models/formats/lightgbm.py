@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import ModelSource, Task
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.models.formats import format_module
 from reportgen.models.predictor import Predictor, classifier_task
 

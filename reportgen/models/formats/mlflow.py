@@ -12,8 +12,8 @@ import pandas as pd
 import yaml
 
 from reportgen.config.model import ModelSource
+from reportgen.data.expectations import Expectations, ExpectedColumn, Kind
 from reportgen.extras import import_extra
-from reportgen.models.expectations import Expectations, ExpectedColumn, Kind
 from reportgen.models.formats import format_module
 from reportgen.models.predictor import Predictor
 from reportgen.models.user_code import importable

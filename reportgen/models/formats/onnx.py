@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import ModelSource
+from reportgen.data.expectations import Expectations, ExpectedColumn, Kind
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
-from reportgen.models.expectations import Expectations, ExpectedColumn, Kind
 from reportgen.models.formats.onnx_graph import Graph
 from reportgen.models.predictor import FrameFunction, Predictor, class_names, classifier_task
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import Task
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.models.predictor import Predictor, class_names, classifier_task
 
 # In a formula: a quoted column; any other quoted text; or a name that is no function, module or keyword.

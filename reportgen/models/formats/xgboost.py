@@ -13,9 +13,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from reportgen.config.model import ModelSource, Task
+from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
-from reportgen.models.expectations import Expectations, ExpectedColumn
 from reportgen.models.formats import format_module
 from reportgen.models.predictor import Predictor, classifier_task
 from reportgen.models.refusals import describe_value
@@ -28,13 +28,21 @@ def read(path: Path, source: ModelSource) -> Predictor:
     xgboost = import_extra("xgboost", "xgboost", f"Loading {path.name}")
     # XGBoost tells JSON from UBJSON by the first two bytes, which an editor may have changed.
     content = re.sub(rb'\A(\xef\xbb\xbf)?\s*\{\s*"', b'{"', path.read_bytes())
-    found = _VERSION.search(content[-200:]) or _VERSION.search(content)
+    version = version_in(content)
     # XGBoost reads past the end of a file that is cut short, and may take the process down.
-    if found is None:
+    if version is None:
         raise ValueError("It does not end as a file from Booster.save_model does")
-    parts = [int(part) for part in found.groups()[:3]] if found[1] else map(ord, found.groups()[3:])
     predictor = adapt(xgboost.Booster(model_file=bytearray(content)))
-    return replace(predictor, libraries={"xgboost": ".".join(map(str, parts))})
+    return replace(predictor, libraries={"xgboost": version})
+
+
+def version_in(content: bytes) -> str | None:
+    """The version that saved a file, or a booster within a pickle that is not compressed."""
+    found = _VERSION.search(content[-200:]) or _VERSION.search(content)
+    if found is None:
+        return None
+    parts = [int(part) for part in found.groups()[:3]] if found[1] else map(ord, found.groups()[3:])
+    return ".".join(map(str, parts))
 
 
 def adapt(model: Any) -> Predictor:
