@@ -50,7 +50,7 @@ def _unknown_features(config: Config, inputs: Inputs) -> Iterator[Problem]:
 
 def _pairs_of_one(config: Config) -> Iterator[Problem]:
     for method, options in config.chosen_methods.items():
-        pairs = getattr(options, "pairs", "auto")
+        pairs: Any = getattr(options, "pairs", "auto")
         for index, (first, second) in enumerate(() if pairs == "auto" else pairs):
             if first == second:
                 yield Problem(("methods", method, "pairs", index), "A pair needs two different features.")

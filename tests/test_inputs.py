@@ -1,12 +1,28 @@
-"""The challenger, which must answer the same question as the model."""
+"""The model and the data together, and the challenger, which must answer the model's question."""
 
+import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.config.loading import load_config
 from reportgen.inputs import open_inputs
-from tests.models.helpers import FEATURES, NUMBERS, dumped, encoded, loans, refusal
+from tests.models.helpers import (
+    FEATURES,
+    NUMBERS,
+    dumped,
+    encoded,
+    in_memory,
+    loans,
+    opened,
+    predictions,
+    refusal,
+)
+from tests.support import audit
 
 TABLE = loans().assign(grade=lambda table: table.band.map({0: "a", 1: "b", 2: "c"}))
 X = TABLE[NUMBERS]
@@ -49,3 +65,43 @@ def test_classes_in_another_order_are_put_in_the_models(tmp_path):
 )
 def test_one_that_predicts_something_else_is_refused(rival, words, tmp_path):
     assert words in refusal(challenged, "risk", rival, tmp_path)
+
+
+def test_a_level_that_the_model_never_saw_is_counted_or_refused_by_name():
+    later = TABLE.assign(region=TABLE.region.mask(TABLE.index < 12, "moon"))
+    tolerant = encoded(Ridge(), handle_unknown="ignore").fit(TABLE[FEATURES], TABLE.amount)
+    assert audit(tolerant, later, {}).metrics["data.unseen.region"].value == pytest.approx(12 / 240)
+    said = refusal(in_memory, encoded(Ridge()).fit(TABLE[FEATURES], TABLE.amount), later)
+    assert '"moon"' in said and '"region"' in said
+
+
+def test_lightgbm_gets_swapped_columns_by_name(tmp_path):
+    model = lightgbm.LGBMRegressor(n_estimators=5, verbose=-1, n_jobs=1).fit(X, TABLE.amount)
+    model.booster_.save_model(tmp_path / "model.txt")
+    assert not np.allclose(model.booster_.predict(X[NUMBERS[::-1]]), model.predict(X))
+    inputs = opened(tmp_path / "model.txt", TABLE, "amount")
+    np.testing.assert_allclose(predictions(inputs), model.predict(X))
+
+
+def test_a_far_value_ends_both_curves_and_has_its_share_of_the_density():
+    frame = pd.DataFrame({"x": [*range(1, 121), 467]})
+    tables = audit(lambda rows: 2.0 * rows.x, frame, {"pdp": {}, "ale": {}}).tables
+    for curve in (tables["pdp.curves"], tables["ale.curves"]):
+        assert (curve.value.iloc[0], curve.value.iloc[-1]) == (1, 467)
+        np.testing.assert_allclose(np.diff(curve.estimate), 2 * np.diff(curve.value.astype(float)))
+    bins = tables["data.distribution"]
+    assert bins.share[bins.lower_edge > 120].sum() == pytest.approx(1 / 121)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_odd_names_and_levels_reach_the_results_as_typed(suffix, tmp_path):
+    effects = {"A$$": 1, "<b>x": 2, "_other": 4, "=1+1": 8}
+    table = pd.DataFrame({"年龄": [*effects] * 5, "âge": np.arange(20) // 4})
+    steps = make_column_transformer((OneHotEncoder(), ["年龄"]), remainder="passthrough")
+    model = make_pipeline(steps, LinearRegression()).fit(table, table["年龄"].map(effects))
+    path = tmp_path / f"data.{suffix}"
+    options = {"orient": "records", "lines": True} if suffix == "jsonl" else {"index": False}
+    getattr(table, f"to_{suffix.removesuffix('l')}")(path, **options)
+    curves = audit(model, None, {"pdp": {"pairs": []}}, data={"path": path}).tables["pdp.curves"]
+    assert set(curves.feature) == {"年龄", "âge"}
+    assert curves[curves.feature == "年龄"].set_index("value").estimate.to_dict() == pytest.approx(effects)

@@ -157,3 +157,17 @@ def test_the_schema_accepts_the_shipped_configs_and_refuses_mistakes():
     ):
         assert not validator.is_valid(mistake)
     assert "SHA-256" in schema["$defs"]["ModelConfig"]["properties"]["sha256"]["description"]
+
+
+@pytest.mark.parametrize(("formats", "shown"), [([], "performance.r2"), (["html"], "<iframe")])
+def test_in_a_notebook_a_report_shows_itself_and_gives_frames(formats, shown):
+    config = {
+        "title": "<b>Loans",
+        "data": {"target": "amount"},
+        "methods": {"performance": {}, "importance": {"repeats": 1}},
+        "compute": {"jobs": 1},
+        "output": {"formats": formats},
+    }
+    report = reportgen.run(config, model=encoded(Ridge()).fit(X, TABLE.amount), data=TABLE)
+    assert shown in report._repr_html_() and "<b>" not in report._repr_html_()
+    assert set(report.tables["importance.features"].set_index("feature").index) == set(FEATURES)

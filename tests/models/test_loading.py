@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 import sklearn
 import skops.io
+import xgboost
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -172,7 +174,15 @@ def test_another_scikit_learn_that_cannot_predict_is_named(tmp_path, monkeypatch
     path = saved_by_older_sklearn(model, tmp_path, monkeypatch)
     assert "saved with scikit-learn 1.2.2" in refusal(opened, path, TABLE, None)
     path.write_bytes(path.read_bytes().replace(b"sklearn.ensemble._forest", b"sklearn.ensemble._gone__"))
-    assert "the version that saved the model" in refusal(opened, path, TABLE, None)
+    assert "pip install scikit-learn==1.2.2" in refusal(opened, path, TABLE, None)
+
+
+def test_a_model_from_before_one_of_its_settings_existed_still_runs(tmp_path):
+    model = Ridge(alpha=2).fit(X, TABLE.amount)
+    del model.positive
+    inputs = opened(dumped(model, tmp_path), TABLE, None)
+    assert inputs.model.description["parameters"] == {"alpha": "2"}
+    np.testing.assert_allclose(predictions(inputs), model.predict(X))
 
 
 def test_another_xgboost_is_a_finding(files, tmp_path):
@@ -180,6 +190,14 @@ def test_another_xgboost_is_a_finding(files, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(content | {"version": [2, 1, 4]}))
     report = audit(None, TABLE, {}, model={"path": tmp_path / "old.json"})
     assert "xgboost 2.1.4" in finding(report, "library_version_differs").message
+
+
+def test_a_pickled_xgboost_model_tells_its_version_at_every_load(tmp_path):
+    path = dumped(xgboost.XGBRegressor(n_estimators=2, n_jobs=1).fit(X, TABLE.amount), tmp_path)
+    path.write_bytes(re.sub(rb"(?s)(version\[#L\0{7}\x03)i.i.i.", b"\\1i\2i\1i\4", path.read_bytes()))
+    for _ in range(2):
+        report = audit(None, TABLE, {}, model={"path": path})
+        assert "xgboost 2.1.4" in finding(report, "library_version_differs").message
 
 
 def write_code(folder, factor):

@@ -1,6 +1,7 @@
 import hashlib
 from importlib import import_module
 
+import catboost
 import lightgbm
 import numpy as np
 import pytest
@@ -83,3 +84,12 @@ def test_the_pin_covers_every_file_in_the_folder(tmp_path):
     assert opened(folder, TABLE, "amount", sha256=pin).model.description["sha256"] == pin
     (folder / "extra.py").write_text("")
     assert "so it was not loaded" in refusal(opened, folder, TABLE, "amount", sha256=pin)
+
+
+def test_a_signature_still_names_the_columns_once_catboost_has_shown_its_spelling(tmp_path):
+    rows = TABLE[["age"]].assign(code=7 + TABLE.repaid)
+    model = catboost.CatBoostRegressor(5, cat_features=[1], verbose=0, allow_writing_files=False)
+    model.fit(rows.to_numpy(), TABLE.amount)
+    path = saved("catboost", model, tmp_path, rows.astype({"code": str}))
+    inputs = opened(path, TABLE.assign(code="00" + rows.code.astype(str)), "amount")
+    np.testing.assert_allclose(predictions(inputs), model.predict(rows.to_numpy()))

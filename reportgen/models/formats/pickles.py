@@ -12,7 +12,7 @@ import joblib
 from reportgen.config.model import ModelSource
 from reportgen.errors import ModelError
 from reportgen.extras import missing_extra
-from reportgen.models.formats import LIBRARIES, adapt
+from reportgen.models.formats import LIBRARIES, adapt, format_module
 from reportgen.models.libraries import running_version
 from reportgen.models.predictor import Predictor
 from reportgen.models.user_code import importable
@@ -51,14 +51,25 @@ def restore(load: Callable[[], Any], path: Path) -> Predictor:
         try:
             predictor = adapt(load())
         except Exception as error:
-            if saved := _other_versions(caught).get("scikit-learn"):
+            if saved := _other_versions(caught).get("scikit-learn") or _other_sklearn_in(path):
                 raise ModelError(
                     f"{path.name} was saved with scikit-learn {saved}, and cannot be loaded with "
                     f"{running_version('scikit-learn')} ({error}). Run: pip install scikit-learn=={saved}"
                 ) from error
             raise
     same = {"scikit-learn": running_version("scikit-learn")} if "scikit-learn" in predictor.libraries else {}
-    return replace(predictor, libraries={**predictor.libraries, **same, **_other_versions(caught)})
+    libraries = {**predictor.libraries, **same, **_other_versions(caught)}
+    # XGBoost's warning names no version, and comes only once in a process.
+    if "xgboost" in libraries and (saved := format_module("xgboost").version_in(path.read_bytes())):
+        libraries["xgboost"] = saved
+    return replace(predictor, libraries=libraries)
+
+
+def _other_sklearn_in(path: Path) -> str | None:
+    """A load may fail before it comes to the version, which a file that is not compressed shows plainly."""
+    found = re.search(rb"_sklearn_version.{1,12}?(\d+\.\d+\.\d+)", path.read_bytes(), re.S)
+    saved = found[1].decode() if found else None
+    return None if saved == running_version("scikit-learn") else saved
 
 
 def _other_versions(caught: list[warnings.WarningMessage]) -> dict[str, str]:

@@ -175,11 +175,12 @@ def _parameters(estimator: Any) -> dict[str, Any]:
     if not hasattr(estimator, "get_params"):
         return {}
     defaults = dict(_defaults(type(estimator)))
-    return {
-        name: value
-        for name, value in estimator.get_params(deep=False).items()
-        if repr(value) != repr(defaults.get(name))
-    }
+    try:
+        settings = estimator.get_params(deep=False)
+    except AttributeError:
+        # A model that an older version saved lacks the newer settings, and may predict all the same.
+        settings = {name: value for name, value in vars(estimator).items() if name in defaults}
+    return {name: value for name, value in settings.items() if repr(value) != repr(defaults.get(name))}
 
 
 def _defaults(kind: type) -> Iterator[tuple[str, Any]]:
