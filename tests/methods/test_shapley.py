@@ -154,14 +154,15 @@ def test_summary_intervals_cover_the_true_mean_size_and_share():
     assert 0.90 <= np.mean(covered) <= 0.99
 
 
-def test_hundreds_of_inputs_keep_those_that_matter_apart():
-    frame = normal_frame(3, numbered(130))
-    slopes = np.linspace(0.001, 0.002, 130)
-    slopes[125] = 5
+def test_too_many_inputs_keep_those_that_matter_apart(monkeypatch):
+    monkeypatch.setattr("reportgen.methods.shapley.MOST_PLAYERS", 15)
+    frame = normal_frame(6, numbered(30))
+    slopes = np.linspace(0.001, 0.002, 30)
+    slopes[25] = 5
     report = shapley(lambda x: x.to_numpy() @ slopes, frame, orderings=4)
     expected, found = (frame - frame.mean()) * slopes, wide(report)
-    assert found.shape[1] == 100
-    np.testing.assert_allclose(found["x125"], expected["x125"])
+    assert found.shape[1] == 15
+    np.testing.assert_allclose(found["x25"], expected["x25"])
     pooled = expected.drop(columns=found.columns, errors="ignore").sum(axis=1)
     np.testing.assert_allclose(found["(other inputs)"], pooled, atol=1e-12)
 

@@ -68,8 +68,9 @@ def test_a_search_of_pure_noise_is_not_fooled_by_its_own_finds():
     assert not weakest["beyond_chance"].any()
 
 
-def test_rows_that_are_merely_hard_raise_no_alarm():
-    frame = people(np.random.default_rng(4), 20_000, slope=3)
+@pytest.mark.parametrize("base", [-1, 0])
+def test_rows_that_are_merely_hard_raise_no_alarm(base):
+    frame = people(np.random.default_rng(4), 20_000, slope=3, base=base)
     result = compute("segments", BINARY, frame)
     assert result.metrics["weakest_ratio"].lower > 1.5
     assert alarms("segments", BINARY, result) == set()

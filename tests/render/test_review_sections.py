@@ -134,3 +134,9 @@ def test_weak_segments_stand_beside_the_rows_on_which_they_were_measured():
     assert re.search(
         r"Error ratio shop is c \d+ [^A-Za-z]*(to [^A-Za-z]*)+All rows held back 500 ", texts["segments"]
     )
+
+
+def test_a_reason_has_the_digits_that_tell_its_feature_s_values_apart():
+    frame = pd.DataFrame({"rate": [1.00001, 1.00004, 1.00008], "other": [3, 1, 2]})
+    texts, _ = sections(audit(lambda rows: 1e6 * rows["rate"] + rows["other"], frame, {"shapley": {}}))
+    assert "rate: 1.00008" in texts["shapley"]

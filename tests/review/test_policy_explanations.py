@@ -52,7 +52,7 @@ def test_a_reversal_is_measured_located_and_held_against_the_tolerance():
     assert [found.checks[0][key] for key in ("value", "from", "to")] == pytest.approx([1, 0.25, 0.75])
     assert (
         found.message
-        == "The largest fall in the ALE curve of a is 1.00, from 0.25 to 0.75; the tolerance is 0.2."
+        == "The largest fall in the effect curve (ALE) of a is 1.00, from 0.25 to 0.75; the tolerance is 0.2."
     )
     assert verdict(RISING | {"tolerance": 1.01}, model, frame=frame).outcome == "pass"
     assert verdict(RISING | {"direction": "decreasing"}, model, frame=frame).checks[0][

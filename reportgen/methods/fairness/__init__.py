@@ -93,7 +93,10 @@ def compute(audit: Audit, options: Options) -> Result:
     attributes = {(name,): bands for name, bands in single.items()}
     everything = attributes | {pair: _crossed(single[pair[0]], single[pair[1]]) for pair in pairs}
     found = CountedMetrics()
-    table, comparisons, calibration, described = [], [], [], []
+    table: list[dict[str, Any]] = []
+    comparisons: list[dict[str, Any]] = []
+    calibration: list[dict[str, Any]] = []
+    described = []
     for parts, bands in everything.items():
         attribute = JOIN.join(parts)
         groups = _groups(audit, bands, outcomes, options)

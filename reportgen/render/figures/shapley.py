@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from reportgen.render.charts import bars, fit, label_rows, legend, number_axis
 from reportgen.render.figures.class_grid import class_grid
-from reportgen.render.style import GREY, INK, LIGHT_BLUE, ORANGE
+from reportgen.render.style import GREY, INK, ORANGE
 from reportgen.wording import decimals_for, fixed
 
 MOST_DOTS = 500
@@ -35,7 +35,7 @@ def summary(
         keys = [Line2D([], [], color=colour, marker="o", linestyle="none") for colour in (LOW, HIGH)]
         level = Line2D([], [], color=GREY, marker="x", linestyle="none")
         legend(figure, [*keys, level], ["Low value", "High value", "Category or missing"])
-    bars(left, labels, sizes["mean_abs"], sizes["mean_abs_lower"], sizes["mean_abs_upper"], LIGHT_BLUE)
+    bars(left, labels, sizes["mean_abs"], sizes["mean_abs_lower"], sizes["mean_abs_upper"])
     number_axis(left.xaxis, ticks=4)
     left.set_xlabel(f"Average size ({fit(unit, 22)})")
 

@@ -49,6 +49,7 @@ def build(report: Report) -> dict[str, Any]:
         "most_intersections": MOST_INTERSECTIONS,
         "withheld": bool(result.tables["attributes"]["withheld_rows"].any()),
         "proxies": proxies.assign(importance=[share and share.value for share in importance]),
+        "nobody_selected": bool(attributes) and not result.tables["groups"]["selection_rate"].any(),
         "has_base_rates": "base_rate" in result.tables["groups"],
         "has_importance": any(importance),
         "proxy_strength": PROXY_STRENGTH,

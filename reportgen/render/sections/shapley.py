@@ -27,6 +27,8 @@ def build(report: Report) -> dict[str, Any]:
     ranked = sizes.sort_values(ascending=False, kind="stable").index.tolist()
     cases = _cases(report, result) if "decisions" in result.tables else []
     drawn = cases[:MOST_PANELS]
+    # One more row of panels is better than an appendix for them alone.
+    panels = PANELS_IN_A_FIGURE if len(drawn) > PANELS_IN_A_FIGURE + 2 else PANELS_IN_A_FIGURE + 2
     return {
         "leading": [report.label(name) for name in ranked if sizes[name] > 0 and name != POOLED][:3],
         "features": len(ranked),
@@ -35,8 +37,7 @@ def build(report: Report) -> dict[str, Any]:
         "summary": _summary(report, result, ranked[:MOST_FEATURES]),
         "cases": cases,
         "case_charts": [
-            _case_chart(report, drawn[start : start + PANELS_IN_A_FIGURE])
-            for start in range(0, len(drawn), PANELS_IN_A_FIGURE)
+            _case_chart(report, drawn[start : start + panels]) for start in range(0, len(drawn), panels)
         ],
     }
 
@@ -64,6 +65,8 @@ def _summary(report: Report, result: Result, names: list[str]) -> Picture:
 def _cases(report: Report, result: Result) -> list[dict[str, Any]]:
     """One entry for each explained row, which may be a case of several kinds."""
     values = result.tables["decision_values"]
+    digits = pd.concat([result.tables["values"], values]).groupby("feature")["value"].agg(_digits)
+    values = values.assign(digits=values["feature"].map(digits).astype(int))
     decimals = min(max(decimals_for(values["contribution"].abs().max()), 0), 12)
     cases: dict[int, dict[str, Any]] = {}
     for decision in records(result.tables["decisions"]):
@@ -81,6 +84,15 @@ def _cases(report: Report, result: Result) -> list[dict[str, Any]]:
             }
         cases[decision["row"]]["kinds"].append(decision["case"])
     return list(cases.values())
+
+
+def _digits(values: pd.Series) -> int:
+    """Significant digits enough to place a value within its feature's range, however narrow that is."""
+    numbers = [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
+    if len(set(numbers)) < 2:
+        return 4
+    narrowness = max(map(abs, numbers)) / (max(numbers) - min(numbers))
+    return max(4, 3 + math.ceil(math.log10(narrowness)))
 
 
 def _prediction_text(report: Report, prediction: float) -> str:
@@ -102,7 +114,7 @@ def _held(report: Report, row: dict[str, Any]) -> tuple[str, str]:
     """The feature, and its value in this row."""
     if row["feature"] == POOLED:
         return POOLED, ""
-    return report.label(row["feature"]), value_text(row["value"])
+    return report.label(row["feature"]), value_text(row["value"], row["digits"])
 
 
 def _reason(report: Report, row: dict[str, Any], decimals: int) -> dict[str, str | None]:

@@ -139,7 +139,7 @@ def weak_segment(report: Report) -> Observation | None:
     """A segment's loss is surely 1.25 times that of all rows, after allowing for the search.
 
     Every model finds some rows harder than others, so this is a note. It is a caution where the loss is
-    surely 2.5 times, or where the model is hardly better there than a guess that ignores every input.
+    surely 2.5 times, or where the model is surely a tenth worse there than a naive guess.
     """
     result = report.results["segments"]
     named = [
@@ -154,7 +154,7 @@ def weak_segment(report: Report) -> Observation | None:
     loss = LOSS_LABELS[result.options["loss"]]
 
     def sentence(row: dict[str, Any]) -> str:
-        guess = ", and the model does little or no better than a naive guess" if _like_guessing(row) else ""
+        guess = ", and the model does worse than a naive guess" if _worse_than_guessing(row) else ""
         return (
             f"Where {row['segment']} ({percent(row['share'])} of rows), the {loss} is "
             f"{fixed(row['ratio'], 1)} times that of all rows{guess}."
@@ -164,9 +164,10 @@ def weak_segment(report: Report) -> Observation | None:
     return Observation("caution" if _unfit(worst) else "note", sentence(worst), subjects)
 
 
-def _like_guessing(row: dict[str, Any]) -> bool:
-    return bool(row["loss"] >= 0.9 * row["baseline_loss"])
+def _worse_than_guessing(row: dict[str, Any]) -> bool:
+    # Merely equalling the guess is no fault: a sound model does so where the classes are evenly mixed.
+    return bool(row["loss"] * row["ratio_lower"] / row["ratio"] > 1.1 * row["baseline_loss"])
 
 
 def _unfit(row: dict[str, Any]) -> bool:
-    return row["ratio_lower"] >= 2.5 or _like_guessing(row)
+    return row["ratio_lower"] >= 2.5 or _worse_than_guessing(row)

@@ -61,7 +61,9 @@ def _trials(report: Report, name: str) -> Iterator[tuple[str, float, str]]:
 
     def largest(table: str, *columns: str) -> float | None:
         rows = report.tables.get(table, pd.DataFrame())
-        sizes = rows.loc[rows["feature"] == name, list(columns)].abs().max().max() if len(rows) else None
+        if rows.empty:
+            return None
+        sizes = rows.loc[rows["feature"] == name, list(columns)].abs().max().max()
         return None if pd.isna(sizes) else float(sizes)
 
     if (change := largest("pdp.features", "largest_change")) is not None:
