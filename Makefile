@@ -2,7 +2,7 @@
 # the model frameworks that only the tests use.
 PYTHON ?= python3
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv-demo/installed
 	@.venv-demo/bin/reportgen demo $(NAME) --out demo
@@ -15,6 +15,11 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/installed
+	.venv/bin/python -m tests.config.reference_page
+	.venv/bin/python -m tests.outcomes.metrics_page
+	.venv/bin/python -m tests.review.findings_page
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)

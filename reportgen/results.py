@@ -52,7 +52,7 @@ class Result:
             "status": self.status,
             "options": self.options,
             "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
-            "tables": {name: _table_to_columns(table) for name, table in self.tables.items()},
+            "tables": {name: table_columns(table) for name, table in self.tables.items()},
             "notes": self.notes,
         }
 
@@ -142,6 +142,16 @@ class Report:
         return dict(self.config["data"].get("labels", {}))
 
     @property
+    def texts(self) -> str:
+        """Every name, level and remark that a document could show, run together."""
+        columns = (column for table in self.tables.values() for _, column in table.items())
+        cells = {cell for column in columns if column.dtype.kind == "O" for cell in column.unique()}
+        described = [(of.options, of.notes) for of in self.evidence.values()]
+        return json.dumps(
+            [self.config, self.model, described, list(map(str, cells))], ensure_ascii=False, default=str
+        )
+
+    @property
     def crashed(self) -> list[str]:
         return [name for name, result in self.evidence.items() if result.status == "error"]
 
@@ -226,11 +236,12 @@ class Report:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows as plain Python values, with None for a missing one."""
-    columns = _table_to_columns(table)
+    columns = table_columns(table)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _table_to_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+def table_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """A table's columns as plain Python values, with None for a missing one."""
     return {str(name): _plain_cells(column) for name, column in table.items()}
 
 
@@ -243,7 +254,7 @@ def _plain_cells(column: pd.Series) -> list[Any]:
         and np.isfinite(column.to_numpy()).all()
     ):
         return cells
-    return [cell if type(cell) is str else _plain(cell) for cell in cells]
+    return [cell if type(cell) in (str, int) else _plain(cell) for cell in cells]
 
 
 def _table_from_columns(columns: dict[str, list[Any]]) -> pd.DataFrame:

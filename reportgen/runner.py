@@ -50,7 +50,7 @@ def run(
         report.branding = branding
         with drafting(settings.output, _series(settings, config)) as draft:
             report.provenance |= {"run_id": draft.folder.name, "series": draft.series}
-            report.provenance["undrawable"] = fonts.coverage(report.to_json()).undrawable
+            report.provenance["undrawable"] = fonts.coverage(report.texts).undrawable
             # Twice, because verdicts are among the things compared, and rules may name the changes.
             _review(report, settings)
             report.changes = draft.changes(report)

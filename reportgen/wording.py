@@ -107,7 +107,8 @@ def interval_texts(
         return ABSENT, ""
     scale, suffix = (100, "%") if percent else (1, "")
     largest = scale * max(abs(part) for part in (value, lower, upper) if part is not None)
-    decimals = 1 if percent else min(max(decimals_for(largest), 0), 12)
+    # A score whose interval reaches 1 keeps its three decimals, or 0.998 would read as perfect.
+    decimals = 1 if percent else 3 if 0.9995 <= largest <= 1 else min(max(decimals_for(largest), 0), 12)
     first, low, high = (
         None
         if part is None

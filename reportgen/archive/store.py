@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.archive import layout
 from reportgen.errors import ArchiveError
-from reportgen.results import Report, records
+from reportgen.results import Report, table_columns
 
 # What a spreadsheet would work out rather than show. A signed number is harmless.
 _FORMULA = re.compile(r"(?![-+][0-9.]+\Z)(\s*[-+=@＝＋－＠]|[\t\r\n])")
@@ -50,9 +50,10 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         # Quotes around all text tell the level "1" from the number 1.
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_inert, table.columns))
-        writer.writerows(map(_inert, row.values()) for row in records(table))
+        writer.writerow(_inert(list(table.columns)))
+        writer.writerows(zip(*map(_inert, table_columns(table).values()), strict=True))
 
 
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _inert(cells: list[Any]) -> list[Any]:
+    formulas = {cell for cell in set(cells) if isinstance(cell, str) and _FORMULA.match(cell)}
+    return [f"'{cell}" if cell in formulas else cell for cell in cells] if formulas else cells

@@ -5,39 +5,27 @@ These declarations import no heavy library, so the config, the policy and the re
 
 import re
 from collections.abc import Callable
+from importlib import import_module
 from types import ModuleType
 
-from reportgen.catalogue import (
-    ale,
-    changes,
-    data,
-    drift,
-    fairness,
-    ice,
-    importance,
-    interaction,
-    pdp,
-    performance,
-    segments,
-    shapley,
-    surrogate,
-)
+from reportgen.catalogue import changes, data
 from reportgen.catalogue.declaration import MetricInfo
+from reportgen.catalogue.fairness import JOIN
 
-# In the order in which they run.
-METHODS: dict[str, ModuleType] = {
-    "performance": performance,
-    "segments": segments,
-    "pdp": pdp,
-    "ice": ice,
-    "ale": ale,
-    "importance": importance,
-    "interaction": interaction,
-    "surrogate": surrogate,
-    "shapley": shapley,
-    "fairness": fairness,
-    "drift": drift,
-}
+_IN_RUNNING_ORDER = (
+    "performance",
+    "segments",
+    "pdp",
+    "ice",
+    "ale",
+    "importance",
+    "interaction",
+    "surrogate",
+    "shapley",
+    "fairness",
+    "drift",
+)
+METHODS: dict[str, ModuleType] = {name: import_module(f"{__name__}.{name}") for name in _IN_RUNNING_ORDER}
 EVIDENCE: dict[str, ModuleType] = {"data": data, **METHODS, "changes": changes}
 
 METRICS: dict[str, MetricInfo] = {
@@ -73,6 +61,6 @@ def metric_label(name: str, column_label: Callable[[str], str] = str) -> str:
     if find_metric(subject):
         return info.label.format(metric_label(subject, column_label))
     # An intersection of attributes is named "sex+race".
-    if name.startswith("fairness.") and fairness.JOIN in subject:
-        return info.label.format(" and ".join(map(column_label, subject.split(fairness.JOIN))) + " together")
+    if name.startswith("fairness.") and JOIN in subject:
+        return info.label.format(" and ".join(map(column_label, subject.split(JOIN))) + " together")
     return info.label.format(column_label(subject))

@@ -31,7 +31,8 @@ class Options(MethodOptions):
     groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     """Named sets of features that are also shuffled together."""
     loss: LossName | None = None
-    """Default: `mse` for a regression, `log_loss` for probabilities, `one_minus_auc` for scores."""
+    """How the error is measured. Default: `mse` for a regression, `log_loss` for probabilities,
+    `one_minus_auc` for scores."""
     repeats: int = Field(10, ge=1, le=MAX_REPEATS)
     """The number of shuffles to average over."""
     rows: Rows = 10_000

@@ -1,6 +1,7 @@
 """The command line: arguments, progress and exit statuses. Commands import what they need when called."""
 
 import functools
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -52,6 +53,9 @@ for _command in (*running.COMMANDS, *setup.COMMANDS, *record.COMMANDS):
 
 
 def main() -> None:
+    # Imports and page layout make millions of long-lived objects, which the default would scan again and
+    # again.
+    gc.set_threshold(200_000, 20, 100)
     # A scheduler's time-out then unwinds the run, which cleans up and says that it was stopped.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     app(prog_name="reportgen")

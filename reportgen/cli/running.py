@@ -1,6 +1,6 @@
 """The commands that make a report: run, demo and render."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -106,4 +106,4 @@ def _show_path(path: Path) -> None:
     typer.echo(f"{path.suffix[1:].upper() + ':':<5} {path}")
 
 
-COMMANDS = [run, demo, render]
+COMMANDS: list[Callable[..., None]] = [run, demo, render]

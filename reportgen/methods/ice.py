@@ -70,7 +70,7 @@ def _disagreement(sweep: Sweep, weight: np.ndarray) -> tidy.Columns:
 def _within_budget(swept: dict[str, Sweep]) -> list[str]:
     ranked = sorted(swept, key=lambda name: -np.sum(_movement(swept[name])))
     points = np.cumsum([swept[name].kept.size for name in ranked])
-    affordable = set(ranked[: max(np.searchsorted(points, MOST_POINTS, side="right"), 1)])
+    affordable = set(ranked[: max(int((points <= MOST_POINTS).sum()), 1)])
     return [name for name in swept if name in affordable]
 
 

@@ -1,7 +1,6 @@
 """The pieces that figures are made of."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -40,8 +39,13 @@ def fit(text: Any, width: int = 34, lines: int = 1) -> str:
     width = max(4, round(width / (1 + sum(letter >= "\u2e80" for letter in clean) / len(clean))))
     if len(clean) <= width:
         return clean
-    wrapped = textwrap.wrap(clean, width)
-    head, rest = wrapped[: lines - 1], clean if lines == 1 else " ".join(wrapped[lines - 1 :])
+    head: list[str] = []
+    rest = clean
+    while len(head) < lines - 1 and len(rest) > width:
+        # After the last space or joining sign that fits, or else within the word.
+        found = re.match(rf".{{{width // 3},{width - 1}}}(?:[_/-]|.? )", rest)
+        end = found.end() if found else width
+        head, rest = [*head, rest[:end].rstrip()], rest[end:].lstrip()
     if len(rest) > width:
         tail = width // 3
         rest = f"{rest[: width - tail - 1].rstrip()}…{rest[-tail:].lstrip()}"

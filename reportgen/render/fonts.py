@@ -70,6 +70,6 @@ def use_in_figures(fallbacks: tuple[str, ...]) -> list[str]:
     """Make the fonts known to matplotlib, and return their family names in order of preference."""
     from matplotlib.font_manager import fontManager, get_font
 
-    for path in (*(font_file(weight, "ttf") for weight in FILES), *fallbacks):
+    for path in (*(str(font_file(weight, "ttf")) for weight in FILES), *fallbacks):
         fontManager.addfont(path)
     return [FAMILY, *(get_font(path).family_name for path in fallbacks)]

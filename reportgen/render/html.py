@@ -94,7 +94,7 @@ def render_page(
         return images[-1]
 
     plain = _plain({**context, "report": report and _report_context(report)}, to_image)
-    fallbacks = fonts.coverage(report.to_json() if report else str(plain)).fallbacks
+    fallbacks = fonts.coverage(report.texts if report else str(plain)).fallbacks
     for image, uri in zip(images, draw_all(pictures, fallbacks, jobs, progress or Progress()), strict=True):
         image["src"] = uri
     html = render_template(

@@ -45,7 +45,7 @@ def figure_faults(report):
     views, crashed = section_views(report)
     faults, shown = [f"the section {name} crashed" for name in crashed], set()
     for picture in pictures_in(views):
-        texts, frame = drawn_texts(picture, fonts.coverage(report.to_json()).fallbacks)
+        texts, frame = drawn_texts(picture, fonts.coverage(report.texts).fallbacks)
         where = f"{picture.draw.__module__}.{picture.draw.__name__}"
         shown |= {text for text, _ in texts}
         # A text's box includes the blank room above and below its letters.

@@ -22,7 +22,8 @@ BATCH_CELLS = 20_000_000
 def compute(audit: Audit, options: Options) -> Result:
     data, outputs = audit.sample(options.rows), audit.model.outputs
     names = [feature.name for feature in audit.features(options.features)]
-    points, respread, curves = [], [], {}
+    points, respread = [], []
+    curves: dict[str, tidy.Columns] = {}
     batch = max(BATCH_CELLS // len(data), 1)
     for start in range(0, len(names), batch):
         axes = [

@@ -38,7 +38,7 @@ def compute(audit: Audit, options: Options) -> Result:
         raise NotApplicable("Shuffling needs at least two rows with a target.")
     loss = options.loss or suitable_losses(audit.model)[0]
     singles = [feature.name for feature in audit.features(options.features)]
-    named = {name: (name,) for name in singles}
+    named: dict[str, tuple[str, ...]] = {name: (name,) for name in singles}
     named |= {name: tuple(dict.fromkeys(members)) for name, members in options.groups.items()}
     twins = [tuple(group) for group in twin_groups(audit) if set(group) <= set(singles)][:MOST_TWIN_GROUPS]
     shuffles = Shuffles(audit, data, loss, options.repeats, [*named.values(), *twins])

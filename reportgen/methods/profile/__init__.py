@@ -103,7 +103,8 @@ def _unseen(audit: Audit, column: Coded) -> np.ndarray:
 
 
 def _like_an_id(column: Coded) -> bool:
-    """Nearly every row has its own value, and that is a text, a counter, or a whole number named like an id."""
+    """Nearly every row has its own value, and that is a text, a counter, or a whole number named like an
+    id."""
     rows = len(column.codes)
     if rows < 30 or column.present < 0.98 * rows:
         return False
@@ -143,7 +144,7 @@ def _distribution(audit: Audit, column: Coded, weight: np.ndarray) -> tidy.Colum
         listed = np.arange(column.present, len(column.values))
         ends = numeric_points(audit, column, np.array([0, column.present - 1])).to_numpy(dtype=float)
         if len(ends) == 2:
-            edges = np.linspace(*ends, HISTOGRAM_BINS + 1)
+            edges = np.linspace(ends[0], ends[1], HISTOGRAM_BINS + 1)
             if not (column.numbers % 1).any():
                 # Each bin holds equally many whole numbers, or the histogram would look like a comb.
                 width = np.ceil(edges[1] - edges[0])

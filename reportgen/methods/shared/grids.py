@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.audit import Audit
 from reportgen.methods.shared.coding import Coded, coded
-from reportgen.wording import count
+from reportgen.wording import count, listing
 
 MOST_LEVELS = 200
 MOST_PAIR_LEVELS = 20
@@ -93,11 +93,11 @@ def point_shares(column: Coded, points: pd.Series, weight: np.ndarray) -> np.nda
 
 def coverage_notes(audit: Audit, names: Sequence[str], points: Sequence[pd.Series]) -> list[str]:
     """What a reader must know of the features that have no curve, or only part of one."""
-    notes = []
+    notes, constant = [], []
     for name, tried in zip(names, points, strict=True):
         column = coded(audit, audit.sample("all"), name)
         if len(column.values) == 1:
-            notes.append(f"{audit.label(name)} is constant in this data, so it has no curve.")
+            constant.append(audit.label(name))
         elif len(tried) < 2:
             notes.append(f"{audit.label(name)} varies in too few of the rows used to have a curve.")
         elif not column.feature.is_numeric and len(tried) < len(column.values):
@@ -105,6 +105,13 @@ def coverage_notes(audit: Audit, names: Sequence[str], points: Sequence[pd.Serie
                 f"{audit.label(name)} has {count(len(column.values))} levels, "
                 f"of which the {count(len(tried))} commonest were tried."
             )
+    if constant:
+        ending = (
+            "are constant in this data, so they have"
+            if constant[1:]
+            else "is constant in this data, so it has"
+        )
+        notes.insert(0, f"{listing(constant, most=8)} {ending} no curve.")
     return notes
 
 

@@ -242,7 +242,7 @@ def _faint(paths: np.ndarray) -> LineCollection:
 def _measure(axis: Axis, scale: Scale, absolute: bool) -> None:
     axis.axes.autoscale_view()
     is_share = scale.is_probability
-    ticks = 5 if axis.axis_name == "y" else 4
+    ticks = 5 if axis is axis.axes.yaxis else 4
     number_axis(
         axis,
         ticks=ticks,

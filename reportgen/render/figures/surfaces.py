@@ -92,7 +92,7 @@ def _hatch(axes: Axes) -> None:
 
 def _label(figure: Figure, axis: Axis, side: Side, room: float) -> None:
     places = np.arange(len(side.values)) + (0 if side.edges else 0.5)
-    across = axis.axis_name == "x"
+    across = axis is axis.axes.xaxis
     axis.set_label_text(fit(side.label, 28 if across else 20))
     if not side.numeric:
         letters = int(15 * room / len(places)) if across else LEVEL_WIDTH

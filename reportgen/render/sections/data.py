@@ -16,7 +16,9 @@ def build(report: Report) -> dict[str, Any]:
     for row in features:
         row["extent"] = distinct_texts([row["minimum"], row["median"], row["maximum"]], digits=4)
     if len(features) > MOST_TABULATED:
-        features.sort(key=lambda row: -row["missing"])
+        ranking = report.tables["importance.features"]["feature"] if report.ok("importance") else ()
+        rank = {name: at for at, name in enumerate(ranking)}
+        features.sort(key=lambda row: rank.get(row["feature"], len(rank)))
     return {
         "count": len(features),
         "numeric": sum(row["kind"] == "numeric" for row in features),

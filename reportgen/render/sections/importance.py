@@ -7,6 +7,7 @@ from reportgen.render.charts import rows_height
 from reportgen.render.figures import importance as figures
 from reportgen.render.picture import picture
 from reportgen.results import Report, records
+from reportgen.wording import decimals_for
 
 MOST_DRAWN = 20
 MOST_TABULATED = 100
@@ -38,5 +39,6 @@ def build(report: Report) -> dict[str, Any] | None:
         "drawn": len(drawn),
         "has_reference": has_reference,
         "chart": picture(figures.ranking, drawn, measure, loss, has_reference, height=rows),
+        "decimals": max(decimals_for(table["difference"].abs().max(), 4), 0),
         "features": table.head(MOST_TABULATED),
     }

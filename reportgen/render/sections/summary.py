@@ -3,10 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from reportgen import catalogue, wording
+from reportgen import wording
+from reportgen.catalogue.drift import has_shifted
 from reportgen.render.figures import importance as figures
 from reportgen.render.picture import picture
-from reportgen.results import Metric, Report
+from reportgen.results import Metric, Report, records
 
 MOST_FINDINGS = 5
 MOST_RULES = 4
@@ -32,7 +33,7 @@ def build(report: Report) -> dict[str, Any]:
         key=lambda verdict: (not verdict.blocking, verdict.warning_only, verdict.outcome != "inconclusive")
     )
     rules, findings = unmet[:MOST_RULES], report.findings[:MOST_FINDINGS]
-    letters = sum(len(item.message) + 60 for item in (*rules, *findings))
+    letters = sum(len(text) + 60 for text in [of.message for of in rules] + [of.message for of in findings])
     drivers = _drivers(report)
     return {
         "features": len(report.data.tables["features"]),
@@ -85,7 +86,7 @@ def _tiles(report: Report) -> list[dict[str, str]]:
         lowest = min(ratios, key=lambda name: ratios[name].value or 0)
         others.append(_tile(f"Impact ratio: {report.label(lowest)}", ratios[lowest]))
     if (drift := report.tables.get("drift.features")) is not None:
-        shifted = sum(map(catalogue.drift.has_shifted, drift.to_dict("records")))
+        shifted = sum(map(has_shifted, records(drift)))
         value = f"{wording.count(shifted)} of {wording.count(len(drift))}"
         others.append(
             {"label": "Features that drifted", "value": value, "detail": "against the reference data"}

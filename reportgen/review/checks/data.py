@@ -148,7 +148,7 @@ def constant_features(report: Report) -> Observation | None:
         "caution" if empty else "note",
         f"Every row has the same value of {listing(map(report.label, names))}{blank}, so this audit cannot "
         "show "
-        "how the model responds to it.",
+        f"how the model responds to {'them' if names[1:] else 'it'}.",
         dict.fromkeys(names, "It is the same in every row."),
     )
 

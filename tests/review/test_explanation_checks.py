@@ -1,0 +1,102 @@
+"""Each weakness of a method is planted and must be found; a clean model must raise none of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import audit, finding
+
+EFFECTS = {"pdp": {"pairs": []}, "ice": {}, "ale": {"pairs": []}}
+
+
+def independent(rows=1500, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).uniform(-1, 1, (rows, 3)), columns=["a", "b", "c"])
+
+
+def close_twins():
+    frame = independent()
+    return frame.assign(b=frame["a"] + 0.05 * frame["b"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_additive_model_of_independent_features_raises_nothing(seed):
+    def model(rows):
+        return 3 * rows["a"] + rows["b"] ** 2 - rows["c"]
+
+    frame = independent(seed=seed)
+    frame["y"] = model(frame) + np.random.default_rng(seed).normal(size=len(frame))
+    methods = EFFECTS | {"ale": {"pairs": [["a", "b"]]}, "importance": {}, "surrogate": {}}
+    assert audit(model, frame, methods, data={"target": "y"}).findings == []
+
+
+def test_correlated_features_are_named_with_their_share_of_made_up_rows():
+    report = audit(lambda rows: rows["a"] + rows["c"], close_twins(), EFFECTS)
+    found = finding(report, "correlated_features")
+    assert (found.severity, set(found.subjects)) == ("note", {"a"})
+    assert "moves with b" in found.subjects["a"]
+    # Of ten bands of each twin, only the diagonal and its neighbours are occupied: 28 cells of 100.
+    assert report.metrics["pdp.unrealistic.a"].value == pytest.approx(0.72, abs=0.06)
+
+
+def test_correlated_features_are_a_caution_without_an_ale():
+    report = audit(lambda rows: rows["a"], close_twins(), {"pdp": {"pairs": []}})
+    assert finding(report, "correlated_features").severity == "caution"
+
+
+def test_a_model_that_goes_wild_off_the_data_makes_the_curves_disagree():
+    report = audit(
+        lambda rows: rows["a"] + 5 * (rows["a"] - rows["b"]) ** 2 + rows["c"], close_twins(), EFFECTS
+    )
+    assert set(finding(report, "pdp_ale_disagree").subjects) == {"a", "b"}
+
+
+def test_correlation_alone_does_not_make_the_curves_disagree():
+    report = audit(lambda rows: rows["a"] + rows["b"], close_twins(), EFFECTS)
+    assert finding(report, "pdp_ale_disagree") is None
+
+
+def test_opposite_slopes_are_found_behind_a_flat_average():
+    report = audit(lambda rows: rows["a"] * np.sign(rows["b"]) + rows["c"], independent(), EFFECTS)
+    found = finding(report, "ice_disagree")
+    assert (found.severity, set(found.subjects)) == ("caution", {"a", "b"})
+
+
+def test_a_rare_level_is_a_thin_bin():
+    frame = independent(300).assign(kind=["common"] * 200 + ["usual"] * 91 + ["rare"] * 9)
+    report = audit(lambda rows: rows["a"] + (rows["kind"] == "usual"), frame, EFFECTS)
+    assert finding(report, "thin_bins").subjects == {"kind": "Under 10 rows lie in 1 of its 3 levels."}
+
+
+def test_equal_features_leave_all_but_the_diagonal_empty():
+    frame = independent().assign(b=lambda rows: rows["a"])
+    report = audit(lambda rows: rows["a"] * rows["b"], frame, {"ale": {"pairs": [["a", "b"]]}})
+    assert "a with b (90%)" in finding(report, "empty_cells").message
+
+
+def test_shuffling_a_twin_is_unrealistic():
+    frame = close_twins().assign(y=lambda rows: rows["a"] + rows["c"])
+    report = audit(lambda rows: rows["a"] + rows["c"], frame, {"importance": {}}, data={"target": "y"})
+    assert set(finding(report, "unrealistic_shuffles").subjects) == {"a"}
+    # The model ignores b, so nothing is split between them.
+    assert finding(report, "importance_split") is None
+
+
+def test_only_the_poor_surrogate_is_disowned():
+    report = audit(
+        lambda rows: rows["a"].abs() > 0.5, independent(), {"surrogate": {}}, model={"task": "regression"}
+    )
+    message = finding(report, "surrogate_poor").message
+    assert message.startswith("The linear formula reproduces only")
+    assert "tree" not in message
+
+
+def test_a_faithful_surrogate_that_misses_a_class_is_called_out():
+    def model(rows):
+        return 0.25 + 0.2 * (rows["a"] > 0) + 0.1 * ((rows["a"] > 0) & (rows["b"] > 0.5))
+
+    settings = {"task": "binary", "classes": ["accept", "decline"]}
+    report = audit(model, independent(), {"surrogate": {"max_depth": 1}}, model=settings)
+    assert (
+        "the tree matches only 0% of the model's “decline”"
+        in finding(report, "surrogate_misses_class").message
+    )
