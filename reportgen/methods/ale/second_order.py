@@ -62,7 +62,8 @@ class Surface:
         return sums.reshape(*self.shape, *values.shape[1:])
 
     def _filled(self, totals: np.ndarray, mass: np.ndarray) -> np.ndarray:
-        """Each step's mean. An empty one copies the nearest that has rows, or the mean of those equally near."""
+        """Each step's mean. An empty one copies the nearest that has rows, or the mean of those equally
+        near."""
         occupied = mass > 0
         means = totals / np.where(occupied, mass, 1)[:, :, None]
         across, down = np.meshgrid(self.first.step_positions(), self.second.step_positions(), indexing="ij")

@@ -38,7 +38,8 @@ def with_bounds(name: str, centre: np.ndarray, margin: np.ndarray) -> Columns:
 
 
 def stacked(parts: Iterable[Columns], names: str) -> pd.DataFrame:
-    """The parts one after another, with the columns in the space-separated `names`, even if there are none."""
+    """The parts one after another, with the columns in the space-separated `names`, even if there are
+    none."""
     listed = list(parts)
     if not listed:
         return pd.DataFrame(columns=names.split())

@@ -48,7 +48,8 @@ def fit_linear(
 
 
 def _terms(audit: Audit, column: Coded, weight: np.ndarray) -> list[tuple[str, Any, Any, np.ndarray]]:
-    """(kind, level, the level that it is measured against, a value for each row) for each of a feature's terms."""
+    """(kind, level, the level that it is measured against, a value for each row) for each of a feature's
+    terms."""
     if column.feature.is_numeric:
         missing = column.codes == column.present
         numbers = np.append(column.numbers, 0)[column.codes]
