@@ -43,7 +43,7 @@ class EmailConfig(Section):
     host: Name = Field(min_length=1)
     """The SMTP server."""
     port: int | None = Field(None, ge=1, le=65535)
-    """Default: 587 for `starttls`, 465 for `tls`, 25 for `none`."""
+    """The server's port. Default: 587 for `starttls`, 465 for `tls`, 25 for `none`."""
     security: Literal["starttls", "tls", "none"] = "starttls"
     """How the connection is encrypted. The server's certificate is always checked."""
     username: Name | None = None

@@ -15,7 +15,7 @@ class OutputConfig(Section):
     dir: ConfigPath = Field(Path("reports"), validate_default=True)
     """The folder that gets a new folder for each run. It may be shared, and may hold your own files."""
     formats: list[Literal["html", "pdf"]] = Field(["html", "pdf"])
-    """`[]` writes the numbers only."""
+    """The documents to write. `[]` writes the numbers only."""
     include_rows: bool = True
     """`false` keeps individuals' values out of every output."""
     series: Name | None = Field(None, min_length=1)
