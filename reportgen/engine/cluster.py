@@ -1,14 +1,16 @@
 """Spreading tasks over an existing Dask cluster. Imported only when `compute.scheduler` is set."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 import cloudpickle
 import numpy as np
-from distributed import Client, WorkerPlugin, get_worker
+from distributed import Client, Security, WorkerPlugin, get_worker, rpc
 from threadpoolctl import ThreadpoolController
 
 from reportgen.engine.way import Solver, Task
@@ -23,12 +25,21 @@ POLL_SECONDS = 1
 
 def connect(address: str) -> Client:
     try:
+        # In a thread, because a notebook's own thread already runs an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, _greet(address)).result()
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+    except Exception as error:
         raise ConfigError(
             f"No Dask scheduler answered at {address} (compute.scheduler). Check that it is running and that "
             "the address has the form tcp://host:8786, or remove compute.scheduler to run on this machine."
         ) from error
+
+
+async def _greet(address: str) -> None:
+    """A client's own timeout leaves out the handshake, so it waits for ever on a port that stays silent."""
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as scheduler:
+        await asyncio.wait_for(scheduler.identity(), CONNECT_SECONDS)
 
 
 class KeptSolver(WorkerPlugin):
@@ -61,8 +72,9 @@ class Cluster:
         except Exception as error:
             self.close()
             raise ReportgenError(
-                f"The model could not be set up on the Dask workers ({type(error).__name__}: {error}). Install "
-                "the same versions of reportgen and the model's libraries there, or remove compute.scheduler."
+                f"The model could not be set up on the Dask workers ({type(error).__name__}: {error}). "
+                "Install the same versions of reportgen and the model's libraries there, "
+                "or remove compute.scheduler."
             ) from error
 
     def run(self, tasks: Iterable[Task]) -> Answered:

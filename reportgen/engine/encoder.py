@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from reportgen.engine.questions import Batch, Question
+from reportgen.engine.questions import Batch, Question, places_among
 from reportgen.engine.tables import Part, Table, join, take_columns, take_rows
 from reportgen.engine.way import Task, Unsuited, cut, grouped
 
@@ -51,6 +51,8 @@ class Encoder:
         """
         if not self.transforms:
             return {feature: values.to_frame() for feature, values in batch.values.items()}
+        if (found := self._among_rows(frame, batch)) is not None:
+            return found
         pieces: dict[int, list[Table]] = {feature: [] for feature in batch.values}
         sources = [batch.values.get(i, column.iloc[:1]) for i, (_, column) in enumerate(frame.items())]
         for span in self._cut(max(map(len, batch.values.values()), default=0)):
@@ -81,6 +83,18 @@ class Encoder:
                 encoded = take_rows(table, slice(rows.start - span.start, rows.stop - span.start))
                 parts = [self._part(question, rows, encoded, candidates) for question in asked]
                 yield Task(rows, asked, (encoded, parts))
+
+    def _among_rows(self, frame: pd.DataFrame, batch: Batch) -> dict[int, Table] | None:
+        """Most candidates are values that some row holds, and so are encoded already."""
+        if len(self._cut(len(frame))) > 1:
+            return None
+        ((_, table),) = self.spans(frame)
+        found = {}
+        for feature, values in batch.values.items():
+            if (rows := places_among(frame[frame.columns[feature]], values)) is None:
+                return None
+            found[feature] = take_rows(take_columns(table, self.columns(feature)), rows)
+        return found
 
     def _part(self, question: Question, rows: slice, encoded: Table, candidates: dict[int, Table]) -> Part:
         if not question.features:

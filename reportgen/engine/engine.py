@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +13,11 @@ from threadpoolctl import ThreadpoolController
 
 from reportgen.config.compute import ComputeConfig
 from reportgen.engine.choice import Choice, allowance, choose, generic
+from reportgen.engine.encoder import Encoder
+from reportgen.engine.memory import Ask, Memory
 from reportgen.engine.questions import prepare
-from reportgen.engine.requests import Block, Request
+from reportgen.engine.requests import BLOCK_NUMBERS, Block, Request
+from reportgen.engine.stacking import stacking
 from reportgen.engine.way import Way, cut
 from reportgen.engine.workers import Processes, Threads, Workers
 from reportgen.errors import ModelError
@@ -21,7 +25,7 @@ from reportgen.extras import import_extra
 from reportgen.models.model import Model
 from reportgen.progress import Progress
 
-BLOCK_NUMBERS = 2_000_000
+FEWEST_SHARED_ROWS = 2000
 
 
 class Engine:
@@ -67,7 +71,10 @@ class Engine:
         """The model's own predictions for unaltered rows, in bounded batches: (rows, outputs)."""
         unaltered = [Request(pd.DataFrame(index=[0]))]
         predictions = np.empty((len(frame), len(self.model.outputs)))
-        for block in self._blocks(self._generic.way, self._own_workers, frame, unaltered):
+        way = stacking(self.model, Encoder([], np.arange(frame.shape[1])))
+        # Even a few thousand rows are worth a second core.
+        way = replace(way, most=min(way.most, max(-(-len(frame) // 2), FEWEST_SHARED_ROWS)))
+        for block in self._blocks(way, self._own_workers, frame, unaltered):
             predictions[block.rows] = block.predictions[:, 0]
         return predictions
 
@@ -76,7 +83,7 @@ class Engine:
         done, total = 0, len(frame) * sum(request.variants for request in requests)
         if total == 0:
             return
-        for block in self._blocks(self._choice.way, self._workers, frame, requests):
+        for block in self._answer(frame, requests):
             done += block.predictions.shape[0] * block.predictions.shape[1]
             self.progress.advanced(done, total)
             yield block
@@ -84,7 +91,7 @@ class Engine:
     def tree_shapley(
         self, frame: pd.DataFrame, background: pd.DataFrame, weight: np.ndarray, *, log_odds: bool
     ) -> np.ndarray | None:
-        """Exact interventional Shapley values (rows, columns, outputs), or None where trees cannot give them."""
+        """Exact Shapley values (rows, columns, outputs), or None where the trees cannot tell."""
         if self._choice.name != "tree_walk":
             return None
         from reportgen.engine.trees.attribution import tree_shapley
@@ -112,6 +119,13 @@ class Engine:
     @cached_property
     def _choice(self) -> Choice:
         return self._generic if self._compute.engine == "generic" else choose(self.model, self._frame)
+
+    @cached_property
+    def _answer(self) -> Ask:
+        compute = partial(self._blocks, self._choice.way, self._workers)
+        if self._choice.name != "tree_walk":
+            return compute
+        return Memory(self._frame, len(self.model.outputs), compute).ask
 
     @cached_property
     def _workers(self) -> Workers:

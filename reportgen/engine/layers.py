@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from reportgen.engine.compiled import native
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.links import Link, outputs_of
 from reportgen.engine.stacking import ByParts
@@ -53,6 +54,11 @@ class Layers:
         weights = self.weights[0][part.columns]
         by_row, by_candidate = first - rows[:, part.columns] @ weights, part.values @ weights
         raw = np.empty((len(rows), part.width, len(self.biases[-1])))
+        if self.activation == "relu" and len(self.weights) == 2:
+            picks = np.arange(part.width)[None] if part.picks is None else part.picks
+            arrays = by_row, by_candidate, picks.astype(np.int32), self.weights[1].T.astype(float)
+            native.call("perceptron.rectify_and_sum", *map(np.ascontiguousarray, arrays), raw)
+            return np.asarray(raw + self.biases[1])
         for some in cut(slice(0, len(rows)), PASS_CELLS // (part.width * max(map(len, self.biases)))):
             hidden = by_row[some].repeat(part.width, axis=0).reshape(-1, part.width, first.shape[1])
             hidden += by_candidate if part.picks is None else by_candidate.take(part.picks[some], axis=0)

@@ -68,7 +68,7 @@ def prepare(frame: pd.DataFrame, requests: Sequence[Request]) -> Batch:
     values = {}
     codes: list[dict[int, np.ndarray]] = [{} for _ in requests]
     for feature, columns in given.items():
-        joined = pd.concat(columns.values(), ignore_index=True)
+        joined = _joined(list(columns.values()))
         labels, firsts = number_distinct(joined)
         values[feature] = joined.take(firsts)
         ends = np.cumsum([len(column) for column in columns.values()])
@@ -93,6 +93,16 @@ def number_distinct(values: pd.Series | np.ndarray) -> tuple[np.ndarray, np.ndar
         labels = pd.factorize(labels)[0]
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
     return labels.astype(np.int32), firsts
+
+
+def places_among(known: pd.Series, values: pd.Series) -> np.ndarray | None:
+    """Where each of `values` first stands in `known`, or None unless all of them are there."""
+    labels, firsts = number_distinct(_joined([known, values]))
+    return firsts[labels[len(known) :]] if firsts[-1] < len(known) else None
+
+
+def _joined(columns: Sequence[pd.Series]) -> pd.Series:
+    return columns[0] if len(columns) == 1 else pd.concat(columns, ignore_index=True)
 
 
 def number_distinct_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+# The most predictions in a block.
+BLOCK_NUMBERS = 2_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Request:

@@ -26,7 +26,8 @@ def random_table(seed, rows=300, *, missing=True):
         }
     )
     effects = {
-        name: frame[name].map(dict(zip(sorted(set(frame[name])), rng.normal(size=40)))) for name in LEVELS
+        name: frame[name].map(dict(zip(sorted(set(frame[name])), rng.normal(size=40), strict=False)))
+        for name in LEVELS
     }
     signal = frame.smooth * effects["colour"] + np.sin(frame.whole) + effects["town"] + (frame.gappy == 0) * 2
     if missing:

@@ -107,6 +107,7 @@ def test_each_worker_gets_the_model_once_and_gives_it_up_after(cluster, small_ta
 def test_a_worker_killed_part_way_changes_nothing(cluster, small_tasks):
     cluster.staff(2)
     model, frame = forest()
+    # A feature with too many values to remember, so that its blocks come as the workers finish them.
     requests = [Request(frame[["smooth"]][:30])]
     with engine_for(model, frame) as engine:
         (local,) = answers(engine, frame, requests)

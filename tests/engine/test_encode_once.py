@@ -81,6 +81,8 @@ ENDS = [
     ("regression", SVR(), False),
     ("multiclass", SVC(), False),
     ("binary", linear_model.SGDClassifier(loss="log_loss"), False),
+    ("multiclass", MLPClassifier(19, max_iter=5), True),
+    ("regression", MLPRegressor(hidden_layer_sizes=(6, 3), max_iter=5), True),
 ]
 
 

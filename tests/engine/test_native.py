@@ -6,17 +6,17 @@ import sys
 import numpy as np
 import pytest
 
-from reportgen.engine.trees import native
+from reportgen.engine.compiled import native
 
 WALK = """
 import sys
 import numpy as np
-from reportgen.engine.trees import native
-from reportgen.engine.trees.cells import Cells
+from reportgen.engine.compiled import native
 
-changes = np.ones((3, 1, 1), dtype=np.int64)
-native.call("kernels.accumulate", Cells(np.array([0, 3]), np.zeros(1), np.zeros(1)), changes)
-print(changes.ravel().tolist(), "numba" in sys.modules)
+raw, picks = np.empty((1, 3, 1)), np.array([[0, 1, 2]], dtype=np.int32)
+candidates = np.array([[-5.0], [1.0], [2.0]])
+native.call("perceptron.rectify_and_sum", np.ones((1, 1)), candidates, picks, np.ones((1, 1)), raw)
+print(raw.ravel().tolist(), "numba" in sys.modules)
 """
 
 
@@ -30,7 +30,7 @@ def walk(monkeypatch):
         monkeypatch.setattr(native, "_loaded", {})
         names = {}
         exec(WALK, names)
-        assert names["changes"].ravel().tolist() == [1, 2, 3]
+        assert names["raw"].ravel().tolist() == [0, 2, 3]
         return len(compiled)
 
     return run
@@ -40,7 +40,7 @@ def test_a_later_run_does_not_import_numba(walk, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert walk() == 1
     later = subprocess.run([sys.executable, "-c", WALK], capture_output=True, text=True, check=True)
-    assert later.stdout == "[1, 2, 3] False\n"
+    assert later.stdout == "[0.0, 2.0, 3.0] False\n"
 
 
 def test_a_damaged_file_is_compiled_again(walk, tmp_path, monkeypatch):
@@ -63,4 +63,4 @@ def test_a_read_only_install(walk, tmp_path, monkeypatch, home, compilations):
 
 def test_an_array_with_gaps_is_refused():
     with pytest.raises(ValueError, match="C-ordered"):
-        native.call("kernels.accumulate", np.zeros(4)[::2])
+        native.call("perceptron.rectify_and_sum", np.zeros(4)[::2])

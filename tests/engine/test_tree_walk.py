@@ -21,6 +21,7 @@ from tests.engine.cases import (
     assert_answers_as_the_model,
     engine_for,
     gate,
+    naive,
     random_table,
     target_for,
 )
@@ -195,6 +196,19 @@ def test_features_with_too_many_cells_and_small_tasks(monkeypatch):
     frame, signal = random_table(6)
     forest = ensemble.ExtraTreesClassifier(**FEW).fit(frame[NUMBERS], target_for("multiclass", signal))
     assert_answers_as_the_model(*gate(forest, frame[NUMBERS]), "tree_walk")
+
+
+@pytest.mark.parametrize("names", [["whole", "gappy"], ["colour", "town"], ["smooth", "town"]])
+def test_features_that_fork_together(names, monkeypatch):
+    """Their cells fill several lanes, and reach a leaf in many runs."""
+    frame, signal = with_categories(8)
+    model, frame = gate(ensemble.HistGradientBoostingRegressor(**HIST).fit(frame, signal), frame)
+    picks = np.random.default_rng(0).integers(len(frame), size=(25, 15))
+    with engine_for(model, frame) as engine:
+        assert engine.describe()["way"] == "tree_walk"
+        monkeypatch.delattr(walk.Walker, "sums")
+        (found,) = answers(engine, frame[:25], [Request(frame[names], picks)])
+    np.testing.assert_allclose(found, naive(model, frame[:25], Request(frame[names], picks)), atol=1e-11)
 
 
 def test_partial_dependence_equals_scikit_learn_on_a_grid_of_200():

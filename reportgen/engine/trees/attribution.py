@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
 
 from reportgen.engine.links import outputs_of
 from reportgen.engine.tables import Part
-from reportgen.engine.trees.shapley import MOST_PLAYERS, depth_of, raw_shapley
+from reportgen.engine.trees.shapley import MOST_PLAYERS, raw_shapley
 from reportgen.engine.trees.walk import TreeWalk
 from reportgen.engine.way import cut
 
 logger = logging.getLogger(__name__)
 
-TASK_ROWS = 512
+TASK_ROWS = 1024
+TASK_NUMBERS = 1_000_000
+# Fixed, so that the order of the sums does not depend on the cores.
+GROVES = 16
 
 
 def tree_shapley(
@@ -33,22 +37,26 @@ def tree_shapley(
     is_binary = model.task == "binary"
     if ensemble.link != ("logistic" if log_odds else "identity") or (log_odds and not is_binary):
         return None
-    depth = depth_of(ensemble.nodes)
-    if min(depth, frame.shape[1]) > MOST_PLAYERS:
+    if min(ensemble.depth, frame.shape[1]) > MOST_PLAYERS:
         return None
 
     others = walk.encoder.encode(background)
 
-    def explain(rows: np.ndarray) -> np.ndarray:
-        return raw_shapley(ensemble, depth, rows, others, weight, walk.encoder.owners, frame.shape[1])
+    def explain(rows: np.ndarray, trees: slice) -> np.ndarray:
+        some = ensemble.of_trees(trees)
+        return raw_shapley(some, ensemble.depth, rows, others, weight, walk.encoder.owners, frame.shape[1])
 
+    # Tasks divide the trees before the rows, since the rows of one task share work at every leaf.
+    groves = cut(slice(0, len(ensemble.nodes.score)), -(-len(ensemble.nodes.score) // GROVES))
+    most_rows = min(TASK_ROWS, TASK_NUMBERS // (frame.shape[1] * len(ensemble.offset)))
     with ThreadPoolExecutor(jobs) as executor:
-        pieces = [
-            piece
-            for _, table in walk.encoder.spans(frame)
-            for piece in executor.map(explain, [table[rows] for rows in cut(slice(0, len(table)), TASK_ROWS)])
-        ]
-    values = np.concatenate(pieces)
+        values = np.concatenate(
+            [
+                reduce(np.add, executor.map(partial(explain, table[rows]), groves))
+                for _, table in walk.encoder.spans(frame)
+                for rows in cut(slice(0, len(table)), most_rows)
+            ]
+        )
 
     unaltered = Part(np.empty(0, dtype=np.intp), np.empty((1, 0)), None)
     sums = walk.solver.sums(np.ascontiguousarray(others.T), unaltered)[:, 0]

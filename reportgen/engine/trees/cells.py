@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.engine.compiled.native import LANE
 from reportgen.engine.trees.ensemble import Nodes
-
-# The cells of one bit mask.
-LANE = 64
 
 
 class FeatureCells(NamedTuple):

@@ -1,7 +1,8 @@
 """One form for the trees of every library."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -60,10 +61,21 @@ class Ensemble:
     offset: np.ndarray
     link: Link
 
-    @property
-    def largest(self) -> int:
-        """The most nodes in one tree."""
-        return int(np.diff(self.nodes.starts).max())
+    @cached_property
+    def depth(self) -> int:
+        """The most splits on the way to a leaf."""
+        nodes, depth = self.nodes, 0
+        roots = level = nodes.starts[:-1]
+        while (is_split := nodes.left[level] >= 0).any():
+            roots, level = np.tile(roots[is_split], 2), level[is_split]
+            level = roots + np.concatenate([nodes.left[level], nodes.right[level]])
+            depth += 1
+        return depth
+
+    def of_trees(self, trees: slice) -> "Ensemble":
+        """A view that holds only these trees."""
+        starts, score = self.nodes.starts[trees.start : trees.stop + 1], self.nodes.score[trees]
+        return replace(self, nodes=self.nodes._replace(starts=starts, score=score))
 
     def raw(self, sums: np.ndarray) -> np.ndarray:
         """Raw scores for sums of leaves, both (..., scores)."""

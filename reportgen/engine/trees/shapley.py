@@ -8,7 +8,8 @@ exactly the coalitions that hold A and none of C do, and the Shapley values of t
     −v · |A|! (|C| − 1)! / (|A| + |C|)!  for each feature of C
 
 (Lundberg and others, 2020, "From local explanations to global understanding with explainable AI for
-trees"). Rows with the same misses share the work, so a shallow leaf costs rows + background, not their product.
+trees"). Rows with the same misses share the work, so a shallow leaf costs rows + background, not their
+product.
 """
 
 from math import comb
@@ -16,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.trees import native
-from reportgen.engine.trees.ensemble import Ensemble, Nodes
+from reportgen.engine.compiled import native
+from reportgen.engine.trees.ensemble import Ensemble
 
 # One bit for each feature on a path.
 MOST_PLAYERS = 64
@@ -52,16 +53,6 @@ class Space(NamedTuple):
     reached: np.ndarray
 
 
-def depth_of(nodes: Nodes) -> int:
-    roots = level = nodes.starts[:-1]
-    depth = 0
-    while (is_split := nodes.left[level] >= 0).any():
-        roots, level = np.tile(roots[is_split], 2), level[is_split]
-        level = roots + np.concatenate([nodes.left[level], nodes.right[level]])
-        depth += 1
-    return depth
-
-
 def raw_shapley(
     ensemble: Ensemble,
     depth: int,
@@ -89,5 +80,5 @@ def raw_shapley(
     matrix = np.ascontiguousarray(np.concatenate([rows, background]).T)
     credit = np.zeros((features, len(ensemble.offset), count))
     game = Game(np.ascontiguousarray(owners, dtype=np.int64), weight / weight.sum(), shares)
-    native.call("shapley_kernel.credit_leaves", ensemble.nodes, matrix, game, space, credit)
+    native.call("shapley.credit_leaves", ensemble.nodes, matrix, game, space, credit)
     return np.asarray(credit.transpose(2, 0, 1) * (ensemble.unit / ensemble.divisor))

@@ -2,24 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from reportgen.engine.compiled import native
+from reportgen.engine.compiled.native import LANE
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.links import outputs_of
 from reportgen.engine.questions import Batch, Question
 from reportgen.engine.tables import Part
-from reportgen.engine.trees import native
-from reportgen.engine.trees.cells import LANE, Cells, FeatureCells, line_up, sort_into_cells
+from reportgen.engine.trees.cells import Cells, FeatureCells, line_up, sort_into_cells
 from reportgen.engine.trees.ensemble import Ensemble
 from reportgen.engine.way import Task, cut, grouped
 from reportgen.models.model import Model
 
 # With more cells than this, a row's few picks are cheaper than its whole curve.
 MOST_CELLS = 1024
-FORKED_ROWS = 1280
+# The same for features that are altered together, whose cells no order keeps in few runs.
+CELLS_A_PICK = 25
+# The kernel has 16 bits for a row.
+FORKED_ROWS = 2560
 FORKED_SUMS = 2_000_000
 PART_SUMS = 100_000
 
@@ -36,9 +41,13 @@ class Space(NamedTuple):
 
     rows: np.ndarray
     stack: np.ndarray
-    visits: np.ndarray
-    # (nodes, lanes): the cells that go left.
+    # For each entry of the stack: its items, and (lanes,) the cells of its parent's feature that reach it.
+    items: np.ndarray
     masks: np.ndarray
+    # (features, lanes): the cells that reach the present node.
+    current: np.ndarray
+    # (1 + features, 3): where those cells begin and end, and whether there are gaps between them.
+    spans: np.ndarray
     # (width, rows): the value of each row's own leaf.
     leaves: np.ndarray
 
@@ -74,76 +83,106 @@ class Walker:
         sums = np.zeros((len(self.ensemble.offset), count, part.width), dtype=np.int64)
         if part.picks is None:
             native.call(
-                "kernels.walk_grid", *shared, _indices(count), _indices(part.width), self._stack(), sums
+                "walks.walk_grid", *shared, _indices(count), _indices(part.width), self._stack(), sums
             )
         else:
             pairs = np.array([_indices(count).repeat(part.width), part.picks.ravel()], dtype=np.uint32)
             flat = sums.reshape(len(sums), -1)
-            native.call("kernels.walk_pairs", *shared, pairs, _indices(pairs.shape[1]), self._stack(), flat)
+            native.call("walks.walk_pairs", *shared, pairs, _indices(pairs.shape[1]), self._stack(), flat)
         return sums.transpose(1, 2, 0)
 
     def _curves(self, matrix: np.ndarray, cells: Cells) -> np.ndarray:
         """The sums of the leaves, (cells, scores, rows)."""
-        nodes, count = self.ensemble.nodes, matrix.shape[1]
-        masks = np.empty((self.ensemble.largest, -(-cells.values.shape[1] // LANE)), dtype=np.uint64)
-        leaves = np.empty((nodes.value.shape[1], count), dtype=np.int64)
-        space = Space(_indices(count), self._stack(), self._stack(), masks, leaves)
+        nodes, count, stack = self.ensemble.nodes, matrix.shape[1], self._stack()
+        lanes = -(-cells.values.shape[1] // LANE)
+        exists = np.arange(lanes * LANE) < np.diff(cells.starts)[:, None]
+        space = Space(
+            rows=_indices(count),
+            stack=stack,
+            items=np.empty((len(stack), count + 1), dtype=np.uint32),
+            masks=np.empty((len(stack), lanes), dtype=np.uint64),
+            current=np.packbits(exists, axis=1, bitorder="little").view("<u8"),
+            spans=np.zeros((len(cells.starts), 3), dtype=np.uint64),
+            leaves=np.empty((nodes.value.shape[1], count), dtype=np.int64),
+        )
         own = np.zeros((len(self.ensemble.offset), count), dtype=np.int64)
-        curves = np.zeros((cells.starts[-1], *own.shape), dtype=np.int64)
-        native.call("kernels.walk_forked", nodes, matrix, cells, space, own, curves)
-        curves += own
+        curves = np.zeros((cells.starts[-1] + 1, *own.shape), dtype=np.int64)
+        native.call("forked.walk_forked", nodes, matrix, cells, space, own, curves)
+        curves[0] += own
+        # Several times faster than cumsum, which takes one row at a time.
+        for before, cell in pairwise(curves):
+            cell += before
         return curves
 
     def _stack(self) -> np.ndarray:
-        return np.empty((self.ensemble.largest + 2, 5), dtype=np.int64)
+        return np.empty((2 * self.ensemble.depth + 3, 5), dtype=np.int64)
 
 
 def _indices(count: int) -> np.ndarray:
     return np.arange(count, dtype=np.uint32)
 
 
+class Fork(NamedTuple):
+    """A question that a forked walk answers."""
+
+    question: Question
+    cells: FeatureCells
+    # The cell of each of the question's distinct candidates.
+    cell_of_code: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return max(self.question.width, len(self.cells.values))
+
+
 @dataclass(frozen=True, eq=False)
 class TreeWalk:
-    """Questions about one feature share a forked walk; each of the others has a walk of its own."""
+    """Questions with few cells share a forked walk; each of the others has a walk of its own."""
 
     encoder: Encoder
     solver: Walker
 
     def plan(self, frame: pd.DataFrame, batch: Batch) -> Iterator[Task]:
-        ensemble = self.solver.ensemble
         candidates = self.encoder.candidates(frame, batch)
-        cells = {
-            feature: sort_into_cells(ensemble.nodes, self.encoder.columns(feature), candidates[feature])
-            for feature in {q.features[0] for q in batch.questions if len(q.features) == 1}
-        }
-        forked, others = [], []
-        for question in batch.questions:
-            fits = len(question.features) == 1 and len(cells[question.features[0]].values) <= MOST_CELLS
-            (forked if fits else others).append(question)
-        sizes = [max(question.width, len(cells[question.features[0]].values)) for question in forked]
-        scores = len(ensemble.offset)
+        forks = list(self._forks(batch.questions, candidates))
+        forked = {fork.question for fork in forks}
+        others = [question for question in batch.questions if question not in forked]
+        scores, sizes = len(self.solver.ensemble.offset), [fork.size for fork in forks]
         for span, table in self.encoder.spans(frame):
             for group in grouped(sizes, FORKED_SUMS // (FORKED_ROWS * scores)):
                 most = min(FORKED_ROWS, FORKED_SUMS // (sum(sizes[group]) * scores))
-                yield from self._forked_tasks(span, table, forked[group], cells, most)
+                yield from _forked_tasks(span, table, forks[group], most)
             yield from self.encoder.tasks(span, table, others, candidates, PART_SUMS // scores)
 
-    def _forked_tasks(
-        self,
-        span: slice,
-        table: np.ndarray,
-        questions: Sequence[Question],
-        cells: dict[int, FeatureCells],
-        most: int,
-    ) -> Iterator[Task]:
-        features = list(dict.fromkeys(question.features[0] for question in questions))
-        lined_up = line_up([cells[feature] for feature in features], table.shape[1])
-        starts = dict(zip(features, lined_up.starts, strict=False))
-        for rows in cut(span, most):
-            asked = []
-            for question in questions:
-                (feature,), picks = question.features, question.chosen(rows)
-                codes = question.codes.T if picks is None else question.codes[picks, 0]
-                asked.append(starts[feature] + cells[feature].of_candidate[codes])
-            own = table[rows.start - span.start : rows.stop - span.start]
-            yield Task(rows, questions, (own, asked, lined_up))
+    def _forks(self, questions: Sequence[Question], candidates: dict[int, np.ndarray]) -> Iterator[Fork]:
+        """Features that are altered together fork as one, if no other fork needs any of them."""
+        nodes = self.solver.ensemble.nodes
+        singles = [question for question in questions if len(question.features) == 1]
+        taken = {question.features[0] for question in singles}
+        cells = {f: sort_into_cells(nodes, self.encoder.columns(f), candidates[f]) for f in taken}
+        for question in singles:
+            own = cells[question.features[0]]
+            if len(own.values) <= MOST_CELLS:
+                yield Fork(question, own, own.of_candidate[question.codes[:, 0]])
+        for question in questions:
+            features, codes = question.features, question.codes
+            is_worth_it = question.width < len(codes) <= min(CELLS_A_PICK * question.width, MOST_CELLS)
+            if is_worth_it and taken.isdisjoint(features):
+                taken.update(features)
+                columns = np.concatenate([self.encoder.columns(feature) for feature in features])
+                values = np.hstack([candidates[f][own] for f, own in zip(features, codes.T, strict=True)])
+                own = sort_into_cells(nodes, columns, values)
+                yield Fork(question, own, own.of_candidate)
+
+
+def _forked_tasks(span: slice, table: np.ndarray, forks: Sequence[Fork], most: int) -> Iterator[Task]:
+    cells = {fork.question.features: fork.cells for fork in forks}
+    lined_up = line_up(list(cells.values()), table.shape[1])
+    starts = dict(zip(cells, lined_up.starts, strict=False))
+    for rows in cut(span, most):
+        asked = []
+        for question, _, cell_of_code in forks:
+            picks = question.chosen(rows)
+            asked.append(starts[question.features] + cell_of_code[None if picks is None else picks])
+        own = table[rows.start - span.start : rows.stop - span.start]
+        yield Task(rows, [fork.question for fork in forks], (own, asked, lined_up))

@@ -1,10 +1,10 @@
-"""The compiled part of `shapley`, which gives the formula."""
+"""The compiled part of `trees.shapley`, which gives the formula."""
 
 from typing import Any
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from reportgen.engine.trees.kernels import ONE, ZERO, Array, goes_left, index, inlined, kernel, split_of
+from reportgen.engine.compiled.walks import ONE, ZERO, Array, goes_left, index, inlined, kernel, split_of
 
 # Fibonacci hashing: 2⁶⁴ over the golden ratio.
 GOLDEN = index(0x9E3779B97F4A7C15)

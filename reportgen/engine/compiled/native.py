@@ -23,6 +23,8 @@ from reportgen.engine.way import Unsuited
 
 SOURCES = Path(__file__).parent
 INSTALLED_CACHE = SOURCES / "__pycache__"
+# The bits of a mask.
+LANE = 64
 ENTRY = "reportgen_kernel"
 DIGEST_BYTES = 32
 
@@ -80,9 +82,7 @@ def _machine() -> llvm.TargetMachine:
 def _object_code(kernel: str, key: Any, arguments: tuple[Any, ...], words: int) -> bytes:
     """From the cache where it is whole, else compiled and stored where that is allowed."""
     fields = [getattr(argument, "_fields", None) for argument in arguments]
-    sources = [
-        (SOURCES / name).read_bytes() for name in ("native.py", "cells.py", "kernels.py", "shapley_kernel.py")
-    ]
+    sources = [path.read_bytes() for path in sorted(SOURCES.glob("*.py"))]
     identity = repr((key, fields, sources, _processor(), llvm.llvm_version_info))
     name = f"{kernel}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}.bin"
     for folder in cache_folders():

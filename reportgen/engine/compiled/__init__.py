@@ -1,0 +1,1 @@
+"""The loops that numba compiles, and the way to call them."""

@@ -1,0 +1,138 @@
+"""The compiled walks. Only `native` imports this, and only when its cache lacks them.
+
+All of them move a whole list of rows down a tree, partitioning it in place at each split. That has no
+branch that depends on a row, and so is several times faster than taking the rows one by one.
+Matrices are (columns, rows). Indices in the inner loops are unsigned, which spares a test for wrap-around.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from reportgen.engine.compiled.native import LANE
+
+Array = np.ndarray
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel = njit(**OPTIONS)
+inlined = njit(forceinline=True, **OPTIONS)
+
+index: Any = np.uint64
+ZERO, ONE = np.uint64(0), np.uint64(1)
+
+
+@inlined
+def split_of(nodes: Any, node: int) -> Any:
+    words = nodes.words[nodes.word_starts[node] : nodes.word_starts[node + 1]]
+    return nodes.threshold[node], nodes.missing_left[node] != 0, words
+
+
+@inlined
+def goes_left(split: Any, value: float) -> Any:
+    threshold, missing_left, words = split
+    if len(words) == 0:
+        return not value > threshold if missing_left else value <= threshold
+    if not -1 < value < 32 * len(words):
+        return missing_left and value != value
+    return (words[index(int(value) >> 5)] >> (int(value) & 31)) & 1 != 0
+
+
+@inlined
+def partition(split: Any, values: Array, items: Array, start: int, stop: int, lookup: Any) -> int:
+    """Move those of items[start:stop] that go left to the front, and return where the others begin."""
+    middle = index(start)
+    for first in range(start, stop, LANE):
+        some = items[first : min(first + LANE, stop)]
+        # All the tests come first and stay in a register, so that no load waits for a store's address.
+        go_left = ZERO
+        for bit in range(index(len(some))):
+            go_left |= (
+                index(goes_left(split, values[some[bit] if lookup is None else lookup[some[bit]]])) << bit
+            )
+        for bit in range(index(len(some))):
+            some[bit], items[middle] = items[middle], some[bit]
+            middle += (go_left >> bit) & ONE
+    return int(np.int64(middle))
+
+
+@inlined
+def push(stack: Array, top: int, node: int, start: int, stop: int, first: Any, last: Any) -> int:
+    """Keep a node for later, with a stretch of rows and two numbers that say which candidates."""
+    stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4] = node, start, stop, first, last
+    return top + 1
+
+
+@inlined
+def entry(stack: Array, top: int) -> Any:
+    return stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4]
+
+
+@kernel
+def walk_grid(
+    nodes: Any, matrix: Array, altered: Any, rows: Array, tried: Array, stack: Array, sums: Array
+) -> None:
+    """Every row with every candidate: sums is (scores, rows, candidates).
+
+    A split on an altered column divides the candidates, any other the rows, so a leaf is reached by all
+    the pairs of some rows and some candidates.
+    """
+    for tree in range(len(nodes.score)):
+        root = nodes.starts[tree]
+        top = push(stack, 0, 0, 0, len(rows), 0, len(tried))
+        while top:
+            top -= 1
+            local, start, stop, first, last = entry(stack, top)
+            node = root + local
+            left, right, column = nodes.left[node], nodes.right[node], nodes.column[node]
+            if start == stop or first == last:
+                continue
+            if left < 0:
+                for k in range(nodes.value.shape[1]):
+                    add_to_pairs(
+                        sums[nodes.score[tree] + k], rows[start:stop], tried[first:last], nodes.value[node, k]
+                    )
+            elif altered.slot[column] >= 0:
+                values = altered.values[altered.slot[column]]
+                middle = partition(split_of(nodes, node), values, tried, first, last, None)
+                top = push(stack, top, right, start, stop, middle, last)
+                top = push(stack, top, left, start, stop, first, middle)
+            else:
+                middle = partition(split_of(nodes, node), matrix[column], rows, start, stop, None)
+                top = push(stack, top, right, middle, stop, first, last)
+                top = push(stack, top, left, start, middle, first, last)
+
+
+@inlined
+def add_to_pairs(sums: Array, rows: Array, tried: Array, value: int) -> None:
+    for row in rows:
+        own = sums[row]
+        for candidate in tried:
+            own[candidate] += value
+
+
+@kernel
+def walk_pairs(
+    nodes: Any, matrix: Array, altered: Any, pairs: Array, items: Array, stack: Array, sums: Array
+) -> None:
+    """Given pairs (2, items) of a row and a candidate: sums is (scores, items)."""
+    for tree in range(len(nodes.score)):
+        root = nodes.starts[tree]
+        top = push(stack, 0, 0, 0, len(items), 0, 0)
+        while top:
+            top -= 1
+            local, start, stop, _, _ = entry(stack, top)
+            node = root + local
+            if start == stop:
+                continue
+            if nodes.left[node] < 0:
+                for k in range(nodes.value.shape[1]):
+                    own, value = sums[nodes.score[tree] + k], nodes.value[node, k]
+                    for item in items[start:stop]:
+                        own[item] += value
+                continue
+            column = nodes.column[node]
+            slot = altered.slot[column]
+            values, lookup = (matrix[column], pairs[0]) if slot < 0 else (altered.values[slot], pairs[1])
+            middle = partition(split_of(nodes, node), values, items, start, stop, lookup)
+            top = push(stack, top, nodes.right[node], middle, stop, 0, 0)
+            top = push(stack, top, nodes.left[node], start, middle, 0, 0)
