@@ -1,0 +1,1 @@
+"""reportgen beside its peers. docs/performance.md gives the method."""
