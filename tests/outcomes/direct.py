@@ -21,17 +21,23 @@ def column_model(*columns, task="binary", probabilities=True):
     names = {"regression": (), "binary": ("0", "1"), "multiclass": tuple(map(str, range(len(columns))))}[task]
     outputs = {"regression": ("y",), "binary": ("1",), "multiclass": names}[task]
     gives_probabilities = probabilities and task != "regression"
-    return Model(lambda frame: frame[list(columns)].to_numpy(), None, task, names, outputs, gives_probabilities)
+    return Model(
+        lambda frame: frame[list(columns)].to_numpy(), None, task, names, outputs, gives_probabilities
+    )
 
 
 def dataset(frame, others=()):
     """The columns `y` and `w` are the target and the weight."""
     frame = frame.reset_index(drop=True)
     inputs = frame[[name for name in frame if name not in ("y", "w", *others)]]
-    features = {n: Feature(n, "numeric" if c.dtype.kind in "if" else "categorical") for n, c in inputs.items()}
+    features = {
+        n: Feature(n, "numeric" if c.dtype.kind in "if" else "categorical") for n, c in inputs.items()
+    }
     target = frame["y"].to_numpy(dtype=float) if "y" in frame else None
     weight = frame["w"].to_numpy(dtype=float) if "w" in frame else np.ones(len(frame))
-    return Dataset(inputs, features, tuple(features), target, weight, np.arange(len(frame)), frame[list(others)])
+    return Dataset(
+        inputs, features, tuple(features), target, weight, np.arange(len(frame)), frame[list(others)]
+    )
 
 
 @cache

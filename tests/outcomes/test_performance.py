@@ -67,7 +67,9 @@ def test_binary_metrics_equal_scikit_learns(weighted):
     assert values(result, expected) == pytest.approx(expected, abs=1e-12)
     assert result.tables["confusion"]["count"].tolist() == sk.confusion_matrix(y, chosen).ravel().tolist()
     drawn = result.tables["curves"]
-    assert sk.auc(drawn["false_positive_rate"], drawn["true_positive_rate"]) == pytest.approx(expected["roc_auc"])
+    assert sk.auc(drawn["false_positive_rate"], drawn["true_positive_rate"]) == pytest.approx(
+        expected["roc_auc"]
+    )
 
 
 def test_multiclass_metrics_equal_scikit_learns():
@@ -124,7 +126,9 @@ def test_each_influence_is_the_derivative_by_the_rows_weight(name):
 def test_ks_and_wilsons_interval_equal_scipys():
     frame = people(np.random.default_rng(3), 500)
     metrics = compute("performance", BINARY, frame).metrics
-    assert metrics["ks"].value == pytest.approx(ks_2samp(*(part["p"] for _, part in frame.groupby("y"))).statistic)
+    assert metrics["ks"].value == pytest.approx(
+        ks_2samp(*(part["p"] for _, part in frame.groupby("y"))).statistic
+    )
     right = int(((frame["p"] > 0.5) == frame["y"]).sum())
     wilson = binomtest(right, 500).proportion_ci(method="wilson")
     assert (metrics["accuracy"].lower, metrics["accuracy"].upper) == pytest.approx(tuple(wilson))
@@ -217,7 +221,8 @@ def test_measures_that_do_not_exist_are_blank():
 
 
 @pytest.mark.parametrize(
-    ("model", "frame"), [(BINARY, binary_rows()), (FOUR_CLASSES, four_class_rows()), (REGRESSION, regression_rows())]
+    ("model", "frame"),
+    [(BINARY, binary_rows()), (FOUR_CLASSES, four_class_rows()), (REGRESSION, regression_rows())],
 )
 def test_a_sound_model_has_declared_metrics_and_raises_no_alarm(model, frame):
     result = compute("performance", model, frame, challenger=model)

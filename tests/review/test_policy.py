@@ -80,6 +80,7 @@ def test_a_wildcard_takes_the_worst_match_and_can_leave_some_out():
         ("drift.psi.a", "fail"),
         ("drift.psi.d", "pass"),
     ]
+    assert verdict.message.endswith("The same goes for Drift (PSI) of Age.")
     assert "each feature" in verdict.requirement
     assert "of Age is 0.400" in judged(rule | {"exclude": ["drift.psi.b.c [x]"]}, results)[1].message
     assert judged(rule | {"exclude": ["drift.psi.b*", "drift.psi.a"]}, results)[1].outcome == "pass"

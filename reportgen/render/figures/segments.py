@@ -21,7 +21,6 @@ def loss_ratios(figure: Figure, segments: pd.DataFrame, loss: str) -> None:
             "D" if worse else "o",
             color=colour,
             markerfacecolor=fill,
-            clip_on=False,
         )
     for start in segments.index[segments["label"] != segments["label"].shift()][1:]:
         axes.axhline(start - 0.5, color=GREY, linewidth=0.4)
@@ -30,5 +29,5 @@ def loss_ratios(figure: Figure, segments: pd.DataFrame, loss: str) -> None:
     number_axis(axes.xaxis)
     # A tiny segment's interval would otherwise squash the rest.
     largest = segments["ratio"].max()
-    axes.set_xlim(0, 1.05 * max(1.5, largest, min(segments["ratio_upper"].max(), 2 * largest)))
+    axes.set_xlim(-0.03 * largest, 1.05 * max(1.5, largest, min(segments["ratio_upper"].max(), 2 * largest)))
     axes.set_xlabel(f"Error ratio: the segment’s {loss} over that of all rows")

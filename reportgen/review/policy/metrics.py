@@ -19,7 +19,7 @@ from reportgen.review.policy.judgement import (
 )
 from reportgen.wording import ABSENT, count, listing, quoted
 
-ALIKE = {"fail": "fail too", "not_run": "are missing too", "inconclusive": "are inconclusive too"}
+ALIKE = {"fail": "fail", "not_run": "are missing", "inconclusive": "are inconclusive"}
 EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
 
 
@@ -110,11 +110,10 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     else:
         sentence = f"{stated}, above the maximum of {limit_text(most or 0)}."
     alike = [check["label"] for check in checks[1:] if check["outcome"] == outcome]
-    if 1 < len(alike) == len(checks) - 1:
-        return f"{sentence} The other {count(len(alike))} {ALIKE[outcome]}."
-    if len(alike) > 1:
-        return f"{sentence} Of the other {count(len(checks) - 1)}, {count(len(alike))} {ALIKE[outcome]}."
-    return f"{sentence} The same goes for {alike[0]}." if alike else sentence
+    if len(alike) > 2:
+        tally = f"{count(len(alike) + 1)} {ALIKE[outcome]}"
+        return f"{sentence} Of this rule’s {count(len(checks))} figures, {tally}."
+    return f"{sentence} The same goes for {listing(alike)}." if alike else sentence
 
 
 def _without_evidence(report: Report, pattern: str, requirement: str) -> Judgement:
