@@ -51,7 +51,7 @@ def test_a_walk_that_is_wrong_in_one_cell(monkeypatch, forest):
 
     def wrong(self, matrix, cells):
         curves = right(self, matrix, cells)
-        curves[-2] += int(1e-6 / self.ensemble.unit)
+        curves[-1] += int(1e-6 / self.ensemble.unit)
         return curves
 
     monkeypatch.setattr(walk.Walker, "_curves", wrong)

@@ -2,9 +2,17 @@
 
 from typing import Any
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
-from reportgen.engine.compiled.walks import ONE, ZERO, Array, goes_left, index, inlined, kernel, split_of
+from reportgen.engine.compiled.walks import (
+    ONE,
+    ZERO,
+    Array,
+    goes_left,
+    index,
+    inlined,
+    kernel,
+    split_of,
+    trailing_zeros,
+)
 
 # Fibonacci hashing: 2⁶⁴ over the golden ratio.
 GOLDEN = index(0x9E3779B97F4A7C15)

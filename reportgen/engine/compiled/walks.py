@@ -9,15 +9,20 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-
-from reportgen.engine.compiled.native import LANE
+from numba.cpython.unsafe import numbers
 
 Array = np.ndarray
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 kernel = njit(**OPTIONS)
 inlined = njit(forceinline=True, **OPTIONS)
 
 index: Any = np.uint64
+trailing_zeros: Any = numbers.trailing_zeros
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
 
@@ -41,17 +46,11 @@ def goes_left(split: Any, value: float) -> Any:
 def partition(split: Any, values: Array, items: Array, start: int, stop: int, lookup: Any) -> int:
     """Move those of items[start:stop] that go left to the front, and return where the others begin."""
     middle = index(start)
-    for first in range(start, stop, LANE):
-        some = items[first : min(first + LANE, stop)]
-        # All the tests come first and stay in a register, so that no load waits for a store's address.
-        go_left = ZERO
-        for bit in range(index(len(some))):
-            go_left |= (
-                index(goes_left(split, values[some[bit] if lookup is None else lookup[some[bit]]])) << bit
-            )
-        for bit in range(index(len(some))):
-            some[bit], items[middle] = items[middle], some[bit]
-            middle += (go_left >> bit) & ONE
+    for position in range(index(start), index(stop)):
+        item = items[position]
+        items[position] = items[middle]
+        items[middle] = item
+        middle += index(goes_left(split, values[item if lookup is None else lookup[item]]))
     return int(np.int64(middle))
 
 

@@ -61,6 +61,11 @@ class Ensemble:
     offset: np.ndarray
     link: Link
 
+    @property
+    def largest(self) -> int:
+        """The most nodes in one tree."""
+        return int(np.diff(self.nodes.starts).max())
+
     @cached_property
     def depth(self) -> int:
         """The most splits on the way to a leaf."""

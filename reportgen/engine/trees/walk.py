@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ from reportgen.models.model import Model
 MOST_CELLS = 1024
 # The same for features that are altered together, whose cells no order keeps in few runs.
 CELLS_A_PICK = 25
-# The kernel has 16 bits for a row.
+# A deep tree's many nodes are visited once for each task, so a task should bring them many rows.
 FORKED_ROWS = 2560
 FORKED_SUMS = 2_000_000
 PART_SUMS = 100_000
@@ -41,13 +40,9 @@ class Space(NamedTuple):
 
     rows: np.ndarray
     stack: np.ndarray
-    # For each entry of the stack: its items, and (lanes,) the cells of its parent's feature that reach it.
-    items: np.ndarray
+    visits: np.ndarray
+    # (nodes, lanes): the cells that go left.
     masks: np.ndarray
-    # (features, lanes): the cells that reach the present node.
-    current: np.ndarray
-    # (1 + features, 3): where those cells begin and end, and whether there are gaps between them.
-    spans: np.ndarray
     # (width, rows): the value of each row's own leaf.
     leaves: np.ndarray
 
@@ -93,29 +88,18 @@ class Walker:
 
     def _curves(self, matrix: np.ndarray, cells: Cells) -> np.ndarray:
         """The sums of the leaves, (cells, scores, rows)."""
-        nodes, count, stack = self.ensemble.nodes, matrix.shape[1], self._stack()
-        lanes = -(-cells.values.shape[1] // LANE)
-        exists = np.arange(lanes * LANE) < np.diff(cells.starts)[:, None]
-        space = Space(
-            rows=_indices(count),
-            stack=stack,
-            items=np.empty((len(stack), count + 1), dtype=np.uint32),
-            masks=np.empty((len(stack), lanes), dtype=np.uint64),
-            current=np.packbits(exists, axis=1, bitorder="little").view("<u8"),
-            spans=np.zeros((len(cells.starts), 3), dtype=np.uint64),
-            leaves=np.empty((nodes.value.shape[1], count), dtype=np.int64),
-        )
+        nodes, count = self.ensemble.nodes, matrix.shape[1]
+        masks = np.empty((self.ensemble.largest, -(-cells.values.shape[1] // LANE)), dtype=np.uint64)
+        leaves = np.empty((nodes.value.shape[1], count), dtype=np.int64)
+        space = Space(_indices(count), self._stack(), self._stack(), masks, leaves)
         own = np.zeros((len(self.ensemble.offset), count), dtype=np.int64)
-        curves = np.zeros((cells.starts[-1] + 1, *own.shape), dtype=np.int64)
+        curves = np.zeros((cells.starts[-1], *own.shape), dtype=np.int64)
         native.call("forked.walk_forked", nodes, matrix, cells, space, own, curves)
-        curves[0] += own
-        # Several times faster than cumsum, which takes one row at a time.
-        for before, cell in pairwise(curves):
-            cell += before
+        curves += own
         return curves
 
     def _stack(self) -> np.ndarray:
-        return np.empty((2 * self.ensemble.depth + 3, 5), dtype=np.int64)
+        return np.empty((self.ensemble.largest + 2, 5), dtype=np.int64)
 
 
 def _indices(count: int) -> np.ndarray:

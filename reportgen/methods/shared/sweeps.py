@@ -30,9 +30,14 @@ class RunningMean:
         shifted = (block - self._origin).reshape(len(block), -1)
         powers = np.stack([weight, weight**2])
         self._weights = self._weights + powers.sum(axis=1)
-        # einsum, since a threaded matrix product would round differently for each number of cores.
-        self._sums = self._sums + np.einsum("pr,rv->pv", powers, shifted)
-        self._squares = self._squares + np.einsum("pr,rv->pv", powers, np.square(shifted, out=shifted))
+        # einsum, since a matrix product may round equal columns differently.
+        if (weight == weight[0]).all():
+            sums = powers[:, :1] * np.einsum("rv->v", shifted)
+            squares = powers[:, :1] * np.einsum("rv,rv->v", shifted, shifted)
+        else:
+            sums = np.einsum("pr,rv->pv", powers, shifted)
+            squares = np.einsum("pr,rv->pv", powers, np.square(shifted, out=shifted))
+        self._sums, self._squares = self._sums + sums, self._squares + squares
 
     @property
     def mean(self) -> np.ndarray:
