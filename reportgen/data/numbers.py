@@ -15,6 +15,7 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _INT64_LIMIT = 2**63
+_INT64_DIGITS = len(str(_INT64_LIMIT))
 DECIMAL_COMMA = "A comma was read as the decimal mark"
 
 
@@ -39,6 +40,8 @@ def _readings(value: Any) -> tuple[Any, Any]:
     """A value as a number with a decimal point, and with a decimal comma; None where it is not one."""
     if not isinstance(value, str):
         return (value, value) if is_number(value) else (None, None)
+    if len(value) < _INT64_DIGITS and value.isascii() and value.isdigit():
+        return int(value), int(value)
     with_point = _parse(value, ".")
     return with_point, _parse(value, ",") if "," in value or "." in value else with_point
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
@@ -27,6 +27,8 @@ def folded(name: str) -> str:
     return re.sub(r"\s+", " ", trimmed(name)).casefold()
 
 
+# The search for the header asks about the same cells for each separator, and then once more.
+@lru_cache(maxsize=4096)
 def underscored(name: str) -> str:
     """The same, for the model formats that store `a b` or `a-b` as `a_b`, and `1st` as `_1st`."""
     return re.sub(r"\W", "_", folded(name)).lstrip("_")
@@ -61,7 +63,7 @@ def is_unnamed(header: str) -> bool:
 
 def header_names(cells: Iterable[Any]) -> list[str]:
     """Names as text. A blank one is called what pandas calls it, which is how a model may know it."""
-    names = (str(cell) if isinstance(cell, tuple) else level_name(cell) for cell in cells)
+    names = (str(cell) if isinstance(cell, str | tuple) else level_name(cell) for cell in cells)
     return [name if name and trimmed(name) else f"Unnamed: {place}" for place, name in enumerate(names)]
 
 

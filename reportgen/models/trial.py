@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.errors import ModelError
@@ -40,11 +41,12 @@ def try_out(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None) -> Mo
     """The model behind its gate, once a trial on the data has settled what its outputs are."""
     trial = run_trial(loaded, frame, "data")
     model = settle_outputs(loaded, trial.answers, trial.names, target)
-    if not _repeats_in_pieces(model.function, trial, threads=4):
+    # A library's model is made to be shared between threads; other code gets more chances to clash.
+    pieces = 2 if loaded.predictor.libraries else 4
+    repeatable = _repeats_in_pieces(model.function, trial, pieces, at_once=True)
+    if not repeatable:
         model = replace(model, function=partial(_locked, model.function))
-        repeatable = _repeats_in_pieces(model.function, trial, threads=1)
-    else:
-        repeatable = True
+        repeatable = _repeats_in_pieces(model.function, trial, pieces, at_once=False)
     observed = {"repeatable": repeatable, "own_choice_differs": _own_choice_differs(loaded, model, trial)}
     return replace(model, description=model.description | observed)
 
@@ -58,7 +60,7 @@ def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
     coded = {name for name, column in expected.items() if column.levels}
     rows = frame.take(telling_rows(frame, coded)).reset_index(drop=True)
     try:
-        raw = loaded.predictor.function(rows.copy())
+        raw = _call(loaded.predictor.function, rows.copy())
     except Exception as error:
         raise _refusal(loaded, frame, rows, data_name, reason(error)) from error
     answers = _as_numbers(raw, len(rows), loaded.key)
@@ -66,6 +68,12 @@ def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
         raise _refusal(loaded, frame, rows, data_name, "it predicted NaN or infinity")
     named = isinstance(raw, pd.DataFrame) and not isinstance(raw.columns, pd.RangeIndex)
     return Trial(rows, answers, class_names(raw.columns) if named else None)
+
+
+def _call(function: FrameFunction, frame: pd.DataFrame) -> Any:
+    """As the engine calls it. A forest takes longer to start threads of its own than to predict a trial."""
+    with parallel_config(backend="sequential"):
+        return function(frame)
 
 
 def _expected(loaded: Loaded, frame: pd.DataFrame) -> dict[str, ExpectedColumn]:
@@ -97,7 +105,7 @@ def _refusal(
 ) -> ModelError:
     def accepts(some: pd.DataFrame) -> bool:
         try:
-            answers = loaded.predictor.function(some.reset_index(drop=True))
+            answers = _call(loaded.predictor.function, some.reset_index(drop=True))
             return bool(np.isfinite(np.asarray(answers, dtype=float)).all())
         except Exception:
             return False
@@ -117,18 +125,18 @@ def _refusal(
     return ModelError(f"The {loaded.key} cannot predict the {data_name} ({cause}). {advice}")
 
 
-def _repeats_in_pieces(function: FrameFunction, trial: Trial, *, threads: int) -> bool:
+def _repeats_in_pieces(function: FrameFunction, trial: Trial, count: int, *, at_once: bool) -> bool:
     """Whether each row gets the same answer again, in other company and another order."""
     backwards = np.arange(len(trial.rows))[::-1][:SPREAD_ROWS]
-    pieces = np.array_split(backwards, min(4, len(backwards)))
+    pieces = np.array_split(backwards, min(count, len(backwards)))
     frames = [trial.rows.take(piece).reset_index(drop=True) for piece in pieces]
 
     def answer(frame: pd.DataFrame) -> np.ndarray:
-        return np.array(function(frame), dtype=float).reshape(len(frame), -1)
+        return np.array(_call(function, frame), dtype=float).reshape(len(frame), -1)
 
     try:
-        with ThreadPoolExecutor(threads) as pool:
-            again = np.concatenate(list((pool.map if threads > 1 else map)(answer, frames)))
+        with ThreadPoolExecutor(count) as pool:
+            again = np.concatenate(list((pool.map if at_once else map)(answer, frames)))
         return bool(np.abs(again - trial.answers[backwards]).max() <= _SAME * np.abs(trial.answers).max())
     except Exception:
         return False
@@ -145,7 +153,7 @@ def _own_choice_differs(loaded: Loaded, model: Model, trial: Trial) -> float | N
     if predictor.choose is None or predictor.classes is None or loaded.source.threshold is not None:
         return None
     try:
-        own = np.array(class_names(np.reshape(predictor.choose(trial.rows.copy()), len(trial.rows))))
+        own = np.array(class_names(np.reshape(_call(predictor.choose, trial.rows.copy()), len(trial.rows))))
     except Exception:
         return None  # the audit itself never asks for it
     implied = np.array(predictor.classes)[model.decide(model.to_outputs(trial.answers))]

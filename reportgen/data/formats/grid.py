@@ -50,7 +50,7 @@ def find_header(top: list[Row], table: Table) -> tuple[int, int]:
 
 
 def _matches(row: Row, wanted: Wanted) -> int:
-    return len({name for name in header_names(row) if not is_unnamed(name) and wanted.names_column(name)})
+    return len({name for name in header_names(row) if wanted.names_column(name) and not is_unnamed(name)})
 
 
 def read_grid(top: list[Row], rest: Iterator[Row], table: Table, *, text: bool) -> None:
