@@ -48,5 +48,7 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
     lines.append(f"Policy:    {plural(len(config.policy), 'rule')}")
     lines += [f"Tidied:    {sentence}" for sentence in data.tidied]
+    if inputs.reference is not None:
+        lines += [f"Tidied:    (reference) {sentence}" for sentence in inputs.reference.tidied]
     lines += [f"Caution:   {sentence}" for sentence in version_changes(about["libraries"])]
     return lines

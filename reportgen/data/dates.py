@@ -12,6 +12,7 @@ from reportgen.data.cells import Cells, is_missing_word
 from reportgen.data.dataset import level_name
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_OFFSET = re.compile(r":\d\d(\.\d+)? ?[-+](?!00(:?00)?$)\d\d(:?\d\d)?$")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})"
@@ -40,6 +41,9 @@ def as_dates(cells: Cells) -> pd.Series:
     dates = _parse(texts, "ISO8601")
     if (invalid := dates.isna() & texts.notna()).any():
         raise cells.error(int(invalid.idxmax()), "is not a date. Mend it, or list it in data.missing.")
+    # A model that takes the hour or the day from such a time then sees another one.
+    moved = cells.where(lambda value: _OFFSET.search(str(value)))
+    cells.note("Times with an offset were converted to UTC", moved)
     return dates
 
 

@@ -8,7 +8,10 @@ from reportgen.config.schema import Config
 from reportgen.data.sources import files_of
 from reportgen.data.table import Table
 from reportgen.errors import Problem
-from reportgen.wording import number
+from reportgen.wording import number, plural
+
+# A date this far ahead of the clock is no matter of time zones.
+_FUTURE = timedelta(days=2)
 
 
 def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of: date) -> None:
@@ -18,7 +21,7 @@ def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of:
         return
     now = datetime.now() if as_of == date.today() else datetime.combine(as_of, time.min)
     if timestamps is not None:
-        newest, evidence = _newest_row(timestamps, table)
+        newest, evidence = _newest_row(_until(max(now, datetime.now()), timestamps, table), table)
     elif config.data.path is not None and table.facts["format"] != "DataFrame":
         newest = datetime.fromtimestamp(max(file.stat().st_mtime for file in files_of(config.data.path)))
         evidence = f"it was last changed at {newest:%Y-%m-%d %H:%M}"
@@ -35,10 +38,19 @@ def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of:
         )
 
 
+def _until(now: datetime, timestamps: pd.Series, table: Table) -> pd.Series:
+    """Without the dates to come. One mistyped year, or a placeholder, would keep the data young for good."""
+    ahead = timestamps.dt.tz_localize(None) > now + _FUTURE
+    if ahead.any():
+        rows = plural(int(ahead.sum()), "row")
+        table.tidying.note(f"The data's age was judged without {rows} dated in the future.")
+    return timestamps[~ahead]
+
+
 def _newest_row(timestamps: pd.Series, table: Table) -> tuple[datetime, str]:
     present = timestamps.dropna()
     if present.empty:
-        raise table.error("has no date in the column that data.timestamp names, so its age is unknown.")
+        raise table.error("has no past date in the column that data.timestamp names, so its age is unknown.")
     newest = present.max().floor("s").to_pydatetime()
     if (present == present.dt.normalize()).all():
         # A row with a date and no time may be from the very end of that day.

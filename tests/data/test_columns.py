@@ -127,6 +127,13 @@ def test_times_with_different_offsets_keep_their_instants(column):
     assert times.tolist() == [pd.Timestamp("2024-01-01 11:00Z"), pd.Timestamp("2024-07-01 10:00Z")]
 
 
+def test_a_clock_time_that_moves_to_utc_is_noted(column):
+    data = read(column("2024-01-01 00:30+01:00", "2024-01-01 12:00+00:00", "2024-01-01 13:00Z"), DATE)
+    assert data.tidied == (
+        "Times with an offset were converted to UTC: 1 cell of “x”, such as “2024-01-01 00:30+01:00”.",
+    )
+
+
 @pytest.mark.parametrize(
     ("texts", "dtype", "result", "values"),
     [

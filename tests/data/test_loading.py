@@ -188,3 +188,16 @@ def test_too_many_cells_are_refused(suffix, tmp_path, monkeypatch):
     getattr(pd.DataFrame({"a": range(6), "b": 1}), f"to_{suffix}")(path, index=False)
     assert "limit of 10 cells" in refusal(path)
     assert len(read(path, number("a"))) == 6
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_date_in_the_future_does_not_keep_old_data_young(zone):
+    def rows(*days):
+        return pd.DataFrame({"a": 1, "at": pd.Timestamp.now(zone) + pd.to_timedelta(days, "D")})
+
+    options = {"max_age": "26h", "timestamp": "at"}
+    assert "too old" in refusal(rows(-30, 3650), **options)
+    assert "no past date" in refusal(rows(3650), **options)
+    assert read(rows(0, 3650), **options).tidied == (
+        "The data's age was judged without 1 row dated in the future.",
+    )
