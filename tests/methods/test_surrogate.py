@@ -86,3 +86,18 @@ def test_agreement_shows_a_class_that_the_surrogate_misses():
     report = audit(model, frame, methods, model={"classes": ["decline", "accept"]})
     assert report.metrics["surrogate.tree_agreement.accept"].value == 1
     assert report.metrics["surrogate.tree_agreement.decline"].value == pytest.approx(200 / 290)
+
+
+def test_a_heavy_rare_level_is_not_the_base_of_the_others():
+    frame = pd.DataFrame({"kind": ["a"] * 30 + ["b"] * 20 + ["private"], "w": [1] * 50 + [100]})
+    report = audit(
+        lambda rows: rows["kind"].map({"a": 1, "b": 3, "private": 10}).astype(float),
+        frame,
+        {"surrogate": {"holdout": 0}},
+        data={"weight": "w"},
+        output={"include_rows": False},
+    )
+    table = report.tables["surrogate.coefficients"]
+    assert "private" not in table.to_csv()
+    assert table["term"].tolist() == ["intercept", "level", "other_levels"]
+    np.testing.assert_allclose(table["coefficient"], [1, 2, 9])

@@ -59,10 +59,13 @@ def _terms(audit: Audit, column: Coded, weight: np.ndarray) -> list[tuple[str, A
             ("slope", None, None, filled),
             *([("missing", None, None, missing * 1.0)] * column.has_missing),
         ]
-    base = int(np.bincount(column.codes, weight).argmax())
     levels = leading_levels(audit, column, MOST_LEVELS)
+    if len(levels) == 0:
+        return []
+    # Among the levels that may be named: the heaviest of all could be one individual's.
+    base = levels[np.bincount(column.codes, weight)[levels].argmax()]
     names = tidy.reported(column.feature, column.values)
     terms = [("level", names[at], names[base], (column.codes == at) * 1.0) for at in levels if at != base]
-    if base in levels and len(levels) < len(names):
+    if len(levels) < len(names):
         terms.append(("other_levels", None, names[base], ~np.isin(column.codes, levels) * 1.0))
     return terms
