@@ -73,7 +73,8 @@ def test_a_boolean_has_two_named_levels():
 def test_a_constant_feature_gets_a_note_and_the_run_goes_on():
     report = audit(lambda rows: rows["x"], mixed_frame(50).assign(count=3, colour="red"), CURVES)
     for method in CURVES:
-        assert "count is constant in this data, so it has no curve." in report.results[method].notes
+        note = "count and colour are constant in this data, so they have no curve."
+        assert note in report.results[method].notes
         assert set(report.tables[f"{method}.curves"]["feature"]) == {"x", "flag"}
 
 

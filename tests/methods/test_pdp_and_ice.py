@@ -145,3 +145,17 @@ def test_share_of_unrealistic_rows(partner, share):
     frame["b"] = frame["a"] * 2 if partner == "twin" else rng.normal(size=2000)
     report = audit(lambda rows: rows["a"], frame, {"pdp": {"grid": 2, "pairs": []}})
     assert report.metrics["pdp.unrealistic.a"].value == pytest.approx(share)
+
+
+def test_steps_strength_and_spread_of_a_product_have_closed_forms():
+    # Row i's curve is x·z[i], so the average is x·mean(z), and the curves spread by |x|·sd(z).
+    frame = pd.DataFrame({"x": [0] * 28 + [1] * 8 + [5] * 4, "z": np.arange(40.0)})
+    report = audit(lambda rows: rows["x"] * rows["z"], frame, {"pdp": {"pairs": []}, "ice": {}})
+    x, slope, scatter = np.array([0, 1, 5]), frame["z"].mean(), frame["z"].std(ddof=0)
+    np.testing.assert_allclose(curve(report, "pdp", "x")["step"], [np.nan, slope, 4 * slope])
+    summary = report.tables["pdp.features"].set_index("feature").loc["x"]
+    assert summary["range"] == pytest.approx(5 * slope)
+    assert summary["strength"] == pytest.approx(slope * frame["x"].std(ddof=0))
+    spread = report.tables["ice.spread"].query("feature == 'x'")
+    np.testing.assert_allclose(spread["deviation"], x * scatter)
+    np.testing.assert_allclose(spread["centred_deviation"], np.abs(x - frame["x"].mean()) * scatter)

@@ -1,0 +1,69 @@
+"""The numbers that the renderer works out from the stored tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from reportgen.render.curves import Effects
+from reportgen.render.sections import summary, surfaces, surrogate
+from tests.methods.tables import curve, mixed_frame
+from tests.support import audit
+
+
+def test_a_centred_curve_averages_zero_over_the_data():
+    frame = pd.DataFrame({"x": [0] * 70 + [1] * 20 + [5] * 10})
+    report = audit(lambda rows: 7.0 + rows["x"], frame, {"pdp": {}})
+    centred = Effects(report).of("x").average("prediction").centred()
+    np.testing.assert_allclose(centred.estimate, np.array([0, 1, 5]) - frame["x"].mean())
+
+
+def test_an_ale_cell_is_drawn_at_its_middle():
+    # On a full grid, the interaction of a·b is (a − its mean)·(b − its mean), with bins at their middles.
+    frame = pd.DataFrame([(a, b) for a in range(4) for b in range(3)] * 5, columns=["a", "b"])
+    report = audit(lambda rows: 1.0 * rows["a"] * rows["b"], frame, {"ale": {"pairs": [["a", "b"]]}})
+    drawn = surfaces.build(report)["pairs"][0]["figure"].arguments[0]["ale"]
+    a, b = np.array([0.5, 1.5, 2.5]), np.array([0.5, 1.5])
+    expected = np.outer(a - np.average(a, weights=[2, 1, 1]), b - np.average(b, weights=[2, 1]))
+    np.testing.assert_allclose(drawn.heights, expected, atol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def three_classes():
+    def model(rows):
+        return softmax(np.where((rows["count"] > 6).to_numpy()[:, None], [0, 4, 1], [1, 0, 0.5]), axis=1)
+
+    methods = {"pdp": {"features": ["count"]}, "surrogate": {}}
+    return audit(model, mixed_frame(200), methods, model={"classes": ["a", "b", "c"]})
+
+
+def test_the_class_that_moves_most_comes_first(three_classes):
+    ranges = {name: np.ptp(curve(three_classes, "pdp", "count", name)["estimate"]) for name in "abc"}
+    assert Effects(three_classes).of("count").outputs == sorted(ranges, key=ranges.get, reverse=True)
+
+
+def test_a_surrogates_rule_names_its_likeliest_class(three_classes):
+    rules = {
+        rule["rule"]: (rule["output"], rule["estimate"]) for rule in surrogate.build(three_classes)["rules"]
+    }
+    assert rules == {
+        "count is up to 6": ("a", pytest.approx(softmax([1, 0, 0.5])[0])),
+        "count is over 6": ("b", pytest.approx(softmax([0, 4, 1])[1])),
+    }
+
+
+def test_page_one_shows_the_strongest_features_and_the_lowest_impact_ratio():
+    # Half of one sex is accepted, and all of the other: 0.5. By region it is 0.7 against 0.8.
+    at = np.arange(400)
+    frame = pd.DataFrame({"sex": np.where(at < 200, "f", "m"), "region": np.where(at % 2, "north", "south")})
+    frame["merit"] = (at >= 200) | (at % 20 < np.where(at % 2, 8, 12))
+    frame["noise"] = np.random.default_rng(0).random(400)
+    report = audit(
+        lambda rows: 0.1 + 0.6 * rows["merit"] + 0.25 * rows["noise"],
+        frame.assign(y=(frame["merit"] & (frame["noise"] > 0.2)).astype(int)),
+        {"importance": {}, "fairness": {"groups": ["region", "sex"]}},
+        data={"target": "y"},
+    )
+    view = summary.build(report)
+    assert [name for name, _ in view["drivers"]] == ["merit", "noise"]
+    assert float({tile["label"]: tile["value"] for tile in view["tiles"]}["Impact ratio: sex"]) == 0.5
