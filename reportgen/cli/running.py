@@ -90,11 +90,12 @@ def _run_one(
 
 
 def _summarise(report: "Report") -> None:
-    typer.echo(f"{report.config['title']}. {_VERDICTS[report.verdict]}")
-    for verdict in report.verdicts:
-        if verdict.outcome != "pass":
-            standing = verdict.outcome.replace("_", " ") + ", warning only" * verdict.warning_only
-            typer.echo(f"  {verdict.id} ({standing}): {verdict.message}")
+    unmet = [verdict for verdict in report.verdicts if verdict.outcome != "pass"]
+    answer = "Passed, with exceptions:" if unmet and report.verdict == "pass" else _VERDICTS[report.verdict]
+    typer.echo(f"{report.config['title']}. {answer}")
+    for verdict in unmet:
+        standing = verdict.outcome.replace("_", " ") + ", warning only" * verdict.warning_only
+        typer.echo(f"  {verdict.id} ({standing}): {verdict.message}")
     for name in report.crashed:
         typer.echo(f"  {name} crashed: {' '.join(report.evidence[name].notes)}")
     typer.echo(f"Run:  {report.folder}")

@@ -111,3 +111,25 @@ def test_intervals_cover_the_truth():
         )
     rates = pd.DataFrame(covered).mean()
     assert rates.between(0.90, 0.99).all(), rates
+
+
+def test_the_ratio_of_roots_does_not_depend_on_the_loss_being_one():
+    # A noise of variance 9, to which shuffling adds 18.
+    report = importance(linear, linear_frame(4000, noise=3), loss="rmse")
+    assert report.metrics["importance.ratio.a"].value == pytest.approx(3**0.5, rel=0.04)
+
+
+def test_a_row_counts_as_giver_and_as_taker_in_the_interval():
+    # The mean of 9·(a[i] − a[j])² over pairs has the variance 4·Var(9·a²) / n (Hoeffding 1948).
+    frame = linear_frame(1000, noise=0)
+    found = importance(linear, frame, repeats=50).metrics["importance.difference.a"]
+    expected = 1.96 * 2 * (9 * (frame["a"] - frame["a"].mean()) ** 2).sem()
+    assert found.upper - found.value == pytest.approx(expected, rel=0.05)
+
+
+def test_the_reference_is_shuffled_on_its_own_rows(tmp_path):
+    reference = linear_frame(1000, seed=1, noise=0) * 2
+    reference.to_csv(tmp_path / "reference.csv", index=False)
+    report = importance(linear, linear_frame(300), {"reference": str(tmp_path / "reference.csv")}, repeats=30)
+    found = report.tables["importance.features"].set_index("feature").at["a", "reference_difference"]
+    assert found == pytest.approx(18 * reference["a"].var(), rel=0.03)

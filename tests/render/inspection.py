@@ -27,7 +27,8 @@ def drawn_texts(picture, fallbacks=()):
     seen, draw = {}, Text.draw
 
     def noting(text, renderer):
-        if text.get_visible() and text.get_text().strip():
+        # The upright box round a slanted label says little about where its letters are.
+        if text.get_visible() and text.get_text().strip() and text.get_rotation() % 90 == 0:
             seen[text] = (text.get_text(), text.get_window_extent(renderer))
         draw(text, renderer)
 
