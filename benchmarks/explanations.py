@@ -73,12 +73,14 @@ def opaque(bench: Bench) -> None:
             config["model"]["classes"] = classes
         # A function does not say which of its numbers are categories.
         config["data"]["categorical"] = _categories(found.ours.report, workload)
-        timed = ours.call(config, bench.scratch, 1)
+        timed = ours.call(config, bench.scratch, 1, warm_up=False)
         _differences(name, timed.report, found.spread, workload)
         timings = found.plain.sklearn_seconds, found.spread.sklearn_seconds
         ratios[name] = min(timings) / timed.seconds
-        rows.append([name, *map(seconds, (*timings, timed.seconds)), times(ratios[name])])
-    header = ["Workload", "scikit-learn, plain", "scikit-learn, spread", "reportgen", "Ratio"]
+        rows.append(
+            [name, *map(seconds, (*timings, timed.seconds)), *(times(t / timed.seconds) for t in timings)]
+        )
+    header = ["Workload", "scikit-learn, plain", "Spread", "reportgen", "Ratio, plain", "Ratio, spread"]
     show("PDP, ICE and importance of an opaque function", header, rows)
     bench.judge_ratios("An opaque function against scikit-learn", ratios, 1)
 

@@ -57,10 +57,10 @@ def config_for(workload: Workload, methods: Iterable[str] = METHODS) -> dict[str
     }
 
 
-def call(config: Mapping[str, Any], scratch: Path, repeats: int) -> Timed:
-    """The median of `repeats` calls. One before them imports what is needed, and compiles."""
+def call(config: Mapping[str, Any], scratch: Path, repeats: int, *, warm_up: bool = True) -> Timed:
+    """The median of `repeats` calls. A warm-up before them imports what is needed, and compiles."""
     timings = []
-    for _ in range(repeats + 1):
+    for _ in range(repeats + warm_up):
         watch, out = Stopwatch(), _new_folder(scratch)
         gc.collect()
         start = time.perf_counter()
@@ -68,7 +68,7 @@ def call(config: Mapping[str, Any], scratch: Path, repeats: int) -> Timed:
         timings.append(Timed(watch.last_stage_ended - start, time.perf_counter() - start, report))
         if report.crashed:
             raise RuntimeError(f"These methods crashed: {report.crashed}")
-    return sorted(timings[1:], key=lambda timed: timed.seconds)[repeats // 2]
+    return sorted(timings[-repeats:], key=lambda timed: timed.seconds)[repeats // 2]
 
 
 def command(config: Mapping[str, Any], scratch: Path, repeats: int = 1, **environment: str) -> Command:

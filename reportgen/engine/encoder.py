@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.engine.questions import Batch, Question, places_among
-from reportgen.engine.tables import Part, Table, join, take_columns, take_rows
+from reportgen.engine.tables import Part, Table, join, take_cells, take_columns, take_rows
 from reportgen.engine.way import Task, Unsuited, cut, grouped
 
 # The most encoded cells to hold at a time.
@@ -58,7 +58,7 @@ class Encoder:
         for span in self._cut(max(map(len, batch.values.values()), default=0)):
             positions = np.arange(span.start, span.stop)
             side_by_side = {
-                name: pd.Series(source.array.take(positions % len(source)), dtype=source.dtype, copy=False)
+                name: take_cells(source, positions % len(source))
                 for name, source in zip(frame.columns, sources, strict=True)
             }
             table = self.encode(pd.DataFrame(side_by_side, copy=False))

@@ -111,7 +111,7 @@ class Engine:
         for task, answers in workers.run(way.plan(frame, prepare(frame, requests))):
             for question, answer in zip(task.questions, answers, strict=True):
                 if not np.isfinite(answer).all():
-                    raise ModelError("The model's prediction for some altered rows is not a finite number.")
+                    raise ModelError("The model did not give a finite prediction for every row.")
                 for rows in cut(task.rows, BLOCK_NUMBERS // (question.variants * answer.shape[2])):
                     own = answer[rows.start - task.rows.start : rows.stop - task.rows.start]
                     yield Block(question.request, rows, question.spread(own, rows))

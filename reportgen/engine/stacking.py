@@ -11,6 +11,7 @@ from reportgen.engine.encoder import Encoder
 from reportgen.engine.questions import Batch
 from reportgen.engine.tables import Part, Table, stack
 from reportgen.engine.way import Solver, Task
+from reportgen.errors import ModelError
 from reportgen.models.model import Model
 
 # One call's rows: enough that the call's own cost vanishes, few enough for a model that widens them.
@@ -43,13 +44,13 @@ class Stacked:
         stacked = stack(rows, parts)
         # A forest with threads of its own would also add up its trees in a different order each time.
         with parallel_config(backend="sequential"):
-            if self.rest is None:
-                predictions = self.model.predict(stacked)
-            else:
-                predictions = self.model.to_outputs(self.rest(stacked))
+            # The stack is the model's to spoil, so it needs no copy.
+            raw = (self.rest or self.model.function)(stacked)
         # A function may hand back the same buffer every time.
-        predictions, count = predictions.copy(), rows.shape[0]
+        predictions, count = self.model.to_outputs(raw).copy(), rows.shape[0]
         ends = np.cumsum([count * part.width for part in parts])
+        if len(predictions) != ends[-1]:
+            raise ModelError("The model did not give one prediction for each row that it was asked about.")
         return [own.reshape(count, -1, own.shape[1]) for own in np.split(predictions, ends[:-1])]
 
 

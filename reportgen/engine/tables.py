@@ -33,6 +33,13 @@ def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
+def take_cells(column: pd.Series, positions: np.ndarray) -> pd.Series:
+    """With a fresh index and the same dtype."""
+    # Wrapped in an extension array, numpy's objects would be searched for missing values.
+    cells = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    return pd.Series(cells.take(positions), dtype=column.dtype, copy=False)
+
+
 def take_columns(table: Table, columns: np.ndarray) -> Table:
     return table.iloc[:, columns] if isinstance(table, pd.DataFrame) else table[:, columns]
 
@@ -92,5 +99,5 @@ def _stack_frame(rows: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:
     columns = {}
     for name, source, take in zip(rows.columns, sources, takes, strict=True):
         pool = pd.concat(source, ignore_index=True) if len(source) > 1 else source[0]
-        columns[name] = pd.Series(pool.array.take(take), dtype=pool.dtype, copy=False)
+        columns[name] = take_cells(pool, take)
     return pd.DataFrame(columns, copy=False)

@@ -1,6 +1,7 @@
 """Using this machine's cores: threads for code known to be safe in them, processes for any other."""
 
 import logging
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend.reduction import dumps
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from reportgen.engine.way import Solver, Task
@@ -119,12 +121,28 @@ class Processes:
         limits = dict.fromkeys(THREAD_VARIABLES, "1")
         try:
             self.executor = ProcessPoolExecutor(
-                self.jobs, initializer=_keep, initargs=(self.solver,), env=limits
+                self.jobs,
+                initializer=pickle.loads,
+                initargs=(bytes(dumps(_Delivery(self.solver))),),
+                env=limits,
             )
             self.started = [self.executor.submit(int) for _ in range(self.jobs)]
         except Exception:
             logger.debug("The model cannot be copied to other processes.", exc_info=True)
             self.close()
+
+
+class _Delivery:
+    """Unpickling this keeps the solver.
+
+    Sent as bytes, it lets a process finish starting before it imports anything, so that all import at once.
+    """
+
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _keep, (self.solver,)
 
 
 _kept: list[Solver] = []

@@ -103,6 +103,13 @@ def test_progress_counts_up_to_its_total():
     assert seen == [(30, 50), (50, 50)]
 
 
+@pytest.mark.parametrize("function", [lambda given: given.x[:-1], lambda given: given.x.where(given.x > 0)])
+def test_a_function_that_drops_a_row_or_gives_a_blank(function):
+    frame = pd.DataFrame({"x": np.arange(10)})
+    with engine_for(opaque(function), frame) as engine, pytest.raises(ModelError, match="did not give"):
+        answers(engine, frame, [Request(frame[:3])])
+
+
 def test_a_shortcut_refuses_a_prediction_that_is_not_finite():
     frame = pd.DataFrame({"x": np.arange(1.0, 9)})
     model, frame = gate(make_pipeline(FunctionTransformer(np.reciprocal), Ridge()).fit(frame, frame.x), frame)
