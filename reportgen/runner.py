@@ -12,7 +12,6 @@ from reportgen.archive.store import load, write_numbers
 from reportgen.archive.writing import check_writable
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.config.schema import Config
-from reportgen.evaluation import evaluate
 from reportgen.progress import Progress
 from reportgen.recording import drafting
 from reportgen.render import fonts, workers
@@ -43,9 +42,11 @@ def run(
         folder = None if out is None else Path(out)
         settings = reached.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
         check_writable(settings.output.dir)
-        if settings.output.formats:
-            workers.warm_up(settings.compute.jobs)
+        workers.warm_up(settings.compute.jobs, settings.output.formats)
         branding = read_branding(settings)
+        # Only now, so that the workers start up while these libraries load.
+        from reportgen.evaluation import evaluate
+
         report = evaluate(settings, progress, as_of=as_of, model=model, data=data)
         report.branding = branding
         with drafting(settings.output, _series(settings, config)) as draft:

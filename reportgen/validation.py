@@ -13,7 +13,7 @@ from reportgen.models.quiet import each_warning_once
 from reportgen.preflight import checked_inputs
 from reportgen.progress import Progress
 from reportgen.render.branding import read_branding
-from reportgen.render.pdf import _weasyprint
+from reportgen.render.pdf import weasyprint_if_usable
 from reportgen.wording import listing, plural
 
 
@@ -29,7 +29,7 @@ def validate(source: ConfigSource, *, overrides: Sequence[str] = (), as_of: date
             with Engine(inputs.model, inputs.data.frame, config.compute, Progress()) as engine:
                 engine.predict(inputs.data.frame.head())
     lines = summary(config, inputs)
-    if "pdf" in config.output.formats and _weasyprint() is None:
+    if "pdf" in config.output.formats and weasyprint_if_usable() is None:
         lines.append("Caution:   Pango is not installed, so a run will write the HTML report and no PDF.")
     return lines
 

@@ -117,7 +117,7 @@ def test_without_pango_the_html_is_written_and_the_message_says_what_to_install(
     (tmp_path / "broken" / "weasyprint.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
     monkeypatch.syspath_prepend(tmp_path / "broken")
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
-    result = run(config, "output.formats=[pdf]")
+    result = run(config, "output.formats=[pdf]", "compute.jobs=1")
     assert result.exit_code == 0
     assert "apt install libpango" in result.stderr
     assert latest(config).html_path is not None

@@ -1,7 +1,6 @@
 """The command line: arguments, progress and exit statuses. Commands import what they need when called."""
 
 import functools
-import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import typer
 import reportgen
 from reportgen.cli import record, running, setup
 from reportgen.cli.terminal import report_failure, start_logging
+from reportgen.render.workers import collect_rarely
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -53,9 +53,7 @@ for _command in (*running.COMMANDS, *setup.COMMANDS, *record.COMMANDS):
 
 
 def main() -> None:
-    # Imports and page layout make millions of long-lived objects, which the default would scan again and
-    # again.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely()
     # A scheduler's time-out then unwinds the run, which cleans up and says that it was stopped.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     app(prog_name="reportgen")

@@ -1,13 +1,17 @@
 """Writing a report's documents."""
 
+import logging
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from pathlib import Path
 
 from reportgen import wording
 from reportgen.progress import Progress
-from reportgen.render.pdf import pdf_bytes
+from reportgen.render.pdf import PANGO_MISSING, pdf_bytes
+from reportgen.render.workers import in_a_worker
 from reportgen.results import Report
+
+logger = logging.getLogger(__name__)
 
 
 def write_documents(
@@ -26,14 +30,19 @@ def write_documents(
     attachments = {"results.json": report.to_json().encode(), "config.yaml": report.config_yaml().encode()}
     created = datetime.fromisoformat(report.provenance["created"])
     with progress.stage("documents"):
-        written = write_page(page.html, folder / "report", formats, created, attachments)
+        written = write_page(page.html, folder / "report", formats, created, attachments, jobs)
     if page.failures:
         raise RuntimeError(f"The report lacks {wording.listing(page.failures)}, which could not be drawn.")
     return written
 
 
 def write_page(
-    html: str, stem: Path, formats: Collection[str], created: datetime, attachments: Mapping[str, bytes]
+    html: str,
+    stem: Path,
+    formats: Collection[str],
+    created: datetime,
+    attachments: Mapping[str, bytes],
+    jobs: int | None = 1,
 ) -> list[Path]:
     """Write a page as `stem`.html and `stem`.pdf. Without Pango the HTML is written in any case."""
     html_path, pdf_path = stem.with_suffix(".html"), stem.with_suffix(".pdf")
@@ -41,8 +50,9 @@ def write_page(
         html_path.write_bytes(html.encode())
     if "pdf" not in formats:
         return [html_path]
-    pdf = pdf_bytes(html, created, attachments)
+    pdf = in_a_worker(jobs, pdf_bytes, html, created, attachments)
     if pdf is None:
+        logger.warning(PANGO_MISSING)
         html_path.write_bytes(html.encode())
         return [html_path]
     pdf_path.write_bytes(pdf)

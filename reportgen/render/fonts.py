@@ -1,6 +1,7 @@
 """Finding an installed font for every letter of a report."""
 
 import unicodedata
+from base64 import b64encode
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
@@ -23,6 +24,18 @@ class Coverage:
 
 def font_file(weight: int, suffix: str) -> Path:
     return shipped_folder("templates") / "fonts" / f"{FILES[weight]}.{suffix}"
+
+
+def font_faces(*, embedded: bool) -> str:
+    """The CSS that declares our font: with its compressed files embedded, or by the plain files' paths."""
+
+    def address(weight: int) -> str:
+        if embedded:
+            return "data:font/woff2;base64," + b64encode(font_file(weight, "woff2").read_bytes()).decode()
+        return font_file(weight, "ttf").absolute().as_uri()
+
+    rule = '@font-face {{ font-family: "Report Sans"; font-weight: {}; src: url("{}"); }}'
+    return "\n".join(rule.format(weight, address(weight)) for weight in FILES)
 
 
 def coverage(text: str) -> Coverage:

@@ -10,8 +10,6 @@ from types import ModuleType
 
 from reportgen.render import fonts
 
-logger = logging.getLogger(__name__)
-
 PANGO_MISSING = (
     "No PDF was written, because WeasyPrint cannot load the Pango library. Install it: "
     "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` on Debian or Ubuntu, "
@@ -21,15 +19,20 @@ PANGO_MISSING = (
 
 
 def pdf_bytes(html: str, created: datetime, attachments: Mapping[str, bytes]) -> bytes | None:
-    """The PDF; or None, with a warning that says what to install, where Pango is missing."""
-    weasyprint = _weasyprint()
+    """The PDF, or None where Pango is missing."""
+    weasyprint = weasyprint_if_usable()
     if weasyprint is None:
-        logger.warning(PANGO_MISSING)
         return None
+    from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
     # PDF/A forbids the empty box that stands for a letter which no font has.
-    spelled_out = {ord(letter): f"[U+{ord(letter):04X}]" for letter in fonts.coverage(html).undrawable}
+    for letter in fonts.coverage(html).undrawable:
+        html = html.replace(letter, f"[U+{ord(letter):04X}]")
+    # Unpacking the page's compressed copy of our font would take longer than laying the page out.
+    html = html.replace(fonts.font_faces(embedded=True), "")
+    loaded = FontConfiguration()
+    weasyprint.CSS(string=fonts.font_faces(embedded=False), font_config=loaded)
     files = [
         weasyprint.Attachment(
             string=content, name=name, created=created, modified=created, relationship="Source"
@@ -39,10 +42,14 @@ def pdf_bytes(html: str, created: datetime, attachments: Mapping[str, bytes]) ->
     try:
         with _errors_raised():
             document = weasyprint.HTML(
-                string=_without_trailing_spaces(html).translate(spelled_out),
+                string=_without_trailing_spaces(html),
                 url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True),
             )
-            return bytes(document.write_pdf(pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files))
+            return bytes(
+                document.write_pdf(
+                    pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files, font_config=loaded
+                )
+            )
     except FatalURLFetchingError as error:
         # This one is a BaseException, which would pass every handler on its way out.
         raise RuntimeError(f"A report may not fetch anything: {str(error)[:200]}") from None
@@ -57,7 +64,7 @@ def _without_trailing_spaces(html: str) -> str:
     return re.sub(r"(?<=[^ \n>])[ \n]+(?=<(?:a|b|span|code)\b)", "<span> </span>", html)
 
 
-def _weasyprint() -> ModuleType | None:
+def weasyprint_if_usable() -> ModuleType | None:
     try:
         # Without Pango it prints advice of its own before it raises.
         with contextlib.redirect_stdout(io.StringIO()):

@@ -4,7 +4,6 @@ A stored run carries its owner's templates, and opening a run must not run code.
 sandboxed, and are given plain data and pure formatting functions only.
 """
 
-import base64
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -105,14 +104,8 @@ def _environment(overrides: Mapping[str, str], label: Callable[[str], str]) -> I
         readable=_readable_on_white,
         css_string=_css_string,
     )
-    environment.globals["font_uri"] = _font_uri
+    environment.globals["font_faces"] = Markup(fonts.font_faces(embedded=True))
     return environment
-
-
-def _font_uri(weight: int) -> str:
-    return (
-        "data:font/woff2;base64," + base64.b64encode(fonts.font_file(weight, "woff2").read_bytes()).decode()
-    )
 
 
 def _css_string(text: str) -> Markup:

@@ -1,33 +1,55 @@
-"""The processes that help to draw figures."""
+"""The processes that help to draw the figures and set the PDF."""
 
-from concurrent.futures import Executor
-from functools import cache
+import atexit
+import gc
+from collections.abc import Callable, Collection
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import suppress
 from importlib import import_module
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
 
 # Past this many, starting another process costs more than the figures that it would draw.
 MOST_WORKERS = 7
 
 
-def drawing_workers(jobs: int | None) -> Executor | None:
-    """Processes to draw beside this one, or None on a single core."""
+def worker_count(jobs: int | None) -> int:
+    """How many processes work beside this one."""
     from joblib import cpu_count
 
-    count = min((jobs or cpu_count()) - 1, MOST_WORKERS)
-    if count < 1:
-        return None
+    return min((jobs or cpu_count()) - 1, MOST_WORKERS)
+
+
+def _pool(jobs: int | None) -> Executor:
     # Unlike multiprocessing, loky neither forks a threaded process nor runs the caller's script again.
     from joblib.externals.loky import get_reusable_executor
 
-    return get_reusable_executor(count, timeout=60)
+    return get_reusable_executor(worker_count(jobs), timeout=60, initializer=collect_rarely)
 
 
-def warm_up(jobs: int | None) -> None:
-    """Have the workers import matplotlib now, while this process is busy loading the model."""
-    if workers := drawing_workers(jobs):
-        for _ in range(min(jobs or MOST_WORKERS, MOST_WORKERS)):
-            workers.submit(_import_drawing_code)
+def collect_rarely() -> None:
+    """Imports and page layout make millions of lasting objects, which the default scans again and again."""
+    gc.set_threshold(200_000, 20, 100)
+    # Nor is there any point in collecting them as the process ends.
+    atexit.register(gc.freeze)
 
 
-@cache
-def _import_drawing_code() -> None:
+def in_a_worker(jobs: int | None, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    """`function(*arguments)` in a worker; or here, if there is none or it has died."""
+    if worker_count(jobs):
+        with suppress(BrokenExecutor):
+            return _pool(jobs).submit(function, *arguments).result()
+    return function(*arguments)
+
+
+def warm_up(jobs: int | None, formats: Collection[str]) -> None:
+    """Have the workers import what they need now, while this process is busy loading the model."""
+    for _ in range(worker_count(jobs) if formats else 0):
+        _pool(jobs).submit(_import_libraries, "pdf" in formats)
+
+
+def _import_libraries(for_pdf: bool) -> None:
     import_module("reportgen.render.html")
+    if for_pdf:
+        import_module("reportgen.render.pdf").weasyprint_if_usable()

@@ -13,7 +13,13 @@ from reportgen.progress import Progress
 # The children are forked from a process that has done the slow imports already.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    [__name__, "reportgen.runner", "reportgen.methods.performance", "sklearn.linear_model"]
+    [
+        __name__,
+        "reportgen.runner",
+        "reportgen.evaluation",
+        "reportgen.methods.performance",
+        "sklearn.linear_model",
+    ]
 )
 
 _CREATING = ("open", "os.mkdir", "os.symlink", "os.rename")

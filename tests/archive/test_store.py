@@ -83,7 +83,7 @@ def test_the_record_is_not_taken_for_a_run(project):
 
 
 def test_an_unusable_output_dir_is_refused_before_the_work(project, monkeypatch):
-    monkeypatch.setattr("reportgen.runner.evaluate", None)
+    monkeypatch.setattr("reportgen.evaluation.evaluate", None)
     project.root.write_text("mine")
     with pytest.raises(ArchiveError, match="is not a folder that you can write to"):
         project.run()

@@ -92,7 +92,7 @@ def test_a_crash_gives_away_no_secret_and_no_withheld_row(project, hook, monkeyp
     def crash(*_, **__):
         raise RuntimeError(f"Jane Doe, {hook.address}")
 
-    monkeypatch.setattr("reportgen.runner.evaluate", crash)
+    monkeypatch.setattr("reportgen.evaluation.evaluate", crash)
     project.configure(notify=WEBHOOK, output={"include_rows": include_rows})
     assert cli("run", project.config).exit_code == 3
     text = hook.posts[0]["text"]
