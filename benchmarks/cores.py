@@ -53,7 +53,8 @@ def spread(workload: Workload, libraries: Sequence[str]) -> Iterator[Cores]:
 def _get_ready(workload: Workload, libraries: Sequence[str]) -> None:
     for library in ("benchmarks.peers", *libraries):
         import_module(library)
-    workload.predict(workload.inputs)
+    with parallel_config(backend="sequential"):
+        workload.predict(workload.inputs)
 
 
 def _quietly(workload: Workload, job: Job) -> Any:

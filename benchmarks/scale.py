@@ -19,6 +19,8 @@ HEAVY = {"jinja2", "matplotlib", "numba", "numpy", "pandas", "scipy", "sklearn",
 
 def many_rows(bench: Bench) -> None:
     config, runs = ours.config_for(bench.workload("B")), {}
+    # Compiling would otherwise fall to the smaller run, and hide the growth.
+    ours.command(config, bench.scratch)
     config["data"]["path"] = str(bench.scratch / "many.csv")
     for count in (FEW_ROWS, MANY_ROWS):
         hours(bench.data).sample(count, replace=True, random_state=0).to_csv(

@@ -29,7 +29,7 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda hidden: np.maximum(hidden, 0, out=hidden),
     "tanh": lambda hidden: np.tanh(hidden, out=hidden),
 }
-LINEAR: dict[str, Any] = {
+LINEAR: dict[str, Link] = {
     **dict.fromkeys(["ElasticNet", "ElasticNetCV", "Lasso", "LassoCV", "LinearRegression"], "identity"),
     **dict.fromkeys(["LinearSVC", "LinearSVR", "Ridge", "RidgeCV", "SGDRegressor"], "identity"),
     **dict.fromkeys(["GammaRegressor", "PoissonRegressor"], "exp"),

@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 
 Answered = Iterator[tuple[Task, list[np.ndarray]]]
 
-# Starting processes takes about this long, so a model must have used as much to be worth it.
-PATIENCE_SECONDS = 1.0
+# A model must have used this long before other processes are worth starting.
+PATIENCE_SECONDS = 0.5
 # A model whose calls keep more cores than this busy has threads of its own.
 THREADED_CORES = 1.3
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -72,20 +72,21 @@ class Threads:
 
 
 class Processes:
-    """Calls the solver in this thread, until it proves slow and to use one core; then copies of it.
+    """Calls the solver in this thread, and, once it proves slow and to use one core, copies of it too.
 
     Whatever a copy cannot do (a closure over a connection cannot even be sent) is done here after all.
     """
 
     def __init__(self, solver: Solver, jobs: int) -> None:
-        self.solver, self.jobs = solver, jobs
+        self.solver, self.copies = solver, jobs - 1
         self.seconds = self.core_seconds = 0.0
         self.executor: ProcessPoolExecutor | None = None
         self.started: list[Future] = []
+        self.unanswered: list[Future] = []
         self.may_start = jobs > 1
 
     def run(self, tasks: Iterable[Task]) -> Answered:
-        for task, future in in_order(tasks, self._submit, lambda: 2 * self.jobs * self._is_ready()):
+        for task, future in in_order(tasks, self._submit, lambda: 6 * self.copies * self._is_ready()):
             if future.cancelled() or future.exception():
                 self.close()
                 yield task, self.solver(*task.job)
@@ -101,9 +102,11 @@ class Processes:
         return any(future.done() and not future.exception() for future in self.started)
 
     def _submit(self, task: Task) -> Future:
-        if self.executor and self._is_ready():
+        self.unanswered = [future for future in self.unanswered if not future.done()]
+        if self.executor and self._is_ready() and len(self.unanswered) < 2 * self.copies:
             try:
-                return self.executor.submit(_solve, *task.job)
+                self.unanswered.append(self.executor.submit(_solve, *task.job))
+                return self.unanswered[-1]
             except RuntimeError:
                 self.close()
         clock, cores = time.perf_counter(), time.process_time()
@@ -121,12 +124,12 @@ class Processes:
         limits = dict.fromkeys(THREAD_VARIABLES, "1")
         try:
             self.executor = ProcessPoolExecutor(
-                self.jobs,
+                self.copies,
                 initializer=pickle.loads,
                 initargs=(bytes(dumps(_Delivery(self.solver))),),
                 env=limits,
             )
-            self.started = [self.executor.submit(int) for _ in range(self.jobs)]
+            self.started = [self.executor.submit(int) for _ in range(self.copies)]
         except Exception:
             logger.debug("The model cannot be copied to other processes.", exc_info=True)
             self.close()

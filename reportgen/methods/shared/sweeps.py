@@ -58,7 +58,7 @@ class RunningMean:
         return self._shaped(np.maximum(scatter, 0))
 
     def _shaped(self, flat: np.ndarray) -> np.ndarray:
-        return flat.reshape(np.shape(self._origin))
+        return flat if self._origin is None else flat.reshape(self._origin.shape)
 
 
 class Sweep:
