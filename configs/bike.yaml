@@ -30,5 +30,10 @@ data:
     humidity: Humidity (%)
     wind: Wind speed (km/h)
 
+policy:                          # the rules that decide the verdict
+  - {id: fits-well, metric: performance.r2, min: 0.85}
+  - {id: stable-inputs, metric: "drift.psi.*", max: 0.25}
+  - {id: no-dominant-input, max_importance_share: 0.8}
+
 output:
   dir: bike/reports

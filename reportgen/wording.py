@@ -1,6 +1,7 @@
 """Numbers and lists as a reader wants them, for findings, captions and tables alike."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -77,7 +78,17 @@ def distinct_texts(values: Sequence[Any], digits: int = 3) -> list[str]:
     different = len({None if is_missing(value) else value for value in values})
     while len(set(texts := [value_text(value, digits) for value in values])) < different and digits < 17:
         digits += 1
+    if any("," in text for value, text in zip(values, texts, strict=True) if not isinstance(value, str)):
+        return [
+            text if isinstance(value, str) else separated(text)
+            for value, text in zip(values, texts, strict=True)
+        ]
     return texts
+
+
+def separated(text: str) -> str:
+    """A `value_text` that is known to be no year, with its separator back: 2500 reads 2,500."""
+    return re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", text)
 
 
 def listing(items: Iterable[str], most: int = 4, conjunction: str = "and") -> str:

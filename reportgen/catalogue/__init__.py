@@ -61,6 +61,6 @@ def metric_label(name: str, column_label: Callable[[str], str] = str) -> str:
     if find_metric(subject):
         return info.label.format(metric_label(subject, column_label))
     # An intersection of attributes is named "sex+race".
-    if name.startswith("fairness.") and JOIN in subject:
+    if name.startswith("fairness.") and JOIN in subject.strip(JOIN):
         return info.label.format(" and ".join(map(column_label, subject.split(JOIN))) + " together")
     return info.label.format(column_label(subject))

@@ -67,16 +67,9 @@ class Singles:
         arrays = (self.lines, self.mean, self.deviation, self.centred_deviation, self.share)
         return type(self)(values, *(array[..., positions] for array in arrays))
 
-    def average(self) -> Curve:
-        unknown = np.full(len(self.values), np.nan)
-        return Curve(
-            self.values,
-            self.mean,
-            unknown,
-            unknown,
-            self.share,
-            float(np.average(self.mean, weights=self.share)),
-        )
+    def average(self, numeric: bool) -> Curve:
+        columns = {"value": pd.Series(self.values, dtype=object), "estimate": self.mean, "share": self.share}
+        return Curve.of(pd.DataFrame(columns).assign(lower=np.nan, upper=np.nan), numeric)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +120,7 @@ class Effect:
         """The PDP; without one, the mean of the ICE curves, which is the same thing."""
         if output in self.pdp:
             return self.pdp[output]
-        return self.ice.average() if self.ice is not None and output == self.outputs[0] else None
+        return self.ice.average(self.numeric) if self.ice is not None and output == self.outputs[0] else None
 
 
 class Effects:

@@ -15,9 +15,7 @@ def split_unit(label: str) -> tuple[str, str]:
 
 
 def with_unit(text: str, unit: str) -> str:
-    if unit:
-        # A number with a unit is no year, so it gets its separator back.
-        text = re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", text)
+    text = wording.separated(text) if unit else text
     if unit in ("$", "£", "€", "¥"):
         return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
     return text + unit if unit in ("", "%") else f"{text}\u00a0{unit}"

@@ -11,7 +11,6 @@ PALE = "#e4e8ed"
 BLUE = "#1f5f9e"
 LIGHT_BLUE = "#9dc0e0"
 ORANGE = "#d9730d"
-RED = "#b3261e"
 
 SEQUENTIAL = LinearSegmentedColormap.from_list("sequential", ["#f4f8fc", LIGHT_BLUE, BLUE, "#0d2b4a"])
 DIVERGING = LinearSegmentedColormap.from_list(

@@ -64,7 +64,7 @@ def test_opposite_slopes_are_found_behind_a_flat_average():
 def test_a_rare_level_is_a_thin_bin():
     frame = independent(300).assign(kind=["common"] * 200 + ["usual"] * 91 + ["rare"] * 9)
     report = audit(lambda rows: rows["a"] + (rows["kind"] == "usual"), frame, EFFECTS)
-    assert finding(report, "thin_bins").subjects == {"kind": "Under 10 rows lie in 1 of its 3 levels."}
+    assert finding(report, "thin_bins").subjects == {"kind": "1 of its 3 levels has under 10 rows."}
 
 
 def test_equal_features_leave_all_but_the_diagonal_empty():
@@ -79,6 +79,13 @@ def test_shuffling_a_twin_is_unrealistic():
     assert set(finding(report, "unrealistic_shuffles").subjects) == {"a"}
     # The model ignores b, so nothing is split between them.
     assert finding(report, "importance_split") is None
+
+
+def test_a_feature_that_moves_predictions_for_no_gain_is_called_out():
+    frame = independent().assign(y=lambda rows: rows["a"])
+    methods = {"importance": {}, "pdp": {"pairs": []}}
+    report = audit(lambda rows: rows["a"] + rows["b"] + rows["c"] / 100, frame, methods, data={"target": "y"})
+    assert set(finding(report, "influence_without_gain").subjects) == {"b"}
 
 
 def test_only_the_poor_surrogate_is_disowned():

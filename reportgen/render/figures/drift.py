@@ -34,7 +34,7 @@ def distributions(figure: Figure, panels: list[tuple[str, pd.DataFrame]]) -> Non
         rows = np.arange(len(table))
         before = axes.barh(rows - 0.2, table["reference"], height=0.4, color=GREY)
         after = axes.barh(rows + 0.2, table["current"], height=0.4, color=BLUE)
-        label_rows(axes, table["band"].tolist(), width=22)
+        label_rows(axes, table["band"].tolist(), width=22, lines=2 if len(table) <= 5 else 1)
         axes.set_ylim(max(len(table), FEWEST_BANDS) - 0.4, -0.6)
         axes.tick_params(labelsize=7)
         number_axis(axes.xaxis, ticks=3, percent=True)

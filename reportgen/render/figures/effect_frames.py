@@ -40,7 +40,7 @@ _PDP_POINT: dict[str, Any] = {
 
 def height(effect: Effect) -> float:
     wraps = any("\n" in name for name in fit_all(effect.levels, LEVEL_LETTERS, 2))
-    row = LEVEL_HEIGHT * max(1.8 * wraps, 0.8 + 0.2 * len(effect.outputs))
+    row = LEVEL_HEIGHT * max(2.15 * wraps, 0.8 + 0.2 * len(effect.outputs))
     body = 1.4 if effect.numeric else row * len(effect.levels) + 0.17
     return body + TITLE_HEIGHT + FOOT_HEIGHT + LEGEND_HEIGHT * (len(effect.outputs) > 1)
 

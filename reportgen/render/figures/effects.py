@@ -91,7 +91,7 @@ def _centred(frame: Frame, axes: Axes, effect: Effect, styles: Styles) -> None:
     ice = effect.ice
     assert ice is not None
     frame.zero(axes)
-    average = ice.average()
+    average = ice.average(effect.numeric)
     if len(ice.lines):
         frame.lines(axes, ice.values, ice.lines - ice.lines[:, :1])
         average = replace(average, estimate=ice.mean - ice.mean[0])

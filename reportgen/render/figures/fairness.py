@@ -25,7 +25,7 @@ def groups(figure: Figure, table: pd.DataFrame, measures: list[dict[str, Any]]) 
         if name == "selection_rate":
             highest = table[name] / table["impact_ratio"]
             axes.axvline(FOUR_FIFTHS * highest.max(), color=ORANGE, linewidth=0.9, linestyle=(0, (3, 1.5)))
-        label_rows(axes, table["group"].tolist(), width=30)
+        label_rows(axes, table["group"].tolist(), width=40)
         number_axis(axes.xaxis, ticks=3, percent=measure["percent"], signed=measure["signed"])
         axes.set_title(measure["title"])
 

@@ -90,8 +90,8 @@ def decisions(figure: Figure, panels: list[tuple[str, pd.DataFrame]], unit: str)
 
 
 def _bar_label(feature: str, value: str) -> str:
-    """Shortened apart, so that a long name cannot swallow the value, nor a long value the name."""
-    if not value:
+    """The name comes first. A value that does not fit is cut at its end, or left to the table of reasons."""
+    room = LABEL_LETTERS - 2 - len(feature)
+    if not value or room < min(len(value), 10):
         return feature
-    value = fit(value, max(LABEL_LETTERS // 2, LABEL_LETTERS - 2 - len(feature)))
-    return f"{fit(feature, LABEL_LETTERS - 2 - len(value))}: {value}"
+    return f"{feature}: {value if len(value) <= room else value[: room - 1].rstrip() + '…'}"

@@ -15,7 +15,7 @@ from reportgen.render.scale import Scale
 from reportgen.render.style import DIVERGING, GREY, SEQUENTIAL
 from reportgen.wording import distinct_texts
 
-LEVEL_WIDTH = 22
+LEVEL_WIDTH = 24
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,11 @@ class Surface:
 
 def height(surfaces: Mapping[str, Surface]) -> float:
     turned = [surface.upright() for surface in surfaces.values()]
-    rows = max(1.5 if of.first.numeric else 0.135 * len(of.first.values) for of in turned)
-    return max(rows, 1.2) + (0.65 if turned[0].second.numeric else 1.2)
+    down, across = turned[0].first, turned[0].second
+    row = 0.25 if any(len(str(value)) > LEVEL_WIDTH for value in down.values) else 0.135
+    rows = 1.5 if down.numeric else row * max(len(of.first.values) for of in turned)
+    foot = 0 if across.numeric else 0.045 * min(max(len(str(value)) for value in across.values), 22)
+    return max(rows, 1.2) + 0.65 + foot
 
 
 def pair(figure: Figure, surfaces: Mapping[str, Surface], scale: Scale, output: str) -> None:
@@ -74,9 +77,11 @@ def pair(figure: Figure, surfaces: Mapping[str, Surface], scale: Scale, output: 
         bar.set_label(
             fit(scale.axis_title(output, 22)) if absolute else "Change" + " (points)" * is_share, size=7
         )
-        room = figure.get_figwidth() / len(surfaces) - (1.3 if surface.first.numeric else 2.1)
+        room = figure.get_figwidth() / len(surfaces) - (1.3 if surface.first.numeric else 1.9)
         _label(figure, axes.xaxis, surface.second, room)
         _label(figure, axes.yaxis, surface.first, 1.2)
+        if axes is not grid[0] and len({tuple(of.upright().first.values) for of in surfaces.values()}) == 1:
+            axes.set(yticks=[], ylabel="")
         for each in (axes, bar.ax):
             each.tick_params(labelsize=7)
         axes.spines[:].set_visible(False)
@@ -96,9 +101,10 @@ def _label(figure: Figure, axis: Axis, side: Side, room: float) -> None:
     axis.set_label_text(fit(side.label, 28 if across else 20))
     if not side.numeric:
         letters = int(15 * room / len(places)) if across else LEVEL_WIDTH
-        upright = letters < 7
-        texts = fit_all(side.values, 14) if upright else fit_all(side.values, letters, 3 if across else 1)
-        axis.set_ticks(places, texts, rotation=90 * upright)
+        upright = letters < 7 or (across and max(len(str(value)) for value in side.values) > 2 * letters)
+        lines = (2 if room / len(places) > 0.25 else 1) if upright else 3 if across else 2
+        texts = fit_all(side.values, 22 if upright else letters, lines)
+        axis.set_ticks(places, texts, rotation=90 * upright, linespacing=0.95)
         axis.set_tick_params(length=0)
         return
     texts = distinct_texts(side.values)

@@ -37,7 +37,7 @@ def evidence_present(report: Report) -> dict[str, bool]:
         "contributions": bool(report.ok("shapley")),
         "decisions": "shapley.decisions" in report.tables,
         "selection_rates": bool(ratios),
-        "intersections": any("+" in name for name in ratios),
+        "intersections": bool(ratios) and bool(report.tables["fairness.attributes"]["intersection"].any()),
         "changes": any(
             metrics.get(f"changes.{side}.compared") == Metric(1) for side in ("previous", "baseline")
         ),

@@ -1,6 +1,7 @@
 """Page one: what was audited, the verdict, the headline figures and the findings that matter most."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from reportgen import wording
@@ -18,7 +19,7 @@ ROOM_FOR_CHART = 1700
 
 _HEADLINES = {
     "regression": {"r2": "Variance explained (R²)", "mae": "Average miss", "rmse": "Root mean squared error"},
-    "binary": {"roc_auc": "Ranking (ROC AUC)", "accuracy": "Accuracy", "recall": "Positive cases found"},
+    "binary": {"roc_auc": "Ranking (ROC AUC)", "accuracy": "Accuracy", "recall": "Recall of {}"},
     "multiclass": {
         "accuracy": "Accuracy",
         "roc_auc": "Ranking (ROC AUC)",
@@ -60,36 +61,46 @@ def _measured(report: Report, stem: str) -> dict[str, Metric]:
 
 
 def _drivers(report: Report) -> list[tuple[str, float]]:
-    shares = {
-        report.label(name): of.value or 0 for name, of in _measured(report, "importance.share.").items()
-    }
-    return sorted(
-        ((label, share) for label, share in shares.items() if share >= 0.005), key=lambda item: -item[1]
-    )[:MOST_DRIVERS]
+    shares = [
+        (report.label(name), of.value or 0) for name, of in _measured(report, "importance.share.").items()
+    ]
+    return sorted((item for item in shares if item[1] >= 0.005), key=lambda item: -item[1])[:MOST_DRIVERS]
 
 
-def _tile(label: str, metric: Metric, percent: bool = False) -> dict[str, str]:
+def _tile(
+    label: str, metric: Metric, percent: bool = False, baseline: Metric | None = None
+) -> dict[str, str]:
     value, interval = wording.interval_texts((metric.value, metric.lower, metric.upper), percent)
-    return {"label": label, "value": value, "detail": interval and f"95% interval {interval}"}
+    detail = [f"95% interval {interval}"] if interval else []
+    if baseline is not None:
+        detail.append(f"Guessing: {wording.interval_texts((baseline.value, None, None), percent)[0]}")
+    return {"label": label, "value": value, "detail": "\n".join(detail)}
 
 
 def _tiles(report: Report) -> list[dict[str, str]]:
-    metrics = _measured(report, "")
+    scored, baselines = _measured(report, "performance."), _measured(report, "performance.baseline.")
+    positive = wording.quoted(report.model["outputs"][0][:20])
     scores = [
-        _tile(label, metrics[f"performance.{name}"], percent=name in ("accuracy", "recall"))
+        _tile(label.format(positive), scored[name], name in ("accuracy", "recall"), baselines.get(name))
         for name, label in _HEADLINES[report.model["task"]].items()
-        if f"performance.{name}" in metrics
+        if name in scored
     ]
-    others = []
-    ratios = {name: of for name, of in _measured(report, "fairness.impact_ratio.").items() if "+" not in name}
-    if ratios:
-        lowest = min(ratios, key=lambda name: ratios[name].value or 0)
-        others.append(_tile(f"Impact ratio: {report.label(lowest)}", ratios[lowest]))
-    if (drift := report.tables.get("drift.features")) is not None:
-        shifted = sum(map(has_shifted, records(drift)))
-        value = f"{wording.count(shifted)} of {wording.count(len(drift))}"
-        others.append(
-            {"label": "Features that drifted", "value": value, "detail": "against the reference data"}
-        )
-    rows = {"label": "Rows audited", "value": wording.count(metrics["data.rows"].value), "detail": ""}
+    others = [*_fairness_tile(report), *_drift_tile(report)]
+    rows = {"label": "Rows audited", "value": wording.count(report.data.metrics["rows"].value), "detail": ""}
     return [*scores[: TILES - len(others)], *others, rows][:TILES]
+
+
+def _fairness_tile(report: Report) -> Iterator[dict[str, str]]:
+    """The lowest impact ratio by a single attribute; those by two together rest on smaller groups."""
+    if ratios := _measured(report, "fairness.impact_ratio."):
+        singles = report.tables["fairness.attributes"].query("not intersection")["attribute"]
+        for name in sorted(
+            (name for name in singles if name in ratios), key=lambda name: ratios[name].value or 0
+        )[:1]:
+            yield _tile(f"Impact ratio: {report.label(name)}", ratios[name])
+
+
+def _drift_tile(report: Report) -> Iterator[dict[str, str]]:
+    if (drift := report.tables.get("drift.features")) is not None:
+        value = f"{wording.count(sum(map(has_shifted, records(drift))))} of {wording.count(len(drift))}"
+        yield {"label": "Features that drifted", "value": value, "detail": "against the reference data"}

@@ -8,7 +8,7 @@ from reportgen.catalogue.surrogate import FAITHFUL_R2
 from reportgen.render.figures import surrogate as figures
 from reportgen.render.figures.surrogate import Node
 from reportgen.render.picture import picture
-from reportgen.render.scale import Scale
+from reportgen.render.scale import Scale, split_unit
 from reportgen.results import Report, records
 
 DRAWN_DEPTH = 3
@@ -40,7 +40,10 @@ def build(report: Report) -> dict[str, Any]:
         "is_cut": root.leaves < len(rules),
         "rules": [rule | {"outcome": outcome(rule)} for rule in rules[:MOST_RULES]],
         "all_rules": len(rules),
-        "terms": terms.head(MOST_TERMS),
+        "terms": [
+            term | {"unit": split_unit(report.label(term["feature"]))[1]}
+            for term in records(terms.head(MOST_TERMS))
+        ],
         "all_terms": len(terms),
         "factor": 100 if scale.is_probability else 1,
         "change_unit": scale.change_unit,

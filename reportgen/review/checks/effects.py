@@ -139,8 +139,9 @@ def thin_bins(report: Report) -> Observation | None:
     thin = (counted["count"] < THIN_ROWS).groupby(counted["feature"]).agg(["sum", "size"])
     kinds = report.data.tables["features"].set_index("feature")["kind"]
     subjects = {
-        name: f"Under {THIN_ROWS} rows lie in {thin.at[name, 'sum']} of its "
-        f"{plural(thin.at[name, 'size'], 'ALE bin' if kinds[name] == 'numeric' else 'level')}."
+        name: f"{thin.at[name, 'sum']} of its "
+        f"{plural(thin.at[name, 'size'], 'ALE bin' if kinds[name] == 'numeric' else 'level')} "
+        f"{'has' if thin.at[name, 'sum'] == 1 else 'each have'} under {THIN_ROWS} rows."
         for name in _notable(report, "ale")
         if thin.at[name, "sum"]
     }

@@ -8,6 +8,7 @@ UNREALISTIC = 0.3
 # A feature with less than this share of all the importance is not worth a warning.
 SLIGHT_SHARE = 0.02
 SPLIT_FACTOR = 1.25
+STRONG_EFFECT = 0.3
 
 
 @check(
@@ -63,4 +64,30 @@ def unrealistic_shuffles(report: Report) -> Observation | None:
         f"Shuffling {listing(map(report.label, shares), conjunction='or')} makes {extent} of the rows unlike "
         "any real one, which may overstate the importance.",
         {name: f"{percent(share)} of its shuffled rows are unrealistic." for name, share in shares.items()},
+    )
+
+
+@check(
+    "influence_without_gain",
+    "A feature moves predictions for no clear gain",
+    section="importance",
+    needs=("importance", "pdp"),
+)
+def influence_without_gain(report: Report) -> Observation | None:
+    """A feature's PDP has over 30% of the predictions' standard deviation, yet the interval of its importance
+    includes zero. Either the model leans on something that does not help, or the rows are too few to tell."""
+    strength = report.tables["pdp.features"].groupby("feature")["strength"].max()
+    strong = strength[strength > STRONG_EFFECT * (report.data.metrics["prediction_sd"].value or 0)]
+    table = report.tables["importance.features"]
+    names = table.loc[
+        table["feature"].isin(strong.index) & (table["difference_lower"] <= 0), "feature"
+    ].tolist()
+    if not names:
+        return None
+    return Observation(
+        "note",
+        f"Predictions move strongly with {listing(map(report.label, names))}, yet these rows cannot show "
+        "that this "
+        "makes them more accurate.",
+        dict.fromkeys(names, "It moves predictions strongly, for no clear gain in accuracy."),
     )
