@@ -1,8 +1,10 @@
 """Global surrogates."""
 
+import math
+
 from pydantic import Field
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows, bounded
 from reportgen.limits import MAX_SURROGATE_DEPTH
 
 TITLE = "Global surrogate"
@@ -40,3 +42,5 @@ METRICS = {
         "higher",
     ),
 }
+METRICS |= bounded(METRICS, "tree_agreement", "linear_agreement")
+METRICS |= bounded(METRICS, "tree_r2", "linear_r2", lowest=-math.inf)

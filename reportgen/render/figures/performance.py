@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from reportgen.render.charts import fit, legend, number_axis
 from reportgen.render.figures.class_grid import class_grid
-from reportgen.render.style import BLUE, GREY, LIGHT_BLUE, ORANGE, line_style
+from reportgen.render.style import BLUE, GREY, INK, LIGHT_BLUE, ORANGE, line_style
 from reportgen.wording import percent
 
 
@@ -41,7 +41,8 @@ def curves(
         legend(figure, list(lines.values()), list(lines), columns=3 if max(map(len, lines)) > 10 else 6)
     if calibration is not None:
         unit_square(others[0], "Calibration", "Stated probability", "Observed rate")
-        _band_means(others[0], calibration, "observed")
+        # With several classes this is of whichever was chosen, so it takes no class's colour.
+        _band_means(others[0], calibration, "observed", INK if len(lines) > 1 else BLUE)
 
 
 def _band_means(axes: Axes, table: pd.DataFrame, column: str, colour: str = BLUE) -> None:

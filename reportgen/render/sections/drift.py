@@ -76,5 +76,6 @@ def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
 
 def _figure(panels: list[Panel]) -> dict[str, Any]:
     bands = max(figures.FEWEST_BANDS, *(len(table) for _, table in panels))
-    image = picture(figures.distributions, panels, height=0.65 + 0.135 * bands)
+    # A panel with few bands gives each room for a label of two lines.
+    image = picture(figures.distributions, panels, height=0.65 + 0.135 * max(bands, 9))
     return {"image": image, "titles": [title for title, _ in panels]}

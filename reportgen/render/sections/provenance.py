@@ -12,7 +12,7 @@ MOST_CONFIG_LINES = 150
 def build(report: Report) -> dict[str, Any]:
     shown = _without_blanks(report.config)
     lines = yaml.safe_dump(
-        shown, sort_keys=False, allow_unicode=True, default_flow_style=None, width=88
+        shown, sort_keys=False, allow_unicode=True, default_flow_style=None, width=76
     ).splitlines()
     return {"config": "\n".join(lines[:MOST_CONFIG_LINES]), "more_lines": len(lines[MOST_CONFIG_LINES:])}
 
