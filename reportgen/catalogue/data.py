@@ -1,6 +1,6 @@
 """The description of the audited data."""
 
-from reportgen.catalogue.declaration import MetricInfo
+from reportgen.catalogue.declaration import MetricInfo, bounded
 
 TITLE = "Data"
 
@@ -19,3 +19,4 @@ METRICS = {
         "Share of unknown levels in {}", "The share of rows with a level that the model never saw.", "lower"
     ),
 }
+METRICS |= bounded(METRICS, "missing", "unseen")

@@ -1,7 +1,8 @@
 """The building blocks in which config sections, methods' options and metrics are declared."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt
@@ -53,3 +54,14 @@ class MetricInfo:
     label: str
     meaning: str
     better: Literal["higher", "lower"] | None = None
+    # The lowest and highest values that it can take, where a rule's limit could be mistaken.
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+
+def bounded(metrics: dict[str, MetricInfo], *names: str, lowest: float = 0) -> dict[str, MetricInfo]:
+    """The metrics of these names, with any placeholder, declared to lie between `lowest` and 1."""
+    return {
+        name: replace(info, bounds=(lowest, 1))
+        for name, info in metrics.items()
+        if name.partition(".")[0] in names
+    }

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, bounded
 
 TITLE = "Drift"
 
@@ -45,3 +45,5 @@ METRICS = {
         "Share of new levels in {}", "The share of rows with a level that the reference lacks.", "lower"
     ),
 }
+METRICS |= bounded(METRICS, "new_levels")
+METRICS |= bounded(METRICS, "missing_change", lowest=-1)

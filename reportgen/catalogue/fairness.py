@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, bounded
 from reportgen.errors import KeyPath
 
 TITLE = "Fairness"
@@ -78,3 +78,8 @@ METRICS = {
         "lower",
     ),
 }
+METRICS |= bounded(
+    METRICS,
+    *("impact_ratio", "selection_gap", "true_positive_gap", "false_positive_gap", "equalized_odds_gap"),
+    *("precision_gap", "accuracy_gap", "mae_ratio", "proxy_strength"),
+)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows, bounded
 from reportgen.errors import KeyPath
 from reportgen.limits import MAX_REPEATS
 
@@ -53,3 +53,4 @@ METRICS = {
         "Share of importance of {}", "The feature's part of all single features' added loss."
     ),
 }
+METRICS |= bounded(METRICS, "share")

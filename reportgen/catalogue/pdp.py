@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Pairs, Rows
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Pairs, Rows, bounded
 from reportgen.limits import MAX_GRID, MAX_PAIR_GRID
 
 TITLE = "Partial dependence"
@@ -33,3 +33,4 @@ METRICS = {
         "lower",
     ),
 }
+METRICS |= bounded(METRICS, "unrealistic")

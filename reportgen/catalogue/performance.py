@@ -1,8 +1,10 @@
 """Performance."""
 
+import math
+
 from pydantic import Field
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, bounded
 
 TITLE = "Performance"
 
@@ -57,6 +59,13 @@ METRICS = {
     "f1.CLASS": MetricInfo("F1 score for {}", "The F1 score for one class.", "higher"),
     "roc_auc.CLASS": MetricInfo("ROC AUC for {}", "The ROC AUC of one class against the rest.", "higher"),
 }
+METRICS |= bounded(
+    METRICS,
+    *("roc_auc", "ks", "average_precision", "calibration_error", "accuracy", "balanced_accuracy"),
+    *("precision", "recall", "specificity", "f1"),
+)
+METRICS |= bounded(METRICS, "gini", lowest=-1)
+METRICS |= bounded(METRICS, "r2", lowest=-math.inf)
 
 COMPARED = ("rmse", "mae", "r2", "roc_auc", "log_loss", "brier", "accuracy", "balanced_accuracy")
 _RIVALS = {

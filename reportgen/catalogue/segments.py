@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows, bounded
 from reportgen.errors import KeyPath
 
 TITLE = "Performance by segment"
@@ -55,3 +55,4 @@ METRICS = {
         "Highest root mean squared error by {}", "The highest of any segment.", "lower"
     ),
 }
+METRICS |= bounded(METRICS, "worst_roc_auc", "worst_accuracy")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows, Section
+from reportgen.catalogue.declaration import MethodOptions, MetricInfo, Name, Rows, Section, bounded
 from reportgen.errors import KeyPath
 
 TITLE = "Shapley values"
@@ -73,3 +73,4 @@ METRICS = {
         "lower",
     ),
 }
+METRICS |= bounded(METRICS, "share")

@@ -1,5 +1,6 @@
 """The `policy` section."""
 
+import math
 import re
 from collections import Counter
 from datetime import date
@@ -138,6 +139,24 @@ class Rule(Section):
             raise ValueError("A monotonic rule needs direction: increasing or decreasing")
         if self.order and len(set(self.order)) < len(self.order):
             raise ValueError("order names a level twice. Name each once, from low to high")
+        return self
+
+    @model_validator(mode="after")
+    def _within_reach(self) -> Self:
+        if self.metric is None:
+            return self
+        ranges = [info.bounds for name, info in catalogue.METRICS.items() if could_match(self.metric, name)]
+        lowest, highest = min(low for low, _ in ranges), max(high for _, high in ranges)
+        span = f"at most {highest:g}" if lowest == -math.inf else f"between {lowest:g} and {highest:g}"
+        always_met = (self.min is None or self.min <= lowest) and (self.max is None or self.max >= highest)
+        for key, limit in (("min", self.min), ("max", self.max)):
+            if limit is not None and (always_met or not lowest <= limit <= highest):
+                unmet = limit > highest if key == "min" else limit < lowest
+                hint = f". For {limit:g}%, write {limit / 100:g}" if 1 <= limit < 100 else ""
+                raise ValueError(
+                    f"{self.metric} is always {span}, so no value can {'meet' if unmet else 'miss'} "
+                    f"{key}: {limit:g}{hint}"
+                )
         return self
 
 

@@ -20,6 +20,11 @@ from reportgen.errors import ConfigError
         ({"metric": "performance.r2"}, "needs min, max or both"),
         ({"metric": "performance.r2", "min": 2, "max": 1}, "No value can pass"),
         ({"metric": "performance.r2", "min": 1, "unused": "a"}, "both metric and unused"),
+        ({"metric": "performance.accuracy", "min": 85}, "can meet min: 85. For 85%, write 0.85"),
+        ({"metric": "performance.r2", "min": 50}, "always at most 1, so no value can meet"),
+        ({"metric": "data.missing.*", "max": 10}, "can miss max: 10. For 10%, write 0.1"),
+        ({"metric": "data.missing.*", "max": 1}, "can miss max: 1. For 1%, write 0.01"),
+        ({"metric": "performance.recall.yes", "max": -0.1}, "can meet max: -0.1"),
         ({"unused": "a", "max": 0}, "max belongs to a metric rule"),
         ({"monotonic": "a"}, "needs direction"),
         ({"monotonic": "a", "direction": "increasing", "order": ["x", "x"]}, "names a level twice"),
@@ -48,3 +53,16 @@ def test_stars_match_as_they_do_in_a_shell():
     for _ in range(2000):
         pattern, name = ("".join(rng.choice(list(letters), rng.integers(7))) for letters in ("ab.**", "ab."))
         assert matches(pattern, name) == fnmatch.fnmatchcase(name, pattern), (pattern, name)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"metric": "performance.accuracy", "min": 0.8, "max": 1},
+        {"metric": "performance.r2", "min": -2},
+        {"metric": "performance.rmse", "max": 85},
+        {"metric": "changes.previous.difference.performance.accuracy", "min": -0.02},
+    ],
+)
+def test_a_limit_within_a_metric_s_reach_is_accepted(rule):
+    assert load_config({"policy": [{"id": "rule", **rule}]}).policy[0].metric == rule["metric"]
