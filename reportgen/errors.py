@@ -50,5 +50,9 @@ class Problem:
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """' Did you mean "x"?' for the nearest valid name, or '' where none is near."""
     by_folded_name = {candidate.casefold(): candidate for candidate in valid}
-    nearest = difflib.get_close_matches(name.casefold(), by_folded_name, n=1, cutoff=0.5)
+    typed = name.casefold()
+    # One slip is a third of a short name. Longer names share that much by chance, as in "-ation".
+    nearest = difflib.get_close_matches(typed, by_folded_name, n=1, cutoff=0.66 if len(typed) <= 3 else 0.72)
+    if not nearest and len(typed) >= 3:
+        nearest = [candidate for candidate in by_folded_name if candidate.startswith(typed)]
     return f' Did you mean "{by_folded_name[nearest[0]]}"?' if nearest else ""

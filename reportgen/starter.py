@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from reportgen import catalogue
+from reportgen.catalogue.fairness import JOIN
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.config.substitution import escaped, map_texts
@@ -149,9 +149,11 @@ def _protected(inputs: Inputs) -> list[str]:
 
 def _method_lines(inputs: Inputs) -> Iterator[str]:
     yield "methods:"
-    groups = _protected(inputs)
-    for name in catalogue.METHODS:
-        yield _entry(f"  {name}", {"groups": groups} if name == "fairness" and groups else {})
+    yield _entry("  others", True, "also run every method not named here")
+    model = inputs.model
+    fairness = {"groups": _protected(inputs), "favourable": model.outputs[0] if model.classes else "high"}
+    outcomes = listing(model.classes or ("high", "low"), 6, "or")
+    yield _entry("  fairness", fairness, f"CHECK: which outcome people want, {outcomes}")
 
 
 def _policy_lines(inputs: Inputs) -> Iterator[str]:
@@ -163,8 +165,10 @@ def _policy_lines(inputs: Inputs) -> Iterator[str]:
     rules.append({"id": "few-gaps", "metric": "data.missing.*", "max": 0.1})
     if inputs.reference is not None:
         rules.append({"id": "stable-inputs", "metric": "drift.psi.*", "max": 0.25})
-    if inputs.model.task == "binary" and _protected(inputs):
-        rules.append({"id": "parity", "metric": "fairness.impact_ratio.*", "min": 0.8})
+    if inputs.model.task == "binary" and (groups := _protected(inputs)):
+        # Combined groups are often of a few people, and would leave the rule open for ever.
+        combined = {"exclude": [f"fairness.impact_ratio.*{JOIN}*"]} if len(groups) > 1 else {}
+        rules.append({"id": "parity", "metric": "fairness.impact_ratio.*", "min": 0.8} | combined)
     numeric = [name for name in inputs.data.explained if inputs.data.features[name].is_numeric]
     if numeric and inputs.model.task != "multiclass":
         rules.append({"id": "expected-direction", "monotonic": numeric[0], "direction": "increasing"})

@@ -14,6 +14,7 @@ from reportgen.preflight import checked_inputs
 from reportgen.progress import Progress
 from reportgen.render.branding import read_branding
 from reportgen.render.pdf import weasyprint_if_usable
+from reportgen.review.policy.needs import unmet_needs
 from reportgen.wording import listing, plural
 
 
@@ -25,6 +26,9 @@ def validate(source: ConfigSource, *, overrides: Sequence[str] = (), as_of: date
     read_branding(config)
     with each_warning_once():
         inputs = checked_inputs(config, as_of=as_of)
+        # A run goes ahead regardless, and records these rules as not run.
+        if problems := list(unmet_needs(config, inputs.data.features)):
+            raise config.error(problems)
         if config.compute.scheduler:
             with Engine(inputs.model, inputs.data.frame, config.compute, Progress()) as engine:
                 engine.predict(inputs.data.frame.head())

@@ -171,3 +171,44 @@ def test_in_a_notebook_a_report_shows_itself_and_gives_frames(formats, shown):
     report = reportgen.run(config, model=encoded(Ridge()).fit(X, TABLE.amount), data=TABLE)
     assert shown in report._repr_html_() and "<b>" not in report._repr_html_()
     assert set(report.tables["importance.features"].set_index("feature").index) == set(FEATURES)
+
+
+def test_validate_names_each_rule_whose_method_is_left_out(tmp_path):
+    init(dumped(encoded(Ridge()).fit(X, TABLE.amount), tmp_path), "amount")
+    rules = [
+        {"id": "fits", "metric": "performance.r2", "min": 0.1},
+        {"id": "rises", "monotonic": "age", "direction": "increasing"},
+        {"id": "spread", "max_importance_share": 0.9},
+        {"id": "blind", "unused": "age"},
+        {"id": "no-input", "unused": "risk"},
+        {"id": "rows", "metric": "data.rows", "min": 10},
+    ]
+    validate = ["validate", "audit.yaml", "--set", f"policy={json.dumps(rules)}", "--set"]
+    said = command(*validate, "methods={drift: {}}", status=2)
+    assert dict(re.findall(r'The rule "(.+?)" needs the method (.+?)\.', said)) == {
+        "fits": "performance",
+        "rises": "ale or pdp",
+        "spread": "importance",
+        "blind": "pdp, ale or importance",
+    }
+    assert "ready to run" in command(*validate, "methods={others: true}")
+    parity = "policy=[{id: parity, metric: fairness.impact_ratio.age, min: 0.8}]"
+    assert "methods.fairness.groups" in command(*validate, parity, status=2)
+
+
+def test_the_starter_rule_on_fairness_leaves_intersections_out(tmp_path):
+    TABLE.assign(sex=np.resize(["f", "m"], len(TABLE))).to_csv("data.csv", index=False)
+    init(dumped(encoded(LogisticRegression()).fit(X, TABLE.risk), tmp_path), "risk")
+    text = re.sub(r"(?m)^# (?=[a-z ])", "", (tmp_path / "audit.yaml").read_text())
+    (tmp_path / "audit.yaml").write_text(text)
+    report = reportgen.run("audit.yaml", overrides=["methods.others=false", "output.formats=[]"])
+    verdicts = {verdict.id: verdict for verdict in report.verdicts}
+    assert "fairness.impact_ratio.age+sex" in report.metrics
+    assert {check["metric"].rpartition(".")[2] for check in verdicts["parity"].checks} == {"age", "sex"}
+    assert report.config["methods"]["fairness"]["favourable"] == "good"
+    assert verdicts["performs"].outcome == "not_run"
+
+
+def test_a_column_with_none_of_the_classes_is_doubted_as_the_target(tmp_path):
+    model = dumped(encoded(LogisticRegression()).fit(X, TABLE.risk), tmp_path)
+    assert "Is that the right target?" in init(model, "band", status=2)

@@ -25,6 +25,10 @@ else:
         "Methods",
         __base__=Section,
         __doc__="The methods to run. Left out: every method that applies. Given: only those named.",
+        others=(
+            bool,
+            Field(False, description="Whether to run the methods not named too, at their defaults."),
+        ),
         **{name: (module.Options | None, None) for name, module in catalogue.METHODS.items()},
     )
 
@@ -58,10 +62,12 @@ class Config(Section):
     @property
     def chosen_methods(self) -> dict[str, MethodOptions]:
         """The methods to run, in running order, with their options."""
+        every = self.methods is None or getattr(self.methods, "others", False)
+        named = set() if self.methods is None else self.methods.model_fields_set
         return {
             name: getattr(self.methods, name, None) or module.Options()
             for name, module in catalogue.METHODS.items()
-            if self.methods is None or name in self.methods.model_fields_set
+            if every or name in named
         }
 
     def resolved(self) -> dict[str, Any]:

@@ -132,7 +132,8 @@ class _Builder:
             elif not isinstance(name, yaml.ScalarNode):
                 self._problem(key, "A key must be a plain name. Put a value that starts with { in quotes.")
             elif name.value in lines:
-                message = f"This key is given again on line {line}. Keep one."
+                advice = "Keep one" if isinstance(value, yaml.ScalarNode) else "Merge the two into one"
+                message = f"This key is given again on line {line}. {advice}."
                 self._problem((*key, name.value), message)
             else:
                 lines[name.value] = line

@@ -26,6 +26,13 @@ def target_values(table: Table, header: str, classes: tuple[str, ...], data: Dat
     if not positions.keys() >= set(names) and positions.keys() >= set(flags):
         table.tidying.change("True and false were taken to be 1 and 0", header, int(labels.count()))
         names = flags
+    if names and positions.keys().isdisjoint(names):
+        held = f", which holds {listing(map(table.shown, names))}" if table.tidying.quotes_values else ""
+        raise table.error(
+            f"has none of the model's classes, {listing(map(quoted, classes), most=10)}, in the column "
+            f'"{header}"{held}. Is that the right target? '
+            "If so, give the classes these names in model.classes."
+        )
     for code, name in enumerate(names):
         if name not in positions:
             raise table.cell_error(

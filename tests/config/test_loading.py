@@ -8,7 +8,7 @@ import yaml
 
 from reportgen import catalogue
 from reportgen.config.loading import load_config, load_notify
-from reportgen.errors import ConfigError, Problem
+from reportgen.errors import ConfigError, Problem, suggestion
 
 FULL = """\
 title: Modèle
@@ -241,3 +241,30 @@ def test_notify_can_be_read_from_an_otherwise_unusable_config():
     )
     with pytest.raises(ConfigError, match="Unknown key"):
         load_notify({"notify": {"retrys": 4}})
+
+
+def test_others_runs_the_methods_not_named_and_is_stored_spelt_out(load):
+    config = load("methods: {others: true, fairness: {groups: [sex]}}")
+    every = load("title: x").resolved()["methods"]
+    assert config.resolved()["methods"] == every | {"fairness": every["fairness"] | {"groups": ["sex"]}}
+    assert list(load("methods: {others: false, pdp: {}}").chosen_methods) == ["pdp"]
+
+
+def test_a_section_given_twice_is_to_be_merged(refusal):
+    assert "again on line 2. Merge the two" in refusal("data: {path: a.csv}\ndata: {target: y}")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("education-num", None),
+        ("region", None),
+        ("duraton", "duration"),
+        ("aeg", "age"),
+        ("perf", "performance"),
+    ],
+)
+def test_only_a_near_name_is_suggested(typed, meant):
+    assert suggestion(typed, ["duration", "age", "performance"]) == (
+        f' Did you mean "{meant}"?' if meant else ""
+    )
