@@ -134,3 +134,10 @@ def test_a_waiver_holds_to_its_last_day(as_of, created, outcome, status, words):
 
 def test_a_waiver_does_not_hide_a_pass():
     assert judged(AUC | {"min": 0.85, "waiver": WAIVER}, auc(0.9))[1].outcome == "pass"
+
+
+def test_a_figure_that_says_nothing_does_not_lead_an_inconclusive_rule():
+    ratios = {"a+b": Metric(0, 0, 1), "b": Metric(0.97, 0.79, 1), "a": Metric(0.82, 0.66, 1)}
+    results = {"fairness": Result({f"impact_ratio.{name}": ratio for name, ratio in ratios.items()})}
+    _, verdict = judged({"metric": "fairness.impact_ratio.*", "min": 0.8}, results)
+    assert verdict.message.startswith("Impact ratio by Age is 0.82 ")

@@ -52,7 +52,8 @@ def test_a_reversal_is_measured_located_and_held_against_the_tolerance():
     assert [found.checks[0][key] for key in ("value", "from", "to")] == pytest.approx([1, 0.25, 0.75])
     assert (
         found.message
-        == "The largest fall in the effect curve (ALE) of a is 1.00, from 0.25 to 0.75; the tolerance is 0.2."
+        == "The largest fall in the effect curve (ALE) of a is 1.00 in the units of prediction, "
+        "as a goes from 0.25 to 0.75; the tolerance is 0.2."
     )
     assert verdict(RISING | {"tolerance": 1.01}, model, frame=frame).outcome == "pass"
     assert verdict(RISING | {"direction": "decreasing"}, model, frame=frame).checks[0][
@@ -166,3 +167,12 @@ def test_a_finding_must_be_absent():
 def test_an_unknown_name_is_a_config_error(rule, message):
     with pytest.raises(ConfigError, match=message):
         verdict(rule, through(0, 1))
+
+
+def test_a_probability_s_reversal_is_given_in_percentage_points():
+    frame = uniform_frame().assign(a=np.arange(600) % 2, y=np.arange(600) // 2 % 2)
+    rule = RISING | {"tolerance": 0.007}
+    found = verdict(rule, lambda x: 0.6 - 0.25 * x.a, frame=frame, data={"target": "y"})
+    assert "is 25.0" in found.message
+    assert found.message.endswith("points, as a goes from 0 to 1; the tolerance is 0.7 percentage points.")
+    assert found.checks[0]["value"] == pytest.approx(0.25)

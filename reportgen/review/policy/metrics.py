@@ -70,9 +70,28 @@ def _judge_each(
                 "counts": counts.get(name),
             }
         )
-    checks.sort(key=lambda check: (WORST_FIRST.index(check["outcome"]), _room(check["value"], *limits)))
+    checks.sort(
+        key=lambda check: (
+            WORST_FIRST.index(check["outcome"]),
+            -_concern(check, *limits),
+            _room(check["value"], *limits),
+        )
+    )
     section = section_of(report, checks[0]["metric"].partition(".")[0])
     return Judgement(checks[0]["outcome"], requirement, _message(checks, *limits), section, checks)
+
+
+def _concern(check: dict[str, Any], least: float | None, most: float | None) -> float:
+    """For an inconclusive figure, the share of its interval that breaks a limit, over the interval's width.
+
+    The share alone would favour a group of one, whose interval covers every value and says nothing.
+    """
+    lower, upper = check["lower"], check["upper"]
+    if check["outcome"] != "inconclusive" or lower is None or upper is None or lower >= upper:
+        return 0.0
+    below = 0.0 if least is None else max(least - lower, 0.0)
+    above = 0.0 if most is None else max(upper - most, 0.0)
+    return float((below + above) / (upper - lower) ** 2)
 
 
 def _room(value: float | None, least: float | None, most: float | None) -> float:

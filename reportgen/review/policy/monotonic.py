@@ -6,7 +6,7 @@ some stretch must exceed it with its interval widened for the number of stretche
 since among hundreds of them a few always look bad by chance.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 import numpy as np
 import pandas as pd
@@ -58,14 +58,13 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
 
     texts = distinct_texts(levels)
     start, end = (texts[order[point]] for point in stretch)
-    measured = measured_text(reversal, tolerance)
-    allowed = f"the tolerance is {limit_text(tolerance)}"
+    measured, allowed = _with_units(report, reversal, tolerance)
     if reversal.value == 0 and outcome == "pass":
         message = f"The {CURVES[source]} of {report.label(feature)} never {against}s."
     else:
-        where = f", from {start} to {end}" if reversal.value else ""
+        where = f", as {report.label(feature)} goes from {start} to {end}" if reversal.value else ""
         message = f"The largest {against} in the {CURVES[source]} of {report.label(feature)} is "
-        message += f"{measured}{where}; {allowed}."
+        message += f"{measured}{where}; the tolerance is {allowed}."
     check = {"label": f"Largest {against}", "outcome": outcome, **asdict(reversal), "measured": measured}
     detail = {
         "curve": source,
@@ -74,6 +73,21 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
         "to": levels[order[stretch[1]]],
     }
     return Judgement(outcome, requirement, message, "effects", [check | detail])
+
+
+def _with_units(report: Report, reversal: Metric, tolerance: float) -> tuple[str, str]:
+    """The reversal and the tolerance as texts, on the scale of the curve."""
+    if report.model["task"] == "regression":
+        unit = f"in the units of {report.label(report.model['outputs'][0])}"
+    elif report.model["scale"] == "probability":
+        unit = "percentage points"
+        reversal = Metric(*(part and 100 * part for part in astuple(reversal)))
+        tolerance = float(f"{100 * tolerance:.15g}")
+    else:
+        unit = "in log-odds" if report.model["scale"] == "log_odds" else "in the units of the score"
+    value, space, interval = measured_text(reversal, tolerance).partition(" ")
+    allowed = limit_text(tolerance) + (f" {unit}" if unit == "percentage points" else "")
+    return f"{value} {unit}{space}{interval}", allowed
 
 
 def largest_fall(heights: np.ndarray, margins: np.ndarray) -> tuple[Metric, tuple[int, int]]:
