@@ -21,7 +21,8 @@ def _against(earlier: str) -> dict[str, MetricInfo]:
         "model_changed": changed("Model changed", "1 if the model's SHA-256 differs, else 0."),
         "data_changed": changed("Data changed", "1 if the data's SHA-256 differs, else 0."),
         "config_changed": changed(
-            "Config changed", "1 if a setting differs, other than where files lie and who is told; else 0."
+            "Config changed",
+            "1 if a setting differs, other than labels, where files lie and who is told; else 0.",
         ),
         "changed_features": changed("Features added or removed", "A change of kind counts too."),
         "changed_verdicts": changed("Rules with another outcome", "Rules on changes are not counted."),

@@ -9,6 +9,7 @@ from scipy.stats import binomtest, norm
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+from reportgen.render.sections.changes import describe
 from reportgen.results import Metric, records
 from reportgen.review.comparison import Earlier, compare
 from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows, widening
@@ -244,5 +245,14 @@ def test_a_verdict_that_turns():
     policy = [{"id": "enough", "metric": "data.rows", "min": 300}]
     report = changed(*(run(linear(a=3), sample(1, rows), {}, policy=policy) for rows in (400, 200)))
     turned = finding(report, "verdict_changed")
-    assert (turned.severity, turned.message.partition(", ")[2]) == ("serious", "“enough” now fails.")
+    assert (turned.severity, turned.message.partition("), ")[2]) == ("serious", "“enough” now fails.")
     assert report.metrics["changes.previous.changed_verdicts"].value == 1
+
+
+def test_only_a_score_that_is_counted_as_worse_is_marked_so():
+    before, now = (run(linear(a=3, b=1), sample(0), {"performance": {}, "surrogate": {}}) for _ in range(2))
+    before.results["surrogate"].metrics["tree_r2"] = Metric(0.9, 0.89, 0.91)
+    now.results["surrogate"].metrics["tree_r2"] = Metric(0.5, 0.49, 0.51)
+    view = describe(changed(before, now), in_full=True)
+    assert view["sides"][0]["counts"]["worse_metrics"] == 0
+    assert {row["change"] for row in view["metrics"]} == {"same", "fell"}

@@ -164,3 +164,16 @@ def test_the_history_draws_the_groups_that_fare_worst(project):
     run = vars(summarise(report, documents_failed=False))
     run |= {"run_id": "run", "problem": None, "approvals": [], "documents": []}
     assert re.findall(r"<b>Impact ratio by (\w+)", history_page([run, run])) == ["g19", "g18", "g17", "g16"]
+
+
+def test_changed_rules_are_named_first_and_once_and_labels_not_at_all(project):
+    def rules(**least):
+        return [{"id": name, "metric": "data.rows", "min": n, "max": 500 + n} for name, n in least.items()]
+
+    project.configure(policy=rules(old=1, kept=1))
+    project.run(day=1)
+    project.configure(policy=rules(kept=2, new=1), data={"labels": {"a": "Age"}})
+    assert finding(project.run("seed=1", day=1), "config_changed").message == (
+        "Since the previous run (2024-01-01, run 0001), the rule “old” was removed; the rule “kept” was "
+        "changed; the rule “new” was added; seed changed."
+    )

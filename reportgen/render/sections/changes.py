@@ -153,11 +153,19 @@ def _metrics(report: Report, names: dict[str, str], in_full: bool) -> list[Row]:
         row
         | {
             "earlier": names[row["against"]],
+            "change": _reading(row),
             "texts": _same_decimals(row["before"], row["now"]),
             "estimate": Metric(row["difference"], row["lower"], row["upper"]),
         }
         for row in scores + others
     ]
+
+
+def _reading(row: Row) -> str:
+    """Only the scores that the overview counts are called worse or better."""
+    if row["change"] in ("worse", "better") and not is_judged(row["metric"]):
+        return "rose" if row["difference"] > 0 else "fell"
+    return str(row["change"])
 
 
 def _same_decimals(before: float, now: float) -> list[str]:

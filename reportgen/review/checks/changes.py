@@ -33,7 +33,12 @@ def _rows(report: Report, table: str, keep: Callable[[Row], bool] = bool) -> dic
 
 def _name(report: Report, side: str) -> str:
     (run,) = _rows(report, "runs")[side]
-    return f"{SIDES[side]} ({run['as_of']})"
+    others = [
+        other["as_of"] for (other,) in _rows(report, "runs").values() if other["run_id"] != run["run_id"]
+    ]
+    same_day = run["as_of"] in (report.provenance["as_of"], *others)
+    serial = f", run {run['run_id'].rpartition('-')[2]}" if same_day else ""
+    return f"{SIDES[side]} ({run['as_of']}{serial})"
 
 
 def _since(
@@ -246,8 +251,27 @@ def config_changed(report: Report) -> Observation | None:
     if not (sides := _rows(report, "settings")):
         return None
     policy = any(row["key"].startswith("policy.") for rows in sides.values() for row in rows)
-    message = _since(report, sides, lambda rows: f"{listing(row['key'] for row in rows)} changed", "key")
-    return Observation("caution" if policy else "note", message)
+    return Observation("caution" if policy else "note", _since(report, sides, _settings_text, "key"))
+
+
+def _settings_text(rows: list[Row]) -> str:
+    """The rules first, each once, and then the other keys."""
+    rules: dict[str, dict[str, None]] = {"removed": {}, "changed": {}, "added": {}}
+    for row in rows:
+        if row["rule"] is not None:
+            whole = row["key"] == f"policy.{row['rule']}"
+            fate = "changed" if not whole else "added" if row["before"] is None else "removed"
+            rules[fate][quoted(row["rule"])] = None
+    clauses = [
+        f"the rule {listing(names)} was {fate}"
+        if len(names) == 1
+        else f"the rules {listing(names, 5)} were {fate}"
+        for fate, names in rules.items()
+        if names
+    ]
+    if keys := [row["key"] for row in rows if row["rule"] is None]:
+        clauses.append(f"{listing(keys)} changed")
+    return "; ".join(clauses)
 
 
 @check("earlier_run_damaged", "An earlier run is damaged", section="changes", needs=("changes",))

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.config.policy import Rule
 from reportgen.results import Metric, Report, Result, records
 
 # Settings that change no number and no verdict, or that say where to find what has a hash of its own.
@@ -13,17 +14,13 @@ from reportgen.results import Metric, Report, Result, records
 _INCIDENTAL = (
     *("output", "notify", "compute", "report"),
     *("model.path", "model.callable", "challenger.path", "challenger.callable"),
-    *("data.path", "data.url", "data.query", "data.reference", "data.description"),
+    *("data.path", "data.url", "data.query", "data.reference", "data.description", "data.labels"),
 )
 
 
 def compare_inputs(before: Report, now: Report) -> Result:
-    then, current = dict(_settings(before.config)), dict(_settings(now.config))
-    settings = [
-        {"key": key, "before": _as_text(then.get(key)), "now": _as_text(current.get(key))}
-        for key in dict.fromkeys([*current, *then])
-        if then.get(key) != current.get(key)
-    ]
+    then, current = (report.config | {"policy": None} for report in (before, now))
+    settings = [*_changed_rules(before, now), *_changed_settings(then, current)]
     rows, metrics, notes = [], {}, []
     for name in ("model", "data", "reference", "config"):
         old, new = (report.provenance[f"{name}_sha256"] for report in (before, now))
@@ -37,11 +34,40 @@ def compare_inputs(before: Report, now: Report) -> Result:
     return Result(metrics, {"inputs": pd.DataFrame(rows), "settings": pd.DataFrame(settings)}, notes)
 
 
+def _changed_rules(before: Report, now: Report) -> Iterator[dict[str, Any]]:
+    """One row for a rule that came or went, and one for each key that differs in a rule that stayed."""
+    then, current = ({rule["id"]: rule for rule in r.config.get("policy", ())} for r in (before, now))
+    for name in current | then:
+        key = f"policy.{name}"
+        if name in then and name in current:
+            yield from _changed_settings(then[name], current[name], key, name)
+        else:
+            old, new = (_rule_text(rules[name]) if name in rules else None for rules in (then, current))
+            yield {"key": key, "before": old, "now": new, "rule": name}
+
+
+def _rule_text(rule: dict[str, Any]) -> str:
+    stated = Rule.model_construct(**rule).model_dump(exclude_defaults=True, exclude={"id"}, warnings=False)
+    return ", ".join(f"{key}: {_as_text(value)}" for key, value in stated.items())
+
+
+def _changed_settings(
+    before: Any, now: Any, under: str = "", rule: str | None = None
+) -> Iterator[dict[str, Any]]:
+    then, current = dict(_settings(before, under)), dict(_settings(now, under))
+    for key in current | then:
+        if then.get(key) != current.get(key):
+            yield {
+                "key": key,
+                "before": _as_text(then.get(key)),
+                "now": _as_text(current.get(key)),
+                "rule": rule,
+            }
+
+
 def _settings(tree: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     if key in _INCIDENTAL:
         return
-    if key == "policy":
-        tree = {rule["id"]: rule for rule in tree}
     if isinstance(tree, dict) and (tree or not key.startswith("methods.")):
         for name, branch in tree.items():
             yield from _settings(branch, f"{key}.{name}" if key else name)
