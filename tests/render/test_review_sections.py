@@ -140,3 +140,15 @@ def test_a_reason_has_the_digits_that_tell_its_feature_s_values_apart():
     frame = pd.DataFrame({"rate": [1.00001, 1.00004, 1.00008], "other": [3, 1, 2]})
     texts, _ = sections(audit(lambda rows: 1e6 * rows["rate"] + rows["other"], frame, {"shapley": {}}))
     assert "rate: 1.00008" in texts["shapley"]
+
+
+def test_both_classes_recalls_are_stated_and_gaps_are_in_points():
+    model, frame = applicants()
+    frame["sex"] = np.resize(["f", "m"], len(frame))
+    methods = {"performance": {}, "fairness": {"groups": ["sex"]}}
+    texts, _ = sections(audit(model, frame, methods, data={"target": "y"}))
+    approved = pd.Series(model.predict(frame[model.feature_names_in_]) == "good")
+    missed, gap = approved[frame.y == "bad"].mean(), np.ptp(approved.groupby(frame.sex).mean())
+    assert f"are “bad”, it finds {1 - missed:.0%} and takes {missed:.0%} for “good”." in texts["performance"]
+    assert f"Gap in selection rate, in percentage points {100 * gap:.1f} (" in texts["fairness"]
+    assert re.search(r"with an association of [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])

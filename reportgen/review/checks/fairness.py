@@ -157,14 +157,17 @@ def attribute_is_input(report: Report) -> Observation | None:
 
 @check("favourable_assumed", "The favourable outcome was assumed", section="fairness", needs=NEEDS)
 def favourable_assumed(report: Report) -> Observation | None:
-    """The config of a binary model does not say which class is favourable, so the positive class was used."""
+    """The config of a binary model does not say which class is favourable, so the positive class was used.
+
+    Set `methods.fairness.favourable`.
+    """
     used = report.results["fairness"].options["favourable"]
     if used is None or report.config["methods"]["fairness"]["favourable"] is not None:
         return None
     return Observation(
         "caution",
-        f"The fairness figures take {quoted(used)} to be what people want, and mislead if it is not; "
-        "methods.fairness.favourable settles it.",
+        "The config does not say which outcome is favourable. "
+        f"The fairness figures take it to be {quoted(used)}, and mislead if it is not.",
     )
 
 

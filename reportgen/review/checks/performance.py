@@ -72,10 +72,11 @@ def miscalibrated(report: Report) -> Observation | None:
     error = _metric(report, "calibration_error")
     if error.value is None or error.lower is None or error.lower <= 0.03:
         return None
+    value, lower, upper = (fixed(part and 100 * part, 1) for part in (error.value, error.lower, error.upper))
     return Observation(
         "caution",
-        f"Stated probabilities miss the observed rates by {fixed(100 * error.value, 1)} percentage points on "
-        "average, so they should not be read as real chances.",
+        f"Stated probabilities miss the observed rates by {value} percentage points on average "
+        f"(95% interval {lower} to {upper}), so they should not be read as real chances.",
     )
 
 
