@@ -55,7 +55,11 @@ def _changed_inputs(stored: Report, settings: Config, as_of: date) -> Iterator[s
         inputs = open_inputs(settings, as_of=as_of)
     except (ModelError, DataError) as error:
         pin = stored.provenance["model_sha256"]
-        changed = f"the model was changed: its SHA-256 is no longer {pin}, so it was not loaded"
+        key = "model.callable=FILE:FUNCTION" if settings.model.callable else "model.path=FILE"
+        changed = (
+            f"the model's file has changed since this run: its SHA-256 is no longer {pin}, so it was not "
+            f"loaded. If you kept the old one, name it with --set {key}"
+        )
         yield changed if pin in str(error) else f"an input is not as it was: {error}"
         return
     hashes = {
@@ -64,7 +68,11 @@ def _changed_inputs(stored: Report, settings: Config, as_of: date) -> Iterator[s
     }
     for name, found in hashes.items():
         if found != (expected := stored.provenance[f"{name}_sha256"]):
-            yield f"the {name} was changed: its SHA-256 was {expected} and is {found}"
+            key = "data.path" if name == "data" else "data.reference.path"
+            yield (
+                f"the {name} was changed: its SHA-256 was {expected} and is {found}. "
+                f"If you kept the old file, name it with --set {key}=FILE"
+            )
 
 
 def _changed_numbers(stored: Report, again: Report) -> Iterator[str]:

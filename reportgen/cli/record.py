@@ -76,8 +76,11 @@ def verify(
         raise ReportgenError(f"--replay takes one run. Name its folder, such as {run / 'latest'}.")
     found = verification.verify(run, trust or ())
     # A config that fails its hash is not to be loaded.
-    if replay and not found.differences:
-        found.differences += _replay(run, overrides or [])
+    if replay and not found.differences and (unlike := _replay(run, overrides or [])):
+        for difference in unlike:
+            _say(difference)
+        _say("NOT REPRODUCED. The run's stored files are intact; what differs is named above.")
+        raise typer.Exit(ExitStatus.FAILED)
     for difference in found.differences:
         _say(difference)
     if found.differences:

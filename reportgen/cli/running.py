@@ -9,6 +9,7 @@ import typer
 
 from reportgen.cli.terminal import report_failure, shown_progress
 from reportgen.errors import ExitStatus, ReportgenError
+from reportgen.printable import printable
 
 if TYPE_CHECKING:
     from reportgen.results import Report
@@ -98,6 +99,12 @@ def _summarise(report: "Report") -> None:
         typer.echo(f"  {verdict.id} ({standing}): {verdict.message}")
     for name in report.crashed:
         typer.echo(f"  {name} crashed: {' '.join(report.evidence[name].notes)}")
+    if idle := [name for name, result in report.results.items() if result.status == "not_applicable"]:
+        typer.echo(f"Did not apply: {', '.join(idle)}.")
+    for finding in report.findings:
+        if finding.severity != "note":
+            line = f"{finding.severity.capitalize()}: {finding.title}. {finding.message}"
+            typer.echo(printable(" ".join(line.split())))
     typer.echo(f"Run:  {report.folder}")
     for path in filter(None, (report.html_path, report.pdf_path)):
         _show_path(path)

@@ -228,7 +228,8 @@ def test_a_replay_loads_neither_a_changed_model_nor_a_changed_run(project, score
     flip(scored / "summary.md")
     (project.folder / "scoring.py").write_text(SCORING + "\n")
     result = cli("verify", scored, "--replay")
-    assert (result.exit_code, "the model was changed" in result.output) == (1, True)
+    assert (result.exit_code, "the model's file has changed since" in result.output) == (1, True)
+    assert "stored files are intact" in result.output and "--set model.callable=" in result.output
     assert not (project.folder / "loaded").exists()
 
 
