@@ -42,13 +42,17 @@ def run(
         folder = None if out is None else Path(out)
         settings = reached.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
         check_writable(settings.output.dir)
-        workers.warm_up(settings.compute.jobs, settings.output.formats)
+        formats, jobs = settings.output.formats, settings.compute.jobs
+        if formats:
+            workers.prepare_to_draw(jobs)
         branding = read_branding(settings)
         # Only now, so that the workers start up while these libraries load.
         from reportgen.evaluation import evaluate
 
         report = evaluate(settings, progress, as_of=as_of, model=model, data=data)
         report.branding = branding
+        if "pdf" in formats:
+            workers.prepare_to_set(jobs)
         with drafting(settings.output, _series(settings, config)) as draft:
             report.provenance |= {"run_id": draft.folder.name, "series": draft.series}
             report.provenance["undrawable"] = fonts.coverage(report.texts).undrawable
@@ -59,7 +63,6 @@ def run(
             write_numbers(report, draft.folder)
             stored = load(draft.folder)
             with draft.surviving_faults():
-                formats, jobs = settings.output.formats, settings.compute.jobs
                 write_documents(stored, draft.folder, formats, progress, jobs=jobs)
             stored.folder = draft.commit(stored)
             reached.stored = stored

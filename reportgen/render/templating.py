@@ -8,7 +8,14 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateSyntaxError
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    FileSystemBytecodeCache,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
@@ -96,6 +103,8 @@ def _environment(overrides: Mapping[str, str], label: Callable[[str], str]) -> I
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        # In a folder of this user's own under the temporary one, and checked against each template's source.
+        bytecode_cache=FileSystemBytecodeCache(pattern="reportgen-%s"),
     )
     environment.filters.update(
         {name: getattr(wording, name) for name in _WORDING},

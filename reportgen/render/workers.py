@@ -2,9 +2,10 @@
 
 import atexit
 import gc
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import suppress
+from datetime import UTC, datetime
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -43,13 +44,22 @@ def in_a_worker(jobs: int | None, function: Callable[..., Answer], *arguments: A
     return function(*arguments)
 
 
-def warm_up(jobs: int | None, formats: Collection[str]) -> None:
-    """Have the workers import what they need now, while this process is busy loading the model."""
-    for _ in range(worker_count(jobs) if formats else 0):
-        _pool(jobs).submit(_import_libraries, "pdf" in formats)
+def prepare_to_draw(jobs: int | None) -> None:
+    """Have the workers import matplotlib now, while this process is busy loading the model."""
+    for _ in range(worker_count(jobs)):
+        _pool(jobs).submit(_import, "reportgen.render.html")
 
 
-def _import_libraries(for_pdf: bool) -> None:
-    import_module("reportgen.render.html")
-    if for_pdf:
-        import_module("reportgen.render.pdf").weasyprint_if_usable()
+def prepare_to_set(jobs: int | None) -> None:
+    """Have them load WeasyPrint and the system's fonts now, while this process is busy storing the
+    numbers."""
+    for _ in range(worker_count(jobs)):
+        _pool(jobs).submit(_set_an_empty_page)
+
+
+def _import(name: str) -> None:
+    import_module(name)
+
+
+def _set_an_empty_page() -> None:
+    import_module("reportgen.render.pdf").pdf_bytes('<html lang="en"><p>.</p>', datetime.now(UTC), {})
