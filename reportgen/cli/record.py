@@ -1,6 +1,7 @@
 """The commands of the nightly record: compare, history, verify, approve and schedule."""
 
 import os
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -160,4 +161,4 @@ def _say(line: str) -> None:
     typer.echo(printable(line))
 
 
-COMMANDS = [compare, history, verify, approve, schedule]
+COMMANDS: list[Callable[..., None]] = [compare, history, verify, approve, schedule]

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -52,4 +53,4 @@ def schema() -> None:
     typer.echo(json.dumps(json_schema(), indent=2))
 
 
-COMMANDS = [init, validate, schema]
+COMMANDS: list[Callable[..., None]] = [init, validate, schema]
