@@ -1,5 +1,6 @@
 """Everything that can be found wrong before the work starts."""
 
+import logging
 from collections.abc import Iterator
 from datetime import date
 from importlib import import_module
@@ -11,6 +12,8 @@ from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
 from reportgen.inputs import Inputs, open_inputs
 from reportgen.review import policy
+
+logger = logging.getLogger(__name__)
 
 
 def checked_inputs(
@@ -24,6 +27,9 @@ def checked_inputs(
         *_unusable_options(config, inputs),
     ]:
         raise config.error(problems)
+    for rule in config.policy:
+        if rule.idle_limit:
+            logger.warning("Rule %s: %s", rule.id, rule.idle_limit)
     return inputs
 
 

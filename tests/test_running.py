@@ -78,6 +78,13 @@ def test_the_policy_decides_the_exit_status(config, minimum, status):
     assert latest(config).verdicts[0].outcome == ("fail" if status else "pass")
 
 
+def test_a_limit_written_as_a_percentage_fails_with_a_hint(config):
+    result = run(config, rule(85))
+    assert result.exit_code == 1
+    assert "For 85%, write 0.85." in result.stderr
+    assert latest(config).verdicts[0].message.endswith("For 85%, write 0.85.")
+
+
 def test_unusable_input_is_one_message_and_writes_nothing(config):
     result = run(config, "data.target=why")
     assert result.exit_code == 2

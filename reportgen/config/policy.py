@@ -141,10 +141,12 @@ class Rule(Section):
             raise ValueError("order names a level twice. Name each once, from low to high")
         return self
 
-    @model_validator(mode="after")
-    def _within_reach(self) -> Self:
+    @property
+    def idle_limit(self) -> str | None:
+        """A sentence on a limit that no value can meet, or miss. It is allowed: it is how one tries an
+        alert."""
         if self.metric is None:
-            return self
+            return None
         ranges = [info.bounds for name, info in catalogue.METRICS.items() if could_match(self.metric, name)]
         lowest, highest = min(low for low, _ in ranges), max(high for _, high in ranges)
         span = f"at most {highest:g}" if lowest == -math.inf else f"between {lowest:g} and {highest:g}"
@@ -153,11 +155,11 @@ class Rule(Section):
             if limit is not None and (always_met or not lowest <= limit <= highest):
                 unmet = limit > highest if key == "min" else limit < lowest
                 hint = f". For {limit:g}%, write {limit / 100:g}" if 1 <= limit < 100 else ""
-                raise ValueError(
-                    f"{self.metric} is always {span}, so no value can {'meet' if unmet else 'miss'} "
-                    f"{key}: {limit:g}{hint}"
+                return (
+                    f"The figure is always {span}, so no value can {'meet' if unmet else 'miss'} "
+                    f"{key}: {limit:g}{hint}."
                 )
-        return self
+        return None
 
 
 def _distinct_ids(rules: list[Rule]) -> list[Rule]:

@@ -20,11 +20,6 @@ from reportgen.errors import ConfigError
         ({"metric": "performance.r2"}, "needs min, max or both"),
         ({"metric": "performance.r2", "min": 2, "max": 1}, "No value can pass"),
         ({"metric": "performance.r2", "min": 1, "unused": "a"}, "both metric and unused"),
-        ({"metric": "performance.accuracy", "min": 85}, "can meet min: 85. For 85%, write 0.85"),
-        ({"metric": "performance.r2", "min": 50}, "always at most 1, so no value can meet"),
-        ({"metric": "data.missing.*", "max": 10}, "can miss max: 10. For 10%, write 0.1"),
-        ({"metric": "data.missing.*", "max": 1}, "can miss max: 1. For 1%, write 0.01"),
-        ({"metric": "performance.recall.yes", "max": -0.1}, "can meet max: -0.1"),
         ({"unused": "a", "max": 0}, "max belongs to a metric rule"),
         ({"monotonic": "a"}, "needs direction"),
         ({"monotonic": "a", "direction": "increasing", "order": ["x", "x"]}, "names a level twice"),
@@ -64,5 +59,19 @@ def test_stars_match_as_they_do_in_a_shell():
         {"metric": "changes.previous.difference.performance.accuracy", "min": -0.02},
     ],
 )
-def test_a_limit_within_a_metric_s_reach_is_accepted(rule):
-    assert load_config({"policy": [{"id": "rule", **rule}]}).policy[0].metric == rule["metric"]
+def test_a_limit_within_a_metric_s_reach_draws_no_remark(rule):
+    assert load_config({"policy": [{"id": "rule", **rule}]}).policy[0].idle_limit is None
+
+
+@pytest.mark.parametrize(
+    ("rule", "remark"),
+    [
+        ({"metric": "performance.accuracy", "min": 85}, "can meet min: 85. For 85%, write 0.85"),
+        ({"metric": "performance.r2", "min": 50}, "always at most 1, so no value can meet"),
+        ({"metric": "data.missing.*", "max": 10}, "can miss max: 10. For 10%, write 0.1"),
+        ({"metric": "data.missing.*", "max": 1}, "can miss max: 1. For 1%, write 0.01"),
+        ({"metric": "performance.recall.yes", "max": -0.1}, "can meet max: -0.1"),
+    ],
+)
+def test_a_limit_that_decides_nothing_is_remarked_on(rule, remark):
+    assert remark in load_config({"policy": [{"id": "rule", **rule}]}).policy[0].idle_limit

@@ -1,7 +1,7 @@
 """Rules that hold metrics between limits."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from reportgen import catalogue
@@ -33,7 +33,8 @@ def judge_metric(report: Report, rule: Rule) -> Judgement:
     ]
     if not names:
         return _without_evidence(report, pattern, requirement)
-    return _judge_each(report, rule, names, (rule.min, rule.max), requirement)
+    judged = _judge_each(report, rule, names, (rule.min, rule.max), requirement)
+    return replace(judged, message=f"{judged.message} {rule.idle_limit}") if rule.idle_limit else judged
 
 
 def judge_dominance(report: Report, rule: Rule) -> Judgement:
