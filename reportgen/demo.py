@@ -16,7 +16,8 @@ def prepare_example(name: str, folder: Path) -> Path:
     """Write an example's data, trained model and config under `folder`, and return the config's path."""
     if name not in EXAMPLES:
         raise ReportgenError(
-            f'There is no example "{name}".{suggestion(name, EXAMPLES)} The examples are {", ".join(EXAMPLES)}.'
+            f'There is no example "{name}".{suggestion(name, EXAMPLES)} '
+            f"The examples are {', '.join(EXAMPLES)}."
         )
     shipped = (shipped_folder("configs") / f"{name}.yaml").read_bytes()
     config = folder / f"{name}.yaml"

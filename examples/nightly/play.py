@@ -1,5 +1,6 @@
-"""Ten nights of the bike data, a month each, with one faulty retrain. Usage: python play.py FOLDER [OPTION]...
+"""Ten nights of the bike data, a month each, with one faulty retrain.
 
+Usage: python play.py FOLDER [OPTION]...
 The options go to each `reportgen run`.
 """
 

@@ -101,3 +101,11 @@ def test_a_heavy_rare_level_is_not_the_base_of_the_others():
     assert "private" not in table.to_csv()
     assert table["term"].tolist() == ["intercept", "level", "other_levels"]
     np.testing.assert_allclose(table["coefficient"], [1, 2, 9])
+
+
+def test_a_rounded_copy_of_a_feature_gets_no_huge_coefficient():
+    x = np.random.default_rng(0).normal(size=500)
+    frame = pd.DataFrame({"x": x, "copy": x.round(4)})
+    report = audit(lambda rows: np.abs(rows["x"]) + 2 * rows["x"], frame, {"surrogate": {"holdout": 0}})
+    slopes = report.tables["surrogate.coefficients"].query("term == 'slope'")["coefficient"]
+    np.testing.assert_allclose(slopes, np.polyfit(x, np.abs(x) + 2 * x, 1)[0] / 2, rtol=1e-3)

@@ -12,6 +12,9 @@ from reportgen.methods.shared.coding import Coded
 from reportgen.methods.shared.grids import leading_levels
 
 MOST_LEVELS = 30
+# A mix of terms with less than this share of the strongest mix's variance is rounding error. Fitting it
+# would give huge coefficients that cancel.
+COLLINEAR = 1e-6
 
 
 def fit_linear(
@@ -34,7 +37,7 @@ def fit_linear(
         deviation[deviation == 0] = np.inf
         design /= deviation[:, None]
         weighted = design * share
-        effect = np.linalg.lstsq(weighted @ design.T, weighted @ (imitated - intercept), rcond=1e-10)[0]
+        effect = np.linalg.lstsq(weighted @ design.T, weighted @ (imitated - intercept), rcond=COLLINEAR)[0]
         imitation = intercept + design.T @ effect
         coefficient = effect / deviation[:, None]
         constant = intercept - centre @ coefficient

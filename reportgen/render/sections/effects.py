@@ -24,7 +24,9 @@ def build(report: Report) -> dict[str, Any]:
     ranked = _ranked(report, size)
     # What is left of a flat curve is rounding error.
     moving = [name for name in ranked if size[name] > 1e-10 * size.max()]
-    drawn = {name: effects.of(name) for name in moving[: report.config["report"]["panels"]]}
+    # Chosen by how far they move predictions, since a feature can do that and still score low in importance.
+    leading = size.nlargest(report.config["report"]["panels"]).index
+    drawn = {name: effects.of(name) for name in moving if name in leading}
     limits = _common_limits(list(drawn.values()))
     colours = {output: index for index, output in enumerate(report.model["outputs"])}
     panels = [
@@ -40,10 +42,12 @@ def build(report: Report) -> dict[str, Any]:
         }
         for name, effect in drawn.items()
     ]
-    rest = moving[len(drawn) :]
+    rest = [name for name in moving if name not in drawn]
+    described = [_described(report, name, effects.of(name), scale) for name in rest[:MOST_TABULATED]]
     return {
         "panels": panels,
-        "rest": [_described(report, name, effects.of(name), scale) for name in rest[:MOST_TABULATED]],
+        "rest": [item for item in described if item["sentence"] or item["remarks"]],
+        "slight": [item["feature"] for item in described if not (item["sentence"] or item["remarks"])],
         "untabulated": len(rest[MOST_TABULATED:]),
         "ignored": [name for name in ranked if name not in moving],
         "has_single_curves": any(effect.ice and len(effect.ice.lines) for effect in drawn.values()),

@@ -144,7 +144,7 @@ def _case_chart(report: Report, cases: list[dict[str, Any]]) -> dict[str, Any]:
         (f"Case {case['number']}: from {number(case['base_value'])} to {case['predicted']}", case["bars"])
         for case in cases
     ]
-    height = 0.45 + math.ceil(len(cases) / 2) * (0.4 + 0.16 * max(len(case["bars"]) for case in cases))
+    height = 0.7 + math.ceil(len(cases) / 2) * (0.36 + 0.15 * max(len(case["bars"]) for case in cases))
     return {
         "image": picture(figures.decisions, panels, _unit(report), height=height),
         "first": cases[0]["number"],
