@@ -21,7 +21,9 @@ docs: .venv/installed
 	.venv/bin/python -m tests.outcomes.metrics_page
 	.venv/bin/python -m tests.review.findings_page
 
+# An editable install has no bytecode of our own, and where Python may not write it, every run would compile it.
 bench: .venv-bench/installed
+	.venv-bench/bin/python -m compileall -q reportgen
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 .venv-demo/installed: INSTALL = -e .
