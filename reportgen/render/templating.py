@@ -57,9 +57,6 @@ class Outline:
         self.sections.append({"id": anchor, "title": title, "number": number, "kind": kind})
         return number
 
-    def has(self, anchor: str) -> bool:
-        return any(section["id"] == anchor for section in self.sections)
-
 
 def shipped_templates() -> list[str]:
     names = FileSystemLoader(shipped_folder("templates")).list_templates()

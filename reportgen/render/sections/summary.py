@@ -1,5 +1,6 @@
 """Page one: what was audited, the verdict, the headline figures and the findings that matter most."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -8,14 +9,18 @@ from reportgen import wording
 from reportgen.catalogue.drift import has_shifted
 from reportgen.render.figures import importance as figures
 from reportgen.render.picture import picture
-from reportgen.results import Metric, Report, records
+from reportgen.results import Finding, Metric, Report, Verdict, records
 
 MOST_FINDINGS = 5
 MOST_RULES = 4
 TILES = 4
 MOST_DRIVERS = 6
-# The letters of verdicts and findings beyond which page one has no room left for a chart.
-ROOM_FOR_CHART = 1700
+# In lines of text: the room that page one has for its rules, findings and chart, and the chart's height.
+ROOM = {"a4": 31, "letter": 28}
+CHART_LINES = 9
+LINE_LETTERS = 100
+# Longer texts are cut here, and given whole in their sections.
+LETTERS = {"title": 200, "purpose": 220, "message": 300}
 
 _HEADLINES = {
     "regression": {"r2": "Variance explained (R²)", "mae": "Average miss", "rmse": "Root mean squared error"},
@@ -34,7 +39,8 @@ def build(report: Report) -> dict[str, Any]:
         key=lambda verdict: (not verdict.blocking, verdict.warning_only, verdict.outcome != "inconclusive")
     )
     rules, findings = unmet[:MOST_RULES], report.findings[:MOST_FINDINGS]
-    letters = sum(len(text) + 60 for text in [of.message for of in rules] + [of.message for of in findings])
+    while _room_left(report, rules, findings) < 0 and (findings[2:] or rules[2:]):
+        (findings if len(findings) > max(len(rules), 2) else rules).pop()
     drivers = _drivers(report)
     return {
         "features": len(report.data.tables["features"]),
@@ -44,12 +50,28 @@ def build(report: Report) -> dict[str, Any]:
         "more_rules": len(unmet) - len(rules),
         "tiles": _tiles(report),
         "findings": findings,
-        "more_findings": dict(Counter(found.severity for found in report.findings[MOST_FINDINGS:])),
+        "more_findings": dict(Counter(found.severity for found in report.findings[len(findings) :])),
         "drivers": drivers,
+        "letters": LETTERS,
         "chart": picture(figures.drivers, drivers, height=0.1 + 0.19 * len(drivers))
-        if drivers and letters <= ROOM_FOR_CHART
+        if drivers and _room_left(report, rules, findings) >= CHART_LINES
         else None,
     }
+
+
+def _room_left(report: Report, rules: list[Verdict], findings: list[Finding]) -> float:
+    """An estimate of the lines that page one has to spare."""
+    items = [(rule.id, rule.message) for rule in rules] + [(found.title, found.message) for found in findings]
+    # Each has a badge and a page number besides, and a gap below it.
+    used = sum(
+        math.ceil((len(head) + len(text[: LETTERS["message"]]) + 20) / LINE_LETTERS) + 0.4
+        for head, text in items
+    )
+    purpose, title = report.config["model"]["purpose"] or "", report.config["title"]
+    used += math.ceil(len(purpose[: LETTERS["purpose"]]) / LINE_LETTERS) + 1.6 * (
+        len(title[: LETTERS["title"]]) // 55
+    )
+    return ROOM[report.config["report"]["paper"]] - used - 2 * bool(report.crashed)
 
 
 def _measured(report: Report, stem: str) -> dict[str, Metric]:
