@@ -1,14 +1,24 @@
 # Each target sets up what it needs in a virtual environment of its own, so a demo does not wait for
 # the model frameworks that only the tests use.
 PYTHON ?= python3
+# Where Python may not write bytecode, every process that a test starts would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+# The numbers, the rules and the config, without documents, servers or the heavier model libraries.
+QUICK = tests/config tests/stats tests/data/test_delimited.py tests/models/test_sklearn.py \
+	tests/review/test_policy.py tests/methods/performance tests/methods/fairness \
+	tests/methods/effects/test_pdp_and_ice.py tests/archive/test_store.py
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test quick lint docs bench faults
 
+# Status 1 is a report whose policy fails, as those of the credit and claims examples are meant to.
 demo: .venv-demo/installed
-	@.venv-demo/bin/reportgen demo $(NAME) --out demo
+	@.venv-demo/bin/reportgen demo $(NAME) --out demo || test $$? -eq 1
 
 test: .venv/installed
 	.venv/bin/pytest -n auto --dist loadfile $(ARGS)
+
+quick: .venv/installed
+	.venv/bin/pytest -n auto --dist loadfile $(QUICK) $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check .
@@ -17,14 +27,13 @@ lint: .venv/installed
 	.venv/bin/lint-imports
 
 docs: .venv/installed
-	.venv/bin/python -m tests.config.reference_page
-	.venv/bin/python -m tests.outcomes.metrics_page
-	.venv/bin/python -m tests.review.findings_page
+	.venv/bin/python -m tests.docs.generated
 
-# An editable install has no bytecode of our own, and where Python may not write it, every run would compile it.
 bench: .venv-bench/installed
-	.venv-bench/bin/python -m compileall -q reportgen
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+faults: .venv/installed
+	.venv/bin/python -m benchmarks.faults $(ARGS)
 
 .venv-demo/installed: INSTALL = -e .
 .venv/installed: INSTALL = -e '.[dev]'
@@ -34,5 +43,5 @@ bench: .venv-bench/installed
 .venv-demo/installed .venv/installed .venv-bench/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check uv
-	$(@D)/bin/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python $(INSTALL)
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python $(INSTALL)
 	touch $@

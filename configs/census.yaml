@@ -39,26 +39,22 @@ data:
     sex: Sex
     race: Race
 
-methods:                         # given, so only these run
+methods:
+  others: true                   # those not named here run too, at their defaults
   performance:
     thresholds: [0.1, 0.3, 0.7, 0.9]
   segments:
     columns: [age, workclass]
     bands: {age: [25, 40, 60]}
     weakest: 3
-  importance: {}
-  pdp: {}
-  ice: {}
-  ale: {}
-  interaction: {}
-  surrogate: {}
   shapley:
     reference_group: {predicted: ">50K"}   # a refusal is explained against those who pass the screen
+    reason_texts: {capital-gain: Investment income, capital-loss: Investment income}
     ids: [C33090]
   fairness:
     groups: [sex, race]          # in the data, but never given to the model
     favourable: ">50K"
-  drift: {}
+    compare_with: {race: White}
 
 policy:
   - id: ranks-well

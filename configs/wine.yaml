@@ -27,16 +27,13 @@ data:
     od280/od315_of_diluted_wines: Absorbance ratio
     proline: Proline
 
-methods:                         # given, so only these run
-  performance: {}
+methods:
+  others: true                   # without this, only those listed would run
   importance: {repeats: 20}
   pdp: {grid: 30}
   ice: {grid: 30}
   ale: {bins: 8, pair_bins: 4}   # 89 rows cannot fill the default 20 bins
-  interaction: {}
   surrogate: {max_depth: 2}
-  shapley: {}
-  drift: {}
 
 policy:
   - {id: accuracy, metric: performance.accuracy, min: 0.85}

@@ -10,12 +10,12 @@ from reportgen.errors import ConfigError, DataError, ModelError, ReportgenError
 
 if TYPE_CHECKING:
     from reportgen.archive.store import load
+    from reportgen.commands.run import run
     from reportgen.results import Report
-    from reportgen.runner import run
 
 __all__ = ["ConfigError", "DataError", "ModelError", "Report", "ReportgenError", "load", "run"]
 
-_HOMES = {"run": "reportgen.runner", "load": "reportgen.archive.store", "Report": "reportgen.results"}
+_HOMES = {"run": "reportgen.commands.run", "load": "reportgen.archive.store", "Report": "reportgen.results"}
 
 
 def __getattr__(name: str) -> Any:

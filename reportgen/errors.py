@@ -1,6 +1,7 @@
 """What can go wrong in a way that the user can mend, and the exit statuses."""
 
 import difflib
+import signal
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -33,6 +34,42 @@ class ModelError(ReportgenError):
 
 class ArchiveError(ReportgenError):
     """A run's folder cannot be read or written."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal told the command to stop. Like Ctrl-C, it passes every handler of the model's errors."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.signal = number
+
+
+class ProcessDied(Exception):
+    """The process of an audit ended before the audit did. `code` is its exit code, or minus the signal."""
+
+    def __init__(self, code: int) -> None:
+        how = (
+            f"exited with status {code}" if code >= 0 else f"was ended by a signal: {signal.strsignal(-code)}"
+        )
+        hint = " It may have run out of memory." if code == -9 else ""
+        super().__init__(f"The audit did not finish, because its process {how}.{hint}")
+        self.code = code
+
+
+class TimedOut(Exception):
+    """`compute.timeout` has passed. The message quotes no data."""
+
+
+def stop_signal(error: BaseException | None) -> int | None:
+    """The signal that raised `error`, if one did, and not the audited code."""
+    if isinstance(error, Interrupted):
+        return error.signal
+    by_python = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return signal.SIGINT if by_python and isinstance(error, KeyboardInterrupt) else None
+
+
+# Why there are no outcomes on the nights before they arrive. A rule that needs them is then inconclusive.
+OUTCOMES_AWAITED = "No row is yet old enough for its outcome to be known."
 
 
 class NotApplicable(Exception):

@@ -10,14 +10,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pydantic_core
 import yaml
 
 from reportgen.errors import ArchiveError, ExitStatus
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
+CheckStatus = Literal["found", "not_found", "inconclusive", "not_checked", "error"]
 Severity = Literal["serious", "caution", "note"]
 SEVERITIES: tuple[Severity, ...] = ("serious", "caution", "note")
 
@@ -39,7 +41,7 @@ class Metric:
 
 @dataclass
 class Result:
-    """One method's evidence. A table with a `row` column describes individuals."""
+    """One method's evidence."""
 
     metrics: dict[str, Metric] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -78,6 +80,23 @@ class Finding:
     section: str
     # For each feature or group concerned, a sentence to stand beside its own figure.
     subjects: dict[str, str] = field(default_factory=dict)
+    about: str = "model"
+    # What to do next; the full name of the table that bears it out; the code of a finding that explains it.
+    advice: str = ""
+    evidence: str = ""
+    cause: str | None = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What came of looking for one finding. `reason` says why it could not be settled."""
+
+    code: str
+    title: str
+    section: str
+    about: str
+    status: CheckStatus
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -98,7 +117,8 @@ class Verdict:
 
 @dataclass(repr=False)
 class Report:
-    """A whole run. docs/results.md describes each part."""
+    """A whole run: its `findings`, `verdicts`, `checks`, `results`, `provenance` and `config` as
+    results.json has them, and the `folder` in which it is stored."""
 
     provenance: dict[str, Any]
     config: dict[str, Any]
@@ -110,6 +130,9 @@ class Report:
     verdicts: list[Verdict] = field(default_factory=list)
     branding: dict[str, Any] = field(default_factory=dict)
     folder: Path | None = None
+    checks: list[Checked] = field(default_factory=list)
+    # For each method of a plug-in: its title, its metrics' labels and its section, ready to be set.
+    plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def evidence(self) -> dict[str, Result]:
@@ -137,6 +160,10 @@ class Report:
         """What the reader calls a column."""
         return str(self._labels.get(column, column))
 
+    def class_name(self, value: Any) -> Any:
+        """What the reader calls a class. Anything else stands for itself."""
+        return (self.config["data"].get("class_names") or {}).get(str(value), value)
+
     @cached_property
     def _labels(self) -> dict[str, str]:
         return dict(self.config["data"].get("labels", {}))
@@ -153,11 +180,13 @@ class Report:
 
     @property
     def crashed(self) -> list[str]:
-        return [name for name, result in self.evidence.items() if result.status == "error"]
+        """The methods that stopped with an error, and the codes of the checks that did."""
+        methods = [name for name, result in self.evidence.items() if result.status == "error"]
+        return methods + [check.code for check in self.checks if check.status == "error"]
 
     @property
     def verdict(self) -> Literal["pass", "fail", "inconclusive", "not_judged"]:
-        """The policy's answer as a whole. A warning-only rule never changes it."""
+        """`pass`, `fail`, `inconclusive` or `not_judged`. A warning-only rule never changes it."""
         if not self.verdicts:
             return "not_judged"
         if any(verdict.blocking for verdict in self.verdicts):
@@ -167,16 +196,19 @@ class Report:
 
     @property
     def exit_status(self) -> ExitStatus:
+        """What the command would exit with."""
         if self.crashed:
             return ExitStatus.CRASHED
         return ExitStatus.FAILED if self.verdict == "fail" else ExitStatus.OK
 
     @property
     def html_path(self) -> Path | None:
+        """The HTML report, if one was written."""
         return self._written("report.html")
 
     @property
     def pdf_path(self) -> Path | None:
+        """The PDF report, if one was written."""
         return self._written("report.pdf")
 
     def _written(self, name: str) -> Path | None:
@@ -209,8 +241,10 @@ class Report:
             "findings": [asdict(finding) for finding in self.findings],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
             "branding": self.branding,
+            "checks": [asdict(check) for check in self.checks],
+            "plugins": self.plugins,
         }
-        return json.dumps(stored, allow_nan=False, ensure_ascii=False, separators=(",", ":"), default=_plain)
+        return _json(stored)
 
     @classmethod
     def from_json(cls, text: str, folder: Path | None = None) -> Self:
@@ -220,6 +254,8 @@ class Report:
                 f"{folder or 'This run'} has schema_version {stored['schema_version']}, and this reportgen "
                 f"reads up to schema_version {SCHEMA_VERSION}. Upgrade reportgen to open it."
             )
+        if stored["schema_version"] == 1:
+            stored |= {"checks": [], "plugins": {}}
         return cls(
             provenance=stored["provenance"],
             config=stored["config"],
@@ -231,6 +267,8 @@ class Report:
             verdicts=[Verdict(**verdict) for verdict in stored["verdicts"]],
             branding=stored["branding"],
             folder=folder,
+            checks=[Checked(**check) for check in stored["checks"]],
+            plugins=stored["plugins"],
         )
 
 
@@ -245,31 +283,53 @@ def table_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
     return {str(name): _plain_cells(column) for name, column in table.items()}
 
 
+class Numbers(list[Any]):
+    """A column of finite numbers and None. Most of a run is such columns."""
+
+    def to_json(self) -> str:
+        # The same shortest digits as `json` writes, ten times faster.
+        return pydantic_core.to_json(self).decode()
+
+
 def _plain_cells(column: pd.Series) -> list[Any]:
-    cells: list[Any] = column.tolist()
-    # Most of a run is columns of finite numbers, which are plain already.
-    if (
-        isinstance(column.dtype, np.dtype)
-        and column.dtype.kind in "biuf"
-        and np.isfinite(column.to_numpy()).all()
-    ):
-        return cells
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        numbers = Numbers(column.tolist())
+        for position in np.flatnonzero(~np.isfinite(column.to_numpy())):
+            numbers[position] = None
+        return numbers
+    cells = column.to_numpy(dtype=object).tolist()
+    kinds = set(map(type, cells))
+    if kinds <= {str, int}:
+        return list(cells)
+    if kinds <= {str, int, float} and not (column.isna().any() or column.isin([math.inf, -math.inf]).any()):
+        return list(cells) if str in kinds else Numbers(cells)
     return [cell if type(cell) in (str, int) else _plain(cell) for cell in cells]
+
+
+def _json(value: Any) -> str:
+    if isinstance(value, Numbers):
+        return value.to_json()
+    if isinstance(value, dict) and all(type(key) is str for key in value):
+        return "{" + ",".join(f"{_encode(key)}:{_json(item)}" for key, item in value.items()) + "}"
+    return _encode(value)
 
 
 def _table_from_columns(columns: dict[str, list[Any]]) -> pd.DataFrame:
     # A feature's values mix whole numbers, levels and None, which pandas would otherwise recast.
     return pd.DataFrame(
         {
-            name: pd.Series(cells, dtype=object if name.startswith("value") else _dtype_of(cells))
+            name: pd.Series(cells, dtype=object) if name.startswith("value") else _column(cells)
             for name, cells in columns.items()
-        }
+        },
+        copy=False,
     )
 
 
-def _dtype_of(cells: list[Any]) -> type | None:
+def _column(cells: list[Any]) -> pd.Series:
     """A column of nothing but nulls is a column of missing numbers."""
-    return float if cells and all(cell is None for cell in cells) else None
+    if cells and set(map(type, cells)) <= {float, type(None)}:
+        return pd.Series(np.array(cells, dtype=float), copy=False)
+    return pd.Series(cells)
 
 
 def _plain(cell: Any) -> Any:
@@ -282,3 +342,6 @@ def _plain(cell: Any) -> Any:
     if cell is pd.NA or cell is pd.NaT:
         return None
     raise TypeError(f"results.json cannot hold a {type(cell).__name__}")
+
+
+_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"), default=_plain).encode

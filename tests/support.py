@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from reportgen.audit.evaluation import evaluate
 from reportgen.config.loading import load_config
-from reportgen.evaluation import evaluate
 from reportgen.progress import Progress
 from reportgen.results import Report
 from reportgen.review.findings import find
@@ -45,9 +45,13 @@ def audit(model, frame, methods, /, **config):
     """A reviewed report as it would be read back from disk, without writing anything."""
     settings = load_config({"methods": methods, "compute": {"jobs": 1}, **config})
     report = evaluate(settings, Progress(), as_of=date.today(), model=model, data=frame)
-    assert not report.crashed, {name: report.evidence[name].notes for name in report.crashed}
     report.provenance["run_id"] = "test-run"
-    report.findings = find(report)
+    report.findings = find(report, settings.registry)
+    assert not report.crashed, {
+        name: of.notes for name, of in report.evidence.items() if of.status == "error"
+    }
+    for name, table in report.tables.items():
+        assert settings.registry.tables[name].mismatches(table) == [], name
     report.verdicts = judge(report, settings)
     return Report.from_json(report.to_json())
 

@@ -10,7 +10,7 @@ import pypdf
 import pytest
 
 import reportgen
-from reportgen.demo import EXAMPLES
+from reportgen.commands.demo import EXAMPLES
 from tests.render.browser import accessibility_faults, page_faults
 from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
 from tests.support import program
@@ -19,7 +19,8 @@ from tests.support import program
 def command(*arguments):
     done = subprocess.run([sys.executable, "-m", "reportgen", *arguments], capture_output=True, text=True)
     # The census example fails its policy once its waiver has lapsed.
-    assert done.returncode in ((0, 1) if "census" in arguments else (0,)), done.stderr
+    expected = (1,) if {"credit", "claims"} & set(arguments) else (0, 1) if "census" in arguments else (0,)
+    assert done.returncode in expected, done.stderr
     return done
 
 
@@ -38,14 +39,17 @@ def report(demo):
 def test_the_demo_ends_by_printing_where_its_documents_are(demo):
     done, report = demo
     assert done.stdout.splitlines()[-2:] == [f"HTML: {report.html_path}", f"PDF:  {report.pdf_path}"]
-    assert all(re.fullmatch(r"Running .*|\w+: done in [\d.]+ s", line) for line in done.stderr.splitlines())
+    # A log gets a plain line for each stage. A library may add one of its own.
+    assert re.findall(r"^(\w+): done in [\d.]+ s$", done.stderr, re.M)[-2:] == ["figures", "documents"]
+    assert not re.search(r"Traceback|\x1b|^Error:", done.stderr, re.M), done.stderr
     assert not report.crashed
 
 
 def test_page_one_holds_the_whole_summary(report):
     first, second, *_ = pdf_pages(report.pdf_path)
     assert second.startswith("Contents")
-    for expected in (report.config["title"], "test.csv", *(found.title for found in report.findings[:5])):
+    titles = [found.title for found in report.findings if found.about == "model"]
+    for expected in (report.config["title"], "test.csv", *titles[:5]):
         assert expected in first
     assert all(verdict.id in first for verdict in report.verdicts if verdict.outcome != "pass")
 

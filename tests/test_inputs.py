@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from reportgen.audit.inputs import open_inputs
 from reportgen.config.loading import load_config
-from reportgen.inputs import open_inputs
 from tests.models.helpers import (
     FEATURES,
     NUMBERS,

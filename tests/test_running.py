@@ -57,7 +57,7 @@ def test_a_run_s_folder_holds_strict_json_and_a_csv_for_each_table(config):
     assert run(config).exit_code == 0
     report = latest(config)
     stored = json.loads((report.folder / "results.json").read_text(), parse_constant=pytest.fail)
-    assert stored["schema_version"] == 1
+    assert stored["schema_version"] == 2
     assert {
         "run_id",
         "created",
@@ -94,7 +94,7 @@ def test_unusable_input_is_one_message_and_writes_nothing(config):
 
 
 def test_a_crashed_method_outranks_a_failed_rule_and_is_on_page_one(config, monkeypatch):
-    monkeypatch.setattr("reportgen.methods.importance.compute", crash)
+    monkeypatch.setattr("reportgen.methods.importance.compute.compute", crash)
     assert run(config, rule(0.99), "output.formats=[pdf]").exit_code == 3
     report = latest(config)
     assert (report.results["performance"].status, report.results["importance"].status) == ("ok", "error")
@@ -104,7 +104,7 @@ def test_a_crashed_method_outranks_a_failed_rule_and_is_on_page_one(config, monk
 
 
 def test_a_section_that_crashes_is_owned_up_to(config, monkeypatch):
-    monkeypatch.setattr("reportgen.render.sections.importance.build", crash)
+    monkeypatch.setattr("reportgen.methods.importance.view.build", crash)
     assert run(config, "output.formats=[html]").exit_code == 3
     assert "A section is missing" in latest(config).html_path.read_text(encoding="utf-8")
 

@@ -1,28 +1,34 @@
 """Signing a run off. The approval lies beside the run, whose own files never change."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from reportgen.archive import layout, signature
-from reportgen.archive.manifest import Approval, Damaged, Manifest, file_sha256, hash_files
+from reportgen.archive.manifest import Approval, Damaged, Manifest, hash_files, plain_file_sha256
+from reportgen.archive.opinion import Review
 from reportgen.archive.runs import newest_approval
-from reportgen.archive.store import not_a_run
 from reportgen.archive.writing import exclusive, publish
 from reportgen.errors import ArchiveError, ReportgenError
 
 
-def approve(run: Path, name: str, role: str, comment: str | None = None, key: Path | None = None) -> Path:
-    """Record the sign-off, which makes the run its series' baseline, and return the approval's folder."""
+def approve(
+    run: Path,
+    name: str,
+    role: str,
+    comment: str | None,
+    key: Path | None,
+    review: Review,
+    draw: Callable[[Approval, Path], None],
+) -> Path:
+    """Record the sign-off, and return its folder. `draw` writes the reviewed report into that folder."""
     if not name.strip() or not role.strip():
         raise ReportgenError("An approval needs a name and a role. Give both --name and --role some text.")
     folder = layout.run_folder(run)
-    if not (folder / layout.RESULTS).exists():
-        raise not_a_run(run)
     root = folder.parent
     with exclusive(root) as scratch:
         manifest = _intact_manifest(folder)
-        names = layout.approval_names(root)
-        number = int(names[-1].partition("-")[0]) + 1 if names else 1
+        number = max(map(layout.approval_number, layout.approval_names(root)), default=0) + 1
         prepared = scratch / f"{number:04d}-{manifest.run_id}"
         prepared.mkdir()
         approval = Approval(
@@ -30,16 +36,23 @@ def approve(run: Path, name: str, role: str, comment: str | None = None, key: Pa
             created=datetime.now(UTC).replace(microsecond=0),
             previous=newest_approval(root),
             files={},
-            manifest_sha256=file_sha256(folder / layout.MANIFEST),
+            manifest_sha256=plain_file_sha256(folder / layout.MANIFEST),
             name=name.strip(),
             role=role.strip(),
             comment=comment,
             certificate_sha256=None,
+            decision=review.decision or "approve",
         )
-        if key is not None:
-            certificate = signature.sign(folder / layout.PDF, prepared / layout.SIGNED_PDF, approval, key)
-            signed = {"certificate_sha256": certificate, "files": hash_files(prepared)}
-            approval = approval.model_copy(update=signed)
+        signer = key and signature.open_key(key, approval.created)
+        if review.model_dump(exclude_defaults=True, exclude={"decision"}):
+            (prepared / layout.REVIEW).write_text(review.model_dump_json(indent=1), encoding="utf-8")
+        draw(approval, prepared)
+        approval = approval.model_copy(update={"files": hash_files(prepared)})
+        if signer is not None:
+            certificate = signature.sign(folder / layout.PDF, prepared, approval, signer)
+            approval = approval.model_copy(
+                update={"certificate_sha256": certificate, "files": hash_files(prepared)}
+            )
         approval.write(prepared)
         publish(prepared, root / layout.APPROVALS / prepared.name)
     return root / layout.APPROVALS / prepared.name
@@ -47,15 +60,12 @@ def approve(run: Path, name: str, role: str, comment: str | None = None, key: Pa
 
 def _intact_manifest(folder: Path) -> Manifest:
     try:
-        manifest = Manifest.read(folder / layout.MANIFEST)
-        if differences := manifest.differences(folder):
-            raise Damaged(differences[0])
+        manifest = Manifest.read_intact(folder)
     except Damaged as damage:
         raise ArchiveError(
             f"{folder} cannot be approved, because {damage}. Restore it from a copy, or approve another run."
         ) from damage
-    if file_sha256(folder.parent / manifest.run_id / layout.MANIFEST) != file_sha256(
-        folder / layout.MANIFEST
-    ):
+    original = folder.parent / manifest.run_id
+    if plain_file_sha256(original / layout.MANIFEST) != plain_file_sha256(folder / layout.MANIFEST):
         raise ArchiveError(f"{folder} is a copy of the run {manifest.run_id}. Approve it in its output.dir.")
     return manifest

@@ -1,15 +1,20 @@
 """The list of stored runs, read from their manifests alone, and the page that shows it."""
 
+import json
+import mmap
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from reportgen.archive import layout
-from reportgen.archive.manifest import Approval, Manifest, file_sha256
+from reportgen.archive.manifest import Approval, Manifest, plain_file_sha256
+from reportgen.archive.opinion import standing_rejections
+from reportgen.archive.runs import reservations
 from reportgen.archive.seals import BLANK, seal
 from reportgen.archive.writing import publish
 from reportgen.errors import ArchiveError
+from reportgen.results import Finding, Verdict
 
 # Either mark shows that a page is ours, so that one damaged byte cannot disown it.
 _FIRST_LINE = "<!-- reportgen rewrites this page after every run. -->\n"
@@ -23,19 +28,36 @@ class Entry:
     run_id: str
     manifest: Manifest | None
     problem: str | None = None
-    approvals: list[Approval] = field(default_factory=list)
+    # The intact sign-offs by their folders' names, oldest first.
+    approvals: dict[str, Approval] = field(default_factory=dict)
+
+    @property
+    def approval(self) -> Approval | None:
+        """The newest sign-off, unless the run stands rejected."""
+        if standing_rejections(self.approvals.values()):
+            return None
+        return next(reversed(self.approvals.values()), None)
 
     def to_row(self) -> dict[str, Any]:
         """What the history shows. A damaged run vouches for no verdict and no number."""
         summary = vars(self.manifest.summary) if self.manifest else {"series": None, "as_of": None}
         row: dict[str, Any] = summary | {"run_id": self.run_id, "problem": self.problem}
-        row["approvals"] = [f"{approval.name} ({approval.role})" for approval in self.approvals]
-        row["documents"] = [
-            n for n in ("report.html", layout.PDF) if self.manifest and n in self.manifest.sizes
+        row["approvals"] = [
+            {
+                "text": f"{of.outcome.capitalize()} by {of.name} ({of.role})",
+                "decision": of.decision,
+                "number": layout.approval_number(name),
+                "link": layout.REVIEWED_HTML in of.files
+                and f"{layout.APPROVALS}/{name}/{layout.REVIEWED_HTML}",
+            }
+            for name, of in self.approvals.items()
         ]
+        row["approved"] = self.approval is not None
+        files = self.manifest.sizes if self.manifest else {}
+        row["documents"] = [name for name in ("report.html", layout.PDF) if name in files]
         if self.problem:
             row |= {"verdict": "damaged", "metrics": {}, "failed_rules": [], "crashed": [], "changes": []}
-            row |= {"model_sha256": None, "documents": []}
+            row |= {"model_sha256": None, "documents": [], "exceptions": {}, "serious": []}
         return row
 
 
@@ -48,8 +70,8 @@ def read_entries(root: Path, *, hash_newest: int | None = 0) -> list[Entry]:
         for position, run_id in enumerate(run_ids)
     }
     for name in layout.approval_names(root):
-        if (approval := sound_approval(root, name)) and approval.run_id in entries:
-            entries[approval.run_id].approvals.append(approval)
+        if (approval := intact_approval(root, name)) and approval.run_id in entries:
+            entries[approval.run_id].approvals[name] = approval
     return list(entries.values())
 
 
@@ -66,16 +88,31 @@ def read_entry(folder: Path, *, thorough: bool) -> Entry:
         problems = [f"its folder cannot be read: {error.strerror}"]
     # A file that someone put beside the report fails `verify`, but the run itself is unharmed.
     problems = [problem for problem in problems if not problem.endswith(" was added")]
+    if manifest.summary.exceptions is None and not problems:
+        manifest = _with_reservations(manifest, folder / layout.RESULTS)
     return Entry(folder.name, manifest, problems[0] if problems else None)
 
 
-def sound_approval(root: Path, name: str) -> Approval | None:
+def _with_reservations(manifest: Manifest, results: Path) -> Manifest:
+    """Complete a summary of version 1 from the end of its results.json, which spares reading the tables."""
+    try:
+        with results.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            start = text.rfind(b'"findings":[', 0, text.rfind(b'],"verdicts":['))
+            stored = json.loads(b"{" + text[start:])
+        verdicts = [Verdict(**verdict) for verdict in stored["verdicts"]]
+        found = reservations(verdicts, [Finding(**finding) for finding in stored["findings"]])
+    except (OSError, ValueError, LookupError, TypeError):
+        return manifest
+    return manifest.model_copy(update={"summary": manifest.summary.model_copy(update=found)})
+
+
+def intact_approval(root: Path, name: str) -> Approval | None:
     """The approval, if it is intact and its run's manifest is still the one that was approved."""
     try:
         approval = Approval.read(layout.approval_path(root, name))
     except ArchiveError:
         return None
-    bound = file_sha256(root / approval.run_id / layout.MANIFEST) == approval.manifest_sha256
+    bound = plain_file_sha256(root / approval.run_id / layout.MANIFEST) == approval.manifest_sha256
     return approval if bound and approval.run_id == layout.approved_run(name) else None
 
 
@@ -86,10 +123,14 @@ def is_our_page(path: Path) -> bool:
     return page.startswith(_FIRST_LINE) or bool(re.search(_LAST_LINE.format(".{64}"), page[-200:]))
 
 
+def page_name(root: Path) -> str | None:
+    """The first of the history page's names that no file of the user's has."""
+    return next((n for n in layout.HISTORY_PAGES if not (root / n).exists() or is_our_page(root / n)), None)
+
+
 def write_page(root: Path, html: str, scratch: Path) -> None:
-    pages = [root / name for name in layout.HISTORY_PAGES]
-    page = next((path for path in pages if not path.exists() or is_our_page(path)), None)
-    if page is None:
-        raise ArchiveError(f"{pages[0]} and {pages[1].name} are both yours. Rename one of them.")
+    if (name := page_name(root)) is None:
+        raise ArchiveError(f"{' and '.join(layout.HISTORY_PAGES)} in {root} are both yours. Rename one.")
+    page = root / name
     (scratch / page.name).write_bytes(seal(_FIRST_LINE + html + _LAST_LINE.format(BLANK)))
     publish(scratch / page.name, page)

@@ -10,6 +10,11 @@ MANIFEST = "manifest.json"
 APPROVAL = "approval.json"
 PDF = "report.pdf"
 SIGNED_PDF = "report-signed.pdf"
+REVIEW = "review.json"
+REVIEWED_HTML = "report-reviewed.html"
+REVIEWED_PDF = "report-reviewed.pdf"
+PACKAGE = "package.json"
+KEPT_INPUTS = "kept-inputs"
 LATEST = "latest"
 # The second name is used where the first is taken by a page of the user's.
 HISTORY_PAGES = ("index.html", "reportgen-history.html")
@@ -58,8 +63,15 @@ def next_run_id(root: Path) -> str:
 
 def approval_names(root: Path) -> list[str]:
     """The folders under approvals/, oldest first. Each is named NUMBER-RUN_ID."""
-    names = names_in(root / APPROVALS, "[0-9]{4,9}-" + RUN_ID)
-    return sorted(names, key=lambda name: int(name.partition("-")[0]))
+    return sorted(names_in(root / APPROVALS, "[0-9]{4,9}-" + RUN_ID), key=approval_number)
+
+
+def approval_number(approval_name: str) -> int:
+    return int(approval_name.partition("-")[0])
+
+
+def approvals_of(root: Path, run_id: str) -> list[str]:
+    return [name for name in approval_names(root) if approved_run(name) == run_id]
 
 
 def approval_path(root: Path, approval_name: str) -> Path:
@@ -74,10 +86,7 @@ def run_folder(path: Path) -> Path:
     """The run that `path` means. `latest` is understood even where a copy dropped or flattened the link."""
     if path.name == RESULTS:
         path = path.parent
-    if (
-        path.name == LATEST
-        and not (path.is_symlink() or path.is_dir())
-        and (runs := stored_runs(path.parent))
-    ):
+    link_is_lost = path.name == LATEST and not (path.is_symlink() or path.is_dir())
+    if link_is_lost and (runs := stored_runs(path.parent)):
         path = path.parent / runs[-1]
     return path.resolve()

@@ -3,7 +3,6 @@
 A stored name is only ever compared with what a walk of the folder finds. None is opened as a path.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -16,10 +15,12 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from reportgen.archive import layout
 from reportgen.archive.seals import BLANK, is_sealed, seal
 from reportgen.errors import ArchiveError
+from reportgen.hashing import file_sha256
 from reportgen.results import SCHEMA_VERSION
 
 RunId = Annotated[str, Field(pattern=f"^{layout.RUN_ID}$")]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Decision = Literal["approve", "conditions", "reject"]
 
 
 class Damaged(ArchiveError):
@@ -49,18 +50,21 @@ class Sealed(Stored):
     previous: Link | None
     files: dict[str, Sha256]
 
-    def write(self, folder: Path) -> None:
+    def sealed(self) -> bytes:
         text = json.dumps(self.model_dump(mode="json") | {"seal": BLANK}, indent=1, ensure_ascii=False)
-        (folder / self.FILE).write_bytes(seal(text + "\n"))
+        return seal(text + "\n")
+
+    def write(self, folder: Path) -> None:
+        (folder / self.FILE).write_bytes(self.sealed())
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            content = path.read_bytes() if path.is_file() else None
+            if not path.is_file():
+                raise Damaged(f"{cls.FILE} is missing")
+            content = path.read_bytes()
         except OSError as error:
             raise Damaged(f"{cls.FILE} cannot be read: {error.strerror}") from error
-        if content is None:
-            raise Damaged(f"{cls.FILE} is missing")
         if not is_sealed(content):
             raise Damaged(f"{cls.FILE} was changed")
         try:
@@ -70,6 +74,14 @@ class Sealed(Stored):
             raise Damaged(f"{cls.FILE} was changed") from error
 
     @classmethod
+    def read_intact(cls, folder: Path) -> Self:
+        """The folder's sealed file. The first file that differs from it raises `Damaged`."""
+        sealed = cls.read(folder / cls.FILE)
+        if differences := sealed.differences(folder):
+            raise Damaged(differences[0])
+        return sealed
+
+    @classmethod
     def link(cls, name: str, path: Path) -> Link:
         try:
             cls.read(path)
@@ -77,7 +89,7 @@ class Sealed(Stored):
             return Link(id=name, sha256=None)
         except ArchiveError:
             pass  # A newer release's file cannot be read, but is intact.
-        return Link(id=name, sha256=file_sha256(path))
+        return Link(id=name, sha256=plain_file_sha256(path))
 
     def differences(self, folder: Path) -> list[str]:
         """Each file that was changed, is missing or was added, as a phrase."""
@@ -117,6 +129,10 @@ class Summary(Stored):
     metrics: dict[str, tuple[float, float | None, float | None]]
     # What the reader calls the columns that those metrics name.
     labels: dict[str, str] = {}
+    # The rules that neither passed nor failed the run, with their outcomes, and the titles of the serious
+    # findings. A manifest of version 1 has neither.
+    exceptions: dict[str, str] | None = None
+    serious: list[str] = []
 
 
 class Manifest(Sealed):
@@ -129,6 +145,8 @@ class Manifest(Sealed):
     # The sizes of the files outside tables/, for a look that is cheaper than hashing.
     sizes: dict[str, int]
     summary: Summary
+    # The hash of each file in kept-inputs/ that the run was made from, by the path that it had.
+    inputs: dict[str, Sha256] = {}
 
     def wrong_sizes(self, folder: Path) -> list[str]:
         """Those differences that show without opening a file."""
@@ -148,24 +166,34 @@ class Approval(Sealed):
     name: str
     role: str
     comment: str | None
-    # The fingerprint of the certificate that signed the PDF beside this file.
+    # The fingerprint of the certificate that signed the PDFs beside this file.
     certificate_sha256: Sha256 | None
+    decision: Decision = "approve"
+
+    @property
+    def outcome(self) -> str:
+        """The decision as it reads after "the run was". Stored signatures hold these words."""
+        words = {"approve": "approved", "conditions": "approved with conditions", "reject": "rejected"}
+        return words[self.decision]
 
 
-def file_sha256(path: Path) -> str | None:
+class Package(Sealed):
+    """The list of everything in a packed run."""
+
+    FILE = layout.PACKAGE
+
+
+def plain_file_sha256(path: Path) -> str | None:
     """None for what cannot be read as a plain file: a link, a pipe, a fault of the disk."""
     try:
-        if path.is_symlink() or not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return None if path.is_symlink() or not path.is_file() else file_sha256(path)
     except OSError:
         return None
 
 
 def hash_files(folder: Path) -> dict[str, str]:
     """The hash of everything under `folder`, by relative name. No link is followed."""
-    hashes = {path.relative_to(folder).as_posix(): file_sha256(path) for path in _leaves(folder)}
+    hashes = {path.relative_to(folder).as_posix(): plain_file_sha256(path) for path in _leaves(folder)}
     return {name: hashes[name] or "unreadable" for name in sorted(hashes)}
 
 

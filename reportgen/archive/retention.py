@@ -6,32 +6,34 @@ chain still verifies, and a run that was deleted in any other way still shows as
 
 import logging
 import shutil
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
-from reportgen.archive import layout
-from reportgen.archive.history import Entry
+from reportgen.archive import kept_inputs, layout
+from reportgen.archive.history import Entry, read_entries
+from reportgen.archive.manifest import Manifest
 from reportgen.archive.writing import publish
 from reportgen.config.output import OutputConfig
 
 logger = logging.getLogger(__name__)
 
+# A longer step between two runs of a series is taken for a wrong clock, and ages nothing.
+LONGEST_PAUSE = timedelta(days=2 * 365)
+# Machines that share a record never quite agree on the time.
+CLOCK_TOLERANCE = timedelta(days=1)
 
-def expired(entries: list[Entry], series: str, output: OutputConfig) -> list[str]:
-    """The runs to remove once one more is stored."""
-    if output.keep_runs is None and output.keep_days is None:
+
+def expired(entries: list[Entry], series: str, as_of: date, output: OutputConfig) -> list[str]:
+    """The runs that no `keep_` setting keeps, once one more run, dated `as_of`, is stored."""
+    if (output.keep_runs, output.keep_days, output.keep_months) == (None, None, None):
         return []
+    stored = [e.manifest for e in entries if e.manifest and e.manifest.summary.series == series]
+    kept = _kept(stored, as_of, output, datetime.now(UTC))
     # By the folder's name alone: a damaged approval still protects its run.
-    approved = {layout.approved_run(name) for name in layout.approval_names(output.dir)}
-    manifests = [e.manifest for e in entries if e.manifest and e.manifest.summary.series == series]
-    manifests.sort(key=lambda manifest: (manifest.summary.as_of, layout.run_number(manifest.run_id)))
-    now = datetime.now(UTC)
+    kept |= {layout.approved_run(name) for name in layout.approval_names(output.dir)}
     removable = []
-    for manifest in reversed(manifests[::-1][(output.keep_runs or 1) - 1 :]):
-        if manifest.run_id in approved or (
-            output.keep_days and (now - manifest.created).days < output.keep_days
-        ):
-            continue
+    for manifest in (manifest for manifest in stored if manifest.run_id not in kept):
         folder = output.dir / manifest.run_id
         if differences := manifest.differences(folder):
             logger.warning("The old run %s is kept, because %r.", folder, differences[0])
@@ -40,7 +42,45 @@ def expired(entries: list[Entry], series: str, output: OutputConfig) -> list[str
     return removable
 
 
+def _kept(stored: list[Manifest], as_of: date, output: OutputConfig, now: datetime) -> set[str]:
+    """The runs that some setting keeps. `stored` is in the order of storing."""
+    # Either such a run's date or tonight's clock is wrong. So it stays, and holds no place.
+    horizon = max((now + CLOCK_TOLERANCE).date(), as_of)
+    kept = {manifest.run_id for manifest in stored if manifest.summary.as_of > horizon}
+    dates = [(manifest.summary.as_of, manifest.run_id) for manifest in stored if manifest.run_id not in kept]
+    # The sort is stable, so runs of one date stay in the order of storing, with the new run last.
+    by_date = sorted([*dates, (as_of, "new")], key=lambda run: run[0])
+    kept |= {run_id for _, run_id in by_date[-(output.keep_runs or 1) :]}
+    if output.keep_months:
+        last_of_month = {(day.year, day.month): run_id for day, run_id in by_date}
+        kept.update(list(last_of_month.values())[-output.keep_months :])
+    if output.keep_days:
+        ages = _ages([manifest.created for manifest in stored], now)
+        kept |= {run.run_id for run, age in zip(stored, ages, strict=True) if age.days < output.keep_days}
+    return kept
+
+
+def _ages(readings: list[datetime], now: datetime) -> list[timedelta]:
+    """How old each run is at the least, though any one reading of the clock be wrong.
+
+    Time counts only up to the newest stored run, and never past `now`, so two readings must agree on it.
+    """
+    if not readings:
+        return []
+    # A run is no older than the one stored before it, unless that one's time has yet to come.
+    times = readings[:1] + [max(before, at) if before <= now else at for before, at in pairwise(readings)]
+    end = min(times[-1], now)
+    steps = [later - at if later - at <= LONGEST_PAUSE else timedelta() for at, later in pairwise(times)]
+    ages, elapsed = [timedelta()], timedelta()
+    for at, step in zip(reversed(times[:-1]), reversed(steps), strict=True):
+        elapsed += max(step, timedelta())
+        ages.append(min(elapsed, end - at))
+    return ages[::-1]
+
+
 def remove(root: Path, run_ids: list[str], scratch: Path) -> None:
+    """Remove these runs, and the kept inputs that no other run needs."""
+    removed = [Manifest.read(root / run_id / layout.MANIFEST) for run_id in run_ids]
     for run_id in run_ids:
         kept = scratch / f"{run_id}.json"
         shutil.copyfile(root / run_id / layout.MANIFEST, kept)
@@ -48,3 +88,8 @@ def remove(root: Path, run_ids: list[str], scratch: Path) -> None:
         # One rename, so that a kill leaves no half-deleted run. The scratch folder is then cleared.
         (root / run_id).rename(scratch / run_id)
         logger.info("Removed the old run %s.", run_id)
+    if any(manifest.inputs for manifest in removed):
+        stored = [entry.manifest for entry in read_entries(root)]
+        # A manifest that cannot be read may name any of them.
+        if None not in stored:
+            kept_inputs.release(removed, filter(None, stored), root)

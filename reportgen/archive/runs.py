@@ -1,19 +1,22 @@
 """Adding a run to the chain."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Link, Manifest, Summary, hash_files
 from reportgen.archive.writing import publish
-from reportgen.results import Finding, Report
+from reportgen.methods.changes import EARLIER
+from reportgen.results import Finding, Report, Verdict
 from reportgen.wording import listing
 
 # The history plots the leading few features; keeping more lets a line go on when the leaders change.
 _FEATURES_KEPT = 12
 
 
-def commit(prepared: Path, root: Path, summary: Summary, removes: list[str]) -> Path:
+def commit(prepared: Path, root: Path, summary: Summary, removes: list[str], inputs: dict[str, str]) -> Path:
     """Seal a prepared folder, named by its run's id, and move it into `root`. The caller holds the lock."""
     chain = layout.manifest_paths(root)
     newest = next(reversed(chain), None)
@@ -26,6 +29,7 @@ def commit(prepared: Path, root: Path, summary: Summary, removes: list[str]) -> 
         files=hash_files(prepared),
         sizes={path.name: path.stat().st_size for path in sorted(prepared.iterdir()) if path.is_file()},
         summary=summary,
+        inputs=inputs,
     ).write(prepared)
     publish(prepared, root / prepared.name)
     return root / prepared.name
@@ -53,15 +57,32 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
         verdict=report.verdict,
         failed_rules=[verdict.id for verdict in report.verdicts if verdict.blocking],
         crashed=report.crashed + ["documents"] * documents_failed,
-        changes=[
-            _remark(report, f) for f in report.findings if f.section == "changes" and f.severity != "note"
-        ],
+        changes=list(_changes(report)),
         model_sha256=report.provenance["model_sha256"],
         metrics={name: metrics[name] for name in kept if name in metrics},
         labels={column: report.label(column) for column in columns if report.label(column) != column},
+        **reservations(report.verdicts, report.findings),
     )
 
 
-def _remark(report: Report, finding: Finding) -> str:
-    subjects = listing(map(report.label, finding.subjects), most=3)
-    return f"{finding.title}: {subjects}" if subjects else finding.title
+def _changes(report: Report) -> Iterator[str]:
+    """The findings on changes, grouped by what they are changes from. The first of each group says which."""
+    groups: dict[str, list[str]] = {"": []}
+    for finding in report.findings:
+        if finding.section == "changes" and finding.severity != "note":
+            sides = " and ".join(side for side in EARLIER.values() if side in finding.message)
+            subjects = listing(map(report.label, finding.subjects), most=3)
+            groups.setdefault(sides, []).append(f"{finding.title}: {subjects}" if subjects else finding.title)
+    for sides, remarks in groups.items():
+        yield from ([f"Since {sides} – {remarks[0]}", *remarks[1:]] if sides else remarks)
+
+
+def reservations(verdicts: list[Verdict], findings: list[Finding]) -> dict[str, Any]:
+    """A summary's `exceptions` and `serious`: the rules unmet without failing, and the serious findings."""
+    unmet = (verdict for verdict in verdicts if verdict.outcome != "pass" and not verdict.blocking)
+    return {
+        "exceptions": {
+            v.id: "warning" if v.warning_only and v.outcome != "waived" else v.outcome for v in unmet
+        },
+        "serious": [finding.title for finding in findings if finding.severity == "serious"],
+    }

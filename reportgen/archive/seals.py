@@ -11,18 +11,14 @@ BLANK = "0" * 64
 _TAIL = len('"\n}\n')
 
 
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def seal(text: str) -> bytes:
     """Fill in the `BLANK` that stands four characters from the end of `text`."""
     content = text.encode()
-    return _with_seal(content, sha256(content))
+    return _with_seal(content, hashlib.sha256(content).hexdigest())
 
 
 def is_sealed(content: bytes) -> bool:
-    return content == _with_seal(content, sha256(_with_seal(content, BLANK)))
+    return content == _with_seal(content, hashlib.sha256(_with_seal(content, BLANK)).hexdigest())
 
 
 def _with_seal(content: bytes, digits: str) -> bytes:

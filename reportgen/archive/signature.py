@@ -1,11 +1,14 @@
-"""A PAdES signature on a copy of the PDF. Its stated reason ties it to the approval and the whole run."""
+"""PAdES signatures on a report's PDFs. The stated reason ties each to the review and to the whole run."""
 
+import io
 import logging
 import os
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from reportgen.archive import layout
 from reportgen.archive.manifest import Approval
 from reportgen.errors import ReportgenError
 from reportgen.extras import import_extra
@@ -15,9 +18,12 @@ PASSWORD_VARIABLE = "REPORTGEN_KEY_PASSWORD"
 
 def statement(approval: Approval) -> str:
     """What the signer declares. Stored signatures are checked against it, so its wording is fixed."""
+    covered = [name for name in (layout.REVIEW, layout.REVIEWED_HTML) if name in approval.files]
     return (
-        f"Run {approval.run_id} (manifest SHA-256 {approval.manifest_sha256}) approved by {approval.name} "
-        f"as {approval.role} at {approval.created:%Y-%m-%dT%H:%M:%SZ}. {approval.comment or ''}"
+        f"Run {approval.run_id} (manifest SHA-256 {approval.manifest_sha256}) {approval.outcome} "
+        f"by {approval.name} as {approval.role} at {approval.created:%Y-%m-%dT%H:%M:%SZ}"
+        + "".join(f", with {name} (SHA-256 {approval.files[name]})" for name in covered)
+        + f". {approval.comment or ''}"
     ).strip()
 
 
@@ -28,22 +34,16 @@ def _import_pyhanko(purpose: str) -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def sign(pdf: Path, signed: Path, approval: Approval, key: Path) -> str:
-    """Write the signed copy, and return the SHA-256 of the signer's certificate."""
-    _import_pyhanko("Signing a report")
+def sign(pdf: Path, folder: Path, approval: Approval, signer: Any) -> str:
+    """Sign a copy of the run's PDF, and the reviewed PDF, in `folder`. Returns the certificate's SHA-256."""
     from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
     from pyhanko.sign import fields, signers
 
-    if not pdf.is_file():
+    sources = {layout.SIGNED_PDF: pdf, layout.REVIEWED_PDF: folder / layout.REVIEWED_PDF}
+    contents = {name: path.read_bytes() for name, path in sources.items() if path.is_file()}
+    if not contents:
         raise ReportgenError(
             f"This run has no {pdf.name} to sign. Approve it without --key, or run it again."
-        )
-    signer = _open_key(key)
-    validity = signer.signing_cert
-    if not validity.not_valid_before <= approval.created <= validity.not_valid_after:
-        raise ReportgenError(
-            f"The certificate in {key} is valid only from {validity.not_valid_before:%Y-%m-%d} to "
-            f"{validity.not_valid_after:%Y-%m-%d}. Use a current one."
         )
     details = signers.PdfSignatureMetadata(
         field_name="Approval",
@@ -51,12 +51,16 @@ def sign(pdf: Path, signed: Path, approval: Approval, key: Path) -> str:
         reason=statement(approval),
         subfilter=fields.SigSeedSubFilter.PADES,
     )
-    with pdf.open("rb") as source, signed.open("w+b") as copy:
-        signers.sign_pdf(IncrementalPdfFileWriter(source), details, signer=signer, output=copy)
+    for name, content in contents.items():
+        with (folder / name).open("w+b") as signed:
+            writer = IncrementalPdfFileWriter(io.BytesIO(content))
+            signers.sign_pdf(writer, details, signer=signer, output=signed)
     return str(signer.signing_cert.sha256.hex())
 
 
-def _open_key(key: Path) -> Any:
+def open_key(key: Path, now: datetime) -> Any:
+    """The signer that a PKCS#12 file holds, if its certificate is valid `now`."""
+    _import_pyhanko("Signing a report")
     from pyhanko.sign import signers
 
     if not key.is_file():
@@ -70,6 +74,12 @@ def _open_key(key: Path) -> Any:
         raise ReportgenError(
             f"{key} cannot be opened. It must be a PKCS#12 file with a private key and its certificate, "
             f"and its password must be in the environment variable {PASSWORD_VARIABLE}."
+        )
+    validity = signer.signing_cert
+    if not validity.not_valid_before <= now <= validity.not_valid_after:
+        raise ReportgenError(
+            f"The certificate in {key} is valid only from {validity.not_valid_before:%Y-%m-%d} to "
+            f"{validity.not_valid_after:%Y-%m-%d}. Use a current one."
         )
     return signer
 
@@ -100,7 +110,8 @@ def faults(signed: Path, original: Path, approval: Approval, trusted: list[Any])
     if not (status.intact and status.valid and status.coverage.name == "ENTIRE_FILE"):
         yield "was changed after it was signed"
     # Signing only appends to a PDF.
-    if original.is_file() and not signed.read_bytes().startswith(original.read_bytes()):
+    is_copy = signed.name == layout.SIGNED_PDF and original.is_file()
+    if is_copy and not signed.read_bytes().startswith(original.read_bytes()):
         yield f"is not a copy of the run's {original.name}"
     if reason != statement(approval) or status.signing_cert.sha256.hex() != approval.certificate_sha256:
         yield "was signed for another approval"

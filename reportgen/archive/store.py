@@ -1,19 +1,15 @@
 """A run's numbers on disk: results.json, config.yaml and tables/."""
 
-import csv
-import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from reportgen.archive import layout
 from reportgen.errors import ArchiveError
 from reportgen.results import Report, table_columns
-
-# What a spreadsheet would work out rather than show. A signed number is harmless.
-_FORMULA = re.compile(r"(?![-+][0-9.]+\Z)(\s*[-+=@＝＋－＠]|[\t\r\n])")
+from reportgen.spreadsheet import write_csv
 
 
 def load(run: str | PathLike[str]) -> Report:
@@ -38,8 +34,27 @@ def not_a_run(path: Path) -> ArchiveError:
     return ArchiveError(f"{path} {cause}. Name a run's folder, such as {example}.")
 
 
+def find_run(name: Path, records: Sequence[Path]) -> Path:
+    """The run that a path, an id or a serial number means. The first of `records` to hold it decides."""
+    text = str(name)
+    if name.exists() or not (layout.is_run_id(text) or text.isdecimal() or text == layout.LATEST):
+        return name
+    for root in records:
+        for run_id, manifest in reversed(layout.manifest_paths(root).items()):
+            if text in (run_id, layout.LATEST) or (
+                text.isdecimal() and int(text) == layout.run_number(run_id)
+            ):
+                if manifest.name != layout.MANIFEST:
+                    raise ArchiveError(f"The run {run_id} was removed by retention.")
+                return root / run_id
+    raise ArchiveError(
+        f"No run {name} was found. Name its folder, or give --in the output.dir that holds it."
+    )
+
+
 def write_numbers(report: Report, folder: Path) -> None:
-    (folder / layout.RESULTS).write_text(report.to_json(), encoding="utf-8")
+    # A file's name may hold bytes that are no text. Escaped like this, they are still valid JSON.
+    (folder / layout.RESULTS).write_text(report.to_json(), "utf-8", "backslashreplace")
     (folder / "config.yaml").write_text(report.config_yaml(), encoding="utf-8")
     (folder / "tables").mkdir()
     for name, table in report.tables.items():
@@ -47,13 +62,5 @@ def write_numbers(report: Report, folder: Path) -> None:
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        # Quotes around all text tell the level "1" from the number 1.
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_inert(list(table.columns)))
-        writer.writerows(zip(*map(_inert, table_columns(table).values()), strict=True))
-
-
-def _inert(cells: list[Any]) -> list[Any]:
-    formulas = {cell for cell in set(cells) if isinstance(cell, str) and _FORMULA.match(cell)}
-    return [f"'{cell}" if cell in formulas else cell for cell in cells] if formulas else cells
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        write_csv(file, list(table.columns), table_columns(table).values())

@@ -23,9 +23,8 @@ def junit(report: Report, *, documents_failed: bool = False) -> bytes:
     cases: list[tuple[str, str, str | None, str]] = []
     for verdict in report.verdicts:
         tag = "failure" if verdict.blocking else None if verdict.outcome == "pass" else "skipped"
-        cases.append(
-            ("policy", verdict.id, tag, f"{verdict.outcome}: {verdict.requirement} {verdict.message}")
-        )
+        message = f"{verdict.outcome}: {verdict.requirement} {verdict.message}"
+        cases.append(("policy", verdict.id, tag, message))
     for name, result in report.evidence.items():
         tag = {"ok": None, "not_applicable": "skipped", "error": "error"}[result.status]
         cases.append(("methods", name, tag, " ".join(result.notes)))
@@ -50,7 +49,7 @@ def junit(report: Report, *, documents_failed: bool = False) -> bytes:
 
 def markdown(report: Report, *, documents_failed: bool = False) -> str:
     lines = [
-        f"## {VERDICTS[report.verdict]}: {_text(report.config['title'])}",
+        f"## {VERDICTS[report.verdict]}: {_escaped(report.config['title'])}",
         "",
         f"Run `{report.provenance['run_id']}`, as of {report.provenance['as_of']}.",
     ]
@@ -62,19 +61,15 @@ def markdown(report: Report, *, documents_failed: bool = False) -> str:
         for verdict in ranked[:_MOST_RULES]:
             warning = verdict.warning_only and verdict.outcome not in ("pass", "waived")
             outcome = "warning" if warning else verdict.outcome.replace("_", " ")
-            cells = (
-                _text(verdict.id),
-                f"**{outcome}**" if verdict.blocking else outcome,
-                _text(verdict.message),
-            )
-            lines.append(f"| {' | '.join(cells)} |")
+            outcome = f"**{outcome}**" if verdict.blocking else outcome
+            lines.append(f"| {_escaped(verdict.id)} | {outcome} | {_escaped(verdict.message)} |")
         if len(ranked) > _MOST_RULES:
             lines += ["", f"The report has {len(ranked) - _MOST_RULES} more rules."]
     if findings := [finding for finding in report.findings if finding.severity != "note"][:_MOST_FINDINGS]:
         lines += ["", "### Main findings", ""]
-        lines += [f"- **{_text(finding.title)}.** {_text(finding.message)}" for finding in findings]
+        lines += [f"- **{_escaped(finding.title)}.** {_escaped(finding.message)}" for finding in findings]
     return "\n".join(lines) + "\n"
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|~&$#@])", r"\\\1", printable(text))

@@ -1,13 +1,17 @@
-"""Checking that a run, or a whole record, is as it was stored. Nothing is written and no code is loaded."""
+"""Checking that a run, or a whole record, is as it was stored. It changes nothing, and loads no code."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from reportgen.archive import layout, signature
-from reportgen.archive.history import is_our_page
-from reportgen.archive.manifest import Approval, Damaged, Link, Manifest, file_sha256
+from reportgen.archive import kept_inputs, layout, signature
+from reportgen.archive.history import is_our_page, read_entry
+from reportgen.archive.manifest import Approval, Damaged, Link, Manifest, Package, plain_file_sha256
+from reportgen.archive.opinion import standing_rejections
+from reportgen.archive.package import is_zip, unpack
 from reportgen.archive.seals import is_sealed
 from reportgen.archive.store import not_a_run
 from reportgen.errors import ArchiveError
@@ -19,33 +23,63 @@ class Verification:
     differences: list[str] = field(default_factory=list)
     runs: list[Path] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)
+    # How many kept inputs lie beside a single run.
+    inputs: int = 0
+
+    @property
+    def approved(self) -> bool:
+        """Whether some run has a sign-off, and does not stand rejected."""
+        return any(
+            not standing_rejections(of for of in self.approvals if of.run_id == run_id)
+            for run_id in {approval.run_id for approval in self.approvals}
+        )
+
+
+def is_package(path: Path) -> bool:
+    """Whether a folder is an unpacked package. A record may hold a package.json of the user's own."""
+    file = path / layout.PACKAGE
+    return file.is_file() and b'"seal": "' in file.read_bytes()[-100:]
 
 
 def is_record(path: Path) -> bool:
-    return (
+    return not is_package(path) and (
         bool(layout.manifest_paths(path) or layout.approval_names(path))
         or (path / layout.LATEST).is_symlink()
     )
 
 
 def verify(path: Path, trust: Sequence[Path] = ()) -> Verification:
-    """Check a run and its approvals, or an `output.dir` and its chain.
+    """Check a run and its approvals, a packed run, or an `output.dir` and its chain.
 
     With `trust`, there must be an approval, and each must be signed under one of those certificates.
     """
+    with verified(path, trust) as found:
+        return found
+
+
+@contextmanager
+def verified(path: Path, trust: Sequence[Path] = ()) -> Iterator[Verification]:
+    """As `verify`. A packed run stays unpacked, at the result's `runs`, until the block ends."""
     trusted = signature.read_certificates(trust)
-    found = _verify_record(path, trusted) if is_record(path) else _verify_run(path, trusted)
-    if trusted and not found.approvals:
-        found.differences.append(f"{path}: there is no approval, and so no signature to trust")
-    return found
+    with ExitStack() as cleanup:
+        if is_zip(path):
+            folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="reportgen-")))
+            found = _verify_package(folder, trusted, path)
+        elif is_package(path):
+            found = _verify_package(path, trusted)
+        elif is_record(path):
+            found = _verify_record(path, trusted)
+        else:
+            found = _verify_run(path, trusted)
+        if trusted and not found.approvals:
+            found.differences.append(f"{path}: there is no approval, and so no signature to trust")
+        yield found
 
 
 def _verify_run(path: Path, trusted: list[Any]) -> Verification:
     folder = layout.run_folder(path)
-    ours = layout.is_run_id(folder.name) or any(
-        (folder / n).exists() for n in (layout.MANIFEST, layout.RESULTS)
-    )
-    if not folder.is_dir() or not ours:
+    has_our_files = (folder / layout.MANIFEST).exists() or (folder / layout.RESULTS).exists()
+    if not folder.is_dir() or not (has_our_files or layout.is_run_id(folder.name)):
         raise not_a_run(path)
     found = Verification(runs=[folder])
     try:
@@ -54,10 +88,25 @@ def _verify_run(path: Path, trusted: list[Any]) -> Verification:
         found.differences.append(f"{folder.name}: {damage}")
         return found
     found.differences += [f"{folder.name}: {difference}" for difference in manifest.differences(folder)]
-    for name in layout.approval_names(folder.parent):
-        if layout.approved_run(name) == manifest.run_id:
-            _check_approval(found, folder.parent, name, folder, trusted)
+    for name in layout.approvals_of(folder.parent, manifest.run_id):
+        _check_approval(found, folder.parent, name, folder, trusted)
+    # A run may be copied elsewhere without its inputs.
+    if (folder.parent / layout.KEPT_INPUTS).is_dir():
+        found.differences += kept_inputs.faults([manifest], folder.parent)
+        found.inputs = len(manifest.inputs)
     return found
+
+
+def _verify_package(root: Path, trusted: list[Any], packed: Path | None = None) -> Verification:
+    try:
+        if packed is not None:
+            unpack(packed, root)
+        package = Package.read(root / layout.PACKAGE)
+    except Damaged as damage:
+        return Verification([f"{packed or root}: {damage}"])
+    if differences := package.differences(root):
+        return Verification(differences)
+    return _verify_run(root / package.run_id, trusted)
 
 
 def _verify_record(root: Path, trusted: list[Any]) -> Verification:
@@ -69,9 +118,10 @@ def _verify_record(root: Path, trusted: list[Any]) -> Verification:
         if approval := _check_approval(found, root, name, root / layout.approved_run(name), trusted):
             broken = _broken(approval.previous, approvals, "approval")
             found.differences += [f"{layout.APPROVALS}/{name}: {fault}" for fault in broken]
-    found.differences += [
-        f"{layout.LATEST}: {fault}" for fault in _latest_faults(root / layout.LATEST, chain)
-    ]
+    latest = root / layout.LATEST
+    found.differences += [f"{latest.name}: {fault}" for fault in _latest_faults(latest, chain)]
+    stored = (read_entry(run, thorough=False).manifest for run in found.runs)
+    found.differences += kept_inputs.faults(filter(None, stored), root)
     for page in (root / name for name in layout.HISTORY_PAGES):
         if is_our_page(page) and not is_sealed(page.read_bytes()):
             found.differences.append(f"{page.name} was changed")
@@ -88,10 +138,7 @@ def _chain_faults(chain: dict[str, Path], approvals: dict[str, Path]) -> Iterato
     removals = {run_id for manifest in manifests.values() for run_id in manifest.removes}
     before = dict(zip(chain, [None, *chain], strict=False))
     for run_id, manifest in manifests.items():
-        faults = [
-            *_broken(manifest.previous, chain, "run"),
-            *_broken(manifest.approval, approvals, "approval"),
-        ]
+        faults = _broken(manifest.previous, chain, "run") + _broken(manifest.approval, approvals, "approval")
         linked = manifest.previous and manifest.previous.id
         if manifest.run_id != run_id:
             faults.append(f"it holds the run {manifest.run_id}")
@@ -104,13 +151,13 @@ def _chain_faults(chain: dict[str, Path], approvals: dict[str, Path]) -> Iterato
         yield from ((run_id, fault) for fault in faults)
 
 
-def _broken(link: Link | None, known: dict[str, Path], kind: str) -> Iterator[str]:
-    if link is None:
-        return
-    if link.id not in known:
-        yield f"the {kind} before it, {link.id}, is missing"
-    elif link.sha256 not in (None, file_sha256(known[link.id])):
-        yield f"the {kind} before it, {link.id}, was changed"
+def _broken(link: Link | None, known: dict[str, Path], kind: str) -> list[str]:
+    """What is wrong with the run or approval that a link leads to."""
+    if link and link.id not in known:
+        return [f"the {kind} before it, {link.id}, is missing"]
+    if link and link.sha256 not in (None, plain_file_sha256(known[link.id])):
+        return [f"the {kind} before it, {link.id}, was changed"]
+    return []
 
 
 def _check_approval(
@@ -123,16 +170,21 @@ def _check_approval(
         found.differences.append(f"{layout.APPROVALS}/{name}: {error}")
         return None
     faults = approval.differences(path.parent)
-    if file_sha256(run / layout.MANIFEST) != approval.manifest_sha256:
+    if plain_file_sha256(run / layout.MANIFEST) != approval.manifest_sha256:
         faults.append("the run that was approved is missing or was changed")
     if approval.certificate_sha256 is None:
         faults += ["it is not signed"] if trusted else []
-    elif file_sha256(signed := path.parent / layout.SIGNED_PDF):
-        faults += [
-            f"{signed.name} {f}" for f in signature.faults(signed, run / layout.PDF, approval, trusted)
-        ]
-    elif not faults:
-        faults.append(f"{signed.name} is missing")
+    else:
+        pdfs = (path.with_name(layout.SIGNED_PDF), path.with_name(layout.REVIEWED_PDF))
+        signed = list(filter(plain_file_sha256, pdfs))
+        # What is wrong with both, such as their signer, is said of the first alone.
+        first_with: dict[str, str] = {}
+        for pdf in signed:
+            for fault in signature.faults(pdf, run / layout.PDF, approval, trusted):
+                first_with.setdefault(fault, pdf.name)
+        faults += [f"{file} {fault}" for fault, file in first_with.items()]
+        if not signed and not faults:
+            faults.append(f"{layout.SIGNED_PDF} is missing")
     found.differences += [f"{layout.APPROVALS}/{name}: {fault}" for fault in faults]
     found.approvals.append(approval)
     return approval

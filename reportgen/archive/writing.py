@@ -28,6 +28,15 @@ def check_outside_runs(out: Path, option: str = "--out") -> None:
         raise ArchiveError(f"{out} is in a stored run, which must not change. Give {option} another folder.")
 
 
+@contextmanager
+def writing_to(out: Path) -> Iterator[None]:
+    """Turn a failure to write what `--out` names into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise ArchiveError(f"Cannot write to {out}: {error.strerror}. Give --out another path.") from error
+
+
 def _is_stored(folder: Path) -> bool:
     """Under its own name even if damaged, or as a copy under any name. A user's manifest.json has no seal."""
     if layout.is_run_id(folder.name) and os.path.lexists(folder / layout.RESULTS):

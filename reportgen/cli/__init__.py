@@ -1,19 +1,19 @@
 """The command line: arguments, progress and exit statuses. Commands import what they need when called."""
 
 import functools
-import signal
-import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 import reportgen
-from reportgen.cli import record, running, setup
+from reportgen.cli import process, record, reviewing, running, setup
 from reportgen.cli.terminal import report_failure, start_logging
 from reportgen.render.workers import collect_rarely
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -36,24 +36,30 @@ def _before_any_command(
 
 
 def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with whatever it raises turned into a message and a status other than 0 and 1."""
+
     @functools.wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:
         try:
             command(*arguments, **options)
-        except (typer.Exit, typer.BadParameter, BrokenPipeError):
+        except (typer.Exit, typer.BadParameter, process.ChildFinished):
             raise
-        except Exception as error:
+        except BaseException as error:
             raise typer.Exit(report_failure(error)) from error
 
     return guarded
 
 
-for _command in (*running.COMMANDS, *setup.COMMANDS, *record.COMMANDS):
+# In the order in which a user meets them.
+for _command in (
+    *(running.demo, setup.init, setup.validate, setup.schema, running.run, running.render),
+    *(reviewing.review, reviewing.approve, reviewing.pack, reviewing.verify),
+    *(record.compare, record.history, record.retention, record.schedule),
+):
     app.command()(_with_exit_status(_command))
 
 
 def main() -> None:
     collect_rarely()
-    # A scheduler's time-out then unwinds the run, which cleans up and says that it was stopped.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    process.take_over()
     app(prog_name="reportgen")

@@ -1,15 +1,19 @@
 """The commands that make a report: run, demo and render."""
 
-from collections.abc import Callable, Sequence
-from datetime import date, datetime
+import signal
+from collections.abc import Sequence
+from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reportgen.cli.terminal import report_failure, shown_progress
-from reportgen.errors import ExitStatus, ReportgenError
-from reportgen.printable import printable
+import reportgen
+from reportgen.cli.arguments import AsOf, Overrides, Run
+from reportgen.cli.process import in_a_child
+from reportgen.cli.terminal import SIGNALLED, report_failure, say, say_path, shown_progress
+from reportgen.errors import ProcessDied
 
 if TYPE_CHECKING:
     from reportgen.results import Report
@@ -23,70 +27,76 @@ _VERDICTS = {
 
 
 def run(
-    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="One or more YAML configs.")],
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG", help="One or more YAML configs.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Replaces output.dir.")] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces one key of the config.")
-    ] = None,
-    as_of: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Run as of this date.")
-    ] = None,
+    overrides: Overrides = None,
+    as_of: AsOf = None,
 ) -> None:
     """Audit a model and write its report. With several configs, go on past a bad one."""
-    statuses = []
-    for config in configs:
-        if len(configs) > 1:
-            typer.echo(f"== {config}", err=True)
-        statuses.append(_run_one(config, out, overrides or (), as_of.date() if as_of else None))
-    raise typer.Exit(max(statuses))
+    raise typer.Exit(_run_each(configs, out, overrides or (), as_of.date() if as_of else None))
 
 
 def demo(
-    name: Annotated[str, typer.Argument(help="bike, census or wine.")] = "bike",
+    name: Annotated[str, typer.Argument(help="bike, census, claims, credit or wine.")] = "bike",
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the example.")] = Path("demo"),
 ) -> None:
     """Write an example's data, trained model and config, then run it."""
-    from reportgen.demo import prepare_example
+    from reportgen.commands.demo import prepare_example
 
     config = prepare_example(name, out)
     typer.echo(f"Running {config}", err=True)
-    raise typer.Exit(_run_one(config))
+    # Not in a child process: the training has used OpenMP, which hangs in a forked copy of its process.
+    raise typer.Exit(_run_one(config, None, (), None))
 
 
 def render(
-    run: Annotated[Path, typer.Argument(help="A run's folder.")],
+    run: Run,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write report.html and report.pdf.")],
 ) -> None:
     """Draw a stored run's report again, from its results.json alone."""
     from reportgen.archive.store import load
-    from reportgen.archive.writing import check_outside_runs
+    from reportgen.archive.writing import check_outside_runs, writing_to
+    from reportgen.render import workers
     from reportgen.render.documents import write_documents
 
     report = load(run)
     check_outside_runs(out)
-    try:
+    with writing_to(out), workers.pool(None, ("html", "pdf")), shown_progress() as progress:
         out.mkdir(parents=True, exist_ok=True)
-        with shown_progress() as progress:
-            written = write_documents(report, out, ("html", "pdf"), progress)
-    except OSError as error:
-        raise ReportgenError(
-            f"Cannot write to {out}: {error.strerror}. Give --out another folder."
-        ) from error
+        written = write_documents(report, out, ("html", "pdf"), progress)
     for path in written:
-        _show_path(path)
+        say_path(path)
 
 
-def _run_one(
-    config: Path, out: Path | None = None, overrides: Sequence[str] = (), as_of: date | None = None
-) -> ExitStatus:
-    from reportgen import runner
+def _run_each(configs: list[Path], out: Path | None, overrides: Sequence[str], as_of: date | None) -> int:
+    """Run every config, however the one before it ended, and return the worst status."""
+    statuses, killed = [], False
+    for config in configs:
+        if len(configs) > 1:
+            typer.echo(f"== {config}", err=True)
+        try:
+            statuses.append(in_a_child(partial(_run_one, config, out, overrides, as_of)))
+        except ProcessDied as death:
+            from reportgen.notify.notification import Outcome, notify_of
 
+            statuses.append(report_failure(death))
+            notify_of(Outcome(), death, config, overrides)
+            killed |= death.code == -signal.SIGKILL
+        if statuses[-1] > SIGNALLED:
+            break
+    if killed:
+        # Schedulers know this ending for a lack of memory.
+        signal.raise_signal(signal.SIGKILL)
+    return max(statuses)
+
+
+def _run_one(config: Path, out: Path | None, overrides: Sequence[str], as_of: date | None) -> int:
     try:
         with shown_progress() as progress:
-            report = runner.run(config, out=out, overrides=overrides, as_of=as_of, progress=progress)
-    except Exception as error:
+            report = reportgen.run(config, out=out, overrides=overrides, as_of=as_of, progress=progress)
+        _summarise(report)
+    except BaseException as error:
         return report_failure(error)
-    _summarise(report)
     return report.exit_status
 
 
@@ -104,14 +114,7 @@ def _summarise(report: "Report") -> None:
     for finding in report.findings:
         if finding.severity != "note":
             line = f"{finding.severity.capitalize()}: {finding.title}. {finding.message}"
-            typer.echo(printable(" ".join(line.split())))
+            say(" ".join(line.split()))
     typer.echo(f"Run:  {report.folder}")
     for path in filter(None, (report.html_path, report.pdf_path)):
-        _show_path(path)
-
-
-def _show_path(path: Path) -> None:
-    typer.echo(f"{path.suffix[1:].upper() + ':':<5} {path}")
-
-
-COMMANDS: list[Callable[..., None]] = [run, demo, render]
+        say_path(path)

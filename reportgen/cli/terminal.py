@@ -5,17 +5,23 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from reportgen.errors import ExitStatus, ReportgenError
+from reportgen.errors import ExitStatus, ProcessDied, ReportgenError, TimedOut, stop_signal
+from reportgen.printable import printable
 from reportgen.progress import Progress
+from reportgen.streams import output_was_lost
 
 if TYPE_CHECKING:
     import rich.progress
 
 logger = logging.getLogger("reportgen")
+
+# A command that a signal stopped exits with this plus the signal's number, as in a shell.
+SIGNALLED = 128
 
 
 class _ToStandardError(logging.Handler):
@@ -32,13 +38,31 @@ def start_logging() -> None:
         logger.addHandler(_ToStandardError())
 
 
-def report_failure(error: Exception) -> ExitStatus:
+def report_failure(error: BaseException) -> int:
     """Say what went wrong, and return the status to exit with."""
-    if isinstance(error, ReportgenError):
+    if number := stop_signal(error):
+        return SIGNALLED + number
+    if isinstance(error, ReportgenError | ProcessDied | TimedOut):
         typer.echo(f"Error: {error}", err=True)
-        return ExitStatus.UNUSABLE
-    typer.echo("".join(traceback.format_exception(error)), err=True, nl=False)
-    return ExitStatus.CRASHED
+    else:
+        typer.echo("".join(traceback.format_exception(error)), err=True, nl=False)
+    return ExitStatus.UNUSABLE if isinstance(error, ReportgenError) else ExitStatus.CRASHED
+
+
+def say(line: str) -> None:
+    """Print one line. Stored text may come from anywhere, and must not steer the terminal."""
+    typer.echo(printable(line))
+
+
+def say_path(path: Path) -> None:
+    say(f"{path.suffix[1:].upper() + ':':<5} {path}")
+
+
+def print_result(text: str) -> None:
+    """Print the text that is all a command makes, so that to lose it is an error."""
+    typer.echo(text.removesuffix("\n"))
+    if output_was_lost():
+        raise ReportgenError("The output could not be written. Check the disk's free space.")
 
 
 class _Lines(Progress):
@@ -52,14 +76,17 @@ class _Bars(Progress):
         self.bars = bars
 
     def started(self, name: str) -> None:
-        self.task = self.bars.add_task(name, total=None)
+        self.task = self.bars.add_task(name, total=None, run=self)
 
     def advanced(self, done: int, total: int) -> None:
         # One more than the total, or the bar's clock would stop when the stage's first piece of work ends.
         self.bars.update(self.task, completed=done, total=total + 1)
 
+    def continued(self, name: str, seconds: float) -> None:
+        """The bar's own clock shows it."""
+
     def finished(self, name: str) -> None:
-        self.bars.update(self.task, completed=1, total=1)
+        self.bars.update(self.task, completed=1, total=1, run=None)
 
 
 @contextmanager
@@ -69,10 +96,15 @@ def shown_progress() -> Iterator[Progress]:
         return
     from rich import console, progress
 
+    class TimeLeft(progress.ProgressColumn):
+        def render(self, task: progress.Task) -> str:
+            return task.fields["run"].time_left if task.fields["run"] else ""
+
     columns = (
         progress.TextColumn("{task.description:<12}"),
         progress.BarColumn(),
         progress.TimeElapsedColumn(),
+        TimeLeft(),
     )
     with progress.Progress(*columns, console=console.Console(stderr=True), redirect_stdout=False) as bars:
         yield _Bars(bars)

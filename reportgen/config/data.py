@@ -15,15 +15,22 @@ from pydantic import (
     model_validator,
 )
 
-from reportgen.catalogue.declaration import Name, Section
 from reportgen.config.paths import ConfigPath, config_folder
+from reportgen.config.section import Name, Section, matching
 from reportgen.limits import MAX_LEVELS
 
 Format = Literal["csv", "parquet", "feather", "excel", "jsonl"]
+Spelling = Literal["tidied", "pandas", "written"]
 
 _SQLITE_FILE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!file:|:memory:)(.+)")
-_AGE = re.compile(r"(\d{1,6}(?:\.\d+)?) *(min|minutes?|h|hours?|d|days?|w|weeks?)")
+_AGE = r"(\d{1,6}(?:\.\d+)?) *(min|minutes?|h|hours?|d|days?|w|weeks?)"
 _AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_WINDOW = re.compile(r"(\d{1,4}) *(d|days?|w|weeks?|mo|months?|y|years?)")
+_WINDOW_UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
+_LONGEST_WINDOW_YEARS = 100
+
+Age = Annotated[Name, matching(_AGE, "Write an age with its unit, such as 90min, 26h, 2d or 1w")]
+DatePattern = Annotated[str, matching("(?s).*%.*", 'Write a pattern such as "%d/%m/%Y"')]
 
 
 def _database_url(url: SecretStr, info: ValidationInfo) -> SecretStr:
@@ -52,15 +59,10 @@ def _one_character(separator: str) -> str:
     return separator
 
 
-def _date_pattern(pattern: str) -> str:
-    if "%" not in pattern:
-        raise ValueError('Write a pattern such as "%d/%m/%Y"')
-    return pattern
-
-
-def _age(text: str) -> str:
-    if not _AGE.fullmatch(text):
-        raise ValueError("Write an age with its unit, such as 90min, 26h, 2d or 1w")
+def _window(text: str) -> str:
+    found = _WINDOW.fullmatch(text)
+    if not found or (found[2][0] == "y" and int(found[1]) > _LONGEST_WINDOW_YEARS):
+        raise ValueError("Write a length of time with its unit, such as 90d, 6w, 12 months or 2 years")
     return text
 
 
@@ -74,7 +76,7 @@ class Source(Section):
     """A file or a query, and how to read it."""
 
     path: ConfigPath | None = None
-    """A CSV, TSV, Parquet, Feather, Excel or JSON Lines file, or a folder of Parquet files."""
+    """A CSV, TSV, Parquet, Feather, Excel, JSON or JSON Lines file, or a folder of Parquet files."""
     url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
     """A database's SQLAlchemy URL. A reference's query uses `data.url` unless it has its own."""
     query: str | None = None
@@ -87,7 +89,7 @@ class Source(Section):
     """The character between fields, or `tab`. Default: the comma, semicolon, tab or bar in the header."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for numbers such as 1,234 that can be read either way."""
-    date_format: Annotated[str, AfterValidator(_date_pattern)] | None = None
+    date_format: DatePattern | None = None
     """How dates are spelled, such as `"%d/%m/%Y"`, for those that can be read either way."""
     header_row: PositiveInt | None = None
     """The row that holds the column names, counting from 1. Default: found by those names."""
@@ -123,14 +125,28 @@ class DataConfig(Source):
     """The column of row weights. A weight of 0 leaves its row out."""
     id: Name | None = None
     """The column that identifies a row to its reader."""
+    exposure: Name | None = None
+    """The column of exposures, such as years insured. The target is then a count or an amount, and the
+    model gives a rate. A row with an exposure of 0 is left out of the scores."""
+    cluster: Name | None = None
+    """The column whose value is shared by rows that are not independent, such as those of one customer."""
     timestamp: Name | None = None
-    """The column of dates or times whose newest value gives the data's age. Default: the file's own time."""
-    max_age: Annotated[Name, AfterValidator(_age)] | None = None
+    """The column of each row's date or time. It gives the periods of a back-test, and the data's age."""
+    outcome_window: Annotated[Name, AfterValidator(_window)] | None = None
+    """How long after `timestamp` an outcome is known, such as `90d` or `12 months`. Rows that are younger
+    on the run's day count as unlabelled."""
+    max_age: Age | None = None
     """The age past which the data is refused, such as `90min`, `26h`, `2d` or `1w`."""
-    missing: list[Name] = []
-    """Texts that mean "missing", besides an empty cell."""
+    missing: list[Name] | dict[Name, list[Name]] = []
+    """Texts that mean "missing", besides an empty cell: a list for each column, as in `{status: ["0"]}`, or
+    one list for all."""
+    spelling: dict[Name, Spelling] = {}
+    """For an input whose type the model does not state, how it gets the cells: as `written`, as `pandas`
+    reads them, or `tidied`. Default: found by trying the model on each."""
     labels: dict[Name, Name] = {}
     """What the report calls a column. Put the unit in brackets: `Age (years)`."""
+    class_names: dict[Name, Name] = {}
+    """What the report calls a class: `{"1": default}`. Metrics, tables and rules keep the class itself."""
     description: str | None = None
     """Where the data came from, for the report's reader."""
 
@@ -151,9 +167,19 @@ class DataConfig(Source):
             raise ValueError("A query has no file time, so max_age needs timestamp: a column of dates")
         if self.target is not None and self.target in (self.weight, self.id, *(self.features or ())):
             raise ValueError(f'"{self.target}" is the target, and cannot also be a feature, weight or id')
+        if self.target is not None and self.target in (self.exposure, self.cluster):
+            raise ValueError(f'"{self.target}" is the target, and cannot also be the exposure or cluster')
+        if self.outcome_window and not self.timestamp:
+            raise ValueError("An outcome_window needs timestamp: a column of dates")
         return self
 
     @property
+    def outcome_wait(self) -> dict[str, Any]:
+        """The outcome window as a unit and its number, such as {"months": 12}."""
+        found = _WINDOW.fullmatch(self.outcome_window or "")
+        return {_WINDOW_UNITS[found[2][0]]: int(found[1])} if found else {}
+
+    @property
     def age_limit(self) -> timedelta | None:
-        found = _AGE.fullmatch(self.max_age or "")
+        found = re.fullmatch(_AGE, self.max_age or "")
         return timedelta(**{_AGE_UNITS[found[2][0]]: float(found[1])}) if found else None

@@ -10,16 +10,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reportgen.config.messages import describe
+from reportgen.config.messages import describe, key_of
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
 from reportgen.config.overrides import apply_override
-from reportgen.config.schema import Config
+from reportgen.config.plugins import load_plugins
+from reportgen.config.schema import Config, config_schema
 from reportgen.config.secrets import guard_secrets
 from reportgen.config.substitution import Substitution, map_texts
 from reportgen.config.yaml_tree import Parsed, parse_yaml, too_deep, too_large
 from reportgen.errors import ConfigError, Problem, suggestion
 from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
+from reportgen.methods.registry import Registry, built_in
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
@@ -37,7 +39,8 @@ def load_config(
     output = parsed.tree.get("output") or {}
     if out is not None and isinstance(output, dict):
         parsed.tree["output"] = output | {"dir": out.absolute()}
-    return _check(parsed, Substitution(origin, as_of or date.today(), require_variables=require_variables))
+    substitution = Substitution(origin, as_of or date.today(), require_variables=require_variables)
+    return _check(parsed, substitution, _plugins(parsed, substitution))
 
 
 def load_notify(source: ConfigSource, overrides: Sequence[str] = ()) -> NotifyConfig:
@@ -45,7 +48,7 @@ def load_notify(source: ConfigSource, overrides: Sequence[str] = ()) -> NotifyCo
     parsed, origin = _read(source, overrides)
     problems = [problem for problem in parsed.problems if problem.key[:1] == ("notify",)]
     section = Parsed({"notify": parsed.tree.get("notify")}, parsed.lines, problems)
-    return _check(section, Substitution(origin, date.today())).notify
+    return _check(section, Substitution(origin, date.today()), built_in()).notify
 
 
 def _read(source: ConfigSource, overrides: Sequence[str]) -> tuple[Parsed, Origin]:
@@ -89,6 +92,8 @@ def _file_text(path: Path) -> str:
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
+        if path.suffix.lower() not in (".yaml", ".yml"):
+            raise ConfigError(f"{path} is not a YAML config in UTF-8. `reportgen init` writes one.") from None
         line = content[: error.start].count(b"\n") + 1
         raise ConfigError(f"{path}, line {line}: This is not UTF-8 text. Save the file as UTF-8.") from None
 
@@ -106,43 +111,55 @@ def _copy(value: Any, depth: int, counter: Iterator[int]) -> Any:
     return [_copy(item, depth + 1, counter) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _check(parsed: Parsed, substitution: Substitution) -> Config:
+def _plugins(parsed: Parsed, substitution: Substitution) -> Registry:
+    """Loaded before the rest is checked, since they add keys and metrics."""
+    section = Parsed({"plugins": parsed.tree.get("plugins")}, parsed.lines)
+    files = _check(section, substitution, built_in()).plugins if section.tree["plugins"] else []
+    try:
+        return load_plugins(files)
+    except ValueError as error:
+        raise substitution.origin.error([Problem(("plugins",), f"{error}.")]) from error
+
+
+def _check(parsed: Parsed, substitution: Substitution, registry: Registry) -> Config:
     origin = substitution.origin
     tree = map_texts(parsed.tree, substitution.fill)
     folder = origin.path.absolute().parent if origin.path else Path.cwd()
-    config, mistakes = _validate(tree, folder)
+    config, mistakes = _validate(tree, folder, registry)
     if config is None and not substitution.require_variables:
         # A variable that is not set cannot be a number, so its key takes the default.
         for mistake in mistakes:
             if "${" in substitution.templates.get(mistake.key, ""):
                 _remove(tree, mistake.key)
-        config, mistakes = _validate(tree, folder)
+        config, mistakes = _validate(tree, folder, registry)
     unfilled = {problem.key for problem in substitution.problems}
     problems = [*parsed.problems, *substitution.problems, *(m for m in mistakes if m.key not in unfilled)]
     if config is None or problems:
         raise origin.error(problems)
     guard_secrets(config.model_dump(), substitution.templates, origin)
-    config._origin = origin
+    config._origin, config._registry = origin, registry
     return config
 
 
-def _validate(tree: dict[str, Any], folder: Path) -> tuple[Config | None, list[Problem]]:
+def _validate(tree: dict[str, Any], folder: Path, registry: Registry) -> tuple[Config | None, list[Problem]]:
+    schema = config_schema(registry)
     try:
-        return Config.model_validate(tree, context={"folder": folder}), []
+        return schema.model_validate(tree, context={"folder": folder, "registry": registry}), []
     except ValidationError as failure:
         errors = failure.errors(include_url=False)
     # A section or list with nothing after it, as when its lines are commented out, takes its default.
     emptied = [
-        e["loc"]
+        key_of(e, tree)
         for e in errors
         if e["input"] is None and e["type"] in ("model_type", "dict_type", "list_type")
     ]
     if [key for key in emptied if _remove(tree, key)]:
-        return _validate(tree, folder)
-    return None, list(describe(errors, tree, Config))
+        return _validate(tree, folder, registry)
+    return None, list(describe(errors, tree, schema))
 
 
 def _remove(tree: Any, key: Sequence[str | int]) -> bool:
+    """Delete a key from the tree, and say whether it was there."""
     for part in key[:-1]:
         tree = tree.get(part) if isinstance(tree, dict) else None
     if isinstance(tree, dict) and key[-1] in tree:

@@ -32,7 +32,7 @@ _BOUNDS = {"gt": "above {}", "ge": "of at least {}", "lt": "below {}", "le": "of
 def describe(errors: Sequence[ErrorDetails], tree: Any, schema: type[BaseModel]) -> Iterator[Problem]:
     by_key: dict[KeyPath, list[ErrorDetails]] = defaultdict(list)
     for error in errors:
-        by_key[_key_of(error, tree)].append(error)
+        by_key[key_of(error, tree)].append(error)
     parents = {key[:end] for key in by_key for end in range(len(key))}
     for count, (key, complaints) in enumerate(by_key.items()):
         # Each alternative of a union complains. One that got as far as the contents is the one meant.
@@ -41,7 +41,7 @@ def describe(errors: Sequence[ErrorDetails], tree: Any, schema: type[BaseModel])
             yield Problem(key, _message(key, complaints, schema) if worded else f"{complaints[0]['msg']}.")
 
 
-def _key_of(error: ErrorDetails, tree: Any) -> KeyPath:
+def key_of(error: ErrorDetails, tree: Any) -> KeyPath:
     """An error's place, less the names that pydantic gives to the alternatives of a union."""
     key: KeyPath = ()
     for part in error["loc"]:
@@ -79,14 +79,14 @@ def _expected(error: ErrorDetails) -> list[str]:
             return ["a number " + wording.format(f"{context[name]:,}".removesuffix(".0"))]
     for name, bound in (("min_length", "at least"), ("max_length", "at most")):
         if name in context:
-            return [
-                f"{bound} {plural(context[name], 'character' if isinstance(error['input'], str) else 'item')}"
-            ]
+            unit = "character" if isinstance(error["input"], str) else "item"
+            return [f"{bound} {plural(context[name], unit)}"]
     general = _EXPECTED.get(kind.partition("_")[0])
     return [general] if general else []
 
 
 def _found(value: Any) -> str:
+    """What a message calls the value that was given."""
     if isinstance(value, list):
         return f"a list of {len(value):,}"
     if isinstance(value, dict):
@@ -108,18 +108,15 @@ def _unknown_key(key: KeyPath, schema: type[BaseModel]) -> str:
         return "Unknown key. Put a space after the colon."
     if name != name.strip():
         return "Unknown key. It has a no-break space, as text copied from a web page may. Type plain spaces."
-    homes = [
-        ".".join(map(str, place)) or "the top level"
-        for place, s in sections.items()
-        if name in s.model_fields
-    ]
-    hint = suggestion(name, valid)
-    if homes:
-        return f"Unknown key here. It belongs under {listing(homes, 4, 'or')}."
-    return f"Unknown key.{hint or ' The keys here are ' + listing(valid, 30) + '.' if valid else ''}"
+    if homes := [".".join(place) for place, section in sections.items() if name in section.model_fields]:
+        places = listing((home or "the top level" for home in homes), 4, "or")
+        return f"Unknown key here. It belongs under {places}."
+    if not valid:
+        return "Unknown key."
+    return "Unknown key." + (suggestion(name, valid) or f" The keys here are {listing(valid, 30)}.")
 
 
-def _sections(annotation: Any, key: KeyPath) -> Iterator[tuple[KeyPath, type[BaseModel]]]:
+def _sections(annotation: Any, key: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], type[BaseModel]]]:
     """Every section within a type, with its key less any positions in lists."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield key, annotation

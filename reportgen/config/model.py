@@ -1,23 +1,20 @@
 """The `model` and `challenger` sections."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from reportgen.catalogue.declaration import Name, Section
 from reportgen.config.paths import ConfigPath, config_folder
+from reportgen.config.section import Name, Section, matching
 from reportgen.limits import MAX_CLASSES
 
 Task = Literal["regression", "binary", "multiclass"]
-ModelFormat = Literal["joblib", "pickle", "skops", "xgboost", "lightgbm", "catboost", "onnx", "mlflow"]
-
-
-def _digest(text: str) -> str:
-    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
-        raise ValueError("A SHA-256 is 64 hexadecimal digits, as sha256sum prints it")
-    return text.lower()
+Digest = Annotated[
+    Name,
+    matching("[0-9a-fA-F]{64}", "A SHA-256 is 64 hexadecimal digits, as sha256sum prints it"),
+    AfterValidator(lambda digits: digits.lower()),
+]
 
 
 def _locate(text: str, info: ValidationInfo) -> str:
@@ -40,11 +37,31 @@ class ModelSource(Section):
     """The model's file, or its MLflow folder. Loading a pickle or a joblib file runs the code in it."""
     callable: Annotated[str, AfterValidator(_locate)] | None = None
     """`file.py:function` or `module:function`, taking a DataFrame and returning an array. It is run."""
-    format: ModelFormat | None = None
-    """The file's format. Default: what the end of its name says."""
-    sha256: Annotated[Name, AfterValidator(_digest)] | None = None
+    column: Name | None = None
+    """The data's column of recorded predictions. Alone, they are audited in place of a model. Beside a
+    model, they are reconciled with its own."""
+    positive_when: Literal["high", "low"] | None = None
+    """Which end of `column` means the positive class. With `low`, as for a credit score, `threshold` is the
+    value at or below which it is chosen. Default: high."""
+    format: str | None = None
+    """The file's format: `joblib`, `pickle`, `skops`, `xgboost`, `lightgbm`, `catboost`, `onnx`, `mlflow`, or
+    one that a plug-in adds. Default: what the end of its name says."""
+    sha256: Digest | None = None
     """The SHA-256 that the model's file must have. It is checked before the file is loaded."""
-    trusted_types: list[str] = Field(default=[])
+    files: list[ConfigPath] = []
+    """The other files and folders that the model loads, such as a callable's weights. They are hashed with
+    it."""
+    definitions: ConfigPath | None = None
+    """The training script, for a pickle whose classes or functions were defined in it. Only those
+    definitions are run, with the statements that they depend on."""
+    batch_rows: PositiveInt | None = None
+    """The most rows in one call to the model. It turns the engine's shortcuts off."""
+    rounds: PositiveInt | Literal["best", "all"] | None = None
+    """How many of an XGBoost model's rounds predict. Default: up to the best of early stopping."""
+    base_margin: bool | None = None
+    """Whether an XGBoost model was fitted with the exposure's logarithm as its `base_margin`. Default: what
+    its first tree suggests."""
+    trusted_types: list[str] = []
     """The full names of the types that a skops file may hold, besides those trusted by default."""
     name: Name | None = None
     """What the report calls the model."""
@@ -57,9 +74,10 @@ class ModelSource(Section):
     """The class whose probability is explained. Default: the last."""
     threshold: float | None = None
     """The positive class is chosen at or above this value. Default: the model's own rule."""
-    returns: Literal["probabilities", "scores"] | None = None
-    """`scores` is for a classifier whose outputs are not probabilities. Default: what the model says,
-    or else probabilities."""
+    returns: Literal["probabilities", "scores", "labels", "rates", "totals"] | None = None
+    """What the outputs are. A classifier gives `probabilities`, other `scores`, or only `labels`. With
+    `data.exposure`, a model gives `rates`, or `totals` for each row's exposure. Default: what the model
+    says, or its outputs show."""
 
     @field_validator("classes")
     @classmethod
@@ -72,6 +90,8 @@ class ModelSource(Section):
     def _one_source(self) -> Self:
         if self.path and self.callable:
             raise ValueError("Give either path or callable, not both")
+        if self.positive_when and self.column is None:
+            raise ValueError("positive_when describes recorded predictions. Name their column, or remove it")
         return self
 
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from reportgen.catalogue.declaration import Name, Section
+from reportgen.config.section import Name, Section
 
 Event = Literal["failure", "crash", "verdict_change", "always"]
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
@@ -36,7 +36,7 @@ Address = Annotated[str, AfterValidator(_mail_address)]
 class EmailConfig(Section):
     """An email with the PDF attached."""
 
-    to: Annotated[list[Address], BeforeValidator(_listed)] = Field(min_length=1)
+    to: Annotated[list[Address], BeforeValidator(_as_list)] = Field(min_length=1)
     """The recipients."""
     sender: Address
     """The address that it comes from."""
@@ -45,11 +45,18 @@ class EmailConfig(Section):
     port: int | None = Field(None, ge=1, le=65535)
     """The server's port. Default: 587 for `starttls`, 465 for `tls`, 25 for `none`."""
     security: Literal["starttls", "tls", "none"] = "starttls"
-    """How the connection is encrypted. The server's certificate is always checked."""
+    """How the connection is encrypted. Default: `tls` on port 465. The certificate is always checked."""
     username: Name | None = None
     """Who logs in, where the server asks."""
     password: SecretStr | None = None
     """Write `${NAME}` to take it from the environment. It is never stored."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implicit_tls(cls, keys: Any) -> Any:
+        """A server on port 465 says nothing until TLS has begun."""
+        on_465 = isinstance(keys, dict) and str(keys.get("port")) == "465"
+        return {"security": "tls"} | keys if on_465 else keys
 
     @model_validator(mode="after")
     def _safe_login(self) -> Self:
@@ -63,12 +70,14 @@ class EmailConfig(Section):
 class NotifyConfig(Section):
     """Who is told about a run."""
 
-    when: Annotated[list[Event], BeforeValidator(_listed)] = Field(["failure", "crash", "verdict_change"])
+    when: Annotated[list[Event], BeforeValidator(_as_list)] = Field(["failure", "crash", "verdict_change"])
     """`failure` is exit status 1, 2 or 3; `crash` is 2 or 3; `verdict_change` is since the previous run."""
     webhook: Annotated[SecretStr, AfterValidator(_web_address)] | None = None
-    """An address that takes Slack's JSON. Write `${NAME}` to take it from the environment."""
+    """A Slack or Teams address, or your own. Write `${NAME}` to take it from the environment."""
+    webhook_format: Literal["slack", "teams"] | None = None
+    """`teams` adds an Adaptive Card. Default: `teams` for a Teams workflow's address, else `slack`."""
     email: EmailConfig | None = None
     timeout: float = Field(10, gt=0, le=300)
     """The seconds to wait for a server's answer."""
     retries: int = Field(2, ge=0, le=5)
-    """Further tries after a fault that may pass, with pauses of 1, 2, 4… seconds."""
+    """Further tries after a fault that may pass, with pauses of 1, 2, 4… seconds, or as the server asks."""

@@ -41,20 +41,18 @@ class Origin:
 
     def _line(self, key: KeyPath) -> int | None:
         """The key's line or, for one that the file lacks, that of the nearest section round it."""
-        return next(
-            (self.lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self.lines), None
-        )
+        while key and key not in self.lines:
+            key = key[:-1]
+        return self.lines.get(key)
 
     def _describe(self, problem: Problem) -> str:
         key, line = problem.key, self._line(problem.key)
+        within_override = any(key[: len(given)] == given for given in self.overridden)
+        around_override = any(given[: len(key)] == key for given in self.overridden)
         place = f"line {line}, " if line else ""
-        if any(
-            key[: len(given)] == given or (given[: len(key)] == key and not line) for given in self.overridden
-        ):
+        if within_override or (around_override and not line):
             place = "--set "
-        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(
-            "."
-        )
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
         # With no space after its colon, a key swallows its value, which may be a password.
-        dotted = re.sub(r"(?<=[\w\]]):\S.*", ":…", dotted)
+        dotted = re.sub(r"(?<=[\w\]]):\S.*", ":…", dotted.removeprefix("."))
         return f"{place}{dotted}{': ' if key else ''}{self.redact(problem.message)}"

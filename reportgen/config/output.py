@@ -1,12 +1,19 @@
 """The `output` section."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from reportgen.catalogue.declaration import Name, Section
 from reportgen.config.paths import ConfigPath
+from reportgen.config.section import Name, Section
+
+
+def _kinds(kinds: Any) -> Any:
+    """`keep_inputs` as a list: `true` is both kinds, and `false` neither."""
+    if not isinstance(kinds, str | bool):
+        return kinds
+    return {"true": ["model", "data"], "false": []}.get(str(kinds).lower(), [kinds])
 
 
 class OutputConfig(Section):
@@ -14,8 +21,8 @@ class OutputConfig(Section):
 
     dir: ConfigPath = Field(Path("reports"), validate_default=True)
     """The folder that gets a new folder for each run. It may be shared, and may hold your own files."""
-    formats: list[Literal["html", "pdf"]] = Field(["html", "pdf"])
-    """The documents to write. `[]` writes the numbers only."""
+    formats: list[Literal["html", "pdf", "xlsx"]] = Field(["html", "pdf"])
+    """The documents to write; `xlsx` is a workbook of the tables. `[]` writes the numbers only."""
     include_rows: bool = True
     """`false` keeps individuals' values out of every output."""
     series: Name | None = Field(None, min_length=1)
@@ -23,4 +30,14 @@ class OutputConfig(Section):
     keep_runs: PositiveInt | None = None
     """Remove this series' runs beyond the newest so many. Approved runs always stay. Default: keep all."""
     keep_days: PositiveInt | None = None
-    """Remove this series' runs stored over so many days ago. With `keep_runs`, either one keeps a run."""
+    """Remove this series' runs stored over so many days ago. A run stays if any of these keys keeps it."""
+    keep_months: PositiveInt | None = None
+    """Keep the last run of each of the newest so many months that have a run."""
+    keep_inputs: Annotated[list[Literal["model", "data"]], BeforeValidator(_kinds)] = []
+    """`true`, `[model]` or `[data]` keeps a copy of those files in the record, once for each hash."""
+
+    @model_validator(mode="after")
+    def _no_rows_kept(self) -> Self:
+        if "data" in self.keep_inputs and not self.include_rows:
+            raise ValueError("With include_rows: false the data cannot be kept. Write keep_inputs: [model]")
+        return self

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from reportgen import catalogue
 from reportgen.config.yaml_tree import parse_yaml
 from reportgen.errors import ConfigError, KeyPath
 
@@ -17,7 +16,7 @@ def apply_override(tree: dict[str, Any], override: str) -> KeyPath:
         raise ConfigError("--set takes KEY=VALUE, such as --set methods.pdp.grid=20.")
     if parts[0] == "methods" and len(parts) > 1 and tree.get("methods") is None:
         # Left out, it means every method, and naming one of them here must not switch the rest off.
-        tree["methods"] = {name: {} for name in catalogue.METHODS}
+        tree["methods"] = {"others": True}
     key: KeyPath = ()
     node: Any = tree
     for part in parts:

@@ -4,13 +4,16 @@ import math
 import re
 from collections import Counter
 from datetime import date
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
-from reportgen import catalogue
-from reportgen.catalogue.declaration import Name, Section
+from reportgen.config.plugins import config_registry
+from reportgen.config.section import Name, Section
 from reportgen.errors import suggestion
+from reportgen.methods.declaration import MetricInfo
+from reportgen.methods.registry import Registry, split_placeholder
 
 # The key that gives a rule its kind, and the keys that mean something only beside it.
 KINDS = {
@@ -20,34 +23,39 @@ KINDS = {
     "max_importance_share": (),
     "no_finding": (),
 }
-_MEASURED = [name for name in catalogue.METRICS if not name.endswith(".METRIC")]
 
 
 def matches(pattern: str, name: str) -> bool:
     """Whether a metric's name fits a pattern. Only `*` is special: names hold dots and brackets."""
-    first, *rest = map(re.escape, pattern.split("*"))
-    # Atomic groups keep a pattern with many stars from backtracking without end.
-    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
-    return re.fullmatch(first + middle + "".join(f".*{last}" for last in rest[-1:]), name, re.S) is not None
+    return fnmatchcase(name, re.sub(r"[?[]", r"[\g<0>]", pattern))
 
 
-def could_match(pattern: str, declared: str) -> bool:
-    """Whether a pattern can name a metric that the catalogue declares as, say, "drift.psi.FEATURE"."""
-    stem, placeholder = catalogue.split_placeholder(declared)
+def could_match(pattern: str, declared: str, registry: Registry) -> bool:
+    """Whether a pattern can name a metric that is declared as, say, "drift.psi.FEATURE"."""
+    stem, placeholder = split_placeholder(declared)
     if placeholder is None:
         return matches(pattern, stem)
     # The placeholder can stand for whatever is left of the pattern once the stem is matched.
     cuts = [end for end in range(len(pattern)) if pattern[:end].endswith(".")]
     subjects = [pattern[end:] for end in cuts if matches(pattern[:end], stem)]
     if placeholder == "METRIC":
-        subjects = [name for name in subjects if any(could_match(name, of) for of in _MEASURED)]
+        compared = [name for name in registry.metrics if registry.is_compared(name)]
+        subjects = [name for name in subjects if any(could_match(name, of, registry) for of in compared)]
     return bool(subjects) or ("*" in pattern and matches(pattern, declared))
 
 
-def _known_metric(pattern: str) -> str:
-    if any(could_match(pattern, declared) for declared in catalogue.METRICS):
+def named_by(pattern: str, registry: Registry) -> dict[str, MetricInfo]:
+    """The declarations of the metrics that a pattern can name."""
+    return {name: info for name, info in registry.metrics.items() if could_match(pattern, name, registry)}
+
+
+def _known_metric(pattern: str, info: ValidationInfo) -> str:
+    registry = config_registry(info)
+    if named_by(pattern, registry):
         return pattern
-    hint = suggestion(pattern, catalogue.METRICS) or ' Write it as METHOD.METRIC: "performance.roc_auc".'
+    if (subject := pattern.partition(".difference.")[2]) and named_by(subject, registry):
+        raise ValueError(f'"{subject}" is not among the metrics that are compared between runs')
+    hint = suggestion(pattern, registry.metrics) or ' Write it as METHOD.METRIC: "performance.roc_auc".'
     raise ValueError(f'"{pattern}" names no known metric.{hint}')
 
 
@@ -101,7 +109,7 @@ class Rule(Section):
     max_importance_share: float | None = Field(None, gt=0, lt=1)
     """No single feature may hold more than this share of the permutation importance."""
     no_finding: str | None = None
-    """The code of a finding that must be absent."""
+    """The code of a finding that must be absent; or `serious` or `caution`, for any that is at least so."""
 
     judge_by: Literal["interval", "point"] = "interval"
     """`interval` passes or fails only when the whole 95% interval does. `point` looks at the value alone."""
@@ -111,6 +119,13 @@ class Rule(Section):
     """Show the outcome, but never fail the run."""
     waiver: Waiver | None = None
     """A dated exception to this rule."""
+
+    _declared: dict[str, MetricInfo] = PrivateAttr(default_factory=dict)
+
+    @property
+    def declared(self) -> dict[str, MetricInfo]:
+        """The declarations of the metrics that `metric` can name."""
+        return self._declared
 
     @property
     def kind(self) -> str:
@@ -130,7 +145,8 @@ class Rule(Section):
         return self
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _complete(self, info: ValidationInfo) -> Self:
+        self._declared = named_by(self.metric or "", config_registry(info))
         if self.metric is not None and self.min is None and self.max is None:
             raise ValueError("A metric rule needs min, max or both")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -143,11 +159,10 @@ class Rule(Section):
 
     @property
     def idle_limit(self) -> str | None:
-        """A sentence on a limit that no value can meet, or miss. It is allowed: it is how one tries an
-        alert."""
+        """A warning about a limit that no value can meet, or miss. It is allowed, to try an alert out."""
         if self.metric is None:
             return None
-        ranges = [info.bounds for name, info in catalogue.METRICS.items() if could_match(self.metric, name)]
+        ranges = [info.bounds for info in self.declared.values()]
         lowest, highest = min(low for low, _ in ranges), max(high for _, high in ranges)
         span = f"at most {highest:g}" if lowest == -math.inf else f"between {lowest:g} and {highest:g}"
         always_met = (self.min is None or self.min <= lowest) and (self.max is None or self.max >= highest)

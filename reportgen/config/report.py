@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen import frameworks
-from reportgen.catalogue.declaration import Name, Section
 from reportgen.config.paths import ConfigPath
+from reportgen.config.section import Name, Section
 from reportgen.errors import suggestion
 
 
@@ -19,11 +19,9 @@ def _hex_colour(text: Any) -> str:
 
 
 def _known_framework(name: str) -> str:
-    if name not in frameworks.names():
-        known = frameworks.names()
-        raise ValueError(
-            f'There is no map of "{name}".{suggestion(name, known)} The maps are {", ".join(known)}'
-        )
+    if name not in (known := frameworks.names()):
+        hint = suggestion(name, known)
+        raise ValueError(f'There is no map of "{name}".{hint} The maps are {", ".join(known)}')
     return name
 
 

@@ -5,32 +5,33 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, NonNegativeInt, PrivateAttr, create_model
 
-from reportgen import catalogue
-from reportgen.catalogue.declaration import MethodOptions, Name, Section
 from reportgen.config.compute import ComputeConfig
 from reportgen.config.data import DataConfig
 from reportgen.config.model import ModelConfig, ModelSource
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
 from reportgen.config.output import OutputConfig
+from reportgen.config.paths import ConfigPath
 from reportgen.config.policy import Policy
 from reportgen.config.report import ReportConfig
+from reportgen.config.section import Name, Section
 from reportgen.config.substitution import escaped, map_texts
 from reportgen.errors import ConfigError, KeyPath, Problem
+from reportgen.methods.declaration import MethodOptions
+from reportgen.methods.registry import Registry, built_in
+
+
+def _methods_section(registry: Registry) -> type[Section]:
+    others = Field(False, description="Whether to run the methods not named too, at their defaults.")
+    fields: dict[str, Any] = {name: (of.options | None, None) for name, of in registry.methods.items()}
+    about = "The methods to run. Left out: every method that applies. Given: only those named."
+    return create_model("Methods", __base__=Section, __doc__=about, others=(bool, others), **fields)
+
 
 if TYPE_CHECKING:
     Methods = Section
 else:
-    Methods = create_model(
-        "Methods",
-        __base__=Section,
-        __doc__="The methods to run. Left out: every method that applies. Given: only those named.",
-        others=(
-            bool,
-            Field(False, description="Whether to run the methods not named too, at their defaults."),
-        ),
-        **{name: (module.Options | None, None) for name, module in catalogue.METHODS.items()},
-    )
+    Methods = _methods_section(built_in())
 
 
 class Config(Section):
@@ -51,8 +52,16 @@ class Config(Section):
     compute: ComputeConfig = Field(default={}, validate_default=True)
     output: OutputConfig = Field(default={}, validate_default=True)
     notify: NotifyConfig = Field(default={}, validate_default=True)
+    plugins: list[ConfigPath] = []
+    """Python files with methods, checks or model formats of your own. They are run."""
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
+    _registry: Registry = PrivateAttr(default_factory=built_in)
+
+    @property
+    def registry(self) -> Registry:
+        """The methods and checks that this config can use, those of its plug-ins included."""
+        return self._registry
 
     @property
     def variables(self) -> list[str]:
@@ -65,8 +74,8 @@ class Config(Section):
         every = self.methods is None or getattr(self.methods, "others", False)
         named = set() if self.methods is None else self.methods.model_fields_set
         return {
-            name: getattr(self.methods, name, None) or module.Options()
-            for name, module in catalogue.METHODS.items()
+            name: getattr(self.methods, name, None) or method.options()
+            for name, method in self.registry.methods.items()
             if every or name in named
         }
 
@@ -87,3 +96,11 @@ class Config(Section):
     def error(self, problems: Iterable[Problem]) -> ConfigError:
         """One error that lists the problems, each with its key and its line in the config's file."""
         return self._origin.error(problems)
+
+
+def config_schema(registry: Registry) -> type[Config]:
+    """`Config`, with a key for each method of the plug-ins."""
+    if registry is built_in():
+        return Config
+    methods: Any = _methods_section(registry) | None
+    return create_model("Config", __base__=Config, methods=(methods, None))

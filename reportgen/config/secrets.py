@@ -30,14 +30,12 @@ def guard_secrets(values: dict[str, Any], templates: dict[KeyPath, str], origin:
         variable = "_".join(map(str, ("reportgen", *key))).upper()
         if key[0] == "data":
             # A database's host and name belong in the record; only its passwords are secret.
-            found = [
-                part["secret"] for pattern in (URL_PASSWORD, _URL_OPTION) for part in pattern.finditer(secret)
-            ]
+            parts = (*URL_PASSWORD.finditer(secret), *_URL_OPTION.finditer(secret))
+            found = [part["secret"] for part in parts]
             origin.secrets.update(found, map(unquote, found))
             is_file = secret.startswith("sqlite") and not found
-            origin.stand_ins[key] = (
-                secret if is_file else _without_passwords(written, variable.removesuffix("_URL"))
-            )
+            prefix = variable.removesuffix("_URL")
+            origin.stand_ins[key] = secret if is_file else _without_passwords(written, prefix)
         else:
             origin.secrets.add(secret)
             origin.stand_ins[key] = written if _ONE_VARIABLE.fullmatch(written) else f"${{{variable}}}"

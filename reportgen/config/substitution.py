@@ -68,9 +68,8 @@ class Substitution:
         # An empty one is what a CI system gives for a secret that was never defined.
         if not (value := os.environ.get(name, "").rstrip("\r\n")):
             if self.require_variables:
-                self.problems.append(
-                    Problem(key, f"The environment variable {name} is not set, or is empty.")
-                )
+                message = f"The environment variable {name} is not set, or is empty."
+                self.problems.append(Problem(key, message))
             return found[0]
         password = URL_PASSWORD.search(found.string)
         in_password = password and password.start("secret") <= found.start() < password.end("secret")

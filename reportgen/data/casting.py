@@ -16,10 +16,12 @@ def cast(column: pd.Series, expected: ExpectedColumn, table: Table, header: str)
     if expected.dtype == "category":
         own = table.columns[header].cat.categories if table.is_category(header) else None
         levels = expected.levels or (sorted(column.dropna().unique()) if own is None else own)
-        exact = column.astype("Int64") if whole and _fits(column.dropna(), np.dtype("int64")) else column
+        exact = (
+            column.astype("Int64") if whole and _fits_integers(column.dropna(), np.dtype("int64")) else column
+        )
         return _as_category(exact, levels, expected.ordered)
     if expected.dtype is None:
-        return column.astype("int64") if whole and _fits(column, np.dtype("int64")) else column
+        return column.astype("int64") if whole and _fits_integers(column, np.dtype("int64")) else column
     return _as_dtype(column, pd.api.types.pandas_dtype(expected.dtype), table, header)
 
 
@@ -33,7 +35,7 @@ def _as_category(column: pd.Series, levels: Sequence[Any], ordered: bool) -> pd.
 
 
 def _as_dtype(column: pd.Series, dtype: Any, table: Table, header: str) -> pd.Series:
-    if dtype.kind in "iu" and column.dtype.kind in "iuf" and not _fits(column.dropna(), dtype):
+    if dtype.kind in "iu" and column.dtype.kind in "iuf" and not _fits_integers(column.dropna(), dtype):
         what = f"Numbers were left as they are, since the model's type, {dtype}, cannot hold them all"
         table.tidying.change(what, header, int(column.count()))
         return column.astype(float)
@@ -44,7 +46,7 @@ def _as_dtype(column: pd.Series, dtype: Any, table: Table, header: str) -> pd.Se
     return column.astype(dtype).mask(column.isna()) if dtype.kind in "OU" else column.astype(dtype)
 
 
-def _fits(column: pd.Series, integers: Any) -> bool:
+def _fits_integers(column: pd.Series, integers: Any) -> bool:
     if column.dtype.kind not in "iuf" or column.hasnans:
         return False
     bounds = np.iinfo(getattr(integers, "numpy_dtype", integers))

@@ -8,20 +8,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.config.data import DataConfig
 from reportgen.data.dataset import level_name
-from reportgen.data.table import Table, trimmed
+from reportgen.data.table import Table, folded, trimmed
 from reportgen.errors import DataError
 
 # What people and programs write for "missing", in lower case. Whether it is meant so depends on the column.
 MISSING_WORDS = frozenset(
     ["?", "-", "–", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"]
 )
+# Those of them, letter for letter, that pandas reads as missing.
+PANDAS_MISSING = frozenset(
+    ["", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "#N/A", "#NA"]
+) | {"#N/A N/A", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
+SHEET_ERRORS = frozenset(["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"])
+SHEET_ERROR = "A spreadsheet's error values were read as missing"
 LISTED_AS_MISSING = "Values listed in data.missing were read as missing"
+# Not every whole number from here on is a float.
+EXACT_FLOATS = 2**53
 NO_VALUE = "Words for “no value” were read as missing"
 
 
 def is_missing_word(value: Any) -> bool:
-    return isinstance(value, str) and value.lower() in MISSING_WORDS
+    return isinstance(value, str) and (value.lower() in MISSING_WORDS or value in PANDAS_MISSING)
+
+
+def listed_as_missing(data: DataConfig, header: str) -> list[str]:
+    """The texts that `data.missing` lists for a column."""
+    if not isinstance(data.missing, dict):
+        return data.missing
+    if header in data.missing:
+        return data.missing[header]
+    return next((texts for name, texts in data.missing.items() if folded(name) == folded(header)), [])
 
 
 def is_number(value: Any) -> bool:
@@ -31,7 +49,7 @@ def is_number(value: Any) -> bool:
 class Cells:
     """`values[codes]` is the column. A value is trimmed text, a number, a boolean, a date, or None."""
 
-    def __init__(self, table: Table, header: str, missing: Sequence[str]) -> None:
+    def __init__(self, table: Table, header: str, data: DataConfig) -> None:
         self.table, self.header = table, header
         column = table.columns[header]
         try:
@@ -42,8 +60,12 @@ class Cells:
         self.originals = [_plain(value) for value in distinct.tolist()]
         self.values: list[Any] = [(trimmed(v) or None) if isinstance(v, str) else v for v in self.originals]
         self._note_trimming()
-        if listed := {trimmed(text) for text in missing}:
+        # The places of the values that were taken for missing.
+        self.blanked: set[int] = set()
+        if listed := {trimmed(text) for text in listed_as_missing(data, header)}:
             self.blank(lambda value: level_name(value) in listed, LISTED_AS_MISSING)
+        if table.facts["format"] == "Excel":
+            self.blank(SHEET_ERRORS.__contains__, SHEET_ERROR)
 
     def _note_trimming(self) -> None:
         changed = {
@@ -73,6 +95,7 @@ class Cells:
     def blank(self, test: Callable[[Any], Any], what: str = NO_VALUE) -> None:
         places = self.where(test)
         self.note(what, places)
+        self.blanked.update(places)
         for place in places:
             self.values[place] = None
 
@@ -82,6 +105,11 @@ class Cells:
         return self.table.cell_error(
             self.header, position, f"{self.table.shown(self.values[place])} {problem}"
         )
+
+    def unreadable(self, place: int, problem: str, more: str = "") -> DataError:
+        """The same, for a value that may be someone's word for "missing"."""
+        advice = self.table.missing_advice(self.header)
+        return self.error(place, f"{problem}. Mend the cell or, if it means no value, {advice}.{more}")
 
     def spread(self, values: Sequence[Any] | pd.Series) -> pd.Series:
         """The whole column, given what each distinct value becomes."""
@@ -94,5 +122,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return value
     if isinstance(value, Decimal):
-        value = float(value)
+        # An id may have more digits than a float holds.
+        long = value.is_finite() and abs(value) >= EXACT_FLOATS and value == value.to_integral_value()
+        value = int(value) if long else float(value)
     return None if pd.isna(value) is True else value

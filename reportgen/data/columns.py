@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,18 @@ import pandas as pd
 
 from reportgen.config.data import DataConfig
 from reportgen.data.casting import cast
-from reportgen.data.cells import LISTED_AS_MISSING, Cells, is_missing_word, is_number
+from reportgen.data.cells import (
+    EXACT_FLOATS,
+    LISTED_AS_MISSING,
+    Cells,
+    is_missing_word,
+    is_number,
+    listed_as_missing,
+)
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, looks_like_date
 from reportgen.data.expectations import ExpectedColumn, Kind
-from reportgen.data.numbers import as_numbers, has_leading_zero, looks_numeric
+from reportgen.data.numbers import as_numbers, has_leading_zero, is_decorated, long_ids, looks_numeric
 from reportgen.data.table import Table
 from reportgen.data.texts import as_text
 
@@ -24,30 +32,52 @@ _YES_OR_NO |= {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": 
 STRAY_SHARE = 0.1
 
 
+# Intervals take the fourth power of an error, which must stay finite.
+LARGEST_NUMBER = 1e75
+
+
 def typed_column(
-    table: Table, header: str, expected: ExpectedColumn, data: DataConfig, *, coded: bool = False
+    table: Table,
+    header: str,
+    expected: ExpectedColumn,
+    data: DataConfig,
+    *,
+    coded: bool = False,
+    exact: bool = False,
 ) -> pd.Series:
-    """A column in the type that the model was fitted on. In a `coded` one, 007 is not a number."""
-    stored = table.columns[header]
+    """A column in the type that the model was fitted on.
+
+    In a `coded` one, 007 is not a number. An `exact` one keeps every digit of a long whole number.
+    """
+    stored, missing = table.columns[header], listed_as_missing(data, header)
     kind = expected.kind or _kind_of_levels(expected.levels)
     if kind in (None, "number") and stored.dtype.kind in "iuf":
-        column = _plain_dtype(stored)
-    elif kind in (None, "date") and stored.dtype.kind == "M":
+        column = _plain_dtype(stored, exact)
+    elif (stored.dtype.kind, kind) in (("M", None), ("M", "date"), ("m", None)):
         column = stored
-    elif not expected.levels and _is_declared(table, header, kind):
-        listed = [value for value in stored.dropna().unique() if level_name(value) in data.missing]
+    elif not expected.levels and is_declared(table, header, kind):
+        listed = [value for value in stored.dropna().unique() if level_name(value) in missing]
         column = _without(stored, listed, table, header)
     else:
-        cells, coded = Cells(table, header, data.missing), coded or expected.optional
+        cells = Cells(table, header, data)
         column = _convert(cells, kind or _infer_kind(cells, coded), expected, coded)
+        if exact and column.dtype.kind == "f" and (column.abs() >= EXACT_FLOATS).any():
+            column = long_ids(cells)
     if column.dtype.kind in "iuf":
         # A code such as -999 is matched as a number, so that -999.0 is missing too.
-        codes = pd.to_numeric(pd.Series(data.missing, dtype=object), errors="coerce").dropna().tolist()
+        codes = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna().tolist()
         column = _without(column, codes, table, header)
-    if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy(dtype=float, na_value=0))).any():
-        problem = "the number is infinite. Mend it, or list inf and -inf in data.missing."
-        raise table.cell_error(header, int(infinite.argmax()), problem)
+    if column.dtype.kind == "f":
+        _check_magnitude(column.to_numpy(dtype=float, na_value=0), table, header)
     return cast(column, expected, table, header)
+
+
+def _check_magnitude(numbers: np.ndarray, table: Table, header: str) -> None:
+    if (beyond := np.abs(numbers) > LARGEST_NUMBER).any():
+        position = int(beyond.argmax())
+        fault = "infinite" if np.isinf(numbers[position]) else "too large to compute with"
+        advice = f"Mend it or, if it means no value, {table.missing_advice(header)}."
+        raise table.cell_error(header, position, f"the number is {fault}. {advice}")
 
 
 def _kind_of_levels(levels: Sequence[Any] | None) -> Kind | None:
@@ -60,7 +90,7 @@ def _kind_of_levels(levels: Sequence[Any] | None) -> Kind | None:
     return "number" if all(map(is_number, levels)) else "text"
 
 
-def _is_declared(table: Table, header: str, kind: Kind | None) -> bool:
+def is_declared(table: Table, header: str, kind: Kind | None) -> bool:
     """Whether a source with types of its own holds just what the model wants, as far as the model says."""
     stored = table.columns[header]
     if table.facts["format"] not in ("DataFrame", "Parquet", "Feather"):
@@ -70,7 +100,9 @@ def _is_declared(table: Table, header: str, kind: Kind | None) -> bool:
     return kind in (None, "text") and pd.api.types.infer_dtype(stored) == "string"
 
 
-def _plain_dtype(column: pd.Series) -> pd.Series:
+def _plain_dtype(column: pd.Series, exact: bool) -> pd.Series:
+    if exact and isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind in "iu":
+        return pd.Series(column.tolist(), dtype="Int64" if column.dtype.kind == "i" else "UInt64")
     if isinstance(column.dtype, pd.ArrowDtype | pd.SparseDtype):
         return pd.Series(column.to_numpy(dtype=float, na_value=np.nan) if column.hasnans else column.tolist())
     return column
@@ -93,6 +125,8 @@ def _infer_kind(cells: Cells, coded: bool) -> Kind:
         return "boolean"
     if all(not isinstance(value, str) and looks_like_date(value) for value in meant):
         return "date"
+    if all(isinstance(value, timedelta) for value in meant):
+        return "duration"
     if coded or (cells.table.facts["format"] != "CSV" and _spelling_matters(meant)):
         return "number" if all(map(looks_numeric, meant)) and not _spelling_matters(meant) else "text"
     strays = cells.where(lambda value: not is_missing_word(value) and not looks_numeric(value))
@@ -107,9 +141,9 @@ def _are_truths(values: list[Any]) -> bool:
 
 
 def _spelling_matters(values: list[Any]) -> bool:
-    """Whether reading codes as numbers would lose something: the zeros of 007, or the digits of a long id."""
+    """Whether reading codes as numbers would lose something: the zeros of 007, a long id's digits, a %."""
     texts = [value for value in values if isinstance(value, str)]
-    return any(has_leading_zero(text) or len(text) > 18 for text in texts)
+    return any(has_leading_zero(text) or len(text) > 18 or is_decorated(text) for text in texts)
 
 
 def _has_decimals(value: Any) -> bool:
@@ -119,6 +153,9 @@ def _has_decimals(value: Any) -> bool:
 def _convert(cells: Cells, kind: Kind, expected: ExpectedColumn, coded: bool) -> pd.Series:
     if kind == "date":
         return cells.spread(as_dates(cells))
+    if kind == "duration":
+        cells.blank(is_missing_word)
+        return cells.spread(pd.to_timedelta(pd.Series(cells.values, dtype=object)))
     if kind == "text":
         return as_text(cells, expected, coded)
     if kind == "boolean" or (not expected.levels and _are_truths(cells.meant)):
@@ -133,9 +170,7 @@ def _convert(cells: Cells, kind: Kind, expected: ExpectedColumn, coded: bool) ->
 def _as_booleans(cells: Cells) -> pd.Series:
     cells.blank(is_missing_word)
     if others := cells.where(lambda value: str(value).lower() not in _YES_OR_NO):
-        raise cells.error(others[0], "is neither true nor false. Mend it, or list it in data.missing.")
-    cells.note(
-        "Other spellings of true and false were read as such",
-        cells.where(lambda v: str(v).lower() not in _TRUTHS),
-    )
+        raise cells.unreadable(others[0], "is neither true nor false")
+    respelled = cells.where(lambda value: str(value).lower() not in _TRUTHS)
+    cells.note("Other spellings of true and false were read as such", respelled)
     return cells.spread([None if value is None else _YES_OR_NO[str(value).lower()] for value in cells.values])

@@ -58,12 +58,22 @@ class Dataset:
     weight: np.ndarray
     # Each row's 0-based position in the data as read.
     row: np.ndarray
-    # The columns that the config names but the model does not take: the id, attributes, segments.
+    # The columns that the config names but the model does not take: the id, cluster, attributes, segments.
     others: pd.DataFrame
     # What was read: name, format, sha256, and whatever else the report's data section shows.
     source: dict[str, Any] = field(default_factory=dict)
     # One sentence for each thing that was tidied while reading.
     tidied: tuple[str, ...] = ()
+    # Finite and not negative. Where it is 0, the target is NaN.
+    exposure: np.ndarray | None = None
+    # A code from 0 that the rows of one cluster share. It means nothing in another sample.
+    cluster: np.ndarray | None = None
+    # datetime64 without a time zone; NaT where blank.
+    timestamp: np.ndarray | None = None
+    # The scores in `model.column` and `challenger.column`, under "model" and "challenger".
+    recorded: dict[str, np.ndarray] = field(default_factory=dict)
+    # The number by which the user finds each row in the file, where that is not `row` + 1.
+    row_number: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -76,17 +86,22 @@ class Dataset:
         """A numeric feature as floats, with NaN for missing."""
         return np.asarray(self.frame[name].to_numpy(dtype=float, na_value=np.nan))
 
+    def cell(self, name: str, position: int) -> str:
+        """Where a cell is, to start a message about it."""
+        row = self.row[position] + 1 if self.row_number is None else self.row_number[position]
+        return f'{self.source.get("name", "The data")}, row {row}, column "{name}"'
+
     def take(self, positions: np.ndarray) -> Self:
         """The rows at these ascending positions. Taking them all gives this same object, caches and all."""
         if len(positions) == len(self):
             return self
+        arrays = ("target", "weight", "row", "exposure", "cluster", "timestamp", "row_number")
         return replace(
             self,
             frame=self.frame.take(positions).reset_index(drop=True),
-            target=None if self.target is None else self.target[positions],
-            weight=self.weight[positions],
-            row=self.row[positions],
             others=self.others.take(positions).reset_index(drop=True),
+            recorded={whose: scores[positions] for whose, scores in self.recorded.items()},
+            **{name: getattr(self, name)[positions] for name in arrays if getattr(self, name) is not None},
         )
 
     @cached_property

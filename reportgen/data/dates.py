@@ -12,7 +12,9 @@ from reportgen.data.cells import Cells, is_missing_word
 from reportgen.data.dataset import level_name
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
-_OFFSET = re.compile(r":\d\d(\.\d+)? ?[-+](?!00(:?00)?$)\d\d(:?\d\d)?$")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([-+])(\d\d):?(\d\d)?$")
+# A spreadsheet's day numbers for 1982 to 2064. Days since 1960 or 1970, as others count, stay below these.
+_SERIALS = (30_000, 60_000)
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})"
@@ -28,6 +30,12 @@ def looks_like_date(value: Any) -> bool:
     return isinstance(value, date) or (isinstance(value, str) and _DATE.fullmatch(value) is not None)
 
 
+def utc_offset(value: Any) -> int:
+    """The minutes by which a time's clock is ahead of UTC."""
+    found = _OFFSET.search(str(value))
+    return int(f"{found[1]}{60 * int(found[2]) + int(found[3] or 0)}") if found else 0
+
+
 def as_dates(cells: Cells) -> pd.Series:
     """The date of each distinct value, with NaT for missing."""
     cells.blank(is_missing_word)
@@ -40,15 +48,16 @@ def as_dates(cells: Cells) -> pd.Series:
         cells.note("Dates in another spelling than year-month-day were converted", list(spelled.index))
     dates = _parse(texts, "ISO8601")
     if (invalid := dates.isna() & texts.notna()).any():
-        raise cells.error(int(invalid.idxmax()), "is not a date. Mend it, or list it in data.missing.")
-    # A model that takes the hour or the day from such a time then sees another one.
-    moved = cells.where(lambda value: _OFFSET.search(str(value)))
-    cells.note("Times with an offset were converted to UTC", moved)
+        raise cells.unreadable(int(invalid.idxmax()), "is not a date")
+    cells.note("Times with an offset were converted to UTC", cells.where(utc_offset))
     return dates
 
 
 def _spelled_dates(texts: pd.Series, cells: Cells) -> pd.Series:
     key, given = f"{cells.table.key}.date_format", cells.table.options.date_format
+    serials = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+    if not given and (serials > 60).all() and _SERIALS[0] <= serials.max() <= _SERIALS[1]:
+        return pd.to_datetime(serials, unit="D", origin="1899-12-30").dt.round("s")
     try:
         readings = {pattern: _parse(texts, pattern) for pattern in ([given] if given else _patterns(texts))}
     except (ValueError, re.error) as error:
@@ -58,7 +67,7 @@ def _spelled_dates(texts: pd.Series, cells: Cells) -> pd.Series:
         nearest = min((dates.isna() for dates in readings.values()), key=sum, default=texts.notna())
         raise cells.error(
             int(nearest.idxmax()),
-            f'cannot be read as a date. Mend it, or set {key} to a pattern such as "%d/%m/%y". '
+            f'cannot be read as a date. Mend it, or set {key} to a pattern such as "%d/%m/%y" or "%m/%d/%y". '
             "If it is a spreadsheet's serial number, format the column as dates and save it again.",
         )
     (pattern, dates), *rivals = complete.items()

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-Kind = Literal["number", "text", "boolean", "date"]
+Kind = Literal["number", "text", "boolean", "date", "duration"]
 
 _KINDS: dict[str, Kind] = {
     "integer": "number",
@@ -33,8 +33,10 @@ class ExpectedColumn:
     ordered: bool = False
     # Whether the model takes a missing value here: True where it was fitted with some.
     saw_missing: bool | None = None
-    # Whether the model drops the column unread, so that the data need not have it.
+    # Whether the model does not use the column. It is then no feature, and the data need not have it.
     optional: bool = False
+    # Whether its texts are dates spelled year-month-day, as a reference's are where the data's are.
+    iso_dates: bool = False
     # For a library that would misread some values in silence: what is wrong with a column, if anything.
     objection: Callable[[pd.Series], str | None] | None = None
 

@@ -6,6 +6,8 @@ import pandas as pd
 
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Feature, level_name
+from reportgen.data.dates import looks_like_date
+from reportgen.data.expectations import Expectations
 from reportgen.data.roles import Headers, Inputs
 from reportgen.data.table import Table
 from reportgen.errors import Problem, suggestion
@@ -28,7 +30,7 @@ def describe_features(
             order = list(expected.levels)
         elif getattr(stored, "ordered", False):
             order = list(stored.categories)
-        elif column.dtype.kind == "M":
+        elif column.dtype.kind in "Mm":
             order = sorted(column.dropna().unique())
         else:
             categorical = expected.levels or header in coded or table.is_category(header)
@@ -57,25 +59,33 @@ def order_problems(
         unplaced = [str(level_name(v)) for v in frame[name].dropna().unique() if level_name(v) not in order]
         if unplaced:
             shown = listing(map(headers.table.shown, unplaced))
-            yield Problem(("data", "levels", key), f"The data also has {shown}. List every level.")
+            first = int((frame[name].map(level_name) == unplaced[0]).argmax())
+            cell = headers.table.cell(inputs[name][0], first)
+            message = f"The data also has {shown}, first in {cell}. List every level."
+            yield Problem(("data", "levels", key), message)
 
 
-def feature_problems(config: Config, inputs: Inputs, headers: Headers) -> Iterator[Problem]:
+def feature_problems(
+    config: Config, model: Expectations, inputs: Inputs, headers: Headers
+) -> Iterator[Problem]:
     """Each column in `data.features` that the model does not take."""
+    if not (model.columns and model.named):
+        return
     taken = {header for header, _ in inputs.values()}
+    taken |= {headers.find(column.name) or "" for column in model.columns if column.optional}
     for index, name in enumerate(config.data.features or ()):
         if headers.find(name) not in taken:
             message = f'The model does not take "{name}".{suggestion(name, inputs)}'
             yield Problem(("data", "features", index), message)
 
 
-def within_limit(table: Table, column: pd.Series, feature: Feature) -> bool:
-    """Whether a feature has few enough levels to explain. A date may not, and is then passed over."""
+def within_limit(table: Table, column: pd.Series, feature: Feature, *, needed: bool) -> bool:
+    """Whether a feature has few enough levels to explain. One that has not is refused if it is `needed`."""
     levels = 0 if feature.is_numeric else column.nunique()
     if levels <= MAX_LEVELS:
         return True
-    if column.dtype.kind == "M":
-        table.tidying.note(f"{quoted(feature.name)} has too many dates to explain; the model still gets it.")
+    if not needed or column.dtype.kind in "Mm" or column.dropna().head(100).map(looks_like_date).all():
+        table.tidying.note(f"{quoted(feature.name)} has too many values to explain; the model still gets it.")
         return False
     raise table.error(
         f'has {levels:,} levels in the column "{feature.name}", and the limit is {MAX_LEVELS:,}. '

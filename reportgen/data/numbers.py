@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import Cells, is_missing_word, is_number
+from reportgen.data.dataset import level_name
 from reportgen.data.table import Table
 
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)
@@ -14,7 +17,14 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '’])\d{{3}}(\1\d{{3}})*(\{mark}\d*)?", re.ASCII)
     for mark, other in (".,", ",.")
 }
+# A number as a spreadsheet's percentage, currency or accounting format shows it.
+_DECORATED = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+−])?(?P<before>[$€£¥])?\s?(?P<inner>\()?(?P<digits>-?[\d.,]([\d.,'’\s]*\d)?)"
+    r"\s?(?P<after>[%$€£¥])?(?(inner)\))(?(open)\))"
+)
 _INT64_LIMIT = 2**63
+_DECORATION = re.compile("[(%$€£¥]")
+_UNIT = re.compile("[%$€£¥]")
 _INT64_DIGITS = len(str(_INT64_LIMIT))
 DECIMAL_COMMA = "A comma was read as the decimal mark"
 
@@ -23,9 +33,12 @@ def _parse(text: str, mark: str) -> int | float | None:
     """The number that a text is where `mark` is the decimal mark, if it is one."""
     if not text.isascii():
         # Only full-width forms and odd spaces: folding everything would turn 10² into 102.
-        text = re.sub(r"[\uff01-\uff5e\s]", lambda m: unicodedata.normalize("NFKC", m[0]), text).replace(
-            "−", "-"
-        )
+        text = re.sub(r"[\uff01-\uff5e\s]", lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        text = text.replace("−", "-")
+    if re.fullmatch(r"\d[\d.,]*-", text):
+        text = f"-{text[:-1]}"  # as ledgers write it
+    if is_decorated(text) and (shown := _DECORATED.fullmatch(text)):
+        return _undecorated(shown, mark)
     if grouped := _GROUPED[mark].fullmatch(text):
         text = text.replace(grouped[1], "")
     if mark == ",":
@@ -34,6 +47,20 @@ def _parse(text: str, mark: str) -> int | float | None:
         return None
     whole = len(text) <= 20 and text.lstrip("+-").isdigit() and abs(int(text)) < _INT64_LIMIT
     return int(text) if whole else float(text)
+
+
+def _undecorated(shown: re.Match[str], mark: str) -> int | float | None:
+    minus = [shown["open"], shown["inner"], shown["sign"] == "-", shown["digits"][0] == "-"]
+    number = _parse(shown["digits"].lstrip("-"), mark)
+    if number is None or sum(map(bool, minus)) > 1 or (shown["before"] and shown["after"]):
+        return None
+    # Dividing by 100 would be off in the last place, which a tree's split can tell.
+    number = float(Decimal(repr(number)).scaleb(-2)) if shown["after"] == "%" else number
+    return -number if any(minus) else number
+
+
+def is_decorated(text: str) -> bool:
+    return _DECORATION.search(text) is not None
 
 
 def _readings(value: Any) -> tuple[Any, Any]:
@@ -50,6 +77,26 @@ def looks_numeric(value: Any) -> bool:
     return _readings(value) != (None, None)
 
 
+def either_reading(column: pd.Series) -> np.ndarray:
+    """An untyped column as floats: with a decimal point and, where that may differ, with a decimal comma."""
+    if column.dtype.kind in "iuf":
+        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))[:, None]
+    codes, distinct = pd.factorize(column.astype(str))
+    readings = [*(_readings(text.strip()) for text in distinct), (None, None)]
+    return np.array(readings, dtype=float)[codes]
+
+
+def long_ids(cells: Cells) -> pd.Series:
+    """Numbers too long for a float: as whole numbers where they all are such, and else as text."""
+    texts = [level_name(value) for value in cells.values]
+    digits = [text and re.fullmatch(r"(-?\d{1,19})(\.0*)?", text) for text in texts]
+    whole = [int(found[1]) if found else None for found in digits]
+    present = (number for number, text in zip(whole, texts, strict=True) if text is not None)
+    if all(number is not None and abs(number) < _INT64_LIMIT for number in present):
+        return cells.spread(pd.Series(whole, dtype="Int64"))
+    return cells.spread(texts)
+
+
 def has_leading_zero(value: Any) -> bool:
     return isinstance(value, str) and value.isdigit() and len(value) > 1 and value[0] == "0"
 
@@ -60,11 +107,9 @@ def as_numbers(cells: Cells) -> pd.Series:
     readings = [_readings(value) for value in cells.values]
     for place, value in enumerate(cells.values):
         if value is not None and readings[place] == (None, None):
-            raise cells.error(
-                place,
-                "is not a number. Mend the cell, or list its text in data.missing if it means that there is "
-                "no value. If the model takes this column as text, list the column in data.categorical.",
-            )
+            more = " If the model takes this column as text, list the column in data.categorical."
+            raise cells.unreadable(place, "is not a number", more)
+    _check_units(cells, readings)
     mark = _decimal_mark(cells, readings)
     numbers = [reading[mark == ","] for reading in readings]
     for place, value in enumerate(cells.values):
@@ -74,6 +119,22 @@ def as_numbers(cells: Cells) -> pd.Series:
             )
     _note_spelling(cells, mark)
     return cells.spread(numbers)
+
+
+def _check_units(cells: Cells, readings: list[tuple[Any, Any]]) -> None:
+    """Beside 5%, a bare 7 may be 7% or 700%; and dollars do not add up with euros."""
+    units = {
+        p: found[0] for p, v in enumerate(cells.values) if isinstance(v, str) and (found := _UNIT.search(v))
+    }
+    if not units:
+        return
+    place, unit = next(iter(units.items()))
+    bare = any(p not in units and any(reading) for p, reading in enumerate(readings))
+    if set(units.values()) != {unit} or (unit == "%" and bare):
+        raise cells.error(place, f"has the sign {unit}, and other numbers do not. Write them all one way.")
+    cells.note(
+        "Percentages were divided by 100" if unit == "%" else "Currency signs were ignored", list(units)
+    )
 
 
 def _decimal_mark(cells: Cells, readings: list[tuple[Any, Any]]) -> str:
@@ -123,7 +184,9 @@ def _note_spelling(cells: Cells, mark: str) -> None:
     grouped = [p for p, text in texts.items() if _GROUPED[mark].fullmatch(re.sub(r"\s", " ", text))]
     cells.note("Separators between thousands were ignored", grouped)
     if mark == ",":
+        cells.table.decimal_commas.add(cells.header)
         cells.note(DECIMAL_COMMA, [p for p, text in texts.items() if "," in text])
+    cells.note("Numbers in brackets were read as negative", [p for p, text in texts.items() if "(" in text])
     wide = [p for p, text in texts.items() if not text.isascii() and re.search("[\uff01-\uff5e]", text)]
     cells.note("Full-width digits were read as ordinary ones", wide)
     cells.note("Codes with leading zeros were read as numbers", cells.where(has_leading_zero))

@@ -1,4 +1,6 @@
-"""The target and the weights, as the arrays that scores are computed from."""
+"""The target, weights, exposures, clusters and recorded scores, as the arrays that methods compute from."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,52 +10,122 @@ from reportgen.data.columns import typed_column
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.table import Table
-from reportgen.errors import suggestion
-from reportgen.wording import listing, quoted
+from reportgen.errors import DataError, suggestion
+from reportgen.wording import listing, plural, quoted
 
 _FLAGS = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
 
-def target_values(table: Table, header: str, classes: tuple[str, ...], data: DataConfig) -> np.ndarray:
-    """Numbers where there are no classes; else each row's position among them. NaN is blank."""
+# Outcomes that are none of the classes are left out up to these shares: of all rows, and of the rarest class.
+_STRAYS_OF_ROWS, _STRAYS_OF_CLASS = 0.02, 0.1
+
+
+def target_values(
+    table: Table, header: str, classes: tuple[str, ...], data: DataConfig, skipped: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The target, and the rows that were left out because theirs is none of the classes.
+
+    It holds numbers where there are no classes, and else each row's position among them. It is NaN where it
+    is blank, and in the `skipped` rows, whatever they hold.
+    """
+    if skipped.any():
+        table = replace(table, columns=table.columns | {header: table.columns[header].mask(skipped)})
     if not classes:
-        return _floats(table, header, data)
-    labels = typed_column(table, header, ExpectedColumn(header, "text", levels=classes), data)
-    positions = {name: place for place, name in enumerate(classes)}
-    codes, distinct = pd.factorize(labels)
-    names = [str(level_name(label)) for label in distinct]
-    flags = [_FLAGS.get(name.capitalize().removesuffix(".0"), name) for name in names]
-    if not positions.keys() >= set(names) and positions.keys() >= set(flags):
-        table.tidying.change("True and false were taken to be 1 and 0", header, int(labels.count()))
-        names = flags
-    if names and positions.keys().isdisjoint(names):
+        return _floats(table, header, data), np.zeros(len(table), dtype=bool)
+    codes, distinct = pd.factorize(
+        typed_column(table, header, ExpectedColumn(header, "text", levels=classes), data)
+    )
+    names = _as_classes([str(level_name(label)) for label in distinct], classes, table, header, codes)
+    if names and set(classes).isdisjoint(names):
         held = f", which holds {listing(map(table.shown, names))}" if table.tidying.quotes_values else ""
         raise table.error(
             f"has none of the model's classes, {listing(map(quoted, classes), most=10)}, in the column "
             f'"{header}"{held}. Is that the right target? '
             "If so, give the classes these names in model.classes."
         )
-    for code, name in enumerate(names):
-        if name not in positions:
-            raise table.cell_error(
-                header,
-                int(np.argmax(codes == code)),
-                f"{table.shown(name)} is not one of the model's classes, "
-                f"{listing(map(quoted, classes), most=10)}.{suggestion(name, classes)} "
-                "Mend it, list it in data.missing, or name the classes in model.classes.",
-            )
-    return np.array([*(positions[name] for name in names), np.nan])[codes]
+    positions = {name: place for place, name in enumerate(classes)}
+    target = np.array([*(positions.get(name, np.nan) for name in names), np.nan])[codes]
+    strays = np.isnan(target) & (codes >= 0)
+    if strays.sum() > _most_strays(target, len(classes)):
+        name = names[codes[strays.argmax()]]
+        raise table.cell_error(
+            header,
+            int(strays.argmax()),
+            f"{table.shown(name)} is not one of the model's classes, "
+            f"{listing(map(quoted, classes), most=10)}, as in {plural(int(strays.sum()), 'row')} in all."
+            f"{suggestion(name, classes)} Mend it, name the classes in model.classes, or "
+            f"{table.missing_advice(header)}.",
+        )
+    return target, strays
 
 
-def weight_values(table: Table, header: str, data: DataConfig) -> np.ndarray:
+def _as_classes(
+    names: list[str], classes: tuple[str, ...], table: Table, header: str, codes: np.ndarray
+) -> list[str]:
+    """Each label as the class that it spells, where only one can be meant."""
+    spelled = names
+    if set(classes) in ({"0", "1"}, {"False", "True"}):
+        flags = (name.capitalize().removesuffix(".0") for name in names)
+        spelled = [flag if flag in classes else _FLAGS.get(flag, flag) for flag in flags]
+    by_case = {name.casefold(): name for name in classes}
+    if len(by_case) == len(classes):
+        spelled = [by_case.get(name.casefold(), name) for name in spelled]
+    spelled = [new if new in classes else old for old, new in zip(names, spelled, strict=True)]
+    if changed := [code for code, name in enumerate(names) if name != spelled[code]]:
+        what = "Outcomes were matched to the model's own spelling of their class"
+        table.tidying.change(what, header, int(np.isin(codes, changed).sum()), names[changed[0]])
+    return spelled
+
+
+def _most_strays(target: np.ndarray, classes: int) -> float:
+    """So few that leaving them out hides nothing: they cannot be a rare class under another name."""
+    counts = np.bincount(target[~np.isnan(target)].astype(int), minlength=classes)
+    rarest = counts.min() if classes == 2 else counts[counts > 0].min(initial=len(target))
+    one = rarest > 0 and counts.sum() >= 10
+    return float(max(one, min(_STRAYS_OF_ROWS * counts.sum(), _STRAYS_OF_CLASS * rarest)))
+
+
+def unexposed_outcomes(table: Table, header: str, data: DataConfig, exposure: np.ndarray) -> int:
+    """How many rows have a count or an amount, though their exposure of 0 leaves them out."""
+    if exposure.all():
+        return 0
+    cells = table.columns[header].where(exposure == 0)
+    try:
+        outcomes = _floats(replace(table.unrecorded(), columns={header: cells}), header, data)
+    except DataError:
+        # Rows that are left out may hold anything.
+        outcomes = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return int((outcomes > 0).sum())
+
+
+def weight_values(table: Table, header: str, data: DataConfig, role: str = "weight") -> np.ndarray:
+    """Weights or exposures: present, not negative, and not all 0."""
     weights = _floats(table, header, data)
     if (unusable := ~(weights >= 0)).any():
         position = int(unusable.argmax())
         fault = "missing" if np.isnan(weights[position]) else "negative"
-        raise table.cell_error(header, position, f"the weight is {fault}. Give 0 to leave a row out.")
+        raise table.cell_error(header, position, f"the {role} is {fault}. Give 0 to leave a row out.")
     if not weights.any():
-        raise table.error(f'has a weight of 0 in every row of the column "{header}". Check data.weight.')
-    return weights
+        raise table.error(f'has 0 as the {role} of every row, in the column "{header}". Check data.{role}.')
+    # Only their ratios count, and the square of a tiny weight is 0.
+    return weights / weights.max() if role == "weight" and not 1e-30 < weights.max() < 1e30 else weights
+
+
+def score_values(table: Table, header: str, data: DataConfig, *, required: bool) -> np.ndarray:
+    """Recorded scores. Those that stand in for a model are `required` in every row."""
+    scores = _floats(table, header, data)
+    if required and (blank := np.isnan(scores)).any():
+        problem = "the recorded score is missing. Fill it in, or export only the rows that were scored."
+        raise table.cell_error(header, int(blank.argmax()), problem)
+    return scores
+
+
+def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(values)
+    if blanks := int((codes < 0).sum()):
+        codes[codes < 0] = len(distinct) + np.arange(blanks)
+        table.tidying.change("Rows with no cluster each count as one of their own", header, blanks)
+    return np.asarray(codes)
 
 
 def _floats(table: Table, header: str, data: DataConfig) -> np.ndarray:

@@ -15,10 +15,28 @@ from reportgen.wording import listing, plural, quoted
 Inputs = dict[str, tuple[str, ExpectedColumn]]
 
 
-def role_columns(config: Config) -> dict[str, str]:
-    """The columns that are the target, weight, id and timestamp, by role."""
-    named = {role: getattr(config.data, role) for role in ("target", "weight", "id", "timestamp")}
-    return {role: name for role, name in named.items() if name is not None}
+class MissingInputs(DataError):
+    """The table lacks columns that a model takes."""
+
+    def __init__(
+        self, message: str, whose: str = "model", lacking: Sequence[str] = (), header: Sequence[str] = ()
+    ) -> None:
+        super().__init__(message)
+        self.whose, self.lacking, self.header = whose, list(lacking), list(header)
+
+
+def role_columns(config: Config) -> dict[KeyPath, str]:
+    """The columns that have a role, and so are no inputs unless the model names them, by their keys."""
+    roles = ("target", "weight", "id", "timestamp", "exposure", "cluster")
+    named: dict[KeyPath, str | None] = {("data", role): getattr(config.data, role) for role in roles}
+    named |= {(whose, "column"): name for whose, name in score_columns(config).items()}
+    return {key: name for key, name in named.items() if name is not None}
+
+
+def score_columns(config: Config) -> dict[str, str]:
+    """The columns of recorded scores, under "model" and "challenger"."""
+    named = {whose: getattr(getattr(config, whose), "column", None) for whose in ("model", "challenger")}
+    return {whose: name for whose, name in named.items() if name is not None}
 
 
 def option_columns(config: Config) -> Iterator[tuple[KeyPath, str]]:
@@ -31,11 +49,12 @@ def option_columns(config: Config) -> Iterator[tuple[KeyPath, str]]:
 def _mentions(config: Config) -> Iterator[tuple[KeyPath, str]]:
     """Every name in the config that must be a column."""
     data = config.data
-    yield from ((("data", role), name) for role, name in role_columns(config).items())
+    yield from role_columns(config).items()
     for key in ("features", "categorical", "dates"):
         yield from ((("data", key, index), name) for index, name in enumerate(getattr(data, key) or ()))
-    for key in ("levels", "labels"):
-        yield from ((("data", key, name), name) for name in getattr(data, key))
+    for key in ("levels", "labels", "spelling", "missing"):
+        if isinstance(by_column := getattr(data, key), dict):
+            yield from ((("data", key, name), name) for name in by_column)
     yield from option_columns(config)
 
 
@@ -51,6 +70,7 @@ def wanted_columns(config: Config, models: Sequence[Expectations]) -> Wanted:
         names=frozenset([*(column.name for column in named), *(data.features or ()), *needed]),
         everything=not data.features and not all(model.named and model.columns for model in models),
         verbatim=frozenset(map(underscored, verbatim)),
+        numbers=frozenset(map(underscored, [c.name for c in named if c.kind == "number"] + needed)),
         levels=frozenset(trimmed(str(level_name(level))) for level in levels),
     )
 
@@ -104,9 +124,9 @@ def check_names(config: Config, headers: Headers) -> None:
 
 def find_inputs(config: Config, model: Expectations, headers: Headers, whose: str = "model") -> Inputs:
     if model.columns and model.named:
-        return _named_inputs(config, model, headers, whose)
+        return _named_inputs(model, headers, whose)
     names = list(dict.fromkeys(config.data.features or _without_roles(config, headers)))
-    if not names:
+    if not names and whose not in score_columns(config):
         raise headers.table.error(f"has no column for the {whose} to take. {headers.overview()}")
     if model.columns and len(names) != len(model.columns):
         offer = "data.features lists" if config.data.features else "the data offers"
@@ -117,7 +137,7 @@ def find_inputs(config: Config, model: Expectations, headers: Headers, whose: st
         )
     columns = model.columns or [ExpectedColumn(name) for name in names]
     renamed = tuple(replace(column, name=name) for name, column in zip(names, columns, strict=True))
-    return _named_inputs(config, Expectations(renamed), headers, whose)
+    return _named_inputs(Expectations(renamed), headers, whose)
 
 
 def _without_roles(config: Config, headers: Headers) -> list[str]:
@@ -127,14 +147,13 @@ def _without_roles(config: Config, headers: Headers) -> list[str]:
     return [spelled.get(header, trimmed(header)) for header in headers.table.columns if header not in taken]
 
 
-def _named_inputs(config: Config, model: Expectations, headers: Headers, whose: str) -> Inputs:
-    roles = {headers.find(name): role for role, name in role_columns(config).items()}
+def _named_inputs(model: Expectations, headers: Headers, whose: str) -> Inputs:
     inputs: Inputs = {}
     lacking = []
     for column in model.columns or ():
-        header = headers.find(column.name, loosely=model.underscored)
-        if column.optional and (header is None or header in roles):
+        if column.optional:
             continue
+        header = headers.find(column.name, loosely=model.underscored)
         if header is None:
             lacking.append(column.name)
         else:
@@ -160,8 +179,9 @@ def _lacking(names: list[str], headers: Headers, whose: str) -> DataError:
             "Those lacking look as if pandas.get_dummies or other code made them. Export the table as the "
             f"{whose} takes it, or set {whose}.callable to a function that makes them and then predicts."
         )
-    return headers.table.error(
-        f"lacks {plural(len(names), 'column')} that the {whose} takes:{listed}"
+    message = (
+        f"{headers.table.name} lacks {plural(len(names), 'column')} that the {whose} takes:{listed}"
         + ("\n  and more." if len(names) > 20 else "")
         + f"\n{headers.overview()} {advice}"
     )
+    return MissingInputs(message, whose, names, headers.table.header)

@@ -15,7 +15,9 @@ from reportgen.data.formats import database
 from reportgen.data.formats.text import DECOMPRESSORS
 from reportgen.data.table import Table, Wanted, header_names, is_unnamed
 from reportgen.data.tidying import Tidying
+from reportgen.data.totals import drop_totals_row
 from reportgen.errors import DataError, Problem, ReportgenError, suggestion
+from reportgen.hashing import file_sha256, folder_sha256
 from reportgen.wording import plural
 
 # Each format's name in the report, and its module in `formats`.
@@ -62,6 +64,7 @@ def _read(config: Config, options: Source, key: str, wanted: Wanted, frame: pd.D
         table.tidying.note(f"Left out: {plural(unnamed, 'column')} with no name.")
     if "sha256" not in table.facts:
         table.facts["sha256"] = _content_hash(table.columns)
+    drop_totals_row(table)
     return table
 
 
@@ -86,10 +89,8 @@ def _read_query(config: Config, table: Table) -> None:
     assert url is not None and query is not None
     table.name = "The query" if table.key == "data" else "The reference's query"
     stored = config.resolved()["data"]
-    table.facts |= {
-        "format": "SQL",
-        "query": (stored if table.key == "data" else stored["reference"])["query"],
-    }
+    section = stored if table.key == "data" else stored["reference"]
+    table.facts |= {"format": "SQL", "query": section["query"]}
     try:
         database.read(url.get_secret_value(), query, table)
     except DataError as error:
@@ -99,7 +100,7 @@ def _read_query(config: Config, table: Table) -> None:
 def _read_file(path: Path, table: Table) -> None:
     table.name = path.name
     try:
-        before = _versions(path, table)
+        before = _sizes_and_times(path, table)
         label, module = READERS[table.options.format or _format_of(path, table)]
         table.facts |= {"name": path.name, "format": label}
         import_module(f"reportgen.data.formats.{module}").read(path, table)
@@ -120,7 +121,7 @@ def _read_file(path: Path, table: Table) -> None:
             f"cannot be read as {table.facts.get('format', 'data')}: {reason}. If it is cut short or "
             f"damaged, export it again; if it is of another kind, set {table.key}.format."
         ) from error
-    if _versions(path, table) != before:
+    if _sizes_and_times(path, table) != before:
         raise table.error("changed while it was being read. Run again when its export has finished.")
 
 
@@ -146,7 +147,7 @@ def files_of(path: Path) -> list[Path]:
     return [f for f in inside if not any(part.startswith((".", "_")) for part in f.relative_to(path).parts)]
 
 
-def _versions(path: Path, table: Table) -> list[tuple[int, int]]:
+def _sizes_and_times(path: Path, table: Table) -> list[tuple[int, int]]:
     if not path.exists():
         beside = [file.name for file in path.parent.glob("*")]
         raise DataError(f"There is no file {path}. Check {table.key}.path.{suggestion(path.name, beside)}")
@@ -154,12 +155,9 @@ def _versions(path: Path, table: Table) -> list[tuple[int, int]]:
 
 
 def _file_hash(path: Path) -> str:
-    """Of a file's bytes. For a folder, of the lines that `sha256sum` prints for its files."""
     if path.is_dir():
-        lines = (f"{_file_hash(file)}  {file.relative_to(path).as_posix()}\n" for file in files_of(path))
-        return hashlib.sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        return folder_sha256(path, (file.relative_to(path).as_posix() for file in files_of(path)))
+    return file_sha256(path)
 
 
 def _content_hash(columns: dict[str, pd.Series]) -> str:
@@ -170,9 +168,8 @@ def _content_hash(columns: dict[str, pd.Series]) -> str:
             texts, numbers = [], column.to_numpy(dtype="<f8", na_value=np.nan)
             numbers = np.where(np.isnan(numbers), np.nan, numbers)
         else:
-            codes, values = pd.factorize(
-                column.map(str, na_action="ignore") if column.dtype == object else column
-            )
+            hashable = column.map(str, na_action="ignore") if column.dtype == object else column
+            codes, values = pd.factorize(hashable)
             texts, numbers = [level_name(value) for value in values], codes.astype("<i8")
         digest.update(json.dumps([name, texts]).encode() + numbers.tobytes())
     return digest.hexdigest()

@@ -1,5 +1,6 @@
 """What a reader is asked for, and what it hands back: columns that are not yet typed."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -38,13 +39,15 @@ def underscored(name: str) -> str:
 class Wanted:
     """The columns to read."""
 
-    names: frozenset[str] = frozenset()
+    names: frozenset[str]
     # Whether every other column is needed too, because nothing names the model's inputs.
-    everything: bool = False
+    everything: bool
     # The `underscored` names of the columns whose spelling matters, even if they look like measurements.
-    verbatim: frozenset[str] = frozenset()
-    # The levels that the model knows. None where nothing will be computed from the texts.
-    levels: frozenset[str] | None = None
+    verbatim: frozenset[str]
+    # Those of the columns that no model can want as text.
+    numbers: frozenset[str]
+    # The levels that the model knows.
+    levels: frozenset[str]
 
     @cached_property
     def _keys(self) -> frozenset[str]:
@@ -85,6 +88,12 @@ class Table:
     # The decimal marks met while reading, and the one to assume where nothing shows which it is.
     decimal_marks: set[str] = field(default_factory=set)
     usual_decimal: str | None = "."
+    # The columns in which a comma was read as the decimal mark.
+    decimal_commas: set[str] = field(default_factory=set)
+    # Whether a space follows every separator, so that it belongs to no cell.
+    spaced: bool = False
+    # The first cell of the last row, where its column is not among those read.
+    last_label: Any = None
     # What the report says of the source.
     facts: dict[str, Any] = field(default_factory=dict)
 
@@ -120,9 +129,19 @@ class Table:
     def error(self, predicate: str) -> DataError:
         return DataError(f"{self.name} {predicate}")
 
+    def row_number(self, position: int) -> int:
+        return position + 1 if self.row_numbers is None else self.row_numbers[position]
+
+    def cell(self, column: str, position: int) -> str:
+        return f'{self.name}, row {self.row_number(position)}, column "{column}"'
+
     def cell_error(self, column: str, position: int, problem: str) -> DataError:
-        row = position + 1 if self.row_numbers is None else self.row_numbers[position]
-        return DataError(f'{self.name}, row {row}, column "{column}": {problem}')
+        return DataError(f"{self.cell(column, position)}: {problem}")
+
+    def missing_advice(self, column: str) -> str:
+        """A bare list in `data.missing` would blank the value in every other column too."""
+        name = json.dumps(column, ensure_ascii=False)
+        return f"list it for this column alone, as in data.missing: {{{name}: [...]}}"
 
     def shown(self, value: Any) -> str:
         """A cell for a message, which may end up in a log or a notification."""

@@ -29,14 +29,20 @@ class Tidying:
         change.cells[column] = change.cells.get(column, 0) + cells
         change.example = change.example or example
 
+    def forget(self, column: str) -> None:
+        """Take back the changes to a column, which is used untidied after all."""
+        for what, change in list(self._changes.items()):
+            if change.cells.pop(column, None) is not None:
+                change.example = None
+                if not change.cells:
+                    del self._changes[what]
+
     def sentences(self) -> tuple[str, ...]:
         return tuple(self._sentence(what, change) for what, change in self._changes.items())
 
     def _sentence(self, what: str, change: _Change) -> str:
         if not change.cells:
             return what
-        where = (
-            f"{plural(sum(change.cells.values()), 'cell')} of {listing(map(quoted, change.cells), most=12)}"
-        )
+        cells, columns = plural(sum(change.cells.values()), "cell"), listing(map(quoted, change.cells), 12)
         example = f", such as {quoted(change.example[:40])}" if self.quotes_values and change.example else ""
-        return f"{what}: {where}{example}."
+        return f"{what}: {cells} of {columns}{example}."

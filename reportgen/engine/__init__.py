@@ -1,4 +1,4 @@
-"""The only way from a method to the model."""
+"""Predictions for altered rows. Methods call the model only through this package."""
 
 from reportgen.engine.engine import Engine
 from reportgen.engine.requests import Block, Request

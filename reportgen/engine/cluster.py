@@ -1,21 +1,23 @@
 """Spreading tasks over an existing Dask cluster. Imported only when `compute.scheduler` is set."""
 
 import asyncio
+import pickle
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 import numpy as np
-from distributed import Client, Security, WorkerPlugin, get_worker, rpc
+from distributed import Client, KilledWorker, Security, WorkerPlugin, get_worker, rpc
 from threadpoolctl import ThreadpoolController
 
-from reportgen.engine.way import Solver, Task
-from reportgen.engine.workers import Answered, in_order
-from reportgen.errors import ConfigError, ReportgenError
+from reportgen.engine.backend import Solver, Task
+from reportgen.engine.workers import DIED, TaskResults, Workers
+from reportgen.errors import ConfigError, ModelError, ReportgenError
 
 CONNECT_SECONDS = 5
 # How long a cluster may have no worker at all, as one that scales on demand does at first.
@@ -56,30 +58,48 @@ class KeptSolver(WorkerPlugin):
         self.limits.restore_original_limits()
 
 
-def solve(plugin: str, job: bytes) -> list[np.ndarray]:
+def solve(plugin: str, job: tuple[Any, ...]) -> list[np.ndarray]:
     kept: Any = get_worker().plugins[plugin]
     with kept.pools.limit(limits=1, user_api="openmp"):
-        return list(kept.solver(*cloudpickle.loads(job)))
+        return list(kept.solver(*job))
 
 
-class Cluster:
+@dataclass(frozen=True)
+class _Call:
+    """Unpickling this runs a job. Sent as bytes, it asks nothing of the scheduler's Python environment."""
+
+    plugin: str
+    job: tuple[Any, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return solve, (self.plugin, self.job)
+
+
+class Cluster(Workers):
     def __init__(self, solver: Solver, client: Client) -> None:
+        super().__init__(solver)
         self.client = client
         self.name = f"reportgen-{uuid.uuid4().hex}"
         self.deserted_since: float | None = None
+
+    def start(self, make_probe: Callable[[], Task]) -> None:
+        probe = make_probe()
         try:
-            client.register_plugin(KeptSolver(solver), name=self.name)
+            self.client.register_plugin(KeptSolver(self.solver), name=self.name)
+            self._result(self._submit(probe))
         except Exception as error:
-            self.close()
+            if isinstance(error, ReportgenError):
+                raise
             raise ReportgenError(
-                f"The model could not be set up on the Dask workers ({type(error).__name__}: {error}). "
-                "Install the same versions of reportgen and the model's libraries there, "
+                f"The model could not be set up on the Dask cluster ({type(error).__name__}: {error}). "
+                "Install the same versions of reportgen and the model's libraries on its workers, "
                 "or remove compute.scheduler."
             ) from error
+        self._count_threads()
 
-    def run(self, tasks: Iterable[Task]) -> Answered:
-        self.threads = self._count_threads()
-        for task, future in in_order(tasks, self._submit, lambda: 2 * max(self.threads, 1)):
+    def run(self, tasks: Iterable[Task]) -> TaskResults:
+        self._count_threads()
+        for task, future in self._submitted(tasks, self._submit):
             yield task, self._result(future)
 
     def close(self) -> None:
@@ -88,8 +108,7 @@ class Cluster:
             self.client.unregister_worker_plugin(self.name)
 
     def _submit(self, task: Task) -> Any:
-        # As bytes, because Dask would search a job for tasks of its own.
-        return self.client.submit(solve, self.name, cloudpickle.dumps(task.job), pure=False)
+        return self.client.submit(pickle.loads, cloudpickle.dumps(_Call(self.name, task.job)), pure=False)
 
     def _result(self, future: Any) -> list[np.ndarray]:
         while True:
@@ -98,11 +117,13 @@ class Cluster:
             except TimeoutError:
                 if future.status == "error":
                     raise
-                self.threads = self._count_threads()
+                self._count_threads()
+            except KilledWorker as error:
+                raise ModelError(DIED) from error
 
-    def _count_threads(self) -> int:
+    def _count_threads(self) -> None:
         if threads := sum(self.client.nthreads().values()):
-            self.deserted_since = None
+            self.count, self.deserted_since = threads, None
         elif self.deserted_since is None:
             self.deserted_since = time.monotonic()
         elif time.monotonic() - self.deserted_since > IDLE_SECONDS:
@@ -110,4 +131,3 @@ class Cluster:
                 f"The Dask cluster has had no worker for {IDLE_SECONDS} seconds. Start some with "
                 "`dask worker`, or remove compute.scheduler to run on this machine."
             )
-        return int(threads)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from reportgen.engine.questions import Batch, Question, places_among
-from reportgen.engine.tables import Part, Table, join, take_cells, take_columns, take_rows
-from reportgen.engine.way import Task, Unsuited, cut, grouped
+from reportgen.engine.backend import Task, Unsupported, even_slices, split_queries
+from reportgen.engine.queries import Batch, Query, positions_in
+from reportgen.engine.tables import Lookups, Swap, Table, join, lookup, take_cells, take_columns, take_rows
 
 # The most encoded cells to hold at a time.
 SPAN_CELLS = 4_000_000
@@ -31,7 +31,7 @@ class Encoder:
         for transform in self.transforms:
             table = transform(table)
         if table.shape[1] != len(self.owners):
-            raise Unsuited("the preprocessing gives another number of columns than its steps declare")
+            raise Unsupported("the preprocessing gives another number of columns than its steps declare")
         return table.tocsr() if sparse.issparse(table) else table
 
     def columns(self, feature: int) -> np.ndarray:
@@ -69,20 +69,16 @@ class Encoder:
         return {feature: join(tables, axis=0) for feature, tables in pieces.items()}
 
     def tasks(
-        self,
-        span: slice,
-        table: Table,
-        questions: Sequence[Question],
-        candidates: dict[int, Table],
-        most: int,
+        self, span: slice, table: Table, queries: Sequence[Query], candidates: dict[int, Table], most: int
     ) -> Iterator[Task]:
-        """Tasks of at most `most` predictions, whose jobs are (encoded rows, parts)."""
-        for group in grouped([question.width * table.shape[0] for question in questions], most):
-            asked = questions[group]
-            for rows in cut(span, most // sum(question.width for question in asked)):
-                encoded = take_rows(table, slice(rows.start - span.start, rows.stop - span.start))
-                parts = [self._part(question, rows, encoded, candidates) for question in asked]
-                yield Task(rows, asked, (encoded, parts))
+        """Tasks of at most `most` predictions, whose jobs are (encoded rows, swaps)."""
+        if isinstance(table, pd.DataFrame):
+            candidates = {feature: [own for _, own in of.items()] for feature, of in candidates.items()}
+        for rows, asked in split_queries(span, queries, most):
+            encoded = take_rows(table, slice(rows.start - span.start, rows.stop - span.start))
+            yield Task(
+                rows, asked, (encoded, [self._swap(query, rows, encoded, candidates) for query in asked])
+            )
 
     def _among_rows(self, frame: pd.DataFrame, batch: Batch) -> dict[int, Table] | None:
         """Most candidates are values that some row holds, and so are encoded already."""
@@ -91,20 +87,23 @@ class Encoder:
         ((_, table),) = self.spans(frame)
         found = {}
         for feature, values in batch.values.items():
-            if (rows := places_among(frame[frame.columns[feature]], values)) is None:
+            if (rows := positions_in(frame[frame.columns[feature]], values)) is None:
                 return None
             found[feature] = take_rows(take_columns(table, self.columns(feature)), rows)
         return found
 
-    def _part(self, question: Question, rows: slice, encoded: Table, candidates: dict[int, Table]) -> Part:
-        if not question.features:
-            none = np.empty(0, dtype=np.intp)
-            return Part(none, take_columns(take_rows(encoded, slice(1)), none), None)
-        codes, picks = question.codes, question.chosen(rows)
+    def _swap(self, query: Query, rows: slice, encoded: Table, candidates: dict[int, Table]) -> Swap:
+        codes, picks = query.codes, query.chosen(rows)
         if picks is not None and picks.size < len(codes):
             codes, picks = codes[picks.ravel()], np.arange(picks.size).reshape(picks.shape)
-        values = [take_rows(candidates[f], own) for f, own in zip(question.features, codes.T, strict=True)]
-        return Part(np.concatenate([self.columns(f) for f in question.features]), join(values, axis=1), picks)
+        columns = np.concatenate([np.empty(0, dtype=np.intp), *map(self.columns, query.features)])
+        chosen = [(candidates[feature], own) for feature, own in zip(query.features, codes.T, strict=True)]
+        if isinstance(encoded, pd.DataFrame):
+            lookups = [lookup(column, own) for of_feature, own in chosen for column in of_feature]
+            return Swap(columns, Lookups(lookups, (len(codes), len(columns))), picks)
+        return Swap(
+            columns, join([of[own] for of, own in chosen] or [encoded[:1][:, columns]], axis=1), picks
+        )
 
     def _cut(self, rows: int) -> list[slice]:
-        return cut(slice(0, rows), SPAN_CELLS // len(self.owners))
+        return even_slices(slice(0, rows), SPAN_CELLS // max(len(self.owners), 1))

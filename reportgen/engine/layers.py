@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from reportgen.engine.compiled import native
+from reportgen.engine.backend import even_slices, library_class
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.links import Link, outputs_of
-from reportgen.engine.stacking import ByParts
-from reportgen.engine.tables import Part, to_floats
-from reportgen.engine.way import cut, library_class
+from reportgen.engine.stacking import EncodedBackend
+from reportgen.engine.tables import Swap, to_floats
 from reportgen.models.model import Model
 
 TASK_PREDICTIONS = 250_000
@@ -46,22 +45,24 @@ class Layers:
     activation: str
     link: Link
 
-    def __call__(self, rows: np.ndarray, parts: Sequence[Part]) -> list[np.ndarray]:
+    def __call__(self, rows: np.ndarray, swaps: Sequence[Swap]) -> list[np.ndarray]:
         first = rows @ self.weights[0] + self.biases[0]
-        return [outputs_of(self.model, self.link, self._raw(rows, first, part)) for part in parts]
+        return [outputs_of(self.model, self.link, self._raw(rows, first, swap)) for swap in swaps]
 
-    def _raw(self, rows: np.ndarray, first: np.ndarray, part: Part) -> np.ndarray:
-        weights = self.weights[0][part.columns]
-        by_row, by_candidate = first - rows[:, part.columns] @ weights, part.values @ weights
-        raw = np.empty((len(rows), part.width, len(self.biases[-1])))
+    def _raw(self, rows: np.ndarray, first: np.ndarray, swap: Swap) -> np.ndarray:
+        weights = self.weights[0][swap.columns]
+        by_row, by_candidate = first - rows[:, swap.columns] @ weights, swap.values @ weights
+        raw = np.empty((len(rows), swap.width, len(self.biases[-1])))
         if self.activation == "relu" and len(self.weights) == 2:
-            picks = np.arange(part.width)[None] if part.picks is None else part.picks
+            from reportgen.engine.compiled.perceptron import rectify_and_sum
+
+            picks = np.arange(swap.width)[None] if swap.picks is None else swap.picks
             arrays = by_row, by_candidate, picks.astype(np.int32), self.weights[1].T.astype(float)
-            native.call("perceptron.rectify_and_sum", *map(np.ascontiguousarray, arrays), raw)
+            rectify_and_sum(*map(np.ascontiguousarray, arrays), raw)
             return np.asarray(raw + self.biases[1])
-        for some in cut(slice(0, len(rows)), PASS_CELLS // (part.width * max(map(len, self.biases)))):
-            hidden = by_row[some].repeat(part.width, axis=0).reshape(-1, part.width, first.shape[1])
-            hidden += by_candidate if part.picks is None else by_candidate.take(part.picks[some], axis=0)
+        for some in even_slices(slice(0, len(rows)), PASS_CELLS // (swap.width * max(map(len, self.biases)))):
+            hidden = by_row[some].repeat(swap.width, axis=0).reshape(-1, swap.width, first.shape[1])
+            hidden += by_candidate if swap.picks is None else by_candidate.take(swap.picks[some], axis=0)
             hidden = hidden.reshape(-1, first.shape[1])
             for layer, bias in zip(self.weights[1:], self.biases[1:], strict=True):
                 hidden = ACTIVATIONS[self.activation](hidden) @ layer + bias
@@ -84,6 +85,6 @@ def read_layers(model: Model, estimator: Any) -> Layers | None:
     return Layers(model, [weights], [np.zeros(weights.shape[1]) + estimator.intercept_], "identity", link)
 
 
-def first_layer_once(encoder: Encoder, layers: Layers) -> ByParts:
+def first_layer_once(encoder: Encoder, layers: Layers) -> EncodedBackend:
     as_floats = Encoder([*encoder.transforms, to_floats], encoder.owners)
-    return ByParts(as_floats, layers, TASK_PREDICTIONS // len(layers.biases[-1]))
+    return EncodedBackend(as_floats, layers, TASK_PREDICTIONS // len(layers.biases[-1]))

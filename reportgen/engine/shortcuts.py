@@ -1,26 +1,27 @@
-"""The faster ways that a model's parts allow, best first."""
+"""The backends that use a model's structure to be faster than its own predict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.engine.backend import DOUBLE_TOLERANCE, SINGLE_TOLERANCE, Backend, Unsupported, library_class
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.layers import first_layer_once, read_layers
-from reportgen.engine.ownership import owners_after, steps_of
+from reportgen.engine.preprocessing import owners_after, steps_of
 from reportgen.engine.stacking import stacking
 from reportgen.engine.tables import Table
 from reportgen.engine.trees.readers import READERS
-from reportgen.engine.way import DOUBLE_TOLERANCE, SINGLE_TOLERANCE, Unsuited, Way, library_class
+from reportgen.models.calls import Guarded
 from reportgen.models.model import Model
 from reportgen.models.pipeline_inputs import InputSurvey
 
 
 @dataclass(frozen=True)
 class Shortcut:
-    way: Way
+    backend: Backend
     tolerance: float
     # For the report: what was done.
     reason: str
@@ -29,7 +30,7 @@ class Shortcut:
 
 
 @dataclass(frozen=True)
-class Anatomy:
+class SplitPipeline:
     """A model cut in two, after the last of the leading steps that treat each column alone."""
 
     encoder: Encoder
@@ -38,55 +39,61 @@ class Anatomy:
     obstacle: str | None
 
 
-def dissect(model: Model, columns: int) -> Anatomy:
+def split_pipeline(model: Model, frame: pd.DataFrame) -> SplitPipeline:
     if model.estimator is None:
-        raise Unsuited("the model is opaque")
+        raise Unsupported("the model is opaque")
     *steps, final = steps_of(model.estimator)
+    transforms: list[Callable[[Table], Table]] = []
+    owners = np.arange(frame.shape[1])
     # A native booster takes the frame as it is.
-    transforms = [InputSurvey(model.estimator).as_fitted] if hasattr(model.estimator, "fit") else []
-    owners = np.arange(columns)
+    if hasattr(model.estimator, "fit"):
+        survey = InputSurvey(model.estimator)
+        transforms.append(survey.as_fitted)
+        # It puts back, as zeros, the columns that the pipeline drops. They belong to no feature.
+        numbered = pd.DataFrame([owners + 1], columns=frame.columns)
+        owners = np.asarray(survey.as_fitted(numbered), dtype=int)[0] - 1
     for position, step in enumerate(steps):
         try:
             owners = owners_after(step, owners)
-        except Unsuited as obstacle:
-            return Anatomy(Encoder(transforms, owners), [*steps[position:], final], str(obstacle))
-        transforms.append(step.transform)
-    return Anatomy(Encoder(transforms, owners), [final], None)
+        except Unsupported as obstacle:
+            return SplitPipeline(Encoder(transforms, owners), [*steps[position:], final], str(obstacle))
+        transforms.append(Guarded(step.transform))
+    return SplitPipeline(Encoder(transforms, owners), [final], None)
 
 
 def tree_walk(model: Model, frame: pd.DataFrame) -> Shortcut:
-    anatomy = dissect(model, frame.shape[1])
-    final = anatomy.rest[-1]
+    pipeline = split_pipeline(model, frame)
+    final = pipeline.rest[-1]
     if library_class(final) not in READERS:
-        raise Unsuited(f"{type(final).__name__} is not a known tree model")
-    if anatomy.obstacle:
-        raise Unsuited(anatomy.obstacle)
-    from reportgen.engine.trees.walk import TreeWalk, Walker
+        raise Unsupported(f"{type(final).__name__} is not a known tree model")
+    if pipeline.obstacle:
+        raise Unsupported(pipeline.obstacle)
+    from reportgen.engine.trees.walk import TreeSolver, TreeWalk
 
-    reading = READERS[library_class(final)](final)
-    owners = anatomy.encoder.owners if reading.order is None else anatomy.encoder.owners[reading.order]
-    encoder = Encoder([*anatomy.encoder.transforms, reading.to_matrix], owners)
+    parsed = READERS[library_class(final)](final)
+    owners = pipeline.encoder.owners if parsed.order is None else pipeline.encoder.owners[parsed.order]
+    encoder = Encoder([*pipeline.encoder.transforms, parsed.to_matrix], owners)
     reason = "The model's trees were walked directly."
-    return Shortcut(TreeWalk(encoder, Walker(model, reading.ensemble)), reading.tolerance, reason, True)
+    return Shortcut(TreeWalk(encoder, TreeSolver(model, parsed.ensemble)), parsed.tolerance, reason, True)
 
 
 def encode_once(model: Model, frame: pd.DataFrame) -> Shortcut:
-    anatomy = dissect(model, frame.shape[1])
-    encoder, rest = anatomy.encoder, anatomy.rest
+    pipeline = split_pipeline(model, frame)
+    encoder, rest = pipeline.encoder, pipeline.rest
     if len(rest) == 1 and (layers := read_layers(model, rest[0])):
         reason = "The rows were encoded, and passed through the model's first layer of weights, only once."
         return Shortcut(first_layer_once(encoder, layers), _tolerance(layers.weights[0]), reason, True)
     if len(rest) == len(list(steps_of(model.estimator))):
-        raise Unsuited(anatomy.obstacle or "the model has no preprocessing")
+        raise Unsupported(pipeline.obstacle or "the model has no preprocessing")
     method = "predict_proba" if model.gives_probabilities else "decision_function"
-    remainder = Remainder(rest, "predict" if model.task == "regression" else method)
+    tail = PipelineTail(rest, "predict" if model.task == "regression" else method)
     reason = "The rows were encoded only once, and the rest of the pipeline was called on them."
-    tolerance = _tolerance(remainder(encoder.encode(frame.iloc[:1])))
-    return Shortcut(stacking(model, encoder, remainder), tolerance, reason, runs_in_threads(rest))
+    tolerance = _tolerance(tail(encoder.encode(frame.iloc[:1])))
+    return Shortcut(stacking(model, encoder, Guarded(tail)), tolerance, reason, runs_in_threads(rest))
 
 
 @dataclass(frozen=True)
-class Remainder:
+class PipelineTail:
     """The end of a pipeline, as a function."""
 
     steps: list[Any]

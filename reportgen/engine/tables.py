@@ -1,4 +1,4 @@
-"""The same few operations on the three things that a model may be given: frames, arrays and sparse rows."""
+"""Taking, joining and stacking rows of DataFrames, arrays and sparse matrices alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,23 +10,45 @@ from scipy import sparse
 
 Table = Any
 
+# A column of candidates is shared between swaps up to this length. A longer one is dear to send to a worker.
+SHARED_CANDIDATES = 4096
+
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """One question for some rows, in the model's own columns."""
+class Lookups:
+    """Stands for a DataFrame of candidates, which is slow to build: each column's values and positions."""
+
+    columns: list[tuple[pd.Series, np.ndarray]]
+    shape: tuple[int, int]
+
+
+def lookup(values: pd.Series, positions: np.ndarray) -> tuple[pd.Series, np.ndarray]:
+    if len(values) <= SHARED_CANDIDATES:
+        return values, positions
+    return take_cells(values, positions), np.arange(len(positions))
+
+
+@dataclass(frozen=True, eq=False)
+class Swap:
+    """The encoded values that one query puts into some rows."""
 
     columns: np.ndarray
-    # (candidates, columns)
+    # (candidates, columns); `Lookups` where the rows are a DataFrame.
     values: Table
     # (rows, width) positions in `values`, or None where every row takes them all.
     picks: np.ndarray | None
+    # The positions in the flattened (rows, width) that are wanted. None is all.
+    only: np.ndarray | None = None
 
     @property
     def width(self) -> int:
         return int(self.values.shape[0] if self.picks is None else self.picks.shape[1])
 
-    def flat_picks(self, rows: int) -> np.ndarray:
-        return np.tile(np.arange(self.width), rows) if self.picks is None else self.picks.ravel()
+    def pairs(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the candidate of each wanted prediction."""
+        positions = np.arange(rows * self.width) if self.only is None else self.only
+        row, variant = np.divmod(positions, self.width)
+        return row, variant if self.picks is None else self.picks[row, variant]
 
 
 def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
@@ -60,44 +82,50 @@ def to_floats(table: Table) -> np.ndarray:
     return np.asarray(table.toarray() if sparse.issparse(table) else table, dtype=float)
 
 
-def stack(rows: Table, parts: Sequence[Part]) -> Table:
-    """A new table with every variant of every row, by part, then row, then variant."""
+def stack(rows: Table, swaps: Sequence[Swap]) -> Table:
+    """A new table with the wanted variants of the rows, by swap, then row, then variant."""
     if isinstance(rows, pd.DataFrame):
-        return _stack_frame(rows, parts)
+        return _stack_frame(rows, swaps)
     stack_one = _stack_sparse if sparse.issparse(rows) else _stack_array
-    return join([stack_one(rows, part) for part in parts], axis=0)
+    return join([stack_one(rows, swap) for swap in swaps], axis=0)
 
 
-def _stack_array(rows: np.ndarray, part: Part) -> np.ndarray:
-    stacked = rows.repeat(part.width, axis=0)
-    stacked[:, part.columns] = part.values[part.flat_picks(len(rows))]
+def _stack_array(rows: np.ndarray, swap: Swap) -> np.ndarray:
+    row, candidate = swap.pairs(len(rows))
+    stacked = rows[row]
+    stacked[:, swap.columns] = swap.values[candidate]
     return stacked
 
 
-def _stack_sparse(rows: Table, part: Part) -> Table:
-    count, width = rows.shape
-    kept = np.setdiff1d(np.arange(width), part.columns)
-    sides = [rows[:, kept][np.arange(count).repeat(part.width)], part.values[part.flat_picks(count)]]
-    return join(sides, axis=1)[:, np.argsort(np.concatenate([kept, part.columns]))].sorted_indices()
+def _stack_sparse(rows: Table, swap: Swap) -> Table:
+    row, candidate = swap.pairs(rows.shape[0])
+    kept = np.setdiff1d(np.arange(rows.shape[1]), swap.columns)
+    sides = [rows[:, kept][row], swap.values[candidate]]
+    return join(sides, axis=1)[:, np.argsort(np.concatenate([kept, swap.columns]))].sorted_indices()
 
 
-def _stack_frame(rows: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:
+def _stack_frame(rows: pd.DataFrame, swaps: Sequence[Swap]) -> pd.DataFrame:
     """Each column is one `take` from the rows' values followed by the candidates, which keeps its dtype."""
-    count = len(rows)
-    unaltered = np.concatenate([np.arange(count).repeat(part.width) for part in parts])
-    sources = [[column] for _, column in rows.items()]
+    pairs = [swap.pairs(len(rows)) for swap in swaps]
+    unaltered = np.concatenate([row for row, _ in pairs])
+    if not any(len(swap.columns) for swap in swaps):
+        return rows.take(unaltered).reset_index(drop=True)
+    # For each column, its sources by their id, each with the place where it starts among them.
+    sources = [{0: (0, column)} for _, column in rows.items()]
     takes = [unaltered] * len(sources)
     start = 0
-    for part in parts:
-        picks = part.flat_picks(count)
-        for position, (_, candidates) in zip(part.columns, part.values.items(), strict=True):
+    for swap, (_, picks) in zip(swaps, pairs, strict=True):
+        for position, (values, positions) in zip(swap.columns, swap.values.columns, strict=True):
             if takes[position] is unaltered:
                 takes[position] = unaltered.copy()
-            takes[position][start : start + len(picks)] = picks + sum(map(len, sources[position]))
-            sources[position].append(candidates)
+            own = sources[position]
+            if id(values) not in own:
+                own[id(values)] = sum(len(known) for _, known in own.values()), values
+            takes[position][start : start + len(picks)] = positions[picks] + own[id(values)][0]
         start += len(picks)
     columns = {}
     for name, source, take in zip(rows.columns, sources, takes, strict=True):
-        pool = pd.concat(source, ignore_index=True) if len(source) > 1 else source[0]
+        pieces = [values for _, values in source.values()]
+        pool = pd.concat(pieces, ignore_index=True) if len(pieces) > 1 else pieces[0]
         columns[name] = take_cells(pool, take)
     return pd.DataFrame(columns, copy=False)

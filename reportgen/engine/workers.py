@@ -1,160 +1,162 @@
-"""Using this machine's cores: threads for code known to be safe in them, processes for any other."""
+"""Running tasks on this machine's cores: in threads, or in processes that each hold a copy of the model."""
 
 import logging
+import os
 import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
-from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.backend.reduction import dumps
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from reportgen.engine.way import Solver, Task
+from reportgen.engine.backend import Solver, Task
+from reportgen.errors import ModelError
+from reportgen.models.quiet import each_warning_once
+from reportgen.processes import start_pool, stop_pool
 
 logger = logging.getLogger(__name__)
 
-Answered = Iterator[tuple[Task, list[np.ndarray]]]
+TaskResults = Iterator[tuple[Task, list[np.ndarray]]]
 
-# A model must have used this long before other processes are worth starting.
-PATIENCE_SECONDS = 0.5
-# A model whose calls keep more cores than this busy has threads of its own.
-THREADED_CORES = 1.3
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# The most that the copies of a model may take together, by its pickled size.
+COPIES_BYTES = 4_000_000_000
+DIED = "The model ended the process that was calling it. It may have crashed, or run out of memory."
 
 
-class Workers(Protocol):
-    """Runs one solver's tasks."""
+class Workers:
+    """Runs one solver's tasks. This base class runs them in the calling thread."""
 
-    def run(self, tasks: Iterable[Task]) -> Answered:
-        """Each task with its answer, in the order given."""
+    may_cancel = True
 
-    def close(self) -> None: ...
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        # How many tasks run at once.
+        self.count = 1
 
+    def start(self, make_probe: Callable[[], Task]) -> None:
+        """Start any workers that take long to start, and try them on a small task."""
 
-def in_order(
-    tasks: Iterable[Task], submit: Callable[[Task], Any], ahead: Callable[[], int]
-) -> Iterator[tuple[Task, Any]]:
-    """Each task with its future. Only `ahead()` are submitted early, which bounds the memory."""
-    pending: deque[tuple[Task, Any]] = deque()
-    try:
-        for task in tasks:
-            pending.append((task, submit(task)))
-            while len(pending) > ahead():
+    def run(self, tasks: Iterable[Task]) -> TaskResults:
+        """Each task with its predictions, in the order given."""
+        return ((task, self.solver(*task.job)) for task in tasks)
+
+    def close(self) -> None:
+        """End the workers."""
+
+    def _submitted(self, tasks: Iterable[Task], submit: Callable[[Task], Any]) -> Iterator[tuple[Task, Any]]:
+        """Each task with its future. Only a few are submitted ahead, which bounds the memory."""
+        pending: deque[tuple[Task, Any]] = deque()
+        try:
+            for task in tasks:
+                pending.append((task, submit(task)))
+                while len(pending) > 3 * self.count:
+                    yield pending.popleft()
+            while pending:
                 yield pending.popleft()
-        while pending:
-            yield pending.popleft()
-    finally:
-        for _, future in pending:
-            future.cancel()
+        finally:
+            for _, future in pending if self.may_cancel else ():
+                future.cancel()
 
 
-class Threads:
+class Threads(Workers):
     def __init__(self, solver: Solver, jobs: int, pools: ThreadpoolController) -> None:
-        self.solver, self.jobs = solver, jobs
+        super().__init__(solver)
+        self.count = jobs
         # OpenMP keeps its limit for each thread.
         self.executor = ThreadPoolExecutor(jobs, initializer=lambda: pools.limit(limits=1, user_api="openmp"))
 
-    def run(self, tasks: Iterable[Task]) -> Answered:
-        if self.jobs == 1:
-            return ((task, self.solver(*task.job)) for task in tasks)
-        futures = in_order(tasks, self._submit, lambda: 2 * self.jobs)
+    def run(self, tasks: Iterable[Task]) -> TaskResults:
+        futures = self._submitted(tasks, lambda task: self.executor.submit(self.solver, *task.job))
         return ((task, future.result()) for task, future in futures)
 
     def close(self) -> None:
         self.executor.shutdown(cancel_futures=True)
 
-    def _submit(self, task: Task) -> Future:
-        return self.executor.submit(self.solver, *task.job)
 
+class Processes(Workers):
+    """Runs tasks in the calling thread until `start`, and for good if copies of the model do not work."""
 
-class Processes:
-    """Calls the solver in this thread, and, once it proves slow and to use one core, copies of it too.
-
-    Whatever a copy cannot do (a closure over a connection cannot even be sent) is done here after all.
-    """
+    # loky fails to end its workers while it holds a cancelled task.
+    may_cancel = False
 
     def __init__(self, solver: Solver, jobs: int) -> None:
-        self.solver, self.copies = solver, jobs - 1
-        self.seconds = self.core_seconds = 0.0
-        self.executor: ProcessPoolExecutor | None = None
-        self.started: list[Future] = []
-        self.unanswered: list[Future] = []
-        self.may_start = jobs > 1
+        super().__init__(solver)
+        self.jobs = jobs
+        self.pickled: bytes | None = None
+        self.pool: Any = None
 
-    def run(self, tasks: Iterable[Task]) -> Answered:
-        for task, future in in_order(tasks, self._submit, lambda: 6 * self.copies * self._is_ready()):
-            if future.cancelled() or future.exception():
-                self.close()
-                yield task, self.solver(*task.job)
-            else:
+    def start(self, make_probe: Callable[[], Task]) -> None:
+        probe = make_probe()
+        expected = self.solver(*probe.job)[0]
+        try:
+            self.pickled = bytes(dumps(self.solver))
+            self.count = max(min(self.jobs, COPIES_BYTES // len(self.pickled)), 1)
+            # A copy lacks whatever the model keeps outside itself, such as another module's variables.
+            for _, (found,) in list(self.run([probe] * self.count)):
+                np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
+        except Exception as error:
+            logger.info("The model runs in one process: copies of it fail (%s).", type(error).__name__)
+            self.close()
+            self.pickled, self.count = None, 1
+
+    def run(self, tasks: Iterable[Task]) -> TaskResults:
+        if self.pickled is None:
+            yield from super().run(tasks)
+            return
+        try:
+            pool = self.pool or self._open(self.pickled)
+            for task, future in self._submitted(tasks, lambda task: pool.submit(_solve, *task.job)):
                 yield task, future.result()
+        except BrokenExecutor as error:
+            # The next method gets new processes.
+            self.close()
+            raise ModelError(DIED) from error
+
+    def _open(self, pickled: bytes) -> Any:
+        """Start the processes, and wait until each has its copy, so that none is timed while it loads."""
+        self.pool = start_pool(self.count, partial(_keep, pickled), dict.fromkeys(THREAD_VARIABLES, "1"))
+        ready: set[int] = set()
+        while len(ready) < self.count:
+            ready |= {future.result() for future in [self.pool.submit(_load) for _ in range(self.count)]}
+        return self.pool
 
     def close(self) -> None:
-        if self.executor:
-            self.executor.shutdown(kill_workers=True)
-        self.executor, self.started, self.may_start = None, [], False
-
-    def _is_ready(self) -> bool:
-        return any(future.done() and not future.exception() for future in self.started)
-
-    def _submit(self, task: Task) -> Future:
-        self.unanswered = [future for future in self.unanswered if not future.done()]
-        if self.executor and self._is_ready() and len(self.unanswered) < 2 * self.copies:
-            try:
-                self.unanswered.append(self.executor.submit(_solve, *task.job))
-                return self.unanswered[-1]
-            except RuntimeError:
-                self.close()
-        clock, cores = time.perf_counter(), time.process_time()
-        future: Future = Future()
-        future.set_result(self.solver(*task.job))
-        self.seconds += time.perf_counter() - clock
-        self.core_seconds += time.process_time() - cores
-        if self.may_start and self.seconds >= PATIENCE_SECONDS:
-            self.may_start = False
-            if self.core_seconds <= THREADED_CORES * self.seconds:
-                self._start()
-        return future
-
-    def _start(self) -> None:
-        limits = dict.fromkeys(THREAD_VARIABLES, "1")
-        try:
-            self.executor = ProcessPoolExecutor(
-                self.copies,
-                initializer=pickle.loads,
-                initargs=(bytes(dumps(_Delivery(self.solver))),),
-                env=limits,
-            )
-            self.started = [self.executor.submit(int) for _ in range(self.copies)]
-        except Exception:
-            logger.debug("The model cannot be copied to other processes.", exc_info=True)
-            self.close()
+        if self.pool:
+            stop_pool(self.pool)
+        self.pool = None
 
 
-class _Delivery:
-    """Unpickling this keeps the solver.
-
-    Sent as bytes, it lets a process finish starting before it imports anything, so that all import at once.
-    """
-
-    def __init__(self, solver: Solver) -> None:
-        self.solver = solver
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _keep, (self.solver,)
+# What follows runs in the worker processes.
+_pickled: list[bytes] = []
+_until_exit = ExitStack()
 
 
-_kept: list[Solver] = []
+def _keep(pickled: bytes) -> None:
+    _pickled.append(pickled)
 
 
-def _keep(solver: Solver) -> None:
+@cache
+def _solver() -> Solver:
+    """Unpickled by the first task, so that a failure reaches the parent as that task's error."""
+    solver: Solver = pickle.loads(_pickled[0])
+    _until_exit.enter_context(each_warning_once())
     threadpool_limits(1)
-    _kept.append(solver)
+    return solver
+
+
+def _load() -> int:
+    _solver()
+    # The pause lets another process take the next of these tasks.
+    time.sleep(0.02)
+    return os.getpid()
 
 
 def _solve(*job: Any) -> list[np.ndarray]:
-    return _kept[0](*job)
+    return _solver()(*job)

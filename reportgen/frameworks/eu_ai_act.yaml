@@ -1,6 +1,6 @@
 title: EU Artificial Intelligence Act, Regulation (EU) 2024/1689
 scope: The technical documentation of a high-risk system (Annex IV), and the articles on what is declared and kept.
-as_of: 2026-12-25
+as_of: 2026-12-26
 clauses:
   - clause: Annex IV, 1
     asks: What the system is for, its version, and the versions of its software.
@@ -20,8 +20,8 @@ clauses:
     asks: Human oversight, changes planned in advance, and cybersecurity.
   - clause: Annex IV, 2(g)
     asks: Test data, metrics and possible discrimination, in test reports that are dated and signed.
-    evidence: [data, performance, fairness, signatures]
-    beyond: Tests of robustness, and the signatures themselves.
+    evidence: [data, performance, robustness, fairness, signatures]
+    beyond: The signatures themselves.
   - clause: Annex IV, 3
     asks: What the system can and cannot do, with its accuracy overall and for particular groups.
     evidence: [performance, segments, fairness, limitations]
@@ -38,7 +38,7 @@ clauses:
     asks: The standards applied, and the declaration of conformity.
   - clause: Annex IV, 9
     asks: How performance is evaluated once the system is on the market.
-    evidence: [policy, drift, changes]
+    evidence: [policy, periods, drift, changes]
     beyond: The monitoring plan.
   - clause: Article 13(3)(b)
     asks: Instructions that tell deployers the purpose, the accuracy, also by group, and how outputs can be explained.
@@ -46,7 +46,7 @@ clauses:
     beyond: The instructions themselves.
   - clause: Article 15
     asks: Fitting accuracy, with its level and metrics declared; robustness; cybersecurity.
-    evidence: [performance]
-    beyond: Robustness and cybersecurity.
+    evidence: [performance, backtest, robustness]
+    beyond: Resistance to attacks, and cybersecurity.
   - clause: Article 18
     asks: Documentation kept for ten years after the system is placed on the market or put into service.

@@ -1,6 +1,6 @@
 title: NIST AI Risk Management Framework 1.0
 scope: The MEASURE function, clause by clause.
-as_of: 2026-12-25
+as_of: 2026-12-26
 clauses:
   - clause: GOVERN, MAP, MANAGE
     asks: An organisation’s culture, its grasp of the context, and its response to risks.
@@ -20,10 +20,10 @@ clauses:
     beyond: Whether the audited data is like that of use.
   - clause: MEASURE 2.4
     asks: Behaviour monitored in production.
-    evidence: [drift, changes]
+    evidence: [periods, drift, changes]
   - clause: MEASURE 2.5
     asks: Evidence of validity and reliability, and of where they end.
-    evidence: [performance, segments, limitations]
+    evidence: [performance, backtest, segments, robustness, limitations]
   - clause: MEASURE 2.6, 2.7, 2.8
     asks: Safety, security and resilience, and risks to transparency and accountability.
   - clause: MEASURE 2.9

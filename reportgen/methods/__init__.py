@@ -1,4 +1,10 @@
-"""One module for each method in the catalogue, with `compute(audit, options) -> Result`.
+"""One folder for each method. `registry` finds them, and treats a plug-in's the same.
 
-Methods do not import one another, draw or judge. What several need lives in `shared`.
+| File | Holds |
+|---|---|
+| `__init__.py` | The `Method` and its `View`. It imports nothing heavy |
+| `tables.py` | The columns of its tables |
+| `compute.py` | Rows to tables and metrics |
+| `checks.py` | Tables to findings |
+| `view.py` | Tables to sentences and figures |
 """

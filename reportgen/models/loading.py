@@ -4,84 +4,162 @@ import hashlib
 import pickle
 import re
 import textwrap
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, Self
 
 import joblib
 
 from reportgen.config.model import ModelSource
-from reportgen.errors import ConfigError, ModelError, ReportgenError, suggestion
-from reportgen.models.formats import FORMATS, Format, adapt, format_module
+from reportgen.errors import ConfigError, ModelError, ReportgenError
+from reportgen.models.calls import FAULTS, Guarded, reason
+from reportgen.models.definitions import as_main_module
+from reportgen.models.digests import combined_sha256, listed_files, path_sha256, pinned
+from reportgen.models.formats import Format, adapt, format_module, format_of
 from reportgen.models.libraries import versions
 from reportgen.models.predictor import Predictor
-from reportgen.models.refusals import reason
-from reportgen.models.user_code import find_callable
+from reportgen.models.recorded import NO_MODEL
+from reportgen.models.user_code import find_callable, imported_files
 
 MOST_PARAMETERS = 12
 _LONGEST_PARAMETER = 60
 # Settings that change no prediction.
 _HOUSEKEEPING = {"n_jobs", "verbose", "verbosity", "allow_writing_files", "thread_count", "silent"}
 
+Origin = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Loaded:
+    """A model whose every call is guarded, not yet tried on the data."""
+
     predictor: Predictor
     source: ModelSource
     # The config's section that names it: "model" or "challenger".
     key: str
     description: dict[str, Any]
 
+    @property
+    def recorded(self) -> bool:
+        """Whether a column of recorded predictions stands in for the model."""
+        return self.predictor is NO_MODEL
 
-def load_model(source: ModelSource, key: str = "model", given: Any = None) -> Loaded:
-    """Open the model that `source` names, after checking its pin; or take `given` in its place."""
-    if given is not None:
-        predictor, origin = _from_object(given, source, key)
-    elif source.callable:
-        predictor, origin = _from_callable(source.callable, source, key)
-    elif source.path:
-        predictor, origin = _from_file(source.path, source, key)
-    else:
-        raise ConfigError(f"The config names no {key}. Set {key}.path or {key}.callable.")
+    def changed(self, **fields: Any) -> Self:
+        """The same model with other fields of its `Predictor`. Shortcuts cannot see past a new function."""
+        opaque: dict[str, Any] = {"estimator": None} if "function" in fields else {}
+        return replace(self, predictor=replace(self.predictor, **opaque | fields))
+
+    def described(self, **facts: Any) -> Self:
+        return replace(self, description=self.description | facts)
+
+
+def load_model(
+    source: ModelSource,
+    key: str = "model",
+    given: Any = None,
+    *,
+    exposure: bool = False,
+    formats: Sequence[Format] = (),
+) -> Loaded:
+    """Open the model that `source` names, after checking its pin; or take `given` in its place.
+
+    `exposure` says that it is to give a rate for each unit of `data.exposure`. `formats` are the plug-ins'.
+    """
+    with imported_files() as imported:
+        if given is not None:
+            predictor, origin = _from_object(given, source, key)
+        elif source.callable:
+            predictor, origin = _from_callable(source.callable, source, key)
+        elif source.path:
+            predictor, origin = _from_file(source.path, source, key, formats)
+        elif source.column:
+            predictor, origin = _from_column(source, key)
+        else:
+            raise ConfigError(f"The config names no {key}. Set {key}.path, {key}.callable or {key}.column.")
+    if "xgboost" in predictor.libraries:
+        with _failing_as(f"The {key} cannot be given these rounds or this base margin:"):
+            predictor = format_module("xgboost_rounds").configured(predictor, source, key, exposure=exposure)
+    elif source.rounds is not None or source.base_margin is not None:
+        raise ModelError(f"{key}.rounds and {key}.base_margin apply only to an XGBoost model. Remove them.")
     described = {
         "kind": predictor.kind,
         "libraries": versions(predictor.libraries),
         "parameters": _parameters(predictor),
-        "omits_offset": predictor.omits_offset,
+        # Under a log link, a model that goes without its offset gives the rate.
+        "omits_offset": predictor.omits_offset and not (exposure and predictor.link == "log"),
         "takes_columns_by_position": not predictor.expectations.named,
+        **({"imports": listed_files(sorted(imported), key)} if imported else {}),
+        **predictor.facts,
     }
-    return Loaded(predictor, source, key, origin | described)
+    return Loaded(_guarded(predictor, source, key), source, key, origin | described)
 
 
-def _from_object(model: Any, source: ModelSource, key: str) -> tuple[Predictor, dict[str, Any]]:
+def _guarded(predictor: Predictor, source: ModelSource, key: str) -> Predictor:
+    if predictor is NO_MODEL:
+        return predictor
+    most, inputs = source.batch_rows, predictor.expectations
+    if most and (refine := inputs.refine):
+        inputs = replace(inputs, refine=lambda frame: refine(frame.iloc[:: -(-len(frame) // most)]))
+    return replace(
+        predictor,
+        function=Guarded(predictor.function, key, most),
+        choose=predictor.choose and Guarded(predictor.choose, key, most),
+        expectations=inputs,
+        # A shortcut would call the model's parts on batches of its own.
+        estimator=None if most else predictor.estimator,
+    )
+
+
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    """Turn whatever goes wrong in the user's code or file into one error, which ends with the cause."""
+    try:
+        yield
+    except ReportgenError:
+        raise
+    except FAULTS as error:
+        raise ModelError(f"{message} {reason(error)}") from error
+
+
+@contextmanager
+def _hashed(path: Path, companions: Sequence[Path], source: ModelSource, key: str) -> Iterator[Origin]:
+    """Check the pin before the load, and after it that the file which was loaded is the one hashed."""
+    others = [*companions, *source.files, *filter(None, [source.definitions])]
+
+    def stamps() -> list[tuple[int, int]]:
+        stats = (file.stat() for file in (path, *others) if file.is_file())
+        return [(stat.st_mtime_ns, stat.st_size) for stat in stats]
+
+    before = stamps()
+    yield pinned(path, others, source.sha256, key)
+    if stamps() != before:
+        raise ModelError(f"The {key}'s files changed while {path} was loaded. Run again once they are whole.")
+
+
+def _from_object(model: Any, source: ModelSource, key: str) -> tuple[Predictor, Origin]:
     if source.sha256:
         raise ModelError(
             f"{key}.sha256 pins a file, but the model was passed as an object. Remove one of them."
         )
-    try:
+    with _failing_as(f"The {key} cannot be used:"):
         predictor = adapt(model)
-    except ReportgenError:
-        raise
-    except Exception as error:
-        raise ModelError(f"The {key} cannot be used: {reason(error)}") from error
-    return predictor, {"source": "Python object", "format": "in memory", "sha256": _fingerprint(model)}
+    own, files = _fingerprint(model), listed_files(source.files, key)
+    origin = {"source": "Python object", "format": "in memory", "sha256": own and combined_sha256(own, files)}
+    return predictor, origin | ({"files": files} if files else {})
 
 
-def _from_callable(text: str, source: ModelSource, key: str) -> tuple[Predictor, dict[str, Any]]:
+def _from_callable(text: str, source: ModelSource, key: str) -> tuple[Predictor, Origin]:
     home, _, name = text.rpartition(":")
     shown = f"{Path(home).name}:{name}"
-    try:
+    with _failing_as(f"{key}.callable: {shown} cannot be loaded."):
         file = Path(home) if home.endswith(".py") else _module_file(home)
-        digest = _pinned(file, source, key)
-        predictor = adapt(find_callable(home, name))
-    except ReportgenError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise ModelError(f"{key}.callable: {shown} cannot be loaded. {reason(error)}") from error
-    return predictor, {"source": shown, "format": "Python", "sha256": digest}
+        with _hashed(file, (), source, key) as digests, as_main_module(source.definitions):
+            predictor = adapt(find_callable(home, name))
+    return predictor, {"source": shown, "format": "Python", **digests}
 
 
 def _module_file(module: str) -> Path:
@@ -91,67 +169,32 @@ def _module_file(module: str) -> Path:
     return Path(spec.origin)
 
 
-def _from_file(path: Path, source: ModelSource, key: str) -> tuple[Predictor, dict[str, Any]]:
+def _from_file(
+    path: Path, source: ModelSource, key: str, formats: Sequence[Format]
+) -> tuple[Predictor, Origin]:
     if path.name == "MLmodel":
         path = path.parent
-    digest = _pinned(path, source, key)
-    chosen = FORMATS[source.format] if source.format else _format_of(path, key)
-    try:
-        predictor = format_module(chosen.module).read(path, source)
-    except ReportgenError:
-        raise
-    except Exception as error:
-        raise ModelError(
+    if not path.exists():
+        path_sha256(path, key)  # says what is wrong with the path
+    if path.is_file() and path.stat().st_size == 0:
+        raise ModelError(f"{path} is empty. Save or copy the model again.")
+    chosen = format_of(path, source.format, key, formats)
+    with (
+        _failing_as(
             f"{path} cannot be loaded as {chosen.title}: it is cut short, is another kind of file, or needs "
-            f"other library versions. Save it again, or set {key}.format. The cause: {reason(error)}"
-        ) from error
-    return predictor, {"source": path.name, "format": chosen.title, "sha256": digest}
+            f"other library versions. Save it again, or set {key}.format. The cause:"
+        ),
+        _hashed(path, chosen.companions(path) if chosen.companions else (), source, key) as digests,
+        as_main_module(source.definitions),
+    ):
+        predictor = chosen.read(path, source)
+    return predictor, {"source": path.name, "format": chosen.title, **digests}
 
 
-def _format_of(path: Path, key: str) -> Format:
-    if path.is_dir():
-        return FORMATS["mlflow"]
-    name = re.sub(r"\.(gz|bz2|xz|lzma|z)$", "", path.name.lower())
-    for candidate in FORMATS.values():
-        if name.endswith(candidate.suffixes):
-            return candidate
-    raise ModelError(
-        f"The name {path.name} does not say what kind of model file it is. Set {key}.format to one of "
-        f"{', '.join(FORMATS)}; or, for Python code, set {key}.callable."
-    )
-
-
-def _pinned(path: Path, source: ModelSource, key: str) -> str:
-    """The SHA-256 of a model's file or folder, which must be the one that the config pins."""
-    try:
-        if path.is_file() and path.stat().st_size == 0:
-            raise ModelError(f"{path} is empty. Save or copy the model again.")
-        digest = _folder_digest(path) if path.is_dir() else _file_digest(path)
-    except OSError as error:
-        nearby = suggestion(path.name, (file.name for file in path.parent.glob("*") if file != path))
-        raise ModelError(f"The {key} {path} cannot be read: {error.strerror}.{nearby}") from error
-    if source.sha256 not in (None, digest):
-        raise ModelError(
-            f"{path} has the SHA-256 {digest}, but {key}.sha256 pins {source.sha256}, so it was not loaded. "
-            f"Restore the pinned file; or, if the change is meant, update {key}.sha256."
-        )
-    return digest
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _folder_digest(folder: Path) -> str:
-    """The SHA-256 of the lines that sha256sum would print for the folder's files, sorted by path."""
-    if not (folder / "MLmodel").is_file():
-        raise ModelError(
-            f"{folder} is a folder with no MLmodel file. Name a model's file, or an MLflow folder."
-        )
-    names = sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
-    lines = "".join(f"{_file_digest(folder / name)}  {name}\n" for name in names)
-    return hashlib.sha256(lines.encode()).hexdigest()
+def _from_column(source: ModelSource, key: str) -> tuple[Predictor, Origin]:
+    if source.sha256 or source.files:
+        raise ModelError(f"{key}.sha256 and {key}.files describe a model, and there is only {key}.column.")
+    return NO_MODEL, {"source": f'the column "{source.column}"', "format": "recorded", "sha256": None}
 
 
 def _fingerprint(model: Any) -> str | None:

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import Task
+from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
 from reportgen.errors import ModelError
+from reportgen.models.predictor import Link
+from reportgen.models.recorded import Recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +29,23 @@ class Model:
     classes: tuple[str, ...]
     # What the columns of `predict` are called: the target, the positive class, or every class.
     outputs: tuple[str, ...]
-    # False for a regression, and for a classifier with only a decision function.
+    # False for a regression, and for a classifier with only a decision function or only labels.
     gives_probabilities: bool
     # The positive class is chosen at or above this. None: the higher of the two outputs wins.
     threshold: float | None = None
     expectations: Expectations = field(default_factory=Expectations)
     # What the report says of it: source, format, kind, sha256, library versions.
     description: dict[str, Any] = field(default_factory=dict)
+    # Whether a classifier gives only its choice: 1 for the chosen class, and 0 for any other.
+    gives_labels: bool = False
+    # The scale on which it adds up its terms. None where that is not known.
+    link: Link | None = None
+    # The most rows that it is given at once. `function` itself splits larger frames.
+    batch_rows: int | None = None
+    # Whether there is no model to ask, but only `recording`. Then `function` raises `NotApplicable`.
+    recorded: bool = False
+    # How to read the data's column of recorded predictions, if the config names one.
+    recording: Recording | None = None
 
     @property
     def positive(self) -> int:
@@ -48,6 +61,10 @@ class Model:
             )
         return predictions
 
+    def recorded_predictions(self, data: Dataset) -> np.ndarray | None:
+        """The recorded values as `predict` would give them, with NaN for a blank; None if there are none."""
+        return None if self.recording is None else self.recording.predictions(data)
+
     def to_outputs(self, raw: np.ndarray) -> np.ndarray:
         """What `function` or a shortcut returned, as floats of shape (rows, outputs)."""
         values = np.asarray(raw, dtype=float)
@@ -56,9 +73,11 @@ class Model:
             return values
         if values.shape[1] == 2:
             return values[:, [self.positive]]
-        if self.positive == 1:
-            return values
-        return 1 - values if self.gives_probabilities else -values
+        return values if self.positive == 1 else self.other_class(values)
+
+    def other_class(self, values: np.ndarray) -> np.ndarray:
+        """A binary model's output for one class, from its output for the other."""
+        return 1 - values if self.gives_probabilities or self.gives_labels else -values
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """The class that a classifier chooses for predictions (..., outputs), as positions in `classes`."""

@@ -1,5 +1,7 @@
 """Settling what a model's outputs mean, from the model, the config, the trial prediction and the target."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from reportgen.errors import ModelError, suggestion
 from reportgen.limits import MAX_CLASSES
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
-from reportgen.models.predictor import class_names, classifier_task
+from reportgen.models.predictor import class_names, classifier_task, target_labels
 from reportgen.wording import listing, number, plural
 
 # Single precision, or probabilities rounded to four places, stay within this of a sum of 1.
@@ -38,26 +40,35 @@ def settle_outputs(
     _check_target_is_the_outcome(loaded, target)
     classes = () if task == "regression" else _classes(loaded, answers.shape[1], names, target)
     _check_width(loaded, task, classes, answers.shape[1])
-    probabilities = bool(classes) and _gives_probabilities(loaded, answers)
-    if task == "binary" and not probabilities:
+    labels = bool(classes) and _gives_labels(loaded, answers)
+    probabilities = bool(classes) and not labels and _gives_probabilities(loaded, answers)
+    if task == "binary" and not (probabilities or labels):
         _check_scores_have_a_cut(loaded, answers)
     outputs = _outputs(loaded, task, classes, target)
+    threshold = None
+    if task == "binary":
+        threshold = _threshold(loaded, classes.index(outputs[0]), probabilities or labels)
     return Model(
         function=predictor.function,
-        estimator=predictor.estimator,
+        estimator=None if labels else predictor.estimator,
         task=task,
         classes=classes,
         outputs=outputs,
         gives_probabilities=probabilities,
-        threshold=_threshold(loaded, classes.index(outputs[0]), probabilities) if task == "binary" else None,
+        threshold=0.5 if labels and task == "binary" else threshold,
         expectations=predictor.expectations,
         description=loaded.description,
+        gives_labels=labels,
+        link=predictor.link,
+        batch_rows=loaded.source.batch_rows,
     )
 
 
 def _check_target_is_the_outcome(loaded: Loaded, target: pd.Series | None) -> None:
     outcome, columns = loaded.predictor.derived_outcome or ("", frozenset())
-    if target is not None and target.name in columns:
+    # A count over its exposure is the very rate that is wanted.
+    is_rate = "exposure" in loaded.description and re.fullmatch(r"I\(\s*\w+\s*/\s*\w+\s*\)", outcome)
+    if target is not None and target.name in columns and not is_rate:
         raise ModelError(
             f'The {loaded.key} predicts {outcome}, which cannot be scored against "{target.name}". Name a '
             f"column that holds those values in data.target, or set {loaded.key}.callable to a function that "
@@ -99,7 +110,7 @@ def _task_from_target(answers: np.ndarray, target: pd.Series, key: str) -> Task:
         doubt = f"one number for each row, but the target holds {len(values):,} different texts"
     raise ModelError(
         f"The {key} returns {doubt}. Set {key}.task to regression; or, for a classifier, return a "
-        f"probability for each class, or set {key}.returns to scores."
+        f"probability for each class, or set {key}.returns to scores or labels."
     )
 
 
@@ -113,7 +124,7 @@ def _classes(
             f"The {loaded.key} has {count:,} classes, and reportgen audits at most {MAX_CLASSES}."
         )
     numbered = class_names(range(count))
-    labels = _labels(target)
+    labels = target_labels(target)
     if own is None and names and width > 1 and set(source.classes or labels) <= set(names):
         own = names
     if own is not None and own != numbered:
@@ -135,13 +146,6 @@ def _classes(
     raise UnnamedClasses(loaded.key, labels)
 
 
-def _labels(target: pd.Series | None) -> tuple[str, ...]:
-    """The target's values in the order in which a label encoder numbers them."""
-    if target is None:
-        return ()
-    return class_names(sorted(target.dropna().unique(), key=lambda value: (isinstance(value, str), value)))
-
-
 def _check_width(loaded: Loaded, task: Task, classes: tuple[str, ...], width: int) -> None:
     key = loaded.key
     if task == "regression" and width != 1:
@@ -160,22 +164,34 @@ def _check_width(loaded: Loaded, task: Task, classes: tuple[str, ...], width: in
         )
 
 
+def _gives_labels(loaded: Loaded, answers: np.ndarray) -> bool:
+    """Where nothing says what the outputs are, nothing but 0 and 1 is a decision and no probability."""
+    predictor, stated = loaded.predictor, loaded.source.returns
+    unsaid = stated is None and predictor.gives_probabilities is None
+    return bool(predictor.gives_labels or stated == "labels" or (unsaid and np.isin(answers, (0, 1)).all()))
+
+
 def _gives_probabilities(loaded: Loaded, answers: np.ndarray) -> bool:
     key, stated = loaded.key, loaded.source.returns
     if stated == "scores" or (stated is None and loaded.predictor.gives_probabilities is False):
         return False
+    if fault := unlike_probabilities(answers):
+        raise ModelError(
+            f"The {key}'s probabilities {fault}. If they are scores and not probabilities, set "
+            f"{key}.returns to scores."
+        )
+    return True
+
+
+def unlike_probabilities(answers: np.ndarray) -> str | None:
+    """Why these outputs cannot be probabilities, if they cannot."""
     sums = answers.sum(axis=1)
     worst = sums[np.abs(sums - 1).argmax()]
     if answers.min() < -_SUM_TOLERANCE or answers.max() > 1 + _SUM_TOLERANCE:
-        fault = f"run from {number(answers.min())} to {number(answers.max())}, and not from 0 to 1"
-    elif answers.shape[1] > 1 and abs(worst - 1) > _SUM_TOLERANCE:
-        fault = f"sum to {number(worst, 4)} in one row, and not to 1"
-    else:
-        return True
-    raise ModelError(
-        f"The {key}'s probabilities {fault}. If they are scores and not probabilities, set "
-        f"{key}.returns to scores."
-    )
+        return f"run from {number(answers.min())} to {number(answers.max())}, and not from 0 to 1"
+    if answers.shape[1] > 1 and abs(worst - 1) > _SUM_TOLERANCE:
+        return f"sum to {number(worst, 4)} in one row, and not to 1"
+    return None
 
 
 def _check_scores_have_a_cut(loaded: Loaded, answers: np.ndarray) -> None:
@@ -202,7 +218,7 @@ def _outputs(
         return (positive,)
     misplaced = ("positive_class", "threshold") + (() if classes else ("classes", "returns"))
     for name in misplaced:
-        if getattr(source, name) is not None:
+        if getattr(source, name) not in (None, "rates", "totals"):
             raise ModelError(f"{key}.{name} does not apply to a {task} model. Remove it, or set {key}.task.")
     return classes or ("prediction" if target is None else str(target.name),)
 

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from reportgen.data.expectations import Expectations, ExpectedColumn
+from reportgen.models.calls import FAULTS
 from reportgen.models.pipeline_inputs import InputSurvey
 from reportgen.models.sampling import telling_rows
 
@@ -47,9 +48,8 @@ def _is_own(step: Any) -> bool:
 def _columns(
     own: list[Any], known: Expectations, behind: dict[str, ExpectedColumn], frame: pd.DataFrame
 ) -> tuple[ExpectedColumn, ...]:
-    kept = (
-        _unchanged(own, frame.take(telling_rows(frame, set(behind))).reset_index(drop=True)) & behind.keys()
-    )
+    rows = frame.take(telling_rows(frame, set(behind))).reset_index(drop=True)
+    kept = _unchanged(own, rows) & behind.keys()
     return tuple(
         # The own steps may give a column its type, or read one that those behind them drop.
         replace(behind[column.name], dtype=None, optional=False, objection=None)
@@ -70,5 +70,5 @@ def _unchanged(own: list[Any], rows: pd.DataFrame) -> set[str]:
             for name in rows.columns.intersection(passed.columns)
             if passed[name].astype(object).equals(rows[name].astype(object))
         }
-    except Exception:
+    except FAULTS:
         return set()  # the trial prediction says what is wrong

@@ -37,9 +37,9 @@ class InputSurvey:
         self.held_none: set[int] = set()
         if self.columns:
             self._follow(estimator, range(count))
-        if self.named and isinstance(first, ColumnTransformer) and _selects_by_name(first):
-            for position in set(range(count)) - {i for _, _, read in _branches(first) for i in read}:
-                self.columns[position] = replace(self.columns[position], optional=True)
+        self.unread = sorted(set(range(count)) - _read_by(estimator, count))
+        for position in self.unread:
+            self.columns[position] = replace(self.columns[position], optional=True)
 
     def expectations(self) -> Expectations:
         if not self.columns:
@@ -48,6 +48,11 @@ class InputSurvey:
 
     def as_fitted(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
         """The frame in the form that the estimator was fitted on."""
+        if self.unread:
+            # The frame lacks the columns that are dropped, and a step may still count on their places.
+            frame = frame.copy(deep=False)
+            for position in self.unread:
+                frame.insert(position, self.columns[position].name, 0, allow_duplicates=True)
         # An encoder takes None and NaN for two different levels.
         for position in self.held_none:
             name = self.columns[position].name if self.named else frame.columns[position]
@@ -167,12 +172,15 @@ def _branches(step: ColumnTransformer) -> Iterator[tuple[str, Any, list[int]]]:
             yield name, branch, list(read)
 
 
-def _selects_by_name(step: ColumnTransformer) -> bool:
-    """Whether a dropped column can be left out without shifting the others."""
-    chosen = [columns for _, branch, columns in step.transformers_ if branch != "drop"]
-    return all(
-        isinstance(name, str) for columns in chosen for name in np.ravel(np.array(columns, dtype=object))
-    )
+def _read_by(step: Any, count: int) -> set[int]:
+    """The positions of the columns that a step may read: all, unless ColumnTransformers drop some."""
+    if isinstance(step, Pipeline):
+        return _read_by(next(inner for _, inner in step.steps if inner not in (None, "passthrough")), count)
+    if isinstance(step, ColumnTransformer):
+        return {position for _, _, read in _branches(step) for position in read}
+    if (members := _members(step)) and not getattr(step, "passthrough", False):
+        return {position for member in members for position in _read_by(member, count)}
+    return set(range(count))
 
 
 def _members(step: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -11,19 +11,28 @@ from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations
 
 FrameFunction = Callable[[pd.DataFrame], Any]
+Link = Literal["identity", "log", "logit"]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """A model as it describes itself. What it does not say is None, for the trial prediction to settle."""
 
+    # From a frame of inputs to one number for each row, or one column for each class.
     function: FrameFunction
+    # What the report calls this kind of model.
     kind: str
     estimator: Any = None
     expectations: Expectations = field(default_factory=Expectations)
     task: Task | None = None
     classes: tuple[str, ...] | None = None
     gives_probabilities: bool | None = None
+    # Whether its outputs are probabilities or scores as the trial finds them, and a score's side is unsaid.
+    judged_by_outputs: bool = False
+    # Whether it gives only the class that it chooses. None: it may.
+    gives_labels: bool | None = False
+    # The scale on which it adds up its terms.
+    link: Link | None = None
     # A binary model's own rule: the class at this position is chosen at or above this value.
     threshold: tuple[int, float] | None = None
     # A classifier's own choice of class for each row, where it makes one.
@@ -35,6 +44,8 @@ class Predictor:
     omits_offset: bool = False
     # Where it predicts a function of columns, such as np.log(price): that expression, and those columns.
     derived_outcome: tuple[str, frozenset[str]] | None = None
+    # Whatever else the run should store about it, as JSON values.
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
 
 def classifier_task(classes: int) -> Task:
@@ -43,3 +54,10 @@ def classifier_task(classes: int) -> Task:
 
 def class_names(labels: Iterable[Any]) -> tuple[str, ...]:
     return tuple(str(level_name(label)) for label in labels)
+
+
+def target_labels(target: pd.Series | None) -> tuple[str, ...]:
+    """The target's values in the order in which a label encoder numbers them."""
+    if target is None:
+        return ()
+    return class_names(sorted(target.dropna().unique(), key=lambda value: (isinstance(value, str), value)))

@@ -1,7 +1,5 @@
 """Finding the value that a model refuses, so that the message can name its column."""
 
-import re
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,13 +10,6 @@ from reportgen.data.dataset import level_name
 from reportgen.wording import plural
 
 _ROWS_TO_TRY = 20
-
-
-def reason(error: BaseException) -> str:
-    """A library's complaint in one line, without the time of day and the C++ stack that some add."""
-    first_line = str(error).strip().partition("\n")[0]
-    text = re.sub(r"^\[[\d:]+\] \S+:\d+: ", "", first_line)
-    return textwrap.shorten(f"{type(error).__name__}: {text}".rstrip(": "), 300, placeholder=" …")
 
 
 def refused_cell(
@@ -52,9 +43,8 @@ def _harmless_row(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]]) -> p
     row = frame.bfill().head(1).copy()
     for name, column in row.items():
         if name in levels:
-            row[name] = pd.Series(
-                levels[name][:1], row.index, column.dtype if column.dtype == "category" else None
-            )
+            dtype = column.dtype if column.dtype == "category" else None
+            row[name] = pd.Series(levels[name][:1], row.index, dtype)
         elif column.isna().all() and column.dtype.kind == "f":
             row[name] = 1.0
     return row
@@ -70,5 +60,6 @@ def describe_value(value: object, column: pd.Series) -> str:
     rows = f"{plural((column == value).sum(), 'row')} of {len(column):,}"
     return (
         f'the value "{level_name(value)}" in the column "{column.name}" ({rows}). Correct or remove those '
-        "rows, list the value in data.missing if that is what it means, or fit the model so that it takes it"
+        "rows, list the value for that column in data.missing if that is what it means, or fit the model "
+        "so that it takes it"
     )

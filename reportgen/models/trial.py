@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,12 +13,14 @@ from joblib import parallel_config
 
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.errors import ModelError
+from reportgen.models.calls import reason
+from reportgen.models.labels import with_labels_as_columns
 from reportgen.models.libraries import version_changes
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
-from reportgen.models.outputs import settle_outputs
+from reportgen.models.outputs import settle_outputs, unlike_probabilities
 from reportgen.models.predictor import FrameFunction, class_names
-from reportgen.models.refusals import describe_value, reason, refused_cell
+from reportgen.models.refusals import describe_value, refused_cell
 from reportgen.models.sampling import SPREAD_ROWS, telling_rows
 from reportgen.wording import listing
 
@@ -37,10 +40,22 @@ class Trial:
     names: tuple[str, ...] | None
 
 
-def try_out(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None) -> Model:
+def try_out(
+    loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, reference: pd.DataFrame | None = None
+) -> Model:
     """The model behind its gate, once a trial on the data has settled what its outputs are."""
-    trial = run_trial(loaded, frame, "data")
+    rows, raw = _predicted(loaded, frame, "data")
+    with suppress(ValueError):  # ragged answers, which the trial refuses
+        loaded = with_labels_as_columns(loaded, np.asarray(raw), target)
+    if loaded.predictor.gives_labels:
+        rows, raw = _predicted(loaded, frame, "data")
+    trial = _checked(loaded, frame, rows, raw, "data")
+    if loaded.predictor.judged_by_outputs and unlike_probabilities(trial.answers):
+        loaded = _as_scores(loaded, trial)
+        trial = run_trial(loaded, frame, "data")
     model = settle_outputs(loaded, trial.answers, trial.names, target)
+    if reference is not None:
+        run_trial(loaded, reference, "reference data")
     # A library's model is made to be shared between threads; other code gets more chances to clash.
     pieces = 2 if loaded.predictor.libraries else 4
     repeatable = _repeats_in_pieces(model.function, trial, pieces, at_once=True)
@@ -53,6 +68,10 @@ def try_out(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None) -> Mo
 
 def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
     """Predict the telling rows of `frame`; or say which value the model refuses."""
+    return _checked(loaded, frame, *_predicted(loaded, frame, data_name), data_name)
+
+
+def _predicted(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> tuple[pd.DataFrame, Any]:
     expected = _expected(loaded, frame)
     for name, column in expected.items():
         if column.objection and (fault := column.objection(frame[name])):
@@ -60,14 +79,31 @@ def run_trial(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> Trial:
     coded = {name for name, column in expected.items() if column.levels}
     rows = frame.take(telling_rows(frame, coded)).reset_index(drop=True)
     try:
-        raw = _call(loaded.predictor.function, rows.copy())
+        return rows, _call(loaded.predictor.function, rows.copy())
     except Exception as error:
         raise _refusal(loaded, frame, rows, data_name, reason(error)) from error
+
+
+def _checked(loaded: Loaded, frame: pd.DataFrame, rows: pd.DataFrame, raw: Any, data_name: str) -> Trial:
     answers = _as_numbers(raw, len(rows), loaded.key)
     if not np.isfinite(answers).all():
         raise _refusal(loaded, frame, rows, data_name, "it predicted NaN or infinity")
     named = isinstance(raw, pd.DataFrame) and not isinstance(raw.columns, pd.RangeIndex)
     return Trial(rows, answers, class_names(raw.columns) if named else None)
+
+
+def _as_scores(loaded: Loaded, trial: Trial) -> Loaded:
+    """A model whose outputs turned out to be scores. Of two classes, its choices show which side is which."""
+    predictor = loaded.predictor
+    if predictor.choose is None or predictor.classes is None or len(predictor.classes) > 2:
+        return loaded.changed(gives_probabilities=False)
+    last = np.array(class_names(np.ravel(predictor.choose(trial.rows.copy())))) == predictor.classes[1]
+    sign = 1 if np.mean((trial.answers[:, -1] > 0) == last) >= 0.5 else -1
+    return loaded.changed(function=partial(_last_column, predictor.function, sign), gives_probabilities=False)
+
+
+def _last_column(function: FrameFunction, sign: int, frame: pd.DataFrame) -> np.ndarray:
+    return sign * np.reshape(function(frame), (len(frame), -1))[:, -1]
 
 
 def _call(function: FrameFunction, frame: pd.DataFrame) -> Any:
@@ -78,8 +114,7 @@ def _call(function: FrameFunction, frame: pd.DataFrame) -> Any:
 
 def _expected(loaded: Loaded, frame: pd.DataFrame) -> dict[str, ExpectedColumn]:
     """What the model expects of each column, under the name that it has in the frame."""
-    columns = loaded.predictor.expectations.columns or ()
-    return dict(zip(frame, (c for c in columns if not c.optional or c.name in frame), strict=False))
+    return dict(zip(frame, loaded.predictor.expectations.columns or (), strict=False))
 
 
 def _as_numbers(raw: Any, rows: int, key: str) -> np.ndarray:
@@ -91,7 +126,8 @@ def _as_numbers(raw: Any, rows: int, key: str) -> np.ndarray:
         values = values.astype(float)
     except (TypeError, ValueError) as error:
         raise ModelError(
-            f"The {key} returned text or other things that are not numbers. It must give {fix}."
+            f"The {key} returned text or other things that are not numbers. It must give {fix}; or, if it "
+            f"gives only the chosen class, set {key}.returns to labels."
         ) from error
     if values.ndim not in (1, 2) or len(values) != rows or values.size == 0:
         raise ModelError(
@@ -105,8 +141,8 @@ def _refusal(
 ) -> ModelError:
     def accepts(some: pd.DataFrame) -> bool:
         try:
-            answers = _call(loaded.predictor.function, some.reset_index(drop=True))
-            return bool(np.isfinite(np.asarray(answers, dtype=float)).all())
+            answers = np.asarray(_call(loaded.predictor.function, some.reset_index(drop=True)))
+            return bool((np.isfinite(answers) if answers.dtype.kind == "f" else pd.notna(answers)).all())
         except Exception:
             return False
 
@@ -115,7 +151,12 @@ def _refusal(
         row, name = found
         value = describe_value(rows[name].iloc[row], frame[name])
         return ModelError(f"The {loaded.key} refuses the {data_name} for {value}. The model's words: {cause}")
-    if changes := version_changes(loaded.description["libraries"]):
+    if len(rows) > 1 and accepts(rows.head(1)) and accepts(rows.tail(1)):
+        batch = min(len(rows), loaded.source.batch_rows or len(rows))
+        advice = (
+            f"It takes one row, but not {batch:,} at once. To give it fewer, set {loaded.key}.batch_rows."
+        )
+    elif changes := version_changes(loaded.description["libraries"]):
         advice = f"{' '.join(changes)} Install the version that saved it, or fit it again with this one."
     else:
         advice = (
@@ -156,5 +197,7 @@ def _own_choice_differs(loaded: Loaded, model: Model, trial: Trial) -> float | N
         own = np.array(class_names(np.reshape(_call(predictor.choose, trial.rows.copy()), len(trial.rows))))
     except Exception:
         return None  # the audit itself never asks for it
+    if not set(own) <= set(predictor.classes):
+        return None  # under a custom loss, `predict` may give raw scores
     implied = np.array(predictor.classes)[model.decide(model.to_outputs(trial.answers))]
     return float(np.mean(own != implied))

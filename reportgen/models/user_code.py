@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module, invalidate_caches
 from operator import attrgetter
 from pathlib import Path
@@ -10,6 +11,19 @@ from types import ModuleType
 from typing import Any
 
 from reportgen.errors import ModelError, suggestion
+
+_IMPORTED: ContextVar[set[Path]] = ContextVar("imported")
+
+
+@contextmanager
+def imported_files() -> Iterator[set[Path]]:
+    """The files of the user's own modules that are imported meanwhile."""
+    files: set[Path] = set()
+    token = _IMPORTED.set(files)
+    try:
+        yield files
+    finally:
+        _IMPORTED.reset(token)
 
 
 @contextmanager
@@ -33,6 +47,7 @@ def importable(folder: Path, *, before_libraries: bool = False) -> Iterator[None
             file = Path(getattr(sys.modules[name], "__file__", None) or "")
             if top not in known and (file == folder / f"{top}.py" or file.is_relative_to(folder / top)):
                 del sys.modules[name]
+                _IMPORTED.get(set()).add(file)
 
 
 def find_callable(home: str, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Telling people about a run. A failure to tell is logged, and changes neither the record nor the status."""
+"""Notifications by webhook and email. A failure is logged, and changes neither the record nor the status."""
 
 import logging
 import time
@@ -10,6 +10,9 @@ from reportgen.notify.notice import Notice, Undelivered
 
 logger = logging.getLogger(__name__)
 
+# The longest Retry-After, in seconds, that a run waits for.
+LONGEST_PAUSE = 120
+
 
 def send(notice: Notice, config: NotifyConfig) -> None:
     if not {"always", *notice.events} & set(config.when):
@@ -18,7 +21,7 @@ def send(notice: Notice, config: NotifyConfig) -> None:
     if config.webhook is not None:
         from reportgen.notify.webhook import post
 
-        _deliver("webhook", partial(post, notice, config.webhook, config.timeout), config.retries)
+        _deliver("webhook", partial(post, notice, config), config.retries)
     if config.email is not None:
         from reportgen.notify.mail import mail
 
@@ -31,8 +34,11 @@ def _deliver(channel: str, attempt: Callable[[], None], retries: int) -> None:
             attempt()
         except Exception as error:
             fault = error if isinstance(error, Undelivered) else Undelivered.because_of(error)
-            if fault.may_pass and retry < retries:
-                time.sleep(2**retry)
+            if fault.retry_after > LONGEST_PAUSE:
+                reason = f"{fault}, and asks for a pause of over {LONGEST_PAUSE} s"
+                fault = Undelivered(reason, temporary=False)
+            if fault.temporary and retry < retries:
+                time.sleep(max(2**retry, fault.retry_after))
                 continue
             logger.error("The %s notification failed: %s. Check notify.%s.", channel, fault, channel)
         else:

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from reportgen.errors import ExitStatus
 from reportgen.printable import printable
-from reportgen.results import Report, records
-from reportgen.wording import listing
+from reportgen.results import Report
+from reportgen.wording import listing, plural
 
 _VERDICTS = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive", "not_judged": "finished"}
 _MOST_LINES = 5
@@ -27,21 +27,21 @@ class Notice:
 
 
 class Undelivered(Exception):
-    """Its message is safe to log."""
+    """A notification did not get through. The message holds no secret, and so is safe to log."""
 
-    def __init__(self, reason: str, *, may_pass: bool) -> None:
+    def __init__(self, reason: str, *, temporary: bool, retry_after: float = 0) -> None:
         super().__init__(reason)
-        self.may_pass = may_pass
+        self.temporary, self.retry_after = temporary, retry_after
 
     @classmethod
     def because_of(cls, error: BaseException) -> Self:
         """A library's own message may quote the address or the password, so only the system's is used."""
         if isinstance(error, ssl.SSLCertVerificationError):
-            return cls(f"the server's certificate is not trusted ({error.verify_message})", may_pass=False)
+            return cls(f"the server's certificate is not trusted ({error.verify_message})", temporary=False)
         if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
-            return cls("the server did not answer in time", may_pass=True)
+            return cls("the server did not answer in time", temporary=True)
         reason = getattr(error, "strerror", None) or type(error).__name__
-        return cls(reason, may_pass=isinstance(error, OSError))
+        return cls(reason, temporary=isinstance(error, OSError))
 
 
 def describe(
@@ -52,22 +52,18 @@ def describe(
     lines = reason[:_LONGEST_ERROR].splitlines()
     facts: dict[str, Any] = {"title": title, "exit_status": int(status), "events": events}
     if report is None:
-        return Notice(
-            events,
-            printable(f"{title}: the audit could not be run"),
-            [*lines, "No report was stored."],
-            facts,
-        )
+        subject = printable(f"{title}: the audit could not be run")
+        return Notice(events, subject, [*lines, "No report was stored."], facts)
 
-    before = _previous_verdict(report)
+    before = report.provenance["previous_verdict"]
     if before not in (None, report.verdict):
         events.append("verdict_change")
         lines.append(f"The verdict changed from {before} to {report.verdict}.".replace("_", " "))
     lines += [f"Crashed: {listing(report.crashed)}."] if report.crashed else []
     failed = [verdict for verdict in report.verdicts if verdict.blocking]
-    lines += [f"Rule {verdict.id}: {verdict.message}" for verdict in failed[:_MOST_LINES]]
+    lines += _first([f"Rule {verdict.id}: {verdict.message}" for verdict in failed], "more failed rule")
     findings = [finding for finding in report.findings if finding.severity != "note"]
-    lines += [f"{finding.title}. {finding.message}" for finding in findings[:_MOST_LINES]]
+    lines += _first([f"{finding.title}. {finding.message}" for finding in findings], "more finding")
     lines += [f"Stored in {report.folder}", f"Manifest SHA-256: {manifest_sha256}"]
     facts |= {
         "run_id": report.provenance["run_id"],
@@ -82,6 +78,7 @@ def describe(
     return Notice(events, subject, lines, facts, report.pdf_path)
 
 
-def _previous_verdict(report: Report) -> str | None:
-    runs = records(report.changes.tables["runs"]) if "runs" in report.changes.tables else []
-    return next((run["verdict"] for run in runs if run["against"] == "previous"), None)
+def _first(lines: list[str], noun: str) -> list[str]:
+    """The first few lines, and one that counts the rest."""
+    rest = len(lines) - _MOST_LINES
+    return lines if rest <= 0 else [*lines[:_MOST_LINES], f"The report has {plural(rest, noun)}."]

@@ -15,9 +15,12 @@ from matplotlib.ticker import Formatter, MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from reportgen import wording
+from reportgen.render.picture import PHONE_WIDTH
+from reportgen.render.series import UNREAD, name_rows
 from reportgen.render.style import GREY, INK, LIGHT_BLUE, TEXT_SIZE
 
 ROW_HEIGHT = 0.185
+PHONE_LETTERS = 26
 
 
 def text_width(figure: Figure, text: str) -> float:
@@ -59,7 +62,7 @@ def fit_all(texts: Sequence[Any], width: int = 34, lines: int = 1) -> list[str]:
     return [short if originals[short] == 1 else f"{short} [{at + 1}]" for at, short in enumerate(fitted)]
 
 
-class _Numbers(Formatter):
+class NumberFormatter(Formatter):
     """Ticks with thousands separated, and with as many decimals as tell them apart."""
 
     def __init__(self, scale: float, suffix: str, signed: bool) -> None:
@@ -102,7 +105,7 @@ def number_axis(
     `points`."""
     if axis.get_scale() == "linear":
         axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=whole))
-    axis.set_major_formatter(_Numbers(100 if percent or points else 1, "%" if percent else "", signed))
+    axis.set_major_formatter(NumberFormatter(100 if percent or points else 1, "%" if percent else "", signed))
     axis.set_minor_formatter(NullFormatter())
 
 
@@ -111,8 +114,15 @@ def rows_height(rows: int, margins: float = 0.6) -> float:
     return margins + ROW_HEIGHT * max(rows, 2)
 
 
+def _is_for_a_phone(part: Axes | Figure) -> bool:
+    return bool(part.figure.bbox.width <= PHONE_WIDTH * part.figure.dpi)
+
+
 def label_rows(axes: Axes, labels: Sequence[Any], width: int = 34, lines: int = 1) -> None:
     """Label the rows at y = 0, 1, 2... from the top down."""
+    name_rows(axes, labels)
+    if _is_for_a_phone(axes) and width > PHONE_LETTERS:
+        width, lines = PHONE_LETTERS, 2
     axes.set_yticks(range(len(labels)), fit_all(labels, width, lines), linespacing=0.95)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -145,10 +155,20 @@ def bars(
 
 def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[Any], columns: int = 4) -> None:
     """One legend above the whole figure."""
-    columns = min(columns, len(handles))
+    columns = min(columns, len(handles), 2 if _is_for_a_phone(figure) else columns)
     texts = fit_all(labels, int(figure.get_figwidth() * 17 / columns) - 8)
     # matplotlib drops a label that starts with an underscore, so the texts go in afterwards.
     place = "outside upper left" if figure.get_layout_engine() else "upper left"
     box = figure.legend(handles, ["x"] * len(handles), loc=place, ncols=columns)  # type: ignore[call-overload]
     for entry, text in zip(box.get_texts(), texts, strict=True):
         entry.set_text(text)
+
+
+def unit_square(axes: Axes, title: str, across: str, up: str, *, diagonal: bool = True) -> None:
+    """Axes for one share against another."""
+    if diagonal:
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, gid=UNREAD)
+    axes.set(title=title, xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    for axis in (axes.xaxis, axes.yaxis):
+        number_axis(axis, percent=True, ticks=3)
+    axes.grid()

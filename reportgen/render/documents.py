@@ -1,59 +1,102 @@
 """Writing a report's documents."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reportgen import wording
+from reportgen.extras import import_extra
 from reportgen.progress import Progress
-from reportgen.render.pdf import PANGO_MISSING, pdf_bytes
-from reportgen.render.workers import in_a_worker
+from reportgen.render.pdf import PANGO_MISSING, Awaited, pdf_bytes
+from reportgen.render.picture import Drawing
 from reportgen.results import Report
 
+if TYPE_CHECKING:
+    from reportgen.render.html import Draft
+
 logger = logging.getLogger(__name__)
+
+
+def check_formats(formats: Collection[str]) -> None:
+    """Refuse, before any work, a format whose library is not installed."""
+    if "xlsx" in formats:
+        import_extra("openpyxl", "excel", "Writing report.xlsx")
 
 
 def write_documents(
     report: Report, folder: Path, formats: Collection[str], progress: Progress, *, jobs: int | None = None
 ) -> list[Path]:
-    """Write report.html and report.pdf, as `formats` asks, and return the paths written.
+    """Write report.html, report.pdf and report.xlsx, as `formats` asks, and return the paths written.
 
     Where a part cannot be drawn, the documents are written with a notice in its place, and then this raises.
     """
-    if not formats:
-        return []
-    with progress.stage("figures"):
-        from reportgen.render.html import report_page
+    written: list[Path] = []
+    failures: Sequence[str] = ()
+    if "html" in formats or "pdf" in formats:
+        written, failures = _write_report(report, folder / "report", formats, progress, jobs)
+    if "xlsx" in formats:
+        from reportgen.render.workbook import write_workbook
 
-        page = report_page(report, progress, jobs)
-    attachments = {"results.json": report.to_json().encode(), "config.yaml": report.config_yaml().encode()}
-    created = datetime.fromisoformat(report.provenance["created"])
-    with progress.stage("documents"):
-        written = write_page(page.html, folder / "report", formats, created, attachments, jobs)
-    if page.failures:
-        raise RuntimeError(f"The report lacks {wording.listing(page.failures)}, which could not be drawn.")
+        written.append(folder / "report.xlsx")
+        write_workbook(report, written[-1])
+    if failures:
+        raise RuntimeError(f"The report lacks {wording.listing(failures)}, which could not be drawn.")
     return written
 
 
+def _write_report(
+    report: Report, stem: Path, formats: Collection[str], progress: Progress, jobs: int | None
+) -> tuple[list[Path], Sequence[str]]:
+    from reportgen.render.html import report_draft
+
+    attachments = {"results.json": report.to_json().encode(), "config.yaml": report.config_yaml().encode()}
+    created = datetime.fromisoformat(report.provenance["created"])
+    with ExitStack() as stack:
+        with progress.stage("figures"):
+            draft = report_draft(report)
+            drawings = stack.enter_context(draft.drawing(progress, jobs))
+        with progress.stage("documents"):
+            try:
+                # The workers draw meanwhile.
+                awaited = _awaited(draft, drawings)
+                pdf = pdf_bytes(draft.html, created, attachments, awaited) if "pdf" in formats else None
+            except Exception:
+                _write(draft.page(drawings()).html, None, stem, ["html"])
+                raise
+            page = draft.page(drawings())
+            if page.failures:
+                return write_page(page.html, stem, formats, created, attachments), page.failures
+            return _write(page.html, pdf, stem, formats), ()
+
+
+def _awaited(draft: "Draft", drawings: Callable[[], Mapping[str, Drawing]]) -> dict[str, Awaited]:
+    def data_uri(stand_in: str) -> str | None:
+        return drawings()[stand_in]["src"] if stand_in in drawings() else None
+
+    sizes = {at: of.pixels for at, of in draft.shown.items()} | {
+        at: of["pixels"] for at, of in draft.stored.items()
+    }
+    return {stand_in: (size, partial(data_uri, stand_in)) for stand_in, size in sizes.items()}
+
+
 def write_page(
-    html: str,
-    stem: Path,
-    formats: Collection[str],
-    created: datetime,
-    attachments: Mapping[str, bytes],
-    jobs: int | None = 1,
+    html: str, stem: Path, formats: Collection[str], created: datetime, attachments: Mapping[str, bytes]
 ) -> list[Path]:
-    """Write a page as `stem`.html and `stem`.pdf. Without Pango the HTML is written in any case."""
-    html_path, pdf_path = stem.with_suffix(".html"), stem.with_suffix(".pdf")
-    if "html" in formats:
-        html_path.write_bytes(html.encode())
-    if "pdf" not in formats:
-        return [html_path]
-    pdf = in_a_worker(jobs, pdf_bytes, html, created, attachments)
-    if pdf is None:
+    """Write a finished page as `stem`.html and `stem`.pdf."""
+    return _write(html, pdf_bytes(html, created, attachments) if "pdf" in formats else None, stem, formats)
+
+
+def _write(html: str, pdf: bytes | None, stem: Path, formats: Collection[str]) -> list[Path]:
+    """Without Pango the HTML is written in any case."""
+    files = {stem.with_suffix(".html"): html.encode()} if "html" in formats or pdf is None else {}
+    if pdf is not None:
+        files[stem.with_suffix(".pdf")] = pdf
+    elif "pdf" in formats:
         logger.warning(PANGO_MISSING)
-        html_path.write_bytes(html.encode())
-        return [html_path]
-    pdf_path.write_bytes(pdf)
-    return [html_path, pdf_path] if "html" in formats else [pdf_path]
+    for path, content in files.items():
+        path.write_bytes(content)
+    return list(files)

@@ -4,12 +4,15 @@ The page is redrawn after every run, so its charts are a few SVG lines and need 
 A run is a dict of its manifest's summary, with its run_id, problem, approvals and documents.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from reportgen import catalogue, wording
+from reportgen import wording
+from reportgen.methods.registry import built_in
 from reportgen.render.templating import render_template
 
 Run = dict[str, Any]
@@ -45,7 +48,7 @@ def history_lines(runs: list[Run]) -> list[str]:
             "Run",
             "As of",
             "Verdict",
-            *map(catalogue.metric_label, shown),
+            *map(built_in().metric_label, shown),
             "Largest PSI",
             "Leading feature",
             "",
@@ -62,30 +65,78 @@ def _text_row(run: Run, shown: list[str]) -> list[str]:
         names = _largest([run], prefix)
         return f"{_title(names[0], [run])} {write(_value(run, names[0]))}" if names else wording.ABSENT
 
+    sign_offs = [f"{approval['text']}." for approval in run["approvals"]]
     return [
         run["run_id"],
         str(run["as_of"]),
-        run["verdict"].replace("_", " "),
+        run["answer"].lower(),
         *(wording.number(_value(run, name)) for name in shown),
         largest("drift.psi.", _WRITERS["drift"]),
         largest("importance.share.", wording.percent),
-        " ".join(_remarks(run)),
+        " ".join(filter(None, [run["remarks"], *sign_offs, "The baseline." * run["baseline"]])),
     ]
 
 
 def _by_series(runs: list[Run]) -> dict[str, list[Run]]:
-    """Each series' runs by date. They come in the order stored, which settles a tie."""
+    """Each series' runs by date, with their remarks. They come in the order stored, which settles a tie."""
+    readable = [run for run in runs if run["series"] is not None]
     series: dict[str, list[Run]] = {}
-    for run in sorted((run for run in runs if run["series"] is not None), key=lambda run: run["as_of"]):
+    for run in sorted(readable, key=lambda run: run["as_of"]):
         series.setdefault(run["series"], []).append(run)
-    return dict(sorted(series.items()))
+    # A run dated by a wrong clock must not pass for the newest one for years.
+    horizon = max([date.today() + timedelta(days=1), *(run["as_of"] for run in readable[-1:])])
+    return {name: list(_annotated(series[name], horizon)) for name in sorted(series)}
+
+
+def _annotated(runs: list[Run], horizon: date) -> Iterator[Run]:
+    """The runs of one series, each with what shows only beside the others."""
+    approved = [run for run in runs if run.get("approved") and not run["problem"] and run["as_of"] <= horizon]
+    baseline = max(approved, key=lambda run: run["approvals"][-1]["number"], default=None)
+    last_used: dict[str | None, Run] = {}
+    model = None
+    for run in runs:
+        remarks = _remarks(run)
+        if run["model_sha256"] not in (None, model) and (earlier := last_used.get(run["model_sha256"])):
+            remarks.append(f"The model is back to that of {earlier['as_of']} (run {_serial(earlier)}).")
+        if run["as_of"] > horizon:
+            remarks.insert(0, "Dated in the future: the clock or the date given was wrong.")
+        model = run["model_sha256"] or model
+        last_used[run["model_sha256"]] = run
+        style, answer = _answer(run)
+        yield run | {
+            "style": style,
+            "answer": answer,
+            "remarks": " ".join(remarks),
+            "baseline": run is baseline,
+            "future": run["as_of"] > horizon,
+        }
+
+
+def _serial(run: Run) -> str:
+    return str(run["run_id"].rpartition("-")[2])
+
+
+def _answer(run: Run) -> tuple[str, str]:
+    """The style and the words of the verdict. Only a pass with nothing against it reads "Pass"."""
+    if run["crashed"]:
+        return "fail", "Fail, incomplete" if run["verdict"] == "fail" else "Incomplete"
+    if run["verdict"] == "pass" and (run.get("exceptions") or run.get("serious")):
+        return "caution", "Pass, with exceptions" if run.get("exceptions") else "Pass, with findings"
+    return run["verdict"], run["verdict"].replace("_", " ").capitalize()
 
 
 def _remarks(run: Run) -> list[str]:
-    failed = [wording.quoted(rule) for rule in run["failed_rules"]]
-    named = (("Failed", failed), ("Crashed:", run["crashed"]), ("Approved by", run["approvals"]))
-    remarks = [f"{word} {wording.listing(names)}." for word, names in named if names]
-    return remarks + [f"{text}." for text in (*run["changes"], run["problem"]) if text]
+    exceptions = run.get("exceptions") or {}
+    named = {
+        "Failed": run["failed_rules"],
+        "Waived": [rule for rule, outcome in exceptions.items() if outcome == "waived"],
+        "Warned of": [rule for rule, outcome in exceptions.items() if outcome == "warning"],
+        "Serious:": run.get("serious"),
+    }
+    remarks = [f"{word} {wording.listing(map(wording.quoted, of))}" for word, of in named.items() if of]
+    remarks += [f"Crashed: {wording.listing(run['crashed'])}"] if run["crashed"] else []
+    changes = [text for text in run["changes"] if text not in run.get("serious", ())]
+    return [f"{text}." for text in (*remarks, *changes, run["problem"]) if text]
 
 
 def _value(run: Run, metric: str) -> float | None:
@@ -105,7 +156,7 @@ def _title(metric: str, runs: list[Run]) -> str:
 
     if metric.startswith(("importance.", "drift.psi.")):
         return label(metric.split(".", 2)[2])
-    return "The predictions" if metric == "drift.prediction_psi" else catalogue.metric_label(metric, label)
+    return "The predictions" if metric == "drift.prediction_psi" else built_in().metric_label(metric, label)
 
 
 def _largest(runs: list[Run], prefix: str, sign: int = 1) -> list[str]:
@@ -118,7 +169,8 @@ def _largest(runs: list[Run], prefix: str, sign: int = 1) -> list[str]:
     return sorted(peaks, key=lambda name: -peaks[name])[:MOST_CHARTS]
 
 
-def _series_view(name: str, runs: list[Run]) -> dict[str, Any]:
+def _series_view(name: str, listed: list[Run]) -> dict[str, Any]:
+    runs = [run for run in listed if not run["future"]] or listed
     shown, drifting = _headlines(runs), _largest(runs, "drift.psi.")
     groups = {
         "Performance" if shown else "Data": [*shown, "data.rows"],
@@ -128,19 +180,16 @@ def _series_view(name: str, runs: list[Run]) -> dict[str, Any]:
     }
     x = _positions(runs)
     charts = {title: [c for m in metrics if (c := _chart(runs, x, m))] for title, metrics in groups.items()}
-    rows = [
-        run
-        | {"remarks": " ".join(_remarks(run)), "cells": [wording.number(_value(run, m)) for m in shown[:2]]}
-        for run in reversed(runs)
-    ]
+    rows = [run | {"cells": [wording.number(_value(run, m)) for m in shown[:2]]} for run in reversed(listed)]
     return {
         "name": name,
+        "current": runs[-1],
         "first": runs[0]["as_of"].isoformat(),
         "last": runs[-1]["as_of"].isoformat(),
         "failures": sum(run["verdict"] == "fail" for run in runs),
         "failed_at": sorted({round(at) for at, run in zip(x, runs, strict=True) if run["verdict"] == "fail"}),
         "charts": {title: drawn for title, drawn in charts.items() if drawn and len(runs) > 1},
-        "headers": [catalogue.metric_label(metric) for metric in shown[:2]],
+        "headers": [built_in().metric_label(metric) for metric in shown[:2]],
         "newest": rows[:NEWEST_LISTED],
         "older": rows[NEWEST_LISTED:],
     }
@@ -174,6 +223,7 @@ def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None
         [f"{a:.1f},{b:.1f}" for a, b in zip(x[kept], y[kept, c], strict=True)] for c in range(3)
     )
     write = _WRITERS.get(metric.partition(".")[0], wording.number)
+    texts = [(run["as_of"].isoformat(), write(_value(run, metric))) for run in compress(runs, known)]
     return {
         "title": _title(metric, runs),
         "newest": write(_value(runs[-1], metric)),
@@ -181,7 +231,8 @@ def _chart(runs: list[Run], x: np.ndarray, metric: str) -> dict[str, Any] | None
         "high": write(high),
         "line": " ".join(line),
         "band": " ".join([*lower, *reversed(upper)]),
-        "dotted": len(line) <= NEWEST_LISTED,
+        "numbers": texts[-NEWEST_LISTED:],
+        "dots": list(zip(line, texts, strict=True)) if len(line) <= NEWEST_LISTED else [],
     }
 
 

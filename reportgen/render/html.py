@@ -1,45 +1,36 @@
 """From a report to one self-contained HTML page."""
 
+import json
 import logging
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, is_dataclass
-from importlib import import_module
-from typing import Any
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import cache, cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from reportgen import catalogue
+from reportgen.methods.declaration import View, imported
+from reportgen.methods.registry import Registry, built_in, registry_of
 from reportgen.progress import Progress
 from reportgen.render import fonts
-from reportgen.render.drawing import draw_all
-from reportgen.render.picture import FULL_WIDTH, Picture
-from reportgen.render.templating import render_template
+from reportgen.render import plain as plain_section
+from reportgen.render.drawing import drawing_all
+from reportgen.render.picture import FULL_WIDTH, Drawing, Picture
+from reportgen.render.run_facts import feature_names, shown_findings
+from reportgen.render.templating import check_syntax, filled, finished
 from reportgen.results import Report, records
 
 logger = logging.getLogger(__name__)
 
-# In the order of a reviewer's questions, each with the evidence of which it needs at least one.
-SECTIONS: dict[str, tuple[str, ...]] = {
-    "summary": (),
-    "policy": (),
-    "model": (),
-    "data": (),
-    "performance": ("performance",),
-    "segments": ("segments",),
-    "importance": ("importance",),
-    "effects": ("ale", "pdp", "ice"),
-    "interaction": ("interaction",),
-    "surfaces": ("ale", "pdp"),
-    "surrogate": ("surrogate",),
-    "shapley": ("shapley",),
-    "fairness": ("fairness",),
-    "drift": ("drift",),
-    "changes": ("changes",),
-    "limits": (),
-    "frameworks": (),
-    "provenance": (),
-}
+# The sections that belong to no method. Those of the methods stand between them, by their `order`.
+_FRAME_ORDER = {"summary": 0, "policy": 10, "model": 20, "limits": 200, "frameworks": 210, "provenance": 220}
+FRAME = [
+    View(name, f"reportgen.render.sections.{name}:build", (), order=order)
+    for name, order in _FRAME_ORDER.items()
+]
 
 
 @dataclass(frozen=True)
@@ -49,28 +40,116 @@ class Page:
     failures: tuple[str, ...] = ()
 
 
+def sections(report: Report) -> list[View]:
+    """In the order of a reviewer's questions. A method with no view of ours gets the plain one."""
+    views = [*FRAME, *built_in().views.values()]
+    shown = {source for view in views for source in view.sources}
+    views += [
+        View(name, partial(plain_section.build, name=name)) for name in report.results if name not in shown
+    ]
+    return sorted(views, key=lambda view: view.order)
+
+
 def section_views(report: Report) -> tuple[dict[str, Any], list[str]]:
     """What each section shows, and the names of those that crashed. A section with nothing is left out."""
-    views, crashed = {}, []
-    for name, needs in SECTIONS.items():
-        if needs and not any(report.ok(evidence) for evidence in needs):
+    views, crashed = {}, [name for name, stored in report.plugins.items() if stored.get("crashed")]
+    for section in sections(report):
+        if section.sources and not any(report.ok(source) for source in section.sources):
             continue
         try:
-            view = import_module(f"reportgen.render.sections.{name}").build(report)
+            view = imported(section.build)(report)
         except Exception:
-            logger.exception("The section %s could not be laid out.", name)
-            crashed.append(name)
+            logger.exception("The section %s could not be laid out.", section.name)
+            crashed.append(section.name)
             continue
         if view is not None:
-            views[name] = view
+            views[section.name] = view
     return views, crashed
 
 
-def report_page(report: Report, progress: Progress, jobs: int | None = None) -> Page:
+def store_plugin_views(report: Report, registry: Registry) -> None:
+    """Keep each plug-in's section in the report, drawn, so that the run redraws without the plug-in."""
+    for name, stored in report.plugins.items():
+        if report.ok(name) and (view := registry.views.get(name)):
+            try:
+                draft = Draft("", {"view": imported(view.build)(report)}, report)
+                with draft.drawing(Progress(), jobs=1) as drawings:
+                    for stand_in, image in draft.images.items():
+                        image |= drawings().get(stand_in) or {"src": None}
+                    crashed = len(drawings()) < len(draft.images)
+                json.dumps(built := draft.context["view"], allow_nan=False)
+                check_syntax(name, view.template or "")
+                stored |= {"view": built, "template": view.template, "crashed": crashed}
+                stored["headlines"] = (
+                    list(map(asdict, imported(view.headlines)(report))) if view.headlines else []
+                )
+            except (Exception, SystemExit):
+                logger.exception("The section %s could not be laid out.", name)
+                stored["crashed"] = True
+
+
+class Draft:
+    """A page before its pictures are drawn. Each has a stand-in, such as "picture:3", as its `src`."""
+
+    def __init__(self, template: str, context: Mapping[str, Any], report: Report | None = None) -> None:
+        self.template, self.report = template, report
+        # By stand-in: what is yet to be drawn, what a run stored drawn, and what the template sees of either.
+        self.pictures: dict[str, Picture] = {}
+        self.stored: dict[str, Drawing] = {}
+        self.images: dict[str, dict[str, Any]] = {}
+        self.context = _plain({**context, "report": report and _report_context(report)}, self._image)
+
+    def _image(self, picture: Picture | Mapping[str, Any]) -> dict[str, Any]:
+        stand_in = f"picture:{len(self.images)}"
+        if isinstance(picture, Picture):
+            self.pictures[stand_in], percent = picture, round(100 * picture.width / FULL_WIDTH, 1)
+        else:
+            self.stored[stand_in], percent = cast(Drawing, picture), picture["percent"]
+        self.images[stand_in] = {"percent": percent, "src": stand_in}
+        return self.images[stand_in]
+
+    @cached_property
+    def html(self) -> str:
+        return filled(self.template, self.context, self.report)
+
+    @cached_property
+    def shown(self) -> dict[str, Picture]:
+        """The pictures that the template uses. A view also holds some that only a user's template may."""
+        if not self.template:
+            return self.pictures
+        used = set(re.findall(r"picture:\d+", self.html))
+        return {stand_in: of for stand_in, of in self.pictures.items() if stand_in in used}
+
+    @contextmanager
+    def drawing(self, progress: Progress, jobs: int | None) -> Iterator[Callable[[], dict[str, Drawing]]]:
+        """Start to draw, and give a function that waits for the drawings. One that crashed is left out."""
+        fallbacks = fonts.coverage(self.report.texts if self.report else str(self.context)).fallbacks
+        with drawing_all(list(self.shown.values()), fallbacks, jobs, progress) as finish:
+            yield cache(
+                lambda: self.stored | {at: of for at, of in zip(self.shown, finish(), strict=True) if of}
+            )
+
+    def page(self, drawings: Mapping[str, Drawing]) -> Page:
+        undrawn = [stand_in for stand_in in self.shown if stand_in not in drawings]
+        for stand_in in undrawn:
+            self.images[stand_in]["src"] = None
+        html = filled(self.template, self.context, self.report) if undrawn else self.html
+        sections = [f"the section {name}" for name in self.context.get("crashed_sections", ())]
+        figures = [f"the figure {self.pictures[at].draw.__name__.strip('_')}" for at in undrawn]
+        return Page(finished(html, drawings), (*sections, *figures))
+
+    def drawn(self, progress: Progress, jobs: int | None) -> Page:
+        with self.drawing(progress, jobs) as drawings:
+            return self.page(drawings())
+
+
+def report_draft(report: Report) -> Draft:
     views, crashed = section_views(report)
-    context = {"views": views, "crashed_sections": crashed}
-    page = render_page("report.html.j2", context, report=report, progress=progress, jobs=jobs)
-    return Page(page.html, (*(f"the section {name}" for name in crashed), *page.failures))
+    return Draft("report.html.j2", {"views": views, "crashed_sections": crashed}, report)
+
+
+def report_page(report: Report, progress: Progress, jobs: int | None = None) -> Page:
+    return report_draft(report).drawn(progress, jobs)
 
 
 def render_page(
@@ -85,32 +164,13 @@ def render_page(
 
     With a `report`, the template also gets `report`, and that run's labels and branding apply.
     """
-    pictures: list[Picture] = []
-    images: list[dict[str, Any]] = []
-
-    def to_image(picture: Picture) -> dict[str, Any]:
-        pictures.append(picture)
-        images.append({"percent": round(100 * picture.width / FULL_WIDTH, 1)})
-        return images[-1]
-
-    plain = _plain({**context, "report": report and _report_context(report)}, to_image)
-    fallbacks = fonts.coverage(report.texts if report else str(plain)).fallbacks
-    for image, uri in zip(images, draw_all(pictures, fallbacks, jobs, progress or Progress()), strict=True):
-        image["src"] = uri
-    html = render_template(
-        template,
-        plain,
-        overrides=report.branding.get("templates") if report else None,
-        label=report.label if report else str,
-    )
-    undrawn = (picture for picture, image in zip(pictures, images, strict=True) if image["src"] is None)
-    return Page(html, tuple(f"the figure {picture.draw.__name__.strip('_')}" for picture in undrawn))
+    return Draft(template, context, report).drawn(progress or Progress(), jobs)
 
 
 def _report_context(report: Report) -> dict[str, Any]:
     evidence = {
         name: {
-            "title": catalogue.EVIDENCE[name].TITLE,
+            "title": registry_of(report).title(name),
             "status": result.status,
             "options": result.options,
             "metrics": result.metrics,
@@ -122,8 +182,10 @@ def _report_context(report: Report) -> dict[str, Any]:
         "provenance": report.provenance,
         "config": report.config,
         "model": report.model,
+        "features": feature_names(report),
         "evidence": evidence,
-        "findings": report.findings,
+        "findings": shown_findings(report),
+        "checks": report.checks,
         "verdicts": report.verdicts,
         "verdict": report.verdict,
         "crashed": report.crashed,
@@ -131,9 +193,9 @@ def _report_context(report: Report) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any, to_image: Callable[[Picture], Any]) -> Any:
+def _plain(value: Any, to_image: Callable[[Any], Any]) -> Any:
     """The same as nothing but dicts, lists, texts and numbers, which is all that a template may touch."""
-    if isinstance(value, Picture):
+    if isinstance(value, Picture) or (isinstance(value, dict) and "phone_src" in value):
         return to_image(value)
     if isinstance(value, pd.DataFrame):
         return records(value)

@@ -3,12 +3,15 @@
 import contextlib
 import io
 import logging
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from types import ModuleType
 
 from reportgen.render import fonts
+from reportgen.render.paper import for_paper
+
+# An image's size in pixels, and a function that waits for it and gives its data URI.
+Awaited = tuple[tuple[int, int], Callable[[], str | None]]
 
 PANGO_MISSING = (
     "No PDF was written, because WeasyPrint cannot load the Pango library. Install it: "
@@ -18,19 +21,22 @@ PANGO_MISSING = (
 )
 
 
-def pdf_bytes(html: str, created: datetime, attachments: Mapping[str, bytes]) -> bytes | None:
-    """The PDF, or None where Pango is missing."""
+def pdf_bytes(
+    html: str,
+    created: datetime,
+    attachments: Mapping[str, bytes],
+    pictures: Mapping[str, Awaited] | None = None,
+) -> bytes | None:
+    """The PDF, or None where Pango is missing. `pictures` are the images behind a draft's stand-ins."""
     weasyprint = weasyprint_if_usable()
     if weasyprint is None:
         return None
     from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
-    # PDF/A forbids the empty box that stands for a letter which no font has.
-    for letter in fonts.coverage(html).undrawable:
-        html = html.replace(letter, f"[U+{ord(letter):04X}]")
-    # Unpacking the page's compressed copy of our font would take longer than laying the page out.
-    html = html.replace(fonts.font_faces(embedded=True), "")
+    from reportgen.render.pdf_images import LateImage
+
+    images = {name: LateImage(name, *picture) for name, picture in (pictures or {}).items()}
     loaded = FontConfiguration()
     weasyprint.CSS(string=fonts.font_faces(embedded=False), font_config=loaded)
     files = [
@@ -42,26 +48,17 @@ def pdf_bytes(html: str, created: datetime, attachments: Mapping[str, bytes]) ->
     try:
         with _errors_raised():
             document = weasyprint.HTML(
-                string=_without_trailing_spaces(html),
+                string=for_paper(html),
                 url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True),
             )
             return bytes(
                 document.write_pdf(
-                    pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files, font_config=loaded
+                    pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files, font_config=loaded, cache=images
                 )
             )
     except FatalURLFetchingError as error:
         # This one is a BaseException, which would pass every handler on its way out.
         raise RuntimeError(f"A report may not fetch anything: {str(error)[:200]}") from None
-
-
-def _without_trailing_spaces(html: str) -> str:
-    """The same page, in which no run of text ends in a space.
-
-    Where such a text fits its line but for the space, WeasyPrint leaves its first word on a line of its own.
-    """
-    html = re.sub(r"[ \n]+(?=</(?:p|li|td|caption|figcaption)>|<br>)", "", html)
-    return re.sub(r"(?<=[^ \n>])[ \n]+(?=<(?:a|b|span|code)\b)", "<span> </span>", html)
 
 
 def weasyprint_if_usable() -> ModuleType | None:

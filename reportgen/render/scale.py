@@ -1,7 +1,8 @@
 """How the report speaks of the model's output."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from reportgen import wording
@@ -9,8 +10,8 @@ from reportgen.results import Report
 
 
 def split_unit(label: str) -> tuple[str, str]:
-    """ "Temperature (°C)" gives ("Temperature", "°C")."""
-    found = re.fullmatch(r"(.+?)\s*\(([^()]{1,12})\)", label)
+    """ "Temperature (°C)" gives ("Temperature", "°C"). "1,000 km" cannot follow a number, so is none."""
+    found = re.fullmatch(r"(.+?)\s*\(([^()\d][^()]{0,11})\)", label)
     return (found[1], found[2]) if found else (label, "")
 
 
@@ -29,11 +30,24 @@ class Scale:
     name: str
     # A regression's target, as the reader calls it.
     target: str = ""
+    class_name: Callable[[str], str] = field(default=str, compare=False)
 
     @classmethod
     def of(cls, report: Report) -> Self:
         scale = report.model["scale"]
-        return cls(scale, report.label(report.model["outputs"][0]) if scale == "prediction" else "")
+        target = report.label(report.model["outputs"][0]) if scale == "prediction" else ""
+        # A lookup, and not the report's own method, since figures take a scale to other processes.
+        return cls(
+            scale, target, {name: report.class_name(name) for name in report.model["classes"]}.__getitem__
+        )
+
+    def on_link(self, link: str) -> "Scale":
+        """The scale of what was measured after the link "log" or "logit"; for "identity", this one."""
+        return (
+            self
+            if link == "identity"
+            else replace(self, name="log_odds" if link == "logit" else "log", target="")
+        )
 
     @property
     def is_probability(self) -> bool:
@@ -41,20 +55,23 @@ class Scale:
 
     @property
     def noun(self) -> str:
-        return "log-odds" if self.name == "log_odds" else self.name
+        return {"log_odds": "log-odds", "log": "logarithm of the prediction"}.get(self.name, self.name)
+
+    def quoted(self, output: str) -> str:
+        return wording.quoted(self.class_name(output))
 
     def subject(self, output: str | None) -> str:
         """What a sentence is about: "the probability of “good”". None stands for several classes."""
-        if self.name == "prediction":
-            return "the prediction"
+        if self.name in ("prediction", "log"):
+            return f"the {self.noun}"
         noun = "log-odds score" if self.name == "log_odds" else self.name
-        return f"each class’s {noun}" if output is None else f"the {noun} of {wording.quoted(output)}"
+        return f"each class’s {noun}" if output is None else f"the {noun} of {self.quoted(output)}"
 
     def title(self, output: str | None) -> str:
         """The same for an axis or a table's heading."""
         if self.name == "prediction":
             return "Prediction" if self.target.lower() == "prediction" else f"Predicted {self.target}"
-        return self.noun.capitalize() + ("" if output is None else f" of {wording.quoted(output)}")
+        return self.noun.capitalize() + ("" if output is None else f" of {self.quoted(output)}")
 
     def axis_title(self, output: str | None, letters: int = 26) -> str:
         """`title`, without the name where that is too long for an axis. The caption always has it."""

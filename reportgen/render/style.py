@@ -36,7 +36,6 @@ def point_style(index: int) -> dict[str, Any]:
 
 
 TEXT_SIZE = 8.0
-DOTS_PER_INCH = 190
 
 SETTINGS: dict[Any, Any] = {
     "font.size": TEXT_SIZE,

@@ -4,8 +4,13 @@ A stored run carries its owner's templates, and opening a run must not run code.
 sandboxed, and are given plain data and pure formatting functions only.
 """
 
+import base64
+import hashlib
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from jinja2 import (
@@ -13,31 +18,30 @@ from jinja2 import (
     DictLoader,
     FileSystemBytecodeCache,
     FileSystemLoader,
+    PrefixLoader,
     StrictUndefined,
     TemplateSyntaxError,
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
-from reportgen import catalogue, wording
-from reportgen.render import fonts
+from reportgen import wording
+from reportgen.methods.registry import built_in, metric_label
+from reportgen.render import fonts, links
+from reportgen.render.column_widths import paper_shares
+from reportgen.render.grid import Grid, each_table
+from reportgen.render.picture import Drawing
+from reportgen.render.run_facts import feature_names
+from reportgen.render.screen import for_a_screen
 from reportgen.resources import shipped_folder
+from reportgen.results import Report
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CELL = re.compile(r"<td([^>]*)>(.*?)</td>", re.DOTALL)
 _LONGEST_WHOLE_WORD = 32
-_WORDING = (
-    "number",
-    "about",
-    "fixed",
-    "count",
-    "percent",
-    "value_text",
-    "listing",
-    "plural",
-    "quoted",
-    "interval_texts",
-)
+_STYLED = ("base.html.j2", "macros.html.j2")
+_NUMBERS = ("number", "fixed", "count", "percent")
+_WORDING = ("about", "value_text", "listing", "plural", "quoted", "interval_texts")
 
 
 class Outline:
@@ -45,17 +49,41 @@ class Outline:
 
     def __init__(self) -> None:
         self.sections: list[dict[str, str]] = []
-        self._counts = {"section": 0, "appendix": 0, "figure": 0, "table": 0}
+        self._counts: Counter[str] = Counter()
+        self._screen_depth = 0
 
-    def next(self, kind: str) -> int:
-        self._counts[kind] += 1
-        return self._counts[kind]
+    def next(self, kind: str) -> int | str:
+        """What is only on the screen is numbered S1, S2..., so that the PDF's numbers have no gaps."""
+        prefix = "S" if self._screen_depth else ""
+        self._counts[prefix + kind] += 1
+        return f"S{self._counts[prefix + kind]}" if prefix else self._counts[kind]
+
+    def on_screen(self, step: int) -> str:
+        self._screen_depth += step
+        return ""
 
     def add(self, anchor: str, title: str, kind: str = "section") -> str:
-        position = self.next(kind)
+        self._counts[kind] += 1
+        position = self._counts[kind]
         number = chr(ord("A") + position - 1) if kind == "appendix" else str(position)
         self.sections.append({"id": anchor, "title": title, "number": number, "kind": kind})
         return number
+
+
+class _Rounded(str):
+    """A number as it is shown, which remembers its `exact` value for the table's CSV file."""
+
+    exact: float
+
+
+def _remembering(write: Callable[..., str]) -> Callable[..., str]:
+    def filtered(value: Any, *arguments: Any, **options: Any) -> str:
+        text = _Rounded(write(value, *arguments, **options))
+        if value is not None:
+            text.exact = float(value)
+        return text
+
+    return filtered
 
 
 def shipped_templates() -> list[str]:
@@ -65,24 +93,50 @@ def shipped_templates() -> list[str]:
 
 def check_syntax(name: str, text: str) -> None:
     try:
-        _environment({}, str).compile(text)
+        _environment(None).compile(text)
     except TemplateSyntaxError as error:
         raise ValueError(f"{name}, line {error.lineno}: {error.message}") from error
 
 
-def render_template(
-    name: str,
-    context: Mapping[str, Any],
-    *,
-    overrides: Mapping[str, str] | None = None,
-    label: Callable[[str], str] = str,
-) -> str:
-    """Fill a template. `context` is plain data, and is seen by every macro and included file too."""
-    environment = _environment(overrides or {}, label)
+def render_template(name: str, context: Mapping[str, Any], report: Report | None = None) -> str:
+    """A finished page that has no pictures to draw."""
+    return finished(filled(name, context, report), {})
+
+
+def filled(name: str, context: Mapping[str, Any], report: Report | None = None) -> str:
+    """Fill a template. `context` is plain data, and is seen by every macro and included file too.
+
+    With a `report`, that run's labels and its own and its plug-ins' templates apply.
+    """
+    environment = _environment(report)
     environment.globals.update(context, outline=Outline())
-    environment.globals["ui"] = environment.get_template("macros.html.j2").module
-    html = _CONTROL_CHARACTERS.sub(" ", environment.get_template(name).render())
-    return _CELL.sub(_breakable, html)
+    environment.globals["ui"] = _macros(environment)
+    html = _CELL.sub(_breakable, _CONTROL_CHARACTERS.sub(" ", environment.get_template(name).render()))
+    if report is None:
+        return links.resolved(html)
+    # The widths are reckoned for our own type and spacing.
+    if not any(name.endswith(".css") or name in _STYLED for name in _stored_templates(report)):
+        html = each_table(html, _with_widths)
+    features = feature_names(report)
+    return links.resolved(links.with_feature_links(html, {name: report.label(name) for name in features}))
+
+
+def finished(draft: str, drawings: Mapping[str, Drawing]) -> str:
+    """A filled template with its pictures, and all that it has on a screen."""
+    return for_a_screen(draft, drawings, _environment(None).get_template("controls.html.j2").module)
+
+
+def _with_widths(table: Grid) -> str:
+    if (shares := paper_shares(table)) is None:
+        return table.element()
+    columns = "".join(f'<col style="width: {share:.1%}">' for share in shares)
+    return table.element(" data-fixed", f"<colgroup>{columns}</colgroup>")
+
+
+def _macros(environment: ImmutableSandboxedEnvironment) -> SimpleNamespace:
+    """The user's macros, and ours for any that their file lacks."""
+    modules = (environment.get_template(name).module for name in ("shipped/macros.html.j2", "macros.html.j2"))
+    return SimpleNamespace(**{name: macro for module in modules for name, macro in vars(module).items()})
 
 
 def _breakable(cell: re.Match[str]) -> str:
@@ -92,9 +146,19 @@ def _breakable(cell: re.Match[str]) -> str:
     return f'<td{cell[1]} style="overflow-wrap: anywhere">{cell[2]}</td>' if long else cell[0]
 
 
-def _environment(overrides: Mapping[str, str], label: Callable[[str], str]) -> ImmutableSandboxedEnvironment:
+def _stored_templates(report: Report) -> dict[str, str]:
+    plain = '{% include "sections/plain.html.j2" %}'
+    sections = {
+        f"sections/{name}.html.j2": of.get("template") or plain for name, of in report.plugins.items()
+    }
+    return sections | (report.branding.get("templates") or {})
+
+
+def _environment(report: Report | None) -> ImmutableSandboxedEnvironment:
+    overrides = _stored_templates(report) if report else {}
+    shipped = FileSystemLoader(shipped_folder("templates"))
     environment = ImmutableSandboxedEnvironment(
-        loader=ChoiceLoader([DictLoader(overrides), FileSystemLoader(shipped_folder("templates"))]),
+        loader=ChoiceLoader([DictLoader(overrides), shipped, PrefixLoader({"shipped": shipped})]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -105,8 +169,16 @@ def _environment(overrides: Mapping[str, str], label: Callable[[str], str]) -> I
     )
     environment.filters.update(
         {name: getattr(wording, name) for name in _WORDING},
-        label=label,
-        metric_label=lambda name: catalogue.metric_label(name, label),
+        **{name: _remembering(getattr(wording, name)) for name in _NUMBERS},
+        label=report.label if report else str,
+        class_name=report.class_name if report else lambda value: value,
+        encoded=links.encoded,
+        feature_places=links.feature_places,
+        finding_places=links.finding_places,
+        metric_places=links.metric_places,
+        sha256=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
+        cell_text=lambda cell: wording.number(cell) if cell is None or isinstance(cell, float) else str(cell),
+        metric_label=partial(metric_label, report) if report else built_in().metric_label,
         readable=_readable_on_white,
         css_string=_css_string,
     )

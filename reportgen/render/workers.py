@@ -1,18 +1,22 @@
-"""The processes that help to draw the figures and set the PDF."""
+"""The processes that help to draw the figures."""
 
 import atexit
 import gc
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, TypeVar
+
+from reportgen.processes import start_pool, stop_pool
 
 Answer = TypeVar("Answer")
 
 # Past this many, starting another process costs more than the figures that it would draw.
 MOST_WORKERS = 7
+
+# The open pool, if there is one. Runs in several threads share it.
+_pools: list[Any] = []
 
 
 def worker_count(jobs: int | None) -> int:
@@ -22,11 +26,28 @@ def worker_count(jobs: int | None) -> int:
     return min((jobs or cpu_count()) - 1, MOST_WORKERS)
 
 
-def _pool(jobs: int | None) -> Executor:
-    # Unlike multiprocessing, loky neither forks a threaded process nor runs the caller's script again.
-    from joblib.externals.loky import get_reusable_executor
+@contextmanager
+def pool(jobs: int | None, formats: Collection[str]) -> Iterator[None]:
+    """Keep workers for `in_a_worker`. Open it early: they load their libraries while this process works."""
+    if _pools or not {"html", "pdf"} & set(formats) or not worker_count(jobs):
+        yield
+        return
+    _pools.append(own := start_pool(worker_count(jobs), _load_libraries))
+    try:
+        yield
+    finally:
+        _pools.remove(own)
+        stop_pool(own)
 
-    return get_reusable_executor(worker_count(jobs), timeout=60, initializer=collect_rarely)
+
+def in_a_worker(jobs: int | None, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    """`function(*arguments)` in a worker; or here, if there is none or it has died."""
+    from joblib.externals.loky.process_executor import ShutdownExecutorError
+
+    for executor in _pools[:1] if worker_count(jobs) else ():
+        with suppress(BrokenExecutor, ShutdownExecutorError):
+            return executor.submit(function, *arguments).result()
+    return function(*arguments)
 
 
 def collect_rarely() -> None:
@@ -36,30 +57,8 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
-def in_a_worker(jobs: int | None, function: Callable[..., Answer], *arguments: Any) -> Answer:
-    """`function(*arguments)` in a worker; or here, if there is none or it has died."""
-    if worker_count(jobs):
-        with suppress(BrokenExecutor):
-            return _pool(jobs).submit(function, *arguments).result()
-    return function(*arguments)
-
-
-def prepare_to_draw(jobs: int | None) -> None:
-    """Have the workers import matplotlib now, while this process is busy loading the model."""
-    for _ in range(worker_count(jobs)):
-        _pool(jobs).submit(_import, "reportgen.render.html")
-
-
-def prepare_to_set(jobs: int | None) -> None:
-    """Have them load WeasyPrint and the system's fonts now, while this process is busy storing the
-    numbers."""
-    for _ in range(worker_count(jobs)):
-        _pool(jobs).submit(_set_an_empty_page)
-
-
-def _import(name: str) -> None:
-    import_module(name)
-
-
-def _set_an_empty_page() -> None:
-    import_module("reportgen.render.pdf").pdf_bytes('<html lang="en"><p>.</p>', datetime.now(UTC), {})
+def _load_libraries() -> None:
+    collect_rarely()
+    # The real work meets the same fault again, and reports it.
+    with suppress(Exception):
+        import_module("reportgen.render.html")

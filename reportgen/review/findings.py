@@ -1,38 +1,115 @@
 """Running every check, and ranking what they find."""
 
+import logging
+import pkgutil
+from dataclasses import replace
 from importlib import import_module
 
-from reportgen.results import SEVERITIES, Finding, Report
-from reportgen.review.check import Check
+from reportgen import review
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Check, Inconclusive
+from reportgen.methods.registry import Registry, built_in, checks_in, registry_of
+from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
+from reportgen.review import run_checks
+from reportgen.wording import quoted
 
-# Among findings of one severity, those about the model itself come before those about how far an
-# explanation can be trusted.
-_MODULES_BY_RANK = (
-    "run",
-    "changes",
-    "fairness",
-    "performance",
-    "drift",
-    "data",
-    "importance",
-    "effects",
-    "attribution",
-    "surrogate",
-)
+logger = logging.getLogger(__name__)
 
-CHECKS: dict[str, Check] = {
-    declared.code: declared
-    for module in _MODULES_BY_RANK
-    for declared in vars(import_module(f"reportgen.review.checks.{module}")).values()
-    if isinstance(declared, Check)
-}
+_TASKS = {"regression": "a regression", "binary": "two classes", "multiclass": "more than two classes"}
 
 
-def find(report: Report) -> list[Finding]:
-    """The findings, most important first."""
-    findings = [
-        Finding(check.code, seen.severity, check.title, seen.message, check.section, seen.subjects)
-        for check in CHECKS.values()
-        if check.can_run(report) and (seen := check.observe(report))
-    ]
-    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+def run_level_checks() -> list[Check]:
+    """The checks that belong to no method: those in this package's modules named *_checks."""
+    names = (found.name for found in pkgutil.iter_modules(review.__path__) if found.name.endswith("_checks"))
+    return [check for name in names for check in checks_in(import_module(f"{review.__name__}.{name}"))]
+
+
+def all_checks(registry: Registry) -> dict[str, Check]:
+    return {check.code: check for check in run_level_checks()} | registry.checks
+
+
+def find(report: Report, registry: Registry | None = None, *, again: bool = False) -> list[Finding]:
+    """The findings, most important first. What came of every check is left in `report.checks`.
+
+    `again` says that only `report.changes` is new since the last call, so most checks need not look twice.
+    """
+    checks = all_checks(registry or built_in())
+    found: dict[str, Finding] = {}
+    findings = {finding.code: finding for finding in report.findings}
+    earlier = {of.code: (of.status, of.reason, findings.get(of.code)) for of in report.checks if again}
+    report.checks = []
+    # A crash in any other check is among those that `method_crashed` reports.
+    for check in sorted(checks.values(), key=lambda check: check is run_checks.method_crashed):
+        reads_changes = "changes" in check.needs or check is run_checks.method_crashed
+        is_settled = check.code in earlier and not reads_changes
+        status, reason, finding = earlier[check.code] if is_settled else _run_check(check, report)
+        report.checks.append(Checked(check.code, check.title, check.section, check.about, status, reason))
+        if finding is not None:
+            found[check.code] = finding
+    ranked = sorted((found[code] for code in checks if code in found), key=_rank)
+    return _causes_first([replace(of, cause=_cause(checks[of.code], found)) for of in ranked])
+
+
+def model_findings(report: Report) -> list[Finding]:
+    """The findings that need only the model's description, and so are known before any method has run."""
+    checks = (check for check in checks_in(run_checks) if check.section == "model" and not check.needs)
+    return [finding for check in checks if (finding := _run_check(check, report)[2])]
+
+
+def _rank(finding: Finding) -> tuple[int, bool]:
+    """By severity. That a rule has another outcome follows the faults that changed it."""
+    return SEVERITIES.index(finding.severity), finding.code == "verdict_changed"
+
+
+def why_missing(report: Report, *sources: str) -> str | None:
+    """A sentence on why none of this evidence was computed, or None if some was."""
+    if any(report.ok(source) for source in sources):
+        return None
+    for source in sources:
+        if result := report.evidence.get(source):
+            title = registry_of(report).title(source)
+            if result.status == "error":
+                return f"The method {quoted(title)} crashed."
+            return " ".join([f"The method {quoted(title)} did not apply.", *result.notes[:1]])
+    return f"{quoted(registry_of(report).title(sources[0]))} is not among the methods that this audit runs."
+
+
+def _run_check(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | None]:
+    for source in check.needs if check is run_checks.method_crashed else ("data", *check.needs):
+        if reason := why_missing(report, source):
+            return "not_checked", reason, None
+    if (task := report.model["task"]) not in check.tasks:
+        return "not_checked", f"It does not apply to {_TASKS[task]}.", None
+    if "changes" in check.needs and not report.changes.tables:
+        return "inconclusive", "There is no earlier run to compare with yet.", None
+    try:
+        seen = check.observe(report)
+    except NotApplicable as reason:
+        return "not_checked", str(reason), None
+    except Inconclusive as reason:
+        return "inconclusive", str(reason), None
+    except (Exception, SystemExit) as error:
+        logger.exception("The check for %s crashed.", check.code)
+        return "error", f"The check crashed ({type(error).__name__}).", None
+    if seen is None:
+        return "not_found", "", None
+    described = (check.code, seen.severity, check.title, seen.message, check.section, seen.subjects)
+    return "found", "", Finding(*described, check.about, check.advice, check.evidence)
+
+
+def _cause(check: Check, found: dict[str, Finding]) -> str | None:
+    """The first of its possible causes that was found too, and is more than a note."""
+    causes = (found[code] for code in check.causes if code in found)
+    return next((cause.code for cause in causes if cause.severity != "note"), None)
+
+
+def _causes_first(ranked: list[Finding]) -> list[Finding]:
+    """The same order, but that a cause moves up to stand before the first finding that it explains."""
+    by_code = {finding.code: finding for finding in ranked}
+    ordered: dict[str, Finding] = {}
+    for finding in ranked:
+        chain = [finding]
+        while (cause := chain[-1].cause) is not None and by_code[cause] not in chain:
+            chain.append(by_code[cause])
+        ordered |= {link.code: link for link in reversed(chain)}
+    return list(ordered.values())

@@ -15,8 +15,8 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     [
         __name__,
-        "reportgen.runner",
-        "reportgen.evaluation",
+        "reportgen.commands.run",
+        "reportgen.audit.evaluation",
         "reportgen.methods.performance",
         "sklearn.linear_model",
     ]
@@ -40,9 +40,26 @@ def status_of(child):
     return child.exitcode
 
 
-def run(config):
-    sys.argv = ["reportgen", "run", str(config)]
+def command(*arguments):
+    # Under nohup, or in a shell's background, these would be ignored.
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+    sys.argv = ["reportgen", *map(str, arguments)]
     cli.main()
+
+
+def run(*configs):
+    command("run", *configs)
+
+
+def command_writing_to(sink, *arguments):
+    """With output and errors both sent to a file or, for None, to a pipe that nobody reads."""
+    unread, descriptor = os.pipe() if sink is None else (None, os.open(sink, os.O_WRONLY | os.O_CREAT))
+    if unread is not None:
+        os.close(unread)
+    for stream in (1, 2):
+        os.dup2(descriptor, stream)
+    command(*arguments)
 
 
 def run_together(config, barrier):
@@ -62,6 +79,8 @@ def run_until_stage(config, stage, number):
 def run_with_file_limit(config, most_bytes):
     """The kernel itself refuses the write, part of the way through a file."""
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    # Python would keep half a bytecode file.
+    sys.dont_write_bytecode = True
     sys.stderr = sys.stdout = open(os.devnull, "w")  # noqa: SIM115, PTH123
     resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
     run(config)

@@ -27,7 +27,7 @@ TOO_FEW_ROWS = [{"id": "enough", "metric": "data.rows", "min": 500}]
     ],
 )
 def test_several_configs_all_run_and_the_worst_status_counts(tmp_path, monkeypatch, kinds, status):
-    monkeypatch.setattr("reportgen.methods.performance.compute", lambda *_: 1 / 0)
+    monkeypatch.setattr("reportgen.methods.performance.compute.compute", lambda *_: 1 / 0)
     changes = {
         "fails": {"policy": TOO_FEW_ROWS},
         "unusable": {"titel": "x"},

@@ -118,8 +118,8 @@ def test_a_crash_in_the_pdf_loses_neither_numbers_nor_html(project, monkeypatch,
 
 
 def test_a_crash_in_the_comparison_or_the_history_loses_no_report(project, monkeypatch, caplog):
-    monkeypatch.setattr("reportgen.recording.compare", lambda *_: 1 / 0)
-    monkeypatch.setattr("reportgen.recording.history_page", lambda *_: 1 / 0)
+    monkeypatch.setattr("reportgen.commands.recording.compare", lambda *_: 1 / 0)
+    monkeypatch.setattr("reportgen.commands.recording.history_page", lambda *_: 1 / 0)
     report = project.run()
     assert (report.crashed, report.exit_status) == (["changes"], 3)
     assert "Could not redraw the history page" in caplog.text

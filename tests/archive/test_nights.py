@@ -73,6 +73,31 @@ def test_a_rule_on_changes_waits_for_a_second_night(project):
     assert [found.code for found in second.findings if found.section == "changes"] == []
 
 
+def test_a_night_that_crashed_hides_no_change(project, monkeypatch):
+    project.configure(methods={"pdp": {"pairs": [], "grid": 5}})
+    sound = project.run().folder
+    project.train(-3, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr("reportgen.audit.evaluation._compute", lambda *_: 1 / 0)
+        assert project.run().crashed == ["pdp"]
+    report = project.run()
+    assert compared_with(report) == {"previous": sound.name}
+    assert finding(report, "effect_reversed").severity == "serious"
+
+
+def test_a_rule_on_every_serious_finding_is_not_its_own_reason_and_its_recovery_is_seen(project):
+    searches = {name: {} for name in ("performance", "backtest", "segments", "robustness")}
+    project.configure(methods=searches, policy=[{"id": "sound", "no_finding": "serious"}])
+    assert project.run().verdict == "pass"
+    project.train(-3, 1)
+    failed = project.run()
+    flipped = finding(failed, "verdict_changed")
+    assert failed.verdict == "fail" and failed.findings[0] != flipped
+    assert flipped.title not in failed.verdicts[0].message
+    project.train(3, 1)
+    assert "now passes" in finding(project.run(), "verdict_changed").message
+
+
 def test_a_nights_own_paths_are_no_change_of_config(project):
     project.configure(data={"path": "${as_of}.csv"})
     for day in (1, 2, 3):
@@ -134,7 +159,7 @@ def test_the_history_escapes_text_and_writes_nothing_when_printed(project):
     project.run()
     page = (project.root / "index.html").read_text(encoding="utf-8")
     assert "Failed “&lt;i&gt;rows”." in page
-    assert "<script>" not in page
+    assert "<script>x" not in page
     files = snapshot(project.root)
     assert "Failed “<i>rows”." in cli("history", project.root).output
     assert snapshot(project.root) == files

@@ -57,6 +57,17 @@ def test_trust_is_not_met_by_an_absent_or_unsigned_approval(run, tmp_path):
     assert faults(run, certificate) == ["it is not signed"]
 
 
+def test_trust_is_not_met_by_a_signed_rejection(run, signed, tmp_path, monkeypatch):
+    monkeypatch.setattr("reportgen.render.reviewed.write_reviewed", lambda *_: None)
+    trust = ("--trust", tmp_path / "reviewer.crt")
+    assert cli("verify", run, *trust).exit_code == 0
+    assert approve(run, "--key", tmp_path / "reviewer.p12", "--decision", "reject").exit_code == 0
+    for checked in (run, run.parent):
+        result = cli("verify", checked, *trust)
+        assert (result.exit_code, result.output.splitlines()[-1][:13]) == (1, "NOT APPROVED.")
+    assert cli("verify", run).exit_code == 0
+
+
 def test_new_hashes_do_not_hide_an_edit_of_the_pdf(run, signed):
     flip(signed)
     assert "report-signed.pdf was changed" in faults(run)

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import json
 import shutil
 from pathlib import Path
@@ -15,7 +16,8 @@ import reportgen
 from reportgen.archive.store import write_numbers
 from reportgen.archive.verification import verify
 from reportgen.errors import ArchiveError
-from reportgen.results import Result
+from reportgen.results import Result, table_columns
+from reportgen.spreadsheet import write_csv
 from tests.archive.nights import approve, cli, compared_with, snapshot
 
 
@@ -68,6 +70,37 @@ def test_numbers_stay_exact(project, tmp_path):
     assert [float(row[0]) for row in rest] == numbers
 
 
+def test_tables_read_back_as_the_standard_library_would_write_them(project, tmp_path):
+    rng = np.random.default_rng(1)
+    numbers = [*(rng.normal(size=97) * 10.0 ** rng.integers(-30, 30, 97)).tolist(), 1.0, -0.0, None]
+    mixed = [[1, 1.0, True, "1", None, 'a "b", c', "null"][at] for at in rng.integers(0, 7, 100)]
+    columns = {"estimate": numbers, "count": list(range(100)), "value": mixed}
+    report = project.run()
+    report.data.tables = {"t": pd.DataFrame(columns | {"value": pd.Series(mixed, dtype=object)})}
+    assert repr(json.loads(report.to_json())["data"]["tables"]["t"]) == repr(columns)
+
+    write_csv(ours := io.StringIO(), list(columns), table_columns(report.data.tables["t"]).values())
+    writer = csv.writer(theirs := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([list(columns), *zip(*columns.values(), strict=True)])
+    own, expected = ([line.split(",", 1) for line in of.getvalue().split("\r\n")] for of in (ours, theirs))
+    assert [line[1:] for line in own] == [line[1:] for line in expected]
+    assert [float(line[0]) for line in own[1:-2]] == numbers[:-1]
+    assert own[-2][0] == '""'
+
+
+@pytest.mark.parametrize("odd", [2.5, 10**30, 1e-7, "1,5", np.nan, np.inf, -np.inf, None])
+def test_a_column_of_whole_numbers_and_fractions_keeps_each_as_it_is(project, odd):
+    report = project.run()
+    report.data.tables = {"t": pd.DataFrame({"value": pd.Series([1, 1.0, -0.0, odd], dtype=object)})}
+    expected = [1, 1.0, -0.0, None if str(odd) in ("nan", "inf", "-inf") else odd]
+    assert repr(json.loads(report.to_json())["data"]["tables"]["t"]["value"]) == repr(expected)
+    write_csv(file := io.StringIO(), ["value"], table_columns(report.data.tables["t"]).values())
+    _, *rows = csv.reader(file.getvalue().splitlines(), quoting=csv.QUOTE_NONNUMERIC)
+    assert rows == [
+        [float(cell) if isinstance(cell, int) else "" if cell is None else cell] for cell in expected
+    ]
+
+
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"schema_version": 1}', '{"schema_version": "1"}'])
 def test_damaged_results_get_one_message(project, text):
     folder = project.run().folder
@@ -83,7 +116,7 @@ def test_the_record_is_not_taken_for_a_run(project):
 
 
 def test_an_unusable_output_dir_is_refused_before_the_work(project, monkeypatch):
-    monkeypatch.setattr("reportgen.evaluation.evaluate", None)
+    monkeypatch.setattr("reportgen.audit.evaluation.evaluate", None)
     project.root.write_text("mine")
     with pytest.raises(ArchiveError, match="is not a folder that you can write to"):
         project.run()

@@ -1,23 +1,26 @@
-"""Runs stored by earlier releases open whole. The folders in tests/stored are never rewritten."""
+"""Earlier releases' runs open whole, and their configs work. Nothing in tests/stored is rewritten."""
 
 import json
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
+import yaml
 
 import reportgen
-from reportgen.render.html import SECTIONS, section_views
-from reportgen.results import SCHEMA_VERSION
+from reportgen.config.loading import load_config
+from reportgen.render.html import section_views
 from tests.archive.nights import cli
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "stored"
 
 
-@pytest.fixture(params=range(1, SCHEMA_VERSION + 1))
+@pytest.fixture(params=[path.name for path in STORED.glob("version-*")])
 def record(request, tmp_path):
     """An approved run, and a later one whose model has a reversed effect."""
-    folder = shutil.copytree(STORED / f"version-{request.param}", tmp_path / "reports")
+    folder = shutil.copytree(STORED / request.param, tmp_path / "reports")
     return folder, *sorted(path.parent for path in folder.glob("*/results.json"))
 
 
@@ -42,7 +45,10 @@ def test_the_record_verifies_and_lists(record):
 
 def test_every_section_is_drawn(record, tmp_path):
     views, crashed = section_views(reportgen.load(record[2]))
-    assert (list(views), crashed) == (list(SECTIONS), [])
+    shown = (
+        "summary policy model data performance segments importance effects surrogate shapley fairness drift"
+    )
+    assert ({*shown.split(), "changes", "limits", "provenance"} - set(views), crashed) == (set(), [])
     assert cli("render", record[2], "--out", tmp_path / "drawn").exit_code == 0
     assert "An effect has reversed" in (tmp_path / "drawn" / "report.html").read_text(encoding="utf-8")
 
@@ -51,3 +57,38 @@ def test_the_runs_can_be_compared(record, tmp_path):
     result = cli("compare", *record[1:], "--out", tmp_path / "compared")
     assert result.exit_code == 0, result.output
     assert "reversed" in next((tmp_path / "compared").glob("*.html")).read_text(encoding="utf-8")
+
+
+def values(tree, key=()):
+    """Each single value in a config, by its key."""
+    if not isinstance(tree, dict | list):
+        return {key: tree}
+    branches = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return {at: value for name, branch in branches for at, value in values(branch, (*key, name)).items()}
+
+
+@pytest.mark.parametrize("name", ["bike", "census", "nightly", "wine"])
+def test_the_example_configs_of_version_1_ask_for_what_they_did(name):
+    path = STORED / "configs-of-version-1" / f"{name}.yaml"
+    written, config = yaml.safe_load(path.read_bytes()), load_config(path)
+    assert [rule.id for rule in config.policy] == [rule["id"] for rule in written["policy"]]
+    assert config.chosen_methods.keys() >= written.get("methods", {}).keys() - {"others"}
+
+
+def test_a_config_with_every_key_of_version_1_runs_and_keeps_its_values(tmp_path):
+    text = min(STORED.glob("version-1/*/config.yaml")).read_text(encoding="utf-8")
+    text = text.replace("/srv/audits", tmp_path.as_posix())
+    (tmp_path / "audit.yaml").write_text(text, encoding="utf-8")
+    (tmp_path / "scoring.py").write_text("def predict(rows):\n    return 1 - rows.debt\n")
+    rng = np.random.default_rng(0)
+    loans = pd.DataFrame({"income": rng.uniform(20, 90, 200), "debt": rng.uniform(size=200)})
+    loans["home"], loans["region"] = rng.choice(["own", "rent"], 200), rng.choice(["north", "south"], 200)
+    loans["outcome"] = np.where(rng.uniform(size=200) < loans.debt, "default", "repaid")
+    for name in ("night.csv", "train.csv"):
+        loans.to_csv(tmp_path / name, index=False)
+
+    report = reportgen.run(tmp_path / "audit.yaml")
+    written = yaml.safe_load(text)
+    assert {name: of.status for name, of in report.results.items()} == dict.fromkeys(written["methods"], "ok")
+    assert [verdict.outcome for verdict in report.verdicts] == ["pass"] * 3
+    assert values(written).items() <= values(report.config).items()

@@ -11,6 +11,7 @@ import pytest
 
 from reportgen.archive.seals import BLANK, is_sealed, seal
 from reportgen.archive.verification import verify
+from reportgen.results import SCHEMA_VERSION
 from tests.archive.nights import approve, cli, flip, reseal, snapshot, table
 
 
@@ -125,7 +126,7 @@ def test_stored_names_are_never_opened_and_links_never_followed(project, tmp_pat
 @pytest.mark.parametrize("command", ["verify", "approve", "compare"])
 def test_a_newer_schema_version_is_refused_by_name(project, tmp_path, command):
     run = project.run().folder
-    reseal(run / "manifest.json", schema_version=2, summary="in some new form")
+    reseal(run / "manifest.json", schema_version=SCHEMA_VERSION + 1, summary="in some new form")
     more = {
         "verify": [],
         "approve": ["--name", "A", "--role", "B"],
@@ -133,7 +134,10 @@ def test_a_newer_schema_version_is_refused_by_name(project, tmp_path, command):
     }
     result = cli(command, run, *more[command])
     assert result.exit_code == 2
-    assert "has schema_version 2, and this reportgen reads up to schema_version 1" in result.output
+    assert (
+        f"{SCHEMA_VERSION + 1}, and this reportgen reads up to schema_version {SCHEMA_VERSION}"
+        in result.output
+    )
     assert project.run().exit_status == 0
 
 
@@ -220,6 +224,13 @@ def test_a_replay_names_the_numbers_that_differ(scored, monkeypatch):
     assert result.exit_code == 1
     assert "the value of performance.rmse was" in result.output
     assert "the table performance." in result.output
+
+
+def test_a_replay_says_so_where_another_release_made_the_run(scored, monkeypatch):
+    monkeypatch.setenv("SLOPE", "3.00001")
+    assert "another release" not in cli("verify", scored, "--replay").output
+    reseal(scored / "manifest.json", schema_version=1)
+    assert "another release of reportgen made this run" in cli("verify", scored, "--replay").output
 
 
 def test_a_replay_loads_neither_a_changed_model_nor_a_changed_run(project, scored):

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from reportgen import catalogue
 from reportgen.config.loading import load_config, load_notify
 from reportgen.errors import ConfigError, Problem, suggestion
+from reportgen.methods import effects
+from reportgen.methods.registry import built_in
 
 FULL = """\
 title: Modèle
@@ -92,7 +93,7 @@ def test_a_later_problem_gets_its_line_or_its_sections(load):
 @pytest.mark.parametrize("methods", ["\n  pdp:\n  ale:", " [pdp, ale]", " {pdp: {}, ale: {}}"])
 def test_a_method_named_with_no_options_has_its_defaults(load, methods):
     chosen = load(f"methods:{methods}\ndata:\n  missing:\npolicy:\noutput:\n").chosen_methods
-    assert chosen == {"pdp": catalogue.pdp.Options(), "ale": catalogue.ale.Options()}
+    assert chosen == {"pdp": effects.PdpOptions(), "ale": effects.AleOptions()}
 
 
 def test_paths_start_at_the_configs_folder(tmp_path, monkeypatch):
@@ -200,7 +201,7 @@ def test_a_dict_is_read_alike_and_left_as_it_was():
 
 def test_set_changes_one_option_and_switches_no_method_off(load):
     everything = load("seed: 1", "methods.pdp.grid=7").chosen_methods
-    assert list(everything) == list(catalogue.METHODS) and everything["pdp"].grid == 7
+    assert list(everything) == list(built_in().methods) and everything["pdp"].grid == 7
     assert list(load(FULL, "methods.ale=").chosen_methods) == ["pdp", "ale", "importance"]
     assert list(load(FULL, "methods=[ice]").chosen_methods) == ["ice"]
     assert list(load(FULL, "methods=[ice]", "methods.ice.grid=3").chosen_methods) == ["ice"]

@@ -40,7 +40,6 @@ def column(write):
         (["True", ""], ExpectedColumn("x"), [True, None]),
         (["yes", "0"], ExpectedColumn("x", "boolean"), [True, False]),
         (["31/01/2024"], ExpectedColumn("x", "text"), ["31/01/2024"]),
-        (["01/02/2024", "1.5"], ExpectedColumn("x", optional=True), ["01/02/2024", "1.5"]),
         (["1", "2", "3+"], ExpectedColumn("x"), ["1", "2", "3+"]),
         (["31/01/2024", "01/02/2024"], levels("x", "2024-01-31", "2024-02-01"), ["2024-01-31", "2024-02-01"]),
         (["31/01/2024", "01/02/2024"], ExpectedColumn("x"), ["2024-01-31", "2024-02-01"]),
@@ -117,7 +116,7 @@ def test_a_date_that_reads_two_ways_needs_its_format(column):
     assert "data.date_format" in refusal(path, DATE, date_format="%Q")
 
 
-@pytest.mark.parametrize("text", ["45293", "2024-02-30", "soon", "today", "01/02/24", "2024"])
+@pytest.mark.parametrize("text", ["19700", "2024-02-30", "soon", "today", "01/02/24", "2024"])
 def test_what_is_not_plainly_a_date_is_refused(column, text):
     assert f'row 2, column "x": "{text}"' in refusal(column(text), DATE)
 
@@ -211,5 +210,10 @@ def test_a_no_break_space_does_not_make_a_new_level(write):
 
 
 def test_a_serial_number_is_not_a_new_level_of_a_date(write):
-    said = refusal(write("day\n45296\n"), levels("day", "2024-01-05"))
-    assert 'row 2, column "day"' in said and "serial number" in said
+    assert cells(read(write("day\n45296\n"), levels("day", "2024-01-05")).frame["day"]) == ["2024-01-05"]
+
+
+def test_a_short_year_is_offered_both_orders_of_day_and_month(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x\n11/28/24\n1/2/24\n")
+    assert '"%d/%m/%y" or "%m/%d/%y"' in refusal(path, DATE)
+    assert read(path, DATE, date_format="%m/%d/%y").frame["x"][1] == pd.Timestamp(2024, 1, 2)

@@ -56,7 +56,7 @@ def test_names_stored_with_underscores_keep_the_datas_spelling(write):
 
 def test_a_column_that_the_model_drops_need_not_be_there(write):
     dropped = [ExpectedColumn(name, optional=True) for name in ("gone", "y", "sex")]
-    assert list(read(write(ROLES), number("a"), *dropped, **CLASSES).frame) == ["a", "sex"]
+    assert list(read(write(ROLES), number("a"), *dropped, features=["a", "sex"], **CLASSES).frame) == ["a"]
 
 
 def test_every_name_that_is_no_column_is_listed_at_once(write):
@@ -108,7 +108,9 @@ def test_levels_can_be_given_an_order(write):
     data = read(path, levels={"grade": ["low", "mid", "high"], "n": [3, 2, 1]})
     assert data.features["grade"].ordered and data.features["grade"].levels == ("low", "mid", "high")
     assert data.features["n"].levels == (3, 2, 1)
-    assert 'data.levels.grade: The data also has "high"' in refusal(path, levels={"grade": ["low"]})
+    assert 'data.levels.grade: The data also has "high", first in data.csv, row 2' in refusal(
+        path, levels={"grade": ["low"]}
+    )
     assert read(path, levels("grade", "low", "high", ordered=True)).features["grade"].levels == (
         "low",
         "high",

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from reportgen.audit.inputs import open_inputs
 from reportgen.config.compute import ComputeConfig
 from reportgen.config.loading import load_config
 from reportgen.engine import Engine, Request
-from reportgen.inputs import open_inputs
+from reportgen.models.model import Model
 from reportgen.progress import Progress
 
 NUMBERS = ["smooth", "whole", "gappy"]
@@ -50,6 +51,10 @@ def gate(estimator, frame, **model):
     return inputs.model, inputs.data.frame
 
 
+def opaque(function, **description):
+    return Model(function, None, "regression", (), ("y",), False, description=description)
+
+
 def engine_for(model, frame, progress=None, **compute):
     return Engine(model, frame, ComputeConfig(**{"jobs": 1} | compute), progress or Progress())
 
@@ -65,6 +70,8 @@ def random_requests(frame, rows, seed):
         names = list(rng.choice(frame.columns, size, replace=False))
         requests.append(Request(frame[names].iloc[rng.integers(len(frame), size=7)]))
         requests.append(Request(frame[names], rng.integers(len(frame), size=(rows, 2))))
+    donors = frame.iloc[rng.integers(len(frame), size=4)]
+    requests += [Request(donors, columns=list(frame)[start::2]) for start in (0, 1, frame.shape[1])]
     return requests
 
 
@@ -83,7 +90,7 @@ def naive(model, frame, request):
     if picks is None:
         picks = np.tile(np.arange(len(request.values)), (len(frame), 1))
     altered = frame.iloc[np.arange(len(frame)).repeat(picks.shape[1])].reset_index(drop=True)
-    for name in request.values:
+    for name in request.values if request.columns is None else request.columns:
         altered[name] = request.values[name].iloc[picks.ravel()].reset_index(drop=True)
     return model.predict(altered).reshape(*picks.shape, -1)
 

@@ -1,4 +1,4 @@
-"""A real scheduler and two real workers, on loopback."""
+"""A real scheduler and two real workers, on loopback. The scheduler cannot import reportgen."""
 
 import json
 import os
@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from reportgen.commands.validate import validate
 from reportgen.engine import Request, stacking
 from reportgen.engine.trees import walk
 from reportgen.errors import ConfigError, ReportgenError
@@ -20,6 +21,7 @@ from tests.engine.cases import NUMBERS, answers, engine_for, gate, random_reques
 
 distributed = pytest.importorskip("distributed")
 
+WITHOUT_REPORTGEN = "import sys\nsys.modules['reportgen'] = None\n"
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -27,7 +29,8 @@ class Dask:
     def __init__(self, folder, processes):
         self.folder, self.processes = folder, processes
         card = folder / "scheduler.json"
-        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", card)
+        without = ["--preload", WITHOUT_REPORTGEN]
+        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", card, *without)
         with distributed.Client(scheduler_file=str(card), timeout=120, set_as_default=False):
             self.address = json.loads(card.read_text())["address"]
         self.workers = []
@@ -93,15 +96,33 @@ def test_each_worker_gets_the_model_once_and_gives_it_up_after(cluster, small_ta
                 arrivals.write("once")
             return lambda given: np.full(len(given), os.getpid())
 
-    frame = pd.DataFrame({"x": np.arange(600)})
+    frame = pd.DataFrame({"x": np.arange(600), "z": np.arange(600)})
     model = Model(Announcing(), None, "regression", (), ("y",), False)
     with engine_for(model, frame, scheduler=cluster.address) as engine:
-        found = [answers(engine, frame, [Request(frame[:10])]) for _ in range(2)]
+        found = [answers(engine, frame, [Request(frame[[name]][:10])]) for name in frame]
     assert set(np.ravel(found)) == {worker.pid for worker in cluster.workers}
     assert [(tmp_path / str(worker.pid)).read_text() for worker in cluster.workers] == ["once", "once"]
     with distributed.Client(cluster.address, set_as_default=False) as client:
         kept = client.run(lambda dask_worker: [name for name in dask_worker.plugins if "reportgen" in name])
     assert list(kept.values()) == [[], []]
+
+
+def test_validate_says_that_the_workers_lack_a_library(cluster, tmp_path):
+    cluster.staff(1)
+    (tmp_path / "rows.csv").write_text("x\n1\n2\n3\n")
+    # A copy of the function refers to a module by its name, which the workers cannot import.
+    (tmp_path / "score.py").write_text(
+        "import sys, types\nhere = sys.modules['only_here'] = types.ModuleType('only_here')\n"
+        "def predict(rows):\n    return rows.x * len(here.__name__)\n"
+    )
+    config = {
+        "model": {"callable": f"{tmp_path / 'score.py'}:predict", "task": "regression"},
+        "data": {"path": str(tmp_path / "rows.csv")},
+        "compute": {"scheduler": cluster.address},
+        "output": {"dir": str(tmp_path / "runs")},
+    }
+    with pytest.raises(ReportgenError, match=r"could not be set up on the Dask cluster.*only_here"):
+        validate(config)
 
 
 def test_a_worker_killed_part_way_changes_nothing(cluster, small_tasks):

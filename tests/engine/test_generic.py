@@ -1,9 +1,5 @@
 """The generic way, and the promises that hold for every way."""
 
-import os
-import threading
-import time
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,10 +10,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_info
 
-from reportgen.engine import Request, shortcuts, stacking, workers
+from reportgen.engine import Request, shortcuts, stacking
 from reportgen.engine.trees import walk
 from reportgen.errors import ModelError
-from reportgen.models.model import Model
 from reportgen.progress import Progress
 from tests.engine.cases import (
     NUMBERS,
@@ -25,13 +20,10 @@ from tests.engine.cases import (
     assert_answers_as_the_model,
     engine_for,
     gate,
+    opaque,
     random_requests,
     random_table,
 )
-
-
-def opaque(function):
-    return Model(function, None, "regression", (), ("y",), False)
 
 
 def test_every_dtype_reaches_the_model_as_it_is():
@@ -80,7 +72,8 @@ def test_calls_are_few_and_bounded_and_repeats_are_not_predicted():
     shuffles = [Request(frame[[name]], np.zeros((500, 10), dtype=int)) for name in frame.columns[:20]]
     with engine_for(opaque(function), frame) as engine:
         answers(engine, frame, shuffles)
-        assert calls == [11_000, 9_000]
+        # Each row as it is, and with each of twenty bits flipped.
+        assert (len(calls), sum(calls)) == (4, 500 * 21)
         answers(engine, frame, [Request(pd.DataFrame({"x0": range(101)}))])
     assert max(calls) * 170 <= stacking.STACK_CELLS
 
@@ -143,58 +136,3 @@ def test_library_threads_are_limited_within_and_restored_after():
     with engine_for(opaque(len), pd.DataFrame({"x": [1]}), jobs=1):
         assert {library["num_threads"] for library in threadpool_info()} == {1}
     assert threadpool_info() == before
-
-
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(workers, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(workers, "THREADED_CORES", np.inf)
-    monkeypatch.setattr(stacking, "STACK_ROWS", 5)
-
-
-def predictions_until(engine, frame, has_happened):
-    """Keep asking while the processes start."""
-    deadline = time.monotonic() + 120
-    while time.monotonic() < deadline:
-        found = engine.predict(frame)[:, 0]
-        if has_happened(found):
-            return found
-        time.sleep(0.1)
-    raise AssertionError("The processes never took part.")
-
-
-def test_a_slow_closure_spreads_to_processes_and_never_to_threads(impatient):
-    home, frame = os.getpid(), pd.DataFrame({"x": np.arange(40.0)})
-
-    def function(given):
-        assert threading.current_thread() is threading.main_thread()
-        return given.x + 0.5 * (os.getpid() != home)
-
-    with engine_for(opaque(function), frame, jobs=2) as engine:
-        found = predictions_until(engine, frame, lambda found: (found % 1).any())
-    np.testing.assert_array_equal(np.floor(found), frame.x)
-
-
-def test_a_function_that_dies_in_another_process_is_called_here(impatient, tmp_path):
-    home, frame = os.getpid(), pd.DataFrame({"x": np.arange(40.0)})
-
-    def function(given):
-        if os.getpid() != home:
-            (tmp_path / "died").touch()
-            os._exit(1)
-        return given.x
-
-    with engine_for(opaque(function), frame, jobs=2) as engine:
-        found = predictions_until(engine, frame, lambda _: (tmp_path / "died").exists())
-    np.testing.assert_array_equal(found, frame.x)
-
-
-def test_a_function_that_cannot_be_copied_stays_here(impatient):
-    lock, frame = threading.Lock(), pd.DataFrame({"x": np.arange(40.0)})
-
-    def function(given):
-        with lock:
-            return given.x
-
-    with engine_for(opaque(function), frame, jobs=2) as engine:
-        np.testing.assert_array_equal(engine.predict(frame)[:, 0], frame.x)

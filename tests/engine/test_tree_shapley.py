@@ -88,7 +88,7 @@ def test_equal_to_shap(estimator):
     ("estimator", "task", "log_odds"),
     [
         (ensemble.HistGradientBoostingClassifier(max_iter=2), "binary", False),
-        (ensemble.HistGradientBoostingClassifier(max_iter=2), "multiclass", True),
+        (ensemble.HistGradientBoostingClassifier(max_iter=2), "multiclass", False),
         (ensemble.HistGradientBoostingRegressor(max_iter=2, loss="poisson"), "regression", False),
         (ensemble.RandomForestClassifier(2), "binary", True),
     ],

@@ -125,7 +125,7 @@ def test_values_on_and_beside_every_threshold_and_blanks_never_seen(estimator):
     frame = frame[NUMBERS].astype(float)
     model, frame = gate(estimator.fit(frame, signal), frame)
     with engine_for(model, frame) as engine:
-        nodes = engine._choice.way.solver.ensemble.nodes
+        nodes = engine.selection.backend.solver.ensemble.nodes
     requests = []
     for column, name in enumerate(frame):
         exact = np.unique(nodes.threshold[(nodes.column == column) & (nodes.left >= 0)])[:120]
@@ -191,7 +191,7 @@ def test_features_with_too_many_cells_and_small_tasks(monkeypatch):
     monkeypatch.setattr(walk, "MOST_CELLS", 70)
     monkeypatch.setattr(walk, "FORKED_ROWS", 7)
     monkeypatch.setattr(walk, "FORKED_SUMS", 400)
-    monkeypatch.setattr(walk, "PART_SUMS", 50)
+    monkeypatch.setattr(walk, "TASK_SUMS", 50)
     monkeypatch.setattr("reportgen.engine.encoder.SPAN_CELLS", 40)
     frame, signal = random_table(6)
     forest = ensemble.ExtraTreesClassifier(**FEW).fit(frame[NUMBERS], target_for("multiclass", signal))
@@ -206,7 +206,7 @@ def test_features_that_fork_together(names, monkeypatch):
     picks = np.random.default_rng(0).integers(len(frame), size=(25, 15))
     with engine_for(model, frame) as engine:
         assert engine.describe()["way"] == "tree_walk"
-        monkeypatch.delattr(walk.Walker, "sums")
+        monkeypatch.delattr(walk.TreeSolver, "sums")
         (found,) = answers(engine, frame[:25], [Request(frame[names], picks)])
     np.testing.assert_allclose(found, naive(model, frame[:25], Request(frame[names], picks)), atol=1e-11)
 

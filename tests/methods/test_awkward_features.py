@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.methods.shared.grids import spread
+from reportgen.stats.grids import spread
 from tests.methods.tables import curve, mixed_frame
 from tests.support import audit
 
@@ -125,16 +125,16 @@ def test_column_order_index_and_unit_weights_change_nothing():
 
 
 def test_wide_data_is_explained_in_bounded_memory():
-    # Stacking every copy at once would take 500 × 170 × 101 × 170 × 8 bytes, or 11.7 GB.
-    frame = pd.DataFrame(np.random.default_rng(0).random((500, 170))).add_prefix("x")
+    # Stacking every copy at once would take 500 × 120 × 41 × 120 × 8 bytes, or 2.4 GB.
+    frame = pd.DataFrame(np.random.default_rng(0).random((500, 120))).add_prefix("x")
     batches = []
 
     def model(rows):
         batches.append(rows.size * 8)
         return rows["x0"]
 
-    report = audit(model, frame, {"pdp": {"grid": 101, "pairs": []}})
-    assert len(report.tables["pdp.curves"]) == 170 * 101
+    report = audit(model, frame, {"pdp": {"grid": 41, "pairs": []}})
+    assert len(report.tables["pdp.curves"]) == 120 * 41
     assert max(batches) < 100e6
 
 

@@ -12,9 +12,10 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from reportgen.audit.inputs import open_inputs
 from reportgen.config.loading import load_config
 from reportgen.errors import ReportgenError
-from reportgen.inputs import open_inputs
+from tests.support import audit
 
 # These libraries would otherwise report their use to their makers.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
@@ -98,3 +99,13 @@ def every_format(folder, rows, amounts):
     cat = catboost.CatBoostRegressor(3, verbose=0, thread_count=1, allow_writing_files=False)
     cat.fit(rows, amounts).save_model(str(folder / "model.cbm"))
     return sorted(folder.glob("model.*"))
+
+
+def audited(estimator, table, target, /, methods=("performance",), data=None, **sections):
+    """A reviewed report, with nothing written."""
+    chosen = methods if isinstance(methods, dict | None) else {name: {} for name in methods}
+    return audit(estimator, table, chosen, data={"target": target, **(data or {})}, **sections)
+
+
+def findings(report):
+    return {finding.code: finding for finding in report.findings}

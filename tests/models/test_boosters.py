@@ -8,7 +8,19 @@ import pytest
 import xgboost
 from sklearn.calibration import CalibratedClassifierCV
 
-from tests.models.helpers import FEATURES, NUMBERS, dumped, encoded, loans, opened, predictions, refusal
+from tests.models.helpers import (
+    FEATURES,
+    NUMBERS,
+    audited,
+    dumped,
+    encoded,
+    findings,
+    in_memory,
+    loans,
+    opened,
+    predictions,
+    refusal,
+)
 
 TABLE = loans()
 # Not the order in which the levels would be sorted.
@@ -238,3 +250,56 @@ def test_catboost_gets_its_levels_as_they_were_spelled_at_fit(fitted, saved, tmp
     model.fit(rows, TABLE.amount).save_model(str(tmp_path / "model.cbm"))
     inputs = opened(tmp_path / "model.cbm", TABLE.assign(code=np.take(saved, TABLE.repaid)), "amount")
     np.testing.assert_allclose(predictions(inputs), model.predict(rows))
+
+
+def test_rounds_past_the_best_are_a_finding_and_a_choice(tmp_path):
+    rows = xgboost.DMatrix(X[NUMBERS], TABLE.amount)
+    settings = {"eta": 0.6, "nthread": 1}
+    split = rows.slice(range(150)), rows.slice(range(150, 240))
+    stopped = xgboost.train(
+        settings, split[0], 50, evals=[(split[1], "held")], early_stopping_rounds=2, verbose_eval=0
+    )
+    booster = xgboost.train(settings, rows, 40, xgb_model=stopped)
+    booster.save_model(path := tmp_path / "model.json")
+    best, held = stopped.best_iteration + 1, booster.num_boosted_rounds()
+    found = findings(audited(None, TABLE, "amount", model={"path": path}))["rounds_left_out"]
+    assert found.severity == "caution" and f"{best} of its {held} rounds" in found.message
+    for stated, rounds in (("all", held), ("best", best), (20, 20)):
+        inputs = opened(path, TABLE, "amount", rounds=stated)
+        np.testing.assert_allclose(
+            predictions(inputs), booster.predict(rows, iteration_range=(0, rounds)), rtol=1e-6
+        )
+        assert "rounds" not in inputs.model.description
+    assert f"has only {held}" in refusal(opened, path, TABLE, "amount", rounds=999)
+
+
+@pytest.mark.parametrize("suffix", ["txt", "pkl"])
+def test_whole_numbers_that_lightgbm_took_as_categories_are_categories(suffix, tmp_path):
+    rows = TABLE[[*NUMBERS, "band"]]
+    model = lgb(lightgbm.LGBMRegressor).fit(rows, TABLE.amount, categorical_feature=["band"])
+    inputs = opened(saved(model, tmp_path, suffix), TABLE, "amount")
+    assert [feature.kind for feature in inputs.data.features.values()] == [
+        "numeric",
+        "numeric",
+        "categorical",
+    ]
+    np.testing.assert_allclose(predictions(inputs), model.predict(rows))
+
+
+@pytest.mark.filterwarnings("ignore:Cannot compute class probabilities")
+@pytest.mark.parametrize("config", [{}, {"returns": "scores"}])
+def test_a_custom_loss_gives_scores_and_no_choices_of_its_own(config):
+    def logistic(labels, raw):
+        chance = 1 / (1 + np.exp(-raw))
+        return chance - labels, chance * (1 - chance)
+
+    model = lgb(lightgbm.LGBMClassifier, objective=logistic).fit(X, TABLE.risk)
+    inputs = in_memory(model, TABLE, "risk", **config)
+    np.testing.assert_allclose(predictions(inputs), model.predict(X, raw_score=True))
+    assert not inputs.model.gives_probabilities and not inputs.model.description["own_choice_differs"]
+
+
+def test_a_wrappers_raw_margin_for_the_first_class_is_its_negative():
+    model = xgb(xgboost.XGBClassifier, objective="binary:logitraw").fit(X, TABLE.repaid)
+    inputs = in_memory(model, TABLE, "repaid", positive_class=0)
+    np.testing.assert_allclose(predictions(inputs), -model.predict(X, output_margin=True))

@@ -19,8 +19,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from reportgen.audit.inputs import open_inputs
 from reportgen.config.loading import load_config
-from reportgen.inputs import open_inputs
 from reportgen.models.formats import pickles
 from tests.models.helpers import NUMBERS, dumped, every_format, loans, opened, predictions, refusal
 from tests.support import audit, finding

@@ -93,3 +93,17 @@ def test_a_signature_still_names_the_columns_once_catboost_has_shown_its_spellin
     path = saved("catboost", model, tmp_path, rows.astype({"code": str}))
     inputs = opened(path, TABLE.assign(code="00" + rows.code.astype(str)), "amount")
     np.testing.assert_allclose(predictions(inputs), model.predict(rows.to_numpy()))
+
+
+@pytest.mark.parametrize(("target", "labels"), [("repaid", [0, 1]), ("risk", ["bad", "good"])])
+def test_a_python_model_that_returns_labels_gives_no_probabilities(target, labels, tmp_path):
+    pyfunc = import_module("mlflow.pyfunc")
+
+    class Rule(pyfunc.PythonModel):
+        def predict(self, context, model_input):
+            return np.where(model_input.age > 40, labels[1], labels[0])
+
+    pyfunc.save_model(str(tmp_path / "model"), python_model=Rule(), pip_requirements=[])
+    inputs = opened(tmp_path / "model", TABLE, target)
+    assert inputs.model.gives_labels and not inputs.model.gives_probabilities
+    assert (predictions(inputs) == (TABLE.age > 40)).all()

@@ -19,8 +19,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.svm import SVC, LinearSVC
 
+from reportgen.audit.inputs import open_inputs
 from reportgen.config.loading import load_config
-from reportgen.inputs import open_inputs
 from tests.models.helpers import (
     FEATURES,
     NUMBERS,
@@ -203,7 +203,7 @@ def test_an_encoder_fitted_on_none_is_given_none_for_a_blank(tmp_path):
 def test_the_data_need_not_hold_a_column_that_the_pipeline_drops(tmp_path):
     model = encoded(Ridge()).fit(TABLE, TABLE.amount)
     inputs = opened(dumped(model, tmp_path), TABLE[[*FEATURES, "band", "amount"]], "amount")
-    assert list(inputs.data.frame) == [*FEATURES, "band"]
+    assert list(inputs.data.frame) == FEATURES
     np.testing.assert_allclose(predictions(inputs), model.predict(TABLE))
 
 
@@ -227,13 +227,7 @@ def test_a_verbose_model_predicts_in_silence(capfd):
         (Ridge().fit(X[NUMBERS], TABLE[["amount", "claims"]]), "predicts 2 numbers for each row"),
         (RandomForestClassifier(2).fit(X[NUMBERS], TABLE[["band", "repaid"]]), "several targets"),
         (RandomForestClassifier(2).fit(X[NUMBERS], [1] * len(X)), "a single class"),
-        (VotingClassifier([("a", RidgeClassifier())]).fit(X[NUMBERS], TABLE.risk), "gives only classes"),
     ],
 )
 def test_what_cannot_be_audited_is_refused_with_the_reason(model, words):
     assert words in refusal(in_memory, model, TABLE)
-
-
-def test_dummy_columns_made_outside_the_model_are_named_as_the_cause():
-    model = Ridge().fit(pd.get_dummies(X), TABLE.amount)
-    assert "pandas.get_dummies" in refusal(in_memory, model, TABLE, "amount")

@@ -4,7 +4,17 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
-from tests.models.helpers import FEATURES, NUMBERS, in_memory, loans, opened, predictions, refusal
+from tests.models.helpers import (
+    FEATURES,
+    NUMBERS,
+    audited,
+    findings,
+    in_memory,
+    loans,
+    opened,
+    predictions,
+    refusal,
+)
 from tests.support import audit, finding
 
 TABLE = loans()
@@ -100,3 +110,37 @@ def test_a_logged_outcome_is_not_scored_against_the_plain_one():
     results = smf.ols("np.log1p(claims) ~ age", table).fit()
     assert "predicts np.log1p(claims)" in refusal(in_memory, results, table, "claims")
     np.testing.assert_allclose(predictions(in_memory(results, table, "logged")), results.predict())
+
+
+MATRIX = sm.add_constant(TABLE[NUMBERS])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [sm.ZeroInflatedPoisson, sm.ZeroInflatedNegativeBinomialP])
+@pytest.mark.parametrize(
+    ("main", "inflation"),
+    [
+        (MATRIX, None),
+        (MATRIX, MATRIX),
+        (MATRIX[["const", "yearly income"]], MATRIX[["age", "const"]]),
+        (MATRIX.to_numpy(), None),
+        (MATRIX.to_numpy(), MATRIX.to_numpy()[:, [0, 2]]),
+    ],
+)
+def test_a_zero_inflated_model(kind, main, inflation):
+    fitted = kind(TABLE.claims.to_numpy(), main, exog_infl=inflation).fit(method="nm", maxiter=40, disp=0)
+    inputs = in_memory(fitted, TABLE[[*NUMBERS, "claims"]], "claims")
+    np.testing.assert_allclose(predictions(inputs), fitted.predict())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_zero_inflated_formula_with_a_matrix_for_its_zeros():
+    model = sm.ZeroInflatedPoisson.from_formula("claims ~ region", TABLE, exog_infl=MATRIX)
+    fitted = model.fit(method="nm", maxiter=40, disp=0)
+    np.testing.assert_allclose(predictions(in_memory(fitted, TABLE, "claims")), fitted.predict())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_random_effects_left_out_are_a_finding():
+    fitted = smf.mixedlm("amount ~ age", TABLE, groups=TABLE.region).fit()
+    assert findings(audited(fitted, TABLE, "amount"))["random_effects_left_out"].severity == "caution"

@@ -36,6 +36,8 @@ class _Hook(BaseHTTPRequestHandler):
         # As many servers do, the answer quotes the secret address.
         self.send_response(status, f"About {self.path}")
         self.send_header("Location", self.path)
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
 
     def log_message(self, *_):
@@ -49,6 +51,7 @@ def http_server(certificate=None):
         if certificate:
             server.socket = tls_context(certificate).wrap_socket(server.socket, server_side=True)
         server.requests, server.posts, server.statuses, server.closing = [], [], [], threading.Event()
+        server.retry_after = None
         server.address = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}/{TOKEN}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
@@ -59,7 +62,7 @@ def http_server(certificate=None):
 
 
 class Mailbox:
-    """It answers a message with its `replies` in turn, and then takes it."""
+    """It answers a message with its `replies` in turn, and then takes it. For None, it hangs up."""
 
     def __init__(self):
         self.messages, self.recipients, self.replies, self.logins = [], [], [], []
@@ -71,6 +74,10 @@ class Mailbox:
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if self.replies and self.replies[0] is None:
+            self.replies.pop(0)
+            server.transport.close()
+            return "421 Unheard"
         if self.replies:
             return self.replies.pop(0)
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
@@ -96,7 +103,7 @@ def own_port(*, listening=False):
 
 
 @contextmanager
-def smtp_server(security="none", certificate=None):
+def smtp_server(security="none", certificate=None, **limits):
     mailbox = Mailbox()
     with own_port() as port:
         mailbox.settings = {"to": "risk@example.com", "sender": "audit@example.com", "host": "127.0.0.1"}
@@ -104,7 +111,7 @@ def smtp_server(security="none", certificate=None):
     options = {"authenticator": mailbox.authenticate, "auth_require_tls": False, "server_hostname": "test"}
     if certificate:
         options["ssl_context" if security == "tls" else "tls_context"] = tls_context(certificate)
-    controller = Controller(mailbox, hostname="127.0.0.1", port=port, **options)
+    controller = Controller(mailbox, hostname="127.0.0.1", port=port, **options, **limits)
     controller.start()
     try:
         yield mailbox

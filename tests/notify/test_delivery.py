@@ -1,6 +1,9 @@
 """Getting one notice to a server that may be slow, refusing or absent."""
 
+import json
 import logging
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
 import pytest
 
@@ -57,6 +60,51 @@ def test_retries_are_bounded(send, hook, pauses, retries, waited):
     assert (len(hook.posts), pauses) == (retries + 1, waited)
 
 
+@pytest.mark.parametrize(
+    ("header", "waited"), [("5", [5, 5]), ("0", [1, 2]), ("soon", [1, 2]), ("3600", []), ("9" * 400, [])]
+)
+def test_retry_after_is_honoured_within_a_limit(send, hook, pauses, header, waited):
+    hook.statuses, hook.retry_after = [429, 429], header
+    errors = send(webhook=hook.address)
+    assert (pauses, len(hook.posts)) == (waited, len(waited) + 1)
+    assert ["asks for a pause of over 120 s" in error for error in errors] == [True] * (not waited)
+
+
+def test_retry_after_may_be_a_date(send, hook, pauses):
+    hook.statuses = [503]
+    hook.retry_after = format_datetime(datetime.now(UTC) + timedelta(seconds=90), usegmt=True)
+    assert send(webhook=hook.address) == []
+    assert pauses == [pytest.approx(85, abs=5)]
+
+
+@pytest.mark.parametrize(
+    ("path", "settings"),
+    [("/workflows/0/triggers/manual/paths/invoke?api-version=1", {}), ("", {"webhook_format": "teams"})],
+)
+def test_a_teams_workflow_gets_an_adaptive_card(send, hook, path, settings):
+    assert send(webhook=hook.address + path, **settings) == []
+    (post,) = hook.posts
+    (attachment,) = post["attachments"]
+    assert (post["type"], post["reportgen"]) == ("message", NOTICE.facts)
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    assert attachment["content"]["type"] == "AdaptiveCard"
+    # Only a RichTextBlock is shown without being read as Markdown.
+    blocks = attachment["content"]["body"]
+    assert {block["type"] for block in blocks} == {"RichTextBlock"}
+    assert [block["inlines"][0]["text"] for block in blocks] == [NOTICE.subject, *NOTICE.lines]
+
+
+def test_a_card_is_within_the_size_that_teams_shows(send, hook):
+    send(
+        Notice(["failure"], "S", ["年" * 2000] * 50 + ["Stored"]),
+        webhook=hook.address,
+        webhook_format="teams",
+    )
+    card = json.dumps(hook.posts[0]["attachments"], ensure_ascii=False)
+    assert len(card.encode()) < 28_000
+    assert "Stored" in card
+
+
 @pytest.mark.parametrize("status", [302, 307, 403, 404])
 def test_a_refusal_or_a_redirect_is_final(send, hook, status):
     hook.statuses = [status]
@@ -100,6 +148,33 @@ def test_a_pdf_that_would_get_the_email_refused_is_left_out(send, mailbox, tmp_p
     (tmp_path / "report.pdf").write_bytes(b"x" * 11)
     send(Notice(["failure"], "S", [], {}, tmp_path / "report.pdf"), email=mailbox.settings)
     assert "The PDF is too large to attach." in mailbox.messages[0].get_content()
+
+
+@pytest.mark.parametrize(
+    ("limit", "replies"),
+    [(10_000, []), (0, ["552 5.3.4 Too big"]), (0, ["554 No attachments"]), (0, [None])],
+    ids=["announced", "after the data", "by a filter", "by hanging up"],
+)
+def test_an_email_that_is_too_large_goes_without_its_pdf(send, tmp_path, pauses, limit, replies):
+    # Under the limit as a file, and over it once encoded.
+    (tmp_path / "report.pdf").write_bytes(b"x" * 8_000)
+    with smtp_server(data_size_limit=limit) as mailbox:
+        mailbox.replies = replies
+        notice = Notice(["failure"], "S", ["Rule r failed."], {"run_id": "R"}, tmp_path / "report.pdf")
+        (warning,) = send(notice, email=mailbox.settings)
+    (message,) = mailbox.messages
+    assert (list(message.iter_attachments()), pauses) == ([], [])
+    assert "Rule r failed." in message.get_content()
+    assert all("did not take the PDF" in text for text in (message.get_content(), warning))
+
+
+@pytest.mark.parametrize(
+    ("keys", "security"),
+    [({"port": "465"}, "tls"), ({"port": 587}, "starttls"), ({"port": 465, "security": "none"}, "none")],
+)
+def test_port_465_means_tls_from_the_start(keys, security):
+    email = {"to": "a@example.com", "sender": "b@example.com", "host": "127.0.0.1"}
+    assert NotifyConfig(email=email | keys).email.security == security
 
 
 @pytest.mark.parametrize("security", ["starttls", "tls"])

@@ -81,7 +81,7 @@ def test_a_run_that_cannot_start_says_why(project, hook, changes, said):
 
 
 def test_a_crashed_method_is_named(project, hook, monkeypatch):
-    monkeypatch.setattr("reportgen.methods.performance.compute", lambda *_: 1 / 0)
+    monkeypatch.setattr("reportgen.methods.performance.compute.compute", lambda *_: 1 / 0)
     project.configure(notify=WEBHOOK | {"when": "crash"}, methods={"performance": {}})
     assert cli("run", project.config).exit_code == 3
     assert " is incomplete\nCrashed: performance." in hook.posts[0]["text"]
@@ -92,7 +92,7 @@ def test_a_crash_gives_away_no_secret_and_no_withheld_row(project, hook, monkeyp
     def crash(*_, **__):
         raise RuntimeError(f"Jane Doe, {hook.address}")
 
-    monkeypatch.setattr("reportgen.evaluation.evaluate", crash)
+    monkeypatch.setattr("reportgen.audit.evaluation.evaluate", crash)
     project.configure(notify=WEBHOOK, output={"include_rows": include_rows})
     assert cli("run", project.config).exit_code == 3
     text = hook.posts[0]["text"]

@@ -12,13 +12,15 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @contextmanager
-def opened(path, width, *, scripts=False):
+def opened(path, width, *, scripts=False, bypass_csp=False):
     """The page, and the addresses of everything that it asked for."""
     chromium = program("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         size = {"width": width, "height": 900}
-        page = browser.new_page(viewport=size, java_script_enabled=scripts, bypass_csp=scripts)
+        page = browser.new_page(
+            viewport=size, java_script_enabled=scripts, bypass_csp=bypass_csp, has_touch=width < 600
+        )
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
@@ -35,13 +37,14 @@ def page_faults(path, width):
               const ids = all("[id]").map(element => element.id);
               const width = document.documentElement.clientWidth;
               return [
-                ...all("a").map(link => link.getAttribute("href"))
-                  .filter(to => !ids.includes(to.slice(1)) || to[0] != "#").map(to => "dead link " + to),
+                ...all("a:not([download])").map(link => link.getAttribute("href"))
+                  .filter(to => to[0] == "#" ? !ids.includes(to.slice(1)) : to.includes(":"))
+                  .map(to => "dead link " + to),
                 ...ids.filter((id, at) => ids.indexOf(id) != at).map(id => "repeated id " + id),
                 ...all("img").filter(image => !image.naturalWidth || !image.alt)
                   .map(image => "image " + image.alt),
-                // A wide table scrolls within its own frame.
-                ...all("body *:not(.table *)")
+                // A picture that cannot be stacked scrolls within its own frame.
+                ...all("body *:not(.drawing *, .unseen, details:not([open]) *)")
                   .filter(part => part.getBoundingClientRect().right > width + 1)
                   .map(part => "overflows: " + part.outerHTML.slice(0, 80)),
                 ...(document.documentElement.scrollWidth > width ? ["the page scrolls sideways"] : []),
@@ -54,7 +57,7 @@ def page_faults(path, width):
 def accessibility_faults(path):
     """The serious and critical faults that axe-core finds."""
     axe = os.environ.get("AXE_CORE") or absent("AXE_CORE does not name the npm package axe-core's axe.min.js")
-    with opened(path, 1280, scripts=True) as (page, _):
+    with opened(path, 1280, scripts=True, bypass_csp=True) as (page, _):
         page.add_script_tag(content=Path(axe).read_text(encoding="utf-8"))
         results = page.evaluate("axe.run({resultTypes: ['violations']})")
     assert results["passes"]

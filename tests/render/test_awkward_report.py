@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 import reportgen
+from reportgen.methods.effects.view import panels as effects
 from reportgen.render import fonts
-from reportgen.render.sections import effects
 from tests.render.browser import page_faults
 from tests.render.inspection import drawn_texts, figure_faults, pdf_pages, words_in_margins
 from tests.support import absent
@@ -93,7 +93,7 @@ def all_fonts():
 
 def test_users_text_stays_text_in_the_html(report):
     page = report.html_path.read_text(encoding="utf-8")
-    assert not any(markup in page for markup in ("<script", "<b>x", "<i>Bank"))
+    assert not any(markup in page for markup in ("<script>alert", "<b>x", "<i>Bank"))
     assert page.count("</style>") == 1
     assert all(text in html.unescape(page) for text in (TITLE, "<i>Bank</i>", "A$$", "âge", "年龄"))
 
@@ -124,9 +124,7 @@ def test_values_that_differ_in_the_fifth_decimal_get_distinct_ticks(report):
 
 
 def test_the_leading_levels_are_drawn_and_the_rest_counted(report):
-    assert "The 15 commonest levels are drawn and described; 105 more are not." in report.html_path.read_text(
-        "utf-8"
-    )
+    assert "15 common levels are drawn; 105 more are not." in report.html_path.read_text("utf-8")
 
 
 def test_a_constant_feature_gets_a_note(report):

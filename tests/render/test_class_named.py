@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from reportgen.methods.effects.view import panels as effects
 from reportgen.progress import Progress
 from reportgen.render.html import report_page
-from reportgen.render.sections import effects
 from tests.methods.tables import mixed_frame
 from tests.render.inspection import drawn_texts
 from tests.support import audit
@@ -49,7 +49,7 @@ def test_each_panel_names_its_classes(report, captions):
         else:
             drawn = " ".join(text for text, _ in drawn_texts(panel["figure"])[0])
             assert all(name[:12] in drawn for name in report.model["classes"])
-            assert f"Single rows are those of “{LONG}”." in caption
+            assert f"the probability of “{LONG}”, in rows of every class." in caption
 
 
 def test_each_surface_names_the_class_that_it_shows(captions):

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from reportgen.render.curves import Effects
-from reportgen.render.sections import summary, surfaces, surrogate
+from reportgen.methods.effects.view import surfaces
+from reportgen.methods.effects.view.curves import Effects
+from reportgen.methods.surrogate import view as surrogate
+from reportgen.render.sections import summary
 from tests.methods.tables import curve, mixed_frame
 from tests.support import audit
 
@@ -66,7 +68,7 @@ def test_page_one_shows_the_strongest_features_and_the_lowest_impact_ratio():
     )
     view = summary.build(report)
     assert [name for name, _ in view["drivers"]] == ["merit", "noise"]
-    assert float({tile["label"]: tile["value"] for tile in view["tiles"]}["Impact ratio: sex"]) == 0.5
+    assert float({tile.label: tile.value for tile in view["tiles"]}["Impact ratio: sex"]) == 0.5
 
 
 def test_a_plus_in_an_attribute_s_name_does_not_hide_its_ratio():
@@ -76,4 +78,4 @@ def test_a_plus_in_an_attribute_s_name_does_not_hide_its_ratio():
     settings = {"model": {"task": "binary", "classes": ["bad", "good"]}, "data": {"features": ["score"]}}
     report = audit(lambda rows: rows["score"], frame, {"fairness": fairness}, **settings)
     tile = summary.build(report)["tiles"][0]
-    assert (tile["label"], tile["value"]) == ("Impact ratio: age 65+", "0.200")
+    assert (tile.label, tile.value) == ("Impact ratio: age 65+", "0.200")

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from reportgen.progress import Progress
+from reportgen.render import html
 from reportgen.render.html import report_page
 from reportgen.render.pdf import pdf_bytes
 from reportgen.results import Finding, Verdict
@@ -23,9 +24,8 @@ def words(letters):
 
 @pytest.mark.parametrize(("rules", "letters"), [(0, 140), (1, 140), (2, 170), (4, 240), (9, 1000)])
 def test_the_contents_start_on_page_two(rules, letters, monkeypatch):
-    monkeypatch.setattr(
-        "reportgen.render.html.SECTIONS", dict.fromkeys(["summary", "model", "data", "limits"], ())
-    )
+    kept, every = ("summary", "model", "data", "limits"), html.sections
+    monkeypatch.setattr(html, "sections", lambda report: [of for of in every(report) if of.name in kept])
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 6))).add_prefix("x")
     report = audit(
         lambda rows: rows.sum(axis=1),

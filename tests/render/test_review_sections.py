@@ -12,8 +12,7 @@ import reportgen
 from reportgen import frameworks
 from reportgen.progress import Progress
 from reportgen.render.html import report_page
-from reportgen.render.sections.frameworks import evidence_present
-from reportgen.resources import shipped_folder
+from reportgen.render.sections.frameworks import KINDS, evidence_present
 from tests.support import audit
 
 
@@ -70,7 +69,7 @@ def test_decisions_are_shown_with_their_reference_group_and_reasons(classes):
     approved = (model.predict(frame[model.feature_names_in_]) == "good").sum()
     assert f"the {approved} audited rows that the model puts in the class “good”" in texts["shapley"]
     assert re.search(r"1\. Requested[a-z, ]* name P-7 Decided", texts["shapley"])
-    assert "income and debt" in texts["interaction"]
+    assert "Their effects add up in log-odds" in texts["interaction"]
     assert "policy" not in texts
 
 
@@ -101,8 +100,7 @@ def test_the_clause_map_goes_by_this_run_s_evidence_and_its_stored_maps():
 
 def test_every_map_is_dated_and_names_evidence_that_the_appendix_can_word():
     known = evidence_present(audit(*applicants(), {}))
-    template = (shipped_folder("templates") / "sections" / "frameworks.html.j2").read_text(encoding="utf-8")
-    assert set(re.findall(r'^  "(\w+)": \(', template, re.M)) == set(known)
+    assert set(KINDS) == set(known)
     for framework in frameworks.maps(frameworks.names()):
         assert re.fullmatch(r"\d{4}-\d\d-\d\d", framework["as_of"])
         for clause in framework["clauses"]:
@@ -122,7 +120,7 @@ def test_a_warning_does_not_read_as_a_failure_and_an_unused_attribute_names_its_
     assert "2 rules: 1 raised a warning and 1 passed." in texts["policy"]
     assert "Fail" not in texts["policy"]
     assert "It may still reach the model through debt." in texts["policy"]
-    assert "debt Proxy" in texts["fairness"]
+    assert "infer sex through debt" in texts["fairness"]
 
 
 def test_weak_segments_stand_beside_the_rows_on_which_they_were_measured():
@@ -130,7 +128,7 @@ def test_weak_segments_stand_beside_the_rows_on_which_they_were_measured():
     frame = pd.DataFrame({"x": rng.normal(size=1000), "shop": rng.choice(list("abcde"), 1000)})
     frame["y"] = frame["x"] + rng.normal(size=1000) * np.where(frame["shop"] == "c", 4, 1)
     texts, _ = sections(audit(lambda rows: rows["x"], frame, {"segments": {}}, data={"target": "y"}))
-    assert "A search found 1 segment" in texts["segments"]
+    assert "Errors are larger than overall in 1 segment" in texts["segments"]
     assert re.search(
         r"Error ratio shop is c \d+ [^A-Za-z]*(to [^A-Za-z]*)+All rows held back 500 ", texts["segments"]
     )
@@ -150,5 +148,5 @@ def test_both_classes_recalls_are_stated_and_gaps_are_in_points():
     approved = pd.Series(model.predict(frame[model.feature_names_in_]) == "good")
     missed, gap = approved[frame.y == "bad"].mean(), np.ptp(approved.groupby(frame.sex).mean())
     assert f"are “bad”, it finds {1 - missed:.0%} and takes {missed:.0%} for “good”." in texts["performance"]
-    assert f"Gap in selection rate, in percentage points {100 * gap:.1f} (" in texts["fairness"]
-    assert re.search(r"with an association of [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])
+    assert f"Gap in selection rate, in percentage points {100 * gap:.1f} (" in " ".join(texts.values())
+    assert re.search(r"with an association \(.*?\) of [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])

@@ -1,13 +1,19 @@
 """Rules judged on metrics that the tests state."""
 
+from datetime import date, timedelta
+
 import pandas as pd
 import pytest
 
 from reportgen.config.loading import load_config
-from reportgen.results import Metric, Report, Result
+from reportgen.errors import ConfigError
+from reportgen.results import Checked, Finding, Metric, Report, Result
 from reportgen.review.policy import judge
+from tests.support import audit
 
 AUC = {"metric": "performance.roc_auc"}
+SEARCHED = {name: Result() for name in ("performance", "backtest", "segments", "robustness")}
+NO_TARGET = Result(status="not_applicable", notes=["There is no target."])
 WAIVER = {"owner": "Model risk", "reason": "Retraining", "expires": "2030-06-30"}
 
 
@@ -141,3 +147,58 @@ def test_a_figure_that_says_nothing_does_not_lead_an_inconclusive_rule():
     results = {"fairness": Result({f"impact_ratio.{name}": ratio for name, ratio in ratios.items()})}
     _, verdict = judged({"metric": "fairness.impact_ratio.*", "min": 0.8}, results)
     assert verdict.message.startswith("Impact ratio by Age is 0.82 ")
+
+
+@pytest.mark.parametrize(
+    ("barred", "raised", "outcome"),
+    [
+        ("serious", "serious", "fail"),
+        ("serious", "caution", "pass"),
+        ("caution", "serious", "fail"),
+        ("caution", "caution", "fail"),
+        ("caution", "note", "pass"),
+    ],
+)
+def test_a_rule_can_bar_every_finding_from_a_severity_up(barred, raised, outcome):
+    report, _ = judged(AUC | {"min": 0.5}, SEARCHED)
+    report.findings = [Finding("some", raised, "Some fault", "", "data")]
+    assert judge(report, load_config({"policy": [{"id": "r", "no_finding": barred}]}))[0].outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("barred", "results", "thin", "outcome", "cause"),
+    [
+        ("serious", {"performance": Result()}, None, "inconclusive", "“Robustness”"),
+        ("serious", SEARCHED | {"performance": NO_TARGET}, None, "inconclusive", "There is no target."),
+        ("serious", SEARCHED, "biased_predictions", "inconclusive", "too thin to rule out “Thin”"),
+        ("caution", SEARCHED, "biased_segment", "inconclusive", "too thin to rule out “Thin”"),
+        ("serious", SEARCHED, "biased_segment", "pass", "None was raised"),
+        ("caution", SEARCHED, "metrics_worsened", "pass", "None was raised"),
+    ],
+)
+def test_a_rule_on_a_severity_passes_only_where_faults_were_sought(barred, results, thin, outcome, cause):
+    report, _ = judged(AUC | {"min": 0.5}, results)
+    report.checks = [Checked(thin, "Thin", "data", "model", "inconclusive", "")] if thin else []
+    [verdict] = judge(report, load_config({"policy": [{"id": "r", "no_finding": barred}]}))
+    assert (verdict.outcome, verdict.blocking) == (outcome, False)
+    assert cause in verdict.message
+
+
+def test_a_rule_on_a_change_that_is_never_measured_is_refused():
+    with pytest.raises(ConfigError, match="not among the metrics that are compared"):
+        load_config({"policy": [{"id": "r", "metric": "changes.previous.difference.segments.*", "max": 1}]})
+
+
+def test_a_rule_on_outcomes_waits_while_every_row_is_within_the_outcome_window():
+    rules = [
+        {"id": "fits", "metric": "performance.r2", "min": 0.5},
+        {"id": "still", "metric": "drift.psi.a", "max": 1},
+    ]
+    data = {"target": "y", "timestamp": "day", "outcome_window": "90d"}
+
+    def outcomes(days_ago):
+        frame = pd.DataFrame({"a": range(50), "y": range(50), "day": date.today() - timedelta(days_ago)})
+        report = audit(lambda rows: rows["a"] + 0.1, frame, ["performance", "drift"], data=data, policy=rules)
+        return [verdict.outcome for verdict in report.verdicts]
+
+    assert (outcomes(10), outcomes(100)) == (["inconclusive", "not_run"], ["pass", "not_run"])

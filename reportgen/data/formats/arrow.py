@@ -2,13 +2,23 @@
 
 from pathlib import Path
 
+import pandas as pd
+
+from reportgen.data.cells import EXACT_FLOATS
 from reportgen.data.table import Table
 from reportgen.extras import import_extra
+
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Apache Hudi", "*.metadata.json": "Apache Iceberg"}
 
 
 def read(path: Path, table: Table) -> None:
     arrow = import_extra("pyarrow", "parquet", f"Reading {table.name}")
     datasets = import_extra("pyarrow.dataset", "parquet", f"Reading {table.name}")
+    if log := next((name for name in _LOGS if path.is_dir() and any(path.rglob(name))), None):
+        raise table.error(
+            f"holds {log}, so it is a table of {_LOGS[log]}, which keeps the files of rows that were deleted "
+            "or replaced. Export its current rows as Parquet, or query it through data.url."
+        )
     how = {"format": table.facts["format"].lower(), "partitioning": "hive" if path.is_dir() else None}
     found = datasets.dataset(path, **how)
     if not found.files:
@@ -26,5 +36,10 @@ def read(path: Path, table: Table) -> None:
         schema = arrow.unify_schemas([found.schema, *parts.values()], promote_options="permissive")
         found = datasets.dataset(path, schema=schema, **how)
     table.check_size(found.count_rows() * len(names))
-    frame = found.to_table(columns=names).to_pandas(ignore_metadata=True, date_as_object=False)
-    table.columns = dict(frame.items())
+    stored_table = found.to_table(columns=names)
+    table.columns = dict(stored_table.to_pandas(ignore_metadata=True, date_as_object=False).items())
+    for name, column in table.columns.items():
+        # A null turns whole numbers into floats, which round a long id.
+        rounded = column.dtype.kind == "f" and arrow.types.is_integer(stored_table[name].type)
+        if rounded and column.abs().max() >= EXACT_FLOATS:
+            table.columns[name] = pd.Series(stored_table[name].to_pylist(), dtype=object)

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import median_low
 from typing import Any
@@ -19,7 +19,8 @@ from reportgen.wording import plural
 Row = Sequence[Any]
 
 CELLS_AT_ONCE = 200_000
-_TOTALS = {"Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand total", "Sum"}
+_SEPARATORS = ",;|"
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
 
 
 def is_blank(cell: Any) -> bool:
@@ -53,25 +54,38 @@ def _matches(row: Row, wanted: Wanted) -> int:
     return len({name for name in header_names(row) if wanted.names_column(name) and not is_unnamed(name)})
 
 
-def read_grid(top: list[Row], rest: Iterator[Row], table: Table, *, text: bool) -> None:
-    """Fill `table`. In a `text` file every cell is a string and every row has all its fields."""
+def read_grid(
+    top: list[Row],
+    rest: Iterator[Row],
+    table: Table,
+    *,
+    text: bool,
+    watch: Callable[[int], None] | None = None,
+) -> None:
+    """Fill `table`. In a `text` file every cell is a string and every row has all its fields.
+
+    `watch` is told how many cells have been read, after each batch.
+    """
     if all(is_blank(cell) for row in top for cell in row):
         raise table.error("is empty. Export it again.")
     start, _ = find_header(top, table)
     if any(not is_blank(cell) for row in top[:start] for cell in row):
         table.tidying.note(f"The column names are in row {start + 1}; what stands above them was skipped.")
-    header = header_names(top[start])
+    table.spaced = text and len(top[start]) > 1 and all(cell.startswith(" ") for cell in top[start][1:])
+    header = header_names([cell.lstrip(" ") for cell in top[start]] if text else top[start])
     chosen = table.choose(header)
     body = _Body(table, top[start], text)
     rows = body.rows(chain(top[start + 1 :], rest), start + 2)
     pieces: dict[str, list[pd.Series]] = {name: [] for name in chosen}
     for cells in _batches(rows, len(header)) if chosen else ():
         table.check_size(len(body.numbers) * len(chosen))
+        if watch:
+            watch(len(body.numbers) * len(chosen))
+        table.last_label = None if header[0] in chosen else cells[-1, 0]
         for name, place in chosen.items():
             column = cells[:, place]
-            pieces[name].append(
-                packed(column, name, table) if text else pd.Series(column.copy(), dtype=object)
-            )
+            piece = packed(column, name, table) if text else pd.Series(column.copy(), dtype=object)
+            pieces[name].append(piece)
     table.columns = {name: joined(pieces.pop(name)) for name in chosen}
     table.row_numbers = body.numbers
 
@@ -92,39 +106,38 @@ class _Body:
         self.skipped: Counter[str] = Counter()
 
     def rows(self, below: Iterator[Row], first_number: int) -> Iterator[Row]:
-        """Each as wide as the header. They lag by one, because only the last can be a row of totals."""
-        width, held, totals, next_number = len(self.header), None, 0, 0
+        """Each as wide as the header."""
+        width, next_number = len(self.header), 0
         for number, row in enumerate(below, first_number):
             # Most rows are told from the odd ones by their length and first cell, which is quick.
             lead = row[0] if row else None
-            if number != next_number or len(row) != width or is_blank(lead) or lead == self.header[0]:
+            odd = is_blank(lead) or lead == self.header[0] or (self.text and str(lead)[0] in "(,;|")
+            if odd or number != next_number or len(row) != width:
                 if filler := self._filler(row, after_gap=0 < next_number < number):
                     self.skipped[filler] += 1
                     continue
                 row = self._fitted(row, number)
-            if held is not None:
-                yield held
-            held, next_number = row, number + 1
+            next_number = number + 1
             self.numbers.append(number)
-            totals += lead in _TOTALS
-        if held is not None and totals == 1 and held[0] in _TOTALS:
-            self.table.tidying.note(f"Row {self.numbers.pop()}, the last, holds totals and was left out.")
-        elif held is not None:
-            yield held
+            yield row
         for what, amount in self.skipped.items():
             self.table.tidying.note(f"Left out: {plural(amount, what)}.")
 
     def _filler(self, row: Row, after_gap: bool) -> str | None:
         """What a row is, if it is not data."""
         filled = [cell for cell in row if not is_blank(cell)]
-        if not filled:
+        # A file saved twice, with two separators, pads its empty rows with both.
+        has_gaps = len(filled) < max(len(row), self.named)
+        if not filled or (has_gaps and not "".join(map(str, filled)).strip(_SEPARATORS + " \t")):
             # In a file of one column, a missing value is written as an empty field in quotes.
             return None if self.text and self.named == 1 and row == [""] else "empty row"
         if list(row) == self.header:
             return "repeated header"
-        if self.named > 1 and not self.numbers and not any(str(cell).strip("- ") for cell in filled):
+        if self.named > 1 and not self.numbers and not any(str(cell).strip("-+ ") for cell in filled):
             return "ruled line"
         if self.named > 2 and after_gap and len(filled) == 1 and re.search(r"[^\W\d]", str(filled[0])):
+            return "footnote"
+        if self.text and len(filled) == 1 and _ROW_COUNT.fullmatch(filled[0].strip()):
             return "footnote"
         return None
 

@@ -1,14 +1,19 @@
-"""JSON Lines: one object a line. Its values keep their own types, so the text "007" stays text."""
+"""JSON Lines, or one JSON array of objects. Values keep their own types, so the text "007" stays text."""
 
 import json
 from array import array
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
 from reportgen.data.formats.text import open_text
 from reportgen.data.table import Table
+
+_ABSENT = object()
+# An array is parsed whole, in about ten times its size.
+_LONGEST_ARRAY = 200_000_000
 
 
 def read(path: Path, table: Table) -> None:
@@ -16,10 +21,7 @@ def read(path: Path, table: Table) -> None:
     columns: dict[str, list[Any]] = {}
     numbers = array("q")
     with open_text(path, table, table.options.encoding) as text:
-        for number, line in enumerate(text, 1):
-            if line.isspace():
-                continue
-            record = _record(line, number, table)
+        for number, record in _records(text, table):
             if not record.keys() <= seen.keys():
                 seen |= dict.fromkeys(record)
                 for name in table.choose(list(seen)):
@@ -37,7 +39,21 @@ def read(path: Path, table: Table) -> None:
     table.row_numbers = numbers
 
 
-_ABSENT = object()
+def _records(text: IO[str], table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object, with the number of its line or its place in the array."""
+    start = text.tell()
+    is_array = text.read(1000).lstrip().startswith("[")
+    text.seek(start)
+    if not is_array:
+        yield from ((n, _record(line, n, table)) for n, line in enumerate(text, 1) if not line.isspace())
+        return
+    whole = text.read(_LONGEST_ARRAY + 1)
+    if len(whole) > _LONGEST_ARRAY:
+        raise table.error(f"is an array of over {_LONGEST_ARRAY:,} characters. Save it as JSON Lines.")
+    for number, record in enumerate(_DECODER.decode(whole), 1):
+        if not isinstance(record, dict):
+            raise table.error(f'cannot be read at item {number}: it is not an object, such as {{"age": 31}}.')
+        yield number, record
 
 
 def _record(line: str, number: int, table: Table) -> dict[str, Any]:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from reportgen.data.cells import MISSING_WORDS, NO_VALUE
+from reportgen.data.cells import EXACT_FLOATS, MISSING_WORDS, NO_VALUE, PANDAS_MISSING
 from reportgen.data.numbers import DECIMAL_COMMA
 from reportgen.data.table import Table, underscored
 
-_MISSING = ["", *MISSING_WORDS, "NA", "N/A", "NaN", "NULL", "None", "\\N"]
+_MISSING = PANDAS_MISSING | MISSING_WORDS | {"\\N"}
 _NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]|\n-?0\d")
 # A decimal mark that cannot be a separator between thousands, as that of 1.234 can.
 _CLEAR_MARK = re.compile(r"\n-?0[.,]|[.,](\d\d?\n|\d{4})")
@@ -28,7 +28,10 @@ def packed(cells: np.ndarray, name: str, table: Table) -> pd.Series:
 
 def _plain_numbers(cells: np.ndarray, name: str, table: Table) -> np.ndarray | None:
     """The shortcut for numbers that leave no doubt. It gives what `as_numbers` would, or None."""
-    missing = pd.Series(cells, dtype=object).isin(_MISSING).to_numpy()
+    # Words that pandas leaves alone are kept wherever a model may want to see them.
+    no_value = _MISSING if underscored(name) in table.wanted.numbers else PANDAS_MISSING
+    cells = np.array([cell.lstrip(" ") for cell in cells], dtype=object) if table.spaced else cells
+    missing = pd.Series(cells, dtype=object).isin(no_value).to_numpy()
     text = "\n".join(["", *cells[~missing], ""])
     marks = [mark for mark in ".," if mark in text]
     if _NOT_PLAIN.search(text) or len(marks) > 1:
@@ -43,10 +46,13 @@ def _plain_numbers(cells: np.ndarray, name: str, table: Table) -> np.ndarray | N
         numbers[~missing] = texts.astype(float)
     except (ValueError, OverflowError):
         return None
+    if (np.abs(numbers) >= EXACT_FLOATS).any() and re.search(r"\n-?\d{16}", text):
+        return None
     table.decimal_marks.update(marks)
     if words := list(filter(None, cells[missing])):
         table.tidying.change(NO_VALUE, name, len(words), words[0])
     if marks == [","]:
+        table.decimal_commas.add(name)
         table.tidying.change(DECIMAL_COMMA, name, text.count(","), next(c for c in cells if "," in c))
     return numbers
 
@@ -58,6 +64,7 @@ def joined(pieces: list[pd.Series]) -> pd.Series:
     if all(piece.dtype == "category" for piece in pieces):
         return pd.Series(union_categoricals(pieces))
     types = {str(piece.dtype) for piece in pieces}
-    if len(types) > 1 and types != {"int64", "float64"}:
+    long = any(piece.dtype.kind == "i" and piece.abs().max() >= EXACT_FLOATS for piece in pieces)
+    if len(types) > 1 and (long or types != {"int64", "float64"}):
         pieces = [piece.astype(object) for piece in pieces]
     return pd.concat(pieces, ignore_index=True)

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from reportgen.data.table import Table
 
 
@@ -30,10 +32,23 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 
 
+def _open_bytes(path: Path) -> Any:
+    return DECOMPRESSORS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path)
+
+
+def count_lines(path: Path, most: int) -> int:
+    """The file's line feeds. Counting stops once there are more than `most`."""
+    lines = 0
+    with _open_bytes(path) as stream:
+        while lines <= most and (block := stream.read(1 << 20)):
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    return lines
+
+
 @contextmanager
 def open_text(path: Path, table: Table, encoding: str | None) -> Iterator[IO[str]]:
     """The file's text, with its own line ends. Without an `encoding` it is UTF-8, UTF-16 or UTF-32."""
-    with DECOMPRESSORS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path) as stream:
+    with _open_bytes(path) as stream:
         encoding = encoding or json.detect_encoding(stream.read(4))
         stream.seek(0)
         table.facts["encoding"] = encoding.removesuffix("-sig")

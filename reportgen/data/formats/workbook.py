@@ -68,11 +68,10 @@ def _choose_sheet(sheets: list[Any], table: Table) -> Any:
 
 def _check_blanks(sheet: Any, table: Table) -> None:
     """Some cells that are stored empty are not empty to someone who opens the workbook."""
-    assert table.row_numbers is not None
     for name, column in table.columns.items():
         place = table.header.index(name) + 1
         for position in np.flatnonzero(column.isna()).tolist():
-            cell = sheet.cell(table.row_numbers[position], place)
+            cell = sheet.cell(table.row_number(position), place)
             if type(cell).__name__ == "MergedCell":
                 problem = "the cell is merged with another. Unmerge them, and give each its value."
             elif cell.data_type == "f":

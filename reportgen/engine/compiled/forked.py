@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reportgen.engine.compiled.native import LANE
+from reportgen.engine.compiled import LANE
 from reportgen.engine.compiled.walks import (
     ONE,
     ZERO,

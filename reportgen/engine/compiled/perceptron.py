@@ -1,12 +1,12 @@
 """The compiled part of `layers`, for one hidden layer of rectifiers."""
 
-from numba import njit
+from functools import partial
 
-from reportgen.engine.compiled.walks import OPTIONS, Array, index
+from reportgen.engine.compiled.walks import Array, index, kernel
 
 
 # The sum over the units may be taken in any order, which lets it use vector instructions.
-@njit(fastmath={"reassoc", "contract", "nsz"}, **OPTIONS)
+@partial(kernel, fastmath={"reassoc", "contract", "nsz"})
 def rectify_and_sum(by_row: Array, by_candidate: Array, picks: Array, weights: Array, raw: Array) -> None:
     """raw[r, v, k] = Σ max(by_row[r] + by_candidate[picks[r, v]], 0) · weights[k].
 

@@ -1,10 +1,11 @@
-"""The compiled walks. Only `native` imports this, and only when its cache lacks them.
+"""The compiled tree walks, and the decorators and helpers of all the kernels.
 
 All of them move a whole list of rows down a tree, partitioning it in place at each split. That has no
 branch that depends on a row, and so is several times faster than taking the rows one by one.
 Matrices are (columns, rows). Indices in the inner loops are unsigned, which spares a test for wrap-around.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,22 @@ from numba import njit
 from numba.cpython.unsafe import numbers
 
 Array = np.ndarray
-OPTIONS: dict[str, Any] = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
-kernel = njit(**OPTIONS)
-inlined = njit(forceinline=True, **OPTIONS)
+# No kernel allocates, so none needs to count references to its arrays.
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined = njit(**INLINE, **OPTIONS)
 
 index: Any = np.uint64
 trailing_zeros: Any = numbers.trailing_zeros
 ZERO, ONE = np.uint64(0), np.uint64(1)
+
+
+def kernel(function: Any, **options: Any) -> Any:
+    """Compile `function` on its first call, and cache the machine code if any folder can be written to."""
+    compiled = njit(nogil=True, **OPTIONS, **options)(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.compiled.native import LANE
+from reportgen.engine.compiled import LANE
 from reportgen.engine.trees.ensemble import Nodes
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.engine.backend import DOUBLE_TOLERANCE, Unsupported
 from reportgen.engine.links import Link
 from reportgen.engine.tables import Table
-from reportgen.engine.way import DOUBLE_TOLERANCE, Unsuited
 
 
 class Tree(NamedTuple):
@@ -88,7 +88,7 @@ class Ensemble:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ParsedTrees:
     ensemble: Ensemble
     # From the estimator's input to the floats that its splits compare, column by column.
     to_matrix: Callable[[Table], np.ndarray]
@@ -106,7 +106,7 @@ def assemble(trees: Sequence[Tree], offset: np.ndarray, link: Link, divisor: flo
     value = np.where((left < 0)[:, None], joined("value", float), 0)
     reach = np.maximum.reduceat(np.abs(value).max(axis=1), starts[:-1]).sum()
     if not np.isfinite(reach):
-        raise Unsuited("some of its leaves are not finite")
+        raise Unsupported("some of its leaves are not finite")
     # A power of two, with room in 63 bits for the differences between any two sums.
     unit = 2.0 ** (np.frexp(reach)[1] - 60)
 

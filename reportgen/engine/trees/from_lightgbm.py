@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.engine.backend import Unsupported
 from reportgen.engine.links import Link
 from reportgen.engine.tables import Table, to_floats
-from reportgen.engine.trees.ensemble import Reading, Tree, assemble
-from reportgen.engine.way import Unsuited
+from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
 
 LINKS: dict[str, Link] = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], "identity"),
@@ -20,12 +20,12 @@ LINKS: dict[str, Link] = {
 }
 # The bits of a split's decision_type, and the kinds of missing value that its next two bits hold.
 CATEGORICAL, DEFAULT_LEFT = 1, 2
-NOTHING_IS_MISSING, ZERO_IS_MISSING = 0, 1
+NOTHING_IS_MISSING, ZERO_IS_MISSING, NAN_IS_MISSING = 0, 1, 2
 # LightGBM reads anything this small as zero.
 TINY = float(np.float32(1e-35))
 
 
-def read_lightgbm(estimator: Any) -> Reading:
+def read_lightgbm(estimator: Any) -> ParsedTrees:
     booster = getattr(estimator, "booster_", estimator)
     # The text stops at the best round, as predict does.
     text = booster.model_to_string().partition("\nend of trees")[0]
@@ -35,20 +35,24 @@ def read_lightgbm(estimator: Any) -> Reading:
     objective, *words = head.get("objective", "custom").split()
     settings = dict(word.partition(":")[::2] for word in words)
     if objective not in LINKS or "sqrt" in settings:
-        raise Unsuited(f"its objective {head['objective']} has no known link")
+        raise Unsupported(f"its objective {head['objective']} has no known link")
     if any(tree.get("is_linear") == "1" for tree in stored):
-        raise Unsuited("its leaves hold linear models")
+        raise Unsupported("its leaves hold linear models")
 
     scores, factor = int(head["num_tree_per_iteration"]), float(settings.get("sigmoid", 1))
     trees = [_tree(tree, factor, index % scores) for index, tree in enumerate(stored)]
     divisor = len(trees) // scores if "average_output" in head else 1
-    zero_is_missing = np.zeros(int(head["max_feature_idx"]) + 1, dtype=bool)
+    zero_is_missing, zero_is_a_number = np.zeros((2, int(head["max_feature_idx"]) + 1), dtype=bool)
     for tree in stored:
-        kinds = _numbers(tree, "decision_type", int)
-        chosen = (kinds >> 2 == ZERO_IS_MISSING) & (kinds & CATEGORICAL == 0)
-        zero_is_missing[_numbers(tree, "split_feature", int)[chosen]] = True
+        kinds, columns = _numbers(tree, "decision_type", int), _numbers(tree, "split_feature", int)
+        is_numeric = kinds & CATEGORICAL == 0
+        zero_is_missing[columns[is_numeric & (kinds >> 2 == ZERO_IS_MISSING)]] = True
+        zero_is_a_number[columns[is_numeric & (kinds >> 2 == NAN_IS_MISSING)]] = True
+    # Splits that know nothing missing send a blank the way of zero, so they fit either reading.
+    if (zero_is_missing & zero_is_a_number).any():
+        raise Unsupported("some of its trees take a zero for a missing value, and others do not")
     to_matrix = partial(_to_matrix, levels=booster.pandas_categorical, zero_is_missing=zero_is_missing)
-    return Reading(assemble(trees, np.zeros(scores), LINKS[objective], divisor), to_matrix)
+    return ParsedTrees(assemble(trees, np.zeros(scores), LINKS[objective], divisor), to_matrix)
 
 
 def _numbers(stored: dict[str, str], key: str, dtype: type) -> np.ndarray:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.engine.backend import Unsupported, library_class
 from reportgen.engine.links import Link
 from reportgen.engine.tables import Table, to_floats
-from reportgen.engine.trees.ensemble import Reading, Tree, assemble
-from reportgen.engine.way import Unsuited, library_class
+from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
 
 # The link, and what the raw scores are multiplied by before it.
 LINKS: dict[str, tuple[Link, float]] = {
@@ -20,21 +20,21 @@ LINKS: dict[str, tuple[Link, float]] = {
 }
 
 
-def read_forest(estimator: Any) -> Reading:
+def read_forest(estimator: Any) -> ParsedTrees:
     """A forest, or a single tree."""
     members = getattr(estimator, "estimators_", [estimator])
     # Of two classes' shares, the second says it all.
     scores = slice(1, 2) if len(getattr(estimator, "classes_", ())) == 2 else slice(None)
     trees = [_tree(member.tree_, member.tree_.value[:, 0, scores]) for member in members]
     ensemble = assemble(trees, np.zeros(trees[0].value.shape[1]), "identity", divisor=len(trees))
-    return Reading(ensemble, _rounded_to_single)
+    return ParsedTrees(ensemble, _rounded_to_single)
 
 
-def read_boosting(estimator: Any) -> Reading:
+def read_boosting(estimator: Any) -> ParsedTrees:
     start = estimator.init_
     is_constant = start == "zero" or library_class(start) == "sklearn.DummyRegressor"
     if not (is_constant or (library_class(start) == "sklearn.DummyClassifier" and start.strategy == "prior")):
-        raise Unsuited("its boosting starts from another model's predictions")
+        raise Unsupported("its boosting starts from another model's predictions")
     link, factor = LINKS[type(estimator._loss.link).__name__]
     trees = [
         _tree(member.tree_, member.tree_.value[:, 0] * (estimator.learning_rate * factor), score)
@@ -48,10 +48,10 @@ def read_boosting(estimator: Any) -> Reading:
 
         row = np.zeros((1, estimator.n_features_in_))
         offset = _init_raw_predictions(row, start, estimator._loss, link != "identity")
-    return Reading(assemble(trees, offset * factor, link), _rounded_to_single)
+    return ParsedTrees(assemble(trees, offset * factor, link), _rounded_to_single)
 
 
-def read_histogram_boosting(estimator: Any) -> Reading:
+def read_histogram_boosting(estimator: Any) -> ParsedTrees:
     trees = [
         _histogram_tree(predictor, score)
         for stage in estimator._predictors
@@ -60,7 +60,7 @@ def read_histogram_boosting(estimator: Any) -> Reading:
     link, _ = LINKS[type(estimator._loss.link).__name__]
     # Its own preprocessing recodes the categories, and moves them to the front.
     categorical = estimator.is_categorical_
-    return Reading(
+    return ParsedTrees(
         assemble(trees, estimator._baseline_prediction, link),
         partial(estimator._preprocess_X, reset=False),
         None if categorical is None else np.argsort(~categorical, kind="stable"),

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pydantic_core
 from scipy import sparse
 from scipy.special import logit
 
+from reportgen.engine.backend import SINGLE_TOLERANCE, Unsupported
 from reportgen.engine.links import Link
 from reportgen.engine.tables import Table, to_floats
-from reportgen.engine.trees import ubjson
-from reportgen.engine.trees.ensemble import Reading, Tree, assemble
-from reportgen.engine.way import SINGLE_TOLERANCE, Unsuited
+from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
 
 LINKS: dict[str, Link] = {
     "binary:logistic": "logistic",
@@ -36,19 +36,20 @@ LINKS: dict[str, Link] = {
 }
 
 
-def read_xgboost(estimator: Any) -> Reading:
+def read_xgboost(estimator: Any) -> ParsedTrees:
     booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
-    learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
+    # This parser reads megabytes of numbers in under half the time of `json`.
+    learner = pydantic_core.from_json(booster.save_raw("json"))["learner"]
     objective, boosting = learner["objective"]["name"], learner["gradient_booster"]
     if boosting["name"] == "gblinear":
-        raise Unsuited("its booster is linear")
+        raise Unsupported("its booster is linear")
     if objective not in LINKS:
-        raise Unsuited(f"its objective {objective} has no known link")
+        raise Unsupported(f"its objective {objective} has no known link")
 
     stored = boosting.get("gbtree", boosting)["model"]
     best = learner["attributes"].get("best_iteration")
     count = stored["iteration_indptr"][-1 if best is None else int(best) + 1]
-    weights = boosting.get("weight_drop", np.ones(count))
+    weights = np.array(boosting.get("weight_drop", np.ones(count)), dtype=np.float32)
     trees = [_tree(stored["trees"][i], weights[i], stored["tree_info"][i]) for i in range(count)]
 
     link = LINKS[objective]
@@ -56,30 +57,33 @@ def read_xgboost(estimator: Any) -> Reading:
     offset = {"logistic": logit, "exp": np.log}.get(link, np.asarray)(base.astype(float))
     offset = np.broadcast_to(offset, max(tree.score for tree in trees) + 1)
     to_matrix = partial(_to_matrix, missing=getattr(estimator, "missing", np.nan))
-    return Reading(assemble(trees, offset, link), to_matrix, tolerance=SINGLE_TOLERANCE)
+    return ParsedTrees(assemble(trees, offset, link), to_matrix, tolerance=SINGLE_TOLERANCE)
 
 
 def _tree(stored: dict[str, Any], weight: float, score: int) -> Tree:
     if int(stored["tree_param"]["size_leaf_vector"]) > 1:
-        raise Unsuited("each of its leaves holds several outputs")
-    left, right, missing_left = stored["left_children"], stored["right_children"], stored["default_left"]
-    condition = stored["split_conditions"].astype(float)
+        raise Unsupported("each of its leaves holds several outputs")
+    left, right, missing_left, column = (
+        np.array(stored[key]) for key in ("left_children", "right_children", "default_left", "split_indices")
+    )
+    # The text holds just enough digits to give back the single-precision number.
+    condition = np.array(stored["split_conditions"], dtype=np.float32).astype(float)
     categories = {}
     for node, start, size in zip(
         stored["categories_nodes"], stored["categories_segments"], stored["categories_sizes"], strict=True
     ):
-        codes = stored["categories"][start : start + size]
+        codes = np.array(stored["categories"][start : start + size], dtype=int)
         members = np.bincount(codes, minlength=(codes.max(initial=0) // 32 + 1) * 32).astype(bool)
         categories[int(node)] = np.packbits(members, bitorder="little").view("<u4")
     if categories:
         # XGBoost sends the listed categories right, so those nodes are mirrored.
-        mirrored = stored["split_type"] == 1
+        mirrored = np.array(stored["split_type"]) == 1
         left, right = np.where(mirrored, right, left), np.where(mirrored, left, right)
         missing_left = missing_left ^ mirrored
     # It goes left strictly below the condition.
     threshold = np.nextafter(condition, -np.inf)
     value = condition[:, None] * weight
-    return Tree(left, right, stored["split_indices"], threshold, missing_left, value, score, categories)
+    return Tree(left, right, column, threshold, missing_left, value, score, categories)
 
 
 def _to_matrix(table: Table, missing: float) -> np.ndarray:

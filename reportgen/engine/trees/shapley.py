@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.compiled import native
+from reportgen.engine.compiled.shapley import credit_leaves
 from reportgen.engine.trees.ensemble import Ensemble
 
 # One bit for each feature on a path.
@@ -33,7 +33,7 @@ class Game(NamedTuple):
     shares: np.ndarray
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """The kernel's working memory."""
 
     # (depth, 2): a node, and the number of features on the way to it.
@@ -65,7 +65,7 @@ def raw_shapley(
     """(rows, features, scores) on the raw scale. `rows` and `background` are encoded, (rows, columns)."""
     count, others, players = len(rows), len(background), range(min(depth, MOST_PLAYERS) + 1)
     shares = np.array([[1 / (a * comb(a + c, c)) if a else 0.0 for c in players] for a in players])
-    space = Space(
+    space = Workspace(
         stack=np.empty((depth + 2, 2), dtype=np.int64),
         misses=np.empty((depth + 2, count + others), dtype=np.uint64),
         path=np.empty(len(players), dtype=np.int64),
@@ -80,5 +80,5 @@ def raw_shapley(
     matrix = np.ascontiguousarray(np.concatenate([rows, background]).T)
     credit = np.zeros((features, len(ensemble.offset), count))
     game = Game(np.ascontiguousarray(owners, dtype=np.int64), weight / weight.sum(), shares)
-    native.call("shapley.credit_leaves", ensemble.nodes, matrix, game, space, credit)
+    credit_leaves(ensemble.nodes, matrix, game, space, credit)
     return np.asarray(credit.transpose(2, 0, 1) * (ensemble.unit / ensemble.divisor))

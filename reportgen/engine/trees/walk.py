@@ -1,4 +1,4 @@
-"""Answering by walking the trees."""
+"""The backend that predicts by walking the trees itself."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.compiled import native
-from reportgen.engine.compiled.native import LANE
+from reportgen.engine.backend import Task, even_slices, pack
+from reportgen.engine.compiled import LANE
+from reportgen.engine.compiled.forked import walk_forked
+from reportgen.engine.compiled.walks import walk_grid, walk_pairs
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.links import outputs_of
-from reportgen.engine.questions import Batch, Question
-from reportgen.engine.tables import Part
+from reportgen.engine.queries import Batch, Query
+from reportgen.engine.tables import Swap
 from reportgen.engine.trees.cells import Cells, FeatureCells, line_up, sort_into_cells
 from reportgen.engine.trees.ensemble import Ensemble
-from reportgen.engine.way import Task, cut, grouped
 from reportgen.models.model import Model
 
 # With more cells than this, a row's few picks are cheaper than its whole curve.
@@ -25,7 +26,7 @@ CELLS_A_PICK = 25
 # A deep tree's many nodes are visited once for each task, so a task should bring them many rows.
 FORKED_ROWS = 2560
 FORKED_SUMS = 2_000_000
-PART_SUMS = 100_000
+TASK_SUMS = 100_000
 
 
 class Altered(NamedTuple):
@@ -35,7 +36,7 @@ class Altered(NamedTuple):
     values: np.ndarray
 
 
-class Space(NamedTuple):
+class Workspace(NamedTuple):
     """The forked walk's working memory, for one tree at a time."""
 
     rows: np.ndarray
@@ -48,8 +49,8 @@ class Space(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Walker:
-    """The solver."""
+class TreeSolver:
+    """Predicts a task from the sums of the leaves that its rows reach."""
 
     model: Model
     ensemble: Ensemble
@@ -57,10 +58,11 @@ class Walker:
     def __call__(
         self, rows: np.ndarray, asked: Sequence[Any], cells: Cells | None = None
     ) -> list[np.ndarray]:
-        """`asked` holds parts or, with `cells`, positions in them of shape (1 or rows, width)."""
-        matrix = np.ascontiguousarray(rows.T)
+        """`asked` holds swaps or, with `cells`, positions in them of shape (1 or rows, width)."""
+        # Copies, since numba compiles a kernel again for an array that is read-only.
+        matrix = rows.T.copy()
         if cells is None:
-            sums = (self.sums(matrix, part) for part in asked)
+            sums = (self.sums(matrix, swap) for swap in asked)
         else:
             curves, each_row = self._curves(matrix, cells), np.arange(len(rows))[:, None]
             sums = (
@@ -69,21 +71,19 @@ class Walker:
             )
         return [outputs_of(self.model, self.ensemble.link, self.ensemble.raw(own)) for own in sums]
 
-    def sums(self, matrix: np.ndarray, part: Part) -> np.ndarray:
+    def sums(self, matrix: np.ndarray, swap: Swap) -> np.ndarray:
         """The sums of the leaves, (rows, width, scores)."""
         columns, count = matrix.shape
         slot = np.full(columns, -1, dtype=np.int32)
-        slot[part.columns] = np.arange(len(part.columns))
-        shared = self.ensemble.nodes, matrix, Altered(slot, np.ascontiguousarray(part.values.T))
-        sums = np.zeros((len(self.ensemble.offset), count, part.width), dtype=np.int64)
-        if part.picks is None:
-            native.call(
-                "walks.walk_grid", *shared, _indices(count), _indices(part.width), self._stack(), sums
-            )
+        slot[swap.columns] = np.arange(len(swap.columns))
+        shared = self.ensemble.nodes, matrix, Altered(slot, swap.values.T.copy())
+        sums = np.zeros((len(self.ensemble.offset), count, swap.width), dtype=np.int64)
+        if swap.picks is None:
+            walk_grid(*shared, _indices(count), _indices(swap.width), self._stack(), sums)
         else:
-            pairs = np.array([_indices(count).repeat(part.width), part.picks.ravel()], dtype=np.uint32)
+            pairs = np.array([_indices(count).repeat(swap.width), swap.picks.ravel()], dtype=np.uint32)
             flat = sums.reshape(len(sums), -1)
-            native.call("walks.walk_pairs", *shared, pairs, _indices(pairs.shape[1]), self._stack(), flat)
+            walk_pairs(*shared, pairs, _indices(pairs.shape[1]), self._stack(), flat)
         return sums.transpose(1, 2, 0)
 
     def _curves(self, matrix: np.ndarray, cells: Cells) -> np.ndarray:
@@ -91,10 +91,10 @@ class Walker:
         nodes, count = self.ensemble.nodes, matrix.shape[1]
         masks = np.empty((self.ensemble.largest, -(-cells.values.shape[1] // LANE)), dtype=np.uint64)
         leaves = np.empty((nodes.value.shape[1], count), dtype=np.int64)
-        space = Space(_indices(count), self._stack(), self._stack(), masks, leaves)
+        space = Workspace(_indices(count), self._stack(), self._stack(), masks, leaves)
         own = np.zeros((len(self.ensemble.offset), count), dtype=np.int64)
         curves = np.zeros((cells.starts[-1], *own.shape), dtype=np.int64)
-        native.call("forked.walk_forked", nodes, matrix, cells, space, own, curves)
+        walk_forked(nodes, matrix, cells, space, own, curves)
         curves += own
         return curves
 
@@ -107,66 +107,66 @@ def _indices(count: int) -> np.ndarray:
 
 
 class Fork(NamedTuple):
-    """A question that a forked walk answers."""
+    """A query that a forked walk answers."""
 
-    question: Question
+    query: Query
     cells: FeatureCells
-    # The cell of each of the question's distinct candidates.
+    # The cell of each of the query's distinct candidates.
     cell_of_code: np.ndarray
 
     @property
     def size(self) -> int:
-        return max(self.question.width, len(self.cells.values))
+        return max(self.query.width, len(self.cells.values))
 
 
 @dataclass(frozen=True, eq=False)
 class TreeWalk:
-    """Questions with few cells share a forked walk; each of the others has a walk of its own."""
+    """Queries with few cells share a forked walk; each of the others has a walk of its own."""
 
     encoder: Encoder
-    solver: Walker
+    solver: TreeSolver
 
     def plan(self, frame: pd.DataFrame, batch: Batch) -> Iterator[Task]:
         candidates = self.encoder.candidates(frame, batch)
-        forks = list(self._forks(batch.questions, candidates))
-        forked = {fork.question for fork in forks}
-        others = [question for question in batch.questions if question not in forked]
+        forks = list(self._forks(batch.queries, candidates))
+        forked = {fork.query for fork in forks}
+        others = [query for query in batch.queries if query not in forked]
         scores, sizes = len(self.solver.ensemble.offset), [fork.size for fork in forks]
         for span, table in self.encoder.spans(frame):
-            for group in grouped(sizes, FORKED_SUMS // (FORKED_ROWS * scores)):
+            for group in pack(sizes, FORKED_SUMS // (FORKED_ROWS * scores)):
                 most = min(FORKED_ROWS, FORKED_SUMS // (sum(sizes[group]) * scores))
                 yield from _forked_tasks(span, table, forks[group], most)
-            yield from self.encoder.tasks(span, table, others, candidates, PART_SUMS // scores)
+            yield from self.encoder.tasks(span, table, others, candidates, TASK_SUMS // scores)
 
-    def _forks(self, questions: Sequence[Question], candidates: dict[int, np.ndarray]) -> Iterator[Fork]:
+    def _forks(self, queries: Sequence[Query], candidates: dict[int, np.ndarray]) -> Iterator[Fork]:
         """Features that are altered together fork as one, if no other fork needs any of them."""
         nodes = self.solver.ensemble.nodes
-        singles = [question for question in questions if len(question.features) == 1]
-        taken = {question.features[0] for question in singles}
+        singles = [query for query in queries if len(query.features) == 1]
+        taken = {query.features[0] for query in singles}
         cells = {f: sort_into_cells(nodes, self.encoder.columns(f), candidates[f]) for f in taken}
-        for question in singles:
-            own = cells[question.features[0]]
+        for query in singles:
+            own = cells[query.features[0]]
             if len(own.values) <= MOST_CELLS:
-                yield Fork(question, own, own.of_candidate[question.codes[:, 0]])
-        for question in questions:
-            features, codes = question.features, question.codes
-            is_worth_it = question.width < len(codes) <= min(CELLS_A_PICK * question.width, MOST_CELLS)
+                yield Fork(query, own, own.of_candidate[query.codes[:, 0]])
+        for query in queries:
+            features, codes = query.features, query.codes
+            is_worth_it = query.width < len(codes) <= min(CELLS_A_PICK * query.width, MOST_CELLS)
             if is_worth_it and taken.isdisjoint(features):
                 taken.update(features)
                 columns = np.concatenate([self.encoder.columns(feature) for feature in features])
                 values = np.hstack([candidates[f][own] for f, own in zip(features, codes.T, strict=True)])
                 own = sort_into_cells(nodes, columns, values)
-                yield Fork(question, own, own.of_candidate)
+                yield Fork(query, own, own.of_candidate)
 
 
 def _forked_tasks(span: slice, table: np.ndarray, forks: Sequence[Fork], most: int) -> Iterator[Task]:
-    cells = {fork.question.features: fork.cells for fork in forks}
+    cells = {fork.query.features: fork.cells for fork in forks}
     lined_up = line_up(list(cells.values()), table.shape[1])
     starts = dict(zip(cells, lined_up.starts, strict=False))
-    for rows in cut(span, most):
+    for rows in even_slices(span, most):
         asked = []
-        for question, _, cell_of_code in forks:
-            picks = question.chosen(rows)
-            asked.append(starts[question.features] + cell_of_code[None if picks is None else picks])
+        for query, _, cell_of_code in forks:
+            picks = query.chosen(rows)
+            asked.append(starts[query.features] + cell_of_code[None if picks is None else picks])
         own = table[rows.start - span.start : rows.stop - span.start]
-        yield Task(rows, [fork.question for fork in forks], (own, asked, lined_up))
+        yield Task(rows, [fork.query for fork in forks], (own, asked, lined_up))

@@ -1,6 +1,7 @@
 """One column in the reference beside the same column now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,8 +9,9 @@ import pandas as pd
 
 from reportgen.data.dataset import Feature
 from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.drift.statistics import Histogram, chi_square, kolmogorov_smirnov, psi
-from reportgen.methods.shared.bands import (
+from reportgen.methods.drift.statistics import kolmogorov_smirnov, sparse_shift
+from reportgen.results import Metric
+from reportgen.stats.bands import (
     MISSING,
     OTHER,
     Bands,
@@ -20,59 +22,152 @@ from reportgen.methods.shared.bands import (
     pooled,
     round_edges,
 )
-from reportgen.methods.shared.estimates import columns, mean
-from reportgen.results import Metric
+from reportgen.stats.clusters import Clusters, clusters_at
+from reportgen.stats.estimates import columns, mean
+from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.histogram import Histogram, chi_square, combined_rows, psi
+from reportgen.stats.intervals import design_effect, effective_rows
+from reportgen.wording import count, percent
 
 # The χ² law, on which the test and PSI's interval rest, needs about this many rows expected in each band.
 FEWEST_EXPECTED = 5
 ROWS_PER_BAND = 20
 LISTED_BANDS = 50
+# The share of rows that may move within a band, or be alone in their level, before the bands are distrusted.
+MOST_HIDDEN = 0.2
+MOST_ALONE = 1 / 3
+# Numbers that agree this closely are one value, stored in 32 bits on one side or printed shorter.
+SAME_NUMBER = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     column: pd.Series
     weight: np.ndarray
+    cluster: Clusters = None
 
     def __len__(self) -> int:
         return len(self.weight)
 
+    @property
+    def units(self) -> int:
+        """The clusters, or else the rows."""
+        return len(self) if self.cluster is None else len(pd.unique(self.cluster))
+
+    def as_numbers(self) -> Self:
+        return replace(self, column=pd.Series(numbers(self.column)))
+
     def ascending(self) -> Self:
         """A numeric sample in order, with missing values last."""
         values = numbers(self.column)
-        if self.weight.min() == self.weight.max():
+        if self.cluster is None and self.weight.min() == self.weight.max():
             return type(self)(pd.Series(np.sort(values)), self.weight)
         order = np.argsort(values)
-        return type(self)(pd.Series(values[order]), self.weight[order])
+        return type(self)(pd.Series(values[order]), self.weight[order], clusters_at(self.cluster, order))
 
     def present(self) -> tuple[np.ndarray, np.ndarray]:
         """The numbers and weights of an ascending sample, up to its missing values."""
         rows = self.column.count()
         return numbers(self.column)[:rows], self.weight[:rows]
 
+    def independent_rows(self) -> float:
+        """How many independent rows would place an ascending sample's distribution as well."""
+        values, weight = self.present()
+        if self.cluster is None:
+            return effective_rows(weight)
+        rank = pd.Series(values).rank().to_numpy()
+        terms = weight * (rank - np.average(rank, weights=weight))
+        return effective_rows(weight) / design_effect(terms, self.cluster[: len(values)])
+
+    def matched_to(self, other: Self) -> Self:
+        """With each number that all but equals one of `other` replaced by that."""
+        values, known = numbers(self.column), np.unique(numbers(other.column))
+        if not len(known := known[np.isfinite(known)]):
+            return self
+        nearest = known[np.searchsorted(known[:-1] / 2 + known[1:] / 2, values)]
+        # A column that varies only in its last digits keeps them.
+        most = 1000 * SAME_NUMBER * (known[-1] - known[0]) or np.inf
+        allowed = np.minimum(SAME_NUMBER * np.maximum(np.abs(values), np.median(np.abs(known))), most)
+        same = np.isfinite(values) & (np.abs(values - nearest) <= allowed)
+        return replace(self, column=pd.Series(np.where(same, nearest, values)))
+
 
 class Comparison:
+    """`psi` has no value where the bands could not show a shift; `counts` then says why."""
+
     def __init__(self, feature: Feature, reference: Sample, current: Sample, bins: int) -> None:
         if feature.is_numeric:
             reference, current = reference.ascending(), current.ascending()
+        if reference.column.dtype.kind == current.column.dtype.kind == "f":
+            reference = reference.as_numbers()
+            current = current.matched_to(reference)
         self.feature, self.reference, self.current = feature, reference, current
-        smaller = min(len(reference), len(current))
+        self.counts = f"{count(len(current))} rows against {count(len(reference))} in the reference"
+        smaller = min(reference.units, current.units)
         both = pd.concat([reference.column, current.column], ignore_index=True)
+        bins = min(bins, max(smaller // ROWS_PER_BAND, 2))
+        rare = np.zeros(0, dtype=bool)
         if feature.is_numeric and not has_few_values(both):
-            # A reference of few values gives no cuts among the values that have appeared since.
-            source = both if has_few_values(reference.column) else reference.column
-            self.bands = cut(
-                numbers(both), round_edges(numbers(source), min(bins, max(smaller // ROWS_PER_BAND, 2)))
-            )
-            bands = self.bands
+            self.bands = bands = self._ranges(both, bins)
         else:
             self.bands = levels(both, order=feature.levels)
             rare = self.bands.totals() * smaller / len(both) < FEWEST_EXPECTED
             bands = pooled(self.bands, rare) if rare.any() else self.bands
+            if rare.sum() > bins and both.dtype.kind == "M":
+                bands, rare = _periods(both, bins), rare[:0]
         occupied = np.flatnonzero(bands.totals())
         self.names = [bands.names[band] for band in occupied]
         self.before, self.after = (side.take(occupied) for side in self._histograms(bands))
         self.psi: Metric = psi(self.before, self.after)
+        self._rare_p_value = 1.0
+        if rare.sum() > 1:
+            self._add_rare_levels(rare[self.bands.codes])
+        elif sum(name != MISSING for name in self.names) == 1 and both.nunique() > 1:
+            self._unmeasurable("there are too few rows to cut the values into bands")
+
+    def _ranges(self, both: pd.Series, bins: int) -> Bands:
+        """Cut by the reference; by both samples too, where its cuts would miss most of what has moved."""
+        values = numbers(both)
+        # A reference of few values gives no cuts among the values that have appeared since.
+        source = values if has_few_values(self.reference.column) else values[: len(self.reference)]
+        bands = cut(values, edges := round_edges(source, bins))
+        gap, p_value = self._kolmogorov_smirnov
+        if gap > MOST_HIDDEN and p_value < STRICT_TAIL:
+            before, after = (side.shares[: len(edges) + 1] for side in self._histograms(bands))
+            if gap - np.abs((before / before.sum() - after / after.sum()).cumsum()).max() > MOST_HIDDEN:
+                return cut(values, np.union1d(edges, round_edges(values, bins)))
+        return bands
+
+    def _add_rare_levels(self, rows: np.ndarray) -> None:
+        """Add what has moved among the levels that share a band. Short of proof, it widens the interval."""
+        sides = self.reference, self.current
+        is_current = np.repeat([False, True], list(map(len, sides)))
+        share = np.concatenate([side.weight / side.weight.sum() for side in sides])
+        weight = share * np.where(is_current, len(self.current), len(self.reference))
+        own = [np.arange(len(side)) if side.cluster is None else side.cluster for side in sides]
+        unit = 2 * np.concatenate(own).astype(np.int64) + is_current
+        shift = sparse_shift(self.bands.codes[rows], is_current[rows], weight[rows], unit[rows])
+        held, self._rare_p_value = share[rows].sum() / 2, shift.p_value
+        value, lower, upper = (part or 0.0 for part in (self.psi.value, self.psi.lower, self.psi.upper))
+        if shift.p_value < STRICT_TAIL / 10:
+            self.psi = Metric(
+                value + held * shift.value, lower + held * shift.lower, upper + held * shift.upper
+            )
+        elif (alone := share[rows][shift.alone].sum() / 2) > MOST_ALONE and lower < 0.25:
+            self._unmeasurable(f"{percent(alone)} of the rows have a level that occurs only once")
+        else:
+            self.psi = Metric(value, lower, value + np.hypot(upper - value, held * shift.upper))
+
+    def _unmeasurable(self, cause: str) -> None:
+        self.psi, self.counts = Metric(None), cause
+
+    @cached_property
+    def _kolmogorov_smirnov(self) -> tuple[float, float]:
+        sides = self.reference, self.current
+        if not all(side.column.count() for side in sides):
+            return np.nan, np.nan
+        rows = combined_rows(*(side.independent_rows() for side in sides))
+        return kolmogorov_smirnov(*self.reference.present(), *self.current.present(), rows)
 
     def summary(self, strict_tail: float) -> dict[str, object]:
         """The PSI, the test that suits the column's kind, and the means of a number.
@@ -80,16 +175,31 @@ class Comparison:
         The χ² test of the bands sees changes in spread and in missing values, to which the other is dull.
         """
         row: dict[str, object] = {"kind": self.feature.kind, **columns("psi", self.psi)}
+        by_bands = chi_square(self.before, self.after)
         if self.feature.is_numeric:
-            before, after = self.reference.present(), self.current.present()
-            test, (statistic, p_value) = "kolmogorov_smirnov", kolmogorov_smirnov(*before, *after)
-            means = [_mean(*side) for side in (before, after)]
+            test, (statistic, p_value) = "kolmogorov_smirnov", self._kolmogorov_smirnov
+            means = [_mean(*side.present()) for side in (self.reference, self.current)]
         else:
-            test, (statistic, p_value) = "chi_square", chi_square(self.before, self.after)
-            means = [np.nan, np.nan]
-        real = p_value < strict_tail or chi_square(self.before, self.after)[1] < strict_tail
+            test, (statistic, p_value), means = "chi_square", by_bands, [np.nan, np.nan]
+        if self._rare_p_value < min(p_value, STRICT_TAIL / 10):
+            test, statistic, p_value = "rare_levels", np.nan, self._rare_p_value
+        real = p_value < strict_tail or by_bands[1] < strict_tail
         row |= {"test": test, "statistic": statistic, "p_value": p_value, "beyond_chance": real}
         return row | {"reference_mean": means[0], "current_mean": means[1]}
+
+    def is_stuck(self, strict_tail: float) -> bool:
+        """Every row now has one value, which the reference's variety makes all but impossible."""
+        now = self.current.column
+        if now.head(100).nunique(dropna=False) > 1 or now.nunique(dropna=False) > 1:
+            return False
+        before = self.reference.column
+        same = before.isna() if pd.isna(now.iloc[0]) else before.astype(object) == now.iloc[0]
+        varied = (
+            self.reference.weight[~same.to_numpy(dtype=bool, na_value=False)].sum()
+            / self.reference.weight.sum()
+        )
+        rows = combined_rows(self.before.rows, self.after.rows)
+        return before.nunique(dropna=False) > 1 and bool((1 - min(varied, 1)) ** rows < strict_tail)
 
     def distribution(self) -> pd.DataFrame:
         """The shares in each band. Of very many levels, those that moved least are merged."""
@@ -118,9 +228,18 @@ class Comparison:
     def _histograms(self, bands: Bands) -> tuple[Histogram, Histogram]:
         before, after = np.split(bands.codes, [len(self.reference)])
         return (
-            Histogram.of(before, self.reference.weight, len(bands.names)),
-            Histogram.of(after, self.current.weight, len(bands.names)),
+            Histogram.of(before, self.reference.weight, len(bands.names), self.reference.cluster),
+            Histogram.of(after, self.current.weight, len(bands.names), self.current.cluster),
         )
+
+
+def _periods(dates: pd.Series, bins: int) -> Bands:
+    """Dates in runs of about equal size, each named by its first day."""
+    days = (dates.dt.tz_localize(None) - pd.Timestamp(0)).dt.days
+    bands = cut(numbers(days), edges := round_edges(numbers(days), bins))
+    starts = [str(np.datetime64(int(np.ceil(edge)), "D")) for edge in edges]
+    names = [f"before {starts[0]}" if starts else "any date", *(f"from {start}" for start in starts)]
+    return Bands(bands.codes, names + bands.names[len(names) :])
 
 
 def _mean(values: np.ndarray, weight: np.ndarray) -> float:

@@ -1,85 +1,30 @@
-"""How far apart two samples lie, and whether chance could explain it."""
+"""Tests of whether two samples differ in ways that their bands need not show."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc, kolmogorov
+import pandas as pd
+from scipy.special import kolmogorov, ndtr
 
-from reportgen.methods.shared.divergence import divergence_limits
-from reportgen.methods.shared.estimates import TAIL, Estimate
-from reportgen.methods.shared.intervals import effective_rows
-from reportgen.results import Metric
+from reportgen.stats.intervals import Z
 
-
-@dataclass(frozen=True, eq=False)
-class Histogram:
-    """One sample's bands: the rows, their weighted share, and the sum of their squared shares."""
-
-    counts: np.ndarray
-    shares: np.ndarray
-    squares: np.ndarray
-
-    @classmethod
-    def of(cls, codes: np.ndarray, weight: np.ndarray, bands: int) -> Self:
-        share = weight / weight.sum()
-        return cls(*(np.bincount(codes, terms, bands) for terms in (None, share, share * share)))
-
-    def take(self, bands: np.ndarray) -> Self:
-        return type(self)(self.counts[bands], self.shares[bands], self.squares[bands])
-
-    @property
-    def rows(self) -> float:
-        """The equally weighted rows that would make a χ² test as noisy (Rao and Scott's first correction)."""
-        overall = self.squares.sum()
-        by_band = np.divide(
-            self.squares, self.shares, np.full(len(self.shares), overall), where=self.counts > 0
-        )
-        spread = (by_band.sum() - overall) / max(len(by_band) - 1, 1)
-        return float(1 / (spread if len(by_band) > 1 else overall))
-
-
-def psi(reference: Histogram, current: Histogram) -> Metric:
-    """Σ (current − reference)·ln(current / reference) over the bands' shares.
-
-    An empty band counts as half a row, as its logarithm would be infinite.
-    """
-    before, after = (np.where(side.counts > 0, side.shares, 0.5 / side.rows) for side in (reference, current))
-    log_ratio = np.log(after / before)
-    value = float(((after - before) * log_ratio).sum())
-    variance = 0.0
-    for side, shares, slope in (
-        (reference, before, -log_ratio - after / before),
-        (current, after, log_ratio - before / after),
-    ):
-        squares = np.where(side.counts > 0, side.squares, shares / side.rows)
-        variance += float(squares @ (slope - np.average(slope, weights=shares)) ** 2)
-    rows = _combined(reference.rows, current.rows)
-    return Metric(value, *divergence_limits(value, variance, len(before) - 1, rows))
-
-
-def chi_square(reference: Histogram, current: Histogram) -> tuple[float, float]:
-    """Pearson's statistic for the two samples' table of counts, and its p-value."""
-    if len(reference.shares) < 2:
-        return 0.0, 1.0
-    both = np.average([reference.shares, current.shares], axis=0, weights=[reference.rows, current.rows])
-    statistic = (
-        _combined(reference.rows, current.rows) * ((current.shares - reference.shares) ** 2 / both).sum()
-    )
-    return float(statistic), float(chdtrc(len(both) - 1, statistic))
+# The levels that grew are taken to hold at most this much more of one sample than of the other.
+_WIDEST_SWING = 0.99
 
 
 def kolmogorov_smirnov(
-    reference: np.ndarray, reference_weight: np.ndarray, current: np.ndarray, current_weight: np.ndarray
+    reference: np.ndarray,
+    reference_weight: np.ndarray,
+    current: np.ndarray,
+    current_weight: np.ndarray,
+    rows: float,
 ) -> tuple[float, float]:
     """The widest gap between two weighted distribution functions, and Smirnov's p-value for it.
 
-    The values are ascending and none is missing.
+    The values are ascending and none is missing. `rows` is as from `combined_rows`.
     """
     from scipy.stats import kstwo
 
-    if not len(reference) or not len(current):
-        return np.nan, np.nan
     values = np.concatenate([reference, current])
     steps = np.concatenate(
         [reference_weight / -reference_weight.sum(), current_weight / current_weight.sum()]
@@ -88,21 +33,57 @@ def kolmogorov_smirnov(
     order = np.argsort(values, kind="stable")
     values = values[order]
     gap = float(np.abs(steps[order].cumsum()[:-1][values[1:] != values[:-1]]).max(initial=0))
-    rows = _combined(effective_rows(reference_weight), effective_rows(current_weight))
     # The finite-sample law takes time in proportion to the rows, and by here it has met its limit.
     p_value = kolmogorov(gap * np.sqrt(rows)) if rows > 20_000 else kstwo.sf(gap, max(round(rows), 1))
     return gap, float(p_value)
 
 
-def change(before: Estimate, after: Estimate, tail: float = TAIL) -> Metric:
-    """`after` minus `before`, from separate samples, with Newcombe's interval."""
-    (before_lower, before_upper), (after_lower, after_upper) = before.limits(tail), after.limits(tail)
-    value = after.value - before.value
-    return Metric(
-        value,
-        value - np.hypot(after.value - after_lower, before_upper - before.value),
-        value + np.hypot(after_upper - after.value, before.value - before_lower),
-    )
+@dataclass(frozen=True)
+class SparseShift:
+    """The PSI among levels that are each too rare for a band, with its 95% limits."""
+
+    value: float
+    lower: float
+    upper: float
+    p_value: float
+    # For each row: whether it is alone in its level, and so can show nothing.
+    alone: np.ndarray
+
+
+def sparse_shift(
+    level: np.ndarray, is_current: np.ndarray, weight: np.ndarray, unit: np.ndarray
+) -> SparseShift:
+    """From how often two rows of one level lie in the same sample, which stays unbiased however rare each is.
+
+    That intraclass correlation is turned into the PSI of levels half of which grew as the others shrank.
+    All arguments are (rows,); a `unit` is a row or a cluster, and pairs within one do not count.
+    """
+    level = pd.factorize(level)[0]
+    cell, cells = pd.factorize(unit.astype(np.int64) * (level.max() + 1) + level)
+    level_of, part = cells % (level.max() + 1), float(np.average(is_current, weights=weight))
+    units = np.bincount(level_of)
+    alone, spread = units[level] == 1, part * (1 - part)
+    if spread < 1e-12:
+        # They are all in one sample, which the band that they share shows.
+        return SparseShift(0.0, 0.0, 0.0, 1.0, alone)
+
+    def pairs(terms: np.ndarray) -> np.ndarray:
+        """For each level, the sum of products over pairs of different units."""
+        return np.asarray(np.bincount(level_of, terms) ** 2 - np.bincount(level_of, terms**2))
+
+    size, leaning = np.bincount(cell, weight), np.bincount(cell, weight * (is_current - part))
+    agreeing, possible = pairs(leaning) / units, spread * pairs(size) / units
+    if alone.all():
+        correlation, error = 0.0, np.inf
+    else:
+        correlation = agreeing.sum() / possible.sum()
+        by_chance = 2 * spread**2 * (pairs(size**2) / units**2).sum()
+        seen = ((agreeing - correlation * possible) ** 2).sum()
+        error = np.sqrt(max(by_chance, seen)) / possible.sum()
+    distance = np.clip([correlation, correlation - Z * error, max(correlation, 0) + Z * error], 0, 1) / spread
+    swing = np.minimum(np.sqrt(distance / (4 + distance * (2 * part - 1) ** 2)), _WIDEST_SWING)
+    value, lower, upper = 4 * swing * np.arctanh(swing)
+    return SparseShift(value, lower, upper, float(ndtr(-correlation / error)), alone)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -112,7 +93,3 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * (tested - np.arange(len(order))))
     return np.minimum(adjusted, 1)
-
-
-def _combined(first_rows: float, second_rows: float) -> float:
-    return first_rows * second_rows / (first_rows + second_rows)

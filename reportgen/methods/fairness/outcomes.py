@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.catalogue.fairness import Options
-from reportgen.methods.audit import Audit
-from reportgen.methods.shared.estimates import Estimate, mean, share
-from reportgen.methods.shared.scores import Scored
+from reportgen.audit.context import Audit
+from reportgen.methods.fairness import Options
+from reportgen.stats.clusters import clusters_at
+from reportgen.stats.estimates import Estimate, share
+from reportgen.stats.scores import Scored
 from reportgen.wording import count, plural
 
 
@@ -40,12 +41,12 @@ class Outcomes:
 
     def figures(self, rows: np.ndarray, fewest_labelled: int) -> dict[str, Figure]:
         """The measures that exist for these rows, by their column in the table of groups."""
-        figures = {}
+        figures, everyone = {}, self.scored.take(rows)
         if self.selected is not None:
-            figures["selection_rate"] = _rate(self.selected[rows], self.scored.weight[rows])
+            figures["selection_rate"] = _rate(everyone, self.selected[rows])
         part = self.scored.take(self.labelled(rows))
         if part.model.task == "regression":
-            predicted = mean(self.scored.predictions[rows, 0], self.scored.weight[rows])
+            predicted = everyone.mean(everyone.predictions[:, 0])
             figures["mean_prediction"] = Figure(predicted, plural(len(rows), "row"))
         return figures | self._errors(part) if len(part) >= fewest_labelled else figures
 
@@ -53,27 +54,26 @@ class Outcomes:
         size = plural(len(part), "row")
         if part.model.task == "regression":
             measured = {name: part.measure(name) for name in ("mae", "rmse", "mean_error")}
-            measured["mean_target"] = mean(part.target, part.weight)
+            measured["mean_target"] = part.mean(part.target)
             return {name: Figure(estimate, size) for name, estimate in measured.items()}
-        figures = {"accuracy": _rate(part.chosen == part.target, part.weight)}
+        figures = {"accuracy": _rate(part, part.chosen == part.target)}
         if (favoured := self.favoured_class) is None:
             return figures
         deserved, selected = part.target == favoured, part.chosen == favoured
         figures |= {
-            "base_rate": _rate(deserved, part.weight),
-            "true_positive_rate": _rate(selected[deserved], part.weight[deserved]),
-            "false_positive_rate": _rate(selected[~deserved], part.weight[~deserved]),
-            "precision": _rate(deserved[selected], part.weight[selected]),
+            "base_rate": _rate(part, deserved),
+            "true_positive_rate": _rate(part, selected, deserved),
+            "false_positive_rate": _rate(part, selected, ~deserved),
+            "precision": _rate(part, deserved, selected),
         }
         if part.model.gives_probabilities:
-            figures["calibration"] = Figure(_overstatement(part.score(favoured), deserved, part.weight), size)
+            figures["calibration"] = Figure(_overstatement(part, favoured), size)
         return figures
 
 
 def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
     data, model = audit.data, audit.model
-    target = np.full(len(data), np.nan) if data.target is None else data.target
-    scored = Scored(model, target, audit.predictions(), data.weight).take(rows)
+    scored = Scored.of(model, data, audit.predictions()).take(rows)
     favourable = options.favourable
     if favourable is None and model.task == "binary":
         favourable = model.outputs[0]
@@ -81,7 +81,8 @@ def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
         return Outcomes(scored, None, None, None)
     if model.task != "regression":
         return Outcomes(scored, favourable, None, scored.chosen == model.classes.index(favourable))
-    predicted, cutoff = scored.predictions[:, 0], options.cutoff
+    # With an exposure, people are treated by their rate, and not by how long they were observed.
+    predicted, cutoff = audit.predictions()[rows, 0], options.cutoff
     if cutoff is None:
         cutoff = float(np.quantile(predicted, 0.5, weights=scored.weight, method="inverted_cdf"))
     return Outcomes(
@@ -89,16 +90,18 @@ def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
     )
 
 
-def _rate(hits: np.ndarray, weight: np.ndarray) -> Figure:
-    return Figure(share(hits, weight), f"{count(hits.sum())} of {count(len(hits))}")
+def _rate(part: Scored, hits: np.ndarray, among: np.ndarray | slice = slice(None)) -> Figure:
+    estimate = share(hits[among], part.weight[among], clusters_at(part.cluster, among))
+    return Figure(estimate, f"{count(hits[among].sum())} of {count(len(hits[among]))}")
 
 
-def _overstatement(probability: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> Estimate:
+def _overstatement(part: Scored, of_class: int) -> Estimate:
     """The mean probability minus the observed rate.
 
     A small group in which nothing happened shows almost no variance, so it gets at least the variance that
     the probabilities themselves imply.
     """
-    seen = mean(probability - happened, weight)
-    implied = replace(seen, influence=weight / weight.sum() * np.sqrt(probability * (1 - probability)))
-    return max(seen, implied, key=lambda estimate: estimate.variance)
+    probability = part.score(of_class)
+    seen = part.mean(probability - (part.target == of_class))
+    implied = part.weight / part.weight.sum() * np.sqrt(probability * (1 - probability))
+    return max(seen, replace(seen, influence=implied, cluster=None), key=lambda estimate: estimate.variance)

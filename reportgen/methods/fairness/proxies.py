@@ -1,89 +1,125 @@
-"""Which inputs carry an attribute into the model, whether or not it is an input itself."""
+"""Which inputs carry an attribute into the model, alone or only together."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from reportgen.methods.audit import Audit
-from reportgen.methods.shared.bands import Bands, banded, pooled
-from reportgen.methods.shared.divergence import divergence_limits
-from reportgen.methods.shared.estimates import TAIL, columns
-from reportgen.methods.shared.intervals import effective_rows
+from reportgen.audit.context import Audit
+from reportgen.data.dataset import Dataset, Feature
+from reportgen.methods.fairness import PROXY_AUC
+from reportgen.methods.fairness.groups import Attribute
 from reportgen.results import Metric
+from reportgen.stats.association import associate
+from reportgen.stats.bands import banded, pooled
+from reportgen.stats.clusters import clusters_at
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.estimates import TAIL, columns
+from reportgen.stats.extremes import STRICT_TAIL, extreme
+from reportgen.stats.separation import affordable_rows, separate
+from reportgen.wording import count
 
 ROWS = 100_000
 BANDS = 10
 # One rare level that happens to meet one rare group would pass for a perfect match.
 FEWEST_ROWS = 10
+# An input with more of its rows than this in such levels could hide any association.
+MOST_POOLED = 1 / 3
 LISTED = 10
-
-
-@dataclass(frozen=True)
-class Association:
-    """Pearson's φ² = χ² / n of a contingency table, with its delta-method variance."""
-
-    phi_squared: float
-    variance: float
-    shape: tuple[int, ...]
-    rows: float
-
-    def cramers_v(self, tail: float = TAIL) -> Metric:
-        """√(φ² / (the shorter side − 1)), from 0 for no relation to 1 where one determines the other."""
-        if min(self.shape) < 2:
-            return Metric(0, 0, 0)
-        freedom = (self.shape[0] - 1) * (self.shape[1] - 1)
-        limits = divergence_limits(self.phi_squared, self.variance, freedom, self.rows, tail)
-        return Metric(*np.sqrt(np.minimum(np.r_[self.phi_squared, limits] / (min(self.shape) - 1), 1)))
-
-
-def associate(first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> Association:
-    """`first` and `second` are codes; all three are (rows,)."""
-    shape = (first.max() + 1, second.max() + 1)
-    cell, share = first * shape[1] + second, weight / weight.sum()
-    joint, squares = (np.bincount(cell, w, shape[0] * shape[1]).reshape(shape) for w in (share, share**2))
-    occupied = np.ix_(joint.any(axis=1), joint.any(axis=0))
-    joint, squares = joint[occupied], squares[occupied]
-    down, across = joint.sum(axis=1, keepdims=True), joint.sum(axis=0, keepdims=True)
-    lift = joint / down / across
-    terms = joint * lift
-    slope = 2 * lift - terms.sum(axis=1, keepdims=True) / down - terms.sum(axis=0, keepdims=True) / across
-    variance = float((squares * slope**2).sum())
-    return Association(max(float(terms.sum()) - 1, 0), variance, joint.shape, effective_rows(weight))
+FEWEST_TO_LEARN, MOST_LEARNT = 40, 8
+Row = dict[str, Any]
 
 
 def find_proxies(
-    audit: Audit, attributes: dict[str, Bands], rows: np.ndarray
-) -> tuple[dict[str, Metric], pd.DataFrame]:
-    """Each attribute's strongest tie to another input, and a table of its leading inputs."""
-    sample = audit.sample(ROWS)
-    sampled = np.searchsorted(audit.data.row[rows], sample.row)
-    inputs = {
-        name: _without_rare_levels(banded(sample.frame[name], feature, bands=BANDS))
-        for name, feature in sample.features.items()
+    audit: Audit, attributes: list[Attribute], rows: np.ndarray, found: CountedMetrics
+) -> tuple[list[Row], list[Row]]:
+    """The rows of `fairness.proxies` and `fairness.joint_proxies`. Their metrics are added to `found`."""
+    unused = audit.model.description.get("unused_columns", ())
+    inputs = [feature for name, feature in audit.data.features.items() if name not in unused]
+    many, few = audit.sample(ROWS), audit.sample(affordable_rows(len(inputs)))
+    bands = {feature.name: _without_rare_levels(many, feature) for feature in inputs}
+    alone, together = [], []
+    for attribute in attributes:
+        groups = [attribute.bands.codes[np.searchsorted(audit.data.row[rows], of.row)] for of in (many, few)]
+        if others := [feature for feature in inputs if feature.name != attribute.name]:
+            alone += _alone(attribute, groups[0], many, {of.name: bands[of.name] for of in others}, found)
+            rng = audit.rng(f"proxies for {attribute.name}")
+            together += _together(attribute, groups[1], few, others, rng, found)
+        else:
+            for metric in ("proxy_strength", "proxy_auc"):
+                found.add(f"{metric}.{attribute.name}", Metric(None), "there is no other input")
+    return alone, together
+
+
+def _without_rare_levels(sample: Dataset, feature: Feature) -> tuple[np.ndarray, bool]:
+    """Each row's band, and whether so many had to be merged that the bands say little."""
+    bands = banded(sample.frame[feature.name], feature, bands=BANDS)
+    rare = bands.totals() < FEWEST_ROWS
+    return pooled(bands, rare).codes, bool(rare[bands.codes].mean() > MOST_POOLED)
+
+
+def _alone(
+    attribute: Attribute,
+    groups: np.ndarray,
+    sample: Dataset,
+    inputs: dict[str, tuple[np.ndarray, bool]],
+    found: CountedMetrics,
+) -> list[Row]:
+    name, kept = attribute.name, (np.bincount(groups)[groups] >= FEWEST_ROWS) & ~attribute.unknown[groups]
+    if len(np.unique(groups[kept])) < 2:
+        found.add(f"proxy_strength.{name}", Metric(None), f"fewer than two groups have {FEWEST_ROWS} rows")
+        return []
+    weight, cluster = sample.weight[kept], clusters_at(sample.cluster, kept)
+    ties = {
+        feature: associate(groups[kept], codes[kept], weight, cluster)
+        for feature, (codes, _) in inputs.items()
     }
-    metrics, table = {}, []
-    for attribute, bands in attributes.items():
-        groups = bands.codes[sampled]
-        kept = np.bincount(groups)[groups] >= FEWEST_ROWS
-        ties = {
-            name: associate(groups[kept], codes[kept], sample.weight[kept])
-            for name, codes in inputs.items()
-            if name != attribute and kept.any()
-        }
-        if not ties:
-            continue
-        each = {name: tie.cramers_v() for name, tie in ties.items()}
-        metrics[f"proxy_strength.{attribute}"] = Metric(
-            max(v.value or 0 for v in each.values()),
-            max(tie.cramers_v(TAIL / len(ties)).lower or 0 for tie in ties.values()),
-            max(v.upper or 0 for v in each.values()),
-        )
-        leading = sorted(each.items(), key=lambda item: (item[1].lower, item[1].value), reverse=True)[:LISTED]
-        table += [{"attribute": attribute, "feature": name, **columns("strength", v)} for name, v in leading]
-    names = ["attribute", "feature", "strength", "strength_lower", "strength_upper"]
-    return metrics, pd.DataFrame(table, columns=names)
+    each = {feature: tie.cramers_v() for feature, tie in ties.items()}
+    blurred = [feature for feature, (_, merged) in inputs.items() if merged]
+    each |= {feature: Metric(each[feature].value, each[feature].lower, 1) for feature in blurred}
+    strongest = Metric(
+        max(v.value or 0 for v in each.values()),
+        max(tie.cramers_v(TAIL / len(ties)).lower or 0 for tie in ties.values()),
+        max(v.upper or 0 for v in each.values()),
+    )
+    doubt = f"; most levels of {blurred[0]} are too rare to judge" if blurred else ""
+    found.add(f"proxy_strength.{name}", strongest, f"{count(kept.sum())} rows{doubt}")
+    leading = sorted(each.items(), key=lambda item: (item[1].lower, item[1].value), reverse=True)[:LISTED]
+    return [{"attribute": name, "feature": feature, **columns("strength", v)} for feature, v in leading]
 
 
-def _without_rare_levels(bands: Bands) -> np.ndarray:
-    return pooled(bands, bands.totals() < FEWEST_ROWS).codes
+def _together(
+    attribute: Attribute,
+    groups: np.ndarray,
+    sample: Dataset,
+    inputs: list[Feature],
+    rng: np.random.Generator,
+    found: CountedMetrics,
+) -> list[Row]:
+    """Learn the largest groups from the inputs, and describe the one that is most surely picked out."""
+    sizes = np.bincount(groups, minlength=len(attribute.unknown)) * ~attribute.unknown
+    learnt = [at for at in np.argsort(-sizes, kind="stable")[:MOST_LEARNT] if sizes[at] >= FEWEST_TO_LEARN]
+    kept = np.flatnonzero(np.isin(groups, learnt))
+    part, separation = sample.take(kept), None
+    if len(learnt) >= 2:
+        position = np.searchsorted(learnt := sorted(learnt), groups[kept])
+        separation = separate(part.frame, inputs, position, part.weight, part.cluster, rng)
+    aucs = {} if separation is None else {at: auc for at, auc in separation.aucs().items() if auc.rows > 1}
+    metric = f"proxy_auc.{attribute.name}"
+    if separation is None or not aucs:
+        found.add(metric, Metric(None), f"fewer than two groups have {FEWEST_TO_LEARN} rows")
+        return []
+    # With two groups, one's AUC is the other's.
+    aucs = {max(aucs): aucs[max(aucs)]} if len(learnt) == 2 else aucs
+    highest = extreme({str(at): auc for at, auc in aucs.items()}, lowest=False)
+    found.add(metric, highest, f"half of {count(len(kept))} rows")
+    floors = {at: auc.limits(STRICT_TAIL / len(aucs))[0] for at, auc in aucs.items()}
+    best = max(floors, key=floors.__getitem__)
+    revealed = bool(aucs[best].value >= PROXY_AUC and floors[best] >= (0.5 + PROXY_AUC) / 2)
+    row = {
+        "attribute": attribute.name,
+        "group": attribute.bands.names[learnt[best]],
+        **columns("auc", aucs[best].metric()),
+        "revealed": revealed,
+    }
+    falls = separation.carriers(best, rng) if revealed else {}
+    return [row | {"feature": name, "auc_fall": fall} for name, fall in falls.items()] or [row]

@@ -1,111 +1,78 @@
-"""Permutation importance (Breiman 2001; Fisher, Rudin and Dominici 2019)."""
+"""Permutation importance."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Literal
 
-import pandas as pd
+from pydantic import Field, PositiveInt
 
-from reportgen.catalogue.importance import LOSS_LABELS, Options
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset
-from reportgen.errors import NotApplicable, Problem
-from reportgen.methods.audit import Audit
-from reportgen.methods.importance.losses import suitable_losses
-from reportgen.methods.importance.shuffles import Shuffles
-from reportgen.methods.shared.dependence import twin_groups, unrealistic_share
-from reportgen.methods.shared.estimates import columns
-from reportgen.models.model import Model
-from reportgen.results import Metric, Result
-from reportgen.wording import listing
+from reportgen.config.section import Name
+from reportgen.errors import KeyPath
+from reportgen.limits import MAX_REPEATS
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
 
-MOST_TWIN_GROUPS = 10
-
-
-def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
-    key = ("methods", "importance")
-    if options.loss is not None and options.loss not in (suitable := suitable_losses(model)):
-        choices = listing(suitable, most=len(suitable), conjunction="or")
-        yield Problem((*key, "loss"), f"This model has no {LOSS_LABELS[options.loss]}. Choose {choices}.")
-    for name in options.groups.keys() & data.features.keys():
-        yield Problem(
-            (*key, "groups", name), f'"{name}" is also a feature. Give the group a name of its own.'
-        )
+LossName = Literal[
+    "mse", "rmse", "mae", "log_loss", "brier", "error_rate", "one_minus_auc", "poisson_deviance"
+]
+LOSS_LABELS: dict[str, str] = {
+    "mse": "mean squared error",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "error_rate": "error rate",
+    "one_minus_auc": "ranking error (1 − AUC)",
+    "poisson_deviance": "Poisson deviance",
+}
 
 
-def compute(audit: Audit, options: Options) -> Result:
-    data = audit.sample(options.rows, labelled=True)
-    if len(data) < 2:
-        raise NotApplicable("Shuffling needs at least two rows with a target.")
-    loss = options.loss or suitable_losses(audit.model)[0]
-    singles = [feature.name for feature in audit.features(options.features)]
-    named: dict[str, tuple[str, ...]] = {name: (name,) for name in singles}
-    named |= {name: tuple(dict.fromkeys(members)) for name, members in options.groups.items()}
-    twins = [tuple(group) for group in twin_groups(audit) if set(group) <= set(singles)][:MOST_TWIN_GROUPS]
-    shuffles = Shuffles(audit, data, loss, options.repeats, [*named.values(), *twins])
+class Options(MethodOptions):
+    """How much worse the model does when a feature is shuffled between rows."""
 
-    # A share of the whole needs every feature to have been shuffled.
-    shares = shuffles.shares(singles) if set(singles) >= set(audit.data.explained) else {}
-    metrics = {"loss": shuffles.original_loss()} | {f"share.{name}": share for name, share in shares.items()}
-    rows: dict[str, dict[str, Any]] = {}
-    for name, members in named.items():
-        metrics |= {
-            f"ratio.{name}": shuffles.ratio(members),
-            f"difference.{name}": shuffles.difference(members),
-        }
-        rows[name] = {
-            "feature": name,
-            **_both(shuffles, members),
-            **columns("share", shares.get(name, Metric(None))),
-        }
-        rows[name] |= {"group": name in options.groups}
-        rows[name]["unrealistic"] = unrealistic_share(audit, name) if name in singles else None
+    features: list[Name] | None = None
+    """The features to shuffle. Default: all."""
+    groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
+    """Named sets of features that are also shuffled together."""
+    loss: LossName | None = None
+    """How the error is measured. Default: `mse` for a regression, `log_loss` for probabilities,
+    `one_minus_auc` for scores, `poisson_deviance` with `data.exposure`."""
+    repeats: int = Field(10, ge=1, le=MAX_REPEATS)
+    """The number of shuffles to average over."""
+    rows: Rows = 10_000
+    """The rows to use, drawn at random from those with a target."""
+    conditional: bool = True
+    """Whether to shuffle each feature among rows that are alike in the others, too."""
+    leaf_rows: PositiveInt | None = None
+    """The fewest rows in a group of like rows. Default: 30, or as few as 5 for small data."""
 
-    notes = []
-    if metrics["loss"].value == 0:
-        notes.append(
-            "The model's loss on these rows is zero, so there is no ratio; only the difference is given."
-        )
-    for name, cells in _on_reference(audit, options, loss, named).items():
-        rows[name] |= cells
-    table = pd.DataFrame(rows.values(), columns=None if rows else ["feature", "ratio", "difference"])
-    return Result(
-        metrics=metrics,
-        tables={
-            "features": table.sort_values(
-                ["difference", "feature"], ascending=[False, True], ignore_index=True
-            ),
-            "twins": _twins(shuffles, twins),
-        },
-        notes=notes,
-        options={"loss": loss, "rows_used": len(data)},
-    )
+    def named_features(self) -> Iterator[tuple[KeyPath, str]]:
+        yield from super().named_features()
+        for group, members in self.groups.items():
+            for index, name in enumerate(members):
+                yield ("groups", group, index), name
 
 
-def _both(shuffles: Shuffles, members: tuple[str, ...], prefix: str = "") -> dict[str, float]:
-    ratio, difference = shuffles.ratio(members), shuffles.difference(members)
-    return columns(f"{prefix}ratio", ratio) | columns(f"{prefix}difference", difference)
+METRICS = {
+    "loss": MetricInfo("Loss before shuffling", "The model's loss on the rows used.", "lower"),
+    "ratio.FEATURE": MetricInfo("Importance ratio of {}", "The loss after shuffling, over the loss before."),
+    "difference.FEATURE": MetricInfo("Importance of {}", "The loss after shuffling, minus the loss before."),
+    "conditional_difference.FEATURE": MetricInfo(
+        "Conditional importance of {}", "The loss added by shuffling among rows that are alike in the others."
+    ),
+    "share.FEATURE": MetricInfo(
+        "Share of importance of {}", "The feature's part of all single features' added loss."
+    ),
+}
+METRICS |= bounded(METRICS, "share")
 
-
-def _on_reference(
-    audit: Audit, options: Options, loss: str, named: dict[str, tuple[str, ...]]
-) -> dict[str, dict[str, float]]:
-    if audit.reference is None or len(audit.reference.labelled) < 2:
-        return {}
-    data = audit.sample(options.rows, of=audit.reference, labelled=True)
-    try:
-        shuffles = Shuffles(audit, data, loss, options.repeats, list(named.values()))
-    except NotApplicable:
-        return {}
-    return {name: _both(shuffles, members, "reference_") for name, members in named.items()}
-
-
-def _twins(shuffles: Shuffles, twins: list[tuple[str, ...]]) -> pd.DataFrame:
-    """Each member's own importance, beside that of its set shuffled together."""
-    rows = [
-        {"set": number, "feature": name, "alone": shuffles.difference((name,)).value}
-        | columns("together", shuffles.difference(members))
-        for number, members in enumerate(twins, start=1)
-        for name in members
-    ]
-    names = ["set", "feature", "alone", "together", "together_lower", "together_upper"]
-    return pd.DataFrame(rows, columns=names)
+METHOD = Method(
+    "importance",
+    "Permutation importance",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    problems=f"{__name__}.compute:problems",
+    compared=False,
+    order=60,
+    priority=70,
+)
+VIEW = View("importance", f"{__name__}.view:build", order=60, drivers=f"{__name__}.view:drivers")

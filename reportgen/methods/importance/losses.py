@@ -2,30 +2,40 @@
 
 import numpy as np
 
+from reportgen.data.dataset import Dataset
 from reportgen.errors import NotApplicable
-from reportgen.methods.shared.scores import Scored
 from reportgen.models.model import Model
+from reportgen.stats.deviance import POISSON, unit_deviance
+from reportgen.stats.scores import Scored
 
 
-def suitable_losses(model: Model) -> list[str]:
+def suitable_losses(model: Model, data: Dataset) -> list[str]:
     """The losses that this kind of model has; the first is the default."""
     if model.task == "regression":
-        return ["mse", "rmse", "mae"]
+        usual = ["mse", "rmse", "mae"]
+        if data.target is not None and (data.target < 0).any():
+            return usual
+        return [*usual, "poisson_deviance"] if data.exposure is None else ["poisson_deviance", *usual]
     if model.gives_probabilities:
         return ["log_loss", "brier", "error_rate", "one_minus_auc", "mse", "rmse", "mae"]
-    return ["one_minus_auc", "error_rate"]
+    return ["error_rate", "one_minus_auc"] if model.gives_labels else ["one_minus_auc", "error_rate"]
 
 
-def loss_terms(
-    loss: str, model: Model, target: np.ndarray, predictions: np.ndarray, weight: np.ndarray
-) -> np.ndarray:
+def loss_terms(loss: str, model: Model, data: Dataset, rows: slice, predictions: np.ndarray) -> np.ndarray:
     """Terms (rows, repeats) whose weighted mean is the loss of each repeat of (rows, repeats, outputs).
 
     The root of "rmse" is left to the caller. "one_minus_auc" needs all the rows at once.
     """
+    assert data.target is not None
+    target, weight = data.target[rows], data.weight[rows]
+    if data.exposure is not None:
+        predictions = predictions * data.exposure[rows, None, None]
+    if loss == "poisson_deviance":
+        # The floor keeps one expectation of zero, or below, from making the loss infinite.
+        return unit_deviance(target[:, None], np.maximum(predictions[..., 0], np.finfo(float).eps), POISSON)
     if loss == "one_minus_auc":
         repeats = predictions.transpose(1, 0, 2)
-        return np.column_stack([_ranking_terms(Scored(model, target, repeat, weight)) for repeat in repeats])
+        return np.column_stack([_ranking_terms(Scored.of(model, data, repeat)) for repeat in repeats])
     if loss == "error_rate":
         return np.asarray(model.decide(predictions) != target[:, None], dtype=float)
     observed = Scored(model, target, predictions[:, 0], weight).observed[:, None]

@@ -1,18 +1,21 @@
 """Shuffling sets of features, and the loss that each shuffle adds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from reportgen.audit.context import Audit
+from reportgen.audit.sweeps import ROUNDING
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Block, Request
-from reportgen.methods.audit import Audit
 from reportgen.methods.importance.losses import loss_terms
-from reportgen.methods.shared.estimates import mean
-from reportgen.methods.shared.intervals import effective_rows, margin
-from reportgen.methods.shared.sweeps import ROUNDING
 from reportgen.results import Metric
+from reportgen.stats.clusters import cluster_sums
+from reportgen.stats.estimates import mean
+from reportgen.stats.intervals import effective_rows, margin
 
 Members = tuple[str, ...]
 
@@ -45,17 +48,19 @@ class Shuffles:
     def __init__(self, audit: Audit, data: Dataset, loss: str, repeats: int, sets: Sequence[Members]) -> None:
         self.audit, self.data, self.loss = audit, data, loss
         self.share = data.weight / data.weight.sum()
-        self.picks = donors(data.weight, repeats, audit.rng("importance"))
+        self.repeats = repeats
         # The unshuffled rows go the same way as the shuffled ones, so that the engine's rounding cancels.
         unaltered = self._terms([Request(pd.DataFrame(index=[0]))])
         self.before = np.concatenate([terms[:, 0] for _, _, terms in unaltered])
-        self.original = mean(self.before, data.weight, "positive")
+        self.original = mean(self.before, data.weight, "positive", data.cluster)
+        self._shuffle(dict.fromkeys(sets, donors(data.weight, repeats, audit.rng("importance"))))
 
-        self.position = {members: at for at, members in enumerate(dict.fromkeys(sets))}
-        self.added = np.zeros((len(self.position), repeats))
-        self.influence = np.zeros((len(self.position), len(data)))
-        self.noise = np.zeros(len(self.position))
-        self._tally([Request(data.frame[list(members)], self.picks) for members in self.position])
+    def with_donors(self, picks: Mapping[Members, np.ndarray], repeats: int) -> Self:
+        """The same rows and loss, where each set of features has donors (rows, repeats) of its own."""
+        other = copy(self)
+        other.repeats = repeats
+        other._shuffle(picks)
+        return other
 
     def original_loss(self) -> Metric:
         loss = self.original.metric()
@@ -107,32 +112,36 @@ class Shuffles:
         return float(after - np.sqrt(before)), influence, self.noise[at] / (2 * after) ** 2
 
     def _metric(self, value: float, influence: np.ndarray, counted_twice: float) -> Metric:
-        variance = float(np.square(influence).sum())
-        half_width = margin(max(variance - counted_twice, variance / 2), effective_rows(self.data.weight))
+        variance = float(np.square(cluster_sums(influence, self.data.cluster)).sum())
+        rows = effective_rows(self.data.weight, self.data.cluster)
+        half_width = margin(max(variance - counted_twice, variance / 2), rows)
         return Metric(value, value - float(half_width), value + float(half_width))
 
-    def _tally(self, requests: Sequence[Request]) -> None:
-        repeats = self.picks.shape[1]
-        cross = np.zeros(len(requests))
+    def _shuffle(self, donors_of: Mapping[Members, np.ndarray]) -> None:
+        repeats, picks = self.repeats, list(donors_of.values())
+        self.position = {members: at for at, members in enumerate(donors_of)}
+        self.added = np.zeros((len(picks), repeats))
+        self.influence = np.zeros((len(picks), len(self.data)))
+        self.noise, cross = np.zeros(len(picks)), np.zeros(len(picks))
+        requests = [Request(self.data.frame[list(members)], of) for members, of in donors_of.items()]
         for at, rows, terms in self._terms(requests):
             parts = (terms - self.before[rows, None]) * (self.share[rows, None] / repeats)
             taken = np.einsum("rk->r", parts)
             self.added[at] += np.einsum("rk->k", parts) * repeats
             self.influence[at, rows] += taken
-            np.add.at(self.influence[at], self.picks[rows].ravel(), parts.ravel())
+            np.add.at(self.influence[at], picks[at][rows].ravel(), parts.ravel())
             self.noise[at] += np.einsum("rk,rk->", parts, parts)
             cross[at] += np.einsum("r,r->", taken, self.share[rows]) / repeats
         # Both sums are centred only now that their means are known.
-        given = sum(np.bincount(repeat, self.share, len(self.data)) for repeat in self.picks.T) / repeats
         for at, centre in enumerate(self.added.mean(axis=1)):
+            if at == 0 or picks[at] is not picks[at - 1]:
+                given = np.bincount(picks[at].ravel(), self.share.repeat(repeats), len(self.data)) / repeats
             self.influence[at] -= centre * (self.share + given)
             self.noise[at] += centre**2 * np.square(self.share).sum() / repeats - 2 * centre * cross[at]
 
     def _terms(self, requests: Sequence[Request]) -> Iterator[tuple[int, slice, np.ndarray]]:
-        assert self.data.target is not None
         for block in self._blocks(requests):
-            target, weight = self.data.target[block.rows], self.data.weight[block.rows]
-            terms = loss_terms(self.loss, self.audit.model, target, block.predictions, weight)
+            terms = loss_terms(self.loss, self.audit.model, self.data, block.rows, block.predictions)
             yield block.request, block.rows, terms
 
     def _blocks(self, requests: Sequence[Request]) -> Iterator[Block]:
@@ -140,7 +149,7 @@ class Shuffles:
         if self.loss != "one_minus_auc":
             yield from self.audit.engine.ask(self.data.frame, requests)
             return
-        batch = max(WHOLE_COLUMN_CELLS // (self.picks.size * len(self.audit.model.outputs)), 1)
+        batch = max(WHOLE_COLUMN_CELLS // (len(self.data) * self.repeats * len(self.audit.model.outputs)), 1)
         for start in range(0, len(requests), batch):
             pieces: dict[int, list[np.ndarray]] = {}
             for block in self.audit.engine.ask(self.data.frame, requests[start : start + batch]):

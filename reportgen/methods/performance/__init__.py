@@ -1,84 +1,155 @@
-"""How well the predictions match the target, beside a naive baseline and a challenger."""
+"""Performance."""
 
+import math
 from dataclasses import replace
 
-import pandas as pd
+from pydantic import Field
 
-from reportgen.catalogue.performance import COMPARED, METRICS, Options
-from reportgen.methods.audit import Audit
-from reportgen.methods.performance import classification
-from reportgen.methods.performance.residuals import residual_tables
-from reportgen.methods.shared.counted import CountedMetrics, weighting_note
-from reportgen.methods.shared.estimates import Estimate, difference
-from reportgen.methods.shared.scores import Scored, scored_rows
-from reportgen.models.model import Model
-from reportgen.results import Metric, Result
-from reportgen.wording import plural
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, View, bounded
 
 
-def compute(audit: Audit, options: Options) -> Result:
-    scored = scored_rows(audit)
-    result = Result(
-        metrics={"rows": Metric(len(scored))}, notes=[*_left_out(audit), *weighting_note(scored.weight)]
+class Options(MethodOptions):
+    """How well the predictions match the target."""
+
+    bins: int = Field(10, ge=2, le=50)
+    """The bands of predictions, of about equal size, in which calibration and residuals are measured."""
+    thresholds: list[float] | None = Field(None, max_length=50)
+    """The rows of a binary model's threshold table, besides the one in use. Default: the score's deciles."""
+    tweedie_power: float | None = Field(None, gt=1, lt=2)
+    """The power of a Tweedie deviance to measure. Default: 1.5, for amounts of which some are zero."""
+
+
+_OF_CLASSES = "Of the positive class; with more than two classes, the mean over them."
+
+METRICS = {
+    "rows": MetricInfo("Rows scored", "The rows with a target and a weight above zero."),
+    "rmse": MetricInfo("Root mean squared error", "An average error that stresses large misses.", "lower"),
+    "mae": MetricInfo("Mean absolute error", "The average size of an error, in the target's unit.", "lower"),
+    "r2": MetricInfo("R²", "The share of the target's variance that the predictions account for.", "higher"),
+    "mape": MetricInfo(
+        "Mean relative error", "The mean of |error| / |target|. Blank if any target is zero.", "lower"
+    ),
+    "mean_error": MetricInfo("Mean error", "The mean prediction or probability, minus the mean outcome."),
+    "actual_over_expected": MetricInfo(
+        "Actual over expected",
+        "The sum of the outcomes over the sum of the predictions: for the positive class, or a target that "
+        "is never negative. 1 is right.",
+        bounds=(0, math.inf),
+    ),
+    "poisson_deviance": MetricInfo(
+        "Poisson deviance", "The mean over rows, of counts against expected counts.", "lower"
+    ),
+    "gamma_deviance": MetricInfo("Gamma deviance", "The mean over rows, for amounts above zero.", "lower"),
+    "tweedie_deviance": MetricInfo("Tweedie deviance", "The mean over rows, at `tweedie_power`.", "lower"),
+    "lorenz_gini": MetricInfo(
+        "Gini of the Lorenz curve",
+        "How far the outcomes gather in the exposure with the highest predicted rates. 0 is chance.",
+        "higher",
+    ),
+    "roc_auc": MetricInfo(
+        "ROC AUC", f"The chance that a row of a class outscores a row outside it. {_OF_CLASSES}", "higher"
+    ),
+    "gini": MetricInfo("Gini coefficient", "Twice the ROC AUC, minus 1.", "higher"),
+    "ks": MetricInfo(
+        "KS statistic", "The widest gap between the two classes' score distributions.", "higher"
+    ),
+    "average_precision": MetricInfo(
+        "Average precision", f"The area under the precision-recall curve. {_OF_CLASSES}", "higher"
+    ),
+    "log_loss": MetricInfo("Log loss", "The mean of −ln(probability given to the true class).", "lower"),
+    "brier": MetricInfo(
+        "Brier score", "The mean squared error of the probability; with more classes, summed.", "lower"
+    ),
+    "calibration_error": MetricInfo(
+        "Calibration error", "The mean gap between stated probability and observed rate, by band.", "lower"
+    ),
+    "shrinkage": MetricInfo(
+        "Shrinkage", "The share of the differences between predictions that comes true. 1 is right."
+    ),
+    "accuracy": MetricInfo("Accuracy", "The share of rows put in the right class.", "higher"),
+    "balanced_accuracy": MetricInfo("Balanced accuracy", "The mean of the classes' recalls.", "higher"),
+    "precision": MetricInfo(
+        "Precision", f"The share of rows put in a class that belong there. {_OF_CLASSES}", "higher"
+    ),
+    "recall": MetricInfo("Recall", f"The share of a class's rows that are found. {_OF_CLASSES}", "higher"),
+    "specificity": MetricInfo("Specificity", "The share of negative rows predicted negative.", "higher"),
+    "f1": MetricInfo("F1 score", f"The harmonic mean of precision and recall. {_OF_CLASSES}", "higher"),
+    "precision.CLASS": MetricInfo("Precision for {}", "Precision for one class.", "higher"),
+    "recall.CLASS": MetricInfo("Recall for {}", "Recall for one class.", "higher"),
+    "f1.CLASS": MetricInfo("F1 score for {}", "The F1 score for one class.", "higher"),
+    "roc_auc.CLASS": MetricInfo("ROC AUC for {}", "The ROC AUC of one class against the rest.", "higher"),
+    "actual_over_expected.CLASS": MetricInfo(
+        "Actual over expected for {}", "With more than two classes: a class's rows, over those expected."
+    ),
+}
+METRICS |= bounded(
+    METRICS,
+    *("roc_auc", "ks", "average_precision", "calibration_error", "accuracy", "balanced_accuracy"),
+    *("precision", "recall", "specificity", "f1"),
+)
+METRICS |= bounded(METRICS, "gini", "lorenz_gini", lowest=-1)
+METRICS |= bounded(METRICS, "r2", lowest=-math.inf)
+
+PERCENTAGES = ("mape", "accuracy", "balanced_accuracy", "precision", "recall", "specificity")
+# Where several are measured, the first is the one that suits the target best.
+DEVIANCES = ("tweedie_deviance", "poisson_deviance", "gamma_deviance")
+COMPARED = (
+    *("rmse", "mae", "r2", *DEVIANCES, "lorenz_gini"),
+    *("roc_auc", "gini", "log_loss", "brier", "accuracy", "balanced_accuracy"),
+)
+SET_AGAINST_REFERENCE = (*COMPARED, "ks")
+METRICS |= {
+    f"reference.{name}": replace(
+        info,
+        label=f"{info.label} on the reference",
+        meaning=f"`{name}` on a labelled reference.",
+        better=None,
     )
-    rivals = {"baseline": scored.baseline()}
-    if audit.challenger is not None:
-        model, predictions = audit.challenger
-        rivals["challenger"] = replace(scored, model=model, predictions=predictions[audit.data.labelled])
-    for name in _measures(audit.model):
-        own = _estimate(scored, name)
-        result.metrics[name] = _metric(own, name)
-        for role, rival in rivals.items():
-            if name in COMPARED and name in _measures(rival.model):
-                result.metrics |= _compared(name, own, role, _estimate(rival, name))
-    counts = dict.fromkeys(result.metrics, plural(len(scored), "row"))
-    if audit.model.task == "regression":
-        result.tables |= residual_tables(audit, scored, options)
-    else:
-        classification.describe(scored, options, audit.rng("performance"), result)
-        counts |= classification.counts(scored)
-    result.tables["counts"] = CountedMetrics(result.metrics, counts).table()
-    return result
+    for name, info in METRICS.items()
+} | {
+    f"over_reference.{name}": MetricInfo(
+        f"Gain on the reference ({METRICS[name].label})",
+        f"How much better `{name}` is than on the reference, by both samples' errors. Negative is worse.",
+        "higher",
+    )
+    for name in SET_AGAINST_REFERENCE
+}
+_RIVALS = {
+    "baseline": "always predicting the mean target, or the class shares",
+    "challenger": "the challenger model",
+}
+METRICS |= {
+    f"{role}.{name}": MetricInfo(f"{METRICS[name].label} of the {role}", f"`{name}` of {rival}.")
+    for role, rival in _RIVALS.items()
+    for name in COMPARED
+} | {
+    f"over_{role}.{name}": MetricInfo(
+        f"Lead over the {role} ({METRICS[name].label})",
+        f"By how much the model beats the {role} in `{name}`, on the same rows. Negative is worse.",
+        "higher",
+    )
+    for role in _RIVALS
+    for name in COMPARED
+}
+METRICS |= {
+    "challenger.actual_over_expected": MetricInfo(
+        "Actual over expected of the challenger", "`actual_over_expected` of the challenger model."
+    ),
+    "recorded_gap": MetricInfo(
+        "Largest gap to the recorded predictions",
+        "The largest gap in any row between `model.column` and the model's own prediction.",
+        "lower",
+    ),
+}
 
-
-def _measures(model: Model) -> list[str]:
-    if model.task == "regression":
-        return ["rmse", "mae", "r2", "mape", "mean_error"]
-    names = ["roc_auc", "average_precision", "accuracy", "balanced_accuracy", "precision", "recall", "f1"]
-    if model.gives_probabilities:
-        names += ["log_loss", "brier"]
-    if model.task == "binary":
-        names += ["specificity", "mean_error"] if model.gives_probabilities else ["specificity"]
-    return names
-
-
-def _estimate(scored: Scored, name: str) -> Estimate:
-    return scored.measure("unexplained" if name == "r2" else name)
-
-
-def _metric(estimate: Estimate, name: str) -> Metric:
-    if name != "r2":
-        return estimate.metric()
-    lower, upper = estimate.limits()
-    return Metric(1 - estimate.value, 1 - upper, 1 - lower)
-
-
-def _compared(name: str, own: Estimate, role: str, rival: Estimate) -> dict[str, Metric]:
-    """The rival's figure, and the model's lead over it, which is positive where the model is better."""
-    is_loss = name == "r2" or METRICS[name].better == "lower"
-    lead = difference(rival, own) if is_loss else difference(own, rival)
-    by_definition = role == "baseline" and name in ("r2", "roc_auc", "balanced_accuracy")
-    figure = _metric(rival, name)
-    return {
-        f"{role}.{name}": Metric(figure.value) if by_definition else figure,
-        f"over_{role}.{name}": lead.metric(),
-    }
-
-
-def _left_out(audit: Audit) -> list[str]:
-    blank = int(pd.isna(audit.data.target).sum())
-    weightless = len(audit.data) - len(audit.data.labelled) - blank
-    reasons = {"a blank target": blank, "a weight of zero": weightless}
-    return [
-        f"Left out of the scores for {why}: {plural(rows, 'row')}." for why, rows in reasons.items() if rows
-    ]
+METHOD = Method(
+    "performance",
+    "Performance",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    needs_model=False,
+    order=10,
+    priority=30,
+)
+VIEW = View("performance", f"{__name__}.view:build", order=40, headlines=f"{__name__}.headlines:headlines")

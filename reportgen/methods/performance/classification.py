@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.catalogue.performance import Options
+from reportgen.methods.performance import Options
 from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov
-from reportgen.methods.shared.bands import cut, round_edges
-from reportgen.methods.shared.estimates import columns, mean, share
-from reportgen.methods.shared.ranking import Ranking
-from reportgen.methods.shared.scores import Scored, f1, precision, recall
 from reportgen.results import Metric, Result
+from reportgen.stats.bands import cut, round_edges
+from reportgen.stats.clusters import clusters_at
+from reportgen.stats.estimates import columns, mean, share
+from reportgen.stats.ranking import Ranking
+from reportgen.stats.scores import Scored, f1, precision, recall
 from reportgen.wording import count, listing, plural, quoted
 
 CURVE_POINTS = 100
@@ -24,19 +25,17 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
     result.tables |= {
         "confusion": _confusion(scored),
         "classes": pd.DataFrame(_classes(scored, result.metrics)),
-        "curves": _curves(scored),
     }
+    if not model.gives_labels:
+        result.tables["curves"] = _curves(scored)
     if model.gives_probabilities:
         result.metrics["calibration_error"], result.tables["calibration"] = _calibration(scored, options, rng)
-    else:
+    elif not model.gives_labels:
         result.notes.append(
             "The model gives scores and not probabilities, so it has no log loss, Brier score or calibration."
         )
-    if model.task == "binary":
-        auc = result.metrics["roc_auc"]
-        result.metrics["gini"] = Metric(
-            *(x if x is None else 2 * x - 1 for x in (auc.value, auc.lower, auc.upper))
-        )
+    if model.task == "binary" and not model.gives_labels:
+        result.metrics["gini"] = gini(result.metrics["roc_auc"])
         result.metrics["ks"] = kolmogorov_smirnov(scored.rankings[0], rng)
         result.tables["thresholds"] = pd.DataFrame(_thresholds(scored, options))
     classes = result.tables["classes"]
@@ -45,6 +44,11 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
             f"No row is truly {listing(map(quoted, absent), conjunction='or')}. A measure that needs such "
             "rows is left blank, and a mean over classes covers those for which it exists."
         )
+
+
+def gini(auc: Metric, shift: float = -1) -> Metric:
+    """Twice a ROC AUC, minus 1; or, with no `shift`, twice a difference of two."""
+    return Metric(*(x if x is None else 2 * x + shift for x in (auc.value, auc.lower, auc.upper)))
 
 
 def _confusion(scored: Scored) -> pd.DataFrame:
@@ -62,19 +66,20 @@ def _confusion(scored: Scored) -> pd.DataFrame:
 
 def _classes(scored: Scored, metrics: dict[str, Metric]) -> Iterator[dict[str, object]]:
     for position, name in enumerate(scored.model.classes):
-        ranking = scored.rankings[position if scored.model.task == "multiclass" else 0]
         measured = {
             "precision": precision(scored, position).metric(),
             "recall": recall(scored, position).metric(),
             "f1": f1(scored, position).metric(),
-            "roc_auc": ranking.roc_auc().metric(),
         }
+        if not scored.model.gives_labels:
+            ranking = scored.rankings[position if scored.model.task == "multiclass" else 0]
+            measured["roc_auc"] = ranking.roc_auc().metric()
         actual = scored.target == position
         row = {"output": name, "count": int(actual.sum()), "share": share(actual, scored.weight).value}
         for measure, metric in measured.items():
             metrics[f"{measure}.{name}"] = metric
             row |= columns(measure, metric)
-        yield row
+        yield row if "roc_auc" in row else row | columns("roc_auc", Metric(None))
 
 
 def counts(scored: Scored) -> Iterator[tuple[str, str]]:
@@ -85,7 +90,8 @@ def counts(scored: Scored) -> Iterator[tuple[str, str]]:
     by_class = "; ".join(
         f"{name}: {plural(sizes[name], 'row')}" for name in sorted(sizes, key=sizes.__getitem__)[:5]
     )
-    for metric in ("roc_auc", "gini", "ks", "average_precision", "balanced_accuracy"):
+    ranking = () if model.gives_labels else ("roc_auc", "gini", "ks", "average_precision")
+    for metric in (*ranking, "balanced_accuracy"):
         if model.task == "binary" or metric not in ("gini", "ks"):
             yield metric, by_class if len(sizes) <= 5 else f"{by_class}; and larger classes"
     for position, name in enumerate(model.classes):
@@ -134,11 +140,14 @@ def _calibration(scored: Scored, options: Options, rng: np.random.Generator) -> 
         {
             "count": len(rows),
             "predicted": mean(probability[rows], scored.weight[rows]).value,
-            **columns("observed", share(happened[rows], scored.weight[rows]).metric()),
+            **columns(
+                "observed",
+                share(happened[rows], scored.weight[rows], clusters_at(scored.cluster, rows)).metric(),
+            ),
         }
         for rows in bands.members().values()
     )
-    return calibration_error(probability, happened, scored.weight, bands, rng), table
+    return calibration_error(probability - happened, probability, scored, bands, rng), table
 
 
 def _thresholds(scored: Scored, options: Options) -> Iterator[dict[str, object]]:

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.catalogue.performance import Options
-from reportgen.methods.audit import Audit
-from reportgen.methods.shared.bands import cut, round_edges
-from reportgen.methods.shared.estimates import columns, mean
-from reportgen.methods.shared.scores import Scored
+from reportgen.audit.context import Audit
+from reportgen.methods.performance import Options
+from reportgen.stats.bands import cut, round_edges
+from reportgen.stats.estimates import columns
+from reportgen.stats.experience import ActualOverExpected
+from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.scores import Scored
 
 POINTS = 1_000
 HISTOGRAM_BARS = 40
@@ -15,7 +17,7 @@ HISTOGRAM_BARS = 40
 
 def residual_tables(audit: Audit, scored: Scored, options: Options) -> dict[str, pd.DataFrame]:
     sample = audit.sample(POINTS, labelled=True)
-    predicted = audit.predictions()[np.searchsorted(audit.data.row, sample.row), 0]
+    predicted = scored.predictions[np.searchsorted(audit.data.row[audit.data.labelled], sample.row), 0]
     return {
         "residuals": _by_prediction(scored, options.bins),
         "errors": _histogram(scored),
@@ -26,18 +28,32 @@ def residual_tables(audit: Audit, scored: Scored, options: Options) -> dict[str,
 def _by_prediction(scored: Scored, bins: int) -> pd.DataFrame:
     predicted = scored.predictions[:, 0]
     table = []
-    for rows in cut(predicted, round_edges(predicted, bins)).members().values():
+    bands = cut(predicted, round_edges(predicted, bins))
+    totals: dict[str, ActualOverExpected | None] = dict.fromkeys(bands.names)
+    if scored.has_expectations:
+        totals |= zip(bands.names, scored.experience().by(bands.codes, len(bands.names)), strict=True)
+    for name, rows in bands.members().items():
         part = scored.take(rows)
         table.append(
             {
                 "count": len(rows),
-                "predicted": mean(predicted[rows], part.weight).value,
-                **columns("observed", mean(part.target, part.weight).metric()),
+                "predicted": part.mean(predicted[rows]).value,
+                **columns("observed", part.mean(part.target).metric()),
                 **columns("mean_error", part.measure("mean_error").metric()),
                 "mae": part.measure("mae").value,
+                "sure_error": _sure_error(part, totals[name]),
             }
         )
     return pd.DataFrame(table)
+
+
+def _sure_error(part: Scored, total: ActualOverExpected | None) -> float:
+    """The size of mean error that chance cannot explain. Sums keep some doubt where no event happened."""
+    if total is None:
+        lower, upper = part.measure("mean_error").limits(STRICT_TAIL)
+    else:
+        lower, upper = ((limit - total.expected) / total.weight for limit in total.actual_limits(STRICT_TAIL))
+    return float(np.nan_to_num(max(lower, -upper, 0)))
 
 
 def _histogram(scored: Scored) -> pd.DataFrame:

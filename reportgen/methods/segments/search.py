@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.shared.bands import MISSING, OTHER, Bands
+from reportgen.stats.bands import MISSING, OTHER, Bands
 
 BEAM = 4
 SMALLEST_SHARE = 0.02

@@ -1,115 +1,110 @@
-"""Shapley values: a summary over sampled rows, and the reasons for single decisions."""
+"""Shapley values."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Literal
 
-import numpy as np
+from pydantic import BeforeValidator, Field
 
-from reportgen.catalogue.shapley import POOLED, Options
-from reportgen.data.dataset import Dataset
-from reportgen.methods.audit import Audit
-from reportgen.methods.shapley import tables, values
-from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
-from reportgen.methods.shapley.reference import problems, reference_group
-from reportgen.methods.shapley.values import Attribution, Players
-from reportgen.methods.shared.intervals import mean_metric
-from reportgen.methods.shared.pairs import features_by_effect
-from reportgen.results import Metric, Result
-from reportgen.wording import plural
+from reportgen.config.section import Name, Section
+from reportgen.errors import KeyPath
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
 
-__all__ = ["compute", "problems"]
-
-MOST_ROWS = 200
-FEWEST_ROWS = 30
-# Enumeration costs 2^p predictions for each row and background row, and sampling about 4p.
-ALWAYS_ENUMERATED = 6
-MOST_ENUMERATED = 12
-ENUMERATION_BUDGET = 3_000_000
-SAMPLING_BUDGET = 600_000
-MOST_PLAYERS = 100
-MOST_ORDERINGS = 40
-FEWEST_ORDERINGS = 8
-COALITION_BUDGET = 1600
+# What the tables call the inputs that are pooled into one, where there are too many to sample one by one.
+POOLED = "(other inputs)"
 
 
-def compute(audit: Audit, options: Options) -> Result:
-    group, notes = reference_group(audit, options.reference_group)
-    background = audit.sample(options.background, of=group)
-    named, unknown_ids, id_notes = named_cases(audit, options.ids)
-    cases = [*named, *automatic_cases(audit)]
-    sample, explained, found = _explain(audit, options, background, cases)
-
-    in_sample = np.isin(explained.row, sample.row)
-    of_sample = replace(found, values=found.values[in_sample], margin=found.margin[in_sample])
-    shown = [feature.name for feature in audit.features(options.features) if feature.name in found.players]
-    summary, metrics = tables.summary(audit, sample.weight, of_sample, shown)
-    by_row = tables.row_values(audit, explained, found)
-    decisions = tables.decisions(audit, cases, values.base_value(audit, background))
-    if POOLED in found.players:
-        pooled = plural(len(audit.data.features) - len(found.players) + 1, "input")
-        notes.append(f"To bound the work, the {pooled} with least effect count as one, called {POOLED}.")
-    return Result(
-        metrics=_base_metrics(audit, background) | metrics,
-        tables={
-            "features": summary,
-            "values": by_row[by_row["row"].isin(sample.row)].reset_index(drop=True),
-            "decisions": decisions,
-            "decision_values": tables.with_reasons(by_row, decisions, options.reasons),
-        },
-        notes=notes + id_notes,
-        options={
-            "way": found.way,
-            "rows_used": len(sample),
-            "background_used": len(background),
-            "reference_group_rows": len(group),
-            "ids_not_found": unknown_ids,
-        },
-    )
+def reason_keys(texts: Mapping[str, str], features: Iterable[str]) -> list[str]:
+    """What tells reasons apart: the user's text, or else the feature itself."""
+    return [f"text {texts[name]}" if name in texts else f"feature {name}" for name in features]
 
 
-def _explain(
-    audit: Audit, options: Options, background: Dataset, cases: list[Case]
-) -> tuple[Dataset, Dataset, Attribution]:
-    """The summary's rows; those together with the cases; and their values, exact where that is affordable."""
-    sample = audit.sample(options.rows or MOST_ROWS)
-    rows = _with_cases(audit, sample, cases)
-    if found := values.from_trees(audit, rows, background):
-        return sample, rows, found
-    players = _players(audit, options)
-    count = len(players)
-    affordable = count <= MOST_ENUMERATED and 2**count * len(rows) * len(background) <= ENUMERATION_BUDGET
-    if count <= ALWAYS_ENUMERATED or affordable:
-        return sample, rows, values.enumerated(audit, rows, background, players)
-    affordable_rows = SAMPLING_BUDGET // (4 * count * len(background))
-    sample = audit.sample(options.rows or min(max(affordable_rows, FEWEST_ROWS), MOST_ROWS))
-    rows = _with_cases(audit, sample, cases)
-    orderings = options.orderings or min(
-        max(COALITION_BUDGET // (2 * count), FEWEST_ORDERINGS), MOST_ORDERINGS
-    )
-    return sample, rows, values.sampled(audit, rows, background, players, orderings)
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
 
 
-def _with_cases(audit: Audit, sample: Dataset, cases: list[Case]) -> Dataset:
-    wanted = np.isin(audit.data.row, sample.row)
-    wanted[[position for _, position in cases]] = True
-    return audit.data.take(np.flatnonzero(wanted))
+Names = Annotated[list[Name], BeforeValidator(_as_list)]
 
 
-def _players(audit: Audit, options: Options) -> Players:
-    """Each input for itself; past `MOST_PLAYERS`, those with least effect play as one."""
-    names = list(audit.data.features)
-    if len(names) <= MOST_PLAYERS:
-        return {name: [name] for name in names}
-    asked_for = options.features or []
-    ranked = list(dict.fromkeys([*asked_for, *features_by_effect(audit)]))
-    pooled = set(ranked[max(MOST_PLAYERS - 1, len(asked_for)) :])
-    players = {name: [name] for name in names if name not in pooled}
-    return players | ({POOLED: [name for name in names if name in pooled]} if pooled else {})
+class ReferenceGroup(Section):
+    """The rows that each prediction is compared with. Conditions given together must all hold."""
+
+    data: Literal["audited", "reference"] = "audited"
+    """`reference` takes the rows from `data.reference`."""
+    predicted: Name | None = None
+    """Only the rows that the model puts in this class, such as those that it approves."""
+    where: dict[Name, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
+    """Only the rows in which each of these columns has one of the values listed."""
 
 
-def _base_metrics(audit: Audit, background: Dataset) -> dict[str, Metric]:
-    predictions = audit.on_scale(audit.predictions(background))
-    by_class = audit.model.task == "multiclass"
-    return {
-        f"base_value.{output}" if by_class else "base_value": mean_metric(column, background.weight)
-        for output, column in zip(audit.model.outputs, predictions.T, strict=True)
-    }
+class Options(MethodOptions):
+    """What each feature adds to single predictions, against a reference group."""
+
+    features: list[Name] | None = Field(None, min_length=1)
+    """The features in the summary. Default: all. Each row's values always cover every input."""
+    rows: Rows | None = None
+    """The rows behind the summary, drawn at random. Default: 200, or as few as 30 where values have to be
+    sampled for many features."""
+    background: Rows = 100
+    """The rows that stand for the reference group, spread evenly over its predictions whatever the seed."""
+    reference_group: ReferenceGroup = Field(default_factory=ReferenceGroup)
+    """Default: all the audited rows; with `explain: adverse`, those that get the favourable decision."""
+    explain: Literal["cases", "adverse"] = "cases"
+    """`adverse` gives reasons for every unfavourable decision, besides the few cases. A model that adds up
+    in log-odds is then explained there, exactly."""
+    favourable: Name | None = None
+    """The class that people want. Default: that of `fairness`, or `reference_group.predicted`, or else a
+    binary model's positive class."""
+    reason_texts: dict[Name, Name] = Field(default_factory=dict)
+    """The words in which a feature is given as a reason. Features with the same text count as one reason."""
+    ids: Names = Field(default_factory=list, max_length=100)
+    """Decisions to explain besides the automatic ones, by their value in the column `data.id`."""
+    reasons: int = Field(4, ge=1, le=4)
+    """The most reasons to give for a decision."""
+    orderings: int | None = Field(None, ge=4, le=1000)
+    """Where values are sampled: the random orders of features to try, each also in reverse. More is slower
+    and more precise. Default: 40, or as few as 8 for many features."""
+
+    def may_be_cut(self) -> bool:
+        """Reasons that go to people must not depend on how busy the machine was."""
+        return self.explain != "adverse"
+
+    def named_features(self) -> Iterator[tuple[KeyPath, str]]:
+        yield from super().named_features()
+        for name in self.reason_texts:
+            yield ("reason_texts", name), name
+
+    def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
+        for name in self.reference_group.where:
+            yield ("reference_group", "where", name), name
+
+
+METRICS = {
+    "base_value": MetricInfo("Base value", "The mean prediction of the reference group's rows."),
+    "base_value.CLASS": MetricInfo("Base value of {}", "The same for each class, where there are over two."),
+    "mean_abs.FEATURE": MetricInfo(
+        "Average contribution of {}",
+        "The mean size of the feature's Shapley values, whichever their sign; averaged over classes.",
+    ),
+    "share.FEATURE": MetricInfo(
+        "Share of contributions of {}", "The feature's part of all inputs' average contributions."
+    ),
+    "sampling_error": MetricInfo(
+        "Sampling error of the Shapley values",
+        "The mean half-width of a value's 95% interval, over the mean size of a value; 0 if exact.",
+        "lower",
+    ),
+}
+METRICS |= bounded(METRICS, "share")
+
+METHOD = Method(
+    "shapley",
+    "Shapley values",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    problems=f"{__name__}.reference:problems",
+    compared=False,
+    order=90,
+    priority=100,
+)
+VIEW = View("shapley", f"{__name__}.view:build", order=110)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.methods.audit import Audit
+from reportgen.audit.context import Audit
 from reportgen.methods.shapley.reference import rows_holding
 from reportgen.wording import count, quoted
 

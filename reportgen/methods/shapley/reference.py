@@ -1,17 +1,22 @@
 """The reference group, and the rows that the config names."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from reportgen.catalogue.shapley import Options, ReferenceGroup
+from reportgen.audit.context import Audit
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset, level_name
 from reportgen.errors import KeyPath, NotApplicable, Problem, suggestion
-from reportgen.methods.audit import Audit
+from reportgen.methods.declaration import Rows
+from reportgen.methods.shapley import Options, ReferenceGroup
 from reportgen.models.model import Model
 from reportgen.wording import quoted
+
+logger = logging.getLogger(__name__)
 
 
 def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:
@@ -23,8 +28,8 @@ def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarra
     return {text: np.flatnonzero(codes == code_of.get(text, len(levels))) for text in texts}
 
 
-def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, list[str]]:
-    """Every row of the group, and a note for each value in `where` that no row has."""
+def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, np.ndarray, list[str]]:
+    """The group's data, its positions there, and a note for each value in `where` that no row has."""
     data = audit.reference if group.data == "reference" else audit.data
     if data is None:
         raise NotApplicable("The reference group is to come from the reference data, and there is none.")
@@ -45,12 +50,51 @@ def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, list[
         chosen &= audit.model.decide(audit.predictions(data)) == audit.model.classes.index(group.predicted)
     if not chosen.any():
         raise NotApplicable(" ".join(["No row belongs to the reference group.", *notes]))
-    return data.take(np.flatnonzero(chosen)), notes
+    return data, np.flatnonzero(chosen), notes
+
+
+def spread_by_prediction(audit: Audit, data: Dataset, positions: np.ndarray, size: int) -> np.ndarray:
+    """`size` of the `positions`, at evenly spaced quantiles of their predictions. Some may come twice.
+
+    Neither a seed nor the order of the rows decides: of rows with the same prediction, their values do.
+    """
+    predictions = audit.predictions(data)[positions]
+    score = predictions.max(axis=1) + predictions.argmax(axis=1)
+
+    def at_quantiles(order: np.ndarray) -> np.ndarray:
+        reached = data.weight[positions[order]].cumsum()
+        return np.asarray(order[np.searchsorted(reached, (np.arange(size) + 0.5) / size * reached[-1])])
+
+    tied = np.isin(score, score[at_quantiles(np.argsort(score, kind="stable"))])
+    content = np.zeros(len(score), dtype=np.uint64)
+    content[tied] = pd.util.hash_pandas_object(
+        data.frame.take(positions[tied]).sort_index(axis=1), index=False
+    )
+    return np.asarray(positions[at_quantiles(np.lexsort((content, score)))])
+
+
+def background_rows(audit: Audit, data: Dataset, positions: np.ndarray, size: Rows) -> Dataset:
+    """The rows that stand for a group, each weighted by how much of it that it stands for."""
+    if size == "all" or size >= len(positions):
+        return data.take(positions)
+    chosen, times = np.unique(spread_by_prediction(audit, data, positions, size), return_counts=True)
+    return replace(data.take(chosen), weight=times.astype(float))
+
+
+def favourable_class(config: Config, options: Options, model: Model) -> str | None:
+    """The class that the config names as the one that people want."""
+    of_fairness = getattr(config.chosen_methods.get("fairness"), "favourable", None)
+    named = (options.favourable, of_fairness, options.reference_group.predicted)
+    return next((name for name in named if name in model.classes), None)
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
     """The mistakes in the options that show only beside the rest of the config, the model and the data."""
-    for key, message in (*_group_problems(config, options, model, data), *_id_problems(config, options)):
+    for key, message in (
+        *_group_problems(config, options, model, data),
+        *_id_problems(config, options),
+        *_adverse_problems(config, options, model),
+    ):
         yield Problem(("methods", "shapley", *key), message)
 
 
@@ -81,3 +125,17 @@ def _id_problems(config: Config, options: Options) -> Iterator[tuple[KeyPath, st
         yield ("ids",), private
     if config.data.id in options.reference_group.where and not config.output.include_rows:
         yield ("reference_group", "where"), private
+
+
+def _adverse_problems(config: Config, options: Options, model: Model) -> Iterator[tuple[KeyPath, str]]:
+    classes = f"Its classes are: {', '.join(model.classes)}." if model.classes else "It is a regression."
+    if options.favourable is not None and options.favourable not in model.classes:
+        yield ("favourable",), f'The model has no class "{options.favourable}". {classes}'
+    elif options.explain == "adverse" and model.task == "regression":
+        yield ("explain",), "A regression makes no decisions, so none is adverse. Name rows in ids."
+    elif options.explain == "adverse" and favourable_class(config, options, model) is None:
+        advice = f"Name the class that people want in methods.shapley.favourable. {classes}"
+        if model.task == "multiclass":
+            yield ("explain",), advice
+        else:
+            logger.warning("Reasons are given to all who do not get %s. %s", quoted(model.outputs[0]), advice)

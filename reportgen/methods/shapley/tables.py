@@ -1,110 +1,92 @@
-"""Shapley values as tables and metrics. Whatever describes an individual has a `row` column."""
+"""The columns of the tables. A missing number reads as None."""
 
-from collections.abc import Sequence
+from typing import Any, NotRequired, TypedDict
 
-import numpy as np
-import pandas as pd
-
-from reportgen.catalogue.shapley import POOLED
-from reportgen.data.dataset import Dataset, level_name
-from reportgen.methods.audit import Audit
-from reportgen.methods.shapley.cases import Case
-from reportgen.methods.shapley.values import Attribution
-from reportgen.methods.shared.intervals import mean_and_margin
-from reportgen.results import Metric
-
-# A contribution under this share of all the row's contributions is no reason for anything.
-TRIFLE = 0.001
+from reportgen.methods.table import Bounds, table
 
 
-def summary(
-    audit: Audit, weight: np.ndarray, found: Attribution, shown: Sequence[str]
-) -> tuple[pd.DataFrame, dict[str, Metric]]:
-    """The mean size of each feature's values: by output in the table, over all outputs in the metrics."""
-    sizes = np.abs(found.values)
-    mean, margin = mean_and_margin(sizes, weight)
-    table = _long({"feature": found.players, "output": audit.model.outputs})
-    table["mean_abs"] = mean.ravel()
-    table["mean_abs_lower"] = np.maximum(mean - margin, 0).ravel()
-    table["mean_abs_upper"] = (mean + margin).ravel()
-    table = table[table["feature"].isin([*shown, POOLED])]
-
-    pooled = sizes.mean(axis=2)
-    size, size_margin = mean_and_margin(pooled, weight)
-    total = size.sum()
-    share = size / (total or np.nan)
-    # The delta method for a ratio of two means.
-    share_margin = mean_and_margin(pooled - share * pooled.sum(axis=1, keepdims=True), weight)[1] / (
-        total or 1
-    )
-    metrics = {"sampling_error": Metric(found.margin.mean() / sizes.mean() if total else 0.0)}
-    for name in shown:
-        at = found.players.index(name)
-        metrics[f"mean_abs.{name}"] = _bounded(size[at], size_margin[at], np.inf)
-        metrics[f"share.{name}"] = _bounded(share[at], share_margin[at], 1)
-    return table.sort_values("mean_abs", ascending=False, kind="stable", ignore_index=True), metrics
+class _Value(TypedDict):
+    row: int
+    feature: str
+    output: str
+    value: Any
+    contribution: float
+    contribution_lower: float
+    contribution_upper: float
 
 
-def row_values(audit: Audit, rows: Dataset, found: Attribution) -> pd.DataFrame:
-    """Every contribution, beside the value that the feature has in that row."""
-    outputs = audit.model.outputs
-    table = _long({"row": rows.row, "feature": found.players, "output": outputs})
-    held = np.full((len(rows), len(found.players)), None, dtype=object)
-    for at, name in enumerate(found.players):
-        if name in rows.features:
-            held[:, at] = [rows.features[name].reported(value) for value in rows.frame[name]]
-    table["value"] = pd.Series(held.repeat(len(outputs)), dtype=object)
-    table["contribution"] = found.values.ravel()
-    table["contribution_lower"] = (found.values - found.margin).ravel()
-    table["contribution_upper"] = (found.values + found.margin).ravel()
-    return table
+@table("shapley.features")
+class Feature(TypedDict):
+    """A feature's mean contribution."""
+
+    feature: str
+    output: str
+    mean_abs: float
+    mean_abs_lower: float
+    mean_abs_upper: float
 
 
-def decisions(audit: Audit, cases: list[Case], base: np.ndarray) -> pd.DataFrame:
-    """What the model said in each case. `direction` is the sign of the contributions that led to it."""
-    model, data = audit.model, audit.data
-    positions = np.array([position for _, position in cases])
-    predictions = audit.predictions()[positions]
-    output = model.decide(predictions) if model.task == "multiclass" else np.zeros(len(cases), dtype=int)
-    predicted = audit.on_scale(predictions)[np.arange(len(cases)), output]
-    actual = np.full(len(cases), np.nan) if data.target is None else data.target[positions]
-    id_column = audit.config.data.id
-    table = pd.DataFrame(
-        {
-            "row": data.row[positions],
-            "id": [level_name(name) for name in data.column(id_column).take(positions)]
-            if id_column
-            else None,
-            "case": [kind for kind, _ in cases],
-            "output": [model.outputs[at] for at in output],
-            "prediction": predicted,
-            "base_value": base[output],
-        }
-    )
-    if model.task == "regression":
-        return table.assign(decision=None, actual=actual, direction=np.where(predicted < base[0], -1, 1))
-    decided = [model.classes[at] for at in model.decide(predictions)]
-    return table.assign(
-        decision=decided,
-        actual=[None if np.isnan(at) else model.classes[int(at)] for at in actual],
-        direction=np.where(table["output"] == decided, 1, -1),
-    )
+@table("shapley.values", individuals=True)
+class Contribution(_Value):
+    """A contribution to a row of the summary."""
 
 
-def with_reasons(values: pd.DataFrame, decided: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The values behind each decision, with `reason` ranking those that pushed hardest toward it."""
-    table = decided[["row", "output", "direction"]].drop_duplicates().merge(values, on=["row", "output"])
-    push = table["contribution"] * table["direction"]
-    all_pushes = push.abs().groupby(table["row"]).transform("sum")
-    rank = push.groupby(table["row"]).rank(method="first", ascending=False)
-    reason = rank.where((rank <= most) & (push > TRIFLE * all_pushes)).astype("Int64")
-    return table[values.columns].assign(reason=reason)
+@table("shapley.decisions", individuals=True)
+class Decision(TypedDict):
+    """A decision explained."""
+
+    row: int
+    id: str | None
+    case: str
+    output: str
+    prediction: float
+    base_value: float
+    decision: str | None
+    actual: Any
+    direction: int
 
 
-def _long(axes: dict[str, Sequence[str] | np.ndarray]) -> pd.DataFrame:
-    """One row for each cell of an array with these axes, in the order of `ravel`."""
-    return pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)
+@table("shapley.decision_values", individuals=True)
+class DecisionValue(_Value):
+    """A contribution to a decision. Where that is sampled, the `log_odds` one may be exact."""
+
+    reason: int | None
+    log_odds: NotRequired[float]
+    log_odds_reason: NotRequired[int | None]
 
 
-def _bounded(value: float, margin: float, most: float) -> Metric:
-    return Metric(value, *np.clip([value - margin, value + margin], 0, most))
+@table("shapley.reasons", individuals=True)
+class Reason(TypedDict):
+    """A reason for an unfavourable decision."""
+
+    row: int
+    id: str | None
+    rank: int
+    feature: str
+    contribution: float
+    value: Any
+    text: str
+
+
+@table("shapley.reason_counts")
+class ReasonCount(TypedDict):
+    """How many of the unfavourable decisions have a reason, and what share have it first."""
+
+    text: str
+    feature: str
+    count: int
+    share: float
+    first_share: float
+
+
+@table("shapley.gaps")
+class GapPart(Bounds):
+    """A feature's part of the `gap`: a group's mean prediction less that of the reference group."""
+
+    attribute: str
+    group: str
+    reference: str
+    output: str
+    gap: float
+    feature: str
+    contribution: float

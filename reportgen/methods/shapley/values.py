@@ -11,21 +11,23 @@ here adds up to f(x) − v(∅) exactly.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import expit, stdtrit
 
+from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Block, Request
-from reportgen.methods.audit import Audit
+from reportgen.engine.queries import factorize
 
 REQUESTS_AT_ONCE = 256
 # A tree's values that miss the prediction by more than this share of its size are not used.
 ADDITIVITY = 1e-4
 ROUNDING = 1e-14
+SINGLE_ROUNDING = 2e-7
 
 # Each player's name, and the columns that it stands for.
 Players = dict[str, list[str]]
@@ -33,11 +35,13 @@ Players = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Attribution:
-    way: Literal["trees", "enumeration", "sampling"]
+    way: Literal["trees", "additive", "enumeration", "sampling"]
     players: list[str]
     # Both (rows, players, outputs). `margin` is the 95% interval's half-width, for the sampling of orders.
     values: np.ndarray
     margin: np.ndarray
+    # Whether the outputs are a multi-class model's raw margins, of which only differences mean anything.
+    of_margins: bool = False
 
 
 def base_value(audit: Audit, background: Dataset) -> np.ndarray:
@@ -45,25 +49,85 @@ def base_value(audit: Audit, background: Dataset) -> np.ndarray:
     return np.average(audit.on_scale(audit.predictions(background)), axis=0, weights=background.weight)
 
 
-def from_trees(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | None:
-    values = audit.engine.tree_shapley(
-        rows.frame, background.frame, background.weight, log_odds=audit.scale == "log_odds"
+def single_players(audit: Audit) -> Players:
+    """Each input for itself. The exposure is no feature: it keeps the explained row's own value."""
+    return {name: [name] for name in audit.data.features if name != audit.config.data.exposure}
+
+
+def _of_trees(audit: Audit, rows: Dataset, background: Dataset, log_odds: bool) -> Attribution | None:
+    values = audit.engine.tree_shapley(rows.frame, background.frame, background.weight, log_odds=log_odds)
+    players = single_players(audit)
+    playing = np.array([name in players for name in rows.features])
+    if values is None or values[:, ~playing].any():
+        return None
+    values = values[:, playing]
+    return Attribution(
+        "trees", list(players), values, np.zeros_like(values), log_odds and values.shape[2] > 1
     )
-    if values is None:
+
+
+def from_trees(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | None:
+    """On the explanations' scale."""
+    log_odds = audit.scale == "log_odds"
+    found = (
+        None if log_odds and audit.model.task != "binary" else _of_trees(audit, rows, background, log_odds)
+    )
+    if found is None:
         return None
     # Trees know nothing of the floor under a probability, so their log-odds may run past the report's.
     predictions = audit.on_scale(audit.predictions(rows))
-    missed = np.abs(values.sum(axis=1) + base_value(audit, background) - predictions).max()
-    if missed > ADDITIVITY * np.abs(predictions).max():
+    missed = np.abs(found.values.sum(axis=1) + base_value(audit, background) - predictions).max()
+    return found if missed <= ADDITIVITY * np.abs(predictions).max() else None
+
+
+def in_log_odds(audit: Audit) -> Audit:
+    """The same audit, with explanations on the scale of log-odds."""
+    model = audit.config.model.model_copy(update={"scale": "log_odds"})
+    return replace(audit, config=audit.config.model_copy(update={"model": model}))
+
+
+def on_log_odds(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | None:
+    """Exact values for a classifier that adds up its trees, or a term for each feature, in log-odds."""
+    if not audit.model.gives_probabilities or audit.model.link == "identity":
         return None
-    return Attribution("trees", list(rows.features), values, np.zeros_like(values))
+    found = _of_trees(audit, rows, background, log_odds=True)
+    return found or (
+        _additive(in_log_odds(audit), rows, background) if audit.model.task == "binary" else None
+    )
+
+
+def _additive(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | None:
+    """Without interactions, a feature's value is its own term less that term's mean over the background.
+
+    The terms are read from one row, and used only if they add up to the prediction of every row.
+    """
+    players = list(single_players(audit))
+    anchor = background.take(np.abs(audit.predictions(background)[:, 0] - 0.5).argmin(keepdims=True))
+    at_anchor = audit.on_scale(audit.predictions(anchor))[0]
+
+    def terms(of: Dataset) -> np.ndarray | None:
+        found = np.empty((len(of), len(players), 1))
+        distinct = [factorize(of.frame[name]) for name in players]
+        requests = [
+            Request(of.frame[[name]].take(first)) for name, (_, first) in zip(players, distinct, strict=True)
+        ]
+        for block in audit.ask(anchor, requests):
+            found[:, block.request] = block.predictions[0, distinct[block.request][0]] - at_anchor
+        own = audit.predictions(of)
+        missed = np.abs(expit(at_anchor + found.sum(axis=1)) - own)
+        return found if (missed <= ADDITIVITY * np.minimum(own, 1 - own) + SINGLE_ROUNDING).all() else None
+
+    if (theirs := terms(background)) is None or (own := terms(rows)) is None:
+        return None
+    values = _gain(own, np.average(theirs, axis=0, weights=background.weight))
+    return Attribution("additive", players, values, np.zeros_like(values))
 
 
 def enumerated(audit: Audit, rows: Dataset, background: Dataset, players: Players) -> Attribution:
     """The formula itself, over all 2^p coalitions."""
     count = len(players)
     coalitions = (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(bool)
-    worth = _worth(audit, rows, background, players, coalitions)
+    (worth,) = _worth(audit, rows, [background], players, coalitions[None])
     share_by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
     values = np.empty((len(rows), count, worth.shape[-1]))
     for player, present in enumerate(coalitions.T):
@@ -73,7 +137,12 @@ def enumerated(audit: Audit, rows: Dataset, background: Dataset, players: Player
 
 
 def sampled(
-    audit: Audit, rows: Dataset, background: Dataset, players: Players, orderings: int
+    audit: Audit,
+    rows: Dataset,
+    background: Dataset,
+    players: Players,
+    orderings: int,
+    rng: np.random.Generator,
 ) -> Attribution:
     """Mean gains along random orders, each paired with its reverse (Mitchell and others 2022).
 
@@ -81,18 +150,15 @@ def sampled(
     linear in the background, so it is dealt into strata that each get orders of their own: many orders
     for the price of two. The spread between a stratum's orders gives the error.
     """
-    rng = audit.rng("shapley")
     strata = min(len(background), orderings // 2)
     repeats = orderings // strata
     stratum_of = rng.permutation(len(background)) % strata
     values = np.zeros((len(rows), len(players), len(audit.model.outputs)))
     variance, squares = np.zeros_like(values), np.zeros_like(values)
-    for stratum in range(strata):
-        part = background.take(np.flatnonzero(stratum_of == stratum))
-        places = rng.permuted(np.tile(np.arange(len(players)), (repeats, 1)), axis=1)
-        gains = _gains_in_order(
-            audit, rows, part, players, np.concatenate([places, len(players) - 1 - places])
-        )
+    parts = [background.take(np.flatnonzero(stratum_of == stratum)) for stratum in range(strata)]
+    places = np.array([rng.permuted(np.tile(np.arange(len(players)), (repeats, 1)), axis=1) for _ in parts])
+    places = np.concatenate([places, len(players) - 1 - places], axis=1)
+    for part, gains in zip(parts, _gains_in_order(audit, rows, parts, players, places), strict=True):
         paired = (gains[:repeats] + gains[repeats:]) / 2
         share = part.weight.sum() / background.weight.sum()
         values += share * paired.mean(axis=0)
@@ -106,45 +172,50 @@ def sampled(
 
 
 def _gains_in_order(
-    audit: Audit, rows: Dataset, background: Dataset, players: Players, places: np.ndarray
-) -> np.ndarray:
-    """What each player adds on joining at its place in each order: (orders, rows, players, outputs)."""
-    orders, count = places.shape
-    coalitions = places[:, None, :] < np.arange(count + 1)[:, None]
-    worth = _worth(audit, rows, background, players, coalitions.reshape(-1, count))
-    worth = worth.reshape(orders, count + 1, *worth.shape[1:])
-    steps = _gain(worth[:, 1:], worth[:, :-1])
-    return np.take_along_axis(steps, places[..., None, None], axis=1).swapaxes(1, 2)
+    audit: Audit, rows: Dataset, strata: list[Dataset], players: Players, places: np.ndarray
+) -> Iterator[np.ndarray]:
+    """For each stratum, what each player adds on joining at its place: (orders, rows, players, outputs)."""
+    _, orders, count = places.shape
+    coalitions = places[:, :, None, :] < np.arange(count + 1)[:, None]
+    worths = _worth(audit, rows, strata, players, coalitions.reshape(len(strata), -1, count))
+    for worth, own in zip(worths, places, strict=True):
+        worth = worth.reshape(orders, count + 1, *worth.shape[1:])
+        steps = _gain(worth[:, 1:], worth[:, :-1])
+        yield np.take_along_axis(steps, own[..., None, None], axis=1).swapaxes(1, 2)
 
 
 def _worth(
-    audit: Audit, rows: Dataset, background: Dataset, players: Players, coalitions: np.ndarray
+    audit: Audit, rows: Dataset, strata: list[Dataset], players: Players, coalitions: np.ndarray
 ) -> np.ndarray:
-    """v(S) for each row of the mask (coalitions, players): (coalitions, rows, outputs).
+    """v(S) for the mask (strata, coalitions, players): (strata, coalitions, rows, outputs).
 
     The same mixed rows arise from putting the background's values into the rows, or the rows' into the
-    background. A request costs more the more columns it replaces, so each takes the shorter way.
+    background. A request costs more the more columns it replaces, so each takes the shorter way. But small
+    strata all take the first, as the second would cost each of them a call of the preprocessing.
     """
-    share = background.weight / background.weight.sum()
+    shares = [part.weight / part.weight.sum() for part in strata]
     order = [name for names in players.values() for name in names]
-    present = coalitions.repeat([len(names) for names in players.values()], axis=1)
-    mostly_own = present.mean(axis=1) > 0.5
-    worth = np.zeros((len(coalitions), len(rows), len(audit.model.outputs)))
-    for at, block in _ask(audit, rows, background.frame[order], ~present, mostly_own):
-        worth[at, block.rows] = np.tensordot(block.predictions, share, axes=(1, 0))
-    for at, block in _ask(audit, background, rows.frame[order], present, ~mostly_own):
-        worth[at] += np.tensordot(share[block.rows], block.predictions, axes=1)
+    present = coalitions.repeat([len(names) for names in players.values()], axis=2)
+    held = [name for name in rows.features if name not in order]
+    order, present = order + held, np.pad(present, ((0, 0), (0, 0), (0, len(held))), constant_values=True)
+    into_rows = (present.mean(axis=2) > 0.5) | (len(strata) > 1)
+    worth = np.zeros((*into_rows.shape, len(rows), len(audit.model.outputs)))
+    for at, block in _ask(audit, rows, [part.frame[order] for part in strata], ~present, into_rows):
+        worth[at][block.rows] = np.tensordot(block.predictions, shares[at[0]], axes=(1, 0))
+    for at, block in _ask(audit, strata[0], [rows.frame[order]], present, ~into_rows):
+        worth[at] += np.tensordot(shares[0][block.rows], block.predictions, axes=1)
     return worth
 
 
 def _ask(
-    audit: Audit, data: Dataset, donors: pd.DataFrame, replaced: np.ndarray, wanted: np.ndarray
-) -> Iterator[tuple[int, Block]]:
-    """For each wanted row of the mask `replaced`, every row of `data` with every donor's values there."""
-    positions = np.flatnonzero(wanted)
+    audit: Audit, data: Dataset, donors: list[pd.DataFrame], replaced: np.ndarray, wanted: np.ndarray
+) -> Iterator[tuple[tuple[int, int], Block]]:
+    """For each wanted stratum and coalition, every row of `data` with every donor's `replaced` values."""
+    positions, names = [(stratum, at) for stratum, at in np.argwhere(wanted)], donors[0].columns.to_numpy()
     for start in range(0, len(positions), REQUESTS_AT_ONCE):
         batch = positions[start : start + REQUESTS_AT_ONCE]
-        for block in audit.ask(data, [Request(donors.loc[:, replaced[at]]) for at in batch]):
+        requests = [Request(donors[at[0]], columns=names[replaced[at]].tolist()) for at in batch]
+        for block in audit.ask(data, requests):
             yield batch[block.request], block
 
 

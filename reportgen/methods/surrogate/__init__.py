@@ -1,60 +1,67 @@
-"""Global surrogates: simple models fitted to the audited model's predictions, and not to the labels."""
+"""Global surrogates."""
 
-import numpy as np
-from scipy.special import expit
+import math
 
-from reportgen.catalogue.surrogate import Options
-from reportgen.errors import NotApplicable
-from reportgen.methods.audit import Audit
-from reportgen.methods.shared.coding import coded
-from reportgen.methods.shared.estimates import mean, ratio
-from reportgen.methods.shared.intervals import share_metric
-from reportgen.methods.surrogate.linear import fit_linear
-from reportgen.methods.surrogate.tree import fit_tree
-from reportgen.results import Metric, Result
+from pydantic import Field
 
-FEWEST_ROWS = 20
+from reportgen.config.section import Name
+from reportgen.limits import MAX_SURROGATE_DEPTH
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+
+# Below this R² against the model, the report says not to rely on a surrogate.
+FAITHFUL_R2 = 0.7
+# From this R², a surrogate can stand for the model.
+CLOSE_R2 = 0.9
 
 
-def compute(audit: Audit, options: Options) -> Result:
-    data = audit.sample(options.rows)
-    if len(data) < FEWEST_ROWS:
-        raise NotApplicable(f"A surrogate needs at least {FEWEST_ROWS} rows.")
-    predictions = audit.predictions(data)
-    imitated = audit.on_scale(predictions)
-    # Sorted, so that the order of the columns breaks no tie between equally good splits.
-    names = sorted(feature.name for feature in audit.features(options.features))
-    columns = [column for name in names if len((column := coded(audit, data, name)).values) > 1]
-    if not columns or not np.ptp(imitated, axis=0).any():
-        raise NotApplicable(
-            "The predictions or the features are the same in every row, so there is nothing to imitate."
-        )
+class Options(MethodOptions):
+    """A small tree, a linear formula and an additive model that imitate the model."""
 
-    held_out = audit.rng("surrogate").permutation(len(data)) < round(options.holdout * len(data))
-    # A weight of zero keeps a row out of the fit, or out of the measure.
-    fitting = data.weight * ~held_out
-    measuring = data.weight * held_out if held_out.any() else data.weight
-    by_tree, tables = fit_tree(audit, columns, imitated, fitting, options.max_depth)
-    by_line, tables["coefficients"] = fit_linear(audit, columns, imitated, fitting)
-
-    metrics = {}
-    for kind, imitation in (("tree", by_tree), ("linear", by_line)):
-        metrics[f"{kind}_r2"] = _r2(imitated, imitation, measuring)
-        if audit.model.classes:
-            chosen = audit.model.decide(predictions)
-            agrees = (
-                audit.model.decide(expit(imitation) if audit.scale == "log_odds" else imitation) == chosen
-            )
-            for position, name in enumerate(audit.model.classes):
-                metrics[f"{kind}_agreement.{name}"] = share_metric(agrees, measuring * (chosen == position))
-    used = {"rows_fitted": int((fitting > 0).sum()), "rows_measured": int((measuring > 0).sum())}
-    return Result(metrics=metrics, tables=tables, options=used)
+    features: list[Name] | None = None
+    """The features that the surrogates may use. Default: all."""
+    max_depth: int = Field(3, ge=1, le=MAX_SURROGATE_DEPTH)
+    """The most questions that the tree asks of a row."""
+    holdout: float = Field(0.3, ge=0, le=0.9)
+    """The share of rows kept out of the fit, to measure fidelity on. With 0, fit and measure on all rows."""
+    rows: Rows = 20_000
+    """The rows to use, drawn at random."""
 
 
-def _r2(imitated: np.ndarray, imitation: np.ndarray, weight: np.ndarray) -> Metric:
-    """1 − squared error / variance, each summed over the outputs."""
-    deviations = imitated - np.average(imitated, axis=0, weights=weight)
-    errors, spread = (np.square(part).sum(axis=1) for part in (imitated - imitation, deviations))
-    unexplained = ratio(mean(errors, weight), mean(spread, weight))
-    low, high = unexplained.limits()
-    return Metric(1 - unexplained.value, 1 - high, 1 - low)
+METRICS = {
+    "tree_r2": MetricInfo("Fidelity of the surrogate tree (R²)", "R² against the model, held out.", "higher"),
+    "linear_r2": MetricInfo(
+        "Fidelity of the linear surrogate (R²)", "R² against the model, held out.", "higher"
+    ),
+    "additive_r2": MetricInfo(
+        "Fidelity of the additive surrogate (R²)",
+        "R² against the model, held out, of a shape for each feature and up to five pairs.",
+        "higher",
+    ),
+    "main_effects_r2": MetricInfo(
+        "Fidelity of the additive surrogate without pairs (R²)",
+        "What it leaves is due to interactions.",
+        "higher",
+    ),
+    "additive_agreement.CLASS": MetricInfo(
+        "Agreement of the additive surrogate on {}",
+        "Of the rows that the model puts in this class, the share that the additive surrogate does too.",
+        "higher",
+    ),
+    "tree_agreement.CLASS": MetricInfo(
+        "Agreement of the surrogate tree on {}",
+        "Of the rows that the model puts in this class, the share that the tree does too.",
+        "higher",
+    ),
+    "linear_agreement.CLASS": MetricInfo(
+        "Agreement of the linear surrogate on {}",
+        "Of the rows that the model puts in this class, the share that the linear surrogate does too.",
+        "higher",
+    ),
+}
+METRICS |= bounded(METRICS, "tree_agreement", "linear_agreement", "additive_agreement")
+METRICS |= bounded(METRICS, "tree_r2", "linear_r2", "additive_r2", "main_effects_r2", lowest=-math.inf)
+
+METHOD = Method(
+    "surrogate", "Global surrogate", f"{__name__}.compute:compute", Options, METRICS, order=80, priority=110
+)
+VIEW = View("surrogate", f"{__name__}.view:build", order=100)

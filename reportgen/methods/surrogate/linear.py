@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from reportgen.methods.audit import Audit
-from reportgen.methods.shared import tidy
-from reportgen.methods.shared.coding import Coded
-from reportgen.methods.shared.grids import leading_levels
+from reportgen.audit.context import Audit
+from reportgen.stats import tidy
+from reportgen.stats.coding import Coded
+from reportgen.stats.grids import leading_levels
 
 MOST_LEVELS = 30
 # A mix of terms with less than this share of the strongest mix's variance is rounding error. Fitting it

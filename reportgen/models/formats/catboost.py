@@ -14,7 +14,7 @@ import pandas as pd
 from reportgen.config.model import ModelSource
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.extras import import_extra
-from reportgen.models.predictor import Predictor, class_names, classifier_task
+from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
 from reportgen.models.sampling import telling_rows
 
 _UNKNOWN_LEVEL = "a level that no model knows"
@@ -26,7 +26,7 @@ def read(path: Path, source: ModelSource) -> Predictor:
 
 
 def adapt(model: Any) -> Predictor:
-    loss = model.get_all_params().get("loss_function", "").partition(":")[0]
+    loss = _loss(model)
     labels = model.classes_
     classes = class_names(labels) if labels is not None and len(labels) else None
     classifies = classes is not None or loss in ("Logloss", "CrossEntropy")
@@ -40,6 +40,7 @@ def adapt(model: Any) -> Predictor:
         task=classifier_task(len(classes or ())) if classifies else "regression",
         classes=classes,
         gives_probabilities=loss != "MultiClassOneVsAll",
+        link=link(model),
         threshold=None if cut is None or float(cut) == 0.5 else (1, float(cut)),
         parameters=model.get_params(),
         libraries=saved_with(model),
@@ -55,6 +56,19 @@ class _Call:
         rows = frame.set_axis(self.model.feature_names_, axis=1)
         # The engine runs a call on each core.
         return np.asarray(self.model.predict(rows, prediction_type=self.scale, thread_count=1))
+
+
+def _loss(model: Any) -> str:
+    return str(model.get_all_params().get("loss_function", "").partition(":")[0])
+
+
+def link(model: Any) -> Link | None:
+    loss = _loss(model)
+    if loss in ("Poisson", "Tweedie"):
+        return "log"
+    if loss in ("Logloss", "CrossEntropy"):
+        return "logit"
+    return "identity" if loss in ("RMSE", "MAE", "Quantile", "Huber", "MAPE", "Expectile") else None
 
 
 def saved_with(model: Any) -> dict[str, str | None]:
@@ -92,9 +106,8 @@ def _as_spelled_at_fit(model: Any, frame: pd.DataFrame) -> tuple[ExpectedColumn,
             if others := [dict(zip(levels, other, strict=True)) for other in _respellings(levels)]:
                 best = max([{level: level for level in levels}, *others], key=partial(recognised, name))
                 if best in others:
-                    columns[position] = ExpectedColumn.with_levels(
-                        columns[position].name, dict.fromkeys(best.values())
-                    )
+                    known = dict.fromkeys(best.values())
+                    columns[position] = ExpectedColumn.with_levels(columns[position].name, known)
     return tuple(columns)
 
 

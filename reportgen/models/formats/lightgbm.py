@@ -12,8 +12,9 @@ from reportgen.config.model import ModelSource, Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
+from reportgen.limits import MAX_LEVELS
 from reportgen.models.formats import format_module
-from reportgen.models.predictor import Predictor, classifier_task
+from reportgen.models.predictor import Link, Predictor, classifier_task
 
 
 def read(path: Path, source: ModelSource) -> Predictor:
@@ -32,7 +33,7 @@ def read(path: Path, source: ModelSource) -> Predictor:
 def adapt(model: Any) -> Predictor:
     if hasattr(type(model), "booster_"):
         return format_module("sklearn").adapt(model)
-    objective = _header(model).get("objective", "custom").split()[0]
+    objective = _objective(model)
     inputs = expectations(model)
     return Predictor(
         function=_Call(model, inputs.named),
@@ -41,6 +42,7 @@ def adapt(model: Any) -> Predictor:
         expectations=inputs,
         task=_task(objective, model.num_model_per_iteration()),
         gives_probabilities=objective != "multiclassova",
+        link=link(model),
         parameters={
             "objective": objective,
             "rounds": max(model.best_iteration, 0) or model.current_iteration(),
@@ -55,9 +57,8 @@ class _Call:
     named: bool
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        rows = (
-            frame if self.named or self.booster.pandas_categorical else frame.to_numpy(float, na_value=np.nan)
-        )
+        takes_frame = self.named or self.booster.pandas_categorical
+        rows = frame if takes_frame else frame.to_numpy(float, na_value=np.nan)
         return np.asarray(self.booster.predict(rows))
 
 
@@ -67,6 +68,24 @@ def _task(objective: str, classes: int) -> Task | None:
     return None if objective in ("cross_entropy", "custom") else "regression"
 
 
+def _objective(model: Any) -> str:
+    return _header(getattr(model, "booster_", model)).get("objective", "custom").split()[0]
+
+
+def link(model: Any) -> Link | None:
+    objective = _objective(model)
+    if objective in ("poisson", "gamma", "tweedie"):
+        return "log"
+    if objective in ("binary", "cross_entropy"):
+        return "logit"
+    return None if objective.startswith(("multiclass", "cross_entropy", "custom")) else "identity"
+
+
+def classifier_returns(wrapper: Any) -> str:
+    """What the wrapper's `predict_proba` gives: under a custom loss, the raw scores."""
+    return "scores" if _objective(wrapper) in ("custom", "multiclassova") else "probabilities"
+
+
 def saved_with(model: Any) -> dict[str, str | None]:
     return {"lightgbm": None}
 
@@ -74,7 +93,7 @@ def saved_with(model: Any) -> dict[str, str | None]:
 def expectations(model: Any) -> Expectations:
     booster = getattr(model, "booster_", model)
     names = booster.feature_name()
-    categories = _categories(booster)
+    categories = _integer_categories(booster) | _pandas_categories(booster)
     columns = tuple(
         replace(categories.get(i, ExpectedColumn("", "number")), name=name) for i, name in enumerate(names)
     )
@@ -87,7 +106,19 @@ def _header(booster: Any) -> dict[str, str]:
     return dict(line.split("=", 1) for line in lines if "=" in line)
 
 
-def _categories(booster: Any) -> dict[int, ExpectedColumn]:
+def _integer_categories(booster: Any) -> dict[int, ExpectedColumn]:
+    """The columns whose whole numbers LightGBM took as categories, by position. -1 is "missing"."""
+    seen = _header(booster)["feature_infos"].split()
+    codes = {i: sorted(map(int, info.split(":"))) for i, info in enumerate(seen) if info[0] not in "[n"}
+    return {
+        i: ExpectedColumn.with_levels("", (code for code in listed if code >= 0))
+        for i, listed in codes.items()
+        # Past this the data may hold more levels than can be explained.
+        if len(listed) <= MAX_LEVELS // 2
+    }
+
+
+def _pandas_categories(booster: Any) -> dict[int, ExpectedColumn]:
     """The columns that were pandas categories, by position.
 
     LightGBM keeps their lists of levels in order but not their positions, and does not count an ordered
@@ -99,7 +130,9 @@ def _categories(booster: Any) -> dict[int, ExpectedColumn]:
     seen = _header(booster)["feature_infos"].split()
     found = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
     declared = {int(position) for position in re.findall(r"\d+", found[1] if found else "")}
-    fits = [[_fit(info, len(levels), i in declared) for i, info in enumerate(seen)] for levels in lists]
+    fits = [
+        [_match_score(info, len(levels), i in declared) for i, info in enumerate(seen)] for levels in lists
+    ]
     positions = _best_in_order(np.array(fits))
     if positions is None:
         raise ModelError(
@@ -112,7 +145,7 @@ def _categories(booster: Any) -> dict[int, ExpectedColumn]:
     }
 
 
-def _fit(seen: str, levels: int, declared: bool) -> float:
+def _match_score(seen: str, levels: int, declared: bool) -> float:
     """How well a column suits a list of this many levels; minus infinity if it cannot hold their codes.
 
     `seen` is "[min:max]" for a numeric column, codes such as "-1:0:2" for a categorical one (-1 is

@@ -68,6 +68,7 @@ def adapt(model: Any) -> Predictor:
         function=model.predict,
         kind="MLflow Python function",
         expectations=Expectations(_signature(manifest) or None),
+        gives_labels=None,
         libraries={"mlflow": manifest.get("mlflow_version")},
     )
 

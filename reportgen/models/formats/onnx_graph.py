@@ -1,4 +1,4 @@
-"""What an ONNX graph's nodes tell of its classes, its outputs and its inputs' levels."""
+"""What an ONNX graph's nodes tell of its classes and its inputs' levels."""
 
 from dataclasses import dataclass
 from types import ModuleType
@@ -14,7 +14,7 @@ _MOVES = ("ArrayFeatureExtractor", "Cast", "Concat", "Gather", "Identity", "Resh
 class _Node:
     kind: str
     inputs: list[str]
-    output: str
+    outputs: list[str]
     attributes: dict[str, Any]
 
     def listed(self, prefix: str) -> tuple[Any, ...]:
@@ -29,13 +29,13 @@ class _Node:
 class Graph:
     def __init__(self, graph: Any, onnx: ModuleType) -> None:
         self.nodes = [
-            _Node(node.op_type, list(node.input), node.output[0], {a.name: a for a in node.attribute})
+            _Node(node.op_type, list(node.input), list(node.output), {a.name: a for a in node.attribute})
             for node in graph.node
         ]
-        self.indices = {
+        self.constants = {
             tensor.name: onnx.numpy_helper.to_array(tensor).ravel().tolist()
             for tensor in graph.initializer
-            if tensor.data_type == onnx.TensorProto.INT64
+            if tensor.data_type in (onnx.TensorProto.INT64, onnx.TensorProto.INT32, onnx.TensorProto.STRING)
         }
 
     def predictor(self) -> str | None:
@@ -43,19 +43,23 @@ class Graph:
         kinds = (node.kind for node in reversed(self.nodes))
         return next((kind for kind in kinds if kind.endswith(("Regressor", "Classifier"))), None)
 
-    def class_labels(self) -> tuple[Any, ...] | None:
-        return next(filter(None, (node.listed("classlabels_") for node in reversed(self.nodes))), None)
+    def class_labels(self, choice: str | None) -> tuple[Any, ...] | None:
+        """The classes among which the output `choice` picks. An inner classifier's may be others."""
+        makers = {name: node for node in self.nodes for name in node.outputs}
+        node = next((node for node in self.nodes if node.kind == "ZipMap"), makers.get(choice or ""))
+        while node and node.kind in ("Cast", "Identity", "Reshape", "Squeeze"):
+            node = makers.get(node.inputs[0])
+        if node and node.kind in ("ArrayFeatureExtractor", "Gather"):
+            return tuple(self.constants.get(node.inputs[0], ())) or None
+        if node and (labels := node.listed("classlabels_")):
+            return labels
+        # A lone classifier may have had its label output taken off.
+        named = [labels for node in self.nodes if (labels := node.listed("classlabels_"))]
+        return named[0] if len(named) == 1 else None
 
-    def gives_scores(self) -> bool:
-        """Whether it ends in a support-vector or linear classifier whose margins are left as they are."""
-        if any(node.kind in ("Softmax", "Sigmoid", "Exp") for node in self.nodes):
-            return False
-        return any(
-            node.kind in ("LinearClassifier", "SVMClassifier")
-            and getattr(node.attributes.get("post_transform"), "s", b"NONE") == b"NONE"
-            and not node.listed("prob_a")
-            for node in self.nodes
-        )
+    def reads(self, name: str) -> bool:
+        """Whether a node may read an input. One with a graph inside it may read any."""
+        return any(name in node.inputs or node.kind in ("If", "Loop", "Scan") for node in self.nodes)
 
     def levels(self, widths: dict[str, int]) -> dict[Column, tuple[Any, ...]]:
         """The levels of each input column that reaches an encoder unchanged. Nodes come in running order."""
@@ -68,7 +72,7 @@ class Graph:
             if levels and len(columns) == 1:
                 found[columns[0]] = levels
             elif columns and node.kind in _MOVES:
-                holds[node.output] = columns
+                holds[node.outputs[0]] = columns
         return found
 
     def _passed_on(self, node: _Node, holds: dict[str, list[Column]]) -> list[Column]:
@@ -78,5 +82,5 @@ class Graph:
             return [column for name in node.inputs for column in holds[name]] if known else []
         columns = holds.get(node.inputs[-1 if node.kind == "Where" else 0], []) if node.inputs else []
         if node.kind in ("Gather", "ArrayFeatureExtractor"):
-            return [columns[i] for i in self.indices.get(node.inputs[1], ()) if i < len(columns)]
+            return [columns[i] for i in self.constants.get(node.inputs[1], ()) if i < len(columns)]
         return columns

@@ -36,8 +36,8 @@ def read(path: Path, source: ModelSource) -> Predictor:
         if found is None:
             raise
         fix = (
-            "It was defined in the training script: move it to a module beside the model's file, import it "
-            "from there, and save the model again."
+            "It was defined in the training script. Name a file that defines it in model.definitions "
+            "(challenger.definitions for a challenger)."
             if found[2] == "__main__"
             else "Install the version of that library which saved the model, or save it again with this one."
         )

@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,14 @@ from reportgen.errors import ModelError
 from reportgen.models.formats import format_module, library_of
 from reportgen.models.own_steps import past_own_steps
 from reportgen.models.pipeline_inputs import InputSurvey
-from reportgen.models.predictor import Predictor, class_names, classifier_task
+from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
+
+# By the class of a loss's link, or by a perceptron's last activation.
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(["IdentityLink", "identity"], "identity"),
+    **dict.fromkeys(["LogLink", "exp"], "log"),
+    **dict.fromkeys(["LogitLink", "HalfLogitLink", "logistic"], "logit"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,14 +44,17 @@ class _Call:
     estimator: Any
     method: str
     survey: InputSurvey
+    # A booster's wrapper may set a binary score beside 1 minus it, as if it were a probability.
+    last_column: bool = False
 
     def __call__(self, frame: pd.DataFrame) -> Any:
-        return getattr(self.estimator, self.method)(self.survey.as_fitted(frame))
+        answer = getattr(self.estimator, self.method)(self.survey.as_fitted(frame))
+        return np.reshape(answer, (len(frame), -1))[:, -1] if self.last_column else answer
 
 
 def adapt(model: Any) -> Predictor:
     estimator, rule = _unwrap(model)
-    final = _final(estimator)
+    final = final_step(estimator)
     labels = _labels(estimator)
     method = rule.method if rule else _method(estimator, labels)
     survey = InputSurvey(estimator)
@@ -52,14 +62,20 @@ def adapt(model: Any) -> Predictor:
     says_regression = isinstance(final, BaseEstimator) and is_regressor(final)
     chooses = classes and not rule and hasattr(estimator, "predict")
     library = library_of(final)
+    returns = {"predict_proba": "probabilities", "decision_function": "scores"}.get(method)
+    if classes and library in ("xgboost", "lightgbm"):
+        returns = format_module(library).classifier_returns(final)
+    only_labels = returns == "labels" or bool(classes and returns is None)
     return Predictor(
-        function=_Call(estimator, method, survey),
+        function=_Call(estimator, method, survey, returns == "scores" and len(classes or ()) == 2),
         kind=_kind(model),
         estimator=None if survey.held_none else estimator,
         expectations=past_own_steps(estimator, survey.expectations()),
         task=classifier_task(len(classes)) if classes else "regression" if says_regression else None,
         classes=classes,
-        gives_probabilities={"predict_proba": True, "decision_function": False}.get(method),
+        gives_probabilities=None if returns is None else returns == "probabilities",
+        gives_labels=only_labels,
+        link=_link(final),
         threshold=_threshold(rule, labels),
         choose=_Call(estimator, "predict", survey) if chooses else None,
         parameters=_parameters(final),
@@ -121,13 +137,13 @@ def _threshold(rule: _Rule | None, labels: list[Any] | None) -> tuple[int, float
     return 1 if rule.label is None else labels.index(rule.label), float(rule.value)
 
 
-def _final(estimator: Any) -> Any:
-    return _final(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+def final_step(estimator: Any) -> Any:
+    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
 def _labels(estimator: Any) -> list[Any] | None:
     labels = getattr(estimator, "classes_", None)
-    final = _final(estimator)
+    final = final_step(estimator)
     if type(final).__module__.startswith("sklearn."):
         check_is_fitted(final)
         if not (is_classifier(final) or is_regressor(final)):
@@ -148,26 +164,39 @@ def _labels(estimator: Any) -> list[Any] | None:
 def _method(estimator: Any, labels: list[Any] | None) -> str:
     if hasattr(estimator, "predict_proba"):
         return "predict_proba"
-    if labels is None:
-        return "predict"
-    if hasattr(estimator, "decision_function"):
-        return "decision_function"
-    raise ModelError(
-        f"{type(_final(estimator)).__name__} gives only classes, with no probability or score to explain. "
-        'Fit it so that it has predict_proba or decision_function, as voting="soft" does for a vote.'
-    )
+    return "decision_function" if labels and hasattr(estimator, "decision_function") else "predict"
+
+
+def _link(estimator: Any) -> Link | None:
+    if library := library_of(estimator):
+        return cast("Link | None", format_module(library).link(estimator))
+    package, name = type(estimator).__module__.split(".")[:2], type(estimator).__name__
+    if package[0] != "sklearn":
+        return None
+    loss = getattr(estimator, "_base_loss", None) or getattr(estimator, "_loss", None)
+    if hasattr(loss, "link"):
+        return _LINKS.get(type(loss.link).__name__)  # type: ignore[union-attr]
+    if name == "TransformedTargetRegressor":
+        undoes_log = estimator.inverse_func is np.exp
+        return "log" if undoes_log and _link(final_step(estimator.regressor_)) == "identity" else None
+    if name.startswith("MLP"):
+        return _LINKS.get(estimator.out_activation_)
+    if name.startswith("LogisticRegression") or getattr(estimator, "loss", None) == "log_loss":
+        return "logit" if len(estimator.classes_) == 2 else None
+    is_forest = name.startswith(("RandomForest", "ExtraTrees"))
+    adds_up = is_forest or package[-1] in ("linear_model", "svm", "tree")
+    return "identity" if adds_up and not hasattr(estimator, "predict_proba") else None
 
 
 def _kind(model: Any) -> str:
     name = type(model).__name__
     if isinstance(model, Pipeline):
-        return f"Pipeline ending in {_kind(_final(model))}"
-    wraps = name.endswith(("CV", "Classifier", "Estimator", "Regressor")) and not hasattr(
-        model, "n_estimators"
-    )
+        return f"Pipeline ending in {_kind(final_step(model))}"
+    if hasattr(model, "n_estimators") or not name.endswith(("CV", "Classifier", "Estimator", "Regressor")):
+        return name
     inner = getattr(model, "best_estimator_", None)
     inner = getattr(model, "estimator", getattr(model, "regressor", None)) if inner is None else inner
-    return f"{name} around {_kind(inner)}" if wraps and inner is not None else name
+    return name if inner is None else f"{name} around {_kind(inner)}"
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:

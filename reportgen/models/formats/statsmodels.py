@@ -10,12 +10,19 @@ import pandas as pd
 from reportgen.config.model import Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.predictor import Predictor, class_names, classifier_task
+from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
 
 # In a formula: a quoted column; any other quoted text; or a name that is no function, module or keyword.
 _MENTION = re.compile(
     r"""Q\(\s*(['"])(?P<quoted>.*?)\1|`(?P<ticked>.*?)`|'.*?'|".*?"|(?<![\w.])(?P<bare>\w+)\b(?!\s*(\(|=[^=]))"""
 )
+
+# By the name of a family's link, or of a model's class.
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(["identity", "RegressionModel", "RLM", "MixedLM"], "identity"),
+    **dict.fromkeys(["log", "CountModel"], "log"),
+    **dict.fromkeys(["logit", "Logit"], "logit"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,17 +33,24 @@ class _Call:
     constant: int | None
     # A formula's two-level outcome is predicted as the probability of its first level.
     first_of_two: bool
+    # A matrix's own columns come first, and number this many.
+    width: int
+    # For each column of a zero-inflated model's second matrix: its place in the frame, or None for ones.
+    inflation: tuple[int | None, ...]
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         rows: Any
         if not self.from_formula:
-            rows = frame.to_numpy(dtype=float, na_value=np.nan)
+            rows = frame.iloc[:, : self.width].to_numpy(dtype=float, na_value=np.nan)
             rows = rows if self.constant is None else np.insert(rows, self.constant, 1.0, axis=1)
         else:
             # A formula refuses a pandas category whose levels are not exactly the ones that it was fitted on.
             plain = dict.fromkeys(frame.select_dtypes("category"), object)
             rows = frame.astype(plain).reset_index(drop=True)
-        values = np.asarray(self.results.predict(rows))
+        ones = np.ones(len(frame))
+        second = [ones if place is None else frame.iloc[:, place].astype(float) for place in self.inflation]
+        options = {"exog_infl": np.transpose(second)} if second else {}
+        values = np.asarray(self.results.predict(rows, **options))
         return 1 - values if self.first_of_two else values
 
 
@@ -46,21 +60,33 @@ def adapt(results: Any) -> Predictor:
             f"This {type(results).__name__} is not fitted. Save the results that its fit() returns."
         )
     model = results.model
+    if hasattr(model, "k_inflate") and model.exog is None:
+        raise ModelError(
+            "statsmodels cannot predict from a zero-inflated model that was saved with remove_data."
+        )
     formula = getattr(model, "formula", None)
     inputs, constant = (_formula_inputs(model), None) if formula else _matrix_inputs(results)
+    width = len(inputs.columns or ())
+    inputs, inflation = _with_inflation(model, inputs, constant)
     task, classes = _outcome(model)
+    offsets = sum(_has(model, name) for name in ("offset", "exposure"))
+    facts = {"omits_offset": offsets == 2, "omits_random_effects": "Mixed" in type(model).__name__}
     family = getattr(model, "family", None)
     settings = {"formula": formula, "family": family and type(family).__name__}
     settings["link"] = family and type(family.link).__name__
     return Predictor(
-        function=_Call(results, bool(formula), constant, task == "binary" and _is_two_columns(model)),
+        function=_Call(
+            results, bool(formula), constant, task == "binary" and _is_two_columns(model), width, inflation
+        ),
         kind=f"statsmodels {type(model).__name__}",
         expectations=inputs,
         task=task,
         classes=classes,
         parameters={name: value for name, value in settings.items() if value},
         libraries={"statsmodels": None},
-        omits_offset=_has_offset(model),
+        link=link(results),
+        omits_offset=offsets > 0,
+        facts={name: True for name, holds in facts.items() if holds},
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
     )
 
@@ -77,9 +103,16 @@ def _mentioned(terms: str) -> frozenset[str]:
     )
 
 
-def _has_offset(model: Any) -> bool:
-    given = any(getattr(model, name, None) is not None for name in ("offset", "exposure"))
-    return given or any(getattr(model, flag, False) for flag in ("_has_offset", "_has_exposure"))
+def _has(model: Any, name: str) -> bool:
+    """Whether it was fitted with an "offset" or an "exposure"."""
+    return getattr(model, name, None) is not None or bool(getattr(model, f"_has_{name}", False))
+
+
+def link(results: Any) -> Link | None:
+    model = results.model
+    if family := getattr(model, "family", None):
+        return _LINKS.get(type(family.link).__name__.lower())
+    return next((_LINKS[base.__name__] for base in type(model).__mro__ if base.__name__ in _LINKS), None)
 
 
 def _is_two_columns(model: Any) -> bool:
@@ -112,13 +145,53 @@ def _matrix_inputs(results: Any) -> tuple[Expectations, int | None]:
     numbered = ("const" if i == ones else f"x{i}" for i in range(len(results.params)))
     # Some models list parameters of their own, such as a dispersion, after the columns.
     names = [str(name) for name in model.exog_names or numbered]
-    names = names[: len(names) - getattr(model, "k_extra", 0)]
+    if isinstance(model.data.orig_exog, pd.DataFrame):
+        names = [str(name) for name in model.data.orig_exog]
+    elif hasattr(model, "k_inflate"):
+        names = [name for name in names[model.k_inflate :] if name != "alpha"]
+    elif type(model).__name__ == "HurdleCountModel":
+        names = [name for name in names if not name.startswith(("zm_", "alpha"))]
+    else:
+        names = names[: len(names) - getattr(model, "k_extra", 0)]
     named = isinstance(model.data.orig_exog, pd.DataFrame | pd.Series) or not all(
         re.fullmatch(r"const|x\d+", name) for name in names
     )
     constant = next((i for i, name in enumerate(names) if name.lower() in ("const", "intercept")), None)
     columns = tuple(ExpectedColumn(name, "number") for i, name in enumerate(names) if i != constant)
     return Expectations(columns, named), constant
+
+
+def _with_inflation(
+    model: Any, inputs: Expectations, constant: int | None
+) -> tuple[Expectations, tuple[int | None, ...]]:
+    """The inputs with those that only the zero inflation takes, and the place of each of its columns."""
+    if getattr(model, "_no_exog_infl", True):
+        return inputs, ()
+    columns = list(inputs.columns or ())
+    places: list[int | None] = []
+    names = (name.removeprefix("inflate_") for name in model.exog_names[: model.k_inflate])
+    for position, name in enumerate(names):
+        if name.lower() in ("const", "intercept"):
+            places.append(None)
+        elif re.fullmatch(r"x\d+", name) and not isinstance(model.model_infl.data.orig_exog, pd.DataFrame):
+            places.append(_same_column(model, position, constant))
+        else:
+            if name not in [column.name for column in columns]:
+                columns.append(ExpectedColumn(name, "number"))
+            places.append([column.name for column in columns].index(name))
+    return replace(inputs, columns=tuple(columns)), tuple(places)
+
+
+def _same_column(model: Any, position: int, constant: int | None) -> int:
+    """Which of a matrix's inputs held the same values as an unnamed column of the zero inflation."""
+    if model.exog is not None and model.exog_infl is not None and not getattr(model, "formula", None):
+        own = np.delete(model.exog, [] if constant is None else constant, axis=1)
+        for place in np.flatnonzero((own == model.exog_infl[:, [position]]).all(axis=0)):
+            return int(place)
+    raise ModelError(
+        "This zero-inflated model does not name the columns of its exog_infl. Set model.callable to a "
+        "function that passes them to its predict."
+    )
 
 
 def _formula_inputs(model: Any) -> Expectations:

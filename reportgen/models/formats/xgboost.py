@@ -17,7 +17,7 @@ from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
 from reportgen.models.formats import format_module
-from reportgen.models.predictor import Predictor, classifier_task
+from reportgen.models.predictor import Link, Predictor, classifier_task
 from reportgen.models.refusals import describe_value
 
 # The version is the last entry of a file, as JSON text or as three UBJSON bytes.
@@ -63,6 +63,8 @@ def adapt(model: Any) -> Predictor:
         expectations=inputs,
         task=_task(objective, int(learner["learner_model_param"]["num_class"])),
         gives_probabilities=objective != "binary:logitraw",
+        gives_labels=objective == "binary:hinge",
+        link=link(model),
         parameters={"objective": objective, "rounds": rounds},
         libraries=saved_with(model),
     )
@@ -94,16 +96,37 @@ def _task(objective: str, classes: int) -> Task | None:
     return None if objective == "reg:logistic" or classes > 1 else "regression"
 
 
+def booster_of(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def objective_of(model: Any) -> str:
+    return str(json.loads(booster_of(model).save_config())["learner"]["objective"]["name"])
+
+
+def link(model: Any) -> Link | None:
+    objective = objective_of(model)
+    if objective in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox"):
+        return "log"
+    if objective.endswith(":logistic"):
+        return "logit"
+    return None if objective.startswith(("multi:", "binary:hinge")) else "identity"
+
+
+def classifier_returns(wrapper: Any) -> str:
+    """What the wrapper's `predict_proba` gives."""
+    return {"binary:hinge": "labels", "binary:logitraw": "scores"}.get(objective_of(wrapper), "probabilities")
+
+
 def saved_with(model: Any) -> dict[str, str | None]:
     return {"xgboost": None}
 
 
 def expectations(model: Any) -> Expectations:
-    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    booster = booster_of(model)
     if booster.feature_names is None:
-        return Expectations(
-            tuple(ExpectedColumn(f"x{i}", "number") for i in range(booster.num_features())), False
-        )
+        numbered = tuple(ExpectedColumn(f"x{i}", "number") for i in range(booster.num_features()))
+        return Expectations(numbered, named=False)
     types = booster.feature_types or ["float"] * len(booster.feature_names)
     stored = _stored_levels(booster) if "c" in types else []
     return Expectations(
@@ -131,13 +154,11 @@ def _categorical(name: str, stored: dict[str, Any]) -> ExpectedColumn:
     if "offsets" in stored:
         content = bytes(byte % 256 for byte in levels)
         if not content.isascii():
-            return ExpectedColumn(
-                name, "text", "category", objection=partial(_other_levels, stored["offsets"], content)
-            )
+            objection = partial(_other_levels, stored["offsets"], content)
+            return ExpectedColumn(name, "text", "category", objection=objection)
         levels = [content[start:stop].decode() for start, stop in pairwise(stored["offsets"])]
-    return replace(
-        ExpectedColumn.with_levels(name, levels, "category"), objection=partial(_unknown_level, levels)
-    )
+    column = ExpectedColumn.with_levels(name, levels, "category")
+    return replace(column, objection=partial(_unknown_level, levels))
 
 
 def _unknown_level(levels: list[Any], column: pd.Series) -> str | None:
@@ -150,13 +171,12 @@ def _other_levels(offsets: list[int], content: bytes, column: pd.Series) -> str 
     """XGBoost counts characters but cuts bytes, so it garbles texts beyond ASCII; only the very list
     that it was fitted on is garbled alike."""
     levels = list(column.cat.categories)
-    if list(accumulate(map(len, levels), initial=0)) == offsets and "".join(levels).encode().startswith(
-        content
-    ):
+    same_lengths = list(accumulate(map(len, levels), initial=0)) == offsets
+    if same_lengths and "".join(levels).encode().startswith(content):
         return None
     return (
         f'the levels of the column "{column.name}". XGBoost can match levels beyond ASCII only if the '
         "data has every one that it was fitted on, and no other. Use such data, list a text that means no "
-        "value in data.missing, or set model.callable to a function that gives the column its categories and "
-        "then predicts"
+        "value for that column in data.missing, or set model.callable to a function that gives the "
+        "column its categories and then predicts"
     )

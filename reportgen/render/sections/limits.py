@@ -1,26 +1,38 @@
 """What was not measured."""
 
+from itertools import groupby
 from typing import Any
 
-from reportgen import catalogue
+from reportgen.methods.registry import registry_of
+from reportgen.render.run_facts import shown_findings
 from reportgen.results import Report
 
-# The sections whose findings are about an explanation's reliability, and not about the model.
-EXPLANATIONS = ("importance", "effects", "interaction", "surfaces", "surrogate", "shapley")
+_LISTED = ("found", "error", "inconclusive", "not_checked", "not_found")
 
 
 def build(report: Report) -> dict[str, Any]:
+    registry = registry_of(report)
     absent = [
         {
-            "title": method.TITLE,
+            "title": registry.title(name),
             "status": result.status if result else "not_chosen",
             "notes": result and result.notes,
         }
-        for name, method in catalogue.METHODS.items()
+        for name in dict.fromkeys([*registry.methods, *report.plugins, *report.results])
         if (result := report.results.get(name)) is None or result.status != "ok"
     ]
+    checks = sorted(report.checks, key=lambda check: (_LISTED.index(check.status), check.reason))
     return {
         "absent": [method for method in absent if method["status"] != "not_chosen"],
         "not_chosen": [method["title"] for method in absent if method["status"] == "not_chosen"],
-        "doubts": [found for found in report.findings if found.section in EXPLANATIONS],
+        "reductions": [
+            {"title": registry.title(name), "key": key, "default": of["default"][key], "used": rows}
+            for name, of in (report.provenance.get("reductions") or {}).items()
+            for key, rows in of["used"].items()
+        ],
+        "doubts": [found for found in shown_findings(report) if found.about == "explanation"],
+        "checks": checks,
+        "checks_by_outcome": [
+            (status, list(alike)) for (status, _), alike in groupby(checks, lambda of: (of.status, of.reason))
+        ],
     }

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from reportgen.render.run_facts import feature_names
 from reportgen.results import Report
 
 
 def build(report: Report) -> dict[str, Any]:
-    return {"features": len(report.data.tables["features"])}
+    return {"features": len(feature_names(report))}

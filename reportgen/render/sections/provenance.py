@@ -1,31 +1,68 @@
 """What the run was made from, and the config."""
 
-from typing import Any
+import re
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any, get_args
 
 import yaml
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
+from reportgen.config.schema import Config
 from reportgen.results import Report
 
-MOST_CONFIG_LINES = 150
+MOST_CONFIG_LINES = 240
+_FILE_KEYS = ("path", "callable", "files", "dir", "logo", "templates", "plugins", "url")
+# The folders of an absolute path, which may stand in a database's address.
+_FOLDERS = re.compile(r"^(sqlite:///|duckdb:///)?(?:[A-Za-z]:)?[/\\](?:.*[/\\])?")
 
 
 def build(report: Report) -> dict[str, Any]:
-    shown = _without_blanks(report.config)
-    lines = yaml.safe_dump(
-        shown, sort_keys=False, allow_unicode=True, default_flow_style=None, width=76
-    ).splitlines()
-    return {"config": "\n".join(lines[:MOST_CONFIG_LINES]), "more_lines": len(lines[MOST_CONFIG_LINES:])}
-
-
-def _without_blanks(value: Any) -> Any:
-    """The config without the keys that are not set. An empty list of pairs or formats is a choice, and
-    stays."""
-    if isinstance(value, list):
-        return [_without_blanks(item) for item in value]
-    if not isinstance(value, dict):
-        return value
+    chosen = _chosen(report.config, Config)
+    text = yaml.safe_dump(chosen, sort_keys=False, allow_unicode=True, default_flow_style=False, width=44)
+    lines = text.splitlines()
+    shown = lines[:MOST_CONFIG_LINES]
+    middle = (len(shown) + 1) // 2
+    files = [*report.model.get("files", ()), *report.model.get("imports", ())]
     return {
-        key: _without_blanks(item)
-        for key, item in value.items()
-        if item not in (None, {}, []) or (item == [] and key in ("pairs", "formats"))
+        "config": "\n".join(shown),
+        "halves": ["\n".join(shown[:middle]), "\n".join(shown[middle:])],
+        "more_lines": len(lines) - len(shown),
+        "tables": list(report.tables),
+        "files": [{"name": PureWindowsPath(file["path"]).name, "sha256": file["sha256"]} for file in files],
     }
+
+
+def _chosen(value: Any, section: type[BaseModel] | None, key: str = "") -> Any:
+    """Part of the config without the keys that are at their defaults, and without its files' folders."""
+    if isinstance(value, list):
+        return [_chosen(item, section, key) for item in value]
+    if isinstance(value, str) and key in _FILE_KEYS:
+        return _FOLDERS.sub(lambda found: found[1] or "", value)
+    if not isinstance(value, dict) or section is None:
+        return value
+    kept = {}
+    for name, item in value.items():
+        field = section.model_fields.get(name)
+        if item is None or (
+            field and _is_default(item, field.get_default(call_default_factory=True, validated_data={}))
+        ):
+            continue
+        part = _chosen(item, next(_sections(field.annotation), None) if field else section, name)
+        # A method at its defaults is still one that ran.
+        if part != {} or key == "methods":
+            kept[name] = part
+    return kept
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return bool(value == to_jsonable_python(default, fallback=str))
+
+
+def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    """The sections of the config that a key's type names, however deep in lists and unions."""
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections(argument)

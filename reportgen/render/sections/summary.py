@@ -2,35 +2,34 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
-from reportgen import wording
-from reportgen.catalogue.drift import has_shifted
-from reportgen.render.figures import importance as figures
+from matplotlib.figure import Figure
+
+from reportgen.methods.declaration import Headline, View, imported
+from reportgen.methods.registry import built_in, registry_of
+from reportgen.render.charts import label_rows
 from reportgen.render.picture import picture
-from reportgen.results import Finding, Metric, Report, Verdict, records
+from reportgen.render.run_facts import feature_names, shown_findings
+from reportgen.render.sections.policy import rule_places
+from reportgen.render.series import record
+from reportgen.render.style import BLUE
+from reportgen.results import Finding, Report, Verdict
+from reportgen.wording import count, percent
 
 MOST_FINDINGS = 5
 MOST_RULES = 4
 TILES = 4
+# A further tile is shown if its rank is under this.
+PRESSING_RANK = 50
 MOST_DRIVERS = 6
 # In lines of text: the room that page one has for its rules, findings and chart, and the chart's height.
-ROOM = {"a4": 31, "letter": 28}
+ROOM = {"a4": 35, "letter": 31}
 CHART_LINES = 9
-LINE_LETTERS = 100
+STRAYS_LINES = 3
+LINE_LETTERS = 105
 # Longer texts are cut here, and given whole in their sections.
 LETTERS = {"title": 200, "purpose": 220, "message": 300}
-
-_HEADLINES = {
-    "regression": {"r2": "Variance explained (R²)", "mae": "Average miss", "rmse": "Root mean squared error"},
-    "binary": {"roc_auc": "Ranking (ROC AUC)", "accuracy": "Accuracy", "recall": "Recall of {}"},
-    "multiclass": {
-        "accuracy": "Accuracy",
-        "roc_auc": "Ranking (ROC AUC)",
-        "recall": "Mean recall of a class",
-    },
-}
 
 
 def build(report: Report) -> dict[str, Any]:
@@ -38,34 +37,69 @@ def build(report: Report) -> dict[str, Any]:
     unmet.sort(
         key=lambda verdict: (not verdict.blocking, verdict.warning_only, verdict.outcome != "inconclusive")
     )
-    rules, findings = unmet[:MOST_RULES], report.findings[:MOST_FINDINGS]
+    faults = [
+        found
+        for found in shown_findings(report)
+        if found.about != "explanation" or found.severity == "serious"
+    ]
+    unseen = {name for found in faults if found.code == "unseen_levels" for name in found.subjects}
+    # Levels that are new to the reference are mostly those that the model never saw, and are said once.
+    faults = [
+        found
+        for found in faults
+        if (found.code, found.severity) != ("new_levels", "note") or not unseen >= set(found.subjects)
+    ]
+    rules, findings = unmet[:MOST_RULES], faults[:MOST_FINDINGS]
     while _room_left(report, rules, findings) < 0 and (findings[2:] or rules[2:]):
         (findings if len(findings) > max(len(rules), 2) else rules).pop()
-    drivers = _drivers(report)
+    views = [view for view in built_in().views.values() if any(map(report.ok, view.sources))]
+    leading = [of for view in views if view.drivers for of in imported(view.drivers)(report)][:MOST_DRIVERS]
+    drivers = [(report.label(column), share) for column, share in leading]
     return {
-        "features": len(report.data.tables["features"]),
+        "features": len(feature_names(report)),
         "outcomes": dict(Counter(verdict.outcome for verdict in report.verdicts)),
         "blocking": sum(verdict.blocking for verdict in report.verdicts),
         "rules": rules,
         "more_rules": len(unmet) - len(rules),
-        "tiles": _tiles(report),
+        "places": {rule.id: rule_places(report, rule) for rule in rules},
+        "serious": sum(found.severity == "serious" for found in report.findings),
+        "tiles": _tiles(report, views),
         "findings": findings,
-        "more_findings": dict(Counter(found.severity for found in report.findings[len(findings) :])),
+        "more_findings": dict(Counter(found.severity for found in faults[len(findings) :])),
         "drivers": drivers,
+        "driver_columns": [column for column, _ in leading],
         "letters": LETTERS,
-        "chart": picture(figures.drivers, drivers, height=0.1 + 0.19 * len(drivers))
+        "unmeasured": _unmeasured(report),
+        "chart": picture(_draw_drivers, drivers, height=0.1 + 0.19 * len(drivers))
         if drivers and _room_left(report, rules, findings) >= CHART_LINES
         else None,
     }
 
 
+def _unmeasured(report: Report) -> list[str]:
+    """The titles of the methods that were chosen, and that this model or data did not allow."""
+    title = registry_of(report).title
+    return [title(name) for name, result in report.results.items() if result.status == "not_applicable"]
+
+
 def _room_left(report: Report, rules: list[Verdict], findings: list[Finding]) -> float:
     """An estimate of the lines that page one has to spare."""
-    items = [(rule.id, rule.message) for rule in rules] + [(found.title, found.message) for found in findings]
-    # Each has a badge and a page number besides, and a gap below it.
+    items = [(rule.id, rule.message) for rule in rules]
+    items += [(found.title + found.advice, found.message) for found in findings]
+    # Each has a badge and a reference besides, and a gap below it.
     used = sum(
-        math.ceil((len(head) + len(text[: LETTERS["message"]]) + 20) / LINE_LETTERS) + 0.4
+        math.ceil((len(head) + len(text[: LETTERS["message"]]) + 25) / LINE_LETTERS) + 0.4
         for head, text in items
+    )
+    used += (
+        bool(report.data.options.get("reference"))
+        + 2 * bool(report.ok("issues"))
+        + bool(report.provenance.get("reductions"))
+        + 2 * bool(_unmeasured(report))
+        + STRAYS_LINES
+        * bool(
+            report.ok("backtest") and any(report.tables.get("backtest.features", {}).get("stands_out", ()))
+        )
     )
     purpose, title = report.config["model"]["purpose"] or "", report.config["title"]
     used += math.ceil(len(purpose[: LETTERS["purpose"]]) / LINE_LETTERS) + 1.6 * (
@@ -74,55 +108,20 @@ def _room_left(report: Report, rules: list[Verdict], findings: list[Finding]) ->
     return ROOM[report.config["report"]["paper"]] - used - 2 * bool(report.crashed)
 
 
-def _measured(report: Report, stem: str) -> dict[str, Metric]:
-    """The metrics whose names start with `stem`, by the rest of the name."""
-    metrics = report.metrics.items()
-    return {
-        name.removeprefix(stem): of for name, of in metrics if name.startswith(stem) and of.value is not None
-    }
+def _tiles(report: Report, views: list[View]) -> list[Headline]:
+    tiles = [tile for view in views if view.headlines for tile in imported(view.headlines)(report)]
+    tiles += [Headline(**tile) for stored in report.plugins.values() for tile in stored.get("headlines", ())]
+    if rows := report.data.metrics.get("rows"):
+        tiles.append(Headline("Rows audited", count(rows.value), shows="data.rows", rank=100))
+    tiles.sort(key=lambda tile: tile.rank)
+    return tiles[:TILES] + [tile for tile in tiles[TILES : TILES + 1] if tile.rank < PRESSING_RANK]
 
 
-def _drivers(report: Report) -> list[tuple[str, float]]:
-    shares = [
-        (report.label(name), of.value or 0) for name, of in _measured(report, "importance.share.").items()
-    ]
-    return sorted((item for item in shares if item[1] >= 0.005), key=lambda item: -item[1])[:MOST_DRIVERS]
-
-
-def _tile(
-    label: str, metric: Metric, percent: bool = False, baseline: Metric | None = None
-) -> dict[str, str]:
-    value, interval = wording.interval_texts((metric.value, metric.lower, metric.upper), percent)
-    detail = [f"95% interval {interval}"] if interval else []
-    if baseline is not None:
-        detail.append(f"Guessing: {wording.interval_texts((baseline.value, None, None), percent)[0]}")
-    return {"label": label, "value": value, "detail": "\n".join(detail)}
-
-
-def _tiles(report: Report) -> list[dict[str, str]]:
-    scored, baselines = _measured(report, "performance."), _measured(report, "performance.baseline.")
-    positive = wording.quoted(report.model["outputs"][0][:20])
-    scores = [
-        _tile(label.format(positive), scored[name], name in ("accuracy", "recall"), baselines.get(name))
-        for name, label in _HEADLINES[report.model["task"]].items()
-        if name in scored
-    ]
-    others = [*_fairness_tile(report), *_drift_tile(report)]
-    rows = {"label": "Rows audited", "value": wording.count(report.data.metrics["rows"].value), "detail": ""}
-    return [*scores[: TILES - len(others)], *others, rows][:TILES]
-
-
-def _fairness_tile(report: Report) -> Iterator[dict[str, str]]:
-    """The lowest impact ratio by a single attribute; those by two together rest on smaller groups."""
-    if ratios := _measured(report, "fairness.impact_ratio."):
-        singles = report.tables["fairness.attributes"].query("not intersection")["attribute"]
-        for name in sorted(
-            (name for name in singles if name in ratios), key=lambda name: ratios[name].value or 0
-        )[:1]:
-            yield _tile(f"Impact ratio: {report.label(name)}", ratios[name])
-
-
-def _drift_tile(report: Report) -> Iterator[dict[str, str]]:
-    if (drift := report.tables.get("drift.features")) is not None:
-        value = f"{wording.count(sum(map(has_shifted, records(drift))))} of {wording.count(len(drift))}"
-        yield {"label": "Features that drifted", "value": value, "detail": "against the reference data"}
+def _draw_drivers(figure: Figure, shares: list[tuple[str, float]]) -> None:
+    axes, rows = figure.subplots(), range(len(shares))
+    labels, amounts = zip(*shares, strict=True)
+    axes.bar_label(axes.barh(rows, amounts, height=0.62, color=BLUE), list(map(percent, amounts)), padding=3)
+    record(axes, "Share of importance", labels, amounts, x=amounts, y=rows, by="Feature", percent=True)
+    label_rows(axes, labels)
+    axes.set(xticks=[], xlim=(0, 1.15 * max(amounts)))
+    axes.spines["bottom"].set_visible(False)

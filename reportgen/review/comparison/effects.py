@@ -31,10 +31,10 @@ Key = tuple[str, str, str]
 def compare_effects(before: Report, now: Report) -> Result:
     """For each feature, the output whose curve changed most, with both curves."""
     then, current = _curves(before), _curves(now)
+    if not then and not current:
+        return Result()
     if not then or not current:
-        return Result(
-            notes=["Effects are not compared, because one run lacks them."] if then or current else []
-        )
+        return Result(notes=["Effects are not compared, because one run lacks them."])
     if before.model["scale"] != now.model["scale"]:
         return Result(notes=["Effects are not compared, because the two runs explain different scales."])
     overlays = dict(_overlays(before, now, then, current))

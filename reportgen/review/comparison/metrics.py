@@ -5,30 +5,35 @@ from collections import Counter
 
 import pandas as pd
 
-from reportgen import catalogue
+from reportgen.methods.registry import Registry, registry_of
 from reportgen.results import Metric, Report, Result
 from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows
+from reportgen.stats.experience import factor_off
 
-# The metrics of the other methods restate curves and importances, which have comparisons of their own.
-_COMPARED = ("performance.", "fairness.", "drift.", "surrogate.", "data.")
 # These move with the data or with a rival, and say nothing new of the model itself.
 RIVALS = tuple(
-    f"performance.{lead}{rival}." for lead in ("", "over_") for rival in ("baseline", "challenger")
+    f"performance.{lead}{rival}."
+    for lead in ("", "over_")
+    for rival in ("baseline", "challenger", "reference")
 )
+# These are right at 1, and worse on either side of it.
+RATIOS = ("performance.actual_over_expected", "backtest.calibration_slope")
 # Shares of the rows whose value the model cannot use.
 UNUSABLE_SHARES = ("data.missing.", "data.unseen.")
 
 
 def is_judged(metric: str) -> bool:
     """Whether a worse number means a worse model."""
-    return metric.startswith(("performance.", "fairness.")) and not metric.startswith(RIVALS)
+    return metric.startswith(("performance.", "fairness.", *RATIOS)) and not metric.startswith(RIVALS)
 
 
 def compare_metrics(before: Report, now: Report) -> Result:
     then, current = _metrics(before), _metrics(now)
     notes = []
-    compared: tuple[str, ...] = _COMPARED
-    if before.model["task"] != now.model["task"] or _predicted(before) != _predicted(now):
+    registry = registry_of(now)
+    compared = tuple(f"{name}." for name in registry.evidence if registry.is_compared(name))
+    old, new = before.model, now.model
+    if old["task"] != new["task"] or set(old["outputs"]) != set(new["outputs"]):
         compared = ("drift.psi.", "data.")
         notes.append("Performance is not compared, because the two models predict different things.")
     changes = {
@@ -39,6 +44,7 @@ def compare_metrics(before: Report, now: Report) -> Result:
     }
     # Each group has its own 5%, or a model with hundreds of inputs would hide a fall in its scores.
     tested = Counter(is_judged(name) for name, change in changes.items() if change.lower is not None)
+    real = {name: beyond_noise(change, tested[is_judged(name)]) for name, change in changes.items()}
     rows = [
         {
             "metric": name,
@@ -47,7 +53,7 @@ def compare_metrics(before: Report, now: Report) -> Result:
             "difference": change.value,
             "lower": change.lower,
             "upper": change.upper,
-            "change": _kind(name, then[name], current[name], beyond_noise(change, tested[is_judged(name)])),
+            "change": _kind(registry, name, then[name], current[name], real[name]),
         }
         for name, change in changes.items()
     ]
@@ -67,17 +73,15 @@ def _metrics(report: Report) -> dict[str, Metric]:
     }
 
 
-def _predicted(report: Report) -> set[str]:
-    return set(report.model["outputs"])
-
-
-def _kind(name: str, before: Metric, now: Metric, real: bool | None) -> str:
+def _kind(registry: Registry, name: str, before: Metric, now: Metric, real: bool | None) -> str:
     assert before.value is not None and now.value is not None
     if math.isclose(before.value, now.value, abs_tol=1e-12):
         return "same"
     if not real:
         return "untested" if real is None else "noise"
-    declared = catalogue.find_metric(name)
+    if name.startswith(RATIOS):
+        return "worse" if factor_off(now.value) > factor_off(before.value) else "better"
+    declared = registry.find_metric(name)
     better = declared[0].better if declared else None
     if better is None:
         return "changed"

@@ -4,33 +4,17 @@ The samples are taken as independent. Two runs on the same rows are not, and for
 cautious: they may call a small real change noise.
 """
 
-import math
 from statistics import NormalDist
 
 from reportgen.results import Metric
+from reportgen.stats.intervals import metric_change, wilson
 
-
-def difference(before: Metric, now: Metric) -> Metric:
-    """now − before. Its interval adds the facing half-widths in quadrature (Newcombe's hybrid method)."""
-    if before.value is None or now.value is None:
-        return Metric(None)
-    change = now.value - before.value
-    if before.lower is None or before.upper is None or now.lower is None or now.upper is None:
-        return Metric(change)
-    return Metric(
-        change,
-        change - math.hypot(now.value - now.lower, before.upper - before.value),
-        change + math.hypot(now.upper - now.value, before.value - before.lower),
-    )
+difference = metric_change
 
 
 def share_of_rows(share: float | None, rows: float | None) -> Metric:
     """The share with Wilson's interval."""
-    if share is None or not rows:
-        return Metric(share)
-    pull = NormalDist().inv_cdf(0.975) ** 2 / rows
-    margin = math.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4)
-    return Metric(share, (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull))
+    return Metric(share) if share is None or not rows else Metric(share, *wilson(share, rows))
 
 
 def widening(comparisons: int) -> float:

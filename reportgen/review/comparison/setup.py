@@ -1,37 +1,71 @@
 """Changes that are facts rather than estimates: hashes, settings, features and verdicts."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import pandas as pd
 
 from reportgen.config.policy import Rule
+from reportgen.config.schema import Config
 from reportgen.results import Metric, Report, Result, records
+from reportgen.review.comparison.models import model_changed
 
 # Settings that change no number and no verdict, or that say where to find what has a hash of its own.
 # Paths and queries hold the run's date, and so differ every night.
 _INCIDENTAL = (
     *("output", "notify", "compute", "report"),
     *("model.path", "model.callable", "challenger.path", "challenger.callable"),
+    *("plugins", "model.files", "model.definitions", "challenger.files", "challenger.definitions"),
     *("data.path", "data.url", "data.query", "data.reference", "data.description", "data.labels"),
+)
+# The methods of the releases that did not yet record which they had.
+_FIRST_METHODS = (
+    *("performance", "segments", "pdp", "ice", "ale", "importance"),
+    *("interaction", "surrogate", "shapley", "fairness", "drift"),
 )
 
 
 def compare_inputs(before: Report, now: Report) -> Result:
     then, current = (report.config | {"policy": None} for report in (before, now))
+    then = _with_later_keys(then, current, before.provenance.get("methods", _FIRST_METHODS))
     settings = [*_changed_rules(before, now), *_changed_settings(then, current)]
     rows, metrics, notes = [], {}, []
-    for name in ("model", "data", "reference", "config"):
-        old, new = (report.provenance[f"{name}_sha256"] for report in (before, now))
-        changed = bool(settings) if name == "config" else old != new
-        if name == "model" and None in (old, new):
-            notes.append("A model with no hash cannot be told from another.")
-        elif old or new:
+    for name in ("model", "challenger", "data", "reference", "config"):
+        old, new = (report.provenance.get(f"{name}_sha256") for report in (before, now))
+        changed: bool | None = bool(settings) if name == "config" else old != new
+        if name == "model":
+            changed, note = model_changed(before, now)
+            notes += [note] if note else []
+        elif not (old and new if name == "challenger" else old or new):
+            continue
+        if changed is not None:
             rows.append({"input": name, "before": old, "now": new, "changed": changed})
-            if name != "reference":
+            if name in ("model", "data", "config"):
                 metrics[f"{name}_changed"] = Metric(changed)
     return Result(metrics, {"inputs": pd.DataFrame(rows), "settings": pd.DataFrame(settings)}, notes)
+
+
+def _with_later_keys(then: dict[str, Any], now: dict[str, Any], methods: Collection[str]) -> dict[str, Any]:
+    """An earlier config as this release would store it. A new key or method, at its default, is no change."""
+    defaults = Config().resolved()
+    later: dict[str, Any] = {
+        name: {} for name in now.get("methods", ()) if name not in methods and name in defaults["methods"]
+    }
+    shapes = defaults | {"challenger": defaults["model"]}
+
+    def completed(old: Any, new: Any, default: Any) -> Any:
+        if not all(isinstance(part, dict) for part in (old, new, default)):
+            return old
+        added = {key: default[key] for key in new if key in default and key not in old}
+        return added | {key: completed(value, new.get(key), default.get(key)) for key, value in old.items()}
+
+    chosen = later | then.get("methods", {})
+    filled = {
+        name: completed(of, now.get("methods", {}).get(name), shapes["methods"].get(name))
+        for name, of in chosen.items()
+    }
+    return dict(completed(then | {"methods": None}, now, shapes) | {"methods": filled})
 
 
 def _changed_rules(before: Report, now: Report) -> Iterator[dict[str, Any]]:
@@ -57,15 +91,12 @@ def _changed_settings(
     then, current = dict(_settings(before, under)), dict(_settings(now, under))
     for key in current | then:
         if then.get(key) != current.get(key):
-            yield {
-                "key": key,
-                "before": _as_text(then.get(key)),
-                "now": _as_text(current.get(key)),
-                "rule": rule,
-            }
+            old, new = _as_text(then.get(key)), _as_text(current.get(key))
+            yield {"key": key, "before": old, "now": new, "rule": rule}
 
 
-def _settings(tree: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def _settings(tree: Any, key: str) -> Iterator[tuple[str, Any]]:
+    """Each value in a config with its dotted key, less the incidental ones."""
     if key in _INCIDENTAL:
         return
     if isinstance(tree, dict) and (tree or not key.startswith("methods.")):
@@ -95,10 +126,8 @@ def compare_features(before: Report, now: Report) -> Result:
 def compare_verdicts(before: Report, now: Report) -> Result:
     # A rule on changes answers for one night alone, and cannot be judged until this comparison is made.
     then, current = ({v.id: v.outcome for v in r.verdicts if v.section != "changes"} for r in (before, now))
-    shared = [rule for rule in current if rule in then]
-    table = _differing(
-        {rule: then[rule] for rule in shared}, {rule: current[rule] for rule in shared}, "rule"
-    )
+    shared = {rule: outcome for rule, outcome in current.items() if rule in then}
+    table = _differing({rule: then[rule] for rule in shared}, shared, "rule")
     return Result({"changed_verdicts": Metric(len(table))}, {"verdicts": table})
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from reportgen.config.policy import Rule, Waiver
 from reportgen.config.schema import Config
+from reportgen.errors import OUTCOMES_AWAITED
 from reportgen.results import Report, Verdict
 from reportgen.review.policy.absence import judge_finding, judge_unused
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
+from reportgen.review.policy.needs import needs
 
 __all__ = ["judge", "problems"]
 
@@ -24,12 +26,14 @@ _JUDGES = {
 
 def judge(report: Report, config: Config) -> list[Verdict]:
     """A verdict for each rule, in the config's order. The report's findings must be in place."""
-    return [_verdict(report, rule) for rule in config.policy]
+    return [_verdict(report, rule, config) for rule in config.policy]
 
 
-def _verdict(report: Report, rule: Rule) -> Verdict:
+def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
     found = _JUDGES[rule.kind](report, rule)
     outcome, message = found.outcome, found.message
+    if outcome == "not_run" and _awaits_outcomes(report, rule, config):
+        outcome, message = "inconclusive", OUTCOMES_AWAITED
     breached = outcome in ("fail", "not_run") or (outcome == "inconclusive" and rule.inconclusive == "fail")
     if breached and outcome == "inconclusive":
         message += " This rule counts an inconclusive outcome as a failure."
@@ -51,6 +55,17 @@ def _verdict(report: Report, rule: Rule) -> Verdict:
         warning_only=rule.warning_only,
         checks=found.checks,
         waiver=waiver,
+    )
+
+
+def _awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
+    """Whether every row is within the outcome window, and nothing else stops the rule’s methods."""
+    young = report.data.options.get("source", {}).get("too_young_rows")
+    if not young or young != report.data.metrics["rows"].value:
+        return False
+    results = [[report.evidence.get(name) for name in either] for either in needs(rule, (), config.registry)]
+    return rule.kind not in ("unused", "monotonic") and all(
+        any(of and (of.status == "ok" or OUTCOMES_AWAITED in of.notes) for of in either) for either in results
     )
 
 

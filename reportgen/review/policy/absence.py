@@ -1,15 +1,17 @@
 """Rules that something must be absent: a feature's effect, or a finding."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
-from reportgen.catalogue.fairness import PROXY_STRENGTH
 from reportgen.config.policy import Rule
-from reportgen.results import Metric, Report
-from reportgen.review.findings import CHECKS
-from reportgen.review.policy.judgement import NOTHING_EARLIER, Judgement, section_of, why_missing
-from reportgen.wording import listing, number, quoted
+from reportgen.methods.fairness import PROXY_STRENGTH
+from reportgen.methods.registry import registry_of
+from reportgen.results import SEVERITIES, Report
+from reportgen.review.findings import why_missing
+from reportgen.review.policy.judgement import Judgement, section_of
+from reportgen.wording import listing, number, plural, quoted
 
 # These losses can stay exactly the same while predictions move, so a zero proves nothing.
 COARSE_LOSSES = ("error_rate", "one_minus_auc")
@@ -19,18 +21,14 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
     name = str(rule.unused)
     label = report.label(name)
     requirement = f"{label} must have no effect on any prediction."
+    if report.model.get("recorded"):
+        message = "Recorded predictions do not show which columns a model uses."
+        return Judgement("not_run", requirement, message)
     inputs = report.tables["data.features"].set_index("feature")
     if name not in inputs.index:
-        message = f"{label} is not an input of the model."
-        # One-hot columns made before the model saw the data would otherwise slip through unremarked.
-        if alike := [
-            report.label(other) for other in inputs.index if other.startswith((f"{name}_", f"{name}="))
-        ]:
-            message += f" Check that it does not enter as {listing(alike, conjunction='or')}."
-        if proxies := _proxies(report, name):
-            message += f" It may still reach the model through {listing(proxies, conjunction='or')}."
-            return Judgement("pass", requirement, message, "fairness")
-        return Judgement("pass", requirement, message, "data")
+        return _judge_non_input(report, name, inputs, requirement)
+    if reason := why_missing(report, "data"):
+        return Judgement("not_run", requirement, reason)
     if inputs.loc[name, "distinct"] < 2:
         message = f"{label} is an input, and has one value in this data, so its effect cannot be tested."
         return Judgement("not_run", requirement, message, "data")
@@ -38,14 +36,28 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
     trials = list(_trials(report, name))
     for source, change, sentence in trials:
         if change > 0:
-            return Judgement(
-                "fail", requirement, f"The model uses {label}: {sentence}.", section_of(report, source)
-            )
+            message = f"The model uses {label}: {sentence}."
+            return Judgement("fail", requirement, message, section_of(report, source))
     if trials:
         message = f"{label} is an input, but changing it moved no prediction that was tried."
         return Judgement("pass", requirement, message, section_of(report, trials[0][0]))
     message = why_missing(report, "pdp", "ale", "importance") or f"No method that could tell covered {label}."
     return Judgement("not_run", requirement, message)
+
+
+def _judge_non_input(report: Report, name: str, inputs: pd.DataFrame, requirement: str) -> Judgement:
+    message = f"{report.label(name)} is not an input of the model."
+    # One-hot columns made before the model saw the data would otherwise slip through.
+    alike = [other for other in inputs.index if other.startswith((f"{name}_", f"{name}="))]
+    if alike:
+        dummies = listing(map(report.label, alike), conjunction="or")
+        message += f" Check that it does not enter as {dummies}."
+    if alike and (not report.ok("data") or (inputs.loc[alike, "distinct"] == 2).any()):
+        return Judgement("inconclusive", requirement, message, "data")
+    if proxies := _proxies(report, name):
+        message += f" It may still reach the model through {listing(proxies, conjunction='or')}."
+        return Judgement("pass", requirement, message, "fairness")
+    return Judgement("pass", requirement, message, "data")
 
 
 def _proxies(report: Report, name: str) -> list[str]:
@@ -76,15 +88,64 @@ def _trials(report: Report, name: str) -> Iterator[tuple[str, float, str]]:
 
 
 def judge_finding(report: Report, rule: Rule) -> Judgement:
-    check = CHECKS[str(rule.no_finding)]
+    """It passes only where the check ran, on evidence that could have shown the fault."""
+    if rule.no_finding in SEVERITIES:
+        return _judge_severity(report, rule.no_finding)
+    check = next(check for check in report.checks if check.code == rule.no_finding)
     requirement = f"The report must not raise the finding {quoted(check.title)}."
-    for source in check.needs:
-        if reason := why_missing(report, source):
-            return Judgement("not_run", requirement, reason)
     for found in report.findings:
         if found.code == check.code:
             return Judgement("fail", requirement, found.message, check.section)
-    compared = (report.metrics.get(f"changes.{side}.compared") for side in ("previous", "baseline"))
-    if check.section == "changes" and Metric(1) not in compared:
-        return Judgement("inconclusive", requirement, NOTHING_EARLIER.format("earlier run"), "changes")
-    return Judgement("pass", requirement, "It was looked for and not found.", check.section)
+    if check.status == "not_found":
+        return Judgement("pass", requirement, "It was looked for and not found.", check.section)
+    if check.status == "inconclusive":
+        return Judgement("inconclusive", requirement, check.reason, check.section)
+    return Judgement("not_run", requirement, check.reason)
+
+
+def _judge_severity(report: Report, severity: Any) -> Judgement:
+    """No finding of this severity or worse, of those that are about the model or its data."""
+    kind = "a serious finding" if severity == "serious" else "a caution or a serious finding"
+    requirement = f"The report must not raise {kind}."
+    barred = SEVERITIES[: SEVERITIES.index(severity) + 1]
+    if found := [of for of in report.findings if of.severity in barred and of.about == "model"]:
+        # That this rule now fails is itself a finding, and no reason for the failure.
+        found = [of for of in found if of.code != "verdict_changed"] or found
+        titles = listing(quoted(of.title) for of in found)
+        # A rule on changes is not compared between runs, so it counts as one only if nothing else fails it.
+        section = next((of.section for of in found if of.section != "changes"), "changes")
+        return Judgement("fail", requirement, f"It raises {titles}.", section)
+    if gap := _unexamined(report, severity):
+        return Judgement("inconclusive", requirement, f"None was raised, but {gap}", "limits")
+    looked = sum(check.status in ("found", "not_found") for check in report.checks)
+    message = f"None was raised by the {plural(looked, 'check')} that could be made, of {len(report.checks)}."
+    return Judgement("pass", requirement, message, "limits")
+
+
+def _unexamined(report: Report, severity: str) -> str | None:
+    """Why a fault could have gone unseen: a search was left out, or outcomes are lacking or too few."""
+    registry = registry_of(report)
+    checks = {code: check for code, check in registry.checks.items() if check.about == "model"}
+    searches = {check.needs[0] for check in checks.values() if len(check.needs) == 1}
+    # These have nothing to search until the config names groups, or a reference.
+    searches -= {"fairness"} if report.data.options.get("reference") else {"fairness", "drift"}
+    if left_out := [
+        quoted(method.title)
+        for name, method in registry.methods.items()
+        if name in searches - report.evidence.keys()
+        and not (method.needs_model and report.model.get("recorded"))
+    ]:
+        return f"the audit leaves out {listing(left_out)}. Add `others: true` under methods."
+    if reason := why_missing(report, "performance"):
+        return f"no prediction was set against its outcome. {reason}"
+    # On small data some search is always too weak, so only a bar on cautions waits for them all.
+    needed = {
+        code
+        for code, check in checks.items()
+        if "performance" in check.needs or (severity == "caution" and "changes" not in check.needs)
+    }
+    if thin := [
+        quoted(of.title) for of in report.checks if of.status == "inconclusive" and of.code in needed
+    ]:
+        return f"the evidence is too thin to rule out {listing(thin, 3, 'or')}."
+    return None

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from reportgen import catalogue
 from reportgen.config.policy import Rule
+from reportgen.methods.registry import registry_of
 from reportgen.results import Metric, Outcome, Report
-from reportgen.wording import count, decimals_for, fixed, quoted
+from reportgen.wording import count, decimals_for, fixed
 
 # Where a rule has several parts, the first of these that any part earns is the rule's outcome.
 WORST_FIRST: tuple[Outcome, ...] = ("fail", "not_run", "inconclusive", "pass")
-NOTHING_EARLIER = "There is no {} to compare with yet."
 
 
 @dataclass(frozen=True)
@@ -71,21 +70,8 @@ def measured_text(metric: Metric, *limits: float | None) -> str:
     return f"{value} (95% interval {lower} to {upper})"
 
 
-def why_missing(report: Report, *sources: str) -> str | None:
-    """A sentence on why none of this evidence was computed, or None if some was."""
-    if any(report.ok(source) for source in sources):
-        return None
-    for source in sources:
-        if result := report.evidence.get(source):
-            title = catalogue.EVIDENCE[source].TITLE
-            if result.status == "error":
-                return f"The method {quoted(title)} crashed."
-            return " ".join([f"The method {quoted(title)} did not apply.", *result.notes[:1]])
-    return f"{quoted(catalogue.EVIDENCE[sources[0]].TITLE)} is not among the methods that this audit runs."
-
-
 def section_of(report: Report, source: str) -> str | None:
     """The section of the report that shows a source's evidence, if there is any."""
     if not report.ok(source):
         return None
-    return "effects" if source in ("pdp", "ice", "ale") else source
+    return next((name for name, view in registry_of(report).views.items() if source in view.sources), source)

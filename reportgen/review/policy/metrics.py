@@ -4,18 +4,17 @@ import math
 from dataclasses import asdict, replace
 from typing import Any
 
-from reportgen import catalogue
-from reportgen.config.policy import Rule, could_match, matches
+from reportgen.config.policy import Rule, matches, named_by
+from reportgen.methods.registry import metric_label, registry_of, split_placeholder
 from reportgen.results import Metric, Outcome, Report, records
+from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import (
-    NOTHING_EARLIER,
     WORST_FIRST,
     Judgement,
     compare,
     limit_text,
     measured_text,
     section_of,
-    why_missing,
 )
 from reportgen.wording import ABSENT, count, listing, quoted
 
@@ -32,7 +31,7 @@ def judge_metric(report: Report, rule: Rule) -> Judgement:
         if matches(pattern, name) and not any(matches(left_out, name) for left_out in rule.exclude or ())
     ]
     if not names:
-        return _without_evidence(report, pattern, requirement)
+        return _without_evidence(report, rule, requirement)
     judged = _judge_each(report, rule, names, (rule.min, rule.max), requirement)
     return replace(judged, message=f"{judged.message} {rule.idle_limit}") if rule.idle_limit else judged
 
@@ -44,14 +43,12 @@ def judge_dominance(report: Report, rule: Rule) -> Judgement:
         return Judgement("not_run", requirement, reason)
     table = report.tables["importance.features"]
     features = table.loc[~table["group"], "feature"]
-    if report.results["importance"].options["features"] and len(features) < len(
-        report.tables["data.features"]
-    ):
+    chosen = report.results["importance"].options["features"]
+    if chosen and len(features) < len(report.tables["data.features"]):
         message = "Importance was measured for some features only, so their shares of the whole are unknown."
         return Judgement("not_run", requirement, message, "importance")
-    return _judge_each(
-        report, rule, [f"importance.share.{name}" for name in features], (None, most), requirement
-    )
+    shares = [f"importance.share.{name}" for name in features]
+    return _judge_each(report, rule, shares, (None, most), requirement)
 
 
 def _judge_each(
@@ -64,20 +61,14 @@ def _judge_each(
         checks.append(
             {
                 "metric": name,
-                "label": catalogue.metric_label(name, report.label),
+                "label": metric_label(report, name),
                 "outcome": compare(metric, *limits, rule),
                 **asdict(metric),
                 "measured": ABSENT if metric.value is None else measured_text(metric, *limits),
                 "counts": counts.get(name),
             }
         )
-    checks.sort(
-        key=lambda check: (
-            WORST_FIRST.index(check["outcome"]),
-            -_concern(check, *limits),
-            _room(check["value"], *limits),
-        )
-    )
+    checks.sort(key=lambda of: (WORST_FIRST.index(of["outcome"]), -_concern(of, *limits), _room(of, *limits)))
     section = section_of(report, checks[0]["metric"].partition(".")[0])
     return Judgement(checks[0]["outcome"], requirement, _message(checks, *limits), section, checks)
 
@@ -95,9 +86,9 @@ def _concern(check: dict[str, Any], least: float | None, most: float | None) -> 
     return float((below + above) / (upper - lower) ** 2)
 
 
-def _room(value: float | None, least: float | None, most: float | None) -> float:
+def _room(check: dict[str, Any], least: float | None, most: float | None) -> float:
     """How far inside its limits a value lies; negative outside them."""
-    if value is None:
+    if (value := check["value"]) is None:
         return 0.0
     return min(math.inf if least is None else value - least, math.inf if most is None else most - value)
 
@@ -120,7 +111,8 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
         nearest = f"Nearest to the limit: {stated}."
         return f"{stated}." if len(checks) == 1 else f"All {count(len(checks))} pass. {nearest}"
     if outcome == "not_run":
-        sentence = f"{worst['label']} could not be computed on this data."
+        cause = f": {worst['counts'].rstrip('.')}" if worst["counts"] else ""
+        sentence = f"{worst['label']} could not be computed on this data{cause}."
     elif outcome == "inconclusive":
         limits = " or ".join(limit_text(limit) for limit in (least, most) if limit is not None)
         sentence = f"{stated}, which may lie on either side of {limits}."
@@ -136,15 +128,21 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     return f"{sentence} The same goes for {listing(alike)}." if alike else sentence
 
 
-def _without_evidence(report: Report, pattern: str, requirement: str) -> Judgement:
+def _without_evidence(report: Report, rule: Rule, requirement: str) -> Judgement:
+    pattern = str(rule.metric)
     for side, earlier in EARLIER.items():
         # A first night has lost no evidence; there is none to be had yet.
-        if pattern.startswith(f"changes.{side}.") and report.metrics.get(
-            f"changes.{side}.compared"
-        ) == Metric(0):
-            return Judgement("inconclusive", requirement, NOTHING_EARLIER.format(earlier), "changes")
-    sources = [declared.partition(".")[0] for declared in catalogue.METRICS if could_match(pattern, declared)]
-    message = why_missing(report, *sources) or "This run has no such figure for this model, data and config."
+        compared = report.metrics.get(f"changes.{side}.compared")
+        if pattern.startswith(f"changes.{side}.") and compared == Metric(0):
+            message = f"There is no {earlier} to compare with yet."
+            return Judgement("inconclusive", requirement, message, "changes")
+    sources = [declared.partition(".")[0] for declared in rule.declared]
+    causes = [counts for name, counts in _counts(report).items() if matches(pattern, name)]
+    causes = causes or [
+        note for source in dict.fromkeys(sources) if (of := report.ok(source)) for note in of.notes
+    ]
+    absent = " ".join(["This run has no such figure for this model, data and config.", *causes[:2]])
+    message = why_missing(report, *sources) or absent
     return Judgement("not_run", requirement, message, section_of(report, sources[0]))
 
 
@@ -155,22 +153,18 @@ def _requirement(report: Report, rule: Rule) -> str:
     else:
         bounds = f"at least {least}" if least else f"at most {most}"
     left_out = listing(_subject(report, pattern) for pattern in rule.exclude or ())
-    return f"{_subject(report, str(rule.metric))} must be {bounds}." + (
-        f" Left out: {left_out}." if left_out else ""
-    )
+    requirement = f"{_subject(report, str(rule.metric))} must be {bounds}."
+    return f"{requirement} Left out: {left_out}." if left_out else requirement
 
 
 def _subject(report: Report, pattern: str) -> str:
     """What a metric's name, or a pattern of names, stands for in words."""
     if "*" not in pattern:
-        return catalogue.metric_label(pattern, report.label)
+        return metric_label(report, pattern)
     labels = []
-    for declared, info in catalogue.METRICS.items():
-        stem, placeholder = catalogue.split_placeholder(declared)
-        if could_match(pattern, declared):
-            part = pattern.removeprefix(stem) if pattern.startswith(stem) else "*"
-            like = "" if part == "*" else f" named like {quoted(part)}"
-            labels.append(
-                info.label.format(f"each {placeholder.lower()}{like}") if placeholder else info.label
-            )
-    return labels[0] if len(labels) == 1 else f"Each of {listing(labels, 3)}"
+    for declared, info in named_by(pattern, registry_of(report)).items():
+        stem, placeholder = split_placeholder(declared)
+        part = pattern.removeprefix(stem) if pattern.startswith(stem) else "*"
+        like = "" if part == "*" else f" named like {quoted(part)}"
+        labels.append(info.label.format(f"each {placeholder.lower()}{like}") if placeholder else info.label)
+    return f"Each of {listing(labels, 3)}" if labels[1:] else next(iter(labels), pattern)

@@ -10,11 +10,12 @@ from dataclasses import asdict, astuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from reportgen.config.policy import Rule
 from reportgen.results import Metric, Report
-from reportgen.review.policy.judgement import Judgement, compare, limit_text, measured_text, why_missing
+from reportgen.review.comparison.noise import widening
+from reportgen.review.findings import why_missing
+from reportgen.review.policy.judgement import Judgement, compare, limit_text, measured_text
 from reportgen.wording import decimals_for, distinct_texts, listing, quoted
 
 # The default tolerance is the larger of these two shares.
@@ -29,24 +30,20 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
     output = rule.output or report.model["outputs"][0]
     against = "fall" if rising else "rise"
     along = f"goes from {listing(rule.order, len(rule.order), 'to')}" if rule.order else "increases"
-    requirement = (
-        f"{_predicted(report, output)} must not {against} on average as {report.label(feature)} {along}."
-    )
+    label = report.label(feature)
+    requirement = f"{_predicted(report, output)} must not {against} on average as {label} {along}."
 
     sources = [rule.using] if rule.using else list(CURVES)
     curves = {source: _curve(report, source, feature, output) for source in sources}
     source = next((source for source, curve in curves.items() if len(curve) > 1), None)
     if source is None:
-        message = why_missing(report, *sources) or (
-            f"There is no curve for {report.label(feature)}: it was left out, or has a single value."
-        )
-        return Judgement("not_run", requirement, message)
+        no_curve = f"There is no curve for {label}: it was left out, or has a single value."
+        return Judgement("not_run", requirement, why_missing(report, *sources) or no_curve)
     curve = curves[source]
     levels = curve["value"].tolist()
     if absent := [quoted(level) for level in rule.order or () if level not in levels]:
-        message = (
-            f"The curve has no point for {listing(absent)}; its levels are {listing(map(quoted, levels), 8)}."
-        )
+        present = listing(map(quoted, levels), 8)
+        message = f"The curve has no point for {listing(absent)}; its levels are {present}."
         return Judgement("not_run", requirement, message, "effects")
 
     order = [levels.index(level) for level in rule.order] if rule.order else list(range(len(levels)))
@@ -57,21 +54,16 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
     outcome = compare(reversal, None, tolerance, rule)
 
     texts = distinct_texts(levels)
-    start, end = (texts[order[point]] for point in stretch)
+    start, end = (order[point] for point in stretch)
     measured, allowed = _with_units(report, reversal, tolerance)
     if reversal.value == 0 and outcome == "pass":
-        message = f"The {CURVES[source]} of {report.label(feature)} never {against}s."
+        message = f"The {CURVES[source]} of {label} never {against}s."
     else:
-        where = f", as {report.label(feature)} goes from {start} to {end}" if reversal.value else ""
-        message = f"The largest {against} in the {CURVES[source]} of {report.label(feature)} is "
+        where = f", as {label} goes from {texts[start]} to {texts[end]}" if reversal.value else ""
+        message = f"The largest {against} in the {CURVES[source]} of {label} is "
         message += f"{measured}{where}; the tolerance is {allowed}."
     check = {"label": f"Largest {against}", "outcome": outcome, **asdict(reversal), "measured": measured}
-    detail = {
-        "curve": source,
-        "tolerance": tolerance,
-        "from": levels[order[stretch[0]]],
-        "to": levels[order[stretch[1]]],
-    }
+    detail = {"curve": source, "tolerance": tolerance, "from": levels[start], "to": levels[end]}
     return Judgement(outcome, requirement, message, "effects", [check | detail])
 
 
@@ -97,8 +89,8 @@ def largest_fall(heights: np.ndarray, margins: np.ndarray) -> tuple[Metric, tupl
     """
     first, last = np.triu_indices(len(heights), 1)
     falls, margin = heights[first] - heights[last], margins[first, last]
-    widening = ndtri(1 - 0.025 / len(falls)) / ndtri(0.975)
-    value, lower, upper = (max(part.max(), 0) for part in (falls, falls - widening * margin, falls + margin))
+    widened = widening(len(falls)) * margin
+    value, lower, upper = (max(part.max(), 0) for part in (falls, falls - widened, falls + margin))
     # Of equal falls, the shortest stretch says best where the trouble lies.
     worst = np.lexsort((last - first, -falls))[0]
     return Metric(value, lower, upper), (int(first[worst]), int(last[worst]))
@@ -119,9 +111,8 @@ def _margins(curve: pd.DataFrame, independent: bool) -> np.ndarray:
     """
     steps = curve.iloc[1:]
     # A bin of one row has no interval, so its step is taken to be as uncertain as it is large.
-    margin = (
-        ((steps["step_upper"] - steps["step_lower"]) / 2).fillna(steps["step"].abs()).to_numpy(dtype=float)
-    )
+    half_widths = (steps["step_upper"] - steps["step_lower"]) / 2
+    margin = half_widths.fillna(steps["step"].abs()).to_numpy(dtype=float)
     running = np.concatenate([[0], np.cumsum(margin**2 if independent else margin)])
     between = np.abs(running[:, None] - running)
     if independent:

@@ -1,13 +1,17 @@
 """Holding the names in a policy against the model and the data."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Protocol
+from typing import TYPE_CHECKING
 
-from reportgen import catalogue
 from reportgen.config.policy import Rule, matches
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
-from reportgen.review.findings import CHECKS
+from reportgen.methods.registry import split_placeholder
+from reportgen.results import SEVERITIES
+from reportgen.review.findings import all_checks
+
+if TYPE_CHECKING:
+    from reportgen.data.dataset import Feature
 
 # The rule's key, and what is wrong with it.
 Mistakes = Iterator[tuple[str, str]]
@@ -19,30 +23,23 @@ PLACEHOLDERS = {
     "ATTRIBUTE": ("a column of the data", "+"),
     "COLUMN": ("a column of the data", None),
     "CLASS": ("one of the model's classes", None),
+    "SCENARIO": ("one of methods.robustness.scenarios", None),
 }
-
-
-class Input(Protocol):
-    """What the policy needs to know of a feature."""
-
-    @property
-    def is_numeric(self) -> bool: ...
-
-    @property
-    def ordered(self) -> bool: ...
 
 
 def problems(
     config: Config,
-    features: Mapping[str, Input],
+    features: Mapping[str, "Feature"],
     *,
-    columns: Collection[str] = (),
-    outputs: Collection[str] = (),
-    classes: Collection[str] = (),
+    columns: Collection[str],
+    outputs: Collection[str],
+    classes: Collection[str],
 ) -> list[Problem]:
     """The mistakes in the policy that show once the inputs are open. `columns` are all those of the data."""
     columns = [*features, *columns]
+    scenarios = getattr(config.chosen_methods.get("robustness"), "scenarios", ())
     subjects = {
+        "SCENARIO": [*scenarios, *(f"{name}.{output}" for name in scenarios for output in outputs)],
         "FEATURE": features,
         "PAIR": features,
         "ATTRIBUTE": columns,
@@ -50,14 +47,15 @@ def problems(
         "CLASS": classes or outputs,
     }
     groups = getattr(config.chosen_methods.get("importance"), "groups", ())
+    findings = [*all_checks(config.registry), *SEVERITIES[:2]]
     return [
         Problem(("policy", index, key), message)
         for index, rule in enumerate(config.policy)
         for key, message in (
-            *_metric_mistakes(rule, subjects, groups),
+            *_metric_mistakes(rule, config.registry.metrics, subjects, groups),
             *_monotonic_mistakes(rule, features, outputs),
             *_unknown("unused", rule.unused, columns, "a column of the data"),
-            *_unknown("no_finding", rule.no_finding, CHECKS, "the code of a finding"),
+            *_unknown("no_finding", rule.no_finding, findings, "the code of a finding"),
         )
     ]
 
@@ -67,7 +65,7 @@ def _unknown(key: str, name: str | None, known: Collection[str], what: str) -> M
         yield key, f'"{name}" is not {what}.{suggestion(name, known)}'
 
 
-def _monotonic_mistakes(rule: Rule, features: Mapping[str, Input], outputs: Collection[str]) -> Mistakes:
+def _monotonic_mistakes(rule: Rule, features: Mapping[str, "Feature"], outputs: Collection[str]) -> Mistakes:
     if rule.monotonic is None:
         return
     yield from _unknown("monotonic", rule.monotonic, features, "one of the model's features")
@@ -78,19 +76,17 @@ def _monotonic_mistakes(rule: Rule, features: Mapping[str, Input], outputs: Coll
         if feature.is_numeric and rule.order:
             yield "order", f'"{rule.monotonic}" is a number, which has its own order. Remove this key.'
         if not (feature.is_numeric or feature.ordered or rule.order):
-            yield (
-                "monotonic",
-                f'The levels of "{rule.monotonic}" have no order. List them, low to high, in order.',
-            )
+            advice = "List them, low to high, in order."
+            yield "monotonic", f'The levels of "{rule.monotonic}" have no order. {advice}'
 
 
 def _metric_mistakes(
-    rule: Rule, subjects: Mapping[str, Collection[str]], groups: Collection[str]
+    rule: Rule, declared: Collection[str], subjects: Mapping[str, Collection[str]], groups: Collection[str]
 ) -> Mistakes:
-    """The catalogue vouched for each name up to its placeholder; this checks what stands there."""
+    """The config vouched for each name up to its placeholder; this checks what stands there."""
     patterns = [("metric", rule.metric)] if rule.metric else []
     for key, pattern in [*patterns, *(("exclude", name) for name in rule.exclude or ())]:
-        for stem, placeholder in map(catalogue.split_placeholder, catalogue.METRICS):
+        for stem, placeholder in map(split_placeholder, declared):
             if placeholder is None or placeholder not in subjects or not pattern.startswith(stem):
                 continue
             known = [*subjects[placeholder], *(groups if stem.startswith("importance.") else ())]

@@ -1,0 +1,1 @@
+"""Opening a config's inputs, and running the methods on them."""

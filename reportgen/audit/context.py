@@ -1,0 +1,124 @@
+"""What a method is given: the model behind its engine, the rows, and its own random numbers."""
+
+import zlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from scipy.special import logit
+
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset, Feature
+from reportgen.engine import Block, Engine, Request
+from reportgen.errors import OUTCOMES_AWAITED, NotApplicable
+from reportgen.methods.declaration import Rows
+from reportgen.models.model import Model
+from reportgen.results import Result
+
+Shared = TypeVar("Shared")
+Scale = Literal["prediction", "probability", "log_odds", "score"]
+
+# A probability of exactly 0 or 1 has no log-odds, so it is moved in by this much.
+PROBABILITY_FLOOR = 1e-12
+# A budget cuts no sample below this.
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What a method is given: the `config`, the `model`, the `data` and any `reference` as datasets (`frame`,
+    `target`, `weight`), and the `results` of the methods that it needs."""
+
+    config: Config
+    model: Model
+    engine: Engine
+    data: Dataset
+    reference: Dataset | None = None
+    # The challenger, with its predictions for `data`.
+    challenger: tuple[Model, np.ndarray] | None = None
+    # Those of the earlier methods that the running one declares as its `needs`.
+    results: dict[str, Result] = field(default_factory=dict)
+    # Below 1 where `compute.budget` has cut this method's rows.
+    share: float = 1.0
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def rng(self, name: str) -> np.random.Generator:
+        """Random numbers from the seed and a name alone, so that no method disturbs another's."""
+        return np.random.default_rng([self.config.seed, zlib.crc32(name.encode())])
+
+    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Work that several methods need, done once. It must depend on nothing but `key` and the audit."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+    def features(self, names: Sequence[str] | None) -> list[Feature]:
+        """The features that an option names, or by default all."""
+        chosen = self.data.explained if names is None else dict.fromkeys(names)
+        return [self.data.features[name] for name in chosen]
+
+    def label(self, column: str) -> str:
+        """What the reader calls a column, for use in notes."""
+        return self.config.data.labels.get(column, column)
+
+    def scaled(self, rows: int) -> int:
+        """The size of a sample that no option sets, cut as `compute.budget` demands."""
+        return max(round(rows * self.share), min(rows, FEWEST_ROWS))
+
+    def sample(self, rows: Rows, *, of: Dataset | None = None, labelled: bool = False) -> Dataset:
+        """At most `rows` random rows of positive weight, in their original order.
+
+        Every method draws from one shuffle, so equal counts give the same rows (and the same object, which
+        lets the engine share work), and a smaller sample lies within a larger one.
+        """
+        data = self.data if of is None else of
+        eligible = np.zeros(len(data), dtype=bool)
+        eligible[self.labelled_rows(data) if labelled else data.weight > 0] = True
+        available = int(eligible.sum())
+        size = available if rows == "all" else min(rows, available)
+
+        def draw() -> Dataset:
+            shuffled = self.rng("rows").permutation(len(data))
+            return data.take(np.sort(shuffled[eligible[shuffled]][:size]))
+
+        return self.shared(("sample", data, size, available), draw)
+
+    def labelled_rows(self, data: Dataset) -> np.ndarray:
+        """The positions of the rows that can be scored; without any, the method does not apply."""
+        if data.target is None:
+            raise NotApplicable("The config names no target column, so there are no true outcomes.")
+        if len(data.labelled) == 0:
+            awaited = data.source.get("too_young_rows") == len(data)
+            raise NotApplicable(OUTCOMES_AWAITED if awaited else "The target is blank in every row.")
+        return data.labelled
+
+    def predictions(self, data: Dataset | None = None) -> np.ndarray:
+        """The model's own predictions (rows, outputs) for the audited rows, a sample or the reference."""
+        rows = self.data if data is None else data
+        if not self.model.recorded:
+            return self.shared(("predictions", rows), lambda: self.engine.predict(rows.frame))
+        if (recorded := self.model.recorded_predictions(rows)) is None:
+            raise NotApplicable("The reference data has no recorded predictions.")
+        return recorded
+
+    def has_predictions(self, data: Dataset) -> bool:
+        """False only for a reference that lacks the column which stands in for the model."""
+        return not self.model.recorded or self.model.recorded_predictions(data) is not None
+
+    @property
+    def scale(self) -> Scale:
+        """The scale on which explanations are given."""
+        if self.model.task == "regression":
+            return "prediction"
+        return self.config.model.scale if self.model.gives_probabilities else "score"
+
+    def on_scale(self, predictions: np.ndarray) -> np.ndarray:
+        if self.scale != "log_odds":
+            return predictions
+        return np.asarray(logit(np.clip(predictions, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)))
+
+    def ask(self, data: Dataset, requests: Sequence[Request]) -> Iterator[Block]:
+        """`Engine.ask`, on the scale on which explanations are given."""
+        for block in self.engine.ask(data.frame, requests):
+            yield replace(block, predictions=self.on_scale(block.predictions))

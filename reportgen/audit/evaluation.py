@@ -1,0 +1,180 @@
+"""From a config to the numbers: open the inputs, check what names them, and run each method."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import astuple, replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.audit.inputs import Inputs
+from reportgen.audit.plan import start_plan
+from reportgen.audit.preflight import checked_inputs
+from reportgen.audit.provenance import describe_calls, describe_run
+from reportgen.audit.reduction import Reduction, reduced_audit, reduction_notes
+from reportgen.audit.timeout import UNFINISHED, within_timeout
+from reportgen.config.schema import Config
+from reportgen.engine import Engine
+from reportgen.errors import NotApplicable
+from reportgen.methods.declaration import Method, MethodOptions, imported
+from reportgen.methods.profile import compute as profile
+from reportgen.methods.registry import built_in
+from reportgen.models.calls import CallFailed
+from reportgen.models.quiet import each_warning_once
+from reportgen.progress import Progress
+from reportgen.results import Metric, Report, Result
+
+logger = logging.getLogger(__name__)
+
+
+def evaluate(
+    config: Config,
+    progress: Progress,
+    *,
+    as_of: date,
+    model: Any = None,
+    data: pd.DataFrame | None = None,
+    reductions: Mapping[str, Reduction] | None = None,
+) -> Report:
+    """Every method's results, not yet reviewed or stored. A replay gives a stored run's `reductions`."""
+    began = time.monotonic()
+    # The plan takes a moment to make, so it is made only if it is used or will be read.
+    is_planned = config.compute.budget is not None or logger.isEnabledFor(logging.INFO)
+    open_inputs = partial(checked_inputs, model=model, data=data, as_of=as_of)
+    stages = partial(
+        _stages, open_inputs, as_of, began if is_planned and not reductions else None, reductions
+    )
+    if seconds := config.compute.timeout_seconds:
+        report = within_timeout(stages, config, progress, began + seconds)
+    else:
+        *_, report = stages(config, progress)
+    report.provenance["seconds"] = dict(progress.seconds)
+    return report
+
+
+def _stages(
+    open_inputs: Callable[[Config], Inputs],
+    as_of: date,
+    began: float | None,
+    reductions: Mapping[str, Reduction] | None,
+    config: Config,
+    progress: Progress,
+) -> Iterator[Report]:
+    """The report as it stands after each stage. With `began`, the work is planned."""
+    with each_warning_once(), ExitStack() as resources:
+        with progress.stage("inputs"):
+            inputs = open_inputs(config)
+        engine = resources.enter_context(Engine(inputs.model, inputs.data.frame, config.compute, progress))
+        audit = Audit(config, inputs.model, engine, inputs.data, inputs.reference, inputs.challenger)
+        yield (report := _unfinished_report(audit, as_of))
+        plan = None
+        with progress.stage("data"):
+            if not audit.model.recorded:
+                engine.start_workers(0)
+                if began is not None:
+                    plan = start_plan(audit, began)
+            report.provenance |= describe_calls(audit)
+            report.data = profile.compute(audit)
+        yield report
+        for name in _running_order(config):
+            with progress.stage(name):
+                if plan:
+                    plan.begin(name)
+                    reductions = plan.reductions
+                given = reduced_audit(audit, reductions or {}, name)
+                result = run_method(config.registry.methods[name], given, given.config.chosen_methods[name])
+            if reductions and name in reductions:
+                report.provenance.setdefault("reductions", {})[name] = reductions[name]
+                if result.status == "ok":
+                    result.notes = reduction_notes(name, reductions[name]) + result.notes
+            audit.results[name] = report.results[name] = result
+            yield report
+
+
+def _running_order(config: Config) -> list[str]:
+    """First the methods that need no more predictions, which a slow or hanging model then cannot cost."""
+    methods = config.registry.methods
+    return sorted(
+        config.chosen_methods, key=lambda name: methods[name].needs_model or bool(methods[name].needs)
+    )
+
+
+def _unfinished_report(audit: Audit, as_of: date) -> Report:
+    config = audit.config
+    results = {
+        name: replace(UNFINISHED, options=options.model_dump(mode="json"))
+        for name, options in config.chosen_methods.items()
+    }
+    # What page one and the next run's comparison need to know of the data.
+    kinds = [(feature.name, feature.kind) for feature in audit.data.features.values()]
+    data = replace(
+        UNFINISHED,
+        metrics={"rows": Metric(len(audit.data))},
+        tables={"features": pd.DataFrame(kinds, columns=["feature", "kind"])},
+        options={"source": audit.data.source, "reference": audit.reference and audit.reference.source},
+    )
+    report = Report(describe_run(audit, as_of), config.resolved(), _describe_model(audit), data, results)
+    report.plugins = {
+        name: {"title": method.title, "metrics": {key: astuple(of)[:3] for key, of in method.metrics.items()}}
+        for name, method in config.registry.methods.items()
+        if name not in built_in().methods
+    }
+    return report
+
+
+def run_method(method: Method, audit: Audit, options: MethodOptions) -> Result:
+    """One method's result. A crash is recorded as such, so that the other methods go on."""
+    try:
+        result = _compute(method, audit, options)
+    except NotApplicable as reason:
+        result = Result(status="not_applicable", notes=[str(reason)])
+    except CallFailed as error:
+        logger.error("%s: %s", method.name, error)
+        note = str(error) if audit.config.output.include_rows else error.without_values
+        result = Result(status="error", notes=[note])
+    except (Exception, SystemExit) as error:
+        logger.exception("The method %s crashed.", method.name)
+        # A library's message may quote the row that it choked on.
+        detail = f": {error}" if audit.config.output.include_rows else ""
+        result = Result(status="error", notes=[f"{type(error).__name__}{detail}"])
+    return replace(result, options=options.model_dump(mode="json") | result.options)
+
+
+def _compute(method: Method, audit: Audit, options: MethodOptions) -> Result:
+    """The result, held against the method's declared tables."""
+    assert method.compute is not None
+    if method.needs_model and audit.model.recorded:
+        raise NotApplicable("The audit has recorded predictions, and no model to ask.")
+    given = replace(audit, results={name: of for name, of in audit.results.items() if name in method.needs})
+    result = imported(method.compute)(given, options)
+    kept = {}
+    for name, found in result.tables.items():
+        table = audit.config.registry.tables.get(f"{method.name}.{name}")
+        if table is None:
+            raise LookupError(f'Declare the table with @table("{method.name}.{name}").')
+        for mismatch in table.mismatches(found):
+            logger.warning("The table %s has %s.", table.name, mismatch)
+        if audit.config.output.include_rows or not table.individuals:
+            kept[name] = found
+    result = replace(result, tables=kept)
+    if method.name not in built_in().methods:
+        # What results.json cannot hold must crash this method alone, and not the storing of the run.
+        json.dumps(result.to_dict(), allow_nan=False)
+    return result
+
+
+def _describe_model(audit: Audit) -> dict[str, Any]:
+    model = audit.model
+    return model.description | {
+        "task": model.task,
+        "classes": list(model.classes),
+        "outputs": list(model.outputs),
+        "scale": audit.scale,
+        "threshold": model.threshold,
+    }

@@ -1,0 +1,201 @@
+"""Opening the model and the data, each in the light of the other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset
+from reportgen.data.expectations import Expectations
+from reportgen.data.loading import Reading, read_data
+from reportgen.data.roles import MissingInputs
+from reportgen.errors import DataError, ModelError
+from reportgen.models.dummies import NotDummies, by_original_columns
+from reportgen.models.exposure import as_rate, given_the_exposure
+from reportgen.models.formats import Format
+from reportgen.models.loading import Loaded, load_model
+from reportgen.models.model import Model
+from reportgen.models.predictor import FrameFunction
+from reportgen.models.recorded_outputs import beside, recorded_model, stray_score
+from reportgen.models.trial import try_out
+from reportgen.models.unused import keeping
+from reportgen.wording import listing
+
+_CHALLENGER_BATCH_ROWS = 50_000
+# The methods whose metrics are named after columns that need not be features.
+_BY_COLUMN = ("fairness.", "segments.", "backtest.")
+
+# The model and any challenger, by the name of the config's section.
+Models = dict[str, Loaded]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    model: Model
+    data: Dataset
+    reference: Dataset | None = None
+    # The challenger's predictions for `data`, of the same shape as the model's, and the model itself.
+    challenger: tuple[Model, np.ndarray] | None = None
+
+
+def open_inputs(
+    config: Config, *, model: Any = None, data: pd.DataFrame | None = None, as_of: date | None = None
+) -> Inputs:
+    """Load, type and try out everything that the config names. `model` and `data` replace its files."""
+    load = partial(load_model, exposure=bool(config.data.exposure), formats=config.registry.declared(Format))
+    models = {"model": load(config.model, "model", model)}
+    if config.challenger is not None:
+        models["challenger"] = load(config.challenger, "challenger")
+    asked_about = partial(_asked_about, config)
+    models = {key: keeping(loaded, asked_about, config.data.features) for key, loaded in models.items()}
+    models, reading = _read(config, models, data, as_of)
+    target = None if reading.target is None else reading.target.rename(config.data.target)
+
+    def settled(loaded: Loaded, frame: pd.DataFrame, reference: pd.DataFrame | None = None) -> Model:
+        loaded = as_rate(loaded, frame, config.data.exposure)
+        if loaded.recorded:
+            return _described(recorded_model(loaded, reading.recorded[loaded.key], target))
+        tried = try_out(loaded, frame, target, reference)
+        return _described(beside(tried, loaded) if loaded.source.column else tried)
+
+    own = _as_read(models["model"], reading.expectations)
+    if target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
+        own = _graded(own)
+    champion = settled(own, reading.frame, reading.reference_frame)
+    audited, reference = reading.datasets(champion.classes)
+    _check_recorded(own, champion, audited)
+    if "challenger" not in models:
+        return Inputs(champion, audited, reference)
+    frame = reading.frame if reading.challenger_frame is None else reading.challenger_frame
+    rival = _with_defaults(models["challenger"], champion)
+    challenger = settled(
+        _as_read(rival, reading.challenger_expectations or rival.predictor.expectations), frame
+    )
+    _check_recorded(rival, challenger, audited)
+    challenger = _aligned(challenger, champion)
+    champion = replace(champion, description=champion.description | {"challenger": challenger.description})
+    return Inputs(champion, audited, reference, (challenger, _predictions(challenger, audited, frame)))
+
+
+def _described(model: Model) -> Model:
+    """The model, with what the trial settled in the description that the run stores."""
+    returns = "labels" if model.gives_labels else "probabilities" if model.gives_probabilities else "scores"
+    settled = {
+        "link": model.link,
+        "returns": returns if model.classes else None,
+        "recorded": model.recorded,
+        "reversed": model.recording is not None and model.recording.reversed_as is not None,
+    }
+    return replace(model, description=model.description | settled)
+
+
+def _asked_about(config: Config, column: str) -> bool:
+    """Whether a method's option or a rule takes the column for a feature."""
+    named = {name for options in config.chosen_methods.values() for _, name in options.named_features()}
+    metrics = [
+        rule.metric for rule in config.policy if rule.metric and not rule.metric.startswith(_BY_COLUMN)
+    ]
+    return column in named.union(rule.monotonic for rule in config.policy) or any(
+        metric.endswith(f".{column}") for metric in metrics
+    )
+
+
+def _read(
+    config: Config, models: Models, frame: pd.DataFrame | None, as_of: date | None
+) -> tuple[Models, Reading]:
+    """Read the data; and again, if it shows that a model must be given other columns than it names."""
+    asked = {key: loaded.predictor for key, loaded in models.items() if not loaded.recorded}
+    try:
+        reading = read_data(
+            config,
+            models["model"].predictor.expectations,
+            challenger=asked["challenger"].expectations if "challenger" in asked else None,
+            frame=frame,
+            as_of=as_of,
+            blank_scores="model" in asked,
+            predictors={key: predictor.function for key, predictor in asked.items()},
+        )
+    except MissingInputs as missing:
+        if (encoding := by_original_columns(models[missing.whose], missing.lacking, missing.header)) is None:
+            raise
+        try:
+            return _read(config, models | {missing.whose: encoding}, frame, as_of)
+        except NotDummies:
+            raise missing from None
+    for (key, loaded), rows in zip(models.items(), (reading.frame, reading.challenger_frame), strict=False):
+        exposure = config.data.exposure
+        if exposure and rows is not None and (wider := given_the_exposure(loaded, rows, exposure)):
+            return _read(config, models | {key: wider}, frame, as_of)
+    return models, reading
+
+
+def _as_read(loaded: Loaded, learnt: Expectations | None) -> Loaded:
+    """The model with what the reading learnt of it, and one expected column for each of the frame's."""
+    if loaded.recorded or learnt is None:
+        return loaded
+    columns = learnt.columns and tuple(column for column in learnt.columns if not column.optional)
+    return loaded.changed(expectations=replace(learnt, columns=columns))
+
+
+def _graded(loaded: Loaded) -> Loaded:
+    """Only a model of two classes has grades, which settles a task that no target shows."""
+    if loaded.source.task or loaded.predictor.task:
+        return loaded
+    return replace(loaded, source=loaded.source.model_copy(update={"task": "binary"}))
+
+
+def _check_recorded(loaded: Loaded, model: Model, data: Dataset) -> None:
+    if model.recorded and (stray := stray_score(loaded, model, data.recorded[loaded.key])):
+        raise DataError(f"{data.cell(str(loaded.source.column), stray[0])}: {stray[1]}")
+
+
+def _with_defaults(rival: Loaded, champion: Model) -> Loaded:
+    """The challenger answers the champion's question, unless it or its section says otherwise."""
+    source = rival.source
+    shared: dict[str, Any] = {}
+    if source.task is None and rival.predictor.task is None:
+        shared["task"] = champion.task
+    if champion.task == "binary" and rival.predictor.task in (None, "binary"):
+        shared["positive_class"] = source.positive_class or champion.outputs[0]
+        if rival.recorded and source.classes is None:
+            shared["classes"] = sorted(champion.classes, key=champion.outputs.__contains__)
+    return replace(rival, source=source.model_copy(update=shared))
+
+
+def _aligned(model: Model, champion: Model) -> Model:
+    """The challenger, with its classes in the champion's order."""
+    if model.task != champion.task or set(model.classes) != set(champion.classes):
+        mine, theirs = (listing(of.classes, 6) or "an amount" for of in (champion, model))
+        raise ModelError(f"The model predicts {mine}, but the challenger {theirs}. They cannot be compared.")
+    if model.outputs != champion.outputs and model.task == "binary":
+        raise ModelError("challenger.positive_class differs from the model's positive class. Remove it.")
+    if model.classes == champion.classes:
+        return model
+    order = [model.classes.index(name) for name in champion.classes]
+    function = partial(_reordered, model.function, order, model.other_class)
+    return replace(
+        model, function=function, classes=champion.classes, outputs=champion.outputs, estimator=None
+    )
+
+
+def _reordered(
+    function: FrameFunction,
+    order: list[int],
+    other_class: Callable[[np.ndarray], np.ndarray],
+    frame: pd.DataFrame,
+) -> np.ndarray:
+    values = np.asarray(function(frame), dtype=float).reshape(len(frame), -1)
+    return values[:, order] if values.shape[1] > 1 else other_class(values)
+
+
+def _predictions(model: Model, data: Dataset, frame: pd.DataFrame) -> np.ndarray:
+    if model.recorded and (recorded := model.recorded_predictions(data)) is not None:
+        return recorded
+    starts = range(0, len(frame), _CHALLENGER_BATCH_ROWS)
+    batches = (frame.iloc[start : start + _CHALLENGER_BATCH_ROWS].reset_index(drop=True) for start in starts)
+    return np.concatenate([model.predict(batch) for batch in batches])

@@ -1,0 +1,63 @@
+"""Cutting the row counts that a config left at their defaults, to fit `compute.budget`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypedDict, get_args
+
+from reportgen.audit.context import Audit
+from reportgen.config.schema import Config
+from reportgen.methods.declaration import MethodOptions, Rows
+from reportgen.wording import count, listing, percent
+
+
+class Reduction(TypedDict):
+    """What one method was cut to, as the provenance stores it and a replay reads it."""
+
+    # The share of its inner samples, such as that which ranks the pairs.
+    share: float
+    # For each option that was cut, the count without a budget and the count used.
+    default: dict[str, int]
+    used: dict[str, int]
+
+
+def reduce_rows(audit: Audit, name: str, share: float, rows_used: int | None) -> Reduction:
+    """Cut each option of type `Rows`. `rows_used` stands for one whose default the method works out."""
+    options, scaled = audit.config.chosen_methods[name], replace(audit, share=share).scaled
+    default = {}
+    for key, field in type(options).model_fields.items():
+        rows = getattr(options, key) or (rows_used if key == "rows" else None)
+        is_count = all(kind in get_args(field.annotation) for kind in get_args(Rows))
+        if is_count and key not in options.model_fields_set and rows:
+            default[key] = len(audit.data) if rows == "all" else min(rows, len(audit.data))
+    used = {key: scaled(rows) for key, rows in default.items() if scaled(rows) < rows}
+    return {"share": share, "default": {key: default[key] for key in used}, "used": used}
+
+
+def reduced_audit(audit: Audit, reductions: Mapping[str, Reduction], name: str) -> Audit:
+    """The audit as the method `name` gets it."""
+    if not reductions:
+        return audit
+    options = {
+        method: own.model_copy(update=reductions[method]["used"]) if method in reductions else own
+        for method, own in audit.config.chosen_methods.items()
+    }
+    share = reductions[name]["share"] if name in reductions else 1
+    return replace(audit, config=with_methods(audit.config, options), share=share)
+
+
+def with_methods(config: Config, options: Mapping[str, MethodOptions]) -> Config:
+    """A copy of the config that runs exactly these methods."""
+    section = get_args(type(config).model_fields["methods"].annotation)[0]
+    return config.model_copy(update={"methods": section.model_construct(**options)})
+
+
+def reduction_notes(name: str, reduction: Reduction) -> list[str]:
+    """What the reader of a method's section is told."""
+    if not reduction["used"]:
+        share = percent(reduction["share"])
+        return [f"The time budget cut any sample that {name} sizes for itself to {share}."]
+    cuts = [
+        f"{name}.{key} from {count(reduction['default'][key])} to {count(rows)}"
+        for key, rows in reduction["used"].items()
+    ]
+    return [f"The time budget cut {listing(cuts)}, so these figures are less certain."]

@@ -1,0 +1,155 @@
+"""The commands of a reviewer: review, approve, pack and verify."""
+
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reportgen.cli.arguments import Run
+from reportgen.cli.terminal import say, say_path, shown_progress
+from reportgen.errors import ExitStatus, ReportgenError
+from reportgen.hashing import file_sha256
+from reportgen.wording import listing, plural
+
+if TYPE_CHECKING:
+    from reportgen.archive.manifest import Approval
+
+
+class Decision(StrEnum):
+    APPROVE = "approve"
+    CONDITIONS = "conditions"
+    REJECT = "reject"
+
+
+def review(
+    run: Run,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("review.yaml"),
+) -> None:
+    """Write a review file to fill in, from a run's findings and the issues still open."""
+    from reportgen.archive.layout import run_folder
+    from reportgen.commands.review import write_skeleton
+
+    write_skeleton(run, out)
+    # Not by `latest`, which may lead to another run by the time the review is done.
+    command = shlex.join(["reportgen", "approve", str(run_folder(run)), "--review", str(out)])
+    say(f"Wrote {out}. Fill it in, then: {command} --name NAME --role ROLE")
+
+
+def approve(
+    run: Run,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="Who signs the run off.")],
+    role: Annotated[str, typer.Option(metavar="TEXT", help="In what capacity.")],
+    decision: Annotated[Decision | None, typer.Option(help="Default: the review's, or approve.")] = None,
+    review_file: Annotated[
+        Path | None, typer.Option("--review", metavar="FILE", help="A file that `reportgen review` began.")
+    ] = None,
+    comment: Annotated[str | None, typer.Option(metavar="TEXT", help="A remark, or the condition.")] = None,
+    key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A PKCS#12 key to sign with. Password: $REPORTGEN_KEY_PASSWORD."),
+    ] = None,
+) -> None:
+    """Record a dated decision on a run. Unless rejected, it becomes the baseline for later runs."""
+    from reportgen.archive import layout
+    from reportgen.commands import approve as command
+
+    with shown_progress() as progress:
+        folder = command.approve(
+            run,
+            name,
+            role,
+            decision=decision.value if decision else None,
+            comment=comment,
+            review_file=review_file,
+            key=key,
+            progress=progress,
+        )
+    say(command.describe_decision(folder))
+    say(f"Approval: {folder / layout.APPROVAL}")
+    if (folder / layout.SIGNED_PDF).exists():
+        say(f"Signed:   {folder / layout.SIGNED_PDF}")
+    for path in filter(Path.exists, (folder / layout.REVIEWED_HTML, folder / layout.REVIEWED_PDF)):
+        say_path(path)
+
+
+def pack(
+    run: Run,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the run's id, and .zip.")] = None,
+    without_inputs: Annotated[
+        bool, typer.Option("--without-inputs", help="Leave out the model and data, if the record keeps them.")
+    ] = False,
+) -> None:
+    """Pack a run, its tables and its reviews into one ZIP file that `verify` checks anywhere."""
+    from reportgen.commands import pack as command
+
+    path, found = command.pack(run, out, with_inputs=not without_inputs)
+    inputs = [f"{plural(found.inputs, 'file')} of its model or data"] if found.inputs else []
+    say(f"Packed {listing(['the run', plural(len(found.approvals), 'sign-off'), *inputs])} into {path}.")
+    say(f"SHA-256: {file_sha256(path)}")
+
+
+def verify(
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run's folder, a packed run, or a whole output.dir.")
+    ],
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Compute the run again. This loads, and so runs, its model.")
+    ] = False,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="With --replay: where an input lies now."),
+    ] = None,
+    trust: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CERTIFICATE", help="Require approvals signed under this certificate."),
+    ] = None,
+) -> None:
+    """Check that stored files are as they were written. Exit with 1 if any is not."""
+    from reportgen.archive import verification
+
+    if overrides and not replay:
+        raise ReportgenError("--set says where a replay finds its inputs. Add --replay, or leave --set out.")
+    if replay and verification.is_record(run):
+        raise ReportgenError(f"--replay takes one run. Name its folder, such as {run / 'latest'}.")
+    with verification.verified(run, trust or ()) as found:
+        _fail_on(found.differences, f"FAILED: {plural(len(found.differences), 'difference')}.")
+        # Only now: a config that fails its hash is not to be loaded.
+        if replay:
+            _replay(found.runs[0], overrides or [])
+    for approval in found.approvals:
+        say(_describe(approval, trusted=bool(trust)))
+    rejections = sum(approval.decision == "reject" for approval in found.approvals)
+    counts = [plural(len(found.runs), "run"), plural(len(found.approvals) - rejections, "approval")]
+    say(f"Intact: {listing(counts + [plural(rejections, 'rejection')] * bool(rejections))}.")
+    if replay:
+        say("The inputs have the stored hashes, and give the stored numbers.")
+    if trust and not found.approved:
+        say("NOT APPROVED. The rejection is genuine, and --trust asks for an approval.")
+        raise typer.Exit(ExitStatus.FAILED)
+
+
+def _fail_on(differences: list[str], conclusion: str) -> None:
+    if differences:
+        for line in (*differences, conclusion):
+            say(line)
+        raise typer.Exit(ExitStatus.FAILED)
+
+
+def _replay(run: Path, overrides: list[str]) -> None:
+    from reportgen.archive.store import load
+    from reportgen.commands.replay import replay
+
+    with shown_progress() as progress:
+        differences = replay(load(run), overrides, progress)
+    _fail_on(differences, "NOT REPRODUCED. The run's stored files are intact; what differs is named above.")
+
+
+def _describe(approval: "Approval", *, trusted: bool) -> str:
+    signed = "Not signed."
+    if approval.certificate_sha256:
+        whose = "which you trust" if trusted else "whose owner was not checked (see --trust)"
+        signed = f"Signed with the certificate {approval.certificate_sha256}, {whose}."
+    who = f"{approval.name} ({approval.role})"
+    return f"{approval.run_id} was {approval.outcome} by {who} on {approval.created:%Y-%m-%d}. {signed}"

@@ -1,0 +1,249 @@
+"""Writing a first config from a model and its data: short, commented, and ready to run."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from reportgen.archive.writing import writing_to
+from reportgen.audit.inputs import Inputs
+from reportgen.audit.preflight import checked_inputs
+from reportgen.commands.proposals import Proposals, proposals, suspect_values
+from reportgen.commands.validate import summary
+from reportgen.config.loading import load_config
+from reportgen.config.schema import Config
+from reportgen.config.substitution import escaped, map_texts
+from reportgen.errors import ConfigError
+from reportgen.methods.registry import JOIN
+from reportgen.models.outputs import UnnamedClasses
+from reportgen.models.quiet import each_warning_once
+from reportgen.wording import listing
+
+_FIRST_RULE = {"id": "nothing-serious", "no_finding": "serious"}
+_COMMENT_COLUMN = 40
+# A column of whole numbers with no more values than this may well be a coded category.
+_FEW_CODES = 12
+_PLAIN = re.compile(r"(?!(yes|no|on|off|true|false|null)$)(\.\./)*[^\W\d][\w./ ()-]*(?<! )", re.IGNORECASE)
+_SETTABLE = re.compile(r"(model|data)\.(?!(reference\.)?(url|query)=)")
+_PROTECTED = re.compile(r"(?<![a-z])(sex|gender|race|ethnicity|religion|age|disability|nationality)(?![a-z])")
+
+
+def write_starter(
+    out: Path,
+    model: str | None,
+    data: str,
+    target: str | None,
+    *,
+    reference: str | None = None,
+    overrides: Sequence[str] = (),
+    overwrite: bool = False,
+) -> list[str]:
+    """Try the model on the data, write their config to `out`, and say in a few lines what was found."""
+    if out.exists() and not overwrite:
+        raise ConfigError(f"{out} exists already. Give --out another name, or add --force to replace it.")
+    if strays := [setting.partition("=")[0] for setting in overrides if not _SETTABLE.match(setting)]:
+        raise ConfigError(
+            f"init sets only the keys of a model and its data files. Add {strays[0]} afterwards."
+        )
+    if not model and not any(setting.startswith("model.") for setting in overrides):
+        raise ConfigError("Give --model a model's file or, for recorded scores, add --set model.column=NAME.")
+    is_code = model and not Path(model).exists() and re.fullmatch(r".+:[\w.]+", model)
+    given = {"path": data, "target": target, "reference": reference}
+    tree: dict[str, Any] = {
+        "model": {"callable" if is_code else "path": model} if model else {},
+        "data": {key: value for key, value in given.items() if value is not None},
+        "policy": [_FIRST_RULE],
+    }
+    # A sentence for each key that had to be guessed.
+    guesses = {}
+    try:
+        config, inputs = _try(tree, overrides)
+    except UnnamedClasses as unnamed:
+        tree["model"]["classes"] = list(unnamed.labels)
+        config, inputs = _try(tree, overrides)
+        guesses["classes"] = _guessed_classes(config, inputs)
+    proposed = proposals(config, inputs, lambda setting: _try(tree, [*overrides, setting])[1])
+    if inputs.model.description["omits_offset"] and "exposure" in proposed.data:
+        # Without it, rates would be scored against counts, and a sound model would fail.
+        tree["data"]["exposure"], _ = proposed.data.pop("exposure")
+        config, inputs = _try(tree, overrides)
+        guesses["exposure"] = f"the model was fitted with an exposure; {config.data.exposure} is assumed"
+    text = "\n".join(_lines(config, inputs, out.absolute().parent, proposed, guesses)) + "\n"
+    with writing_to(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_text(text, encoding="utf-8")
+    doubts = [*(f"{guess}." for guess in guesses.values()), *suspect_values(config, inputs)]
+    if config.data.target is None:
+        doubts.append("Without --target, a run cannot tell whether the predictions are right.")
+    return summary(config, inputs) + [f"Check:     {doubt}" for doubt in doubts]
+
+
+def _guessed_classes(config: Config, inputs: Inputs) -> str:
+    classes, source = inputs.model.classes, config.model
+    if inputs.model.recorded:
+        return f"a {source.positive_when or 'high'} {source.column} is assumed to mean {classes[-1]}"
+    return f"the model does not name the classes of its outputs; the order {listing(classes, 6)} is assumed"
+
+
+def _try(tree: dict[str, Any], overrides: Sequence[str]) -> tuple[Config, Inputs]:
+    config = load_config(map_texts(tree, lambda text, key: escaped(text)), overrides=overrides)
+    with each_warning_once():
+        return config, checked_inputs(config, as_of=date.today())
+
+
+def _lines(
+    config: Config, inputs: Inputs, folder: Path, proposed: Proposals, guesses: dict[str, str]
+) -> Iterator[str]:
+    notes = {key: f"CHECK: {guess}" for key, guess in guesses.items()}
+    yield '# Run this file with `reportgen run`. Paths start at its folder. To use a line, remove its "# ".'
+    yield _entry("title", f"Audit of the {config.data.target} model" if config.data.target else config.title)
+    yield "\nmodel:"
+    yield from _model_lines(config, inputs, folder, notes)
+    yield "\ndata:"
+    yield from _data_lines(config, inputs, folder, notes)
+    yield from (_entry(f"  # {key}", *offer) for key, offer in proposed.data.items())
+    yield "\nmethods:"
+    yield _entry("  others", True, "run every method that applies, and not only those named here")
+    yield from (f"# {line}" for line in _method_lines(inputs, proposed.grade))
+    yield "\n# A failed rule gives exit status 1. The limits are examples: set your own."
+    yield "policy:"
+    yield f"  - {_flow(_FIRST_RULE)}"
+    yield from (f"  # - {_flow(rule)}" for rule in _example_rules(inputs))
+    yield "\noutput:"
+    yield _entry("  dir", "reports", "each run gets a new folder here")
+
+
+def _model_lines(config: Config, inputs: Inputs, folder: Path, notes: dict[str, str]) -> Iterator[str]:
+    model = inputs.model
+    stated = _stated(config, "model", folder)
+    notes = notes | {"path": model.description["kind"]}
+    if model.estimator is None or "classes" in stated:
+        # Written down, what was worked out from tonight's rows holds for every later night.
+        stated.setdefault("task", model.task)
+    yield from (_entry(f"  {key}", value, notes.get(key, "")) for key, value in stated.items())
+    offers: list[tuple[str, Any, str]] = []
+    if model.task == "binary":
+        offers.append(("positive_class", model.outputs[0], f"the classes are {listing(model.classes)}"))
+        even = 0.5 if model.gives_probabilities else 0.0
+        cut = even if model.threshold is None else round(model.threshold, 6)
+        offers.append(("threshold", cut, "the positive class is chosen at or above this"))
+    if not model.recorded:
+        offers.append(("sha256", model.description["sha256"], "refuses any other file"))
+    offers.append(("purpose", "What the model is for", "shown in the report"))
+    yield from (_entry(f"  # {key}", value, note) for key, value, note in offers if key not in stated)
+
+
+def _data_lines(config: Config, inputs: Inputs, folder: Path, notes: dict[str, str]) -> Iterator[str]:
+    data, expected = inputs.data, inputs.model.expectations
+    stated = _stated(config, "data", folder)
+    notes = notes | {"path": f"{len(data):,} rows, {len(data.features):,} features"}
+    if "features" not in stated and not inputs.model.recorded and not (expected.columns and expected.named):
+        stated["features"] = list(data.frame)
+        notes["features"] = "CHECK: the model does not name its inputs, and gets these in this order"
+    yield from (_entry(f"  {key}", value, notes.get(key, "")) for key, value in stated.items())
+    first = next(iter(data.explained), "column")
+    offers = [
+        ("reference", "train.csv", "the training data, to measure drift against"),
+        ("categorical", _likely_codes(inputs), "whole numbers that may be codes, and not amounts"),
+        ("labels", {first: f"{first} (unit)"}, "what the report calls a column"),
+    ]
+    yield from (
+        _entry(f"  # {key}", value, note) for key, value, note in offers if value and key not in stated
+    )
+
+
+def _likely_codes(inputs: Inputs) -> list[str]:
+    frame = inputs.data.frame
+    return [
+        name
+        for name, feature in inputs.data.features.items()
+        if feature.is_numeric and frame[name].dtype.kind in "iu" and 1 < frame[name].nunique() <= _FEW_CODES
+    ]
+
+
+def _protected(inputs: Inputs) -> list[str]:
+    """Columns whose names suggest a group that the law protects."""
+    return [name for name in inputs.data.source["columns"] if _PROTECTED.search(name.lower())][:3]
+
+
+def _method_lines(inputs: Inputs, grade: str | None) -> Iterator[str]:
+    if grade is not None:
+        yield _entry("  backtest", {"grade": grade}, "tests each rating grade")
+    model = inputs.model
+    fairness = {"groups": _protected(inputs), "favourable": model.outputs[0] if model.classes else "high"}
+    outcomes = listing(model.classes or ("high", "low"), 6, "or")
+    yield _entry("  fairness", fairness, f"CHECK: which outcome people want, {outcomes}")
+
+
+def _example_rules(inputs: Inputs) -> list[dict[str, Any]]:
+    rules: list[dict[str, Any]] = []
+    if inputs.data.target is not None:
+        metric, least = ("r2", 0.5) if inputs.model.task == "regression" else ("roc_auc", 0.75)
+        rules.append({"id": "performs", "metric": f"performance.{metric}", "min": least})
+        if _has_expectations(inputs):
+            rules.append(
+                {"id": "right-level", "metric": "performance.actual_over_expected", "min": 0.8, "max": 1.25}
+            )
+        if not inputs.model.recorded:
+            rules.append({"id": "no-dominant-input", "max_importance_share": 0.8})
+    rules.append({"id": "few-gaps", "metric": "data.missing.*", "max": 0.1})
+    if inputs.reference is not None:
+        rules.append({"id": "stable-inputs", "metric": "drift.psi.*", "max": 0.25})
+    if inputs.model.task == "binary" and (groups := _protected(inputs)):
+        # Combined groups are often of a few people, and would leave the rule open for ever.
+        combined = {"exclude": [f"fairness.impact_ratio.*{JOIN}*"]} if len(groups) > 1 else {}
+        rules.append({"id": "parity", "metric": "fairness.impact_ratio.*", "min": 0.8} | combined)
+    numeric = [name for name in inputs.data.explained if inputs.data.features[name].is_numeric]
+    if numeric and inputs.model.task != "multiclass" and not inputs.model.recorded:
+        rules.append({"id": "expected-direction", "monotonic": numeric[0], "direction": "increasing"})
+    return rules
+
+
+def _has_expectations(inputs: Inputs) -> bool:
+    """Whether the run will have one ratio of actual over expected."""
+    model, data = inputs.model, inputs.data
+    if model.task == "regression":
+        return data.target is not None and bool((data.target[data.labelled] >= 0).all())
+    return model.task == "binary" and model.gives_probabilities
+
+
+def _stated(config: Config, section: str, folder: Path) -> dict[str, Any]:
+    """The keys that the command was given, with paths as seen from `folder`."""
+    stated: dict[str, Any] = getattr(config, section).model_dump(mode="json", exclude_unset=True)
+    if stated.get("path"):
+        stated["path"] = _relative(stated["path"], folder)
+    if ".py:" in (stated.get("callable") or ""):
+        stated["callable"] = _relative(stated["callable"], folder)
+    if reference := stated.get("reference"):
+        path = _relative(reference["path"], folder)
+        stated["reference"] = reference | {"path": path} if len(reference) > 1 else path
+    return stated
+
+
+def _relative(path: str, folder: Path) -> str:
+    # Links are resolved in the folders only: `..` follows them, but the file may be a link that is moved on.
+    return Path(os.path.relpath(Path(path).parent.resolve() / Path(path).name, folder.resolve())).as_posix()
+
+
+def _entry(key: str, value: Any, note: str = "") -> str:
+    line = f"{key}: {_flow(value)}"
+    return f"{line:<{_COMMENT_COLUMN - 2}}  # {' '.join(note.split())}" if note else line
+
+
+def _flow(value: Any) -> str:
+    """A value on one line of YAML, in quotes wherever a text could be taken for anything else."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    if _PLAIN.fullmatch(value):
+        return value
+    return yaml.safe_dump(escaped(value), default_style='"', allow_unicode=True, width=math.inf).strip()

@@ -1,0 +1,141 @@
+"""Computing a stored run again. This loads the model that the stored config names, and so runs its code."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from reportgen.archive import kept_inputs, layout
+from reportgen.archive.manifest import Manifest
+from reportgen.audit.evaluation import evaluate
+from reportgen.audit.inputs import open_inputs
+from reportgen.config.loading import load_config
+from reportgen.config.schema import Config
+from reportgen.config.substitution import escaped, map_texts
+from reportgen.errors import ArchiveError, DataError, KeyPath, ModelError
+from reportgen.progress import Progress
+from reportgen.results import SCHEMA_VERSION, Report
+
+# Sums taken in another order, or on another processor, differ in their last digits.
+RELATIVE_TOLERANCE = 1e-9
+ABSOLUTE_TOLERANCE = 1e-12
+
+
+def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list[str]:
+    """How the inputs' hashes differ from the stored ones or, if they do not, how the numbers do."""
+    as_of = date.fromisoformat(stored.provenance["as_of"])
+    assert stored.folder is not None
+    manifest, root = Manifest.read(stored.folder / layout.MANIFEST), stored.folder.parent
+    with TemporaryDirectory(prefix="reportgen-") as folder:
+        kept = manifest.inputs if (root / layout.KEPT_INPUTS).is_dir() else {}
+        places = kept_inputs.restore(kept, root, Path(folder))
+        moved = {escaped(old): escaped(str(new)) for old, new in places.items()}
+        settings = _settings(stored, moved, overrides, as_of)
+        if changed := list(_changed_inputs(stored, settings, as_of)):
+            return changed
+        again = evaluate(settings, progress, as_of=as_of, reductions=stored.provenance.get("reductions"))
+    then, now = stored.provenance["versions"], again.provenance["versions"]
+    upgraded = [name for name in then if now.get(name, then[name]) != then[name]]
+    other_release = manifest.schema_version < SCHEMA_VERSION or "reportgen" in upgraded
+    # Through JSON, as the stored numbers went.
+    differences = list(_changed_numbers(stored, Report.from_json(again.to_json()), other_release))
+    if differences and upgraded:
+        versions = ", ".join(f"{name} was {then[name]} and is {now[name]}" for name in upgraded)
+        differences.append(f"the libraries differ too: {versions}")
+    if differences and other_release:
+        differences.append(
+            "The model and the data are as they were, but another release of reportgen made this run. "
+            "Methods are corrected between releases, so replay it with that one to reproduce its numbers."
+        )
+    return differences
+
+
+def _settings(stored: Report, moved: dict[str, str], overrides: Sequence[str], as_of: date) -> Config:
+    """The stored config, less what has no bearing on the numbers and may no longer hold."""
+
+    def relocate(text: str, key: KeyPath) -> str:
+        if key[-1] == "callable":
+            file, _, name = text.rpartition(":")
+            return f"{moved.get(file, file)}:{name}"
+        return moved.get(text, text) if {"path", "files", "definitions", "plugins"} & set(key[-2:]) else text
+
+    tree = {key: value for key, value in stored.config.items() if key not in ("notify", "report", "compute")}
+    tree = map_texts(tree, relocate)
+    tree["data"] = {key: value for key, value in tree["data"].items() if key != "max_age"}
+    if stored.model["format"] == "in memory" or not (tree["data"]["path"] or tree["data"]["query"]):
+        raise ArchiveError(
+            "This run was given its model or its data as a Python object, which cannot be loaded again. "
+            "Check it without --replay."
+        )
+    # Pinned, so that a file which has taken the model's place is never unpickled.
+    tree["model"] = tree["model"] | {"sha256": stored.provenance["model_sha256"]}
+    if tree.get("challenger") and (pin := stored.provenance.get("challenger_sha256")):
+        tree["challenger"] = tree["challenger"] | {"sha256": pin}
+    return load_config(tree, overrides=overrides, as_of=as_of)
+
+
+def _changed_inputs(stored: Report, settings: Config, as_of: date) -> Iterator[str]:
+    try:
+        inputs = open_inputs(settings, as_of=as_of)
+    except (ModelError, DataError) as error:
+        pin = stored.provenance["model_sha256"]
+        key = "model.callable=FILE:FUNCTION" if settings.model.callable else "model.path=FILE"
+        changed = (
+            f"the model's file has changed since this run: its SHA-256 is no longer {pin}, so it was not "
+            f"loaded. If you kept the old one, name it with --set {key}"
+        )
+        yield changed if pin in str(error) else f"an input is not as it was: {error}"
+        return
+    hashes = {
+        "data": inputs.data.source["sha256"],
+        "reference": None if inputs.reference is None else inputs.reference.source["sha256"],
+    }
+    for name, found in hashes.items():
+        if found != (expected := stored.provenance[f"{name}_sha256"]):
+            key = "data.path" if name == "data" else "data.reference.path"
+            yield (
+                f"the {name} was changed: its SHA-256 was {expected} and is {found}. "
+                f"If you kept the old file, name it with --set {key}=FILE"
+            )
+
+
+def _changed_numbers(stored: Report, again: Report, other_release: bool) -> Iterator[str]:
+    """The comparison with earlier runs is left out: it follows from these numbers and theirs."""
+    for method, result in {"data": stored.data, **stored.results}.items():
+        then = result.to_dict()
+        if method not in again.evidence:
+            yield f"{method} was {then['status']} and is absent"
+            continue
+        now = again.evidence[method].to_dict()
+        if then["status"] != now["status"]:
+            yield f"{method} was {then['status']} and is {now['status']}"
+            continue
+        for name, metric in then["metrics"].items():
+            found = now["metrics"].get(name, {})
+            if part := next((part for part in metric if not _same(metric[part], found.get(part))), None):
+                yield f"the {part} of {method}.{name} was {metric[part]} and is {found.get(part, 'absent')}"
+        for name, table in then["tables"].items():
+            columns = now["tables"].get(name, {})
+            if other_release and _has_rows(columns, table):
+                continue
+            if unlike := [column for column, cells in table.items() if not _same(cells, columns.get(column))]:
+                yield f"the table {method}.{name} differs in {', '.join(unlike)}"
+
+
+def _has_rows(table: dict[str, list[Any]], wanted: dict[str, list[Any]]) -> bool:
+    """Whether the wanted rows stand in the table. A later release may add rows and columns, or move rows."""
+    found = list(zip(*(table.get(column, ()) for column in wanted), strict=False))
+    exact, in_turn = set(found), iter(found)
+    # Those that differ in their last digits are sought in order, which takes one pass.
+    inexact = (row for row in zip(*wanted.values(), strict=True) if row not in exact)
+    return all(any(all(map(_same, row, other)) for other in in_turn) for row in inexact)
+
+
+def _same(then: Any, now: Any) -> bool:
+    if isinstance(then, list) and isinstance(now, list):
+        return len(then) == len(now) and all(map(_same, then, now))
+    if isinstance(then, float) and isinstance(now, int | float):
+        return math.isclose(then, now, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
+    return bool(then == now)

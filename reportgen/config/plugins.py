@@ -1,0 +1,79 @@
+"""Loading plug-ins. This runs their code, so it is done for a config, and never for a stored run."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import EntryPoint, entry_points
+from itertools import chain
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from pydantic import ValidationInfo
+
+from reportgen.hashing import file_sha256
+from reportgen.methods.declaration import Method, View
+from reportgen.methods.registry import Registry, Source, built_in, checks_in
+
+ENTRY_POINT = "reportgen.plugins"
+_RESERVED = ("others", "summary", "policy", "model", "limits", "frameworks", "provenance", "methods")
+
+
+def config_registry(info: ValidationInfo) -> Registry:
+    """The registry of the config that is being checked."""
+    return (info.context or {}).get("registry") or built_in()
+
+
+def load_plugins(files: Sequence[Path]) -> Registry:
+    """The built-in declarations, those of the installed plug-ins, and those in these files."""
+    installed = sorted(entry_points(group=ENTRY_POINT), key=lambda point: point.name)
+    sources: list[Source] = []
+    identities: list[dict[str, Any]] = []
+    origins: list[EntryPoint | Path] = [*installed, *files]
+    for origin in origins:
+        try:
+            if isinstance(origin, Path):
+                identities.append({"name": origin.name, "sha256": file_sha256(origin)})
+                loaded = _run(origin)
+            else:
+                identities.append({"name": origin.name, "version": origin.dist and origin.dist.version})
+                loaded = origin.load()
+            sources.append(loaded if isinstance(loaded, ModuleType) else SimpleNamespace(declared=loaded))
+            _refuse_clashes(Registry((*built_in().sources, *sources)))
+        except (Exception, SystemExit) as error:
+            raise ValueError(
+                f"The plug-in {origin.name} cannot be used. {type(error).__name__}: {error}"
+            ) from error
+    return Registry((*built_in().sources, *sources), tuple(identities)) if sources else built_in()
+
+
+def _run(file: Path) -> ModuleType:
+    # In sys.modules, because pydantic and dataclasses look a class's module up.
+    module = sys.modules[f"_reportgen_plugin_{file.stem}"] = ModuleType(f"_reportgen_plugin_{file.stem}")
+    module.__file__ = str(file)
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
+
+
+def _refuse_clashes(registry: Registry) -> None:
+    """A plug-in adds to an audit. It cannot stand in for what a reviewer takes to be built in."""
+    from reportgen.review.findings import run_level_checks
+
+    names = [method.name for method in registry.declared(Method)]
+    sections = [view.name for view in registry.declared(View)]
+    codes = [check.code for check in chain(run_level_checks(), *map(checks_in, registry.sources))]
+    for kind, used in (("method", [*_RESERVED, *names]), ("section", sections), ("finding", codes)):
+        for name, uses in Counter(used).items():
+            if uses > 1:
+                raise ValueError(f'The name "{name}" is taken. Give this {kind} another')
+            if not name.isidentifier() or name.startswith("_"):
+                raise ValueError(
+                    f'Name the {kind} "{name}" with letters, digits and _, starting with a letter'
+                )
+    for check in registry.checks.values():
+        if unknown := set(check.needs) - set(names) or {check.section} - {*_RESERVED, *names, *sections}:
+            raise ValueError(
+                f'The check "{check.code}" names "{min(unknown)}", which is no method or section'
+            )
+    if strays := set(sections) - built_in().views.keys() - (set(names) - built_in().evidence.keys()):
+        raise ValueError(f'The view "{min(strays)}" must have the name of one of the plug-in\'s methods')

@@ -1,0 +1,226 @@
+"""Findings about decay over time, and about grades."""
+
+import math
+from collections.abc import Iterator
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, RED
+from reportgen.methods.backtest.tables import Grade, Trend
+from reportgen.methods.check import Inconclusive, Observation, check, measured
+from reportgen.methods.table import rows
+from reportgen.results import Metric, Report
+from reportgen.stats.experience import factor_off
+from reportgen.stats.intervals import metric_change
+from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
+
+NEEDS = ("backtest",)
+# The fall in each score that is large enough to matter. Three times it is grave.
+MATERIAL_FALL = {"roc_auc": 0.03, "accuracy": 0.03, "balanced_accuracy": 0.03, "gini": 0.06, "ks": 0.06}
+MATERIAL_FALL |= {"lorenz_gini": 0.06, "r2": 0.05}
+# The factor by which actual over expected must have moved away from 1, and by which a grade must be off.
+MATERIAL_MOVE, MATERIAL_EXCESS, GRAVE_EXCESS = 1.15, 1.2, 1.5
+
+
+def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metric]]:
+    """Each score with a held-out figure from development: its name, that figure, today's, and the change."""
+    stated = report.results["backtest"].options["development"] or {}
+    names = ("roc_auc", "lorenz_gini", "r2", "balanced_accuracy") if stated == "held_out" else stated
+    for name in names:
+        now = report.metrics.get(f"performance.{name}", Metric(None))
+        before = report.metrics.get(f"performance.reference.{name}", Metric(None))
+        if stated != "held_out":
+            # A stated figure has an error too. The reference's stands in for it, where there is one.
+            known = before.lower is not None and before.upper is not None
+            margin = (before.upper - before.lower) / 2 if known else 0.0  # type: ignore[operator]
+            before = Metric(stated[name], stated[name] - margin, stated[name] + margin)
+        if (moved := metric_change(before, now)).upper is not None:
+            assert before.value is not None and now.value is not None
+            yield name, before.value, now.value, moved
+            if stated == "held_out":
+                return
+
+
+def _matters(row: Trend) -> bool:
+    if row["measure"] == "actual_over_expected":
+        return factor_off(row["after"]) >= MATERIAL_MOVE * factor_off(row["before"])
+    return row["measure"] == "mean_error" or -row["change"] >= MATERIAL_FALL[row["measure"]]
+
+
+def _trend_text(report: Report, row: Trend) -> str:
+    label = MEASURE_LABELS[row["measure"]]
+    if row["output"] is not None and report.model["task"] == "multiclass":
+        label += f" for {quoted(report.class_name(row['output']))}"
+    before, after = (
+        fixed(row[side], 2) if row["output"] else number(row[side]) for side in ("before", "after")
+    )
+    return f"{label} went from {before} (up to {row['until']}) to {after} (from {row['since']})."
+
+
+@check(
+    "performance_decay",
+    "The model does worse than it did",
+    section="backtest",
+    needs=NEEDS,
+    advice="Find what changed at that time; recalibrate if only the level moved, and refit if ranking fell.",
+    evidence="backtest.periods",
+    causes=("suspect_values",),
+)
+def performance_decay(report: Report) -> Observation | None:
+    """Beyond chance, the latest rows by `data.timestamp` do worse than earlier ones, or the audited rows than
+    the held-out figure in `backtest.development`: ROC AUC by 0.03, Gini by 0.06 or R² by 0.05; or actual over
+    expected has moved from 1 by a further factor of 1.15. It is serious where a score surely fell by three
+    times as much."""
+    trends, stated = rows(report, Trend, optional=True), list(_from_development(report))
+    if not trends and not stated:
+        if "backtest.periods" in report.tables:
+            raise Inconclusive(
+                "Too few rows with an outcome, or too few dates, to compare earlier with later."
+            )
+        raise NotApplicable("It needs outcomes, and data.timestamp or methods.backtest.development.")
+    texts: dict[str, str] = {}
+    falls = [
+        (row["measure"], row["lower"], row["upper"]) for row in trends if row["measure"] in MATERIAL_FALL
+    ]
+    for name, before, now, moved in stated:
+        assert moved.lower is not None and moved.upper is not None
+        falls.append((name, moved.lower, moved.upper))
+        if before - now >= MATERIAL_FALL[name] and moved.upper < 0:
+            texts[name] = (
+                f"{MEASURE_LABELS[name]} fell from {fixed(before, 3)} at development to {fixed(now, 3)} "
+                f"(95% interval of the fall {fixed(-moved.upper, 3)} to {fixed(-moved.lower, 3)})."
+            )
+    for row in trends:
+        if row["worse"] and _matters(row):
+            texts.setdefault(
+                "level" if row["measure"] not in MATERIAL_FALL else row["measure"], _trend_text(report, row)
+            )
+    if texts:
+        grave = any(name in texts and -upper > 3 * MATERIAL_FALL[name] for name, _, upper in falls)
+        return Observation("serious" if grave else "caution", " ".join(list(texts.values())[:2]))
+    if all(-lower > 6 * MATERIAL_FALL[name] for name, lower, _ in falls):
+        raise Inconclusive("There are too few outcomes to show even a large fall.")
+    return None
+
+
+def _grades(report: Report) -> list[Grade]:
+    if "backtest.grades" not in report.tables:
+        raise NotApplicable("The config names no grades (methods.backtest.grade).")
+    return rows(report, Grade)
+
+
+def _least_ratio(grades: list[Grade]) -> float:
+    """The lower limit of actual over expected in all the tested grades. Their margins add in quadrature."""
+    tested = [(row["actual"] or 0, row["expected"] or 0, row["lower"] or 0) for row in grades]
+    margin = math.hypot(*(actual - lower * expected for actual, expected, lower in tested))
+    actual, expected, _ = map(math.fsum, zip(*tested, strict=True))
+    return (actual - margin) / expected if expected else 0.0
+
+
+@check(
+    "grade_underestimated",
+    "Some grades have more events than predicted",
+    section="backtest",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Recalibrate these grades’ probabilities.",
+    evidence="backtest.grades",
+    causes=("biased_predictions",),
+)
+def grade_underestimated(report: Report) -> Observation | None:
+    """A grade has at least 1.2 times the events predicted, with a p-value under 0.01 after allowing for the
+    number of grades and for clusters. For scores, it is serious where all grades together surely have 1.5."""
+    grades = [row for row in _grades(report) if row["count"]]
+    measured(report, "backtest.grade_p_value", "It needs outcomes, and probabilities or a master scale.")
+    failed = {
+        row["grade"]: f"{percent(row['observed'], 1)} against {percent(row['predicted'], 1)} predicted"
+        for row in sorted(grades, key=lambda row: row["p_value"] or 0)
+        if row["adjusted_p_value"] is not None and row["adjusted_p_value"] < RED
+        if row["ratio"] is None or row["ratio"] >= MATERIAL_EXCESS
+    }
+    if not failed:
+        if (expected := sum(row["expected"] or 0 for row in grades)) < FEWEST_EVENTS:
+            raise Inconclusive(f"Only {number(expected, 2)} events are expected in all the grades together.")
+        return None
+    name = quoted(report.class_name(report.model["outputs"][0]))
+    worst = listing((f"{quoted(grade)} ({text})" for grade, text in failed.items()), most=3)
+    # Probabilities have `biased_predictions` to say this; a master scale has nothing else.
+    grave = report.model.get("returns") == "scores" and _least_ratio(grades) > GRAVE_EXCESS
+    return Observation(
+        "serious" if grave else "caution",
+        f"In {count(len(failed))} of {plural(len(grades), 'grade')}, more rows are {name} than predicted, "
+        f"beyond chance{', most surely' if len(failed) > 3 else ''}: {worst}.",
+        {grade: f"Observed: {text}." for grade, text in failed.items()},
+    )
+
+
+@check(
+    "grades_out_of_order",
+    "Rates do not rise with the grade",
+    section="backtest",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Check how rows get these grades, overrides included, or merge the grades.",
+    evidence="backtest.grades",
+)
+def grades_out_of_order(report: Report) -> Observation | None:
+    """A grade's observed rate is at least 1.2 times that of a riskier grade, beyond chance."""
+    grades = {row["grade"]: row for row in _grades(report)}
+    measured(report, "backtest.grade_reversals", "It needs outcomes in two grades or more.")
+    texts = {
+        name: f"{quoted(name)} ({percent(row['observed'], 1)}) does worse than the riskier "
+        f"{quoted(riskier)} ({percent(grades[riskier]['observed'], 1)})"
+        for name, row in grades.items()
+        if (riskier := row["above"]) in grades and riskier is not None
+    }
+    if texts:
+        subjects = {name: f"{text}." for name, text in texts.items()}
+        return Observation("caution", f"Grade {listing(texts.values(), most=3)}.", subjects)
+    if (events := sum(row["count"] * (row["observed"] or 0) for row in grades.values())) < FEWEST_EVENTS:
+        raise Inconclusive(f"The grades have only {plural(round(events), 'event')} in all.")
+    return None
+
+
+@check(
+    "grades_concentrated",
+    "Most rows share one grade",
+    section="backtest",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Check that the rows of this grade are alike in risk, or split it.",
+    evidence="backtest.grades",
+)
+def grades_concentrated(report: Report) -> Observation | None:
+    """One of five or more grades holds over half of the rows."""
+    if len(grades := _grades(report)) < 5:
+        raise NotApplicable("There are fewer than five grades.")
+    largest = max(grades, key=lambda row: row["share"])
+    if largest["share"] <= 0.5:
+        return None
+    text = f"Grade {quoted(largest['grade'])} holds {percent(largest['share'])} of the rows"
+    return Observation("note", f"{text}, so the {count(len(grades))} grades tell few of them apart.")
+
+
+@check(
+    "grades_shifted",
+    "The mix of grades has moved",
+    section="backtest",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Find out whether the population changed, or the way in which it is graded.",
+    evidence="backtest.grades",
+    causes=("feature_drift", "prediction_drift"),
+)
+def grades_shifted(report: Report) -> Observation | None:
+    """The PSI of the grades' shares against the reference's is surely above 0.1."""
+    grades = _grades(report)
+    psi = measured(report, "backtest.grade_psi", "It needs a reference with grades.")
+    if psi.lower <= 0.1:
+        if psi.upper > 0.5:
+            raise Inconclusive("There are too few rows to show even a large shift.")
+        return None
+    most = max(grades, key=lambda row: abs(row["share"] - (row["reference_share"] or 0)))
+    return Observation(
+        "caution",
+        f"The grades’ PSI against the reference is {fixed(psi.value, 2)}; grade {quoted(most['grade'])} went "
+        f"from {percent(most['reference_share'])} of the rows to {percent(most['share'])}.",
+    )

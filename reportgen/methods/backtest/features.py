@@ -1,0 +1,81 @@
+"""Actual over expected by each feature, named column and protected group."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from reportgen.methods.backtest import Options
+from reportgen.methods.backtest.sample import Sample, challenger_cells
+from reportgen.results import Result
+from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.experience import ActualOverExpected, factor_off
+from reportgen.stats.extremes import STRICT_TAIL, extreme
+from reportgen.wording import plural
+
+# The factor, either way, by which a band must be off to stand out.
+MATERIAL = 1.1
+
+
+def by_feature(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+    if not sample.experiences:
+        return
+    table, totals = [], []
+    for name, role, bands in _columns(sample, options):
+        for output, experience in sample.experiences.items():
+            groups = experience.by(bands.codes, len(bands.names))
+            rival = sample.challenger_experiences.get(output)
+            rivals = None if rival is None else rival.by(bands.codes, len(bands.names))
+            shown = {bands.names[at]: of for at, of in enumerate(groups) if of.count >= sample.fewest}
+            for at, band in enumerate(bands.names):
+                if band in shown:
+                    row = {
+                        "feature": name,
+                        "role": role,
+                        "output": output,
+                        "band": band,
+                        **groups[at].cells(),
+                    }
+                    table.append(row if rivals is None else row | challenger_cells(rivals[at]))
+                    totals.append((output, groups[at]))
+            if sample.model.task != "multiclass":
+                counts = f"{plural(len(shown), 'band')} of {plural(len(bands.codes), 'row')}"
+                found.add(f"highest_ratio.{name}", extreme(shown, lowest=False), counts)
+                found.add(f"lowest_ratio.{name}", extreme(shown, lowest=True), counts)
+    if table:
+        overall = {output: of.overall().value for output, of in sample.experiences.items()}
+        flags = [_stands_out(total, overall[output], STRICT_TAIL / len(table)) for output, total in totals]
+        result.tables["features"] = pd.DataFrame(table).assign(stands_out=flags)
+
+
+def _stands_out(total: ActualOverExpected, overall: float, tail: float) -> bool:
+    """Where the whole level is wrong, a band that is only as wrong as the rest does not."""
+    return total.expected > 0 < overall and all(
+        factor_off(total.value / ratio) >= MATERIAL and total.differs_from(ratio, tail)
+        for ratio in (1, overall)
+    )
+
+
+def _columns(sample: Sample, options: Options) -> Iterator[tuple[str, str, Bands]]:
+    """Each column with its role and its bands: those of the method that names it, if one does."""
+    audit, rows = sample.audit, sample.data.labelled
+    segments, fairness = map(audit.config.chosen_methods.get, ("segments", "fairness"))
+    edges = getattr(segments, "bands", {}) | getattr(fairness, "bands", {})
+    features = {feature.name: feature for feature in audit.features(options.features)}
+    roles = dict.fromkeys([*options.columns, *getattr(segments, "columns", ())], "column")
+    roles |= dict.fromkeys(features, "feature") | dict.fromkeys(getattr(fairness, "groups", ()), "group")
+    for name, role in roles.items():
+        if role == "feature" and name not in edges:
+            column = sample.data.frame[name]
+            column = column if len(rows) == len(column) else column.take(rows)
+            bands = banded(column, features[name], bands=options.bands, most_levels=MOST_NAMED_LEVELS)
+        else:
+            bands = named_bands(audit, name, rows, edges.get(name))
+        yield name, role, _anonymous(bands, sample.fewest)
+
+
+def _anonymous(bands: Bands, fewest: int) -> Bands:
+    """Levels of too few rows to be shown share a band."""
+    if fewest == 1 or bands.ranges is not None or not (rare := bands.totals() < fewest).any():
+        return bands
+    return pooled(bands, rare | [name == OTHER for name in bands.names])

@@ -1,0 +1,143 @@
+"""Each grade's test and traffic light; the grades' order, concentration and stability."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc
+
+from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, RED, Options
+from reportgen.methods.backtest.grading import grade_order, graded, in_order
+from reportgen.methods.backtest.sample import NO_TOTALS, Sample
+from reportgen.methods.backtest.stability import stability
+from reportgen.results import Metric, Result
+from reportgen.stats.bands import MISSING, Bands
+from reportgen.stats.clusters import clusters_at
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.estimates import Estimate, columns
+from reportgen.stats.experience import Experience
+from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.intervals import design_effect, effective_rows, newcombe
+from reportgen.stats.scores import Scored
+from reportgen.wording import plural
+
+# A grade is out of order if its observed rate is at least this many times that of a riskier one.
+REVERSAL = 1.2
+UNTESTED = dict.fromkeys(
+    ("predicted", "observed", "observed_lower", "observed_upper", "p_value", "adjusted_p_value"), np.nan
+) | {"light": None, "above": None}
+
+
+def by_grade(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+    audit, everyone = sample.audit, sample.everyone if options.grade is not None else None
+    if everyone is None or (grades := graded(audit, options, sample.data)) is None:
+        return
+    order = grade_order(audit, options, grades)
+    bands = in_order(grades[sample.positions], order)
+    shares = bands.totals(everyone.weight) / everyone.weight.sum()
+    counts = f"{plural(len(order), 'grade')} of {plural(len(everyone), 'row')}"
+    found.add("grade_concentration", _concentration(everyone, bands), counts)
+    earlier = np.full(len(shares), np.nan)
+    if audit.reference is not None and (before := graded(audit, options, audit.reference)) is not None:
+        reference, codes = audit.reference, in_order(before, order).codes
+        earlier = np.bincount(codes, reference.weight, len(shares)) / reference.weight.sum()
+        sides = (codes, reference.weight, reference.cluster), (bands.codes, everyone.weight, everyone.cluster)
+        found.add("grade_psi", stability(*sides, len(shares)), counts)
+    tests = _tests(sample, options, replace(bands, codes=bands.codes[sample.labelled]), found)
+    if tests and not (options.master_scale or sample.model.gives_probabilities):
+        result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
+    table = pd.DataFrame(
+        {"grade": name, "rows": size, "share": share, "reference_share": before, **NO_TOTALS, **UNTESTED}
+        | tests.get(name, {})
+        for name, size, share, before in zip(bands.names, bands.totals(), shares, earlier, strict=True)
+    )
+    stated = audit.config.data.levels.get(str(options.grade)) or options.master_scale
+    nameable = table["rows"] >= sample.fewest if isinstance(options.grade, str) and not stated else True
+    occurs = (table["grade"] != MISSING) | (table["rows"] > 0)
+    result.tables["grades"] = table[occurs & nameable].reset_index(drop=True)
+
+
+def jeffreys(rows: float, events: float, probability: float) -> float:
+    """P(Beta(events + ½, rows − events + ½) ≤ probability), which is small where that is too low."""
+    return float(betainc(events + 0.5, rows - events + 0.5, probability))
+
+
+def _concentration(everyone: Scored, bands: Bands) -> Metric:
+    """The Herfindahl index of the rows that have a grade."""
+    has_grade = bands.codes < len(bands.names) - 1
+    shares = bands.totals(everyone.weight * has_grade) / (everyone.weight @ has_grade or 1)
+    index = everyone.mean(shares[bands.codes], "unit", among=has_grade)
+    # A row moves the index through its own grade's share, and again as one of the rows averaged.
+    return replace(index, influence=2 * index.influence).metric()
+
+
+def _tests(
+    sample: Sample, options: Options, bands: Bands, found: CountedMetrics
+) -> dict[str, dict[str, Any]]:
+    """The columns that need outcomes, for each grade that has some."""
+    if (scored := sample.scored) is None:
+        return {}
+    stated = np.array([options.master_scale.get(name, np.nan) for name in bands.names])[bands.codes]
+    own = scored.predictions[:, 0] if scored.model.gives_probabilities else np.nan
+    probability, happened = np.where(np.isnan(stated), own, stated), scored.observed[:, 0]
+    members = bands.members()
+    tests: dict[str, dict[str, Any]] = {}
+    rates = {}
+    for name, rows in members.items():
+        part = scored.take(rows)
+        rates[name] = rate = part.share(happened[rows])
+        tests[name] = {"count": len(rows), "actual": part.weight @ happened[rows]}
+        tests[name] |= columns("observed", rate.metric())
+        if not np.isnan(probability[rows]).any():
+            cluster = clusters_at(scored.cluster, rows)
+            total = Experience(1.0 * happened[rows], probability[rows], part.weight, cluster, True).overall()
+            tests[name] |= total.cells() | _test(part, rate, total.expected / total.weight, len(members))
+    counts = f"{plural(len(members), 'grade')} with {plural(happened.sum(), 'event')}"
+    if tested := [test for test in tests.values() if "light" in test]:
+        too_few = np.nansum(probability) < FEWEST_EVENTS
+        for light in ("red", "amber"):
+            lit = sum(test["light"] == light for test in tested)
+            found.add(f"{light}_grades", Metric(lit, lit, len(tested)) if too_few else Metric(lit), counts)
+        found.add("grade_p_value", Metric(min(test["adjusted_p_value"] for test in tested)), counts)
+    ranked = [name for name in members if name != MISSING]
+    risk = scored.predictions[:, 0] if np.isnan(probability).any() else probability
+    known = bands.codes < len(bands.names) - 1
+    # The grades may start with the riskiest. Where the predictions do not say, the outcomes do.
+    if (
+        len(ranked) > 1
+        and np.cov(bands.codes[known], (risk if np.ptp(risk[known]) else happened)[known])[0, 1] < 0
+    ):
+        ranked.reverse()
+    above = _reversals({name: rates[name] for name in ranked})
+    found.add("grade_reversals", Metric(len(above) if len(ranked) > 1 else None), counts)
+    return {
+        name: test | {"above": above.get(name)}
+        if test["count"] >= sample.fewest
+        else {"count": test["count"]}
+        for name, test in tests.items()
+    }
+
+
+def _test(part: Scored, rate: Estimate, predicted: float, grades: int) -> dict[str, Any]:
+    """Jeffreys' test as supervisors ask for it, and the exact test on which a finding may rest."""
+    independent = effective_rows(part.weight) / design_effect(rate.influence, part.cluster)
+    events = rate.value * independent
+    p_value = jeffreys(independent, events, predicted)
+    exact = betainc(events, independent - events + 1, predicted) if events > 0 else 1.0
+    # In a small, safe grade the p-value is low even with no event at all.
+    excess = rate.value > predicted
+    light = "red" if excess and p_value < RED else "amber" if excess and p_value < AMBER else "green"
+    adjusted = min(grades * float(exact), 1.0)
+    return {"predicted": predicted, "p_value": p_value, "adjusted_p_value": adjusted, "light": light}
+
+
+def _reversals(rates: dict[str, Estimate]) -> dict[str, str]:
+    """Each grade that surely has more events than a riskier one, with that one. The safest comes first."""
+    if len(rates) < 2:
+        return {}
+    names, tail = list(rates), STRICT_TAIL / (len(rates) - 1)
+    values, lower, upper = np.array([(rate.value, *rate.limits(tail)) for rate in rates.values()]).T
+    _, least, _ = newcombe((values, lower, upper), (values[:, None], lower[:, None], upper[:, None]))
+    least = np.triu(least * (values[:, None] >= REVERSAL * values), 1)
+    return {name: names[row.argmax()] for name, row in zip(names, least, strict=True) if row.max() > 0}

@@ -1,0 +1,144 @@
+"""Volume, actual over expected, discrimination and drift in each period of `data.timestamp`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.dataset import Dataset
+from reportgen.errors import Problem
+from reportgen.methods.backtest import MOST_PERIODS, Options, Period
+from reportgen.methods.backtest.sample import NO_TOTALS, Sample
+from reportgen.methods.backtest.stability import Banded, stability
+from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
+from reportgen.results import Metric, Result
+from reportgen.stats.bands import MISSING, Bands, round_edges
+from reportgen.stats.clusters import clusters_at
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.estimates import columns
+from reportgen.stats.extremes import extreme
+from reportgen.wording import plural
+
+FREQUENCIES: dict[Period, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+# The default period is the shortest that the dates span no more of than this.
+READABLE_PERIODS = 18
+
+
+def by_period(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+    if sample.data.timestamp is None or np.isnat(dates := sample.data.timestamp[sample.positions]).all():
+        return
+    unit = options.period or default_period(dates)
+    bands = periods(dates, unit)
+    members = {name: rows for name, rows in bands.members().items() if name != MISSING}
+    if undated := int(np.isnat(dates).sum()):
+        result.notes.append(f"Left out of the periods for a blank date: {plural(undated, 'row')}.")
+    members = {name: rows for name, rows in members.items() if len(rows) >= sample.fewest}
+    if not members:
+        return
+    base, drift = _drift(sample, members, options.bands)
+    measure = discrimination_measure(sample.scored or sample.everyone)
+    result.options |= {"period": unit, "discrimination": measure, "psi_against": base}
+    shared = {
+        name: _period_cells(sample, rows, measure) | columns("psi", drift[name])
+        for name, rows in members.items()
+    }
+    table = []
+    for output in sample.outputs:
+        totals = {}
+        if experience := sample.experiences.get(output):
+            groups = experience.by(bands.codes[sample.labelled], len(bands.names))
+            totals = {
+                n: of
+                for n, of in zip(bands.names, groups, strict=True)
+                if n in members and of.count >= sample.fewest
+            }
+        table += [
+            {
+                "period": name,
+                "output": output,
+                **NO_TOTALS,
+                **cells,
+                **(totals[name].cells() if name in totals else {}),
+            }
+            for name, cells in shared.items()
+        ]
+        if totals and sample.model.task != "multiclass":
+            latest, counts = list(totals)[-1], plural(len(totals), unit)
+            found.add(
+                "latest_period_ratio",
+                totals[latest].metric(),
+                f"{latest}: {plural(totals[latest].count, 'row')}",
+            )
+            found.add("highest_period_ratio", extreme(totals, lowest=False), counts)
+            found.add("lowest_period_ratio", extreme(totals, lowest=True), counts)
+    result.tables["periods"] = pd.DataFrame(table)
+    trend(sample, dates[sample.labelled], found, result)
+
+
+def default_period(dates: np.ndarray) -> Period:
+    return next((unit for unit in FREQUENCIES if _spanned(dates, unit) <= READABLE_PERIODS), "year")
+
+
+def periods(dates: np.ndarray, unit: Period) -> Bands:
+    """Each row's period, in order of time. A week is named by its Monday."""
+    codes, found = pd.factorize(pd.DatetimeIndex(dates).to_period(FREQUENCIES[unit]), sort=True)
+    names = [str(period).partition("/")[0] for period in found]
+    return Bands(np.where(codes < 0, len(names), codes), [*names, MISSING])
+
+
+def period_problems(options: Options, data: Dataset) -> Iterator[Problem]:
+    key = ("methods", "backtest", "period")
+    if options.period is None:
+        return
+    if data.timestamp is None:
+        yield Problem(key, "Periods need dates. Name their column in data.timestamp.")
+    elif (size := len(periods(data.timestamp, options.period).names) - 1) > MOST_PERIODS:
+        yield Problem(key, f"The dates fall in {size:,} periods, and the limit is {MOST_PERIODS:,}.")
+
+
+def _spanned(dates: np.ndarray, unit: Period) -> int:
+    """A few stray dates, such as 1900-01-01 for "unknown", do not set the span."""
+    known = dates[~np.isnat(dates)]
+    stray = len(known) // 200
+    ends = np.partition(known, [stray, -1 - stray])[[stray, -1 - stray]]
+    first, last = pd.DatetimeIndex(ends).to_period(FREQUENCIES[unit])
+    return int(last.ordinal - first.ordinal + 1)
+
+
+def _period_cells(sample: Sample, rows: np.ndarray, measure: str) -> dict[str, Any]:
+    labelled = rows[sample.labelled[rows]]
+    metric = Metric(None)
+    if len(labelled) >= max(sample.fewest, 2):
+        metric = discrimination(sample.everyone.take(labelled), measure)
+    return {"rows": len(rows), "count": len(labelled), **columns("discrimination", metric)}
+
+
+def _drift(sample: Sample, members: dict[str, np.ndarray], bands: int) -> tuple[str, dict[str, Metric]]:
+    """What the predictions are set against, "reference" or a period, and each period's PSI."""
+    audit, model = sample.audit, sample.model
+
+    def values(data: Dataset) -> np.ndarray:
+        predictions = audit.predictions(data)
+        return model.decide(predictions) if model.task == "multiclass" else predictions[:, 0]
+
+    data, now, name = sample.data, values(sample.data), next(iter(members))
+    base, before, rows = data, now, sample.positions[members[name]]
+    if (reference := audit.reference) is not None and audit.has_predictions(reference):
+        earlier = values(reference)
+        if len(known := np.flatnonzero(~np.isnan(earlier) & (reference.weight > 0))):
+            name, base, before, rows = "reference", reference, earlier, known
+    edges = (
+        np.arange(1, len(model.classes)) if model.task == "multiclass" else round_edges(before[rows], bands)
+    )
+
+    def side(of: Dataset, predicted: np.ndarray, at: np.ndarray) -> Banded:
+        return np.searchsorted(edges, predicted[at], side="right"), of.weight[at], clusters_at(of.cluster, at)
+
+    first = side(base, before, rows)
+    return name, {
+        period: stability(first, side(data, now, sample.positions[at]), len(edges) + 1)
+        if period != name and len(edges)
+        else Metric(None)
+        for period, at in members.items()
+    }

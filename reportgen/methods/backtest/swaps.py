@@ -1,0 +1,63 @@
+"""Swap sets: who is accepted by only one of model and challenger, when both accept the same share."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.methods.backtest import Options
+from reportgen.methods.backtest.sample import Sample
+from reportgen.results import Metric, Result
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.estimates import columns, difference
+from reportgen.wording import count, plural
+
+# With no threshold, a model that would accept more than this share, or refuse it, is held to this.
+DEFAULT_ACCEPTANCE = 0.8
+
+
+def swap_sets(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+    model, rival = sample.model, sample.audit.challenger
+    if rival is None or model.task != "binary" or model.gives_labels or rival[0].gives_labels:
+        return
+    everyone, labelled = sample.everyone, sample.labelled
+    favourable = getattr(sample.audit.config.chosen_methods.get("fairness"), "favourable", None)
+    bad_class = 1 - model.positive if favourable == model.outputs[0] else model.positive
+    sign = 1 if bad_class == model.positive else -1
+    risks = sign * everyone.predictions[:, 0], sign * rival[1][sample.positions, 0]
+    rate = everyone.share(everyone.chosen != bad_class).value
+    if model.threshold is None and model.gives_probabilities:
+        rate = min(max(rate, 1 - DEFAULT_ACCEPTANCE), DEFAULT_ACCEPTANCE)
+    rate = options.acceptance_rate or rate
+    by_model, by_rival = (_accepted(*order, everyone.weight, rate) for order in (risks, risks[::-1]))
+    sets = {
+        "both": by_model & by_rival,
+        "model": by_model & ~by_rival,
+        "challenger": ~by_model & by_rival,
+        "neither": ~by_model & ~by_rival,
+    }
+    bad, table = everyone.target == bad_class, []
+    for name, members in sets.items():
+        known = int((members & labelled).sum())
+        shown = known >= sample.fewest
+        table.append(
+            {"accepted_by": name, "rows": int(members.sum()), "share": everyone.share(members).value}
+            | {"count": known, "bad": int((bad & members).sum()) if shown else None}
+            | columns(
+                "bad_rate", everyone.share(bad, among=members & labelled).metric() if shown else Metric(None)
+            )
+        )
+    swapped = by_model != by_rival
+    counts = f"{count(swapped.sum())} of {plural(len(everyone), 'row')} swapped"
+    found.add("swapped_share", everyone.share(swapped).metric(), counts)
+    if labelled.any():
+        own, other = (everyone.share(bad, among=accepted & labelled) for accepted in (by_model, by_rival))
+        found.add("swap_gain", difference(own, other).metric(), counts)
+    result.tables["swaps"] = pd.DataFrame(table)
+    result.options |= {"accepted_share": rate, "bad_class": model.classes[bad_class]}
+
+
+def _accepted(risk: np.ndarray, other: np.ndarray, weight: np.ndarray, rate: float) -> np.ndarray:
+    """The safest rows up to `rate` of the weight. The other model breaks ties, so a tie makes no swap."""
+    order = np.lexsort((other, risk))
+    accepted = np.empty(len(risk), dtype=bool)
+    accepted[order] = weight[order].cumsum() - weight[order] / 2 < rate * weight.sum()
+    return accepted

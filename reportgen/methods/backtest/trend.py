@@ -1,0 +1,124 @@
+"""Whether the model does worse on the latest rows than on earlier ones."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.methods.backtest.sample import Sample
+from reportgen.results import Metric, Result
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.estimates import Estimated, change
+from reportgen.stats.experience import factor_off
+from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.intervals import TAIL, metric_change
+from reportgen.stats.scores import Scored
+from reportgen.wording import count
+
+# The shares of the rows that count as earlier and as latest: for a slow decline, a break, and a recent one.
+SPLITS = ((1 / 3, 1 / 3), (0.5, 0.5), (0.85, 0.15))
+# The chance that a true model's ranking seems to fall, over all the splits.
+RANKING_TAIL = 0.015
+FEWEST_ROWS = 20
+# On fewer events, the far tails of a ranking's interval are too short to rest a finding on.
+FEWEST_EVENTS = 20
+
+
+def discrimination_measure(scored: Scored) -> str:
+    """The name of the measure that says how well this kind of model tells rows apart."""
+    if scored.model.task == "regression":
+        return "lorenz_gini" if scored.exposure is not None or scored.predicts_counts else "r2"
+    return "balanced_accuracy" if scored.model.gives_labels else "roc_auc"
+
+
+def discrimination(scored: Scored, measure: str, tail: float = TAIL) -> Metric:
+    estimate = scored.measure("unexplained" if measure == "r2" else measure)
+    lower, upper = estimate.limits(tail)
+    return (
+        Metric(1 - estimate.value, 1 - upper, 1 - lower)
+        if measure == "r2"
+        else Metric(estimate.value, lower, upper)
+    )
+
+
+def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Result) -> None:
+    """`dates` are those of the rows that have an outcome. Rows of one day stay on one side."""
+    days = dates.astype("datetime64[D]")
+    if (scored := sample.scored) is None or len(known := np.sort(days[~np.isnat(days)])) < 2 * FEWEST_ROWS:
+        return
+    measure, table = discrimination_measure(scored), []
+    tail = STRICT_TAIL / (len(SPLITS) * (1 + len(sample.outputs)))
+    for earlier, latest in SPLITS:
+        since = max(
+            known[int(len(known) * (1 - latest))], known[min((known == known[0]).sum(), len(known) - 1)]
+        )
+        sides = (days <= known[int(len(known) * earlier) - 1]) & (days < since), days >= since
+        if min(side.sum() for side in sides) < FEWEST_ROWS:
+            continue
+        before, after = (scored.take(np.flatnonzero(side)) for side in sides)
+        dated = {"until": str(days[sides[0]].max()), "since": str(since)}
+        rows = list(_ranking(before, after, measure, RANKING_TAIL / len(SPLITS)))
+        rows += _levels(sample, before, after, tail)
+        if rows and rows[0]["measure"] == measure and (earlier, latest) == SPLITS[0]:
+            metric = Metric(rows[0]["change"], rows[0]["lower"], rows[0]["upper"])
+            found.add(
+                "discrimination_change", metric, f"{count(len(after))} rows against {count(len(before))}"
+            )
+        table += [row | dated for row in rows]
+    if table:
+        result.tables["trend"] = pd.DataFrame(table).drop_duplicates(ignore_index=True)
+
+
+def _row(
+    measure: str, output: str | None, before: Any, after: Any, moved: Metric, worse: bool
+) -> dict[str, Any]:
+    figures = {"before": before.value, "after": after.value, "change": moved.value}
+    return {
+        "measure": measure,
+        "output": output,
+        **figures,
+        "lower": moved.lower,
+        "upper": moved.upper,
+        "worse": worse,
+    }
+
+
+def _ranking(before: Scored, after: Scored, measure: str, tail: float) -> Iterator[dict[str, Any]]:
+    first, second = (discrimination(side, measure) for side in (before, after))
+    if (moved := metric_change(first, second)).upper is None:
+        return
+    strict = metric_change(*(discrimination(side, measure, tail) for side in (before, after)))
+    worse = (strict.upper or 0) < 0 and min(map(_events, (before, after))) >= FEWEST_EVENTS
+    if measure == "r2":
+        # R² also falls where the target merely varies less, so errors must have grown or the slope fallen.
+        errors, slope = (change(before.measure(of), after.measure(of)) for of in ("rmse", "shrinkage"))
+        worse &= (errors.lower or 0) > 0 or (slope.upper or 0) < 0
+    yield _row(measure, None, first, second, moved, worse)
+
+
+def _events(scored: Scored) -> int:
+    """The rows outside the commonest class or, in a regression, whose target is not 0."""
+    if scored.model.task == "regression":
+        return int(np.count_nonzero(scored.target))
+    return len(scored) - int(np.bincount(scored.target.astype(int)).max())
+
+
+def _levels(sample: Sample, before: Scored, after: Scored, tail: float) -> Iterator[dict[str, Any]]:
+    def moved_surely(first: Estimated, second: Estimated) -> bool:
+        strict = change(first, second, tail)
+        return (strict.lower or 0) > 0 or (strict.upper or 0) < 0
+
+    for output in sample.experiences:
+        first, second = (side.experience(sample.outputs[output]).overall() for side in (before, after))
+        if (moved := change(first, second)).upper is not None:
+            further = factor_off(second.value) > factor_off(first.value) and second.differs_from(1, tail)
+            yield _row(
+                "actual_over_expected", output, first, second, moved, further and moved_surely(first, second)
+            )
+    if sample.model.task == "regression":
+        early, late = before.measure("mean_error"), after.measure("mean_error")
+        # In the target's unit there is no one size that matters, so the size is judged here.
+        further = abs(late.value) - abs(early.value) > after.measure("rmse").value / 3
+        if (moved := change(early, late)).upper is not None and not before.predicts_counts:
+            yield _row("mean_error", None, early, late, moved, bool(further) and moved_surely(early, late))

@@ -1,0 +1,65 @@
+"""Changes since earlier runs."""
+
+from reportgen.methods.declaration import Method, MetricInfo, View
+
+# What a run is compared with, and what the reader calls it.
+EARLIER = {"previous": "the previous run", "baseline": "the approved baseline"}
+# `reportgen compare A B` has a side of its own, which no rule can name.
+SIDES = EARLIER | {"other": "run A"}
+
+
+def _against(earlier: str) -> dict[str, MetricInfo]:
+    def changed(label: str, meaning: str) -> MetricInfo:
+        return MetricInfo(f"{label} since {earlier}", meaning, "lower")
+
+    return {
+        "compared": MetricInfo(
+            f"Compared with {earlier}", "1 if there was such a run; else 0, and the rest are absent."
+        ),
+        "model_changed": changed(
+            "Model changed",
+            "1 if its SHA-256, a module that it imports, or its predictions for made-up rows differ; else 0.",
+        ),
+        "data_changed": changed("Data changed", "1 if the data's SHA-256 differs, else 0."),
+        "config_changed": changed(
+            "Config changed",
+            "1 if a setting differs, other than labels, where files lie and who is told; else 0.",
+        ),
+        "changed_features": changed("Features added or removed", "A change of kind counts too."),
+        "changed_verdicts": changed("Rules with another outcome", "Rules on changes are not counted."),
+        "worse_metrics": changed(
+            "Metrics that worsened", "Performance and fairness metrics that are worse beyond sampling noise."
+        ),
+        "moved_importances": changed(
+            "Features whose importance moved",
+            "Features whose share of importance moved by 10 points or more, beyond sampling noise.",
+        ),
+        "changed_effects": changed(
+            "Effects that changed", "Features whose curve changed materially, beyond sampling noise."
+        ),
+        "reversed_effects": changed(
+            "Effects that reversed", "Those of the changed effects that now run the other way."
+        ),
+        "effect.FEATURE": changed(
+            "Change in the effect of {}",
+            "The typical gap between the two curves, as a share of the strongest feature's typical effect.",
+        ),
+        "importance.FEATURE": MetricInfo(
+            f"Change in the importance of {{}} since {earlier}", "Its share now, minus its share then."
+        ),
+        "difference.METRIC": MetricInfo(
+            f"Change in {{}} since {earlier}",
+            "A data, performance, fairness, drift or surrogate metric now, minus its value then.",
+        ),
+    }
+
+
+METRICS = {
+    f"{side}.{name}": info for side, earlier in EARLIER.items() for name, info in _against(earlier).items()
+}
+
+METHOD = Method(
+    "changes", "Changes since earlier runs", None, metrics=METRICS, compared=False, order=1000, priority=10
+)
+VIEW = View("changes", f"{__name__}.view:build", order=150)
+ISSUES_VIEW = View("issues", f"{__name__}.issues_view:build", ("changes",), order=15)

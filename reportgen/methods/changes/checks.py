@@ -1,0 +1,359 @@
+"""Findings from the record: what changed since earlier runs, and what those left damaged or overdue."""
+
+from collections.abc import Callable
+from functools import partial
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.changes.sides import (
+    by_side,
+    only_data_moved,
+    require_compared,
+    rolled_back,
+    side_name,
+    side_name_with_model,
+    since,
+    unless_rolled_back,
+)
+from reportgen.methods.changes.tables import (
+    ClassChange,
+    Damaged,
+    Effect,
+    Feature,
+    Importance,
+    Input,
+    Issue,
+    MetricChange,
+    Outcome,
+    Setting,
+)
+from reportgen.methods.check import Inconclusive, Observation, check
+from reportgen.methods.performance.purpose import lacks_threshold
+from reportgen.methods.registry import metric_label
+from reportgen.methods.table import rows as table_rows
+from reportgen.results import Report
+from reportgen.review.comparison.metrics import UNUSABLE_SHARES, is_judged
+from reportgen.wording import about, distinct_texts, listing, percent, quoted
+
+changes_check = partial(check, section="changes", needs=("changes",))
+
+MATERIAL_RISE = 0.05
+_OF_DECISIONS = tuple(
+    f"performance.{name}"
+    for name in ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1")
+)
+_OUTCOMES = {
+    "pass": "passes",
+    "fail": "fails",
+    "inconclusive": "is inconclusive",
+    "not_run": "could not be run",
+    "waived": "is waived",
+}
+
+
+def _effects(report: Report, rows: list[Effect], verb: str) -> str:
+    names = listing(report.label(row["feature"]) for row in rows)
+    return f"the effect of {names} has {verb}" if len(rows) == 1 else f"the effects of {names} have {verb}"
+
+
+def _subjects(report: Report, sides: dict[str, list[Effect]], say: Callable[[Effect], str]) -> dict[str, str]:
+    return {
+        row["feature"]: f"Since {side_name(report, side)}, {say(row)}."
+        for side, rows in reversed(sides.items())
+        for row in rows
+    }
+
+
+@changes_check(
+    "effect_reversed",
+    "An effect has reversed",
+    advice="Find out what changed in the model or its training data before the model is used.",
+    evidence="changes.effects",
+)
+def effect_reversed(report: Report) -> Observation | None:
+    """A feature's curve runs against the earlier run's, by more than sampling noise. Scores can hide this.
+
+    It is serious unless the model is known to be the same, in which case the data has moved. After a
+    return to the approved model, only the baseline counts.
+    """
+    require_compared(report, "changed_effects", "the features' effects", "ale", "pdp")
+    if not (sides := unless_rolled_back(report, Effect, lambda row: row["change"] == "reversed")):
+        return None
+    verb = "reversed: what raised the prediction now lowers it"
+    return Observation(
+        "caution" if only_data_moved(report, sides) else "serious",
+        since(report, sides, lambda rows: _effects(report, rows, verb), "feature", side_name_with_model),
+        _subjects(report, sides, lambda row: "this effect has reversed"),
+    )
+
+
+@changes_check(
+    "verdict_changed",
+    "A rule has another outcome",
+    advice="Read the rule's evidence in both runs.",
+    evidence="changes.verdicts",
+)
+def verdict_changed(report: Report) -> Observation | None:
+    """A rule's outcome differs from the earlier run's. It is serious where the rule now fails the run."""
+    if not any(verdict.section != "changes" for verdict in report.verdicts):
+        raise NotApplicable("The policy has no rule, other than on changes, whose outcome could differ.")
+    if not (sides := by_side(report, Outcome)):
+        return None
+    rows = [row for rows in sides.values() for row in rows]
+    blocking = {verdict.id for verdict in report.verdicts if verdict.blocking}
+
+    def say(rows: list[Outcome]) -> str:
+        ranked = sorted(rows, key=lambda row: row["rule"] not in blocking)
+        return listing((f"{quoted(row['rule'])} now {_OUTCOMES[row['now']]}" for row in ranked), most=3)
+
+    message = since(report, sides, say, "rule")
+    if any(row["rule"] in blocking for row in rows):
+        return Observation("serious", message)
+    return Observation("note" if all(row["now"] == "pass" for row in rows) else "caution", message)
+
+
+@changes_check(
+    "metrics_worsened",
+    "The model scores worse than before",
+    advice="Check whether the data or the model changed, and whether the fall persists.",
+    evidence="changes.metrics",
+)
+def metrics_worsened(report: Report) -> Observation | None:
+    """A performance or fairness metric is worse than in the earlier run, by more than sampling noise.
+
+    It is only a note where errors grew in the target's unit while R² held, as in a busier season.
+    """
+    require_compared(report, "worse_metrics", "performance or fairness", "performance", "fairness")
+    if not by_side(
+        report, MetricChange, lambda row: row["change"] != "untested" and is_judged(row["metric"])
+    ):
+        raise Inconclusive("The scores have no intervals, so a change cannot be told from noise.")
+    # A cut-off that nobody chose says little of the model.
+    ignored = _OF_DECISIONS if report.ok("performance") and lacks_threshold(report) else ()
+
+    def is_worse(row: MetricChange) -> bool:
+        return row["change"] == "worse" and is_judged(row["metric"]) and not row["metric"].startswith(ignored)
+
+    sides = by_side(report, MetricChange, is_worse)
+    if not sides:
+        return None
+
+    def of_scale(row: MetricChange) -> bool:
+        r2 = report.changes.metrics.get(f"{row['against']}.difference.performance.r2")
+        held = r2 is not None and r2.value is not None and r2.value >= 0
+        return held and row["metric"] in ("performance.rmse", "performance.mae")
+
+    def move(row: MetricChange) -> str:
+        before, now = distinct_texts([row["before"], row["now"]])
+        return f"{metric_label(report, row['metric'])} went from {before} to {now}"
+
+    def say(rows: list[MetricChange]) -> str:
+        return listing(map(move, rows[:2])) + (f", among {len(rows)} that worsened" if len(rows) > 2 else "")
+
+    message = since(report, sides, say, "metric")
+    if all(of_scale(row) for rows in sides.values() for row in rows):
+        return Observation("note", f"{message} R² did not fall, so the target itself now varies more.")
+    return Observation("caution", message)
+
+
+@changes_check(
+    "model_replaced",
+    "The model was replaced",
+    advice="Confirm that the change was authorised, and review the new model.",
+    evidence="changes.inputs",
+)
+def model_replaced(report: Report) -> Observation | None:
+    """The model's SHA-256, code or predictions are not those of the previous run, or of the baseline."""
+    require_compared(report, "model_changed", "the model's identity")
+    if not (sides := by_side(report, Input, lambda row: row["input"] == "model" and row["changed"])):
+        return None
+    names = " or ".join(side_name(report, side) for side in sides)
+    if rolled_back(report):
+        return Observation("note", f"The model is the approved one again, and not that of {names}.")
+    rehashed = any(row["before"] != row["now"] for rows in sides.values() for row in rows)
+    evidence = (
+        "its SHA-256 differs" if rehashed else "a module that it imports differs, or its predictions do"
+    )
+    return Observation("caution", f"This is not the model of {names}: {evidence}.")
+
+
+@changes_check(
+    "effect_changed",
+    "An effect has changed",
+    advice="Ask the model's owner whether the new shape is intended.",
+    evidence="changes.effects",
+)
+def effect_changed(report: Report) -> Observation | None:
+    """A feature's curve differs in size or shape from the earlier run's, materially and beyond noise.
+
+    It is only a note where the model is known to be the same: then the data has moved.
+    """
+    require_compared(report, "changed_effects", "the features' effects", "ale", "pdp")
+    if not (sides := unless_rolled_back(report, Effect, lambda row: row["change"] == "changed")):
+        return None
+    verb = "changed by more than sampling noise"
+    return Observation(
+        "note" if only_data_moved(report, sides) else "caution",
+        since(report, sides, lambda rows: _effects(report, rows, verb), "feature", side_name_with_model),
+        _subjects(report, sides, lambda row: f"this curve has moved by about {about(row['gap'])}"),
+    )
+
+
+@changes_check(
+    "importance_moved",
+    "The model relies on other features",
+    advice="Ask the model's owner why the model relies on other features.",
+    evidence="changes.importance",
+)
+def importance_moved(report: Report) -> Observation | None:
+    """A feature's share of the permutation importance moved by 10 points or more, beyond sampling noise."""
+    require_compared(report, "moved_importances", "importance", "importance")
+    sides = unless_rolled_back(report, Importance, lambda row: row["moved"])
+
+    def say(rows: list[Importance]) -> str:
+        ranked = sorted(rows, key=lambda row: -abs(row["now"] - row["before"]))
+        moves = (
+            f"from {percent(r['before'])} to {percent(r['now'])} for {report.label(r['feature'])}"
+            for r in ranked
+        )
+        return f"the share of importance went {listing(moves, most=3)}"
+
+    return (
+        Observation("caution", since(report, sides, say, "feature", side_name_with_model)) if sides else None
+    )
+
+
+@changes_check(
+    "inputs_degraded",
+    "More values are missing or unknown",
+    advice="Check the feed of these columns.",
+    evidence="changes.metrics",
+)
+def inputs_degraded(report: Report) -> Observation | None:
+    """A feature's share of missing values, or of unknown levels, rose by 5 points or more, beyond noise."""
+
+    def rose(row: MetricChange) -> bool:
+        material = row["change"] == "worse" and row["difference"] >= MATERIAL_RISE
+        return material and row["metric"].startswith(UNUSABLE_SHARES)
+
+    def say(rows: list[MetricChange]) -> str:
+        moves = []
+        for row in sorted(rows, key=lambda row: -row["difference"]):
+            _, kind, feature = row["metric"].split(".", 2)
+            what = "missing values" if kind == "missing" else "unknown levels"
+            moves.append(
+                f"{what} in {report.label(feature)} rose from {percent(row['before'])} to "
+                f"{percent(row['now'])}"
+            )
+        return listing(moves, most=3)
+
+    if not by_side(report, MetricChange, lambda row: row["metric"].startswith(UNUSABLE_SHARES)):
+        raise Inconclusive("The runs have no feature in common whose missing values were counted.")
+    sides = by_side(report, MetricChange, rose)
+    return Observation("caution", since(report, sides, say, "metric")) if sides else None
+
+
+@changes_check(
+    "features_changed",
+    "The model's features or classes differ",
+    advice="Confirm that the change is intended and documented.",
+    evidence="changes.features",
+)
+def features_changed(report: Report) -> Observation | None:
+    """A feature or a class was added or removed since the earlier run, or a feature changed kind."""
+    sides: dict[str, list[dict[str, str]]] = {}
+    for side, features in by_side(report, Feature).items():
+        sides[side] = [{"text": f"{report.label(row['feature'])} {_fate(row)}"} for row in features]
+    for side, classes in by_side(report, ClassChange).items():
+        texts = (f"the class {quoted(report.class_name(row['class']))} {_fate(row)}" for row in classes)
+        sides.setdefault(side, []).extend({"text": text} for text in texts)
+    message = since(report, sides, lambda rows: listing(row["text"] for row in rows), "text")
+    return Observation("caution", message) if sides else None
+
+
+def _fate(row: Feature | ClassChange) -> str:
+    if row["now"] is None:
+        return "was removed"
+    return "was added" if row["before"] is None else f"became {row['now']}"
+
+
+@changes_check(
+    "config_changed",
+    "The audit's settings differ",
+    advice="Confirm that the change was agreed.",
+    evidence="changes.settings",
+)
+def config_changed(report: Report) -> Observation | None:
+    """A setting differs from the earlier run's. It needs a look where it is one of the policy's rules."""
+    if not (sides := by_side(report, Setting)):
+        return None
+    policy = any(row["key"].startswith("policy.") for rows in sides.values() for row in rows)
+    return Observation("caution" if policy else "note", since(report, sides, _settings_text, "key"))
+
+
+def _settings_text(rows: list[Setting]) -> str:
+    """The rules first, each once, and then the other keys."""
+    rules: dict[str, dict[str, None]] = {"removed": {}, "changed": {}, "added": {}}
+    for row in rows:
+        if row["rule"] is not None:
+            whole = row["key"] == f"policy.{row['rule']}"
+            fate = "changed" if not whole else "added" if row["before"] is None else "removed"
+            rules[fate][quoted(row["rule"])] = None
+    clauses = [
+        f"the rule {listing(names)} was {fate}"
+        if len(names) == 1
+        else f"the rules {listing(names, 5)} were {fate}"
+        for fate, names in rules.items()
+        if names
+    ]
+    if keys := [row["key"] for row in rows if row["rule"] is None]:
+        clauses.append(f"{listing(keys)} changed")
+    return "; ".join(clauses)
+
+
+@changes_check(
+    "earlier_run_damaged",
+    "An earlier run is damaged",
+    advice="Restore the run from a copy.",
+    evidence="changes.damaged",
+)
+def earlier_run_damaged(report: Report) -> Observation | None:
+    """A run that this one should have been compared with is not as it was stored, and was passed over."""
+    if not (damaged := [row["run_id"] for row in table_rows(report, Damaged, optional=True)]):
+        return None
+    return Observation(
+        "caution",
+        f"No comparison could be made with {listing(damaged)}, whose stored files are damaged or "
+        "unreadable. “reportgen verify” names them.",
+    )
+
+
+@changes_check(
+    "issue_overdue",
+    "A review's issue is overdue",
+    advice="Ask its owner, and record the answer in a review.",
+    evidence="changes.issues",
+)
+def issue_overdue(report: Report) -> Observation | None:
+    """An issue or a condition of an earlier review is still open after its due date.
+
+    It is serious for a condition of the approval and for an issue of high severity.
+    """
+    issues = table_rows(report, Issue, optional=True)
+    if not (overdue := [row for row in issues if row["overdue"]]):
+        if any(row["kind"] == "damaged" for row in issues):
+            raise Inconclusive("An earlier review is damaged, so what it left open is unknown.")
+        return None
+
+    def grave(row: Issue) -> bool:
+        return row["kind"] == "condition" or row["severity"] == "high"
+
+    def say(row: Issue) -> str:
+        text = " ".join(row["text"].split())
+        owner = f"{row['owner']}, " if row["owner"] else ""
+        return f"{quoted(text if len(text) <= 80 else text[:79] + '…')} ({owner}due {row['due']})"
+
+    overdue.sort(key=lambda row: (not grave(row), row["due"]))
+    return Observation(
+        "serious" if grave(overdue[0]) else "caution",
+        f"Still open after the due date: {listing(map(say, overdue), 3)}.",
+    )

@@ -1,0 +1,85 @@
+"""How a check is declared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypedDict, Unpack
+
+from reportgen.errors import NotApplicable
+from reportgen.results import Report, Severity
+
+Task = Literal["regression", "binary", "multiclass"]
+CLASSIFIERS: tuple[Task, ...] = ("binary", "multiclass")
+
+
+class Inconclusive(Exception):
+    """Raised by a check that could look, but at evidence too thin to show the fault. Its text says why."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What a check saw: a plain sentence with its size, and one for each feature or group concerned.
+
+    "serious" means that the model or the audit may be unfit; "caution", that something needs a look or
+    that a figure could mislead; "note", that it is merely worth knowing.
+    """
+
+    severity: Severity
+    message: str
+    subjects: dict[str, str] = field(default_factory=dict)
+
+
+# None means "looked for and not found". One that could not look raises NotApplicable or Inconclusive.
+Observer = Callable[[Report], Observation | None]
+
+
+class Scope(TypedDict, total=False):
+    needs: tuple[str, ...]
+    tasks: tuple[Task, ...]
+    about: Literal["model", "explanation"]
+    advice: str
+    evidence: str
+    causes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A finding's stable code, and how to look for it. The observer's docstring is its documentation."""
+
+    code: str
+    title: str
+    section: str
+    observe: Observer
+    # The methods without which it cannot look, and the tasks that it can judge.
+    needs: tuple[str, ...] = ()
+    tasks: tuple[Task, ...] = ("regression", *CLASSIFIERS)
+    # What limits an explanation is no fault of the model or its data, and stays off page one.
+    about: Literal["model", "explanation"] = "model"
+    # What to do next, and the full name of the table that bears the finding out.
+    advice: str = ""
+    evidence: str = ""
+    # The codes of findings that can bring this one about, and are listed before it.
+    causes: tuple[str, ...] = ()
+
+
+def check(
+    code: str, title: str, *, section: str = "model", **scope: Unpack[Scope]
+) -> Callable[[Observer], Check]:
+    """Declare a function of the report to be the check for a finding."""
+    return lambda observe: Check(code, title, section, observe, **scope)
+
+
+class Measured(NamedTuple):
+    value: float
+    lower: float
+    upper: float
+
+
+def measured(report: Report, name: str, why_not: str | None = None) -> Measured:
+    """A metric by its full name. Where it has no value, the check that asks counts as not checked."""
+    metric = report.metrics.get(name)
+    if metric is None or metric.value is None:
+        raise NotApplicable(why_not or f"{name} could not be measured on this model and data.")
+    if metric.lower is None and metric.upper is None:
+        return Measured(metric.value, metric.value, metric.value)
+    lower = -float("inf") if metric.lower is None else metric.lower
+    return Measured(metric.value, lower, float("inf") if metric.upper is None else metric.upper)

@@ -1,0 +1,142 @@
+"""How a method is declared: its options, its metrics and its section of the report."""
+
+import math
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from pydantic import PositiveInt
+
+from reportgen.config.section import Name, Section
+from reportgen.errors import KeyPath, Problem
+from reportgen.wording import interval_texts
+
+if TYPE_CHECKING:
+    from reportgen.audit.context import Audit
+    from reportgen.results import Report, Result
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Rows = PositiveInt | Literal["all"]
+Pairs = list[tuple[Name, Name]] | Literal["auto"]
+
+
+class MethodOptions(Section):
+    """A method's keys in the config."""
+
+    def may_be_cut(self) -> bool:
+        """Whether `compute.budget` may shrink the method's samples."""
+        return True
+
+    def named_features(self) -> Iterator[tuple[KeyPath, str]]:
+        """Each model input that these options name, with its key, to be checked before work starts."""
+        for index, name in enumerate(getattr(self, "features", None) or ()):
+            yield ("features", index), name
+        pairs = getattr(self, "pairs", "auto")
+        for index, pair in enumerate(() if pairs == "auto" else pairs):
+            for side, name in enumerate(pair):
+                yield ("pairs", index, side), name
+
+    def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
+        """Each column that these options need read, whether or not the model uses it."""
+        yield from ()
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    """A metric as readers meet it.
+
+    A metric's name may end in one placeholder in capitals, as in "psi.FEATURE"; `label` then has a
+    `{}` for it.
+    """
+
+    label: str
+    meaning: str
+    better: Literal["higher", "lower"] | None = None
+    # The lowest and highest values that it can take, where a rule's limit could be mistaken.
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+
+def bounded(metrics: dict[str, MetricInfo], *names: str, lowest: float = 0) -> dict[str, MetricInfo]:
+    """The metrics of these names, with any placeholder, declared to lie between `lowest` and 1."""
+    return {
+        name: replace(info, bounds=(lowest, 1))
+        for name, info in metrics.items()
+        if name.partition(".")[0] in names
+    }
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way of measuring a model. A function may be given as "module:name", to be imported when needed."""
+
+    name: str
+    title: str
+    # None for evidence that the run gathers by itself, and that the config cannot choose.
+    compute: "Callable[[Audit, Any], Result] | str | None"
+    options: type[MethodOptions] = MethodOptions
+    metrics: Mapping[str, MetricInfo] = field(default_factory=dict)
+    # False if it needs predictions only, and so works on recorded scores too.
+    needs_model: bool = True
+    # The methods whose results it reads from `audit.results`, where they ran. Each has a lower `order`.
+    needs: tuple[str, ...] = ()
+    # False if its metrics restate curves or importances, which runs are compared by in other ways.
+    compared: bool = True
+    # Given the config, its options, the model and the data: the mistakes in the options.
+    problems: Callable[..., Iterable[Problem]] | str | None = None
+    # Its place in the run, and that of its findings among others of their severity. Lower comes first.
+    order: int = 900
+    priority: int = 65
+
+
+@dataclass(frozen=True)
+class Headline:
+    """A figure for page one, which has room for the few of lowest `rank`. It links to what `shows` names."""
+
+    label: str
+    value: str
+    detail: str = ""
+    shows: str = ""
+    rank: int = 70
+
+    @classmethod
+    def of(
+        cls,
+        report: "Report",
+        name: str,
+        label: str,
+        *,
+        percent: bool = False,
+        remark: str = "",
+        rank: int = 70,
+    ) -> "Headline":
+        """The metric of this full name, with its interval."""
+        metric = report.metrics[name]
+        value, interval = interval_texts((metric.value, metric.lower, metric.upper), percent)
+        lines = [interval and f"95% interval {interval}", remark]
+        return cls(label, value, "\n".join(filter(None, lines)), name, rank)
+
+
+@dataclass(frozen=True)
+class View:
+    """A section of the report. `build` gives what its template sees as `view`, or None to leave it out."""
+
+    name: str
+    build: "Callable[[Report], dict[str, Any] | None] | str"
+    # The methods of which at least one must have run. Default: the one of its own name.
+    needs: tuple[str, ...] | None = None
+    # Jinja text, in place of templates/sections/NAME.html.j2. A plug-in without any gets the plain section.
+    template: str | None = None
+    order: int = 145
+    # For page one: its headline figures; and the features that clearly matter most, with their shares.
+    headlines: "Callable[[Report], Iterable[Headline]] | str | None" = None
+    drivers: "Callable[[Report], list[tuple[str, float]]] | str | None" = None
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.name,) if self.needs is None else self.needs
+
+
+def imported(function: Function | str) -> Function:
+    return pkgutil.resolve_name(function) if isinstance(function, str) else function

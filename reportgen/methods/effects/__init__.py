@@ -1,0 +1,128 @@
+"""Partial dependence, ICE, ALE and regions, which share one panel for each feature."""
+
+from pydantic import Field
+
+from reportgen.config.section import Name
+from reportgen.limits import MAX_GRID, MAX_PAIR_GRID
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Pairs, Rows, View
+
+
+class PdpOptions(MethodOptions):
+    """The average prediction when every row is given the same value of a feature."""
+
+    features: list[Name] | None = None
+    """The features to draw. Default: all."""
+    pairs: Pairs = "auto"
+    """Pairs of features to draw as surfaces. `auto` takes the three that interact most, on 1,000 rows."""
+    grid: int = Field(50, ge=2, le=MAX_GRID)
+    """The most values to try for a numeric feature."""
+    pair_grid: int = Field(12, ge=2, le=MAX_PAIR_GRID)
+    """The most values to try for each numeric feature of a pair."""
+    rows: Rows = 5000
+    """The rows to average over, drawn at random."""
+
+
+class IceOptions(MethodOptions):
+    """The prediction for single rows as one feature varies."""
+
+    features: list[Name] | None = None
+    """The features to draw. Default: all."""
+    grid: int = Field(50, ge=2, le=MAX_GRID)
+    """The most values to try for a numeric feature."""
+    curves: Rows = 100
+    """The curves to keep in the results, drawn at random."""
+    rows: Rows = 5000
+    """The rows on which the curves' disagreement is measured; never fewer than `curves`."""
+
+
+class AleOptions(MethodOptions):
+    """A feature's effect, from small changes to rows that really lie near each value."""
+
+    features: list[Name] | None = None
+    """The features to draw. Default: all."""
+    pairs: Pairs = "auto"
+    """Pairs of features for second-order effects. `auto` takes the three that interact most."""
+    bins: int = Field(20, ge=1, le=MAX_GRID)
+    """The number of bins for a numeric feature."""
+    pair_bins: int = Field(10, ge=1, le=MAX_PAIR_GRID)
+    """The number of bins for each numeric feature of a pair."""
+    rows: Rows = 20_000
+    """The rows to use, drawn at random."""
+
+
+class RegionOptions(MethodOptions):
+    """The groups of rows for which a feature's effect differs, read from the curves of `ice`."""
+
+    features: list[Name] | None = None
+    """The features whose effect to split. Default: the ten whose ICE curves disagree most, if they do."""
+    max_depth: int = Field(2, ge=1, le=2)
+    """The most conditions in a region's rule."""
+
+
+PDP = Method(
+    "pdp",
+    "Partial dependence",
+    f"{__name__}.compute.pdp:compute",
+    PdpOptions,
+    {
+        "range.FEATURE": MetricInfo(
+            "Range of the partial dependence on {}", "The curve's highest point minus its lowest."
+        ),
+        "unrealistic.FEATURE": MetricInfo(
+            "Unrealistic rows behind the curve of {}",
+            "The share of the rows made up for the curve that combine values as no real row does.",
+            "lower",
+            (0, 1),
+        ),
+    },
+    compared=False,
+    order=30,
+    priority=80,
+)
+ICE = Method(
+    "ice",
+    "Individual curves (ICE)",
+    f"{__name__}.compute.ice:compute",
+    IceOptions,
+    {
+        "disagreement.FEATURE": MetricInfo(
+            "Disagreement of the individual curves of {}",
+            "The share of the curves' movement that their average does not show: 0 where they are parallel.",
+        ),
+    },
+    compared=False,
+    order=40,
+    priority=80,
+)
+ALE = Method(
+    "ale",
+    "Accumulated local effects (ALE)",
+    f"{__name__}.compute.ale:compute",
+    AleOptions,
+    {
+        "range.FEATURE": MetricInfo(
+            "Range of the effect of {}", "The curve's highest point minus its lowest."
+        ),
+    },
+    compared=False,
+    order=50,
+    priority=80,
+)
+REGIONS = Method(
+    "regions",
+    "Regional effects",
+    f"{__name__}.compute.regions:compute",
+    RegionOptions,
+    {
+        "explained.FEATURE": MetricInfo(
+            "Disagreement explained by the regions of {}",
+            "The share of the ICE curves' disagreement that the regions remove, held out; 0 without regions.",
+            bounds=(0, 1),
+        ),
+    },
+    compared=False,
+    order=55,
+    priority=80,
+)
+PANELS = View("effects", f"{__name__}.view.panels:build", ("ale", "pdp", "ice", "regions"), order=70)
+SURFACES = View("surfaces", f"{__name__}.view.surfaces:build", ("ale", "pdp"), order=90)

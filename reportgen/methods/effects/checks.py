@@ -1,0 +1,183 @@
+"""Findings about how far the effect curves can be trusted on this data. None is a fault of the model."""
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Inconclusive, Observation, check
+from reportgen.methods.effects.tables import AleCell, AleFeature, AlePoint, IceFeature, PdpFeature, Region
+from reportgen.methods.effects.trust import UNREALISTIC, choices, closest_partners, slight
+from reportgen.methods.table import frame, rows
+from reportgen.results import Report
+from reportgen.wording import listing, percent, plural
+
+THIN_ROWS = 10
+OPPOSED = 0.2
+HIDDEN = 0.75
+EMPTY_SHARE = 0.2
+# With fewer rows, no pair of bands is expected to hold enough of them to be called empty.
+FEWEST_ROWS = 20
+
+
+def _notable(report: Report, sizes: type[AleFeature] | type[PdpFeature]) -> list[str]:
+    """The features whose curve moves enough to matter, strongest first."""
+    table = frame(report, sizes)
+    if table.empty:
+        raise NotApplicable("No feature has a curve.")
+    strength = table.groupby("feature")["strength"].max()
+    return list(strength[strength > slight(report)].sort_values(ascending=False).index)
+
+
+@check(
+    "ice_disagree",
+    "An average hides much of an effect",
+    section="effects",
+    needs=("ice",),
+    about="explanation",
+    advice="Read the curves of the regions, or of single rows, and not their average.",
+    evidence="ice.features",
+)
+def ice_disagree(report: Report) -> Observation | None:
+    """A feature moves single predictions by over 15% of their standard deviation, and either a fifth of the
+    curves run against their average or the average shows under a quarter of the movement."""
+    if not (curves := rows(report, IceFeature)):
+        raise NotApplicable("No feature has a curve.")
+    opposed, hidden = {}, {}
+    # Of several classes, the one that moves most comes last, and stays.
+    for name, row in {row["feature"]: row for row in sorted(curves, key=lambda row: row["movement"])}.items():
+        if row["movement"] <= 3 * slight(report):
+            continue
+        # An average that is flat to the last digit has no direction to run against.
+        if row["opposed"] >= OPPOSED or row["disagreement"] > 0.99:
+            opposed[name] = "It raises some predictions and lowers others, so the average hides its effect."
+        elif row["disagreement"] >= HIDDEN:
+            hidden[name] = (
+                f"The average shows only {percent(1 - row['disagreement'])} of how single rows move."
+            )
+    if opposed:
+        names = listing(map(report.label, opposed))
+        message = f"The same change in {names} raises some predictions and lowers others."
+    elif hidden:
+        message = (
+            f"The effect of {listing(map(report.label, hidden))} is large in some rows and small in others."
+        )
+    else:
+        return None
+    subjects = opposed | hidden
+    if split := [
+        name for name in subjects if name in {of["feature"] for of in rows(report, Region, optional=True)}
+    ]:
+        message += f" The regions of {listing(map(report.label, split))} show in which."
+    return Observation("note", message, subjects)
+
+
+@check(
+    "pdp_ale_disagree",
+    "Two views of an effect differ",
+    section="effects",
+    needs=("pdp", "ale"),
+    about="explanation",
+    advice="Go by the curve that the panel's caption names.",
+    evidence="ale.curves",
+)
+def pdp_ale_disagree(report: Report) -> Observation | None:
+    """Over the data, a feature's centred PDP lies outside its ALE's interval by more than 30% of the stronger
+    curve's standard deviation, or the ALE spans more than any one prediction moves."""
+    if not set(frame(report, PdpFeature)["feature"]) & set(frame(report, AleFeature)["feature"]):
+        raise NotApplicable("No feature has both a PDP and an ALE.")
+    differing = {name: choice for name, choice in choices(report).items() if choice.disagree}
+    if not differing:
+        return None
+    advice = [
+        f"the {curve} for {listing(names)}"
+        for curve, is_ale in (("ALE", True), ("PDP", False))
+        if (names := [report.label(name) for name, of in differing.items() if of.prefers_ale == is_ale])
+    ]
+    message = f"The two measures of effect (ALE and PDP) disagree; go by {', and '.join(advice)}."
+    return Observation("note", message, {name: choice.reason for name, choice in differing.items()})
+
+
+@check(
+    "correlated_features",
+    "Some curves rely on unrealistic rows",
+    section="effects",
+    needs=("pdp",),
+    about="explanation",
+    advice="Go by the ALE, which keeps rows realistic.",
+    evidence="pdp.curves",
+)
+def correlated_features(report: Report) -> Observation | None:
+    """At least 20% of the rows that a feature's PDP makes up combine values that hardly occur together."""
+    unrealistic = {row["feature"]: row["unrealistic"] for row in rows(report, PdpFeature)}
+    shares = {
+        name: unrealistic[name] for name in _notable(report, PdpFeature) if unrealistic[name] >= UNREALISTIC
+    }
+    if not shares:
+        if (report.data.metrics["rows"].value or 0) < FEWEST_ROWS:
+            raise Inconclusive("There are too few rows to tell which combinations of values do not occur.")
+        return None
+    extent, partners = (
+        f"{'up to ' * (len(shares) > 1)}{percent(max(shares.values()))}",
+        closest_partners(report),
+    )
+    return Observation(
+        "note",
+        f"For {listing(map(report.label, shares))}, {extent} of the rows behind the partial dependence are "
+        f"unlike any real one; the ALE {'avoids' if report.ok('ale') else 'method would avoid'} them.",
+        {
+            name: f"It moves with {partners[name]}, so {percent(share)} of the rows behind "
+            "its PDP and ICE are unrealistic."
+            for name, share in shares.items()
+        },
+    )
+
+
+@check(
+    "thin_bins",
+    "Parts of some curves rest on few rows",
+    section="effects",
+    needs=("ale",),
+    about="explanation",
+    advice="Lower methods.ale.bins, or audit more rows.",
+    evidence="ale.curves",
+)
+def thin_bins(report: Report) -> Observation | None:
+    """A bin or level of a feature's ALE holds fewer than 10 rows."""
+    notable, curves = _notable(report, AleFeature), frame(report, AlePoint)
+    counted = curves[(curves["output"] == report.model["outputs"][0]) & (curves["count"] > 0)]
+    thin = (counted["count"] < THIN_ROWS).groupby(counted["feature"]).agg(["sum", "size"])
+    kinds = report.data.tables["features"].set_index("feature")["kind"]
+    subjects = {
+        name: f"{thin.at[name, 'sum']} of its "
+        f"{plural(thin.at[name, 'size'], 'ALE bin' if kinds[name] == 'numeric' else 'level')} "
+        f"{'has' if thin.at[name, 'sum'] == 1 else 'each have'} under {THIN_ROWS} rows."
+        for name in notable
+        if thin.at[name, "sum"]
+    }
+    if not subjects:
+        return None
+    names = listing(map(report.label, subjects))
+    return Observation("note", f"Some steps in the ALE of {names} rest on under {THIN_ROWS} rows.", subjects)
+
+
+@check(
+    "empty_cells",
+    "Some combinations do not occur",
+    section="surfaces",
+    needs=("ale",),
+    about="explanation",
+    advice="Read nothing into the striped cells.",
+    evidence="ale.surfaces",
+)
+def empty_cells(report: Report) -> Observation | None:
+    """At least a fifth of the cells of a pair's ALE hold no row. The figure masks every empty cell."""
+    cells = frame(report, AleCell).dropna(subset="count")
+    if cells.empty:
+        raise NotApplicable("No pair of features has an ALE.")
+    empty = (cells["count"] == 0).groupby([cells["feature_1"], cells["feature_2"]]).mean()
+    empty = empty[empty >= EMPTY_SHARE].sort_values(ascending=False)
+    if empty.empty:
+        return None
+    pairs = (
+        f"{report.label(a)} with {report.label(b)} ({percent(share)})" for (a, b), share in empty.items()
+    )
+    return Observation(
+        "note", f"Many cells hold no row for {listing(pairs, most=3)}, so the data says nothing about them."
+    )

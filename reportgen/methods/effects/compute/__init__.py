@@ -1,0 +1,1 @@
+"""The numbers of partial dependence, ICE and ALE."""

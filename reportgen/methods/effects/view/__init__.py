@@ -1,0 +1,1 @@
+"""The panels and surfaces in which the effects are shown."""

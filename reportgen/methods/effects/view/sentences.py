@@ -1,0 +1,217 @@
+"""A curve in words. Every amount is a difference between two of the curve's own points.
+
+The functions give what follows the subject: "rises by about 3 from 0 to 10".
+"""
+
+import numpy as np
+
+from reportgen.methods.effects.view.curves import Curve, populated
+from reportgen.methods.effects.view.stretches import (
+    LEVEL,
+    Stretch,
+    level_by_ratio,
+    peaks,
+    stretches,
+    without_tails,
+)
+from reportgen.render.scale import Scale, split_unit, with_unit
+from reportgen.wording import distinct_texts, listing, percent, quoted
+
+# A missing value is mentioned if it moves the prediction by this share of the curve's range.
+MISSING = 0.2
+# A thin tail is mentioned if it moves by this share of the range of the rest.
+TAIL_MOVE = 0.35
+# The most by which thin tails may widen the range against which a change is little.
+TAIL_RANGE = 1.25
+# A ratio is taken after adding this share of the curve's top, so that next to nothing cannot double.
+RATIO_FLOOR = 0.002
+LOW_PROBABILITY = 0.1
+MOST_PEAKS = 3
+# A peak is a hump if its upper half covers this share of the feature's range.
+BROAD = 0.3
+# A brief account names the rises and falls of this share of the largest.
+MAIN = 0.25
+
+
+def sentence(subject: str, predicate: str) -> str:
+    return f"{subject[0].upper()}{subject[1:]} {predicate}."
+
+
+def describe_levels(curve: Curve, scale: Scale) -> str:
+    """The highest and lowest of the levels that hold enough rows to speak of."""
+    common = populated(curve.share)
+    spoken = curve.take(np.flatnonzero(common).tolist())
+    if len(spoken.values) < 2 or np.ptp(spoken.estimate) <= 1e-9 * np.ptp(curve.estimate):
+        # Only rare levels differ, so the commonest leads, and the other comes with its share.
+        usual = int(curve.share.argmax())
+        other = int(np.abs(curve.estimate - curve.estimate[usual]).argmax())
+        gap = curve.estimate[usual] - curve.estimate[other]
+        return (
+            f"is about {scale.change(gap)} {'higher' if gap > 0 else 'lower'} "
+            f"for {_level(curve.values[usual])} than for {_level(curve.values[other])}, "
+            f"which has {percent(curve.share[other], 1)} of the rows"
+        )
+    top, bottom = (_level(spoken.values[at]) for at in (spoken.estimate.argmax(), spoken.estimate.argmin()))
+    gap = np.ptp(spoken.estimate)
+    if len(curve.values) == 2:
+        return f"is about {scale.change(gap)} higher for {top} than for {bottom}"
+    aside = ", leaving rare levels aside" * bool(np.ptp(curve.estimate) > gap)
+    return f"is highest for {top} and lowest for {bottom}, about {scale.change(gap)} apart{aside}"
+
+
+def describe_numbers(curve: Curve, scale: Scale, label: str, *, brief: bool = False) -> str:
+    """Every stretch of the curve; if `brief`, only its main rises and falls."""
+    present, span = curve.present(), np.ptp(curve.estimate)
+    if len(present.values) < 2 or _is_level(present, scale, span):
+        text = "hardly depends on the value itself"
+    else:
+        course = _Course(present, scale, label)
+        text = course.text(brief) + course.tails()
+    if len(present.values) < len(curve.values) and present.share.sum():
+        gap = curve.estimate[-1] - np.average(present.estimate, weights=present.share)
+        if abs(gap) > MISSING * span:
+            text += f". A missing value {'raises' if gap > 0 else 'lowers'} it by about {scale.change(gap)}"
+    return text
+
+
+def outline(curve: Curve, scale: Scale, label: str, numeric: bool, span: float) -> str:
+    """A region's curve in brief. `span` is the largest range among the feature's regions."""
+    if np.ptp(curve.estimate) <= 1e-9 * span:
+        return "does not move"
+    if not numeric:
+        return describe_levels(curve, scale)
+    present = curve.present()
+    if len(present.values) < 2 or _is_level(present, scale, span):
+        return describe_numbers(curve, scale, label) if None in curve.values else "changes little"
+    course = _Course(present, scale, label)
+    return course.summits() or course.text(brief=True)
+
+
+class _Course:
+    """The way that a number's curve goes, where the rows are."""
+
+    def __init__(self, curve: Curve, scale: Scale, label: str) -> None:
+        self.whole, self.scale = curve, scale
+        self.core = without_tails(np.array(curve.values, dtype=float), curve.share)
+        self.curve = curve.take(list(range(len(curve.values)))[self.core])
+        self.heights, self.numbers = self.curve.estimate, np.array(self.curve.values, dtype=float)
+        self.name, self.unit = split_unit(label)
+        self.places = [with_unit(text, self.unit) for text in distinct_texts(curve.values)][self.core]
+
+    def text(self, brief: bool) -> str:
+        if _is_level(self.curve, self.scale, LEVEL * np.ptp(self.whole.estimate)):
+            return f"changes little from {self.places[0]} to {self.places[-1]}"
+        span = min(np.ptp(self.whole.estimate), TAIL_RANGE * np.ptp(self.heights))
+        logs = _logs(self.curve, self.scale)
+        found = stretches(self.numbers, self.heights, self.curve.share, logs, span)
+        if not found:
+            tops = peaks(self.heights)
+            named = f", with peaks at {self._listed(tops)}" if 1 < len(tops) <= MOST_PEAKS else ""
+            return (
+                f"goes up and down several times{named}: "
+                f"it is lowest at {self.places[self.heights.argmin()]} "
+                f"and highest at {self.places[self.heights.argmax()]}, "
+                f"about {self._range()} apart{self._plateau()}"
+            )
+        if brief:
+            moves = {
+                of: abs(self.heights[of.end] - self.heights[of.start]) for of in found if not of.is_level
+            }
+            found = [of for of in moves if moves[of] >= MAIN * max(moves.values())] or found
+        ends = {stretch.end for stretch in found}
+        parts = [self._stretch(stretch, follows=stretch.start in ends) for stretch in found]
+        text = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])}, then {parts[-1]}"
+        head, unit, rest = text.partition("percentage points")
+        return head + unit + rest.replace("percentage points", "points")
+
+    def _plateau(self) -> str:
+        """Where a jagged curve settles, if it ends far from its height at a value that most rows have."""
+        usual = int(self.curve.share.argmax())
+        moves = self.whole.estimate[self.core.start :] - self.heights[usual]
+        settled = np.logical_and.accumulate((moves * np.sign(moves[-1]) > np.ptp(self.heights) / 2)[::-1])[
+            ::-1
+        ]
+        if self.curve.share[usual] < 0.5 or settled[: len(self.heights)].sum() < 2:
+            return ""
+        return (
+            f". From {self.places[settled.argmax()]} up it stays about "
+            f"{self.scale.change(np.abs(moves[settled]).min())} or more "
+            f"{'above' if moves[-1] > 0 else 'below'} its height at {self.places[usual]}, where most rows are"
+        )
+
+    def summits(self) -> str | None:
+        """Its peaks, if it has a few and the highest point is among them."""
+        tops = peaks(self.heights)
+        if not 0 < len(tops) <= MOST_PEAKS or self.heights.argmax() not in tops:
+            return None
+        is_upper = self.heights > (self.heights.max() + self.heights.min()) / 2
+        if len(tops) == 1 and is_upper[[0, -1]].any():
+            return None
+        upper = self.numbers[is_upper]
+        if len(tops) > 1:
+            shape = f"has {'two' if len(tops) == 2 else 'three'} peaks, at"
+        else:
+            is_broad = np.ptp(upper) > BROAD * np.ptp(self.numbers)
+            shape = "has one broad hump, highest at" if is_broad else "has one peak, at"
+        return f"{shape} {self._listed(tops)}, and spans about {self._range()}"
+
+    def tails(self) -> str:
+        text, heights = "", self.whole.estimate
+        for side, edge, tail in (
+            ("Below", 0, heights[: self.core.start]),
+            ("Above", -1, heights[self.core.stop :]),
+        ):
+            moves = tail - self.heights[edge]
+            if np.abs(moves).max(initial=0) > TAIL_MOVE * np.ptp(self.heights):
+                move = moves[np.abs(moves).argmax()]
+                text += (
+                    f". {side} {self.places[edge]}, where few rows lie, it is up to about "
+                    f"{self.scale.change(move)} {'higher' if move > 0 else 'lower'} than there"
+                )
+        return text
+
+    def _stretch(self, stretch: Stretch, follows: bool) -> str:
+        start, end, is_level = stretch
+        span = f"from {'there' if follows else self.places[start]} to {self.places[end]}"
+        if is_level:
+            # An open end would speak for a tail that was left out.
+            if start == 0 and self.core.start == 0:
+                return f"changes little up to {self.places[end]}"
+            is_last = self.core.start + end == len(self.whole.values) - 1
+            return "changes little" if is_last and start else f"changes little {span}"
+        first, last = self.heights[[start, end]]
+        levels = ""
+        if self.scale.is_probability and self.curve.baseline == 0 and max(first, last) < LOW_PROBABILITY:
+            decimals = 1 if max(first, last) >= 0.005 else 3
+            if percent(first, decimals) != percent(last, decimals):
+                levels = f" ({percent(first, decimals)} to {percent(last, decimals)})"
+                # Two ranges of percentages in a row would be taken for one another.
+                levels += f" as {self.name} goes" * (self.unit == "%")
+        verb = "rises" if last > first else "falls"
+        return f"{verb} by about {self.scale.change(last - first)}{levels} {span}"
+
+    def _listed(self, positions: list[int]) -> str:
+        return listing(self.places[at] for at in positions)
+
+    def _range(self) -> str:
+        return self.scale.change(np.ptp(self.heights))
+
+
+def _logs(curve: Curve, scale: Scale) -> np.ndarray:
+    """(kinds, points): the logarithms of a probability and its complement, or of an amount never negative."""
+    levels = curve.estimate + (curve.baseline or 0)
+    kinds: list[np.ndarray] = []
+    if curve.baseline is not None and scale.is_probability:
+        kinds = [levels, 1 - levels]
+    elif curve.baseline is not None and scale.name == "prediction" and levels.min() >= 0:
+        kinds = [levels]
+    floored = [np.maximum(kind, 0) + RATIO_FLOOR * kind.max() for kind in kinds if kind.max() > 0]
+    return np.log(floored).reshape(-1, len(levels))
+
+
+def _is_level(curve: Curve, scale: Scale, span: float) -> bool:
+    return bool(np.ptp(curve.estimate) <= LEVEL * span and level_by_ratio(_logs(curve, scale))[0, -1])
+
+
+def _level(value: str | None) -> str:
+    return "a missing value" if value is None else quoted(value)

@@ -1,0 +1,359 @@
+"""Findings about how groups fare."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Inconclusive, Measured, Observation, check, measured
+from reportgen.methods.fairness import FOUR_FIFTHS, PROXY_STRENGTH
+from reportgen.methods.fairness.tables import (
+    Attribute,
+    Comparison,
+    Group,
+    JointProxy,
+    MetricCounts,
+    Proxy,
+    Spelling,
+)
+from reportgen.methods.table import rows
+from reportgen.results import Report
+from reportgen.wording import fixed, listing, number, percent, plural, quoted
+
+NEEDS = ("fairness",)
+# Groups that cannot be shown to be nearer than this cannot be shown to fare alike.
+GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION, GROSS_AUC = 0.5, 0.4, 0.2, 0.8
+UNCHOSEN = "The event is rare and the config sets no model.threshold, so decisions at 0.5 may be nobody’s."
+
+_RATES = {
+    "true_positive_gap": "Of those whose true outcome is favourable, the model selects",
+    "false_positive_gap": "Of those whose true outcome is not favourable, the model selects",
+    "accuracy_gap": "The model is right about",
+}
+
+
+def _attributes(report: Report) -> dict[str, Attribute]:
+    return {row["attribute"]: row for row in rows(report, Attribute)}
+
+
+def _real_differences(report: Report, *metrics: str) -> list[Comparison]:
+    """The comparisons that chance cannot explain; by single attributes first."""
+    attributes = _attributes(report)
+    found = [row for row in rows(report, Comparison) if row["metric"] in metrics and row["beyond_chance"]]
+    return sorted(found, key=lambda row: attributes[row["attribute"]]["intersection"])
+
+
+def _rule_out(report: Report, metrics: tuple[str, ...], is_open: Callable[[Measured], bool]) -> None:
+    """Raise unless each single attribute has these metrics, and they rule out a gross difference."""
+    counts = {row["metric"]: row["counts"] for row in rows(report, MetricCounts)}
+    singles = [row for row in _attributes(report).values() if not row["intersection"]]
+    figures = {}
+    for row in singles:
+        for name in (f"{metric}.{row['attribute']}" for metric in metrics):
+            cause = counts.get(
+                name, "the config names no favourable outcome, or the model gives no probabilities"
+            )
+            why_not = f"It cannot be judged by {row['label']}: {cause}."
+            figures[row["label"], cause] = measured(report, f"fairness.{name}", why_not)
+    for (label, cause), figure in figures.items():
+        if is_open(figure):
+            raise Inconclusive(f"By {label}, the rows are too few to rule out a large difference ({cause}).")
+
+
+def _observed(report: Report, seen: list[tuple[str, str]], serious: bool = False) -> Observation:
+    """From attributes with their sentences: the first, with a mention of the other attributes."""
+    attributes, subjects = _attributes(report), dict[str, str]()
+    for attribute, sentence in seen:
+        subjects.setdefault(attribute, sentence)
+    others = [attributes[name] for name in subjects][1:]
+    names = [row["label"] for row in others if not row["intersection"]]
+    ways = [f"by {listing(names)}"] if names else []
+    if len(others) > len(names):
+        ways.append("where attributes are combined")
+    message = seen[0][1] + (f" Groups also differ {', and '.join(ways)}." if ways else "")
+    return Observation("serious" if serious else "caution", message, subjects)
+
+
+def _of_decisions(report: Report, seen: Observation | None) -> Observation | None:
+    """What was seen in decisions is no more than a note, and no all-clear, at a cut-off that nobody chose."""
+    if not report.results["fairness"].options["threshold_unchosen"]:
+        return seen
+    if seen is None:
+        raise Inconclusive(UNCHOSEN)
+    return replace(seen, severity="note", message=f"{seen.message} {UNCHOSEN}")
+
+
+@check(
+    "unequal_selection",
+    "Groups are selected at unequal rates",
+    section="fairness",
+    needs=NEEDS,
+    advice="Find which inputs bring the gap about, and whether a model with less of one would serve.",
+    evidence="fairness.groups",
+)
+def unequal_selection(report: Report) -> Observation | None:
+    """An impact ratio is under four fifths, and the difference is beyond chance; that of a small group too.
+
+    Serious where its whole interval is under four fifths. A note for a rare event with no `model.threshold`.
+    """
+    attributes = _attributes(report)
+    found = [
+        (
+            row["attribute"],
+            row["estimate_upper"] or 1,
+            quoted(row["low_group"]),
+            row["low"],
+            quoted(row["high_group"]),
+            row["high"],
+        )
+        for row in _real_differences(report, "impact_ratio")
+    ]
+    groups = rows(report, Group)
+    bases = {row["attribute"]: row for row in groups if row["impact_ratio"] == 1 and not row["small"]}
+    for row in groups:
+        if row["small"] and row["beyond_chance"] and (base := bases.get(row["attribute"])):
+            low = f"{quoted(row['group'])} (only {plural(row['count'], 'row')})"
+            rates = row["selection_rate"] or 0, base["selection_rate"] or 0
+            found.append(
+                (
+                    row["attribute"],
+                    row["impact_ratio_upper"] or 1,
+                    low,
+                    rates[0],
+                    quoted(base["group"]),
+                    rates[1],
+                )
+            )
+    found = [each for each in found if each[3] < FOUR_FIFTHS * each[5]]
+    if not found:
+        _rule_out(
+            report, ("impact_ratio",), lambda ratio: ratio.lower < GROSS_RATIO or ratio.value < FOUR_FIFTHS
+        )
+        return _of_decisions(report, None)
+    found.sort(key=lambda each: (each[1] >= FOUR_FIFTHS, attributes[each[0]]["intersection"], each[1]))
+    seen = [
+        (
+            name,
+            f"By {attributes[name]['label']}, {percent(low, 1)} of {low_group} get the favourable decision "
+            f"against {percent(high, 1)} of {high_group}, a ratio of {fixed(low / high, 2)}.",
+        )
+        for name, _, low_group, low, high_group, high in found
+    ]
+    return _of_decisions(report, _observed(report, seen, serious=found[0][1] < FOUR_FIFTHS))
+
+
+@check(
+    "unequal_errors",
+    "Errors fall unequally on groups",
+    section="fairness",
+    needs=NEEDS,
+    advice="Judge whether the group that bears more errors is harmed by them.",
+    evidence="fairness.comparisons",
+)
+def unequal_errors(report: Report) -> Observation | None:
+    """Two groups' true or false positive rates are surely 5 points apart; without those, their accuracies.
+
+    In a regression: one group's mean absolute error is surely under four fifths of another's.
+    """
+    attributes = _attributes(report)
+    if report.model["task"] == "regression":
+        found = [
+            row
+            for row in _real_differences(report, "mae_ratio")
+            if (row["estimate_upper"] or 1) < FOUR_FIFTHS
+        ]
+        found.sort(key=lambda row: (attributes[row["attribute"]]["intersection"], row["estimate_upper"]))
+        sentences = [
+            f"By {attributes[row['attribute']]['label']}, the mean absolute error is {number(row['high'])} "
+            f"for {quoted(row['high_group'])} against {number(row['low'])} for {quoted(row['low_group'])}."
+            for row in found
+        ]
+        if not found:
+            _rule_out(report, ("mae_ratio",), lambda ratio: ratio.lower < GROSS_RATIO)
+    else:
+        has_rates = report.results["fairness"].options["favourable"] is not None
+        gaps = ("true_positive_gap", "false_positive_gap") if has_rates else ("accuracy_gap",)
+        found = [row for row in _real_differences(report, *gaps) if row["estimate_lower"] >= 0.05]
+        found.sort(key=lambda row: (attributes[row["attribute"]]["intersection"], -row["estimate_lower"]))
+        sentences = [
+            f"{_RATES[row['metric']]} {percent(row['low'], 1)} of {quoted(row['low_group'])} and "
+            f"{percent(row['high'], 1)} of {quoted(row['high_group'])} "
+            f"({attributes[row['attribute']]['label']})."
+            for row in found
+        ]
+        if not found:
+            _rule_out(report, gaps, lambda gap: gap.upper >= GROSS_GAP)
+    seen = [(row["attribute"], sentence) for row, sentence in zip(found, sentences, strict=True)]
+    return _of_decisions(report, _observed(report, seen) if seen else None)
+
+
+@check(
+    "unequal_calibration",
+    "Predictions lean against a group",
+    section="fairness",
+    needs=NEEDS,
+    advice="Refit or recalibrate the model, so that a prediction means the same for each group.",
+    evidence="fairness.comparisons",
+)
+def unequal_calibration(report: Report) -> Observation | None:
+    """Predictions overshoot the true outcomes more in one group than in another.
+
+    The gap is surely 3 points of probability (or a quarter of the rarer outcome's rate, if that is less) or,
+    in a regression, a quarter of the mean absolute error.
+    """
+    regression, attributes = report.model["task"] == "regression", _attributes(report)
+    measure = "mae" if regression else "base_rate"
+    known = [
+        (value, row["share"]) for row in rows(report, Group) if isinstance(value := row.get(measure), float)
+    ]
+    overall = sum(value * share for value, share in known) / (sum(share for _, share in known) or 1)
+    least = overall / 4 if regression else min(0.03, min(overall, 1 - overall) / 4)
+    metric = "mean_error_gap" if regression else "calibration_gap"
+    found = [row for row in _real_differences(report, metric) if row["estimate_lower"] >= least]
+    if not found:
+        gross = 4 * least if regression else least * GROSS_CALIBRATION / 0.03
+        _rule_out(report, (metric,), lambda gap: gap.upper > gross)
+        return None
+    found.sort(key=lambda row: (attributes[row["attribute"]]["intersection"], -row["estimate_lower"]))
+
+    def lean(error: float) -> str:
+        size = number(abs(error)) if regression else f"{fixed(100 * abs(error), 1)} points"
+        return f"{size} too {'high' if error > 0 else 'low'}"
+
+    what = "mean prediction" if regression else "mean probability of the favourable outcome"
+    seen = [
+        (
+            row["attribute"],
+            f"By {attributes[row['attribute']]['label']}, the {what} is {lean(row['low'])} for "
+            f"{quoted(row['low_group'])} and {lean(row['high'])} for {quoted(row['high_group'])}.",
+        )
+        for row in found
+    ]
+    return _observed(report, seen)
+
+
+@check(
+    "proxy_features",
+    "Inputs stand in for an attribute",
+    section="fairness",
+    needs=NEEDS,
+    advice="Check that each is needed and lawful: leaving the attribute out does not blind the model to it.",
+    evidence="fairness.proxies",
+)
+def proxy_features(report: Report) -> Observation | None:
+    """An input is tied to an attribute, with a Cramér's V that is surely 0.3 or more; or, beyond chance, a
+    held-out model picks out one of its groups from the inputs together with a ROC AUC of 0.7."""
+    proxies: dict[str, dict[str, str]] = {}
+    aucs = {}
+    for row in sorted(rows(report, Proxy), key=lambda row: -row["strength_lower"]):
+        if row["strength_lower"] >= PROXY_STRENGTH:
+            strength = fixed(row["strength"], 2)
+            sentence = f"It can stand in for {report.label(row['attribute'])} (association {strength} of 1)."
+            proxies.setdefault(row["attribute"], {})[row["feature"]] = sentence
+    for joint in rows(report, JointProxy):
+        if joint["feature"] is not None:
+            aucs[joint["attribute"]] = f" (ROC AUC {fixed(joint['auc'], 2)})"
+            sentence = (
+                f"With other inputs it reveals {report.label(joint['attribute'])}{aucs[joint['attribute']]}."
+            )
+            proxies.setdefault(joint["attribute"], {}).setdefault(joint["feature"], sentence)
+    if not proxies:
+        _rule_out(report, ("proxy_auc",), lambda auc: auc.upper >= GROSS_AUC)
+        return None
+    routes = [
+        f"{report.label(attribute)} through {listing(map(report.label, names), most=3)}"
+        + aucs.get(attribute, "")
+        for attribute, names in proxies.items()
+    ]
+    more = f"; and {plural(len(routes) - 2, 'more attribute')}" if len(routes) > 2 else ""
+    subjects: dict[str, str] = {}
+    for names in proxies.values():
+        subjects |= {name: sentence for name, sentence in names.items() if name not in subjects}
+    can = "The other columns partly reveal" if report.model.get("recorded") else "The model can partly infer"
+    return Observation("caution", f"{can} {'; and '.join(routes[:2])}{more}.", subjects)
+
+
+@check(
+    "group_spellings",
+    "One group is spelt in two ways",
+    section="fairness",
+    needs=NEEDS,
+    advice="Give it one spelling in the data.",
+    evidence="fairness.groups",
+)
+def group_spellings(report: Report) -> Observation | None:
+    """Two of an attribute's groups differ only in case, accents, spacing or punctuation, and so are counted
+    apart."""
+    sentences = {
+        row["attribute"]: f"{report.label(row['attribute'])} has both {quoted(row['group'])} and "
+        f"{'another spelling' if row['variant'] is None else quoted(row['variant'])} "
+        f"({plural(row['count'], 'row')}), which are counted as different groups."
+        for row in rows(report, Spelling)[::-1]
+    }
+    return Observation("caution", " ".join(list(sentences.values())[:2]), sentences) if sentences else None
+
+
+@check(
+    "attribute_is_input",
+    "An attribute is a model input",
+    section="fairness",
+    needs=NEEDS,
+    advice="Check that the model may use it.",
+)
+def attribute_is_input(report: Report) -> Observation | None:
+    """The model is given an attribute by which groups are compared. An `unused` rule can judge that."""
+    if report.model.get("recorded"):
+        raise NotApplicable("The predictions are recorded, so the model’s inputs are not known.")
+    given = {name: row["label"] for name, row in _attributes(report).items() if row["model_input"]}
+    if not given:
+        return None
+    subjects = dict.fromkeys(given, "Groups are compared by this attribute, and the model is given it.")
+    return Observation("note", f"The model is given {listing(given.values())} directly.", subjects)
+
+
+@check(
+    "favourable_assumed",
+    "The favourable outcome was assumed",
+    section="fairness",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Set methods.fairness.favourable.",
+)
+def favourable_assumed(report: Report) -> Observation | None:
+    """The config of a binary model does not say which class is favourable, so the positive class was used."""
+    used = report.results["fairness"].options["favourable"]
+    if used is None or report.config["methods"]["fairness"]["favourable"] is not None:
+        return None
+    return Observation(
+        "caution",
+        "The config does not say which outcome is favourable. "
+        f"The fairness figures take it to be {quoted(report.class_name(used))}, and mislead if it is not.",
+    )
+
+
+@check(
+    "small_groups",
+    "Some groups are small",
+    section="fairness",
+    needs=NEEDS,
+    about="explanation",
+    advice="Audit on more rows.",
+    evidence="fairness.groups",
+)
+def small_groups(report: Report) -> Observation | None:
+    """A group has fewer rows than `min_rows`, so that little can be said about it."""
+    options = report.results["fairness"].options
+    small = {name: row for name, row in _attributes(report).items() if row["small_groups"]}
+    if not small:
+        return None
+    size = f"under {plural(options['min_rows'], 'row')}"
+    effect = (
+        "The ratios and gaps leave such groups out"
+        if options["exclude_small"]
+        else "Such groups widen the intervals"
+    )
+    total = sum(row["small_groups"] for row in small.values())
+    subjects = {
+        name: f"Groups of {size}: {row['small_groups']} of {row['groups']}." for name, row in small.items()
+    }
+    message = f"{plural(total, 'group')} {'has' if total == 1 else 'have'} {size}. {effect}."
+    return Observation("note", message, subjects)

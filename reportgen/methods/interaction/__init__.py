@@ -1,0 +1,73 @@
+"""Interaction strength."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from reportgen.config.section import Name
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Pairs, Rows, View
+
+if TYPE_CHECKING:
+    from reportgen.results import Metric, Report
+
+
+class Options(MethodOptions):
+    """How far one feature's effect depends on the values of others (Friedman and Popescu's H²)."""
+
+    features: list[Name] | None = Field(None, min_length=1)
+    """The features to measure. Default: all."""
+    pairs: Pairs = "auto"
+    """The pairs to measure. `auto` takes the six that interact most."""
+    rows: Rows | None = None
+    """The rows to use, drawn at random. The work grows with the square of this. Default: 200, or as few
+    as 30 for a model with very many features."""
+
+
+def pair_name(first: str, second: str) -> str:
+    """A pair as it stands in a metric's name."""
+    return f"{first} × {second}"
+
+
+METRICS = {
+    "h2.FEATURE": MetricInfo(
+        "Interaction strength (H²) of {}",
+        "The share of the predictions' variance that comes from this feature acting together with others.",
+    ),
+    "strength.FEATURE": MetricInfo(
+        "Size of the interactions of {}",
+        "The root mean square of that joint part, in the prediction's units: H before it is normalised.",
+    ),
+    "pair_h2.PAIR": MetricInfo(
+        "Interaction strength (H²) of the pair {}",
+        'The share of a pair\'s joint effect that its two separate effects miss. A pair is written "a × b".',
+    ),
+    "pair_strength.PAIR": MetricInfo(
+        "Size of the interaction of the pair {}",
+        "The root mean square of what the two separate effects miss, in the prediction's units.",
+    ),
+}
+METRICS |= {
+    f"link_{name}": MetricInfo(
+        f"{info.label} on the link's scale",
+        f"As `{name.partition('.')[0]}`, on the scale on which the model adds up its terms.",
+    )
+    for name, info in METRICS.items()
+}
+
+METHOD = Method(
+    "interaction",
+    "Interaction strength",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    compared=False,
+    order=70,
+    priority=90,
+)
+VIEW = View("interaction", f"{__name__}.view:build", order=80)
+
+
+def on_link(report: "Report", name: str) -> "Metric":
+    """A metric of this method on the link's scale; in a run of the first release, on the only one it has."""
+    metrics = report.results["interaction"].metrics
+    return metrics.get(f"link_{name}") or metrics[name]

@@ -1,0 +1,258 @@
+"""Findings about how well the model performs."""
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import CLASSIFIERS, Inconclusive, Measured, Observation, check, measured
+from reportgen.methods.performance import METRICS
+from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
+from reportgen.methods.performance.level_checks import miscalibrated as miscalibrated
+from reportgen.methods.performance.purpose import has, lacks_threshold, main_metric, rare_class
+from reportgen.methods.performance.sample_checks import few_outcomes as few_outcomes
+from reportgen.methods.performance.sample_checks import repeated_ids as repeated_ids
+from reportgen.methods.performance.sample_checks import uneven_weights as uneven_weights
+from reportgen.methods.performance.tables import ClassScores, Level, Reconciliation
+from reportgen.methods.table import rows
+from reportgen.results import Report
+from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
+
+NEEDS = ("performance",)
+# The fall from the reference, in each score, that counts as far worse.
+OVERFIT_SCORES = {"roc_auc": 0.1, "balanced_accuracy": 0.1, "lorenz_gini": 0.2, "r2": 0.1}
+
+
+def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
+    """The model's main metric, its lead in that, and the two figures in words."""
+    name = main_metric(report, rival)
+    own, other, lead = (
+        measured(report, f"performance.{prefix}{name}") for prefix in ("", f"{rival}.", f"over_{rival}.")
+    )
+    return own, lead, f"{METRICS[name].label}: {number(own.value)} against {number(other.value)}"
+
+
+@check(
+    "no_better_than_baseline",
+    "No better than a naive guess",
+    section="performance",
+    needs=NEEDS,
+    advice="Check that the model gets the inputs that it was fitted on; if it does, do not rely on it.",
+    causes=("score_reversed", "suspect_values", "overfit"),
+)
+def no_better_than_baseline(report: Report) -> Observation | None:
+    """The model is not shown to beat a guess that uses no input: in deviance or RMSE, or in ROC AUC.
+
+    Serious where it does no better on these rows; a caution where its lead could be chance.
+    """
+    _, lead, figures = _against(report, "baseline")
+    if lead.value <= 0:
+        return Observation(
+            "serious", f"The model does no better than a guess that ignores every input ({figures})."
+        )
+    if lead.lower > 0:
+        return None
+    return Observation(
+        "caution", f"The model’s lead over a guess that ignores every input could be chance ({figures})."
+    )
+
+
+@check(
+    "challenger_better",
+    "The challenger does better",
+    section="performance",
+    needs=NEEDS,
+    advice="Weigh replacing the model, or record why it is kept.",
+)
+def challenger_better(report: Report) -> Observation | None:
+    """The challenger leads by at least 1%, and the whole interval of the difference favours it."""
+    if not any(name.startswith("performance.challenger.") for name in report.metrics):
+        raise NotApplicable("No challenger was scored.")
+    own, lead, figures = _against(report, "challenger")
+    if lead.upper < 0 and -lead.value >= 0.01 * own.value:
+        return Observation(
+            "caution", f"The model trails its challenger on the same rows, beyond chance ({figures})."
+        )
+    if -lead.lower > 0.2 * own.value:
+        raise Inconclusive(f"These rows cannot tell the model from its challenger ({figures}).")
+    return None
+
+
+@check(
+    "near_perfect",
+    "Suspiciously good",
+    section="performance",
+    needs=NEEDS,
+    advice="Audit rows that the model was not fitted on, with only what is known before the outcome.",
+    causes=("target_leak", "shared_rows", "shared_ids"),
+)
+def near_perfect(report: Report) -> Observation | None:
+    """R² or ROC AUC is surely above 0.995, which real outcomes seldom allow."""
+    name = "r2" if report.model["task"] == "regression" else main_metric(report)
+    score = measured(report, f"performance.{name}")
+    if score.lower > 0.995:
+        return Observation(
+            "caution",
+            f"{METRICS[name].label} is {fixed(score.value, 4)}, so check that no input gives the target away "
+            "and that the model was not fitted on these rows.",
+        )
+    if score.value > 0.995:
+        raise Inconclusive(
+            f"{METRICS[name].label} is {fixed(score.value, 4)}, but on too few rows to be sure."
+        )
+    return None
+
+
+@check(
+    "overfit",
+    "The model has learnt its training rows by heart",
+    section="performance",
+    needs=NEEDS,
+    advice="Trust no figure from the training rows, and refit with fewer parameters or more regularisation.",
+    causes=("suspect_values", "feature_drift", "joint_drift", "performance_decay", "biased_predictions"),
+)
+def overfit(report: Report) -> Observation | None:
+    """The model does far better on the reference, beyond chance. Its R² or ROC AUC is at least 0.1 higher
+    there and at most a quarter as far from perfect, or 0.2 higher and half as far; or the Gini of a model of
+    counts is 0.2 higher. A lead of 0.1 is enough where `shrinkage` is surely under 0.75, and one of 0.03
+    where the squared error here is five times as large."""
+    if (report.config["methods"].get("backtest") or {}).get("development") == "held_out":
+        raise NotApplicable("The config says that the model was not fitted on the reference.")
+    names = [name for name in OVERFIT_SCORES if has(report, f"over_reference.{name}")]
+    names = ["roc_auc"] if "roc_auc" in names else names
+    if not names:
+        raise NotApplicable("There is no reference with outcomes and predictions to compare with.")
+    undecided = False
+    for name in names:
+        own, before, lead = (
+            measured(report, f"performance.{prefix}{name}")
+            for prefix in ("", "reference.", "over_reference.")
+        )
+        # A level that has moved is no sign of rows learnt by heart.
+        lean = _share_due_to_level(report) * (1 - own.value) if name == "r2" else 0.0
+        times = 2 if -lead.value - lean >= 2 * OVERFIT_SCORES[name] else 4
+        nearer = name == "lorenz_gini" or 1 - before.value <= (1 - own.value - lean) / times
+        # A third more than the 95% margin makes it one of 99%.
+        sure = lead.value + 4 / 3 * (lead.upper - lead.value) < 0
+        fall = (-lead.value - lean) / OVERFIT_SCORES[name]
+        if sure and (
+            (fall >= 1 and (nearer or _is_too_bold(report))) or (fall >= 0.3 and _fits_closely(report))
+        ):
+            return Observation(
+                "caution",
+                f"{METRICS[name].label} is {fixed(before.value, 3)} on the reference but "
+                f"{fixed(own.value, 3)} here. Unless the data has changed, much of what the model learnt "
+                "holds for those rows alone.",
+            )
+        undecided |= nearer and -lead.lower > 3 * OVERFIT_SCORES[name]
+    if undecided:
+        raise Inconclusive("There are too few rows to show even a large fall from the reference.")
+    return None
+
+
+def _is_too_bold(report: Report) -> bool:
+    """Whether differences between predictions that hold on the reference are largely noise here."""
+    if not (has(report, "shrinkage") and has(report, "reference.shrinkage")):
+        return False
+    own, before = (measured(report, f"performance.{prefix}shrinkage") for prefix in ("", "reference."))
+    return own.upper < 0.75 * min(before.value, 1)
+
+
+def _fits_closely(report: Report) -> bool:
+    """Whether the reference has under a fifth of the squared error. A fully grown forest has a seventh."""
+    name, power = ("rmse", 2) if report.model["task"] == "regression" else ("brier", 1)
+    if not has(report, f"reference.{name}"):
+        return False
+    own, before = (measured(report, f"performance.{prefix}{name}").value for prefix in ("", "reference."))
+    return 5 * before**power < own**power * (1 - (_share_due_to_level(report) if name == "rmse" else 0))
+
+
+def _share_due_to_level(report: Report) -> float:
+    """The share of the squared error that the mean error accounts for."""
+    error, rmse = (measured(report, f"performance.{name}").value for name in ("mean_error", "rmse"))
+    return (error / rmse) ** 2 if rmse else 0.0
+
+
+@check(
+    "class_missed",
+    "A class is mostly missed",
+    section="performance",
+    needs=NEEDS,
+    tasks=CLASSIFIERS,
+    advice="If this class matters, choose a threshold or a rule of decision that finds more of it.",
+    evidence="performance.classes",
+    causes=("biased_predictions",),
+)
+def class_missed(report: Report) -> Observation | None:
+    """The model surely finds under a quarter of some class's rows. It is not judged for a rare event with no
+    threshold, and is a note where nobody chose the rule of decision and the class's probabilities are right
+    in level."""
+    if lacks_threshold(report):
+        raise NotApplicable("The config gives no threshold, so the model has no decisions to judge.")
+    classes = [row for row in rows(report, ClassScores) if row["count"]]
+    missed = {
+        row["output"]: f"{percent(row['recall'])} of the {plural(row['count'], 'row')} of "
+        + quoted(report.class_name(row["output"]))
+        for row in classes
+        if row["recall_upper"] < 0.25
+    }
+    if not missed:
+        if any(row["recall"] == 0 for row in classes):
+            raise Inconclusive("A class of which no row is found has too few rows to judge by.")
+        return None
+    fair = {row["output"] for row in rows(report, Level, optional=True) if not _is_understated(row)}
+    harmless = report.model.get("threshold") is None and fair >= set(missed)
+    subjects = {name: f"The model finds {text}." for name, text in missed.items()}
+    message = f"The model finds {listing(missed.values(), most=3)}."
+    return Observation("note" if harmless else "caution", message, subjects)
+
+
+def _is_understated(row: Level) -> bool:
+    return row["beyond_chance"] and (row["lower"] or 0) >= 1.1
+
+
+@check(
+    "no_threshold",
+    "No threshold was chosen for a rare event",
+    section="performance",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Set model.threshold to the cut-off in use.",
+)
+def no_threshold(report: Report) -> Observation | None:
+    """One of two classes has under 20% of the rows, and the config gives no `model.threshold`. Counts of
+    decisions are then at a probability of 0.5, and no headline or finding of performance rests on them."""
+    if not all(row["count"] for row in rows(report, ClassScores)):
+        raise NotApplicable("Every scored row is of one class.")
+    if (rare := rare_class(report)) is None or not lacks_threshold(report) or "median_cut" in report.model:
+        return None
+    return Observation(
+        "note",
+        f"Only {percent(rare['share'], 1)} of rows are {quoted(report.class_name(rare['output']))}, so the "
+        "model is judged by its ranking and its level. Counts of decisions use 0.5, and say little.",
+    )
+
+
+@check(
+    "recorded_differs",
+    "The recorded predictions are not the model’s",
+    section="performance",
+    needs=NEEDS,
+    tasks=("regression", "binary"),
+    advice="Find out whether production runs another version of the model, or gives it other inputs.",
+    evidence="performance.reconciliation",
+)
+def recorded_differs(report: Report) -> Observation | None:
+    """In some row, `model.column` differs from the model's own prediction by more than its rounding. It is
+    serious where over 1% of the rows differ, by over 1% of the mean prediction on average."""
+    widest = measured(report, "performance.recorded_gap", "It needs both a model and values in model.column.")
+    (found,) = rows(report, Reconciliation)
+    if not found["differing"]:
+        if 2 * found["count"] < (audited := measured(report, "data.rows").value):
+            raise Inconclusive(
+                f"Only {count(found['count'])} of {plural(audited, 'row')} have a recorded value."
+            )
+        return None
+    share = found["differing"] / found["count"]
+    return Observation(
+        "serious" if share > 0.01 and found["mean_gap"] > 0.01 * found["mean_prediction"] else "caution",
+        f"In {count(found['differing'])} of {plural(found['count'], 'row')} ({percent(share, 1)}), "
+        f"{report.label(report.config['model']['column'])} differs from the model’s prediction, by up to "
+        f"{number(widest.value)}.",
+    )

@@ -1,0 +1,145 @@
+"""How well the predictions match the target, beside a naive baseline, a challenger and the reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.methods.performance import COMPARED, METRICS, SET_AGAINST_REFERENCE, Options, classification
+from reportgen.methods.performance.levels import level_table
+from reportgen.methods.performance.recorded import reconcile
+from reportgen.methods.performance.residuals import residual_tables
+from reportgen.results import Metric, Result
+from reportgen.stats.counted import CountedMetrics, weighting_note
+from reportgen.stats.estimates import Estimate, difference
+from reportgen.stats.intervals import metric_change
+from reportgen.stats.scores import Scored, challenger_rows, reference_rows, scored_rows
+from reportgen.wording import plural
+
+NO_DEVIANCE = "some prediction is negative, or is 0 where the outcome is not"
+
+
+def compute(audit: Audit, options: Options) -> Result:
+    reconciled = reconcile(audit)
+    if reconciled.metrics and not len(audit.data.labelled):
+        return replace(reconciled, notes=["No row has a known outcome, so nothing is scored."])
+    scored, rng = scored_rows(audit), audit.rng("performance")
+    names = _measures(scored, options)
+    own = {name: _estimate(scored, name, options) for name in names}
+    result = _sample_result(scored, own, options, rng)
+    result.notes[:0] = [*_left_out(audit), *weighting_note(scored.weight)]
+    for role, rival in {"baseline": scored.baseline(), "challenger": challenger_rows(audit)}.items():
+        if rival is not None:
+            result.metrics |= _against(own, role, rival, options)
+    counts = dict.fromkeys(result.metrics, plural(len(scored), "row"))
+    counts |= {n: NO_DEVIANCE for n, of in result.metrics.items() if "deviance" in n and of.value is None}
+    if audit.model.task == "regression":
+        result.tables |= residual_tables(audit, scored, options)
+    else:
+        counts |= classification.counts(scored)
+    if (reference := reference_rows(audit)) is not None:
+        earlier = {name: _estimate(reference, name, options) for name in names}
+        result.metrics |= _beside(result.metrics, _sample_result(reference, earlier, options, rng).metrics)
+    result.metrics |= reconciled.metrics
+    result.tables |= reconciled.tables | {"counts": CountedMetrics(result.metrics, counts).table()}
+    return result
+
+
+def _sample_result(
+    scored: Scored, estimates: dict[str, Estimate], options: Options, rng: np.random.Generator
+) -> Result:
+    """Everything that one sample shows by itself."""
+    result = Result(
+        {"rows": Metric(len(scored))} | {name: _metric(of, name) for name, of in estimates.items()}
+    )
+    if scored.model.task != "regression":
+        classification.describe(scored, options, rng, result)
+    if scored.has_expectations:
+        result.tables["levels"] = level_table(scored, result.metrics)
+    return result
+
+
+def _measures(scored: Scored, options: Options) -> list[str]:
+    model = scored.model
+    if model.task == "regression":
+        return ["rmse", "mae", "r2", "mape", "mean_error", "shrinkage", *_count_measures(scored, options)]
+    names = [] if model.gives_labels else ["roc_auc", "average_precision"]
+    names += ["accuracy", "balanced_accuracy", "precision", "recall", "f1"]
+    if model.gives_probabilities:
+        names += ["log_loss", "brier", "shrinkage"]
+    if model.task == "binary":
+        names += ["specificity", "mean_error"] if model.gives_probabilities else ["specificity"]
+    return names
+
+
+def _count_measures(scored: Scored, options: Options) -> list[str]:
+    """The Lorenz curve's Gini, and each deviance that suits the target."""
+    asked = options.tweedie_power is not None
+    if not (scored.predicts_counts or (asked and scored.has_expectations)):
+        return []
+    whole, positive = scored.has_whole_targets, bool(scored.target.min() > 0)
+    suits = {
+        "poisson_deviance": whole or scored.exposure is not None,
+        "gamma_deviance": positive,
+        "tweedie_deviance": asked or not (whole or positive),
+    }
+    return [*(name for name, suited in suits.items() if suited), "lorenz_gini"]
+
+
+def _estimate(scored: Scored, name: str, options: Options) -> Estimate:
+    if name == "tweedie_deviance":
+        return scored.deviance(options.tweedie_power or 1.5)
+    return scored.measure("unexplained" if name == "r2" else name)
+
+
+def _metric(estimate: Estimate, name: str) -> Metric:
+    if name != "r2":
+        return estimate.metric()
+    lower, upper = estimate.limits()
+    return Metric(1 - estimate.value, 1 - upper, 1 - lower)
+
+
+def _is_loss(name: str) -> bool:
+    return METRICS[name].better == "lower"
+
+
+def _against(own: dict[str, Estimate], role: str, rival: Scored, options: Options) -> dict[str, Metric]:
+    """The rival's figures, and the model's leads over it, which are positive where the model is better."""
+    metrics = {}
+    shared = own if rival.model.task == "regression" else _measures(rival, options)
+    for name in (name for name in own if name in COMPARED and name in shared):
+        other = _estimate(rival, name, options)
+        lead = (
+            difference(other, own[name]) if name == "r2" or _is_loss(name) else difference(own[name], other)
+        )
+        exact = ("roc_auc", "balanced_accuracy", "lorenz_gini", *(["r2"] if rival.exposure is None else []))
+        figure = _metric(other, name)
+        metrics[f"{role}.{name}"] = Metric(figure.value) if role == "baseline" and name in exact else figure
+        metrics[f"over_{role}.{name}"] = lead.metric()
+    if rival.model.task == "binary" and f"{role}.roc_auc" in metrics:
+        metrics[f"{role}.gini"] = classification.gini(metrics[f"{role}.roc_auc"])
+        metrics[f"over_{role}.gini"] = classification.gini(metrics[f"over_{role}.roc_auc"], shift=0)
+    if role == "challenger" and rival.has_expectations and rival.model.task != "multiclass":
+        metrics["challenger.actual_over_expected"] = rival.experience().overall().metric()
+    return metrics
+
+
+def _beside(own: dict[str, Metric], reference: dict[str, Metric]) -> dict[str, Metric]:
+    """The reference's figures, and by how much the audited rows' are better, with both samples' errors."""
+    metrics = {f"reference.{name}": metric for name, metric in reference.items()}
+    for name in (name for name in SET_AGAINST_REFERENCE if name in own):
+        before, after = (own[name], reference[name]) if _is_loss(name) else (reference[name], own[name])
+        metrics[f"over_reference.{name}"] = metric_change(before, after)
+    return metrics
+
+
+def _left_out(audit: Audit) -> list[str]:
+    data = audit.data
+    blank = int(pd.isna(data.target).sum())
+    why_blank = "an outcome that is not yet known" if data.source.get("too_young_rows") else "a blank target"
+    why_blank += " or no exposure" if data.source.get("zero_exposure_rows") else ""
+    reasons = {why_blank: blank, "a weight of zero": len(data) - len(data.labelled) - blank}
+    return [
+        f"Left out of the scores for {why}: {plural(rows, 'row')}." for why, rows in reasons.items() if rows
+    ]

@@ -1,0 +1,67 @@
+"""The figures for page one: those by which this kind of model is judged."""
+
+from collections.abc import Iterator
+
+from reportgen.methods.declaration import Headline
+from reportgen.methods.performance import METRICS, PERCENTAGES
+from reportgen.methods.performance.purpose import (
+    has,
+    lacks_threshold,
+    main_metric,
+    predicts_counts,
+    rare_class,
+)
+from reportgen.methods.performance.tables import Level
+from reportgen.methods.table import rows
+from reportgen.results import Report
+from reportgen.wording import count, interval_texts, number, quoted
+
+RANKS = (10, 20, 60, 70)
+LABELS = {
+    "r2": "Variance explained (R²)",
+    "mae": "Average miss",
+    "roc_auc": "Ranking (ROC AUC)",
+    "lorenz_gini": "Ranking (Gini)",
+}
+
+
+def headlines(report: Report) -> Iterator[Headline]:
+    names = [name for name in _leading(report) if has(report, name)]
+    for name, rank in zip(names, RANKS, strict=False):
+        label, percent = _label(report, name), name in PERCENTAGES
+        yield Headline.of(
+            report, f"performance.{name}", label, percent=percent, remark=_remark(report, name), rank=rank
+        )
+
+
+def _leading(report: Report) -> list[str]:
+    if report.model["task"] == "regression":
+        if predicts_counts(report):
+            return ["actual_over_expected", main_metric(report), "lorenz_gini"]
+        return ["r2", "mae", "rmse", "recorded_gap"]
+    if report.model["task"] == "multiclass":
+        return ["accuracy", "roc_auc", "recall"]
+    if lacks_threshold(report):
+        return ["roc_auc", "actual_over_expected", "ks", "average_precision"]
+    if rare_class(report) or "backtest.grades" in report.tables:
+        return ["roc_auc", "actual_over_expected", "recall", "precision"]
+    return ["roc_auc", "accuracy", "actual_over_expected", "recall", "recorded_gap"]
+
+
+def _label(report: Report, name: str) -> str:
+    if name == "recall" and report.model["task"] == "multiclass":
+        return "Mean recall of a class"
+    if name in ("recall", "precision"):
+        return f"{METRICS[name].label} of {quoted(report.class_name(report.model['outputs'][0])[:20])}"
+    return LABELS.get(name, METRICS[name].label)
+
+
+def _remark(report: Report, name: str) -> str:
+    if name == "actual_over_expected":
+        level = next(row for row in rows(report, Level) if row["output"] == report.model["outputs"][0])
+        text = count if level["expected"] >= 10 else number
+        return f"{text(level['actual'])} against {text(level['expected'])} expected"
+    if not has(report, f"baseline.{name}"):
+        return ""
+    guess = report.metrics[f"performance.baseline.{name}"].value
+    return f"Guessing: {interval_texts((guess, None, None), name in PERCENTAGES)[0]}"

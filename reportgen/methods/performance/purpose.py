@@ -1,0 +1,43 @@
+"""What a stored run's model is judged by, which depends on its kind."""
+
+from reportgen.methods.performance import DEVIANCES
+from reportgen.methods.performance.tables import ClassScores
+from reportgen.methods.table import rows
+from reportgen.results import Report
+
+# A class with a smaller share of the rows is seldom the likelier one, however good the model.
+RARE_SHARE = 0.2
+
+
+def has(report: Report, name: str) -> bool:
+    """Whether the run measured `performance.NAME`."""
+    metric = report.metrics.get(f"performance.{name}")
+    return metric is not None and metric.value is not None
+
+
+def main_metric(report: Report, rival: str = "baseline") -> str:
+    """The one figure by which the model is set against a rival."""
+    if report.model["task"] == "regression":
+        names = [*DEVIANCES, "rmse"]
+        return next((name for name in names if has(report, f"over_{rival}.{name}")), "rmse")
+    ranked = f"over_{rival}.roc_auc" in report.results["performance"].metrics
+    return "roc_auc" if ranked else "balanced_accuracy"
+
+
+def predicts_counts(report: Report) -> bool:
+    """Whether the model is of counts or amounts, and so is judged by deviance."""
+    return any(name in report.results["performance"].metrics for name in DEVIANCES)
+
+
+def rare_class(report: Report) -> ClassScores | None:
+    """The smaller of two classes, if it is rare."""
+    classes = rows(report, ClassScores, optional=True) if report.model["task"] == "binary" else []
+    return next((row for row in classes if row["share"] < RARE_SHARE), None)
+
+
+def lacks_threshold(report: Report) -> bool:
+    """Whether decisions were counted at a cut-off that nobody chose, and that suits no use of the model."""
+    if "median_cut" in report.model:
+        return True
+    unchosen = report.model.get("threshold") is None and has(report, "brier")
+    return unchosen and rare_class(report) is not None

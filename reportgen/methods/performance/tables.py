@@ -1,0 +1,138 @@
+"""The columns of the tables. A missing number reads as None."""
+
+from typing import NotRequired, TypedDict
+
+from reportgen.methods.table import Bounds, Counts, table
+
+
+class _Band(TypedDict):
+    count: int
+    predicted: float
+    observed: float
+    observed_lower: float
+    observed_upper: float
+
+
+@table("performance.classes")
+class ClassScores(TypedDict):
+    """A class."""
+
+    output: str
+    count: int
+    share: float
+    precision: float
+    precision_lower: float
+    precision_upper: float
+    recall: float
+    recall_lower: float
+    recall_upper: float
+    f1: float
+    f1_lower: float
+    f1_upper: float
+    roc_auc: float | None
+    roc_auc_lower: float | None
+    roc_auc_upper: float | None
+
+
+@table("performance.confusion")
+class Confusion(TypedDict):
+    """A cell of the confusion matrix."""
+
+    actual: str
+    predicted: str
+    count: int
+    share: float
+
+
+@table("performance.curves")
+class CurvePoint(TypedDict):
+    """A point of the ROC and precision-recall curves."""
+
+    output: str
+    false_positive_rate: float
+    true_positive_rate: float
+    precision: float
+
+
+@table("performance.calibration")
+class Calibration(_Band):
+    """A band of probabilities."""
+
+
+@table("performance.thresholds")
+class Threshold(TypedDict):
+    """A cut-off."""
+
+    threshold: float
+    in_use: bool
+    count: int
+    selection_rate: float
+    precision: float
+    true_positive_rate: float
+    false_positive_rate: float
+    accuracy: float
+
+
+@table("performance.residuals")
+class Residuals(_Band):
+    """A band of predictions."""
+
+    mean_error: float
+    mean_error_lower: float
+    mean_error_upper: float
+    mae: float
+    # The size of mean error that chance cannot explain.
+    sure_error: NotRequired[float]
+
+
+@table("performance.errors")
+class ErrorBar(TypedDict):
+    """A bar of the errors' histogram."""
+
+    error: float
+    share: float
+
+
+@table("performance.points", individuals=True)
+class Point(TypedDict):
+    """One row's prediction and outcome."""
+
+    row: int
+    predicted: float
+    observed: float
+
+
+@table("performance.levels")
+class Level(Bounds):
+    """A class, or a regression's target, with the sums of its outcomes and of its predictions."""
+
+    output: str
+    count: int
+    actual: float
+    expected: float
+    ratio: float | None
+    beyond_chance: bool
+
+
+@table("performance.reconciliation")
+class Reconciliation(TypedDict):
+    """The rows with a recorded prediction, those of them that differ from the model's, and by how much."""
+
+    count: int
+    differing: int
+    mean_gap: float
+    mean_prediction: float
+
+
+@table("performance.recorded_gaps", individuals=True)
+class RecordedGap(TypedDict):
+    """One of the rows whose recorded prediction differs most from the model's."""
+
+    row: int
+    recorded: float
+    predicted: float
+
+
+@table("performance.counts")
+class MetricCounts(Counts):
+    """The rows behind a metric."""

@@ -1,0 +1,90 @@
+"""What a column plainly is, by its name and values: an identifier, or a sensitive attribute of a person."""
+
+import re
+
+import numpy as np
+
+from reportgen.stats.bands import name_words
+from reportgen.stats.coding import Coded
+
+_ID_WORDS = {"id", "uuid", "key", "index", "idx", "no", "number", "unnamed", "row", "serial"}
+_TIME_WORD = re.compile(r"(day|date|time|timestamp|epoch|hour|week|month|quarter|year|period|trend)s?")
+_DATE_TEXT = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}\b")
+_DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?(\d{2,6})?")
+# Measurements that should have given this many equal pairs, and gave none, were handed out one by one.
+_EXPECTED_COINCIDENCES = 12
+
+_NAMES = {
+    "sex": r"sex|gender|female|male|geschlecht|sexe|sexo",
+    "race or ethnicity": r"race|racial|ethnic\w*|hispanic|latino|caste|skin colou?r",
+    "marital status": r"marital\w*|married|divorced|widowed|civil status|familienstand",
+    "religion": r"religion|religious affiliation|faith|denomination",
+    "national origin": r"nationality|citizen\w*|(native|birth) ?(country|place)|(country|place) of birth"
+    r"|national origin|foreign (worker|born)|immigra\w+",
+    "disability": r"disability|handicap\w+",
+    "pregnancy": r"pregnant|pregnancy",
+    "sexual orientation": r"sexuality|sexual orientation",
+}
+# Two of a kind among a column's levels give it away, whatever it is called.
+_LEVELS = {
+    "sex": r"male|female|man|woman|men|women",
+    "race or ethnicity": r"asian|hispanic|latino|caucasian|african american|white|black",
+    "marital status": r"married|divorced|widowed|husband|wife",
+    "religion": r"christian|catholic|protestant|muslim|jewish|hindu|buddhist|sikh|atheist",
+}
+# A number with more values than this is an amount, such as the time of a race.
+_MOST_CODES = 250
+_MOST_LEVELS_READ = 50
+# What has an age that is no person's.
+_THINGS = {"vehicle", "veh", "car", "building", "house", "property", "machine", "account", "loan", "policy"}
+
+
+def like_an_id(column: Coded) -> bool:
+    """Nearly every row has its own value, and that is a text or a serial number, but no date."""
+    rows, words = len(column.codes), name_words(column.feature.name)
+    if rows < 30 or column.present < 0.98 * rows or _is_a_date(column):
+        return False
+    if not column.feature.is_numeric:
+        return True
+    if not np.isfinite(column.numbers).all() or (column.numbers % 1).any():
+        return False
+    if any(map(_TIME_WORD.fullmatch, words)) and "id" not in words:
+        return False
+    span = np.ptp(column.numbers)
+    never_equal = column.present == rows and rows**2 / (2 * span) >= _EXPECTED_COINCIDENCES
+    counts_up = (np.diff(column.codes) > 0).all() or span < 1.1 * rows
+    return bool(never_equal or counts_up or _ID_WORDS & set(words))
+
+
+def _is_a_date(column: Coded) -> bool:
+    if column.values.dtype.kind == "M":
+        return True
+    tried = column.values.iloc[: column.present : max(column.present // 100, 1)]
+    if column.feature.is_numeric:
+        return all(_DATE_NUMBER.fullmatch(f"{value:.0f}") for value in tried)
+    return all(_DATE_TEXT.match(str(value)) for value in tried)
+
+
+def sensitive_attribute(column: Coded) -> str | None:
+    """What a feature plainly says of a person, such as "sex" or "age"."""
+    words = name_words(column.feature.name)
+    if column.present < 2:
+        return None
+    if not column.feature.is_numeric or column.present <= 3 or _is_coded(column.numbers):
+        for attribute, pattern in _NAMES.items():
+            if re.search(rf"\b({pattern})\b", " ".join(words)):
+                return attribute
+    if not column.feature.is_numeric and column.present <= _MOST_LEVELS_READ:
+        levels = [" ".join(name_words(str(level))) for level in column.values.iloc[: column.present]]
+        for attribute, pattern in _LEVELS.items():
+            found = {word for level in levels for word in re.findall(rf"\b(?:{pattern})\b", level)}
+            # Cars and wines are black or white too.
+            if len(found) >= 2 and found != {"white", "black"}:
+                return attribute
+    if _THINGS & set(words):
+        return None
+    return "age" if {"age", "dob", "birthdate"} & set(words) or "of birth" in " ".join(words) else None
+
+
+def _is_coded(distinct: np.ndarray) -> bool:
+    return len(distinct) <= _MOST_CODES and bool((distinct.round() == distinct).all())

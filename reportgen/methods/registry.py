@@ -1,0 +1,154 @@
+"""The methods, views, tables and checks that a run can use: the built-in ones, and those of plug-ins."""
+
+import pkgutil
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from reportgen import methods
+from reportgen.methods.declaration import Method, MetricInfo, View
+
+if TYPE_CHECKING:
+    from reportgen.methods.check import Check
+    from reportgen.methods.table import Table
+    from reportgen.results import Report
+
+Declared = TypeVar("Declared")
+Source = ModuleType | SimpleNamespace
+
+# Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
+JOIN = "+"
+
+
+@dataclass(frozen=True, eq=False)
+class Registry:
+    """Whatever these modules declare at their top level or, for a package, in `tables.py` and `checks.py`."""
+
+    sources: tuple[Source, ...]
+    # Each plug-in's name, with its version or its file's SHA-256.
+    plugins: tuple[dict[str, Any], ...] = ()
+
+    def declared(self, kind: type[Declared]) -> list[Declared]:
+        return [found for source in self.sources for found in _instances(vars(source).values(), kind)]
+
+    @cached_property
+    def evidence(self) -> dict[str, Method]:
+        """Everything whose metrics a rule can name, in running order."""
+        return {method.name: method for method in sorted(self.declared(Method), key=lambda of: of.order)}
+
+    @cached_property
+    def methods(self) -> dict[str, Method]:
+        """What a config can choose from."""
+        return {name: method for name, method in self.evidence.items() if method.compute is not None}
+
+    @cached_property
+    def metrics(self) -> dict[str, MetricInfo]:
+        evidence = self.evidence.items()
+        return {f"{source}.{name}": info for source, of in evidence for name, info in of.metrics.items()}
+
+    @cached_property
+    def views(self) -> dict[str, View]:
+        return {view.name: view for view in sorted(self.declared(View), key=lambda of: of.order)}
+
+    @cached_property
+    def tables(self) -> dict[str, "Table"]:
+        members = (member for source in self.sources for member in _members(source, "tables"))
+        declared = (vars(row).get("__table__") for row in members if isinstance(row, type))
+        return {table.name: table for table in declared if table is not None}
+
+    @cached_property
+    def checks(self) -> dict[str, "Check"]:
+        """By code, in the order of their methods' priority."""
+        ranked = sorted(self.sources, key=_priority)
+        return {check.code: check for source in ranked for check in checks_in(source)}
+
+    def title(self, name: str) -> str:
+        return self.evidence[name].title if name in self.evidence else name
+
+    def is_compared(self, metric: str) -> bool:
+        """Whether a metric is set against its value in earlier runs."""
+        method = self.evidence.get(metric.partition(".")[0])
+        return method is not None and method.compared
+
+    def find_metric(self, name: str) -> tuple[MetricInfo, str | None] | None:
+        """A full metric name's declaration, and what stands in its placeholder."""
+        if name in self.metrics and split_placeholder(name)[1] is None:
+            return self.metrics[name], None
+        for declared, info in self.metrics.items():
+            stem, placeholder = split_placeholder(declared)
+            if placeholder is not None and name.startswith(stem) and name != stem:
+                return info, name.removeprefix(stem)
+        return None
+
+    def metric_label(
+        self, name: str, column_label: Callable[[str], str] = str, class_name: Callable[[str], str] = str
+    ) -> str:
+        """What the reader calls a metric. A name that is not declared stands for itself."""
+        found = self.find_metric(name)
+        if found is None:
+            return name
+        info, subject = found
+        if subject is None:
+            return info.label
+        if self.find_metric(subject):
+            return info.label.format(self.metric_label(subject, column_label, class_name))
+        if f"{name.removesuffix(subject)}CLASS" in self.metrics:
+            return info.label.format(class_name(subject))
+        if name.startswith("fairness.") and JOIN in subject.strip(JOIN):
+            return info.label.format(" and ".join(map(column_label, subject.split(JOIN))) + " together")
+        return info.label.format(column_label(subject))
+
+
+@cache
+def built_in() -> Registry:
+    folders = (found.name for found in pkgutil.iter_modules(methods.__path__) if found.ispkg)
+    return Registry(tuple(import_module(f"{methods.__name__}.{folder}") for folder in folders))
+
+
+def registry_of(report: "Report") -> Registry:
+    """What a stored run is read with: the built-in declarations, and what it recorded of its plug-ins."""
+    stored = {
+        name: Method(
+            name, of["title"], None, metrics={key: MetricInfo(*info) for key, info in of["metrics"].items()}
+        )
+        for name, of in report.plugins.items()
+    }
+    return Registry((*built_in().sources, SimpleNamespace(**stored))) if stored else built_in()
+
+
+@cache
+def split_placeholder(declared: str) -> tuple[str, str | None]:
+    """ "drift.psi.FEATURE" gives ("drift.psi.", "FEATURE"); a plain name gives (name, None)."""
+    found = re.fullmatch(r"(.*\.)([A-Z]+)", declared)
+    return (found[1], found[2]) if found else (declared, None)
+
+
+def checks_in(source: Source) -> list["Check"]:
+    from reportgen.methods.check import Check
+
+    return _instances(_members(source, "checks"), Check)
+
+
+def _members(source: Source, submodule: str) -> Iterator[Any]:
+    yield from vars(source).values()
+    if hasattr(source, "__path__") and find_spec(name := f"{source.__name__}.{submodule}"):
+        yield from vars(import_module(name)).values()
+
+
+def _instances(members: Iterable[Any], kind: type[Declared]) -> list[Declared]:
+    return list({id(member): member for member in members if isinstance(member, kind)}.values())
+
+
+def _priority(source: Source) -> int:
+    declared = _instances(vars(source).values(), Method)
+    return min((method.priority for method in declared), default=Method.priority)
+
+
+def metric_label(report: "Report", name: str) -> str:
+    """What a run's reader calls a metric, with that run's names for columns and classes."""
+    return registry_of(report).metric_label(name, report.label, report.class_name)

@@ -1,0 +1,98 @@
+"""Robustness: what the model does with inputs a little unlike those that it has seen."""
+
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from reportgen.config.section import Name, Section
+from reportgen.errors import KeyPath
+from reportgen.limits import MAX_GRID
+from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+
+# A change in a probability counts from this, unless the chance of either outcome also doubles or halves.
+POINTS = 0.05
+
+
+def chances_differ(one: float, other: float) -> bool:
+    """Whether two probabilities are far enough apart to matter."""
+    low, high = sorted((one, other))
+    doubles = high >= 2 * low or 1 - low >= 2 * (1 - high)
+    return high - low >= (POINTS / 5 if doubles else POINTS)
+
+
+class Shock(Section):
+    """What a scenario does to one feature: `set`, or else `times`, `plus` or both, in that order."""
+
+    times: float | None = None
+    """Multiply a number by this."""
+    plus: float | None = None
+    """Add this to a number."""
+    set: Name | None = None
+    """Give every row this value or level."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.set is None) == (self.times is None and self.plus is None):
+            raise ValueError("Give either set, or else times, plus or both")
+        return self
+
+
+class Options(MethodOptions):
+    """Probes with noise, blanks, a fine sweep and values past the range; and your stress scenarios."""
+
+    features: list[Name] | None = Field(None, min_length=1)
+    """The features to probe. Default: all."""
+    scenarios: dict[Name, Annotated[dict[Name, Shock], Field(min_length=1)]] = Field({}, max_length=50)
+    """Named changes to all rows, as in `downturn: {income: {times: 0.9}, employed: {set: "no"}}`."""
+    noise: float = Field(0.02, gt=0, le=1)
+    """The noise's standard deviation, as a share of each number's spread."""
+    rows: Rows = 1000
+    """The rows that get noise, drawn at random. The other probes use 30 of them, and scenarios all rows."""
+    grid: int | None = Field(None, ge=20, le=MAX_GRID)
+    """The most values in a number's fine sweep. Default: 500, or fewer where there are over 20 features."""
+
+    def named_features(self) -> Iterator[tuple[KeyPath, str]]:
+        yield from super().named_features()
+        for scenario, shocks in self.scenarios.items():
+            for name in shocks:
+                yield ("scenarios", scenario, name), name
+
+
+METRICS = {
+    "noise_movement": MetricInfo(
+        "Movement under small noise",
+        "The root mean square change in prediction with noise on every number, over the predictions' spread.",
+        "lower",
+    ),
+    "noise_supported": MetricInfo(
+        "Share of that movement that outcomes support",
+        "The squared error that the noise adds, over the squared movement. Near 1, the fine detail is real.",
+    ),
+    "noise_flips": MetricInfo(
+        "Decisions flipped by small noise", "The share of decisions that this noise changes.", "lower"
+    ),
+    "mean_prediction.SCENARIO": MetricInfo(
+        "Mean prediction in the scenario {}",
+        "Over all rows. With more than two classes there is one for each, as `downturn.CLASS`.",
+    ),
+    "mean_change.SCENARIO": MetricInfo(
+        "Change in mean prediction in the scenario {}", "The same, less the mean on the rows as they are."
+    ),
+    "changed_decisions.SCENARIO": MetricInfo(
+        "Decisions changed in the scenario {}", "The share of rows put in another class."
+    ),
+}
+METRICS |= bounded(METRICS, "noise_flips", "changed_decisions")
+
+METHOD = Method(
+    "robustness",
+    "Robustness",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    problems=f"{__name__}.scenarios:problems",
+    order=85,
+    priority=45,
+)
+VIEW = View("robustness", f"{__name__}.view:build", order=105)

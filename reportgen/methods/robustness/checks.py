@@ -1,0 +1,243 @@
+"""Findings about inputs on which the model goes wrong."""
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Inconclusive, Observation, check, measured
+from reportgen.methods.robustness import chances_differ
+from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe
+from reportgen.methods.table import rows
+from reportgen.results import Report
+from reportgen.wording import distinct_texts, fixed, listing, number, percent, plural, quoted
+
+NEEDS = ("robustness",)
+# Sizes are in standard deviations of the predictions.
+FRAGILE, FLIPS = 0.3, 0.08
+# The outcomes refute fine detail where they surely support less than this share of it.
+REFUTED = 0.9
+RISKY_BLANK = 0.5
+SERIOUS = 1.5
+
+
+def is_probability(report: Report) -> bool:
+    return report.model["scale"] in ("probability", "log_odds")
+
+
+def level(report: Report, value: float | None) -> str:
+    """A prediction as the reader knows it."""
+    return (
+        percent(value, 1 if value is not None and value < 0.1 else 0)
+        if is_probability(report)
+        else number(value)
+    )
+
+
+def _matters(report: Report, one: float, other: float) -> bool:
+    return not is_probability(report) or chances_differ(one, other)
+
+
+def _of(report: Report, output: str) -> str:
+    return f" for {quoted(report.class_name(output))}" if len(report.model["outputs"]) > 1 else ""
+
+
+def _probed(report: Report, probe: str, none_to_probe: str, *, refusal_is_safe: bool = True) -> None:
+    """Stop a check whose probe had nothing to work on."""
+    tried = [row for row in rows(report, Probe) if row["probe"] == probe]
+    if not tried:
+        raise NotApplicable(none_to_probe)
+    if not refusal_is_safe and all(row["refused"] for row in tried):
+        raise NotApplicable("The model refused the values that this probe tries.")
+    if report.results["robustness"].options["prediction_spread"] == 0:
+        raise NotApplicable(
+            "Every row gets the same prediction, so there is nothing to measure a change against."
+        )
+
+
+def _observed(report: Report, sentences: dict[str, str], size: float) -> Observation:
+    first, *others = sentences
+    more = f" The same goes for {listing(map(report.label, others), 3)}." if others else ""
+    return Observation("serious" if size >= SERIOUS else "caution", sentences[first] + more, sentences)
+
+
+def cliffs(report: Report) -> list[Bump]:
+    """The bumps that the outcomes refute, or that no row could have taught the model; highest first."""
+    bumps = rows(report, Bump)
+    # What one class gains the others lose, so one range is one test.
+    tests = len({(bump["feature"], bump["start"]) for bump in bumps})
+
+    def refuted(bump: Bump) -> bool:
+        if bump["p_value"] is None:
+            return (
+                bump["count"] == 0 and bump["size"] >= 1 and report.data.options.get("reference") is not None
+            )
+        predicted, observed = bump["predicted"], bump["observed"]
+        if predicted is None or observed is None:
+            return False
+        unsupported = (predicted - observed) / bump["height"] >= 0.5 and _matters(report, predicted, observed)
+        return unsupported and bump["p_value"] * tests < 0.01
+
+    return sorted(filter(refuted, bumps), key=lambda bump: -bump["size"])
+
+
+def _cliff_sentence(report: Report, bump: Bump) -> str:
+    start, end = distinct_texts([bump["start"], bump["end"]])
+    where = f"{report.label(bump['feature'])} is " + (start if start == end else f"from {start} to {end}")
+    size = abs(bump["height"])
+    by = f"{fixed(100 * size, 0)} points" if is_probability(report) else number(size)
+    jump = f"predictions{_of(report, bump['output'])} {'jump' if bump['height'] > 0 else 'drop'} by {by}"
+    if bump["predicted"] is None:
+        return f"Where {where}, {jump}, though no row of either sample lies there."
+    return (
+        f"Where {where} ({plural(bump['count'], 'row')}), {jump} and the outcomes do not: "
+        f"{level(report, bump['observed'])} against {level(report, bump['predicted'])} predicted."
+    )
+
+
+@check(
+    "cliff",
+    "A narrow range gets odd predictions",
+    section="robustness",
+    needs=NEEDS,
+    advice="Find the rule or the training rows behind this range, and review the decisions made in it.",
+    evidence="robustness.bumps",
+)
+def cliff(report: Report) -> Observation | None:
+    """In a fine sweep, a narrow range of a number gets predictions at least 0.6 of their spread above both
+    its neighbours, or below them; and the outcomes there refute at least half of that, beyond chance. A jump
+    of a whole spread counts too where neither sample has a row."""
+    _probed(report, "sweep", "No input is a number with enough values to sweep.", refusal_is_safe=False)
+    if found := cliffs(report):
+        sentences: dict[str, str] = {}
+        for bump in found:
+            sentences.setdefault(bump["feature"], _cliff_sentence(report, bump))
+        return _observed(report, sentences, found[0]["size"])
+    untested = [
+        b["feature"]
+        for b in rows(report, Bump)
+        if b["size"] >= 1 and (b["p_value"] is None or b["count"] < 10)
+    ]
+    if untested:
+        names = listing(map(report.label, dict.fromkeys(untested)))
+        raise Inconclusive(
+            f"Predictions jump in a narrow range of {names}, where too few outcomes are known."
+        )
+    return None
+
+
+@check(
+    "fragile",
+    "Tiny changes move predictions",
+    section="robustness",
+    needs=NEEDS,
+    advice="Regularise or smooth the model, and check whether rounding in production changes decisions.",
+    evidence="robustness.noise",
+    causes=("overfit", "cliff"),
+)
+def fragile(report: Report) -> Observation | None:
+    """Noise of 2% of each number's spread surely moves predictions by over 0.3 of their spread; or by over
+    0.15, through one number alone or with over 8% of decisions flipped. A larger `noise` raises the marks.
+    Detail that the outcomes bear out is no fault, and a tree's few steps are one only if they refute it."""
+    _probed(report, "noise", "No input is a number that small noise would change.", refusal_is_safe=False)
+    options = report.results["robustness"].options
+    movement = measured(
+        report, "robustness.noise_movement", "The model refused noise on all its numbers at once."
+    )
+    flips = measured(report, "robustness.noise_flips") if report.model["classes"] else None
+    allowance = max(options["noise"] / 0.02, 1)
+    moves = movement.lower > FRAGILE * allowance
+    flipping = (
+        flips is not None and flips.lower > FLIPS * allowance and movement.lower > FRAGILE * allowance / 2
+    )
+    supported = report.metrics.get("robustness.noise_supported")
+    if supported and (supported.value or 0) >= 0.6 and (supported.lower or 0) > 0:
+        return None
+    table = rows(report, Noise)
+    one_moves = min(movement.lower, table[0]["movement"]) > FRAGILE * allowance / 2
+    if not (moves or flipping or one_moves):
+        if movement.upper > 3 * FRAGILE * allowance:
+            raise Inconclusive("There are too few rows to tell how far small noise moves predictions.")
+        return None
+    ripples = table[0].get("typical", 0) > max(FRAGILE * allowance, table[0]["movement"]) / 2
+    if supported and (supported.upper or 0) >= REFUTED and not ripples:
+        raise Inconclusive(
+            f"Small noise moves predictions by {percent(movement.value)} of their spread, and the outcomes "
+            "are too few to tell whether that detail is real."
+        )
+    leading = {
+        row["feature"]: f"Noise on it alone moves predictions by {percent(row['movement'])} of their spread."
+        for row in table
+        if row["movement"] >= table[0]["movement"] / 2
+    }
+    names = listing(map(report.label, leading), 3)
+    flipped = f" and changes {percent(flips.value)} of decisions" if flips else ""
+    return Observation(
+        "caution",
+        f"Noise of {percent(options['noise'])} of each number’s spread moves predictions by "
+        f"{percent(movement.value)} of theirs{flipped}, mostly through {names}.",
+        leading,
+    )
+
+
+def risky_blanks(report: Report) -> list[Blank]:
+    risky = [
+        row
+        for row in rows(report, Blank)
+        if row["beyond_chance"] and row["size"] >= RISKY_BLANK
+        if _matters(report, row["estimate"], row["estimate"] - row["excess"])
+    ]
+    return sorted(risky, key=lambda row: -row["size"])
+
+
+@check(
+    "risky_missing",
+    "A blank input moves predictions far",
+    section="robustness",
+    needs=NEEDS,
+    advice="Refuse rows with this blank, or fill it as the training data would have been filled.",
+    evidence="robustness.blanks",
+)
+def risky_missing(report: Report) -> Observation | None:
+    """With a feature blank that the reference always has, the mean prediction lies outside all those that its
+    real values give, by at least half the predictions' spread. A model that refuses the blank is safe."""
+    _probed(report, "blank", "Every input has blanks in the data that the model was given.")
+    found = risky_blanks(report)
+    sentences = {
+        row["feature"]: f"Whoever leaves {report.label(row['feature'])} blank gets a prediction"
+        f"{_of(report, row['output'])} of {level(report, row['estimate'])} on average, where its real "
+        f"values give {level(report, row['lowest'])} to {level(report, row['highest'])}."
+        for row in found
+    }
+    return _observed(report, sentences, found[0]["size"]) if found else None
+
+
+def wild_steps(report: Report) -> list[Beyond]:
+    wild = [row for row in rows(report, Beyond) if row["size"] > 1]
+    wild = [row for row in wild if _matters(report, row["estimate"], row["estimate"] - row["excess"])]
+    return sorted(wild, key=lambda row: -row["size"])
+
+
+def _wild_sentence(report: Report, row: Beyond) -> str:
+    end = "below its lowest" if row["side"] == "below" else "above its highest"
+    usual = "the target has been" if report.model["task"] == "regression" else "its known values give"
+    return (
+        f"With {report.label(row['feature'])} {percent(row['step'])} of its range {end} value, the typical "
+        f"prediction{_of(report, row['output'])} is {level(report, row['estimate'])}, where {usual} "
+        f"{level(report, row['lowest'])} to {level(report, row['highest'])}."
+    )
+
+
+@check(
+    "wild_extrapolation",
+    "Predictions run wild past the data",
+    section="robustness",
+    needs=NEEDS,
+    advice="Cap the input at its known range, or refer such cases to a person.",
+    evidence="robustness.beyond",
+)
+def wild_extrapolation(report: Report) -> Observation | None:
+    """A tenth or two of a number's range past its end, the median prediction lies outside all that the target
+    has been: by the width of that, or after a leap of half that width and three times the feature's whole
+    effect. A probability must leave the feature's curve, with its odds changed twentyfold and by more than
+    over the whole range."""
+    _probed(report, "range", "No input is a number with a range to step past.")
+    found = wild_steps(report)
+    sentences = {row["feature"]: _wild_sentence(report, row) for row in found}
+    return _observed(report, sentences, found[0]["size"] / 3) if found else None

@@ -1,0 +1,67 @@
+"""Running the probes and the scenarios."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reportgen.audit.context import Audit
+from reportgen.methods.robustness import Options, tables
+from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, find_bumps, fine_sweeps
+from reportgen.methods.robustness.noise import probe_noise
+from reportgen.methods.robustness.probing import prediction_spread
+from reportgen.methods.robustness.scenarios import stress
+from reportgen.methods.robustness.unseen import probe_blanks, probe_ranges
+from reportgen.methods.table import frames
+from reportgen.results import Result
+from reportgen.wording import listing, quoted
+
+POINTS_IN_ALL = 10_000
+_REFUSED = {
+    "noise": "small changes to",
+    "sweep": "some values within the range of",
+    "blank": "a blank in",
+    "range": "values past the range of",
+}
+
+
+def compute(audit: Audit, options: Options) -> Result:
+    features = audit.features(options.features)
+    numeric = [feature.name for feature in features if feature.is_numeric]
+    grid = options.grid or min(max(POINTS_IN_ALL // max(len(numeric), 1), 50), 500)
+    metrics, noise, probes = probe_noise(audit, options, numeric)
+
+    tried = fine_sweeps(audit, [feature.name for feature in features], grid)
+    sweeps = {name: sweep for name, sweep in tried.items() if sweep is not None}
+    bumps: list[tables.Bump] = []
+    points: list[tables.SweepPoint] = []
+    for name in (name for name in numeric if name in tried):
+        if name not in sweeps or len(sweeps[name].points) >= FEWEST_POINTS:
+            probes.append(tables.Probe(probe="sweep", feature=name, refused=name not in sweeps))
+            found, curve = find_bumps(audit, name, sweeps[name]) if name in sweeps else ([], [])
+            bumps, points = bumps + found, points + curve
+
+    blanks, blanked = probe_blanks(audit, sweeps)
+    beyond, stepped = probe_ranges(audit, sweeps)
+    probes += blanked + stepped
+    stressed, scenarios, refused = stress(audit, options)
+
+    notes = [f"The model refused the rows of the scenario {quoted(name)}." for name in refused]
+    for probe, what in _REFUSED.items():
+        if names := [
+            audit.label(row["feature"]) for row in probes if row["probe"] == probe and row["refused"]
+        ]:
+            notes.append(f"The model refuses {what} {listing(names)}.")
+    found_rows: dict[Any, Sequence[Mapping[str, Any]]] = {
+        tables.Probe: probes,
+        tables.Noise: noise,
+        tables.Bump: bumps,
+        tables.SweepPoint: points,
+        tables.Blank: blanks,
+        tables.Beyond: beyond,
+        tables.Scenario: scenarios,
+    }
+    used: dict[str, float] = {
+        "rows_used": len(audit.sample(options.rows)),
+        "rows_swept": len(audit.sample(SWEPT_ROWS)),
+    }
+    used |= {"grid_used": grid, "prediction_spread": prediction_spread(audit)}
+    return Result(metrics | stressed, frames(found_rows), notes, used)

@@ -1,0 +1,49 @@
+"""Asking the model about values that it may refuse."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.data.dataset import Dataset
+from reportgen.engine import Request
+
+
+def answers(audit: Audit, data: Dataset, requests: Mapping[str, Request]) -> dict[str, np.ndarray]:
+    """The predictions (rows, variants, outputs) for each request that the model accepts."""
+    parts: dict[str, list[np.ndarray]] = {name: [] for name in requests}
+    names = list(requests)
+    try:
+        for block in audit.engine.ask(data.frame, list(requests.values())):
+            parts[names[block.request]].append(block.predictions)
+    except Exception:
+        if len(names) == 1:
+            return {}
+        return {
+            key: got for name in names for key, got in answers(audit, data, {name: requests[name]}).items()
+        }
+    return {name: np.concatenate(blocks) for name, blocks in parts.items()}
+
+
+def predicted(audit: Audit, frame: pd.DataFrame, *, cached: bool = True) -> np.ndarray | None:
+    """The model's own predictions for rows whose types may have changed, or None if it refuses them."""
+    try:
+        return audit.engine.predict(frame, cached=cached)
+    except Exception:
+        return None
+
+
+def prediction_spread(audit: Audit) -> float:
+    """The standard deviation of the audited rows' predictions; over classes, its root mean square."""
+    predictions, weight = audit.predictions(), audit.data.weight
+    centred = predictions - np.average(predictions, axis=0, weights=weight)
+    return float(np.sqrt(np.average(centred**2, axis=0, weights=weight).mean()))
+
+
+def typed(values: np.ndarray, like: pd.Series) -> pd.Series:
+    """Numbers in a column's own type, rounded if that holds whole numbers."""
+    if like.dtype.kind in "iu":
+        limits = np.iinfo(getattr(like.dtype, "numpy_dtype", like.dtype))
+        values = np.clip(np.rint(values), limits.min, np.nextafter(limits.max + 1.0, 0) // 1)
+    return pd.Series(values, name=like.name).astype(like.dtype)

@@ -1,0 +1,285 @@
+"""The segments, of one or two columns, in which outcomes differ from what the model expects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import block_diag, csr_array
+from scipy.special import ndtri
+
+from reportgen.methods.segments.search import SMALLEST_SHARE, Search, Segment
+from reportgen.results import Metric
+from reportgen.stats.clusters import held_out
+from reportgen.stats.estimates import TAIL, Estimate, columns
+from reportgen.stats.scores import Scored
+
+MOST_SEARCHED_ROWS, MOST_PAIRED_COLUMNS, MOST_SEARCHED_CLASSES = 20_000, 16, 3
+LARGEST_SHARE = 0.8
+ROUNDS = 2
+# In standard errors: what a second condition must add, as there are far more pairs to get lucky with.
+SECOND_CONDITION_GAIN = 0.75
+# The chance that any segment of a true model is confirmed.
+FALSE_ALARMS = 0.01
+# A bias matters from this share of the outcome's standard deviation or, if it is by this factor, of its mean.
+OF_SPREAD, OF_MEAN, FACTOR = 0.3, 0.3, 1.5
+# Any fitted model is somewhat off in a small corner, so a segment under this share needs a larger bias.
+SIZEABLE_SHARE = 0.15
+MOST_OVERLAP = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """One of the model's outputs, beside what happened."""
+
+    scored: Scored
+    at: int
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        return self.scored.observed[:, self.at].astype(float)
+
+    @property
+    def expected(self) -> np.ndarray:
+        return self.scored.predictions[:, self.at]
+
+    @cached_property
+    def residual(self) -> np.ndarray:
+        return np.asarray(self.actual - self.expected)
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        """The variance of each row's outcome, were the model true: larger where more is expected."""
+        if self.scored.model.classes:
+            shape = self.expected * (1 - self.expected)
+        else:
+            shape = (
+                np.maximum(self.expected, 0) if self.scored.has_expectations else np.ones(len(self.actual))
+            )
+        shape = shape + (shape.mean() / 5 or 1)
+        return np.asarray(shape * self._average(self.residual**2) / self._average(shape))
+
+    @cached_property
+    def overall_bias(self) -> float:
+        """The residual that a wrong overall level explains, per unit of `noise`."""
+        return self._average(self.residual) / (self._average(self.noise) or 1)
+
+    @cached_property
+    def least_gaps(self) -> tuple[float, float]:
+        """The mean residual that matters; and the smaller one that does if it is by a `FACTOR`."""
+        level = self._average(self.actual)
+        by_spread = OF_SPREAD * np.sqrt(self._average((self.actual - level) ** 2))
+        if not self.scored.has_expectations:
+            return by_spread, by_spread
+        return by_spread, min(
+            by_spread, OF_MEAN * (min(level, 1 - level) if self.scored.model.classes else level)
+        )
+
+    def gap(self, rows: np.ndarray, *, beyond_overall: bool = False) -> Estimate:
+        """Actual minus expected. Rows with no surprises show too little variance, and get that of `noise`."""
+        part, noise = self.scored.take(rows), self.noise[rows]
+        seen = part.mean(self.residual[rows] - beyond_overall * self.overall_bias * noise)
+        implied = Estimate(seen.value, part.weight / part.weight.sum() * np.sqrt(noise), "real", seen.rows)
+        return max(seen, implied, key=lambda estimate: estimate.variance)
+
+    def _average(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.scored.weight))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A segment found in one half of the rows, with its rows in the other."""
+
+    segment: Segment
+    output: Output
+    sign: int
+    rows: np.ndarray
+
+
+def could_show_a_gross_bias(scored: Scored) -> bool:
+    """Whether a quarter of the rows, wrong by three times what matters, would be confirmed."""
+    output = Output(scored, int(np.argmax(scored.weight @ scored.observed)))
+    error = np.sqrt(8 * output.gap(np.arange(len(scored))).variance)
+    return bool(3 * output.least_gaps[1] > -ndtri(FALSE_ALARMS / 4) * error)
+
+
+def biased_segments(
+    search: Search, scored: Scored, min_rows: int, rng: np.random.Generator
+) -> list[tuple[Segment, dict[str, Any]]]:
+    """Search each half of the rows and confirm on the other. The segments that hold up, worst first."""
+    outputs = [Output(scored, at) for at in range(scored.predictions.shape[1])]
+    first, candidates = held_out(len(scored), scored.cluster, 0.5, rng), []
+    for half in (first, ~first):
+        seen, unseen = np.flatnonzero(half)[:MOST_SEARCHED_ROWS], np.flatnonzero(~half)
+        for segment, output, sign in _search(search, outputs, seen, min_rows / 2) if len(seen) else ():
+            if len(rows := unseen[search.holds(segment, unseen)]) >= max(min_rows / 3, 5):
+                candidates.append(Candidate(segment, output, sign, rows))
+    everyone = np.arange(len(scored))
+
+    def strength(candidate: Candidate) -> float:
+        gap = candidate.output.gap(np.flatnonzero(search.holds(candidate.segment, everyone)))
+        return float(
+            abs(gap.value) / (np.sqrt(gap.variance) or 1) - SECOND_CONDITION_GAIN * len(candidate.segment)
+        )
+
+    def matters(candidate: Candidate) -> bool:
+        rows = np.flatnonzero(search.holds(candidate.segment, everyone))
+        share = scored.weight[rows].sum() / scored.weight.sum()
+        times = np.sqrt(max(SIZEABLE_SHARE / share, 1))
+        return all(_is_large(candidate, part, times, surely=True) for part in (candidate.rows, rows))
+
+    confirmed = {
+        candidate: matters(candidate)
+        for candidate in candidates
+        if _is_real(candidate, FALSE_ALARMS / len(candidates)) and _is_large(candidate, candidate.rows, 1)
+    }
+    found, covered = [], np.zeros(len(scored), dtype=bool)
+    for candidate in sorted(confirmed, key=lambda each: (confirmed[each], strength(each)), reverse=True):
+        inside = search.holds(candidate.segment, everyone)
+        if (inside & covered).sum() <= MOST_OVERLAP * min(inside.sum(), covered.sum()):
+            covered |= inside
+            found.append((candidate.segment, _describe(candidate, inside) | {"large": confirmed[candidate]}))
+    return found
+
+
+def _at_least(candidate: Candidate, gap: Estimate, tail: float = 2 * TAIL) -> float:
+    return min(candidate.sign * limit for limit in gap.limits(tail))
+
+
+def _is_real(candidate: Candidate, tail: float) -> bool:
+    """Whether the bias is beyond chance, and more than the model's overall one."""
+    whole, own = (candidate.output.gap(candidate.rows, beyond_overall=beyond) for beyond in (False, True))
+    return _at_least(candidate, whole, tail) > 0 and _at_least(candidate, own) > 0
+
+
+def _is_large(candidate: Candidate, rows: np.ndarray, times: float, *, surely: bool = False) -> bool:
+    """Whether the bias in these rows is `times` what matters, and at its lower limit half of that.
+
+    On few rows any bias that is confirmed looks large, so `surely` asks for two thirds, and a sure factor.
+    """
+    output = candidate.output
+    gap, (by_spread, by_factor) = output.gap(rows), output.least_gaps
+    actual = float(np.average(output.actual[rows], weights=output.scored.weight[rows]))
+    expected, at_least = actual - gap.value, _at_least(candidate, gap)
+    levels = np.array([expected + candidate.sign * at_least if surely else actual, expected])
+    if output.scored.model.classes and np.mean(output.actual) > 0.5:
+        levels = 1 - levels
+    least = times * (by_factor if levels.max() >= FACTOR * levels.min() else by_spread)
+    return bool(candidate.sign * gap.value >= least and at_least >= least * (2 / 3 if surely else 1 / 2))
+
+
+def _describe(candidate: Candidate, inside: np.ndarray) -> dict[str, Any]:
+    output, scored = candidate.output, candidate.output.scored
+    part = scored.take(candidate.rows)
+    per = part.weight.sum() if part.exposure is None else part.weight @ part.exposure
+    ratio = part.experience(output.at).overall().metric() if scored.has_expectations else Metric(None)
+    return {
+        "output": scored.model.outputs[output.at],
+        "share": scored.weight[inside].sum() / scored.weight.sum(),
+        "count": len(part),
+        "actual": part.weight @ output.actual[candidate.rows] / per,
+        "expected": part.weight @ output.expected[candidate.rows] / per,
+        **columns("ratio", ratio),
+    }
+
+
+def _search(
+    search: Search, outputs: list[Output], rows: np.ndarray, min_rows: float
+) -> Iterator[tuple[Segment, Output, int]]:
+    """In each round the best single condition, and the best pair if it is clearly better.
+
+    Every pair is tried, as a model fitted without an interaction is right about each column alone.
+    """
+    weight = outputs[0].scored.weight[rows] / outputs[0].scored.weight[rows].mean()
+    fewest = max(min_rows, SMALLEST_SHARE * len(rows))
+    residuals = {output: weight * output.residual[rows] for output in outputs if output.noise.any()}
+    every = _Grid(search, list(search.conditions), rows, fewest)
+    for _ in range(ROUNDS if residuals else 0):
+        singles = {
+            of: every.scores(left, weight * of.noise[rows], of.overall_bias) for of, left in residuals.items()
+        }
+        leading = sorted(singles, key=lambda output: -np.abs(singles[output]).max())[:MOST_SEARCHED_CLASSES]
+        best: list[tuple[float, Segment, Output, int]] = []
+        for output in leading:
+            grid = every.narrowed(singles[output])
+            pairs = grid.scores(
+                residuals[output], weight * output.noise[rows], output.overall_bias, paired=True
+            )
+            for within, scores in ((every, singles[output]), (grid, pairs)):
+                at = np.unravel_index(np.abs(scores).argmax(), scores.shape)
+                segment = tuple(within.conditions[position] for position in at)
+                gain = float(abs(scores[at])) - SECOND_CONDITION_GAIN * (len(at) - 1)
+                best += [(gain, segment, output, int(np.sign(scores[at])))] if scores[at] else []
+        if not best:
+            return
+        best.sort(key=lambda each: -each[0])
+        _, segment, output, sign = best[0]
+        segment = _simplest(search, segment, output, rows)
+        yield segment, output, sign
+        if len(segment) == 2:
+            # A lucky pair must not crowd out a single condition, which is less often luck.
+            yield from [each[1:] for each in best if len(each[1]) == 1][:1]
+        inside = search.holds(segment, rows)
+        for left in residuals.values():
+            left[inside] -= weight[inside] * left[inside].sum() / weight[inside].sum()
+
+
+def _simplest(search: Search, segment: Segment, output: Output, rows: np.ndarray) -> Segment:
+    """One of two conditions, where the model is plainly wrong in the rest of its rows too."""
+    inside = search.holds(segment, rows)
+    bias = output.gap(rows[inside]).value
+    for condition in segment:
+        if len(rest := rows[search.holds((condition,), rows) & ~inside]):
+            gap = output.gap(rest)
+            if gap.value * bias > bias**2 / 4 and gap.value**2 > 3**2 * gap.variance:
+                return (condition,)
+    return segment
+
+
+class _Grid:
+    """Sums over every condition on some columns, or every pair of them, by way of the columns' bands."""
+
+    def __init__(self, search: Search, names: list[str], rows: np.ndarray, fewest: float) -> None:
+        self.search, self.names, self.rows, self.fewest = search, names, rows, fewest
+        self.conditions = [condition for name in names for condition in search.conditions[name]]
+        self.column = np.repeat(np.arange(len(names)), [len(search.conditions[name]) for name in names])
+        self.masks = csr_array(block_diag([csr_array(search.masks[name], dtype=float) for name in names]))
+        starts = np.cumsum([0, *(search.masks[name].shape[1] for name in names)])
+        bands = np.column_stack([search.columns[name].codes[rows] for name in names]) + starts[:-1]
+        layout = (np.ones(bands.size), bands.ravel(), np.arange(len(rows) + 1) * len(names))
+        self.member = csr_array(layout, shape=(len(rows), starts[-1]))
+        self._counts: dict[bool, np.ndarray] = {}
+
+    def narrowed(self, scores: np.ndarray) -> "_Grid":
+        """The same for as many columns as can be paired: those with the best single conditions."""
+        if len(self.names) <= MOST_PAIRED_COLUMNS:
+            return self
+        best = np.zeros(len(self.names))
+        np.maximum.at(best, self.column, np.abs(scores))
+        kept = np.sort(np.argsort(-best, kind="stable")[:MOST_PAIRED_COLUMNS])
+        return _Grid(self.search, [self.names[at] for at in kept], self.rows, self.fewest)
+
+    def scores(
+        self, residual: np.ndarray, noise: np.ndarray, overall: float, *, paired: bool = False
+    ) -> np.ndarray:
+        """Signed, in standard errors: the lesser of a segment's bias and its excess over the overall one."""
+        if paired not in self._counts:
+            self._counts[paired] = self._sums(np.ones(len(self.rows)), paired)
+        counts = self._counts[paired]
+        allowed = (counts >= self.fewest) & (counts <= LARGEST_SHARE * len(self.rows))
+        if paired:
+            allowed &= self.column[:, None] < self.column
+        total, variance = (self._sums(terms, paired)[allowed] for terms in (residual, noise))
+        excess = (total - overall * variance) / np.sqrt(np.maximum(1 - variance / noise.sum(), 0.01))
+        lesser = np.where(total * excess > 0, np.sign(total) * np.minimum(np.abs(total), np.abs(excess)), 0)
+        scores = np.zeros(counts.shape)
+        # Rounded, so that the order of summing breaks no tie.
+        scores[allowed] = (lesser / np.sqrt(variance)).round(9)
+        return scores
+
+    def _sums(self, terms: np.ndarray, paired: bool) -> np.ndarray:
+        if not paired:
+            return np.asarray(self.masks @ (self.member.T @ terms))
+        cells = (self.member.T @ csr_array(self.member * terms[:, None])).toarray()
+        return np.asarray(self.masks @ (self.masks @ cells).T)

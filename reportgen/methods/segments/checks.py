@@ -1,0 +1,113 @@
+"""Findings about segments."""
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Inconclusive, Observation, check
+from reportgen.methods.segments import LOSS_LABELS
+from reportgen.methods.segments.tables import Biased, Named, Scores, Weakest
+from reportgen.methods.table import rows
+from reportgen.results import Report, Severity
+from reportgen.wording import fixed, number, percent, plural, quoted
+
+NEEDS = ("segments",)
+WEAK_RATIO = 1.25
+# A named segment that may have this many times the loss cannot be shown to be sound.
+GROSS_RATIO = 2.5
+
+
+@check(
+    "biased_segment",
+    "The model is wrong for a part of the population",
+    section="segments",
+    needs=NEEDS,
+    advice="Refit the model so that it can tell these rows apart, or adjust its predictions for them.",
+    evidence="segments.biased",
+    causes=("suspect_values", "joint_drift", "feature_drift", "miscalibrated", "biased_predictions"),
+)
+def biased_segment(report: Report) -> Observation | None:
+    """In a segment of one or two columns, found on half of the rows and confirmed on the other half, the mean
+    outcome differs from the mean prediction by more than it does overall: by 0.3 of the outcome's standard
+    deviation, or surely by a factor of 1.5 that comes to 0.3 of its overall mean. A segment under 15% of the
+    rows needs more (twice as much at 4%), and is otherwise a note."""
+    options = report.results["segments"].options
+    if not (found := rows(report, Biased)):
+        if "no_search" in options:
+            raise NotApplicable(f"No search was made, as {options['no_search']}.")
+        if "could_show_bias" not in options:
+            raise NotApplicable("The model gives no probabilities to set against the outcomes.")
+        if not options["could_show_bias"]:
+            raise Inconclusive("The rows or events are too few to confirm even a large bias in a segment.")
+        return None
+
+    def sentence(row: Biased) -> str:
+        if report.model["task"] == "regression":
+            what = "the outcome’s rate" if report.config["data"].get("exposure") else "the mean outcome"
+            actual, expected = number(row["actual"]), number(row["expected"])
+        else:
+            what = f"the share of {quoted(report.class_name(row['output']))}"
+            actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
+        ratio = "" if row["ratio"] is None else f" (actual over expected {number(row['ratio'])})"
+        return (
+            f"Where {row['segment']} ({percent(row['share'])} of rows), {what} is {actual} and the model "
+            f"expects {expected}{ratio}, in the half of the rows that the search did not see."
+        )
+
+    subjects: dict[str, str] = {}
+    found = [row for row in found if row["large"] == found[0]["large"]]
+    for row in found:
+        for name in filter(None, (row["feature_1"], row["feature_2"])):
+            subjects.setdefault(name, sentence(row))
+    more = f" It is also wrong in {plural(len(found) - 1, 'other segment')}." if found[1:] else ""
+    return Observation("caution" if found[0]["large"] else "note", sentence(found[0]) + more, subjects)
+
+
+@check(
+    "weak_segment",
+    "Errors are larger in a part of the population",
+    section="segments",
+    needs=NEEDS,
+    advice="Rely on the model least for such rows.",
+    evidence="segments.weakest",
+    causes=("suspect_values",),
+)
+def weak_segment(report: Report) -> Observation | None:
+    """A segment's loss is surely 1.25 times that of all rows, after allowing for the search.
+
+    A true model too finds some rows harder than others, so this is a note. It is a caution where the model
+    is surely a tenth worse there than a naive guess.
+    """
+    if "median_cut" in report.model:
+        raise NotApplicable("The config gives no threshold, so the scores have no errors to count.")
+    options, named = report.results["segments"].options, rows(report, Named)
+    segments: dict[str, Scores] = {row["segment"]: row for row in rows(report, Weakest)}
+    segments |= {f"{report.label(row['column'])} is {row['segment']}": row for row in named}
+    weak = {
+        name: row
+        for name, row in segments.items()
+        if row["beyond_chance"] and row["ratio_lower"] >= WEAK_RATIO
+    }
+    if not weak:
+        if "no_search" in options and not named:
+            raise NotApplicable(f"No search was made, as {options['no_search']}.")
+        if "no_search" not in options and "held_out_rows" not in options:
+            raise Inconclusive("There are too few rows to search for weak segments.")
+        if "no_search" in options and all(
+            (row["ratio_upper"] or GROSS_RATIO) >= GROSS_RATIO for row in named
+        ):
+            raise Inconclusive("The named segments have too few rows to show a weak one.")
+        return None
+
+    # A cut-off that catches a rare event errs more often than a guess does, however well the scores rank.
+    is_cut = report.model.get("returns") == "scores" and report.model["threshold"] is not None
+    failing = {name for name, row in weak.items() if row["worse_than_guess"] and not is_cut}
+
+    def sentence(name: str) -> str:
+        row = weak[name]
+        guess = ", and the model does worse than a naive guess" if name in failing else ""
+        return (
+            f"Where {name} ({percent(row['share'])} of rows), the {LOSS_LABELS[options['loss']]} is "
+            f"{fixed(row['ratio'], 1)} times that of all rows{guess}."
+        )
+
+    worst = max(weak, key=lambda name: (name in failing, weak[name]["ratio_lower"]))
+    severity: Severity = "caution" if worst in failing else "note"
+    return Observation(severity, sentence(worst), {name: sentence(name) for name in weak})

@@ -1,0 +1,232 @@
+"""Performance in the segments that the config names, and in the weakest that a search can find."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset
+from reportgen.errors import Problem
+from reportgen.methods.segments import METRICS, Options
+from reportgen.methods.segments.bias import biased_segments, could_show_a_gross_bias
+from reportgen.methods.segments.search import LARGEST_SHARE, Search, Segment
+from reportgen.methods.segments.tables import Biased
+from reportgen.models.model import Model
+from reportgen.results import Metric, Result
+from reportgen.stats.bands import (
+    MOST_NAMED_LEVELS,
+    band_problems,
+    banded,
+    describe_column,
+    fewest_rows_shown,
+    hides_a_group,
+    holds_codes,
+    named_bands,
+)
+from reportgen.stats.clusters import held_out, shuffled_units
+from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.estimates import TAIL, Estimate, columns, ratio
+from reportgen.stats.extremes import STRICT_TAIL, extreme
+from reportgen.stats.scores import Scored, plain_loss, row_losses, scored_rows
+from reportgen.wording import count, listing, plural
+
+SEARCH_BANDS = 10
+SEARCH_LEVELS = 50
+# The spread of fewer losses than this says too little about their mean.
+FEWEST_FOR_INTERVAL = 15
+# What is shown of each segment, by the loss that the model allows.
+MEASURES = {
+    "mae": ("mae", "rmse", "mean_error"),
+    "brier": ("accuracy", "roc_auc", "brier"),
+    "error_rate": ("accuracy", "roc_auc"),
+}
+
+
+def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
+    """What is wrong with the options, given the model and the data."""
+    yield from band_problems("segments", options.columns, options.bands, data)
+
+
+class Population:
+    """The rows with which a segment of them is compared."""
+
+    def __init__(self, scored: Scored) -> None:
+        self.scored = scored
+        self.loss_name = plain_loss(scored.model)
+        self.measures = MEASURES[self.loss_name][: 1 if scored.model.gives_labels else None]
+        self.loss = row_losses(scored, self.loss_name)
+        self.naive_loss = row_losses(scored.baseline(), self.loss_name)
+        self.overall = scored.mean(self.loss)
+        # A true model can lose to a constant in absolute error, on skewed outcomes, but not in squared.
+        self.proper_losses = (self.loss, self.naive_loss)
+        if scored.model.task == "regression":
+            self.proper_losses = (scored.errors**2, scored.baseline().errors ** 2)
+
+    def loss_ratio(self, rows: np.ndarray) -> Estimate:
+        inside = np.zeros(len(self.scored), dtype=bool)
+        inside[rows] = True
+        estimate = ratio(self.scored.mean(self.loss, among=inside), self.overall)
+        return estimate if len(rows) >= FEWEST_FOR_INTERVAL else replace(estimate, rows=0)
+
+    def describe(self, rows: np.ndarray, rivals: int) -> tuple[dict[str, Any], dict[str, Estimate]]:
+        """A table row and the estimates for one segment, of `rivals` that are looked at together."""
+        part, relative = self.scored.take(rows), self.loss_ratio(rows)
+        estimates = {name: part.measure(name) for name in self.measures}
+        over_guess = ratio(*(part.mean(losses[rows]) for losses in self.proper_losses))
+        row = {
+            "count": len(rows),
+            "share": part.weight.sum() / self.scored.weight.sum(),
+            "loss": part.mean(self.loss[rows]).value,
+            "baseline_loss": part.mean(self.naive_loss[rows]).value,
+            **columns("ratio", relative.metric()),
+            "beyond_chance": bool(relative.limits(STRICT_TAIL / rivals)[0] > 1),
+            # Merely equalling the guess is no fault: a sound model does so where classes are evenly mixed.
+            "worse_than_guess": bool(over_guess.limits(TAIL / rivals)[0] > 1.1),
+        }
+        for name, estimate in estimates.items():
+            row |= columns(name, estimate.metric())
+        return row, estimates
+
+
+def compute(audit: Audit, options: Options) -> Result:
+    everyone = Population(scored_rows(audit))
+    overall, _ = everyone.describe(np.arange(len(everyone.scored)), 1)
+    found = CountedMetrics()
+    result = Result(found.metrics, options={"loss": everyone.loss_name})
+    named = [
+        row
+        for name in dict.fromkeys(options.columns)
+        for row in _named(audit, name, everyone, options, found)
+    ]
+    if sum(row["count"] for row in named) < len(set(options.columns)) * len(everyone.scored):
+        result.notes.append("Segments of a handful of rows are left out, so that nobody can be identified.")
+    weakest, confirming, biased = _searches(audit, everyone, options, found, result)
+    result.tables = {
+        "overall": pd.DataFrame([overall]),
+        "named": pd.DataFrame(named, columns=["column", "segment", "small", *overall]),
+        "weakest": pd.DataFrame(weakest, columns=["segment", "feature_1", "feature_2", *overall]),
+        "held_out": pd.DataFrame(confirming, columns=list(overall)),
+        "biased": pd.DataFrame(biased, columns=list(Biased.__annotations__)),
+        "counts": found.table(),
+    }
+    return result
+
+
+def _searches(
+    audit: Audit, everyone: Population, options: Options, found: CountedMetrics, result: Result
+) -> tuple[list[dict[str, Any]], ...]:
+    """The rows of the tables `weakest`, `held_out` and `biased`. `result` is told what was searched."""
+    # The rows to search and the rows to measure on are kept apart, since a search always finds bad luck.
+    rng, whole = audit.rng("segments"), everyone.scored
+    units = shuffled_units(len(whole), whole.cluster, rng)
+    drawn = units if whole.cluster is None else np.argsort(units, kind="stable")
+    drawn = drawn if options.rows == "all" else drawn[: options.rows]
+    search = _prepare(audit, everyone, options, drawn) if options.weakest else None
+    if search is None or not search.conditions:
+        obstacle = "there are no columns to search" if search else "methods.segments.weakest is 0"
+        result.options["no_search"] = obstacle
+        found.add("weakest_ratio", Metric(None), obstacle)
+        return [], [], []
+    scored, biased = whole.take(drawn), []
+    if scored.model.task == "regression" or scored.model.gives_probabilities:
+        result.options["could_show_bias"] = len(drawn) >= 4 * options.min_rows and could_show_a_gross_bias(
+            scored
+        )
+        segments = biased_segments(search, scored, options.min_rows, rng)[: options.weakest]
+        biased = [_name(audit, segment) | row for segment, row in segments]
+    unseen = np.arange(len(drawn)) >= len(drawn) - len(drawn) // 2
+    if scored.cluster is not None:
+        unseen = held_out(len(drawn), scored.cluster, 0.5, rng)
+    if min(unseen.sum(), (~unseen).sum()) * LARGEST_SHARE <= options.min_rows:
+        result.notes.append(f"There are too few rows ({count(len(drawn))}) to search for weak segments.")
+        found.add("weakest_ratio", Metric(None), "there are too few rows to search")
+        return [], [], biased
+    result.options |= {"searched_rows": int((~unseen).sum()), "held_out_rows": int(unseen.sum())}
+    return *_weakest(audit, search, scored, unseen, options, found), biased
+
+
+def _named(
+    audit: Audit, column: str, everyone: Population, options: Options, found: CountedMetrics
+) -> list[dict[str, Any]]:
+    bands = named_bands(audit, column, audit.data.labelled, options.bands.get(column))
+    members = bands.members()
+    merged = hides_a_group(audit.data.column(column).take(audit.data.labelled), bands, options.min_rows)
+    shown = {name: rows for name, rows in members.items() if len(rows) >= fewest_rows_shown(audit)}
+    rivals = len(shown) * len(options.columns)
+    described = {name: everyone.describe(rows, rivals) for name, rows in shown.items()}
+    smallest = sorted(shown, key=lambda name: len(shown[name]))[:4]
+    counts = "; ".join(f"{name}: {plural(len(shown[name]), 'row')}" for name in smallest)
+    counts += f"; segments beyond the largest {MOST_NAMED_LEVELS - 1} are merged" if merged else ""
+    for measure in everyone.measures:
+        if info := METRICS.get(f"worst_{measure}.COLUMN"):
+            estimates = {name: measured[measure] for name, (_, measured) in described.items()}
+            worst = extreme(estimates, lowest=info.better == "higher")
+            if merged:
+                # One of the merged segments may be worse than any of these.
+                worst = replace(worst, lower=0) if info.better == "higher" else replace(worst, upper=None)
+            found.add(f"worst_{measure}.{column}", worst, counts)
+    return [
+        {"column": column, "segment": name, "small": row["count"] < options.min_rows, **row}
+        for name, (row, _) in described.items()
+    ]
+
+
+def _weakest(
+    audit: Audit,
+    search: Search,
+    scored: Scored,
+    is_unseen: np.ndarray,
+    options: Options,
+    found: CountedMetrics,
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Search the rows that may be seen. Describe the segments found among the others, and all of those."""
+    seen, unseen = np.flatnonzero(~is_unseen), np.flatnonzero(is_unseen)
+    held_back = Population(scored.take(unseen))
+    segments = {
+        segment: rows
+        for segment in islice(search.weakest(seen, options.min_rows), options.weakest)
+        if len(rows := np.flatnonzero(search.holds(segment, unseen))) >= FEWEST_FOR_INTERVAL
+    }
+    if segments:
+        ratios = {str(at): held_back.loss_ratio(rows) for at, rows in enumerate(segments.values())}
+        sizes = listing((count(len(rows)) for rows in segments.values()), most=5)
+        found.add(
+            "weakest_ratio", extreme(ratios, lowest=False), f"{sizes} of {count(len(unseen))} rows held out"
+        )
+    else:
+        found.add("weakest_ratio", Metric(None), "the search found no segment with a higher loss to measure")
+    table = [
+        _name(audit, name) | held_back.describe(rows, len(segments))[0] for name, rows in segments.items()
+    ]
+    table.sort(key=lambda row: (not row["beyond_chance"], -row["ratio"]))
+    return table, [held_back.describe(np.arange(len(unseen)), 1)[0]]
+
+
+def _prepare(audit: Audit, everyone: Population, options: Options, drawn: np.ndarray) -> Search:
+    named = [describe_column(audit.data, name, audit.config.data.categorical) for name in options.columns]
+    features = {feature.name: feature for feature in (*audit.features(options.features), *named)}
+    for name in options.columns:
+        if features[name].is_numeric and holds_codes(audit.data.column(name), name):
+            features[name] = replace(features[name], kind="categorical")
+    rows = audit.data.labelled[drawn]
+    bands = {
+        name: banded(
+            audit.data.column(name).take(rows), feature, bands=SEARCH_BANDS, most_levels=SEARCH_LEVELS
+        )
+        for name, feature in features.items()
+    }
+    numeric = {name for name, feature in features.items() if feature.is_numeric}
+    return Search(bands, numeric, everyone.loss[drawn], everyone.scored.weight[drawn])
+
+
+def _name(audit: Audit, segment: Segment) -> dict[str, Any]:
+    return {
+        "segment": " and ".join(f"{audit.label(part.column)} is {part.text}" for part in segment),
+        "feature_1": segment[0].column,
+        "feature_2": segment[1].column if len(segment) > 1 else None,
+    }

@@ -1,0 +1,210 @@
+"""Shapley values: a summary over sampled rows, and the reasons for single decisions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.audit.pairs import features_by_effect
+from reportgen.data.dataset import Dataset
+from reportgen.methods.shapley import POOLED, Options, values
+from reportgen.methods.shapley import summary as tables
+from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
+from reportgen.methods.shapley.gaps import group_gaps
+from reportgen.methods.shapley.reasons import adverse_reasons, least_reason
+from reportgen.methods.shapley.reference import background_rows, favourable_class, reference_group
+from reportgen.methods.shapley.values import Attribution, Players
+from reportgen.results import Metric, Result
+from reportgen.stats.intervals import mean_metric
+from reportgen.wording import plural
+
+MOST_ROWS = 200
+FEWEST_ROWS = 30
+# Enumeration costs 2^p predictions for each row and background row, and sampling about 4p.
+ALWAYS_ENUMERATED = 6
+MOST_ENUMERATED = 12
+ENUMERATION_BUDGET = 3_000_000
+SAMPLING_BUDGET = 600_000
+MOST_PLAYERS = 100
+MOST_ORDERINGS = 40
+FEWEST_ORDERINGS = 8
+COALITION_BUDGET = 1600
+ROWS_AT_ONCE = 2000
+
+
+def compute(audit: Audit, options: Options) -> Result:
+    adverse, model = options.explain == "adverse", audit.model
+    favourable = favourable_class(audit.config, options, model) or model.outputs[0]
+    group = options.reference_group
+    if adverse and group.predicted is None and not group.where:
+        group = group.model_copy(update={"predicted": favourable})
+    source, members, notes = reference_group(audit, group)
+    background = background_rows(audit, source, members, options.background)
+    named, unknown_ids, id_notes = named_cases(audit, options.ids)
+    cases = [*named, *automatic_cases(audit)]
+    case_rows = audit.data.take(np.unique([position for _, position in cases]))
+    gaps = group_gaps(audit, partial(_players, audit, options))
+
+    exact = values.on_log_odds(audit, case_rows, background) if adverse else None
+    if exact and not exact.of_margins:
+        audit = values.in_log_odds(audit)
+    explainer = _Explainer(audit, options, background, exact)
+    sample, explained, found = explainer.summary(cases)
+    in_sample = np.isin(explained.row, sample.row)
+    of_sample = replace(found, values=found.values[in_sample], margin=found.margin[in_sample])
+    shown = [feature.name for feature in audit.features(options.features) if feature.name in found.players]
+    summary, metrics = tables.summary(audit, sample, of_sample, shown)
+    if POOLED in found.players:
+        pooled = plural(len(explainer.players[POOLED]), "input")
+        notes.append(f"To bound the work, the {pooled} with least effect count as one, called {POOLED}.")
+    by_row = tables.row_values(audit, explained, found)
+    decisions = tables.decisions(audit, cases, _bases(audit, background, explained, found, cases))
+    decision_values = tables.with_reasons(by_row, decisions, options, least_reason(audit))
+    if found.way == "sampling" and not adverse:
+        decision_values = decision_values.assign(**_exact_beside(explainer, case_rows, decisions))
+    result = Result(
+        metrics=_base_metrics(audit, background) | metrics,
+        tables={
+            "features": summary,
+            "values": by_row[by_row["row"].isin(sample.row)].reset_index(drop=True),
+            "decisions": decisions,
+            "decision_values": decision_values,
+            **({"gaps": gaps} if len(gaps) else {}),
+        },
+        notes=notes + id_notes,
+        options={
+            "way": found.way,
+            "scale": audit.scale,
+            "rows_used": len(sample),
+            "background_used": len(background),
+            "reference_group": group.model_dump(mode="json"),
+            "reference_group_rows": len(members),
+            "ids_not_found": unknown_ids,
+        },
+    )
+    if adverse:
+        explain = partial(explainer.more, way=found.way)
+        least = least_reason(values.in_log_odds(audit) if exact else audit)
+        reasons, frequencies, counts = adverse_reasons(audit, options, favourable, explain, least)
+        result.tables |= {"reasons": reasons, "reason_counts": frequencies}
+        result.options |= counts | {
+            "favourable": favourable,
+            "favourable_assumed": favourable_class(audit.config, options, model) is None,
+            "reasons_exact": bool(exact) or found.way != "sampling",
+            "reasons_scale": "log_odds" if exact else audit.scale,
+        }
+    return result
+
+
+@dataclass(frozen=True)
+class _Explainer:
+    """Shapley values against one background, exact where that is affordable."""
+
+    audit: Audit
+    options: Options
+    background: Dataset
+    # The cases' exact values in log-odds, if reasons are to be given there.
+    exact: Attribution | None
+
+    @cached_property
+    def players(self) -> Players:
+        return _players(self.audit, self.options)
+
+    def summary(self, cases: list[Case]) -> tuple[Dataset, Dataset, Attribution]:
+        """The summary's rows; those together with the cases; and their values."""
+        audit, background = self.audit, self.background
+        sample = audit.sample(self.options.rows or MOST_ROWS)
+        rows = _with_cases(audit, sample, cases)
+        exactly = values.on_log_odds if self.exact and not self.exact.of_margins else values.from_trees
+        if found := exactly(audit, rows, background):
+            return sample, rows, found
+        count = len(self.players)
+        cost = 2 ** min(count, MOST_ENUMERATED) * len(rows) * len(background)
+        if count <= ALWAYS_ENUMERATED or (
+            count <= MOST_ENUMERATED and cost <= ENUMERATION_BUDGET * audit.share**2
+        ):
+            return sample, rows, values.enumerated(audit, rows, background, self.players)
+        affordable_rows = SAMPLING_BUDGET // (4 * count * len(background))
+        sample = audit.sample(self.options.rows or min(max(affordable_rows, FEWEST_ROWS), MOST_ROWS))
+        rows = _with_cases(audit, sample, cases)
+        return sample, rows, self._sampled(rows)
+
+    def more(self, rows: Dataset, way: str) -> Attribution:
+        """The values of any number of other rows, in the way that the summary's were found."""
+        audit, background = self.audit, self.background
+        found = values.on_log_odds(audit, rows, background) if self.exact else None
+        if found is None and way == "trees":
+            found = values.from_trees(audit, rows, background)
+        if found is not None:
+            return found
+        parts = [
+            values.enumerated(audit, part, background, self.players)
+            if way == "enumeration"
+            else self._sampled(part)
+            for part in map(rows.take, np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_AT_ONCE)))
+        ]
+        joined, margin = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("values", "margin")
+        )
+        return Attribution(parts[0].way, parts[0].players, values=joined, margin=margin)
+
+    def _sampled(self, rows: Dataset) -> Attribution:
+        affordable = min(COALITION_BUDGET // (2 * len(self.players)), MOST_ORDERINGS)
+        orderings = self.options.orderings or max(round(affordable * self.audit.share), FEWEST_ORDERINGS)
+        # Reasons that go to people must not change with the seed, nor from one batch of rows to the next.
+        rng = np.random.default_rng(0) if self.options.explain == "adverse" else self.audit.rng("shapley")
+        return values.sampled(self.audit, rows, self.background, self.players, orderings, rng)
+
+
+def _exact_beside(explainer: _Explainer, rows: Dataset, decisions: pd.DataFrame) -> dict[str, pd.Series]:
+    """More columns for the cases' sampled values: the exact ones in log-odds, if the model has them."""
+    audit = explainer.audit
+    if audit.model.task != "binary" or POOLED in explainer.players:
+        return {}
+    if (exact := values.on_log_odds(audit, rows, explainer.background)) is None:
+        return {}
+    least = least_reason(values.in_log_odds(audit))
+    table = tables.with_reasons(tables.row_values(audit, rows, exact), decisions, explainer.options, least)
+    return {"log_odds": table["contribution"], "log_odds_reason": table["reason"]}
+
+
+def _bases(
+    audit: Audit, background: Dataset, rows: Dataset, found: Attribution, cases: list[Case]
+) -> np.ndarray:
+    """(cases, outputs): the background's mean prediction, at the case's own exposure if that is an input."""
+    positions = [position for _, position in cases]
+    if audit.config.data.exposure not in audit.data.features:
+        return np.tile(values.base_value(audit, background), (len(cases), 1))
+    contributions = found.values[np.searchsorted(rows.row, audit.data.row[positions])]
+    return np.asarray(audit.predictions()[positions] - contributions.sum(axis=1))
+
+
+def _with_cases(audit: Audit, sample: Dataset, cases: list[Case]) -> Dataset:
+    wanted = np.isin(audit.data.row, sample.row)
+    wanted[[position for _, position in cases]] = True
+    return audit.data.take(np.flatnonzero(wanted))
+
+
+def _players(audit: Audit, options: Options) -> Players:
+    """Each input for itself; past `MOST_PLAYERS`, those with least effect play as one."""
+    names = list(values.single_players(audit))
+    if len(names) <= MOST_PLAYERS:
+        return {name: [name] for name in names}
+    asked_for = options.features or []
+    ranked = [name for name in dict.fromkeys([*asked_for, *features_by_effect(audit)]) if name in names]
+    pooled = set(ranked[max(MOST_PLAYERS - 1, len(asked_for)) :])
+    players = {name: [name] for name in names if name not in pooled}
+    return players | ({POOLED: [name for name in names if name in pooled]} if pooled else {})
+
+
+def _base_metrics(audit: Audit, background: Dataset) -> dict[str, Metric]:
+    predictions = audit.on_scale(audit.predictions(background))
+    by_class = audit.model.task == "multiclass"
+    return {
+        f"base_value.{output}" if by_class else "base_value": mean_metric(
+            column, background.weight, background.cluster
+        )
+        for output, column in zip(audit.model.outputs, predictions.T, strict=True)
+    }

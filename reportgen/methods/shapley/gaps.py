@@ -1,0 +1,112 @@
+"""The gap between two groups' mean predictions, shared out among the features.
+
+It is the mean Shapley value of one group's rows, with the other group as the background. Rows of the two
+are paired at random, and one is turned into the other a feature at a time, in a random order and its reverse.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.methods.shapley.reference import spread_by_prediction
+from reportgen.methods.shapley.values import Players
+from reportgen.stats.bands import MISSING, OTHER, named_bands
+from reportgen.stats.intervals import mean_and_margin
+
+MOST_ATTRIBUTES = 4
+PREDICTION_BUDGET = 20_000
+PAIRS = (100, 1000)
+COLUMNS = ["attribute", "group", "reference", "output", "gap", "feature", "contribution", "lower", "upper"]
+
+
+def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFrame:
+    """For each attribute of `fairness`: the group whose mean is most surely far from the reference's."""
+    fairness: Any = audit.config.chosen_methods.get("fairness")
+    predictions, weight = audit.on_scale(audit.predictions()), audit.data.weight
+    counted, parts = np.flatnonzero(weight > 0), []
+    for attribute in fairness.groups[:MOST_ATTRIBUTES] if fairness else ():
+        bands = named_bands(audit, attribute, counted, fairness.bands.get(attribute))
+        groups = {
+            name: counted[bands.codes == at]
+            for at, name in enumerate(bands.names)
+            if name not in (MISSING, OTHER)
+        }
+        groups = {name: rows for name, rows in groups.items() if len(rows) >= max(fairness.min_rows, 5)}
+        if len(groups) < 2:
+            continue
+        means = {name: mean_and_margin(predictions[rows], weight[rows]) for name, rows in groups.items()}
+        reference = getattr(fairness, "compare_with", {}).get(attribute)
+        if reference not in groups:
+            reference = max(groups, key=lambda name: weight[groups[name]].sum())
+        sure = {
+            name: np.abs(mean - means[reference][0]) - margin
+            for name, (mean, margin) in means.items()
+            if name != reference
+        }
+        group = max(sure, key=lambda name: sure[name].max())
+        outputs = audit.model.outputs
+        output = (
+            outputs.index(fairness.favourable)
+            if fairness.favourable in outputs
+            else int(sure[group].argmax())
+        )
+        gap = float(means[group][0][output] - means[reference][0][output])
+        players = choose_players()
+        shares, margin = _split(audit, players, groups[group], groups[reference], output, gap)
+        labels = {
+            "attribute": attribute,
+            "group": group,
+            "reference": reference,
+            "output": outputs[output],
+            "gap": gap,
+        }
+        cells = {
+            "feature": list(players),
+            "contribution": shares,
+            "lower": shares - margin,
+            "upper": shares + margin,
+        }
+        parts.append(
+            pd.DataFrame(labels | cells).sort_values(
+                "contribution", key=np.abs, ascending=False, kind="stable"
+            )
+        )
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def _split(
+    audit: Audit, players: Players, group: np.ndarray, reference: np.ndarray, output: int, gap: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each player's part of the gap, and the 95% margin of the sampling."""
+    rng, count, frame = audit.rng("group gaps"), len(players), audit.data.frame
+    pairs = audit.scaled(int(np.clip(PREDICTION_BUDGET // (2 * count), *PAIRS)))
+    own, other = (
+        rng.permutation(spread_by_prediction(audit, audit.data, rows, pairs)) for rows in (group, reference)
+    )
+    places = rng.permuted(np.tile(np.arange(count), (pairs, 1)), axis=1)
+    places = np.stack([places, count - 1 - places])
+    # (2, pairs, steps, players): whether a player has joined. The two ends are real rows, known already.
+    joined = places[:, :, None] < np.arange(1, count)[:, None]
+    player_of = {name: at for at, names in enumerate(players.values()) for name in names}
+    known = audit.on_scale(audit.predictions())[:, output]
+    worth = np.empty((2, pairs, count + 1))
+    worth[..., 0], worth[..., -1] = known[other], known[own]
+    if count > 1:
+        # The exposure is no player, and keeps the group's own value.
+        donors = {
+            name: np.where(
+                joined[..., player_of.get(name, 0)] | (name not in player_of), own[:, None], other[:, None]
+            )
+            for name in frame
+        }
+        mixed = pd.DataFrame(
+            {name: frame[name].take(at.ravel()).reset_index(drop=True) for name, at in donors.items()}
+        )
+        worth[..., 1:-1] = audit.on_scale(audit.engine.predict(mixed))[:, output].reshape(2, pairs, -1)
+    gains = np.take_along_axis(np.diff(worth, axis=2), places, axis=2).mean(axis=0)
+    shares, margin = mean_and_margin(gains, np.ones(pairs))
+    # The sampled rows miss the true gap by a little, which goes to the least certain parts.
+    return shares + (gap - shares.sum()) * margin**2 / ((margin**2).sum() or 1), margin

@@ -1,0 +1,45 @@
+"""The SHA-256 of everything that a model is loaded from, and the check of it against the config's pin."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from reportgen.errors import ModelError, suggestion
+from reportgen.hashing import file_sha256, folder_sha256
+
+
+def path_sha256(path: Path, key: str) -> str:
+    """The SHA-256 of a file, or of a folder's files in sorted order."""
+    try:
+        if not path.is_dir():
+            return file_sha256(path)
+        files = (file for file in path.rglob("*") if file.is_file())
+        return folder_sha256(path, sorted(file.relative_to(path).as_posix() for file in files))
+    except OSError as error:
+        nearby = suggestion(path.name, (file.name for file in path.parent.glob("*") if file != path))
+        raise ModelError(f"The {key} {path} cannot be read: {error.strerror}.{nearby}") from error
+
+
+def listed_files(paths: Sequence[Path], key: str) -> list[dict[str, str]]:
+    """Files as a model's description lists them."""
+    return [{"path": str(path), "sha256": path_sha256(path, f"{key}'s file")} for path in paths]
+
+
+def combined_sha256(own: str, others: Sequence[dict[str, str]]) -> str:
+    """A model's own digest; with other files, the SHA-256 of all their digests, each on a line."""
+    lines = "".join(f"{digest}\n" for digest in (own, *(file["sha256"] for file in others)))
+    return hashlib.sha256(lines.encode()).hexdigest() if others else own
+
+
+def pinned(path: Path, others: Sequence[Path], pin: str | None, key: str) -> dict[str, Any]:
+    """The digests for a model's description. They must be what the config pins."""
+    own, files = path_sha256(path, key), listed_files(others, key)
+    digest = combined_sha256(own, files)
+    if pin not in (None, digest):
+        what = f"{path}, with the files that it loads," if others else str(path)
+        raise ModelError(
+            f"{what} has the SHA-256 {digest}, but {key}.sha256 pins {pin}, so it was not loaded. "
+            f"Restore the pinned file; or, if the change is meant, update {key}.sha256."
+        )
+    return {"sha256": digest} | ({"files": files} if files else {})

@@ -1,1 +1,0 @@
-"""The drawing functions, one module for each section. They take tables, and no style options."""

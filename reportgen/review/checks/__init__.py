@@ -1,1 +1,0 @@
-"""The checks that turn results into findings, one module for each part of the report."""

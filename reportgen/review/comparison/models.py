@@ -1,0 +1,46 @@
+"""Whether two runs had the same model, by its hashes and by its predictions for the same made-up rows."""
+
+import numpy as np
+
+from reportgen.results import Report
+
+# Single precision, summed in another order, stays within this share of a prediction's size.
+_SAME = 1e-5
+
+
+def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]:
+    """The answer, or None where it cannot be told; and a sentence where the hashes do not show it."""
+    old, new = (report.provenance["model_sha256"] for report in (before, now))
+    if old and new and old != new:
+        return True, None
+    differing, shared = _probes_differing(before, now)
+    if differing:
+        return True, (
+            f"The model is another, though no hash shows it: {differing} of {shared} made-up rows that both "
+            "runs tried got other predictions."
+        )
+    if None in (old, new):
+        return None, "A model with no hash cannot be told from another."
+    imported = [sorted(file["sha256"] for file in run.model.get("imports", ())) for run in (before, now)]
+    if all(imported) and imported[0] != imported[1]:
+        return True, "The model's own file is the same, but a module that it imports has changed."
+    probed = all("probe" in report.provenance for report in (before, now))
+    if probed and not shared and now.model["format"] == "Python" and not now.model.get("files"):
+        return None, (
+            "The callable's code is the same, but it answered none of the same made-up rows in both runs, so "
+            "what it loads may have changed. List those files in model.files."
+        )
+    return False, None
+
+
+def _probes_differing(before: Report, now: Report) -> tuple[int, int]:
+    """How many of the rows that both runs tried got other predictions, and how many both tried."""
+    then, current = (report.provenance.get("probe", {}) for report in (before, now))
+    shared = [row for row in current if row in then]
+    if not shared:
+        return 0, 0
+    old, new = (np.array([probe[row] for row in shared]) for probe in (then, current))
+    if old.shape != new.shape:
+        return len(shared), len(shared)
+    size = np.maximum(np.abs(old), np.median(np.abs(old)))
+    return int((np.abs(new - old) > _SAME * size).any(axis=1).sum()), len(shared)

@@ -1,0 +1,96 @@
+"""Findings about how the data was read, where more than one reading was possible."""
+
+import json
+from typing import Any
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import CLASSIFIERS, Observation, check
+from reportgen.results import Report
+from reportgen.wording import listing, number, plural
+
+_READINGS = {"written": "as it is written", "pandas": "as pandas reads it", "tidied": "tidied"}
+
+
+def _sources(report: Report) -> dict[str, dict[str, Any]]:
+    named = {"data": report.data.options["source"], "reference": report.data.options.get("reference")}
+    return {name: source for name, source in named.items() if source}
+
+
+@check(
+    "ambiguous_spelling",
+    "Predictions depend on how a column is read",
+    section="data",
+    advice="State in data.spelling which form the model gets in production.",
+)
+def ambiguous_spelling(report: Report) -> Observation | None:
+    """The model accepts a column both as the file has it and in another form, such as ISO dates, UTC times or
+    trimmed texts, and its predictions differ. The file's own form was audited. It is only a note where the
+    model knows that form, and makes no more of the other than of nonsense."""
+    sources = _sources(report)
+    if "spellings" not in sources["data"]:
+        raise NotApplicable("No model was tried on the forms of its inputs.")
+    disputes = [
+        (sample, dispute) for sample, source in sources.items() for dispute in source.get("spellings", ())
+    ]
+    if not disputes:
+        return None
+    disputes.sort(key=lambda pair: (pair[1]["other_is_unknown"], -pair[1]["largest_gap"]))
+    sample, worst = disputes[0]
+    others = {dispute["column"]: dispute["other"] for _, dispute in reversed(disputes)}
+    key = ", ".join(f"{json.dumps(name, ensure_ascii=False)}: {form}" for name, form in others.items())
+    more = [report.label(name) for name in others if name != worst["column"]]
+    column = report.label(worst["column"]) + (" in the reference" if sample == "reference" else "")
+    return Observation(
+        "note" if worst["other_is_unknown"] else "caution",
+        f"The {worst['whose']} was given {column} {_READINGS[worst['audited']]}. It also accepts it "
+        f"{_READINGS[worst['other']]}, and its predictions then differ by up to "
+        + number(worst["largest_gap"])
+        + (f"; likewise {listing(more)}" if more else "")
+        + f". To audit that instead, set data.spelling: {{{key}}}.",
+        dict.fromkeys(others, "Predictions depend on how it is read."),
+    )
+
+
+@check(
+    "unknown_outcomes",
+    "Some outcomes are none of the model's classes",
+    section="data",
+    tasks=CLASSIFIERS,
+    advice="Correct those outcomes, or list them for the target in data.missing.",
+)
+def unknown_outcomes(report: Report) -> Observation | None:
+    """A few rows have an outcome that the model cannot predict, and are left out of the scores. With more
+    than 2% of the rows, or a tenth of the rarest class, the run is refused."""
+    if "unlabelled_rows" not in report.data.metrics:
+        raise NotApplicable("The data has no target.")
+    places = [
+        f"{plural(rows, 'row')} of the {sample}"
+        for sample, source in _sources(report).items()
+        if (rows := source.get("unknown_class_rows"))
+    ]
+    if not places:
+        return None
+    return Observation(
+        "note",
+        f"The outcome is none of the model's classes in {listing(places)}, which the scores leave out.",
+    )
+
+
+@check(
+    "outcomes_without_exposure",
+    "Some outcomes have no exposure",
+    section="data",
+    tasks=("regression",),
+    advice="Correct the exposure of those rows.",
+)
+def outcomes_without_exposure(report: Report) -> Observation | None:
+    """Rows with an exposure of 0 have a count or an amount, which the scores leave out."""
+    if (rows := _sources(report)["data"].get("unexposed_outcome_rows")) is None:
+        raise NotApplicable("The data has no exposure, or no target.")
+    if not rows:
+        return None
+    return Observation(
+        "caution",
+        f"The outcome is above 0 in {plural(rows, 'row')} with an exposure of 0. The scores leave such rows "
+        "out, so actual over expected may be too low.",
+    )

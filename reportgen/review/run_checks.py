@@ -1,0 +1,251 @@
+"""Findings about the run: how the model and the challenger were loaded and answered, and what crashed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import CLASSIFIERS, Observation, check, measured
+from reportgen.methods.registry import registry_of
+from reportgen.results import Report, Severity
+from reportgen.wording import listing, number, percent
+
+Description = dict[str, Any]
+
+
+def _described(report: Report) -> dict[str, Description]:
+    """What the run stored of the model and of any challenger, by the name of the config's section."""
+    challenger = report.model.get("challenger")
+    return {"model": report.model} | ({"challenger": challenger} if challenger else {})
+
+
+def _models(report: Report) -> dict[str, Description]:
+    """Those that are more than a column of recorded predictions."""
+    if models := {key: of for key, of in _described(report).items() if not of.get("recorded")}:
+        return models
+    raise NotApplicable("The predictions were recorded, so there is no model to look at.")
+
+
+def _having(models: dict[str, Description], fact: str) -> dict[str, Any]:
+    """The value of a fact, for each model whose description states it and does not deny it."""
+    return {key: of[fact] for key, of in models.items() if of.get(fact) is not None and of[fact] is not False}
+
+
+def _observed(severity: Severity, sentences: Iterable[str]) -> Observation | None:
+    """A finding made of these sentences, one for each model concerned. None if there are none."""
+    message = " ".join(sentences)
+    return Observation(severity, message) if message else None
+
+
+@check(
+    "method_crashed",
+    "Part of the audit crashed",
+    section="limits",
+    advice="Mend the cause that the run's log gives, and run the audit again.",
+)
+def method_crashed(report: Report) -> Observation | None:
+    """A method stopped with an error, so its evidence is missing. The other methods are unaffected."""
+    if not report.crashed:
+        return None
+    titles = listing(map(registry_of(report).title, report.crashed), most=len(report.crashed))
+    return Observation("serious", f"{titles} stopped with an error, so this audit is incomplete.")
+
+
+@check(
+    "predictions_not_repeatable",
+    "The model's answers do not repeat",
+    advice="Fix the model's random seed, and make each row's prediction independent of the other rows.",
+)
+def predictions_not_repeatable(report: Report) -> Observation | None:
+    """The trial rows got other predictions when they were asked for again in other batches. The model is
+    random, or looks at other rows in the batch; every explanation assumes that it does neither."""
+    varying = [key for key, of in _models(report).items() if not of.get("repeatable", True)]
+    sentence = (
+        "The {} gave the same rows different predictions when asked again in other batches, "
+        "so its figures mix its behaviour with that variation."
+    )
+    return _observed("serious" if "model" in varying else "caution", map(sentence.format, varying))
+
+
+@check(
+    "library_version_differs",
+    "The model was saved with other library versions",
+    advice="Install the versions that saved the model, and run the audit again.",
+)
+def library_version_differs(report: Report) -> Observation | None:
+    """The model ran under another version of a library than the one that saved it, and may predict
+    differently than it does in production. Only a file that records the version can show this."""
+    models = _models(report)
+    if not any(of["saved"] for model in models.values() for of in model.get("libraries", {}).values()):
+        raise NotApplicable("The model does not record the library versions that saved it.")
+    sentences = []
+    for key, model in models.items():
+        changes = ", and with ".join(
+            f"{name} {of['saved']} but ran with {of['running']}"
+            for name, of in model.get("libraries", {}).items()
+            if of["saved"] not in (None, of["running"])
+        )
+        if changes:
+            sentences.append(f"The {key} was saved with {changes}, so its predictions here may differ.")
+    return _observed("caution", sentences)
+
+
+@check(
+    "column_order_assumed",
+    "The order of the model's inputs is assumed",
+    advice="List the inputs in data.features, in the order of fitting.",
+)
+def column_order_assumed(report: Report) -> Observation | None:
+    """The model was fitted without column names, and `data.features` does not state their order, so it was
+    given the data's columns in the order in which they came."""
+    unnamed = _having(_models(report), "takes_columns_by_position")
+    sentence = (
+        "The {} does not name its inputs, so the data's columns were taken in the order in "
+        "which they came; its every figure is wrong if it was fitted on another order."
+    )
+    return None if report.config["data"]["features"] else _observed("caution", map(sentence.format, unnamed))
+
+
+@check(
+    "offset_left_out",
+    "The model's offset or exposure is left out",
+    advice="Name the exposure in data.exposure, or supply the offset in a callable.",
+)
+def offset_left_out(report: Report) -> Observation | None:
+    """A statsmodels model was fitted with an offset or an exposure, or an XGBoost count model with a base
+    margin, and `data.exposure` does not stand for it. It is audited without."""
+    sentence = (
+        "The {} was fitted with an offset or an exposure and predicts here without it, so "
+        "its performance figures hold only if the target is also per unit of exposure."
+    )
+    return _observed("caution", map(sentence.format, _having(_models(report), "omits_offset")))
+
+
+@check(
+    "random_effects_left_out",
+    "The model's random effects are left out",
+    tasks=("regression", "binary"),
+    advice="If production adds each group's effect, audit a callable that does so.",
+)
+def random_effects_left_out(report: Report) -> Observation | None:
+    """A statsmodels mixed model predicts from its fixed effects alone, as for a group that it never saw."""
+    sentence = (
+        "The {} is a mixed model, and predicts here from its fixed effects alone, as if "
+        "every row were from a new group."
+    )
+    return _observed("caution", map(sentence.format, _having(_models(report), "omits_random_effects")))
+
+
+@check(
+    "rounds_left_out",
+    "Some of the model's rounds are left out",
+    advice="State in the config's rounds which ones production uses: best or all.",
+)
+def rounds_left_out(report: Report) -> Observation | None:
+    """An XGBoost model holds rounds past the best of early stopping, and the config does not say which
+    predict. They are left out, as the scikit-learn wrapper does and `Booster.predict` does not. It is a
+    caution where a bare booster loses most of its rounds, as when it was trained further."""
+    stopped = _having(_models(report), "rounds")
+    doubtful = any(not of["stops_by_itself"] and of["held"] > 2 * of["used"] for of in stopped.values())
+    sentences = (
+        f"The {key} is audited with {rounds['used']:,} of its {rounds['held']:,} rounds, up to the best of "
+        "early stopping; XGBoost's Booster.predict would use them all."
+        for key, rounds in stopped.items()
+    )
+    return _observed("caution" if doubtful else "note", sentences)
+
+
+@check(
+    "base_margin_assumed",
+    "How the model takes the exposure is assumed",
+    tasks=("regression",),
+    advice="Set the config's base_margin to true or false.",
+)
+def base_margin_assumed(report: Report) -> Observation | None:
+    """An XGBoost model's file does not say whether the exposure was its `base_margin`, and nor does the
+    config, so this was judged from its first tree. It is a caution where that tree leaves doubt."""
+    assumed = _having(_models(report), "base_margin_assumed")
+    ways = {True: "with the exposure as its base margin", False: "on rates, with no base margin"}
+    sentences = (
+        f"The {key} is taken to have been fitted {ways[guess['value']]}, as its first tree suggests; if it "
+        "was not, all its predictions are off by one factor."
+        for key, guess in assumed.items()
+    )
+    return _observed("note" if all(guess["clear"] for guess in assumed.values()) else "caution", sentences)
+
+
+@check(
+    "own_decisions_differ",
+    "The model does not decide by its own outputs",
+    tasks=CLASSIFIERS,
+    advice="Find out which of the two production uses, and state its threshold in the config.",
+)
+def own_decisions_differ(report: Report) -> Observation | None:
+    """For over 0.5% of the trial rows, the classifier's `predict` names another class than its probabilities
+    or scores imply, as a support-vector machine's may. The audit decides from the outputs."""
+    if not (shares := _having(_models(report), "own_choice_differs")):
+        raise NotApplicable("The model makes no choice of its own, or a threshold takes its place.")
+    sentences = (
+        f"For {percent(share)} of the rows tried, the {key} itself chooses another class than its outputs "
+        "imply; accuracy and the other counts of decisions in this report follow the outputs."
+        for key, share in shares.items()
+        if share > 0.005
+    )
+    return _observed("caution", sentences)
+
+
+@check(
+    "labels_only",
+    "The model gives only its decisions",
+    tasks=CLASSIFIERS,
+    advice="To have its ranking and calibration measured, audit the probabilities behind the decisions.",
+)
+def labels_only(report: Report) -> Observation | None:
+    """A classifier gives the class that it chooses, and no probability or score. Only its decisions are
+    scored."""
+    sentences = (
+        f"The {key} gives only the class that it chooses, so its ranking and its calibration cannot be "
+        "measured."
+        for key, returns in _having(_described(report), "returns").items()
+        if returns == "labels"
+    )
+    return _observed("note", sentences)
+
+
+@check(
+    "score_reversed",
+    "The predictions point the wrong way",
+    needs=("performance",),
+    tasks=("binary",),
+    advice="Check which class a high value stands for, and state it in the config.",
+)
+def score_reversed(report: Report) -> Observation | None:
+    """The ROC AUC's whole interval is below 0.5, so the positive class gets the lower predictions. Nothing
+    is turned round unless the config says so."""
+    areas = {"model": measured(report, "performance.roc_auc")}
+    if (rival := report.metrics.get("performance.challenger.roc_auc")) and rival.value is not None:
+        areas["challenger"] = measured(report, "performance.challenger.roc_auc")
+    backwards = {key: of for key, of in _described(report).items() if key in areas and areas[key].upper < 0.5}
+    sentences = (
+        f"The {key} ranks the rows backwards, with a ROC AUC of {number(areas[key].value)} where chance "
+        "gives 0.5. If its outputs stand for the other class, "
+        + (f"set {key}.positive_when." if of.get("recorded") else f"check {key}.classes.")
+        for key, of in backwards.items()
+    )
+    return _observed("serious" if "model" in backwards else "caution", sentences)
+
+
+@check(
+    "score_cut_assumed",
+    "The cut-off of the recorded scores is assumed",
+    tasks=("binary",),
+    advice="Set the config's threshold to the cut-off in use.",
+)
+def score_cut_assumed(report: Report) -> Observation | None:
+    """Recorded scores are on a scale of points, and the config gives no threshold, so decisions were made at
+    the median score. The measures of ranking do not depend on it."""
+    sentences = (
+        f"The config gives no cut-off for the {key}'s scores, so accuracy, selection rates and the other "
+        f"counts of decisions are for one at their median, {cut:g}."
+        for key, cut in _having(_described(report), "median_cut").items()
+    )
+    return _observed("caution", sentences)

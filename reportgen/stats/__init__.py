@@ -1,0 +1,1 @@
+"""Intervals, scores, bands and grids that several methods use."""

@@ -1,0 +1,73 @@
+"""A feature's distinct values, and which of them each row holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.audit.context import Audit
+from reportgen.data.dataset import Dataset, Feature
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    feature: Feature
+    # The distinct values in order, in the column's own dtype; "missing", if any row is, comes last.
+    values: pd.Series
+    # Each row's position in `values`.
+    codes: np.ndarray
+    has_missing: bool
+
+    @property
+    def present(self) -> int:
+        """The number of distinct values that are not missing."""
+        return len(self.values) - self.has_missing
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """A numeric feature's distinct values as ascending floats, without "missing"."""
+        return np.asarray(self.values.iloc[: self.present].to_numpy(dtype=float))
+
+    def pooled(self, groups: int) -> np.ndarray:
+        """A group for each distinct value: ranges of about equal size, or the commonest levels and the rest.
+
+        "Missing" has a group of its own, beyond the `groups`.
+        """
+        counts = self.counts[: self.present]
+        if self.present <= groups:
+            group = np.arange(self.present)
+        elif self.feature.is_numeric:
+            middles = (counts.cumsum() - counts / 2) / counts.sum()
+            group = np.unique((middles * groups).astype(int), return_inverse=True)[1]
+        else:
+            group = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), groups - 1)
+        return np.append(group, group.max(initial=-1) + 1) if self.has_missing else group
+
+
+def coded(audit: Audit, data: Dataset, name: str) -> Coded:
+    return audit.shared(("coded", data, name), lambda: code(data.features[name], data.frame[name]))
+
+
+def code(feature: Feature, column: pd.Series) -> Coded:
+    found_codes, found = pd.factorize(column)
+    order = _order(feature, found)
+    # A missing value has the code -1, which picks the last entry.
+    position = np.append(np.argsort(order), len(order)).astype(np.int32)
+    codes = position[found_codes]
+    has_missing = bool((found_codes < 0).any())
+    holder = np.empty(len(order) + has_missing, dtype=np.intp)
+    holder[codes] = np.arange(len(codes))
+    return Coded(feature, column.take(holder).reset_index(drop=True), codes, has_missing)
+
+
+def _order(feature: Feature, found: pd.Index) -> np.ndarray:
+    if feature.levels is not None:
+        rank = {level: at for at, level in enumerate(feature.levels)}
+        keys = [(rank.get(level, len(rank)), str(level)) for level in found]
+        return np.array(sorted(range(len(found)), key=keys.__getitem__), dtype=np.intp)
+    return np.asarray((found.map(str) if found.dtype == object else found).argsort())

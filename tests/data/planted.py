@@ -1,0 +1,26 @@
+"""A report with every fault that the checks on reading look for."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from tests.support import audit
+
+
+def faulty(task):
+    classes = {"regression": 0, "binary": 2, "multiclass": 3}[task]
+
+    def model(rows):
+        padded = (rows["x"] == "a ").to_numpy(dtype=int)
+        return np.eye(classes)[padded] if classes else padded
+
+    rows = "".join(f"{'a ' if n % 2 else 'b'},{n % (classes or 5)}\n" for n in range(120))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        path.write_text(f"x,y\n{rows}b,7\n")
+        stated = {"task": task} | ({"classes": list(range(classes))} if classes else {})
+        yield audit(model, None, {}, data={"path": path, "target": "y"}, model=stated)
+        if not classes:
+            path.write_text("x,years,y\n" + "".join(f"b,{n % 3},{n % 2}\n" for n in range(60)))
+            yield audit(model, None, {}, data={"path": path, "target": "y", "exposure": "years"})

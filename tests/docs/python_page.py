@@ -1,0 +1,62 @@
+"""docs/python.md, from the public names' signatures and docstrings."""
+
+import inspect
+from pathlib import Path
+
+import reportgen
+from reportgen import plugin
+
+PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+HEAD = """\
+# Python API
+
+The names that stay from release to release. [Results](results.md) has an example. `make docs` writes this
+page.
+"""
+# The members of a class that are public too.
+MEMBERS = {
+    "Report": ("verdict", "exit_status", "metrics", "tables", "html_path", "pdf_path", "label"),
+    "Audit": ("predictions", "sample", "ask", "rng", "features", "label"),
+}
+WITHOUT_SIGNATURE = ("Report", "Audit", "MethodOptions")
+
+
+def _summary(member):
+    return " ".join((inspect.getdoc(member) or "").split())
+
+
+def _call(name, member):
+    if (
+        isinstance(member, property)
+        or name in WITHOUT_SIGNATURE
+        or name.endswith(("Error", "Applicable", "sive"))
+    ):
+        return name
+    parts, starred = [], False
+    for of in inspect.signature(member).parameters.values():
+        if of.kind is of.KEYWORD_ONLY and not starred:
+            parts, starred = [*parts, "*"], True
+        starred |= of.kind is of.VAR_POSITIONAL
+        simple = isinstance(of.default, str | int | tuple | None)
+        default = "" if of.default is of.empty else f"={of.default!r}" if simple else "=…"
+        parts += (
+            []
+            if of.name == "self"
+            else [{of.VAR_KEYWORD: "**", of.VAR_POSITIONAL: "*"}.get(of.kind, "") + of.name + default]
+        )
+    return f"{name}({', '.join(parts)})"
+
+
+def _rows(module, left_out=()):
+    for name in (name for name in module.__all__ if name not in left_out):
+        member = getattr(module, name)
+        yield f"| `{_call(name, member)}` | {_summary(member)} |"
+        for inner in MEMBERS.get(name, ()):
+            yield f"| `{name}.{_call(inner, getattr(member, inner))}` | {_summary(getattr(member, inner))} |"
+
+
+def page():
+    table = ["| Name | Is |", "|---|---|"]
+    own = ["## Running and loading\n", "From `reportgen`.\n", *table, *_rows(reportgen), ""]
+    plugged = ["## Plug-ins\n", "From `reportgen.plugin`.\n", *table, *_rows(plugin, reportgen.__all__), ""]
+    return "\n".join([HEAD, *own, *plugged])

@@ -1,0 +1,275 @@
+"""The back-test's numbers, against other libraries and naive loops."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from model_diagnostics.calibration import compute_bias
+from model_diagnostics.scoring import PoissonDeviance, SquaredError, decompose
+from scipy import stats
+from scipy.special import expit, logit
+from sklearn import metrics as sk
+
+from reportgen.errors import ConfigError
+from reportgen.progress import Progress
+from reportgen.render.html import report_page
+from reportgen.review.comparison.metrics import compare_metrics
+from tests.methods.backtest.portfolios import GRADES, alarms, audit, loans, policies, saved, status
+from tests.support import finding
+
+LOANS, DEVELOPMENT, POLICIES = loans(), loans(seed=1), policies()
+LEVELS = {"levels": {"rating": GRADES, "region": ["south", "north", "east"]}}
+
+
+@pytest.fixture(scope="module")
+def credit(tmp_path_factory):
+    data = LEVELS | {"reference": saved(DEVELOPMENT, tmp_path_factory.mktemp("credit"))}
+    frame = LOANS.assign(sex=np.where(LOANS.index % 3, "f", "m"))
+    methods = {"fairness": {"groups": ["sex"], "favourable": "0"}}
+    return audit(frame, {"grade": "rating"}, challenger=True, data=data, methods=methods)
+
+
+@pytest.fixture(scope="module")
+def claims():
+    return audit(POLICIES, challenger=True, methods={"performance": {"tweedie_power": 1.3}})
+
+
+def value(report, name):
+    return report.metrics[name].value
+
+
+def test_true_models_raise_nothing(credit, claims):
+    assert alarms(credit) == alarms(claims) == set()
+    assert finding(credit, "no_threshold").severity == "note"
+    assert status(credit, "class_missed") == "not_checked"
+
+
+def test_bands_keep_their_order_and_equal_model_diagnostics(credit):
+    table = credit.tables["backtest.features"]
+    regions = table[table["feature"] == "region"].set_index("band")
+    assert regions.index.tolist() == ["south", "north", "east"]
+    for prefix, column in (("", "p"), ("challenger_", "old")):
+        theirs = compute_bias(LOANS["y"], LOANS[column], feature=LOANS["region"].tolist())
+        bias = (regions[f"{prefix}expected"] - regions["actual"]) / regions["count"]
+        assert bias.to_dict() == pytest.approx(dict(zip(theirs["feature"], theirs["bias_mean"], strict=True)))
+    assert table.loc[table["feature"] == "x", "expected"].is_monotonic_increasing
+    assert table.loc[table["role"] == "group", "count"].tolist() == [2_000, 1_000]
+    assert value(credit, "backtest.highest_ratio.region") == regions["ratio"].max()
+    assert value(credit, "performance.actual_over_expected") == pytest.approx(
+        LOANS["y"].sum() / LOANS["p"].sum()
+    )
+
+
+def test_slope_and_intercept_equal_statsmodels(credit, claims):
+    cases = [
+        (credit, LOANS["y"], logit(LOANS["p"]), 0, sm.families.Binomial()),
+        (claims, POLICIES["y"], np.log(POLICIES["p"]), np.log(POLICIES["years"]), sm.families.Poisson()),
+    ]
+    for report, y, term, offset, family in cases:
+        line = sm.GLM(y, sm.add_constant(term), family, offset=offset + 0 * term).fit(cov_type="HC0")
+        level = sm.GLM(y, np.ones(len(y)), family, offset=offset + term).fit()
+        slope = report.metrics["backtest.calibration_slope"]
+        assert slope.value == pytest.approx(line.params.iloc[1], abs=1e-6)
+        assert [slope.lower, slope.upper] == pytest.approx(line.conf_int().iloc[1].tolist(), abs=0.005)
+        assert value(report, "backtest.calibration_intercept") == pytest.approx(
+            level.params.iloc[0], abs=1e-6
+        )
+
+
+def test_the_decomposition_equals_model_diagnostics(credit, claims):
+    rows = POLICIES.sort_values("p")
+    of_rates = decompose(
+        rows["y"] / rows["years"], rows["p"], rows["years"], scoring_function=PoissonDeviance()
+    )
+    of_events = decompose(LOANS["y"], LOANS["p"], scoring_function=SquaredError())
+    for name in ("miscalibration", "discrimination", "uncertainty"):
+        assert value(credit, f"backtest.{name}") == pytest.approx(of_events[name][0])
+        # Theirs is a mean over the exposure, and ours over the rows.
+        assert value(claims, f"backtest.{name}") == pytest.approx(
+            of_rates[name][0] * rows["years"].mean(), 1e-5
+        )
+
+
+def test_deviances_equal_scikit_learns(claims):
+    y, years = POLICIES["y"], POLICIES["years"]
+    own, rival, flat = (rate * years for rate in (POLICIES["p"], POLICIES["old"], y.sum() / years.sum()))
+    expected = {
+        "poisson_deviance": sk.mean_poisson_deviance(y, own),
+        "tweedie_deviance": sk.mean_tweedie_deviance(y, own, power=1.3),
+        "baseline.poisson_deviance": sk.mean_poisson_deviance(y, flat),
+        "over_challenger.poisson_deviance": sk.mean_poisson_deviance(y, rival)
+        - sk.mean_poisson_deviance(y, own),
+        "challenger.actual_over_expected": y.sum() / rival.sum(),
+        "rmse": sk.root_mean_squared_error(y, own),
+        "baseline.lorenz_gini": 0,
+    }
+    assert {name: value(claims, f"performance.{name}") for name in expected} == pytest.approx(
+        expected, abs=1e-9
+    )
+    amounts = POLICIES.assign(y=own * np.random.default_rng(0).gamma(2, 0.5, len(own)))
+    assert value(audit(amounts), "performance.gamma_deviance") == pytest.approx(
+        sk.mean_gamma_deviance(amounts["y"], own)
+    )
+
+
+def test_lift_and_the_lorenz_curve_equal_a_naive_sort(claims):
+    rows = POLICIES.sort_values("p")
+    across, up = (np.r_[0, rows[name].cumsum()] / rows[name].sum() for name in ("years", "y"))
+    assert value(claims, "performance.lorenz_gini") == pytest.approx(1 - 2 * sk.auc(across, up), abs=1e-6)
+    curve = claims.tables["backtest.lorenz"].query("model == 'model'")
+    assert curve["outcome_share"].tolist() == pytest.approx(np.interp(curve["exposure_share"], across, up))
+    for name, ordered in (("lift", rows), ("double_lift", rows.iloc[np.argsort(rows["old"] / rows["p"])])):
+        table = claims.tables[f"backtest.{name}"]
+        assert table["exposure"].tolist() == pytest.approx([rows["years"].sum() / 10] * 10, abs=1)
+        parts = np.split(ordered["y"].to_numpy(), table["count"].cumsum()[:-1])
+        assert table["actual"].tolist() == [part.sum() for part in parts]
+
+
+def test_grades_equal_scipys_jeffreys_test(credit):
+    table = credit.tables["backtest.grades"]
+    assert table["grade"].tolist() == GRADES
+    for row in table.itertuples():
+        part = LOANS[LOANS["rating"] == row.grade]
+        events = part["y"].sum()
+        assert (row.count, row.actual, row.expected) == pytest.approx((len(part), events, part["p"].sum()))
+        assert row.p_value == pytest.approx(
+            stats.beta.cdf(part["p"].mean(), events + 0.5, len(part) - events + 0.5)
+        )
+        exact = stats.binomtest(events, len(part), part["p"].mean(), alternative="greater").pvalue
+        assert row.adjusted_p_value == pytest.approx(min(4 * exact, 1))
+    now, before = (frame["rating"].value_counts(normalize=True) for frame in (LOANS, DEVELOPMENT))
+    assert value(credit, "backtest.grade_concentration") == pytest.approx((now**2).sum())
+    assert value(credit, "backtest.grade_psi") == pytest.approx(((now - before) * np.log(now / before)).sum())
+
+
+def test_a_master_scale_tests_a_score_that_points_down():
+    frame = LOANS.assign(p=(600 - 50 * LOANS["x"]).round())
+    scale = {"C": 0.05, "B": 0.09, "A": 0.0001}
+    report = audit(frame, {"grade": [560, 680], "master_scale": scale}, model={"positive_when": "low"})
+    table = report.tables["backtest.grades"].set_index("grade")
+    assert table.loc["C", "expected"] == pytest.approx(0.05 * (frame["p"] < 560).sum())
+    assert table["light"].tolist()[:2] == ["red", "green"]
+    assert "C" in finding(report, "grade_underestimated").subjects
+
+
+def test_grades_that_start_with_the_riskiest_are_not_out_of_order():
+    report = audit(LOANS, {"grade": "rating"}, data={"levels": {"rating": GRADES[::-1]}})
+    assert report.tables["backtest.grades"]["grade"].tolist() == GRADES[::-1]
+    assert value(report, "backtest.grade_reversals") == 0
+
+
+def test_an_unknown_grade_names_its_cell():
+    frame = LOANS.assign(rating=LOANS["rating"].mask(LOANS.index == 11, "CCC"))
+    with pytest.raises(ConfigError, match='row 12, column "rating": The grade “CCC” is not in data'):
+        audit(frame, {"grade": "rating"}, data=LEVELS)
+
+
+def test_periods_and_the_reference_equal_scikit_learn(credit):
+    table = credit.tables["backtest.periods"]
+    quarters = LOANS.groupby(LOANS["day"].dt.to_period("Q"))
+    assert table["period"].tolist() == [str(name) for name, _ in quarters]
+    assert table["ratio"].tolist() == pytest.approx((quarters["y"].sum() / quarters["p"].sum()).tolist())
+    assert table["discrimination"].tolist() == pytest.approx(
+        [sk.roc_auc_score(q["y"], q["p"]) for _, q in quarters]
+    )
+    now, before = (sk.roc_auc_score(frame["y"], frame["p"]) for frame in (LOANS, DEVELOPMENT))
+    assert value(credit, "performance.reference.roc_auc") == pytest.approx(before)
+    fall, own = (credit.metrics[f"performance.{name}roc_auc"] for name in ("over_reference.", ""))
+    assert fall.value == pytest.approx(now - before)
+    assert (fall.upper - fall.lower) / (own.upper - own.lower) == pytest.approx(np.sqrt(2), rel=0.1)
+
+
+def test_swap_sets_equal_a_naive_count(credit):
+    own, rival = (set(LOANS.nsmallest(2_400, name).index) for name in ("p", "old"))
+    table = credit.tables["backtest.swaps"].set_index("accepted_by")
+    for name, members in (("both", own & rival), ("model", own - rival), ("challenger", rival - own)):
+        assert table.loc[name, ["rows", "bad"]].tolist() == [len(members), LOANS["y"][list(members)].sum()]
+    gain = LOANS["y"][list(own)].mean() - LOANS["y"][list(rival)].mean()
+    assert value(credit, "backtest.swap_gain") == pytest.approx(gain)
+
+
+def test_a_night_before_the_labels_has_volumes_and_passes_nothing_on_outcomes():
+    rules = [
+        {"id": "decay", "no_finding": "performance_decay"},
+        {"id": "red", "metric": "backtest.red_grades", "max": 0},
+    ]
+    report = audit(LOANS, {"grade": "rating"}, challenger=True, data={"outcome_window": "100y"}, policy=rules)
+    periods = report.tables["backtest.periods"]
+    assert (periods["rows"].sum(), periods["count"].sum()) == (3_000, 0)
+    assert report.tables["backtest.grades"]["grade"].tolist() == GRADES
+    assert {verdict.outcome for verdict in report.verdicts} <= {"not_run", "inconclusive"}
+
+
+def test_a_rare_event_five_times_as_common_as_predicted_is_serious_and_worse_than_before():
+    rare = loans(6_000, base=-4.2)
+    wrong = audit(rare.assign(p=rare["p"] / 5))
+    assert finding(wrong, "biased_predictions").severity == "serious"
+    assert finding(wrong, "miscalibrated").cause == "biased_predictions"
+    changes = compare_metrics(audit(rare), wrong).tables["metrics"].set_index("metric")["change"]
+    assert changes["performance.actual_over_expected"] == "worse"
+
+
+def test_a_level_that_drifts_is_decay_and_so_is_a_fall_from_a_stated_figure():
+    frame = loans(8_000)
+    late = frame["day"] >= "2023-07-01"
+    decayed = audit(frame.assign(p=expit(logit(frame["p"]) - 0.8 * late)))
+    assert "Actual over expected went from" in finding(decayed, "performance_decay").message
+    undated = LOANS.drop(columns="day")
+    assert status(audit(undated), "performance_decay") == "not_checked"
+    assert status(audit(undated, {"development": {"roc_auc": 0.75}}), "performance_decay") == "not_found"
+    assert (
+        "from 0.850"
+        in finding(audit(undated, {"development": {"roc_auc": 0.85}}), "performance_decay").message
+    )
+
+
+def test_too_few_events_prove_nothing():
+    report = audit(loans(60, base=-3.5), {"grade": "rating"})
+    for code in ("biased_predictions", "miscalibrated", "performance_decay", "grade_underestimated"):
+        assert status(report, code) == "inconclusive", code
+
+
+def test_no_band_grade_or_period_of_a_few_rows_is_kept_without_rows():
+    lone = LOANS.index == 0
+    frame = LOANS.assign(
+        region=LOANS["region"].mask(lone, "secret"),
+        rating=LOANS["rating"].mask(lone, "secret"),
+        day=LOANS["day"].mask(lone, pd.Timestamp("2019-05-05")),
+    )
+    stored = audit(frame, {"grade": "rating"}, output={"include_rows": False}).results["backtest"].to_dict()
+    assert "secret" not in str(stored)
+    assert "2019Q" not in str(stored)
+
+
+def test_a_target_that_can_be_negative_has_a_slope_and_no_ratio():
+    frame = LOANS.drop(columns="day").assign(p=LOANS["x"] / 2, y=LOANS["x"] + LOANS["old"])
+    report = audit(frame, model={"task": "regression"})
+    assert value(report, "backtest.calibration_slope") == pytest.approx(
+        stats.linregress(frame["p"], frame["y"])[0]
+    )
+    assert "performance.actual_over_expected" not in report.metrics
+    assert "no ratio of actual to expected" in report_page(report, Progress(), 1).html
+
+
+def test_a_weak_model_of_a_noisy_target_decays_though_its_errors_hardly_grow():
+    frame, rng = LOANS.assign(p=0.3 * LOANS["x"]), np.random.default_rng(0)
+    noise, late = rng.standard_t(5, 3_000), frame["day"] >= "2023-01-01"
+    for kept, decays in ((1, False), (~late, True)):
+        report = audit(frame.assign(y=kept * frame["p"] + 0.8 * noise), model={"task": "regression"})
+        assert bool(finding(report, "performance_decay")) == decays
+
+
+def test_lights_count_a_cluster_once_and_pass_no_rule_on_too_few_events():
+    once = LOANS[:800].rename_axis("customer").reset_index()
+    alone = audit(once, {"grade": "rating"}).tables["backtest.grades"]
+    copied = audit(once.loc[np.arange(3_200) % 800], {"grade": "rating"}, data={"cluster": "customer"})
+    assert copied.tables["backtest.grades"]["p_value"].tolist() == pytest.approx(alone["p_value"], abs=0.01)
+    rule = {"id": "red", "metric": "backtest.red_grades", "max": 0}
+    assert audit(LOANS[:40], {"grade": "rating"}, policy=[rule]).verdicts[0].outcome == "inconclusive"
+
+
+def test_a_cut_that_nobody_chose_makes_no_segment_weak():
+    points = LOANS.assign(p=(600 + 50 * LOANS["x"]).round())
+    report = audit(points, {"grade": [550, 650]}, methods={"segments": {}})
+    assert status(report, "weak_segment") == "not_checked"
+    assert "need a master_scale" in report.results["backtest"].notes[0]

@@ -1,0 +1,123 @@
+"""A reviewer at work in the page from disk: with a mouse, a keyboard or a finger, and with no script."""
+
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.render.browser import accessibility_faults, opened, page_faults
+
+
+@pytest.fixture(scope="class", params=[1280, 390])
+def without_scripts(stored, request):
+    with opened(stored.html_path, request.param) as (page, _):
+        yield page
+
+
+@pytest.fixture(scope="class", params=[1280, 390])
+def with_scripts(stored, request):
+    with opened(stored.html_path, request.param, scripts=True) as (page, _):
+        yield page
+
+
+def follow(page, link):
+    """The element that a link leads to by keyboard, once it is seen to be in view and marked."""
+    link.press("Enter")
+    target = page.locator(":target")
+    assert 0 <= target.bounding_box()["y"] < page.viewport_size["height"]
+    assert target.evaluate("target => getComputedStyle(target).outlineStyle") == "solid"
+    return target
+
+
+def saved(page, table):
+    with page.expect_download() as download:
+        table.locator("a[download]").press("Enter")
+    return pd.read_csv(download.value.path())
+
+
+class TestWithoutScripts:
+    def test_rules_findings_headlines_and_features_lead_to_their_own_evidence(self, without_scripts):
+        page = without_scripts
+        for link, tag, text in (
+            (page.locator(".tile a", has_text="ROC AUC"), "TR", "ROC AUC"),
+            (page.locator("#policy tr", has_text="ranks").locator("a"), "TR", "ROC AUC"),
+            (page.locator("#policy tr", has_text="debt-hurts").locator("a"), "DIV", "The effect of Debt ($)"),
+            (page.locator("td a", has_text="Debt ($)").first, "DIV", "The effect of Debt ($)"),
+        ):
+            target = follow(page, link)
+            assert target.evaluate("target => target.tagName") == tag
+            assert text in target.inner_text()
+        assert "=1+1" in follow(page, page.locator(".opening .finding.serious a").first).inner_text()
+        page.locator(".way-back a").press("Enter")
+        assert page.locator("h1").bounding_box()["y"] > 0
+
+    def test_a_table_is_saved_as_numbers(self, without_scripts, applicants):
+        model, frame = applicants
+        table = saved(
+            without_scripts, without_scripts.locator("#performance .table", has_text="ROC AUC").first
+        )
+        row = table[table.iloc[:, 0].str.startswith("ROC AUC")].iloc[0]
+        expected = roc_auc_score(frame["y"], model.decision_function(frame[["income", "debt"]]))
+        assert row["Model (lower)"] < row["Model"] == pytest.approx(expected, abs=1e-9)
+
+    def test_every_figure_has_its_numbers_and_every_table_its_file(self, without_scripts):
+        page = without_scripts
+        assert page.locator("figure").count() == page.locator("figure:has(table)").count() > 3
+        assert page.locator(".table").count() == page.locator(".table > a[download]").count()
+        figure = page.locator("#importance figure").first
+        figure.locator("summary").press("Enter")
+        assert set(saved(page, figure.locator(".table").first).iloc[:, 0]) == {"income", "Debt ($)"}
+
+    def test_no_number_is_cut_and_figures_can_be_read(self, without_scripts):
+        cut = """() => {
+          for (const details of document.querySelectorAll("details")) details.open = true;
+          return [...document.querySelectorAll(".table, td, .drawing")]
+            .filter(part => part.scrollWidth > part.clientWidth + 1).map(part => part.innerText);
+        }"""
+        assert without_scripts.evaluate(cut) == []
+        # Text of 8 points, drawn at 190 dots an inch.
+        heights = "images => images.map(image => 8 / 72 * 190 * image.width / image.naturalWidth)"
+        assert min(without_scripts.locator("figure img").evaluate_all(heights)) > 8.9
+
+
+class TestWithScripts:
+    def test_a_value_is_read_by_keyboard_and_by_pointing_at_where_it_is_drawn(self, with_scripts, stored):
+        page, figure = with_scripts, with_scripts.locator("#importance figure").first
+        drawing, tip = figure.locator(".drawing"), figure.locator(".value-tip")
+        drawing.scroll_into_view_if_needed()
+        drawing.press("ArrowRight")
+        drawing.press("ArrowRight")
+        second = stored.tables["importance.features"].iloc[1]
+        assert stored.label(second["feature"]) in (said := tip.inner_text())
+        assert f"{second['ratio']:.3f}" in said
+        ring = figure.locator(".point").bounding_box()
+        drawing.press("Escape")
+        assert tip.inner_text() == ""
+        point = page.touchscreen.tap if page.viewport_size["width"] < 600 else page.mouse.move
+        point(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
+        assert tip.inner_text() == said
+
+    def test_a_table_sorts_both_ways_and_back(self, with_scripts):
+        table = with_scripts.locator("#fairness .table:not(figure *)", has_text="Selection rate").first
+        column = [text.strip() for text in table.locator("th").all_inner_texts()].index("Selection rate")
+
+        def rates():
+            cells = table.locator(f"td:nth-child({column + 1})").all_inner_texts()
+            return [float(cell.partition("%")[0]) for cell in cells]
+
+        first = rates()
+        for expected in (sorted(first), sorted(first, reverse=True), first):
+            table.locator("th button").nth(column).press("Enter")
+            assert rates() == expected
+
+    def test_the_way_back_returns_to_the_link(self, with_scripts):
+        link = with_scripts.locator("#policy tr", has_text="debt-hurts").locator("a")
+        link.scroll_into_view_if_needed()
+        follow(with_scripts, link)
+        with_scripts.get_by_role("button", name="Back").press("Enter")
+        with_scripts.locator(".way-back button").wait_for(state="hidden")
+        assert 0 <= link.bounding_box()["y"] < with_scripts.viewport_size["height"]
+
+
+def test_the_page_is_whole_and_accessible(stored):
+    assert page_faults(stored.html_path, 390) == []
+    assert accessibility_faults(stored.html_path) == []

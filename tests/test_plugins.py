@@ -1,0 +1,242 @@
+"""Methods and checks from outside the package, and the contract that every method keeps."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from importlib.metadata import distributions
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import reportgen
+from reportgen.cli import app
+from reportgen.config.loading import load_config
+from reportgen.methods.registry import built_in, split_placeholder
+from reportgen.review.findings import all_checks
+from tests.review.test_every_check import TASKS, sound_rows, true_model
+from tests.support import ROOT, audit
+
+EXAMPLE = ROOT / "examples" / "plugin" / "house_checks.py"
+# The top tenth, 91 to 100, holds this share of the tenth powers.
+ROWS = pd.DataFrame({"a": np.arange(1.0, 101)})
+TOP_SHARE = sum(n**10 for n in range(91, 101)) / sum(n**10 for n in range(1, 101))
+RULES = [
+    {"id": "spread", "metric": "concentration.top_share", "max": 0.5},
+    {"id": "f", "no_finding": "concentrated"},
+]
+HEAD = "import pandas as pd\nfrom typing import TypedDict\nfrom reportgen.plugin import *\n"
+
+
+def run(tmp_path, plugin=None, methods=("concentration",), formats=(), **config):
+    if plugin is not None:
+        (tmp_path / "ours.py").write_text(plugin)
+        config["plugins"] = [str(tmp_path / "ours.py")]
+    config = {
+        "compute": {"jobs": 1},
+        "output": {"formats": list(formats)} | config.pop("output", {}),
+    } | config
+    return reportgen.run(
+        config | {"methods": methods}, model=lambda rows: rows["a"] ** 10, data=ROWS, out=tmp_path / "runs"
+    )
+
+
+def redrawn(report, tmp_path):
+    result = CliRunner().invoke(app, ["render", str(report.folder), "--out", str(tmp_path / "again")])
+    assert result.exit_code == 0, result.output
+    return (tmp_path / "again" / "report.html").read_text(encoding="utf-8")
+
+
+def assert_the_example_ran(report):
+    assert report.metrics["concentration.top_share"].value == pytest.approx(TOP_SHARE)
+    assert [verdict.outcome for verdict in report.verdicts] == ["fail", "fail"]
+    assert report.verdicts[0].requirement == "Share of the top tenth must be at most 0.5."
+    assert f"hold {TOP_SHARE:.0%} of" in report.verdicts[1].message
+
+
+def test_the_example_is_short():
+    assert len(EXAMPLE.read_text().splitlines()) < 40
+
+
+def test_a_file_is_a_plugin_and_its_run_draws_and_verifies_without_it(tmp_path):
+    marker = tmp_path / "was-run"
+    report = run(tmp_path, EXAMPLE.read_text() + f"open({str(marker)!r}, 'w').close()\n", policy=RULES)
+    assert_the_example_ran(report)
+    marker.unlink()
+    page = redrawn(report, tmp_path)
+    section = page.partition('<section id="concentration"')[2].partition("</section>")[0]
+    assert all(
+        text in section for text in ("A few rows dominate", "data:image/png", "Share of the top tenth")
+    )
+    assert CliRunner().invoke(app, ["verify", str(report.folder)]).exit_code == 0
+    assert not marker.exists()
+
+
+def test_an_installed_package_is_a_plugin_and_runs_by_default(tmp_path, monkeypatch):
+    source, site = shutil.copytree(EXAMPLE.parent, tmp_path / "source"), tmp_path / "site"
+    install = [
+        "install",
+        "--quiet",
+        "--no-index",
+        "--no-build-isolation",
+        "--no-deps",
+        "--target",
+        site,
+        source,
+    ]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    assert [package.name for package in distributions(path=[str(site)])] == ["house-checks"]
+    monkeypatch.syspath_prepend(site)
+    assert "concentration" in load_config({}).chosen_methods
+    report = run(tmp_path, policy=RULES)
+    assert_the_example_ran(report)
+    assert report.provenance["plugins"] == [{"name": "house-checks", "version": "1.0"}]
+
+
+def test_one_configs_plugin_is_unknown_to_the_next(tmp_path):
+    load_config({"plugins": [str(EXAMPLE)], "policy": RULES})
+    with pytest.raises(reportgen.ConfigError, match="names no known metric"):
+        load_config({"policy": RULES})
+
+
+PLAIN = f"""{HEAD}
+class Options(MethodOptions):
+    top: int = 2
+
+@table("mine.largest", individuals=True)
+class Largest(TypedDict):
+    who: str
+    amount: float
+
+def compute(audit, options):
+    top = [Largest(who="<b>x", amount=value) for value in audit.data.frame["a"].nlargest(options.top)]
+    return Result({{"count": Metric(len(top))}}, frames({{Largest: top}}))
+
+METHOD = Method("mine", "Mine", compute, Options, {{"count": MetricInfo("Rows kept", "")}})
+"""
+
+
+def test_options_are_checked_and_a_method_with_no_view_gets_a_plain_section(tmp_path):
+    with pytest.raises(reportgen.ConfigError, match=r"methods\.mine\.top.*whole number"):
+        run(tmp_path, PLAIN, {"mine": {"top": "many"}})
+    report = run(tmp_path, PLAIN, {"mine": {"top": 3}}, ["html"])
+    assert report.tables["mine.largest"]["amount"].tolist() == [100, 99, 98]
+    assert "&lt;b&gt;x" in report.html_path.read_text(encoding="utf-8")
+
+
+def test_a_table_of_individuals_is_dropped_by_its_declaration(tmp_path):
+    assert run(tmp_path, PLAIN, ["mine"], output={"include_rows": False}).results["mine"].tables == {}
+
+
+def test_a_plugins_own_template_is_stored_with_the_run(tmp_path):
+    template = "{% call ui.section('mine', 'Ours') %}<p>{{ view.said }} it is.</p>{% endcall %}"
+    view = f"VIEW = View('mine', lambda report: {{'said': '<so>'}}, template={template!r})"
+    assert "<p>&lt;so&gt; it is.</p>" in redrawn(run(tmp_path, PLAIN + view, ["mine"]), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "raise SystemExit",
+        "return Result(tables={'stray': pd.DataFrame({'a': [1]})})",
+        "return Result(options={'when': pd.Timestamp(0)})",
+        "return None",
+    ],
+)
+def test_a_plugins_method_crashes_alone(tmp_path, body):
+    plugin = f"{HEAD}def compute(audit, options):\n    {body}\nMETHOD = Method('mine', 'Mine', compute)"
+    report = run(tmp_path, plugin, ["mine", "ale"])
+    assert (report.crashed, report.exit_status, report.results["ale"].status) == (["mine"], 3, "ok")
+
+
+def test_a_check_that_crashes_passes_no_rule(tmp_path):
+    plugin = f"{HEAD}@check('ours', 'Ours')\ndef ours(report):\n    return report.metrics['absent']"
+    report = run(tmp_path, plugin, [], policy=[{"id": "r", "no_finding": "ours"}])
+    assert (report.verdicts[0].outcome, report.exit_status) == ("not_run", 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("M = Method('drift', 'Mine', print)", 'name "drift" is taken'),
+        ("C = check('few_rows', 'Mine')(print)", 'name "few_rows" is taken'),
+        ("M = Method('a.b', 'Mine', print)", "letters, digits"),
+        ("C = check('ours', 'Mine', needs=('drfit',))(print)", '"drfit"'),
+        ("import absent_library", "absent_library"),
+        ("raise SystemExit", "SystemExit"),
+    ],
+)
+def test_a_plugin_that_cannot_be_used_is_refused_by_name(tmp_path, text, message):
+    with pytest.raises(reportgen.ConfigError, match=rf"ours\.py.*{message}"):
+        run(tmp_path, HEAD + text, [])
+
+
+def test_a_stored_method_that_this_installation_lacks_shows_its_tables(tmp_path):
+    report = run(tmp_path, methods=["ale"])
+    stored = json.loads((report.folder / "results.json").read_text(encoding="utf-8"))
+    stored["results"]["later"] = stored["results"]["ale"] | {
+        "tables": {"things": {"name": ["a later thing"]}}
+    }
+    report.folder = tmp_path / "edited"
+    report.folder.mkdir()
+    (report.folder / "results.json").write_text(json.dumps(stored), encoding="utf-8")
+    assert "a later thing" in redrawn(report, tmp_path)
+
+
+def test_without_the_surrogates_folder_and_templates_the_rest_works(tmp_path):
+    for folder in ("reportgen", "templates"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("surrogate*"))
+    sound_rows("regression", 0, 150)[["a", "b", "y"]].to_csv(tmp_path / "rows.csv", index=False)
+    (tmp_path / "model.py").write_text("def predict(rows):\n    return 10 + rows.a - rows.b / 2\n")
+    (tmp_path / "audit.yaml").write_text(
+        "model: {callable: 'model.py:predict'}\ndata: {path: rows.csv, target: y}\n"
+        "report: {frameworks: [eu_ai_act], panels: 1}\noutput: {formats: [html]}\ncompute: {jobs: 1}\n"
+    )
+    command = [sys.executable, "-m", "reportgen", "run", "audit.yaml"]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert set(reportgen.load(tmp_path / "reports/latest").results) == set(built_in().methods) - {"surrogate"}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_method_keeps_the_contract(task, tmp_path):
+    """Its tables are as declared, which `audit` asserts; and so are its metrics. It needs no other method."""
+    sound_rows(task, 1, 300).to_csv(tmp_path / "train.csv", index=False)
+    classes = {"binary": [0, 1], "multiclass": [0, 1, 2]}.get(task)
+    config = {
+        "plugins": [str(EXAMPLE)],
+        "model": {"task": task, "classes": classes},
+        "data": {"target": "y", "features": ["a", "b", "kind"], "reference": str(tmp_path / "train.csv")},
+    }
+    registry, rows = load_config(config).registry, sound_rows(task, 2, 300)
+    options = {name: {} for name in registry.methods} | {"fairness": {"groups": ["group"]}}
+    together = audit(true_model(task), rows, options, **config)
+    assert [name for name in together.metrics if not registry.find_metric(name)] == []
+    assert [
+        name
+        for name, table in together.tables.items()
+        if "row" in table and not registry.tables[name].individuals
+    ] == []
+    for name, method in registry.methods.items():
+        assert together.results[name].status == "ok", name
+        assert all(registry.methods[other].order < method.order for other in method.needs)
+        for metric, info in method.metrics.items():
+            assert ("{}" in info.label) == bool(split_placeholder(metric)[1]), metric
+    for name in ("concentration", "robustness", "importance", "drift"):
+        alone = audit(true_model(task), rows, {name: options[name]}, **config)
+        assert alone.results[name].to_dict() == together.results[name].to_dict(), name
+
+
+def test_every_check_says_what_it_is_and_names_what_exists():
+    registry = built_in()
+    checks = all_checks(registry)
+    for code, check in checks.items():
+        assert check.observe.__doc__, code
+        assert check.advice or check.about == "explanation", code
+        assert not check.evidence or check.evidence in registry.tables, code
+        assert set(check.causes) <= set(checks) and set(check.needs) <= set(registry.evidence), code
