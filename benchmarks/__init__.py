@@ -1,1 +1,1 @@
-"""reportgen beside its peers. docs/performance.md gives the method."""
+"""reportgen beside its peers. docs/speed.md gives the method."""

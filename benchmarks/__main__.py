@@ -1,6 +1,7 @@
-"""Time reportgen beside its peers, and print Markdown tables. Exits with 1 if any numbers disagree."""
+"""Time reportgen beside its last release and its peers. Exits with 1 if any numbers disagree."""
 
 import argparse
+import pkgutil
 import platform
 import re
 import sys
@@ -11,22 +12,29 @@ from pathlib import Path
 import xgboost
 from joblib import cpu_count
 
-from benchmarks import explanations, scale, trees
 from benchmarks.agreement import Disagreement
-from benchmarks.bench import Bench, show
+from benchmarks.bench import RELEASE, Bench, show
 from benchmarks.workloads import NAMES
 
+# By name, so that a part's peers are imported only if it runs.
 PARTS = {
-    "workloads": explanations.workloads,
-    "opaque": explanations.opaque,
-    "command": explanations.whole_command,
-    "pdp": trees.pdp,
-    "shapley": trees.shapley,
-    "rows": scale.many_rows,
-    "features": scale.many_features,
-    "start": scale.starting,
+    "review": "released:review",
+    "methods": "explanations:methods",
+    "predictions": "released:predictions",
+    "budget": "released:budget",
+    "checks": "checks:cost",
+    "opaque": "explanations:opaque",
+    "pdp": "trees:pdp",
+    "shapley": "trees:shapley",
+    "regions": "remedies:regions",
+    "reasons": "remedies:reasons",
+    "backtest": "backtest:actual_over_expected",
+    "rows": "scale:many_rows",
+    "features": "scale:many_features",
+    "start": "scale:starting",
 }
-LIBRARIES = ["numpy", "pandas", "scikit-learn", "PyALE", "woodelf-explainer", "dalex", "shap"]
+DEFAULT_PARTS = ["review", "methods", "predictions", "budget", "checks", "backtest", "regions", "reasons"]
+LIBRARIES = ["numpy", "pandas", "scikit-learn", "PyALE"]
 
 
 def main() -> None:
@@ -34,20 +42,22 @@ def main() -> None:
     print(_machine(), end="\n\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         models = (options.keep or Path(scratch)).resolve()
-        bench = Bench(options.data, models, Path(scratch), options.workloads, options.repeats)
+        bench = Bench(options.data.resolve(), models, Path(scratch), options.workloads, options.repeats)
         try:
-            for part in options.parts or PARTS:
-                PARTS[part](bench)
+            for part in options.parts or DEFAULT_PARTS:
+                pkgutil.resolve_name(f"benchmarks.{PARTS[part]}")(bench)
         except Disagreement as disagreement:
             sys.exit(str(disagreement))
-    show("Goals", ["Goal", "Measured", "Met"], bench.goals)
+    show("Goals", ["Work", RELEASE, "Now", "Floor", "Aim", "Met"], bench.goals)
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--workloads", default=NAMES, help="letters, for the parts workloads and opaque")
-    parser.add_argument("--repeats", type=int, default=5, help="timings of reportgen to take the median of")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: those of the manual's table"
+    )
+    parser.add_argument("--workloads", default=NAMES, help="letters, for the parts methods and opaque")
+    parser.add_argument("--repeats", type=int, default=3, help="timings of reportgen to take the median of")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the trained models between runs")
     shared = Path(__file__).parents[2] / "shared" / "data"
     parser.add_argument("--data", type=Path, default=shared, help="the folder with hour.csv and adult.csv")

@@ -30,10 +30,6 @@ class Contest:
     plain: PeerRun
     spread: PeerRun
 
-    @property
-    def peer_seconds(self) -> float:
-        return min(self.plain.seconds, self.spread.seconds)
-
 
 @cache
 def contest(bench: Bench, name: str) -> Contest:
@@ -44,23 +40,29 @@ def contest(bench: Bench, name: str) -> Contest:
         return Contest(timed, plain, _run_peers(processes, workload, timed.report))
 
 
-def workloads(bench: Bench) -> None:
-    rows, checks, ratios = [], [], {}
+def methods(bench: Bench) -> None:
+    rows, checks = [], []
+    # Each by version, then by workload.
+    stored: list[dict[str, float]] = [{}, {}]
+    computed: list[dict[str, float]] = [{}, {}]
     for name in bench.names:
-        found = contest(bench, name)
-        report = found.ours.report
-        ratios[name] = found.peer_seconds / found.ours.seconds
-        timings = found.plain.seconds, found.spread.seconds, found.ours.seconds
-        stored = found.ours.stored_seconds
-        way = report.provenance["engine"]["way"]
-        with_storing = seconds(stored), times(found.peer_seconds / stored)
-        rows.append([name, f"`{way}`", *map(seconds, timings), times(ratios[name]), *with_storing])
-        _differences(name, report, found.plain, bench.workload(name))
-        checks.append([name, *_differences(name, report, found.spread, bench.workload(name))])
-    header = ["Workload", "Way", "Peers, plain", "Peers, spread", "reportgen", "Ratio", "And stored", "Ratio"]
+        workload, found = bench.workload(name), contest(bench, name)
+        then = ours.call_of_release(ours.config_for(workload), bench.scratch, bench.repeats, bench.release)
+        now = found.ours.seconds, found.ours.stored_seconds
+        for version, (to_last_method, with_storing) in enumerate((now, then)):
+            stored[version][name] = found.plain.seconds / with_storing
+            if name != "L":
+                computed[version][name] = found.spread.seconds / to_last_method
+        rows.append([name, *map(seconds, (found.plain.seconds, found.spread.seconds, *then, *now))])
+        _differences(name, found.ours.report, found.plain, workload)
+        checks.append([name, *_differences(name, found.ours.report, found.spread, workload)])
+    header = ["Workload", "Peers, plain", "Peers, spread", "The release", "And stored", "Now", "And stored"]
     show("PDP, ICE, ALE and importance", header, rows)
     show("Largest differences from the peers", ["Workload", "PDP", "ICE", "ALE", "Importance"], checks)
-    bench.judge_ratios("The four methods against scikit-learn and PyALE", ratios, 10)
+    bench.judge_ratios("Four methods, run stored, against the plain peers", stored[0], 10, 50, stored[1])
+    if computed[0]:
+        work = "Four methods, to the last method, against the spread peers"
+        bench.judge_ratios(work, computed[0], 10, 25, computed[1])
 
 
 def opaque(bench: Bench) -> None:
@@ -83,24 +85,6 @@ def opaque(bench: Bench) -> None:
     header = ["Workload", "scikit-learn, plain", "Spread", "reportgen", "Ratio, plain", "Ratio, spread"]
     show("PDP, ICE and importance of an opaque function", header, rows)
     bench.judge_ratios("An opaque function against scikit-learn", ratios, 1)
-
-
-def whole_command(bench: Bench) -> None:
-    found = contest(bench, "A")
-    four = ours.config_for(bench.workload("A")) | {"output": {"formats": ["html", "pdf"]}}
-    configs = {"The four above": four, "All, at their defaults": {k: four[k] for k in four if k != "methods"}}
-    taken = {
-        methods: ours.command(config, bench.scratch, min(bench.repeats, 3)).seconds
-        for methods, config in configs.items()
-    }
-    rows = [
-        [methods, seconds(own), times(found.plain.seconds / own), times(found.spread.seconds / own)]
-        for methods, own in taken.items()
-    ]
-    header = ["Methods", "reportgen run", "Ratio to the peers, plain", "Ratio to the peers, spread"]
-    show("The whole command on A, with HTML and PDF", header, rows)
-    ratio = found.peer_seconds / taken["The four above"]
-    bench.judge_ratios("The whole command against the peers' numbers alone", {"A": ratio}, 2)
 
 
 def _run_peers(given: cores.Cores, workload: Workload, report: Report) -> PeerRun:

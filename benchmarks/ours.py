@@ -1,12 +1,13 @@
 """Timing reportgen, as a call and as a command."""
 
 import gc
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,15 +15,16 @@ from typing import Any
 import yaml
 
 import reportgen
+from benchmarks.bench import ROOT
 from benchmarks.workloads import BINS, GRID, REPEATS, Workload
 from reportgen.progress import Progress
 
-# No pairs, because the peers are not asked for any.
+# No pairs and no conditional importance, because the peers are not asked for any.
 METHODS: dict[str, dict[str, Any]] = {
     "pdp": {"grid": GRID, "pairs": [], "rows": "all"},
     "ice": {"grid": GRID, "rows": "all"},
     "ale": {"bins": BINS, "pairs": [], "rows": "all"},
-    "importance": {"repeats": REPEATS, "rows": "all"},
+    "importance": {"repeats": REPEATS, "rows": "all", "conditional": False},
 }
 
 
@@ -71,26 +73,44 @@ def call(config: Mapping[str, Any], scratch: Path, repeats: int, *, warm_up: boo
     return sorted(timings[-repeats:], key=lambda timed: timed.seconds)[repeats // 2]
 
 
-def command(config: Mapping[str, Any], scratch: Path, repeats: int = 1, **environment: str) -> Command:
-    """The median of `repeats` runs of `reportgen run`, each a new process."""
-    timings = []
-    for _ in range(repeats):
-        folder = _new_folder(scratch)
+def call_of_release(config: Mapping[str, Any], scratch: Path, repeats: int, release: Path) -> list[float]:
+    """The `seconds` and `stored_seconds` of `call`, in a process that imports the release."""
+    methods = {
+        name: {k: v for k, v in own.items() if k != "conditional"} for name, own in config["methods"].items()
+    }
+    arguments = ["-m", __name__, json.dumps({**config, "methods": methods}), str(repeats)]
+    return json.loads(python(arguments, scratch, release))
+
+
+def command(
+    config: Mapping[str, Any] | Path, scratch: Path, *, source: Path | None = None, **environment: str
+) -> Command:
+    """`reportgen run` in a new process. `source` is the folder of another version."""
+    folder = _new_folder(scratch)
+    if not isinstance(config, Path):
         (folder / "config.yaml").write_text(yaml.safe_dump(dict(config)))
-        arguments = ["-m", "reportgen", "run", str(folder / "config.yaml"), "--out", str(folder / "runs")]
-        measured = subprocess.run(
-            [sys.executable, Path(__file__).with_name("measure.py"), *arguments],
-            env=os.environ | environment,
-            capture_output=True,
-            text=True,
-        )
-        if measured.returncode:
-            raise RuntimeError(f"reportgen run failed:\n{measured.stderr}")
-        seconds, peak_bytes = measured.stdout.split()
-        timings.append(Command(float(seconds), int(peak_bytes), folder / "runs" / "latest"))
-    return sorted(timings, key=lambda timed: timed.seconds)[repeats // 2]
+        config = folder / "config.yaml"
+    arguments = ["-m", "reportgen", "run", str(config), "--out", str(folder / "runs")]
+    measure = str(Path(__file__).with_name("measure.py"))
+    seconds, peak_bytes = python([measure, *arguments], scratch, source, **environment).split()
+    return Command(float(seconds), int(peak_bytes), folder / "runs" / "latest")
+
+
+def python(arguments: Sequence[str], folder: Path, source: Path | None, **environment: str) -> str:
+    """What Python prints when it is run in `folder`, with the reportgen of `source` or else this one."""
+    path = os.pathsep.join(str(entry) for entry in (source, ROOT) if entry)
+    env = os.environ | environment | {"PYTHONPATH": path}
+    done = subprocess.run([sys.executable, *arguments], cwd=folder, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"python {' '.join(arguments)} failed:\n{done.stderr}")
+    return done.stdout
 
 
 def _new_folder(scratch: Path) -> Path:
     """So that no run has an earlier one to compare itself with."""
     return Path(tempfile.mkdtemp(dir=scratch))
+
+
+if __name__ == "__main__":
+    median = call(json.loads(sys.argv[1]), Path.cwd(), int(sys.argv[2]))
+    print([median.seconds, median.stored_seconds])

@@ -30,8 +30,8 @@ def many_rows(bench: Bench) -> None:
     rows = [[f"{n:,}", seconds(run.seconds), f"{run.peak_bytes / 1e9:.2f} GB"] for n, run in runs.items()]
     show("The four methods on B with `rows: all`", ["Rows", "reportgen run", "Peak memory"], rows)
     peak, growth = runs[MANY_ROWS].peak_bytes / 1e9, runs[MANY_ROWS].seconds / runs[FEW_ROWS].seconds
-    bench.judge("A million rows: under 2 GB", f"{peak:.2f} GB", peak < 2)
-    bench.judge("Ten times the rows: at most 10× the time", times(growth), growth <= MANY_ROWS / FEW_ROWS)
+    bench.judge("Memory for a million rows", f"{peak:.2f} GB", peak < 2, floor="Under 2 GB")
+    bench.judge("Time for ten times the rows", times(growth), growth <= 10, floor="At most 10×")
 
 
 def many_features(bench: Bench) -> None:
@@ -45,7 +45,9 @@ def many_features(bench: Bench) -> None:
     sizes = [(run.run / f"report.{kind}").stat().st_size / 1e6 for kind in ("html", "pdf")]
     row = [seconds(run.seconds), f"{run.peak_bytes / 1e9:.2f} GB", *(f"{size:.1f} MB" for size in sizes)]
     show(f"{FEATURES} features, all methods", ["reportgen run", "Peak memory", "HTML", "PDF"], [row])
-    bench.judge(f"{FEATURES} features: a report under 15 MB", f"{max(sizes):.1f} MB", max(sizes) < 15)
+    bench.judge(
+        f"A report of {FEATURES} features", f"{max(sizes):.1f} MB", max(sizes) < 15, floor="Under 15 MB"
+    )
 
 
 def starting(bench: Bench) -> None:
@@ -60,4 +62,6 @@ def starting(bench: Bench) -> None:
     arguments = [sys.executable, "-X", "importtime", "-m", "reportgen", "--help"]
     log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
     heavy = HEAVY & {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    bench.judge("`reportgen --help`: no heavy library", ", ".join(sorted(heavy)) or "none", not heavy)
+    bench.judge(
+        "Heavy libraries in `reportgen --help`", ", ".join(sorted(heavy)) or "None", not heavy, floor="None"
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import agreement, cores, ours, peers
 from benchmarks.bench import Bench, seconds, show, times
 from benchmarks.workloads import Workload
-from reportgen.engine.way import cut
+from reportgen.engine.backend import even_slices
 
 SHAPLEY_ROWS, BACKGROUND_ROWS = 1000, 100
 
@@ -64,7 +64,7 @@ def shapley(bench: Bench) -> None:
 def _trees(workload: Workload, given: cores.Cores) -> list[slice]:
     """Both tasks are sums over the trees, so processes can share them without repeating any work."""
     count = workload.model.n_estimators
-    return cut(slice(0, count), -(-count // given.shares))
+    return even_slices(slice(0, count), -(-count // given.shares))
 
 
 def _race(

@@ -13,13 +13,15 @@ from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from xgboost import XGBRegressor
 
 ROWS, GRID, BINS, REPEATS = 5000, 50, 20, 10
-NAMES = "ABCD"
+LOGISTIC_ROWS = 4000
+NAMES = "ABCDL"
 HOUR_CATEGORIES = ["season", "mnth", "weekday", "weathersit"]
 
 
@@ -65,7 +67,8 @@ def prepare(name: str, data: Path, root: Path) -> Workload:
         'model = joblib.load(Path(__file__).with_name("model.joblib"))\n\n\n'
         f"def predict(rows):\n    return model.{method}(rows)\n"
     )
-    table.sample(ROWS, random_state=0).to_csv(workload.folder / "rows.csv", index=False)
+    rows = LOGISTIC_ROWS if name == "L" else ROWS
+    table.sample(rows, random_state=0).to_csv(workload.folder / "rows.csv", index=False)
     return workload
 
 
@@ -90,5 +93,8 @@ def _untrained(name: str, inputs: pd.DataFrame) -> Any:
         "D": make_pipeline(
             make_column_transformer((OrdinalEncoder(), texts), remainder="passthrough"),
             HistGradientBoostingClassifier(max_iter=200, early_stopping=False, random_state=0),
+        ),
+        "L": make_pipeline(
+            make_column_transformer((one_hot, texts), remainder=StandardScaler()), LogisticRegression()
         ),
     }[name]
