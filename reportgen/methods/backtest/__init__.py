@@ -90,6 +90,9 @@ METRICS = {
         "Highest actual over expected by {}", "Of any band or level of a feature, named column or group."
     ),
     "lowest_ratio.COLUMN": MetricInfo("Lowest actual over expected by {}", "Likewise the lowest."),
+    "master_scale_ratio": MetricInfo(
+        "Actual over expected by the master scale", "Of all the grades together."
+    ),
     "red_grades": MetricInfo(
         "Number of red grades", "The grades whose Jeffreys p-value is under 0.01.", "lower"
     ),

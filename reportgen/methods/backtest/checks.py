@@ -1,6 +1,5 @@
 """Findings about decay over time, and about grades."""
 
-import math
 from collections.abc import Iterator
 
 from reportgen.errors import NotApplicable
@@ -19,6 +18,8 @@ MATERIAL_FALL = {"roc_auc": 0.03, "accuracy": 0.03, "balanced_accuracy": 0.03, "
 MATERIAL_FALL |= {"lorenz_gini": 0.06, "r2": 0.05}
 # The factor by which actual over expected must have moved away from 1, and by which a grade must be off.
 MATERIAL_MOVE, MATERIAL_EXCESS, GRAVE_EXCESS = 1.15, 1.2, 1.5
+# Grades that are each a little too hopeful can all pass alone, so the whole scale has a bar of its own.
+SCALE_EXCESS = 1.1
 
 
 def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metric]]:
@@ -108,14 +109,6 @@ def _grades(report: Report) -> list[Grade]:
     return rows(report, Grade)
 
 
-def _least_ratio(grades: list[Grade]) -> float:
-    """The lower limit of actual over expected in all the tested grades. Their margins add in quadrature."""
-    tested = [(row["actual"] or 0, row["expected"] or 0, row["lower"] or 0) for row in grades]
-    margin = math.hypot(*(actual - lower * expected for actual, expected, lower in tested))
-    actual, expected, _ = map(math.fsum, zip(*tested, strict=True))
-    return (actual - margin) / expected if expected else 0.0
-
-
 @check(
     "grade_underestimated",
     "Some grades have more events than predicted",
@@ -128,7 +121,8 @@ def _least_ratio(grades: list[Grade]) -> float:
 )
 def grade_underestimated(report: Report) -> Observation | None:
     """A grade has at least 1.2 times the events predicted, with a p-value under 0.01 after allowing for the
-    number of grades and for clusters. For scores, it is serious where all grades together surely have 1.5."""
+    number of grades and for clusters. Or all the grades together surely have 1.1 times the events that the
+    master scale predicts; it is serious where they surely have 1.5."""
     grades = [row for row in _grades(report) if row["count"]]
     measured(report, "backtest.grade_p_value", "It needs outcomes, and probabilities or a master scale.")
     failed = {
@@ -137,18 +131,28 @@ def grade_underestimated(report: Report) -> Observation | None:
         if row["adjusted_p_value"] is not None and row["adjusted_p_value"] < RED
         if row["ratio"] is None or row["ratio"] >= MATERIAL_EXCESS
     }
-    if not failed:
+    whole = report.metrics.get("backtest.master_scale_ratio", Metric(None))
+    least = whole.lower or 0
+    if not failed and least <= SCALE_EXCESS:
         if (expected := sum(row["expected"] or 0 for row in grades)) < FEWEST_EVENTS:
             raise Inconclusive(f"Only {number(expected, 2)} events are expected in all the grades together.")
         return None
     name = quoted(report.class_name(report.model["outputs"][0]))
-    worst = listing((f"{quoted(grade)} ({text})" for grade, text in failed.items()), most=3)
-    # Probabilities have `biased_predictions` to say this; a master scale has nothing else.
-    grave = report.model.get("returns") == "scores" and _least_ratio(grades) > GRAVE_EXCESS
+    sentences = []
+    if least > SCALE_EXCESS:
+        sentences.append(
+            f"In all, {fixed(whole.value, 2)} times as many rows are {name} as the master scale predicts "
+            f"(95% interval {fixed(least, 2)} to {fixed(whole.upper, 2)})."
+        )
+    if failed:
+        worst = listing((f"{quoted(grade)} ({text})" for grade, text in failed.items()), most=3)
+        sentences.append(
+            f"In {count(len(failed))} of {plural(len(grades), 'grade')}, more rows are {name} than "
+            f"predicted, beyond chance{', most surely' if len(failed) > 3 else ''}: {worst}."
+        )
     return Observation(
-        "serious" if grave else "caution",
-        f"In {count(len(failed))} of {plural(len(grades), 'grade')}, more rows are {name} than predicted, "
-        f"beyond chance{', most surely' if len(failed) > 3 else ''}: {worst}.",
+        "serious" if least > GRAVE_EXCESS else "caution",
+        " ".join(sentences),
         {grade: f"Observed: {text}." for grade, text in failed.items()},
     )
 

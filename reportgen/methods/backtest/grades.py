@@ -94,6 +94,10 @@ def _tests(
             total = Experience(1.0 * happened[rows], probability[rows], part.weight, cluster, True).overall()
             tests[name] |= total.cells() | _test(part, rate, total.expected / total.weight, len(members))
     counts = f"{plural(len(members), 'grade')} with {plural(happened.sum(), 'event')}"
+    if (on_scale := ~np.isnan(stated)).any():
+        part = scored.take(np.flatnonzero(on_scale))
+        whole = Experience(1.0 * happened[on_scale], stated[on_scale], part.weight, part.cluster, True)
+        found.add("master_scale_ratio", whole.overall().metric(), counts)
     if tested := [test for test in tests.values() if "light" in test]:
         too_few = np.nansum(probability) < FEWEST_EVENTS
         for light in ("red", "amber"):

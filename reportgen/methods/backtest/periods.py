@@ -36,6 +36,7 @@ def by_period(sample: Sample, options: Options, found: CountedMetrics, result: R
     members = {name: rows for name, rows in members.items() if len(rows) >= sample.fewest}
     if not members:
         return
+    result.notes += _gaps(list(members), unit, sample.fewest)
     base, drift = _drift(sample, members, options.bands)
     measure = discrimination_measure(sample.scored or sample.everyone)
     result.options |= {"period": unit, "discrimination": measure, "psi_against": base}
@@ -104,6 +105,18 @@ def _spanned(dates: np.ndarray, unit: Period) -> int:
     ends = np.partition(known, [stray, -1 - stray])[[stray, -1 - stray]]
     first, last = pd.DatetimeIndex(ends).to_period(FREQUENCIES[unit])
     return int(last.ordinal - first.ordinal + 1)
+
+
+def _gaps(names: list[str], unit: Period, fewest: int) -> list[str]:
+    """A note on the periods that are skipped, as the charts set their neighbours side by side."""
+    skipped = np.diff(pd.PeriodIndex(names, freq=FREQUENCIES[unit]).asi8) - 1
+    if not skipped.any():
+        return []
+    lacking = "no rows" if fewest <= 1 else f"under {fewest} rows"
+    before, after = names[skipped.argmax() :][:2]
+    gap = "longest gap" if np.count_nonzero(skipped) > 1 else "gap"
+    total = plural(skipped.sum(), unit)
+    return [f"The periods skip {total} with {lacking}. The {gap} is between {before} and {after}."]
 
 
 def _period_cells(sample: Sample, rows: np.ndarray, measure: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from reportgen.methods.declaration import Headline
 from reportgen.methods.table import frame, rows
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import Picture, picture
-from reportgen.results import Report
+from reportgen.results import Metric, Report
 from reportgen.wording import count, fixed, quoted
 
 MOST_PANELS = 3
@@ -63,9 +63,12 @@ def build(report: Report) -> dict[str, Any]:
 
 
 def headlines(report: Report) -> Iterator[Headline]:
-    """Only what was found wrong: the grades in the red, and the band that is most clearly off."""
-    red = report.metrics.get("backtest.red_grades")
-    if red is not None and any(found.code == "grade_underestimated" for found in report.findings):
+    """The master scale's level; then only what was found wrong: red grades, or the band most clearly off."""
+    if "backtest.master_scale_ratio" in report.metrics:
+        label = "Actual over master scale"
+        yield Headline.of(report, "backtest.master_scale_ratio", label, rank=22)
+    red = report.metrics.get("backtest.red_grades", Metric(None))
+    if red.value and any(found.code == "grade_underestimated" for found in report.findings):
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"
         yield Headline("Grades with a red light", value, "more events than predicted", "backtest.grades", 25)
     elif (worst := _worst(rows(report, Band, optional=True))) and report.model["task"] != "multiclass":

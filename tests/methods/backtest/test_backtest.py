@@ -273,3 +273,45 @@ def test_a_cut_that_nobody_chose_makes_no_segment_weak():
     report = audit(points, {"grade": [550, 650]}, methods={"segments": {}})
     assert status(report, "weak_segment") == "not_checked"
     assert "need a master_scale" in report.results["backtest"].notes[0]
+
+
+def scaled(frame, factor):
+    """An audit of points in ten grades, whose master scale is the true rate over `factor`."""
+    cuts = np.quantile(frame["x"], np.arange(1, 10) / 10)
+    rates = frame["p"].groupby(np.searchsorted(cuts, frame["x"], side="right")).mean() / factor
+    options = {
+        "grade": list(map(float, 600 + 50 * cuts)),
+        "master_scale": rates.rename("G{}".format).to_dict(),
+    }
+    return audit(frame.assign(p=600 + 50 * frame["x"]), options)
+
+
+def test_a_master_scale_too_low_throughout_is_found_though_no_grade_fails_alone():
+    frame = loans(rows=3_000, seed=3)
+    report = scaled(frame, 1.3)
+    expected = frame["y"].sum() / (frame["p"].sum() / 1.3)
+    assert value(report, "backtest.master_scale_ratio") == pytest.approx(expected)
+    found = finding(report, "grade_underestimated")
+    assert not found.subjects
+    assert f"{expected:.2f} times as many" in found.message
+    assert "Actual over master scale" in report_page(report, Progress(), 1).html
+    assert status(scaled(frame, 1), "grade_underestimated") == "not_found"
+
+
+@pytest.mark.parametrize(
+    ("period", "note"),
+    [
+        ("month", "skip 3 months with no rows. The longest gap is between 2022-02 and 2022-05."),
+        ("week", "The longest gap is between 2022-02-28 and 2022-04-25."),
+        ("quarter", None),
+    ],
+)
+def test_periods_without_rows_are_named(period, note):
+    kept = ~LOANS["day"].dt.strftime("%Y-%m").isin(["2022-03", "2022-04", "2023-08"])
+    notes = " ".join(audit(LOANS[kept], {"period": period}).results["backtest"].notes)
+    assert note in notes if note else "skip" not in notes
+
+
+def test_swap_sets_accept_the_class_that_any_method_calls_favourable():
+    report = audit(LOANS, challenger=True, methods={"shapley": {"favourable": "1"}})
+    assert report.results["backtest"].options["bad_class"] == "0"
