@@ -63,10 +63,9 @@ def build(report: Report) -> dict[str, Any]:
 
 
 def headlines(report: Report) -> Iterator[Headline]:
-    """The master scale's level; then only what was found wrong: red grades, or the band most clearly off."""
-    if "backtest.master_scale_ratio" in report.metrics:
-        label = "Actual over master scale"
-        yield Headline.of(report, "backtest.master_scale_ratio", label, rank=22)
+    """A score's level; then only what was found wrong: red grades, or the band that is most clearly off."""
+    if (level := "backtest.master_scale_ratio") in report.metrics and report.model["returns"] == "scores":
+        yield Headline.of(report, level, "Actual over expected", remark="By the master scale", rank=15)
     red = report.metrics.get("backtest.red_grades", Metric(None))
     if red.value and any(found.code == "grade_underestimated" for found in report.findings):
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"

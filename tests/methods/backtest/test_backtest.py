@@ -294,7 +294,7 @@ def test_a_master_scale_too_low_throughout_is_found_though_no_grade_fails_alone(
     found = finding(report, "grade_underestimated")
     assert not found.subjects
     assert f"{expected:.2f} times as many" in found.message
-    assert "Actual over master scale" in report_page(report, Progress(), 1).html
+    assert "By the master scale" in report_page(report, Progress(), 1).html
     assert status(scaled(frame, 1), "grade_underestimated") == "not_found"
 
 
