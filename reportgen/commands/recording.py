@@ -96,10 +96,13 @@ class PendingRun:
 
     def review(self) -> None:
         """Add the changes since earlier runs, the findings and the verdicts to the report."""
-        # Twice, because verdicts are among the things compared, and rules may name the changes.
-        self._judge()
-        self.report.changes = self._changes()
-        self._judge(again=True)
+        report, registry = self.report, self.settings.registry
+        # Verdicts are among the things compared, and other rules name the changes.
+        report.findings = find(report, registry)
+        report.verdicts = judge(report, self.settings, compared=False)
+        report.changes = self._changes()
+        report.findings = find(report, registry, again=True)
+        report.verdicts = judge(report, self.settings)
 
     def write_numbers(self) -> None:
         """Write the results and read them back, so that the documents show only what is stored."""
@@ -155,10 +158,6 @@ class PendingRun:
         if self.documents_failed:
             logger.warning("The documents are not complete, but the numbers are stored in %s.", folder)
         return self.report
-
-    def _judge(self, *, again: bool = False) -> None:
-        self.report.findings = find(self.report, self.settings.registry, again=again)
-        self.report.verdicts = judge(self.report, self.settings)
 
     def _changes(self) -> Result:
         """The comparison with earlier runs, and the open issues. Like a method, it may crash alone."""

@@ -202,3 +202,22 @@ def test_changed_rules_are_named_first_and_once_and_labels_not_at_all(project):
         "Since the previous run (2024-01-01, run 0001), the rule “old” was removed; the rule “kept” was "
         "changed; the rule “new” was added; seed changed."
     )
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"metric": "changes.baseline.model_changed", "max": 0},
+        {"metric": "changes.previous.difference.performance.rmse", "max": 1e9},
+        {"no_finding": "model_replaced"},
+    ],
+    ids=["metric", "difference", "finding"],
+)
+def test_a_rule_on_changes_is_itself_no_change(project, rule):
+    steady = {"id": "rows", "metric": "data.rows", "min": 1}
+    project.configure(policy=[{"id": "same", **rule}, steady], methods={"performance": {}})
+    approve(project.run().folder)
+    for report in [project.run() for _ in range(3)]:
+        assert report.metrics["changes.previous.changed_verdicts"].value == 0
+        assert "verdict_changed" not in [found.code for found in report.findings]
+        assert [verdict.outcome for verdict in report.verdicts] == ["pass", "pass"]

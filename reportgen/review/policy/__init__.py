@@ -11,7 +11,7 @@ from reportgen.review.policy.absence import judge_finding, judge_unused
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
-from reportgen.review.policy.needs import needs
+from reportgen.review.policy.needs import is_on_changes, needs
 
 __all__ = ["judge", "problems"]
 
@@ -24,9 +24,13 @@ _JUDGES = {
 }
 
 
-def judge(report: Report, config: Config) -> list[Verdict]:
-    """A verdict for each rule, in the config's order. The report's findings must be in place."""
-    return [_verdict(report, rule, config) for rule in config.policy]
+def judge(report: Report, config: Config, *, compared: bool = True) -> list[Verdict]:
+    """A verdict for each rule, in the config's order. The report's findings must be in place.
+
+    Until the run has been `compared` with earlier ones, the rules on changes get none.
+    """
+    rules = (rule for rule in config.policy if compared or not is_on_changes(rule, config.registry))
+    return [_verdict(report, rule, config) for rule in rules]
 
 
 def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:

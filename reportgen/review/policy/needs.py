@@ -43,3 +43,9 @@ def needs(rule: Rule, features: Collection[str], registry: Registry) -> list[lis
         check = all_checks(registry).get(rule.no_finding)
         return [[source] for source in check.needs] if check else []
     return [["importance"]]
+
+
+def is_on_changes(rule: Rule, registry: Registry) -> bool:
+    """Whether a rule is about the comparison with earlier runs."""
+    names_them = str(rule.metric).startswith("changes.")
+    return names_them or any("changes" in sources for sources in needs(rule, (), registry))
