@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -183,8 +183,14 @@ def _outside(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:
         strays.append(Stray("outside", np.finfo(float).tiny, np.quantile(positive, 0.005) / 4, True))
     for stray in strays:
         rows, in_reference = (int(stray.holds(side).sum()) for side in (values, known))
-        if _is_new(rows, len(values), in_reference, len(known)):
-            yield stray
+        if not _is_new(rows, len(values), in_reference, len(known)):
+            continue
+        # The fault is then not only in the farthest values, but in all that the reference never reaches.
+        if stray.high == np.inf:
+            yield replace(stray, low=min(stray.low, np.nextafter(known[-1], np.inf)))
+        else:
+            least = known[known >= stray.low][0]
+            yield replace(stray, high=max(stray.high, np.nextafter(least, -np.inf)))
 
 
 def _far_outside(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:

@@ -201,3 +201,23 @@ def test_a_code_among_recorded_scores_is_named():
     assert finding(portfolios.audit(frame), "suspect_values") is None
     frame.loc[:19, "p"] = 9999
     assert "p is 9999 in 20 rows" in finding(portfolios.audit(frame), "suspect_values").message
+
+
+def test_every_row_that_the_reference_never_reaches_is_counted():
+    rng = np.random.default_rng(0)
+    reference, incomes = rng.lognormal(10.7, 0.45, (2, 5_000))
+    incomes[:400] /= 12
+    (found,) = find_suspects("income", incomes, reference)
+    assert found["count"] == (incomes < reference.min()).sum() > 0.9 * 400
+    assert found["usual"] / found["value"] == pytest.approx(12, rel=0.1)
+
+
+@pytest.mark.parametrize(("first", "outcome"), [(1_000, "not_found"), (200, "inconclusive")])
+def test_ids_settle_whether_coarse_rows_are_shared(tmp_path, first, outcome):
+    before, after = (cases("binary", seed, 400)[["a", "y"]].round(0) for seed in (1, 2))
+    ours, theirs = ([f"c{n}" for n in range(start, start + 400)] for start in (first, 0))
+    report = portfolios.audit(
+        after.assign(p=0.5, n=ours),
+        data={"features": ["a"], "id": "n", "reference": portfolios.saved(before.assign(n=theirs), tmp_path)},
+    )
+    assert status(report, "shared_rows") == outcome

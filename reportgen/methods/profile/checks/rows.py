@@ -120,9 +120,17 @@ def _beyond_coincidence(report: Report, measure: str, times: float) -> tuple[int
 )
 def shared_rows(report: Report) -> Observation | None:
     """More rows equal a row of the reference data than coincidence explains, by over 1% of the data.
-    Coincidence is judged by how often the reference's own rows match each other."""
+    Coincidence is judged by how often the reference's own rows match each other. Where the columns are too
+    coarse to tell, ids that the two do not share settle it."""
     _needs_reference(report)
-    if not (shared := _beyond_coincidence(report, "shared_rows", 1.5)[0]):
+    try:
+        shared = _beyond_coincidence(report, "shared_rows", 1.5)[0]
+    except Inconclusive:
+        ids = [row for row in rows(report, SharedIds) if not row["row_numbers"]]
+        if not ids or any(row["rows"] for row in ids):
+            raise
+        shared = 0
+    if not shared:
         return None
     return Observation(
         "caution",
