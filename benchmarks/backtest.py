@@ -71,7 +71,10 @@ def _ours(settings: dict[str, Any], repeats: int) -> tuple[float, pd.DataFrame]:
         for _ in range(repeats):
             result, start = Result(), time.perf_counter()
             by_feature(
-                Sample(Audit(config, inputs.model, engine, inputs.data)), Options(), CountedMetrics(), result
+                Sample(Audit(config, inputs.model, engine, inputs.data), Options()),
+                Options(),
+                CountedMetrics(),
+                result,
             )
             timings.append(time.perf_counter() - start)
     return float(np.median(timings)), result.tables["features"]

@@ -35,9 +35,18 @@ class Portfolio:
     base: float
     customer_rows: int = 1
     weighted: bool = False
+    # One in this many of the rows without an event is kept, and weighted to stand for the others.
+    thinning: int = 1
 
     def draw(self, rng: np.random.Generator, rows: int | None = None) -> pd.DataFrame:
-        rows = rows or self.rows
+        frame = self._population(rng, rows or self.rows)
+        if self.thinning == 1:
+            return frame
+        stands_for = np.where(frame["y"] > 0, 1, self.thinning)
+        kept = rng.random(len(frame)) * stands_for < 1
+        return frame.assign(w=frame["w"] * stands_for)[kept].reset_index(drop=True)
+
+    def _population(self, rng: np.random.Generator, rows: int) -> pd.DataFrame:
         customer = np.arange(rows) // self.customer_rows
 
         def normal(shared: float) -> np.ndarray:
@@ -106,6 +115,7 @@ PORTFOLIOS = {
     "20% events, 300 customers × 12": Portfolio("event", 3_600, -1.65, 12),
     "1% events, 1,000 customers × 12": Portfolio("event", 12_000, -5.1, 12),
     "20% events, weighted": Portfolio("event", 2_000, -1.65, weighted=True),
+    "3% events, one other row in ten": Portfolio("event", 15_000, -3.9, thinning=10),
     "Counts, 4,000 rows": Portfolio("count", 4_000, -2),
     "Counts, 500 customers × 12": Portfolio("count", 6_000, -2, 12),
     "Amounts, 4,000 rows": Portfolio("amount", 4_000, -2),

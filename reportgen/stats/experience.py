@@ -1,6 +1,6 @@
 """Actual over expected: the sum of the outcomes over the sum of the predictions, with its interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,15 +8,22 @@ import pandas as pd
 from scipy.special import gammaincinv, ndtri, stdtrit
 
 from reportgen.results import Metric
-from reportgen.stats.clusters import Clusters, cluster_sums, group_sums
+from reportgen.stats.clusters import Clusters, cluster_sums, clusters_at, group_sums
 from reportgen.stats.intervals import FEW_EVENTS, TAIL, wilson
 
 FEW_ROWS = 3
+# Rows that should hold this many of an outcome hold none by chance once in a thousand times.
+SURELY_ABSENT = 7
 
 
 def factor_off(ratio: float | None) -> float:
     """How far a ratio is from 1, either way: 2 for both 2 and a half. None is a ratio to nothing expected."""
     return max(ratio, 1 / ratio) if ratio and ratio > 0 else np.inf
+
+
+def further_off(before: float, after: float) -> float:
+    """By what factor a ratio has moved away from 1. One that has crossed 1 is measured from there."""
+    return factor_off(after) / (factor_off(before) if (before > 1) == (after > 1) else 1)
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,14 @@ class Experience:
     def overall(self) -> ActualOverExpected:
         return self.by(np.zeros(len(self.weight), dtype=np.intp), 1)[0]
 
+    def take(self, rows: np.ndarray) -> "Experience":
+        parts = (self.actual[rows], self.expected[rows], self.weight[rows], clusters_at(self.cluster, rows))
+        return Experience(*parts, self.events)
+
+    def complement(self) -> "Experience":
+        """The same for the other of two classes."""
+        return replace(self, actual=1 - self.actual, expected=1 - self.expected)
+
     def by(self, codes: np.ndarray, groups: int) -> list[ActualOverExpected]:
         """The figures of each group, in one pass. `codes` holds each row's group, from 0."""
         sums = group_sums(self._terms, codes, groups)
@@ -126,7 +141,7 @@ class Experience:
             if ratio > 1 and expected < weight:
                 # Probabilities times a high ratio would near 1, and make a few chance events look certain.
                 implied *= ratio * (weight - actual) / (weight - expected)
-            variance = max(variance, implied)
+            variance = max(variance, implied * min(self._light_weight * weight / row_squares, 1.0))
             freedom = np.inf if self.cluster is None else freedom
             if rows < 1 + 1e-9:
                 variance = 0.0
@@ -142,6 +157,18 @@ class Experience:
     def _terms(self) -> np.ndarray:
         totals = (self.weight, self.weight * self.actual, self.weight * self.expected)
         return np.column_stack([self.weight > 0, *totals, _products(*totals)])
+
+    @cached_property
+    def _light_weight(self) -> float:
+        """The most that one of two outcomes weighs, if only the other has heavier rows; otherwise infinity.
+
+        That is a sample with all the defaults and one good loan in ten, whose errors go by the lighter rows.
+        """
+        for side in (self, self.complement()):
+            most = float(self.weight[side.actual == 1].max(initial=0))
+            if most and side.expected[self.weight > most].sum() >= SURELY_ABSENT:
+                return most
+        return np.inf
 
     @cached_property
     def _event_size(self) -> float | None:

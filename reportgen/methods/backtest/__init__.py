@@ -29,6 +29,7 @@ MEASURE_LABELS = {
 }
 
 Period = Literal["day", "week", "month", "quarter", "year"]
+FREQUENCIES: dict[Period, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 Stated = dict[
     Literal["roc_auc", "gini", "ks", "accuracy", "r2", "lorenz_gini"], Annotated[float, Field(le=1)]
 ]
@@ -42,8 +43,8 @@ class Options(MethodOptions):
     grade: Name | Annotated[list[float], Field(min_length=1, max_length=MOST_GRADES - 1)] | None = None
     """A binary model's grades: a column, in the order of `data.levels`, or the score's cut-offs."""
     master_scale: dict[Name, Annotated[float, Field(ge=0, le=1)]] = Field({}, max_length=MOST_GRADES)
-    """Each grade's probability, tested in place of the model's. With cut-offs, it names the grades from the
-    lowest score up."""
+    """Each grade's probability of the bad class, tested in place of the model's. With cut-offs, it names the
+    grades from the lowest score up."""
     features: list[Name] | None = None
     """The features to give actual over expected by. Default: all."""
     columns: list[Name] = Field([], max_length=20)

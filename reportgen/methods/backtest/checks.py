@@ -8,7 +8,7 @@ from reportgen.methods.backtest.tables import Grade, Trend
 from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.table import rows
 from reportgen.results import Metric, Report
-from reportgen.stats.experience import factor_off
+from reportgen.stats.experience import further_off
 from reportgen.stats.intervals import metric_change
 from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
 
@@ -43,13 +43,13 @@ def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metri
 
 def _matters(row: Trend) -> bool:
     if row["measure"] == "actual_over_expected":
-        return factor_off(row["after"]) >= MATERIAL_MOVE * factor_off(row["before"])
+        return further_off(row["before"], row["after"]) >= MATERIAL_MOVE
     return row["measure"] == "mean_error" or -row["change"] >= MATERIAL_FALL[row["measure"]]
 
 
 def _trend_text(report: Report, row: Trend) -> str:
     label = MEASURE_LABELS[row["measure"]]
-    if row["output"] is not None and report.model["task"] == "multiclass":
+    if row["output"] is not None and [row["output"]] != list(report.model["outputs"]):
         label += f" for {quoted(report.class_name(row['output']))}"
     before, after = (
         fixed(row[side], 2) if row["output"] else number(row[side]) for side in ("before", "after")
@@ -137,7 +137,7 @@ def grade_underestimated(report: Report) -> Observation | None:
         if (expected := sum(row["expected"] or 0 for row in grades)) < FEWEST_EVENTS:
             raise Inconclusive(f"Only {number(expected, 2)} events are expected in all the grades together.")
         return None
-    name = quoted(report.class_name(report.model["outputs"][0]))
+    name = quoted(report.class_name(report.results["backtest"].options["bad_class"]))
     sentences = []
     if least > SCALE_EXCESS:
         sentences.append(

@@ -25,12 +25,14 @@ def compute(audit: Audit, options: Options) -> Result:
     if options.grade is None and audit.data.timestamp is None:
         # Only grades and periods have something to show before any outcome is known.
         audit.labelled_rows(audit.data)
-    sample, found = Sample(audit), CountedMetrics()
+    sample, found = Sample(audit, options), CountedMetrics()
     result = Result(found.metrics)
     for part in (calibration, by_feature, lift, by_grade, by_period, swap_sets):
         part(sample, options, found, result)
     if sample.scored is not None and not sample.experiences:
         result.notes.append("Actual over expected needs probabilities, or a target that is never negative.")
+    elif sample.scored is not None and not sample.scored.has_expectations:
+        result.notes.append("The model gives no probabilities, so what is expected is the master scale’s.")
     if not result.tables:
         raise NotApplicable("The model gives no probabilities, and the config names no grades or dates.")
     return replace(result, tables=result.tables | {"counts": found.table()})

@@ -24,6 +24,8 @@ def by_feature(sample: Sample, options: Options, found: CountedMetrics, result: 
     for name, role, bands in _columns(sample, options):
         for output, experience in sample.experiences.items():
             groups = experience.by(bands.codes, len(bands.names))
+            of_class, other = sample.judged[output]
+            judged = groups if of_class == output else other.by(bands.codes, len(bands.names))
             rival = sample.challenger_experiences.get(output)
             rivals = None if rival is None else rival.by(bands.codes, len(bands.names))
             shown = {bands.names[at]: of for at, of in enumerate(groups) if of.count >= sample.fewest}
@@ -37,13 +39,13 @@ def by_feature(sample: Sample, options: Options, found: CountedMetrics, result: 
                         **groups[at].cells(),
                     }
                     table.append(row if rivals is None else row | challenger_cells(rivals[at]))
-                    totals.append((output, groups[at]))
+                    totals.append((output, judged[at]))
             if sample.model.task != "multiclass":
                 counts = f"{plural(len(shown), 'band')} of {plural(len(bands.codes), 'row')}"
                 found.add(f"highest_ratio.{name}", extreme(shown, lowest=False), counts)
                 found.add(f"lowest_ratio.{name}", extreme(shown, lowest=True), counts)
     if table:
-        overall = {output: of.overall().value for output, of in sample.experiences.items()}
+        overall = {output: of.overall().value for output, (_, of) in sample.judged.items()}
         flags = [_stands_out(total, overall[output], STRICT_TAIL / len(table)) for output, total in totals]
         result.tables["features"] = pd.DataFrame(table).assign(stands_out=flags)
 

@@ -8,19 +8,18 @@ import pandas as pd
 from scipy.special import betainc
 
 from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, RED, Options
-from reportgen.methods.backtest.grading import grade_order, graded, in_order
+from reportgen.methods.backtest.grading import graded, in_order
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import stability
 from reportgen.results import Metric, Result
 from reportgen.stats.bands import MISSING, Bands
-from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimate, columns
 from reportgen.stats.experience import Experience
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
 from reportgen.stats.scores import Scored
-from reportgen.wording import plural
+from reportgen.wording import plural, quoted
 
 # A grade is out of order if its observed rate is at least this many times that of a riskier one.
 REVERSAL = 1.2
@@ -30,11 +29,10 @@ UNTESTED = dict.fromkeys(
 
 
 def by_grade(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
-    audit, everyone = sample.audit, sample.everyone if options.grade is not None else None
-    if everyone is None or (grades := graded(audit, options, sample.data)) is None:
+    if (bands := sample.grades) is None:
         return
-    order = grade_order(audit, options, grades)
-    bands = in_order(grades[sample.positions], order)
+    audit, everyone, order = sample.audit, sample.everyone, bands.names[:-1]
+    result.options["bad_class"] = sample.model.classes[sample.bad_class]
     shares = bands.totals(everyone.weight) / everyone.weight.sum()
     counts = f"{plural(len(order), 'grade')} of {plural(len(everyone), 'row')}"
     found.add("grade_concentration", _concentration(everyone, bands), counts)
@@ -44,9 +42,14 @@ def by_grade(sample: Sample, options: Options, found: CountedMetrics, result: Re
         earlier = np.bincount(codes, reference.weight, len(shares)) / reference.weight.sum()
         sides = (codes, reference.weight, reference.cluster), (bands.codes, everyone.weight, everyone.cluster)
         found.add("grade_psi", stability(*sides, len(shares)), counts)
-    tests = _tests(sample, options, replace(bands, codes=bands.codes[sample.labelled]), found)
+    tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found)
     if tests and not (options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
+    if tests and everyone.share(everyone.target == sample.bad_class, among=sample.labelled).value > 0.5:
+        result.notes.append(
+            f"The grades are tested for too many rows of {quoted(result.options['bad_class'])}. "
+            "If that is the good outcome, name it in methods.fairness.favourable."
+        )
     table = pd.DataFrame(
         {"grade": name, "rows": size, "share": share, "reference_share": before, **NO_TOTALS, **UNTESTED}
         | tests.get(name, {})
@@ -72,40 +75,36 @@ def _concentration(everyone: Scored, bands: Bands) -> Metric:
     return replace(index, influence=2 * index.influence).metric()
 
 
-def _tests(
-    sample: Sample, options: Options, bands: Bands, found: CountedMetrics
-) -> dict[str, dict[str, Any]]:
-    """The columns that need outcomes, for each grade that has some."""
+def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dict[str, Any]]:
+    """The columns that need outcomes, for each grade that has some. The events are rows of the bad class."""
     if (scored := sample.scored) is None:
         return {}
-    stated = np.array([options.master_scale.get(name, np.nan) for name in bands.names])[bands.codes]
-    own = scored.predictions[:, 0] if scored.model.gives_probabilities else np.nan
-    probability, happened = np.where(np.isnan(stated), own, stated), scored.observed[:, 0]
-    members = bands.members()
-    tests: dict[str, dict[str, Any]] = {}
-    rates = {}
-    for name, rows in members.items():
-        part = scored.take(rows)
-        rates[name] = rate = part.share(happened[rows])
-        tests[name] = {"count": len(rows), "actual": part.weight @ happened[rows]}
-        tests[name] |= columns("observed", rate.metric())
-        if not np.isnan(probability[rows]).any():
-            cluster = clusters_at(scored.cluster, rows)
-            total = Experience(1.0 * happened[rows], probability[rows], part.weight, cluster, True).overall()
-            tests[name] |= total.cells() | _test(part, rate, total.expected / total.weight, len(members))
+    members, happened = bands.members(), scored.target == sample.bad_class
+    rates = {name: scored.take(rows).share(happened[rows]) for name, rows in members.items()}
+    tests: dict[str, dict[str, Any]] = {
+        name: {"count": len(rows), "actual": scored.weight[rows] @ happened[rows]}
+        | columns("observed", rates[name].metric())
+        for name, rows in members.items()
+    }
     counts = f"{plural(len(members), 'grade')} with {plural(happened.sum(), 'event')}"
-    if (on_scale := ~np.isnan(stated)).any():
-        part = scored.take(np.flatnonzero(on_scale))
-        whole = Experience(1.0 * happened[on_scale], stated[on_scale], part.weight, part.cluster, True)
-        found.add("master_scale_ratio", whole.overall().metric(), counts)
+    risk, experience = scored.score(sample.bad_class), sample.on_master_scale
+    if experience is not None:
+        risk = experience.expected
+        found.add("master_scale_ratio", experience.overall().metric(), counts)
+    elif scored.has_expectations:
+        experience = Experience(1.0 * happened, risk, scored.weight, scored.cluster, events=True)
+    if experience is not None:
+        for name, total in zip(bands.names, experience.by(bands.codes, len(bands.names)), strict=True):
+            if total.count:
+                weight, predicted = scored.weight[members[name]], total.expected / total.weight
+                tests[name] |= total.cells() | _test(rates[name], weight, predicted, len(members))
     if tested := [test for test in tests.values() if "light" in test]:
-        too_few = np.nansum(probability) < FEWEST_EVENTS
+        too_few = risk.sum() < FEWEST_EVENTS
         for light in ("red", "amber"):
             lit = sum(test["light"] == light for test in tested)
             found.add(f"{light}_grades", Metric(lit, lit, len(tested)) if too_few else Metric(lit), counts)
         found.add("grade_p_value", Metric(min(test["adjusted_p_value"] for test in tested)), counts)
     ranked = [name for name in members if name != MISSING]
-    risk = scored.predictions[:, 0] if np.isnan(probability).any() else probability
     known = bands.codes < len(bands.names) - 1
     # The grades may start with the riskiest. Where the predictions do not say, the outcomes do.
     if (
@@ -123,9 +122,16 @@ def _tests(
     }
 
 
-def _test(part: Scored, rate: Estimate, predicted: float, grades: int) -> dict[str, Any]:
+def _independent_rows(rate: Estimate, weight: np.ndarray) -> float:
+    """How many unweighted, independent rows would give the rate as precisely."""
+    spread, variance = rate.value * (1 - rate.value), float(rate.influence @ rate.influence)
+    rows = 1 / (variance / spread + rate.hidden) if min(spread, variance) > 1e-15 else effective_rows(weight)
+    return rows / design_effect(rate.influence, rate.cluster)
+
+
+def _test(rate: Estimate, weight: np.ndarray, predicted: float, grades: int) -> dict[str, Any]:
     """Jeffreys' test as supervisors ask for it, and the exact test on which a finding may rest."""
-    independent = effective_rows(part.weight) / design_effect(rate.influence, part.cluster)
+    independent = _independent_rows(rate, weight)
     events = rate.value * independent
     p_value = jeffreys(independent, events, predicted)
     exact = betainc(events, independent - events + 1, predicted) if events > 0 else 1.0

@@ -15,6 +15,12 @@ from reportgen.stats.bands import MISSING, Bands, Ranges
 from reportgen.wording import listing, quoted
 
 
+def bad_class(config: Config, model: Model) -> int:
+    """Of two classes, the one to guard against: the positive one, unless a method calls it favourable."""
+    named = [getattr(options, "favourable", None) for options in config.chosen_methods.values()]
+    return 1 - model.positive if model.outputs[0] in named else model.positive
+
+
 def graded(audit: Audit, options: Options, data: Dataset) -> pd.Categorical | None:
     """Each row's grade, missing where blank. None for a reference that lacks what grades it."""
     if isinstance(options.grade, str):
@@ -65,8 +71,23 @@ def grade_problems(config: Config, options: Options, model: Model, data: Dataset
             yield Problem(key, "The model gives probabilities, so cut-offs lie from 0 to 1: 0.02 for 2%.")
         elif options.master_scale and len(options.master_scale) != grades:
             yield Problem(scale_key, f"The cut-offs make {grades} grades. Give a probability for each.")
+        elif _runs_backwards(config, options, model):
+            worst = quoted(model.classes[bad_class(config, model)])
+            yield Problem(
+                scale_key,
+                f"It gives the highest probability of {worst} to the scores that make it least likely. List "
+                f"the grades from the lowest score up, each with its probability of {worst}.",
+            )
     else:
         yield from (Problem(key, text) for text in _column_mistakes(config, options, options.grade, data))
+
+
+def _runs_backwards(config: Config, options: Options, model: Model) -> bool:
+    """Whether a master scale, beside cut-offs, falls from grade to grade where the risk rises."""
+    steps = np.diff(list(options.master_scale.values()))
+    points_down = model.recorded and model.description.get("reversed", False)
+    rises = (bad_class(config, model) == model.positive) != points_down
+    return bool(steps.any() and (steps <= 0 if rises else steps >= 0).all())
 
 
 def _column_mistakes(config: Config, options: Options, name: str, data: Dataset) -> Iterator[str]:

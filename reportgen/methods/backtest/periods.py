@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.errors import Problem
-from reportgen.methods.backtest import MOST_PERIODS, Options, Period
+from reportgen.methods.backtest import FREQUENCIES, MOST_PERIODS, Options, Period
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import Banded, stability
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
@@ -20,7 +20,6 @@ from reportgen.stats.estimates import columns
 from reportgen.stats.extremes import extreme
 from reportgen.wording import plural
 
-FREQUENCIES: dict[Period, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 # The default period is the shortest that the dates span no more of than this.
 READABLE_PERIODS = 18
 
@@ -108,7 +107,7 @@ def _spanned(dates: np.ndarray, unit: Period) -> int:
 
 
 def _gaps(names: list[str], unit: Period, fewest: int) -> list[str]:
-    """A note on the periods that are skipped, as the charts set their neighbours side by side."""
+    """A note on the periods that are skipped, as the table sets their neighbours side by side."""
     skipped = np.diff(pd.PeriodIndex(names, freq=FREQUENCIES[unit]).asi8) - 1
     if not skipped.any():
         return []

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.audit.context import Audit
-from reportgen.stats.bands import fewest_rows_shown
+from reportgen.methods.backtest import Options
+from reportgen.methods.backtest.grading import bad_class, grade_order, graded, in_order
+from reportgen.stats.bands import Bands, fewest_rows_shown
 from reportgen.stats.experience import ActualOverExpected, Experience
 from reportgen.stats.scores import Scored, challenger_rows, scored_rows
 
@@ -18,8 +20,8 @@ NO_TOTALS = {"count": 0} | dict.fromkeys(("actual", "expected", "ratio", "lower"
 class Sample:
     """`everyone` is the rows of positive weight, at `positions` in the data; `scored`, the labelled ones."""
 
-    def __init__(self, audit: Audit) -> None:
-        self.audit, self.model, self.data = audit, audit.model, audit.data
+    def __init__(self, audit: Audit, options: Options) -> None:
+        self.audit, self.options, self.model, self.data = audit, options, audit.model, audit.data
         self.positions = np.flatnonzero(audit.data.weight > 0)
         self.fewest = fewest_rows_shown(audit)
         self.scored = scored_rows(audit) if len(audit.data.labelled) else None
@@ -44,9 +46,45 @@ class Sample:
         return {self.model.outputs[column]: int(column) for column in columns}
 
     @cached_property
+    def bad_class(self) -> int:
+        return bad_class(self.audit.config, self.model)
+
+    @cached_property
+    def grades(self) -> Bands | None:
+        """Those of `everyone`, in their order."""
+        if (grades := graded(self.audit, self.options, self.data)) is None:
+            return None
+        return in_order(grades[self.positions], grade_order(self.audit, self.options, grades))
+
+    @cached_property
+    def on_master_scale(self) -> Experience | None:
+        """The bad class against the grades' probabilities. A row without a grade has no weight."""
+        if not self.options.master_scale or (scored := self.scored) is None or self.grades is None:
+            return None
+        scale = np.array([self.options.master_scale.get(name, np.nan) for name in self.grades.names])
+        stated = scale[self.grades.codes[self.labelled]]
+        happened, weight = 1.0 * (scored.target == self.bad_class), scored.weight * ~np.isnan(stated)
+        return Experience(happened, np.nan_to_num(stated), weight, scored.cluster, events=True)
+
+    @cached_property
     def experiences(self) -> dict[str, Experience]:
-        """For each output; none where actual over expected has no meaning."""
-        return dict(self._experiences(self.scored))
+        """For each output; none where actual over expected has no meaning. Scores go by the master scale."""
+        if (own := dict(self._experiences(self.scored))) or (scale := self.on_master_scale) is None:
+            return own
+        return {self.model.outputs[0]: scale if self.bad_class == self.model.positive else scale.complement()}
+
+    @cached_property
+    def judged(self) -> dict[str, tuple[str, Experience]]:
+        """For each output, the class whose ratio says whether a miss matters, and its experience.
+
+        Of two classes that is the rarer: 90% repaid against 95% expected is twice the defaults.
+        """
+        judged = {name: (name, of) for name, of in self.experiences.items()}
+        if self.model.task == "binary":
+            for name, of in self.experiences.items():
+                if of.weight @ of.expected > of.weight.sum() / 2:
+                    judged[name] = self.model.classes[1 - self.model.positive], of.complement()
+        return judged
 
     @cached_property
     def challenger_experiences(self) -> dict[str, Experience]:

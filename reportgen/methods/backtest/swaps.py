@@ -18,9 +18,7 @@ def swap_sets(sample: Sample, options: Options, found: CountedMetrics, result: R
     model, rival = sample.model, sample.audit.challenger
     if rival is None or model.task != "binary" or model.gives_labels or rival[0].gives_labels:
         return
-    everyone, labelled = sample.everyone, sample.labelled
-    favourable = [getattr(of, "favourable", None) for of in sample.audit.config.chosen_methods.values()]
-    bad_class = 1 - model.positive if model.outputs[0] in favourable else model.positive
+    everyone, labelled, bad_class = sample.everyone, sample.labelled, sample.bad_class
     sign = 1 if bad_class == model.positive else -1
     risks = sign * everyone.predictions[:, 0], sign * rival[1][sample.positions, 0]
     rate = everyone.share(everyone.chosen != bad_class).value

@@ -80,8 +80,8 @@ class LorenzPoint(TypedDict):
 
 @table("backtest.grades")
 class Grade(Totals):
-    """A grade. `rows` and `share` count those without an outcome too. `above` names a riskier grade that
-    has a lower observed rate, beyond chance."""
+    """A grade, whose events are the rows of `options.bad_class`. `rows` and `share` count those without an
+    outcome too. `above` names a riskier grade that has a lower observed rate, beyond chance."""
 
     grade: str
     rows: int

@@ -1,6 +1,6 @@
 """Whether the model does worse on the latest rows than on earlier ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from reportgen.methods.backtest.sample import Sample
 from reportgen.results import Metric, Result
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimated, change
-from reportgen.stats.experience import factor_off
+from reportgen.stats.experience import further_off
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import TAIL, metric_change
 from reportgen.stats.scores import Scored
@@ -59,7 +59,7 @@ def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Resu
         before, after = (scored.take(np.flatnonzero(side)) for side in sides)
         dated = {"until": str(days[sides[0]].max()), "since": str(since)}
         rows = list(_ranking(before, after, measure, RANKING_TAIL / len(SPLITS)))
-        rows += _levels(sample, before, after, tail)
+        rows += _levels(sample, sides, before, after, tail)
         if rows and rows[0]["measure"] == measure and (earlier, latest) == SPLITS[0]:
             metric = Metric(rows[0]["change"], rows[0]["lower"], rows[0]["upper"])
             found.add(
@@ -104,15 +104,17 @@ def _events(scored: Scored) -> int:
     return len(scored) - int(np.bincount(scored.target.astype(int)).max())
 
 
-def _levels(sample: Sample, before: Scored, after: Scored, tail: float) -> Iterator[dict[str, Any]]:
+def _levels(
+    sample: Sample, sides: Iterable[np.ndarray], before: Scored, after: Scored, tail: float
+) -> Iterator[dict[str, Any]]:
     def moved_surely(first: Estimated, second: Estimated) -> bool:
         strict = change(first, second, tail)
         return (strict.lower or 0) > 0 or (strict.upper or 0) < 0
 
-    for output in sample.experiences:
-        first, second = (side.experience(sample.outputs[output]).overall() for side in (before, after))
+    for output, experience in sample.judged.values():
+        first, second = (experience.take(side).overall() for side in sides)
         if (moved := change(first, second)).upper is not None:
-            further = factor_off(second.value) > factor_off(first.value) and second.differs_from(1, tail)
+            further = further_off(first.value, second.value) > 1 and second.differs_from(1, tail)
             yield _row(
                 "actual_over_expected", output, first, second, moved, further and moved_surely(first, second)
             )

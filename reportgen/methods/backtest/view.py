@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.backtest import MEASURE_LABELS, figures
+from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, figures
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet, Trend
 from reportgen.methods.declaration import Headline
 from reportgen.methods.table import frame, rows
@@ -22,6 +22,8 @@ MOST_COLUMNS = 25
 MOST_BANDS = 600
 LISTED_PERIODS = 40
 MOST_STRAYS = 2
+# A chart of periods spans at most this many times the periods that have rows.
+MOST_SPREAD = 3
 
 Columns = dict[tuple[str, str], list[Band]]
 
@@ -136,7 +138,7 @@ def _lift(report: Report) -> Picture:
 
 
 def _period_chart(report: Report) -> Picture:
-    table = frame(report, PeriodScores)
+    table = _with_gaps(frame(report, PeriodScores), FREQUENCIES[report.results["backtest"].options["period"]])
     table = table.assign(output=table["output"].map(report.class_name))
     label = MEASURE_LABELS[report.results["backtest"].options["discrimination"]]
     titles = {
@@ -146,3 +148,13 @@ def _period_chart(report: Report) -> Picture:
     }
     titles = {column: title for column, title in titles.items() if table[column].notna().any()}
     return picture(figures.periods, table, titles, height=2.6 if len(titles) == 3 else 1.7)
+
+
+def _with_gaps(table: pd.DataFrame, frequency: str) -> pd.DataFrame:
+    """With a blank row for each period that is skipped, unless a stray date would leave little else."""
+    first, last = (pd.Period(table["period"].iloc[end], frequency) for end in (0, -1))
+    if last.ordinal - first.ordinal >= MOST_SPREAD * table["period"].nunique():
+        return table
+    names = [str(period).partition("/")[0] for period in pd.period_range(first, last)]
+    every = pd.MultiIndex.from_product([table["output"].unique(), names], names=["output", "period"])
+    return table.set_index(["output", "period"]).reindex(every).reset_index()

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from sklearn import metrics as sk
 
 from reportgen.errors import ConfigError
+from reportgen.methods.backtest.view import build
 from reportgen.progress import Progress
 from reportgen.render.html import report_page
 from reportgen.review.comparison.metrics import compare_metrics
@@ -315,3 +316,81 @@ def test_periods_without_rows_are_named(period, note):
 def test_swap_sets_accept_the_class_that_any_method_calls_favourable():
     report = audit(LOANS, challenger=True, methods={"shapley": {"favourable": "1"}})
     assert report.results["backtest"].options["bad_class"] == "0"
+
+
+def test_the_chart_leaves_room_for_skipped_periods_but_not_for_a_stray_date():
+    def drawn(frame):
+        table = build(audit(frame, {"period": "quarter"}))["period_chart"].arguments[0]
+        return table.set_index("period")["rows"]
+
+    gap = drawn(LOANS[LOANS["day"].dt.to_period("Q") != "2022Q3"])
+    assert (len(gap), gap.index[gap.isna()].tolist()) == (8, ["2022Q3"])
+    assert len(drawn(LOANS.assign(day=LOANS["day"].mask(LOANS.index < 3, pd.Timestamp("1900-01-01"))))) == 9
+
+
+def decayed(seed=0):
+    """Defaults are twice the predictions in the second year, and in the north."""
+    frame = loans(rows=12_000, seed=seed, base=-3.6)
+    times = np.where(frame["day"] >= "2023-01-01", 2, 1) * np.where(frame["region"] == "north", 2, 1)
+    return frame.assign(y=1 * (np.random.default_rng(seed).random(len(frame)) < times * frame["p"]))
+
+
+def test_the_same_is_found_whichever_class_is_positive():
+    frame, favourable = decayed(), lambda name: {"fairness": {"favourable": name}}
+    plain = audit(frame, {"grade": "rating"}, data=LEVELS, methods=favourable("0"))
+    mirrored = frame.assign(p=1 - frame["p"], y=1 - frame["y"])
+    mirror = audit(mirrored, {"grade": "rating"}, data=LEVELS, methods=favourable("1"))
+    assert {"performance_decay", "grade_underestimated"} <= alarms(plain) == alarms(mirror)
+    assert "for “0” went from" in finding(mirror, "performance_decay").message
+    pd.testing.assert_frame_equal(plain.tables["backtest.grades"], mirror.tables["backtest.grades"])
+    assert mirror.tables["backtest.grades"]["actual"].sum() == frame["y"].sum()
+    for report in (plain, mirror):
+        assert "north" in report.tables["backtest.features"].query("stands_out")["band"].tolist()
+    unnamed = audit(mirrored, {"grade": "rating"}, data=LEVELS)
+    assert "If that is the good outcome" in " ".join(unnamed.results["backtest"].notes)
+
+
+def test_a_score_is_tested_over_time_by_its_master_scale():
+    frame = decayed()
+    scale = frame["p"].groupby(frame["rating"]).mean()
+    report = audit(
+        frame.assign(p=600 + 50 * frame["x"]), {"grade": "rating", "master_scale": scale.to_dict()}
+    )
+    quarters = frame.assign(stated=frame["rating"].map(scale)).groupby(frame["day"].dt.to_period("Q"))
+    expected = quarters["y"].sum() / quarters["stated"].sum()
+    assert report.tables["backtest.periods"]["ratio"].tolist() == pytest.approx(expected.tolist())
+    assert "Actual over expected went from" in finding(report, "performance_decay").message
+
+
+@pytest.mark.parametrize("positive_when", ["high", "low"])
+def test_a_master_scale_that_runs_against_the_score_is_refused(positive_when):
+    scale = dict(zip("ABC", [0.01, 0.05, 0.2][:: 1 if positive_when == "low" else -1], strict=True))
+    options = {"grade": [560, 680], "master_scale": scale}
+    with pytest.raises(ConfigError, match="from the lowest score up"):
+        audit(LOANS.assign(p=600 + 50 * LOANS["x"]), options, model={"positive_when": positive_when})
+
+
+def test_grades_keep_their_power_where_only_the_good_loans_were_sampled():
+    frame = loans(rows=30_000, base=-3.6)
+    frame = frame.assign(p=frame["p"] / 1.5, w=np.where(frame["y"], 1, 10))
+    frame = frame[(frame["y"] == 1) | (frame.index % 10 == 0)].reset_index(drop=True)
+    report = audit(frame, {"grade": "rating"}, data=LEVELS | {"weight": "w"})
+    for row in report.tables["backtest.grades"].itertuples():
+        part = frame[frame["rating"] == row.grade]
+        bad, good = part["y"].sum(), (1 - part["y"]).sum()
+        # The usual test of log-odds in a case-control study.
+        gap = np.log(bad / (10 * good)) - logit(np.average(part["p"], weights=part["w"]))
+        assert stats.norm.isf(row.p_value) == pytest.approx(gap / np.sqrt(1 / bad + 1 / good), rel=0.1)
+    draws = np.random.default_rng(0).poisson(size=(2_000, len(frame))) * frame["w"].to_numpy()
+    limits = np.quantile(draws @ frame["y"] / (draws @ frame["p"]), [0.025, 0.975])
+    level = report.metrics["performance.actual_over_expected"]
+    assert [level.lower, level.upper] == pytest.approx(limits, rel=0.02)
+
+
+@pytest.mark.parametrize(("early", "late", "is_decay"), [(0.5, 1.6, True), (0.5, 1, False), (2, 1.4, False)])
+def test_a_level_decays_when_it_moves_away_from_1_or_swings_past_it(early, late, is_decay):
+    frame = loans(rows=12_000)
+    frame["p"] /= np.where(frame["day"] < "2023-09-15", early, late) * 2
+    frame["y"] *= frame.index % 2
+    found = finding(audit(frame), "performance_decay")
+    assert (found is not None and "Actual over expected" in found.message) == is_decay
