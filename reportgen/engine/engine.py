@@ -75,7 +75,7 @@ class Engine:
         self.calls: list[list[int]] = []
         self.after_call: Callable[[], None] = lambda: None
         self._compute = compute
-        self._jobs = compute.jobs or cpu_count()
+        self.jobs = compute.jobs or cpu_count()
         self._open = ExitStack()
         self._client: Any = None
         self._asked = 0
@@ -93,7 +93,7 @@ class Engine:
         # The engine spreads the work itself, and a threaded BLAS rounds by the number of its threads.
         self._open.enter_context(self._pools.limit(limits=1, user_api="blas"))
         openmp = self._pools.select(user_api="openmp")
-        allowed = min([self._jobs, *(library["num_threads"] for library in openmp.info())])
+        allowed = min([self.jobs, *(library["num_threads"] for library in openmp.info())])
         self._open.enter_context(openmp.limit(limits=allowed))
         return self
 
@@ -149,9 +149,7 @@ class Engine:
             return bool(np.abs(found - own).max() <= allowed)
 
         walk: Any = self.selection.backend
-        return tree_shapley(
-            walk, frame, background, weight, log_odds=log_odds, jobs=self._jobs, agrees=agrees
-        )
+        return tree_shapley(walk, frame, background, weight, log_odds=log_odds, jobs=self.jobs, agrees=agrees)
 
     @cached_property
     def selection(self) -> Selection:
@@ -187,11 +185,11 @@ class Engine:
 
     def _local(self, selection: Selection) -> Runner:
         solver, parallel = selection.backend.solver, self._compute.parallel
-        if self._jobs == 1 and parallel != "processes":
+        if self.jobs == 1 and parallel != "processes":
             workers = Workers(solver)
         elif parallel == "threads" or (parallel == "auto" and selection.in_threads):
-            workers = Threads(solver, self._jobs, self._pools)
+            workers = Threads(solver, self.jobs, self._pools)
         else:
-            workers = Processes(solver, self._jobs)
+            workers = Processes(solver, self.jobs)
         self._open.callback(workers.close)
         return Runner(self, selection, workers)

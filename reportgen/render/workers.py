@@ -52,7 +52,7 @@ def in_a_worker(jobs: int | None, function: Callable[..., Answer], *arguments: A
 
 def collect_rarely() -> None:
     """Imports and page layout make millions of lasting objects, which the default scans again and again."""
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(1_000_000, 20, 100)
     # Nor is there any point in collecting them as the process ends.
     atexit.register(gc.freeze)
 

@@ -102,10 +102,11 @@ def _conditional(audit: Audit, options: Options, plain: Shuffles, names: list[st
         return {}
     data = plain.data
     repeats = min(options.repeats, max(2, CONDITIONAL_ROWS // len(data)))
-    picks: dict[tuple[str, ...], np.ndarray] = {}
-    for name in (name for name in names if plain.difference((name,)).value):
-        if (leaf := like_rows(audit, data, name, options.leaf_rows)) is not None:
-            picks[name,] = donors_within(leaf, data.weight, repeats, audit.rng("like rows"))
+    used = [name for name in names if plain.difference((name,)).value]
+    picks: dict[tuple[str, ...], np.ndarray] = {
+        (name,): donors_within(leaf, data.weight, repeats, audit.rng("like rows"))
+        for name, leaf in like_rows(audit, data, used, options.leaf_rows).items()
+    }
     within = plain.with_donors(picks, repeats)
     return {name: within if (name,) in picks else plain for name in names}
 

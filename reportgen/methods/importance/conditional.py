@@ -4,6 +4,9 @@ Rows are alike if they share a leaf of a tree that predicts the feature from the
 rows is put into the leaves of the other half's tree, so that no leaf is narrow merely by chance.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
@@ -22,11 +25,19 @@ LEVELS = 12
 WEAKEST = 0.1
 
 
-def like_rows(audit: Audit, data: Dataset, name: str, leaf_rows: int | None) -> np.ndarray | None:
-    """A code for each row's leaf; None where the other features tell nothing of this one."""
-    column = coded(audit, data, name)
-    others = [coded(audit, data, other) for other, _ in associations(audit)[name]]
+def like_rows(audit: Audit, data: Dataset, names: list[str], leaf_rows: int | None) -> dict[str, np.ndarray]:
+    """For each feature of which the others tell something, a code for each row's leaf."""
     half = held_out(len(data), data.cluster, 0.5, audit.rng("conditional importance"))
+    columns = [coded(audit, data, name) for name in names]
+    others = [[coded(audit, data, other) for other, _ in associations(audit)[name]] for name in names]
+    with ThreadPoolExecutor(audit.engine.jobs) as threads:
+        leaves = threads.map(partial(_leaves, data, half, leaf_rows), columns, others)
+        return {name: leaf for name, leaf in zip(names, leaves, strict=True) if leaf is not None}
+
+
+def _leaves(
+    data: Dataset, half: np.ndarray, leaf_rows: int | None, column: Coded, others: list[Coded]
+) -> np.ndarray | None:
     if not others or len(column.values) < 2 or half.all() or not half.any():
         return None
     target = _target(column)
