@@ -38,6 +38,7 @@ def build(report: Report) -> dict[str, Any]:
     return {
         "metrics": result.metrics,
         "options": result.options,
+        "mirrored": _is_mirrored(report),
         "labels": MEASURE_LABELS,
         "calibration": calibration,
         "has_ratios": "lift" in result.tables,
@@ -75,6 +76,13 @@ def headlines(report: Report) -> Iterator[Headline]:
     elif (worst := _worst(rows(report, Band, optional=True))) and report.model["task"] != "multiclass":
         detail = f"actual over expected, for\n{report.label(worst['feature'])[:30]}: {worst['band'][:30]}"
         yield Headline("Most clearly off", fixed(worst["ratio"], 2), detail, "backtest.features", 45)
+
+
+def _is_mirrored(report: Report) -> bool:
+    """Whether, of two classes, the grades or the trend speak of the one that is not positive."""
+    named = {row["output"] for row in rows(report, Trend, optional=True)}
+    named |= {report.results["backtest"].options.get("bad_class")}
+    return not named <= {None, *report.model["outputs"]}
 
 
 def _clarity(row: Band) -> float:

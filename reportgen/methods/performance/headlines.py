@@ -10,6 +10,7 @@ from reportgen.methods.performance.purpose import (
     main_metric,
     predicts_counts,
     rare_class,
+    rare_negative_level,
 )
 from reportgen.methods.performance.tables import Level
 from reportgen.methods.table import rows
@@ -28,6 +29,12 @@ LABELS = {
 def headlines(report: Report) -> Iterator[Headline]:
     names = [name for name in _leading(report) if has(report, name)]
     for name, rank in zip(names, RANKS, strict=False):
+        if name == "actual_over_expected" and (level := rare_negative_level(report)):
+            value, interval = interval_texts((level["ratio"], level["lower"], level["upper"]), False)
+            of_class = quoted(report.class_name(level["output"])[:20])
+            detail = f"95% interval {interval}\n{of_class}: {_sums(level)}"
+            yield Headline(METRICS[name].label, value, detail, "performance.levels", rank)
+            continue
         label, percent = _label(report, name), name in PERCENTAGES
         yield Headline.of(
             report, f"performance.{name}", label, percent=percent, remark=_remark(report, name), rank=rank
@@ -58,10 +65,13 @@ def _label(report: Report, name: str) -> str:
 
 def _remark(report: Report, name: str) -> str:
     if name == "actual_over_expected":
-        level = next(row for row in rows(report, Level) if row["output"] == report.model["outputs"][0])
-        text = count if level["expected"] >= 10 else number
-        return f"{text(level['actual'])} against {text(level['expected'])} expected"
+        return _sums(next(row for row in rows(report, Level) if row["output"] == report.model["outputs"][0]))
     if not has(report, f"baseline.{name}"):
         return ""
     guess = report.metrics[f"performance.baseline.{name}"].value
     return f"Guessing: {interval_texts((guess, None, None), name in PERCENTAGES)[0]}"
+
+
+def _sums(level: Level) -> str:
+    text = count if level["expected"] >= 10 else number
+    return f"{text(level['actual'])} against {text(level['expected'])} expected"

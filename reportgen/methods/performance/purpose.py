@@ -1,7 +1,7 @@
 """What a stored run's model is judged by, which depends on its kind."""
 
 from reportgen.methods.performance import DEVIANCES
-from reportgen.methods.performance.tables import ClassScores
+from reportgen.methods.performance.tables import ClassScores, Level
 from reportgen.methods.table import rows
 from reportgen.results import Report
 
@@ -41,3 +41,11 @@ def lacks_threshold(report: Report) -> bool:
         return True
     unchosen = report.model.get("threshold") is None and has(report, "brier")
     return unchosen and rare_class(report) is not None
+
+
+def rare_negative_level(report: Report) -> Level | None:
+    """Actual over expected of the class that is not the positive one, if it is rare. It says more."""
+    if (rare := rare_class(report)) is None or rare["output"] in report.model["outputs"]:
+        return None
+    levels = rows(report, Level, optional=True)
+    return next((row for row in levels if row["output"] == rare["output"] and row["ratio"] is not None), None)

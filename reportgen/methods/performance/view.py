@@ -11,6 +11,7 @@ from reportgen.methods.performance.purpose import (
     main_metric,
     predicts_counts,
     rare_class,
+    rare_negative_level,
 )
 from reportgen.methods.performance.tables import Level, Reconciliation, RecordedGap
 from reportgen.methods.table import rows
@@ -64,6 +65,7 @@ def build(report: Report) -> dict[str, Any]:
         "rows": metrics["rows"].value,
         "has_challenger": has_challenger,
         "levels": rows(report, Level, optional=True),
+        "other_level": rare_negative_level(report),
         "counts": predicts_counts(report),
         "lacks_threshold": lacks_threshold(report),
         "is_rare": rare_class(report) is not None,

@@ -21,9 +21,14 @@ def build(report: Report) -> dict[str, Any]:
         for name in dict.fromkeys([*registry.methods, *report.plugins, *report.results])
         if (result := report.results.get(name)) is None or result.status != "ok"
     ]
+    alike: dict[Any, list[Any]] = {}
+    for method in absent:
+        if method["status"] != "not_chosen":
+            alike.setdefault((method["status"], str(method["notes"])), []).append(method)
     checks = sorted(report.checks, key=lambda check: (_LISTED.index(check.status), check.reason))
     return {
         "absent": [method for method in absent if method["status"] != "not_chosen"],
+        "absent_alike": list(alike.values()),
         "not_chosen": [method["title"] for method in absent if method["status"] == "not_chosen"],
         "reductions": [
             {"title": registry.title(name), "key": key, "default": of["default"][key], "used": rows}

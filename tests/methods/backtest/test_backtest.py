@@ -12,6 +12,7 @@ from sklearn import metrics as sk
 
 from reportgen.errors import ConfigError
 from reportgen.methods.backtest.view import build
+from reportgen.methods.performance.headlines import headlines
 from reportgen.progress import Progress
 from reportgen.render.html import report_page
 from reportgen.review.comparison.metrics import compare_metrics
@@ -346,6 +347,10 @@ def test_the_same_is_found_whichever_class_is_positive():
     assert mirror.tables["backtest.grades"]["actual"].sum() == frame["y"].sum()
     for report in (plain, mirror):
         assert "north" in report.tables["backtest.features"].query("stands_out")["band"].tolist()
+    (tile,) = (of for of in headlines(mirror) if of.label == "Actual over expected")
+    assert tile.value == f"{frame['y'].sum() / frame['p'].sum():.2f}"
+    page = report_page(mirror, Progress(), 1).html
+    assert f"Actual over expected is that of “1”; for “0” it is {tile.value}" in page
     unnamed = audit(mirrored, {"grade": "rating"}, data=LEVELS)
     assert "If that is the good outcome" in " ".join(unnamed.results["backtest"].notes)
 
