@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from reportgen.methods.effects.view import panels as effects
 from reportgen.methods.effects.view import surfaces
@@ -260,3 +261,11 @@ def test_an_ale_beyond_a_probability_s_range_is_explained_and_not_gone_by():
     (panel,) = (panel for panel in effects.build(report)["panels"] if panel["feature"] == "a")
     assert (panel["source"], panel["marks_unrealistic"]) == ("PDP", True)
     assert re.match("Go by the PDP: .* more than a probability can move", panel["remarks"][0])
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.03, 0.035, 0.04, 0.05])
+@pytest.mark.parametrize("points", [20, 35, 50])
+def test_a_smooth_exponential_has_no_plateau(rate, points):
+    values = np.linspace(29.5, 70.4, points).round(1)
+    heights = 0.37 * np.exp(rate * (values - 50))
+    assert "little" not in sentence(heights, values.tolist(), share=norm.pdf(values, 50, 10))

@@ -23,6 +23,8 @@ OVERSHOOT_COST = 0.3
 # Between two others, a level stretch with under this share of the rows and the width is seldom worth naming.
 PAUSE = 0.15
 PAUSE_COST = 3 * STRETCH_COST
+# A stretch with over this share of its neighbour's slope is not level beside it.
+CARRIED_ON = 0.5
 # A peak stands this share of the range above the troughs on both sides.
 PROMINENCE = 0.2
 # An end of the data is a thin tail if it has under this share of the rows, at under half the mean density.
@@ -75,7 +77,27 @@ def stretches(
         before, start = divmod(int(origin[kind, end]), len(heights))
         found.append(Stretch(start, end, kind == 0))
         kind, end = before, start
-    return [Stretch(0, end, kind == 0), *reversed(found)]
+    return _without_false_levels([Stretch(0, end, kind == 0), *reversed(found)], places, heights)
+
+
+def _without_false_levels(found: list[Stretch], places: np.ndarray, heights: np.ndarray) -> list[Stretch]:
+    """A short piece of a steady slope moves little too. It joins the neighbour whose slope it carries on."""
+    slopes = [(heights[end] - heights[start]) / (places[end] - places[start]) for start, end, _ in found]
+    for at, stretch in enumerate(found):
+        for other in sorted({at - 1, at + 1} & set(range(len(found)))) if stretch.is_level else ():
+            ends = (*stretch[:2], *found[other][:2])
+            if slopes[at] / slopes[other] > CARRIED_ON and _is_steady(heights[min(ends) : max(ends) + 1]):
+                first = min(at, other)
+                joined = [*found[:first], Stretch(min(ends), max(ends), False), *found[first + 2 :]]
+                return _without_false_levels(joined, places, heights)
+    return found
+
+
+def _is_steady(heights: np.ndarray) -> bool:
+    """Whether no setback is too large for one rise or fall."""
+    rising = heights * np.sign(heights[-1] - heights[0])
+    setback = (np.maximum.accumulate(rising) - rising).max()
+    return bool(setback <= min(SETBACK, OWN_SETBACK * (rising[-1] - rising[0])))
 
 
 def level_by_ratio(logs: np.ndarray) -> np.ndarray:
