@@ -1,5 +1,6 @@
 """Robustness: what the model does with inputs a little unlike those that it has seen."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Self
 
@@ -12,6 +13,8 @@ from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Row
 
 # A change in a probability counts from this, unless the chance of either outcome also doubles or halves.
 POINTS = 0.05
+# Odds that change twentyfold.
+FAR_LOG_ODDS = 3.0
 
 
 def chances_differ(one: float, other: float) -> bool:
@@ -19,6 +22,12 @@ def chances_differ(one: float, other: float) -> bool:
     low, high = sorted((one, other))
     doubles = high >= 2 * low or 1 - low >= 2 * (1 - high)
     return high - low >= (POINTS / 5 if doubles else POINTS)
+
+
+def log_odds_apart(one: float, other: float) -> float:
+    """The distance between two probabilities in log-odds, followed out to a million to one."""
+    first, second = (min(max(chance, 1e-6), 1 - 1e-6) for chance in (one, other))
+    return abs(math.log(first / (1 - first) * (1 - second) / second))
 
 
 class Shock(Section):

@@ -2,7 +2,7 @@
 
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Observation, check, measured
-from reportgen.methods.robustness import chances_differ
+from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_apart
 from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe
 from reportgen.methods.table import rows
 from reportgen.results import Report
@@ -181,7 +181,8 @@ def risky_blanks(report: Report) -> list[Blank]:
         row
         for row in rows(report, Blank)
         if row["beyond_chance"] and row["size"] >= RISKY_BLANK
-        if _matters(report, row["estimate"], row["estimate"] - row["excess"])
+        for pair in [(row["estimate"], row["estimate"] - row["excess"])]
+        if _matters(report, *pair) or log_odds_apart(*pair) >= FAR_LOG_ODDS
     ]
     return sorted(risky, key=lambda row: -row["size"])
 
@@ -196,7 +197,8 @@ def risky_blanks(report: Report) -> list[Blank]:
 )
 def risky_missing(report: Report) -> Observation | None:
     """With a feature blank that the reference always has, the mean prediction lies outside all those that its
-    real values give, by at least half the predictions' spread. A model that refuses the blank is safe."""
+    real values give, by at least half the predictions' spread or twentyfold in odds. A model that refuses the
+    blank is safe."""
     _probed(report, "blank", "Every input has blanks in the data that the model was given.")
     found = risky_blanks(report)
     sentences = {

@@ -58,6 +58,11 @@ def compute(audit: Audit, options: Options) -> Result:
         tables.Blank: blanks,
         tables.Beyond: beyond,
         tables.Scenario: scenarios,
+        tables.MetricCounts: [
+            {"metric": name, "counts": "the model refused the scenario’s rows"}
+            for names in refused.values()
+            for name in names
+        ],
     }
     used: dict[str, float] = {
         "rows_used": len(audit.sample(options.rows)),

@@ -67,18 +67,24 @@ def _level(model: Model, column: pd.Series, text: str) -> Any:
     return levels[text]
 
 
-def stress(audit: Audit, options: Options) -> tuple[dict[str, Metric], list[Scenario], list[str]]:
-    """Each scenario's metrics and rows, and the names of the scenarios that the model refused."""
+def stress(audit: Audit, options: Options) -> tuple[dict[str, Metric], list[Scenario], dict[str, list[str]]]:
+    """Each scenario's metrics and rows; and each scenario that the model refused, with its metrics' names."""
     data, model = audit.sample("all"), audit.model
-    metrics, table, refused = {}, [], []
+    metrics, table, refused = dict[str, Metric](), [], {}
     for scenario, shocks in options.scenarios.items():
+        subjects = [f"{scenario}.{output}" for output in model.outputs] if model.outputs[1:] else [scenario]
         changes = {name: shocked(model, data, name, shock) for name, shock in shocks.items()}
         if (after := predicted(audit, data.frame.assign(**changes))) is None:
-            refused.append(scenario)
+            # With no value, and not absent, so that a rule on every scenario cannot pass without this one.
+            names = [
+                f"{kind}.{subject}" for kind in ("mean_prediction", "mean_change") for subject in subjects
+            ]
+            names += [f"changed_decisions.{scenario}"] * bool(model.classes)
+            metrics |= dict.fromkeys(names, Metric(None))
+            refused[scenario] = names
             continue
         before = audit.predictions(data)
-        for at, output in enumerate(model.outputs):
-            subject = f"{scenario}.{output}" if len(model.outputs) > 1 else scenario
+        for at, subject in enumerate(subjects):
             metrics[f"mean_prediction.{subject}"] = mean(
                 after[:, at], data.weight, cluster=data.cluster
             ).metric()

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.methods.table import table
+from reportgen.methods.table import Counts, table
 
 
 @table("robustness.probes")
@@ -95,3 +95,8 @@ class Scenario(TypedDict):
     chosen_before: float | None
     chosen: float | None
     changed: float | None
+
+
+@table("robustness.counts")
+class MetricCounts(Counts):
+    """Why a scenario's metric has no value."""

@@ -7,7 +7,7 @@ from scipy.special import logit
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Request
-from reportgen.methods.robustness import chances_differ
+from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_apart
 from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, Sweep
 from reportgen.methods.robustness.probing import answers, predicted, prediction_spread, typed
 from reportgen.methods.robustness.tables import Beyond, Blank, Probe
@@ -18,8 +18,6 @@ STEPS = (0.1, 0.2)
 BLANKS_AT_ONCE = 32
 # Odds are followed out to a million to one; but within the range, a forest's 0 must not count as that.
 SURE_PAST, SURE_WITHIN = 1e-6, 1e-3
-# A flat curve counts as this high: odds that change twentyfold.
-LEAST_LOG_ODDS = 3.0
 
 
 def probe_blanks(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Blank], list[Probe]]:
@@ -37,9 +35,13 @@ def probe_blanks(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Blank], l
         excesses = _excess(estimates, curve.min(axis=0), curve.max(axis=0))
         output = int(np.abs(excesses).argmax())
         nearest = np.abs(curve[:, output] - estimates[output]).argmin()
-        lower, upper = mean(
-            after[:, output] - sweeps[name].predictions[:, nearest, output], data.weight
-        ).limits()
+        blank, real = after[:, output], sweeps[name].predictions[:, nearest, output]
+        lower, upper = mean(blank - real, data.weight).limits()
+        size = abs(excesses[output]) / spread
+        # Near 0 or 1 a mean has no points left to move by, though the blank overrides every other input.
+        if audit.model.gives_probabilities and any(map(chances_differ, blank, real)):
+            odds = log_odds_apart(estimates[output], estimates[output] - excesses[output])
+            size = max(size, odds / (2 * FAR_LOG_ODDS))
         table.append(
             Blank(
                 feature=name,
@@ -48,7 +50,7 @@ def probe_blanks(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Blank], l
                 lowest=curve[:, output].min(),
                 highest=curve[:, output].max(),
                 excess=excesses[output],
-                size=abs(excesses[output]) / spread,
+                size=size,
                 beyond_chance=bool(excesses[output] and (lower > 0 or upper < 0)),
             )
         )
@@ -127,7 +129,7 @@ def _wildness(
     """(steps, outputs): over 1 is wild. A straight line, in log-odds for a probability, has 0.2 at most."""
     if audit.model.gives_probabilities:
         moves = np.abs(_log_odds(estimates, SURE_PAST) - _log_odds(ends, SURE_PAST))
-        height = np.maximum(np.ptp(_log_odds(curve, SURE_WITHIN), axis=0), LEAST_LOG_ODDS)
+        height = np.maximum(np.ptp(_log_odds(curve, SURE_WITHIN), axis=0), FAR_LOG_ODDS)
         return np.asarray(moves / height * np.vectorize(chances_differ)(estimates, estimates - excesses))
     if audit.model.classes:
         return np.asarray(np.abs(excesses) / np.maximum(np.ptp(curve, axis=0), 1))

@@ -255,3 +255,33 @@ def test_a_straight_line_is_not_wild_where_the_reference_reaches_further(tmp_pat
     model = {"task": "binary", "classes": [0, 1]}
     report = audit(model_of(true_score, "binary"), frame, {"robustness": {}}, model=model, data=data)
     assert codes(report) == set()
+
+
+def test_a_rule_on_every_scenario_does_not_pass_without_one_that_the_model_refused():
+    def careful(rows):
+        if (rows["rate"] > 2).any():
+            raise ValueError("No such rate.")
+        return risk(rows)
+
+    scenarios = {"mild": {"rate": {"plus": 0.1}}, "severe": {"rate": {"plus": 5}}}
+    report = audit(
+        careful,
+        applicants(),
+        {"robustness": {"scenarios": scenarios}},
+        model={"task": "binary", "classes": [0, 1]},
+        policy=[{"id": "stress", "metric": "robustness.mean_prediction.*", "max": 0.99}],
+    )
+    assert (report.verdicts[0].outcome, report.verdict) == ("not_run", "fail")
+    assert "the model refused" in report.verdicts[0].message
+    assert not report_page(report, Progress(), 1).failures
+
+
+@pytest.mark.parametrize("base", [-4, -6])
+@pytest.mark.parametrize(("filling", "is_risky"), [(-999, True), (0.5, False), (-0.2, False)])
+def test_a_blank_that_approves_anyone_is_found_though_real_values_come_near_0(base, filling, is_risky):
+    def default(rows):
+        return expit(base + 3 * rows["rate"].fillna(filling) + (50 - rows["income"]) / 15)
+
+    frame = applicants()[["income", "rate"]]
+    report = audit(default, frame, {"robustness": {}}, model={"task": "binary", "classes": [0, 1]})
+    assert ("risky_missing" in codes(report)) == is_risky
