@@ -120,4 +120,7 @@ def _pairs(groups: Groups) -> int:
 
 def _contrast(metric: Metric, groups: Groups, cell: np.intp) -> Contrast:
     low, high = divmod(int(cell), len(groups))
+    if low == high:
+        # All are equal, so any two will do.
+        high = (low + 1) % len(groups)
     return Contrast(metric, list(groups)[low], list(groups)[high])

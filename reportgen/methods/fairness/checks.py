@@ -23,6 +23,7 @@ NEEDS = ("fairness",)
 # Groups that cannot be shown to be nearer than this cannot be shown to fare alike.
 GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION, GROSS_AUC = 0.5, 0.4, 0.2, 0.8
 UNCHOSEN = "The event is rare and the config sets no model.threshold, so decisions at 0.5 may be nobody’s."
+NOISY_COUNTS = "Even a true model misses by more where more is expected, as with longer exposure."
 
 _RATES = {
     "true_positive_gap": "Of those whose true outcome is favourable, the model selects",
@@ -82,6 +83,19 @@ def _of_decisions(report: Report, seen: Observation | None) -> Observation | Non
     return replace(seen, severity="note", message=f"{seen.message} {UNCHOSEN}")
 
 
+def _named_group_behind(report: Report) -> list[tuple[str, float, str, float, str, float]]:
+    """Where the group that the others are compared with is itself surely under four fifths of one of them."""
+    groups = rows(report, Group)
+    bases = {name: row.get("compare_with") for name, row in _attributes(report).items()}
+    rates = {(row["attribute"], row["group"]): row["selection_rate"] or 0 for row in groups}
+    return [
+        (name, FOUR_FIFTHS, quoted(base), rates[name, base], quoted(row["group"]), rates[name, row["group"]])
+        for row in sorted(groups, key=lambda row: -(row["impact_ratio_lower"] or 0))
+        for name, base in [(row["attribute"], bases[row["attribute"]])]
+        if base and not row["small"] and (row["impact_ratio_lower"] or 0) * FOUR_FIFTHS > 1
+    ]
+
+
 @check(
     "unequal_selection",
     "Groups are selected at unequal rates",
@@ -94,6 +108,7 @@ def unequal_selection(report: Report) -> Observation | None:
     """An impact ratio is under four fifths, and the difference is beyond chance; that of a small group too.
 
     Serious where its whole interval is under four fifths. A note for a rare event with no `model.threshold`.
+    A caution where it is the group of `compare_with` that is surely so far behind another.
     """
     attributes = _attributes(report)
     found = [
@@ -123,7 +138,7 @@ def unequal_selection(report: Report) -> Observation | None:
                     rates[1],
                 )
             )
-    found = [each for each in found if each[3] < FOUR_FIFTHS * each[5]]
+    found = [each for each in found if each[3] < FOUR_FIFTHS * each[5]] or _named_group_behind(report)
     if not found:
         _rule_out(
             report, ("impact_ratio",), lambda ratio: ratio.lower < GROSS_RATIO or ratio.value < FOUR_FIFTHS
@@ -152,7 +167,8 @@ def unequal_selection(report: Report) -> Observation | None:
 def unequal_errors(report: Report) -> Observation | None:
     """Two groups' true or false positive rates are surely 5 points apart; without those, their accuracies.
 
-    In a regression: one group's mean absolute error is surely under four fifths of another's.
+    In a regression: one group's mean absolute error is surely under four fifths of another's. That is only
+    a note with an exposure or a log link.
     """
     attributes = _attributes(report)
     if report.model["task"] == "regression":
@@ -183,7 +199,10 @@ def unequal_errors(report: Report) -> Observation | None:
         if not found:
             _rule_out(report, gaps, lambda gap: gap.upper >= GROSS_GAP)
     seen = [(row["attribute"], sentence) for row, sentence in zip(found, sentences, strict=True)]
-    return _of_decisions(report, _observed(report, seen) if seen else None)
+    observed = _observed(report, seen) if seen else None
+    if observed and (report.config["data"].get("exposure") or report.model.get("link") == "log"):
+        return replace(observed, severity="note", message=f"{observed.message} {NOISY_COUNTS}")
+    return _of_decisions(report, observed)
 
 
 @check(

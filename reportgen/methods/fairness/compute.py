@@ -14,7 +14,7 @@ from reportgen.errors import NotApplicable, Problem, suggestion
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.fairness import Options, tables
 from reportgen.methods.fairness.comparisons import Comparer
-from reportgen.methods.fairness.groups import Attribute, Group, groups_of, is_unknown, spellings
+from reportgen.methods.fairness.groups import Attribute, Group, groups_of, spellings, unknown_levels
 from reportgen.methods.fairness.outcomes import Outcomes, read_outcomes
 from reportgen.methods.fairness.proxies import find_proxies
 from reportgen.models.model import Model
@@ -123,7 +123,7 @@ def _table(rows: list[Any], declared: type) -> pd.DataFrame:
 
 def _attribute(audit: Audit, name: str, rows: np.ndarray, options: Options) -> Attribute:
     bands = named_bands(audit, name, rows, options.bands.get(name))
-    unknown = np.array([bool(options.exclude_unknown) and is_unknown(level) for level in bands.names])
+    unknown = np.array(unknown_levels(bands.names)) & bool(options.exclude_unknown)
     merged = hides_a_group(audit.data.column(name).take(rows), bands, options.min_rows)
     return Attribute((name,), bands, unknown, options.compare_with.get(name), merged)
 

@@ -80,8 +80,14 @@ def compared_groups(groups: list[Group], options: Options) -> tuple[list[Group],
     return (large if len(large) >= 2 else counted), counted
 
 
-def is_unknown(level: str) -> bool:
-    return level == MISSING or bool(_UNKNOWN.fullmatch(_letters(level) or level.strip()))
+def unknown_levels(levels: list[str]) -> list[bool]:
+    """Which levels say that the attribute is not known. Among two-letter codes, "NA" is one of them."""
+    codes = [level for level in levels if re.fullmatch("[A-Z]{2}", level)]
+    return [
+        not (level in codes and len(codes) > 1)
+        and (level == MISSING or bool(_UNKNOWN.fullmatch(_letters(level) or level.strip())))
+        for level in levels
+    ]
 
 
 def spellings(attribute: Attribute, fewest_shown: int) -> Iterator[Spelling]:

@@ -58,7 +58,7 @@ def find_suspects(
                     column=column,
                     kind=stray.kind,
                     value=stray.low if stray.kind == "code" else _rough_median(part),
-                    usual=_rough_median(known if stray.kind == "outside" else rest),
+                    usual=_usual(known if stray.kind == "outside" else rest),
                     count=len(part),
                     share=len(part) / len(values),
                     reference_share=None if reference is None else stray.holds(known).sum() / len(reference),
@@ -85,6 +85,11 @@ def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
         found += [of for of in suspects if of["kind"] == "code" and _looks_like_a_code(of["value"])]
     shown = [suspect for suspect in found if suspect["count"] >= fewest_rows_shown(audit)]
     return pd.DataFrame(shown, columns=list(Suspect.__annotations__))
+
+
+def _usual(ascending: np.ndarray) -> float:
+    """In a column of mostly zeros, it is the other values that show the unit."""
+    return _rough_median(ascending) or (_rough_median(ascending[ascending != 0]) if ascending.any() else 0.0)
 
 
 def _rough_median(ascending: np.ndarray) -> float:

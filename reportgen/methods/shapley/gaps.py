@@ -13,6 +13,7 @@ import pandas as pd
 from reportgen.audit.context import Audit
 from reportgen.methods.shapley.reference import spread_by_prediction
 from reportgen.methods.shapley.values import Players
+from reportgen.models.model import Model
 from reportgen.stats.bands import MISSING, OTHER, named_bands
 from reportgen.stats.intervals import mean_and_margin
 
@@ -23,7 +24,7 @@ COLUMNS = ["attribute", "group", "reference", "output", "gap", "feature", "contr
 
 
 def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFrame:
-    """For each attribute of `fairness`: the group whose mean is most surely far from the reference's."""
+    """For each attribute of `fairness`: the group most surely behind the reference, or else far from it."""
     fairness: Any = audit.config.chosen_methods.get("fairness")
     predictions, weight = audit.on_scale(audit.predictions()), audit.data.weight
     counted, parts = np.flatnonzero(weight > 0), []
@@ -41,18 +42,13 @@ def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFr
         reference = getattr(fairness, "compare_with", {}).get(attribute)
         if reference not in groups:
             reference = max(groups, key=lambda name: weight[groups[name]].sum())
-        sure = {
-            name: np.abs(mean - means[reference][0]) - margin
+        others = {
+            name: (mean - means[reference][0], margin)
             for name, (mean, margin) in means.items()
             if name != reference
         }
-        group = max(sure, key=lambda name: sure[name].max())
+        group, output = _furthest(audit.model, fairness.favourable, others)
         outputs = audit.model.outputs
-        output = (
-            outputs.index(fairness.favourable)
-            if fairness.favourable in outputs
-            else int(sure[group].argmax())
-        )
         gap = float(means[group][0][output] - means[reference][0][output])
         players = choose_players()
         shares, margin = _split(audit, players, groups[group], groups[reference], output, gap)
@@ -75,6 +71,21 @@ def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFr
             )
         )
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def _furthest(
+    model: Model, favourable: str | None, gaps: dict[str, tuple[np.ndarray, np.ndarray]]
+) -> tuple[str, int]:
+    """The group and the output to explain, from each group's gaps to the reference and their margins."""
+    output = model.outputs.index(favourable) if favourable in model.outputs else 0
+    if favourable is not None or model.task == "binary":
+        sign = 1 if favourable in ((None, *model.outputs) if model.classes else ("high",)) else -1
+        behind = {name: -sign * gap[output] - margin[output] for name, (gap, margin) in gaps.items()}
+        if max(behind.values()) > 0:
+            return max(behind, key=behind.__getitem__), output
+    sure = {name: np.abs(gap) - margin for name, (gap, margin) in gaps.items()}
+    group = max(sure, key=lambda name: sure[name].max())
+    return group, output if favourable in model.outputs else int(sure[group].argmax())
 
 
 def _split(

@@ -10,6 +10,9 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from reportgen.errors import ConfigError
 from reportgen.methods.fairness.view import headlines
+from reportgen.progress import Progress
+from reportgen.render.html import report_page
+from tests.methods.backtest import portfolios
 from tests.methods.direct import alarms, column_model, compute, outcome
 from tests.methods.tasks import TASKS, cases, reviewed
 from tests.support import finding
@@ -161,3 +164,30 @@ def test_a_small_group_that_the_others_are_compared_with_is_named():
         "all against c, of only 18 rows"
         in result.tables["counts"].set_index("metric")["counts"]["impact_ratio.g"]
     )
+
+
+def test_a_named_group_that_is_itself_behind_is_found_and_not_called_chance():
+    report = review(decided(("a", 1500, 525), ("b", 700, 490), ("c", 600, 420)), {"compare_with": {"g": "a"}})
+    found = finding(report, "unequal_selection")
+    assert found.severity == "caution" and "35.0% of “a”" in found.message
+    page = report_page(report, Progress(), 1).html
+    assert "every other group gets it at least 2.00 times as often as “a”. " in page
+
+
+def test_na_among_other_codes_is_a_group():
+    frame = decided(("AS", 500, 350), ("EU", 500, 350), ("NA", 500, 150))
+    assert fairness(frame, exclude_unknown=True).metrics["impact_ratio.g"].value == pytest.approx(3 / 7)
+
+
+def test_equal_groups_are_still_two_groups():
+    table = fairness(decided(("a", 100, 50), ("b", 100, 50))).tables["comparisons"]
+    assert (table["low_group"] != table["high_group"]).all()
+
+
+def test_longer_policies_make_a_true_models_errors_no_fault():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=2_000), "region": ["f", "m"] * 1_000, "p": 0.4})
+    frame["years"] = np.where(frame["region"] == "f", 0.15, 1)
+    frame["y"] = rng.poisson(frame["p"] * frame["years"])
+    report = portfolios.audit(frame, methods={"fairness": {"groups": ["region"]}})
+    assert finding(report, "unequal_errors").severity == "note"

@@ -221,3 +221,10 @@ def test_ids_settle_whether_coarse_rows_are_shared(tmp_path, first, outcome):
         data={"features": ["a"], "id": "n", "reference": portfolios.saved(before.assign(n=theirs), tmp_path)},
     )
     assert status(report, "shared_rows") == outcome
+
+
+def test_a_column_of_mostly_zeros_is_compared_by_its_other_values():
+    rng = np.random.default_rng(0)
+    reference, claims = rng.lognormal(7, 0.4, (2, 4_000)) * (rng.random((2, 4_000)) < 0.1)
+    (found,) = find_suspects("claims", claims / 100, reference)
+    assert found["usual"] / found["value"] == pytest.approx(100, rel=0.15)

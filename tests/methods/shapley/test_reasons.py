@@ -132,3 +132,12 @@ def test_an_exposure_that_the_model_takes_is_no_feature():
     others = frame[["a", "b"]].assign(years=frame.at[case["row"], "years"])
     scale = case["prediction"] / model.predict(frame.loc[[case["row"]], ["a", "b", "years"]])[0]
     assert case["base_value"] == pytest.approx(scale * model.predict(others).mean())
+
+
+@pytest.mark.parametrize(("favourable", "group"), [("high", "below"), ("low", "above"), (None, "above")])
+def test_the_gap_that_is_split_is_that_of_the_group_behind(favourable, group):
+    frame = normal_frame(900, "ab").assign(g=["usual"] * 500 + ["below"] * 200 + ["above"] * 200)
+    frame["a"] += frame["g"].map({"usual": 0, "below": -1, "above": 3})
+    methods = {"shapley": {"rows": 5}, "fairness": {"groups": ["g"], "favourable": favourable}}
+    report = audit(lambda rows: rows["a"] + rows["b"], frame, methods, data={"features": list("ab")})
+    assert set(report.tables["shapley.gaps"]["group"]) == {group}
