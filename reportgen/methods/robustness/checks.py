@@ -14,6 +14,7 @@ FRAGILE, FLIPS = 0.3, 0.08
 # The outcomes refute fine detail where they surely support less than this share of it.
 REFUTED = 0.9
 RISKY_BLANK = 0.5
+FINE_SWEEP = 100
 SERIOUS = 1.5
 
 
@@ -119,6 +120,9 @@ def cliff(report: Report) -> Observation | None:
         raise Inconclusive(
             f"Predictions jump in a narrow range of {names}, where too few outcomes are known."
         )
+    grid = report.results["robustness"].options["grid_used"]
+    if "robustness" in report.provenance.get("reductions", ()) and grid < FINE_SWEEP:
+        raise Inconclusive(f"Within the time budget the sweep had {grid} points, and could step over one.")
     return None
 
 

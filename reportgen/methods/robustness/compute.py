@@ -14,7 +14,7 @@ from reportgen.methods.table import frames
 from reportgen.results import Result
 from reportgen.wording import listing, quoted
 
-POINTS_IN_ALL = 10_000
+POINTS_IN_ALL, COARSEST = 10_000, 50
 _REFUSED = {
     "noise": "small changes to",
     "sweep": "some values within the range of",
@@ -26,7 +26,8 @@ _REFUSED = {
 def compute(audit: Audit, options: Options) -> Result:
     features = audit.features(options.features)
     numeric = [feature.name for feature in features if feature.is_numeric]
-    grid = options.grid or min(max(POINTS_IN_ALL // max(len(numeric), 1), 50), 500)
+    usual = min(max(POINTS_IN_ALL // max(len(numeric), 1), COARSEST), 500)
+    grid = options.grid or max(audit.scaled(usual), COARSEST)
     metrics, noise, probes = probe_noise(audit, options, numeric)
 
     tried = fine_sweeps(audit, [feature.name for feature in features], grid)
@@ -45,6 +46,8 @@ def compute(audit: Audit, options: Options) -> Result:
     stressed, scenarios, refused = stress(audit, options)
 
     notes = [f"The model refused the rows of the scenario {quoted(name)}." for name in refused]
+    if not options.grid and grid < usual:
+        notes.append(f"The time budget cut the sweep from {usual} points to {grid}.")
     for probe, what in _REFUSED.items():
         if names := [
             audit.label(row["feature"]) for row in probes if row["probe"] == probe and row["refused"]
