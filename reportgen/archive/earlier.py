@@ -17,8 +17,8 @@ from reportgen.review.comparison import Earlier
 
 def earlier_runs(
     root: Path, entries: list[Entry], report: Report
-) -> tuple[dict[str, Earlier | None], list[str]]:
-    """The previous run and the baseline, and the ids of the damaged runs passed over on the way.
+) -> tuple[dict[str, Earlier | None], dict[str, list[str]]]:
+    """The previous run and the baseline; and for each, the ids of the damaged runs passed over on the way.
 
     Both are of the report's series and dated no later, so that a backfill sees no future. A run in which a
     method crashed that did not crash now is not the previous one, or a change across it would never show.
@@ -26,31 +26,36 @@ def earlier_runs(
     summaries = dict(summaries_before(entries, report))
     by_id = {entry.run_id: entry for entry in entries}
     unrelated = {entry.run_id for entry in entries if entry.manifest} - summaries.keys()
-    damaged: list[str] = []
+    damaged: dict[str, list[str]] = {"previous": [], "baseline": []}
 
-    def first_intact(candidates: Iterable[tuple[str, bool]]) -> Earlier | None:
+    def first_intact(side: str, candidates: Iterable[tuple[str, bool]]) -> Earlier | None:
         for run_id, usable in candidates:
             if usable and (report := _intact_report(root, by_id[run_id])):
                 approval = by_id[run_id].approval
                 return Earlier(report, _sign_off(approval) if approval else None)
-            damaged.append(run_id)
+            damaged[side].append(run_id)
         return None
 
     computed = {"data", *report.results} - set(report.crashed)
     previous = first_intact(
-        (run_id, True) for run_id, of in summaries.items() if computed.isdisjoint(of.crashed)
+        "previous", ((run_id, True) for run_id, of in summaries.items() if computed.isdisjoint(of.crashed))
     )
     # A run with no readable manifest may have been the one to compare with, if it came later.
     since = max(map(layout.run_number, summaries), default=0)
-    damaged += [e.run_id for e in entries if e.manifest is None and layout.run_number(e.run_id) > since]
+    damaged["previous"] += [
+        e.run_id for e in entries if e.manifest is None and layout.run_number(e.run_id) > since
+    ]
     rejected = {entry.run_id for entry in entries if entry.approvals and entry.approval is None}
     # A sign-off that cannot be read may be a rejection, so an older one of the same run does not count.
-    baseline = first_intact(
-        (run_id, run_id in summaries and run_id not in damaged and name in by_id[run_id].approvals)
+    approved = (
+        (
+            run_id,
+            run_id in summaries and run_id not in damaged["previous"] and name in by_id[run_id].approvals,
+        )
         for name in reversed(layout.approval_names(root))
         if (run_id := layout.approved_run(name)) not in unrelated | rejected
     )
-    return {"previous": previous, "baseline": baseline}, list(dict.fromkeys(damaged))
+    return {"previous": previous, "baseline": first_intact("baseline", approved)}, damaged
 
 
 def summaries_before(entries: list[Entry], report: Report) -> list[tuple[str, Summary]]:

@@ -25,6 +25,7 @@ from reportgen.render.documents import check_formats, write_documents
 from reportgen.render.history import history_page
 from reportgen.results import Report, Result
 from reportgen.review.comparison import compare
+from reportgen.review.comparison.models import lend_probe
 from reportgen.review.findings import find
 from reportgen.review.policy import judge
 
@@ -165,8 +166,11 @@ class PendingRun:
             root = self.settings.output.dir
             # A run that timed out before it had described its data has nothing to compare.
             earlier, damaged = (
-                earlier_runs(root, self.entries, self.report) if self.report.ok("data") else ({}, [])
+                earlier_runs(root, self.entries, self.report) if self.report.ok("data") else ({}, {})
             )
+            if baseline := earlier.get("baseline"):
+                previous = earlier["previous"]
+                lend_probe(baseline.report, previous.report if previous else None, self.report)
             changes = compare(self.report, earlier, damaged)
             if issues := open_issues(root, self.report, self.entries):
                 changes.tables["issues"] = pd.DataFrame(issues, dtype=object)

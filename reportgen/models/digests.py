@@ -1,12 +1,11 @@
 """The SHA-256 of everything that a model is loaded from, and the check of it against the config's pin."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ModelError, suggestion
-from reportgen.hashing import file_sha256, folder_sha256
+from reportgen.hashing import combined_sha256, file_sha256, folder_sha256
 
 
 def path_sha256(path: Path, key: str) -> str:
@@ -24,12 +23,6 @@ def path_sha256(path: Path, key: str) -> str:
 def listed_files(paths: Sequence[Path], key: str) -> list[dict[str, str]]:
     """Files as a model's description lists them."""
     return [{"path": str(path), "sha256": path_sha256(path, f"{key}'s file")} for path in paths]
-
-
-def combined_sha256(own: str, others: Sequence[dict[str, str]]) -> str:
-    """A model's own digest; with other files, the SHA-256 of all their digests, each on a line."""
-    lines = "".join(f"{digest}\n" for digest in (own, *(file["sha256"] for file in others)))
-    return hashlib.sha256(lines.encode()).hexdigest() if others else own
 
 
 def pinned(path: Path, others: Sequence[Path], pin: str | None, key: str) -> dict[str, Any]:

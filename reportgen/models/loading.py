@@ -16,9 +16,10 @@ import joblib
 
 from reportgen.config.model import ModelSource
 from reportgen.errors import ConfigError, ModelError, ReportgenError
+from reportgen.hashing import combined_sha256
 from reportgen.models.calls import FAULTS, Guarded, reason
 from reportgen.models.definitions import as_main_module
-from reportgen.models.digests import combined_sha256, listed_files, path_sha256, pinned
+from reportgen.models.digests import listed_files, path_sha256, pinned
 from reportgen.models.formats import Format, adapt, format_module, format_of
 from reportgen.models.libraries import versions
 from reportgen.models.predictor import Predictor

@@ -1,9 +1,10 @@
 """Findings from the record: what changed since earlier runs, and what those left damaged or overdue."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
+from typing import Unpack
 
-from reportgen.errors import NotApplicable
+from reportgen.errors import BASELINE_LOST, NotApplicable
 from reportgen.methods.changes.sides import (
     by_side,
     only_data_moved,
@@ -19,6 +20,7 @@ from reportgen.methods.changes.tables import (
     Damaged,
     Effect,
     Feature,
+    Gap,
     Importance,
     Input,
     Issue,
@@ -26,7 +28,7 @@ from reportgen.methods.changes.tables import (
     Outcome,
     Setting,
 )
-from reportgen.methods.check import Inconclusive, Observation, check
+from reportgen.methods.check import Check, Inconclusive, Observation, Observer, Scope, check
 from reportgen.methods.performance.purpose import lacks_threshold
 from reportgen.methods.registry import metric_label
 from reportgen.methods.table import rows as table_rows
@@ -34,7 +36,24 @@ from reportgen.results import Report
 from reportgen.review.comparison.metrics import UNUSABLE_SHARES, is_judged
 from reportgen.wording import about, distinct_texts, listing, percent, quoted
 
-changes_check = partial(check, section="changes", needs=("changes",))
+record_check = partial(check, section="changes", needs=("changes",))
+
+
+def changes_check(code: str, title: str, **scope: Unpack[Scope]) -> Callable[[Observer], Check]:
+    """A check on the comparison. It gives no all-clear while the baseline is lost."""
+
+    def declare(observe: Observer) -> Check:
+        @wraps(observe)
+        def guarded(report: Report) -> Observation | None:
+            is_lost = any(row["reason"] == BASELINE_LOST for row in table_rows(report, Gap, optional=True))
+            if (seen := observe(report)) is None and is_lost:
+                raise NotApplicable(BASELINE_LOST)
+            return seen
+
+        return record_check(code, title, **scope)(guarded)
+
+    return declare
+
 
 MATERIAL_RISE = 0.05
 _OF_DECISIONS = tuple(
@@ -283,10 +302,10 @@ def _fate(row: Feature | ClassChange) -> str:
     evidence="changes.settings",
 )
 def config_changed(report: Report) -> Observation | None:
-    """A setting differs from the earlier run's. It needs a look where it is one of the policy's rules."""
+    """A setting differs from the earlier run's. It needs a look where it is a rule, or a plug-in's code."""
     if not (sides := by_side(report, Setting)):
         return None
-    policy = any(row["key"].startswith("policy.") for rows in sides.values() for row in rows)
+    policy = any(row["key"].startswith(("policy.", "plugin.")) for rows in sides.values() for row in rows)
     return Observation("caution" if policy else "note", since(report, sides, _settings_text, "key"))
 
 
@@ -310,7 +329,7 @@ def _settings_text(rows: list[Setting]) -> str:
     return "; ".join(clauses)
 
 
-@changes_check(
+@record_check(
     "earlier_run_damaged",
     "An earlier run is damaged",
     advice="Restore the run from a copy.",
@@ -327,7 +346,7 @@ def earlier_run_damaged(report: Report) -> Observation | None:
     )
 
 
-@changes_check(
+@record_check(
     "issue_overdue",
     "A review's issue is overdue",
     advice="Ask its owner, and record the answer in a review.",

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
+from reportgen.errors import BASELINE_LOST
 from reportgen.results import Metric, Report, Result
 from reportgen.review.comparison import effects, importance, metrics, setup
 
@@ -17,16 +19,19 @@ class Earlier:
     approval: dict[str, str] | None = None
 
 
-def compare(report: Report, earlier: Mapping[str, Earlier | None], damaged: Sequence[str] = ()) -> Result:
+def compare(
+    report: Report, earlier: Mapping[str, Earlier | None], damaged: Mapping[str, Sequence[str]] | None = None
+) -> Result:
     """Metrics named "SIDE.METRIC", and tables with the side in their `against` column.
 
-    `earlier` is keyed by side, "previous" or "baseline". `damaged` are the runs that had to be passed over.
+    `earlier` is keyed by side, "previous" or "baseline". So is `damaged`, the runs that were passed over.
     """
     whole = Result()
     tables: dict[str, list[pd.DataFrame]] = {}
     for side, other in earlier.items():
         whole.metrics[f"{side}.compared"] = Metric(other is not None)
-        for part in _parts(report, other) if other else ():
+        is_lost = side == "baseline" and damaged and damaged[side]
+        for part in _parts(report, other) if other else [Result(notes=[BASELINE_LOST])] if is_lost else []:
             whole.metrics |= {f"{side}.{name}": metric for name, metric in part.metrics.items()}
             if part.notes:
                 part.tables["gaps"] = pd.DataFrame({"reason": part.notes})
@@ -38,8 +43,8 @@ def compare(report: Report, earlier: Mapping[str, Earlier | None], damaged: Sequ
         name: pd.concat([table.astype(object) for table in parts], ignore_index=True)
         for name, parts in tables.items()
     }
-    if damaged:
-        whole.tables["damaged"] = pd.DataFrame({"run_id": list(damaged)})
+    if passed_over := dict.fromkeys(chain.from_iterable((damaged or {}).values())):
+        whole.tables["damaged"] = pd.DataFrame({"run_id": list(passed_over)})
     # As it will be read back, so that findings and figures get the same types before and after storing.
     return Result.from_dict(whole.to_dict())
 

@@ -5,9 +5,11 @@ from collections import Counter
 
 import pandas as pd
 
+from reportgen.errors import NO_EARLIER_OUTCOMES
 from reportgen.methods.registry import Registry, registry_of
 from reportgen.results import Metric, Report, Result
 from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows
+from reportgen.review.comparison.setup import is_upgrade
 from reportgen.stats.experience import factor_off
 
 # These move with the data or with a rival, and say nothing new of the model itself.
@@ -36,10 +38,16 @@ def compare_metrics(before: Report, now: Report) -> Result:
     if old["task"] != new["task"] or set(old["outputs"]) != set(new["outputs"]):
         compared = ("drift.psi.", "data.")
         notes.append("Performance is not compared, because the two models predict different things.")
+    regrouped = tuple(f".{name}" for name in _regrouped(before, now))
+    if regrouped:
+        notes.append("Groups that an earlier release formed in another way are not compared.")
+    unscored = [run for run in (before, now) if _awaits_outcomes(run)]
+    if unscored:
+        notes.append("This run has no outcomes." if unscored[-1] is now else NO_EARLIER_OUTCOMES)
     changes = {
         name: change
         for name in current
-        if name.startswith(compared) and name in then
+        if name.startswith(compared) and name in then and not name.endswith(regrouped)
         if (change := difference(then[name], current[name])).value is not None
     }
     # Each group has its own 5%, or a model with hundreds of inputs would hide a fall in its scores.
@@ -58,9 +66,34 @@ def compare_metrics(before: Report, now: Report) -> Result:
         for name, change in changes.items()
     ]
     metrics = {f"difference.{name}": change for name, change in changes.items()}
-    if judged := [row["change"] for name, row in zip(changes, rows, strict=True) if is_judged(name)]:
+    judged = [row["change"] for name, row in zip(changes, rows, strict=True) if is_judged(name)]
+    # Selection rates need no outcomes, but that they held does not show that nothing worsened.
+    if "worse" in judged or (judged and not unscored):
         metrics["worse_metrics"] = Metric(judged.count("worse"))
     return Result(metrics, {"metrics": pd.DataFrame(rows)}, notes)
+
+
+def _awaits_outcomes(report: Report) -> bool:
+    """Whether the config names a target, and no row has one."""
+    unlabelled, rows = (report.data.metrics.get(name, Metric(None)) for name in ("unlabelled_rows", "rows"))
+    return bool(report.config["data"]["target"]) and unlabelled.value == rows.value
+
+
+def _regrouped(before: Report, now: Report) -> list[str]:
+    """The attributes of which, since an upgrade, most groups are new: codes were once ranges."""
+    tables = [run.tables.get("fairness.groups") for run in (before, now)]
+    if not is_upgrade(before, now) or any(table is None for table in tables):
+        return []
+    then, current = (
+        {str(name): set(groups) for name, groups in table.groupby("attribute")["group"]}
+        for table in tables
+        if table is not None
+    )
+    return [
+        name
+        for name in current.keys() & then.keys()
+        if len(current[name] - then[name]) > len(current[name]) / 2 and len(current[name]) != len(then[name])
+    ]
 
 
 def _metrics(report: Report) -> dict[str, Metric]:

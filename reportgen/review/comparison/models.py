@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reportgen.hashing import combined_sha256
 from reportgen.results import Report
 
 # Single precision, summed in another order, stays within this share of a prediction's size.
@@ -11,7 +12,7 @@ _SAME = 1e-5
 def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]:
     """The answer, or None where it cannot be told; and a sentence where the hashes do not show it."""
     old, new = (report.provenance["model_sha256"] for report in (before, now))
-    if old and new and old != new:
+    if old and new and old != new and not (_covers_more(before, now) or _covers_more(now, before)):
         return True, None
     differing, shared = _probes_differing(before, now)
     if differing:
@@ -31,6 +32,28 @@ def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]
             "what it loads may have changed. List those files in model.files."
         )
     return False, None
+
+
+def _covers_more(bare: Report, listing: Report) -> bool:
+    """Whether one run's hash is the other's, but for files that the other did not list."""
+    digest = combined_sha256(bare.provenance["model_sha256"], listing.model.get("files", ()))
+    return bool(digest == listing.provenance["model_sha256"])
+
+
+def lend_probe(baseline: Report, previous: Report | None, now: Report) -> None:
+    """Give a baseline from before runs had probes that of the first later run with its hash.
+
+    Each run hands it on to the next. Otherwise what a callable loads could change unseen for as long as
+    that baseline stands.
+    """
+    if "probe" in baseline.provenance:
+        return
+    run_id = baseline.provenance["run_id"]
+    probe = previous and previous.provenance.get("baseline_probe", {}).get(run_id)
+    if not probe and model_changed(baseline, now)[0] is False:
+        probe = now.provenance.get("probe")
+    if probe:
+        baseline.provenance["probe"], now.provenance["baseline_probe"] = probe, {run_id: probe}
 
 
 def _probes_differing(before: Report, now: Report) -> tuple[int, int]:

@@ -29,7 +29,11 @@ _FIRST_METHODS = (
 def compare_inputs(before: Report, now: Report) -> Result:
     then, current = (report.config | {"policy": None} for report in (before, now))
     then = _with_later_keys(then, current, before.provenance.get("methods", _FIRST_METHODS))
-    settings = [*_changed_rules(before, now), *_changed_settings(then, current)]
+    settings = [
+        *_changed_rules(before, now),
+        *_changed_settings(then, current),
+        *_changed_plugins(before, now),
+    ]
     rows, metrics, notes = [], {}, []
     for name in ("model", "challenger", "data", "reference", "config"):
         old, new = (report.provenance.get(f"{name}_sha256") for report in (before, now))
@@ -80,6 +84,15 @@ def _changed_rules(before: Report, now: Report) -> Iterator[dict[str, Any]]:
             yield {"key": key, "before": old, "now": new, "rule": name}
 
 
+def _changed_plugins(before: Report, now: Report) -> Iterator[dict[str, Any]]:
+    """A file is known by its hash, and an installed package by its version."""
+    then, current = (
+        {of["name"]: of.get("sha256", "")[:12] or of.get("version") for of in plugins}
+        for plugins in (run.provenance.get("plugins", ()) for run in (before, now))
+    )
+    return _changed_settings({"plugin": then}, {"plugin": current})
+
+
 def _rule_text(rule: dict[str, Any]) -> str:
     stated = Rule.model_construct(**rule).model_dump(exclude_defaults=True, exclude={"id"}, warnings=False)
     return ", ".join(f"{key}: {_as_text(value)}" for key, value in stated.items())
@@ -117,10 +130,29 @@ def feature_kinds(report: Report) -> dict[str, str]:
 
 def compare_features(before: Report, now: Report) -> Result:
     """The features and the classes that came, went or changed kind. `None` is "not there"."""
-    features = _differing(feature_kinds(before), feature_kinds(now), "feature")
+    old, new = feature_kinds(before), feature_kinds(now)
+    if is_upgrade(before, now) and model_changed(before, now)[0] is False:
+        old = _as_now_read(old, new, now)
+    features = _differing(old, new, "feature")
     then, current = (dict.fromkeys(report.model["classes"], "class") for report in (before, now))
     classes = _differing(then, current, "class")
     return Result({"changed_features": Metric(len(features))}, {"features": features, "classes": classes})
+
+
+def is_upgrade(before: Report, now: Report) -> bool:
+    """Whether only the earlier run is of the first release, which read some inputs in another way."""
+    return "methods" not in before.provenance and "methods" in now.provenance
+
+
+def _as_now_read(old: dict[str, str], new: dict[str, str], now: Report) -> dict[str, str]:
+    """The first release's features of the same model. It missed unused columns and declared categories."""
+    unused = set(now.model.get("unused_columns", ())) - new.keys()
+    stated = now.config["data"]["categorical"] or ()
+    declared = {name for name, kind in new.items() if kind == "categorical" and name not in stated}
+    declared = set() if now.model["format"] == "Python" else declared
+    return {
+        name: "categorical" if name in declared else kind for name, kind in old.items() if name not in unused
+    }
 
 
 def compare_verdicts(before: Report, now: Report) -> Result:

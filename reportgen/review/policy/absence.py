@@ -106,11 +106,11 @@ def judge_finding(report: Report, rule: Rule) -> Judgement:
 def _judge_severity(report: Report, severity: Any) -> Judgement:
     """No finding of this severity or worse, of those that are about the model or its data."""
     kind = "a serious finding" if severity == "serious" else "a caution or a serious finding"
-    requirement = f"The report must not raise {kind}."
+    requirement = f"The report must not raise {kind} on the model or its data."
     barred = SEVERITIES[: SEVERITIES.index(severity) + 1]
-    if found := [of for of in report.findings if of.severity in barred and of.about == "model"]:
-        # That this rule now fails is itself a finding, and no reason for the failure.
-        found = [of for of in found if of.code != "verdict_changed"] or found
+    # Each other rule answers for its own outcome, which may by chance turn inconclusive and back.
+    faults = (of for of in report.findings if of.about == "model" and of.code != "verdict_changed")
+    if found := [of for of in faults if of.severity in barred]:
         titles = listing(quoted(of.title) for of in found)
         # A rule on changes is not compared between runs, so it counts as one only if nothing else fails it.
         section = next((of.section for of in found if of.section != "changes"), "changes")

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from reportgen.config.policy import Rule, matches, named_by
+from reportgen.errors import NO_EARLIER_OUTCOMES
 from reportgen.methods.registry import metric_label, registry_of, split_placeholder
 from reportgen.results import Metric, Outcome, Report, records
 from reportgen.review.findings import why_missing
@@ -20,6 +21,8 @@ from reportgen.wording import ABSENT, count, listing, quoted
 
 ALIKE = {"fail": "fail", "not_run": "are missing", "inconclusive": "are inconclusive"}
 EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
+# The changes that only runs with outcomes can show.
+OF_OUTCOMES = ("worse_metrics", "moved_importances", "importance.", "difference.")
 
 
 def judge_metric(report: Report, rule: Rule) -> Judgement:
@@ -133,9 +136,18 @@ def _without_evidence(report: Report, rule: Rule, requirement: str) -> Judgement
     for side, earlier in EARLIER.items():
         # A first night has lost no evidence; there is none to be had yet.
         compared = report.metrics.get(f"changes.{side}.compared")
-        if pattern.startswith(f"changes.{side}.") and compared == Metric(0):
+        if not pattern.startswith(stem := f"changes.{side}.") or compared is None:
+            continue
+        table = report.tables.get("changes.gaps")
+        gaps = [] if table is None else table.loc[table["against"] == side, "reason"].tolist()
+        if not compared.value and not gaps:
             message = f"There is no {earlier} to compare with yet."
             return Judgement("inconclusive", requirement, message, "changes")
+        if NO_EARLIER_OUTCOMES in gaps and pattern.removeprefix(stem).startswith(OF_OUTCOMES):
+            return Judgement("inconclusive", requirement, NO_EARLIER_OUTCOMES, "changes")
+        if gaps:
+            message = " ".join([f"No such comparison could be made with the {earlier}.", *gaps])
+            return Judgement("not_run", requirement, message, "changes")
     sources = [declared.partition(".")[0] for declared in rule.declared]
     causes = [counts for name, counts in _counts(report).items() if matches(pattern, name)]
     causes = causes or [

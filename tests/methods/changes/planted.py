@@ -42,7 +42,7 @@ def faulty(task):
     before = run(sound, frame)
     gappy = frame.drop(columns="c").assign(b=frame.b.mask(frame.index % 3 == 0)).head(390)
     now = run(Slopes(task, a=-1, b=3), gappy, seed=1)
-    now.changes = compare(now, {"previous": Earlier(before)}, ["20250101T000000Z-0001"])
+    now.changes = compare(now, {"previous": Earlier(before)}, {"previous": ["20250101T000000Z-0001"]})
     late = open_item("condition", "Retrain") | {"due": "2025-01-01", "overdue": True}
     now.changes.tables["issues"] = pd.DataFrame([late])
     now.findings = find(now)
