@@ -16,7 +16,7 @@ from reportgen.data.loading import Reading, read_data
 from reportgen.data.roles import MissingInputs
 from reportgen.errors import DataError, ModelError
 from reportgen.models.dummies import NotDummies, by_original_columns
-from reportgen.models.exposure import as_rate, given_the_exposure
+from reportgen.models.exposure import as_rate, check_exposure_is_not_hidden, given_the_exposure
 from reportgen.models.formats import Format
 from reportgen.models.loading import Loaded, load_model
 from reportgen.models.model import Model
@@ -47,7 +47,7 @@ def open_inputs(
     config: Config, *, model: Any = None, data: pd.DataFrame | None = None, as_of: date | None = None
 ) -> Inputs:
     """Load, type and try out everything that the config names. `model` and `data` replace its files."""
-    load = partial(load_model, exposure=bool(config.data.exposure), formats=config.registry.declared(Format))
+    load = partial(load_model, exposure=config.data.exposure, formats=config.registry.declared(Format))
     models = {"model": load(config.model, "model", model)}
     if config.challenger is not None:
         models["challenger"] = load(config.challenger, "challenger")
@@ -69,6 +69,7 @@ def open_inputs(
     champion = settled(own, reading.frame, reading.reference_frame)
     audited, reference = reading.datasets(champion.classes)
     _check_recorded(own, champion, audited)
+    check_exposure_is_not_hidden(own, champion, reading.frame, audited)
     if "challenger" not in models:
         return Inputs(champion, audited, reference)
     frame = reading.frame if reading.challenger_frame is None else reading.challenger_frame
@@ -77,6 +78,7 @@ def open_inputs(
         _as_read(rival, reading.challenger_expectations or rival.predictor.expectations), frame
     )
     _check_recorded(rival, challenger, audited)
+    check_exposure_is_not_hidden(rival, challenger, frame, audited)
     challenger = _aligned(challenger, champion)
     champion = replace(champion, description=champion.description | {"challenger": challenger.description})
     return Inputs(champion, audited, reference, (challenger, _predictions(challenger, audited, frame)))

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.table import folded
 from reportgen.errors import ModelError
 from reportgen.models.calls import CallFailed, reason
 from reportgen.models.loading import Loaded
+from reportgen.models.model import Model
 from reportgen.models.predictor import FrameFunction
 from reportgen.models.trial import run_trial
 
@@ -17,6 +19,7 @@ from reportgen.models.trial import run_trial
 # fitted with it as a feature comes only near either, and rates often fall as the exposure grows.
 _RATE_BELOW = 0.25
 _TOTAL_ABOVE = 0.75
+_ROWS_TRIED, _FEWEST_EXPOSURES = 200, 5
 
 
 @dataclass(frozen=True)
@@ -87,3 +90,33 @@ def _rates_or_totals(loaded: Loaded, frame: pd.DataFrame, column: str) -> str:
         f'The {loaded.key} takes "{column}", and its predictions rise with it but not in proportion. Set '
         f"{loaded.key}.returns to rates if they are for one unit of it, or else to totals."
     )
+
+
+def check_exposure_is_not_hidden(loaded: Loaded, model: Model, frame: pd.DataFrame, data: Dataset) -> None:
+    """Refuse a model whose predictions grow with an input that is the exposure in another form.
+
+    They would be taken for rates, and the exposure counted twice.
+    """
+    if data.exposure is None or model.recorded or loaded.source.returns:
+        return
+    if model.description["exposure"]["is_input"]:
+        return
+    kept = np.flatnonzero(data.exposure > 0)
+    kept = kept[:: len(kept) // _ROWS_TRIED + 1]
+    rows, units = frame.take(kept).reset_index(drop=True), pd.Series(data.exposure[kept])
+    if units.nunique() < _FEWEST_EXPOSURES:
+        return
+    low, high = (units.sub(units.quantile(share)).abs().argmin() for share in (0.1, 0.9))
+    for name, column in rows.select_dtypes("number").items():
+        if (
+            units[low] < units[high]
+            and column.nunique() > 1
+            and column.corr(units, method="spearman") > 0.999
+        ):
+            few, many = (model.predict(rows.assign(**{str(name): column[at]})).mean() for at in (low, high))
+            if few > 0 and many / few > (units[high] / units[low]) ** _RATE_BELOW:
+                raise ModelError(
+                    f'The {loaded.key} takes "{name}", which follows data.exposure, and its predictions rise '
+                    f"with it. If they are totals, audit a callable that takes the exposure and derives "
+                    f'"{name}". If they are for one unit, set {loaded.key}.returns to rates.'
+                )

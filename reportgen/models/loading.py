@@ -63,12 +63,12 @@ def load_model(
     key: str = "model",
     given: Any = None,
     *,
-    exposure: bool = False,
+    exposure: str | None = None,
     formats: Sequence[Format] = (),
 ) -> Loaded:
     """Open the model that `source` names, after checking its pin; or take `given` in its place.
 
-    `exposure` says that it is to give a rate for each unit of `data.exposure`. `formats` are the plug-ins'.
+    `exposure` names the column for each unit of which it is to give a rate. `formats` are the plug-ins'.
     """
     with imported_files() as imported:
         if given is not None:
@@ -83,15 +83,18 @@ def load_model(
             raise ConfigError(f"The config names no {key}. Set {key}.path, {key}.callable or {key}.column.")
     if "xgboost" in predictor.libraries:
         with _failing_as(f"The {key} cannot be given these rounds or this base margin:"):
-            predictor = format_module("xgboost_rounds").configured(predictor, source, key, exposure=exposure)
+            predictor = format_module("xgboost_rounds").configured(
+                predictor, source, key, exposure=bool(exposure)
+            )
     elif source.rounds is not None or source.base_margin is not None:
         raise ModelError(f"{key}.rounds and {key}.base_margin apply only to an XGBoost model. Remove them.")
+    # Under a log link, a model that goes without an offset of log(exposure) gives the rate.
+    is_rate = exposure and predictor.link == "log" and exposure not in predictor.unlike_offset
     described = {
         "kind": predictor.kind,
         "libraries": versions(predictor.libraries),
         "parameters": _parameters(predictor),
-        # Under a log link, a model that goes without its offset gives the rate.
-        "omits_offset": predictor.omits_offset and not (exposure and predictor.link == "log"),
+        "omits_offset": predictor.omits_offset and not is_rate,
         "takes_columns_by_position": not predictor.expectations.named,
         **({"imports": listed_files(sorted(imported), key)} if imported else {}),
         **predictor.facts,

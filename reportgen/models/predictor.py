@@ -42,6 +42,8 @@ class Predictor:
     libraries: Mapping[str, str | None] = field(default_factory=dict)
     # Whether it was fitted with an offset or an exposure, which its predictions here go without.
     omits_offset: bool = False
+    # The columns of its training rows, where it kept them, whose logarithm is not that offset.
+    unlike_offset: frozenset[str] = frozenset()
     # Where it predicts a function of columns, such as np.log(price): that expression, and those columns.
     derived_outcome: tuple[str, frozenset[str]] | None = None
     # Whatever else the run should store about it, as JSON values.

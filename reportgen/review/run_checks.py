@@ -108,16 +108,25 @@ def column_order_assumed(report: Report) -> Observation | None:
 @check(
     "offset_left_out",
     "The model's offset or exposure is left out",
-    advice="Name the exposure in data.exposure, or supply the offset in a callable.",
+    advice="Name a plain exposure in data.exposure, and supply any other offset in a callable.",
 )
 def offset_left_out(report: Report) -> Observation | None:
     """A statsmodels model was fitted with an offset or an exposure, or an XGBoost count model with a base
-    margin, and `data.exposure` does not stand for it. It is audited without."""
+    margin, and `data.exposure` does not stand for it. It is audited without. That is serious where an
+    exposure is named, and the model's offset is something else."""
+    omitting = _having(_models(report), "omits_offset")
+    if exposure := report.config["data"].get("exposure"):
+        sentences = (
+            f"The {key} was fitted with an offset that is not just the logarithm of "
+            f"{report.label(exposure)}, and predicts here without it, so these are not its predictions."
+            for key in omitting
+        )
+        return _observed("serious" if "model" in omitting else "caution", sentences)
     sentence = (
         "The {} was fitted with an offset or an exposure and predicts here without it, so "
         "its performance figures hold only if the target is also per unit of exposure."
     )
-    return _observed("caution", map(sentence.format, _having(_models(report), "omits_offset")))
+    return _observed("caution", map(sentence.format, omitting))
 
 
 @check(

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from reportgen.audit.inputs import open_inputs
 from reportgen.config.loading import load_config
 from tests.models.helpers import in_memory, predictions, refusal
+from tests.support import audit, finding
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"power": RNG.normal(size=3000), "age": RNG.normal(size=3000)})
@@ -159,3 +160,50 @@ LIGHT = {"n_estimators": 2, "n_jobs": 1, "verbose": -1}
 )
 def test_the_link_is_read_from_the_model(fit, link):
     assert in_memory(fit(), SMALL).model.link == link
+
+
+@pytest.mark.parametrize("has_blanks", [False, True])
+@pytest.mark.parametrize(("more", "severity"), [(0, None), (X.age / 9, "serious"), (np.log(365), "serious")])
+def test_an_offset_that_is_more_than_the_exposure_is_serious(more, severity, has_blanks):
+    table = TABLE.assign(power=TABLE.power.mask((TABLE.index % 50 == 0) & has_blanks))
+    fitted = smf.glm("claims ~ power", table, family=sm.families.Poisson(), offset=np.log(YEARS) + more).fit()
+    found = finding(
+        audit(fitted, TABLE, {}, data={"target": "claims", "exposure": "years"}), "offset_left_out"
+    )
+    assert (found and found.severity) == severity
+
+
+def test_a_formula_saved_without_its_data_is_still_a_model_of_rates():
+    fitted = smf.glm("claims ~ power", TABLE, family=sm.families.Poisson(), offset=np.log(YEARS)).fit()
+    fitted.remove_data()
+    assert not exposed(fitted).model.description["omits_offset"]
+
+
+def test_the_logarithm_of_the_exposure_as_an_input_is_not_counted_twice():
+    table = TABLE.assign(logged=np.log(YEARS))
+    totals = smf.glm("claims ~ power + logged", table, family=sm.families.Poisson()).fit()
+    assert '"logged", which follows data.exposure' in refusal(exposed, totals, table)
+    rates = smf.glm("claims ~ power + logged", table, family=sm.families.Poisson(), exposure=YEARS).fit()
+    np.testing.assert_allclose(predictions(exposed(rates, table)) * YEARS, rates.fittedvalues)
+
+
+@pytest.mark.parametrize(
+    ("logged", "differs"),
+    [
+        (RATE, False),
+        (RATE * YEARS, False),
+        (RATE.map("{:.3g}".format).astype(float), False),
+        (RATE * 1.1, True),
+    ],
+    ids=["rates", "totals", "three digits", "another model"],
+)
+def test_a_log_of_rates_or_of_totals_is_reconciled(logged, differs):
+    report = audit(
+        lambda rows: np.exp(-1.5 + 0.5 * rows.power),
+        TABLE.assign(logged=logged),
+        {"performance": {}},
+        model={"column": "logged"},
+        data={"target": "claims", "exposure": "years", "features": ["power"]},
+    )
+    assert (finding(report, "recorded_differs") is not None) == differs
+    assert ("read as totals" in " ".join(report.results["performance"].notes)) == logged.equals(RATE * YEARS)

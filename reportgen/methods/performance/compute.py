@@ -23,7 +23,9 @@ NO_DEVIANCE = "some prediction is negative, or is 0 where the outcome is not"
 def compute(audit: Audit, options: Options) -> Result:
     reconciled = reconcile(audit)
     if reconciled.metrics and not len(audit.data.labelled):
-        return replace(reconciled, notes=["No row has a known outcome, so nothing is scored."])
+        return replace(
+            reconciled, notes=["No row has a known outcome, so nothing is scored.", *reconciled.notes]
+        )
     scored, rng = scored_rows(audit), audit.rng("performance")
     names = _measures(scored, options)
     own = {name: _estimate(scored, name, options) for name in names}
@@ -42,6 +44,7 @@ def compute(audit: Audit, options: Options) -> Result:
         earlier = {name: _estimate(reference, name, options) for name in names}
         result.metrics |= _beside(result.metrics, _sample_result(reference, earlier, options, rng).metrics)
     result.metrics |= reconciled.metrics
+    result.notes += reconciled.notes
     result.tables |= reconciled.tables | {"counts": CountedMetrics(result.metrics, counts).table()}
     return result
 

@@ -1,9 +1,12 @@
 """Reconciling the predictions recorded in `model.column` with the model's own, row by row."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
+from reportgen.models.recorded import Recording
 from reportgen.results import Metric, Result
 
 LISTED_ROWS = 10
@@ -15,11 +18,29 @@ COARSEST_ROUNDING = 0.05
 
 def reconcile(audit: Audit) -> Result:
     """The metric `recorded_gap` and its tables; nothing unless there are both a model and a column."""
-    data, model = audit.data, audit.model
-    if model.recorded or (recorded := model.recorded_predictions(data)) is None:
+    data, recording = audit.data, audit.model.recording
+    if audit.model.recorded or recording is None or recording.predictions(data) is None:
         return Result()
+    stated = _reconciled(audit, recording)
+    if data.exposure is None:
+        return stated
+    # Beside a model of rates, a log may hold each row's expected total, or the other way about.
+    other = _reconciled(audit, replace(recording, totals=not recording.totals))
+    if 2 * _differing(other) < _differing(stated):
+        held = "rates for one unit of" if recording.totals else "totals for each row’s"
+        return replace(other, notes=[f"The recorded predictions are read as {held} exposure."])
+    return stated
+
+
+def _differing(result: Result) -> int:
+    return int(result.tables["reconciliation"]["differing"].iloc[0])
+
+
+def _reconciled(audit: Audit, recording: Recording) -> Result:
+    data, recorded = audit.data, recording.predictions(audit.data)
+    assert recorded is not None
     # A total recorded for no exposure gives no rate.
-    totals = data.exposure if model.recording is not None and model.recording.totals else None
+    totals = data.exposure if recording.totals else None
     rows = np.flatnonzero(~np.isnan(recorded[:, 0]) & (True if totals is None else totals > 0))
     stated, own = recorded[rows, 0], audit.predictions()[rows, 0]
     gap = np.abs(stated - own)
@@ -39,9 +60,14 @@ def reconcile(audit: Audit) -> Result:
     return Result({"recorded_gap": Metric(gap.max() if len(rows) else None)}, tables)
 
 
-def _rounding(values: np.ndarray) -> float:
-    """Half the last decimal place to which all the values are written."""
-    for decimals in range(9):
+def _rounding(values: np.ndarray) -> np.ndarray:
+    """Half the last place to which each value is written, by decimals or by significant digits."""
+    leading = 10.0 ** np.floor(np.log10(np.abs(values), where=values != 0, out=np.zeros(len(values))))
+    return np.maximum(_half_unit(values, 0), _half_unit(values / leading, 1) * leading * (values != 0))
+
+
+def _half_unit(values: np.ndarray, fewest_decimals: int) -> float:
+    for decimals in range(fewest_decimals, 9):
         if np.allclose(values, values.round(decimals), rtol=2e-7, atol=0):
             return 0.5 * 10.0**-decimals
     return 0.0

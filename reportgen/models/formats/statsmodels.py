@@ -86,6 +86,7 @@ def adapt(results: Any) -> Predictor:
         libraries={"statsmodels": None},
         link=link(results),
         omits_offset=offsets > 0,
+        unlike_offset=_unlike_offset(model),
         facts={name: True for name, holds in facts.items() if holds},
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
     )
@@ -106,6 +107,25 @@ def _mentioned(terms: str) -> frozenset[str]:
 def _has(model: Any, name: str) -> bool:
     """Whether it was fitted with an "offset" or an "exposure"."""
     return getattr(model, name, None) is not None or bool(getattr(model, f"_has_{name}", False))
+
+
+def _unlike_offset(model: Any) -> frozenset[str]:
+    # statsmodels keeps an exposure as its logarithm.
+    parts = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
+    fitted_on = getattr(model.data, "frame", None)
+    if not parts or not isinstance(fitted_on, pd.DataFrame) or model.data.orig_exog is None:
+        return frozenset()
+    if len(labels := model.data.row_labels) < len(fitted_on):
+        # Rows with a blank were dropped.
+        if not fitted_on.index.is_unique:
+            return frozenset()
+        fitted_on = fitted_on.loc[labels]
+    exposure = np.exp(sum(np.asarray(part, dtype=float) for part in parts))
+    return frozenset(
+        str(name)
+        for name, column in fitted_on.select_dtypes("number").items()
+        if not np.allclose(column.to_numpy(dtype=float, na_value=np.nan), exposure, rtol=0.01)
+    )
 
 
 def link(results: Any) -> Link | None:
