@@ -5,7 +5,13 @@ from reportgen.methods.check import CLASSIFIERS, Inconclusive, Measured, Observa
 from reportgen.methods.performance import METRICS
 from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
 from reportgen.methods.performance.level_checks import miscalibrated as miscalibrated
-from reportgen.methods.performance.purpose import has, lacks_threshold, main_metric, rare_class
+from reportgen.methods.performance.purpose import (
+    has,
+    lacks_threshold,
+    main_metric,
+    predicts_counts,
+    rare_class,
+)
 from reportgen.methods.performance.sample_checks import few_outcomes as few_outcomes
 from reportgen.methods.performance.sample_checks import repeated_ids as repeated_ids
 from reportgen.methods.performance.sample_checks import uneven_weights as uneven_weights
@@ -124,6 +130,9 @@ def overfit(report: Report) -> Observation | None:
             measured(report, f"performance.{prefix}{name}")
             for prefix in ("", "reference.", "over_reference.")
         )
+        # With little explained on the reference, nothing was learnt by heart, however bad R² is here.
+        if name == "r2" and before.value < (0.5 if predicts_counts(report) else OVERFIT_SCORES[name]):
+            continue
         # A level that has moved is no sign of rows learnt by heart.
         lean = _share_due_to_level(report) * (1 - own.value) if name == "r2" else 0.0
         times = 2 if -lead.value - lean >= 2 * OVERFIT_SCORES[name] else 4

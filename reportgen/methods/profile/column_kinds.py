@@ -16,8 +16,9 @@ _EXPECTED_COINCIDENCES = 12
 
 _NAMES = {
     "sex": r"sex|gender|female|male|geschlecht|sexe|sexo",
-    "race or ethnicity": r"race|racial|ethnic\w*|hispanic|latino|caste|skin colou?r",
-    "marital status": r"marital\w*|married|divorced|widowed|civil status|familienstand",
+    "race or ethnicity": r"race(?! (track|course|car|horse))|racial"
+    r"|ethnic\w*|hispanic|latino|caste|skin colou?r",
+    "marital status": r"marital\w*|marriage|married|divorced|widowed|civil status|familienstand",
     "religion": r"religion|religious affiliation|faith|denomination",
     "national origin": r"nationality|citizen\w*|(native|birth) ?(country|place)|(country|place) of birth"
     r"|national origin|foreign (worker|born)|immigra\w+",

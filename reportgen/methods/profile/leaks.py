@@ -165,7 +165,9 @@ def _fixing_parts(column: Coded, codes: np.ndarray, outcomes: Outcomes) -> Itera
             many = np.where(is_rare, hits >= 0.1 * overall, held >= 0.1 * weight.sum())
         else:
             # An honest level often keeps an amount within a half of its range, or off one end.
-            many = (outside < 0.2) & (hits >= overall / 2)
+            # But that there was a claim at all is like a class.
+            least = np.where([name.startswith("not ") for name in outcomes.events], 0.1, 0.5)
+            many = (outside < 0.2) & (hits >= least * overall)
         candidates = np.flatnonzero(many & (outside < 1) & (1 - inside <= allowed * (1 - outside)))
         for at in candidates[np.argsort(outside[candidates], kind="stable")]:
             rows = effective_rows(weight[part], clusters_at(outcomes.cluster, part))

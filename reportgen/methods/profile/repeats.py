@@ -51,6 +51,7 @@ def shared_ids(audit: Audit) -> pd.DataFrame:
         ours, theirs = data.column(name), reference.column(name)
         if not (_is_number(ours) and _is_number(theirs)):
             ours, theirs = (_texts(side) for side in (ours, theirs))
+            ours, theirs = _padded_alike(ours, theirs)
         shared = ours.notna() & ours.isin(theirs)
         counters = name != config.cluster and _counts_rows(ours) and _counts_rows(theirs)
         row_numbers = counters and not _same_subjects(data, reference, name)
@@ -64,6 +65,13 @@ def _is_number(column: pd.Series) -> bool:
 
 def _texts(column: pd.Series) -> pd.Series:
     return column if pd.api.types.is_string_dtype(column) else column.astype(object).map(level_name)
+
+
+def _padded_alike(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Without leading zeros, if only one side has any: a spreadsheet strips them."""
+    bare = [side.astype("string").str.replace(r"^0+(?=\d+$)", "", regex=True) for side in (ours, theirs)]
+    padded = [(now != side.astype("string")).any() for now, side in zip(bare, (ours, theirs), strict=True)]
+    return (ours, theirs) if padded[0] == padded[1] else (bare[0], bare[1])
 
 
 def _counts_rows(ids: pd.Series) -> bool:

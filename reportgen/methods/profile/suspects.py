@@ -79,6 +79,8 @@ def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
     if data.target is not None and not audit.model.classes:
         name = audit.config.data.target or audit.model.outputs[0]
         found += find_suspects(name, data.target, reference.target if reference else None, is_target=True)
+    if data.exposure is not None and (exposure := str(audit.config.data.exposure)) not in data.features:
+        found += find_suspects(exposure, data.exposure, reference.exposure if reference else None)
     if audit.model.recorded and not audit.model.gives_labels and (column := audit.config.model.column):
         # Scores may honestly heap at an end, or lie in two groups, so only a plain code counts.
         suspects = find_suspects(column, data.recorded["model"], is_target=True)

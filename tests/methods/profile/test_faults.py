@@ -10,7 +10,7 @@ from reportgen.methods.profile.suspects import find_suspects
 from reportgen.stats.coding import code
 from tests.methods.backtest import portfolios
 from tests.methods.tasks import TASKS, cases, reviewed
-from tests.support import finding
+from tests.support import audit, finding
 
 
 def coded(name, values):
@@ -159,6 +159,8 @@ def test_a_serial_number_is_an_id_and_a_daily_date_is_not(name, values, expected
         ("native-country", ["Peru", "India"], "national origin"),
         ("race", [1, 2, 3, 4], "race or ethnicity"),
         ("age", [30, 40], "age"),
+        ("race_track", ["Ascot", "Epsom"], None),
+        ("MARRIAGE", [1, 2, 3], "marital status"),
         ("race_time", [9.58, 9.69, 9.72, 9.8], None),
         ("colour", ["white", "black", "red"], None),
         ("mileage", [1, 2], None),
@@ -228,3 +230,36 @@ def test_a_column_of_mostly_zeros_is_compared_by_its_other_values():
     reference, claims = rng.lognormal(7, 0.4, (2, 4_000)) * (rng.random((2, 4_000)) < 0.1)
     (found,) = find_suspects("claims", claims / 100, reference)
     assert found["usual"] / found["value"] == pytest.approx(100, rel=0.15)
+
+
+def test_a_level_that_always_has_a_claim_is_a_leak():
+    frame = portfolios.policies(6_000)
+    is_open = (frame["y"] > 0) & (frame.index % 3 == 0)
+    frame["region"] = frame["region"].mask(is_open, "claim open")
+    roles = {"target": "y", "exposure": "years", "features": ["x", "region"]}
+    report = audit(lambda rows: np.exp(-1.5 + 0.6 * rows["x"]), frame, {}, data=roles)
+    assert list(finding(report, "target_leak").subjects) == ["region"]
+
+
+@pytest.mark.parametrize("spoil", [lambda years: 999, lambda years: 365 * years], ids=["code", "days"])
+def test_a_bad_exposure_is_named_and_is_no_overfitting(tmp_path, spoil):
+    frame, reference = portfolios.policies(), portfolios.saved(portfolios.policies(seed=1), tmp_path)
+    assert portfolios.alarms(portfolios.audit(frame, data={"reference": reference})) == set()
+    frame.loc[:39, "years"] = spoil(frame.loc[:39, "years"])
+    report = portfolios.audit(frame, data={"reference": reference})
+    assert list(finding(report, "suspect_values").subjects) == ["years"]
+    assert finding(report, "overfit") is None
+
+
+def test_ids_are_shared_though_one_file_has_lost_its_leading_zeros(tmp_path):
+    before, after = (portfolios.loans(300, seed) for seed in (1, 2))
+    reference = portfolios.saved(before.assign(n=np.arange(1_000, 1_300)), tmp_path)
+    padded = after.assign(n=[f"{n:08}" for n in range(1_200, 1_500)])
+    report = portfolios.audit(padded, data={"id": "n", "reference": reference})
+    assert finding(report, "shared_ids").message.startswith("In 100 audited rows")
+
+
+def test_copies_within_a_cluster_are_only_a_note():
+    frame = portfolios.loans(300).assign(customer=np.arange(300))
+    report = portfolios.audit(pd.concat([frame] * 4, ignore_index=True), data={"cluster": "customer"})
+    assert finding(report, "duplicate_rows").severity == "note"

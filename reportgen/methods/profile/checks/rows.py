@@ -32,8 +32,9 @@ def _needs_reference(report: Report) -> None:
     evidence="data.suspects",
 )
 def suspect_values(report: Report) -> Observation | None:
-    """A number or the target holds a code for "missing" such as -999, or a part of its values lies far from
-    the rest or from the reference, as in another unit. A note where a code is rare and not far out."""
+    """A number, the target or the exposure holds a code for "missing" such as -999, or a part of its values
+    lies far from the rest or from the reference, as in another unit. A note where a code is rare and not
+    far out."""
     found = sorted(rows(report, Suspect), key=lambda row: (not row["clear"], -row["share"]))
     if not found:
         numeric = any(row["kind"] == "numeric" for row in rows(report, Feature))
@@ -148,11 +149,16 @@ def shared_rows(report: Report) -> Observation | None:
 )
 def duplicate_rows(report: Report) -> Observation | None:
     """Far more rows repeat an earlier one than coincidence explains, by over 1% of the data. It is a caution
-    from 20% of the rows, unless the columns are so coarse that different people can have the same record."""
+    from 20% of the rows, unless the columns are so coarse that different people can have the same record,
+    or `data.cluster` already allows for it."""
     repeated, chance = _beyond_coincidence(report, "duplicate_rows", 2.5)
     if not repeated:
         return None
     share = repeated / _audited(report)
+    if report.config["data"].get("cluster"):
+        return Observation(
+            "note", f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row of the same cluster."
+        )
     return Observation(
         "caution" if share >= 0.2 and chance < repeated / 5 else "note",
         f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row in every column read; if they "
