@@ -58,6 +58,9 @@ def test_a_run_changes_nothing_global_and_spares_joblib_s_pool(tmp_path):
         report = reportgen.run(
             config | {"output": {"formats": ["html"]}}, model=model, data=data, out=tmp_path
         )
+        # The thread that fed a stopped pool takes a moment to end. One that never does is still seen below.
+        for thread in set(threading.enumerate()) - before["threads"]:
+            thread.join(10)
         assert global_state() == before
         assert parallel(joblib.delayed(abs)(number) for number in (-3, -4)) == [3, 4]
     assert report.html_path.exists()
