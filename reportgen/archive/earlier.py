@@ -46,12 +46,13 @@ def earlier_runs(
         e.run_id for e in entries if e.manifest is None and layout.run_number(e.run_id) > since
     ]
     rejected = {entry.run_id for entry in entries if entry.approvals and entry.approval is None}
+
+    def is_sound(run_id: str) -> bool:
+        return run_id in summaries and not any(run_id in passed_over for passed_over in damaged.values())
+
     # A sign-off that cannot be read may be a rejection, so an older one of the same run does not count.
     approved = (
-        (
-            run_id,
-            run_id in summaries and run_id not in damaged["previous"] and name in by_id[run_id].approvals,
-        )
+        (run_id, is_sound(run_id) and name in by_id[run_id].approvals)
         for name in reversed(layout.approval_names(root))
         if (run_id := layout.approved_run(name)) not in unrelated | rejected
     )

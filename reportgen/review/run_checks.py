@@ -108,7 +108,7 @@ def column_order_assumed(report: Report) -> Observation | None:
 @check(
     "offset_left_out",
     "The model's offset or exposure is left out",
-    advice="Name a plain exposure in data.exposure, and supply any other offset in a callable.",
+    advice="Name the exposure in data.exposure, and supply any other offset in a callable.",
 )
 def offset_left_out(report: Report) -> Observation | None:
     """A statsmodels model was fitted with an offset or an exposure, or an XGBoost count model with a base
