@@ -1,10 +1,11 @@
-"""Findings from the record: what changed since earlier runs, and what those left damaged or overdue."""
+"""Findings about what changed since earlier runs."""
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Unpack
 
 from reportgen.errors import BASELINE_LOST, NotApplicable
+from reportgen.methods.changes import record_checks
 from reportgen.methods.changes.sides import (
     by_side,
     only_data_moved,
@@ -17,26 +18,22 @@ from reportgen.methods.changes.sides import (
 )
 from reportgen.methods.changes.tables import (
     ClassChange,
-    Damaged,
     Effect,
     Feature,
     Gap,
     Importance,
     Input,
-    Issue,
     MetricChange,
     Outcome,
     Setting,
 )
-from reportgen.methods.check import Check, Inconclusive, Observation, Observer, Scope, check
+from reportgen.methods.check import Check, Inconclusive, Observation, Observer, Scope
 from reportgen.methods.performance.purpose import lacks_threshold
 from reportgen.methods.registry import metric_label
 from reportgen.methods.table import rows as table_rows
 from reportgen.results import Report
 from reportgen.review.comparison.metrics import UNUSABLE_SHARES, is_judged
 from reportgen.wording import about, distinct_texts, listing, percent, quoted
-
-record_check = partial(check, section="changes", needs=("changes",))
 
 
 def changes_check(code: str, title: str, **scope: Unpack[Scope]) -> Callable[[Observer], Check]:
@@ -50,7 +47,7 @@ def changes_check(code: str, title: str, **scope: Unpack[Scope]) -> Callable[[Ob
                 raise NotApplicable(BASELINE_LOST)
             return seen
 
-        return record_check(code, title, **scope)(guarded)
+        return record_checks.record_check(code, title, **scope)(guarded)
 
     return declare
 
@@ -329,50 +326,6 @@ def _settings_text(rows: list[Setting]) -> str:
     return "; ".join(clauses)
 
 
-@record_check(
-    "earlier_run_damaged",
-    "An earlier run is damaged",
-    advice="Restore the run from a copy.",
-    evidence="changes.damaged",
-)
-def earlier_run_damaged(report: Report) -> Observation | None:
-    """A run that this one should have been compared with is not as it was stored, and was passed over."""
-    if not (damaged := [row["run_id"] for row in table_rows(report, Damaged, optional=True)]):
-        return None
-    return Observation(
-        "caution",
-        f"No comparison could be made with {listing(damaged)}, whose stored files are damaged or "
-        "unreadable. “reportgen verify” names them.",
-    )
-
-
-@record_check(
-    "issue_overdue",
-    "A review's issue is overdue",
-    advice="Ask its owner, and record the answer in a review.",
-    evidence="changes.issues",
-)
-def issue_overdue(report: Report) -> Observation | None:
-    """An issue or a condition of an earlier review is still open after its due date.
-
-    It is serious for a condition of the approval and for an issue of high severity.
-    """
-    issues = table_rows(report, Issue, optional=True)
-    if not (overdue := [row for row in issues if row["overdue"]]):
-        if any(row["kind"] == "damaged" for row in issues):
-            raise Inconclusive("An earlier review is damaged, so what it left open is unknown.")
-        return None
-
-    def grave(row: Issue) -> bool:
-        return row["kind"] == "condition" or row["severity"] == "high"
-
-    def say(row: Issue) -> str:
-        text = " ".join(row["text"].split())
-        owner = f"{row['owner']}, " if row["owner"] else ""
-        return f"{quoted(text if len(text) <= 80 else text[:79] + '…')} ({owner}due {row['due']})"
-
-    overdue.sort(key=lambda row: (not grave(row), row["due"]))
-    return Observation(
-        "serious" if grave(overdue[0]) else "caution",
-        f"Still open after the due date: {listing(map(say, overdue), 3)}.",
-    )
+# The registry finds these here, and ranks them after those above.
+earlier_run_damaged = record_checks.earlier_run_damaged
+issue_overdue = record_checks.issue_overdue

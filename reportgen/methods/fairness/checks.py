@@ -1,27 +1,20 @@
 """Findings about how groups fare."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Measured, Observation, check, measured
-from reportgen.methods.fairness import FOUR_FIFTHS, PROXY_STRENGTH
+from reportgen.methods.check import Inconclusive, Observation, check
+from reportgen.methods.fairness import FOUR_FIFTHS, attribute_checks
+from reportgen.methods.fairness.attribute_checks import NEEDS, attributes_by_name, rule_out
 from reportgen.methods.fairness.tables import (
-    Attribute,
     Comparison,
     Group,
-    JointProxy,
-    MetricCounts,
-    Proxy,
-    Spelling,
 )
 from reportgen.methods.table import rows
 from reportgen.results import Report
 from reportgen.wording import fixed, listing, number, percent, plural, quoted
 
-NEEDS = ("fairness",)
 # Groups that cannot be shown to be nearer than this cannot be shown to fare alike.
-GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION, GROSS_AUC = 0.5, 0.4, 0.2, 0.8
+GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION = 0.5, 0.4, 0.2
 UNCHOSEN = "The event is rare and the config sets no model.threshold, so decisions at 0.5 may be nobody’s."
 NOISY_COUNTS = "Even a true model misses by more where more is expected, as with longer exposure."
 
@@ -32,37 +25,16 @@ _RATES = {
 }
 
 
-def _attributes(report: Report) -> dict[str, Attribute]:
-    return {row["attribute"]: row for row in rows(report, Attribute)}
-
-
 def _real_differences(report: Report, *metrics: str) -> list[Comparison]:
     """The comparisons that chance cannot explain; by single attributes first."""
-    attributes = _attributes(report)
+    attributes = attributes_by_name(report)
     found = [row for row in rows(report, Comparison) if row["metric"] in metrics and row["beyond_chance"]]
     return sorted(found, key=lambda row: attributes[row["attribute"]]["intersection"])
 
 
-def _rule_out(report: Report, metrics: tuple[str, ...], is_open: Callable[[Measured], bool]) -> None:
-    """Raise unless each single attribute has these metrics, and they rule out a gross difference."""
-    counts = {row["metric"]: row["counts"] for row in rows(report, MetricCounts)}
-    singles = [row for row in _attributes(report).values() if not row["intersection"]]
-    figures = {}
-    for row in singles:
-        for name in (f"{metric}.{row['attribute']}" for metric in metrics):
-            cause = counts.get(
-                name, "the config names no favourable outcome, or the model gives no probabilities"
-            )
-            why_not = f"It cannot be judged by {row['label']}: {cause}."
-            figures[row["label"], cause] = measured(report, f"fairness.{name}", why_not)
-    for (label, cause), figure in figures.items():
-        if is_open(figure):
-            raise Inconclusive(f"By {label}, the rows are too few to rule out a large difference ({cause}).")
-
-
 def _observed(report: Report, seen: list[tuple[str, str]], serious: bool = False) -> Observation:
     """From attributes with their sentences: the first, with a mention of the other attributes."""
-    attributes, subjects = _attributes(report), dict[str, str]()
+    attributes, subjects = attributes_by_name(report), dict[str, str]()
     for attribute, sentence in seen:
         subjects.setdefault(attribute, sentence)
     others = [attributes[name] for name in subjects][1:]
@@ -86,7 +58,7 @@ def _of_decisions(report: Report, seen: Observation | None) -> Observation | Non
 def _named_group_behind(report: Report) -> list[tuple[str, float, str, float, str, float]]:
     """Where the group that the others are compared with is itself surely under four fifths of one of them."""
     groups = rows(report, Group)
-    bases = {name: row.get("compare_with") for name, row in _attributes(report).items()}
+    bases = {name: row.get("compare_with") for name, row in attributes_by_name(report).items()}
     rates = {(row["attribute"], row["group"]): row["selection_rate"] or 0 for row in groups}
     return [
         (name, FOUR_FIFTHS, quoted(base), rates[name, base], quoted(row["group"]), rates[name, row["group"]])
@@ -110,7 +82,7 @@ def unequal_selection(report: Report) -> Observation | None:
     Serious where its whole interval is under four fifths. A note for a rare event with no `model.threshold`.
     A caution where it is the group of `compare_with` that is surely so far behind another.
     """
-    attributes = _attributes(report)
+    attributes = attributes_by_name(report)
     found = [
         (
             row["attribute"],
@@ -140,7 +112,7 @@ def unequal_selection(report: Report) -> Observation | None:
             )
     found = [each for each in found if each[3] < FOUR_FIFTHS * each[5]] or _named_group_behind(report)
     if not found:
-        _rule_out(
+        rule_out(
             report, ("impact_ratio",), lambda ratio: ratio.lower < GROSS_RATIO or ratio.value < FOUR_FIFTHS
         )
         return _of_decisions(report, None)
@@ -170,7 +142,7 @@ def unequal_errors(report: Report) -> Observation | None:
     In a regression: one group's mean absolute error is surely under four fifths of another's. That is only
     a note with an exposure or a log link.
     """
-    attributes = _attributes(report)
+    attributes = attributes_by_name(report)
     if report.model["task"] == "regression":
         found = [
             row
@@ -184,7 +156,7 @@ def unequal_errors(report: Report) -> Observation | None:
             for row in found
         ]
         if not found:
-            _rule_out(report, ("mae_ratio",), lambda ratio: ratio.lower < GROSS_RATIO)
+            rule_out(report, ("mae_ratio",), lambda ratio: ratio.lower < GROSS_RATIO)
     else:
         has_rates = report.results["fairness"].options["favourable"] is not None
         gaps = ("true_positive_gap", "false_positive_gap") if has_rates else ("accuracy_gap",)
@@ -197,7 +169,7 @@ def unequal_errors(report: Report) -> Observation | None:
             for row in found
         ]
         if not found:
-            _rule_out(report, gaps, lambda gap: gap.upper >= GROSS_GAP)
+            rule_out(report, gaps, lambda gap: gap.upper >= GROSS_GAP)
     seen = [(row["attribute"], sentence) for row, sentence in zip(found, sentences, strict=True)]
     observed = _observed(report, seen) if seen else None
     if observed and (report.config["data"].get("exposure") or report.model.get("link") == "log"):
@@ -219,7 +191,7 @@ def unequal_calibration(report: Report) -> Observation | None:
     The gap is surely 3 points of probability (or a quarter of the rarer outcome's rate, if that is less) or,
     in a regression, a quarter of the mean absolute error.
     """
-    regression, attributes = report.model["task"] == "regression", _attributes(report)
+    regression, attributes = report.model["task"] == "regression", attributes_by_name(report)
     measure = "mae" if regression else "base_rate"
     known = [
         (value, row["share"]) for row in rows(report, Group) if isinstance(value := row.get(measure), float)
@@ -230,7 +202,7 @@ def unequal_calibration(report: Report) -> Observation | None:
     found = [row for row in _real_differences(report, metric) if row["estimate_lower"] >= least]
     if not found:
         gross = 4 * least if regression else least * GROSS_CALIBRATION / 0.03
-        _rule_out(report, (metric,), lambda gap: gap.upper > gross)
+        rule_out(report, (metric,), lambda gap: gap.upper > gross)
         return None
     found.sort(key=lambda row: (attributes[row["attribute"]]["intersection"], -row["estimate_lower"]))
 
@@ -250,129 +222,9 @@ def unequal_calibration(report: Report) -> Observation | None:
     return _observed(report, seen)
 
 
-@check(
-    "proxy_features",
-    "Inputs stand in for an attribute",
-    section="fairness",
-    needs=NEEDS,
-    advice="Check that each is needed and lawful: leaving the attribute out does not blind the model to it.",
-    evidence="fairness.proxies",
-)
-def proxy_features(report: Report) -> Observation | None:
-    """An input is tied to an attribute, with a Cramér's V that is surely 0.3 or more; or, beyond chance, a
-    held-out model picks out one of its groups from the inputs together with a ROC AUC of 0.7."""
-    proxies: dict[str, dict[str, str]] = {}
-    aucs = {}
-    for row in sorted(rows(report, Proxy), key=lambda row: -row["strength_lower"]):
-        if row["strength_lower"] >= PROXY_STRENGTH:
-            strength = fixed(row["strength"], 2)
-            sentence = f"It can stand in for {report.label(row['attribute'])} (association {strength} of 1)."
-            proxies.setdefault(row["attribute"], {})[row["feature"]] = sentence
-    for joint in rows(report, JointProxy):
-        if joint["feature"] is not None:
-            aucs[joint["attribute"]] = f" (ROC AUC {fixed(joint['auc'], 2)})"
-            sentence = (
-                f"With other inputs it reveals {report.label(joint['attribute'])}{aucs[joint['attribute']]}."
-            )
-            proxies.setdefault(joint["attribute"], {}).setdefault(joint["feature"], sentence)
-    if not proxies:
-        _rule_out(report, ("proxy_auc",), lambda auc: auc.upper >= GROSS_AUC)
-        return None
-    routes = [
-        f"{report.label(attribute)} through {listing(map(report.label, names), most=3)}"
-        + aucs.get(attribute, "")
-        for attribute, names in proxies.items()
-    ]
-    more = f"; and {plural(len(routes) - 2, 'more attribute')}" if len(routes) > 2 else ""
-    subjects: dict[str, str] = {}
-    for names in proxies.values():
-        subjects |= {name: sentence for name, sentence in names.items() if name not in subjects}
-    can = "The other columns partly reveal" if report.model.get("recorded") else "The model can partly infer"
-    return Observation("caution", f"{can} {'; and '.join(routes[:2])}{more}.", subjects)
-
-
-@check(
-    "group_spellings",
-    "One group is spelt in two ways",
-    section="fairness",
-    needs=NEEDS,
-    advice="Give it one spelling in the data.",
-    evidence="fairness.groups",
-)
-def group_spellings(report: Report) -> Observation | None:
-    """Two of an attribute's groups differ only in case, accents, spacing or punctuation, and so are counted
-    apart."""
-    sentences = {
-        row["attribute"]: f"{report.label(row['attribute'])} has both {quoted(row['group'])} and "
-        f"{'another spelling' if row['variant'] is None else quoted(row['variant'])} "
-        f"({plural(row['count'], 'row')}), which are counted as different groups."
-        for row in rows(report, Spelling)[::-1]
-    }
-    return Observation("caution", " ".join(list(sentences.values())[:2]), sentences) if sentences else None
-
-
-@check(
-    "attribute_is_input",
-    "An attribute is a model input",
-    section="fairness",
-    needs=NEEDS,
-    advice="Check that the model may use it.",
-)
-def attribute_is_input(report: Report) -> Observation | None:
-    """The model is given an attribute by which groups are compared. An `unused` rule can judge that."""
-    if report.model.get("recorded"):
-        raise NotApplicable("The predictions are recorded, so the model’s inputs are not known.")
-    given = {name: row["label"] for name, row in _attributes(report).items() if row["model_input"]}
-    if not given:
-        return None
-    subjects = dict.fromkeys(given, "Groups are compared by this attribute, and the model is given it.")
-    return Observation("note", f"The model is given {listing(given.values())} directly.", subjects)
-
-
-@check(
-    "favourable_assumed",
-    "The favourable outcome was assumed",
-    section="fairness",
-    needs=NEEDS,
-    tasks=("binary",),
-    advice="Set methods.fairness.favourable.",
-)
-def favourable_assumed(report: Report) -> Observation | None:
-    """The config of a binary model does not say which class is favourable, so the positive class was used."""
-    used = report.results["fairness"].options["favourable"]
-    if used is None or report.config["methods"]["fairness"]["favourable"] is not None:
-        return None
-    return Observation(
-        "caution",
-        "The config does not say which outcome is favourable. "
-        f"The fairness figures take it to be {quoted(report.class_name(used))}, and mislead if it is not.",
-    )
-
-
-@check(
-    "small_groups",
-    "Some groups are small",
-    section="fairness",
-    needs=NEEDS,
-    about="explanation",
-    advice="Audit on more rows.",
-    evidence="fairness.groups",
-)
-def small_groups(report: Report) -> Observation | None:
-    """A group has fewer rows than `min_rows`, so that little can be said about it."""
-    options = report.results["fairness"].options
-    small = {name: row for name, row in _attributes(report).items() if row["small_groups"]}
-    if not small:
-        return None
-    size = f"under {plural(options['min_rows'], 'row')}"
-    effect = (
-        "The ratios and gaps leave such groups out"
-        if options["exclude_small"]
-        else "Such groups widen the intervals"
-    )
-    total = sum(row["small_groups"] for row in small.values())
-    subjects = {
-        name: f"Groups of {size}: {row['small_groups']} of {row['groups']}." for name, row in small.items()
-    }
-    message = f"{plural(total, 'group')} {'has' if total == 1 else 'have'} {size}. {effect}."
-    return Observation("note", message, subjects)
+# The registry finds these here, and ranks them after those above.
+proxy_features = attribute_checks.proxy_features
+group_spellings = attribute_checks.group_spellings
+attribute_is_input = attribute_checks.attribute_is_input
+favourable_assumed = attribute_checks.favourable_assumed
+small_groups = attribute_checks.small_groups

@@ -1,0 +1,170 @@
+"""Findings about the attributes themselves: what reveals them, how they are spelt, and what was assumed."""
+
+from collections.abc import Callable
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Inconclusive, Measured, Observation, check, measured
+from reportgen.methods.fairness import PROXY_STRENGTH
+from reportgen.methods.fairness.tables import (
+    Attribute,
+    JointProxy,
+    MetricCounts,
+    Proxy,
+    Spelling,
+)
+from reportgen.methods.table import rows
+from reportgen.results import Report
+from reportgen.wording import fixed, listing, plural, quoted
+
+NEEDS = ("fairness",)
+# Inputs that may pick out a group this well cannot be shown to be no proxy.
+GROSS_AUC = 0.8
+
+
+def attributes_by_name(report: Report) -> dict[str, Attribute]:
+    return {row["attribute"]: row for row in rows(report, Attribute)}
+
+
+def rule_out(report: Report, metrics: tuple[str, ...], is_open: Callable[[Measured], bool]) -> None:
+    """Raise unless each single attribute has these metrics, and they rule out a gross difference."""
+    counts = {row["metric"]: row["counts"] for row in rows(report, MetricCounts)}
+    singles = [row for row in attributes_by_name(report).values() if not row["intersection"]]
+    figures = {}
+    for row in singles:
+        for name in (f"{metric}.{row['attribute']}" for metric in metrics):
+            cause = counts.get(
+                name, "the config names no favourable outcome, or the model gives no probabilities"
+            )
+            why_not = f"It cannot be judged by {row['label']}: {cause}."
+            figures[row["label"], cause] = measured(report, f"fairness.{name}", why_not)
+    for (label, cause), figure in figures.items():
+        if is_open(figure):
+            raise Inconclusive(f"By {label}, the rows are too few to rule out a large difference ({cause}).")
+
+
+@check(
+    "proxy_features",
+    "Inputs stand in for an attribute",
+    section="fairness",
+    needs=NEEDS,
+    advice="Check that each is needed and lawful: leaving the attribute out does not blind the model to it.",
+    evidence="fairness.proxies",
+)
+def proxy_features(report: Report) -> Observation | None:
+    """An input is tied to an attribute, with a Cramér's V that is surely 0.3 or more; or, beyond chance, a
+    held-out model picks out one of its groups from the inputs together with a ROC AUC of 0.7."""
+    proxies: dict[str, dict[str, str]] = {}
+    aucs = {}
+    for row in sorted(rows(report, Proxy), key=lambda row: -row["strength_lower"]):
+        if row["strength_lower"] >= PROXY_STRENGTH:
+            strength = fixed(row["strength"], 2)
+            sentence = f"It can stand in for {report.label(row['attribute'])} (association {strength} of 1)."
+            proxies.setdefault(row["attribute"], {})[row["feature"]] = sentence
+    for joint in rows(report, JointProxy):
+        if joint["feature"] is not None:
+            aucs[joint["attribute"]] = f" (ROC AUC {fixed(joint['auc'], 2)})"
+            sentence = (
+                f"With other inputs it reveals {report.label(joint['attribute'])}{aucs[joint['attribute']]}."
+            )
+            proxies.setdefault(joint["attribute"], {}).setdefault(joint["feature"], sentence)
+    if not proxies:
+        rule_out(report, ("proxy_auc",), lambda auc: auc.upper >= GROSS_AUC)
+        return None
+    routes = [
+        f"{report.label(attribute)} through {listing(map(report.label, names), most=3)}"
+        + aucs.get(attribute, "")
+        for attribute, names in proxies.items()
+    ]
+    more = f"; and {plural(len(routes) - 2, 'more attribute')}" if len(routes) > 2 else ""
+    subjects: dict[str, str] = {}
+    for names in proxies.values():
+        subjects |= {name: sentence for name, sentence in names.items() if name not in subjects}
+    can = "The other columns partly reveal" if report.model.get("recorded") else "The model can partly infer"
+    return Observation("caution", f"{can} {'; and '.join(routes[:2])}{more}.", subjects)
+
+
+@check(
+    "group_spellings",
+    "One group is spelt in two ways",
+    section="fairness",
+    needs=NEEDS,
+    advice="Give it one spelling in the data.",
+    evidence="fairness.groups",
+)
+def group_spellings(report: Report) -> Observation | None:
+    """Two of an attribute's groups differ only in case, accents, spacing or punctuation, and so are counted
+    apart."""
+    sentences = {
+        row["attribute"]: f"{report.label(row['attribute'])} has both {quoted(row['group'])} and "
+        f"{'another spelling' if row['variant'] is None else quoted(row['variant'])} "
+        f"({plural(row['count'], 'row')}), which are counted as different groups."
+        for row in rows(report, Spelling)[::-1]
+    }
+    return Observation("caution", " ".join(list(sentences.values())[:2]), sentences) if sentences else None
+
+
+@check(
+    "attribute_is_input",
+    "An attribute is a model input",
+    section="fairness",
+    needs=NEEDS,
+    advice="Check that the model may use it.",
+)
+def attribute_is_input(report: Report) -> Observation | None:
+    """The model is given an attribute by which groups are compared. An `unused` rule can judge that."""
+    if report.model.get("recorded"):
+        raise NotApplicable("The predictions are recorded, so the model’s inputs are not known.")
+    given = {name: row["label"] for name, row in attributes_by_name(report).items() if row["model_input"]}
+    if not given:
+        return None
+    subjects = dict.fromkeys(given, "Groups are compared by this attribute, and the model is given it.")
+    return Observation("note", f"The model is given {listing(given.values())} directly.", subjects)
+
+
+@check(
+    "favourable_assumed",
+    "The favourable outcome was assumed",
+    section="fairness",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Set methods.fairness.favourable.",
+)
+def favourable_assumed(report: Report) -> Observation | None:
+    """The config of a binary model does not say which class is favourable, so the positive class was used."""
+    used = report.results["fairness"].options["favourable"]
+    if used is None or report.config["methods"]["fairness"]["favourable"] is not None:
+        return None
+    return Observation(
+        "caution",
+        "The config does not say which outcome is favourable. "
+        f"The fairness figures take it to be {quoted(report.class_name(used))}, and mislead if it is not.",
+    )
+
+
+@check(
+    "small_groups",
+    "Some groups are small",
+    section="fairness",
+    needs=NEEDS,
+    about="explanation",
+    advice="Audit on more rows.",
+    evidence="fairness.groups",
+)
+def small_groups(report: Report) -> Observation | None:
+    """A group has fewer rows than `min_rows`, so that little can be said about it."""
+    options = report.results["fairness"].options
+    small = {name: row for name, row in attributes_by_name(report).items() if row["small_groups"]}
+    if not small:
+        return None
+    size = f"under {plural(options['min_rows'], 'row')}"
+    effect = (
+        "The ratios and gaps leave such groups out"
+        if options["exclude_small"]
+        else "Such groups widen the intervals"
+    )
+    total = sum(row["small_groups"] for row in small.values())
+    subjects = {
+        name: f"Groups of {size}: {row['small_groups']} of {row['groups']}." for name, row in small.items()
+    }
+    message = f"{plural(total, 'group')} {'has' if total == 1 else 'have'} {size}. {effect}."
+    return Observation("note", message, subjects)
