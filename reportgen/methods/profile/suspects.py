@@ -58,7 +58,7 @@ def find_suspects(
                     column=column,
                     kind=stray.kind,
                     value=stray.low if stray.kind == "code" else _rough_median(part),
-                    usual=_usual(known if stray.kind == "outside" else rest),
+                    usual=_usual(known) if stray.kind == "outside" else _rough_median(rest),
                     count=len(part),
                     share=len(part) / len(values),
                     reference_share=None if reference is None else stray.holds(known).sum() / len(reference),

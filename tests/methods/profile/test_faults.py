@@ -263,3 +263,11 @@ def test_copies_within_a_cluster_are_only_a_note():
     frame = portfolios.loans(300).assign(customer=np.arange(300))
     report = portfolios.audit(pd.concat([frame] * 4, ignore_index=True), data={"cluster": "customer"})
     assert finding(report, "duplicate_rows").severity == "note"
+
+
+def test_beside_a_code_the_usual_value_is_the_median_though_that_is_0():
+    rng = np.random.default_rng(0)
+    gains = rng.lognormal(8, 0.4, 2_000).round() * (rng.random(2_000) < 0.1)
+    gains[:20] = 99_999
+    (found,) = find_suspects("gain", gains)
+    assert (found["kind"], found["usual"]) == ("code", 0)
