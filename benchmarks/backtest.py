@@ -72,7 +72,6 @@ def _ours(settings: dict[str, Any], repeats: int) -> tuple[float, pd.DataFrame]:
             result, start = Result(), time.perf_counter()
             by_feature(
                 Sample(Audit(config, inputs.model, engine, inputs.data), Options()),
-                Options(),
                 CountedMetrics(),
                 result,
             )

@@ -107,12 +107,10 @@ def check_exposure_is_not_hidden(loaded: Loaded, model: Model, frame: pd.DataFra
     if units.nunique() < _FEWEST_EXPOSURES:
         return
     low, high = (units.sub(units.quantile(share)).abs().argmin() for share in (0.1, 0.9))
+    if units[low] >= units[high]:
+        return
     for name, column in rows.select_dtypes("number").items():
-        if (
-            units[low] < units[high]
-            and column.nunique() > 1
-            and column.corr(units, method="spearman") > 0.999
-        ):
+        if column.nunique() > 1 and column.corr(units, method="spearman") > 0.999:
             few, many = (model.predict(rows.assign(**{str(name): column[at]})).mean() for at in (low, high))
             if few > 0 and many / few > (units[high] / units[low]) ** _RATE_BELOW:
                 raise ModelError(

@@ -56,10 +56,7 @@ class Estimate:
         alone = self.rows < 1 + 1e-9
         unbiased = 0.0 if alone else self.variance * self.rows / (self.rows - 1)
         if self.range in ("share", "unit"):
-            spread, variance = self.value * (1 - self.value), self.variance
-            if self.cluster is not None:
-                variance = unbiased
-            rows = 1 / (variance / spread + self.hidden) if min(spread, variance) > 1e-15 else self.rows
+            rows = self.rows_giving(self.variance if self.cluster is None else unbiased) or self.rows
             return wilson(self.value, rows, tail, self._freedom)
         if alone:
             return np.nan, np.nan
@@ -68,6 +65,11 @@ class Estimate:
             factor = np.exp(min(margin / self.value, 50))
             return self.value / factor, self.value * factor
         return self.value - margin, self.value + margin
+
+    def rows_giving(self, variance: float) -> float | None:
+        """How many plain rows would give a share of this value that variance. None where it has none."""
+        spread = self.value * (1 - self.value)
+        return 1 / (variance / spread + self.hidden) if min(spread, variance) > 1e-15 else None
 
     def metric(self) -> Metric:
         return Metric(self.value, *self.limits())

@@ -96,6 +96,11 @@ class Scored:
         actual, expected = self.observed[:, output].astype(float), self.predictions[:, output]
         return Experience(actual, expected, self.weight, self.cluster, self.model.task != "regression")
 
+    def class_experience(self, of_class: int) -> Experience:
+        """The same for any class, whether or not it has an output of its own."""
+        happened = 1.0 * (self.target == of_class)
+        return Experience(happened, self.score(of_class), self.weight, self.cluster, events=True)
+
     @cached_property
     def chosen(self) -> np.ndarray:
         return self.model.decide(self.predictions)

@@ -35,6 +35,11 @@ Stated = dict[
 ]
 
 
+def period_name(period: object) -> str:
+    """A week is named by its Monday."""
+    return str(period).partition("/")[0]
+
+
 class Options(MethodOptions):
     """Outcomes against predictions by feature, grade and period."""
 

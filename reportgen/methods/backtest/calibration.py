@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
-from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.sample import Sample
 from reportgen.results import Metric, Result
 from reportgen.stats.counted import CountedMetrics
@@ -21,7 +20,7 @@ PROBABILITY_FLOOR = 1e-6
 NEWTON_STEPS = 50
 
 
-def calibration(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+def calibration(sample: Sample, found: CountedMetrics, result: Result) -> None:
     table = []
     for role, scored in (("model", sample.scored), ("challenger", sample.challenger)):
         if scored is None or not (scored.has_expectations or scored.model.task == "regression"):

@@ -28,7 +28,7 @@ def compute(audit: Audit, options: Options) -> Result:
     sample, found = Sample(audit, options), CountedMetrics()
     result = Result(found.metrics)
     for part in (calibration, by_feature, lift, by_grade, by_period, swap_sets):
-        part(sample, options, found, result)
+        part(sample, found, result)
     if sample.scored is not None and not sample.experiences:
         result.notes.append("Actual over expected needs probabilities, or a target that is never negative.")
     elif sample.scored is not None and not sample.scored.has_expectations:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.sample import Sample, challenger_cells
 from reportgen.results import Result
 from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled
@@ -17,11 +16,11 @@ from reportgen.wording import plural
 MATERIAL = 1.1
 
 
-def by_feature(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
     if not sample.experiences:
         return
     table, totals = [], []
-    for name, role, bands in _columns(sample, options):
+    for name, role, bands in _columns(sample):
         for output, experience in sample.experiences.items():
             groups = experience.by(bands.codes, len(bands.names))
             of_class, other = sample.judged[output]
@@ -58,19 +57,19 @@ def _stands_out(total: ActualOverExpected, overall: float, tail: float) -> bool:
     )
 
 
-def _columns(sample: Sample, options: Options) -> Iterator[tuple[str, str, Bands]]:
+def _columns(sample: Sample) -> Iterator[tuple[str, str, Bands]]:
     """Each column with its role and its bands: those of the method that names it, if one does."""
     audit, rows = sample.audit, sample.data.labelled
     segments, fairness = map(audit.config.chosen_methods.get, ("segments", "fairness"))
     edges = getattr(segments, "bands", {}) | getattr(fairness, "bands", {})
-    features = {feature.name: feature for feature in audit.features(options.features)}
-    roles = dict.fromkeys([*options.columns, *getattr(segments, "columns", ())], "column")
+    features = {feature.name: feature for feature in audit.features(sample.options.features)}
+    roles = dict.fromkeys([*sample.options.columns, *getattr(segments, "columns", ())], "column")
     roles |= dict.fromkeys(features, "feature") | dict.fromkeys(getattr(fairness, "groups", ()), "group")
     for name, role in roles.items():
         if role == "feature" and name not in edges:
             column = sample.data.frame[name]
             column = column if len(rows) == len(column) else column.take(rows)
-            bands = banded(column, features[name], bands=options.bands, most_levels=MOST_NAMED_LEVELS)
+            bands = banded(column, features[name], bands=sample.options.bands, most_levels=MOST_NAMED_LEVELS)
         else:
             bands = named_bands(audit, name, rows, edges.get(name))
         yield name, role, _anonymous(bands, sample.fewest)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, RED, Options
+from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, RED
 from reportgen.methods.backtest.grading import graded, in_order
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import stability
@@ -15,7 +15,6 @@ from reportgen.results import Metric, Result
 from reportgen.stats.bands import MISSING, Bands
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimate, columns
-from reportgen.stats.experience import Experience
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
 from reportgen.stats.scores import Scored
@@ -28,7 +27,7 @@ UNTESTED = dict.fromkeys(
 ) | {"light": None, "above": None}
 
 
-def by_grade(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     if (bands := sample.grades) is None:
         return
     audit, everyone, order = sample.audit, sample.everyone, bands.names[:-1]
@@ -37,13 +36,13 @@ def by_grade(sample: Sample, options: Options, found: CountedMetrics, result: Re
     counts = f"{plural(len(order), 'grade')} of {plural(len(everyone), 'row')}"
     found.add("grade_concentration", _concentration(everyone, bands), counts)
     earlier = np.full(len(shares), np.nan)
-    if audit.reference is not None and (before := graded(audit, options, audit.reference)) is not None:
+    if audit.reference is not None and (before := graded(audit, sample.options, audit.reference)) is not None:
         reference, codes = audit.reference, in_order(before, order).codes
         earlier = np.bincount(codes, reference.weight, len(shares)) / reference.weight.sum()
         sides = (codes, reference.weight, reference.cluster), (bands.codes, everyone.weight, everyone.cluster)
         found.add("grade_psi", stability(*sides, len(shares)), counts)
     tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found)
-    if tests and not (options.master_scale or sample.model.gives_probabilities):
+    if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
     if tests and everyone.share(everyone.target == sample.bad_class, among=sample.labelled).value > 0.5:
         result.notes.append(
@@ -55,8 +54,10 @@ def by_grade(sample: Sample, options: Options, found: CountedMetrics, result: Re
         | tests.get(name, {})
         for name, size, share, before in zip(bands.names, bands.totals(), shares, earlier, strict=True)
     )
-    stated = audit.config.data.levels.get(str(options.grade)) or options.master_scale
-    nameable = table["rows"] >= sample.fewest if isinstance(options.grade, str) and not stated else True
+    stated = audit.config.data.levels.get(str(sample.options.grade)) or sample.options.master_scale
+    nameable = (
+        table["rows"] >= sample.fewest if isinstance(sample.options.grade, str) and not stated else True
+    )
     occurs = (table["grade"] != MISSING) | (table["rows"] > 0)
     result.tables["grades"] = table[occurs & nameable].reset_index(drop=True)
 
@@ -92,7 +93,7 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dic
         risk = experience.expected
         found.add("master_scale_ratio", experience.overall().metric(), counts)
     elif scored.has_expectations:
-        experience = Experience(1.0 * happened, risk, scored.weight, scored.cluster, events=True)
+        experience = scored.class_experience(sample.bad_class)
     if experience is not None:
         for name, total in zip(bands.names, experience.by(bands.codes, len(bands.names)), strict=True):
             if total.count:
@@ -122,16 +123,10 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dic
     }
 
 
-def _independent_rows(rate: Estimate, weight: np.ndarray) -> float:
-    """How many unweighted, independent rows would give the rate as precisely."""
-    spread, variance = rate.value * (1 - rate.value), float(rate.influence @ rate.influence)
-    rows = 1 / (variance / spread + rate.hidden) if min(spread, variance) > 1e-15 else effective_rows(weight)
-    return rows / design_effect(rate.influence, rate.cluster)
-
-
 def _test(rate: Estimate, weight: np.ndarray, predicted: float, grades: int) -> dict[str, Any]:
     """Jeffreys' test as supervisors ask for it, and the exact test on which a finding may rest."""
-    independent = _independent_rows(rate, weight)
+    rows = rate.rows_giving(float(rate.influence @ rate.influence)) or effective_rows(weight)
+    independent = rows / design_effect(rate.influence, rate.cluster)
     events = rate.value * independent
     p_value = jeffreys(independent, events, predicted)
     exact = betainc(events, independent - events + 1, predicted) if events > 0 else 1.0

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.sample import Sample, challenger_cells
 from reportgen.results import Result
 from reportgen.stats.counted import CountedMetrics
@@ -14,18 +13,18 @@ from reportgen.stats.scores import Scored
 LORENZ_POINTS = 40
 
 
-def lift(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+def lift(sample: Sample, found: CountedMetrics, result: Result) -> None:
     scored, rival = sample.scored, sample.challenger
     if scored is None or scored.model.task != "regression" or not sample.experiences:
         return
-    result.tables["lift"] = pd.DataFrame(_bands(sample, scored, scored.rates, options.bands))
+    result.tables["lift"] = pd.DataFrame(_bands(sample, scored, scored.rates, sample.options.bands))
     models = {"model": scored}
     if rival is not None and sample.challenger_experiences:
         models["challenger"] = rival
         # The angle orders rows as the ratio does, and also where a prediction is 0 or less.
         relative = np.arctan2(rival.rates, scored.rates).round(6)
         result.tables["double_lift"] = pd.DataFrame(
-            _bands(sample, scored, relative, options.bands, both=True)
+            _bands(sample, scored, relative, sample.options.bands, both=True)
         )
     if scored.target.any():
         points = min(LORENZ_POINTS, max(len(scored) // (2 * sample.fewest), 1))

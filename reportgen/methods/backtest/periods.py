@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.errors import Problem
-from reportgen.methods.backtest import FREQUENCIES, MOST_PERIODS, Options, Period
+from reportgen.methods.backtest import FREQUENCIES, MOST_PERIODS, Options, Period, period_name
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import Banded, stability
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
@@ -24,10 +24,10 @@ from reportgen.wording import plural
 READABLE_PERIODS = 18
 
 
-def by_period(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
     if sample.data.timestamp is None or np.isnat(dates := sample.data.timestamp[sample.positions]).all():
         return
-    unit = options.period or default_period(dates)
+    unit = sample.options.period or default_period(dates)
     bands = periods(dates, unit)
     members = {name: rows for name, rows in bands.members().items() if name != MISSING}
     if undated := int(np.isnat(dates).sum()):
@@ -36,7 +36,7 @@ def by_period(sample: Sample, options: Options, found: CountedMetrics, result: R
     if not members:
         return
     result.notes += _gaps(list(members), unit, sample.fewest)
-    base, drift = _drift(sample, members, options.bands)
+    base, drift = _drift(sample, members, sample.options.bands)
     measure = discrimination_measure(sample.scored or sample.everyone)
     result.options |= {"period": unit, "discrimination": measure, "psi_against": base}
     shared = {
@@ -81,9 +81,9 @@ def default_period(dates: np.ndarray) -> Period:
 
 
 def periods(dates: np.ndarray, unit: Period) -> Bands:
-    """Each row's period, in order of time. A week is named by its Monday."""
+    """Each row's period, in order of time."""
     codes, found = pd.factorize(pd.DatetimeIndex(dates).to_period(FREQUENCIES[unit]), sort=True)
-    names = [str(period).partition("/")[0] for period in found]
+    names = [period_name(period) for period in found]
     return Bands(np.where(codes < 0, len(names), codes), [*names, MISSING])
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.sample import Sample
 from reportgen.results import Metric, Result
 from reportgen.stats.counted import CountedMetrics
@@ -14,7 +13,7 @@ from reportgen.wording import count, plural
 DEFAULT_ACCEPTANCE = 0.8
 
 
-def swap_sets(sample: Sample, options: Options, found: CountedMetrics, result: Result) -> None:
+def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
     model, rival = sample.model, sample.audit.challenger
     if rival is None or model.task != "binary" or model.gives_labels or rival[0].gives_labels:
         return
@@ -24,7 +23,7 @@ def swap_sets(sample: Sample, options: Options, found: CountedMetrics, result: R
     rate = everyone.share(everyone.chosen != bad_class).value
     if model.threshold is None and model.gives_probabilities:
         rate = min(max(rate, 1 - DEFAULT_ACCEPTANCE), DEFAULT_ACCEPTANCE)
-    rate = options.acceptance_rate or rate
+    rate = sample.options.acceptance_rate or rate
     by_model, by_rival = (_accepted(*order, everyone.weight, rate) for order in (risks, risks[::-1]))
     sets = {
         "both": by_model & by_rival,

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, figures
+from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, figures, period_name
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet, Trend
 from reportgen.methods.declaration import Headline
 from reportgen.methods.table import frame, rows
@@ -163,6 +163,6 @@ def _with_gaps(table: pd.DataFrame, frequency: str) -> pd.DataFrame:
     first, last = (pd.Period(table["period"].iloc[end], frequency) for end in (0, -1))
     if last.ordinal - first.ordinal >= MOST_SPREAD * table["period"].nunique():
         return table
-    names = [str(period).partition("/")[0] for period in pd.period_range(first, last)]
+    names = [period_name(period) for period in pd.period_range(first, last)]
     every = pd.MultiIndex.from_product([table["output"].unique(), names], names=["output", "period"])
     return table.set_index(["output", "period"]).reindex(every).reset_index()

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from reportgen.results import Metric
-from reportgen.stats.experience import Experience
 from reportgen.stats.scores import Scored
 
 # A model's own level carries the error of its training sample, so chance gets a wide berth.
@@ -16,12 +15,7 @@ def level_table(scored: Scored, metrics: dict[str, Metric]) -> pd.DataFrame:
     if model.task == "regression":
         totals = {model.outputs[0]: scored.experience().overall()}
     else:
-        totals = {
-            name: Experience(
-                1.0 * (scored.target == at), scored.score(at), scored.weight, scored.cluster, events=True
-            ).overall()
-            for at, name in enumerate(model.classes)
-        }
+        totals = {name: scored.class_experience(at).overall() for at, name in enumerate(model.classes)}
     if model.task == "multiclass":
         metrics |= {f"actual_over_expected.{name}": total.metric() for name, total in totals.items()}
     else:

@@ -30,8 +30,10 @@ def compare(
     tables: dict[str, list[pd.DataFrame]] = {}
     for side, other in earlier.items():
         whole.metrics[f"{side}.compared"] = Metric(other is not None)
-        is_lost = side == "baseline" and damaged and damaged[side]
-        for part in _parts(report, other) if other else [Result(notes=[BASELINE_LOST])] if is_lost else []:
+        own = _parts(report, other) if other else []
+        if not other and side == "baseline" and damaged and damaged[side]:
+            own = [Result(notes=[BASELINE_LOST])]
+        for part in own:
             whole.metrics |= {f"{side}.{name}": metric for name, metric in part.metrics.items()}
             if part.notes:
                 part.tables["gaps"] = pd.DataFrame({"reason": part.notes})
