@@ -13,9 +13,10 @@ import pandas as pd
 import pydantic_core
 import yaml
 
+from reportgen.assumptions import Assumption, Omission
 from reportgen.errors import ArchiveError, ExitStatus
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
@@ -48,6 +49,9 @@ class Result:
     notes: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     status: Status = "ok"
+    # The keys of the open assumptions that it depends on, and the rows that its metrics left out.
+    assumed: list[str] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -56,6 +60,8 @@ class Result:
             "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
             "tables": {name: table_columns(table) for name, table in self.tables.items()},
             "notes": self.notes,
+            "assumed": self.assumed,
+            "omissions": [asdict(omission) for omission in self.omissions],
         }
 
     @classmethod
@@ -66,6 +72,8 @@ class Result:
             metrics={name: Metric(**metric) for name, metric in stored["metrics"].items()},
             tables={name: _table_from_columns(columns) for name, columns in stored["tables"].items()},
             notes=stored["notes"],
+            assumed=stored["assumed"],
+            omissions=[Omission(**_with_tuples(omission)) for omission in stored["omissions"]],
         )
 
 
@@ -133,6 +141,7 @@ class Report:
     checks: list[Checked] = field(default_factory=list)
     # For each method of a plug-in: its title, its metrics' labels and its section, ready to be set.
     plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
+    assumptions: list[Assumption] = field(default_factory=list)
 
     @property
     def evidence(self) -> dict[str, Result]:
@@ -243,6 +252,7 @@ class Report:
             "branding": self.branding,
             "checks": [asdict(check) for check in self.checks],
             "plugins": self.plugins,
+            "assumptions": [asdict(assumption) for assumption in self.assumptions],
         }
         return _json(stored)
 
@@ -254,8 +264,7 @@ class Report:
                 f"{folder or 'This run'} has schema_version {stored['schema_version']}, and this reportgen "
                 f"reads up to schema_version {SCHEMA_VERSION}. Upgrade reportgen to open it."
             )
-        if stored["schema_version"] == 1:
-            stored |= {"checks": [], "plugins": {}}
+        _migrate(stored)
         return cls(
             provenance=stored["provenance"],
             config=stored["config"],
@@ -269,7 +278,22 @@ class Report:
             folder=folder,
             checks=[Checked(**check) for check in stored["checks"]],
             plugins=stored["plugins"],
+            assumptions=[Assumption(**_with_tuples(assumption)) for assumption in stored["assumptions"]],
         )
+
+
+def _migrate(stored: dict[str, Any]) -> None:
+    """Bring the parsed results.json of an earlier release up to date."""
+    if stored["schema_version"] < 2:
+        stored |= {"checks": [], "plugins": {}}
+    if stored["schema_version"] < 3:
+        stored["assumptions"] = []
+        for result in (stored["data"], *stored["results"].values(), stored["changes"]):
+            result |= {"assumed": [], "omissions": []}
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from scipy.special import logit
 
+from reportgen.assumptions import FAVOURABLE, Assumption
+from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine import Block, Engine, Request
@@ -42,6 +44,33 @@ class Audit:
     # Below 1 where `compute.budget` has cut this method's rows.
     share: float = 1.0
     _shared: dict[Hashable, Any] = field(default_factory=dict)
+    # What the running method has asked for: "outcomes", and the keys of open assumptions.
+    _consulted: set[str] = field(default_factory=set)
+
+    @property
+    def assumptions(self) -> list[Assumption]:
+        """What the run takes for granted about the model and any challenger."""
+        rival = self.challenger[0].assumptions if self.challenger else ()
+        return [favourable_outcome(self.config, self.model), *self.model.assumptions, *rival]
+
+    def favourable(self, own: str | None = None) -> str | None:
+        """The outcome to count as favourable: a class, or "high" or "low". `own` is the method's own option.
+
+        Where the config leaves it open, this is the positive one of two classes, and otherwise None. A rule
+        on the method that asks is then judged under every reading.
+        """
+        stated = own or favourable_outcome(self.config, self.model).value
+        if stated is not None:
+            return str(stated)
+        self._consulted.add(FAVOURABLE)
+        return self.model.outputs[0] if self.model.task == "binary" else None
+
+    def adverse_class(self) -> int:
+        """Of two classes, the position of the one to guard against. Where that is open, the positive one."""
+        if (stated := favourable_outcome(self.config, self.model).value) is not None:
+            return 1 - self.model.classes.index(str(stated))
+        self._consulted.add(FAVOURABLE)
+        return self.model.positive
 
     def rng(self, name: str) -> np.random.Generator:
         """Random numbers from the seed and a name alone, so that no method disturbs another's."""
@@ -91,6 +120,7 @@ class Audit:
         if len(data.labelled) == 0:
             awaited = data.source.get("too_young_rows") == len(data)
             raise NotApplicable(OUTCOMES_AWAITED if awaited else "The target is blank in every row.")
+        self._consulted.add("outcomes")
         return data.labelled
 
     def predictions(self, data: Dataset | None = None) -> np.ndarray:

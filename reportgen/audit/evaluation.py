@@ -120,6 +120,7 @@ def _unfinished_report(audit: Audit, as_of: date) -> Report:
         options={"source": audit.data.source, "reference": audit.reference and audit.reference.source},
     )
     report = Report(describe_run(audit, as_of), config.resolved(), _describe_model(audit), data, results)
+    report.assumptions = audit.assumptions
     report.plugins = {
         name: {"title": method.title, "metrics": {key: astuple(of)[:3] for key, of in method.metrics.items()}}
         for name, method in config.registry.methods.items()

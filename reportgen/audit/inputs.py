@@ -59,9 +59,12 @@ def open_inputs(
     def settled(loaded: Loaded, frame: pd.DataFrame, reference: pd.DataFrame | None = None) -> Model:
         loaded = as_rate(loaded, frame, config.data.exposure)
         if loaded.recorded:
-            return _described(recorded_model(loaded, reading.recorded[loaded.key], target))
-        tried = try_out(loaded, frame, target, reference)
-        return _described(beside(tried, loaded) if loaded.source.column else tried)
+            tried = recorded_model(loaded, reading.recorded[loaded.key], target)
+        else:
+            tried = try_out(loaded, frame, target, reference)
+            tried = beside(tried, loaded) if loaded.source.column else tried
+        quantile = loaded.source.quantile
+        return _described(replace(tried, quantile=None if isinstance(quantile, str) else quantile))
 
     own = _as_read(models["model"], reading.expectations)
     if target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
@@ -89,6 +92,7 @@ def _described(model: Model) -> Model:
     returns = "labels" if model.gives_labels else "probabilities" if model.gives_probabilities else "scores"
     settled = {
         "link": model.link,
+        "quantile": model.quantile,
         "returns": returns if model.classes else None,
         "recorded": model.recorded,
         "reversed": model.recording is not None and model.recording.reversed_as is not None,

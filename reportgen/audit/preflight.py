@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.audit.favourable import favourable_problems
 from reportgen.audit.inputs import Inputs, open_inputs
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
@@ -24,6 +25,7 @@ def checked_inputs(
     if problems := [
         *_unknown_features(config, inputs),
         *_pairs_of_one(config),
+        *favourable_problems(config, inputs.model),
         *_unusable_options(config, inputs),
     ]:
         raise config.error(problems)

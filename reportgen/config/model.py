@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, PositiveInt, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from reportgen.config.paths import ConfigPath, config_folder
 from reportgen.config.section import Name, Section, matching
@@ -78,6 +78,11 @@ class ModelSource(Section):
     """What the outputs are. A classifier gives `probabilities`, other `scores`, or only `labels`. With
     `data.exposure`, a model gives `rates`, or `totals` for each row's exposure. Default: what the model
     says, or its outputs show."""
+    quantile: Annotated[float, Field(gt=0, lt=1)] | Literal["mean"] | None = None
+    """The quantile that a regression predicts, such as 0.9; or `mean`. Default: what the model states, and
+    otherwise the mean."""
+    offset: Name | None = None
+    """The column that is added to the prediction on the link scale, as it was in fitting; or `none`."""
 
     @field_validator("classes")
     @classmethod
@@ -98,6 +103,9 @@ class ModelSource(Section):
 class ModelConfig(ModelSource):
     """The audited model, and what it is for."""
 
+    favourable: Name | None = None
+    """The outcome that people want: a class, or `high` or `low` predictions. Fairness, reasons, grades and
+    swap sets go by it. Without it, a rule on them passes only if it passes whichever outcome is meant."""
     scale: Literal["probability", "log_odds"] = "probability"
     """The scale on which a classifier is explained."""
     owner: Name | None = None

@@ -74,6 +74,8 @@ class Dataset:
     recorded: dict[str, np.ndarray] = field(default_factory=dict)
     # The number by which the user finds each row in the file, where that is not `row` + 1.
     row_number: np.ndarray | None = None
+    # Where rows with no recorded score were left out: the data with them, and NaN as their scores.
+    with_unscored: "Dataset | None" = None
 
     def __len__(self) -> int:
         return len(self.frame)

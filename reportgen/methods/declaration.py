@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import PositiveInt
 
+from reportgen.assumptions import Omission
 from reportgen.config.section import Name, Section
 from reportgen.errors import KeyPath, Problem
 from reportgen.wording import interval_texts
 
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
+    from reportgen.data.dataset import Dataset
     from reportgen.results import Report, Result
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -68,6 +70,18 @@ def bounded(metrics: dict[str, MetricInfo], *names: str, lowest: float = 0) -> d
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Rows that a method leaves out for a blank, and the most telling ways to fill the blanks in.
+
+    Each completion is the audited data, with the same rows and the same inputs to the model. The method is
+    run again on each, and a rule passes only if it passes on them all.
+    """
+
+    omission: Omission
+    completions: "Callable[[], Iterable[Dataset]]"
+
+
+@dataclass(frozen=True)
 class Method:
     """A way of measuring a model. A function may be given as "module:name", to be imported when needed."""
 
@@ -88,6 +102,11 @@ class Method:
     # Its place in the run, and that of its findings among others of their severity. Lower comes first.
     order: int = 900
     priority: int = 65
+    # Patterns of the metrics that go without the rows that have no outcome. Default: all its metrics, if it
+    # asks for `labelled` rows.
+    outcome_metrics: tuple[str, ...] | None = None
+    # Given the audit and its options: the rows that it leaves out for a blank in a column of its own.
+    gaps: Callable[..., Iterable[Gap]] | str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.assumptions import Assumption
 from reportgen.config.model import Task
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
@@ -46,6 +47,10 @@ class Model:
     recorded: bool = False
     # How to read the data's column of recorded predictions, if the config names one.
     recording: Recording | None = None
+    # The quantile that a regression predicts. None: the mean.
+    quantile: float | None = None
+    # What its predictions were taken to mean. Every method that uses them depends on these.
+    assumptions: tuple[Assumption, ...] = ()
 
     @property
     def positive(self) -> int:

@@ -1,19 +1,16 @@
 """Running every check, and ranking what they find."""
 
-import logging
 import pkgutil
 from dataclasses import replace
 from importlib import import_module
 
 from reportgen import review
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Check, Inconclusive
+from reportgen.methods.check import Check
 from reportgen.methods.registry import Registry, built_in, checks_in, registry_of
 from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
 from reportgen.review import run_checks
+from reportgen.review.observing import observe
 from reportgen.wording import quoted
-
-logger = logging.getLogger(__name__)
 
 _TASKS = {"regression": "a regression", "binary": "two classes", "multiclass": "more than two classes"}
 
@@ -82,19 +79,7 @@ def _run_check(check: Check, report: Report) -> tuple[CheckStatus, str, Finding 
         return "not_checked", f"It does not apply to {_TASKS[task]}.", None
     if "changes" in check.needs and not report.changes.tables:
         return "inconclusive", "There is no earlier run to compare with yet.", None
-    try:
-        seen = check.observe(report)
-    except NotApplicable as reason:
-        return "not_checked", str(reason), None
-    except Inconclusive as reason:
-        return "inconclusive", str(reason), None
-    except (Exception, SystemExit) as error:
-        logger.exception("The check for %s crashed.", check.code)
-        return "error", f"The check crashed ({type(error).__name__}).", None
-    if seen is None:
-        return "not_found", "", None
-    described = (check.code, seen.severity, check.title, seen.message, check.section, seen.subjects)
-    return "found", "", Finding(*described, check.about, check.advice, check.evidence)
+    return observe(check, report)
 
 
 def _cause(check: Check, found: dict[str, Finding]) -> str | None:

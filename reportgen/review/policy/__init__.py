@@ -1,9 +1,6 @@
 """Judging the organisation's rules."""
 
-from datetime import date
-from typing import Any
-
-from reportgen.config.policy import Rule, Waiver
+from reportgen.config.policy import Rule
 from reportgen.config.schema import Config
 from reportgen.errors import OUTCOMES_AWAITED
 from reportgen.results import Report, Verdict
@@ -12,6 +9,7 @@ from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
 from reportgen.review.policy.needs import is_on_changes, needs
+from reportgen.review.policy.waivers import apply_waiver
 
 __all__ = ["judge", "problems"]
 
@@ -42,14 +40,7 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
     if breached and outcome == "inconclusive":
         message += " This rule counts an inconclusive outcome as a failure."
 
-    waiver = None
-    if rule.waiver:
-        waiver = _standing(rule.waiver, report) | {"outcome": outcome}
-        if outcome != "pass":
-            message += " " + _waiver_sentence(waiver, report.provenance["as_of"])
-            if waiver["status"] != "lapsed":
-                outcome, breached = "waived", False
-    return Verdict(
+    verdict = Verdict(
         id=rule.id,
         outcome=outcome,
         blocking=breached and not rule.warning_only,
@@ -58,8 +49,8 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
         section=found.section,
         warning_only=rule.warning_only,
         checks=found.checks,
-        waiver=waiver,
     )
+    return apply_waiver(verdict, rule.waiver, report) if rule.waiver else verdict
 
 
 def _awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
@@ -71,21 +62,3 @@ def _awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
     return rule.kind not in ("unused", "monotonic") and all(
         any(of and (of.status == "ok" or OUTCOMES_AWAITED in of.notes) for of in either) for either in results
     )
-
-
-def _standing(waiver: Waiver, report: Report) -> dict[str, Any]:
-    """A waiver holds by the run's date. A backfill, made after it lapsed, must say so."""
-    as_of = date.fromisoformat(report.provenance["as_of"])
-    made = date.fromisoformat(report.provenance["created"][:10])
-    backfilled = made > waiver.expires
-    status = "lapsed" if as_of > waiver.expires else "lapsed_since" if backfilled else "in_force"
-    return waiver.model_dump(mode="json") | {"status": status}
-
-
-def _waiver_sentence(waiver: dict[str, Any], as_of: str) -> str:
-    return {
-        "in_force": f"Waived by {waiver['owner']} until {waiver['expires']}.",
-        "lapsed": f"Its waiver lapsed after {waiver['expires']}.",
-        "lapsed_since": f"Waived only because this run is dated {as_of}: the waiver lapsed after "
-        f"{waiver['expires']}, before the run was made.",
-    }[waiver["status"]]
