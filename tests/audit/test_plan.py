@@ -96,19 +96,18 @@ def test_a_budget_is_met_by_cutting_only_default_counts_and_a_replay_agrees(conf
     assert replay(report, ["compute.jobs=1"], Progress()) == []
 
 
-def test_a_budget_changes_no_reason_for_a_refusal(config, clock, tmp_path, caplog):
+def test_a_budget_changes_no_reason_for_a_refusal(config, clock, tmp_path):
     (tmp_path / "model.py").write_text(MODEL.replace("rows.c * rows.d + rows.e", "0.5"))
     pd.DataFrame(np.random.default_rng(0).uniform(-0.7, 0.7, (150, 2)), columns=["a", "b"]).to_csv(
         tmp_path / "rows.csv", index=False
     )
-    config["model"] |= {"task": "binary", "classes": ["no", "yes"]}
+    config["model"] |= {"task": "binary", "classes": ["no", "yes"], "favourable": "yes"}
     del config["data"]["target"]
     config["methods"] = {"pdp": {"pairs": []}, "shapley": {"explain": "adverse"}}
     free, tight = (reportgen.run(config | {"compute": {"jobs": 1} | of}) for of in ({}, {"budget": "2s"}))
     assert list(tight.provenance["reductions"]) == ["pdp"]
     assert len(free.tables["shapley.reasons"]) > 20
     pd.testing.assert_frame_equal(free.tables["shapley.reasons"], tight.tables["shapley.reasons"])
-    assert "Reasons are given to all who do not get “yes”" in caplog.text
 
 
 def test_a_budget_that_suffices_cuts_nothing(config, clock):

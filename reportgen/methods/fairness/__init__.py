@@ -22,8 +22,7 @@ class Options(MethodOptions):
     groups: list[Name] = Field([], max_length=10)
     """The attributes to compare by. They need not be model inputs. Without any, the method does not apply."""
     favourable: Name | None = None
-    """The class that people want or, in a regression, `high` or `low`. A binary model's default is its
-    positive class, with a warning; otherwise there are no selection rates without it."""
+    """The class that people want or, in a regression, `high` or `low`. Default: `model.favourable`."""
     cutoff: float | None = None
     """In a regression, the prediction past which an outcome is favourable. Default: the median."""
     bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = Field({})

@@ -1,4 +1,4 @@
-"""Findings about the attributes themselves: what reveals them, how they are spelt, and what was assumed."""
+"""Findings about the attributes themselves: what reveals them, their spellings and their groups' sizes."""
 
 from collections.abc import Callable
 
@@ -32,9 +32,7 @@ def rule_out(report: Report, metrics: tuple[str, ...], is_open: Callable[[Measur
     figures = {}
     for row in singles:
         for name in (f"{metric}.{row['attribute']}" for metric in metrics):
-            cause = counts.get(
-                name, "the config names no favourable outcome, or the model gives no probabilities"
-            )
+            cause = counts.get(name, "model.favourable is not set, or the model gives no probabilities")
             why_not = f"It cannot be judged by {row['label']}: {cause}."
             figures[row["label"], cause] = measured(report, f"fairness.{name}", why_not)
     for (label, cause), figure in figures.items():
@@ -119,26 +117,6 @@ def attribute_is_input(report: Report) -> Observation | None:
         return None
     subjects = dict.fromkeys(given, "Groups are compared by this attribute, and the model is given it.")
     return Observation("note", f"The model is given {listing(given.values())} directly.", subjects)
-
-
-@check(
-    "favourable_assumed",
-    "The favourable outcome was assumed",
-    section="fairness",
-    needs=NEEDS,
-    tasks=("binary",),
-    advice="Set methods.fairness.favourable.",
-)
-def favourable_assumed(report: Report) -> Observation | None:
-    """The config of a binary model does not say which class is favourable, so the positive class was used."""
-    used = report.results["fairness"].options["favourable"]
-    if used is None or report.config["methods"]["fairness"]["favourable"] is not None:
-        return None
-    return Observation(
-        "caution",
-        "The config does not say which outcome is favourable. "
-        f"The fairness figures take it to be {quoted(report.class_name(used))}, and mislead if it is not.",
-    )
 
 
 @check(

@@ -226,5 +226,4 @@ def unequal_calibration(report: Report) -> Observation | None:
 proxy_features = attribute_checks.proxy_features
 group_spellings = attribute_checks.group_spellings
 attribute_is_input = attribute_checks.attribute_is_input
-favourable_assumed = attribute_checks.favourable_assumed
 small_groups = attribute_checks.small_groups

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
+from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.errors import NotApplicable, Problem, suggestion
@@ -47,10 +48,10 @@ def problems(config: Config, options: Options, model: Model, data: Dataset) -> I
         yield Problem(
             ("methods", "fairness", "favourable"), message + suggestion(options.favourable, allowed)
         )
-    if options.cutoff is not None and (model.classes or options.favourable is None):
-        message = (
-            "A cutoff needs a regression and `favourable: high` or `low`. Classifiers use model.threshold."
-        )
+    stated = options.favourable or favourable_outcome(config, model).value
+    if options.cutoff is not None and (model.classes or stated is None):
+        message = "A cutoff needs a regression, with model.favourable set to high or low."
+        message += " Classifiers use model.threshold." if model.classes else ""
         yield Problem(("methods", "fairness", "cutoff"), message)
     yield from band_problems("fairness", options.groups, options.bands, data)
     yield from _compare_with_problems(config, options, data)
@@ -199,7 +200,7 @@ def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Ite
 def _notes(outcomes: Outcomes) -> Iterator[str]:
     yield from weighting_note(outcomes.scored.weight)
     if outcomes.favourable is None:
-        yield "The config does not say which outcome is favourable, so there are no selection rates."
+        yield "There are no selection rates, because the config does not set model.favourable."
     blank = int(np.isnan(outcomes.scored.target).sum())
     if blank == len(outcomes.scored):
         yield "There are no true outcomes, so errors are not compared."

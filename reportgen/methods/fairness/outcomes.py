@@ -74,9 +74,7 @@ class Outcomes:
 def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
     data, model = audit.data, audit.model
     scored = Scored.of(model, data, audit.predictions()).take(rows)
-    favourable = options.favourable
-    if favourable is None and model.task == "binary":
-        favourable = model.outputs[0]
+    favourable = audit.favourable(options.favourable)
     if favourable is None:
         return Outcomes(scored, None, None, None)
     if model.task != "regression":

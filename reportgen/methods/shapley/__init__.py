@@ -52,10 +52,10 @@ class Options(MethodOptions):
     """`adverse` gives reasons for every unfavourable decision, besides the few cases. A model that adds up
     in log-odds is then explained there, exactly."""
     favourable: Name | None = None
-    """The class that people want. Default: that of `fairness`, or `reference_group.predicted`, or else a
-    binary model's positive class."""
+    """The class that people want. Default: `model.favourable`. `explain: adverse` needs one of the two."""
     reason_texts: dict[Name, Name] = Field(default_factory=dict)
-    """The words in which a feature is given as a reason. Features with the same text count as one reason."""
+    """The words in which a feature is given as a reason for an unfavourable decision, which needs
+    `model.favourable`. Features with the same text count as one reason."""
     ids: Names = Field(default_factory=list, max_length=100)
     """Decisions to explain besides the automatic ones, by their value in the column `data.id`."""
     reasons: int = Field(4, ge=1, le=4)

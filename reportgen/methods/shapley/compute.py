@@ -14,7 +14,7 @@ from reportgen.methods.shapley import summary as tables
 from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
 from reportgen.methods.shapley.gaps import group_gaps
 from reportgen.methods.shapley.reasons import adverse_reasons, least_reason
-from reportgen.methods.shapley.reference import background_rows, favourable_class, reference_group
+from reportgen.methods.shapley.reference import background_rows, reference_group, stated_favourable
 from reportgen.methods.shapley.values import Attribution, Players
 from reportgen.results import Metric, Result
 from reportgen.stats.intervals import mean_metric
@@ -36,7 +36,7 @@ ROWS_AT_ONCE = 2000
 
 def compute(audit: Audit, options: Options) -> Result:
     adverse, model = options.explain == "adverse", audit.model
-    favourable = favourable_class(audit.config, options, model) or model.outputs[0]
+    favourable = stated_favourable(audit.config, model, options.favourable)
     group = options.reference_group
     if adverse and group.predicted is None and not group.where:
         group = group.model_copy(update={"predicted": favourable})
@@ -76,6 +76,7 @@ def compute(audit: Audit, options: Options) -> Result:
         notes=notes + id_notes,
         options={
             "way": found.way,
+            "favourable": favourable,
             "scale": audit.scale,
             "rows_used": len(sample),
             "background_used": len(background),
@@ -84,14 +85,12 @@ def compute(audit: Audit, options: Options) -> Result:
             "ids_not_found": unknown_ids,
         },
     )
-    if adverse:
+    if adverse and favourable is not None:
         explain = partial(explainer.more, way=found.way)
         least = least_reason(values.in_log_odds(audit) if exact else audit)
         reasons, frequencies, counts = adverse_reasons(audit, options, favourable, explain, least)
         result.tables |= {"reasons": reasons, "reason_counts": frequencies}
         result.options |= counts | {
-            "favourable": favourable,
-            "favourable_assumed": favourable_class(audit.config, options, model) is None,
             "reasons_exact": bool(exact) or found.way != "sampling",
             "reasons_scale": "log_odds" if exact else audit.scale,
         }

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
-from reportgen.methods.shapley.reference import spread_by_prediction
+from reportgen.methods.shapley.reference import spread_by_prediction, stated_favourable
 from reportgen.methods.shapley.values import Players
 from reportgen.models.model import Model
 from reportgen.stats.bands import MISSING, OTHER, named_bands
@@ -47,7 +47,8 @@ def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFr
             for name, (mean, margin) in means.items()
             if name != reference
         }
-        group, output = _furthest(audit.model, fairness.favourable, others)
+        favourable = stated_favourable(audit.config, audit.model, fairness.favourable)
+        group, output = _furthest(audit.model, favourable, others)
         outputs = audit.model.outputs
         gap = float(means[group][0][output] - means[reference][0][output])
         players = choose_players()
@@ -78,8 +79,8 @@ def _furthest(
 ) -> tuple[str, int]:
     """The group and the output to explain, from each group's gaps to the reference and their margins."""
     output = model.outputs.index(favourable) if favourable in model.outputs else 0
-    if favourable is not None or model.task == "binary":
-        sign = 1 if favourable in ((None, *model.outputs) if model.classes else ("high",)) else -1
+    if favourable is not None:
+        sign = 1 if favourable in (model.outputs if model.classes else ("high",)) else -1
         behind = {name: -sign * gap[output] - margin[output] for name, (gap, margin) in gaps.items()}
         if max(behind.values()) > 0:
             return max(behind, key=behind.__getitem__), output

@@ -1,6 +1,5 @@
 """The reference group, and the rows that the config names."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
+from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset, level_name
 from reportgen.errors import KeyPath, NotApplicable, Problem, suggestion
@@ -15,8 +15,6 @@ from reportgen.methods.declaration import Rows
 from reportgen.methods.shapley import Options, ReferenceGroup
 from reportgen.models.model import Model
 from reportgen.wording import quoted
-
-logger = logging.getLogger(__name__)
 
 
 def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:
@@ -81,11 +79,13 @@ def background_rows(audit: Audit, data: Dataset, positions: np.ndarray, size: Ro
     return replace(data.take(chosen), weight=times.astype(float))
 
 
-def favourable_class(config: Config, options: Options, model: Model) -> str | None:
-    """The class that the config names as the one that people want."""
-    of_fairness = getattr(config.chosen_methods.get("fairness"), "favourable", None)
-    named = (options.favourable, of_fairness, options.reference_group.predicted)
-    return next((name for name in named if name in model.classes), None)
+def stated_favourable(config: Config, model: Model, own: str | None) -> str | None:
+    """The favourable outcome that a method's `own` option or the config states. None while it is open.
+
+    `Audit.favourable` would have the Shapley values computed again for each reading of an open outcome.
+    """
+    stated = own or favourable_outcome(config, model).value
+    return None if stated is None else str(stated)
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
@@ -133,9 +133,6 @@ def _adverse_problems(config: Config, options: Options, model: Model) -> Iterato
         yield ("favourable",), f'The model has no class "{options.favourable}". {classes}'
     elif options.explain == "adverse" and model.task == "regression":
         yield ("explain",), "A regression makes no decisions, so none is adverse. Name rows in ids."
-    elif options.explain == "adverse" and favourable_class(config, options, model) is None:
-        advice = f"Name the class that people want in methods.shapley.favourable. {classes}"
-        if model.task == "multiclass":
-            yield ("explain",), advice
-        else:
-            logger.warning("Reasons are given to all who do not get %s. %s", quoted(model.outputs[0]), advice)
+    elif options.explain == "adverse" and stated_favourable(config, model, options.favourable) is None:
+        message = "To tell which decisions are adverse, set model.favourable to the class that people want."
+        yield ("explain",), f"{message} {classes}"

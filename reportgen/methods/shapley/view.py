@@ -133,8 +133,8 @@ def _cases(report: Report, result: Result) -> list[dict[str, Any]]:
 def _reasons(report: Report, values: pd.DataFrame, decision: dict[str, Any]) -> list[dict[str, str | None]]:
     """One row's reasons. All rows have the same decimals, and enough that no reason reads as zero."""
     # A text such as "Debt is too high" would be false of a favourable decision.
-    is_favourable = decision["decision"] is not None and decision["decision"] == _favourable(report)
-    texts = {} if is_favourable else report.results["shapley"].options.get("reason_texts", {})
+    options = report.results["shapley"].options
+    texts = options.get("reason_texts", {}) if _is_unfavourable(report, decision) else {}
     totals = values.groupby(["row", "key"])["contribution"].transform("sum")
     given = values.assign(total=totals).dropna(subset="reason")
     sizes = given["total"].abs()
@@ -146,10 +146,16 @@ def _reasons(report: Report, values: pd.DataFrame, decision: dict[str, Any]) -> 
     ]
 
 
-def _favourable(report: Report) -> str | None:
-    options, fairness = report.results["shapley"].options, report.results.get("fairness")
-    named = options.get("favourable") or (fairness and fairness.options.get("favourable"))
-    return named or options["reference_group"]["predicted"] or None
+def _is_unfavourable(report: Report, decision: dict[str, Any]) -> bool:
+    """False too where the config does not state the favourable outcome."""
+    # A run of an earlier release has it only among the options of fairness.
+    of_fairness = (report.config["methods"].get("fairness") or {}).get("favourable")
+    favourable = report.results["shapley"].options.get("favourable") or of_fairness
+    if favourable is None:
+        return False
+    if decision["decision"] is None:
+        return bool((decision["direction"] > 0) != (favourable == "high"))
+    return bool(decision["decision"] != favourable)
 
 
 def _digits(values: pd.Series) -> int:

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from reportgen.errors import ConfigError
 from reportgen.methods.registry import built_in
 from tests.methods.direct import alarms, column_model, compute, people
-from tests.support import audit, finding
+from tests.support import audit
 
 BINARY = column_model("p")
 REGRESSION = column_model("p", task="regression")
@@ -192,11 +192,6 @@ def reviewed(options, **config):
 
 def test_without_groups_it_does_not_apply():
     assert reviewed({}).results["fairness"].status == "not_applicable"
-
-
-def test_an_assumed_favourable_outcome_is_called_out():
-    assert "“declined”" in finding(reviewed({"groups": ["sex"]}), "favourable_assumed").message
-    assert not finding(reviewed({"groups": ["sex"], "favourable": "approved"}), "favourable_assumed")
 
 
 def test_groups_of_a_few_people_are_withheld_on_request():
