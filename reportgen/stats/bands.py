@@ -31,18 +31,23 @@ _CODE_WORDS = (
 
 @dataclass(frozen=True)
 class Ranges:
-    """The cuts in a numeric column. Each is the lowest value of the band above it."""
+    """The cuts in a numeric column. Each belongs to the band above it or, with `closed_above`, below it."""
 
     edges: tuple[float, ...]
     whole_numbers: bool
+    closed_above: bool = False
 
     def name(self, first: int, last: int) -> str:
         """The bands from `first` to `last` together, in words."""
         low, high = (None, *self.edges)[first], (*self.edges, None)[last]
         if low is None:
-            return "any value" if high is None else f"under {_in_full(high)}"
+            if high is None:
+                return "any value"
+            return f"{_in_full(high)} or less" if self.closed_above else f"under {_in_full(high)}"
         if high is None:
-            return f"{_in_full(low)} or more"
+            return f"over {_in_full(low)}" if self.closed_above else f"{_in_full(low)} or more"
+        if self.closed_above:
+            return f"over {_in_full(low)} up to {_in_full(high)}"
         if not self.whole_numbers:
             return f"{_in_full(low)} to under {_in_full(high)}"
         return _in_full(low) if high == low + 1 else f"{_in_full(low)} to {_in_full(high - 1)}"

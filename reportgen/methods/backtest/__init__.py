@@ -46,10 +46,11 @@ class Options(MethodOptions):
     period: Period | None = None
     """The periods into which `data.timestamp` is cut. Default: from the dates' span."""
     grade: Name | Annotated[list[float], Field(min_length=1, max_length=MOST_GRADES - 1)] | None = None
-    """A binary model's grades: a column, in the order of `data.levels`, or the score's cut-offs."""
+    """A binary model's grades: a column, in the order of `data.levels`, or the score's cut-offs. A score
+    equal to a cut-off is in the grade above it or, with `model.positive_when: low`, below it."""
     master_scale: dict[Name, Annotated[float, Field(ge=0, le=1)]] = Field({}, max_length=MOST_GRADES)
-    """Each grade's probability of the bad class, tested in place of the model's. With cut-offs, it names the
-    grades from the lowest score up."""
+    """Each grade's probability of the class that is not `model.favourable`, tested in place of the model's.
+    With cut-offs, it names the grades from the lowest score up."""
     features: list[Name] | None = None
     """The features to give actual over expected by. Default: all."""
     columns: list[Name] = Field([], max_length=20)

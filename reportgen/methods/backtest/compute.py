@@ -10,8 +10,8 @@ from reportgen.errors import NotApplicable, Problem
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.calibration import calibration
 from reportgen.methods.backtest.features import by_feature
+from reportgen.methods.backtest.grade_problems import grade_problems
 from reportgen.methods.backtest.grades import by_grade
-from reportgen.methods.backtest.grading import grade_problems
 from reportgen.methods.backtest.lift import lift
 from reportgen.methods.backtest.periods import by_period, period_problems
 from reportgen.methods.backtest.sample import Sample

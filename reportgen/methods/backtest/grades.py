@@ -18,7 +18,7 @@ from reportgen.stats.estimates import Estimate, columns
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
 from reportgen.stats.scores import Scored
-from reportgen.wording import plural, quoted
+from reportgen.wording import plural
 
 # A grade is out of order if its observed rate is at least this many times that of a riskier one.
 REVERSAL = 1.2
@@ -31,7 +31,8 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     if (bands := sample.grades) is None:
         return
     audit, everyone, order = sample.audit, sample.everyone, bands.names[:-1]
-    result.options["bad_class"] = sample.model.classes[sample.bad_class]
+    if sample.scored is not None:
+        result.options["bad_class"] = sample.model.classes[audit.adverse_class()]
     shares = bands.totals(everyone.weight) / everyone.weight.sum()
     counts = f"{plural(len(order), 'grade')} of {plural(len(everyone), 'row')}"
     found.add("grade_concentration", _concentration(everyone, bands), counts)
@@ -44,11 +45,6 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found)
     if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
-    if tests and everyone.share(everyone.target == sample.bad_class, among=sample.labelled).value > 0.5:
-        result.notes.append(
-            f"The grades are tested for too many rows of {quoted(result.options['bad_class'])}. "
-            "If that is the good outcome, name it in methods.fairness.favourable."
-        )
     table = pd.DataFrame(
         {"grade": name, "rows": size, "share": share, "reference_share": before, **NO_TOTALS, **UNTESTED}
         | tests.get(name, {})
@@ -77,10 +73,11 @@ def _concentration(everyone: Scored, bands: Bands) -> Metric:
 
 
 def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dict[str, Any]]:
-    """The columns that need outcomes, for each grade that has some. The events are rows of the bad class."""
+    """The columns that need outcomes, for each grade that has some. Events are rows of the adverse class."""
     if (scored := sample.scored) is None:
         return {}
-    members, happened = bands.members(), scored.target == sample.bad_class
+    adverse = sample.audit.adverse_class()
+    members, happened = bands.members(), scored.target == adverse
     rates = {name: scored.take(rows).share(happened[rows]) for name, rows in members.items()}
     tests: dict[str, dict[str, Any]] = {
         name: {"count": len(rows), "actual": scored.weight[rows] @ happened[rows]}
@@ -88,12 +85,12 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dic
         for name, rows in members.items()
     }
     counts = f"{plural(len(members), 'grade')} with {plural(happened.sum(), 'event')}"
-    risk, experience = scored.score(sample.bad_class), sample.on_master_scale
+    risk, experience = scored.score(adverse), sample.on_master_scale
     if experience is not None:
         risk = experience.expected
         found.add("master_scale_ratio", experience.overall().metric(), counts)
     elif scored.has_expectations:
-        experience = scored.class_experience(sample.bad_class)
+        experience = scored.class_experience(adverse)
     if experience is not None:
         for name, total in zip(bands.names, experience.by(bands.codes, len(bands.names)), strict=True):
             if total.count:

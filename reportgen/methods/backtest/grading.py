@@ -1,44 +1,50 @@
 """Putting rows in grades: by a column, or by cut-offs on the score."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset, level_name
-from reportgen.errors import Problem
-from reportgen.methods.backtest import MOST_GRADES, Options
+from reportgen.methods.backtest import Options
 from reportgen.models.model import Model
 from reportgen.stats.bands import MISSING, Bands, Ranges
-from reportgen.wording import listing, quoted
-
-
-def bad_class(config: Config, model: Model) -> int:
-    """Of two classes, the one to guard against: the positive one, unless a method calls it favourable."""
-    named = [getattr(options, "favourable", None) for options in config.chosen_methods.values()]
-    return 1 - model.positive if model.outputs[0] in named else model.positive
 
 
 def graded(audit: Audit, options: Options, data: Dataset) -> pd.Categorical | None:
     """Each row's grade, missing where blank. None for a reference that lacks what grades it."""
     if isinstance(options.grade, str):
         named = options.grade in data.frame or options.grade in data.others
-        return _as_text(data.column(options.grade)) if named else None
+        return as_text(data.column(options.grade)) if named else None
     if options.grade is None or not audit.has_predictions(data):
         return None
     # Cut-offs on a recorded score are in its own terms, whichever way it points.
     score = data.recorded["model"] if audit.model.recorded else audit.predictions(data)[:, 0]
-    codes = np.searchsorted(sorted(set(options.grade)), score, side="right")
-    return pd.Categorical.from_codes(np.where(np.isnan(score), -1, codes), _cut_names(options))
+    return cut_grades(audit.model, options, score)
+
+
+def cut_grades(model: Model, options: Options, score: np.ndarray) -> pd.Categorical:
+    """A score equal to a cut-off is graded on the side of the positive class, as it is at the threshold."""
+    codes = np.searchsorted(_cut_offs(options), score, side="left" if points_down(model) else "right")
+    return pd.Categorical.from_codes(np.where(np.isnan(score), -1, codes), _cut_names(model, options))
+
+
+def points_down(model: Model) -> bool:
+    """Whether the scores that are cut are recorded ones whose low values mean the positive class."""
+    return model.recorded and model.recording is not None and model.recording.reversed_as is not None
+
+
+def score_ranges(model: Model, options: Options) -> list[str]:
+    """The scores of each grade in words, from the lowest up."""
+    ranges = Ranges(_cut_offs(options), whole_numbers=False, closed_above=points_down(model))
+    return [ranges.name(at, at) for at in range(len(ranges.edges) + 1)]
 
 
 def grade_order(audit: Audit, options: Options, grades: pd.Categorical) -> list[str]:
     """The order that the config or the column gives, or else that of the grades' mean predictions."""
     if not isinstance(options.grade, str):
-        return _cut_names(options)
-    if stated := _stated_order(audit.config, options):
+        return _cut_names(audit.model, options)
+    if stated := stated_order(audit.config, options):
         return stated
     feature = audit.data.features.get(options.grade)
     if feature is not None and feature.levels is not None:
@@ -56,67 +62,21 @@ def in_order(grades: pd.Categorical, order: list[str]) -> Bands:
     return Bands(np.where(codes < 0, len(order), codes), [*order, MISSING])
 
 
-def grade_problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
-    key, scale_key = ("methods", "backtest", "grade"), ("methods", "backtest", "master_scale")
-    if options.grade is None:
-        if options.master_scale:
-            yield Problem(scale_key, "A master scale needs grades. Name their column or cut-offs in grade.")
-    elif model.task != "binary":
-        yield Problem(key, "Grades are for a model of two classes. Name the column in columns instead.")
-    elif not isinstance(options.grade, str):
-        grades = len(set(options.grade)) + 1
-        if model.gives_labels:
-            yield Problem(key, "The model gives no score to cut. Name a column of grades.")
-        elif model.gives_probabilities and not 0 <= min(options.grade) <= max(options.grade) <= 1:
-            yield Problem(key, "The model gives probabilities, so cut-offs lie from 0 to 1: 0.02 for 2%.")
-        elif options.master_scale and len(options.master_scale) != grades:
-            yield Problem(scale_key, f"The cut-offs make {grades} grades. Give a probability for each.")
-        elif _runs_backwards(config, options, model):
-            worst = quoted(model.classes[bad_class(config, model)])
-            yield Problem(
-                scale_key,
-                f"It gives the highest probability of {worst} to the scores that make it least likely. List "
-                f"the grades from the lowest score up, each with its probability of {worst}.",
-            )
-    else:
-        yield from (Problem(key, text) for text in _column_mistakes(config, options, options.grade, data))
-
-
-def _runs_backwards(config: Config, options: Options, model: Model) -> bool:
-    """Whether a master scale, beside cut-offs, falls from grade to grade where the risk rises."""
-    steps = np.diff(list(options.master_scale.values()))
-    points_down = model.recorded and model.description.get("reversed", False)
-    rises = (bad_class(config, model) == model.positive) != points_down
-    return bool(steps.any() and (steps <= 0 if rises else steps >= 0).all())
-
-
-def _column_mistakes(config: Config, options: Options, name: str, data: Dataset) -> Iterator[str]:
-    found = _as_text(data.column(name))
-    if len(found.categories) > MOST_GRADES:
-        yield f'"{name}" has over {MOST_GRADES} values. Give cut-offs on the score instead.'
-        return
-    for where, known in (
-        ("data.levels", config.data.levels.get(name)),
-        ("master_scale", options.master_scale),
-    ):
-        if known and len(unknown := np.flatnonzero(~found.isna() & ~found.isin(list(known)))):
-            grade = f"The grade {quoted(found[unknown[0]])}" if config.output.include_rows else "Its grade"
-            yield f"{data.cell(name, int(unknown[0]))}: {grade} is not in {where} ({listing(known, 8)})."
-            return
-
-
-def _stated_order(config: Config, options: Options) -> list[str]:
+def stated_order(config: Config, options: Options) -> list[str]:
     scale = options.master_scale
     return config.data.levels.get(str(options.grade)) or sorted(scale, key=scale.__getitem__)
 
 
-def _cut_names(options: Options) -> list[str]:
+def _cut_offs(options: Options) -> tuple[float, ...]:
     assert isinstance(options.grade, list)
-    ranges = Ranges(tuple(sorted(set(options.grade))), whole_numbers=False)
-    return list(options.master_scale) or [ranges.name(at, at) for at in range(len(ranges.edges) + 1)]
+    return tuple(sorted(set(options.grade)))
 
 
-def _as_text(column: pd.Series) -> pd.Categorical:
+def _cut_names(model: Model, options: Options) -> list[str]:
+    return list(options.master_scale) or score_ranges(model, options)
+
+
+def as_text(column: pd.Series) -> pd.Categorical:
     codes, values = pd.factorize(column)
     # 1 and "1" in one column are the same grade.
     recoded, names = pd.factorize(pd.Index([level_name(value) for value in values], dtype=object))

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.audit.context import Audit
 from reportgen.methods.backtest import Options
-from reportgen.methods.backtest.grading import bad_class, grade_order, graded, in_order
+from reportgen.methods.backtest.grading import grade_order, graded, in_order
 from reportgen.stats.bands import Bands, fewest_rows_shown
 from reportgen.stats.experience import ActualOverExpected, Experience
 from reportgen.stats.scores import Scored, challenger_rows, scored_rows
@@ -46,10 +46,6 @@ class Sample:
         return {self.model.outputs[column]: int(column) for column in columns}
 
     @cached_property
-    def bad_class(self) -> int:
-        return bad_class(self.audit.config, self.model)
-
-    @cached_property
     def grades(self) -> Bands | None:
         """Those of `everyone`, in their order."""
         if (grades := graded(self.audit, self.options, self.data)) is None:
@@ -58,12 +54,13 @@ class Sample:
 
     @cached_property
     def on_master_scale(self) -> Experience | None:
-        """The bad class against the grades' probabilities. A row without a grade has no weight."""
+        """The adverse class against the grades' probabilities. A row without a grade has no weight."""
         if not self.options.master_scale or (scored := self.scored) is None or self.grades is None:
             return None
         scale = np.array([self.options.master_scale.get(name, np.nan) for name in self.grades.names])
         stated = scale[self.grades.codes[self.labelled]]
-        happened, weight = 1.0 * (scored.target == self.bad_class), scored.weight * ~np.isnan(stated)
+        happened = 1.0 * (scored.target == self.audit.adverse_class())
+        weight = scored.weight * ~np.isnan(stated)
         return Experience(happened, np.nan_to_num(stated), weight, scored.cluster, events=True)
 
     @cached_property
@@ -71,7 +68,8 @@ class Sample:
         """For each output; none where actual over expected has no meaning. Scores go by the master scale."""
         if (own := dict(self._experiences(self.scored))) or (scale := self.on_master_scale) is None:
             return own
-        return {self.model.outputs[0]: scale if self.bad_class == self.model.positive else scale.complement()}
+        is_positive = self.audit.adverse_class() == self.model.positive
+        return {self.model.outputs[0]: scale if is_positive else scale.complement()}
 
     @cached_property
     def judged(self) -> dict[str, tuple[str, Experience]]:

@@ -17,10 +17,10 @@ def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
     model, rival = sample.model, sample.audit.challenger
     if rival is None or model.task != "binary" or model.gives_labels or rival[0].gives_labels:
         return
-    everyone, labelled, bad_class = sample.everyone, sample.labelled, sample.bad_class
-    sign = 1 if bad_class == model.positive else -1
+    everyone, labelled, adverse = sample.everyone, sample.labelled, sample.audit.adverse_class()
+    sign = 1 if adverse == model.positive else -1
     risks = sign * everyone.predictions[:, 0], sign * rival[1][sample.positions, 0]
-    rate = everyone.share(everyone.chosen != bad_class).value
+    rate = everyone.share(everyone.chosen != adverse).value
     if model.threshold is None and model.gives_probabilities:
         rate = min(max(rate, 1 - DEFAULT_ACCEPTANCE), DEFAULT_ACCEPTANCE)
     rate = sample.options.acceptance_rate or rate
@@ -31,7 +31,7 @@ def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
         "challenger": ~by_model & by_rival,
         "neither": ~by_model & ~by_rival,
     }
-    bad, table = everyone.target == bad_class, []
+    bad, table = everyone.target == adverse, []
     for name, members in sets.items():
         known = int((members & labelled).sum())
         shown = known >= sample.fewest
@@ -49,7 +49,7 @@ def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
         own, other = (everyone.share(bad, among=accepted & labelled) for accepted in (by_model, by_rival))
         found.add("swap_gain", difference(own, other).metric(), counts)
     result.tables["swaps"] = pd.DataFrame(table)
-    result.options |= {"accepted_share": rate, "bad_class": model.classes[bad_class]}
+    result.options |= {"accepted_share": rate, "bad_class": model.classes[adverse]}
 
 
 def _accepted(risk: np.ndarray, other: np.ndarray, weight: np.ndarray, rate: float) -> np.ndarray:

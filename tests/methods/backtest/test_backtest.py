@@ -149,7 +149,7 @@ def test_a_master_scale_tests_a_score_that_points_down():
     scale = {"C": 0.05, "B": 0.09, "A": 0.0001}
     report = audit(frame, {"grade": [560, 680], "master_scale": scale}, model={"positive_when": "low"})
     table = report.tables["backtest.grades"].set_index("grade")
-    assert table.loc["C", "expected"] == pytest.approx(0.05 * (frame["p"] < 560).sum())
+    assert table.loc["C", "expected"] == pytest.approx(0.05 * (frame["p"] <= 560).sum())
     assert table["light"].tolist()[:2] == ["red", "green"]
     assert "C" in finding(report, "grade_underestimated").subjects
 
@@ -351,8 +351,6 @@ def test_the_same_is_found_whichever_class_is_positive():
     assert tile.value == f"{frame['y'].sum() / frame['p'].sum():.2f}"
     page = report_page(mirror, Progress(), 1).html
     assert f"Actual over expected is that of “1”; for “0” it is {tile.value}" in page
-    unnamed = audit(mirrored, {"grade": "rating"}, data=LEVELS)
-    assert "If that is the good outcome" in " ".join(unnamed.results["backtest"].notes)
 
 
 def test_a_score_is_tested_over_time_by_its_master_scale():

@@ -1,0 +1,69 @@
+"""Mistakes in the config's grades and master scale, found before any work starts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.assumptions import FAVOURABLE
+from reportgen.audit.favourable import favourable_outcome
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset
+from reportgen.errors import Problem
+from reportgen.methods.backtest import MOST_GRADES, Options
+from reportgen.methods.backtest.grading import as_text, points_down
+from reportgen.models.model import Model
+from reportgen.wording import listing, quoted
+
+_GRADE, _SCALE = ("methods", "backtest", "grade"), ("methods", "backtest", "master_scale")
+
+
+def grade_problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
+    if options.grade is None:
+        if options.master_scale:
+            yield Problem(_SCALE, "A master scale needs grades. Name their column or cut-offs in grade.")
+    elif model.task != "binary":
+        yield Problem(_GRADE, "Grades are for a model of two classes. Name the column in columns instead.")
+    elif not isinstance(options.grade, str):
+        grades = len(set(options.grade)) + 1
+        if model.gives_labels:
+            yield Problem(_GRADE, "The model gives no score to cut. Name a column of grades.")
+        elif model.gives_probabilities and not 0 <= min(options.grade) <= max(options.grade) <= 1:
+            yield Problem(_GRADE, "The model gives probabilities, so cut-offs lie from 0 to 1: 0.02 for 2%.")
+        elif options.master_scale and len(options.master_scale) != grades:
+            yield Problem(_SCALE, f"The cut-offs make {grades} grades. Give a probability for each.")
+        else:
+            yield from _backward_scale(config, options, model)
+    else:
+        yield from (Problem(_GRADE, text) for text in _column_mistakes(config, options, options.grade, data))
+
+
+def _backward_scale(config: Config, options: Options, model: Model) -> Iterator[Problem]:
+    """A master scale, beside cut-offs, that falls from grade to grade where the risk rises."""
+    favourable = favourable_outcome(config, model).value
+    adverse = 1 - model.positive if favourable == model.outputs[0] else model.positive
+    steps = np.diff(list(options.master_scale.values()))
+    rises = (adverse == model.positive) != points_down(model)
+    if steps.any() and (steps <= 0 if rises else steps >= 0).all():
+        name = quoted(model.classes[adverse])
+        otherwise = f" If {name} is the favourable outcome, set {FAVOURABLE} to it instead."
+        yield Problem(
+            _SCALE,
+            f"It gives the highest probability of {name} to the scores that make it least likely. List "
+            f"the grades from the lowest score up, each with its probability of {name}."
+            + (otherwise if favourable is None else ""),
+        )
+
+
+def _column_mistakes(config: Config, options: Options, name: str, data: Dataset) -> Iterator[str]:
+    found = as_text(data.column(name))
+    if len(found.categories) > MOST_GRADES:
+        yield f'"{name}" has over {MOST_GRADES} values. Give cut-offs on the score instead.'
+        return
+    for where, known in (
+        ("data.levels", config.data.levels.get(name)),
+        ("master_scale", options.master_scale),
+    ):
+        if known and len(unknown := np.flatnonzero(~found.isna() & ~found.isin(list(known)))):
+            grade = f"The grade {quoted(found[unknown[0]])}" if config.output.include_rows else "Its grade"
+            yield f"{data.cell(name, int(unknown[0]))}: {grade} is not in {where} ({listing(known, 8)})."
+            return
