@@ -14,6 +14,7 @@ from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
 from reportgen.stats.estimates import Estimate, Range, average, hidden_variance, mean, ratio
 from reportgen.stats.experience import Experience
+from reportgen.stats.quantiles import Breaches, pinball_losses, tie_tolerance, weighted_quantile
 from reportgen.stats.ranking import Ranking
 
 
@@ -30,6 +31,8 @@ class Scored:
     weight: np.ndarray
     cluster: Clusters = None
     exposure: np.ndarray | None = None
+    # For a model of a quantile: how near each outcome a prediction must be to tie with it.
+    tolerance: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: Model, data: Dataset, predictions: np.ndarray) -> Self:
@@ -37,15 +40,16 @@ class Scored:
         target = np.full(len(data), np.nan) if data.target is None else data.target
         if data.exposure is not None:
             predictions = predictions * data.exposure[:, None]
-        return cls(model, target, predictions, data.weight, data.cluster, data.exposure)
+        tolerance = None if model.quantile is None else tie_tolerance(target)
+        return cls(model, target, predictions, data.weight, data.cluster, data.exposure, tolerance)
 
     def __len__(self) -> int:
         return len(self.target)
 
     def take(self, positions: np.ndarray) -> Self:
         arrays = (self.target[positions], self.predictions[positions], self.weight[positions])
-        exposure = None if self.exposure is None else self.exposure[positions]
-        return type(self)(self.model, *arrays, clusters_at(self.cluster, positions), exposure)
+        optional = (None if of is None else of[positions] for of in (self.exposure, self.tolerance))
+        return type(self)(self.model, *arrays, clusters_at(self.cluster, positions), *optional)
 
     def mean(self, values: np.ndarray, range: Range = "real", among: np.ndarray | None = None) -> Estimate:
         """The mean of a value for each row, by weight and cluster; of those rows where `among` holds."""
@@ -56,10 +60,18 @@ class Scored:
 
     @property
     def has_expectations(self) -> bool:
-        """Whether actual over expected means anything: for probabilities, or a target never negative."""
+        """Whether the predictions should add up to the outcomes, so that the ratio of their sums means
+        something: for probabilities, or the mean of a target that is never negative."""
         if self.model.task != "regression":
             return self.model.gives_probabilities
+        if self.model.quantile is not None:
+            return False
         return bool(self.target.min(initial=0) >= 0 and self.weight @ self.predictions[:, 0] > 0)
+
+    @property
+    def has_experience(self) -> bool:
+        """Whether `experience` gives a ratio of actual to expected: of outcomes, or a quantile's breaches."""
+        return self.has_expectations or self.model.quantile is not None
 
     @cached_property
     def has_whole_targets(self) -> bool:
@@ -67,8 +79,13 @@ class Scored:
 
     @property
     def predicts_counts(self) -> bool:
-        """Whether it is a model of counts or amounts: with an exposure, a log link, or mostly zeros."""
-        if self.model.task != "regression" or not self.has_expectations:
+        """Whether it is a model of counts or amounts that can be judged as one."""
+        return self.has_expectations and self.looks_like_counts
+
+    @property
+    def looks_like_counts(self) -> bool:
+        """Whether it is a regression with an exposure, a log link, or outcomes that are mostly zero."""
+        if self.model.task != "regression":
             return False
         return self.exposure is not None or self.model.link == "log" or bool((self.target == 0).mean() > 0.5)
 
@@ -87,12 +104,35 @@ class Scored:
         return np.asarray(rates.astype(np.float32), dtype=float)
 
     def deviance(self, power: float) -> Estimate:
-        """The mean Tweedie deviance; NaN where some row's is not finite."""
-        losses = unit_deviance(self.target, self.predictions[:, 0], power)
-        return self.mean(np.where(np.isfinite(losses), losses, np.nan), "positive")
+        """The mean Tweedie deviance; NaN where some row's is not finite.
+
+        With an exposure it is that of the rates, weighted by exposure (scikit-learn's insurance example).
+        The Poisson deviance stays that of the counts, which differs only by a factor of the mean exposure.
+        """
+        per = 1.0 if self.exposure is None or power == POISSON else self.exposure
+        losses = unit_deviance(self.target / per, self.predictions[:, 0] / per, power)
+        return mean(
+            np.where(np.isfinite(losses), losses, np.nan), self.weight * per, "positive", self.cluster
+        )
+
+    @property
+    def quantile(self) -> float:
+        """The quantile that the model predicts, for the measures that only such a model has."""
+        assert self.model.quantile is not None
+        return self.model.quantile
+
+    @cached_property
+    def breaches(self) -> Breaches:
+        """The outcomes on the rarer side of a predicted quantile. For a median, those above it."""
+        tied = np.abs(self.errors) <= (0 if self.tolerance is None else self.tolerance)
+        beyond = self.errors < 0 if self.quantile >= 0.5 else self.errors > 0
+        expected = np.full(len(self), min(self.quantile, 1 - self.quantile))
+        return Breaches(1.0 * (beyond & ~tied), expected, self.weight, self.cluster, True, tied=tied)
 
     def experience(self, output: int = 0) -> Experience:
-        """Outcomes beside expectations, for one of `Model.outputs`."""
+        """Outcomes beside expectations, for one of `Model.outputs`; for a quantile, its `breaches`."""
+        if self.model.quantile is not None:
+            return self.breaches
         actual, expected = self.observed[:, output].astype(float), self.predictions[:, output]
         return Experience(actual, expected, self.weight, self.cluster, self.model.task != "regression")
 
@@ -138,9 +178,12 @@ class Scored:
         return np.asarray(self.predictions[:, 0] - self.observed[:, 0])
 
     def baseline(self) -> Self:
-        """What no input allows: the mean target or rate, or the class shares and the commonest class."""
+        """What no input allows: the mean or quantile of the target or its rate, or the class shares."""
         constant = np.average(self.observed, axis=0, weights=self.weight)
-        if self.exposure is not None:
+        if self.model.quantile is not None:
+            per = np.ones(len(self)) if self.exposure is None else self.exposure
+            constant = weighted_quantile(self.target / per, self.volume, self.quantile) * per[:, None]
+        elif self.exposure is not None:
             constant = constant * self.exposure[:, None] / np.average(self.exposure, weights=self.weight)
         naive = replace(self.model, threshold=None, gives_probabilities=self.model.task != "regression")
         return replace(self, model=naive, predictions=np.broadcast_to(constant, self.predictions.shape))
@@ -157,10 +200,11 @@ def scored_rows(audit: Audit, of: Dataset | None = None) -> Scored:
 
 
 def challenger_rows(audit: Audit) -> Scored | None:
-    """The same rows as `scored_rows`, with the challenger's predictions."""
+    """The same rows as `scored_rows`, with the challenger's predictions, to be judged as the model's are."""
     if audit.challenger is None:
         return None
     model, predictions = audit.challenger
+    model = replace(model, quantile=audit.model.quantile)
     return Scored.of(model, audit.data, predictions).take(audit.labelled_rows(audit.data))
 
 
@@ -176,6 +220,8 @@ def reference_rows(audit: Audit) -> Scored | None:
 
 def plain_loss(model: Model) -> str:
     """The loss by which two sets of rows are compared."""
+    if model.quantile is not None:
+        return "pinball_loss"
     return "mae" if model.task == "regression" else "brier" if model.gives_probabilities else "error_rate"
 
 
@@ -195,7 +241,9 @@ def f1(scored: Scored, of_class: int) -> Estimate:
 
 
 def row_losses(scored: Scored, name: str) -> np.ndarray:
-    """Each row's part in "mae", "brier" or "error_rate"."""
+    """Each row's part in "mae", "pinball_loss", "brier" or "error_rate"."""
+    if name == "pinball_loss":
+        return pinball_losses(scored.target, scored.predictions[:, 0], scored.quantile)
     if name == "error_rate":
         return np.asarray(scored.chosen != scored.target, dtype=float)
     errors = scored.predictions - scored.observed
@@ -212,6 +260,17 @@ def _unexplained(scored: Scored) -> Estimate:
     """1 − R², which is positive and skewed, so that R² takes its interval from this."""
     centred = (scored.target - np.average(scored.target, weights=scored.weight)) * (np.ptp(scored.target) > 0)
     return ratio(scored.mean(scored.errors**2), scored.mean(centred**2))
+
+
+def _pinball_share(scored: Scored) -> Estimate:
+    """1 − D²: the pinball loss over that of the best constant."""
+    return ratio(*(of.measure("pinball_loss") for of in (scored, scored.baseline())))
+
+
+def _coverage_with_ties(scored: Scored) -> Estimate:
+    """The coverage, with as many ties counted as covered as bring it nearest to the quantile."""
+    breached = scored.breaches.settled(np.zeros(len(scored), dtype=np.intp), 1)
+    return scored.mean(1 - breached if scored.quantile >= 0.5 else breached, "share")
 
 
 def _shrinkage(scored: Scored) -> Estimate:
@@ -264,6 +323,10 @@ MEASURES: dict[str, Callable[[Scored], Estimate]] = {
     "shrinkage": _shrinkage,
     "mape": _mape,
     "mean_error": lambda scored: scored.mean(scored.errors),
+    "pinball_loss": lambda scored: scored.mean(row_losses(scored, "pinball_loss"), "positive"),
+    "pinball_share": _pinball_share,
+    "coverage": lambda scored: scored.share(scored.errors >= 0),
+    "adjusted_coverage": _coverage_with_ties,
     "poisson_deviance": lambda scored: scored.deviance(POISSON),
     "gamma_deviance": lambda scored: scored.deviance(GAMMA),
     "lorenz_gini": _lorenz_gini,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,6 +117,8 @@ def test_each_influence_is_the_derivative_by_the_rows_weight(name):
         ("gini", "ance")
     )
     frame, model = (regression_rows(40), REGRESSION) if regression else (binary_rows(40), BINARY)
+    if "pinball" in name or "coverage" in name:
+        frame, model = regression_rows(40), replace(REGRESSION, quantile=0.8)
 
     def measured(weight):
         return Scored(model, frame["y"].to_numpy(float), frame[["p"]].to_numpy(), weight).measure(name)

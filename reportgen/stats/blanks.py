@@ -1,0 +1,98 @@
+"""Whether rows with a blank outcome could account for a gap between outcomes and predictions.
+
+Blanks are seldom random: the patients who are still alive, or the claims that are still open, are the ones
+with no outcome. So nothing is assumed about them but the range in which outcomes lie (Manski's bounds).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from reportgen.audit.context import Audit
+from reportgen.data.dataset import Dataset
+from reportgen.stats.experience import ActualOverExpected
+from reportgen.stats.scores import Scored
+
+# A blank number lies between the means of this share of the lowest outcomes and of the highest.
+EXTREME_SHARE = 0.01
+# A level that is within this share of what is expected counts as right.
+TOLERANCE = 0.05
+
+
+def lost_rows(data: Dataset) -> np.ndarray:
+    """The positions of the rows that should have an outcome and have none. Those not due yet are no loss."""
+    if data.target is None:
+        return np.empty(0, dtype=np.intp)
+    lost = np.isnan(data.target) & (data.weight > 0)
+    excused = getattr(data, "excused", None)
+    return np.flatnonzero(lost if excused is None else lost & ~excused)
+
+
+@dataclass(frozen=True, eq=False)
+class Blanks:
+    """The rows at `rows` in the data, whose outcomes are lost: what each is expected to add to a sum of
+    outcomes, and the least and the most that it could add."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    expected: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+
+    @classmethod
+    def of(cls, audit: Audit, known: Scored, output: int = 0) -> Self:
+        """The counterpart of `known.experience(output)`, where `known` holds the audit's scored rows."""
+        rows = lost_rows(audit.data)
+        blank = Scored.of(audit.model, audit.data, audit.predictions()).take(rows)
+        least, most = np.zeros(len(rows)), np.ones(len(rows))
+        if audit.model.task == "regression" and audit.model.quantile is None:
+            exposure = most if blank.exposure is None else blank.exposure
+            least, most = (rate * exposure for rate in _extreme_rates(known))
+        return cls(rows, blank.weight, blank.experience(output).expected, least, most)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: np.ndarray) -> Self:
+        """Those of one group, by a mask over these rows or by their positions among them."""
+        parts = (self.rows, self.weight, self.expected, self.least, self.most)
+        return type(self)(*(part[chosen] for part in parts))
+
+    def complement(self) -> Self:
+        """The same for the other of two classes."""
+        return replace(self, expected=1 - self.expected)
+
+    def completions(self, known: ActualOverExpected) -> list[ActualOverExpected]:
+        """The figures of all the rows, if the blank outcomes were all at their lowest, or their highest."""
+        whole = replace(
+            known,
+            count=known.count + len(self),
+            weight=known.weight + self.weight.sum(),
+            expected=known.expected + self.weight @ self.expected,
+        )
+        return [replace(whole, actual=known.actual + self.weight @ end) for end in (self.least, self.most)]
+
+    def unexplained(self, gap: float) -> float:
+        """What is left of a weighted sum of actual minus expected, if the blanks close all that they can."""
+        low, high = (gap + self.weight @ (end - self.expected) for end in (self.least, self.most))
+        return float(np.clip(0, low, high))
+
+    def could_close(self, gap: float, margin: float) -> bool:
+        """Whether some outcomes for these rows would bring that sum to within `margin` of zero."""
+        return len(self) > 0 and abs(self.unexplained(gap)) <= margin
+
+    def could_explain(self, known: ActualOverExpected) -> bool:
+        """Whether some outcomes for these rows would put actual over expected within 5% or chance of 1."""
+        gap, (lower, upper) = known.actual - known.expected, known.actual_limits()
+        chance = known.actual - lower if gap > 0 else upper - known.actual
+        events = known.event_size is None
+        size = min(known.expected, known.weight - known.expected) if events else known.expected
+        return self.could_close(gap, max(TOLERANCE * size, chance))
+
+
+def _extreme_rates(known: Scored) -> tuple[float, float]:
+    exposure = np.ones(len(known)) if known.exposure is None else known.exposure
+    order, size = np.argsort(known.target / exposure), max(round(EXTREME_SHARE * len(known)), 1)
+    low, high = (known.target[end].sum() / exposure[end].sum() for end in (order[:size], order[-size:]))
+    return float(low), float(high)
