@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -35,6 +36,26 @@ def writing_to(out: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise ArchiveError(f"Cannot write to {out}: {error.strerror}. Give --out another path.") from error
+
+
+@contextmanager
+def new_file(out: Path) -> Iterator[Path]:
+    """Give a path to write to, which becomes `out` only once it is whole. An existing `out` is refused.
+
+    So a command that is cut short leaves nothing under that name, and can be given again.
+    """
+    with writing_to(out):
+        _refuse_existing(out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".reportgen-", dir=out.parent) as scratch:
+            yield (prepared := Path(scratch, out.name))
+            _refuse_existing(out)
+            publish(prepared, out)
+
+
+def _refuse_existing(out: Path) -> None:
+    if os.path.lexists(out):
+        raise ArchiveError(f"{out} exists already. Give --out another path.")
 
 
 def _is_stored(folder: Path) -> bool:

@@ -13,7 +13,7 @@ from reportgen.archive import layout
 from reportgen.archive.earlier import open_issues
 from reportgen.archive.opinion import Review
 from reportgen.archive.store import load
-from reportgen.archive.writing import check_outside_runs, writing_to
+from reportgen.archive.writing import check_outside_runs, new_file
 from reportgen.config.messages import describe
 from reportgen.config.origin import Origin
 from reportgen.config.yaml_tree import parse_yaml
@@ -32,8 +32,8 @@ def write_skeleton(run: Path, out: Path) -> None:
     report = load(run)
     check_outside_runs(out.parent)
     text = "\n".join(_skeleton(report, open_issues(layout.run_folder(run).parent, report))) + "\n"
-    with writing_to(out), out.open("x", encoding="utf-8") as file:
-        file.write(text)
+    with new_file(out) as path:
+        path.write_text(text, encoding="utf-8")
 
 
 def _skeleton(report: Report, still_open: list[dict[str, Any]]) -> Iterator[str]:

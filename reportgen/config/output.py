@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, PrivateAttr, model_validator
 
 from reportgen.config.paths import ConfigPath
 from reportgen.config.section import Name, Section
@@ -34,7 +34,18 @@ class OutputConfig(Section):
     keep_months: PositiveInt | None = None
     """Keep the last run of each of the newest so many months that have a run."""
     keep_inputs: Annotated[list[Literal["model", "data"]], BeforeValidator(_kinds)] = []
-    """`true`, `[model]` or `[data]` keeps a copy of those files in the record, once for each hash."""
+    """`true`, `[model]` or `[data]` keeps a copy of those files in the record, once for each hash.
+    For a query it keeps the rows that were read."""
+
+    _query_folder: Path | None = PrivateAttr(None)
+
+    def keep_queries_in(self, folder: Path) -> None:
+        """From now on a query's rows are copied into this folder, and read from there once they are."""
+        self._query_folder = folder
+
+    def query_copy(self, key: str) -> Path | None:
+        """The file for the rows of the query under `key`, which is "data" or "data.reference"."""
+        return self._query_folder and self._query_folder / f"{key}.query"
 
     @model_validator(mode="after")
     def _no_rows_kept(self) -> Self:
