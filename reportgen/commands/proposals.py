@@ -68,8 +68,6 @@ def suspect_values(config: Config, inputs: Inputs) -> Iterator[str]:
         held, value = f"{percent(row['share'])} of {row['column']} is", value_text(row["value"])
         if row["kind"] != "code":
             yield f"{held} near {value}, far from the usual. Is it in another unit?"
-        elif row["column"] == config.model.column:
-            yield f"{held} {value}. If that means missing, export only the other rows."
         else:
             yield f"{held} {value}. If that means missing, list it in data.missing."
 

@@ -68,7 +68,7 @@ class Dataset:
     exposure: np.ndarray | None = None
     # A code from 0 that the rows of one cluster share. It means nothing in another sample.
     cluster: np.ndarray | None = None
-    # datetime64 without a time zone; NaT where blank.
+    # datetime64 without a time zone; NaT where blank, after the run's day, or a placeholder like 1900-01-01.
     timestamp: np.ndarray | None = None
     # The scores in `model.column` and `challenger.column`, under "model" and "challenger".
     recorded: dict[str, np.ndarray] = field(default_factory=dict)
@@ -76,6 +76,9 @@ class Dataset:
     row_number: np.ndarray | None = None
     # Where rows with no recorded score were left out: the data with them, and NaN as their scores.
     with_unscored: "Dataset | None" = None
+    # True where the target is NaN at no loss of evidence: the row is within `data.outcome_window`, or has an
+    # exposure of 0 and no outcome.
+    excused: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -97,7 +100,7 @@ class Dataset:
         """The rows at these ascending positions. Taking them all gives this same object, caches and all."""
         if len(positions) == len(self):
             return self
-        arrays = ("target", "weight", "row", "exposure", "cluster", "timestamp", "row_number")
+        arrays = ("target", "weight", "row", "exposure", "cluster", "timestamp", "row_number", "excused")
         return replace(
             self,
             frame=self.frame.take(positions).reset_index(drop=True),

@@ -15,6 +15,13 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([-+])(\d\d):?(\d\d)?$")
 # A spreadsheet's day numbers for 1982 to 2064. Days since 1960 or 1970, as others count, stay below these.
 _SERIALS = (30_000, 60_000)
+# The seconds from 1970 to 1979 and to 2128, between which the typical Unix time must lie.
+_UNIX_SECONDS = (3e8, 5e9)
+# Those to 1678 and 2261. Anything beyond them is a placeholder.
+_UNIX_LIMITS = (-9.2e9, 9.2e9)
+_PER_SECOND = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+# A date written as digits alone: 202401, 20240131 or 202401311230.
+DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?(\d{2,6})?")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})"
@@ -30,19 +37,34 @@ def looks_like_date(value: Any) -> bool:
     return isinstance(value, date) or (isinstance(value, str) and _DATE.fullmatch(value) is not None)
 
 
+def unix_unit(texts: pd.Series) -> str | None:
+    """The unit in which these distinct values are Unix times, such as "seconds", if they can be."""
+    numbers = pd.to_numeric(texts, errors="coerce")
+    if numbers.empty or numbers.isna().any() or all(map(DATE_NUMBER.fullmatch, texts)):
+        return None
+    # 0 and -1 stand for "unknown", and say nothing of the unit.
+    typical, (low, high) = numbers[numbers > 0].quantile(interpolation="lower"), _UNIX_SECONDS
+    return next((unit for unit, size in _PER_SECOND.items() if low <= typical / size <= high), None)
+
+
 def utc_offset(value: Any) -> int:
     """The minutes by which a time's clock is ahead of UTC."""
     found = _OFFSET.search(str(value))
     return int(f"{found[1]}{60 * int(found[2]) + int(found[3] or 0)}") if found else 0
 
 
-def as_dates(cells: Cells) -> pd.Series:
-    """The date of each distinct value, with NaT for missing."""
+def as_dates(cells: Cells, *, unix_zone: str | None = None) -> pd.Series:
+    """The date of each distinct value, with NaT for missing. Unix times are in UTC, marked `unix_zone`."""
     cells.blank(is_missing_word)
     texts = pd.Series([level_name(value) for value in cells.values], dtype=object)
     # Real dates read as ISO text, so only the others are in doubt.
     iso = texts.map(is_iso).astype(bool)
     spelled = texts.mask(iso).dropna()
+    if not iso.any() and not cells.table.options.date_format and (unit := unix_unit(spelled)):
+        cells.note(f"Numbers were read as Unix times in {unit}", list(spelled.index))
+        seconds = pd.to_numeric(texts) / _PER_SECOND[unit]
+        times = pd.to_datetime(seconds.clip(*_UNIX_LIMITS), unit="s").dt.round("us")
+        return times.dt.tz_localize(unix_zone)
     if len(spelled):
         texts[spelled.index] = [level_name(day) for day in _spelled_dates(spelled, cells)]
         cells.note("Dates in another spelling than year-month-day were converted", list(spelled.index))

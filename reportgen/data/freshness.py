@@ -8,20 +8,20 @@ from reportgen.config.schema import Config
 from reportgen.data.sources import files_of
 from reportgen.data.table import Table
 from reportgen.errors import Problem
-from reportgen.wording import number, plural
-
-# A date this far ahead of the clock is no matter of time zones.
-_FUTURE = timedelta(days=2)
+from reportgen.wording import number
 
 
 def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of: date) -> None:
-    """Refuse data that is too old now or, in a run for another day, was so when that day began."""
+    """Refuse data that is too old now or, in a run for another day, was so when that day began.
+
+    `timestamps` must lack the dates after the run's day, which would keep the data young for good.
+    """
     limit = config.data.age_limit
     if limit is None:
         return
     now = datetime.now() if as_of == date.today() else datetime.combine(as_of, time.min)
     if timestamps is not None:
-        newest, evidence = _newest_row(_until(max(now, datetime.now()), timestamps, table), table)
+        newest, evidence = _newest_row(timestamps, table)
     elif config.data.path is not None and table.facts["format"] != "DataFrame":
         newest = datetime.fromtimestamp(max(file.stat().st_mtime for file in files_of(config.data.path)))
         evidence = f"it was last changed at {newest:%Y-%m-%d %H:%M}"
@@ -36,15 +36,6 @@ def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of:
             f"is too old: {evidence}, {span} before this run, and data.max_age is {config.data.max_age}. "
             "Check the job that exports it."
         )
-
-
-def _until(now: datetime, timestamps: pd.Series, table: Table) -> pd.Series:
-    """Without the dates to come. One mistyped year, or a placeholder, would keep the data young for good."""
-    ahead = timestamps.dt.tz_localize(None) > now + _FUTURE
-    if ahead.any():
-        rows = plural(int(ahead.sum()), "row")
-        table.tidying.note(f"The data's age was judged without {rows} dated in the future.")
-    return timestamps[~ahead]
 
 
 def _newest_row(timestamps: pd.Series, table: Table) -> tuple[datetime, str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,32 +23,46 @@ from reportgen.data.table import Wanted
 from reportgen.errors import Problem, suggestion
 from reportgen.wording import listing, quoted
 
+Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     """The typed inputs, ready for the trial prediction that may be needed to learn the model's classes."""
 
-    frame: pd.DataFrame
     reference_frame: pd.DataFrame | None
-    # The audited rows again, as the challenger expects them.
-    challenger_frame: pd.DataFrame | None
     # What the model expects, with whatever it showed when it was tried on these rows.
     expectations: Expectations
     challenger_expectations: Expectations | None
+    _frame: pd.DataFrame
+    _challenger_frame: pd.DataFrame | None
     _features: dict[str, Feature]
     _explained: tuple[str, ...]
     _rows: Sample
     _reference: Sample | None
-    _as_of: date
+    # The positions of the audited rows. The others lack the recorded score that stands in for the model.
+    _scored: np.ndarray
+
+    def _audited(self, rows: Rows) -> Rows:
+        return rows if len(rows) == len(self._scored) else rows.take(self._scored).reset_index(drop=True)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return self._audited(self._frame)
+
+    @cached_property
+    def challenger_frame(self) -> pd.DataFrame | None:
+        """The audited rows again, as the challenger expects them."""
+        return None if self._challenger_frame is None else self._audited(self._challenger_frame)
 
     @property
     def recorded(self) -> dict[str, np.ndarray]:
         """The audited rows' recorded scores, as `Dataset.recorded` holds them."""
-        return self._rows.recorded
+        return {whose: scores[self._scored] for whose, scores in self._rows.recorded.items()}
 
     @property
     def exposure(self) -> np.ndarray | None:
-        return self._rows.exposure
+        return None if self._rows.exposure is None else self._rows.exposure[self._scored]
 
     @cached_property
     def target(self) -> pd.Series | None:
@@ -56,16 +71,40 @@ class Reading:
         if whole is not None and self._rows.config.data.outcome_window:
             # Young rows may hold a placeholder, such as 0 or "pending".
             for sample in (self._rows, self._reference):
-                ripe = None if sample is None else sample.plain_target(ripe_on=self._as_of)
+                ripe = None if sample is None else sample.plain_target(ripe=True)
                 if ripe is not None and ripe.nunique() > 1:
-                    return ripe
-        return whole
+                    return self._audited(ripe) if sample is self._rows else ripe
+        return None if whole is None else self._audited(whole)
+
+    def with_input(self, name: str, whose: str = "model") -> "Reading":
+        """The reading with one more number among a model's inputs, such as its offset. It gets no curve."""
+
+        def extended(rows: Sample, frame: pd.DataFrame) -> pd.DataFrame:
+            if name in frame:
+                return frame
+            if (header := rows.header(name)) is None:
+                raise rows.table.error(f'has no column "{name}", without which the {whose} cannot predict.')
+            return frame.assign(**{name: rows.typed(header, ExpectedColumn(name, "number"))})
+
+        if whose != "model":
+            theirs = self._frame if self._challenger_frame is None else self._challenger_frame
+            return replace(self, _challenger_frame=extended(self._rows, theirs))
+        reference = self.reference_frame
+        if self._reference is not None and reference is not None:
+            reference = extended(self._reference, reference)
+        return replace(
+            self,
+            reference_frame=reference,
+            _frame=extended(self._rows, self._frame),
+            _features=self._features | {name: Feature(name, "numeric")},
+            _explained=tuple(feature for feature in self._explained if feature != name),
+        )
 
     def datasets(self, classes: tuple[str, ...]) -> tuple[Dataset, Dataset | None]:
         """The audited rows and the reference. `classes` is empty in a regression."""
         _check_class_names(self._rows.config, classes)
-        shared = (self._features, self._explained, classes, self._as_of)
-        data = self._rows.dataset(self.frame, *shared)
+        shared = (self._features, self._explained, classes)
+        data = self._rows.dataset(self._frame, *shared, self._scored)
         if self._reference is None or self.reference_frame is None:
             return data, None
         return data, self._reference.dataset(self.reference_frame, *shared)
@@ -83,16 +122,17 @@ def read_data(
 ) -> Reading:
     """Read the data and the reference once each. A `frame` replaces the data's source.
 
-    `blank_scores` allows gaps in `model.column`. `predictors` has the functions of the "model" and the
-    "challenger", on which a column that can be spelled in several ways is tried.
+    Rows with no score in `model.column` are left out, unless `blank_scores` says that there is a model to
+    score them. `predictors` has the functions of the "model" and the "challenger", on which a column that can
+    be spelled in several ways is tried.
     """
     wanted = wanted_columns(config, [expectations, challenger] if challenger else [expectations])
-    rows = Sample(config, read_table(config, wanted, frame), blank_scores=blank_scores)
+    rows = Sample(config, read_table(config, wanted, frame), as_of or date.today())
     check_names(config, rows.headers)
     expectations = _refined(rows, expectations, "model")
     inputs = find_inputs(config, expectations, rows.headers)
-    as_of = as_of or date.today()
-    check_age(config, rows.table, rows.timestamps, as_of)
+    dated = None if rows.timestamps is None or rows.dating is None else rows.timestamps[~rows.dating.undated]
+    check_age(config, rows.table, dated, rows.as_of)
     predictors = predictors or {}
     typed = rows.frame(inputs, predictors.get("model"))
     problems = [
@@ -117,8 +157,9 @@ def read_data(
         theirs = find_inputs(config, challenger, rows.headers, "challenger")
         rival = rows.frame(theirs, predictors.get("challenger"), "challenger")
     reference, reference_frame = _read_reference(rows, wanted, inputs, typed, predictors.get("model"))
+    scored = rows.scored_rows(model_is_recorded="model" in rows.recorded and not blank_scores)
     return Reading(
-        typed, reference_frame, rival, expectations, challenger, features, explained, rows, reference, as_of
+        reference_frame, expectations, challenger, typed, rival, features, explained, rows, reference, scored
     )
 
 
@@ -146,7 +187,7 @@ def _read_reference(
     table = read_reference(config, replace(wanted, names=wanted.names.union(inputs), everything=False))
     if table is None:
         return None, None
-    rows = Sample(config, table)
+    rows = Sample(config, table, data.as_of)
     columns = tuple(
         _typed_like(audited[name], replace(column, name=name, optional=False))
         for name, (_, column) in inputs.items()

@@ -9,6 +9,7 @@ from reportgen.config.data import DataConfig
 from reportgen.data.columns import typed_column
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import ExpectedColumn
+from reportgen.data.numbers import either_reading
 from reportgen.data.table import Table
 from reportgen.errors import DataError, suggestion
 from reportgen.wording import listing, plural, quoted
@@ -21,13 +22,24 @@ _STRAYS_OF_ROWS, _STRAYS_OF_CLASS = 0.02, 0.1
 
 
 def target_values(
-    table: Table, header: str, classes: tuple[str, ...], data: DataConfig, skipped: np.ndarray
+    table: Table,
+    header: str,
+    classes: tuple[str, ...],
+    data: DataConfig,
+    skipped: np.ndarray,
+    provisional: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The target, and the rows that were left out because theirs is none of the classes.
+    """The target, and the rows in which it is none of the classes.
 
     It holds numbers where there are no classes, and else each row's position among them. It is NaN where it
-    is blank, and in the `skipped` rows, whatever they hold.
+    is blank; in the `skipped` rows, whatever they hold; and in the `provisional` rows that hold no outcome
+    but a word such as "pending".
     """
+    if provisional.any():
+        cells = table.columns[header]
+        spelled = {name.casefold() for name in (*classes, *_FLAGS)}
+        named = cells.map(lambda cell: str(cell).strip().casefold(), na_action="ignore").isin(spelled)
+        skipped = skipped | (provisional & ~named.to_numpy() & np.isnan(either_reading(cells)).all(axis=1))
     if skipped.any():
         table = replace(table, columns=table.columns | {header: table.columns[header].mask(skipped)})
     if not classes:
@@ -85,17 +97,17 @@ def _most_strays(target: np.ndarray, classes: int) -> float:
     return float(max(one, min(_STRAYS_OF_ROWS * counts.sum(), _STRAYS_OF_CLASS * rarest)))
 
 
-def unexposed_outcomes(table: Table, header: str, data: DataConfig, exposure: np.ndarray) -> int:
-    """How many rows have a count or an amount, though their exposure of 0 leaves them out."""
+def unexposed_outcomes(table: Table, header: str, data: DataConfig, exposure: np.ndarray) -> np.ndarray:
+    """The rows that have a count or an amount, though their exposure of 0 leaves them out."""
     if exposure.all():
-        return 0
+        return np.zeros(len(exposure), dtype=bool)
     cells = table.columns[header].where(exposure == 0)
     try:
         outcomes = _floats(replace(table.unrecorded(), columns={header: cells}), header, data)
     except DataError:
         # Rows that are left out may hold anything.
         outcomes = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    return int((outcomes > 0).sum())
+    return np.asarray(outcomes > 0)
 
 
 def weight_values(table: Table, header: str, data: DataConfig, role: str = "weight") -> np.ndarray:
@@ -111,13 +123,9 @@ def weight_values(table: Table, header: str, data: DataConfig, role: str = "weig
     return weights / weights.max() if role == "weight" and not 1e-30 < weights.max() < 1e30 else weights
 
 
-def score_values(table: Table, header: str, data: DataConfig, *, required: bool) -> np.ndarray:
-    """Recorded scores. Those that stand in for a model are `required` in every row."""
-    scores = _floats(table, header, data)
-    if required and (blank := np.isnan(scores)).any():
-        problem = "the recorded score is missing. Fill it in, or export only the rows that were scored."
-        raise table.cell_error(header, int(blank.argmax()), problem)
-    return scores
+def score_values(table: Table, header: str, data: DataConfig) -> np.ndarray:
+    """Recorded scores, with NaN where a row has none."""
+    return _floats(table, header, data)
 
 
 def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:

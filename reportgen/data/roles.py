@@ -30,6 +30,8 @@ def role_columns(config: Config) -> dict[KeyPath, str]:
     roles = ("target", "weight", "id", "timestamp", "exposure", "cluster")
     named: dict[KeyPath, str | None] = {("data", role): getattr(config.data, role) for role in roles}
     named |= {(whose, "column"): name for whose, name in score_columns(config).items()}
+    offsets = {whose: getattr(getattr(config, whose), "offset", None) for whose in ("model", "challenger")}
+    named |= {(whose, "offset"): name for whose, name in offsets.items() if name != "none"}
     return {key: name for key, name in named.items() if name is not None}
 
 

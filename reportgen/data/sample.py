@@ -24,7 +24,7 @@ from reportgen.data.roles import Headers, Inputs, option_columns, score_columns
 from reportgen.data.spelling_trial import Predict, choose_spellings
 from reportgen.data.spellings import Spellings, spellings_of
 from reportgen.data.table import Table
-from reportgen.data.timestamps import date_span, too_young
+from reportgen.data.timestamps import Dating, date_span, read_timestamps
 from reportgen.errors import DataError
 from reportgen.wording import listing, plural, quoted
 
@@ -34,9 +34,9 @@ _UNTIDIED = {"written": "as they are written", "pandas": "as pandas reads them"}
 class Sample:
     """One table's columns, typed on request."""
 
-    def __init__(self, config: Config, table: Table, *, blank_scores: bool = False) -> None:
+    def __init__(self, config: Config, table: Table, as_of: date) -> None:
         self.config, self.table, self.headers = config, table, Headers(table)
-        self._blank_scores = blank_scores
+        self.as_of = as_of
         data = config.data
         self._coded = {self.headers.find(name) for name in (*data.categorical, *data.levels)}
         self._dates = {self.headers.find(name) for name in data.dates}
@@ -57,10 +57,16 @@ class Sample:
     def typed(
         self, header: str, expected: ExpectedColumn, *, coded: bool = False, exact: bool = False
     ) -> pd.Series:
+        expected, coded = self._as_configured(header, expected), coded or header in self._coded
+        return typed_column(
+            self._noting(header), header, expected, self.config.data, coded=coded, exact=exact
+        )
+
+    def _noting(self, header: str) -> Table:
+        """The table from which to type a column. What is tidied is noted only the first time."""
         table = self.table.unrecorded() if header in self._typed else self.table
         self._typed.add(header)
-        expected, coded = self._as_configured(header, expected), coded or header in self._coded
-        return typed_column(table, header, expected, self.config.data, coded=coded, exact=exact)
+        return table
 
     def _as_configured(self, header: str, expected: ExpectedColumn) -> ExpectedColumn:
         return replace(expected, kind="date") if header in self._dates and not expected.levels else expected
@@ -105,7 +111,7 @@ class Sample:
 
     def draft(self, inputs: Inputs) -> pd.DataFrame:
         """The inputs before any trial, for a model that must be shown rows to say what it expects."""
-        frame, doubtful = Sample(self.config, self.table.unrecorded())._tidied_inputs(inputs)
+        frame, doubtful = Sample(self.config, self.table.unrecorded(), self.as_of)._tidied_inputs(inputs)
         for name, column in doubtful.items():
             untidied = column.forms["pandas"](np.arange(len(frame)))
             # A step that fills gaps or trims texts shows that it does only if it is given some.
@@ -147,7 +153,7 @@ class Sample:
     def timestamps(self) -> pd.Series | None:
         header = self.header(self.config.data.timestamp)
         try:
-            return self.typed(header, ExpectedColumn(header, "date")) if header else None
+            return read_timestamps(self._noting(header), header, self.config.data) if header else None
         except DataError as error:
             # The reference's dates only describe it, unless they decide which outcomes count.
             if self.table.key == "data" or self.config.data.outcome_window:
@@ -156,29 +162,50 @@ class Sample:
             return None
 
     @cached_property
+    def dating(self) -> Dating | None:
+        times, header = self.timestamps, self.header(self.config.data.timestamp)
+        if times is None or header is None:
+            return None
+        # Times go by their own clocks, so that no row moves into another day or period.
+        offsets = spellings_of(self.table, header, ExpectedColumn(header, "date"), self.config.data, times)
+        clock = offsets.forms["written"](np.arange(len(times))) if offsets else times
+        return Dating.of(np.asarray(clock.dt.tz_localize(None)), times, self.config.data, self.as_of)
+
+    @cached_property
     def recorded(self) -> dict[str, np.ndarray]:
-        scores = {}
-        for whose, name in score_columns(self.config).items():
-            if header := self.header(name):
-                required = self.table.key == "data" and not (whose == "model" and self._blank_scores)
-                scores[whose] = score_values(self.table, header, self.config.data, required=required)
-        return scores
+        headers = {whose: self.header(name) for whose, name in score_columns(self.config).items()}
+        return {
+            whose: score_values(self.table, header, self.config.data)
+            for whose, header in headers.items()
+            if header
+        }
+
+    def scored_rows(self, *, model_is_recorded: bool) -> np.ndarray:
+        """The positions of the rows to audit: where scores stand in for the model, those that have one."""
+        scored = ~np.isnan(self.recorded["model"]) if model_is_recorded else np.ones(len(self.table), bool)
+        if not scored.any():
+            raise self.table.error(f'has no score in any row of the column "{self.config.model.column}".')
+        if "challenger" in self.recorded and (blank := scored & np.isnan(self.recorded["challenger"])).any():
+            problem = "the challenger's score is missing. Fill it in, or export only the rows that it scored."
+            header = str(self.header(score_columns(self.config)["challenger"]))
+            raise self.table.cell_error(header, int(blank.argmax()), problem)
+        return np.flatnonzero(scored)
 
     @cached_property
     def exposure(self) -> np.ndarray | None:
         header = self.header(self.config.data.exposure)
         return weight_values(self.table, header, self.config.data, "exposure") if header else None
 
-    def plain_target(self, ripe_on: date | None = None) -> pd.Series | None:
-        """The target, typed as its values show; with `ripe_on`, blank in the rows too young on that day."""
+    def plain_target(self, *, ripe: bool = False) -> pd.Series | None:
+        """The target, typed as its values show; if `ripe`, only in the rows known to be old enough."""
         data = self.config.data
         if (header := self.header(data.target)) is None:
             return None
         # How it is really read depends on the classes, so this reading leaves no note.
         table = self.table.unrecorded()
-        if ripe_on and (times := self._clock_times) is not None:
-            ripe = table.columns[header].mask(too_young(times, data, ripe_on))
-            table = replace(table, columns={header: ripe})
+        if ripe and (dating := self.dating) is not None:
+            known = table.columns[header].mask(dating.too_young | dating.undated)
+            table = replace(table, columns={header: known})
         return typed_column(table, header, ExpectedColumn(header), data, coded=True)
 
     def dataset(
@@ -187,19 +214,25 @@ class Sample:
         features: dict[str, Feature],
         explained: tuple[str, ...],
         classes: tuple[str, ...],
-        as_of: date,
+        scored: np.ndarray | None = None,
     ) -> Dataset:
-        data, table = self.config.data, self.table
-        weight, clustered, exposure = self.header(data.weight), self.header(data.cluster), self.exposure
+        """All the rows or, given their positions, only those that are `scored`."""
+        data, table, dating = self.config.data, self.table, self.dating
+        weight, clustered = self.header(data.weight), self.header(data.cluster)
         if data.weight and not weight:
             table.tidying.note(f"There is no column {quoted(data.weight)}, so every row has the same weight.")
-        timestamp = self._clock_times
-        target, unscored = self._target(classes, exposure, timestamp, as_of)
+        target, excused, counted = self._target(classes)
+        if dating is not None:
+            counted |= {
+                "future_date_rows": dating.future,
+                "placeholder_date_rows": dating.placeholder,
+                "blank_date_rows": dating.blank,
+            }
         others, cluster = self.others(frame), None
         if clustered:
             holder = frame if data.cluster in frame else others
             cluster = cluster_codes(table, clustered, holder[data.cluster])
-        return Dataset(
+        whole = Dataset(
             frame=frame,
             features=features,
             explained=explained,
@@ -207,62 +240,68 @@ class Sample:
             weight=weight_values(table, weight, data) if weight else np.ones(len(frame)),
             row=np.arange(len(frame)),
             others=others,
-            exposure=exposure,
+            exposure=self.exposure,
             cluster=cluster,
-            timestamp=timestamp,
+            timestamp=None if dating is None else dating.times,
             recorded=self.recorded,
             row_number=None if table.row_numbers is None else np.asarray(table.row_numbers),
-            source=table.facts
-            | {"columns": [self._renamed.get(name, name) for name in table.header]}
-            | date_span(timestamp)
-            | unscored
-            | ({"spellings": self._disputes} if self._tried else {}),
             tidied=self._tidying_notes(),
+            excused=excused,
         )
 
-    @cached_property
-    def _clock_times(self) -> np.ndarray | None:
-        """The timestamps by their own clocks, so that no row moves into another day or period."""
-        times, header = self.timestamps, self.header(self.config.data.timestamp)
-        if times is None or header is None:
-            return None
-        expected = ExpectedColumn(header, "date")
-        if offsets := spellings_of(self.table, header, expected, self.config.data, times):
-            times = offsets.forms["written"](np.arange(len(times)))
-        return np.asarray(times.dt.tz_localize(None))
+        def described(part: Dataset) -> Dataset:
+            source = (
+                table.facts
+                | {"columns": [self._renamed.get(name, name) for name in table.header]}
+                | date_span(part.timestamp, exact=self.config.output.include_rows)
+                | {key: int(rows[part.row].sum()) for key, rows in counted.items()}
+                | ({"spellings": self._disputes} if self._tried else {})
+            )
+            return replace(part, source=source)
+
+        if scored is None or len(scored) == len(whole):
+            return described(whole)
+        if not whole.weight[scored].any():
+            raise table.error("has a weight of 0 in every row that has a score. Check data.weight.")
+        audited = described(whole.take(scored))
+        source = audited.source | {"unscored_rows": len(whole) - len(scored)}
+        return replace(audited, source=source, with_unscored=described(whole))
 
     def _target(
-        self, classes: tuple[str, ...], exposure: np.ndarray | None, timestamp: np.ndarray | None, as_of: date
-    ) -> tuple[np.ndarray | None, dict[str, int]]:
-        """The target, and how many rows were left out of the scores for each reason."""
-        data, table = self.config.data, self.table
+        self, classes: tuple[str, ...]
+    ) -> tuple[np.ndarray | None, np.ndarray | None, dict[str, np.ndarray]]:
+        """The target, the rows excused from having one, and those to count in the source, by their keys."""
+        data, table, exposure, dating = self.config.data, self.table, self.exposure, self.dating
         header = self.header(data.target)
         if header is None:
-            return None, {}
+            return None, None, {}
         if data.exposure and exposure is None:
             table.tidying.note(f"There is no column {quoted(data.exposure)}, so the outcomes were not used.")
-            return None, {}
-        left_out = []
-        if data.outcome_window and timestamp is not None:
-            reason = f"not yet {data.outcome_window} old on {as_of}"
-            reason += ", or with no date" if np.isnat(timestamp).any() else ""
-            left_out.append(("too_young_rows", too_young(timestamp, data, as_of), reason))
+            return None, None, {}
+        left_out, counted = [], {}
+        excused = provisional = none = np.zeros(len(table), dtype=bool)
+        if data.outcome_window and dating is not None:
+            excused, provisional = dating.too_young, dating.undated
+            left_out.append(("too_young_rows", excused, f"not yet {data.outcome_window} old on {self.as_of}"))
+            left_out.append(("later_rows", dating.later, f"dated after {self.as_of}"))
         if exposure is not None:
             left_out.append(("zero_exposure_rows", exposure == 0, "with an exposure of 0"))
-        skipped = np.any([np.zeros(len(table), dtype=bool), *(rows for _, rows, _ in left_out)], axis=0)
-        target, strays = target_values(table, header, classes, data, skipped)
+            counted["unexposed_outcome_rows"] = unexposed_outcomes(table, header, data, exposure)
+            excused = excused | ((exposure == 0) & ~counted["unexposed_outcome_rows"])
+        skipped = np.any([none, *(rows for _, rows, _ in left_out)], axis=0)
+        target, strays = target_values(table, header, classes, data, skipped, provisional)
         if strays.any():
             left_out.append(("unknown_class_rows", strays, "whose outcome is none of the model's classes"))
-        for _, rows, reason in left_out:
+        for key, rows, reason in left_out:
+            counted[key] = rows
             if rows.any():
                 table.tidying.note(f"Left out of the scores: {plural(int(rows.sum()), 'row')} {reason}.")
-        counts = {key: int(rows.sum()) for key, rows, _ in left_out}
+        counted["blank_outcome_rows"] = np.isnan(target) & ~skipped & ~strays
         if exposure is not None:
-            counts["unexposed_outcome_rows"] = unexposed_outcomes(table, header, data, exposure)
             self._note_negative(header, target)
             for whose, rates in self.recorded.items():
                 self._note_negative(str(self.header(score_columns(self.config)[whose])), rates)
-        return target, counts
+        return target, excused, counted
 
     def _note_negative(self, header: str, values: np.ndarray) -> None:
         """A recovery can make an amount negative, so it is no error; but one such cell costs the deviance."""

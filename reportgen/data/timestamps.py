@@ -1,22 +1,105 @@
-"""When each row was recorded, and which rows are too young to have their outcome yet."""
+"""When each row was recorded, which dates cannot be true, and which rows cannot have their outcome yet."""
 
+import re
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from reportgen.config.data import DataConfig
+from reportgen.data.cells import Cells
+from reportgen.data.dataset import level_name
+from reportgen.data.dates import as_dates
+from reportgen.data.table import Table
+from reportgen.limits import ANONYMOUS_ROWS
+
+# Programs write an epoch or their lowest date for "unknown". The latest of these is Unix's.
+_LATEST_EPOCH = np.datetime64("1970-01-01")
+_MOST_PLACEHOLDERS = 5
+_YEAR = np.timedelta64(366, "D")
+# The day ends this long after midnight UTC in the last time zone.
+_LAST_ZONE = np.timedelta64(12, "h")
+# The years of the usual placeholders, which do not fit in nanoseconds, and the nearest years that do.
+_EXTREME_YEAR = re.compile(r"(?<![\d.:+])(9999|2999|3000|4000|4712|0001)(?![\d:])")
 
 
-def date_span(timestamp: np.ndarray | None) -> dict[str, str]:
-    """A sample's first and last date, as its recorded source holds them."""
+def read_timestamps(table: Table, header: str, data: DataConfig) -> pd.Series:
+    """The column of `data.timestamp`, with NaT for missing."""
+    if table.columns[header].dtype.kind == "M":
+        return table.columns[header]
+    cells = Cells(table, header, data)
+    for place in cells.where(lambda value: isinstance(value, str | date)):
+        text = str(level_name(cells.values[place]))
+        if not text.isdigit():
+            cells.values[place] = _EXTREME_YEAR.sub(lambda year: "1678" if year[0] < "1" else "2261", text)
+    return cells.spread(as_dates(cells, unix_zone="UTC"))
+
+
+@dataclass(frozen=True, eq=False)
+class Dating:
+    """What the rows' dates say on the run's day. Each array has one entry a row."""
+
+    # The usable times by their own clocks. NaT in the rows that are `future`, `placeholder` or `blank`.
+    times: np.ndarray
+    future: np.ndarray
+    placeholder: np.ndarray
+    blank: np.ndarray
+    # The rows that are within `data.outcome_window`.
+    too_young: np.ndarray
+    # With an outcome window, the future rows that carry on from the run's day, as a backfill finds them.
+    # Their outcomes may be provisional, so they count as missing, and not as still to come.
+    later: np.ndarray
+
+    @classmethod
+    def of(cls, clock: np.ndarray, instants: pd.Series, data: DataConfig, as_of: date) -> "Dating":
+        """`clock` holds the times without their zones, and `instants` the same times with them."""
+        days, today = clock.astype("datetime64[D]"), np.datetime64(as_of)
+        future = days > today
+        if instants.dt.tz is not None:
+            # It may still be the run's day where the run is made.
+            future &= np.asarray(instants.dt.tz_convert(None)) >= today + np.timedelta64(1, "D") + _LAST_ZONE
+        placeholder = _placeholders(days, today)
+        times = np.where(future | placeholder, np.array("NaT", dtype=clock.dtype), clock)
+        too_young = later = np.zeros(len(clock), dtype=bool)
+        if data.outcome_window:
+            last_ripe_day = pd.Timestamp(as_of) - pd.DateOffset(**data.outcome_wait)
+            too_young = ~future & (days > np.datetime64(last_ripe_day.date()))
+            later = future & (days <= _end_of_sequence(days[future], today))
+        return cls(times, future, placeholder, np.isnat(clock), too_young, later)
+
+    @property
+    def undated(self) -> np.ndarray:
+        return np.asarray(np.isnat(self.times))
+
+
+def _placeholders(days: np.ndarray, today: np.datetime64) -> np.ndarray:
+    """The rows on a few days up to 1970-01-01, each more than ten years before every other row."""
+    early = days <= _LATEST_EPOCH
+    if len(np.unique(days[early])) > _MOST_PLACEHOLDERS:
+        return np.zeros(len(days), dtype=bool)
+    return np.asarray(early & (days < days[days > _LATEST_EPOCH].min(initial=today) - 10 * _YEAR))
+
+
+def _end_of_sequence(days: np.ndarray, today: np.datetime64) -> np.datetime64:
+    """The last of the future days that follow on from today with no gap of more than a year."""
+    ordered = np.r_[today, np.unique(days)]
+    return np.datetime64(ordered[np.r_[np.diff(ordered) > _YEAR, True].argmax()])
+
+
+def date_span(timestamp: np.ndarray | None, *, exact: bool) -> dict[str, str]:
+    """A sample's first and last date, as its recorded source holds them.
+
+    Unless they are `exact`, a day that only a few rows share is given as its month, or else as its year.
+    """
     if timestamp is None or np.isnat(timestamp).all():
         return {}
-    days = timestamp[~np.isnat(timestamp)].astype("datetime64[D]")
-    return {"first_date": str(days.min()), "last_date": str(days.max())}
+    known = timestamp[~np.isnat(timestamp)]
 
+    def shown(end: np.datetime64) -> str:
+        for unit in ("datetime64[D]", "datetime64[M]"):
+            if exact or (known.astype(unit) == end.astype(unit)).sum() >= ANONYMOUS_ROWS:
+                return str(end.astype(unit))
+        return str(end.astype("datetime64[Y]"))
 
-def too_young(timestamp: np.ndarray, data: DataConfig, as_of: date) -> np.ndarray:
-    """The rows that are not known to be as old as `data.outcome_window` on the run's day."""
-    last_ripe_day = pd.Timestamp(as_of) - pd.DateOffset(**data.outcome_wait)
-    return np.asarray(~(timestamp.astype("datetime64[D]") <= last_ripe_day.to_datetime64()))
+    return {"first_date": shown(known.min()), "last_date": shown(known.max())}

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from reportgen.errors import NotApplicable
-from reportgen.methods.check import CLASSIFIERS, Observation, check
+from reportgen.methods.check import CLASSIFIERS, Observation, check, measured
 from reportgen.results import Report
-from reportgen.wording import listing, number, plural
+from reportgen.wording import count, listing, number, percent, plural
 
 _READINGS = {"written": "as it is written", "pandas": "as pandas reads it", "tidied": "tidied"}
 
@@ -93,4 +93,60 @@ def outcomes_without_exposure(report: Report) -> Observation | None:
         "caution",
         f"The outcome is above 0 in {plural(rows, 'row')} with an exposure of 0. The scores leave such rows "
         "out, so actual over expected may be too low.",
+    )
+
+
+@check(
+    "unusable_dates",
+    "Some rows have a date that cannot be used",
+    section="data",
+    advice="Correct those dates. For a run on an earlier day, select only the rows up to that day.",
+)
+def unusable_dates(report: Report) -> Observation | None:
+    """A row's `data.timestamp` is after the run's date, is a placeholder such as 1900-01-01, or is blank.
+    Such a row belongs to no period, and does not count towards the data's age. Blank dates alone are a note,
+    unless they keep `data.outcome_window` from judging 1% of the rows."""
+    source = _sources(report)["data"]
+    if "future_date_rows" not in source:
+        raise NotApplicable("The config names no column of dates (data.timestamp).")
+    faults = {
+        "future_date_rows": f"after the run’s date, {report.provenance['as_of']},",
+        "placeholder_date_rows": "a placeholder far in the past",
+        "blank_date_rows": "blank",
+    }
+    if not (total := sum(source[key] for key in faults)):
+        return None
+    seen = listing(f"{what} in {plural(source[key], 'row')}" for key, what in faults.items() if source[key])
+    message = f"The date is {seen}. Figures by date leave {'that row' if total == 1 else 'those rows'} out."
+    later = source.get("later_rows", 0)
+    unjudged = total - later if "later_rows" in source else 0
+    if later:
+        message += f" The outcomes of {plural(later, 'later row')} were not yet due, and count as missing."
+    if unjudged:
+        message += (
+            f" Any outcome in {plural(unjudged, 'undated row')} is counted, though it may not be final."
+        )
+    notable = total > source["blank_date_rows"] or unjudged >= 0.01 * measured(report, "data.rows").value
+    return Observation("caution" if notable else "note", message)
+
+
+@check(
+    "unscored_rows",
+    "Some rows have no recorded score",
+    section="data",
+    tasks=("regression", "binary"),
+    advice="Find out why they were not scored: the figures may not hold for such rows.",
+)
+def unscored_rows(report: Report) -> Observation | None:
+    """`model.column` stands in for the model, and is blank or holds a value listed in `data.missing`. The
+    audit leaves those rows out. It is a caution from 1% of the rows."""
+    if not report.model.get("recorded"):
+        raise NotApplicable("The model itself scored every row.")
+    if not (rows := _sources(report)["data"].get("unscored_rows")):
+        return None
+    total = rows + measured(report, "data.rows").value
+    return Observation(
+        "caution" if rows >= 0.01 * total else "note",
+        f"{report.label(report.config['model']['column'])} has no score in {count(rows)} of "
+        f"{plural(total, 'row')} ({percent(rows / total)}), which the audit leaves out.",
     )

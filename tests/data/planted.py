@@ -21,6 +21,15 @@ def faulty(task):
         path.write_text(f"x,y\n{rows}b,7\n")
         stated = {"task": task} | ({"classes": list(range(classes))} if classes else {})
         yield audit(model, None, {}, data={"path": path, "target": "y"}, model=stated)
+        scores = "".join(f"{n / 60 if n % 9 else ''},{9999 if n == 1 else 2020}-12-31\n" for n in range(60))
+        if task != "multiclass":
+            path.write_text(f"p,at\n{scores}")
+            yield audit(
+                None, None, {}, data={"path": path, "timestamp": "at"}, model=stated | {"column": "p"}
+            )
+        else:
+            path.write_text("x,at\nb,2020-01-01\nb,9999-12-31\n")
+            yield audit(model, None, {}, data={"path": path, "timestamp": "at"}, model=stated)
         if not classes:
             path.write_text("x,years,y\n" + "".join(f"b,{n % 3},{n % 2}\n" for n in range(60)))
             yield audit(model, None, {}, data={"path": path, "target": "y", "exposure": "years"})

@@ -200,6 +200,4 @@ def test_a_date_in_the_future_does_not_keep_old_data_young(zone):
     options = {"max_age": "26h", "timestamp": "at"}
     assert "too old" in refusal(rows(-30, 3650), **options)
     assert "no past date" in refusal(rows(3650), **options)
-    assert read(rows(0, 3650), **options).tidied == (
-        "The data's age was judged without 1 row dated in the future.",
-    )
+    assert read(rows(0, 3650), **options).source["future_date_rows"] == 1

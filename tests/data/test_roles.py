@@ -54,7 +54,8 @@ def test_an_unusable_exposure_is_named(write, cell, said):
 
 
 @pytest.mark.parametrize(
-    ("window", "labelled"), [("12 months", [0, 2, 3]), ("1y", [0, 2, 3]), ("365d", [0, 1, 2, 3]), ("9y", [])]
+    ("window", "labelled"),
+    [("12 months", [0, 2, 3, 4]), ("1y", [0, 2, 3, 4]), ("365d", [0, 1, 2, 3, 4]), ("9y", [4])],
 )
 def test_rows_younger_than_the_outcome_window_are_unlabelled(write, window, labelled):
     data = read(write(POLICIES), target="y", timestamp="at", outcome_window=window, as_of=date(2024, 2, 29))
@@ -82,8 +83,9 @@ def test_a_log_of_scores_needs_no_feature_and_a_score_must_be_a_number(write):
         "model": [0.3],
         "challenger": [7],
     }
-    for cell in ("high", ""):
-        assert 'row 3, column "pd"' in refusal(write(f"pd,old,y\n0.1,5,0\n{cell},7,1\n"), **options)
+    assert 'row 3, column "pd"' in refusal(write("pd,old,y\n0.1,5,0\nhigh,7,1\n"), **options)
+    assert 'row 3, column "old"' in refusal(write("pd,old,y\n0.1,5,0\n0.3,,1\n"), **options)
+    assert "no score in any row" in refusal(write("pd,old,y\n,5,0\n,7,1\n"), **options)
 
 
 def test_a_timestamp_with_an_offset_stays_in_its_own_day(write):

@@ -81,7 +81,7 @@ def test_drift_against_a_reference_with_or_without_scores(has_scores, tmp_path):
     assert drifted.value > 0.25 if has_scores else drifted is None or drifted.value is None
 
 
-@pytest.mark.parametrize(("value", "words"), [(-1, "not from 0 to 1"), ("high", '"high"'), (None, "missing")])
+@pytest.mark.parametrize(("value", "words"), [(-1, "not from 0 to 1"), ("high", '"high"')])
 def test_a_wrong_cell_is_named(value, words):
     table = log(CHANCE.astype(object).mask(CHANCE.index == 4, value).infer_objects())
     message = refusal(in_memory, None, table, "y", column="score")
@@ -121,7 +121,7 @@ def test_rows_too_young_for_an_outcome_do_not_settle_the_task(
         {"p": np.linspace(0.1, 0.9, 40), "a": 1, "y": np.resize(outcomes, 40), "at": "2020-01-01"}
     )
     old.to_csv(tmp_path / "old.csv", index=False)
-    pd.concat([old[:ripe], old[ripe:].assign(y=placeholder, at="2200-01-01")]).to_csv(
+    pd.concat([old[:ripe], old[ripe:].assign(y=placeholder, at=pd.Timestamp.today().date())]).to_csv(
         tmp_path / "new.csv", index=False
     )
     data = {

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
+from reportgen.data.dates import DATE_NUMBER
 from reportgen.stats.bands import name_words
 from reportgen.stats.coding import Coded
 
 _ID_WORDS = {"id", "uuid", "key", "index", "idx", "no", "number", "unnamed", "row", "serial"}
 _TIME_WORD = re.compile(r"(day|date|time|timestamp|epoch|hour|week|month|quarter|year|period|trend)s?")
 _DATE_TEXT = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}\b")
-_DATE_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?(\d{2,6})?")
 # Measurements that should have given this many equal pairs, and gave none, were handed out one by one.
 _EXPECTED_COINCIDENCES = 12
 
@@ -62,7 +62,7 @@ def _is_a_date(column: Coded) -> bool:
         return True
     tried = column.values.iloc[: column.present : max(column.present // 100, 1)]
     if column.feature.is_numeric:
-        return all(_DATE_NUMBER.fullmatch(f"{value:.0f}") for value in tried)
+        return all(DATE_NUMBER.fullmatch(f"{value:.0f}") for value in tried)
     return all(_DATE_TEXT.match(str(value)) for value in tried)
 
 

@@ -175,10 +175,8 @@ def duplicate_rows(report: Report) -> Observation | None:
 def blank_targets(report: Report) -> Observation | None:
     """Rows have no target, other than those too young for one or with no exposure. They are explained but not
     scored. It is a caution from 5% of the rows."""
-    unlabelled = measured(report, "data.unlabelled_rows", "The config names no target column.").value
-    source = report.data.options["source"]
-    left_out = ("too_young_rows", "zero_exposure_rows", "unknown_class_rows")
-    if (blank := unlabelled - sum(source.get(key) or 0 for key in left_out)) <= 0:
+    measured(report, "data.unlabelled_rows", "The config names no target column.")
+    if not (blank := report.data.options["source"].get("blank_outcome_rows")):
         return None
     share = blank / _audited(report)
     return Observation(
