@@ -21,6 +21,7 @@ from reportgen.models.formats import Format
 from reportgen.models.loading import Loaded, load_model
 from reportgen.models.model import Model
 from reportgen.models.predictor import FrameFunction
+from reportgen.models.quantile import with_quantile
 from reportgen.models.recorded_outputs import beside, recorded_model, stray_score
 from reportgen.models.trial import try_out
 from reportgen.models.unused import keeping
@@ -56,15 +57,16 @@ def open_inputs(
     models, reading = _read(config, models, data, as_of)
     target = None if reading.target is None else reading.target.rename(config.data.target)
 
-    def settled(loaded: Loaded, frame: pd.DataFrame, reference: pd.DataFrame | None = None) -> Model:
+    def settled(
+        loaded: Loaded, frame: pd.DataFrame, reference: pd.DataFrame | None = None, usual: float | None = None
+    ) -> Model:
         loaded = as_rate(loaded, frame, config.data.exposure)
         if loaded.recorded:
             tried = recorded_model(loaded, reading.recorded[loaded.key], target)
         else:
             tried = try_out(loaded, frame, target, reference)
             tried = beside(tried, loaded) if loaded.source.column else tried
-        quantile = loaded.source.quantile
-        return _described(replace(tried, quantile=None if isinstance(quantile, str) else quantile))
+        return _described(with_quantile(tried, loaded, usual))
 
     own = _as_read(models["model"], reading.expectations)
     if target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
@@ -78,7 +80,9 @@ def open_inputs(
     frame = reading.frame if reading.challenger_frame is None else reading.challenger_frame
     rival = _with_defaults(models["challenger"], champion)
     challenger = settled(
-        _as_read(rival, reading.challenger_expectations or rival.predictor.expectations), frame
+        _as_read(rival, reading.challenger_expectations or rival.predictor.expectations),
+        frame,
+        usual=champion.quantile,
     )
     _check_recorded(rival, challenger, audited)
     check_exposure_is_not_hidden(rival, challenger, frame, audited)

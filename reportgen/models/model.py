@@ -1,8 +1,8 @@
 """The one gate to a model: named outputs and checked predictions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,11 @@ class Model:
     def positive(self) -> int:
         """A binary model's positive class, as a position in `classes`."""
         return self.classes.index(self.outputs[0])
+
+    def assuming(self, *settled: Assumption) -> Self:
+        """The model with these assumptions, in place of any others of the same keys."""
+        by_key = {assumption.key: assumption for assumption in (*self.assumptions, *settled)}
+        return replace(self, assumptions=tuple(by_key.values()))
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """Predictions of shape (rows, outputs). The model gets a copy that it may do as it likes with."""

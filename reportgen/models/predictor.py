@@ -12,6 +12,7 @@ from reportgen.data.expectations import Expectations
 
 FrameFunction = Callable[[pd.DataFrame], Any]
 Link = Literal["identity", "log", "logit"]
+Quantile = float | Literal["mean"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class Predictor:
     derived_outcome: tuple[str, frozenset[str]] | None = None
     # Whatever else the run should store about it, as JSON values.
     facts: Mapping[str, Any] = field(default_factory=dict)
+    # The quantile that a regression's objective estimates, or "mean".
+    quantile: Quantile | None = None
 
 
 def classifier_task(classes: int) -> Task:

@@ -5,7 +5,7 @@ A library's module here has `adapt(model) -> Predictor`, for an object from a pi
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -93,10 +93,12 @@ def adapt(model: Any) -> Predictor:
     """Whatever kind of model this object is, as a `Predictor`."""
     if isinstance(model, type):
         raise ModelError(f"The model is the class {model.__name__}, and not a fitted instance of it.")
-    if library := library_of(model):
+    library = library_of(model)
+    if library and not any(hasattr(type(model), method) for method in ("get_booster", "booster_")):
         return format_module(library).adapt(model)
     if any(hasattr(model, method) for method in ("predict", "predict_proba", "decision_function")):
-        return format_module("sklearn").adapt(model)
+        predictor, objectives = format_module("sklearn").adapt(model), format_module("objectives")
+        return replace(predictor, quantile=objectives.quantile_of(model))
     if callable(model):
         return Predictor(model, "Python callable")
     keys = f" with the keys {', '.join(map(str, list(model)[:8]))}" if isinstance(model, dict) else ""

@@ -14,7 +14,7 @@ import pandas as pd
 from reportgen.config.model import ModelSource
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.extras import import_extra
-from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
+from reportgen.models.predictor import Link, Predictor, Quantile, class_names, classifier_task
 from reportgen.models.sampling import telling_rows
 
 _UNKNOWN_LEVEL = "a level that no model knows"
@@ -44,6 +44,7 @@ def adapt(model: Any) -> Predictor:
         threshold=None if cut is None or float(cut) == 0.5 else (1, float(cut)),
         parameters=model.get_params(),
         libraries=saved_with(model),
+        quantile=quantile(model),
     )
 
 
@@ -69,6 +70,19 @@ def link(model: Any) -> Link | None:
     if loss in ("Logloss", "CrossEntropy"):
         return "logit"
     return "identity" if loss in ("RMSE", "MAE", "Quantile", "Huber", "MAPE", "Expectile") else None
+
+
+def quantile(model: Any) -> Quantile | None:
+    loss = _loss(model)
+    if loss in ("Quantile", "MAE"):
+        alpha = re.search(r"alpha=([^;]+)", model.get_all_params()["loss_function"])
+        return float(alpha[1]) if alpha else 0.5
+    return "mean" if loss in ("RMSE", "Poisson", "Tweedie") else None
+
+
+def fitted_with_offset(model: Any) -> bool | None:
+    """CatBoost cannot start both from the average and from a baseline. It records only the first."""
+    return False if model.get_all_params().get("boost_from_average") else None
 
 
 def saved_with(model: Any) -> dict[str, str | None]:

@@ -13,8 +13,9 @@ from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
 from reportgen.limits import MAX_LEVELS
-from reportgen.models.formats import format_module
-from reportgen.models.predictor import Link, Predictor, classifier_task
+from reportgen.models.predictor import Link, Predictor, Quantile, classifier_task
+
+_MEAN_OBJECTIVES = ("regression", "poisson", "gamma", "tweedie")
 
 
 def read(path: Path, source: ModelSource) -> Predictor:
@@ -31,8 +32,6 @@ def read(path: Path, source: ModelSource) -> Predictor:
 
 
 def adapt(model: Any) -> Predictor:
-    if hasattr(type(model), "booster_"):
-        return format_module("sklearn").adapt(model)
     objective = _objective(model)
     inputs = expectations(model)
     return Predictor(
@@ -48,6 +47,7 @@ def adapt(model: Any) -> Predictor:
             "rounds": max(model.best_iteration, 0) or model.current_iteration(),
         },
         libraries=saved_with(model),
+        quantile=quantile(model),
     )
 
 
@@ -78,7 +78,47 @@ def link(model: Any) -> Link | None:
         return "log"
     if objective in ("binary", "cross_entropy"):
         return "logit"
-    return None if objective.startswith(("multiclass", "cross_entropy", "custom")) else "identity"
+    unknown = objective.startswith(("multiclass", "cross_entropy", "custom")) or _is_squared(model)
+    return None if unknown else "identity"
+
+
+def _is_squared(model: Any) -> bool:
+    """Whether it was fitted to the target's square root, with `reg_sqrt`."""
+    return "sqrt" in _header(getattr(model, "booster_", model)).get("objective", "").split()
+
+
+def _first_tree(model: Any) -> dict[str, str]:
+    """The first value of each field of the first tree, and the parameters of the fit."""
+    text = getattr(model, "booster_", model).model_to_string(num_iteration=1)
+    fields = re.findall(r"^(\w+)=(\S*)", text, re.M) + re.findall(r"^\[(\w+): (.*)\]$", text, re.M)
+    return dict(reversed(fields))
+
+
+def quantile(model: Any) -> Quantile | None:
+    objective = _objective(model)
+    if objective == "quantile":
+        alpha = _first_tree(model).get("alpha")
+        return None if alpha is None else float(alpha)
+    if objective == "regression_l1":
+        return 0.5
+    return "mean" if objective in _MEAN_OBJECTIVES and not _is_squared(model) else None
+
+
+def fitted_with_offset(model: Any) -> bool | None:
+    """LightGBM adds the average to its first tree unless it has an `init_score`, and then resets the tree's
+    shrinkage to 1. It also skips an average of exactly 0, as for two classes of equal size."""
+    tree, objective = _first_tree(model), _objective(model)
+    if (tree.get("boosting"), tree.get("boost_from_average")) != ("gbdt", "1"):
+        return None
+    if not tree.get("internal_value") or tree["learning_rate"] == "1":
+        return None
+    if tree["shrinkage"] == "1":
+        return False
+    even_odds = np.isclose(4 * float(tree["internal_weight"]), float(tree["internal_count"]), rtol=1e-5)
+    if objective in ("binary", "cross_entropy") and (even_odds or tree.get("scale_pos_weight") != "1"):
+        return None
+    from_zero = abs(float(tree["internal_value"])) < 1e-9
+    return True if objective in (*_MEAN_OBJECTIVES, "binary", "cross_entropy") and not from_zero else None
 
 
 def classifier_returns(wrapper: Any) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.config.model import Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
+from reportgen.models.predictor import Link, Predictor, Quantile, class_names, classifier_task
 
 # In a formula: a quoted column; any other quoted text; or a name that is no function, module or keyword.
 _MENTION = re.compile(
@@ -89,7 +89,15 @@ def adapt(results: Any) -> Predictor:
         unlike_offset=_unlike_offset(model),
         facts={name: True for name, holds in facts.items() if holds},
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
+        quantile=_quantile(results),
     )
+
+
+def _quantile(results: Any) -> Quantile | None:
+    kinds = {base.__name__ for base in type(results.model).__mro__}
+    if "QuantReg" in kinds:
+        return float(results.q)
+    return "mean" if kinds & {"RegressionModel", "GLM", "CountModel", "MixedLM"} else None
 
 
 def _derived_outcome(formula: str) -> tuple[str, frozenset[str]] | None:

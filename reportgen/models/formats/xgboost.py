@@ -16,8 +16,7 @@ from reportgen.config.model import ModelSource, Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
-from reportgen.models.formats import format_module
-from reportgen.models.predictor import Link, Predictor, classifier_task
+from reportgen.models.predictor import Link, Predictor, Quantile, classifier_task
 from reportgen.models.refusals import describe_value
 
 # The version is the last entry of a file, as JSON text or as three UBJSON bytes.
@@ -46,8 +45,6 @@ def version_in(content: bytes) -> str | None:
 
 
 def adapt(model: Any) -> Predictor:
-    if hasattr(model, "get_booster"):
-        return format_module("sklearn").adapt(model)
     learner = json.loads(model.save_config())["learner"]
     objective = learner["objective"]["name"]
     inputs = expectations(model)
@@ -67,6 +64,7 @@ def adapt(model: Any) -> Predictor:
         link=link(model),
         parameters={"objective": objective, "rounds": rounds},
         libraries=saved_with(model),
+        quantile=quantile(model),
     )
 
 
@@ -111,6 +109,23 @@ def link(model: Any) -> Link | None:
     if objective.endswith(":logistic"):
         return "logit"
     return None if objective.startswith(("multi:", "binary:hinge")) else "identity"
+
+
+def quantile(model: Any) -> Quantile | None:
+    objective = json.loads(booster_of(model).save_config())["learner"]["objective"]
+    if objective["name"] == "reg:quantileerror":
+        return float(objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")[0])
+    if objective["name"] == "reg:absoluteerror":
+        return 0.5
+    # A booster saves a custom objective under the name of the default, so only a wrapper can prove that one.
+    is_squared_error = getattr(model, "objective", None) == objective["name"] == "reg:squarederror"
+    is_deviance = objective["name"] in ("count:poisson", "reg:gamma", "reg:tweedie")
+    return "mean" if is_squared_error or is_deviance else None
+
+
+def fitted_with_offset(model: Any) -> bool | None:
+    """XGBoost saves the same fields with a base margin as without."""
+    return None
 
 
 def classifier_returns(wrapper: Any) -> str:
