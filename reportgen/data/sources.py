@@ -92,7 +92,7 @@ def _read_query(config: Config, table: Table) -> None:
     section = stored if table.key == "data" else stored["reference"]
     table.facts |= {"format": "SQL", "query": section["query"]}
     try:
-        database.read(url.get_secret_value(), query, table)
+        database.read(url.get_secret_value(), query, table, config.output.query_copy(table.key))
     except DataError as error:
         raise DataError(config.redact(str(error))) from None
 

@@ -1,10 +1,12 @@
 """A query, through SQLAlchemy. Nothing is ever committed."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from reportgen.data.formats import query_rows
 from reportgen.data.formats.pieces import joined
 from reportgen.data.table import Table, header_names
 from reportgen.extras import import_extra, missing_extra
@@ -14,7 +16,8 @@ CONNECT_SECONDS = 30
 _SMALLEST_SQLITE_PAGE = 512
 
 
-def read(address: str, query: str, table: Table) -> None:
+def read(address: str, query: str, table: Table, copy: Path | None = None) -> None:
+    """Run the query. With a `copy`, its rows are written to that file, or read from it if it holds them."""
     sqlalchemy = import_extra("sqlalchemy", "sql", "Reading from a database")
     try:
         url = sqlalchemy.make_url(address)
@@ -22,11 +25,19 @@ def read(address: str, query: str, table: Table) -> None:
         raise table.error(f"cannot be run: {table.key}.url is not a database URL.") from None
     database = Path(url.database or "").name
     table.facts |= {"name": f"{url.get_backend_name()} database {database}".strip()}
+    if copy is not None and copy.exists():
+        header, kept = query_rows.columns(copy)
+        if set((chosen := table.choose(header)).values()) <= set(kept):
+            _fetch(query_rows.batches(copy), chosen, table)
+            return
     try:
         engine = sqlalchemy.create_engine(_for_reading(url, table), poolclass=sqlalchemy.NullPool)
         # Without parameters, a % or a : in the query is plain SQL.
         with engine.connect().execution_options(no_parameters=True, postgresql_readonly=True) as connection:
-            _fetch(connection.exec_driver_sql(query), table)
+            result = connection.exec_driver_sql(query)
+            header = header_names(result.keys())
+            chosen, batches = table.choose(header), result.partitions(ROWS_AT_ONCE)
+            _fetch(query_rows.copying(batches, header, chosen, copy) if copy else batches, chosen, table)
     except ModuleNotFoundError as error:
         if error.name == "psycopg":
             raise missing_extra("psycopg", "postgresql", "Reading from PostgreSQL") from None
@@ -51,11 +62,10 @@ def _for_reading(url: Any, table: Table) -> Any:
     return url
 
 
-def _fetch(result: Any, table: Table) -> None:
-    chosen = table.choose(header_names(result.keys()))
+def _fetch(batches: Iterable[query_rows.Batch], chosen: dict[str, int], table: Table) -> None:
     pieces: dict[str, list[pd.Series]] = {name: [] for name in chosen}
     rows = 0
-    for batch in result.partitions(ROWS_AT_ONCE):
+    for batch in batches:
         rows += len(batch)
         table.check_size(rows * len(chosen))
         for name, place in chosen.items():
