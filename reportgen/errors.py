@@ -2,7 +2,8 @@
 
 import difflib
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -18,6 +19,23 @@ class ExitStatus(IntEnum):
 
 class ReportgenError(Exception):
     """Unusable input. The message names the cause and the fix, and is shown without a traceback."""
+
+    # The message in a form that quotes no cell of the data. A notification sends this, and never the message.
+    without_values = ""
+
+    def __init__(self, *arguments: object, without_values: str = "") -> None:
+        super().__init__(*arguments)
+        self.without_values = without_values
+
+
+@contextmanager
+def before_any_row() -> Iterator[None]:
+    """Mark work that has seen no row of the data, so that its errors can be passed on in full."""
+    try:
+        yield
+    except ReportgenError as error:
+        error.without_values = str(error)
+        raise
 
 
 class ConfigError(ReportgenError):

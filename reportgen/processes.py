@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from reportgen.privacy.messages import is_withholding, start_withholding
 from reportgen.streams import tolerate_lost_output
 
 PR_SET_PDEATHSIG = 1
@@ -26,7 +27,7 @@ def start_pool(count: int, initializer: Callable[[], object], env: Mapping[str, 
     from joblib.externals.loky.backend.reduction import dumps
 
     # As bytes, it lets a process finish starting before it imports anything, so that all import at once.
-    arguments = os.getpid(), bytes(dumps(initializer))
+    arguments = os.getpid(), is_withholding(), bytes(dumps(initializer))
     pool = ProcessPoolExecutor(
         count, initializer=start_worker, initargs=arguments, env={**START_ENV, **(env or {})}
     )
@@ -67,12 +68,14 @@ def _watch(parent: int) -> None:
     os._exit(1)
 
 
-def start_worker(parent: int, function: bytes, *arguments: Any) -> None:
+def start_worker(parent: int, withholding: bool, function: bytes, *arguments: Any) -> None:
     """What a new process does first. It then calls the pickled `function`."""
     end_with_parent(parent)
     # Ctrl-C reaches every process of the terminal. The parent answers for all.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tolerate_lost_output()
+    if withholding:
+        start_withholding()
     # The model's own subprocesses start as they would anywhere else.
     if START_ENV.items() <= os.environ.items():
         del os.environ["PYTHONSAFEPATH"]

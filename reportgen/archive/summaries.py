@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+from reportgen import privacy
 from reportgen.printable import printable
 from reportgen.results import Report
 from reportgen.wording import listing
@@ -14,8 +15,10 @@ _MOST_FINDINGS = 5
 
 
 def write_summaries(report: Report, folder: Path, *, documents_failed: bool) -> None:
-    (folder / "junit.xml").write_bytes(junit(report, documents_failed=documents_failed))
-    (folder / "summary.md").write_text(markdown(report, documents_failed=documents_failed), encoding="utf-8")
+    cases = junit(privacy.released(report, "junit.xml"), documents_failed=documents_failed)
+    summary = markdown(privacy.released(report, "summary.md"), documents_failed=documents_failed)
+    (folder / "junit.xml").write_bytes(cases)
+    (folder / "summary.md").write_text(summary, encoding="utf-8")
 
 
 def junit(report: Report, *, documents_failed: bool = False) -> bytes:
@@ -27,7 +30,7 @@ def junit(report: Report, *, documents_failed: bool = False) -> bytes:
         cases.append(("policy", verdict.id, tag, message))
     for name, result in report.evidence.items():
         tag = {"ok": None, "not_applicable": "skipped", "error": "error"}[result.status]
-        cases.append(("methods", name, tag, " ".join(result.notes)))
+        cases.append(("methods", name, tag, " ".join(result.notes) or "The report says why."))
     if documents_failed:
         cases.append(("documents", "documents", "error", "The HTML or the PDF could not be made."))
     tags = [case[2] for case in cases]

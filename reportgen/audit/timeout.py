@@ -21,6 +21,7 @@ from reportgen.audit.reduction import with_methods
 from reportgen.config.plugins import load_plugins
 from reportgen.config.schema import Config, config_schema
 from reportgen.errors import ProcessDied, ReportgenError, TimedOut
+from reportgen.privacy.messages import Withheld, guarding_log
 from reportgen.processes import START_ENV, kill, start_worker
 from reportgen.progress import Progress
 from reportgen.results import Report, Result
@@ -87,7 +88,8 @@ def _child(stages: Stages, config: Config) -> Iterator[Any]:
         with ours:
             yield ours
         return
-    process = context.Process(target=start_worker, args=(os.getpid(), work, theirs), env=START_ENV)
+    arguments = os.getpid(), not config.output.include_rows, work, theirs
+    process = context.Process(target=start_worker, args=arguments, env=START_ENV)
     process.start()
     theirs.close()
     try:
@@ -155,14 +157,15 @@ def _serve(stages: Stages, config: Config, messenger: _Messenger) -> None:
     # Once the parent has stopped listening, there is nobody to tell.
     with suppress(BrokenPipeError):
         try:
-            for report in stages(config, messenger):
-                messenger.send("report", report)
+            with guarding_log(config.output.include_rows):
+                for report in stages(config, messenger):
+                    messenger.send("report", report)
             sys.stdout.flush()
             messenger.send("end")
         except ReportgenError as error:
             messenger.send("error", error)
         except BaseException as error:
             # Not every exception can be pickled, and no traceback can.
-            crash = RuntimeError(f"{type(error).__name__}: {error}")
+            crash = error if isinstance(error, Withheld) else RuntimeError(f"{type(error).__name__}: {error}")
             crash.add_note(traceback.format_exc())
             messenger.send("error", crash)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from types import FrameType
 
+from reportgen import deadline
 from reportgen.errors import Interrupted, ProcessDied
 from reportgen.processes import end_with_parent
 from reportgen.streams import tolerate_lost_output
@@ -50,6 +51,7 @@ def in_a_child(audit: Callable[[], int]) -> int:
         parent = os.getpid()
         if not (child := os.fork()):
             end_with_parent(parent)
+            deadline.is_supervised = True
             reported[0] = audit() + 1
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(EXIT_SECONDS)

@@ -1,7 +1,7 @@
 """`reportgen run`: from a config to a stored report."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,10 @@ import pandas as pd
 from reportgen.commands.recording import Recorder, series_of
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.config.schema import Config
+from reportgen.deadline import time_limit
+from reportgen.errors import ConfigError
 from reportgen.notify.notification import notifying
+from reportgen.privacy.messages import guarding_log
 from reportgen.progress import Progress
 from reportgen.results import Report
 
@@ -23,18 +26,23 @@ def run(
     model: Any = None,
     data: pd.DataFrame | None = None,
     overrides: Sequence[str] = (),
-    as_of: date | None = None,
+    as_of: date | str | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Audit a model, store the run in a new folder, and return it.
 
+    `as_of` is the run's date, as a date or as text such as "2026-12-01". Default: today.
     If the HTML or the PDF cannot be made, the numbers are stored all the same, and then that error is raised.
     """
-    progress, as_of = progress or Progress(), as_of or date.today()
+    progress, as_of = progress or Progress(), _run_date(as_of)
     with notifying(config, overrides) as outcome:
         folder = None if out is None else Path(out)
         settings = outcome.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
-        with Recorder(settings, series_of(settings, config)) as recorder:
+        with (
+            guarding_log(settings.output.include_rows),
+            time_limit(settings.compute),
+            Recorder(settings, series_of(settings, config)) as recorder,
+        ):
             report = _evaluate(settings, progress, as_of=as_of, model=model, data=data)
             with recorder.new_run(report) as pending:
                 pending.review()
@@ -45,6 +53,16 @@ def run(
         if pending.fault is not None:
             raise pending.fault
     return stored
+
+
+def _run_date(given: object) -> date:
+    """A plain date. A datetime is a date too, but would be stored with its time of day."""
+    if given is None:
+        return date.today()
+    try:
+        return datetime.fromisoformat(str(given).strip()).date()
+    except ValueError:
+        raise ConfigError(f'as_of must be a date such as "2026-12-01", and is {given!r}.') from None
 
 
 def _evaluate(settings: Config, progress: Progress, **inputs: Any) -> Report:

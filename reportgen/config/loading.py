@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from reportgen.config.compute import ComputeConfig
 from reportgen.config.messages import describe, key_of
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
@@ -19,13 +20,15 @@ from reportgen.config.schema import Config, config_schema
 from reportgen.config.secrets import guard_secrets
 from reportgen.config.substitution import Substitution, map_texts
 from reportgen.config.yaml_tree import Parsed, parse_yaml, too_deep, too_large
-from reportgen.errors import ConfigError, Problem, suggestion
+from reportgen.deadline import time_limit
+from reportgen.errors import ConfigError, Problem, before_any_row, suggestion
 from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
 from reportgen.methods.registry import Registry, built_in
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
 
+@before_any_row()
 def load_config(
     source: ConfigSource,
     *,
@@ -116,9 +119,21 @@ def _plugins(parsed: Parsed, substitution: Substitution) -> Registry:
     section = Parsed({"plugins": parsed.tree.get("plugins")}, parsed.lines)
     files = _check(section, substitution, built_in()).plugins if section.tree["plugins"] else []
     try:
-        return load_plugins(files)
+        with time_limit(_timeout(parsed)):
+            return load_plugins(files)
     except ValueError as error:
         raise substitution.origin.error([Problem(("plugins",), f"{error}.")]) from error
+
+
+def _timeout(parsed: Parsed) -> ComputeConfig:
+    """`compute.timeout` alone. A mistake in it is reported later, with the config's other mistakes."""
+    compute = parsed.tree.get("compute")
+    timeout = compute.get("timeout") if isinstance(compute, dict) else None
+    section = Parsed({"compute": {"timeout": timeout}}, parsed.lines)
+    try:
+        return _check(section, Substitution(Origin(), date.today()), built_in()).compute
+    except ConfigError:
+        return ComputeConfig()
 
 
 def _check(parsed: Parsed, substitution: Substitution, registry: Registry) -> Config:

@@ -33,11 +33,16 @@ class Origin:
 
     def error(self, problems: Iterable[Problem]) -> ConfigError:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: self._line(problem.key) or 0)
-        lines = [self._describe(problem) for problem in ordered[:MOST_PROBLEMS_SHOWN]]
+        shown = ordered[:MOST_PROBLEMS_SHOWN]
+        lines = [self._describe(problem) for problem in shown]
         if len(ordered) > len(lines):
             lines.append(f"And {len(ordered) - len(lines):,} more.")
         heading = f"{self.path or 'The config'} has {plural(len(ordered), 'problem')}:"
-        return ConfigError("\n  ".join([heading, *lines]))
+        # A problem found once the data is open may quote it. Its key cannot.
+        keys = [
+            self._describe(Problem(problem.key, "The run's log says what is wrong.")) for problem in shown
+        ]
+        return ConfigError("\n  ".join([heading, *lines]), without_values="\n  ".join([heading, *keys]))
 
     def _line(self, key: KeyPath) -> int | None:
         """The key's line or, for one that the file lacks, that of the nearest section round it."""

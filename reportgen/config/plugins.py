@@ -1,8 +1,10 @@
 """Loading plug-ins. This runs their code, so it is done for a config, and never for a stored run."""
 
+import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from itertools import chain
 from pathlib import Path
@@ -11,9 +13,11 @@ from typing import Any
 
 from pydantic import ValidationInfo
 
+from reportgen.deadline import in_time
+from reportgen.errors import TimedOut
 from reportgen.hashing import file_sha256
 from reportgen.methods.declaration import Method, View
-from reportgen.methods.registry import Registry, Source, built_in, checks_in
+from reportgen.methods.registry import Registry, Source, built_in, checks_in, tables_in
 
 ENTRY_POINT = "reportgen.plugins"
 _RESERVED = ("others", "summary", "policy", "model", "limits", "frameworks", "provenance", "methods")
@@ -34,17 +38,45 @@ def load_plugins(files: Sequence[Path]) -> Registry:
         try:
             if isinstance(origin, Path):
                 identities.append({"name": origin.name, "sha256": file_sha256(origin)})
-                loaded = _run(origin)
+                load = partial(_run, origin)
             else:
                 identities.append({"name": origin.name, "version": origin.dist and origin.dist.version})
-                loaded = origin.load()
-            sources.append(loaded if isinstance(loaded, ModuleType) else SimpleNamespace(declared=loaded))
-            _refuse_clashes(Registry((*built_in().sources, *sources)))
+                load = partial(origin.load)
+            sources.append(in_time(partial(_checked, load, sources), f"the import of {origin.name}"))
+        except TimedOut:
+            raise
         except (Exception, SystemExit) as error:
             raise ValueError(
                 f"The plug-in {origin.name} cannot be used. {type(error).__name__}: {error}"
             ) from error
     return Registry((*built_in().sources, *sources), tuple(identities)) if sources else built_in()
+
+
+def _checked(load: Callable[[], Any], earlier: Sequence[Source]) -> Source:
+    """Load one plug-in, and hold its declarations against those that came before it."""
+    loaded = load()
+    source = loaded if isinstance(loaded, ModuleType) else SimpleNamespace(declared=loaded)
+    before = Registry((*built_in().sources, *earlier))
+    for check in checks_in(source):
+        check.validate()
+    _refuse_clashes(Registry((*before.sources, source)))
+    _refuse_tables_of_others(source, before)
+    return source
+
+
+def _refuse_tables_of_others(source: Source, before: Registry) -> None:
+    """A table's declaration says whether it holds individuals' values, so no second one may replace it."""
+    declared = dict(before.tables)
+    for table in tables_in(source):
+        # A plug-in may import a declaration in order to read that table.
+        if declared.setdefault(table.name, table) is not table:
+            raise ValueError(f'The table "{table.name}" is declared already. Give this table another name')
+        method, _, name = table.name.partition(".")
+        is_foreign = method in built_in().evidence and table.name not in built_in().tables
+        if is_foreign or not re.fullmatch(r"[\w. -]+", name):
+            raise ValueError(
+                f'Name the table "{table.name}" as METHOD.TABLE, after one of the plug-in\'s own methods'
+            )
 
 
 def _run(file: Path) -> ModuleType:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypedDict, Unpack
+from typing import Literal, NamedTuple, TypedDict, Unpack, get_args
 
 from reportgen.errors import NotApplicable
 from reportgen.results import Report, Severity
@@ -59,6 +59,20 @@ class Check:
     evidence: str = ""
     # The codes of findings that can bring this one about, and are listed before it.
     causes: tuple[str, ...] = ()
+
+    def validate(self) -> None:
+        """Raise `ValueError` for a plug-in's declaration that a run could not store or act on."""
+        for name in ("code", "title", "section", "advice", "evidence"):
+            if not isinstance(getattr(self, name), str):
+                raise ValueError(f"The {name} of a check must be text")
+        if self.about not in ("model", "explanation"):
+            raise ValueError(f'Set about to "model" or "explanation" in the check "{self.code}"')
+        if not set(self.tasks) <= set(get_args(Task)):
+            raise ValueError(f'The tasks of the check "{self.code}" must be a tuple from {get_args(Task)}')
+        if not isinstance(self.causes, tuple | list) or not all(
+            isinstance(code, str) for code in self.causes
+        ):
+            raise ValueError(f'The causes of the check "{self.code}" must be a tuple of finding codes')
 
 
 def check(

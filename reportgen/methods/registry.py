@@ -57,9 +57,7 @@ class Registry:
 
     @cached_property
     def tables(self) -> dict[str, "Table"]:
-        members = (member for source in self.sources for member in _members(source, "tables"))
-        declared = (vars(row).get("__table__") for row in members if isinstance(row, type))
-        return {table.name: table for table in declared if table is not None}
+        return {table.name: table for source in self.sources for table in tables_in(source)}
 
     @cached_property
     def checks(self) -> dict[str, "Check"]:
@@ -132,6 +130,11 @@ def checks_in(source: Source) -> list["Check"]:
     from reportgen.methods.check import Check
 
     return _instances(_members(source, "checks"), Check)
+
+
+def tables_in(source: Source) -> list["Table"]:
+    declared = (vars(row).get("__table__") for row in _members(source, "tables") if isinstance(row, type))
+    return [table for table in declared if table is not None]
 
 
 def _members(source: Source, submodule: str) -> Iterator[Any]:

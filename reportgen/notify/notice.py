@@ -1,16 +1,21 @@
-"""What a notification says."""
+"""What a notification says. It is written from a report that `privacy` has cleared of every cell."""
 
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from reportgen import privacy
 from reportgen.errors import ExitStatus
 from reportgen.printable import printable
-from reportgen.results import Report
+from reportgen.results import Report, Verdict
 from reportgen.wording import listing, plural
 
 _VERDICTS = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive", "not_judged": "finished"}
+_UNSETTLED = {
+    "not_run": "The rule could not be run, and the report says why.",
+    "inconclusive": "The evidence is inconclusive, which this rule counts as a failure.",
+}
 _MOST_LINES = 5
 # Slack cuts a message at 40,000 characters, and nobody reads that far.
 _LONGEST_ERROR = 2000
@@ -55,15 +60,18 @@ def describe(
         subject = printable(f"{title}: the audit could not be run")
         return Notice(events, subject, [*lines, "No report was stored."], facts)
 
+    report = privacy.released(report, "notification")
     before = report.provenance["previous_verdict"]
     if before not in (None, report.verdict):
         events.append("verdict_change")
         lines.append(f"The verdict changed from {before} to {report.verdict}.".replace("_", " "))
     lines += [f"Crashed: {listing(report.crashed)}."] if report.crashed else []
     failed = [verdict for verdict in report.verdicts if verdict.blocking]
-    lines += _first([f"Rule {verdict.id}: {verdict.message}" for verdict in failed], "more failed rule")
+    lines += _first(list(map(_rule_line, failed)), "more failed rule")
     findings = [finding for finding in report.findings if finding.severity != "note"]
-    lines += _first([f"{finding.title}. {finding.message}" for finding in findings], "more finding")
+    lines += _first(
+        [f"{finding.severity.capitalize()}: {finding.title}." for finding in findings], "more finding"
+    )
     lines += [f"Stored in {report.folder}", f"Manifest SHA-256: {manifest_sha256}"]
     facts |= {
         "run_id": report.provenance["run_id"],
@@ -76,6 +84,11 @@ def describe(
     outcome = "is incomplete" if "crash" in events else _VERDICTS[report.verdict]
     subject = printable(f"{title}: the audit of {report.provenance['as_of']} {outcome}")
     return Notice(events, subject, lines, facts, report.pdf_path)
+
+
+def _rule_line(verdict: Verdict) -> str:
+    parts = [f"Rule {verdict.id}:", verdict.requirement, verdict.message, _UNSETTLED.get(verdict.outcome, "")]
+    return " ".join(filter(None, parts))
 
 
 def _first(lines: list[str], noun: str) -> list[str]:

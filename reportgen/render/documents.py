@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reportgen import wording
+from reportgen import privacy, wording
+from reportgen.errors import ArchiveError
 from reportgen.extras import import_extra
 from reportgen.progress import Progress
 from reportgen.render.pdf import PANGO_MISSING, Awaited, pdf_bytes
@@ -34,6 +35,10 @@ def write_documents(
 
     Where a part cannot be drawn, the documents are written with a notice in its place, and then this raises.
     """
+    if report.provenance.get("tables_withheld"):
+        raise ArchiveError(
+            "This results.json is a PDF's attachment, which has no tables to draw. Name the run's own folder."
+        )
     written: list[Path] = []
     failures: Sequence[str] = ()
     if "html" in formats or "pdf" in formats:
@@ -53,7 +58,7 @@ def _write_report(
 ) -> tuple[list[Path], Sequence[str]]:
     from reportgen.render.html import report_draft
 
-    attachments = {"results.json": report.to_json().encode(), "config.yaml": report.config_yaml().encode()}
+    attachments = privacy.attachments(report)
     created = datetime.fromisoformat(report.provenance["created"])
     with ExitStack() as stack:
         with progress.stage("figures"):

@@ -12,6 +12,8 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from reportgen.deadline import in_time
+from reportgen.errors import TimedOut
 from reportgen.methods.declaration import View, imported
 from reportgen.methods.registry import Registry, built_in, registry_of
 from reportgen.progress import Progress
@@ -72,20 +74,29 @@ def store_plugin_views(report: Report, registry: Registry) -> None:
     for name, stored in report.plugins.items():
         if report.ok(name) and (view := registry.views.get(name)):
             try:
-                draft = Draft("", {"view": imported(view.build)(report)}, report)
-                with draft.drawing(Progress(), jobs=1) as drawings:
-                    for stand_in, image in draft.images.items():
-                        image |= drawings().get(stand_in) or {"src": None}
-                    crashed = len(drawings()) < len(draft.images)
-                json.dumps(built := draft.context["view"], allow_nan=False)
-                check_syntax(name, view.template or "")
-                stored |= {"view": built, "template": view.template, "crashed": crashed}
-                stored["headlines"] = (
-                    list(map(asdict, imported(view.headlines)(report))) if view.headlines else []
-                )
+                stored |= in_time(partial(_drawn_view, view, report), f"the section {name}")
+            except TimedOut as stop:
+                logger.error("%s", stop)
+                stored["crashed"] = True
             except (Exception, SystemExit):
                 logger.exception("The section %s could not be laid out.", name)
                 stored["crashed"] = True
+
+
+def _drawn_view(view: View, report: Report) -> dict[str, Any]:
+    """All that a run stores of a plug-in's section. What results.json cannot hold raises here."""
+    draft = Draft("", {"view": imported(view.build)(report)}, report)
+    if not isinstance(built := draft.context["view"], dict | None):
+        raise TypeError(f"A view must return a dict or None, and returned a {type(built).__name__}")
+    with draft.drawing(Progress(), jobs=1) as drawings:
+        for stand_in, image in draft.images.items():
+            image |= drawings().get(stand_in) or {"src": None}
+        crashed = len(drawings()) < len(draft.images)
+    check_syntax(view.name, view.template or "")
+    headlines = list(map(asdict, imported(view.headlines)(report))) if view.headlines else []
+    stored = {"view": built, "template": view.template, "crashed": crashed, "headlines": headlines}
+    json.dumps(stored, allow_nan=False)
+    return stored
 
 
 class Draft:

@@ -1,26 +1,53 @@
 """Calling one check, which may be a plug-in's and may misbehave."""
 
 import logging
+from functools import partial
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Check, Inconclusive
-from reportgen.results import CheckStatus, Finding, Report
+from reportgen.deadline import in_time
+from reportgen.errors import NotApplicable, TimedOut
+from reportgen.methods.check import Check, Inconclusive, Observation
+from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
+from reportgen.wording import listing, quoted
 
 logger = logging.getLogger(__name__)
 
 
 def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | None]:
     """What came of the check, the reason if it settled nothing, and its finding."""
+    look = partial(check.observe, report)
+    is_built_in = str(getattr(check.observe, "__module__", "")).startswith("reportgen.")
     try:
-        seen = check.observe(report)
+        seen = look() if is_built_in else in_time(look, f"the check {check.code}")
     except NotApplicable as reason:
         return "not_checked", str(reason), None
     except Inconclusive as reason:
         return "inconclusive", str(reason), None
+    except TimedOut as stop:
+        logger.error("%s", stop)
+        return "error", str(stop), None
     except (Exception, SystemExit) as error:
         logger.exception("The check for %s crashed.", check.code)
         return "error", f"The check crashed ({type(error).__name__}).", None
     if seen is None:
         return "not_found", "", None
-    described = (check.code, seen.severity, check.title, seen.message, check.section, seen.subjects)
+    if fault := _malformed(seen):
+        logger.error("The check for %s %s.", check.code, fault)
+        return "error", f"The check {fault}.", None
+    described = (check.code, seen.severity, check.title, seen.message, check.section, dict(seen.subjects))
     return "found", "", Finding(*described, check.about, check.advice, check.evidence)
+
+
+def _malformed(seen: object) -> str | None:
+    """What is wrong with the value that a check returned, as a predicate that does not quote the value."""
+    if not isinstance(seen, Observation):
+        return f"returned a value of type {type(seen).__name__}, and must return an Observation or None"
+    if not isinstance(seen.severity, str) or seen.severity not in SEVERITIES:
+        return f"gave a severity that is not {listing(map(quoted, SEVERITIES), 3, 'or')}"
+    if not isinstance(seen.message, str):
+        return "gave a message that is not text"
+    subjects = seen.subjects
+    if not isinstance(subjects, dict) or not all(
+        isinstance(of, str) for of in (*subjects, *subjects.values())
+    ):
+        return "gave subjects that are not a dict from names to sentences"
+    return None
