@@ -71,6 +71,9 @@ class Waiver(Section):
     """Why it was granted."""
     expires: date
     """The last day on which it holds, as YYYY-MM-DD."""
+    covers: Annotated[list[Name], Field(min_length=1)] | None = None
+    """The parts of the rule that it excuses: metrics such as `drift.psi.tenure` or, for `no_finding`, a
+    finding's code or CODE.FEATURE. `*` stands for any text. Default: those unmet when it first applied."""
 
 
 class Rule(Section):
@@ -155,6 +158,22 @@ class Rule(Section):
             raise ValueError("A monotonic rule needs direction: increasing or decreasing")
         if self.order and len(set(self.order)) < len(self.order):
             raise ValueError("order names a level twice. Name each once, from low to high")
+        return self
+
+    @model_validator(mode="after")
+    def _covers_its_own_parts(self, info: ValidationInfo) -> Self:
+        covers = self.waiver.covers if self.waiver else None
+        if covers and self.kind in ("monotonic", "unused"):
+            raise ValueError(f"A rule with {self.kind} has only one part. Remove covers from its waiver")
+        if covers and self.no_finding is None:
+            whole = self.metric or "importance.share.*"
+            own = named_by(whole, config_registry(info)).keys()
+            for pattern in covers:
+                if not own & named_by(pattern, config_registry(info)).keys():
+                    raise ValueError(
+                        f'The waiver covers "{pattern}", which is not among the metrics of this rule. '
+                        f'Write the full name of a metric that matches "{whole}"'
+                    )
         return self
 
     @property

@@ -1,22 +1,191 @@
-"""Applying a waiver to a rule's verdict."""
+"""Applying a waiver to a rule's verdict.
 
-from dataclasses import replace
+A rule may have several parts: the metrics that a wildcard matches, or the findings that `no_finding` bars.
+A waiver excuses only the parts in its `covers` or, without that key, those that were unmet when it first
+applied. Each run hands these scopes on to the next, in `provenance["waiver_scopes"]`.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from reportgen.config.policy import Waiver
-from reportgen.results import Report, Verdict
+from reportgen.config.policy import Rule, Waiver, matches
+from reportgen.results import SEVERITIES, Finding, Outcome, Report, Verdict
+from reportgen.review.policy.judgement import WORST_FIRST
+from reportgen.wording import listing, quoted
+
+# A rule's id and subject, its waiver's reason and last day, and the names of the parts that are covered.
+Scope = dict[str, Any]
+SCOPES = "waiver_scopes"
+
+# The part that is unmet where evidence is lacking for the rule as a whole.
+_EVIDENCE = "(missing evidence)"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A part of a rule that does not pass."""
+
+    name: str
+    label: str
+    outcome: Outcome
+    # The other names by which `covers` may refer to it.
+    aliases: tuple[str, ...] = ()
+    measured: str | None = None
+
+
+def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
+    """The verdict once the rule's waiver, if it has one, is taken into account."""
+    if rule.waiver is None:
+        return verdict
+    waiver = _standing(rule.waiver, report) | {"outcome": verdict.outcome}
+    if verdict.outcome == "pass":
+        return replace(verdict, waiver=waiver)
+    standing = _waiver_sentence(waiver, report.provenance["as_of"])
+    if waiver["status"] == "lapsed":
+        return replace(verdict, waiver=waiver, message=f"{verdict.message} {standing}")
+    parts = _unmet_parts(verdict, rule, report)
+    covers = rule.waiver.covers or _recorded_scope(rule, report) or _first_scope(parts, rule)
+    if covers:
+        waiver["covers"] = list(covers)
+    if not (uncovered := [part for part in parts if covers and not _is_covered(part, covers)]):
+        message = f"{verdict.message} {standing}"
+        return replace(verdict, waiver=waiver, message=message, outcome="waived", blocking=False)
+    uncovered.sort(key=lambda part: WORST_FIRST.index(part.outcome))
+    named = listing((f"{of.label} at {of.measured}" if of.measured else of.label for of in uncovered), 3)
+    scope = (
+        listing(covers) if rule.waiver.covers else f"what was unmet when it first applied: {listing(covers)}"
+    )
+    return replace(
+        verdict,
+        waiver=waiver | {"uncovered": [part.name for part in uncovered]},
+        outcome=uncovered[0].outcome,
+        blocking=_breaches(uncovered[0].outcome, rule) and not rule.warning_only,
+        message=f"Not covered by the waiver: {named}. {verdict.message} "
+        f"The waiver by {waiver['owner']} covers only {scope}.",
+    )
+
+
+def scopes_after(report: Report, rules: Iterable[Rule]) -> list[Scope]:
+    """The scopes that the next run must know: those on record, and those of waivers that applied now."""
+    scopes: list[Scope] = report.provenance.get(SCOPES, [])
+    applied = {verdict.id: verdict.waiver or {} for verdict in report.verdicts}
+    for rule in rules:
+        if rule.waiver and (covers := applied.get(rule.id, {}).get("covers")):
+            scopes = _with_scope(scopes, rule, covers)
+    return scopes
+
+
+def scopes_of_older_runs(reports: Iterable[Report], rules: Sequence[Rule]) -> list[Scope]:
+    """The scopes of these rules' waivers, from runs (oldest first) of releases that recorded none."""
+    scopes: list[Scope] = []
+    for report in reports:
+        waived = {verdict.id: verdict for verdict in report.verdicts if verdict.outcome == "waived"}
+        for rule in rules:
+            verdict = waived.get(rule.id)
+            if rule.waiver and verdict and verdict.waiver and _is_same_grant(verdict.waiver, rule.waiver):
+                parts = _unmet_parts(replace(verdict, outcome=verdict.waiver["outcome"]), rule, report)
+                if not any(_is_scope_of(of, rule) for of in scopes) and (covers := _first_scope(parts, rule)):
+                    scopes = _with_scope(scopes, rule, covers)
+    return scopes
+
+
+def _with_scope(scopes: list[Scope], rule: Rule, covers: list[str]) -> list[Scope]:
+    assert rule.waiver is not None
+    grant = rule.waiver.model_dump(mode="json", include={"reason", "expires"})
+    others = [scope for scope in scopes if scope["rule"] != rule.id or not _is_scope_of(scope, rule)]
+    return [*others, {"rule": rule.id, "subject": _subject(rule), **grant, "covers": covers}]
+
+
+def _recorded_scope(rule: Rule, report: Report) -> list[str] | None:
+    """What the waiver covered in earlier runs, under this rule's id or under one that the policy has lost."""
+    other_rules = {other["id"] for other in report.config["policy"]} - {rule.id}
+    scopes = [
+        scope
+        for scope in report.provenance.get(SCOPES, ())
+        if scope["rule"] not in other_rules and _is_scope_of(scope, rule)
+    ]
+    scopes.sort(key=lambda scope: scope["rule"] == rule.id)
+    return scopes[-1]["covers"] if scopes else None
+
+
+def _is_scope_of(scope: Scope, rule: Rule) -> bool:
+    assert rule.waiver is not None
+    same_rule = scope["rule"] == rule.id or scope["subject"] == _subject(rule)
+    return same_rule and _is_same_grant(scope, rule.waiver)
+
+
+def _is_same_grant(stored: dict[str, Any], waiver: Waiver) -> bool:
+    """Extending a waiver, or rewording its reason, must not widen it. Doing both makes a new one."""
+    return bool(stored["reason"] == waiver.reason or stored["expires"] == waiver.expires.isoformat())
+
+
+def _subject(rule: Rule) -> str:
+    return rule.metric or rule.no_finding or rule.kind
+
+
+def _first_scope(parts: list[Part], rule: Rule) -> list[str]:
+    """The parts that breach the rule or, if none does, those that are in doubt.
+
+    Evidence that is merely awaited, as on a series' first night, does not settle what the waiver is for.
+    """
+    breaching = [part.name for part in parts if _breaches(part.outcome, rule)]
+    return breaching or [part.name for part in parts if part.name != _EVIDENCE]
+
+
+def _breaches(outcome: Outcome, rule: Rule) -> bool:
+    return outcome != "inconclusive" or rule.inconclusive == "fail"
+
+
+def _is_covered(part: Part, covers: Sequence[str]) -> bool:
+    return any(matches(pattern, name) for pattern in covers for name in (part.name, *part.aliases))
+
+
+def _unmet_parts(verdict: Verdict, rule: Rule, report: Report) -> list[Part]:
+    """Empty for a rule that has only one part, which its waiver covers whatever goes wrong."""
+    assert rule.waiver is not None
+    if rule.no_finding is not None:
+        barred = barred_findings(report, rule) if verdict.outcome == "fail" else []
+        parts = [part for finding in barred for part in _finding_parts(finding, rule, report)]
+    elif "*" in (rule.metric or "") or rule.max_importance_share or rule.waiver.covers:
+        parts = [
+            Part(check["metric"], check["label"], check["outcome"], measured=check.get("measured"))
+            for check in verdict.checks
+            if check["outcome"] != "pass"
+        ]
+    else:
+        return []
+    if verdict.outcome not in (part.outcome for part in parts):
+        parts.append(Part(_EVIDENCE, "the lack of evidence", verdict.outcome))
+    return parts
+
+
+def _finding_parts(finding: Finding, rule: Rule, report: Report) -> list[Part]:
+    """A part for each feature or group that the finding names, or one for the whole finding."""
+    title = quoted(finding.title)
+    return [
+        Part(
+            f"{finding.code}.{subject}",
+            f"{title} for {report.label(subject)}",
+            "fail",
+            (finding.code,) if rule.no_finding in SEVERITIES else (finding.code, subject),
+        )
+        for subject in finding.subjects
+    ] or [Part(finding.code, title, "fail")]
+
+
+def barred_findings(report: Report, rule: Rule) -> list[Finding]:
+    if rule.no_finding not in SEVERITIES:
+        return [of for of in report.findings if of.code == rule.no_finding]
+    barred = SEVERITIES[: SEVERITIES.index(rule.no_finding) + 1]
+    faults = (of for of in report.findings if of.about == "model" and of.severity in barred)
+    return [of for of in faults if of.code not in ("verdict_changed", "rows_left_out")]
 
 
 def apply_waiver(verdict: Verdict, granted: Waiver, report: Report) -> Verdict:
-    waiver = _standing(granted, report) | {"outcome": verdict.outcome}
-    verdict = replace(verdict, waiver=waiver)
-    if verdict.outcome == "pass":
-        return verdict
-    verdict = replace(
-        verdict, message=f"{verdict.message} {_waiver_sentence(waiver, report.provenance['as_of'])}"
-    )
-    return verdict if waiver["status"] == "lapsed" else replace(verdict, outcome="waived", blocking=False)
+    (stored,) = (rule for rule in report.config["policy"] if rule["id"] == verdict.id)
+    return waive(verdict, Rule.model_construct(**stored | {"waiver": granted}), report)
 
 
 def _standing(waiver: Waiver, report: Report) -> dict[str, Any]:
@@ -25,7 +194,7 @@ def _standing(waiver: Waiver, report: Report) -> dict[str, Any]:
     made = date.fromisoformat(report.provenance["created"][:10])
     backfilled = made > waiver.expires
     status = "lapsed" if as_of > waiver.expires else "lapsed_since" if backfilled else "in_force"
-    return waiver.model_dump(mode="json") | {"status": status}
+    return waiver.model_dump(mode="json", exclude={"covers"}) | {"status": status}
 
 
 def _waiver_sentence(waiver: dict[str, Any], as_of: str) -> str:
