@@ -1,11 +1,15 @@
 """What a run took for granted, and the rows that its metrics left out. Both are stored with the results."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from reportgen.wording import count
 
 Value = str | float | bool | None
+
+# One value for each of some open assumptions, by their keys.
+Reading = tuple[tuple[str, Value], ...]
 
 FAVOURABLE = "model.favourable"
 
@@ -58,6 +62,9 @@ class Omission:
     column: str | None = None
     # The method's metrics that go without them, by their short names. `*` stands for any text.
     metrics: tuple[str, ...] = ("*",)
+
+    def affects(self, metric: str) -> bool:
+        return any(fnmatchcase(metric, pattern.replace("[", "[[]")) for pattern in self.metrics)
 
     def describe(self, label: str | None = None) -> str:
         """Such as "300 of 5,000 rows have no grade". `label` is what the reader calls the column."""

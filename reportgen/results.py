@@ -13,7 +13,7 @@ import pandas as pd
 import pydantic_core
 import yaml
 
-from reportgen.assumptions import Assumption, Omission
+from reportgen.assumptions import Assumption, Omission, Reading
 from reportgen.errors import ArchiveError, ExitStatus
 
 SCHEMA_VERSION = 3
@@ -52,6 +52,8 @@ class Result:
     # The keys of the open assumptions that it depends on, and the rows that its metrics left out.
     assumed: list[str] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
+    # What it would be otherwise. The rules are judged on these too, and they are not stored.
+    variants: "list[Variant]" = field(default_factory=list, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -75,6 +77,15 @@ class Result:
             assumed=stored["assumed"],
             omissions=[Omission(**_with_tuples(omission)) for omission in stored["omissions"]],
         )
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method's result under one `reading` of the open assumptions, with some blanks `filled` in."""
+
+    reading: Reading
+    filled: tuple[Omission, ...]
+    result: Result
 
 
 @dataclass(frozen=True)
@@ -121,6 +132,8 @@ class Verdict:
     warning_only: bool = False
     checks: list[dict[str, Any]] = field(default_factory=list)
     waiver: dict[str, Any] | None = None
+    # In words, the rows left out that could change its outcome.
+    limited_by: list[str] = field(default_factory=list)
 
 
 @dataclass(repr=False)
@@ -164,6 +177,12 @@ class Report:
         """Every metric by its full name, such as "performance.roc_auc"."""
         evidence = self.evidence.items()
         return {f"{method}.{name}": metric for method, of in evidence for name, metric in of.metrics.items()}
+
+    def left_out(self, metric: str) -> list[Omission]:
+        """The rows that the metric of this full name left out, by cause."""
+        method, _, name = metric.partition(".")
+        result = self.evidence.get(method)
+        return [omission for omission in result.omissions if omission.affects(name)] if result else []
 
     def label(self, column: str) -> str:
         """What the reader calls a column."""

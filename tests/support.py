@@ -53,6 +53,7 @@ def audit(model, frame, methods, /, **config):
     for name, table in report.tables.items():
         assert settings.registry.tables[name].mismatches(table) == [], name
     report.verdicts = judge(report, settings)
+    report.findings = find(report, settings.registry, again=True)
     return Report.from_json(report.to_json())
 
 

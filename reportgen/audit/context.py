@@ -25,6 +25,7 @@ Scale = Literal["prediction", "probability", "log_odds", "score"]
 PROBABILITY_FLOOR = 1e-12
 # A budget cuts no sample below this.
 FEWEST_ROWS = 20
+OUTCOMES = "outcomes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,8 @@ class Audit:
     # Below 1 where `compute.budget` has cut this method's rows.
     share: float = 1.0
     _shared: dict[Hashable, Any] = field(default_factory=dict)
-    # What the running method has asked for: "outcomes", and the keys of open assumptions.
-    _consulted: set[str] = field(default_factory=set)
+    # What the running method has asked for: `OUTCOMES`, and the keys of open assumptions.
+    consulted: set[str] = field(default_factory=set)
 
     @property
     def assumptions(self) -> list[Assumption]:
@@ -56,20 +57,22 @@ class Audit:
     def favourable(self, own: str | None = None) -> str | None:
         """The outcome to count as favourable: a class, or "high" or "low". `own` is the method's own option.
 
-        Where the config leaves it open, this is the positive one of two classes, and otherwise None. A rule
-        on the method that asks is then judged under every reading.
+        Where the config leaves it open, this is the positive one of two classes, and a rule on the method
+        that asks is judged under both readings. Other tasks then have none.
         """
         stated = own or favourable_outcome(self.config, self.model).value
         if stated is not None:
             return str(stated)
-        self._consulted.add(FAVOURABLE)
-        return self.model.outputs[0] if self.model.task == "binary" else None
+        if self.model.task != "binary":
+            return None
+        self.consulted.add(FAVOURABLE)
+        return self.model.outputs[0]
 
     def adverse_class(self) -> int:
         """Of two classes, the position of the one to guard against. Where that is open, the positive one."""
         if (stated := favourable_outcome(self.config, self.model).value) is not None:
             return 1 - self.model.classes.index(str(stated))
-        self._consulted.add(FAVOURABLE)
+        self.consulted.add(FAVOURABLE)
         return self.model.positive
 
     def rng(self, name: str) -> np.random.Generator:
@@ -81,6 +84,15 @@ class Audit:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
+
+    def with_data(self, data: Dataset) -> "Audit":
+        """The audit of these rows in place of its own. Predictions are kept where the inputs are the same."""
+        kept: dict[Hashable, Any] = {}
+        for old, new in ((self.data, data), (self.reference, self.reference)):
+            if old and new and old.frame is new.frame and ("predictions", old) in self._shared:
+                kept["predictions", new] = self._shared["predictions", old]
+        challenger = self.challenger if len(data) == len(self.data) else None
+        return replace(self, data=data, challenger=challenger, _shared=kept)
 
     def features(self, names: Sequence[str] | None) -> list[Feature]:
         """The features that an option names, or by default all."""
@@ -120,7 +132,8 @@ class Audit:
         if len(data.labelled) == 0:
             awaited = data.source.get("too_young_rows") == len(data)
             raise NotApplicable(OUTCOMES_AWAITED if awaited else "The target is blank in every row.")
-        self._consulted.add("outcomes")
+        if data is self.data:
+            self.consulted.add(OUTCOMES)
         return data.labelled
 
     def predictions(self, data: Dataset | None = None) -> np.ndarray:

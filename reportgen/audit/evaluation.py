@@ -1,6 +1,5 @@
 """From a config to the numbers: open the inputs, check what names them, and run each method."""
 
-import json
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,18 +16,17 @@ from reportgen.audit.inputs import Inputs
 from reportgen.audit.plan import start_plan
 from reportgen.audit.preflight import checked_inputs
 from reportgen.audit.provenance import describe_calls, describe_run
-from reportgen.audit.reduction import Reduction, reduced_audit, reduction_notes
+from reportgen.audit.reduction import Reduction, reduced_audit, reduction_notes, rows_cut
+from reportgen.audit.running import run_method
 from reportgen.audit.timeout import UNFINISHED, within_timeout
+from reportgen.audit.variants import Variants
 from reportgen.config.schema import Config
 from reportgen.engine import Engine
-from reportgen.errors import NotApplicable
-from reportgen.methods.declaration import Method, MethodOptions, imported
 from reportgen.methods.profile import compute as profile
 from reportgen.methods.registry import built_in
-from reportgen.models.calls import CallFailed
 from reportgen.models.quiet import each_warning_once
 from reportgen.progress import Progress
-from reportgen.results import Metric, Report, Result
+from reportgen.results import Metric, Report
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +71,7 @@ def _stages(
         engine = resources.enter_context(Engine(inputs.model, inputs.data.frame, config.compute, progress))
         audit = Audit(config, inputs.model, engine, inputs.data, inputs.reference, inputs.challenger)
         yield (report := _unfinished_report(audit, as_of))
-        plan = None
+        plan, variants = None, Variants(audit, open_inputs, resources)
         with progress.stage("data"):
             if not audit.model.recorded:
                 engine.start_workers(0)
@@ -89,10 +87,12 @@ def _stages(
                     reductions = plan.reductions
                 given = reduced_audit(audit, reductions or {}, name)
                 result = run_method(config.registry.methods[name], given, given.config.chosen_methods[name])
+                result.variants = list(variants.of_method(name, given, result))
             if reductions and name in reductions:
                 report.provenance.setdefault("reductions", {})[name] = reductions[name]
                 if result.status == "ok":
                     result.notes = reduction_notes(name, reductions[name]) + result.notes
+                    result.omissions += rows_cut(reductions[name], len(audit.data))
             audit.results[name] = report.results[name] = result
             yield report
 
@@ -127,47 +127,6 @@ def _unfinished_report(audit: Audit, as_of: date) -> Report:
         if name not in built_in().methods
     }
     return report
-
-
-def run_method(method: Method, audit: Audit, options: MethodOptions) -> Result:
-    """One method's result. A crash is recorded as such, so that the other methods go on."""
-    try:
-        result = _compute(method, audit, options)
-    except NotApplicable as reason:
-        result = Result(status="not_applicable", notes=[str(reason)])
-    except CallFailed as error:
-        logger.error("%s: %s", method.name, error)
-        note = str(error) if audit.config.output.include_rows else error.without_values
-        result = Result(status="error", notes=[note])
-    except (Exception, SystemExit) as error:
-        logger.exception("The method %s crashed.", method.name)
-        # A library's message may quote the row that it choked on.
-        detail = f": {error}" if audit.config.output.include_rows else ""
-        result = Result(status="error", notes=[f"{type(error).__name__}{detail}"])
-    return replace(result, options=options.model_dump(mode="json") | result.options)
-
-
-def _compute(method: Method, audit: Audit, options: MethodOptions) -> Result:
-    """The result, held against the method's declared tables."""
-    assert method.compute is not None
-    if method.needs_model and audit.model.recorded:
-        raise NotApplicable("The audit has recorded predictions, and no model to ask.")
-    given = replace(audit, results={name: of for name, of in audit.results.items() if name in method.needs})
-    result = imported(method.compute)(given, options)
-    kept = {}
-    for name, found in result.tables.items():
-        table = audit.config.registry.tables.get(f"{method.name}.{name}")
-        if table is None:
-            raise LookupError(f'Declare the table with @table("{method.name}.{name}").')
-        for mismatch in table.mismatches(found):
-            logger.warning("The table %s has %s.", table.name, mismatch)
-        if audit.config.output.include_rows or not table.individuals:
-            kept[name] = found
-    result = replace(result, tables=kept)
-    if method.name not in built_in().methods:
-        # What results.json cannot hold must crash this method alone, and not the storing of the run.
-        json.dumps(result.to_dict(), allow_nan=False)
-    return result
 
 
 def _describe_model(audit: Audit) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypedDict, get_args
 
+from reportgen.assumptions import Omission
 from reportgen.audit.context import Audit
 from reportgen.config.schema import Config
 from reportgen.methods.declaration import MethodOptions, Rows
@@ -61,3 +62,13 @@ def reduction_notes(name: str, reduction: Reduction) -> list[str]:
         for key, rows in reduction["used"].items()
     ]
     return [f"The time budget cut {listing(cuts)}, so these figures are less certain."]
+
+
+def rows_cut(reduction: Reduction, rows: int) -> list[Omission]:
+    """The largest cut, as rows that the method's metrics left out. `rows` is the size of the data."""
+    cuts = [
+        (reduction["default"][key] - used, reduction["default"][key])
+        for key, used in reduction["used"].items()
+    ]
+    cut, total = max(cuts, default=(rows - round(rows * reduction["share"]), rows))
+    return [Omission("budget", cut, total)] if cut else []

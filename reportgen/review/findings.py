@@ -1,6 +1,7 @@
 """Running every check, and ranking what they find."""
 
 import pkgutil
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
@@ -8,10 +9,16 @@ from reportgen import review
 from reportgen.methods.check import Check
 from reportgen.methods.registry import Registry, built_in, checks_in, registry_of
 from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
-from reportgen.review import run_checks
+from reportgen.review import doubt_checks, run_checks
 from reportgen.review.observing import observe
-from reportgen.wording import quoted
+from reportgen.review.variants import reading_text, readings, unexamined_keys
+from reportgen.wording import listing, quoted
 
+# What came of a check, the reason if it settled nothing, and its finding.
+Seen = tuple[CheckStatus, str, Finding | None]
+
+# These read the verdicts or the other checks, and so look again after those.
+_ABOUT_THE_REVIEW = (run_checks.method_crashed, doubt_checks.rows_left_out)
 _TASKS = {"regression": "a regression", "binary": "two classes", "multiclass": "more than two classes"}
 
 
@@ -28,23 +35,65 @@ def all_checks(registry: Registry) -> dict[str, Check]:
 def find(report: Report, registry: Registry | None = None, *, again: bool = False) -> list[Finding]:
     """The findings, most important first. What came of every check is left in `report.checks`.
 
-    `again` says that only `report.changes` is new since the last call, so most checks need not look twice.
+    `again` says that only the verdicts and `report.changes` are new since the last call, so most checks need
+    not look twice.
     """
     checks = all_checks(registry or built_in())
-    found: dict[str, Finding] = {}
+
+    def is_due(check: Check) -> bool:
+        return not again or "changes" in check.needs or check in _ABOUT_THE_REVIEW
+
+    return _look(report, checks, is_due, _run_under_every_reading)
+
+
+def find_in(variant: Report, report: Report, registry: Registry) -> Report:
+    """A variant of the report with its own findings. Only the checks whose evidence differs look again."""
+    changed = {name for name, result in variant.results.items() if result is not report.results[name]}
+    checks = all_checks(registry)
+    variant.findings = _look(variant, checks, lambda check: not changed.isdisjoint(check.needs), _run_check)
+    return variant
+
+
+def _look(
+    report: Report,
+    checks: dict[str, Check],
+    is_due: Callable[[Check], bool],
+    run: Callable[[Check, Report], Seen],
+) -> list[Finding]:
     findings = {finding.code: finding for finding in report.findings}
-    earlier = {of.code: (of.status, of.reason, findings.get(of.code)) for of in report.checks if again}
+    earlier = {seen.code: (seen.status, seen.reason, findings.get(seen.code)) for seen in report.checks}
+    found: dict[str, Finding] = {}
     report.checks = []
     # A crash in any other check is among those that `method_crashed` reports.
     for check in sorted(checks.values(), key=lambda check: check is run_checks.method_crashed):
-        reads_changes = "changes" in check.needs or check is run_checks.method_crashed
-        is_settled = check.code in earlier and not reads_changes
-        status, reason, finding = earlier[check.code] if is_settled else _run_check(check, report)
+        is_settled = check.code in earlier and not is_due(check)
+        status, reason, finding = earlier[check.code] if is_settled else run(check, report)
         report.checks.append(Checked(check.code, check.title, check.section, check.about, status, reason))
         if finding is not None:
             found[check.code] = finding
     ranked = sorted((found[code] for code in checks if code in found), key=_rank)
     return _causes_first([replace(of, cause=_cause(checks[of.code], found)) for of in ranked])
+
+
+def _run_under_every_reading(check: Check, report: Report) -> Seen:
+    """A fault is "not found" only if no reading of the open assumptions shows it. One that is found under
+    some readings only says so."""
+    status, reason, finding = seen = _run_check(check, report)
+    methods = [name for name in check.needs if name in report.results and report.results[name].assumed]
+    if not methods or status not in ("found", "not_found") or check.about != "model":
+        return seen
+    others = {reading: _run_check(check, other)[0] for reading, other in readings(report, methods)}
+    keys = unexamined_keys(report, methods)
+    if "found" in others.values() and set(others.values()) != {status}:
+        keys = list(dict.fromkeys(key for reading in others for key, _ in reading))
+    if not keys:
+        return seen
+    depends = f"depends on {listing(keys)}, which the config does not state."
+    if finding is not None:
+        return status, reason, replace(finding, message=f"{finding.message} This {depends}")
+    if showing := [reading_text(report, reading) for reading, other in others.items() if other == "found"]:
+        depends += f" It is found with {showing[0]}."
+    return "not_checked", f"It {depends}", None
 
 
 def model_findings(report: Report) -> list[Finding]:
@@ -71,7 +120,7 @@ def why_missing(report: Report, *sources: str) -> str | None:
     return f"{quoted(registry_of(report).title(sources[0]))} is not among the methods that this audit runs."
 
 
-def _run_check(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | None]:
+def _run_check(check: Check, report: Report) -> Seen:
     for source in check.needs if check is run_checks.method_crashed else ("data", *check.needs):
         if reason := why_missing(report, source):
             return "not_checked", reason, None

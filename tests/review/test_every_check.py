@@ -17,7 +17,7 @@ from tests.support import ROOT, audit
 
 TASKS = ("regression", "binary", "multiclass")
 CHECKS = all_checks(built_in())
-HOMES = {"run_checks": "tests.review", "reading_checks": "tests.data"}
+HOMES = {"run_checks": "tests.review", "reading_checks": "tests.data", "doubt_checks": "tests.audit"}
 
 
 def home(check):

@@ -6,6 +6,7 @@ from typing import Any
 from reportgen.methods.registry import registry_of
 from reportgen.render.run_facts import shown_findings
 from reportgen.results import Report
+from reportgen.review.variants import omission_text
 
 _LISTED = ("found", "error", "inconclusive", "not_checked", "not_found")
 
@@ -35,9 +36,22 @@ def build(report: Report) -> dict[str, Any]:
             for name, of in (report.provenance.get("reductions") or {}).items()
             for key, rows in of["used"].items()
         ],
+        "left_out": _left_out(report),
         "doubts": [found for found in shown_findings(report) if found.about == "explanation"],
         "checks": checks,
         "checks_by_outcome": [
             (status, list(alike)) for (status, _), alike in groupby(checks, lambda of: (of.status, of.reason))
         ],
     }
+
+
+def _left_out(report: Report) -> dict[str, list[str]]:
+    """For each kind of row that was left out for a blank, the titles of the methods that went without it."""
+    methods: dict[str, list[str]] = {}
+    for name, result in report.results.items():
+        for omission in result.omissions:
+            if omission.cause != "budget":
+                methods.setdefault(omission_text(report, omission), []).append(
+                    registry_of(report).title(name)
+                )
+    return methods

@@ -5,6 +5,7 @@ from reportgen.config.schema import Config
 from reportgen.errors import OUTCOMES_AWAITED
 from reportgen.results import Report, Verdict
 from reportgen.review.policy.absence import judge_finding, judge_unused
+from reportgen.review.policy.doubts import judge_with_doubts
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
@@ -32,7 +33,7 @@ def judge(report: Report, config: Config, *, compared: bool = True) -> list[Verd
 
 
 def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
-    found = _JUDGES[rule.kind](report, rule)
+    found = judge_with_doubts(_JUDGES[rule.kind], report, rule, config.registry)
     outcome, message = found.outcome, found.message
     if outcome == "not_run" and _awaits_outcomes(report, rule, config):
         outcome, message = "inconclusive", OUTCOMES_AWAITED
@@ -49,6 +50,7 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
         section=found.section,
         warning_only=rule.warning_only,
         checks=found.checks,
+        limited_by=found.limited_by,
     )
     return apply_waiver(verdict, rule.waiver, report) if rule.waiver else verdict
 

@@ -15,6 +15,7 @@ from reportgen.wording import listing, number, plural, quoted
 
 # These losses can stay exactly the same while predictions move, so a zero proves nothing.
 COARSE_LOSSES = ("error_rate", "one_minus_auc")
+ABOUT_OTHER_RULES = ("verdict_changed", "rows_left_out")
 
 
 def judge_unused(report: Report, rule: Rule) -> Judgement:
@@ -109,7 +110,7 @@ def _judge_severity(report: Report, severity: Any) -> Judgement:
     requirement = f"The report must not raise {kind} on the model or its data."
     barred = SEVERITIES[: SEVERITIES.index(severity) + 1]
     # Each other rule answers for its own outcome, which may by chance turn inconclusive and back.
-    faults = (of for of in report.findings if of.about == "model" and of.code != "verdict_changed")
+    faults = (of for of in report.findings if of.about == "model" and of.code not in ABOUT_OTHER_RULES)
     if found := [of for of in faults if of.severity in barred]:
         titles = listing(quoted(of.title) for of in found)
         # A rule on changes is not compared between runs, so it counts as one only if nothing else fails it.
@@ -119,6 +120,8 @@ def _judge_severity(report: Report, severity: Any) -> Judgement:
         return Judgement("inconclusive", requirement, f"None was raised, but {gap}", "limits")
     looked = sum(check.status in ("found", "not_found") for check in report.checks)
     message = f"None was raised by the {plural(looked, 'check')} that could be made, of {len(report.checks)}."
+    if not report.data.options.get("reference"):
+        message += " Drift was not checked, as the config names no reference data."
     return Judgement("pass", requirement, message, "limits")
 
 

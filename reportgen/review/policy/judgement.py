@@ -24,6 +24,7 @@ class Judgement:
     message: str
     section: str | None = None
     checks: list[dict[str, Any]] = field(default_factory=list)
+    limited_by: list[str] = field(default_factory=list)
 
 
 def compare(metric: Metric, least: float | None, most: float | None, rule: Rule) -> Outcome:

@@ -17,6 +17,7 @@ from reportgen.review.policy.judgement import (
     measured_text,
     section_of,
 )
+from reportgen.review.variants import omission_text
 from reportgen.wording import ABSENT, count, listing, quoted
 
 ALIKE = {"fail": "fail", "not_run": "are missing", "inconclusive": "are inconclusive"}
@@ -69,6 +70,7 @@ def _judge_each(
                 **asdict(metric),
                 "measured": ABSENT if metric.value is None else measured_text(metric, *limits),
                 "counts": counts.get(name),
+                "left_out": [omission_text(report, omission) for omission in report.left_out(name)],
             }
         )
     checks.sort(key=lambda of: (WORST_FIRST.index(of["outcome"]), -_concern(of, *limits), _room(of, *limits)))
@@ -117,7 +119,11 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
         cause = f": {worst['counts'].rstrip('.')}" if worst["counts"] else ""
         sentence = f"{worst['label']} could not be computed on this data{cause}."
     elif outcome == "inconclusive":
-        limits = " or ".join(limit_text(limit) for limit in (least, most) if limit is not None)
+        lower = min(-math.inf if worst["lower"] is None else worst["lower"], worst["value"])
+        upper = max(math.inf if worst["upper"] is None else worst["upper"], worst["value"])
+        crossed = [least if least is not None and lower < least else None]
+        crossed.append(most if most is not None and upper > most else None)
+        limits = " or ".join(limit_text(limit) for limit in dict.fromkeys(crossed) if limit is not None)
         sentence = f"{stated}, which may lie on either side of {limits}."
         sentence += f" Counts: {worst['counts'].rstrip('.')}." if worst["counts"] else ""
     elif least is not None and worst["value"] < least:

@@ -1,12 +1,14 @@
-"""Finding, before a run, the rules whose evidence the config does not ask for."""
+"""Which evidence each rule is judged on."""
 
 import re
 from collections.abc import Collection, Iterator
 
-from reportgen.config.policy import Rule, named_by
+from reportgen.assumptions import Omission
+from reportgen.config.policy import Rule, matches, named_by
 from reportgen.config.schema import Config
 from reportgen.errors import Problem
 from reportgen.methods.registry import Registry
+from reportgen.results import SEVERITIES, Result
 from reportgen.review.findings import all_checks
 from reportgen.review.policy.monotonic import CURVES
 from reportgen.wording import listing
@@ -31,8 +33,7 @@ def unmet_needs(config: Config, features: Collection[str]) -> Iterator[Problem]:
 def needs(rule: Rule, features: Collection[str], registry: Registry) -> list[list[str]]:
     """For each thing that a rule must know, the sources of which any one can tell it."""
     if rule.metric is not None:
-        pattern = re.sub(r"^changes\.\w+\.difference\.", "", rule.metric)
-        matched = (name.partition(".")[0] for name in named_by(pattern, registry))
+        matched = (name.partition(".")[0] for name in named_by(_in_this_run(rule.metric), registry))
         sources = list(dict.fromkeys(matched))
         return [sources] if sources else []
     if rule.monotonic is not None:
@@ -45,7 +46,34 @@ def needs(rule: Rule, features: Collection[str], registry: Registry) -> list[lis
     return [["importance"]]
 
 
+def _in_this_run(pattern: str) -> str:
+    """The metrics whose differences from an earlier run a pattern names; or else the pattern itself."""
+    return re.sub(r"^changes\.\w+\.difference\.", "", pattern)
+
+
+def reads(rule: Rule, method: str, registry: Registry) -> bool:
+    """Whether this method's result can bear on the rule."""
+    if rule.no_finding in SEVERITIES:
+        return any(check.about == "model" and method in check.needs for check in registry.checks.values())
+    return any(method in sources for sources in needs(rule, [rule.unused or ""], registry))
+
+
+def rests_on(rule: Rule, method: str, result: Result, omission: Omission, registry: Registry) -> bool:
+    """Whether the rule is judged on something from which these rows were left out."""
+    if not reads(rule, method, registry):
+        return False
+    if rule.metric is not None:
+        pattern = _in_this_run(rule.metric)
+        return any(omission.affects(name) and matches(pattern, f"{method}.{name}") for name in result.metrics)
+    if omission.cause == "budget":
+        return True
+    # What a model does with altered rows does not depend on blanks, so a bar on all findings spares the cost.
+    return rule.kind != "unused" and not (
+        rule.no_finding in SEVERITIES and registry.methods[method].needs_model
+    )
+
+
 def is_on_changes(rule: Rule, registry: Registry) -> bool:
-    """Whether a rule is about the comparison with earlier runs."""
-    names_them = str(rule.metric).startswith("changes.")
+    """Whether a rule is about the comparison with earlier runs, or about the other rules' verdicts."""
+    names_them = str(rule.metric).startswith("changes.") or rule.no_finding == "rows_left_out"
     return names_them or any("changes" in sources for sources in needs(rule, (), registry))

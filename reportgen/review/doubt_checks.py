@@ -1,0 +1,62 @@
+"""Findings about what the run had to assume, and about the rows that it had to leave out."""
+
+from reportgen.assumptions import FAVOURABLE
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Observation, check
+from reportgen.methods.registry import registry_of
+from reportgen.results import Report
+from reportgen.wording import listing, quoted
+
+
+@check(
+    "favourable_assumed",
+    "The favourable outcome is not stated",
+    tasks=("binary",),
+    advice="Set model.favourable to the outcome that people want.",
+)
+def favourable_assumed(report: Report) -> Observation | None:
+    """Some figures depend on which of two classes is favourable, and the config does not say. They count the
+    positive class: selection rates as the favourable outcome, and grades and swap sets as the adverse one."""
+    if not (methods := [name for name, result in report.results.items() if FAVOURABLE in result.assumed]):
+        return None
+    titles = listing(quoted(registry_of(report).title(name)) for name in methods)
+    positive = quoted(report.class_name(report.model["outputs"][0]))
+    return Observation(
+        "caution",
+        f"The config does not say whether {positive} is the good outcome or the bad one. The figures under "
+        f"{titles} count {positive}, and can hide a fault that counting the other class would show.",
+    )
+
+
+@check(
+    "assumption_open",
+    "What the predictions mean is not settled",
+    advice="State the key in the config.",
+)
+def assumption_open(report: Report) -> Observation | None:
+    """The predictions can be read in more than one way, such as rates or totals, and neither the config nor
+    the model says which. A rule passes only if it passes under every reading."""
+    doubts = [assumption for assumption in report.assumptions if assumption.in_doubt]
+    sentences = [f"{doubt.basis} ({doubt.key})" for doubt in doubts if doubt.key != FAVOURABLE]
+    return Observation("caution", " ".join(sentences)) if sentences else None
+
+
+@check(
+    "rows_left_out",
+    "Rows that were left out could change the verdict",
+    section="limits",
+    advice="Fill in the blanks, or raise the time budget if it cut the rows, and run the audit again.",
+)
+def rows_left_out(report: Report) -> Observation | None:
+    """A rule could have another outcome if its figures covered the rows that have a blank outcome, score,
+    grade, date or group, or that the time budget cut. Such a rule does not pass."""
+    if not report.config["policy"]:
+        raise NotApplicable("The config has no policy.")
+    limited = [verdict for verdict in report.verdicts if verdict.limited_by]
+    if not limited:
+        return None
+    rules = listing((quoted(verdict.id) for verdict in limited), 3)
+    causes = listing(dict.fromkeys(text for verdict in limited for text in verdict.limited_by), 3)
+    return Observation(
+        "caution", f"The {'rules' if limited[1:] else 'rule'} {rules} cannot be settled, because {causes}."
+    )
