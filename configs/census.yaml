@@ -11,6 +11,7 @@ model:
   limitations: Fitted on 1994 census records. It describes that year's labour market, including its inequalities.
   notes: An example, made from public data. The organisation, its rules and its waiver are imaginary.
   positive_class: ">50K"
+  favourable: ">50K"
   threshold: 0.5
 
 challenger:
@@ -53,7 +54,6 @@ methods:
     ids: [C33090]
   fairness:
     groups: [sex, race]          # in the data, but never given to the model
-    favourable: ">50K"
     compare_with: {race: White}
 
 policy:

@@ -6,6 +6,7 @@ model:
   name: Application scorecard
   version: "3.0"
   owner: Retail credit risk
+  favourable: "0"                # the class that people want: the loan is repaid
   threshold: 0.08                # applicants from this probability up are refused
   purpose: Estimates the chance that a personal loan defaults within twelve months. An example, on simulated loans.
 
@@ -47,7 +48,7 @@ methods:
   shapley:
     explain: adverse
     reason_texts: {debt_ratio: Debt is high for the income, arrears: Recent arrears}
-  fairness: {groups: [sex], favourable: "0", compare_with: {sex: Male}}
+  fairness: {groups: [sex], compare_with: {sex: Male}}
 
 policy:
   - {id: right-level, metric: performance.actual_over_expected, min: 0.8, max: 1.2}

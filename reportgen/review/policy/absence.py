@@ -15,6 +15,8 @@ from reportgen.wording import listing, number, plural, quoted
 
 # These losses can stay exactly the same while predictions move, so a zero proves nothing.
 COARSE_LOSSES = ("error_rate", "one_minus_auc")
+# With this many rows, an effect on 1% of them is seen 95% of the time.
+FEWEST_TRIED = 300
 ABOUT_OTHER_RULES = ("verdict_changed", "rows_left_out")
 
 
@@ -40,7 +42,12 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
             message = f"The model uses {label}: {sentence}."
             return Judgement("fail", requirement, message, section_of(report, source))
     if trials:
-        message = f"{label} is an input, but changing it moved no prediction that was tried."
+        tried = max(report.results[source].options["rows_used"] for source, _, _ in trials)
+        message = f"{label} is an input, but changing it moved no prediction in {plural(tried, 'row')}."
+        usable = (report.data.metrics["rows"].value or 0) - report.data.options["weightless_rows"]
+        if tried < min(FEWEST_TRIED, usable):
+            message += f" An effect on a part of the rows could hide in fewer than {FEWEST_TRIED}."
+            return Judgement("inconclusive", requirement, message, section_of(report, trials[0][0]))
         return Judgement("pass", requirement, message, section_of(report, trials[0][0]))
     message = why_missing(report, "pdp", "ale", "importance") or f"No method that could tell covered {label}."
     return Judgement("not_run", requirement, message)

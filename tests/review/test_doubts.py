@@ -1,0 +1,168 @@
+"""No rule passes on a guess, or on rows that were left out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+import reportgen
+from reportgen.errors import ConfigError
+from tests.support import finding
+
+
+def loans(rows=3000, seed=0):
+    """Women are refused far more often, and the model's probability of default is right."""
+    rng = np.random.default_rng(seed)
+    sex = rng.choice(["F", "M"], rows)
+    frame = pd.DataFrame({"debt": rng.normal(size=rows) + 1.3 * (sex == "F"), "sex": sex})
+    return frame.assign(default=1.0 * (rng.random(rows) < risk(frame)))
+
+
+def risk(rows):
+    return expit(2 * rows["debt"] - 2)
+
+
+@pytest.fixture
+def run(tmp_path):
+    def audited(frame, rule, methods, predict=risk, model=None, **sections):
+        config = {
+            "model": {"task": "binary", "classes": [0, 1], **(model or {})},
+            "data": {"target": "default", "features": ["debt"]},
+            "methods": methods,
+            "policy": [{"id": "rule", **rule}],
+            "compute": {"jobs": 1},
+            "output": {"formats": []},
+        }
+        return reportgen.run(config | sections, model=predict, data=frame, out=tmp_path)
+
+    return audited
+
+
+FAIRNESS = {"fairness": {"groups": ["sex"], "compare_with": {"sex": "M"}}}
+PARITY = {"metric": "fairness.impact_ratio.sex", "min": 0.8}
+
+
+def test_a_rule_that_holds_for_one_class_only_is_not_run(run):
+    frame = loans()
+    accepted = (risk(frame) <= 0.5).groupby(frame["sex"]).mean()
+    report = run(frame, PARITY, FAIRNESS)
+    [verdict] = report.verdicts
+    assert (verdict.outcome, report.exit_status) == ("not_run", 1)
+    assert "model.favourable" in verdict.message
+    assert f"fails at {accepted['F'] / accepted['M']:.2f}"[:-1] in verdict.message
+    assert finding(report, "favourable_assumed").severity == "caution"
+    assert {of.key: of.source for of in report.assumptions}["model.favourable"] == "open"
+
+
+@pytest.mark.parametrize("favourable", ["0", "low"])
+def test_the_stated_outcome_settles_it(run, favourable):
+    frame = loans()
+    accepted = (risk(frame) <= 0.5).groupby(frame["sex"]).mean()
+    report = run(frame, PARITY, FAIRNESS, model={"favourable": favourable})
+    assert report.metrics["fairness.impact_ratio.sex"].value == pytest.approx(accepted["F"] / accepted["M"])
+    assert (report.verdicts[0].outcome, finding(report, "favourable_assumed")) == ("fail", None)
+    assert {of.key: (of.source, of.value) for of in report.assumptions}["model.favourable"] == ("stated", "0")
+
+
+def test_a_rule_that_holds_for_either_class_passes(run):
+    frame = loans().assign(sex=np.resize(["F", "M"], 3000))
+    [verdict] = run(frame, PARITY | {"min": 0.7}, FAIRNESS).verdicts
+    assert verdict.outcome == "pass"
+    assert "passes either way" in verdict.message
+
+
+def test_a_fault_that_the_other_class_would_show_is_not_called_absent(run):
+    report = run(loans(), {"no_finding": "disparate_impact"}, FAIRNESS)
+    check = next(check for check in report.checks if check.code == "disparate_impact")
+    assert (check.status, report.verdicts[0].outcome) == ("not_checked", "not_run")
+    assert "model.favourable" in check.reason
+
+
+def test_an_unknown_outcome_is_refused(run):
+    with pytest.raises(ConfigError, match=r'model\.favourable.*"paid" is not an outcome'):
+        run(loans(200), PARITY, FAIRNESS, model={"favourable": "paid"})
+
+
+AUC = {"metric": "performance.roc_auc"}
+
+
+def test_blanking_the_misranked_rows_does_not_lift_a_rule_to_a_pass(run):
+    frame = loans()
+    whole = roc_auc_score(frame["default"], risk(frame))
+    frame.loc[(frame["default"] - risk(frame)).abs() > 0.7, "default"] = np.nan
+    blanks = int(frame["default"].isna().sum())
+    report = run(frame, AUC | {"min": round(whole + 0.02, 2)}, {"performance": {}})
+    assert report.metrics["performance.roc_auc"].lower > whole + 0.03
+    assert (report.verdict, finding(report, "rows_left_out").severity) == ("inconclusive", "caution")
+    assert f"{blanks} of 3,000 rows have no outcome" in report.verdicts[0].message
+    assert [(of.cause, of.rows) for of in report.left_out("performance.roc_auc")] == [("outcome", blanks)]
+
+
+def test_a_few_blanks_are_counted_and_leave_a_clear_pass(run):
+    frame = loans()
+    frame.loc[:9, "default"] = np.nan
+    report = run(frame, AUC | {"min": 0.8}, {"performance": {}})
+    assert (report.verdict, finding(report, "rows_left_out")) == ("pass", None)
+    assert "10 of 3,000 rows have no outcome" in report.verdicts[0].message
+
+
+def test_a_failure_stands_whatever_is_blank(run):
+    frame = loans()
+    frame.loc[:1500, "default"] = np.nan
+    assert run(frame, AUC | {"min": 0.97}, {"performance": {}}).verdict == "fail"
+
+
+def test_outcomes_that_are_not_due_yet_are_no_loss(run):
+    frame = loans().assign(
+        opened=np.repeat([pd.Timestamp("2020-01-01"), pd.Timestamp.now().floor("D")], 1500)
+    )
+    frame.loc[1500:, "default"] = np.nan
+    data = {"target": "default", "features": ["debt"], "timestamp": "opened", "outcome_window": "12 months"}
+    assert run(frame, AUC | {"min": 0.8}, {"performance": {}}, data=data).verdict == "pass"
+
+
+def test_a_difference_from_the_previous_run_is_held_to_the_blanks_too(run):
+    frame, rule = loans(), {"metric": "changes.previous.difference.performance.roc_auc", "min": -0.05}
+    run(frame, rule, {"performance": {}})
+    worse = loans(seed=1)
+    worse.loc[:999, "default"] = np.nan
+    assert run(worse, rule, {"performance": {}}).verdicts[0].limited_by == [
+        "1,000 of 3,000 rows have no outcome"
+    ]
+
+
+def rare_bonus(rows):
+    return expit(rows["debt"] + 2.0 * ((rows["sex"] == "F") & (rows["debt"] > 4)))
+
+
+BOTH_INPUTS = {"target": "default", "features": ["debt", "sex"]}
+
+
+@pytest.mark.parametrize(
+    ("options", "compute", "outcome"),
+    [
+        ({"rows": "all"}, {}, "fail"),
+        ({"rows": 20}, {}, "inconclusive"),
+        ({}, {"budget": "0.01s"}, "inconclusive"),
+    ],
+)
+def test_a_small_sample_does_not_show_an_input_to_be_unused(run, options, compute, outcome):
+    compute = {"jobs": 1, **compute}
+    report = run(loans(), {"unused": "sex"}, {"pdp": options}, rare_bonus, data=BOTH_INPUTS, compute=compute)
+    assert report.verdict == outcome
+    assert (finding(report, "rows_left_out") is not None) == ("budget" in compute)
+
+
+def test_only_the_limit_that_the_interval_crosses_is_named(run):
+    frame = loans()
+    area = round(roc_auc_score(frame["default"], risk(frame)), 3)
+    [verdict] = run(frame, AUC | {"min": 0.5, "max": area}, {"performance": {}}).verdicts
+    assert f"may lie on either side of {area}." in verdict.message
+
+
+def test_a_bar_on_findings_says_that_drift_was_not_checked(run):
+    methods = {name: {} for name in ("performance", "backtest", "segments", "robustness")}
+    [verdict] = run(loans(), {"no_finding": "serious"}, methods).verdicts
+    assert verdict.outcome == "pass"
+    assert "Drift was not checked" in verdict.message
