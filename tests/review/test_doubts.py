@@ -73,8 +73,8 @@ def test_a_rule_that_holds_for_either_class_passes(run):
 
 
 def test_a_fault_that_the_other_class_would_show_is_not_called_absent(run):
-    report = run(loans(), {"no_finding": "disparate_impact"}, FAIRNESS)
-    check = next(check for check in report.checks if check.code == "disparate_impact")
+    report = run(loans(), {"no_finding": "unequal_selection"}, FAIRNESS)
+    check = next(check for check in report.checks if check.code == "unequal_selection")
     assert (check.status, report.verdicts[0].outcome) == ("not_checked", "not_run")
     assert "model.favourable" in check.reason
 
