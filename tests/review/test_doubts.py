@@ -73,8 +73,14 @@ def test_a_rule_that_holds_for_either_class_passes(run):
 
 
 def test_a_fault_that_the_other_class_would_show_is_not_called_absent(run):
-    report = run(loans(), {"no_finding": "unequal_selection"}, FAIRNESS)
-    check = next(check for check in report.checks if check.code == "unequal_selection")
+    def too_hopeful(rows):
+        return 1 - risk(rows) / 3
+
+    frame = loans().assign(grade="A")
+    frame["default"] = frame["default"].map({1: "Bad", 0: "Good"})
+    rule, methods = {"no_finding": "grade_underestimated"}, {"backtest": {"grade": "grade"}}
+    report = run(frame, rule, methods, too_hopeful, {"classes": ["Bad", "Good"]})
+    check = next(check for check in report.checks if check.code == "grade_underestimated")
     assert (check.status, report.verdicts[0].outcome) == ("not_checked", "not_run")
     assert "model.favourable" in check.reason
 
