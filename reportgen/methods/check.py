@@ -15,6 +15,10 @@ class Inconclusive(Exception):
     """Raised by a check that could look, but at evidence too thin to show the fault. Its text says why."""
 
 
+class Excused(Exception):
+    """Raised by a check that saw what it looks for, in a case where that is no fault. Its text says why."""
+
+
 @dataclass(frozen=True)
 class Observation:
     """What a check saw: a plain sentence with its size, and one for each feature or group concerned.

@@ -5,7 +5,7 @@ from functools import partial
 
 from reportgen.deadline import in_time
 from reportgen.errors import NotApplicable, TimedOut
-from reportgen.methods.check import Check, Inconclusive, Observation
+from reportgen.methods.check import Check, Excused, Inconclusive, Observation
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
 from reportgen.wording import listing, quoted
 
@@ -22,6 +22,8 @@ def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | N
         return "not_checked", str(reason), None
     except Inconclusive as reason:
         return "inconclusive", str(reason), None
+    except Excused as reason:
+        return "not_found", str(reason), None
     except TimedOut as stop:
         logger.error("%s", stop)
         return "error", str(stop), None
