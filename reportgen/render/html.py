@@ -186,6 +186,7 @@ def _report_context(report: Report) -> dict[str, Any]:
             "options": result.options,
             "metrics": result.metrics,
             "notes": result.notes,
+            "omissions": result.omissions,
         }
         for name, result in report.evidence.items()
     }
@@ -197,6 +198,7 @@ def _report_context(report: Report) -> dict[str, Any]:
         "evidence": evidence,
         "findings": shown_findings(report),
         "checks": report.checks,
+        "assumptions": report.assumptions,
         "verdicts": report.verdicts,
         "verdict": report.verdict,
         "crashed": report.crashed,
