@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from types import ModuleType
 
+from reportgen.printable import xml_text
 from reportgen.render import fonts
 from reportgen.render.paper import for_paper
 
@@ -48,7 +49,8 @@ def pdf_bytes(
     try:
         with _errors_raised():
             document = weasyprint.HTML(
-                string=for_paper(html),
+                # The title and the author go into the metadata, which is XML.
+                string=xml_text(for_paper(html)),
                 url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True),
             )
             return bytes(

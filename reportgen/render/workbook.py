@@ -8,11 +8,11 @@ from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from reportgen.methods.registry import metric_label
+from reportgen.printable import xml_text
 from reportgen.results import Report, table_columns
 
 # Excel's limits: the rows under a header, and the letters in a sheet's name.
@@ -26,7 +26,7 @@ def write_workbook(report: Report, path: Path) -> None:
     """A list of the sheets; the rules, findings and metrics; and then every stored table."""
     sheets = _sheets(dict(_tables(report)))
     book = Workbook(write_only=True)
-    book.properties.title = _legal(report.config["title"])
+    book.properties.title = xml_text(report.config["title"])
     book.properties.creator = "reportgen"
     book.properties.created = datetime.fromisoformat(report.provenance["created"]).replace(tzinfo=None)
     contents = [
@@ -71,7 +71,7 @@ def _add_sheet(book: Workbook, title: str, headers: Sequence[str], rows: Iterabl
         )
 
     def text(value: str, font: Font | None = None) -> Any:
-        cell = WriteOnlyCell(sheet, _legal(value))
+        cell = WriteOnlyCell(sheet, xml_text(value))
         # Left to itself, openpyxl takes "=1+1" for a formula and "#N/A" for an error.
         cell.data_type = "s"
         if font is not None:
@@ -81,8 +81,3 @@ def _add_sheet(book: Workbook, title: str, headers: Sequence[str], rows: Iterabl
     sheet.append([text(header, Font(bold=True)) for header in headers])
     for row in rows:
         sheet.append([text(cell) if isinstance(cell, str) else cell for cell in row])
-
-
-def _legal(text: str) -> str:
-    """Text without what XML cannot hold."""
-    return str(ILLEGAL_CHARACTERS_RE.sub(" ", text.encode(errors="backslashreplace").decode()))
