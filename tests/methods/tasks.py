@@ -38,6 +38,17 @@ def cases(task, seed, rows=600):
     return frame.assign(y=outcomes(task, a, rng))
 
 
+def reading_every_column(model):
+    """The same predictions, from a model that cannot be proven to ignore any column."""
+
+    def predict(rows):
+        for _, column in rows.items():
+            str(column.iloc[0])
+        return model(rows)
+
+    return predict
+
+
 def reviewed(task, frame, methods, reference=None, *, score=lambda rows: rows["a"], data=None, **config):
     """The report on the model of this `score`."""
     with TemporaryDirectory() as folder:
@@ -46,6 +57,5 @@ def reviewed(task, frame, methods, reference=None, *, score=lambda rows: rows["a
             data["reference"] = Path(folder) / "reference.csv"
             reference.to_csv(data["reference"], index=False)
         model = {"task": task, "classes": CLASSES[task]}
-        return audit(
-            lambda rows: predictions(task, score(rows)), frame, methods, model=model, data=data, **config
-        )
+        predict = reading_every_column(lambda rows: predictions(task, score(rows)))
+        return audit(predict, frame, methods, model=model, data=data, **config)
