@@ -14,6 +14,8 @@ FOUR_FIFTHS = 0.8
 # The Cramér's V from which an input is named as a proxy, and the ROC AUC from which several are together.
 PROXY_STRENGTH = 0.3
 PROXY_AUC = 0.7
+# New York City's rule lets an audit leave out only a category with less of the data than this.
+NYC_SMALL_SHARE = 0.02
 
 
 class Options(MethodOptions):
@@ -28,12 +30,13 @@ class Options(MethodOptions):
     bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = Field({})
     """Where to cut a numeric attribute, as in `age: [25, 60]`. Default: near its quartiles."""
     compare_with: dict[Name, Name] = Field({})
-    """For an attribute, the group that impact ratios are taken against, as in `race: White`. Default: the
-    group with the highest rate."""
+    """For an attribute, the group that every ratio and gap is taken against, as in `race: White`. Default:
+    the two groups furthest apart. NYC Local Law 144 always takes impact ratios against the highest rate."""
     intersections: bool = True
     """Whether to compare the combined groups of each pair of attributes too."""
     min_rows: PositiveInt = 30
-    """A group with fewer rows is small: it sets no ratio or gap, but can widen the interval."""
+    """A group with fewer rows is small: it sets no ratio or gap, but can widen the interval. Where the
+    report maps NYC Local Law 144, a small group must also have under 2% of the rows."""
     exclude_small: bool = False
     """Whether to leave small groups out of the intervals too. Their own figures are still shown."""
     exclude_unknown: bool | None = None
@@ -46,7 +49,8 @@ class Options(MethodOptions):
 
 
 def _gap(label: str, figure: str) -> MetricInfo:
-    return MetricInfo(f"{label} by {{}}", f"The highest group's {figure}, minus the lowest group's.", "lower")
+    meaning = f"The largest difference in {figure} between two groups, or from the `compare_with` group."
+    return MetricInfo(f"{label} by {{}}", meaning, "lower")
 
 
 METRICS = {
@@ -58,10 +62,11 @@ METRICS = {
     ),
     "selection_gap.ATTRIBUTE": _gap("Gap in selection rate", "rate of favourable decisions"),
     "true_positive_gap.ATTRIBUTE": _gap(
-        "Gap in true positive rate", "rate of favourable decisions where the true outcome is favourable"
+        "Gap in true positive rate", "rate of favourable decisions, where the true outcome is favourable,"
     ),
     "false_positive_gap.ATTRIBUTE": _gap(
-        "Gap in false positive rate", "rate of favourable decisions where the true outcome is not"
+        "Gap in false positive rate",
+        "rate of favourable decisions, where the true outcome is not favourable,",
     ),
     "equalized_odds_gap.ATTRIBUTE": MetricInfo(
         "Equalised odds gap by {}", "The larger of the true and false positive gaps.", "lower"
@@ -72,9 +77,13 @@ METRICS = {
         "Gap in calibration", "excess of mean probability over observed rate of the favourable outcome"
     ),
     "mae_ratio.ATTRIBUTE": MetricInfo(
-        "Ratio of errors by {}", "The lowest group's mean absolute error, over the highest group's.", "higher"
+        "Ratio of errors by {}",
+        "The lowest group's mean absolute error, over the highest group's. With `compare_with`, one of the "
+        "two is the named group.",
+        "higher",
     ),
     "mean_error_gap.ATTRIBUTE": _gap("Gap in mean error", "mean of prediction minus target"),
+    "coverage_gap.ATTRIBUTE": _gap("Gap in coverage", "share of outcomes at or below a predicted quantile"),
     "proxy_strength.ATTRIBUTE": MetricInfo(
         "Strength of the closest proxy for {}",
         "The largest Cramér's V between the attribute and another input.",
@@ -89,7 +98,7 @@ METRICS = {
 METRICS |= bounded(
     METRICS,
     *("impact_ratio", "selection_gap", "true_positive_gap", "false_positive_gap", "equalized_odds_gap"),
-    *("precision_gap", "accuracy_gap", "mae_ratio", "proxy_strength", "proxy_auc"),
+    *("precision_gap", "accuracy_gap", "coverage_gap", "mae_ratio", "proxy_strength", "proxy_auc"),
 )
 
 METHOD = Method(
@@ -102,5 +111,10 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     order=100,
     priority=20,
+    outcome_metrics=(
+        *("true_positive_gap.*", "false_positive_gap.*", "equalized_odds_gap.*", "precision_gap.*"),
+        *("accuracy_gap.*", "calibration_gap.*", "mae_ratio.*", "mean_error_gap.*", "coverage_gap.*"),
+    ),
+    gaps=f"{__name__}.blanks:gaps",
 )
 VIEW = View("fairness", f"{__name__}.view:build", order=130, headlines=f"{__name__}.view:headlines")

@@ -4,17 +4,19 @@ from collections.abc import Callable
 
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Measured, Observation, check, measured
-from reportgen.methods.fairness import PROXY_STRENGTH
+from reportgen.methods.fairness import FOUR_FIFTHS, NYC_SMALL_SHARE, PROXY_STRENGTH
+from reportgen.methods.fairness.levels import unknown_levels
 from reportgen.methods.fairness.tables import (
     Attribute,
+    Group,
     JointProxy,
     MetricCounts,
     Proxy,
     Spelling,
 )
 from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import fixed, listing, plural, quoted
+from reportgen.results import Metric, Report
+from reportgen.wording import fixed, listing, percent, plural, quoted
 
 NEEDS = ("fairness",)
 # Inputs that may pick out a group this well cannot be shown to be no proxy.
@@ -130,11 +132,12 @@ def attribute_is_input(report: Report) -> Observation | None:
 )
 def small_groups(report: Report) -> Observation | None:
     """A group has fewer rows than `min_rows`, so that little can be said about it."""
-    options = report.results["fairness"].options
     small = {name: row for name, row in attributes_by_name(report).items() if row["small_groups"]}
     if not small:
         return None
+    options = report.results["fairness"].options
     size = f"under {plural(options['min_rows'], 'row')}"
+    size += f" and under {percent(NYC_SMALL_SHARE)} of the rows" if options.get("follows_nyc") else ""
     effect = (
         "The ratios and gaps leave such groups out"
         if options["exclude_small"]
@@ -146,3 +149,46 @@ def small_groups(report: Report) -> Observation | None:
     }
     message = f"{plural(total, 'group')} {'has' if total == 1 else 'have'} {size}. {effect}."
     return Observation("note", message, subjects)
+
+
+@check(
+    "groups_left_out",
+    "Some groups could not be compared",
+    section="fairness",
+    needs=NEEDS,
+    advice="Check that no rows of these groups were lost, and audit on more rows.",
+    evidence="fairness.groups",
+)
+def groups_left_out(report: Report) -> Observation | None:
+    """An attribute's ratios and gaps do not speak for all its groups, and so could hide a disparity.
+
+    A group is too small to count in them at all; or a small group's own impact ratio is under four fifths
+    while the attribute's is not; or a group of the reference data has no rows.
+    """
+    sentences = {}
+    for name, attribute in attributes_by_name(report).items():
+        if attribute["intersection"]:
+            continue
+        label, overall = attribute["label"], report.metrics.get(f"fairness.impact_ratio.{name}", Metric(None))
+        behind = [
+            (ratio, group)
+            for group in rows(report, Group)
+            if group["attribute"] == name and group["small"] and not unknown_levels([group["group"]])[0]
+            if (ratio := group["impact_ratio"]) is not None and ratio < FOUR_FIFTHS <= (overall.value or 0)
+        ]
+        if absent := attribute.get("absent_group"):
+            sentences[name] = (
+                f"By {label}, the group {quoted(absent)} is in the reference data but has no rows here."
+            )
+        elif left_out := attribute.get("uncompared_rows"):
+            sentences[name] = (
+                f"By {label}, the ratios and gaps leave out {plural(left_out, 'row')} in groups that are too "
+                "small to compare."
+            )
+        elif behind:
+            ratio, group = min(behind, key=lambda each: each[0])
+            sentences[name] = (
+                f"By {label}, {quoted(group['group'])} has an impact ratio of {fixed(ratio, 2)}, but only "
+                f"{plural(group['count'], 'row')}, which is too few to set the overall ratio."
+            )
+    return Observation("caution", " ".join(list(sentences.values())[:2]), sentences) if sentences else None

@@ -17,6 +17,7 @@ from reportgen.wording import fixed, listing, number, percent, plural, quoted
 GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION = 0.5, 0.4, 0.2
 UNCHOSEN = "The event is rare and the config sets no model.threshold, so decisions at 0.5 may be nobody’s."
 NOISY_COUNTS = "Even a true model misses by more where more is expected, as with longer exposure."
+WIDE_SPREAD = "Even a true quantile lies further from the outcomes where they vary more."
 
 _RATES = {
     "true_positive_gap": "Of those whose true outcome is favourable, the model selects",
@@ -47,8 +48,17 @@ def _observed(report: Report, seen: list[tuple[str, str]], serious: bool = False
 
 
 def _of_decisions(report: Report, seen: Observation | None) -> Observation | None:
-    """What was seen in decisions is no more than a note, and no all-clear, at a cut-off that nobody chose."""
-    if not report.results["fairness"].options["threshold_unchosen"]:
+    """What was seen in decisions, as far as it holds.
+
+    At a cut-off that nobody chose, it is no more than a note, and no all-clear. Where the favourable outcome
+    was assumed, it is no more than a caution.
+    """
+    options = report.results["fairness"].options
+    if seen is not None and options.get("favourable_assumed"):
+        assumed = quoted(report.class_name(options["favourable"]))
+        message = f"{seen.message} This takes {assumed} as favourable, because model.favourable is not set."
+        seen = replace(seen, severity="caution", message=message)
+    if not options["threshold_unchosen"]:
         return seen
     if seen is None:
         raise Inconclusive(UNCHOSEN)
@@ -73,7 +83,7 @@ def _named_group_behind(report: Report) -> list[tuple[str, float, str, float, st
     "Groups are selected at unequal rates",
     section="fairness",
     needs=NEEDS,
-    advice="Find which inputs bring the gap about, and whether a model with less of one would serve.",
+    advice="Find which inputs bring the gap about, and whether the model can rely less on them.",
     evidence="fairness.groups",
 )
 def unequal_selection(report: Report) -> Observation | None:
@@ -140,7 +150,7 @@ def unequal_errors(report: Report) -> Observation | None:
     """Two groups' true or false positive rates are surely 5 points apart; without those, their accuracies.
 
     In a regression: one group's mean absolute error is surely under four fifths of another's. That is only
-    a note with an exposure or a log link.
+    a note with an exposure, a log link or a quantile.
     """
     attributes = attributes_by_name(report)
     if report.model["task"] == "regression":
@@ -174,6 +184,8 @@ def unequal_errors(report: Report) -> Observation | None:
     observed = _observed(report, seen) if seen else None
     if observed and (report.config["data"].get("exposure") or report.model.get("link") == "log"):
         return replace(observed, severity="note", message=f"{observed.message} {NOISY_COUNTS}")
+    if observed and report.model.get("quantile"):
+        return replace(observed, severity="note", message=f"{observed.message} {WIDE_SPREAD}")
     return _of_decisions(report, observed)
 
 
@@ -189,8 +201,11 @@ def unequal_calibration(report: Report) -> Observation | None:
     """Predictions overshoot the true outcomes more in one group than in another.
 
     The gap is surely 3 points of probability (or a quarter of the rarer outcome's rate, if that is less) or,
-    in a regression, a quarter of the mean absolute error.
+    in a regression, a quarter of the mean absolute error. For a quantile, it is a gap in coverage of half the
+    share of outcomes that should lie beyond the prediction: 5 points for the 90th percentile.
     """
+    if quantile := report.model.get("quantile"):
+        return _unequal_coverage(report, quantile)
     regression, attributes = report.model["task"] == "regression", attributes_by_name(report)
     measure = "mae" if regression else "base_rate"
     known = [
@@ -222,8 +237,27 @@ def unequal_calibration(report: Report) -> Observation | None:
     return _observed(report, seen)
 
 
+def _unequal_coverage(report: Report, quantile: float) -> Observation | None:
+    attributes, least = attributes_by_name(report), min(quantile, 1 - quantile) / 2
+    found = [row for row in _real_differences(report, "coverage_gap") if row["estimate_lower"] >= least]
+    if not found:
+        rule_out(report, ("coverage_gap",), lambda gap: gap.upper > 4 * least)
+        return None
+    seen = [
+        (
+            row["attribute"],
+            f"By {attributes[row['attribute']]['label']}, the prediction covers {percent(row['low'], 1)} of "
+            f"the outcomes of {quoted(row['low_group'])} and {percent(row['high'], 1)} of those of "
+            f"{quoted(row['high_group'])}, where it should cover {percent(quantile, 1)}.",
+        )
+        for row in found
+    ]
+    return _observed(report, seen)
+
+
 # The registry finds these here, and ranks them after those above.
 proxy_features = attribute_checks.proxy_features
 group_spellings = attribute_checks.group_spellings
 attribute_is_input = attribute_checks.attribute_is_input
+groups_left_out = attribute_checks.groups_left_out
 small_groups = attribute_checks.small_groups

@@ -1,14 +1,15 @@
 """How far apart an attribute's groups are, or why that cannot be said."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from reportgen.methods.fairness import Options
-from reportgen.methods.fairness.groups import Attribute, Group, compared_groups
+from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.methods.fairness.attributes import Attribute
+from reportgen.methods.fairness.groups import Group, compared_groups, named_group
 from reportgen.methods.fairness.outcomes import Figure, Outcomes
 from reportgen.results import Metric
 from reportgen.stats.bands import MISSING, MOST_NAMED_LEVELS
@@ -28,6 +29,7 @@ COMPARISONS = {
     "calibration_gap": "calibration",
     "mae_ratio": "mae",
     "mean_error_gap": "mean_error",
+    "coverage_gap": "coverage",
 }
 OF_DECISIONS = ("impact_ratio", "selection_gap", "true_positive_gap", "false_positive_gap", "precision_gap")
 ODDS = ("true_positive_gap", "false_positive_gap")
@@ -38,25 +40,29 @@ class Comparer:
     attribute: Attribute
     groups: list[Group]
     outcomes: Outcomes
-    options: Options
     # The tail at which a difference is beyond chance.
     strict_tail: float
 
     @cached_property
-    def _compared(self) -> tuple[list[Group], list[Group]]:
-        return compared_groups(self.groups, self.options)
+    def compared(self) -> tuple[list[Group], list[Group]]:
+        return compared_groups(self.groups, self.attribute)
+
+    def base(self, metric: str) -> str | None:
+        """The group that the others are compared with in this metric. None where every pair is compared."""
+        return None if metric == "impact_ratio" and self.attribute.follows_nyc else named_group(self.groups)
 
     def impact_ratios(self) -> dict[str, tuple[Metric, bool]]:
         """Each group's impact ratio, and whether that is below 1 beyond chance."""
-        setting, counted = (_estimates(groups, "selection_rate") for groups in self._compared)
+        setting, counted = (_estimates(groups, "selection_rate") for groups in self.compared)
         every = _estimates(self.groups, "selection_rate")
-        base = self.attribute.compare_with or max(setting, key=lambda name: setting[name].value, default="")
+        named = self.base("impact_ratio")
+        base = named or max(setting, key=lambda name: setting[name].value, default="")
         if base not in every or len(setting) < 2 or not every[base].value:
             return {}
         ratios = {name: ratio_between(rate, every[base]) for name, rate in every.items()} | {
             base: Metric(1, 1, 1)
         }
-        if self.attribute.compare_with is None:
+        if named is None:
             ratios |= ratios_to_highest(setting)
         tail = self.strict_tail / max(len(counted) * (len(counted) - 1) / 2, 1)
         return {
@@ -67,21 +73,28 @@ class Comparer:
     def comparisons(self, found: CountedMetrics) -> Iterator[dict[str, Any]]:
         """A table row for each comparison that can be made. `found` gets each metric, or why it has none."""
         name, odds = self.attribute.name, []
-        for metric in (applicable := self._applicable()):
+        for metric in (applicable := applicable_metrics(self.outcomes)):
             if cause := self._obstacle(metric):
                 found.add(f"{metric}.{name}", Metric(None), cause)
                 continue
-            setting = _estimates(self._compared[0], COMPARISONS[metric])
+            setting = _estimates(self.compared[0], COMPARISONS[metric])
             contrast = self._contrast(metric, setting, TAIL)
             if contrast.low is None or contrast.high is None:
-                found.add(f"{metric}.{name}", Metric(None), "fewer than two groups have this figure")
+                base = self.base(metric) if len(setting) >= 2 else None
+                cause = f"{quoted(base)} lacks" if base else "fewer than two groups have"
+                found.add(f"{metric}.{name}", Metric(None), f"{cause} this figure")
                 continue
             measured, counts = self._with_the_rest(metric, contrast)
             found.add(f"{metric}.{name}", measured, counts)
             if metric in ODDS:
                 # The larger of two gaps has two chances to look large.
                 odds.append(
-                    (measured.value, widest_gap(setting, TAIL / 2).metric.lower, measured.upper, counts)
+                    (
+                        measured.value,
+                        self._contrast(metric, setting, TAIL / 2).metric.lower,
+                        measured.upper,
+                        counts,
+                    )
                 )
             strict = self._contrast(metric, setting, self.strict_tail).metric
             every = _estimates(self.groups, COMPARISONS[metric])
@@ -102,26 +115,16 @@ class Comparer:
             lacking = next(key for part in ODDS if found.metrics[key := f"{part}.{name}"].value is None)
             found.add(f"equalized_odds_gap.{name}", Metric(None), found.counts[lacking])
 
-    def _applicable(self) -> list[str]:
-        """The metrics that this kind of model and config call for."""
-        model, selects = self.outcomes.scored.model, self.outcomes.selected is not None
-        if model.task == "regression":
-            wanted = {"mae_ratio", "mean_error_gap", *(OF_DECISIONS[:2] if selects else ())}
-        else:
-            wanted = {"accuracy_gap", *(OF_DECISIONS if selects else ())}
-            wanted |= {"calibration_gap"} if selects and model.gives_probabilities else set()
-        return [metric for metric in COMPARISONS if metric in wanted]
-
     def _obstacle(self, metric: str) -> str | None:
         """Why the groups could not have differed in this metric."""
-        if cause := lack_of_groups(self.groups, self.options):
+        if cause := self._lack_of_groups():
             return cause
         if metric in OF_DECISIONS and self.outcomes.selected is not None and not self.outcomes.selected.any():
             return "the model gives nobody the favourable decision"
         if COMPARISONS[metric] != "selection_rate" and np.isnan(self.outcomes.scored.target).all():
             return "there are no true outcomes"
-        rates = _estimates(self._compared[0], "selection_rate")
-        if metric == "impact_ratio" and (base := self.attribute.compare_with):
+        rates = _estimates(self.compared[0], "selection_rate")
+        if metric == "impact_ratio" and (base := self.base(metric)):
             rates = _estimates([group for group in self.groups if group.name == base], "selection_rate")
             if not any(rate.value for rate in rates.values()):
                 return f"nobody in {quoted(base)} gets the favourable decision"
@@ -129,52 +132,108 @@ class Comparer:
             return "nobody in the groups compared gets the favourable decision"
         return None
 
+    def _lack_of_groups(self) -> str | None:
+        """Why there are no two groups to compare."""
+        if len(self.compared[0]) >= 2:
+            return None
+        if [group.name for group in self.groups] == [MISSING]:
+            return "it is blank in every row"
+        if len(self.groups) == 1:
+            return f"there is only one group, {quoted(self.groups[0].name)}"
+        known = "known " if any(group.excluded for group in self.groups) else ""
+        return f"fewer than two {known}groups have enough rows to be compared"
+
     def _contrast(self, metric: str, estimates: dict[str, Estimate], tail: float) -> Contrast:
-        if metric != "impact_ratio" or (base := self.attribute.compare_with) is None:
+        if (base := self.base(metric)) is None:
             return (smallest_ratio if metric.endswith("_ratio") else widest_gap)(estimates, tail)
-        rate = _estimates(self.groups, "selection_rate")[base]
+        own = _estimates(self.groups, COMPARISONS[metric]).get(base)
         others = {name: estimate for name, estimate in estimates.items() if name != base}
-        plain = {name: ratio_between(estimate, rate) for name, estimate in others.items()}
-        # Any of the groups may be the lowest by chance, which the upper limit allows for.
-        joint = [ratio_between(estimate, rate, tail / len(others)).upper for estimate in others.values()]
-        low = min(plain, key=lambda name: plain[name].value or 0)
-        lower = min(ratio.lower or 0 for ratio in plain.values())
-        return Contrast(Metric(plain[low].value, lower, min(upper or np.inf for upper in joint)), low, base)
+        if own is None or not others:
+            return Contrast(Metric(None))
+        # Any of the groups may be furthest from the base by chance, which the alarming limit allows for.
+        tail /= len(others) * sum(group.named for group in self.groups)
+        if metric == "impact_ratio":
+            return _lowest_against(base, own, others, tail)
+        return _furthest_from(base, own, others, tail, as_ratio=metric.endswith("_ratio"))
 
     def _with_the_rest(self, metric: str, contrast: Contrast) -> tuple[Metric, str]:
-        """The metric, with its reassuring limit moved as far as the groups that did not set it require."""
-        setting, counted = self._compared
+        """The metric, with its reassuring limit moved as far as the groups that did not set it require.
+
+        Beside two known groups, the unknown rows do not move that limit. What they may hide is for
+        blanks.py to find.
+        """
         measure, measured = COMPARISONS[metric], contrast.metric
+        setting, counted = self.compared
         figures = {group.name: group.figures[measure] for group in counted if measure in group.figures}
         counts = _counts(figures, str(contrast.low), str(contrast.high))
-        if metric == "impact_ratio" and (base := self.attribute.compare_with):
-            rows = next(len(group.rows) for group in self.groups if group.name == base)
-            counts += f"; all against {base}, of only {plural(rows, 'row')}" * (rows < self.options.min_rows)
-        widest = (
-            self._contrast(metric, _estimates(counted, measure), TAIL).metric
-            if len(counted) > len(setting)
-            else measured
-        )
+        for group in self.groups:
+            if group.small and group.name == self.base(metric):
+                counts += f"; all against {group.name}, of only {plural(len(group.rows), 'row')}"
+        if len(known := [group for group in counted if not group.unknown]) >= 2:
+            if any(group.unknown for group in setting):
+                measured = replace(
+                    measured, **{"lower" if metric.endswith("_ratio") else "upper": measured.value}
+                )
+            setting, counted = [group for group in setting if not group.unknown], known
+        widest = self._contrast(metric, _estimates(counted, measure), TAIL).metric
         lacking = sorted({group.name for group in setting} - set(_estimates(setting, measure)))
-        if lacking or self.attribute.merged:
+        if hidden := f"{listing(lacking)}: no such figure" if lacking else self._hidden_groups():
             widest = Metric(measured.value, 0, None if measure in ("mean_error", "calibration") else 1)
-            merged = f"; groups beyond the largest {MOST_NAMED_LEVELS - 1} are merged"
-            counts += f"; {listing(lacking)}: no such figure" if lacking else merged
+            counts += f"; {hidden}"
         if metric.endswith("_ratio"):
             return replace(measured, lower=min(measured.lower or 0, widest.lower or 0)), counts
-        return replace(measured, upper=widest.upper and max(measured.upper or 0, widest.upper)), counts
+        upper = None if widest.upper is None else max(measured.upper or 0, widest.upper)
+        return replace(measured, upper=upper), counts
 
-
-def lack_of_groups(groups: list[Group], options: Options) -> str | None:
-    """Why there are no two groups to compare."""
-    if len(compared_groups(groups, options)[0]) >= 2:
+    def _hidden_groups(self) -> str | None:
+        """Why some group that is large enough to set a ratio or gap has no figures of its own."""
+        attribute = self.attribute
+        if attribute.merged:
+            return f"groups beyond the largest {MOST_NAMED_LEVELS - 1} are merged"
+        large = (attribute.bands.totals() >= attribute.min_rows) & ~attribute.unknown
+        if large.sum() > sum(not group.small and not group.unknown for group in self.groups):
+            return f"groups of under {ANONYMOUS_ROWS} rows are withheld"
         return None
-    if [group.name for group in groups] == [MISSING]:
-        return "it is blank in every row"
-    if len(groups) == 1:
-        return f"there is only one group, {quoted(groups[0].name)}"
-    known = "known " if any(group.unknown for group in groups) else ""
-    return f"fewer than two {known}groups have enough rows to be compared"
+
+
+def applicable_metrics(outcomes: Outcomes) -> list[str]:
+    """The metrics that this kind of model and config call for."""
+    model, selects = outcomes.scored.model, outcomes.selected is not None
+    if model.task == "regression":
+        wanted = {"mae_ratio", "mean_error_gap", *(OF_DECISIONS[:2] if selects else ())}
+        wanted |= {"coverage_gap"} if model.quantile else set()
+    else:
+        wanted = {"accuracy_gap", *(OF_DECISIONS if selects else ())}
+        wanted |= {"calibration_gap"} if selects and model.gives_probabilities else set()
+    return [metric for metric in COMPARISONS if metric in wanted]
+
+
+def _lowest_against(base: str, rate: Estimate, others: dict[str, Estimate], tail: float) -> Contrast:
+    """The lowest of the other groups' rates, over that of the base."""
+    plain = {name: ratio_between(estimate, rate) for name, estimate in others.items()}
+    upper = min(ratio_between(estimate, rate, tail).upper or np.inf for estimate in others.values())
+    low = min(plain, key=lambda name: plain[name].value or 0)
+    return Contrast(
+        Metric(plain[low].value, min(ratio.lower or 0 for ratio in plain.values()), upper), low, base
+    )
+
+
+def _furthest_from(
+    base: str, own: Estimate, others: dict[str, Estimate], tail: float, *, as_ratio: bool
+) -> Contrast:
+    """The widest gap or the smallest ratio between the base and another group, whichever is the higher."""
+    between = smallest_ratio if as_ratio else widest_gap
+    pairs = [between({base: own, name: estimate}, tail) for name, estimate in others.items()]
+    if not (pairs := [pair for pair in pairs if pair.low is not None]):
+        return Contrast(Metric(None))
+    figures = np.array([astuple(pair.metric) for pair in pairs], dtype=float)
+    values, lower, upper = np.nan_to_num(figures, nan=np.inf, posinf=np.inf).T
+    # The pair with the firmest evidence of a difference; without any evidence, the pair furthest apart.
+    if as_ratio:
+        metric = Metric(values.min(), lower.min(), upper.min())
+        return replace(pairs[(upper if upper.min() < 1 else values).argmin()], metric=metric)
+    metric = Metric(values.max(), lower.max(), upper.max())
+    return replace(pairs[(lower if lower.max() > 0 else values).argmax()], metric=metric)
 
 
 def _estimates(groups: list[Group], measure: str) -> dict[str, Estimate]:

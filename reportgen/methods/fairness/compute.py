@@ -1,7 +1,7 @@
 """How each group fares, how far apart the groups are, and which inputs stand in for an attribute."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from reportgen.data.dataset import Dataset
 from reportgen.errors import NotApplicable, Problem, suggestion
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.fairness import Options, tables
+from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
 from reportgen.methods.fairness.comparisons import Comparer
-from reportgen.methods.fairness.groups import Attribute, Group, groups_of, spellings, unknown_levels
+from reportgen.methods.fairness.groups import Group, absent_group, groups_of
+from reportgen.methods.fairness.levels import spellings
 from reportgen.methods.fairness.outcomes import Outcomes, read_outcomes
 from reportgen.methods.fairness.proxies import find_proxies
 from reportgen.models.model import Model
@@ -25,8 +27,6 @@ from reportgen.stats.bands import (
     column_groups,
     cut,
     fewest_rows_shown,
-    hides_a_group,
-    named_bands,
 )
 from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import columns, mean
@@ -36,7 +36,6 @@ from reportgen.wording import listing, plural
 CALIBRATION_BANDS = 5
 # Under this share a class is so seldom the likelier one that nobody would decide at 0.5.
 RARE_SHARE = 0.2
-LEAVING_OUT_UNKNOWN = "nyc_local_law_144"
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
@@ -77,26 +76,26 @@ def _compare_with_problems(config: Config, options: Options, data: Dataset) -> I
 def compute(audit: Audit, options: Options) -> Result:
     if not options.groups:
         raise NotApplicable("The config names no attributes under methods.fairness.groups to compare by.")
-    if options.exclude_unknown is None:
-        asked = LEAVING_OUT_UNKNOWN in audit.config.report.frameworks
-        options = options.model_copy(update={"exclude_unknown": asked})
     rows, fewest = np.flatnonzero(audit.data.weight > 0), fewest_rows_shown(audit)
     outcomes = read_outcomes(audit, options, rows)
-    single = [_attribute(audit, name, rows, options) for name in dict.fromkeys(options.groups)]
-    crossed = [one.crossed(other) for one, other in combinations(single, 2)] if options.intersections else []
+    single, crossed = read_attributes(audit, options, rows)
     found = CountedMetrics()
     table: list[dict[str, Any]] = []
     comparisons: list[dict[str, Any]] = []
     calibration: list[dict[str, Any]] = []
     described = []
-    for attribute in (*single, *crossed):
-        groups = groups_of(attribute, outcomes, options.min_rows, fewest)
-        comparer = Comparer(attribute, groups, outcomes, options, STRICT_TAIL / (len(single) + len(crossed)))
+    for attribute in (completed(as_read, audit, rows) for as_read in (*single, *crossed)):
+        groups = groups_of(attribute, outcomes, fewest)
+        comparer = Comparer(attribute, groups, outcomes, STRICT_TAIL / (len(single) + len(crossed)))
         table += _group_rows(comparer)
         comparisons += comparer.comparisons(found)
-        calibration += _calibration(attribute.name, groups, outcomes) if attribute in single else []
-        described.append(_describe(audit, attribute, groups))
-    proxies, joint_proxies = find_proxies(audit, single, rows, found)
+        calibration += _calibration(attribute.name, groups, outcomes) if len(attribute.columns) == 1 else []
+        described.append(_describe(audit, comparer))
+    # The search is the costly part, and is the same for every reading and completion.
+    key = ("of inputs", "proxies", options.model_dump_json(), audit.share)
+    proxies, joint_proxies, of_proxies = audit.shared(key, partial(find_proxies, audit, single, rows))
+    found = CountedMetrics(found.metrics | of_proxies.metrics, found.counts | of_proxies.counts)
+    misspelt = [row for attribute in single for row in spellings(attribute.name, attribute.bands, fewest)]
     required = [name for name in tables.Group.__annotations__ if name in tables.Group.__required_keys__]
     results = {
         "attributes": pd.DataFrame(described),
@@ -105,28 +104,29 @@ def compute(audit: Audit, options: Options) -> Result:
         "calibration": _table(calibration, tables.Calibration),
         "proxies": _table(proxies, tables.Proxy),
         "joint_proxies": _table(joint_proxies, tables.JointProxy),
-        "spellings": _table([row for of in single for row in spellings(of, fewest)], tables.Spelling),
+        "spellings": _table(misspelt, tables.Spelling),
         "counts": found.table(),
     }
     resolved = {
         "favourable": outcomes.favourable,
         "cutoff": outcomes.cutoff,
-        "exclude_unknown": options.exclude_unknown,
+        "favourable_assumed": outcomes.favourable is not None
+        and not (options.favourable or favourable_outcome(audit.config, audit.model).value),
+        "exclude_unknown": single[0].excludes_unknown,
+        "follows_nyc": single[0].follows_nyc,
         "threshold_unchosen": _threshold_unchosen(outcomes),
     }
     notes = [*_notes(outcomes), *_range_notes(audit, single, options)]
+    if single[0].follows_nyc and options.compare_with:
+        notes.append(
+            "New York City's rule takes impact ratios against the most selected group, so compare_with "
+            "applies only to the gaps."
+        )
     return Result(found.metrics, results, notes, resolved)
 
 
 def _table(rows: list[Any], declared: type) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(declared.__annotations__))
-
-
-def _attribute(audit: Audit, name: str, rows: np.ndarray, options: Options) -> Attribute:
-    bands = named_bands(audit, name, rows, options.bands.get(name))
-    unknown = np.array(unknown_levels(bands.names)) & bool(options.exclude_unknown)
-    merged = hides_a_group(audit.data.column(name).take(rows), bands, options.min_rows)
-    return Attribute((name,), bands, unknown, options.compare_with.get(name), merged)
 
 
 def _threshold_unchosen(outcomes: Outcomes) -> bool:
@@ -143,18 +143,25 @@ def _threshold_unchosen(outcomes: Outcomes) -> bool:
     return bool(abs(np.average(scored.target, weights=scored.weight) - 0.5) > 0.5 - RARE_SHARE)
 
 
-def _describe(audit: Audit, attribute: Attribute, groups: list[Group]) -> tables.Attribute:
+def _describe(audit: Audit, comparer: Comparer) -> tables.Attribute:
+    attribute, groups = comparer.attribute, comparer.groups
     is_input = attribute.name in audit.data.features and not audit.model.recorded
+    sizes = attribute.bands.totals()
+    compared_rows = sum(len(group.rows) for group in comparer.compared[1] if not group.unknown)
     return tables.Attribute(
         attribute=attribute.name,
         label=" and ".join(map(audit.label, attribute.columns)),
         intersection=len(attribute.columns) > 1,
         model_input=is_input and attribute.name not in audit.model.description.get("unused_columns", ()),
         groups=len(groups),
+        min_rows=attribute.min_rows,
         small_groups=sum(group.small for group in groups),
         withheld_rows=len(attribute.bands.codes) - sum(len(group.rows) for group in groups),
-        unknown_rows=int(attribute.bands.totals()[attribute.unknown].sum()),
-        compare_with=attribute.compare_with,
+        uncompared_rows=int(sizes[~attribute.unknown].sum()) - compared_rows,
+        unknown_rows=int(sizes[attribute.excluded].sum()),
+        absent_group=absent_group(audit, attribute),
+        compare_with=comparer.base("impact_ratio"),
+        gaps_against=comparer.base("selection_gap"),
     )
 
 
@@ -163,7 +170,7 @@ def _group_rows(comparer: Comparer) -> Iterator[dict[str, Any]]:
     weight = outcomes.scored.weight
     total = weight.sum()
     for group in comparer.groups:
-        left_out = group.unknown or (group.small and comparer.options.exclude_small)
+        left_out = group.excluded or (group.small and comparer.attribute.options.exclude_small)
         ratio, surely_lower = (not left_out and ratios.get(group.name)) or (Metric(None), False)
         row = {
             "attribute": comparer.attribute.name,
@@ -177,7 +184,7 @@ def _group_rows(comparer: Comparer) -> Iterator[dict[str, Any]]:
         }
         for name, figure in group.figures.items():
             row |= columns(name, figure.estimate.metric())
-        yield row | {"unknown": group.unknown, "beyond_chance": surely_lower}
+        yield row | {"unknown": group.excluded, "beyond_chance": surely_lower}
 
 
 def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Iterator[dict[str, Any]]:

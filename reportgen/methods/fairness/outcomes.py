@@ -50,10 +50,35 @@ class Outcomes:
             figures["mean_prediction"] = Figure(predicted, plural(len(rows), "row"))
         return figures | self._errors(part) if len(part) >= fewest_labelled else figures
 
+    def row_values(self) -> dict[str, np.ndarray]:
+        """For each measure that groups are compared by, the values of which it is the mean: one for each
+        row, and NaN for a row that the measure does not cover."""
+        scored, selected = self.scored, self.selected
+        values = {} if selected is None else {"selection_rate": 1.0 * selected}
+        if scored.model.task == "regression":
+            errors = scored.errors
+            return values | {"mae": np.abs(errors), "mean_error": errors, "coverage": np.heaviside(errors, 1)}
+
+        def among(covered: np.ndarray | bool, amounts: np.ndarray) -> np.ndarray:
+            return np.where(covered & ~np.isnan(scored.target), amounts, np.nan)
+
+        values["accuracy"] = among(True, scored.chosen == scored.target)
+        if (favoured := self.favoured_class) is None or selected is None:
+            return values
+        deserved = scored.target == favoured
+        return values | {
+            "true_positive_rate": among(deserved, selected),
+            "false_positive_rate": among(~deserved, selected),
+            "precision": among(selected, deserved),
+            "calibration": among(True, scored.score(favoured) - deserved),
+        }
+
     def _errors(self, part: Scored) -> dict[str, Figure]:
         size = plural(len(part), "row")
         if part.model.task == "regression":
             measured = {name: part.measure(name) for name in ("mae", "rmse", "mean_error")}
+            if part.model.quantile:
+                measured["coverage"] = part.measure("adjusted_coverage")
             measured["mean_target"] = part.mean(part.target)
             return {name: Figure(estimate, size) for name, estimate in measured.items()}
         figures = {"accuracy": _rate(part, part.chosen == part.target)}

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods.fairness import PROXY_AUC
-from reportgen.methods.fairness.groups import Attribute
+from reportgen.methods.fairness.attributes import Attribute
 from reportgen.results import Metric
 from reportgen.stats.association import associate
 from reportgen.stats.bands import banded, pooled
@@ -30,14 +30,14 @@ Row = dict[str, Any]
 
 
 def find_proxies(
-    audit: Audit, attributes: list[Attribute], rows: np.ndarray, found: CountedMetrics
-) -> tuple[list[Row], list[Row]]:
-    """The rows of `fairness.proxies` and `fairness.joint_proxies`. Their metrics are added to `found`."""
+    audit: Audit, attributes: list[Attribute], rows: np.ndarray
+) -> tuple[list[Row], list[Row], CountedMetrics]:
+    """The rows of `fairness.proxies` and `fairness.joint_proxies`, and their metrics."""
     unused = audit.model.description.get("unused_columns", ())
     inputs = [feature for name, feature in audit.data.features.items() if name not in unused]
     many, few = audit.sample(ROWS), audit.sample(affordable_rows(len(inputs)))
     bands = {feature.name: _without_rare_levels(many, feature) for feature in inputs}
-    alone, together = [], []
+    alone, together, found = [], [], CountedMetrics()
     for attribute in attributes:
         groups = [attribute.bands.codes[np.searchsorted(audit.data.row[rows], of.row)] for of in (many, few)]
         if others := [feature for feature in inputs if feature.name != attribute.name]:
@@ -47,7 +47,7 @@ def find_proxies(
         else:
             for metric in ("proxy_strength", "proxy_auc"):
                 found.add(f"{metric}.{attribute.name}", Metric(None), "there is no other input")
-    return alone, together
+    return alone, together, found
 
 
 def _without_rare_levels(sample: Dataset, feature: Feature) -> tuple[np.ndarray, bool]:
@@ -64,7 +64,7 @@ def _alone(
     inputs: dict[str, tuple[np.ndarray, bool]],
     found: CountedMetrics,
 ) -> list[Row]:
-    name, kept = attribute.name, (np.bincount(groups)[groups] >= FEWEST_ROWS) & ~attribute.unknown[groups]
+    name, kept = attribute.name, (np.bincount(groups)[groups] >= FEWEST_ROWS) & ~attribute.excluded[groups]
     if len(np.unique(groups[kept])) < 2:
         found.add(f"proxy_strength.{name}", Metric(None), f"fewer than two groups have {FEWEST_ROWS} rows")
         return []
@@ -96,7 +96,7 @@ def _together(
     found: CountedMetrics,
 ) -> list[Row]:
     """Learn the largest groups from the inputs, and describe the one that is most surely picked out."""
-    sizes = np.bincount(groups, minlength=len(attribute.unknown)) * ~attribute.unknown
+    sizes = np.bincount(groups, minlength=len(attribute.excluded)) * ~attribute.excluded
     learnt = [at for at in np.argsort(-sizes, kind="stable")[:MOST_LEARNT] if sizes[at] >= FEWEST_TO_LEARN]
     kept = np.flatnonzero(np.isin(groups, learnt))
     part, separation = sample.take(kept), None

@@ -14,11 +14,19 @@ class Attribute(TypedDict):
     intersection: bool
     model_input: bool
     groups: int
+    # A group with fewer rows is small.
+    min_rows: int
     small_groups: int
     withheld_rows: int
+    # Those of known groups that are too small to count in any ratio, gap or interval.
+    uncompared_rows: int
     # Those left out by `exclude_unknown`.
     unknown_rows: int
+    # The largest group that the reference data has, and the audited data lacks.
+    absent_group: str | None
+    # The named group that the impact ratios are taken against, and that of the other comparisons.
     compare_with: str | None
+    gaps_against: str | None
 
 
 @table("fairness.groups")
@@ -70,6 +78,9 @@ class Group(TypedDict):
     mean_target: NotRequired[float | None]
     mean_target_lower: NotRequired[float | None]
     mean_target_upper: NotRequired[float | None]
+    coverage: NotRequired[float | None]
+    coverage_lower: NotRequired[float | None]
+    coverage_upper: NotRequired[float | None]
     rmse: NotRequired[float | None]
     rmse_lower: NotRequired[float | None]
     rmse_upper: NotRequired[float | None]
@@ -77,7 +88,7 @@ class Group(TypedDict):
 
 @table("fairness.comparisons")
 class Comparison(TypedDict):
-    """The two groups furthest apart on a measure."""
+    """The two groups furthest apart on a measure. With `compare_with`, one of them is the named group."""
 
     attribute: str
     metric: str

@@ -15,6 +15,7 @@ from reportgen.render.charts import rows_height
 from reportgen.render.picture import picture
 from reportgen.render.style import DISTINCT_SERIES
 from reportgen.results import Report, Result, records
+from reportgen.wording import quoted
 
 MOST_GROUPS = 12
 MOST_IN_APPENDIX = 60
@@ -35,12 +36,13 @@ TITLES = {
     "mean_prediction": "Mean prediction",
     "mae": "Mean absolute error",
     "mean_error": "Mean error",
+    "coverage": "Coverage",
 }
 IN_TARGET_UNITS = ("mean_target", "mean_prediction", "mae", "mean_error")
 # The first four of these that exist are drawn.
 DRAWN = (
     *("selection_rate", "true_positive_rate", "false_positive_rate", "calibration", "accuracy"),
-    *("mean_prediction", "mae", "mean_error"),
+    *("mean_prediction", "coverage", "mae", "mean_error"),
 )
 
 
@@ -147,24 +149,31 @@ def _inequality_rank(leading: dict[str, Any] | None) -> float:
 
 
 def headlines(report: Report) -> Iterator[Headline]:
-    """The impact ratio against a named group, or else the lowest by one attribute; never a small group's."""
-    if report.results["fairness"].options.get("threshold_unchosen"):
+    """The lowest impact ratio of any single attribute, unless nobody chose the threshold behind it."""
+    options = report.results["fairness"].options
+    if options.get("threshold_unchosen"):
         return
     attributes = {row["attribute"]: row for row in rows(report, Attribute) if not row["intersection"]}
-    ratios = []
-    for name, attribute in attributes.items():
-        ratio = report.metrics.get(f"fairness.impact_ratio.{name}")
-        groups = [row for row in rows(report, Group) if row["attribute"] == name and not row["small"]]
-        rated = {row["group"]: of for row in groups if (of := row["impact_ratio"]) is not None}
-        if ratio is None or ratio.value is None or len(rated) < 2:
-            continue
-        base = attribute.get("compare_with") or max(rated, key=rated.__getitem__)
-        low = min((group for group in rated if group != base), key=rated.__getitem__)
-        # A run of an earlier version let a small group set the ratio.
-        if math.isclose(rated[low], ratio.value) and (attribute.get("compare_with") or rated[base] == 1):
-            ratios.append(
-                (not attribute.get("compare_with"), ratio.value, name, f"{low[:22]} against {base[:22]}")
-            )
-    for *_, name, remark in sorted(ratios)[:1]:
-        label = f"Impact ratio: {report.label(name)}"
-        yield Headline.of(report, f"fairness.impact_ratio.{name}", label, remark=remark, rank=30)
+    ratios = {
+        name: ratio.value
+        for name in attributes
+        if (ratio := report.metrics.get(f"fairness.impact_ratio.{name}")) and ratio.value is not None
+    }
+    if not ratios:
+        return
+    name = min(ratios, key=ratios.__getitem__)
+    groups = sorted(
+        (row for row in rows(report, Group) if row["attribute"] == name), key=lambda row: row["small"]
+    )
+
+    def group_at(ratio: float, besides: str | None = None) -> str | None:
+        found = (row for row in groups if row["impact_ratio"] is not None and row["group"] != besides)
+        return next((row["group"] for row in found if math.isclose(row["impact_ratio"] or 0, ratio)), None)
+
+    base = attributes[name].get("compare_with") or group_at(1)
+    low = group_at(ratios[name], besides=base)
+    remark = f"{low[:22]} against {base[:22]}" if low and base else ""
+    if options.get("favourable_assumed"):
+        remark += f"\nif {quoted(report.class_name(options['favourable'])[:22])} is favourable"
+    label = f"Impact ratio: {report.label(name)}"
+    yield Headline.of(report, f"fairness.impact_ratio.{name}", label, remark=remark, rank=30)

@@ -22,7 +22,17 @@ def default_risk(rows):
     return 0.2 + 0.6 * rows["debt"].to_numpy()
 
 
-def run(folder, frame, methods, *, favourable="0", policy=(PARITY,), features=("debt",), **config):
+def run(
+    folder,
+    frame,
+    methods,
+    *,
+    favourable="0",
+    policy=(PARITY,),
+    features=("debt",),
+    model=default_risk,
+    **config,
+):
     settings = {
         "model": {"task": "binary", "classes": [0, 1], "favourable": favourable},
         "data": {"target": "default", "features": list(features)},
@@ -31,4 +41,5 @@ def run(folder, frame, methods, *, favourable="0", policy=(PARITY,), features=("
         "compute": {"jobs": 1},
         "output": {"dir": str(folder), "formats": []},
     }
-    return reportgen.run(settings | config, model=default_risk, data=frame)
+    settings |= {key: settings.get(key, {}) | section for key, section in config.items()}
+    return reportgen.run(settings, model=model, data=frame)

@@ -9,6 +9,7 @@ def faulty(task):
     frame = cases(task, 0).assign(group=np.tile(["p", "q"], 300))
     frame["club"] = frame["group"] == "p"
     frame.loc[:5, "group"] = "Q"
+    frame.loc[6:7, "group"] = "r"
     favourable = {"regression": "high", "binary": "1", "multiclass": "1"}[task]
     yield reviewed(
         task,

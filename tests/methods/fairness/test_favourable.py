@@ -3,7 +3,9 @@
 import pytest
 
 from reportgen.errors import ConfigError
+from reportgen.methods.fairness.view import headlines
 from tests.methods.fairness.applicants import applicants, run
+from tests.support import finding
 
 UNEQUAL = applicants(("F", 1000, 550), ("M", 1000, 925))
 AGAINST_MEN = {"fairness": {"groups": ["sex"], "compare_with": {"sex": "M"}}}
@@ -22,3 +24,19 @@ def test_reasons_for_refusals_wait_for_the_favourable_outcome(tmp_path, group):
         run(tmp_path, UNEQUAL, methods, favourable=None, policy=[])
     reasons = run(tmp_path, UNEQUAL, methods, policy=[]).tables["shapley.reasons"]
     assert reasons["row"].tolist() == UNEQUAL.index[UNEQUAL["debt"] == 1].tolist()
+
+
+def test_a_ratio_cannot_pass_on_an_assumed_outcome(tmp_path):
+    report = run(tmp_path, UNEQUAL, AGAINST_MEN, favourable=None)
+    (verdict,) = report.verdicts
+    assert verdict.outcome == "not_run" and "model.favourable" in verdict.message
+    (tile,) = headlines(report)
+    assert "if “1” is favourable" in tile.detail
+
+
+def test_a_disparity_under_an_assumed_outcome_is_not_called_serious(tmp_path):
+    frame = applicants(("F", 2000, 1900), ("M", 2000, 1700))
+    found = finding(
+        run(tmp_path, frame, {"fairness": {"groups": ["sex"]}}, favourable=None), "unequal_selection"
+    )
+    assert found.severity == "caution" and "model.favourable is not set" in found.message
