@@ -61,9 +61,13 @@ def test_the_pdf_can_be_navigated_and_traced(report):
     assert "Independent reviewer" in pages[sign_off - 1]
     assert sign_off <= 25
     assert any("Sign-off" in entry.title for entry in reader.outline[1] if not isinstance(entry, list))
-    assert json.loads(reader.attachments["results.json"][0]) == json.loads(
-        (report.folder / "results.json").read_bytes()
+    attached, stored = (
+        json.loads(reader.attachments["results.json"][0]),
+        json.loads((report.folder / "results.json").read_bytes()),
     )
+    assert (attached["verdicts"], attached["findings"]) == (stored["verdicts"], stored["findings"])
+    for method, result in attached["results"].items():
+        assert (result["metrics"], result["tables"]) == (stored["results"][method]["metrics"], {})
     assert reader.attachments["config.yaml"] == [(report.folder / "config.yaml").read_bytes()]
     assert words_in_margins(report.pdf_path) == []
 

@@ -26,6 +26,8 @@ PROBABILITY_FLOOR = 1e-12
 # A budget cuts no sample below this.
 FEWEST_ROWS = 20
 OUTCOMES = "outcomes"
+# Starts the key of shared work that depends on no outcome and no blank that a completion fills.
+OF_INPUTS = "of inputs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,12 @@ class Audit:
         for old, new in ((self.data, data), (self.reference, self.reference)):
             if old and new and old.frame is new.frame and ("predictions", old) in self._shared:
                 kept["predictions", new] = self._shared["predictions", old]
+        if data.frame is self.data.frame:
+            kept |= {
+                key: work
+                for key, work in self._shared.items()
+                if isinstance(key, tuple) and key[0] == OF_INPUTS
+            }
         challenger = self.challenger if len(data) == len(self.data) else None
         return replace(self, data=data, challenger=challenger, _shared=kept)
 

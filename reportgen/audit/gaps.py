@@ -10,6 +10,8 @@ from reportgen.assumptions import Omission
 from reportgen.audit.context import OUTCOMES, Audit
 from reportgen.data.dataset import Dataset
 from reportgen.methods.declaration import Gap, Method, MethodOptions, imported
+from reportgen.methods.registry import built_in
+from reportgen.stats.blanks import lost_rows
 
 # Of many classes, blanks are tried as each of this many of the rarest.
 MOST_CLASSES = 4
@@ -17,7 +19,8 @@ MOST_CLASSES = 4
 
 def gaps_of(method: Method, audit: Audit, options: MethodOptions) -> Iterator[Gap]:
     """All the gaps of a method that has just run on this audit."""
-    scored = ("*",) if OUTCOMES in audit.consulted else ()
+    # A plug-in may read the target for itself, so it is taken to need outcomes unless it says otherwise.
+    scored = ("*",) if OUTCOMES in audit.consulted or method.name not in built_in().methods else ()
     yield from common_gaps(audit, scored if method.outcome_metrics is None else method.outcome_metrics)
     yield from own_gaps(method, audit, options)
 
@@ -29,7 +32,7 @@ def own_gaps(method: Method, audit: Audit, options: MethodOptions) -> Iterable[G
 def common_gaps(audit: Audit, outcome_metrics: tuple[str, ...] = ("*",)) -> Iterator[Gap]:
     """Blank outcomes and blank recorded scores, which are the same rows for every method."""
     data, config = audit.data, audit.config
-    if outcome_metrics and len(data.labelled) and (blanks := int(_blank_outcomes(data).sum())):
+    if outcome_metrics and len(data.labelled) and (blanks := len(lost_rows(data))):
         omission = Omission(
             "outcome", blanks, blanks + len(data.labelled), config.data.target, outcome_metrics
         )
@@ -39,19 +42,12 @@ def common_gaps(audit: Audit, outcome_metrics: tuple[str, ...] = ("*",)) -> Iter
         yield Gap(omission, partial(_with_scores, whole))
 
 
-def _blank_outcomes(data: Dataset) -> np.ndarray:
-    """Which rows should have an outcome, and have none."""
-    assert data.target is not None
-    blank = np.isnan(data.target) & (data.weight > 0)
-    return np.asarray(blank if data.excused is None else blank & ~data.excused)
-
-
 def _with_outcomes(audit: Audit) -> Iterator[Dataset]:
     data = audit.data
     assert data.target is not None
-    blank = _blank_outcomes(data)
+    blank = lost_rows(data)
     fills = _classes(audit, blank) if audit.model.classes else _amounts(audit, blank)
-    for fill in np.unique([np.broadcast_to(fill, blank.sum()) for fill in fills], axis=0):
+    for fill in np.unique([np.broadcast_to(fill, len(blank)) for fill in fills], axis=0):
         target = data.target.copy()
         target[blank] = fill
         yield replace(data, target=target)

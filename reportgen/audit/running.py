@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import replace
+from typing import get_args
 
 from reportgen.assumptions import FAVOURABLE
 from reportgen.audit.context import Audit
@@ -11,7 +12,7 @@ from reportgen.errors import NotApplicable
 from reportgen.methods.declaration import Method, MethodOptions, imported
 from reportgen.methods.registry import built_in
 from reportgen.models.calls import CallFailed
-from reportgen.results import Result
+from reportgen.results import Result, Status
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +61,18 @@ def _compute(method: Method, audit: Audit, options: MethodOptions) -> Result:
     omissions = [gap.omission for gap in gaps_of(method, given, options)]
     result = replace(result, tables=kept, assumed=assumed, omissions=omissions)
     if method.name not in built_in().methods:
-        # What results.json cannot hold must crash this method alone, and not the storing of the run.
-        json.dumps(result.to_dict(), allow_nan=False)
+        _check_storable(result)
     return result
+
+
+def _check_storable(result: Result) -> None:
+    """What results.json cannot hold must crash this method alone, and not the storing of the run."""
+    if result.status not in get_args(Status):
+        raise ValueError("A result's status must be ok, not_applicable or error.")
+    if not isinstance(result.notes, list) or not all(
+        isinstance(text, str) for text in (*result.notes, *result.metrics, *result.options)
+    ):
+        raise TypeError(
+            "A result's notes must be a list of texts, and its metrics and options be named by texts."
+        )
+    json.dumps(result.to_dict(), allow_nan=False)

@@ -102,8 +102,8 @@ class Method:
     # Its place in the run, and that of its findings among others of their severity. Lower comes first.
     order: int = 900
     priority: int = 65
-    # Patterns of the metrics that go without the rows that have no outcome. Default: all its metrics, if it
-    # asks for `labelled` rows.
+    # Patterns of the metrics that go without the rows that have no outcome. Default: all the metrics of a
+    # plug-in, or of a method that asks for `labelled` rows.
     outcome_metrics: tuple[str, ...] | None = None
     # Given the audit and its options: the rows that it leaves out for a blank in a column of its own.
     gaps: Callable[..., Iterable[Gap]] | str | None = None

@@ -102,9 +102,11 @@ def model_findings(report: Report) -> list[Finding]:
     return [finding for check in checks if (finding := _run_check(check, report)[2])]
 
 
-def _rank(finding: Finding) -> tuple[int, bool]:
-    """By severity. That a rule has another outcome follows the faults that changed it."""
-    return SEVERITIES.index(finding.severity), finding.code == "verdict_changed"
+def _rank(finding: Finding) -> tuple[int, int]:
+    """By severity. Blank outcomes bear on all else, and a rule's new outcome follows the faults behind it."""
+    return SEVERITIES.index(finding.severity), {"blank_targets": -1, "verdict_changed": 1}.get(
+        finding.code, 0
+    )
 
 
 def why_missing(report: Report, *sources: str) -> str | None:

@@ -5,12 +5,12 @@ from reportgen.config.schema import Config
 from reportgen.errors import OUTCOMES_AWAITED
 from reportgen.results import Report, Verdict
 from reportgen.review.policy.absence import judge_finding, judge_unused
-from reportgen.review.policy.doubts import judge_with_doubts
+from reportgen.review.policy.doubts import Doubts
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
 from reportgen.review.policy.needs import is_on_changes, needs
-from reportgen.review.policy.waivers import apply_waiver
+from reportgen.review.policy.waivers import waive
 
 __all__ = ["judge", "problems"]
 
@@ -33,7 +33,7 @@ def judge(report: Report, config: Config, *, compared: bool = True) -> list[Verd
 
 
 def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
-    found = judge_with_doubts(_JUDGES[rule.kind], report, rule, config.registry)
+    found = Doubts(_JUDGES[rule.kind], report, rule, config.registry).judgement()
     outcome, message = found.outcome, found.message
     if outcome == "not_run" and _awaits_outcomes(report, rule, config):
         outcome, message = "inconclusive", OUTCOMES_AWAITED
@@ -52,7 +52,7 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
         checks=found.checks,
         limited_by=found.limited_by,
     )
-    return apply_waiver(verdict, rule.waiver, report) if rule.waiver else verdict
+    return waive(verdict, rule, report)
 
 
 def _awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:

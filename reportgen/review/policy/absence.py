@@ -1,14 +1,13 @@
 """Rules that something must be absent: a feature's effect, or a finding."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from reportgen.config.policy import Rule
 from reportgen.methods.fairness import PROXY_STRENGTH
 from reportgen.methods.registry import registry_of
-from reportgen.results import SEVERITIES, Report
+from reportgen.results import SEVERITIES, Finding, Report
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import Judgement, section_of
 from reportgen.wording import listing, number, plural, quoted
@@ -98,27 +97,38 @@ def _trials(report: Report, name: str) -> Iterator[tuple[str, float, str]]:
 def judge_finding(report: Report, rule: Rule) -> Judgement:
     """It passes only where the check ran, on evidence that could have shown the fault."""
     if rule.no_finding in SEVERITIES:
-        return _judge_severity(report, rule.no_finding)
+        return _judge_severity(report, rule)
     check = next(check for check in report.checks if check.code == rule.no_finding)
     requirement = f"The report must not raise the finding {quoted(check.title)}."
-    for found in report.findings:
-        if found.code == check.code:
-            return Judgement("fail", requirement, found.message, check.section)
+    if found := barred_findings(report, rule):
+        return Judgement("fail", requirement, found[0].message, check.section)
     if check.status == "not_found":
-        return Judgement("pass", requirement, "It was looked for and not found.", check.section)
+        return Judgement(
+            "pass", requirement, check.reason or "It was looked for and not found.", check.section
+        )
     if check.status == "inconclusive":
         return Judgement("inconclusive", requirement, check.reason, check.section)
     return Judgement("not_run", requirement, check.reason)
 
 
-def _judge_severity(report: Report, severity: Any) -> Judgement:
+def barred_findings(report: Report, rule: Rule) -> list[Finding]:
+    """The findings that break a `no_finding` rule."""
+    if rule.no_finding not in SEVERITIES:
+        return [found for found in report.findings if found.code == rule.no_finding]
+    barred = SEVERITIES[: SEVERITIES.index(rule.no_finding) + 1]
+    # Each other rule answers for its own outcome, which may by chance turn inconclusive and back.
+    faults = (
+        found for found in report.findings if found.about == "model" and found.code not in ABOUT_OTHER_RULES
+    )
+    return [found for found in faults if found.severity in barred]
+
+
+def _judge_severity(report: Report, rule: Rule) -> Judgement:
     """No finding of this severity or worse, of those that are about the model or its data."""
+    severity = str(rule.no_finding)
     kind = "a serious finding" if severity == "serious" else "a caution or a serious finding"
     requirement = f"The report must not raise {kind} on the model or its data."
-    barred = SEVERITIES[: SEVERITIES.index(severity) + 1]
-    # Each other rule answers for its own outcome, which may by chance turn inconclusive and back.
-    faults = (of for of in report.findings if of.about == "model" and of.code not in ABOUT_OTHER_RULES)
-    if found := [of for of in faults if of.severity in barred]:
+    if found := barred_findings(report, rule):
         titles = listing(quoted(of.title) for of in found)
         # A rule on changes is not compared between runs, so it counts as one only if nothing else fails it.
         section = next((of.section for of in found if of.section != "changes"), "changes")

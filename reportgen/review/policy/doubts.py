@@ -1,7 +1,8 @@
 """Withholding a pass that rests on a guess, or on rows that were left out."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from reportgen.assumptions import Omission
 from reportgen.config.policy import Rule
@@ -20,119 +21,115 @@ from reportgen.review.variants import (
 )
 from reportgen.wording import listing
 
-Judge = Callable[[Report, Rule], Judgement]
-
-_WOULD = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive", "not_run": "cannot be judged"}
+_VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive", "not_run": "cannot be judged"}
 
 
-def judge_with_doubts(judge: Judge, report: Report, rule: Rule, registry: Registry) -> Judgement:
-    """The rule's judgement, as far as it holds under every reading and whatever the blanks hide."""
-    judged = judge(report, rule)
-    if judged.outcome == "not_run" or _needs_no_method(report, rule):
+@dataclass(frozen=True)
+class Doubts:
+    """One rule, judged on the report and on its variants."""
+
+    judge: Callable[[Report, Rule], Judgement]
+    report: Report
+    rule: Rule
+    registry: Registry
+
+    def judgement(self) -> Judgement:
+        """As far as it holds under every reading, and whatever the blanks hide."""
+        report, rule = self.report, self.rule
+        judged = self.judge(report, rule)
+        # That the model does not take a column is settled without any method.
+        is_no_input = rule.unused and rule.unused not in set(report.tables["data.features"]["feature"])
+        if judged.outcome == "not_run" or is_no_input:
+            return judged
+        methods = [name for name in report.results if report.ok(name) and reads(rule, name, self.registry)]
+        judged = self._under_every_reading(judged, methods)
+        return judged if judged.outcome == "not_run" else self._whatever_is_left_out(judged, methods)
+
+    def _on(self, variant: Report) -> Judgement:
+        reviewed = find_in(variant, self.report, self.registry) if self.rule.no_finding else variant
+        return self.judge(reviewed, self.rule)
+
+    def _under_every_reading(self, judged: Judgement, methods: list[str]) -> Judgement:
+        if keys := unexamined_keys(self.report, methods):
+            if (regardless := self._on(without(self.report, methods))).outcome == "fail":
+                return regardless
+            message = f"Set {listing(keys)}, on which this rule depends. Without it: {judged.message}"
+            checks = [check | {"outcome": "not_run"} for check in judged.checks]
+            return replace(judged, outcome="not_run", message=message, checks=checks)
+        others = {reading: self._on(variant) for reading, variant in readings(self.report, methods)}
+        keys = list(dict.fromkeys(key for reading in others for key, _ in reading))
+        judged = _with_unsure_parts(judged, list(others.values()), "not_run")
+        if any(other.outcome != judged.outcome for other in others.values()):
+            outcomes = "; ".join(
+                f"with {reading_text(self.report, reading)}, it {_VERBS[other.outcome]}{_figure(other)}"
+                for reading, other in others.items()
+            )
+            message = f"Set {listing(keys)}, on which this rule depends: {outcomes}."
+            return replace(judged, outcome="not_run", message=message)
+        if any(other.message != judged.message for other in others.values()):
+            same = f"The config does not state {listing(keys)}, and the rule {_VERBS[judged.outcome]} either way."
+            return replace(judged, message=f"{judged.message} {same}")
         return judged
 
-    def again(other: Report) -> Judgement:
-        return judge(find_in(other, report, registry) if rule.no_finding else other, rule)
+    def _whatever_is_left_out(self, judged: Judgement, methods: list[str]) -> Judgement:
+        """A pass becomes inconclusive if the rows left out could change it. A failure stands."""
+        possible: dict[str, list[Judgement]] = {}
+        for method in methods:
+            result = self.report.results[method]
+            for omission in result.omissions:
+                if rests_on(self.rule, method, result, omission, self.registry):
+                    others = possible.setdefault(omission_text(self.report, omission), [])
+                    others += self._with_rows(judged, method, omission)
+        if not possible:
+            return judged
+        worse = {"pass": ("inconclusive", "not_run", "fail"), "inconclusive": ("fail",)}.get(
+            judged.outcome, ()
+        )
+        limits = [
+            text for text, others in possible.items() if any(other.outcome in worse for other in others)
+        ]
+        everything = [other for others in possible.values() for other in others]
+        judged = _with_unsure_parts(judged, everything, "inconclusive")
+        if limits:
+            message = (
+                f"{listing(limits, 2)}, which could change the outcome. On the other rows: {judged.message}"
+            )
+            return replace(
+                judged, outcome="inconclusive", message=message[0].upper() + message[1:], limited_by=limits
+            )
+        harmless = ", with no effect on this outcome" if judged.outcome == "pass" else ""
+        return replace(judged, message=f"{judged.message} Left out{harmless}: {listing(possible, 2)}.")
 
-    methods = [
-        name
-        for name, result in report.results.items()
-        if result.status == "ok" and reads(rule, name, registry)
+    def _with_rows(self, judged: Judgement, method: str, omission: Omission) -> Iterator[Judgement]:
+        """What the rule could come to with these rows. Where that was not tried, it could fail."""
+        if omission.cause != "budget":
+            others = [self._on(variant) for variant in completions(self.report, method, omission)]
+            yield from others or [replace(judged, outcome="fail", checks=[])]
+            return
+        # A budget keeps a random sample of the rows, which an interval allows for and nothing else does.
+        by_interval = self.rule.judge_by == "interval"
+        sure = [
+            check
+            for check in judged.checks
+            if by_interval and "metric" in check and check["lower"] != check["upper"]
+        ]
+        is_sure = judged.outcome == "pass" and 0 < len(sure) == len(judged.checks)
+        yield judged if is_sure else replace(judged, outcome="fail", checks=sure)
+
+
+def _with_unsure_parts(judged: Judgement, others: list[Judgement], outcome: Outcome) -> Judgement:
+    """Give this outcome to each of a rule's figures that passes here, and not in all the other judgements."""
+
+    def passing(judgement: Judgement) -> set[Any]:
+        return {check.get("metric") for check in judgement.checks if check["outcome"] == "pass"}
+
+    unsure = passing(judged) - passing(judged).intersection(*map(passing, others))
+    checks = [
+        check | {"outcome": outcome} if check.get("metric") in unsure else check for check in judged.checks
     ]
-    judged = _under_every_reading(judged, again, report, methods)
-    return (
-        judged
-        if judged.outcome == "not_run"
-        else _whatever_is_left_out(judged, again, report, rule, methods, registry)
-    )
-
-
-def _needs_no_method(report: Report, rule: Rule) -> bool:
-    """An `unused` rule on a column that the model does not take is settled by that alone."""
-    return rule.unused is not None and rule.unused not in set(report.tables["data.features"]["feature"])
-
-
-def _under_every_reading(
-    judged: Judgement, again: Callable[[Report], Judgement], report: Report, methods: list[str]
-) -> Judgement:
-    if keys := unexamined_keys(report, methods):
-        if judged.outcome == "fail" and (regardless := again(without(report, methods))).outcome == "fail":
-            return regardless
-        message = (
-            f"It depends on {listing(keys)}, which the config does not state. As audited: {judged.message}"
-        )
-        return replace(judged, outcome="not_run", message=message)
-    others = {reading: again(other) for reading, other in readings(report, methods)}
-    keys = list(dict.fromkeys(key for reading in others for key, _ in reading))
-    if any(other.outcome != judged.outcome for other in others.values()):
-        outcomes = "; ".join(
-            f"with {reading_text(report, reading)}, it {_WOULD[other.outcome]}{_figure(other)}"
-            for reading, other in others.items()
-        )
-        message = f"Set {listing(keys)}, as this rule depends on it: {outcomes}."
-        return replace(judged, outcome="not_run", message=message, checks=[])
-    if any(other.message != judged.message for other in others.values()):
-        same = f"The config does not state {listing(keys)}, and the rule {_WOULD[judged.outcome]} either way."
-        return replace(judged, message=f"{judged.message} {same}")
-    return judged
+    return replace(judged, checks=checks)
 
 
 def _figure(judged: Judgement) -> str:
     worst = judged.checks[0] if judged.checks else {}
     return f" at {worst['measured']}" if worst.get("metric") and worst["value"] is not None else ""
-
-
-def _whatever_is_left_out(
-    judged: Judgement,
-    again: Callable[[Report], Judgement],
-    report: Report,
-    rule: Rule,
-    methods: list[str],
-    registry: Registry,
-) -> Judgement:
-    """A pass becomes inconclusive if the rows left out could change it. A failure stands."""
-    omitted: dict[str, bool] = {}
-    for method in methods:
-        result = report.results[method]
-        for omission in result.omissions:
-            if rests_on(rule, method, result, omission, registry):
-                text = omission_text(report, omission)
-                is_open = judged.outcome != "fail" and not omitted.get(text)
-                could_change = is_open and any(
-                    outcome == "fail" or (judged.outcome == "pass" and outcome != "pass")
-                    for outcome in _possible_outcomes(judged, again, report, rule, method, omission)
-                )
-                omitted[text] = omitted.get(text, False) or could_change
-    if limits := [text for text, could_change in omitted.items() if could_change]:
-        message = (
-            f"Rows that were left out could change this: {listing(limits, 2)}. Without them: {judged.message}"
-        )
-        return replace(judged, outcome="inconclusive", message=message, limited_by=limits)
-    if omitted:
-        harmless = ", too few to change this" if judged.outcome == "pass" else ""
-        return replace(judged, message=f"{judged.message} Left out{harmless}: {listing(omitted, 2)}.")
-    return judged
-
-
-def _possible_outcomes(
-    judged: Judgement,
-    again: Callable[[Report], Judgement],
-    report: Report,
-    rule: Rule,
-    method: str,
-    omission: Omission,
-) -> Iterator[Outcome]:
-    """What the rule could come to with these rows. Where that was not tried, it could fail."""
-    if omission.cause == "budget":
-        # The rows that are kept are a random sample, which an interval allows for and nothing else does.
-        has_intervals = rule.judge_by == "interval" and all(
-            check.get("metric") and check["lower"] != check["upper"] for check in judged.checks or [{}]
-        )
-        yield "pass" if has_intervals and judged.outcome == "pass" else "fail"
-        return
-    tried = False
-    for other in completions(report, method, omission):
-        tried = True
-        yield again(other).outcome
-    if not tried:
-        yield "fail"
