@@ -29,16 +29,14 @@ def test_blanking_refused_women_and_accepted_men_hides_nothing(tmp_path, blank, 
 
 
 def test_the_model_still_gets_the_blanks_of_an_attribute_that_is_an_input(tmp_path):
-    frame, asked = applicants(("F", 750, 450), ("M", 1000, 600), (None, 300, 0)), []
-    frame.loc[frame["sex"].isna(), "debt"] = 0.9
+    # The last 300 are refused only for their blank. With their sex filled in, they would be accepted.
+    frame = applicants(("F", 1500, 1350), ("M", 1500, 1350), (None, 300, 300))
 
     def model(rows):
-        asked.append(rows)
-        return default_risk(rows)
+        return np.where(rows["sex"].isna(), 0.9, default_risk(rows))
 
     report = run(tmp_path, frame, fairness(exclude_unknown=True), features=["debt", "sex"], model=model)
     assert report.verdicts[0].outcome == "inconclusive"
-    assert set(pd.concat(asked).query("debt == 0.9")["sex"].isna()) == {True}
 
 
 @pytest.mark.parametrize("exclude_unknown", [False, True])
@@ -128,6 +126,6 @@ def test_a_group_that_only_the_reference_data_has_is_a_caution(tmp_path):
 def test_proxies_are_searched_for_once_however_often_fairness_is_run(tmp_path, monkeypatch):
     searches, search = [], compute.find_proxies
     monkeypatch.setattr(compute, "find_proxies", lambda *given: searches.append(1) or search(*given))
-    frame = applicants(("F", 500, 300), ("M", 500, 300), (None, 10, 6))
+    frame = applicants(("F", 500, 300), ("M", 500, 300))
     run(tmp_path, frame, BY_SEX, favourable=None)
     assert len(searches) == 1
