@@ -11,7 +11,15 @@ from reportgen.limits import MAX_REPEATS
 from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
 
 LossName = Literal[
-    "mse", "rmse", "mae", "log_loss", "brier", "error_rate", "one_minus_auc", "poisson_deviance"
+    "mse",
+    "rmse",
+    "mae",
+    "log_loss",
+    "brier",
+    "error_rate",
+    "one_minus_auc",
+    "poisson_deviance",
+    "pinball_loss",
 ]
 LOSS_LABELS: dict[str, str] = {
     "mse": "mean squared error",
@@ -22,6 +30,7 @@ LOSS_LABELS: dict[str, str] = {
     "error_rate": "error rate",
     "one_minus_auc": "ranking error (1 − AUC)",
     "poisson_deviance": "Poisson deviance",
+    "pinball_loss": "pinball loss",
 }
 
 
@@ -34,7 +43,7 @@ class Options(MethodOptions):
     """Named sets of features that are also shuffled together."""
     loss: LossName | None = None
     """How the error is measured. Default: `mse` for a regression, `log_loss` for probabilities,
-    `one_minus_auc` for scores, `poisson_deviance` with `data.exposure`."""
+    `one_minus_auc` for scores, `poisson_deviance` with `data.exposure`, `pinball_loss` for a quantile."""
     repeats: int = Field(10, ge=1, le=MAX_REPEATS)
     """The number of shuffles to average over."""
     rows: Rows = 10_000

@@ -6,6 +6,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.errors import NotApplicable
 from reportgen.models.model import Model
 from reportgen.stats.deviance import POISSON, unit_deviance
+from reportgen.stats.quantiles import pinball_losses
 from reportgen.stats.scores import Scored
 
 
@@ -13,6 +14,8 @@ def suitable_losses(model: Model, data: Dataset) -> list[str]:
     """The losses that this kind of model has; the first is the default."""
     if model.task == "regression":
         usual = ["mse", "rmse", "mae"]
+        if model.quantile is not None:
+            return ["pinball_loss", *usual]
         if data.target is not None and (data.target < 0).any():
             return usual
         return [*usual, "poisson_deviance"] if data.exposure is None else ["poisson_deviance", *usual]
@@ -30,6 +33,9 @@ def loss_terms(loss: str, model: Model, data: Dataset, rows: slice, predictions:
     target, weight = data.target[rows], data.weight[rows]
     if data.exposure is not None:
         predictions = predictions * data.exposure[rows, None, None]
+    if loss == "pinball_loss":
+        assert model.quantile is not None
+        return pinball_losses(target[:, None], predictions[..., 0], model.quantile)
     if loss == "poisson_deviance":
         # The floor keeps one expectation of zero, or below, from making the loss infinite.
         return unit_deviance(target[:, None], np.maximum(predictions[..., 0], np.finfo(float).eps), POISSON)
