@@ -12,7 +12,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from reportgen.data.expectations import Expectations, ExpectedColumn
-from reportgen.models.formats import format_module, library_of
+from reportgen.models.formats import format_module, glum, library_of
 
 # For each column that a step is given, the position of the input that it still is, or None.
 Origins = Sequence[int | None]
@@ -32,7 +32,9 @@ class InputSurvey:
         self.named = names is not None
         self.underscored = self.named and library == "lightgbm"
         # Someone's own step may well want a frame without saying so.
-        self.as_array = not self.named and bool(library or type(first).__module__.startswith("sklearn."))
+        self.as_array = not self.named and bool(
+            library or glum.is_glum(first) or type(first).__module__.startswith("sklearn.")
+        )
         self.columns = [ExpectedColumn(name) for name in names or (f"x{i}" for i in range(count))]
         self.held_none: set[int] = set()
         if self.columns:
@@ -112,6 +114,13 @@ class InputSurvey:
         """What a step that consumes its columns asks of each."""
         if library := library_of(step):
             return format_module(library).expectations(step).columns or ()
+        if glum.is_glum(step):
+            own = glum.columns(step)
+            if getattr(step, "formula", None) is None:
+                return list(own.values())
+            # A formula takes its variables by name, in whatever order they come.
+            names = ("" if origin is None else self.columns[origin].name for origin in origins)
+            return [own.get(name, ExpectedColumn("")) for name in names]
         module = type(step).__module__
         if not module.startswith("sklearn.") or isinstance(step, FunctionTransformer):
             return ()
@@ -160,6 +169,8 @@ def _names(step: Any) -> list[str] | None:
     if library := library_of(step):
         own = format_module(library).expectations(step)
         return [column.name for column in own.columns] if own.named and own.columns else None
+    if glum.is_glum(step):
+        return list(glum.columns(step)) or None
     names = getattr(step, "feature_names_in_", None)
     return None if names is None else [str(name) for name in names]
 

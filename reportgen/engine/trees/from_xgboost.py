@@ -49,7 +49,9 @@ def read_xgboost(estimator: Any) -> ParsedTrees:
     stored = boosting.get("gbtree", boosting)["model"]
     best = learner["attributes"].get("best_iteration")
     count = stored["iteration_indptr"][-1 if best is None else int(best) + 1]
-    weights = np.array(boosting.get("weight_drop", np.ones(count)), dtype=np.float32)
+    # XGBoost 3.4 keeps the weights of DART's trees with the trees, and earlier versions beside them.
+    dropped = boosting.get("weight_drop") or stored.get("weight_drop")
+    weights = np.array(dropped or np.ones(count), dtype=np.float32)
     trees = [_tree(stored["trees"][i], weights[i], stored["tree_info"][i]) for i in range(count)]
 
     link = LINKS[objective]

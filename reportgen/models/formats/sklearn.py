@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from reportgen.errors import ModelError
-from reportgen.models.formats import format_module, library_of
+from reportgen.models.formats import format_module, glum, library_of
 from reportgen.models.own_steps import past_own_steps
 from reportgen.models.pipeline_inputs import InputSurvey
 from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
@@ -60,6 +60,8 @@ def adapt(model: Any) -> Predictor:
     survey = InputSurvey(estimator)
     classes = None if labels is None else class_names(labels)
     says_regression = isinstance(final, BaseEstimator) and is_regressor(final)
+    if glum.is_glum(final) and glum.link(final) == "logit":
+        says_regression = False  # it predicts a share or a probability, and the target shows which
     chooses = classes and not rule and hasattr(estimator, "predict")
     library = library_of(final)
     returns = {"predict_proba": "probabilities", "decision_function": "scores"}.get(method)
@@ -80,7 +82,8 @@ def adapt(model: Any) -> Predictor:
         choose=_Call(estimator, "predict", survey) if chooses else None,
         parameters=_parameters(final),
         libraries=({"scikit-learn": None} if type(model).__module__.startswith("sklearn.") else {})
-        | (format_module(library).saved_with(final) if library else {}),
+        | (format_module(library).saved_with(final) if library else {})
+        | ({"glum": None} if glum.is_glum(final) else {}),
     )
 
 
@@ -170,6 +173,8 @@ def _method(estimator: Any, labels: list[Any] | None) -> str:
 def _link(estimator: Any) -> Link | None:
     if library := library_of(estimator):
         return cast("Link | None", format_module(library).link(estimator))
+    if glum.is_glum(estimator):
+        return glum.link(estimator)
     package, name = type(estimator).__module__.split(".")[:2], type(estimator).__name__
     if package[0] != "sklearn":
         return None

@@ -58,9 +58,19 @@ def _with_rounds(booster: Any, source: ModelSource, key: str, *, wrapped: bool) 
     rounds = held if source.rounds == "all" else source.rounds
     if rounds > held:
         raise ModelError(f"{key}.rounds is {rounds:,}, but the model has only {held:,}.")
-    first = booster.copy() if rounds == held else booster[:rounds]
+    first = booster.copy() if rounds == held else _first_rounds(booster, rounds)
     first.set_attr(best_iteration=None, best_score=None)
     return first, {}
+
+
+def _first_rounds(booster: Any, rounds: int) -> Any:
+    """The booster's first rounds, with the levels of its categories, which a slice loses in XGBoost 3.2."""
+    whole, first = (json.loads(each.save_raw("json")) for each in (booster, booster[:rounds]))
+    boosting = (saved["learner"]["gradient_booster"] for saved in (whole, first))
+    whole_trees, first_trees = (each.get("gbtree", each)["model"] for each in boosting)
+    if "cats" in whole_trees:
+        first_trees["cats"] = whole_trees["cats"]
+    return type(booster)(model_file=bytearray(json.dumps(first, ensure_ascii=False).encode()))
 
 
 def _with_margin(
