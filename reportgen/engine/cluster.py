@@ -90,10 +90,13 @@ class Cluster(Workers):
         except Exception as error:
             if isinstance(error, ReportgenError):
                 raise
-            raise ReportgenError(
-                f"The model could not be set up on the Dask cluster ({type(error).__name__}: {error}). "
+            what = f"The model could not be set up on the Dask cluster ({type(error).__name__}"
+            advice = (
                 "Install the same versions of reportgen and the model's libraries on its workers, "
                 "or remove compute.scheduler."
+            )
+            raise ReportgenError(
+                f"{what}: {error}). {advice}", without_values=f"{what}). {advice}"
             ) from error
         self._count_threads()
 

@@ -4,14 +4,16 @@ import re
 import sys
 import textwrap
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from reportgen.errors import ModelError
+from reportgen.models.sampling import SPREAD_ROWS
 from reportgen.wording import plural
 
 # What a user's code can raise. `sys.exit()` in a model is a fault of the model, and no reason to end the run.
@@ -64,11 +66,35 @@ class Guarded:
             with _bounded_distances():
                 return _in_order(self.function(rows), rows)
         except FAULTS as error:
-            advice = f" If it takes fewer rows at a time, set {self.key}.batch_rows." if count > 1 else ""
+            # The trial prediction makes its own diagnosis of smaller batches.
+            too_large = count > SPREAD_ROWS and refuses_for_size(self._accepts, rows)
+            advice = f" {size_advice(self.key, count)}" if too_large else ""
             what = f"The {self.key} failed on a batch of {plural(count, 'row')}"
             failure = CallFailed(f"{what} ({reason(error)}).{advice}")
             failure.without_values = f"{what} ({type(error).__name__}).{advice}"
             raise failure from error
+
+    def _accepts(self, rows: Any) -> bool:
+        with suppress(*FAULTS), _bounded_distances():
+            self.function(rows)
+            return True
+        return False
+
+
+def refuses_for_size(accepts: Callable[[Any], bool], rows: Any) -> bool:
+    """Whether the model takes one row, but not as many copies of that row as there are `rows`."""
+
+    def copies(count: int) -> Any:
+        first = np.zeros(count, dtype=int)
+        if isinstance(rows, pd.DataFrame):
+            return rows.iloc[first].reset_index(drop=True)
+        return (rows.tocsr() if sparse.issparse(rows) else rows)[first]
+
+    return accepts(copies(1)) and not accepts(copies(rows.shape[0]))
+
+
+def size_advice(key: str, count: int) -> str:
+    return f"It takes one row, but not {count:,} at once. To give it fewer, set {key}.batch_rows."
 
 
 def _in_order(answer: Any, rows: Any) -> Any:

@@ -13,9 +13,9 @@ from joblib import parallel_config
 
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.calls import reason
+from reportgen.models.calls import reason, refuses_for_size, size_advice
 from reportgen.models.labels import with_labels_as_columns
-from reportgen.models.libraries import version_changes
+from reportgen.models.libraries import version_advice, version_changes
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.outputs import settle_outputs, unlike_probabilities
@@ -75,19 +75,24 @@ def _predicted(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> tuple[pd.
     expected = _expected(loaded, frame)
     for name, column in expected.items():
         if column.objection and (fault := column.objection(frame[name])):
-            raise ModelError(f"The {loaded.key} refuses the {data_name} for {fault}.")
+            raise ModelError(
+                f"The {loaded.key} refuses the {data_name} for {fault}.",
+                without_values=_refused_column(loaded.key, data_name, name),
+            )
     coded = {name for name, column in expected.items() if column.levels}
     rows = frame.take(telling_rows(frame, coded)).reset_index(drop=True)
     try:
         return rows, _call(loaded.predictor.function, rows.copy())
     except Exception as error:
-        raise _refusal(loaded, frame, rows, data_name, reason(error)) from error
+        kind = type(error.__cause__ or error).__name__
+        raise _refusal(loaded, frame, rows, data_name, reason(error), kind) from error
 
 
 def _checked(loaded: Loaded, frame: pd.DataFrame, rows: pd.DataFrame, raw: Any, data_name: str) -> Trial:
     answers = _as_numbers(raw, len(rows), loaded.key)
     if not np.isfinite(answers).all():
-        raise _refusal(loaded, frame, rows, data_name, "it predicted NaN or infinity")
+        cause = "it predicted NaN or infinity"
+        raise _refusal(loaded, frame, rows, data_name, cause, cause)
     named = isinstance(raw, pd.DataFrame) and not isinstance(raw.columns, pd.RangeIndex)
     return Trial(rows, answers, class_names(raw.columns) if named else None)
 
@@ -137,8 +142,10 @@ def _as_numbers(raw: Any, rows: int, key: str) -> np.ndarray:
 
 
 def _refusal(
-    loaded: Loaded, frame: pd.DataFrame, rows: pd.DataFrame, data_name: str, cause: str
+    loaded: Loaded, frame: pd.DataFrame, rows: pd.DataFrame, data_name: str, cause: str, bare_cause: str
 ) -> ModelError:
+    """The error, with advice that further calls bear out. `bare_cause` is a `cause` that quotes no cell."""
+
     def accepts(some: pd.DataFrame) -> bool:
         try:
             answers = np.asarray(_call(loaded.predictor.function, some.reset_index(drop=True)))
@@ -147,23 +154,45 @@ def _refusal(
             return False
 
     levels = {name: column.levels for name, column in _expected(loaded, frame).items() if column.levels}
-    if found := refused_cell(accepts, rows, levels):
+    found = refused_cell(accepts, rows, levels)
+    too_large = not found and refuses_for_size(accepts, rows)
+    libraries = loaded.description["libraries"]
+    # This is asked last, since a service that was down for a while would mislead the searches above.
+    if accepts(rows):
+        advice = (
+            "It took the same rows when it was asked again, so the fault was temporary. Run the audit again."
+        )
+    elif found:
         row, name = found
         value = describe_value(rows[name].iloc[row], frame[name])
-        return ModelError(f"The {loaded.key} refuses the {data_name} for {value}. The model's words: {cause}")
-    if len(rows) > 1 and accepts(rows.head(1)) and accepts(rows.tail(1)):
-        batch = min(len(rows), loaded.source.batch_rows or len(rows))
-        advice = (
-            f"It takes one row, but not {batch:,} at once. To give it fewer, set {loaded.key}.batch_rows."
+        return ModelError(
+            f"The {loaded.key} refuses the {data_name} for {value}. The model's words: {cause}",
+            without_values=_refused_column(loaded.key, data_name, name),
         )
-    elif changes := version_changes(loaded.description["libraries"]):
-        advice = f"{' '.join(changes)} Install the version that saved it, or fit it again with this one."
+    elif too_large:
+        advice = size_advice(loaded.key, min(len(rows), loaded.source.batch_rows or len(rows)))
+    elif changes := version_changes(libraries):
+        saved = {
+            name: of["saved"] for name, of in libraries.items() if of["saved"] not in (None, of["running"])
+        }
+        advice = f"{' '.join(changes)} {version_advice(saved)}"
     else:
         advice = (
-            f"It was given the columns {listing(map(str, frame), 12)}. Check these against what it was "
-            "fitted on, and set data.features, data.categorical or data.dates if they differ."
+            f"It was given the columns {listing(map(str, frame), 12)}. If that error is about its inputs, "
+            "check these against what it was fitted on, and set data.features, data.categorical or "
+            "data.dates if they differ."
         )
-    return ModelError(f"The {loaded.key} cannot predict the {data_name} ({cause}). {advice}")
+    what = f"The {loaded.key} cannot predict the {data_name}"
+    return ModelError(f"{what} ({cause}). {advice}", without_values=f"{what} ({bare_cause}). {advice}")
+
+
+def _refused_column(key: str, data_name: str, column: str) -> str:
+    """A refusal that quotes no cell."""
+    return (
+        f'The {key} refuses the {data_name} for a value in the column "{column}". Correct or remove the rows '
+        "that have it, or fit the model so that it takes it. `reportgen validate` with output.include_rows: "
+        "true names the value."
+    )
 
 
 def _repeats_in_pieces(function: FrameFunction, trial: Trial, count: int, *, at_once: bool) -> bool:

@@ -174,7 +174,7 @@ def test_another_scikit_learn_that_cannot_predict_is_named(tmp_path, monkeypatch
     path = saved_by_older_sklearn(model, tmp_path, monkeypatch)
     assert "saved with scikit-learn 1.2.2" in refusal(opened, path, TABLE, None)
     path.write_bytes(path.read_bytes().replace(b"sklearn.ensemble._forest", b"sklearn.ensemble._gone__"))
-    assert "pip install scikit-learn==1.2.2" in refusal(opened, path, TABLE, None)
+    assert "saved with scikit-learn 1.2.2" in refusal(opened, path, TABLE, None)
 
 
 def test_a_model_from_before_one_of_its_settings_existed_still_runs(tmp_path):

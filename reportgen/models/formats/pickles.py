@@ -12,8 +12,9 @@ import joblib
 from reportgen.config.model import ModelSource
 from reportgen.errors import ModelError
 from reportgen.extras import missing_extra
+from reportgen.models.calls import reason
 from reportgen.models.formats import LIBRARIES, adapt, format_module
-from reportgen.models.libraries import running_version
+from reportgen.models.libraries import running_version, version_advice
 from reportgen.models.predictor import Predictor
 from reportgen.models.user_code import importable
 
@@ -51,10 +52,12 @@ def restore(load: Callable[[], Any], path: Path) -> Predictor:
         try:
             predictor = adapt(load())
         except Exception as error:
-            if saved := _other_versions(caught).get("scikit-learn") or _other_sklearn_in(path):
+            saved = _other_versions(caught).get("scikit-learn") or _other_sklearn_in(path)
+            if saved and not _has_another_cause(error):
                 raise ModelError(
                     f"{path.name} was saved with scikit-learn {saved}, and cannot be loaded with "
-                    f"{running_version('scikit-learn')} ({error}). Run: pip install scikit-learn=={saved}"
+                    f"{running_version('scikit-learn')} ({reason(error)}). "
+                    + version_advice({"scikit-learn": saved})
                 ) from error
             raise
     same = {"scikit-learn": running_version("scikit-learn")} if "scikit-learn" in predictor.libraries else {}
@@ -63,6 +66,14 @@ def restore(load: Callable[[], Any], path: Path) -> Predictor:
     if "xgboost" in libraries and (saved := format_module("xgboost").version_in(path.read_bytes())):
         libraries["xgboost"] = saved
     return replace(predictor, libraries=libraries)
+
+
+def _has_another_cause(error: Exception) -> bool:
+    """Whether the load failed for a reason that no version of scikit-learn would mend."""
+    if isinstance(error, ModuleNotFoundError):
+        # scikit-learn's compiled losses are pickled under the bare name "_loss".
+        return (error.name or "").partition(".")[0] not in ("sklearn", "_loss", "numpy", "scipy")
+    return isinstance(error, ModelError) or "'__main__'" in str(error)
 
 
 def _other_sklearn_in(path: Path) -> str | None:
