@@ -60,6 +60,15 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{fixed(100 * round(share, decimals + 2), decimals)}%"
 
 
+def percentile(quantile: float) -> str:
+    """0.9 as "90th percentile", and 0.5 as "median"."""
+    rank = f"{100 * quantile:.6g}"
+    ending = {"1": "st", "2": "nd", "3": "rd"}.get(rank[-1], "th") if rank.isdigit() else "th"
+    return (
+        "median" if quantile == 0.5 else f"{rank}{'th' if rank in ('11', '12', '13') else ending} percentile"
+    )
+
+
 def value_text(value: Any, digits: int = 4) -> str:
     """A feature's value: a level as typed, a number without trailing zeros, or "(missing)"."""
     if is_missing(value):

@@ -20,6 +20,7 @@ class Options(MethodOptions):
 
 
 _OF_CLASSES = "Of the positive class; with more than two classes, the mean over them."
+_OF_RATES = "With an exposure, it is of the rates, weighted by exposure."
 
 METRICS = {
     "rows": MetricInfo("Rows scored", "The rows with a target and a weight above zero."),
@@ -39,8 +40,35 @@ METRICS = {
     "poisson_deviance": MetricInfo(
         "Poisson deviance", "The mean over rows, of counts against expected counts.", "lower"
     ),
-    "gamma_deviance": MetricInfo("Gamma deviance", "The mean over rows, for amounts above zero.", "lower"),
-    "tweedie_deviance": MetricInfo("Tweedie deviance", "The mean over rows, at `tweedie_power`.", "lower"),
+    "gamma_deviance": MetricInfo(
+        "Gamma deviance", f"The mean over rows, for amounts above zero. {_OF_RATES}", "lower"
+    ),
+    "tweedie_deviance": MetricInfo(
+        "Tweedie deviance", f"The mean over rows, at `tweedie_power`. {_OF_RATES}", "lower"
+    ),
+    "coverage": MetricInfo(
+        "Coverage", "For a model of a quantile: the share of outcomes at or below their prediction."
+    ),
+    "adjusted_coverage": MetricInfo(
+        "Coverage, allowing for ties",
+        "The same, but an outcome that ties with its prediction, as counts do, is put on whichever side "
+        "brings the share nearer to `model.quantile`. Right at that quantile.",
+    ),
+    "breach_ratio": MetricInfo(
+        "Breach ratio",
+        "The outcomes above a predicted quantile (below it, for one under 0.5), over the number that the "
+        "quantile allows, allowing for ties. 1 is right.",
+        bounds=(0, math.inf),
+    ),
+    "pinball_loss": MetricInfo(
+        "Pinball loss",
+        "For a model of the quantile q: the mean miss, times q where the outcome is higher and 1 − q where "
+        "it is lower.",
+        "lower",
+    ),
+    "d2_pinball": MetricInfo(
+        "D² (pinball)", "The share of the best constant's pinball loss that the model removes.", "higher"
+    ),
     "lorenz_gini": MetricInfo(
         "Gini of the Lorenz curve",
         "How far the outcomes gather in the exposure with the highest predicted rates. 0 is chance.",
@@ -85,16 +113,20 @@ METRICS = {
 METRICS |= bounded(
     METRICS,
     *("roc_auc", "ks", "average_precision", "calibration_error", "accuracy", "balanced_accuracy"),
-    *("precision", "recall", "specificity", "f1"),
+    *("precision", "recall", "specificity", "f1", "coverage", "adjusted_coverage"),
 )
 METRICS |= bounded(METRICS, "gini", "lorenz_gini", lowest=-1)
-METRICS |= bounded(METRICS, "r2", lowest=-math.inf)
+METRICS |= bounded(METRICS, "r2", "d2_pinball", lowest=-math.inf)
 
-PERCENTAGES = ("mape", "accuracy", "balanced_accuracy", "precision", "recall", "specificity")
+PERCENTAGES = (
+    *("mape", "coverage", "adjusted_coverage"),
+    *("accuracy", "balanced_accuracy", "precision", "recall", "specificity"),
+)
+OF_QUANTILES = ("coverage", "adjusted_coverage", "breach_ratio", "pinball_loss", "d2_pinball")
 # Where several are measured, the first is the one that suits the target best.
 DEVIANCES = ("tweedie_deviance", "poisson_deviance", "gamma_deviance")
 COMPARED = (
-    *("rmse", "mae", "r2", *DEVIANCES, "lorenz_gini"),
+    *("rmse", "mae", "r2", *DEVIANCES, "lorenz_gini", "pinball_loss", "d2_pinball"),
     *("roc_auc", "gini", "log_loss", "brier", "accuracy", "balanced_accuracy"),
 )
 SET_AGAINST_REFERENCE = (*COMPARED, "ks")
@@ -115,7 +147,7 @@ METRICS |= {
     for name in SET_AGAINST_REFERENCE
 }
 _RIVALS = {
-    "baseline": "always predicting the mean target, or the class shares",
+    "baseline": "always predicting the target's mean (or the model's quantile of it), or the class shares",
     "challenger": "the challenger model",
 }
 METRICS |= {
@@ -135,12 +167,18 @@ METRICS |= {
     "challenger.actual_over_expected": MetricInfo(
         "Actual over expected of the challenger", "`actual_over_expected` of the challenger model."
     ),
+    "challenger.coverage": MetricInfo("Coverage of the challenger", "`coverage` of the challenger model."),
     "recorded_gap": MetricInfo(
         "Largest gap to the recorded predictions",
         "The largest gap in any row between `model.column` and the model's own prediction.",
         "lower",
     ),
 }
+
+# The reconciliation needs no outcome, and the reference's figures need none of the audited rows'.
+_OF_OUTCOMES = tuple(
+    name.replace("CLASS", "*") for name in METRICS if not name.startswith(("recorded_gap", "reference."))
+)
 
 METHOD = Method(
     "performance",
@@ -151,5 +189,6 @@ METHOD = Method(
     needs_model=False,
     order=10,
     priority=30,
+    outcome_metrics=_OF_OUTCOMES,
 )
 VIEW = View("performance", f"{__name__}.view:build", order=40, headlines=f"{__name__}.headlines:headlines")

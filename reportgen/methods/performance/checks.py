@@ -4,12 +4,16 @@ from reportgen.errors import NotApplicable
 from reportgen.methods.check import CLASSIFIERS, Inconclusive, Measured, Observation, check, measured
 from reportgen.methods.performance import METRICS
 from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
+from reportgen.methods.performance.level_checks import mean_error_is_large
 from reportgen.methods.performance.level_checks import miscalibrated as miscalibrated
+from reportgen.methods.performance.level_checks import negative_outcomes as negative_outcomes
+from reportgen.methods.performance.level_checks import wrong_coverage as wrong_coverage
 from reportgen.methods.performance.purpose import (
     has,
     lacks_threshold,
     main_metric,
     predicts_counts,
+    quantile_hint,
     rare_class,
 )
 from reportgen.methods.performance.sample_checks import few_outcomes as few_outcomes
@@ -22,7 +26,7 @@ from reportgen.wording import count, fixed, listing, number, percent, plural, qu
 
 NEEDS = ("performance",)
 # The fall from the reference, in each score, that counts as far worse.
-OVERFIT_SCORES = {"roc_auc": 0.1, "balanced_accuracy": 0.1, "lorenz_gini": 0.2, "r2": 0.1}
+OVERFIT_SCORES = {"roc_auc": 0.1, "balanced_accuracy": 0.1, "lorenz_gini": 0.2, "r2": 0.1, "d2_pinball": 0.1}
 
 
 def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
@@ -43,20 +47,37 @@ def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
     causes=("score_reversed", "suspect_values", "overfit"),
 )
 def no_better_than_baseline(report: Report) -> Observation | None:
-    """The model is not shown to beat a guess that uses no input: in deviance or RMSE, or in ROC AUC.
+    """The model is not shown to beat a guess that uses no input: in deviance, RMSE, pinball loss or ROC AUC.
 
-    Serious where it does no better on these rows; a caution where its lead could be chance.
+    Serious where it does no better on these rows; a caution where its lead could be chance. The lead of a
+    model of counts is not put down to chance where its Gini is surely above 0 and its `shrinkage` may be 1.
     """
     _, lead, figures = _against(report, "baseline")
+    if lead.value > 0 and (lead.lower > 0 or _ranks_and_is_calibrated(report)):
+        return None
+    hint = (
+        quantile_hint(report) if report.model["task"] == "regression" and mean_error_is_large(report) else ""
+    )
     if lead.value <= 0:
         return Observation(
-            "serious", f"The model does no better than a guess that ignores every input ({figures})."
+            "serious", f"The model does no better than a guess that ignores every input ({figures}).{hint}"
         )
-    if lead.lower > 0:
-        return None
     return Observation(
-        "caution", f"The model’s lead over a guess that ignores every input could be chance ({figures})."
+        "caution",
+        f"The model’s lead over a guess that ignores every input could be chance ({figures}).{hint}",
     )
+
+
+def _ranks_and_is_calibrated(report: Report) -> bool:
+    """Whether a model of counts surely ranks rows, with predictions that are not shown to be too extreme.
+
+    Such a model has a lower expected deviance than the baseline. The deviance itself needs about four times
+    as many outcomes to show that, as its lead has half the signal-to-noise ratio of the Gini.
+    """
+    if not (has(report, "lorenz_gini") and has(report, "shrinkage")):
+        return False
+    gini, slope = (measured(report, f"performance.{name}") for name in ("lorenz_gini", "shrinkage"))
+    return gini.lower > 0 and slope.upper >= 1
 
 
 @check(
@@ -117,11 +138,11 @@ def overfit(report: Report) -> Observation | None:
     """The model does far better on the reference, beyond chance. Its R² or ROC AUC is at least 0.1 higher
     there and at most a quarter as far from perfect, or 0.2 higher and half as far; or the Gini of a model of
     counts is 0.2 higher. A lead of 0.1 is enough where `shrinkage` is surely under 0.75, and one of 0.03
-    where the squared error here is five times as large."""
+    where the squared error here is five times as large. For a quantile, D² stands in for R²."""
     if (report.config["methods"].get("backtest") or {}).get("development") == "held_out":
         raise NotApplicable("The config says that the model was not fitted on the reference.")
     names = [name for name in OVERFIT_SCORES if has(report, f"over_reference.{name}")]
-    names = ["roc_auc"] if "roc_auc" in names else names
+    names = [name for name in ("roc_auc", "d2_pinball") if name in names] or names
     if not names:
         raise NotApplicable("There is no reference with outcomes and predictions to compare with.")
     undecided = False
@@ -131,10 +152,11 @@ def overfit(report: Report) -> Observation | None:
             for prefix in ("", "reference.", "over_reference.")
         )
         # With little explained on the reference, nothing was learnt by heart, however bad R² is here.
-        if name == "r2" and before.value < (0.5 if predicts_counts(report) else OVERFIT_SCORES[name]):
+        of_errors = name in ("r2", "d2_pinball")
+        if of_errors and before.value < (0.5 if predicts_counts(report) else OVERFIT_SCORES[name]):
             continue
         # A level that has moved is no sign of rows learnt by heart.
-        lean = _share_due_to_level(report) * (1 - own.value) if name == "r2" else 0.0
+        lean = _share_due_to_level(report) * (1 - own.value) if of_errors else 0.0
         times = 2 if -lead.value - lean >= 2 * OVERFIT_SCORES[name] else 4
         nearer = name == "lorenz_gini" or 1 - before.value <= (1 - own.value - lean) / times
         # A third more than the 95% margin makes it one of 99%.
@@ -166,14 +188,18 @@ def _is_too_bold(report: Report) -> bool:
 def _fits_closely(report: Report) -> bool:
     """Whether the reference has under a fifth of the squared error. A fully grown forest has a seventh."""
     name, power = ("rmse", 2) if report.model["task"] == "regression" else ("brier", 1)
+    name = "pinball_loss" if has(report, "pinball_loss") else name
     if not has(report, f"reference.{name}"):
         return False
     own, before = (measured(report, f"performance.{prefix}{name}").value for prefix in ("", "reference."))
-    return 5 * before**power < own**power * (1 - (_share_due_to_level(report) if name == "rmse" else 0))
+    left = 1.0 if name == "brier" else 1 - _share_due_to_level(report)
+    return 5 * before**power < own**power * (left**power if name == "pinball_loss" else left)
 
 
 def _share_due_to_level(report: Report) -> float:
-    """The share of the squared error that the mean error accounts for."""
+    """The share of the squared error that the mean error accounts for; or, likewise, of the pinball loss."""
+    if (share := report.results["performance"].options.get("loss_due_to_level")) is not None:
+        return float(share)
     error, rmse = (measured(report, f"performance.{name}").value for name in ("mean_error", "rmse"))
     return (error / rmse) ** 2 if rmse else 0.0
 

@@ -7,17 +7,21 @@ import pandas as pd
 
 from reportgen.audit.context import Audit
 from reportgen.methods.performance import COMPARED, METRICS, SET_AGAINST_REFERENCE, Options, classification
-from reportgen.methods.performance.levels import level_table
+from reportgen.methods.performance.causes import missing_metrics
+from reportgen.methods.performance.levels import level_metrics, level_tables
 from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
 from reportgen.results import Metric, Result
 from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import Estimate, difference
 from reportgen.stats.intervals import metric_change
+from reportgen.stats.quantiles import pinball_losses, weighted_quantile
 from reportgen.stats.scores import Scored, challenger_rows, reference_rows, scored_rows
-from reportgen.wording import plural
+from reportgen.wording import percentile, plural
 
 NO_DEVIANCE = "some prediction is negative, or is 0 where the outcome is not"
+# These scores are 1 minus a ratio of losses, and take their intervals from that ratio.
+COMPLEMENTS = {"r2": "unexplained", "d2_pinball": "pinball_share"}
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -30,19 +34,26 @@ def compute(audit: Audit, options: Options) -> Result:
     names = _measures(scored, options)
     own = {name: _estimate(scored, name, options) for name in names}
     result = _sample_result(scored, own, options, rng)
-    result.notes[:0] = [*_left_out(audit), *weighting_note(scored.weight)]
+    result.notes[:0] = [*_left_out(audit), *weighting_note(scored.weight), *_challenger_note(audit)]
+    result.tables |= level_tables(audit, scored, options.bins)
+    samples = {"": scored}
     for role, rival in {"baseline": scored.baseline(), "challenger": challenger_rows(audit)}.items():
         if rival is not None:
+            samples[role] = rival
             result.metrics |= _against(own, role, rival, options)
     counts = dict.fromkeys(result.metrics, plural(len(scored), "row"))
     counts |= {n: NO_DEVIANCE for n, of in result.metrics.items() if "deviance" in n and of.value is None}
     if audit.model.task == "regression":
         result.tables |= residual_tables(audit, scored, options)
+        result.options |= _lean(scored)
     else:
         counts |= classification.counts(scored)
     if (reference := reference_rows(audit)) is not None:
         earlier = {name: _estimate(reference, name, options) for name in names}
         result.metrics |= _beside(result.metrics, _sample_result(reference, earlier, options, rng).metrics)
+        samples["reference"] = reference
+    if audit.model.task == "regression":
+        counts |= missing_metrics(audit, samples, result.metrics)
     result.metrics |= reconciled.metrics
     result.notes += reconciled.notes
     result.tables |= reconciled.tables | {"counts": CountedMetrics(result.metrics, counts).table()}
@@ -58,13 +69,27 @@ def _sample_result(
     )
     if scored.model.task != "regression":
         classification.describe(scored, options, rng, result)
-    if scored.has_expectations:
-        result.tables["levels"] = level_table(scored, result.metrics)
+    if scored.has_experience:
+        result.metrics |= level_metrics(scored)
     return result
+
+
+def _lean(scored: Scored) -> dict[str, float]:
+    """For a model of the mean, the quantile that it would be right for. For a quantile, the share of its
+    loss that adding a constant would remove."""
+    if scored.model.quantile is None:
+        return {"share_covered": scored.measure("coverage").value}
+    shift = weighted_quantile(-scored.errors, scored.weight, scored.quantile)
+    shifted = scored.mean(pinball_losses(-scored.errors, np.array(shift), scored.quantile)).value
+    loss = scored.measure("pinball_loss").value
+    return {"loss_due_to_level": 1 - shifted / loss if loss else 0.0}
 
 
 def _measures(scored: Scored, options: Options) -> list[str]:
     model = scored.model
+    if model.quantile is not None:
+        of_quantile = ["coverage", "adjusted_coverage", "pinball_loss", "d2_pinball"]
+        return [*of_quantile, "rmse", "mae", "r2", "mape", "mean_error"]
     if model.task == "regression":
         return ["rmse", "mae", "r2", "mape", "mean_error", "shrinkage", *_count_measures(scored, options)]
     names = [] if model.gives_labels else ["roc_auc", "average_precision"]
@@ -93,11 +118,11 @@ def _count_measures(scored: Scored, options: Options) -> list[str]:
 def _estimate(scored: Scored, name: str, options: Options) -> Estimate:
     if name == "tweedie_deviance":
         return scored.deviance(options.tweedie_power or 1.5)
-    return scored.measure("unexplained" if name == "r2" else name)
+    return scored.measure(COMPLEMENTS.get(name, name))
 
 
 def _metric(estimate: Estimate, name: str) -> Metric:
-    if name != "r2":
+    if name not in COMPLEMENTS:
         return estimate.metric()
     lower, upper = estimate.limits()
     return Metric(1 - estimate.value, 1 - upper, 1 - lower)
@@ -113,10 +138,10 @@ def _against(own: dict[str, Estimate], role: str, rival: Scored, options: Option
     shared = own if rival.model.task == "regression" else _measures(rival, options)
     for name in (name for name in own if name in COMPARED and name in shared):
         other = _estimate(rival, name, options)
-        lead = (
-            difference(other, own[name]) if name == "r2" or _is_loss(name) else difference(own[name], other)
-        )
-        exact = ("roc_auc", "balanced_accuracy", "lorenz_gini", *(["r2"] if rival.exposure is None else []))
+        falls = name in COMPLEMENTS or _is_loss(name)
+        lead = difference(other, own[name]) if falls else difference(own[name], other)
+        exact = ["roc_auc", "balanced_accuracy", "lorenz_gini", "d2_pinball"]
+        exact += ["r2"] if rival.exposure is None and rival.model.quantile is None else []
         figure = _metric(other, name)
         metrics[f"{role}.{name}"] = Metric(figure.value) if role == "baseline" and name in exact else figure
         metrics[f"over_{role}.{name}"] = lead.metric()
@@ -125,7 +150,17 @@ def _against(own: dict[str, Estimate], role: str, rival: Scored, options: Option
         metrics[f"over_{role}.gini"] = classification.gini(metrics[f"over_{role}.roc_auc"], shift=0)
     if role == "challenger" and rival.has_expectations and rival.model.task != "multiclass":
         metrics["challenger.actual_over_expected"] = rival.experience().overall().metric()
+    if role == "challenger" and rival.model.quantile is not None:
+        metrics["challenger.coverage"] = rival.measure("coverage").metric()
     return metrics
+
+
+def _challenger_note(audit: Audit) -> list[str]:
+    own, rival = audit.model.quantile, audit.challenger and audit.challenger[0].quantile
+    if rival is None or rival == own:
+        return []
+    judged = "mean" if own is None else percentile(own)
+    return [f"The challenger predicts the {percentile(rival)}, but is scored as a model of the {judged}."]
 
 
 def _beside(own: dict[str, Metric], reference: dict[str, Metric]) -> dict[str, Metric]:

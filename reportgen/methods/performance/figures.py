@@ -72,3 +72,20 @@ def residuals(
     for axes in (fit_axes, lean, spread):
         number_axis(axes.xaxis, ticks=4)
         number_axis(axes.yaxis, ticks=4, percent=axes is spread)
+
+
+def coverage(
+    figure: Figure, bands: pd.DataFrame, points: pd.DataFrame | None, target: str, quantile: float
+) -> None:
+    *scatter, by_band = figure.subplots(1, 1 if points is None else 2, squeeze=False)[0]
+    if points is not None:
+        scatter[0].plot(points["predicted"], points["observed"], ".", color=LIGHT_BLUE, markersize=2.5)
+        start = float(bands["predicted"].iloc[0])
+        scatter[0].axline((start, start), slope=1, color=GREY, linewidth=0.8)
+        scatter[0].set(title="Observed against predicted", xlabel="Prediction", ylabel=fit(target, 30))
+    by_band.axhline(quantile, color=GREY, linewidth=0.8)
+    _band_means(by_band, bands, "coverage")
+    by_band.set(title="Coverage by prediction", xlabel="Prediction", ylabel="Outcomes covered")
+    for axes in (*scatter, by_band):
+        number_axis(axes.xaxis, ticks=4)
+        number_axis(axes.yaxis, ticks=4, percent=axes is by_band)

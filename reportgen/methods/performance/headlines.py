@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.methods.declaration import Headline
 from reportgen.methods.performance import METRICS, PERCENTAGES
+from reportgen.methods.performance.level_checks import has_ties, wrong_levels
 from reportgen.methods.performance.purpose import (
     has,
     lacks_threshold,
@@ -22,6 +23,7 @@ LABELS = {
     "r2": "Variance explained (R²)",
     "mae": "Average miss",
     "roc_auc": "Ranking (ROC AUC)",
+    "d2_pinball": "Loss removed (D²)",
     "lorenz_gini": "Ranking (Gini)",
 }
 
@@ -32,7 +34,7 @@ def headlines(report: Report) -> Iterator[Headline]:
         if name == "actual_over_expected" and (level := rare_negative_level(report)):
             value, interval = interval_texts((level["ratio"], level["lower"], level["upper"]), False)
             of_class = quoted(report.class_name(level["output"])[:20])
-            detail = f"95% interval {interval}\n{of_class}: {_sums(level)}"
+            detail = f"95% interval {interval}\n{of_class}: {_sums(report, level)}"
             yield Headline(METRICS[name].label, value, detail, "performance.levels", rank)
             continue
         label, percent = _label(report, name), name in PERCENTAGES
@@ -42,6 +44,8 @@ def headlines(report: Report) -> Iterator[Headline]:
 
 
 def _leading(report: Report) -> list[str]:
+    if report.model.get("quantile") is not None:
+        return ["adjusted_coverage", "pinball_loss", "d2_pinball", "recorded_gap"]
     if report.model["task"] == "regression":
         if predicts_counts(report):
             return ["actual_over_expected", main_metric(report), "lorenz_gini"]
@@ -56,6 +60,8 @@ def _leading(report: Report) -> list[str]:
 
 
 def _label(report: Report, name: str) -> str:
+    if name == "adjusted_coverage" and not has_ties(report):
+        return METRICS["coverage"].label
     if name == "recall" and report.model["task"] == "multiclass":
         return "Mean recall of a class"
     if name in ("recall", "precision"):
@@ -65,13 +71,18 @@ def _label(report: Report, name: str) -> str:
 
 def _remark(report: Report, name: str) -> str:
     if name == "actual_over_expected":
-        return _sums(next(row for row in rows(report, Level) if row["output"] == report.model["outputs"][0]))
+        levels = {row["output"]: row for row in rows(report, Level)}
+        return _sums(report, levels[report.model["outputs"][0]])
+    if name == "adjusted_coverage":
+        return f"Should be {100 * report.model['quantile']:.6g}%"
     if not has(report, f"baseline.{name}"):
         return ""
     guess = report.metrics[f"performance.baseline.{name}"].value
     return f"Guessing: {interval_texts((guess, None, None), name in PERCENTAGES)[0]}"
 
 
-def _sums(level: Level) -> str:
+def _sums(report: Report, level: Level) -> str:
+    is_open = any(row.get("blanks_could_explain") for row in wrong_levels(report))
     text = count if level["expected"] >= 10 else number
-    return f"{text(level['actual'])} against {text(level['expected'])} expected"
+    sums = f"{text(level['actual'])} against {text(level['expected'])} expected"
+    return f"{sums}; blank outcomes could explain it" if is_open else sums

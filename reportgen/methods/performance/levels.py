@@ -1,27 +1,120 @@
-"""The level of the predictions as a whole: actual over expected, for each class or for the target."""
+"""The level of the predictions: actual over expected, and how far blank outcomes could move it."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from reportgen.audit.context import Audit
 from reportgen.results import Metric
+from reportgen.stats.bands import round_edges
+from reportgen.stats.blanks import Blanks, lost_rows
+from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.scores import Scored
 
 # A model's own level carries the error of its training sample, so chance gets a wide berth.
 LEVEL_TAIL = 0.001
+# Negative outcomes in up to this share of the rows are strays in a target that is otherwise never negative.
+STRAY_SHARE = 0.02
 
 
-def level_table(scored: Scored, metrics: dict[str, Metric]) -> pd.DataFrame:
-    """The table `levels`. Its ratios are added to `metrics`."""
-    model = scored.model
-    if model.task == "regression":
-        totals = {model.outputs[0]: scored.experience().overall()}
-    else:
-        totals = {name: scored.class_experience(at).overall() for at, name in enumerate(model.classes)}
+def level_metrics(scored: Scored) -> dict[str, Metric]:
+    model, totals = scored.model, _totals(scored)
     if model.task == "multiclass":
-        metrics |= {f"actual_over_expected.{name}": total.metric() for name, total in totals.items()}
-    else:
-        metrics["actual_over_expected"] = totals[model.outputs[0]].metric()
-    tail = LEVEL_TAIL / len(model.outputs)
-    return pd.DataFrame(
-        {"output": name, **total.cells(), "beyond_chance": total.differs_from(1, tail)}
-        for name, total in totals.items()
+        return {f"actual_over_expected.{name}": total.metric() for name, total in totals.items()}
+    name = "actual_over_expected" if model.quantile is None else "breach_ratio"
+    return {name: totals[model.outputs[0]].metric()}
+
+
+def level_tables(audit: Audit, scored: Scored, bins: int) -> dict[str, pd.DataFrame]:
+    """The tables `levels` and, where they apply, `negative_outcomes`, `blanks` and `completed_levels`."""
+    tables, judged = {}, scored
+    if scored.model.task == "regression" and scored.model.quantile is None:
+        negative = scored.target < 0
+        rest = scored.take(np.flatnonzero(~negative))
+        # A wrong level must not go unseen for the sake of one refund among the claims.
+        if 0 < negative.sum() <= max(STRAY_SHARE * len(scored), 1) and rest.has_expectations:
+            judged, tables["negative_outcomes"] = rest, _negative_outcomes(audit, scored)
+    totals = _totals(judged) if judged.has_experience else {}
+    blanks = {}
+    if len(lost_rows(audit.data)) and (scored.model.task == "regression" or totals):
+        blanks = _blanks(audit, judged)
+        tables["blanks"] = pd.DataFrame([_blank_summary(audit, judged, blanks, bins)])
+    if totals:
+        tables["levels"] = pd.DataFrame(
+            _level(scored, name, total, explained=name in blanks and blanks[name].could_explain(total))
+            for name, total in totals.items()
+        )
+    if totals and blanks:
+        tables["completed_levels"] = pd.DataFrame(
+            _level(scored, name, completed)
+            for name, total in totals.items()
+            for completed in blanks[name].completions(total)
+        )
+    return tables
+
+
+def _totals(scored: Scored) -> dict[str, ActualOverExpected]:
+    if scored.model.task == "regression":
+        return {scored.model.outputs[0]: scored.experience().overall()}
+    return {name: scored.class_experience(at).overall() for at, name in enumerate(scored.model.classes)}
+
+
+def _level(
+    scored: Scored, name: str, total: ActualOverExpected, *, explained: bool = False
+) -> dict[str, Any]:
+    beyond_chance = total.differs_from(1, LEVEL_TAIL / len(scored.model.outputs))
+    return {
+        "output": name,
+        **total.cells(),
+        "beyond_chance": beyond_chance,
+        "blanks_could_explain": explained,
+    }
+
+
+def _negative_outcomes(audit: Audit, scored: Scored) -> pd.DataFrame:
+    negative = np.flatnonzero(scored.target < 0)
+    row = {
+        "count": len(negative),
+        "cell": audit.data.cell(str(audit.config.data.target), audit.data.labelled[negative[0]]),
+        "value": scored.target[negative[0]] if audit.config.output.include_rows else np.nan,
+        "of_counts": scored.looks_like_counts,
+    }
+    return pd.DataFrame([row])
+
+
+def _blanks(audit: Audit, scored: Scored) -> dict[str, Blanks]:
+    """The blank rows for each class, or for the target."""
+    model = scored.model
+    blanks = {name: Blanks.of(audit, scored, at) for at, name in enumerate(model.outputs)}
+    if model.task == "binary":
+        blanks[model.classes[1 - model.positive]] = blanks[model.outputs[0]].complement()
+    return blanks
+
+
+def _blank_summary(audit: Audit, scored: Scored, blanks: dict[str, Blanks], bins: int) -> dict[str, Any]:
+    first = blanks[scored.model.outputs[0]]
+    row = {"count": len(first), "could_explain_bands": _could_explain_bands(audit, scored, blanks, bins)}
+    if scored.model.task != "regression" or scored.model.quantile is not None:
+        return row
+    errors, weight = scored.weight @ scored.errors, scored.weight.sum() + first.weight.sum()
+    low, high = (
+        (errors + first.weight @ (first.expected - end)) / weight for end in (first.most, first.least)
     )
+    return row | {"lowest_mean_error": low, "highest_mean_error": high}
+
+
+def _could_explain_bands(audit: Audit, scored: Scored, blanks: dict[str, Blanks], bins: int) -> bool:
+    """Whether they could close over half of the gaps between outcomes and predictions, band by band."""
+    everyone = Scored.of(audit.model, audit.data, audit.predictions()).predictions
+    seen = left = 0.0
+    for at, name in enumerate(scored.model.outputs):
+        edges = round_edges(scored.predictions[:, at], bins)
+        known, blank = (
+            np.searchsorted(edges, of[:, at], side="right")
+            for of in (scored.predictions, everyone[blanks[name].rows])
+        )
+        for band, total in enumerate(scored.experience(at).by(known, len(edges) + 1)):
+            gap = total.actual - total.expected
+            seen, left = seen + abs(gap), left + abs(blanks[name].take(blank == band).unexplained(gap))
+    return bool(left < seen / 2)

@@ -4,6 +4,7 @@ from reportgen.methods.performance import DEVIANCES
 from reportgen.methods.performance.tables import ClassScores, Level
 from reportgen.methods.table import rows
 from reportgen.results import Report
+from reportgen.wording import percent
 
 # A class with a smaller share of the rows is seldom the likelier one, however good the model.
 RARE_SHARE = 0.2
@@ -18,7 +19,7 @@ def has(report: Report, name: str) -> bool:
 def main_metric(report: Report, rival: str = "baseline") -> str:
     """The one figure by which the model is set against a rival."""
     if report.model["task"] == "regression":
-        names = [*DEVIANCES, "rmse"]
+        names = ["pinball_loss", *DEVIANCES, "rmse"]
         return next((name for name in names if has(report, f"over_{rival}.{name}")), "rmse")
     ranked = f"over_{rival}.roc_auc" in report.results["performance"].metrics
     return "roc_auc" if ranked else "balanced_accuracy"
@@ -27,6 +28,18 @@ def main_metric(report: Report, rival: str = "baseline") -> str:
 def predicts_counts(report: Report) -> bool:
     """Whether the model is of counts or amounts, and so is judged by deviance."""
     return any(name in report.results["performance"].metrics for name in DEVIANCES)
+
+
+def quantile_hint(report: Report) -> str:
+    """A sentence to follow a finding of bias, where nothing shows that the model predicts the mean."""
+    covered = report.results["performance"].options.get("share_covered")
+    known = any(of.key == "model.quantile" and of.source != "open" for of in report.assumptions)
+    if covered is None or known or report.config.get("model", {}).get("quantile") is not None:
+        return ""
+    return (
+        f" If the model predicts a quantile, set model.quantile: {percent(covered)} of the outcomes are "
+        "at or below their prediction."
+    )
 
 
 def rare_class(report: Report) -> ClassScores | None:

@@ -18,11 +18,29 @@ HISTOGRAM_BARS = 40
 def residual_tables(audit: Audit, scored: Scored, options: Options) -> dict[str, pd.DataFrame]:
     sample = audit.sample(POINTS, labelled=True)
     predicted = scored.predictions[np.searchsorted(audit.data.row[audit.data.labelled], sample.row), 0]
-    return {
+    tables = {
         "residuals": _by_prediction(scored, options.bins),
         "errors": _histogram(scored),
         "points": pd.DataFrame({"row": sample.row, "predicted": predicted, "observed": sample.target}),
     }
+    return tables if scored.model.quantile is None else tables | {"coverage": _coverage(scored, options.bins)}
+
+
+def _coverage(scored: Scored, bins: int) -> pd.DataFrame:
+    predicted, table = scored.predictions[:, 0], []
+    for rows in cut(predicted, round_edges(predicted, bins)).members().values():
+        part = scored.take(rows)
+        covered = part.measure("adjusted_coverage")
+        lower, upper = covered.limits(STRICT_TAIL)
+        table.append(
+            {
+                "count": len(rows),
+                "predicted": part.mean(predicted[rows]).value,
+                **columns("coverage", covered.metric()),
+                "sure_gap": max(lower - scored.quantile, scored.quantile - upper, 0),
+            }
+        )
+    return pd.DataFrame(table)
 
 
 def _by_prediction(scored: Scored, bins: int) -> pd.DataFrame:

@@ -104,7 +104,10 @@ class Point(TypedDict):
 
 @table("performance.levels")
 class Level(Bounds):
-    """A class, or a regression's target, with the sums of its outcomes and of its predictions."""
+    """A class, or a regression's target, with the sums of its outcomes and of its predictions.
+
+    For a model of a quantile they are the breaches, and the number allowed.
+    """
 
     output: str
     count: int
@@ -112,6 +115,49 @@ class Level(Bounds):
     expected: float
     ratio: float | None
     beyond_chance: bool
+    # Whether some outcomes for the rows that have none would make the level right.
+    blanks_could_explain: NotRequired[bool]
+
+
+@table("performance.completed_levels")
+class CompletedLevel(Level):
+    """The same, if the blank outcomes were all at their lowest; and then, at their highest."""
+
+
+@table("performance.blanks")
+class BlankOutcomes(TypedDict):
+    """The rows that should have an outcome and have none, and what they could account for."""
+
+    count: int
+    # Whether they could close over half of the gaps between outcomes and predictions, band by band.
+    could_explain_bands: bool
+    lowest_mean_error: NotRequired[float]
+    highest_mean_error: NotRequired[float]
+
+
+@table("performance.negative_outcomes")
+class NegativeOutcomes(TypedDict):
+    """The few negative outcomes of a target that is otherwise never negative, and the first one's cell."""
+
+    count: int
+    cell: str
+    # Blank with `output.include_rows: false`.
+    value: float | None
+    # Whether the model is of counts or amounts, which should never be negative.
+    of_counts: bool
+
+
+@table("performance.coverage")
+class CoverageBand(TypedDict):
+    """A band of the predictions of a quantile, with its coverage, allowing for ties."""
+
+    count: int
+    predicted: float
+    coverage: float
+    coverage_lower: float
+    coverage_upper: float
+    # The distance from the quantile that chance cannot explain.
+    sure_gap: float
 
 
 @table("performance.reconciliation")

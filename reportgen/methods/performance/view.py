@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.performance import DEVIANCES, METRICS, PERCENTAGES, figures
+from reportgen.methods.performance import DEVIANCES, METRICS, OF_QUANTILES, PERCENTAGES, figures
+from reportgen.methods.performance.level_checks import has_ties
 from reportgen.methods.performance.purpose import (
     has,
     lacks_threshold,
@@ -13,17 +14,17 @@ from reportgen.methods.performance.purpose import (
     rare_class,
     rare_negative_level,
 )
-from reportgen.methods.performance.tables import Level, Reconciliation, RecordedGap
+from reportgen.methods.performance.tables import Level, NegativeOutcomes, Reconciliation, RecordedGap
 from reportgen.methods.table import rows
 from reportgen.render.charts import rows_height
 from reportgen.render.class_grid import MOST_CLASSES, grid_width
 from reportgen.render.picture import picture
 from reportgen.render.style import DISTINCT_SERIES
 from reportgen.results import Report
-from reportgen.wording import distinct_texts
+from reportgen.wording import distinct_texts, percentile
 
 # Users' templates word each of `view.measures` from a fixed list, so these are only in `view.all_measures`.
-OF_LEVEL_AND_COUNTS = ("actual_over_expected", *DEVIANCES, "lorenz_gini")
+OF_LEVEL_AND_COUNTS = ("actual_over_expected", *DEVIANCES, "lorenz_gini", *OF_QUANTILES)
 SHOWN = (
     *(*OF_LEVEL_AND_COUNTS, "rmse", "mae", "r2", "mape"),
     *("roc_auc", "gini", "ks", "average_precision", "accuracy", "balanced_accuracy"),
@@ -54,6 +55,8 @@ def build(report: Report) -> dict[str, Any]:
         for name in SHOWN
         if name in metrics and metrics[name].value is not None
     }
+    if (quantile := report.model.get("quantile")) is not None and not has_ties(report):
+        del measures["adjusted_coverage"]
     has_challenger = any(name.startswith("challenger.") for name in metrics)
     main = main_metric(report, "challenger" if has_challenger else "baseline")
     view = recorded | {
@@ -69,10 +72,18 @@ def build(report: Report) -> dict[str, Any]:
         "counts": predicts_counts(report),
         "lacks_threshold": lacks_threshold(report),
         "is_rare": rare_class(report) is not None,
+        "percentile": quantile and percentile(quantile),
+        "negative": next(iter(rows(report, NegativeOutcomes, optional=True)), None),
     }
     if task != "regression":
         return view | _classifier(report)
     target = report.label(report.model["outputs"][0])
+    if quantile is not None:
+        parts = (tables["coverage"], tables.get("points"), target, quantile)
+        return view | {
+            "residuals": picture(figures.coverage, *parts, height=1.9),
+            "has_points": "points" in tables,
+        }
     # Single counts are mostly 0, and would crowd the bands' means into a line.
     points = None if view["counts"] else tables.get("points")
     residuals = (tables["residuals"], tables["errors"], points, target)
@@ -84,6 +95,8 @@ def build(report: Report) -> dict[str, Any]:
 
 def _leading(report: Report) -> tuple[str, ...]:
     """The measures for the section's own table. An appendix has the others."""
+    if report.model.get("quantile") is not None:
+        return OF_QUANTILES
     if report.model["task"] == "regression":
         errors = (*DEVIANCES, "lorenz_gini") if predicts_counts(report) else ("r2", "rmse", "mae")
         return (*errors, "actual_over_expected", *([] if predicts_counts(report) else ["mean_error"]))

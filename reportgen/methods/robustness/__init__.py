@@ -76,7 +76,8 @@ METRICS = {
     ),
     "noise_supported": MetricInfo(
         "Share of that movement that outcomes support",
-        "The squared error that the noise adds, over the squared movement. Near 1, the fine detail is real.",
+        "The squared error that the noise adds, over the squared movement; for a quantile, the like in "
+        "pinball loss. Near 1, the fine detail is real.",
     ),
     "noise_flips": MetricInfo(
         "Decisions flipped by small noise", "The share of decisions that this noise changes.", "lower"
@@ -103,5 +104,6 @@ METHOD = Method(
     problems=f"{__name__}.scenarios:problems",
     order=85,
     priority=45,
+    outcome_metrics=("noise_supported",),
 )
 VIEW = View("robustness", f"{__name__}.view:build", order=105)

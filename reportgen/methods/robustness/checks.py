@@ -6,7 +6,7 @@ from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_
 from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe
 from reportgen.methods.table import rows
 from reportgen.results import Report
-from reportgen.wording import distinct_texts, fixed, listing, number, percent, plural, quoted
+from reportgen.wording import distinct_texts, fixed, listing, number, percent, percentile, plural, quoted
 
 NEEDS = ("robustness",)
 # Sizes are in standard deviations of the predictions.
@@ -86,9 +86,11 @@ def _cliff_sentence(report: Report, bump: Bump) -> str:
     jump = f"predictions{_of(report, bump['output'])} {'jump' if bump['height'] > 0 else 'drop'} by {by}"
     if bump["predicted"] is None:
         return f"Where {where}, {jump}, though no row of either sample lies there."
+    quantile = report.model.get("quantile")
+    measure = "" if quantile is None else f"their {percentile(quantile)} is "
     return (
         f"Where {where} ({plural(bump['count'], 'row')}), {jump} and the outcomes do not: "
-        f"{level(report, bump['observed'])} against {level(report, bump['predicted'])} predicted."
+        f"{measure}{level(report, bump['observed'])} against {level(report, bump['predicted'])} predicted."
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import ndimage, stats
-from scipy.special import betaincc
+from scipy.special import betainc, betaincc
 
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
@@ -14,6 +14,7 @@ from reportgen.methods.robustness.probing import answers, prediction_spread, typ
 from reportgen.methods.robustness.tables import Bump, SweepPoint
 from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.coding import coded
+from reportgen.stats.quantiles import tie_tolerance, weighted_quantile
 from reportgen.stats.scores import scored_rows
 
 SWEPT_ROWS = 30
@@ -26,6 +27,8 @@ FEWEST_TO_FILL = 8
 NARROW = 0.15
 NOTABLE = 0.6
 MOST_BUMPS = 3
+# Rows that could not give a smaller p-value than this, whatever their outcomes, are too few to test.
+WEAKEST_TEST = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +127,13 @@ def _outcomes(
     count = sum(rows for rows, _ in samples)
     pooled = np.concatenate([scored for _, scored in samples], axis=1)
     tested = [(_p_value(audit, scored, height), scored) for scored in (samples[0][1], pooled) if scored.size]
+    tested = [test for test in tested if not np.isnan(test[0])]
     if not tested or not (audit.model.gives_probabilities or audit.model.task == "regression"):
         return {"count": count, "predicted": None, "observed": None, "p_value": None}
     p_value, scored = min(tested, key=lambda test: test[0])
     predicted, observed = (scored[:2] @ scored[2] / scored[2].sum()).tolist()
+    if (quantile := audit.model.quantile) is not None:
+        observed = predicted + weighted_quantile(scored[1] - scored[0], scored[2], quantile)
     if scored.shape[1] < fewest_rows_shown(audit):
         predicted = observed = None
     return {"count": count, "predicted": predicted, "observed": observed, "p_value": min(2 * p_value, 1)}
@@ -156,6 +162,13 @@ def _rows_within(
 def _p_value(audit: Audit, scored: np.ndarray, height: float) -> float:
     predicted, observed, weight = scored
     share, errors = weight / weight.sum(), predicted - observed
+    if (quantile := audit.model.quantile) is not None:
+        # A sign test. A tie is no evidence against the prediction.
+        chance, rows = quantile if height > 0 else 1 - quantile, 1 / (share @ share)
+        hits = rows * (share @ (np.sign(height) * errors > tie_tolerance(observed)))
+        if chance**rows > WEAKEST_TEST:
+            return np.nan
+        return float(betainc(hits, max(rows - hits, 0) + 1, chance)) if hits else 1.0
     if audit.model.task == "regression":
         if len(errors) < 3:
             return 1.0

@@ -1,5 +1,7 @@
 """How far predictions move when numbers change by too little to mean anything."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -11,8 +13,8 @@ from reportgen.methods.robustness.probing import answers, prediction_spread, typ
 from reportgen.methods.robustness.tables import Noise, Probe
 from reportgen.results import Metric
 from reportgen.stats.coding import coded
-from reportgen.stats.estimates import mean, share
-from reportgen.stats.scores import Scored
+from reportgen.stats.estimates import mean, ratio, share
+from reportgen.stats.scores import Scored, row_losses
 
 # A whole number with no more values than this is a scale or a code, on which any step means something.
 FEW_VALUES = 12
@@ -61,6 +63,8 @@ def probe_noise(
 def _supported(audit: Audit, data: Dataset, before: np.ndarray, after: np.ndarray) -> Metric:
     """The squared error that noise adds, over its squared movement: 1 for a true model, 0 for ripples."""
     then, now = (Scored.of(audit.model, data, of).take(data.labelled) for of in (before, after))
+    if audit.model.quantile is not None:
+        return _supported_quantile(then, now)
     added = ((now.predictions - now.observed) ** 2 - (then.predictions - then.observed) ** 2).mean(axis=1)
     moved = then.mean(((now.predictions - then.predictions) ** 2).mean(axis=1)).value
     loss = then.mean(added)
@@ -68,6 +72,19 @@ def _supported(audit: Audit, data: Dataset, before: np.ndarray, after: np.ndarra
     if not moved > 1e-12 * then.predictions.var():
         return Metric(None)
     return Metric(*(np.array([loss.value, *loss.limits()]) / moved))
+
+
+def _supported_quantile(then: Scored, now: Scored) -> Metric:
+    """The pinball loss that noise adds, over the mean of that and what the opposite movement would add.
+
+    In squared error that mean is the squared movement, so this is the same measure.
+    """
+    opposite = replace(then, predictions=2 * then.predictions - now.predictions)
+    loss, forward, backward = (row_losses(of, "pinball_loss") for of in (then, now, opposite))
+    either = then.mean((forward + backward) / 2 - loss)
+    if not either.value > 1e-12 * loss.mean():
+        return Metric(None)
+    return replace(ratio(then.mean(forward - loss), either), range="real").metric()
 
 
 def _noisy(audit: Audit, data: Dataset, name: str, size: float, rng: np.random.Generator) -> pd.Series | None:

@@ -9,7 +9,12 @@ from reportgen.config.section import Name
 from reportgen.errors import KeyPath
 from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
 
-LOSS_LABELS = {"mae": "mean absolute error", "brier": "error (Brier score)", "error_rate": "error rate"}
+LOSS_LABELS = {
+    "mae": "mean absolute error",
+    "pinball_loss": "pinball loss",
+    "brier": "error (Brier score)",
+    "error_rate": "error rate",
+}
 
 
 class Options(MethodOptions):
@@ -49,6 +54,9 @@ METRICS = {
     "worst_brier.COLUMN": MetricInfo("Highest Brier score by {}", "The highest of any segment.", "lower"),
     "worst_mae.COLUMN": MetricInfo(
         "Highest mean absolute error by {}", "The highest of any segment.", "lower"
+    ),
+    "worst_pinball_loss.COLUMN": MetricInfo(
+        "Highest pinball loss by {}", "For a model of a quantile: the highest of any segment.", "lower"
     ),
     "worst_rmse.COLUMN": MetricInfo(
         "Highest root mean squared error by {}", "The highest of any segment.", "lower"

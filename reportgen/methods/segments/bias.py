@@ -11,6 +11,7 @@ from scipy.special import ndtri
 
 from reportgen.methods.segments.search import SMALLEST_SHARE, Search, Segment
 from reportgen.results import Metric
+from reportgen.stats.blanks import Blanks
 from reportgen.stats.clusters import held_out
 from reportgen.stats.estimates import TAIL, Estimate, columns
 from reportgen.stats.scores import Scored
@@ -27,22 +28,32 @@ OF_SPREAD, OF_MEAN, FACTOR = 0.3, 0.3, 1.5
 # Any fitted model is somewhat off in a small corner, so a segment under this share needs a larger bias.
 SIZEABLE_SHARE = 0.15
 MOST_OVERLAP = 0.5
+# A quantile that was fitted well is off in some segments by more than a mean is, so it needs a larger factor.
+QUANTILE_FACTOR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """One of the model's outputs, beside what happened."""
+    """One of the model's outputs, beside what happened. For a quantile, what happens is a breach."""
 
     scored: Scored
     at: int
+    # 1 to look only for outcomes above what is expected, and -1 only for those below. Ties with a predicted
+    # quantile then count against finding them.
+    side: int = 0
 
     @cached_property
     def actual(self) -> np.ndarray:
-        return self.scored.observed[:, self.at].astype(float)
+        actual = self.scored.experience(self.at).actual
+        return actual + self.scored.breaches.tied if self.side < 0 else actual
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        return self.scored.experience(self.at).expected
 
     @property
-    def expected(self) -> np.ndarray:
-        return self.scored.predictions[:, self.at]
+    def of_events(self) -> bool:
+        return bool(self.scored.model.classes) or self.scored.model.quantile is not None
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -51,7 +62,7 @@ class Output:
     @cached_property
     def noise(self) -> np.ndarray:
         """The variance of each row's outcome, were the model true: larger where more is expected."""
-        if self.scored.model.classes:
+        if self.of_events:
             shape = self.expected * (1 - self.expected)
         else:
             shape = (
@@ -68,6 +79,9 @@ class Output:
     @cached_property
     def least_gaps(self) -> tuple[float, float]:
         """The mean residual that matters; and the smaller one that does if it is by a `FACTOR`."""
+        if self.scored.model.quantile is not None:
+            allowed = float(self.expected[0])
+            return OF_SPREAD * np.sqrt(allowed * (1 - allowed)), allowed / QUANTILE_FACTOR
         level = self._average(self.actual)
         by_spread = OF_SPREAD * np.sqrt(self._average((self.actual - level) ** 2))
         if not self.scored.has_expectations:
@@ -109,6 +123,8 @@ def biased_segments(
 ) -> list[tuple[Segment, dict[str, Any]]]:
     """Search each half of the rows and confirm on the other. The segments that hold up, worst first."""
     outputs = [Output(scored, at) for at in range(scored.predictions.shape[1])]
+    if scored.model.quantile is not None and scored.breaches.tied.any():
+        outputs = [Output(scored, 0, side) for side in (1, -1)]
     first, candidates = held_out(len(scored), scored.cluster, 0.5, rng), []
     for half in (first, ~first):
         seen, unseen = np.flatnonzero(half)[:MOST_SEARCHED_ROWS], np.flatnonzero(~half)
@@ -143,6 +159,14 @@ def biased_segments(
     return found
 
 
+def blanks_could_explain(blanks: Blanks, part: Scored, output: int) -> bool:
+    """Whether a segment's blank outcomes could bring it to within chance of what is expected."""
+    if part.has_experience:
+        return blanks.could_explain(part.experience(output).overall())
+    error, weight = part.measure("mean_error"), part.weight.sum()
+    return blanks.could_close(-error.value * weight, (error.limits()[1] - error.value) * weight)
+
+
 def _at_least(candidate: Candidate, gap: Estimate, tail: float = 2 * TAIL) -> float:
     return min(candidate.sign * limit for limit in gap.limits(tail))
 
@@ -165,15 +189,19 @@ def _is_large(candidate: Candidate, rows: np.ndarray, times: float, *, surely: b
     levels = np.array([expected + candidate.sign * at_least if surely else actual, expected])
     if output.scored.model.classes and np.mean(output.actual) > 0.5:
         levels = 1 - levels
-    least = times * (by_factor if levels.max() >= FACTOR * levels.min() else by_spread)
+    if output.scored.model.quantile is None:
+        least = times * (by_factor if levels.max() >= FACTOR * levels.min() else by_spread)
+    else:
+        # Too few breaches only waste a margin, and too many are what a quantile is meant to prevent.
+        least = times * (by_spread if candidate.sign > 0 else by_factor)
     return bool(candidate.sign * gap.value >= least and at_least >= least * (2 / 3 if surely else 1 / 2))
 
 
 def _describe(candidate: Candidate, inside: np.ndarray) -> dict[str, Any]:
     output, scored = candidate.output, candidate.output.scored
     part = scored.take(candidate.rows)
-    per = part.weight.sum() if part.exposure is None else part.weight @ part.exposure
-    ratio = part.experience(output.at).overall().metric() if scored.has_expectations else Metric(None)
+    per = part.weight.sum() if output.of_events else part.volume.sum()
+    ratio = part.experience(output.at).overall().metric() if scored.has_experience else Metric(None)
     return {
         "output": scored.model.outputs[output.at],
         "share": scored.weight[inside].sum() / scored.weight.sum(),
@@ -196,16 +224,12 @@ def _search(
     residuals = {output: weight * output.residual[rows] for output in outputs if output.noise.any()}
     every = _Grid(search, list(search.conditions), rows, fewest)
     for _ in range(ROUNDS if residuals else 0):
-        singles = {
-            of: every.scores(left, weight * of.noise[rows], of.overall_bias) for of, left in residuals.items()
-        }
+        singles = {of: every.scores(left, weight * of.noise[rows], of) for of, left in residuals.items()}
         leading = sorted(singles, key=lambda output: -np.abs(singles[output]).max())[:MOST_SEARCHED_CLASSES]
         best: list[tuple[float, Segment, Output, int]] = []
         for output in leading:
             grid = every.narrowed(singles[output])
-            pairs = grid.scores(
-                residuals[output], weight * output.noise[rows], output.overall_bias, paired=True
-            )
+            pairs = grid.scores(residuals[output], weight * output.noise[rows], output, paired=True)
             for within, scores in ((every, singles[output]), (grid, pairs)):
                 at = np.unravel_index(np.abs(scores).argmax(), scores.shape)
                 segment = tuple(within.conditions[position] for position in at)
@@ -261,7 +285,7 @@ class _Grid:
         return _Grid(self.search, [self.names[at] for at in kept], self.rows, self.fewest)
 
     def scores(
-        self, residual: np.ndarray, noise: np.ndarray, overall: float, *, paired: bool = False
+        self, residual: np.ndarray, noise: np.ndarray, output: Output, *, paired: bool = False
     ) -> np.ndarray:
         """Signed, in standard errors: the lesser of a segment's bias and its excess over the overall one."""
         if paired not in self._counts:
@@ -271,12 +295,14 @@ class _Grid:
         if paired:
             allowed &= self.column[:, None] < self.column
         total, variance = (self._sums(terms, paired)[allowed] for terms in (residual, noise))
-        excess = (total - overall * variance) / np.sqrt(np.maximum(1 - variance / noise.sum(), 0.01))
+        excess = (total - output.overall_bias * variance) / np.sqrt(
+            np.maximum(1 - variance / noise.sum(), 0.01)
+        )
         lesser = np.where(total * excess > 0, np.sign(total) * np.minimum(np.abs(total), np.abs(excess)), 0)
         scores = np.zeros(counts.shape)
         # Rounded, so that the order of summing breaks no tie.
         scores[allowed] = (lesser / np.sqrt(variance)).round(9)
-        return scores
+        return np.where(scores * output.side < 0, 0, scores)
 
     def _sums(self, terms: np.ndarray, paired: bool) -> np.ndarray:
         if not paired:

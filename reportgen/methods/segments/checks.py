@@ -27,7 +27,9 @@ def biased_segment(report: Report) -> Observation | None:
     """In a segment of one or two columns, found on half of the rows and confirmed on the other half, the mean
     outcome differs from the mean prediction by more than it does overall: by 0.3 of the outcome's standard
     deviation, or surely by a factor of 1.5 that comes to 0.3 of its overall mean. A segment under 15% of the
-    rows needs more (twice as much at 4%), and is otherwise a note."""
+    rows needs more (twice as much at 4%), and is otherwise a note. For a quantile, the outcome is a breach
+    of the prediction, and too few breaches count from half of those allowed. It is inconclusive where blank
+    outcomes could explain the bias."""
     options = report.results["segments"].options
     if not (found := rows(report, Biased)):
         if "no_search" in options:
@@ -38,26 +40,38 @@ def biased_segment(report: Report) -> Observation | None:
             raise Inconclusive("The rows or events are too few to confirm even a large bias in a segment.")
         return None
 
-    def sentence(row: Biased) -> str:
-        if report.model["task"] == "regression":
-            what = "the outcome’s rate" if report.config["data"].get("exposure") else "the mean outcome"
-            actual, expected = number(row["actual"]), number(row["expected"])
-        else:
-            what = f"the share of {quoted(report.class_name(row['output']))}"
-            actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
-        ratio = "" if row["ratio"] is None else f" (actual over expected {number(row['ratio'])})"
-        return (
-            f"Where {row['segment']} ({percent(row['share'])} of rows), {what} is {actual} and the model "
-            f"expects {expected}{ratio}, in the half of the rows that the search did not see."
+    found = [row for row in found if row["large"] == found[0]["large"]]
+    if all(row.get("blanks_could_explain") for row in found):
+        raise Inconclusive(
+            f"Outcomes differ from the predictions where {found[0]['segment']}, but the blank outcomes there "
+            "could explain that."
         )
+    found = [row for row in found if not row.get("blanks_could_explain")]
 
     subjects: dict[str, str] = {}
-    found = [row for row in found if row["large"] == found[0]["large"]]
     for row in found:
         for name in filter(None, (row["feature_1"], row["feature_2"])):
-            subjects.setdefault(name, sentence(row))
+            subjects.setdefault(name, _bias_sentence(report, row))
     more = f" It is also wrong in {plural(len(found) - 1, 'other segment')}." if found[1:] else ""
-    return Observation("caution" if found[0]["large"] else "note", sentence(found[0]) + more, subjects)
+    message = _bias_sentence(report, found[0]) + more
+    return Observation("caution" if found[0]["large"] else "note", message, subjects)
+
+
+def _bias_sentence(report: Report, row: Biased) -> str:
+    if (quantile := report.model.get("quantile")) is not None:
+        what = f"the share of outcomes {'above' if quantile >= 0.5 else 'below'} the prediction"
+        actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
+    elif report.model["task"] == "regression":
+        what = "the outcome’s rate" if report.config["data"].get("exposure") else "the mean outcome"
+        actual, expected = number(row["actual"]), number(row["expected"])
+    else:
+        what = f"the share of {quoted(report.class_name(row['output']))}"
+        actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
+    ratio = "" if row["ratio"] is None else f" (actual over expected {number(row['ratio'])})"
+    return (
+        f"Where {row['segment']} ({percent(row['share'])} of rows), {what} is {actual} and the model "
+        f"expects {expected}{ratio}, in the half of the rows that the search did not see."
+    )
 
 
 @check(

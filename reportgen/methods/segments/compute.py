@@ -13,7 +13,7 @@ from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.errors import Problem
 from reportgen.methods.segments import METRICS, Options
-from reportgen.methods.segments.bias import biased_segments, could_show_a_gross_bias
+from reportgen.methods.segments.bias import biased_segments, blanks_could_explain, could_show_a_gross_bias
 from reportgen.methods.segments.search import LARGEST_SHARE, Search, Segment
 from reportgen.methods.segments.tables import Biased
 from reportgen.models.model import Model
@@ -28,6 +28,7 @@ from reportgen.stats.bands import (
     holds_codes,
     named_bands,
 )
+from reportgen.stats.blanks import Blanks, lost_rows
 from reportgen.stats.clusters import held_out, shuffled_units
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, Estimate, columns, ratio
@@ -42,6 +43,7 @@ FEWEST_FOR_INTERVAL = 15
 # What is shown of each segment, by the loss that the model allows.
 MEASURES = {
     "mae": ("mae", "rmse", "mean_error"),
+    "pinball_loss": ("pinball_loss", "adjusted_coverage", "mae", "rmse", "mean_error"),
     "brier": ("accuracy", "roc_auc", "brier"),
     "error_rate": ("accuracy", "roc_auc"),
 }
@@ -64,7 +66,7 @@ class Population:
         self.overall = scored.mean(self.loss)
         # A true model can lose to a constant in absolute error, on skewed outcomes, but not in squared.
         self.proper_losses = (self.loss, self.naive_loss)
-        if scored.model.task == "regression":
+        if self.loss_name == "mae":
             self.proper_losses = (scored.errors**2, scored.baseline().errors ** 2)
 
     def loss_ratio(self, rows: np.ndarray) -> Estimate:
@@ -138,7 +140,14 @@ def _searches(
             scored
         )
         segments = biased_segments(search, scored, options.min_rows, rng)[: options.weakest]
-        biased = [_name(audit, segment) | row for segment, row in segments]
+        biased = [
+            _name(audit, segment)
+            | row
+            | {"blanks_could_explain": _is_open(audit, search, scored, segment, row)}
+            for segment, row in segments
+        ]
+        if any(row["large"] and row["blanks_could_explain"] for row in biased):
+            result.options["blanks_displace"] = "caution"
     unseen = np.arange(len(drawn)) >= len(drawn) - len(drawn) // 2
     if scored.cluster is not None:
         unseen = held_out(len(drawn), scored.cluster, 0.5, rng)
@@ -148,6 +157,16 @@ def _searches(
         return [], [], biased
     result.options |= {"searched_rows": int((~unseen).sum()), "held_out_rows": int(unseen.sum())}
     return *_weakest(audit, search, scored, unseen, options, found), biased
+
+
+def _is_open(audit: Audit, search: Search, scored: Scored, segment: Segment, row: dict[str, Any]) -> bool:
+    """Whether blank outcomes could explain a segment's bias. `scored` is the sample that was searched."""
+    output = scored.model.outputs.index(row["output"])
+    blanks = Blanks.of(audit, scored, output)
+    inside = search.holds(segment, np.arange(len(scored) + len(blanks)))
+    blanks = replace(blanks, weight=blanks.weight * len(scored) / len(audit.data.labelled))
+    part = scored.take(np.flatnonzero(inside[: len(scored)]))
+    return blanks_could_explain(blanks.take(inside[len(scored) :]), part, output)
 
 
 def _named(
@@ -213,7 +232,8 @@ def _prepare(audit: Audit, everyone: Population, options: Options, drawn: np.nda
     for name in options.columns:
         if features[name].is_numeric and holds_codes(audit.data.column(name), name):
             features[name] = replace(features[name], kind="categorical")
-    rows = audit.data.labelled[drawn]
+    # The rows with a blank outcome come last. They are never searched, but may explain what is found.
+    rows = np.r_[audit.data.labelled[drawn], lost_rows(audit.data)]
     bands = {
         name: banded(
             audit.data.column(name).take(rows), feature, bands=SEARCH_BANDS, most_levels=SEARCH_LEVELS

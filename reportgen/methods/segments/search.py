@@ -28,7 +28,7 @@ Segment = tuple[Condition, ...]
 
 
 class Search:
-    """`columns` band all the rows; `loss` and `weight` are (rows,)."""
+    """`columns` band all the rows, and may go on to others; `loss` and `weight` are (rows,)."""
 
     def __init__(
         self, columns: dict[str, Bands], numeric: set[str], loss: np.ndarray, weight: np.ndarray

@@ -33,6 +33,12 @@ class Scores(TypedDict):
     mean_error: NotRequired[float | None]
     mean_error_lower: NotRequired[float | None]
     mean_error_upper: NotRequired[float | None]
+    pinball_loss: NotRequired[float | None]
+    pinball_loss_lower: NotRequired[float | None]
+    pinball_loss_upper: NotRequired[float | None]
+    adjusted_coverage: NotRequired[float | None]
+    adjusted_coverage_lower: NotRequired[float | None]
+    adjusted_coverage_upper: NotRequired[float | None]
 
 
 @table("segments.overall")
@@ -67,7 +73,8 @@ class Weakest(Scores):
 class Biased(TypedDict):
     """A segment whose outcomes differ from the predictions, measured on rows that the search did not see.
 
-    `actual` and `expected` are means, per unit of any exposure; `ratio` is one over the other.
+    `actual` and `expected` are means, per unit of any exposure; `ratio` is one over the other. For a model
+    of a quantile they are the share of outcomes that breach the prediction, and the share allowed.
     """
 
     segment: str
@@ -83,6 +90,8 @@ class Biased(TypedDict):
     ratio_upper: float | None
     # Whether the bias is large for a segment of this size.
     large: bool
+    # Whether some outcomes for the segment's rows that have none would remove the bias.
+    blanks_could_explain: NotRequired[bool]
 
 
 @table("segments.counts")

@@ -73,6 +73,10 @@ def faulty(task):
     few = pd.concat([frame[frame["y"] != 1], frame[frame["y"] == 1].head(10)], ignore_index=True)
     few = few.assign(w=np.where(few.index == 0, 1e4, 1), case=few.index // 2)
     yield run(task, few, data={"weight": "w", "id": "case"})
+    if task == "regression":
+        yield run(task, plain, model={"quantile": 0.9})
+        refunded = plain.assign(y=plain["y"].mask(plain.index == 7, -1), years=1.0)
+        yield run(task, refunded, model={"returns": "rates"}, data={"exposure": "years"})
     if task != "regression":
         yield run(
             task, frame.assign(x=-30 - frame["x"].abs()), model={"threshold": 0.5} if task == "binary" else {}

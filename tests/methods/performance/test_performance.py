@@ -233,7 +233,8 @@ def test_measures_that_do_not_exist_are_blank():
 def test_a_sound_model_has_declared_metrics_and_raises_no_alarm(model, frame):
     result = compute("performance", model, frame, challenger=model)
     assert all(built_in().find_metric(f"performance.{name}") for name in result.metrics)
-    assert set(result.tables["counts"]["metric"]) <= set(result.metrics)
+    # The table also says why a declared metric is absent.
+    assert all(built_in().find_metric(f"performance.{name}") for name in result.tables["counts"]["metric"])
     assert alarms("performance", model, result) == set()
 
 

@@ -1,0 +1,73 @@
+"""What blank outcomes could do to the findings on the level, for the finding `blank_targets`."""
+
+from reportgen.errors import NotApplicable
+from reportgen.methods.check import Inconclusive, Observation, measured
+from reportgen.methods.performance.level_checks import (
+    blank_outcomes,
+    blanks_explain_bands,
+    blanks_explain_mean_error,
+    level_severity,
+    miscalibration,
+    possible_severities,
+    wrong_levels,
+)
+from reportgen.methods.performance.tables import CompletedLevel, Level
+from reportgen.methods.table import rows
+from reportgen.results import SEVERITIES, Report
+from reportgen.wording import fixed, number, quoted
+
+
+def effect_of_blanks(report: Report) -> Observation | None:
+    """The gravest thing that the blanks leave open, as severe as the finding that they displace.
+
+    Another method says that they displaced a finding of its own by that finding's severity, in its option
+    `blanks_displace`.
+    """
+    effects = [_on_level(report), _on_bands(report)] if blank_outcomes(report) else []
+    effects += [
+        Observation(severity, "They could explain why predictions miss the outcomes in a part of the data.")
+        for result in report.results.values()
+        if (severity := result.options.get("blanks_displace"))
+    ]
+    return min(filter(None, effects), key=lambda effect: SEVERITIES.index(effect.severity), default=None)
+
+
+def _on_level(report: Report) -> Observation | None:
+    wrong = wrong_levels(report)
+    for row in wrong:
+        if row["blanks_could_explain"]:
+            message = f"{_span(report, row)}, so the level of the predictions cannot be judged."
+            return Observation(level_severity(report, row) or "caution", message)
+    if not wrong and blanks_explain_mean_error(report):
+        error = number(measured(report, "performance.mean_error").value, signed=True)
+        return Observation("caution", f"They could explain the mean error of {error} in the other rows.")
+    seen = {level_severity(report, row) for row in wrong}
+    if "serious" not in possible_severities(report) or "serious" in seen:
+        return None
+    # Without the blanks a caution might have been serious, and no other check stands in the way of a pass.
+    grave = [row for row in rows(report, CompletedLevel) if level_severity(report, row) == "serious"]
+    levels = [row for row in rows(report, Level) if row["output"] in {of["output"] for of in grave}]
+    row = wrong[0] if wrong else min(levels, key=lambda row: row["expected"])
+    message = f"{_span(report, row)}, so they could hide a serious bias."
+    return Observation("serious" if "caution" in seen else "caution", message)
+
+
+def _on_bands(report: Report) -> Observation | None:
+    try:
+        seen = miscalibration(report) if blanks_explain_bands(report) else None
+    except (Inconclusive, NotApplicable):
+        return None
+    message = "They could explain why predictions miss the other rows’ outcomes, band by band."
+    return seen and Observation(seen.severity, message)
+
+
+def _span(report: Report, row: Level) -> str:
+    what = "Actual over expected"
+    if report.model.get("quantile") is not None:
+        what = "The breach ratio"
+    elif report.model["task"] != "regression":
+        what += f" for {quoted(report.class_name(row['output']))}"
+    low, high = (
+        fixed(of["ratio"], 2) for of in rows(report, CompletedLevel) if of["output"] == row["output"]
+    )
+    return f"{what} is {fixed(row['ratio'], 2)} without them, and could be from {low} to {high} with them"
