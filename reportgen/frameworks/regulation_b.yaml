@@ -1,6 +1,6 @@
 title: US Equal Credit Opportunity Act, Regulation B (12 CFR part 1002)
 scope: Reasons for adverse action. Its rules on discrimination are not mapped.
-as_of: 2026-12-26
+as_of: 2026-12-31
 clauses:
   - clause: 1002.9(a)
     asks: A timely notice to each applicant who meets adverse action.
@@ -14,6 +14,6 @@ clauses:
   - clause: 1002.9(b)(2), comment 5
     asks: A method for choosing reasons, such as comparing with all applicants or with those who just passed.
     evidence: [contributions]
-    beyond: Whether the stated reference group gives results like those of these two methods.
+    beyond: Unless the reference group is one of these two, whether it gives substantially similar results.
   - clause: 1002.12
     asks: Records of applications and notices kept.

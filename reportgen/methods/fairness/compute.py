@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
+from reportgen.audit.context import OF_INPUTS, Audit
 from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
@@ -92,7 +92,7 @@ def compute(audit: Audit, options: Options) -> Result:
         calibration += _calibration(attribute.name, groups, outcomes) if len(attribute.columns) == 1 else []
         described.append(_describe(audit, comparer))
     # The search is the costly part, and is the same for every reading and completion.
-    key = ("of inputs", "proxies", options.model_dump_json(), audit.share)
+    key = (OF_INPUTS, "proxies", options.model_dump_json(), audit.share)
     proxies, joint_proxies, of_proxies = audit.shared(key, partial(find_proxies, audit, single, rows))
     found = CountedMetrics(found.metrics | of_proxies.metrics, found.counts | of_proxies.counts)
     misspelt = [row for attribute in single for row in spellings(attribute.name, attribute.bands, fewest)]

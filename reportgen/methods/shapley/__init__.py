@@ -34,6 +34,11 @@ class ReferenceGroup(Section):
     """Only the rows that the model puts in this class, such as those that it approves."""
     where: dict[Name, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
     """Only the rows in which each of these columns has one of the values listed."""
+    among: Literal["all", "near_threshold"] | None = None
+    """The two groups of Regulation B's comment 9(b)(2)-5. `all` takes the rows whatever their decision.
+    `near_threshold` takes those that only just get the favourable decision, or the `predicted` class."""
+    nearest: float = Field(0.1, gt=0, le=1)
+    """With `near_threshold`: the share of those rows to take, starting from the threshold."""
 
 
 class Options(MethodOptions):
@@ -45,7 +50,8 @@ class Options(MethodOptions):
     """The rows behind the summary, drawn at random. Default: 200, or as few as 30 where values have to be
     sampled for many features."""
     background: Rows = 100
-    """The rows that stand for the reference group, spread evenly over its predictions whatever the seed."""
+    """The rows that stand for the reference group, spread evenly over its predictions whatever the seed.
+    With `explain: adverse`, a binary model that adds up a term for each feature uses the whole group."""
     reference_group: ReferenceGroup = Field(default_factory=ReferenceGroup)
     """Default: all the audited rows; with `explain: adverse`, those that get the favourable decision."""
     explain: Literal["cases", "adverse"] = "cases"

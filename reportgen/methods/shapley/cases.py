@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.audit.context import Audit
-from reportgen.methods.shapley.reference import rows_holding
+from reportgen.methods.shapley.reference import decision_margin, rows_holding
 from reportgen.wording import count, quoted
 
 TYPICAL_CLASSES = 3
@@ -48,7 +48,7 @@ def _regression_cases(audit: Audit, predictions: np.ndarray, counted: np.ndarray
 def _classifier_cases(audit: Audit, predictions: np.ndarray, counted: np.ndarray) -> Iterator[Case]:
     model, weight = audit.model, audit.data.weight
     decided = model.decide(predictions)
-    lead = _lead(audit, predictions)
+    lead = decision_margin(audit, predictions)
     totals = np.bincount(decided, weight)
     commonest = [chosen for chosen in np.argsort(-totals, kind="stable")[:TYPICAL_CLASSES] if totals[chosen]]
     for chosen in commonest:
@@ -64,16 +64,6 @@ def _classifier_cases(audit: Audit, predictions: np.ndarray, counted: np.ndarray
         # A binary model has two kinds of error, and each gets its case.
         for kind in (decided == 0, decided == 1) if model.task == "binary" else (wrong,):
             yield from _largest("worst_error", lead, wrong & kind)
-
-
-def _lead(audit: Audit, predictions: np.ndarray) -> np.ndarray:
-    """How far each row is from being decided otherwise."""
-    model = audit.model
-    if model.task == "multiclass":
-        runner_up, best = np.partition(predictions, -2, axis=1)[:, -2:].T
-        return np.asarray(best - runner_up)
-    even = 0.5 if model.gives_probabilities else 0.0
-    return np.asarray(np.abs(predictions[:, 0] - (even if model.threshold is None else model.threshold)))
 
 
 def _largest(kind: str, values: np.ndarray, among: np.ndarray) -> Iterator[Case]:

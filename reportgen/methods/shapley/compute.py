@@ -1,5 +1,6 @@
 """Shapley values: a summary over sampled rows, and the reasons for single decisions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,7 +15,12 @@ from reportgen.methods.shapley import summary as tables
 from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
 from reportgen.methods.shapley.gaps import group_gaps
 from reportgen.methods.shapley.reasons import adverse_reasons, least_reason
-from reportgen.methods.shapley.reference import background_rows, reference_group, stated_favourable
+from reportgen.methods.shapley.reference import (
+    background_rows,
+    reference_group,
+    resolved_group,
+    stated_favourable,
+)
 from reportgen.methods.shapley.values import Attribution, Players
 from reportgen.results import Metric, Result
 from reportgen.stats.intervals import mean_metric
@@ -37,9 +43,7 @@ ROWS_AT_ONCE = 2000
 def compute(audit: Audit, options: Options) -> Result:
     adverse, model = options.explain == "adverse", audit.model
     favourable = stated_favourable(audit.config, model, options.favourable)
-    group = options.reference_group
-    if adverse and group.predicted is None and not group.where:
-        group = group.model_copy(update={"predicted": favourable})
+    group = resolved_group(options, favourable)
     source, members, notes = reference_group(audit, group)
     background = background_rows(audit, source, members, options.background)
     named, unknown_ids, id_notes = named_cases(audit, options.ids)
@@ -47,8 +51,12 @@ def compute(audit: Audit, options: Options) -> Result:
     case_rows = audit.data.take(np.unique([position for _, position in cases]))
     gaps = group_gaps(audit, partial(_players, audit, options))
 
-    exact = values.on_log_odds(audit, case_rows, background) if adverse else None
-    if exact and not exact.of_margins:
+    exact = None
+    if adverse and (additive := _additive_audit(audit, background, whole := source.take(members))):
+        # The whole group costs an additive model little, and a sample of it would change people's reasons.
+        audit, background = additive, whole
+        exact = values.additive(audit, case_rows, background)
+    elif adverse and (exact := values.on_log_odds(audit, case_rows, background)) and not exact.of_margins:
         audit = values.in_log_odds(audit)
     explainer = _Explainer(audit, options, background, exact)
     sample, explained, found = explainer.summary(cases)
@@ -87,14 +95,26 @@ def compute(audit: Audit, options: Options) -> Result:
     )
     if adverse and favourable is not None:
         explain = partial(explainer.more, way=found.way)
-        least = least_reason(values.in_log_odds(audit) if exact else audit)
+        of_reasons = values.in_log_odds(audit) if exact and exact.of_margins else audit
+        least = least_reason(of_reasons)
         reasons, frequencies, counts = adverse_reasons(audit, options, favourable, explain, least)
         result.tables |= {"reasons": reasons, "reason_counts": frequencies}
         result.options |= counts | {
             "reasons_exact": bool(exact) or found.way != "sampling",
-            "reasons_scale": "log_odds" if exact else audit.scale,
+            "reasons_scale": of_reasons.scale,
         }
     return result
+
+
+def _additive_audit(audit: Audit, background: Dataset, whole: Dataset) -> Audit | None:
+    """The audit on the scale, if any, on which the model is a sum of one term for each feature."""
+    if audit.model.task != "binary":
+        return None
+    for candidate in (audit,) if audit.model.link == "identity" else (values.in_log_odds(audit), audit):
+        # The few rows of the background rule out most models at little cost.
+        if all(values.mean_terms(candidate, rows) is not None for rows in (background, whole, audit.data)):
+            return candidate
+    return None
 
 
 @dataclass(frozen=True)
@@ -104,19 +124,23 @@ class _Explainer:
     audit: Audit
     options: Options
     background: Dataset
-    # The cases' exact values in log-odds, if reasons are to be given there.
+    # The cases' exact values, if reasons are to be given and the model adds up terms or trees.
     exact: Attribution | None
 
     @cached_property
     def players(self) -> Players:
         return _players(self.audit, self.options)
 
+    @property
+    def _exactly(self) -> Callable[[Audit, Dataset, Dataset], Attribution | None]:
+        return values.additive if self.exact and self.exact.way == "additive" else values.on_log_odds
+
     def summary(self, cases: list[Case]) -> tuple[Dataset, Dataset, Attribution]:
         """The summary's rows; those together with the cases; and their values."""
         audit, background = self.audit, self.background
         sample = audit.sample(self.options.rows or MOST_ROWS)
         rows = _with_cases(audit, sample, cases)
-        exactly = values.on_log_odds if self.exact and not self.exact.of_margins else values.from_trees
+        exactly = self._exactly if self.exact and not self.exact.of_margins else values.from_trees
         if found := exactly(audit, rows, background):
             return sample, rows, found
         count = len(self.players)
@@ -133,7 +157,7 @@ class _Explainer:
     def more(self, rows: Dataset, way: str) -> Attribution:
         """The values of any number of other rows, in the way that the summary's were found."""
         audit, background = self.audit, self.background
-        found = values.on_log_odds(audit, rows, background) if self.exact else None
+        found = self._exactly(audit, rows, background) if self.exact else None
         if found is None and way == "trees":
             found = values.from_trees(audit, rows, background)
         if found is not None:

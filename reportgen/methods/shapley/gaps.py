@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
+from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.shapley.reference import spread_by_prediction, stated_favourable
 from reportgen.methods.shapley.values import Players
 from reportgen.models.model import Model
@@ -35,13 +36,16 @@ def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFr
             for at, name in enumerate(bands.names)
             if name not in (MISSING, OTHER)
         }
-        groups = {name: rows for name, rows in groups.items() if len(rows) >= max(fairness.min_rows, 5)}
-        if len(groups) < 2:
+        named = fairness.compare_with.get(attribute)
+        groups = {
+            name: rows
+            for name, rows in groups.items()
+            if len(rows) >= max(0 if name == named else fairness.min_rows, ANONYMOUS_ROWS)
+        }
+        if len(groups) < 2 or named not in (None, *groups):
             continue
         means = {name: mean_and_margin(predictions[rows], weight[rows]) for name, rows in groups.items()}
-        reference = getattr(fairness, "compare_with", {}).get(attribute)
-        if reference not in groups:
-            reference = max(groups, key=lambda name: weight[groups[name]].sum())
+        reference = named or max(groups, key=lambda name: weight[groups[name]].sum())
         others = {
             name: (mean - means[reference][0], margin)
             for name, (mean, margin) in means.items()

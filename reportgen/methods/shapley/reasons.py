@@ -8,15 +8,13 @@ import pandas as pd
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, level_name
 from reportgen.methods.shapley import Options, reason_keys
-from reportgen.methods.shapley.values import Attribution
+from reportgen.methods.shapley.values import CELLS, Attribution
 from reportgen.stats.clusters import group_sums
 
 # A contribution is no reason for anything under this share of all the row's contributions; nor under this
 # size, or that share of the predictions' standard deviation where that is smaller.
 TRIFLE = 0.001
 OF_SPREAD = 0.01
-# The most contributions held at once.
-CELLS = 2_000_000
 REASON_COLUMNS = ["row", "id", "rank", "feature", "contribution", "value", "text"]
 COUNT_COLUMNS = ["text", "feature", "count", "share", "first_share"]
 

@@ -26,6 +26,15 @@ def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarra
     return {text: np.flatnonzero(codes == code_of.get(text, len(levels))) for text in texts}
 
 
+def resolved_group(options: Options, favourable: str | None) -> ReferenceGroup:
+    """The config's reference group, with the favourable class filled in where that is implied."""
+    group = options.reference_group
+    by_default = options.explain == "adverse" and group.among is None and not group.where
+    if group.predicted is None and (by_default or group.among == "near_threshold"):
+        return group.model_copy(update={"predicted": favourable})
+    return group
+
+
 def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, np.ndarray, list[str]]:
     """The group's data, its positions there, and a note for each value in `where` that no row has."""
     data = audit.reference if group.data == "reference" else audit.data
@@ -48,7 +57,22 @@ def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, np.nd
         chosen &= audit.model.decide(audit.predictions(data)) == audit.model.classes.index(group.predicted)
     if not chosen.any():
         raise NotApplicable(" ".join(["No row belongs to the reference group.", *notes]))
-    return data, np.flatnonzero(chosen), notes
+    members = np.flatnonzero(chosen)
+    if group.among == "near_threshold":
+        margin = decision_margin(audit, audit.predictions(data)[members])
+        furthest = np.quantile(margin, group.nearest, weights=data.weight[members], method="inverted_cdf")
+        members = members[margin <= furthest]
+    return data, members, notes
+
+
+def decision_margin(audit: Audit, predictions: np.ndarray) -> np.ndarray:
+    """How far each row is from being decided otherwise."""
+    model = audit.model
+    if model.task == "multiclass":
+        runner_up, best = np.partition(predictions, -2, axis=1)[:, -2:].T
+        return np.asarray(best - runner_up)
+    even = 0.5 if model.gives_probabilities else 0.0
+    return np.asarray(np.abs(predictions[:, 0] - (even if model.threshold is None else model.threshold)))
 
 
 def spread_by_prediction(audit: Audit, data: Dataset, positions: np.ndarray, size: int) -> np.ndarray:
@@ -107,6 +131,17 @@ def _group_problems(
     if group.predicted is not None and group.predicted not in model.classes:
         hint = f"Its classes are: {', '.join(model.classes)}." if model.classes else "Choose rows with where."
         yield ("reference_group", "predicted"), f'The model has no class "{group.predicted}". {hint}'
+    if group.among == "near_threshold" and not model.classes:
+        yield ("reference_group", "among"), "A regression has no threshold. Choose rows with where."
+    elif group.among == "near_threshold" and not (
+        group.predicted or stated_favourable(config, model, options.favourable)
+    ):
+        yield (
+            ("reference_group", "among"),
+            "To tell which side of the threshold is meant, set model.favourable.",
+        )
+    if group.among != "near_threshold" and group.nearest != ReferenceGroup().nearest:
+        yield ("reference_group", "nearest"), "This applies only with `among: near_threshold`."
     for name, texts in group.where.items() if group.data == "audited" else ():
         if not any(len(positions) for positions in rows_holding(data.column(name), texts).values()):
             levels = map(

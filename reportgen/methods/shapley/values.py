@@ -24,6 +24,8 @@ from reportgen.engine import Block, Request
 from reportgen.engine.queries import factorize
 
 REQUESTS_AT_ONCE = 256
+# The most contributions held at once.
+CELLS = 2_000_000
 # A tree's values that miss the prediction by more than this share of its size are not used.
 ADDITIVITY = 1e-4
 ROUNDING = 1e-14
@@ -91,36 +93,54 @@ def on_log_odds(audit: Audit, rows: Dataset, background: Dataset) -> Attribution
     if not audit.model.gives_probabilities or audit.model.link == "identity":
         return None
     found = _of_trees(audit, rows, background, log_odds=True)
-    return found or (
-        _additive(in_log_odds(audit), rows, background) if audit.model.task == "binary" else None
-    )
+    return found or (additive(in_log_odds(audit), rows, background) if audit.model.task == "binary" else None)
 
 
-def _additive(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | None:
+def additive(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | None:
     """Without interactions, a feature's value is its own term less that term's mean over the background.
 
-    The terms are read from one row, and used only if they add up to the prediction of every row.
+    For a model with one output, on the audit's scale. None unless the terms add up in every row of both.
     """
-    players = list(single_players(audit))
-    anchor = background.take(np.abs(audit.predictions(background)[:, 0] - 0.5).argmin(keepdims=True))
-    at_anchor = audit.on_scale(audit.predictions(anchor))[0]
-
-    def terms(of: Dataset) -> np.ndarray | None:
-        found = np.empty((len(of), len(players), 1))
-        distinct = [factorize(of.frame[name]) for name in players]
-        requests = [
-            Request(of.frame[[name]].take(first)) for name, (_, first) in zip(players, distinct, strict=True)
-        ]
-        for block in audit.ask(anchor, requests):
-            found[:, block.request] = block.predictions[0, distinct[block.request][0]] - at_anchor
-        own = audit.predictions(of)
-        missed = np.abs(expit(at_anchor + found.sum(axis=1)) - own)
-        return found if (missed <= ADDITIVITY * np.minimum(own, 1 - own) + SINGLE_ROUNDING).all() else None
-
-    if (theirs := terms(background)) is None or (own := terms(rows)) is None:
+    if (usual := mean_terms(audit, background)) is None or (own := _terms(audit, rows)) is None:
         return None
-    values = _gain(own, np.average(theirs, axis=0, weights=background.weight))
-    return Attribution("additive", players, values, np.zeros_like(values))
+    values = _gain(own, usual)
+    return Attribution("additive", list(single_players(audit)), values, np.zeros_like(values))
+
+
+def mean_terms(audit: Audit, data: Dataset) -> np.ndarray | None:
+    """(players, 1): each feature's mean term in these rows. None if the model is not additive there."""
+
+    def compute() -> np.ndarray | None:
+        total = np.zeros((len(single_players(audit)), 1))
+        for positions in np.array_split(np.arange(len(data)), math.ceil(len(data) * len(total) / CELLS)):
+            if (terms := _terms(audit, data.take(positions))) is None:
+                return None
+            total += np.tensordot(data.weight[positions], terms, axes=1)
+        return np.asarray(total / data.weight.sum())
+
+    return audit.shared(("mean terms", audit.scale, data), compute)
+
+
+def _terms(audit: Audit, data: Dataset) -> np.ndarray | None:
+    """(rows, players, 1): what each of a row's values adds when it alone is put into one central row.
+
+    None unless these terms add up to the prediction of every row.
+    """
+    players, every = list(single_players(audit)), audit.on_scale(audit.predictions())[:, 0]
+    central = np.abs(every - (0 if audit.scale == "log_odds" else np.median(every))).argmin(keepdims=True)
+    terms = np.empty((len(data), len(players), 1))
+    distinct = [factorize(data.frame[name]) for name in players]
+    requests = [
+        Request(data.frame[[name]].take(first)) for name, (_, first) in zip(players, distinct, strict=True)
+    ]
+    for block in audit.ask(audit.data.take(central), requests):
+        terms[:, block.request] = block.predictions[0, distinct[block.request][0]] - every[central]
+    summed, own = every[central] + terms.sum(axis=1), audit.predictions(data)
+    if audit.scale == "log_odds":
+        adds_up = np.abs(expit(summed) - own) <= ADDITIVITY * np.minimum(own, 1 - own) + SINGLE_ROUNDING
+    else:
+        adds_up = np.abs(summed - own) <= ADDITIVITY * every.std() + SINGLE_ROUNDING * np.abs(own)
+    return terms if adds_up.all() else None
 
 
 def enumerated(audit: Audit, rows: Dataset, background: Dataset, players: Players) -> Attribution:

@@ -14,7 +14,7 @@ from reportgen.render.class_grid import MOST_CLASSES, grid_width
 from reportgen.render.picture import Picture, picture
 from reportgen.render.scale import Scale
 from reportgen.results import Report, Result, records
-from reportgen.wording import about, decimals_for, distinct_texts, fixed, listing, number, value_text
+from reportgen.wording import decimals_for, distinct_texts, fixed, listing, number, value_text
 
 MOST_FEATURES = 12
 MOST_GAP_PARTS = 3
@@ -26,6 +26,8 @@ BARS_IN_A_PANEL = 6
 SURE = 0.001
 # A gap under this share of the predictions' standard deviation is told only if some feature accounts for it.
 SLIGHT_GAP = 0.05
+# A feature's part under this share of a gap is not named.
+NEGLIGIBLE_PART = 0.01
 MOST_HELD = 3
 
 
@@ -59,23 +61,44 @@ def _has_exact_beside(result: Result) -> bool:
 
 
 def _gaps(report: Report) -> list[dict[str, Any]]:
-    """For each attribute, the gap and the leading features whose parts are beyond the sampling's margin."""
-    scale = Scale.of(report)
-    gaps: dict[str, dict[str, Any]] = {}
-    for row in rows(report, GapPart, optional=True):
-        described = {"subject": scale.subject(row["output"]), "size": scale.change(row["gap"]), "parts": []}
-        gap = gaps.setdefault(row["attribute"], {**row, **described})
-        if (
-            row["lower"] * row["upper"] > 0
-            and len(gap["parts"]) < MOST_GAP_PARTS
-            and abs(row["contribution"]) > 0.01 * abs(row["gap"])
-        ):
-            size = about(abs(row["contribution"]) * (100 if scale.is_probability else 1))
-            gap["parts"].append(
-                {"feature": row["feature"], "size": size, "widens": row["contribution"] * row["gap"] > 0}
-            )
+    """For each attribute, the gap, its largest parts with their intervals, and the sum of the other parts."""
+    scale, by_attribute = Scale.of(report), dict[str, list[GapPart]]()
+    for row in sorted(rows(report, GapPart, optional=True), key=lambda row: -abs(row["contribution"])):
+        if abs(row["contribution"]) > NEGLIGIBLE_PART * abs(row["gap"]):
+            by_attribute.setdefault(row["attribute"], []).append(row)
     least = SLIGHT_GAP * (report.data.metrics["prediction_sd"].value or 0)
-    return [gap for gap in gaps.values() if abs(gap["gap"]) > (0 if gap["parts"] else least)]
+    gaps = []
+    for gap in {row["attribute"]: row for row in rows(report, GapPart, optional=True)}.values():
+        parts = by_attribute.get(gap["attribute"], [])
+        if abs(gap["gap"]) <= (0 if any(part["lower"] * part["upper"] > 0 for part in parts) else least):
+            continue
+        # In the unit in which the gap is told, and positive where a part widens it.
+        factor = math.copysign(100 if scale.is_probability else 1, gap["gap"])
+        largest = parts[:MOST_GAP_PARTS]
+        rest = (gap["gap"] - sum(part["contribution"] for part in largest)) * factor
+        decimals = max(decimals_for(factor * (largest[0]["contribution"] if largest else gap["gap"]), 2), 0)
+        described = {
+            "subject": scale.subject(gap["output"]),
+            "size": scale.change(gap["gap"]),
+            "parts": [_gap_part(part, factor, decimals) for part in largest],
+            "rest": {"size": fixed(abs(rest), decimals), "widens": rest > 0}
+            if round(rest, decimals)
+            else None,
+        }
+        gaps.append({**gap, **described})
+    return gaps
+
+
+def _gap_part(part: GapPart, factor: float, decimals: int) -> dict[str, Any]:
+    """A part's size and interval, both in the direction in which the part acts."""
+    toward = math.copysign(factor, part["contribution"])
+    lower, upper = sorted([part["lower"] * toward, part["upper"] * toward])
+    return {
+        "feature": part["feature"],
+        "size": fixed(part["contribution"] * toward, decimals),
+        "interval": f"{fixed(lower, decimals)} to {fixed(upper, decimals)}",
+        "widens": part["contribution"] * factor > 0,
+    }
 
 
 def _unit(report: Report) -> str:

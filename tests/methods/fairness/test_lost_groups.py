@@ -29,8 +29,8 @@ def test_blanking_refused_women_and_accepted_men_hides_nothing(tmp_path, blank, 
 
 
 def test_the_model_still_gets_the_blanks_of_an_attribute_that_is_an_input(tmp_path):
-    # The last 300 are refused only for their blank. With their sex filled in, they would be accepted.
-    frame = applicants(("F", 1500, 1350), ("M", 1500, 1350), (None, 300, 300))
+    # The last 500 are refused only for their blank. With their sex filled in, they would be accepted.
+    frame = applicants(("F", 1500, 1350), ("M", 1500, 1350), (None, 500, 500))
 
     def model(rows):
         return np.where(rows["sex"].isna(), 0.9, default_risk(rows))
@@ -126,6 +126,6 @@ def test_a_group_that_only_the_reference_data_has_is_a_caution(tmp_path):
 def test_proxies_are_searched_for_once_however_often_fairness_is_run(tmp_path, monkeypatch):
     searches, search = [], compute.find_proxies
     monkeypatch.setattr(compute, "find_proxies", lambda *given: searches.append(1) or search(*given))
-    frame = applicants(("F", 500, 300), ("M", 500, 300))
+    frame = applicants(("F", 500, 300), ("M", 500, 300), (None, 10, 6))
     run(tmp_path, frame, BY_SEX, favourable=None)
     assert len(searches) == 1
