@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.assumptions import Assumption
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
 from reportgen.data.loading import Reading, read_data
 from reportgen.data.roles import MissingInputs
-from reportgen.errors import DataError, ModelError
+from reportgen.errors import ModelError, before_any_row
 from reportgen.models.dummies import NotDummies, by_original_columns
-from reportgen.models.exposure import as_rate, check_exposure_is_not_hidden, given_the_exposure
 from reportgen.models.formats import Format
 from reportgen.models.loading import Loaded, load_model
 from reportgen.models.model import Model
 from reportgen.models.predictor import FrameFunction
-from reportgen.models.quantile import with_quantile
-from reportgen.models.recorded_outputs import beside, recorded_model, stray_score
-from reportgen.models.trial import try_out
+from reportgen.models.role_inputs import given_role_columns
+from reportgen.models.settling import try_model, with_assumptions
 from reportgen.models.unused import keeping
 from reportgen.wording import listing
 
@@ -48,47 +47,51 @@ def open_inputs(
     config: Config, *, model: Any = None, data: pd.DataFrame | None = None, as_of: date | None = None
 ) -> Inputs:
     """Load, type and try out everything that the config names. `model` and `data` replace its files."""
+    # The open assumptions for which the outcomes chose another reading than the one tried first.
+    chosen: list[Assumption] = []
+    while isinstance(opened := _open(config, model, data, as_of, chosen), Assumption):
+        whose, _, name = opened.key.partition(".")
+        source = getattr(config, whose).model_copy(update={name: opened.value})
+        config = config.model_copy(update={whose: source})
+        chosen.append(opened)
+    return opened
+
+
+def _open(
+    config: Config, model: Any, data: pd.DataFrame | None, as_of: date | None, chosen: list[Assumption]
+) -> Inputs | Assumption:
+    """The inputs; or an assumption under whose value they must be opened again."""
     load = partial(load_model, exposure=config.data.exposure, formats=config.registry.declared(Format))
-    models = {"model": load(config.model, "model", model)}
-    if config.challenger is not None:
-        models["challenger"] = load(config.challenger, "challenger")
+    with before_any_row():
+        models = {"model": load(config.model, "model", model)}
+        if config.challenger is not None:
+            models["challenger"] = load(config.challenger, "challenger")
     asked_about = partial(_asked_about, config)
     models = {key: keeping(loaded, asked_about, config.data.features) for key, loaded in models.items()}
     models, reading = _read(config, models, data, as_of)
-    target = None if reading.target is None else reading.target.rename(config.data.target)
-
-    def settled(
-        loaded: Loaded, frame: pd.DataFrame, reference: pd.DataFrame | None = None, usual: float | None = None
-    ) -> Model:
-        loaded = as_rate(loaded, frame, config.data.exposure)
-        if loaded.recorded:
-            tried = recorded_model(loaded, reading.recorded[loaded.key], target)
-        else:
-            tried = try_out(loaded, frame, target, reference)
-            tried = beside(tried, loaded) if loaded.source.column else tried
-        return _described(with_quantile(tried, loaded, usual))
 
     own = _as_read(models["model"], reading.expectations)
-    if target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
+    if reading.target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
         own = _graded(own)
-    champion = settled(own, reading.frame, reading.reference_frame)
-    audited, reference = reading.datasets(champion.classes)
-    _check_recorded(own, champion, audited)
-    check_exposure_is_not_hidden(own, champion, reading.frame, audited)
+    tried, reading = try_model(config, own, reading)
+    audited, reference = reading.datasets(tried.model.classes)
+    champion = with_assumptions(config, tried, audited, reference, chosen)
+    if isinstance(champion, Assumption):
+        return champion
+    champion = _described(champion)
     if "challenger" not in models:
         return Inputs(champion, audited, reference)
-    frame = reading.frame if reading.challenger_frame is None else reading.challenger_frame
+
     rival = _with_defaults(models["challenger"], champion)
-    challenger = settled(
-        _as_read(rival, reading.challenger_expectations or rival.predictor.expectations),
-        frame,
-        usual=champion.quantile,
-    )
-    _check_recorded(rival, challenger, audited)
-    check_exposure_is_not_hidden(rival, challenger, frame, audited)
-    challenger = _aligned(challenger, champion)
+    rival = _as_read(rival, reading.challenger_expectations or rival.predictor.expectations)
+    tried, _ = try_model(config, rival, reading, champion)
+    tried = replace(tried, model=_aligned(tried.model, champion))
+    challenger = with_assumptions(config, tried, audited, reference if rival.recorded else None, chosen)
+    if isinstance(challenger, Assumption):
+        return challenger
+    challenger = _described(challenger)
     champion = replace(champion, description=champion.description | {"challenger": challenger.description})
-    return Inputs(champion, audited, reference, (challenger, _predictions(challenger, audited, frame)))
+    return Inputs(champion, audited, reference, (challenger, _predictions(challenger, audited, tried.frame)))
 
 
 def _described(model: Model) -> Model:
@@ -138,8 +141,7 @@ def _read(
         except NotDummies:
             raise missing from None
     for (key, loaded), rows in zip(models.items(), (reading.frame, reading.challenger_frame), strict=False):
-        exposure = config.data.exposure
-        if exposure and rows is not None and (wider := given_the_exposure(loaded, rows, exposure)):
+        if rows is not None and (wider := given_role_columns(loaded, rows, config.data.exposure)):
             return _read(config, models | {key: wider}, frame, as_of)
     return models, reading
 
@@ -157,11 +159,6 @@ def _graded(loaded: Loaded) -> Loaded:
     if loaded.source.task or loaded.predictor.task:
         return loaded
     return replace(loaded, source=loaded.source.model_copy(update={"task": "binary"}))
-
-
-def _check_recorded(loaded: Loaded, model: Model, data: Dataset) -> None:
-    if model.recorded and (stray := stray_score(loaded, model, data.recorded[loaded.key])):
-        raise DataError(f"{data.cell(str(loaded.source.column), stray[0])}: {stray[1]}")
 
 
 def _with_defaults(rival: Loaded, champion: Model) -> Loaded:

@@ -42,7 +42,7 @@ class ModelSource(Section):
     model, they are reconciled with its own."""
     positive_when: Literal["high", "low"] | None = None
     """Which end of `column` means the positive class. With `low`, as for a credit score, `threshold` is the
-    value at or below which it is chosen. Default: high."""
+    value at or below which it is chosen. Default: high; the run stops if the outcomes show the opposite."""
     format: str | None = None
     """The file's format: `joblib`, `pickle`, `skops`, `xgboost`, `lightgbm`, `catboost`, `onnx`, `mlflow`, or
     one that a plug-in adds. Default: what the end of its name says."""
@@ -59,8 +59,8 @@ class ModelSource(Section):
     rounds: PositiveInt | Literal["best", "all"] | None = None
     """How many of an XGBoost model's rounds predict. Default: up to the best of early stopping."""
     base_margin: bool | None = None
-    """Whether an XGBoost model was fitted with the exposure's logarithm as its `base_margin`. Default: what
-    its first tree suggests."""
+    """Whether an XGBoost model was fitted with the exposure's logarithm as its `base_margin`. Default: the
+    reading that fits the outcomes; the run stops if neither does. With `offset`, the default is true."""
     trusted_types: list[str] = []
     """The full names of the types that a skops file may hold, besides those trusted by default."""
     name: Name | None = None
@@ -82,7 +82,8 @@ class ModelSource(Section):
     """The quantile that a regression predicts, such as 0.9; or `mean`. Default: what the model states, and
     otherwise the mean."""
     offset: Name | None = None
-    """The column that is added to the prediction on the link scale, as it was in fitting; or `none`."""
+    """The column that is added to the prediction on the link scale, as it was in fitting: an `offset`,
+    `init_score`, `baseline` or `base_margin`. `none` states that there is none besides `data.exposure`."""
 
     @field_validator("classes")
     @classmethod

@@ -1,25 +1,29 @@
-"""Making a model give a rate for each unit of `data.exposure`, where it takes the exposure as an input."""
+"""Settling whether predictions are rates or totals, and making them rates for one unit of `data.exposure`."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from reportgen.assumptions import Assumption, Value
 from reportgen.data.dataset import Dataset
-from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.table import folded
 from reportgen.errors import ModelError
-from reportgen.models.calls import CallFailed, reason
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.predictor import FrameFunction
+from reportgen.models.readings import Evidence, Question, Reading, answer
 from reportgen.models.trial import run_trial
+from reportgen.wording import quoted
 
 # The power of the exposure to which predictions are proportional is 0 for a rate and 1 for a total. A model
 # fitted with it as a feature comes only near either, and rates often fall as the exposure grows.
 _RATE_BELOW = 0.25
 _TOTAL_ABOVE = 0.75
+_EXACT = 1e-4
 _ROWS_TRIED, _FEWEST_EXPOSURES = 200, 5
+# Where nothing but the outcomes tells rates from totals, a reading is ruled out if it is off by this factor.
+_IMPLAUSIBLE = 1.3
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,31 @@ class _PerUnit:
         return np.asarray(totals.reshape(len(frame), -1) / units.to_numpy(dtype=float)[:, None])
 
 
-def given_the_exposure(loaded: Loaded, frame: pd.DataFrame, exposure: str) -> Loaded | None:
-    """A function that names no inputs, with the exposure among them if it cannot predict without."""
-    if loaded.recorded or loaded.predictor.expectations.columns or _column(frame, exposure):
-        return None
-    try:
-        loaded.predictor.function(frame.head().copy())
-    except CallFailed as error:
-        if exposure in reason(error):
-            return loaded.changed(expectations=Expectations(tuple(map(ExpectedColumn, [*frame, exposure]))))
-    return None
+@dataclass(frozen=True)
+class Growth:
+    """The power of the exposure with which predictions rise, and two standard errors of it."""
+
+    power: float
+    margin: float = 0.0
+
+    @property
+    def suggests(self) -> str | None:
+        if self.power + self.margin < _RATE_BELOW:
+            return "rates"
+        return "totals" if self.power - self.margin > _TOTAL_ABOVE else None
+
+    @property
+    def is_exact(self) -> bool:
+        return min(abs(self.power), abs(self.power - 1)) + self.margin < _EXACT
 
 
-def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str | None) -> Loaded:
-    """The model as a regression of the rate; unchanged where there is no exposure."""
+def input_named(frame: pd.DataFrame, name: str) -> str | None:
+    """The model's own spelling of a column, if the model takes it."""
+    return next((own for own in frame if folded(own) == folded(name)), None)
+
+
+def for_exposure(loaded: Loaded, exposure: str | None) -> Loaded:
+    """The model as a regression if there is an exposure, once the config is known to make sense."""
     key, source = loaded.key, loaded.source
     if exposure is None:
         if source.returns in ("rates", "totals"):
@@ -56,24 +71,30 @@ def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str | None) -> Loaded
         return loaded
     if (source.task or loaded.predictor.task or "regression") != "regression":
         raise ModelError(f"data.exposure is for a model of counts or amounts, and the {key} is a classifier.")
-    loaded = replace(loaded, source=source.model_copy(update={"task": "regression"}))
-    column = None if loaded.recorded else _column(frame, exposure)
-    if column is None and source.returns == "totals" and not loaded.recorded:
-        raise ModelError(
-            f'{key}.returns is totals, but the {key} does not take "{exposure}". List it in data.features.'
-        )
-    returns = source.returns or ("rates" if column is None else _rates_or_totals(loaded, frame, column))
-    if column is not None and returns == "totals":
-        loaded = loaded.changed(function=_PerUnit(loaded.predictor.function, column))
-    return loaded.described(exposure={"returns": returns, "is_input": column is not None})
+    return replace(loaded, source=source.model_copy(update={"task": "regression"}))
 
 
-def _column(frame: pd.DataFrame, exposure: str) -> str | None:
-    return next((name for name in frame if folded(name) == folded(exposure)), None)
+def growth(
+    loaded: Loaded, frame: pd.DataFrame, exposure: str, units: np.ndarray, logs: np.ndarray | None
+) -> Growth:
+    """How predictions follow the exposure: when a model that takes it is given other values; and from row to
+    row in `logs`, which are the logarithms of recorded predictions or the offsets."""
+    column = None if loaded.recorded or loaded.source.returns else input_named(frame, exposure)
+    own = 0.0 if column is None else _response(loaded, frame, column)
+    if logs is None:
+        return Growth(own)
+    known = np.isfinite(logs) & (units > 0)
+    spread, logs = np.log(units[known]), logs[known]
+    if known.sum() < _FEWEST_EXPOSURES or np.ptp(spread) == 0:
+        return Growth(np.nan)
+    spread, logs = spread - spread.mean(), logs - logs.mean()
+    slope = spread @ logs / (spread @ spread)
+    return Growth(
+        own + slope, 2 * float(np.linalg.norm(spread * (logs - slope * spread)) / (spread @ spread))
+    )
 
 
-def _rates_or_totals(loaded: Loaded, frame: pd.DataFrame, column: str) -> str:
-    """Whether the model gives "rates" or "totals", by how its predictions follow the exposure."""
+def _response(loaded: Loaded, frame: pd.DataFrame, column: str) -> float:
     rows = run_trial(loaded, frame[frame[column] > 0].reset_index(drop=True), "data").rows
     # Within the range that it has seen, as a tree is flat beyond it.
     low, high = rows[column].quantile([0.2, 0.8], interpolation="nearest")
@@ -83,13 +104,72 @@ def _rates_or_totals(loaded: Loaded, frame: pd.DataFrame, column: str) -> str:
         np.mean(np.asarray(loaded.predictor.function(rows.assign(**{column: units}))))
         for units in (low, high)
     )
-    power = np.log(many / few) / np.log(high / low) if few > 0 and many > 0 else np.nan
-    if power < _RATE_BELOW or power > _TOTAL_ABOVE:
-        return "rates" if power < _RATE_BELOW else "totals"
-    raise ModelError(
-        f'The {loaded.key} takes "{column}", and its predictions rise with it but not in proportion. Set '
-        f"{loaded.key}.returns to rates if they are for one unit of it, or else to totals."
+    return float(np.log(many / few) / np.log(high / low)) if few > 0 and many > 0 else np.nan
+
+
+def first_reading(loaded: Loaded, rise: Growth) -> str:
+    """Whether to take the predictions as "rates" or "totals" until the outcomes have been looked at."""
+    return loaded.source.returns or (None if loaded.recorded else rise.suggests) or "rates"
+
+
+def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str, returns: str) -> Loaded:
+    """The model, which gives `returns`, as one that gives rates."""
+    key, column = loaded.key, None if loaded.recorded else input_named(frame, exposure)
+    if returns == "totals" and not loaded.recorded:
+        if column is None:
+            raise ModelError(
+                f'{key}.returns is totals, but the {key} does not take "{exposure}". List it in '
+                "data.features."
+            )
+        loaded = loaded.changed(function=_PerUnit(loaded.predictor.function, column))
+    return loaded.described(exposure={"returns": returns, "is_input": column is not None})
+
+
+def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evidence) -> Assumption:
+    """Which of the two the model gives. Its value may differ from the reading that `evidence` goes by."""
+    whose, used = loaded.key, loaded.description["exposure"]["returns"]
+    key, subject = f"{whose}.returns", f"Whether the {whose} gives rates or totals"
+    meaning = {
+        "rates": f"rates for one unit of {quoted(exposure)}",
+        "totals": f"totals for each row’s {quoted(exposure)}",
+    }
+    if loaded.source.returns:
+        return Assumption(
+            key, subject, used, "stated", f"{key} says that the predictions are {meaning[used]}."
+        )
+    in_offset = loaded.offset is not None
+    what = "recorded predictions" if loaded.recorded else "offsets" if in_offset else "predictions"
+    follows = {"rates": "do not rise with", "totals": "rise in step with", None: "may or may not include"}
+    premise = f"The {whose}’s {what} {follows[rise.suggests]} {quoted(exposure)}, and {key} is not set."
+    if rise.is_exact and not loaded.recorded:
+        proof = "are in proportion to" if used == "totals" else "do not depend on"
+        basis = f"The {whose}’s predictions {proof} {quoted(exposure)}, so they are {meaning[used]}."
+        return Assumption(key, subject, used, "proven", basis)
+    units = evidence.data.exposure
+    is_moot = units is not None and bool(np.isin(units, (0, 1)).all())
+    # A level that fits by chance does not overrule a column that plainly holds the exposure, or lacks it.
+    if is_moot or ((in_offset or loaded.recorded) and rise.suggests == used):
+        return Assumption(
+            key, subject, used, "open", f"{premise} The predictions are taken as {used}.", (used,)
+        )
+    was_total = used == "totals"
+    readings: dict[Value, Reading] = {
+        "rates": Reading("as rates", lambda rows: rows.predicted * rows.exposure**was_total),
+        "totals": Reading("as totals", lambda rows: rows.predicted / rows.exposure ** (not was_total)),
+    }
+    documented = "rates" if loaded.recorded else rise.suggests
+    question = Question(
+        whose,
+        "returns",
+        subject,
+        readings,
+        premise,
+        f"Set {key} to rates if the predictions are for one unit of it, or to totals if they are for each "
+        "row’s own exposure.",
+        documented,
+        rise.suggests,
     )
+    return answer(question if documented else replace(question, ruled_out_beyond=_IMPLAUSIBLE), evidence)
 
 
 def check_exposure_is_not_hidden(loaded: Loaded, model: Model, frame: pd.DataFrame, data: Dataset) -> None:
@@ -110,7 +190,7 @@ def check_exposure_is_not_hidden(loaded: Loaded, model: Model, frame: pd.DataFra
     if units[low] >= units[high]:
         return
     for name, column in rows.select_dtypes("number").items():
-        if column.nunique() > 1 and column.corr(units, method="spearman") > 0.999:
+        if name != loaded.offset and column.nunique() > 1 and column.corr(units, method="spearman") > 0.999:
             few, many = (model.predict(rows.assign(**{str(name): column[at]})).mean() for at in (low, high))
             if few > 0 and many / few > (units[high] / units[low]) ** _RATE_BELOW:
                 raise ModelError(

@@ -49,6 +49,11 @@ class Loaded:
         """Whether a column of recorded predictions stands in for the model."""
         return self.predictor is NO_MODEL
 
+    @property
+    def offset(self) -> str | None:
+        """The column that the config names as the offset."""
+        return None if self.source.offset == "none" else self.source.offset
+
     def changed(self, **fields: Any) -> Self:
         """The same model with other fields of its `Predictor`. Shortcuts cannot see past a new function."""
         opaque: dict[str, Any] = {"estimator": None} if "function" in fields else {}
@@ -83,18 +88,19 @@ def load_model(
             raise ConfigError(f"The config names no {key}. Set {key}.path, {key}.callable or {key}.column.")
     if "xgboost" in predictor.libraries:
         with _failing_as(f"The {key} cannot be given these rounds or this base margin:"):
+            rounds_alone = source.model_copy(update={"base_margin": False})
             predictor = format_module("xgboost_rounds").configured(
+                predictor, rounds_alone, key, exposure=False
+            )
+            predictor = format_module("xgboost_margin").configured(
                 predictor, source, key, exposure=bool(exposure)
             )
     elif source.rounds is not None or source.base_margin is not None:
         raise ModelError(f"{key}.rounds and {key}.base_margin apply only to an XGBoost model. Remove them.")
-    # Under a log link, a model that goes without an offset of log(exposure) gives the rate.
-    is_rate = exposure and predictor.link == "log" and exposure not in predictor.unlike_offset
     described = {
         "kind": predictor.kind,
         "libraries": versions(predictor.libraries),
         "parameters": _parameters(predictor),
-        "omits_offset": predictor.omits_offset and not is_rate,
         "takes_columns_by_position": not predictor.expectations.named,
         **({"imports": listed_files(sorted(imported), key)} if imported else {}),
         **predictor.facts,

@@ -11,6 +11,7 @@ from reportgen.limits import MAX_CLASSES
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.predictor import class_names, classifier_task, target_labels
+from reportgen.models.readings import UnsettledMeaning
 from reportgen.wording import listing, number, plural
 
 # Single precision, or probabilities rounded to four places, stay within this of a sum of 1.
@@ -91,7 +92,17 @@ def _task(loaded: Loaded, answers: np.ndarray, target: pd.Series | None) -> Task
         return classifier_task(answers.shape[1])
     if source.positive_class is not None or source.threshold is not None or source.returns:
         return "binary"
-    return "regression" if target is None else _task_from_target(answers, target, loaded.key)
+    if target is not None:
+        return _task_from_target(answers, target, loaded.key)
+    if loaded.recorded and np.isin(answers, (0, 1)).all():
+        raise UnsettledMeaning(
+            loaded.key,
+            {"task": "binary", "returns": "labels"},
+            f"{loaded.key}.column holds only 0 and 1, and there is no target to show what they stand for.",
+            f"If they are decisions, set {loaded.key}.task to binary and {loaded.key}.returns to labels. If "
+            f"they are amounts, set {loaded.key}.task to regression.",
+        )
+    return "regression"
 
 
 def _task_from_target(answers: np.ndarray, target: pd.Series, key: str) -> Task:

@@ -4,15 +4,29 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from reportgen.config.model import Task
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations
+from reportgen.models.links import AddOffset
 
 FrameFunction = Callable[[pd.DataFrame], Any]
 Link = Literal["identity", "log", "logit"]
 Quantile = float | Literal["mean"]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedOffset:
+    """What a model kept of the offset with which it was fitted."""
+
+    # Which of "offset" and "exposure" it was given.
+    parts: frozenset[str]
+    # Their sum on the link scale, for each training row.
+    values: np.ndarray | None = None
+    # The columns of the training rows whose logarithm is that sum.
+    exposure_columns: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +56,8 @@ class Predictor:
     # Each library that predicts, with the version that saved the model where the file tells.
     libraries: Mapping[str, str | None] = field(default_factory=dict)
     # Whether it was fitted with an offset or an exposure, which its predictions here go without.
-    omits_offset: bool = False
+    # None: it keeps no record of that.
+    omits_offset: bool | None = None
     # The columns of its training rows, where it kept them, whose logarithm is not that offset.
     unlike_offset: frozenset[str] = frozenset()
     # Where it predicts a function of columns, such as np.log(price): that expression, and those columns.
@@ -51,6 +66,9 @@ class Predictor:
     facts: Mapping[str, Any] = field(default_factory=dict)
     # The quantile that a regression's objective estimates, or "mean".
     quantile: Quantile | None = None
+    fitted_offset: FittedOffset | None = None
+    # How an offset enters its predictions, where `link` does not say.
+    add_offset: AddOffset | None = None
 
 
 def classifier_task(classes: int) -> Task:

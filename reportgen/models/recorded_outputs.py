@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import ModelError
+from reportgen.data.dataset import Dataset
+from reportgen.errors import DataError, ModelError
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.outputs import settle_outputs, unlike_probabilities
@@ -55,16 +56,18 @@ def beside(model: Model, loaded: Loaded) -> Model:
     return replace(model, recording=_recording(loaded, model, low=loaded.source.positive_when == "low"))
 
 
-def stray_score(loaded: Loaded, model: Model, values: np.ndarray) -> tuple[int, str] | None:
-    """The position of a value that alone makes scores of what look like probabilities, and the fault."""
-    outside = (values < 0) | (values > 1)
-    taken_for_scores = model.task == "binary" and not model.gives_probabilities and not loaded.source.returns
-    if not (taken_for_scores and 0 < outside.mean() < _STRAY_SHARE):
-        return None
-    return int(outside.argmax()), (
-        f"the value is not from 0 to 1, as all but {plural(int(outside.sum()), 'row')} are. Mend it if "
-        f"they are probabilities; if they are scores, set {loaded.key}.returns to scores."
-    )
+def check_no_stray_score(loaded: Loaded, model: Model, data: Dataset) -> None:
+    """Refuse a few values that alone make scores of what look like probabilities."""
+    if not model.recorded or model.task != "binary" or model.gives_probabilities or loaded.source.returns:
+        return
+    outside = (data.recorded[loaded.key] < 0) | (data.recorded[loaded.key] > 1)
+    if 0 < outside.mean() < _STRAY_SHARE:
+        message = (
+            f"{data.cell(str(loaded.source.column), int(outside.argmax()))}: the value is not from 0 to 1, "
+            f"as all but {plural(int(outside.sum()), 'row')} are. Mend it if they are probabilities; if "
+            f"they are scores, set {loaded.key}.returns to scores."
+        )
+        raise DataError(message, without_values=message)
 
 
 def _check_one_output(loaded: Loaded, task: str | None) -> None:

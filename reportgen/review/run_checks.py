@@ -108,25 +108,25 @@ def column_order_assumed(report: Report) -> Observation | None:
 @check(
     "offset_left_out",
     "The model's offset or exposure is left out",
-    advice="Name the exposure in data.exposure, and supply any other offset in a callable.",
+    advice="Name the exposure in data.exposure, and any other offset in model.offset; or set that to none.",
 )
 def offset_left_out(report: Report) -> Observation | None:
-    """A statsmodels model was fitted with an offset or an exposure, or an XGBoost count model with a base
-    margin, and `data.exposure` does not stand for it. It is audited without. That is serious where an
-    exposure is named, and the model's offset is something else."""
-    omitting = _having(_models(report), "omits_offset")
-    if exposure := report.config["data"].get("exposure"):
-        sentences = (
-            f"The {key} was fitted with an offset that is not just the logarithm of "
-            f"{report.label(exposure)}, and predicts here without it, so these are not its predictions."
-            for key in omitting
+    """A statsmodels or LightGBM model shows that it was fitted with an offset, and neither `model.offset` nor
+    `data.exposure` supplies it. That is serious where an exposure is named, and the offset is something else.
+    Where a model keeps no record of its offset, the check applies only if `model.offset` is set."""
+    models = _models(report)
+    omitting = _having(models, "omits_offset")
+    if not omitting and (unknown := _having(models, "offset_unknown")):
+        raise NotApplicable(
+            " ".join(
+                f"The {key} does not show what offset it has, if any, and {key}.offset is not set."
+                for key in unknown
+            )
         )
-        return _observed("serious" if "model" in omitting else "caution", sentences)
-    sentence = (
-        "The {} was fitted with an offset or an exposure and predicts here without it, so "
-        "its performance figures hold only if the target is also per unit of exposure."
-    )
-    return _observed("caution", map(sentence.format, omitting))
+    keys = {f"{key}.offset" for key in omitting}
+    is_serious = "model" in omitting and report.config["data"].get("exposure")
+    sentences = (assumption.basis for assumption in report.assumptions if assumption.key in keys)
+    return _observed("serious" if is_serious else "caution", sentences)
 
 
 @check(
@@ -170,16 +170,12 @@ def rounds_left_out(report: Report) -> Observation | None:
     advice="Set the config's base_margin to true or false.",
 )
 def base_margin_assumed(report: Report) -> Observation | None:
-    """An XGBoost model's file does not say whether the exposure was its `base_margin`, and nor does the
-    config, so this was judged from its first tree. It is a caution where that tree leaves doubt."""
-    assumed = _having(_models(report), "base_margin_assumed")
-    ways = {True: "with the exposure as its base margin", False: "on rates, with no base margin"}
-    sentences = (
-        f"The {key} is taken to have been fitted {ways[guess['value']]}, as its first tree suggests; if it "
-        "was not, all its predictions are off by one factor."
-        for key, guess in assumed.items()
-    )
-    return _observed("note" if all(guess["clear"] for guess in assumed.values()) else "caution", sentences)
+    """Neither an XGBoost model's file nor the config says whether the exposure was its `base_margin`, so the
+    reading that fits the outcomes was used. It is a caution where the other reading remains possible."""
+    keys = {f"{key}.base_margin" for key in _models(report)}
+    assumed = [each for each in report.assumptions if each.key in keys and each.source == "open"]
+    severity: Severity = "caution" if any(each.in_doubt for each in assumed) else "note"
+    return _observed(severity, (each.basis for each in assumed))
 
 
 @check(

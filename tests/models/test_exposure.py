@@ -68,10 +68,9 @@ def test_xgboost_fitted_with_a_base_margin(stated):
     for form in (model, model.get_booster(), make_pipeline(model)):
         inputs = exposed(form, base_margin=stated)
         np.testing.assert_allclose(predictions(inputs) * YEARS, counts, rtol=1e-5)
-        assumed = inputs.model.description.get("base_margin_assumed")
-        assert assumed == (None if stated else {"value": True, "clear": True})
+        (assumed,) = (each for each in inputs.model.assumptions if each.key == "model.base_margin")
+        assert (assumed.value, assumed.source) == (True, "stated" if stated else "open")
     assert (model.predict(X) == before).all()
-    assert in_memory(model, X).model.description["omits_offset"]
 
 
 @pytest.mark.parametrize("subsample", [1, 0.7])
@@ -81,9 +80,9 @@ def test_xgboost_fitted_on_rates(subsample):
     assert not in_memory(model, X).model.description["omits_offset"]
 
 
-def test_xgboost_that_gives_no_sign_must_be_told():
+def test_xgboost_with_no_outcomes_must_be_told():
     model = xgboost.XGBRegressor(**BOOST, base_score=0.5).fit(X, CLAIMS / YEARS, sample_weight=YEARS)
-    assert "Set model.base_margin" in refusal(exposed, model)
+    assert "Set model.base_margin" in refusal(exposed, model, TABLE.assign(claims=np.nan))
     np.testing.assert_allclose(predictions(exposed(model, base_margin=False)), model.predict(X))
 
 

@@ -48,7 +48,10 @@ def test_points_that_fall_as_the_event_grows_likelier():
 
 
 def test_a_score_is_never_turned_round_unasked():
-    report = scored(log(POINTS))
+    message = refusal(scored, log(POINTS))
+    area = roc_auc_score(LOANS.repaid, POINTS)
+    assert all(words in message for words in ("model.positive_when", f"{area:.3f}", f"{1 - area:.3f}"))
+    report = scored(log(POINTS), positive_when="high")
     assert report.metrics["performance.roc_auc"].value == pytest.approx(roc_auc_score(LOANS.repaid, POINTS))
     assert "model.positive_when" in findings(report)["score_reversed"].message
     assert f"{POINTS.median():g}" in findings(report)["score_cut_assumed"].message

@@ -65,7 +65,8 @@ def faulty(task):
     if task == "binary":
         mixed = sm.BinomialBayesMixedGLM(y, X, np.eye(2)[np.arange(200) % 2], np.zeros(2, int))
         yield run(mixed.fit_vb())
-        yield run(None, {"performance": {}}, table.assign(points=600 - 50 * X.a), model={"column": "points"})
+        backwards = {"column": "points", "positive_when": "high"}
+        yield run(None, {"performance": {}}, table.assign(points=600 - 50 * X.a), model=backwards)
 
 
 def crashing_and_random(task, table):

@@ -5,7 +5,7 @@ A library's module here has `adapt(model) -> Predictor`, for an object from a pi
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -97,8 +97,7 @@ def adapt(model: Any) -> Predictor:
     if library and not any(hasattr(type(model), method) for method in ("get_booster", "booster_")):
         return format_module(library).adapt(model)
     if any(hasattr(model, method) for method in ("predict", "predict_proba", "decision_function")):
-        predictor, objectives = format_module("sklearn").adapt(model), format_module("objectives")
-        return replace(predictor, quantile=objectives.quantile_of(model))
+        return format_module("objectives").with_objective(format_module("sklearn").adapt(model), model)
     if callable(model):
         return Predictor(model, "Python callable")
     keys = f" with the keys {', '.join(map(str, list(model)[:8]))}" if isinstance(model, dict) else ""

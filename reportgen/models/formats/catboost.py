@@ -45,6 +45,7 @@ def adapt(model: Any) -> Predictor:
         parameters=model.get_params(),
         libraries=saved_with(model),
         quantile=quantile(model),
+        omits_offset=fitted_with_offset(model),
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
 from reportgen.limits import MAX_LEVELS
+from reportgen.models.links import AddOffset, add_to_log_odds
 from reportgen.models.predictor import Link, Predictor, Quantile, classifier_task
 
 _MEAN_OBJECTIVES = ("regression", "poisson", "gamma", "tweedie")
@@ -48,6 +50,8 @@ def adapt(model: Any) -> Predictor:
         },
         libraries=saved_with(model),
         quantile=quantile(model),
+        omits_offset=fitted_with_offset(model),
+        add_offset=add_offset(model),
     )
 
 
@@ -102,6 +106,13 @@ def quantile(model: Any) -> Quantile | None:
     if objective == "regression_l1":
         return 0.5
     return "mean" if objective in _MEAN_OBJECTIVES and not _is_squared(model) else None
+
+
+def add_offset(model: Any) -> AddOffset | None:
+    """A classifier multiplies its raw score, with any `init_score`, by its `sigmoid` parameter."""
+    if _objective(model) != "binary":
+        return None
+    return partial(add_to_log_odds, slope=float(_first_tree(model).get("sigmoid", 1)))
 
 
 def fitted_with_offset(model: Any) -> bool | None:

@@ -1,14 +1,26 @@
 """What an estimator's objective says of its predictions, seen through scikit-learn's wrappers."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 from reportgen.models.formats import format_module, library_of
-from reportgen.models.predictor import Quantile
+from reportgen.models.predictor import Predictor, Quantile
 
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _MEAN_LOSSES = ("squared_error", "friedman_mse", "poisson", "gamma")
 # Linear models that minimise a squared error or a deviance, and have no setting that says so.
 _MEAN_MODELS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "Poisson", "Gamma", "Tweedie")
+
+
+def with_objective(predictor: Predictor, model: Any) -> Predictor:
+    """The predictor of `model`, with what it was fitted to and how it takes an offset."""
+    final = _innermost(model)
+    return replace(
+        predictor,
+        quantile=None if predictor.classes else quantile_of(final),
+        omits_offset=_fitted_with_offset(final),
+        add_offset=format_module("lightgbm").add_offset(final) if library_of(final) == "lightgbm" else None,
+    )
 
 
 def quantile_of(model: Any) -> Quantile | None:
@@ -37,16 +49,19 @@ def quantile_of(model: Any) -> Quantile | None:
     return "mean" if is_mean else None
 
 
-def fitted_with_offset(model: Any) -> bool | None:
+def _fitted_with_offset(final: Any) -> bool | None:
     """Whether an offset took part in the fit. None where the model keeps no record of it."""
-    final = _innermost(model)
-    if (library := library_of(final)) in _BOOSTERS:
+    if (library := library_of(final)) in ("lightgbm", "catboost"):
         return cast("bool | None", format_module(str(library)).fitted_with_offset(final))
     if _package(final) != "sklearn":
         return None
     # scikit-learn's own models take no offset, but a wrapper passes one on to a booster inside it.
-    inner = (value for value in final.get_params().values() if hasattr(value, "predict"))
-    return False if all(_package(value) == "sklearn" for value in inner) else None
+    fitted = (value for name, value in vars(final).items() if name.endswith("_"))
+    held = (each for value in fitted for each in (value if isinstance(value, list) else [value]))
+    # A calibrated classifier keeps its estimator in an object that only holds it.
+    inner = (_innermost(each if hasattr(each, "fit") else getattr(each, "estimator", None)) for each in held)
+    inner = (each for each in inner if hasattr(each, "predict"))
+    return False if all(_fitted_with_offset(each) is False for each in inner) else None
 
 
 def _package(model: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 from reportgen.config.model import Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.predictor import Link, Predictor, Quantile, class_names, classifier_task
+from reportgen.models.links import AddOffset
+from reportgen.models.predictor import FittedOffset, Link, Predictor, Quantile, class_names, classifier_task
 
 # In a formula: a quoted column; any other quoted text; or a name that is no function, module or keyword.
 _MENTION = re.compile(
@@ -18,10 +20,12 @@ _MENTION = re.compile(
 )
 
 # By the name of a family's link, or of a model's class.
-_LINKS: dict[str, Link] = {
+_LINKS: dict[str, Link | None] = {
     **dict.fromkeys(["identity", "RegressionModel", "RLM", "MixedLM"], "identity"),
     **dict.fromkeys(["log", "CountModel"], "log"),
     **dict.fromkeys(["logit", "Logit"], "logit"),
+    # The mean of a truncated count is not in proportion to the exponential of its linear predictor.
+    **dict.fromkeys(["TruncatedLFGeneric", "_RCensoredGeneric", "HurdleCountModel"]),
 }
 
 
@@ -69,15 +73,16 @@ def adapt(results: Any) -> Predictor:
     width = len(inputs.columns or ())
     inputs, inflation = _with_inflation(model, inputs, constant)
     task, classes = _outcome(model)
-    offsets = sum(_has(model, name) for name in ("offset", "exposure"))
-    facts = {"omits_offset": offsets == 2, "omits_random_effects": "Mixed" in type(model).__name__}
+    first_of_two = task == "binary" and _is_two_columns(model)
+    parts = frozenset(name for name in ("offset", "exposure") if _has(model, name))
+    offsets = _training_offsets(model)
+    matches = {} if offsets is None else _is_the_exposure(model, offsets)
+    like = frozenset(name for name, holds in matches.items() if holds)
     family = getattr(model, "family", None)
     settings = {"formula": formula, "family": family and type(family).__name__}
     settings["link"] = family and type(family.link).__name__
     return Predictor(
-        function=_Call(
-            results, bool(formula), constant, task == "binary" and _is_two_columns(model), width, inflation
-        ),
+        function=_Call(results, bool(formula), constant, first_of_two, width, inflation),
         kind=f"statsmodels {type(model).__name__}",
         expectations=inputs,
         task=task,
@@ -85,9 +90,11 @@ def adapt(results: Any) -> Predictor:
         parameters={name: value for name, value in settings.items() if value},
         libraries={"statsmodels": None},
         link=link(results),
-        omits_offset=offsets > 0,
-        unlike_offset=_unlike_offset(model),
-        facts={name: True for name, holds in facts.items() if holds},
+        omits_offset=bool(parts),
+        unlike_offset=frozenset(matches) - like,
+        fitted_offset=FittedOffset(parts, offsets, like) if parts else None,
+        add_offset=_offset_adder(model, first_of_two),
+        facts={"omits_random_effects": True} if "Mixed" in type(model).__name__ else {},
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
         quantile=_quantile(results),
     )
@@ -117,23 +124,42 @@ def _has(model: Any, name: str) -> bool:
     return getattr(model, name, None) is not None or bool(getattr(model, f"_has_{name}", False))
 
 
-def _unlike_offset(model: Any) -> frozenset[str]:
+def _training_offsets(model: Any) -> np.ndarray | None:
     # statsmodels keeps an exposure as its logarithm.
     parts = [part for name in ("offset", "exposure") if (part := getattr(model, name, None)) is not None]
+    return np.ravel(sum(np.asarray(part, dtype=float) for part in parts)) if parts else None
+
+
+def _is_the_exposure(model: Any, offsets: np.ndarray) -> dict[str, bool]:
+    """For each numeric column of a formula's training rows: whether its logarithm is the offset."""
     fitted_on = getattr(model.data, "frame", None)
-    if not parts or not isinstance(fitted_on, pd.DataFrame) or model.data.orig_exog is None:
-        return frozenset()
+    if not isinstance(fitted_on, pd.DataFrame) or model.data.orig_exog is None:
+        return {}
     if len(labels := model.data.row_labels) < len(fitted_on):
         # Rows with a blank were dropped.
         if not fitted_on.index.is_unique:
-            return frozenset()
+            return {}
         fitted_on = fitted_on.loc[labels]
-    exposure = np.exp(sum(np.asarray(part, dtype=float) for part in parts))
-    return frozenset(
-        str(name)
+    with np.errstate(over="ignore"):
+        exposure = np.exp(offsets)
+    return {
+        str(name): np.allclose(column.to_numpy(dtype=float, na_value=np.nan), exposure, rtol=0.01)
         for name, column in fitted_on.select_dtypes("number").items()
-        if not np.allclose(column.to_numpy(dtype=float, na_value=np.nan), exposure, rtol=0.01)
-    )
+    }
+
+
+def _offset_adder(model: Any, first_of_two: bool) -> AddOffset | None:
+    """A GLM or a binary model holds its link function, which may be a probit or any other."""
+    is_binary = any(base.__name__ in ("Logit", "Probit") for base in type(model).__mro__)
+    function = model.link if is_binary else getattr(getattr(model, "family", None), "link", None)
+    return None if function is None else partial(_add_offset, function, first_of_two)
+
+
+def _add_offset(
+    function: Any, first_of_two: bool, predictions: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    own = function.inverse(function(1 - predictions if first_of_two else predictions) + offsets)
+    return np.asarray(1 - own if first_of_two else own)
 
 
 def link(results: Any) -> Link | None:

@@ -123,11 +123,6 @@ def quantile(model: Any) -> Quantile | None:
     return "mean" if is_squared_error or is_deviance else None
 
 
-def fitted_with_offset(model: Any) -> bool | None:
-    """XGBoost saves the same fields with a base margin as without."""
-    return None
-
-
 def classifier_returns(wrapper: Any) -> str:
     """What the wrapper's `predict_proba` gives."""
     return {"binary:hinge": "labels", "binary:logitraw": "scores"}.get(objective_of(wrapper), "probabilities")

@@ -1,0 +1,190 @@
+"""Adding `model.offset` to a model's predictions, and noticing an offset that nothing supplies."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.assumptions import Assumption
+from reportgen.data.dataset import Dataset
+from reportgen.errors import ModelError
+from reportgen.models.exposure import input_named
+from reportgen.models.links import BY_LINK, AddOffset
+from reportgen.models.loading import Loaded
+from reportgen.models.model import Model
+from reportgen.models.predictor import FrameFunction
+from reportgen.models.readings import Evidence
+from reportgen.models.trial import run_trial, try_out
+from reportgen.wording import number, percent, quoted
+
+# Training offsets differ from a column if this share of them is beyond its range, by more than the slack.
+_STRAY_SHARE, _SLACK, _FEWEST_ROWS, _FEWEST_VALUES = 0.05, 0.02, 200, 5
+# A model that is known to have an offset, and whose level is off by this factor, may have had another one.
+_FAR = 1.5
+
+
+@dataclass(frozen=True)
+class _WithOffset:
+    function: FrameFunction
+    # The model's own inputs. The frame also has the offset, and may have the exposure.
+    inputs: tuple[str, ...]
+    column: str
+    add: AddOffset
+
+    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        offsets = frame[self.column].to_numpy(dtype=float, na_value=np.nan, copy=True)
+        values = np.asarray(self.function(frame[list(self.inputs)]), dtype=float).reshape(len(frame), -1)
+        # Of two classes, the offset is on the log-odds of the last.
+        return self.add(values[:, -1], offsets)
+
+
+def with_offset(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, *, exposure: bool) -> Loaded:
+    """The model with its offset added. `frame` has its own inputs, and the offset is to follow them."""
+    key, name, predictor = loaded.key, loaded.offset, loaded.predictor
+    add = predictor.add_offset or BY_LINK.get(predictor.link or "")
+    if name is None:
+        if predictor.omits_offset and predictor.task == "regression" and not (add or loaded.source.offset):
+            raise ModelError(
+                f"The {key} was fitted with an offset or an exposure, which cannot be applied to a "
+                f"{predictor.kind} from outside. Set {key}.callable to a function that passes it to predict."
+            )
+        return loaded
+    if loaded.recorded:
+        raise ModelError(
+            f"{key}.offset is for a model, and recorded predictions already hold theirs. Remove it."
+        )
+    bare = try_out(loaded, frame, target)
+    column = input_named(frame, name)
+    if add is None and column is not None and _reads(loaded, frame, column):
+        return loaded.described(offset={"column": column, "scale": None})
+    if bare.task == "multiclass" or bare.gives_labels:
+        raise ModelError(
+            f"{key}.offset needs a model of an amount, or of the probability of one of two classes."
+        )
+    scale = predictor.link or "link"
+    if add is None and predictor.omits_offset is None and (bare.classes or exposure):
+        scale = "log" if exposure else "logit" if bare.gives_probabilities else "identity"
+        add = BY_LINK[scale]
+    if add is None:
+        raise ModelError(
+            f"The {key} does not say on which scale an offset is added. Set {key}.callable to a function "
+            f'that reads "{name}" and adds it, and keep {key}.offset so that the column is not explained.'
+        )
+    function = _WithOffset(predictor.function, tuple(frame), column or name, add)
+    # What the model itself said of its outputs must outlast the new function, which returns one column.
+    known = {"task": bare.task, "classes": predictor.classes or bare.classes or None}
+    loaded = loaded.changed(function=function, choose=None, **known)
+    return loaded.described(offset={"column": column or name, "scale": scale})
+
+
+def _reads(loaded: Loaded, frame: pd.DataFrame, column: str) -> bool:
+    """Whether the model's predictions move with a column."""
+    trial = run_trial(loaded, frame, "data")
+    moved = run_trial(loaded, trial.rows.assign(**{column: trial.rows[column] + 1}), "data")
+    return not np.isin(moved.answers, trial.answers).all()
+
+
+def assuming_offset(model: Model, loaded: Loaded, exposure: str | None, evidence: Evidence) -> Model:
+    """The model with the assumption about its offset, and the facts that `offset_left_out` reads."""
+    lack = _why_left_out(loaded, exposure, evidence) if loaded.predictor.omits_offset else None
+    settled = _assumption(loaded, exposure, evidence, lack)
+    is_known = loaded.predictor.omits_offset is False if settled is None else settled.source != "open"
+    facts = {"omits_offset": lack is not None, "offset_unknown": not is_known}
+    model = replace(model, description=model.description | facts)
+    return model if settled is None else model.assuming(settled)
+
+
+def _assumption(
+    loaded: Loaded, exposure: str | None, evidence: Evidence, lack: str | None
+) -> Assumption | None:
+    """None for a model that proves that it has no offset, and for one that is not built to take any."""
+    whose, predictor = loaded.key, loaded.predictor
+    key, subject = f"{whose}.offset", f"The {whose}’s offset"
+    besides = f" besides the logarithm of {quoted(exposure)}" if exposure and predictor.link == "log" else ""
+    if loaded.source.offset == "none":
+        basis = f"{key} says that there is no offset{besides}."
+        return Assumption(key, subject, "none", "stated", f"{lack} {basis}" if lack else basis)
+    if lack:
+        return Assumption(key, subject, loaded.offset, "open", lack)
+    if loaded.offset is not None:
+        scale = loaded.description["offset"]["scale"]
+        how = f"is added on the {scale} scale" if scale else f"the {whose} applies itself"
+        basis = f"{key} names {quoted(loaded.offset)}, which {how}. It is not explained as a feature."
+        return Assumption(key, subject, loaded.offset, "stated", basis)
+    if exposure and _is_the_exposure(loaded, exposure, evidence):
+        return Assumption(key, subject, "none", "proven", f"The {whose} was fitted with no offset{besides}.")
+    is_booster = predictor.libraries.keys() & {"xgboost", "lightgbm", "catboost"}
+    if predictor.omits_offset is False or not (predictor.link or is_booster):
+        return None
+    record = "what its offset was" if predictor.omits_offset else "whether it was fitted with an offset"
+    basis = f"The {whose} does not record {record}, and {key} is not set. It is taken to have none{besides}."
+    return Assumption(key, subject, "none", "open", basis, ("none",))
+
+
+def _why_left_out(loaded: Loaded, exposure: str | None, evidence: Evidence) -> str | None:
+    """For a model that was fitted with an offset: a sentence if that is not, or may not be, supplied here."""
+    predictor, fitted = loaded.predictor, loaded.predictor.fitted_offset
+    start = f"The {loaded.key} was fitted with an offset"
+    end = "and is audited without it, so these are not the predictions that it was fitted to give."
+    has_both = fitted is not None and len(fitted.parts) == 2
+    if loaded.offset is not None:
+        supplied = evidence.frame[loaded.description["offset"]["column"]].to_numpy(dtype=float)
+        lacks_exposure = has_both and exposure is None and _strays(loaded, supplied)
+        return (
+            f"{start} and also with an exposure, which data.exposure does not name."
+            if lacks_exposure
+            else None
+        )
+    if loaded.source.offset == "none" and fitted is None:
+        return None
+    if exposure is None or predictor.link != "log":
+        return f"{start} or an exposure, {end}"
+    if _is_the_exposure(loaded, exposure, evidence):
+        return None
+    if has_both or exposure in predictor.unlike_offset:
+        return f"{start} that is not just the logarithm of {quoted(exposure)}, {end}"
+    sign = None if loaded.source.offset else _sign_of_another_offset(loaded, evidence)
+    return sign and f"{start} that may not be just the logarithm of {quoted(exposure)}: {sign}."
+
+
+def _sign_of_another_offset(loaded: Loaded, evidence: Evidence) -> str | None:
+    """The training offsets speak for themselves where the model kept them. Otherwise only the level can."""
+    fitted = loaded.predictor.fitted_offset
+    if fitted is not None and fitted.values is not None:
+        samples = filter(None, [evidence.data, evidence.reference])
+        share = _strays(loaded, np.concatenate([_log_exposure(sample) for sample in samples]))
+        return f"{percent(share)} of its values in fitting are outside that range" if share else None
+    if evidence.model.quantile is None and evidence.outcomes:
+        sample = evidence.outcomes[0]
+        if (level := sample.level(sample.predicted)) and level.is_beyond(_FAR):
+            return f"with that offset, actual over expected is {number(level.ratio)} in {sample.name}"
+    return None
+
+
+def _is_the_exposure(loaded: Loaded, exposure: str, evidence: Evidence) -> bool:
+    """Whether what the model kept of its training rows proves that its only offset was the exposure."""
+    fitted = loaded.predictor.fitted_offset
+    if fitted is None or exposure in loaded.predictor.unlike_offset:
+        return False
+    if exposure in fitted.exposure_columns or fitted.parts == {"exposure"}:
+        return True
+    samples = (np.sort(_log_exposure(sample)) for sample in filter(None, [evidence.data, evidence.reference]))
+    values = np.sort(np.empty(0) if fitted.values is None else fitted.values)
+    return any(0 < len(logs) == len(values) and np.allclose(logs, values, atol=0.01) for logs in samples)
+
+
+def _log_exposure(data: Dataset) -> np.ndarray:
+    return np.empty(0) if data.exposure is None else np.log(data.exposure[data.exposure > 0])
+
+
+def _strays(loaded: Loaded, supplied: np.ndarray) -> float:
+    """The share of the training offsets outside the range of `supplied`; 0 if that is too small to tell."""
+    fitted = loaded.predictor.fitted_offset
+    if fitted is None or fitted.values is None:
+        return 0.0
+    if len(supplied) < _FEWEST_ROWS or len(np.unique(supplied)) < _FEWEST_VALUES:
+        return 0.0
+    share = float(
+        np.mean((fitted.values < supplied.min() - _SLACK) | (fitted.values > supplied.max() + _SLACK))
+    )
+    return share if share > _STRAY_SHARE else 0.0

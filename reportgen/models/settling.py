@@ -1,0 +1,121 @@
+"""From a loaded model and its rows to a `Model` whose predictions have one stated meaning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.assumptions import Assumption, Value
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset
+from reportgen.data.expectations import ExpectedColumn
+from reportgen.data.loading import Reading
+from reportgen.models import exposure as exposures
+from reportgen.models.base_margin import base_margin
+from reportgen.models.loading import Loaded
+from reportgen.models.model import Model
+from reportgen.models.offset import assuming_offset, with_offset
+from reportgen.models.quantile import with_quantile
+from reportgen.models.readings import Evidence
+from reportgen.models.recorded_outputs import beside, check_no_stray_score, recorded_model
+from reportgen.models.recorded_scale import scale_and_direction
+from reportgen.models.trial import try_out
+
+
+@dataclass(frozen=True)
+class Tried:
+    """A model that has passed its trial, under the first reading of whatever the config leaves open."""
+
+    loaded: Loaded
+    model: Model
+    # The audited rows as it takes them.
+    frame: pd.DataFrame
+    # How its predictions follow any exposure.
+    growth: exposures.Growth | None
+
+
+def try_model(
+    config: Config, loaded: Loaded, reading: Reading, champion: Model | None = None
+) -> tuple[Tried, Reading]:
+    """The model with its offset, as a rate; and the reading with any column that this takes.
+
+    `champion` is the audited model, where this one is its challenger.
+    """
+    whose, exposure = loaded.key, config.data.exposure
+    target = None if reading.target is None else reading.target.rename(config.data.target)
+    loaded = exposures.for_exposure(loaded, exposure)
+    loaded = with_offset(loaded, _frame(reading, whose), target, exposure=bool(exposure))
+    if loaded.offset is not None:
+        loaded, reading = _with_input(loaded, reading, loaded.description["offset"]["column"])
+    growth = None
+    if exposure is not None and reading.exposure is not None:
+        frame = _frame(reading, whose)
+        growth = exposures.growth(loaded, frame, exposure, reading.exposure, _logs(loaded, reading))
+        returns = exposures.first_reading(loaded, growth)
+        if loaded.offset and returns == "totals" and not exposures.input_named(frame, exposure):
+            loaded, reading = _with_input(loaded, reading, exposure)
+        loaded = exposures.as_rate(loaded, _frame(reading, whose), exposure, returns)
+    frame = _frame(reading, whose)
+    if loaded.recorded:
+        model = recorded_model(loaded, reading.recorded[whose], target)
+    else:
+        model = try_out(loaded, frame, target, None if champion else reading.reference_frame)
+        model = beside(model, loaded) if loaded.source.column else model
+    model = with_quantile(model, loaded, champion.quantile if champion else None)
+    return Tried(loaded, model, frame, growth), reading
+
+
+def _frame(reading: Reading, whose: str) -> pd.DataFrame:
+    return reading.frame if whose == "model" or reading.challenger_frame is None else reading.challenger_frame
+
+
+def _with_input(loaded: Loaded, reading: Reading, name: str) -> tuple[Loaded, Reading]:
+    expected = loaded.predictor.expectations
+    if expected.columns and name not in _frame(reading, loaded.key):
+        columns = (*expected.columns, ExpectedColumn(name, "number"))
+        loaded = loaded.changed(expectations=replace(expected, columns=columns))
+    return loaded, reading.with_input(name, loaded.key)
+
+
+def _logs(loaded: Loaded, reading: Reading) -> np.ndarray | None:
+    """The part of the predictions' logarithm that is read from a column, and so may hold the exposure."""
+    if loaded.recorded:
+        values = reading.recorded[loaded.key]
+        return np.asarray(np.log(np.where(values > 0, values, np.nan)))
+    if loaded.offset is None:
+        return None
+    offset = loaded.description["offset"]
+    values = _frame(reading, loaded.key)[offset["column"]].to_numpy(dtype=float, na_value=np.nan)
+    return values if offset["scale"] in ("log", None) else np.full(len(values), np.nan)
+
+
+def with_assumptions(
+    config: Config, tried: Tried, data: Dataset, reference: Dataset | None, chosen: Sequence[Assumption]
+) -> Model | Assumption:
+    """The model with its assumptions; or one for which the outcomes choose another reading than it has.
+
+    `chosen` are those that were returned before. Their values are now in the config, but remain open.
+    """
+    loaded, model = tried.loaded, tried.model
+    check_no_stray_score(loaded, model, data)
+    exposures.check_exposure_is_not_hidden(loaded, model, tried.frame, data)
+    evidence = Evidence(model, data, tried.frame, reference)
+    for assumption, in_use in _levels(config, tried, evidence):
+        if assumption.value != in_use:
+            return assumption
+        model = model.assuming(assumption)
+    model = model.assuming(*(each for each in chosen if each.key.startswith(f"{loaded.key}.")))
+    if loaded.recorded and model.task == "binary":
+        model = model.assuming(*scale_and_direction(loaded.key, getattr(config, loaded.key), evidence))
+    return assuming_offset(model, loaded, config.data.exposure, evidence)
+
+
+def _levels(config: Config, tried: Tried, evidence: Evidence) -> Iterator[tuple[Assumption, Value]]:
+    """The assumptions that set the level of a model with an exposure, each with the value in use so far."""
+    loaded, exposure = tried.loaded, config.data.exposure
+    if margin := base_margin(loaded, evidence):
+        yield margin, bool(loaded.source.base_margin)
+    if exposure is not None and tried.growth is not None:
+        returns = exposures.rates_or_totals(loaded, exposure, tried.growth, evidence)
+        yield returns, loaded.description["exposure"]["returns"]
