@@ -49,6 +49,8 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
         f"Task:      {model.task}{classes}{positive}",
         f"Data:      {plural(len(data), 'row')} and {plural(len(data.features), 'feature')}",
     ]
+    if left_out := data.source.get("identifiers_left_out"):
+        lines.append(f"Left out:  {listing(left_out, len(left_out))}, as columns that identify people")
     if inputs.reference is not None:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
     lines.append(f"Policy:    {plural(len(config.policy), 'rule')}")

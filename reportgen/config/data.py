@@ -114,7 +114,10 @@ class DataConfig(Source):
     """The column of true outcomes. Without it, the methods that need labels do not apply."""
     features: Annotated[list[Name], Field(min_length=1)] | None = None
     """The features to explain; for a model that does not name its inputs, those inputs in order. Default:
-    the model's own, or else every column with no other role."""
+    the model's own, or else every column that has no other role and does not identify people."""
+    identifiers: dict[Name, bool] = {}
+    """Whether a column identifies people, where its name and values mislead: `{ticket: true, sku: false}`.
+    Such a column is no feature by default, and its values are withheld if the model takes it."""
     categorical: list[Name] = []
     """Columns to treat as categories, in addition to those inferred."""
     levels: dict[Name, Annotated[list[Name], Field(max_length=MAX_LEVELS), AfterValidator(_each_once)]] = {}

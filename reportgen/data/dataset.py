@@ -8,6 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+# What a result holds in place of a value that identifies someone.
+WITHHELD = "withheld"
+
 
 def level_name(level: Any) -> str | None:
     """A level or class as text, the same whether its column holds 1 or 1.0. None stays "missing"."""
@@ -30,6 +33,8 @@ class Feature:
     ordered: bool = False
     # That order, lowest first, as the column's own values. It holds every level that occurs.
     levels: tuple[Any, ...] | None = None
+    # Whether its values identify people. The model gets them, and no result holds them.
+    identifying: bool = False
 
     @property
     def is_numeric(self) -> bool:
@@ -37,6 +42,8 @@ class Feature:
 
     def reported(self, value: Any) -> float | int | str | None:
         """A value as the `value` column of a result table holds it."""
+        if self.identifying and not pd.isna(value):
+            return WITHHELD
         if not self.is_numeric or pd.isna(value):
             return level_name(value)
         return value.item() if isinstance(value, np.generic) else value
@@ -50,7 +57,8 @@ class Dataset:
     frame: pd.DataFrame
     # Every column of `frame`, in order.
     features: dict[str, Feature]
-    # The features that methods explain by default: all, unless `data.features` narrows them.
+    # The features that methods explain by default: all that do not identify people, unless `data.features`
+    # narrows them.
     explained: tuple[str, ...]
     # A number in a regression, else the class's position in `Model.classes`; NaN where blank.
     target: np.ndarray | None
@@ -79,6 +87,8 @@ class Dataset:
     # True where the target is NaN at no loss of evidence: the row is within `data.outcome_window`, or has an
     # exposure of 0 and no outcome.
     excused: np.ndarray | None = None
+    # The features that would be explained if they did not identify people. Only their importance is shown.
+    withheld: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.frame)

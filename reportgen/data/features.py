@@ -1,6 +1,7 @@
 """Whether each input is a number or a category, and in what order its levels stand."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -38,7 +39,10 @@ def describe_features(
             features[name] = Feature(name, "numeric" if numeric else "categorical")
             continue
         features[name] = Feature(name, "categorical", ordered=True, levels=_in_order(column, order))
-    return features
+    return {
+        name: replace(feature, identifying=headers.identifier(config, inputs[name][0]) is not None)
+        for name, feature in features.items()
+    }
 
 
 def _in_order(column: pd.Series, order: list) -> tuple:

@@ -1,6 +1,7 @@
 """From a config and what the model expects to the audited rows and their reference."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -15,12 +16,19 @@ from reportgen.data.dates import is_iso
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.features import describe_features, feature_problems, order_problems, within_limit
 from reportgen.data.freshness import check_age
-from reportgen.data.roles import Inputs, check_names, find_inputs, wanted_columns
+from reportgen.data.roles import (
+    Inputs,
+    check_names,
+    find_inputs,
+    identifiers_left_out,
+    left_out_advice,
+    wanted_columns,
+)
 from reportgen.data.sample import Sample
 from reportgen.data.sources import read_reference, read_table
 from reportgen.data.spelling_trial import Predict
 from reportgen.data.table import Wanted
-from reportgen.errors import Problem, suggestion
+from reportgen.errors import ModelError, Problem, suggestion
 from reportgen.wording import listing, quoted
 
 Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
@@ -75,6 +83,18 @@ class Reading:
                 if ripe is not None and ripe.nunique() > 1:
                     return self._audited(ripe) if sample is self._rows else ripe
         return None if whole is None else self._audited(whole)
+
+    @contextmanager
+    def naming_identifiers(self, whose: str = "model") -> Iterator[None]:
+        """Where a model fails on its inputs, add to the error which identifiers it was not given."""
+        try:
+            yield
+        except ModelError as error:
+            expected = self.expectations if whose == "model" else self.challenger_expectations
+            rows = self._rows
+            if expected and (left_out := identifiers_left_out(rows.config, expected, rows.headers)):
+                error.args = (f"{error} {left_out_advice(left_out, whose)}", *error.args[1:])
+            raise
 
     def with_input(self, name: str, whose: str = "model") -> "Reading":
         """The reading with one more number among a model's inputs, such as its offset. It gets no curve."""
@@ -131,6 +151,7 @@ def read_data(
     check_names(config, rows.headers)
     expectations = _refined(rows, expectations, "model")
     inputs = find_inputs(config, expectations, rows.headers)
+    rows.left_out = identifiers_left_out(config, expectations, rows.headers)
     dated = None if rows.timestamps is None or rows.dating is None else rows.timestamps[~rows.dating.undated]
     check_age(config, rows.table, dated, rows.as_of)
     predictors = predictors or {}
@@ -149,7 +170,10 @@ def read_data(
         for name, (header, _) in inputs.items()
         if (not chosen or header in chosen)
         and header != rows.header(config.data.exposure)
-        and within_limit(rows.table, typed[name], features[name], needed=header not in dispensable)
+        and (
+            features[name].identifying
+            or within_limit(rows.table, typed[name], features[name], needed=header not in dispensable)
+        )
     )
     challenger = challenger and _refined(rows, challenger, "challenger")
     rival = None

@@ -1,12 +1,13 @@
 """Which of a table's columns are the model's inputs, and which column each name in the config means."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations, ExpectedColumn
+from reportgen.data.identifiers import identifier_kind
 from reportgen.data.table import Table, Wanted, folded, trimmed, underscored
 from reportgen.errors import DataError, KeyPath, Problem, suggestion
 from reportgen.wording import listing, plural, quoted
@@ -54,7 +55,7 @@ def _mentions(config: Config) -> Iterator[tuple[KeyPath, str]]:
     yield from role_columns(config).items()
     for key in ("features", "categorical", "dates"):
         yield from ((("data", key, index), name) for index, name in enumerate(getattr(data, key) or ()))
-    for key in ("levels", "labels", "spelling", "missing"):
+    for key in ("levels", "labels", "spelling", "missing", "identifiers"):
         if isinstance(by_column := getattr(data, key), dict):
             yield from ((("data", key, name), name) for name in by_column)
     yield from option_columns(config)
@@ -82,6 +83,7 @@ class Headers:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self._identifiers: dict[str, str | None] = {}
         self._by_key: dict[tuple[object, str], list[str]] = defaultdict(list)
         for header in dict.fromkeys(table.header):
             for spelling in (str, folded, underscored):
@@ -96,6 +98,15 @@ class Headers:
             if found:
                 return found[0]
         return None
+
+    def identifier(self, config: Config, header: str) -> str | None:
+        """What a column holds that identifies people, such as "names". None if nothing does."""
+        stated = {self.find(name): is_one for name, is_one in config.data.identifiers.items()}
+        if header in stated:
+            return "listed in data.identifiers" if stated[header] else None
+        if header not in self._identifiers:
+            self._identifiers[header] = identifier_kind(header, self.table.columns[header])
+        return self._identifiers[header]
 
     def hint(self, name: str) -> str:
         return suggestion(name, self.table.header)
@@ -127,26 +138,64 @@ def check_names(config: Config, headers: Headers) -> None:
 def find_inputs(config: Config, model: Expectations, headers: Headers, whose: str = "model") -> Inputs:
     if model.columns and model.named:
         return _named_inputs(model, headers, whose)
-    names = list(dict.fromkeys(config.data.features or _without_roles(config, headers)))
+    left_out = identifiers_left_out(config, model, headers)
+    offered = config.data.features or _without_roles(config, headers).values()
+    names = [name for name in dict.fromkeys(offered) if name not in left_out]
     if not names and whose not in score_columns(config):
-        raise headers.table.error(f"has no column for the {whose} to take. {headers.overview()}")
+        advice = left_out_advice(left_out, whose) or headers.overview()
+        raise headers.table.error(f"has no column for the {whose} to take. {advice}")
     if model.columns and len(names) != len(model.columns):
         offer = "data.features lists" if config.data.features else "the data offers"
         raise DataError(
             f"The {whose} takes {plural(len(model.columns), 'column')} and does not name them, but "
             f"{offer} {len(names)}: {listing(map(quoted, names), most=12)}. "
-            "List its inputs in data.features, in the order of fitting."
+            + (
+                left_out_advice(left_out, whose)
+                or "List its inputs in data.features, in the order of fitting."
+            )
         )
     columns = model.columns or [ExpectedColumn(name) for name in names]
     renamed = tuple(replace(column, name=name) for name, column in zip(names, columns, strict=True))
     return _named_inputs(Expectations(renamed), headers, whose)
 
 
-def _without_roles(config: Config, headers: Headers) -> list[str]:
-    """The columns that have no role, under the config's spelling where it has one."""
+def _without_roles(config: Config, headers: Headers) -> dict[str, str]:
+    """The headers of the columns that have no role, each with its name as the config spells it."""
     spelled = {headers.find(name): name for _, name in _mentions(config)}
     taken = {headers.find(name) for name in role_columns(config).values()}
-    return [spelled.get(header, trimmed(header)) for header in headers.table.columns if header not in taken]
+    free = (header for header in headers.table.columns if header not in taken)
+    return {header: spelled.get(header, trimmed(header)) for header in free}
+
+
+def identifiers_left_out(config: Config, model: Expectations, headers: Headers) -> dict[str, str]:
+    """The columns that would be inputs by default but identify people, with what each holds."""
+    if config.data.features or (model.columns and model.named):
+        return {}
+    offered = _without_roles(config, headers)
+    if model.columns and len(model.columns) == len(offered):
+        # The number of its inputs shows that the model was fitted on them all.
+        return {}
+    asked_for = {headers.find(name) for name in _named_as_features(config)}
+    found = {name: headers.identifier(config, h) for h, name in offered.items() if h not in asked_for}
+    return {name: kind for name, kind in found.items() if kind}
+
+
+def _named_as_features(config: Config) -> Iterator[str]:
+    data = config.data
+    yield from (*data.categorical, *data.levels, *data.dates, *data.spelling)
+    for options in config.chosen_methods.values():
+        yield from (name for _, name in options.named_features())
+    yield from (name for rule in config.policy for name in (rule.unused, rule.monotonic) if name)
+
+
+def left_out_advice(identifiers: Collection[str], whose: str = "model") -> str:
+    """What to tell the user whose model may need the identifiers that it was not given."""
+    if not identifiers:
+        return ""
+    return (
+        f"The {whose} is not given columns that identify people: {listing(map(quoted, identifiers), 12)}. "
+        "If it takes any of them, list all its inputs in data.features, in the order of fitting."
+    )
 
 
 def _named_inputs(model: Expectations, headers: Headers, whose: str) -> Inputs:

@@ -47,6 +47,8 @@ class Sample:
         self._disputes: list[dict[str, Any]] = []
         # The model's inputs that it does not get tidied.
         self.untidied: set[str] = set()
+        # The columns that are no features because they identify people, with what each holds.
+        self.left_out: dict[str, str] = {}
 
     def header(self, name: str | None) -> str | None:
         header = None if name is None else self.headers.find(name)
@@ -81,6 +83,8 @@ class Sample:
         """A model's inputs. In the reference, `untidied` names those that are so in the audited rows."""
         self._renamed |= {header: name for name, (header, _) in inputs.items() if header != name}
         self._tried |= predict is not None
+        taken = (header for header, _ in inputs.values())
+        self.table.tidying.unquoted |= {h for h in taken if self.headers.identifier(self.config, h)}
         noted = set(self._typed)
         frame, doubtful = self._tidied_inputs(inputs)
         stated = {name: form for name in doubtful if (form := self._stated.get(inputs[name][0]))}
@@ -235,7 +239,8 @@ class Sample:
         whole = Dataset(
             frame=frame,
             features=features,
-            explained=explained,
+            explained=tuple(name for name in explained if not features[name].identifying),
+            withheld=tuple(name for name in explained if features[name].identifying),
             target=target,
             weight=weight_values(table, weight, data) if weight else np.ones(len(frame)),
             row=np.arange(len(frame)),
@@ -255,6 +260,7 @@ class Sample:
                 | {"columns": [self._renamed.get(name, name) for name in table.header]}
                 | date_span(part.timestamp, exact=self.config.output.include_rows)
                 | {key: int(rows[part.row].sum()) for key, rows in counted.items()}
+                | ({"identifiers_left_out": self.left_out} if self.left_out else {})
                 | ({"spellings": self._disputes} if self._tried else {})
             )
             return replace(part, source=source)

@@ -17,6 +17,8 @@ class Tidying:
 
     # False where individuals' values must stay out of every output.
     quotes_values: bool = True
+    # The columns whose values stay out in any case, as they identify people.
+    unquoted: set[str] = field(default_factory=set)
     _changes: dict[str, _Change] = field(default_factory=dict)
 
     def note(self, sentence: str) -> None:
@@ -27,7 +29,8 @@ class Tidying:
         """Something done to cells. `what` starts the sentence: "Spaces round values were removed"."""
         change = self._changes.setdefault(what, _Change())
         change.cells[column] = change.cells.get(column, 0) + cells
-        change.example = change.example or example
+        if column not in self.unquoted:
+            change.example = change.example or example
 
     def forget(self, column: str) -> None:
         """Take back the changes to a column, which is used untidied after all."""

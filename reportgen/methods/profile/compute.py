@@ -60,7 +60,11 @@ def compute(audit: Audit) -> Result:
         tables={
             "features": features,
             "distribution": tidy.stacked(
-                (_distribution(audit, column, weighed.weight) for column in columns),
+                (
+                    _distribution(audit, column, weighed.weight)
+                    for column in columns
+                    if not column.feature.identifying
+                ),
                 "feature value lower_edge upper_edge share",
             ),
             "associations": pd.DataFrame(associations, columns=["feature", "partner", "association"]),
@@ -85,7 +89,9 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
     share = np.bincount(column.codes, data.weight) / data.weight.sum()
     judged = _unseen(audit, column)
     unseen = np.zeros(len(column.values), dtype=bool) if judged is None else judged
-    nameable = (column.counts >= ANONYMOUS_ROWS) | audit.config.output.include_rows
+    nameable = ((column.counts >= ANONYMOUS_ROWS) | audit.config.output.include_rows) & (
+        not feature.identifying
+    )
     commonest = int(share.argmax())
     described = {
         "feature": feature.name,
@@ -103,8 +109,9 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
         "maximum": np.nan,
         "like_an_id": feature.name != audit.config.data.timestamp and like_an_id(column),
         "sensitive": sensitive_attribute(column),
+        "identifying": feature.identifying,
     }
-    if feature.is_numeric and column.present:
+    if feature.is_numeric and column.present and not feature.identifying:
         below = share[: column.present].cumsum()
         middle = int(np.searchsorted(below, below[-1] / 2 * (1 - 1e-12)))
         for name, position in (("minimum", 0), ("median", middle), ("maximum", column.present - 1)):

@@ -142,6 +142,8 @@ def _parts(column: Coded, codes: np.ndarray) -> Iterator[tuple[str, np.ndarray, 
     if column.has_missing:
         yield "has a value", codes != column.present, BLANK_EXCEPTIONS
         yield "is missing", codes == column.present, BLANK_EXCEPTIONS
+    if column.feature.identifying:
+        return
     if (usual := _usual_code(column)) is not None:
         text = value_text(column.numbers[usual])
         yield f"is not {text}", codes != usual, LEVEL_EXCEPTIONS

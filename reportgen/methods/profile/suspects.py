@@ -73,7 +73,7 @@ def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
     found = [
         suspect
         for name, feature in data.features.items()
-        if feature.is_numeric
+        if feature.is_numeric and not feature.identifying
         for suspect in find_suspects(name, data.numbers(name), reference.numbers(name) if reference else None)
     ]
     if data.target is not None and not audit.model.classes:

@@ -27,6 +27,8 @@ class Feature(TypedDict):
     target_r2: float | None
     # What it plainly says of a person, such as "sex".
     sensitive: str | None
+    # Whether its values identify people, and are therefore withheld.
+    identifying: bool
 
 
 @table("data.distribution")
