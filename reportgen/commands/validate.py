@@ -10,6 +10,7 @@ from reportgen.audit.preflight import checked_inputs
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.config.schema import Config
 from reportgen.models.quiet import each_warning_once
+from reportgen.privacy.messages import guarding_log
 from reportgen.render.branding import read_branding
 from reportgen.render.documents import check_formats
 from reportgen.render.pdf import weasyprint_if_usable
@@ -25,7 +26,7 @@ def validate(source: ConfigSource, *, overrides: Sequence[str] = (), as_of: date
     config = load_config(source, overrides=overrides, as_of=as_of)
     check_writable(config.output.dir)
     read_branding(config)
-    with each_warning_once():
+    with each_warning_once(), guarding_log(config.output.include_rows):
         inputs = checked_inputs(config, as_of=as_of)
         # A run goes ahead regardless, and records these rules as not run.
         if problems := list(unmet_needs(config, inputs.data.features)):

@@ -68,16 +68,21 @@ def typed_column(
         codes = pd.to_numeric(pd.Series(missing, dtype=object), errors="coerce").dropna().tolist()
         column = _without(column, codes, table, header)
     if column.dtype.kind == "f":
-        _check_magnitude(column.to_numpy(dtype=float, na_value=0), table, header)
+        numbers = column.to_numpy(dtype=float, na_value=0)
+        refuse_numbers(
+            np.isfinite(numbers) & (np.abs(numbers) > LARGEST_NUMBER),
+            "too large to compute with",
+            table,
+            header,
+        )
     return cast(column, expected, table, header)
 
 
-def _check_magnitude(numbers: np.ndarray, table: Table, header: str) -> None:
-    if (beyond := np.abs(numbers) > LARGEST_NUMBER).any():
-        position = int(beyond.argmax())
-        fault = "infinite" if np.isinf(numbers[position]) else "too large to compute with"
+def refuse_numbers(unusable: np.ndarray, fault: str, table: Table, header: str) -> None:
+    """Name the first of these rows, if there is any, with what is wrong with its number."""
+    if unusable.any():
         advice = f"Mend it or, if it means no value, {table.missing_advice(header)}."
-        raise table.cell_error(header, position, f"the number is {fault}. {advice}")
+        raise table.cell_error(header, int(unusable.argmax()), f"the number is {fault}. {advice}")
 
 
 def _kind_of_levels(levels: Sequence[Any] | None) -> Kind | None:

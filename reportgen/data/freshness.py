@@ -7,7 +7,7 @@ import pandas as pd
 from reportgen.config.schema import Config
 from reportgen.data.sources import files_of
 from reportgen.data.table import Table
-from reportgen.errors import Problem
+from reportgen.errors import DataError, Problem
 from reportgen.wording import number
 
 
@@ -32,10 +32,15 @@ def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of:
     if age > limit:
         hours = age / timedelta(hours=1)
         span = f"{number(hours)} hours" if hours < 72 else f"{number(hours / 24)} days"
-        raise table.error(
-            f"is too old: {evidence}, {span} before this run, and data.max_age is {config.data.max_age}. "
-            "Check the job that exports it."
+        advice = "Check the job that exports it."
+        plain = f"{table.name} is too old: data.max_age is {config.data.max_age}. {advice}"
+        detailed = (
+            f"{table.name} is too old: {evidence}, {span} before this run, and data.max_age is "
+            f"{config.data.max_age}. {advice}"
         )
+        # The newest date is one row's own cell.
+        may_quote = timestamps is None or table.tidying.quotes_values
+        raise DataError(detailed if may_quote else plain, without_values=plain)
 
 
 def _newest_row(timestamps: pd.Series, table: Table) -> tuple[datetime, str]:

@@ -38,6 +38,11 @@ _NUMBER_NAMES = {
 }
 _PERSON_ID = re.compile(rf"\b({_PERSON} ?({_NUMBER}|key|ref|code)|id {_PERSON}|mrn)$")
 _ANY_ID = re.compile(rf"\b({_NUMBER}|uuid|guid|key|ref|serial)$|^id\b")
+# A date with a short year, a month, a quarter, a week, a time of day or a duration.
+_PARTIAL_DATE = re.compile(
+    r"\d\d?[-/. ]?(\d\d?[-/.]|[A-Za-z]{3}[- ]?)\d{2,4}([ :].*)?|\d{4}[-/ ]?[QWM]?\d\d?"
+    r"|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[- ]\d{2,4}|(-?\d+ days?,? )?\d\d?:\d\d.*"
+)
 _CONTENTS = {
     "email addresses": r".*[\w.+-]@[\w-]+\.[\w.-]*[^\W\d]{2}.*",
     "national identity numbers": r"\d{3}[- ]\d\d[- ]\d{4}|[A-Z]{2} ?(\d\d ?){3}[A-D]|(\d{3}\.){2}\d{3}-\d\d",
@@ -78,8 +83,12 @@ def identifier_kind(name: str, column: pd.Series) -> str | None:
         return found
     if _PERSON_ID.search(words):
         return "ids"
-    are_dates = column.dtype.kind == "M" or np.mean([looks_like_date(text) for text in texts]) >= 0.8
+    are_dates = column.dtype.kind == "M" or np.mean([_is_time(text) for text in texts]) >= 0.8
     return "a different text in nearly every row" if is_unique and not are_dates else None
+
+
+def _is_time(text: str) -> bool:
+    return looks_like_date(text) or _PARTIAL_DATE.fullmatch(text) is not None
 
 
 def _by_name(words: str, patterns: dict[str, str]) -> str | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.data import DataConfig
-from reportgen.data.columns import typed_column
+from reportgen.data.columns import refuse_numbers, typed_column
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.numbers import either_reading
@@ -138,4 +138,6 @@ def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:
 
 def _floats(table: Table, header: str, data: DataConfig) -> np.ndarray:
     column = typed_column(table, header, ExpectedColumn(header, "number"), data)
-    return np.array(column.to_numpy(dtype=float, na_value=np.nan))
+    numbers = np.array(column.to_numpy(dtype=float, na_value=np.nan))
+    refuse_numbers(np.isinf(numbers), "infinite", table, header)
+    return numbers

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.schema import Config
-from reportgen.data.columns import typed_column
+from reportgen.data.columns import refuse_numbers, typed_column
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.outcomes import (
@@ -20,7 +20,7 @@ from reportgen.data.outcomes import (
     unexposed_outcomes,
     weight_values,
 )
-from reportgen.data.roles import Headers, Inputs, option_columns, score_columns
+from reportgen.data.roles import Headers, Inputs, option_columns, role_columns, score_columns
 from reportgen.data.spelling_trial import Predict, choose_spellings
 from reportgen.data.spellings import Spellings, spellings_of
 from reportgen.data.table import Table
@@ -28,6 +28,7 @@ from reportgen.data.timestamps import Dating, date_span, read_timestamps
 from reportgen.errors import DataError
 from reportgen.wording import listing, plural, quoted
 
+_ROWS_TRIED = 200
 _UNTIDIED = {"written": "as they are written", "pandas": "as pandas reads them"}
 
 
@@ -111,7 +112,24 @@ class Sample:
                 self.table.tidying.change(what, header, len(doubtful[name].disputed))
             if whose == "model" and spelling != "tidied":
                 self.untidied.add(name)
+        if predict is not None:
+            self._try_infinite(frame, inputs, predict, whose)
         return frame
+
+    def _try_infinite(self, frame: pd.DataFrame, inputs: Inputs, predict: Predict, whose: str) -> None:
+        """Refuse an infinite input where the model cannot predict from it. Many boosters can."""
+        floats = (name for name in frame if frame[name].dtype.kind == "f")
+        found = {name: np.isinf(frame[name].to_numpy(dtype=float, na_value=0)) for name in floats}
+        found = {name: rows for name, rows in found.items() if rows.any()}
+        if not found:
+            return
+        finite = frame[~np.any(list(found.values()), axis=0)]
+        if len(finite) and not _predicts(predict, finite):
+            # It has another cause, which the model's own trial reports.
+            return
+        for name, rows in found.items():
+            if not _predicts(predict, frame[rows]):
+                refuse_numbers(rows, f"infinite, which the {whose} cannot take", self.table, inputs[name][0])
 
     def draft(self, inputs: Inputs) -> pd.DataFrame:
         """The inputs before any trial, for a model that must be shown rows to say what it expects."""
@@ -210,7 +228,9 @@ class Sample:
         if ripe and (dating := self.dating) is not None:
             known = table.columns[header].mask(dating.too_young | dating.undated)
             table = replace(table, columns={header: known})
-        return typed_column(table, header, ExpectedColumn(header), data, coded=True)
+        target = typed_column(table, header, ExpectedColumn(header), data, coded=True)
+        refuse_numbers(target.isin([np.inf, -np.inf]).to_numpy(), "infinite", table, header)
+        return target
 
     def dataset(
         self,
@@ -254,10 +274,13 @@ class Sample:
             excused=excused,
         )
 
+        used = {*self._typed, *map(self.headers.find, role_columns(self.config).values())}
+
         def described(part: Dataset) -> Dataset:
             source = (
                 table.facts
                 | {"columns": [self._renamed.get(name, name) for name in table.header]}
+                | {"unread_columns": [name for name in table.header if name not in used]}
                 | date_span(part.timestamp, exact=self.config.output.include_rows)
                 | {key: int(rows[part.row].sum()) for key, rows in counted.items()}
                 | ({"identifiers_left_out": self.left_out} if self.left_out else {})
@@ -320,6 +343,16 @@ class Sample:
         pairs = listing((f"{quoted(old)} as {quoted(new)}" for old, new in self._renamed.items()), most=12)
         renamed = [f"Columns were found under another spelling: {pairs}."] if self._renamed else []
         return (*renamed, *self.table.tidying.sentences())
+
+
+def _predicts(predict: Predict, rows: pd.DataFrame) -> bool:
+    """Whether a model answers the first of these rows, and with no number that is not finite."""
+    try:
+        with np.errstate(all="ignore"):
+            answers = np.asarray(predict(rows.head(_ROWS_TRIED).reset_index(drop=True)))
+    except Exception:
+        return False
+    return answers.dtype.kind != "f" or bool(np.isfinite(answers).all())
 
 
 def _like_the_data(column: Spellings, untidied: bool) -> Spellings:

@@ -59,7 +59,8 @@ def _read(config: Config, options: Source, key: str, wanted: Wanted, frame: pd.D
     else:
         _read_query(config, table)
     if table.columns and not len(table):
-        raise table.error("has column names but no rows. Check what made it.")
+        raise table.error("has column names but no rows. Check what made it.", quotes_no_cell=True)
+    table.merge_copies()
     if wanted.everything and (unnamed := sum(is_unnamed(n) and n not in table.columns for n in table.header)):
         table.tidying.note(f"Left out: {plural(unnamed, 'column')} with no name.")
     if "sha256" not in table.facts:
@@ -94,7 +95,9 @@ def _read_query(config: Config, table: Table) -> None:
     try:
         database.read(url.get_secret_value(), query, table, config.output.query_copy(table.key))
     except DataError as error:
-        raise DataError(config.redact(str(error))) from None
+        raise DataError(
+            config.redact(str(error)), without_values=config.redact(error.without_values)
+        ) from None
 
 
 def _read_file(path: Path, table: Table) -> None:
@@ -108,21 +111,25 @@ def _read_file(path: Path, table: Table) -> None:
     except (ReportgenError, MemoryError):
         raise
     except PermissionError:
-        raise DataError(f"{path} cannot be opened. Give this user permission to read it.") from None
+        message = f"{path} cannot be opened. Give this user permission to read it."
+        raise DataError(message, without_values=message) from None
     except UnicodeError:
         raise table.error(
             f"is not {table.facts['encoding']} text. Set {table.key}.encoding to the encoding that it was "
-            f"saved in or, if it is not text at all, set {table.key}.format."
+            f"saved in or, if it is not text at all, set {table.key}.format.",
+            quotes_no_cell=True,
         ) from None
     except Exception as error:
         # Each library has its own errors for a damaged file, and some let built-in ones through.
-        reason = str(error).partition("\n")[0][:300].rstrip(".")
+        reason = table.reason(error)
         raise table.error(
             f"cannot be read as {table.facts.get('format', 'data')}: {reason}. If it is cut short or "
             f"damaged, export it again; if it is of another kind, set {table.key}.format."
         ) from error
     if _sizes_and_times(path, table) != before:
-        raise table.error("changed while it was being read. Run again when its export has finished.")
+        raise table.error(
+            "changed while it was being read. Run again when its export has finished.", quotes_no_cell=True
+        )
 
 
 def _format_of(path: Path, table: Table) -> Format:
@@ -150,7 +157,8 @@ def files_of(path: Path) -> list[Path]:
 def _sizes_and_times(path: Path, table: Table) -> list[tuple[int, int]]:
     if not path.exists():
         beside = [file.name for file in path.parent.glob("*")]
-        raise DataError(f"There is no file {path}. Check {table.key}.path.{suggestion(path.name, beside)}")
+        message = f"There is no file {path}. Check {table.key}.path.{suggestion(path.name, beside)}"
+        raise DataError(message, without_values=message)
     return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files_of(path))]
 
 

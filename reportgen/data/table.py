@@ -3,7 +3,6 @@
 import json
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -16,6 +15,11 @@ from reportgen.data.dataset import level_name
 from reportgen.data.tidying import Tidying
 from reportgen.errors import DataError
 from reportgen.limits import MAX_CELLS, MAX_COLUMNS
+from reportgen.wording import quoted
+
+# Joins a repeated name to its place, until the columns of that name have been compared.
+_COPY = "\0"
+_SEE_LOG = "cannot be used. The run's log says why."
 
 
 def trimmed(text: str) -> str:
@@ -101,18 +105,34 @@ class Table:
         return max(map(len, self.columns.values()), default=0)
 
     def choose(self, header: list[str]) -> dict[str, int]:
-        """Take note of the header, and give the columns to read with their places in it."""
+        """Take note of the header, and give the columns to read with their places in it.
+
+        A name that is repeated gets a key of its own, which `merge_copies` removes.
+        """
         self.header = header
-        chosen = {name: place for place, name in enumerate(header) if self.wanted.takes(name)}
+        chosen: dict[str, int] = {}
+        for place, name in enumerate(header):
+            if self.wanted.takes(name):
+                chosen[f"{name}{_COPY}{place}" if name in chosen else name] = place
         if len(chosen) > MAX_COLUMNS:
             raise self.error(
                 f"has {len(chosen):,} columns to read, and the limit is {MAX_COLUMNS:,}. "
                 "Name the model's inputs in data.features."
             )
-        for name, copies in Counter(header).items():
-            if copies > 1 and name in chosen:
-                raise self.error(f'has {copies} columns called "{name}". Rename all but one.')
         return chosen
+
+    def merge_copies(self) -> None:
+        """Keep one of the columns that share a name, as a join leaves them, if they agree in every cell."""
+        for key in [key for key in self.columns if _COPY in key and key not in self.header]:
+            name = key.rpartition(_COPY)[0]
+            first, copy = self.columns[name].astype(object), self.columns.pop(key).astype(object)
+            if (differ := first.mask(first.isna(), "") != copy.mask(copy.isna(), "")).any():
+                raise self.error(
+                    f'has {self.header.count(name)} columns called "{name}", which differ in row '
+                    f"{self.row_number(int(differ.argmax()))}. Rename all but one."
+                )
+            self.tidying.note(f"The columns called {quoted(name)} are equal, and were read as one.")
+        self.header = list(dict.fromkeys(self.header))
 
     def is_category(self, header: str) -> bool:
         """Whether the source declares a column a category. A text file's are such only to save memory."""
@@ -126,8 +146,16 @@ class Table:
         """The same table, for typing a column once more without counting its changes twice."""
         return replace(self, tidying=Tidying(self.tidying.quotes_values))
 
-    def error(self, predicate: str) -> DataError:
-        return DataError(f"{self.name} {predicate}")
+    def error(self, predicate: str, *, quotes_no_cell: bool = False) -> DataError:
+        """An error about the source. A notification repeats it only if it `quotes_no_cell`."""
+        message = f"{self.name} {predicate}"
+        return DataError(message, without_values=message if quotes_no_cell else f"{self.name} {_SEE_LOG}")
+
+    def reason(self, error: BaseException) -> str:
+        """The first line of a library's error or, since that may quote a row, only its type."""
+        if not self.tidying.quotes_values:
+            return type(error).__name__
+        return str(error).strip().partition("\n")[0][:300].rstrip(".")
 
     def row_number(self, position: int) -> int:
         return position + 1 if self.row_numbers is None else self.row_numbers[position]
@@ -136,7 +164,8 @@ class Table:
         return f'{self.name}, row {self.row_number(position)}, column "{column}"'
 
     def cell_error(self, column: str, position: int, problem: str) -> DataError:
-        return DataError(f"{self.cell(column, position)}: {problem}")
+        where = self.cell(column, position)
+        return DataError(f"{where}: {problem}", without_values=f"{where}: this cell {_SEE_LOG}")
 
     def missing_advice(self, column: str) -> str:
         """A bare list in `data.missing` would blank the value in every other column too."""

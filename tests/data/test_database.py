@@ -68,7 +68,7 @@ def test_a_querys_age_comes_from_its_rows(url):
     [
         ("SELECT * FROM lones", "lones"),
         ("SELECT * FROM loans WHERE n > 9", "no rows"),
-        ("SELECT n, n FROM loans", '2 columns called "n"'),
+        ("SELECT n, n + 1 AS n FROM loans", '2 columns called "n"'),
         ("DELETE FROM loans RETURNING n", "read"),
         ("DROP TABLE loans", "read"),
     ],

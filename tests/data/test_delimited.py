@@ -99,7 +99,7 @@ def test_a_zip_must_hold_one_file(tmp_path):
         (CLEAN.replace("age", "Age").replace(",y", ",AGE"), '"age" could be either'),
         (CLEAN.replace("income", "incme"), '"income". Did you mean "incme"?'),
         (CLEAN.replace("99.25", "#DIV/0!"), 'data.csv, row 3, column "income": "#DIV/0!" is not a number'),
-        (CLEAN.replace("99.25", "-inf"), 'row 3, column "income": the number is infinite'),
+        (CLEAN.replace("99.25", "-1e99"), 'row 3, column "income": the number is too large'),
         (CLEAN.replace(",", ":"), "data.separator"),
         (np.random.default_rng(0).bytes(4000), "data.encoding"),
     ],

@@ -24,6 +24,8 @@ def read(path: Path, table: Table) -> None:
     if not found.files:
         raise table.error("is a folder with no Parquet files in it.")
     names = list(table.choose([name for name in found.schema.names if not name.startswith("__index_level_")]))
+    if repeated := [name for name in names if found.schema.names.count(name) > 1]:
+        raise table.error(f'has several columns called "{repeated[0]}". Rename all but one.')
     parts = {Path(part.path): part.physical_schema for part in found.get_fragments()}
     stored = {name for schema in parts.values() for name in schema.names}.intersection(names)
     for part, schema in parts.items():

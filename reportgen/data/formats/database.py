@@ -43,7 +43,7 @@ def read(address: str, query: str, table: Table, copy: Path | None = None) -> No
             raise missing_extra("psycopg", "postgresql", "Reading from PostgreSQL") from None
         raise table.error(f"needs the database driver {error.name}. Install it with pip.") from None
     except sqlalchemy.exc.SQLAlchemyError as error:
-        reason = str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+        reason = table.reason(getattr(error, "orig", error))
         raise table.error(f"failed: {reason}. Check {table.key}.url and {table.key}.query.") from None
 
 

@@ -84,7 +84,9 @@ def read_grid(
         table.last_label = None if header[0] in chosen else cells[-1, 0]
         for name, place in chosen.items():
             column = cells[:, place]
-            piece = packed(column, name, table) if text else pd.Series(column.copy(), dtype=object)
+            # A column that repeats another's name is read in the same way, and adds nothing to the notes.
+            noting = table if name == header[place] else table.unrecorded()
+            piece = packed(column, header[place], noting) if text else pd.Series(column.copy(), dtype=object)
             pieces[name].append(piece)
     table.columns = {name: joined(pieces.pop(name)) for name in chosen}
     table.row_numbers = body.numbers
