@@ -44,7 +44,8 @@ class Feature:
         """A value as the `value` column of a result table holds it."""
         if self.identifying and not pd.isna(value):
             return WITHHELD
-        if not self.is_numeric or pd.isna(value):
+        # JSON has no infinite number, and null would say "missing".
+        if not self.is_numeric or pd.isna(value) or np.isinf(value):
             return level_name(value)
         return value.item() if isinstance(value, np.generic) else value
 

@@ -58,7 +58,7 @@ _CONTENTS = {
 def identifier_kind(name: str, column: pd.Series) -> str | None:
     """What an untyped column holds that identifies people, such as "email addresses", or else None."""
     words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    if column.dtype.kind in "bm" or (column.dtype.kind == "f" and (column.head(100) % 1 > 0).any()):
+    if column.dtype.kind in "bm" or (column.dtype.kind == "f" and _has_fractions(column.head(100))):
         return None
     try:
         distinct = column.dropna().unique()
@@ -85,6 +85,11 @@ def identifier_kind(name: str, column: pd.Series) -> str | None:
         return "ids"
     are_dates = column.dtype.kind == "M" or np.mean([_is_time(text) for text in texts]) >= 0.8
     return "a different text in nearly every row" if is_unique and not are_dates else None
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    numbers = column.to_numpy(dtype=float, na_value=0)
+    return bool((numbers != np.floor(numbers)).any())
 
 
 def _is_time(text: str) -> bool:

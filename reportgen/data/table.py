@@ -132,7 +132,6 @@ class Table:
                     f"{self.row_number(int(differ.argmax()))}. Rename all but one."
                 )
             self.tidying.note(f"The columns called {quoted(name)} are equal, and were read as one.")
-        self.header = list(dict.fromkeys(self.header))
 
     def is_category(self, header: str) -> bool:
         """Whether the source declares a column a category. A text file's are such only to save memory."""

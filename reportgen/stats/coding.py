@@ -30,8 +30,23 @@ class Coded:
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """A numeric feature's distinct values as ascending floats, without "missing"."""
-        return np.asarray(self.values.iloc[: self.present].to_numpy(dtype=float))
+        """A numeric feature's distinct values as ascending floats, without "missing".
+
+        All are finite: an infinite value is placed a tenth of the others' range beyond them.
+        """
+        numbers = np.asarray(self.values.iloc[: self.present].to_numpy(dtype=float))
+        if self.finite.all():
+            return numbers
+        low, high = numbers[self.finite][[0, -1]] if self.finite.any() else (0, 0)
+        # The half keeps it from passing for one of a column's whole numbers.
+        beyond = (high - low) / 10 if (numbers[self.finite] % 1).any() else (high - low) // 10 + 0.5
+        beyond = beyond or abs(high) / 10
+        return np.asarray(np.clip(numbers, low - beyond, high + beyond))
+
+    @cached_property
+    def finite(self) -> np.ndarray:
+        """Which of a numeric feature's distinct values, without "missing", are finite."""
+        return np.asarray(np.isfinite(self.values.iloc[: self.present].to_numpy(dtype=float)))
 
     def pooled(self, groups: int) -> np.ndarray:
         """A group for each distinct value: ranges of about equal size, or the commonest levels and the rest.

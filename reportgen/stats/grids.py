@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.audit.context import Audit
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.stats.coding import Coded, coded
-from reportgen.wording import count, listing
+from reportgen.wording import count, listing, plural
 
 MOST_LEVELS = 200
 MOST_PAIR_LEVELS = 20
@@ -34,10 +34,14 @@ def spread(counts: np.ndarray, size: int) -> np.ndarray:
 def numeric_points(audit: Audit, column: Coded, positions: np.ndarray) -> pd.Series:
     """The distinct values at `positions`; under `output.include_rows: false`, none that is one row's own.
 
-    The few rows at each end are then left outside, and rare values are rounded.
+    The few rows at each end are then left outside, and rare values are rounded. The nearest finite value
+    stands in for an infinite one.
     """
+    if not column.finite.all():
+        finite = np.flatnonzero(column.finite)
+        positions = np.unique(positions.clip(finite[0], finite[-1])) if len(finite) else positions[:0]
     points = column.values.take(positions).reset_index(drop=True)
-    counts = column.counts[: column.present]
+    counts = column.counts[: column.present] * column.finite
     if audit.config.output.include_rows or (counts[positions] >= ANONYMOUS_ROWS).all():
         return points
     numbers, below = column.numbers, counts.cumsum()
@@ -107,6 +111,11 @@ def coverage_notes(audit: Audit, names: Sequence[str], points: Sequence[pd.Serie
             notes.append(
                 f"{audit.label(name)} has {count(len(column.values))} levels, "
                 f"of which the {count(len(tried))} commonest were tried."
+            )
+        elif column.feature.is_numeric and not column.finite.all():
+            rows = plural(column.counts[: column.present][~column.finite].sum(), "row")
+            notes.append(
+                f"{audit.label(name)} is infinite in {rows}. Its curve covers the finite values only."
             )
     if constant:
         ending = (

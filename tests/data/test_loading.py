@@ -149,11 +149,11 @@ def test_limits(write):
     wide = write(",".join(f"c{n}" for n in many) + "\n" + ",".join(map(str, many)) + "\n")
     assert "5,001 columns to read, and the limit is 5,000" in refusal(wide)
     assert cells(read(wide, number("c7")).frame["c7"]) == [7]
-    names = pd.DataFrame({"name": [f"n{n}" for n in range(limits.MAX_LEVELS + 1)], "a": 1})
-    assert '5,001 levels in the column "name"' in refusal(names)
-    assert read(names.head(120)).features["name"].kind == "categorical"
-    times = read(names.assign(name=pd.date_range("2024", periods=len(names), freq="h")))
-    assert (list(times.frame), times.explained) == (["name", "a"], ("a",))
+    names = pd.DataFrame({"item": [f"n{n // 2}" for n in range(2 * limits.MAX_LEVELS + 2)], "a": 1})
+    assert '5,001 levels in the column "item"' in refusal(names)
+    assert read(names.head(240)).features["item"].kind == "categorical"
+    times = read(names.assign(item=pd.date_range("2024", periods=len(names), freq="h")))
+    assert (list(times.frame), times.explained) == (["item", "a"], ("a",))
 
 
 def test_an_old_file_does_not_pass_as_todays(write):

@@ -152,7 +152,7 @@ def test_each_input_gets_its_own_form(opened):
 
 
 def test_one_changed_prediction_among_thousands_is_found(opened):
-    texts = [f"v{n} " for n in range(3000)]
+    texts = [f"v{n} " for n in range(3000)] + ["v0 "] * 1000
     inputs = opened(looked_up({"v1234 ": 5}), {"x": texts})
     assert sum(predicted(inputs)) == 5
 
@@ -182,7 +182,7 @@ def test_a_frames_mixed_column_is_audited_as_it_is():
 
 
 def test_what_was_decided_in_reading_is_a_finding():
-    (report,) = faulty("binary")
+    report = next(faulty("binary"))
     assert finding(report, "ambiguous_spelling").message == (
         "The model was given x as it is written. It also accepts it tidied, and its predictions then differ "
         'by up to 1.00. To audit that instead, set data.spelling: {"x": tidied}.'

@@ -17,6 +17,7 @@ from reportgen.methods.drift.tables import (
     Shift,
 )
 from reportgen.methods.table import rows
+from reportgen.methods.unused_columns import sparing_unused_columns
 from reportgen.results import Report
 from reportgen.wording import fixed, listing, number, percent, quoted
 
@@ -98,6 +99,7 @@ def prediction_drift(report: Report) -> Observation | None:
     evidence="drift.features",
     causes=("suspect_values",),
 )
+@sparing_unused_columns
 def feature_drift(report: Report) -> Observation | None:
     """A feature's PSI is 0.1 or more, and beyond chance after allowing for the number of features; or it is
     stuck at one value. Two features that have each other's distribution are named as swapped.
@@ -230,6 +232,7 @@ def target_drift(report: Report) -> Observation | None:
     advice="Find out what changed in the feed, and how the model treats a blank.",
     evidence="drift.features",
 )
+@sparing_unused_columns
 def missing_drift(report: Report) -> Observation | None:
     """A feature's share of missing values has surely moved by 2 percentage points, and beyond chance."""
     features = sorted(_features(report), key=lambda row: -abs(row["missing_change"]))
@@ -258,6 +261,7 @@ def missing_drift(report: Report) -> Observation | None:
     advice="Check whether they are new kinds of case, or old ones spelt another way.",
     evidence="drift.features",
 )
+@sparing_unused_columns
 def new_levels(report: Report) -> Observation | None:
     """A feature has levels that the reference lacks.
 

@@ -47,7 +47,7 @@ def like_an_id(column: Coded) -> bool:
         return False
     if not column.feature.is_numeric:
         return True
-    if not np.isfinite(column.numbers).all() or (column.numbers % 1).any():
+    if not column.finite.all() or (column.numbers % 1).any():
         return False
     if any(map(_TIME_WORD.fullmatch, words)) and "id" not in words:
         return False

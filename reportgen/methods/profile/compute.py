@@ -99,6 +99,7 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
         "ordered": feature.ordered,
         "distinct": len(column.values),
         "missing": share[-1] if column.has_missing else 0.0,
+        "infinite": share[: column.present][~column.finite].sum() if feature.is_numeric else 0.0,
         "unseen": np.nan if judged is None else share[unseen].sum(),
         "unseen_rows": int(column.counts[unseen].sum()),
         "value_unseen": next(map(level_name, column.values[unseen & nameable]), None),
@@ -139,17 +140,19 @@ def _distribution(audit: Audit, column: Coded, weight: np.ndarray) -> tidy.Colum
     listed = leading_levels(audit, column, MOST_LEVELS)
     edges, heights = np.empty(0), np.empty(0)
     if column.feature.is_numeric and (
-        column.present > 2 * HISTOGRAM_BINS or len(listed) < len(column.values)
+        column.present > 2 * HISTOGRAM_BINS or len(listed) < len(column.values) or not column.finite.all()
     ):
         listed = np.arange(column.present, len(column.values))
         ends = numeric_points(audit, column, np.array([0, column.present - 1])).to_numpy(dtype=float)
         if len(ends) == 2:
             edges = np.linspace(ends[0], ends[1], HISTOGRAM_BINS + 1)
-            if not (column.numbers % 1).any():
+            if not (column.numbers[column.finite] % 1).any():
                 # Each bin holds equally many whole numbers, or the histogram would look like a comb.
                 width = np.ceil(edges[1] - edges[0])
                 edges = np.arange(ends[0] - 0.5, ends[1] + width, width)
-            heights = np.histogram(np.clip(column.numbers, *ends), edges, weights=share[: column.present])[0]
+            heights = np.histogram(
+                np.clip(column.numbers, *ends), edges, weights=share[: column.present] * column.finite
+            )[0]
     blank = np.full(len(listed), np.nan)
     return {
         "feature": np.full(len(heights) + len(listed), column.feature.name, dtype=object),

@@ -145,7 +145,7 @@ def _parts(column: Coded, codes: np.ndarray) -> Iterator[tuple[str, np.ndarray, 
     if column.feature.identifying:
         return
     if (usual := _usual_code(column)) is not None:
-        text = value_text(column.numbers[usual])
+        text = value_text(column.feature.reported(column.values.iloc[usual]))
         yield f"is not {text}", codes != usual, LEVEL_EXCEPTIONS
         yield f"is {text}", codes == usual, LEVEL_EXCEPTIONS
     elif not column.feature.is_numeric or column.present <= MOST_LEVELS // 5:

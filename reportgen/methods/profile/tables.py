@@ -14,6 +14,8 @@ class Feature(TypedDict):
     ordered: bool
     distinct: int
     missing: float
+    # The share of infinite values, which the minimum and the maximum leave out.
+    infinite: float
     # None where the model does not say which levels it knows.
     unseen: float | None
     unseen_rows: int

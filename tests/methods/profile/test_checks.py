@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.methods.profile.checks import missing_font
+from tests.methods.tasks import reading_every_column
 from tests.support import audit, finding
 
 
@@ -17,7 +18,8 @@ def clean(rows=400, seed=0):
     return frame.assign(y=frame["x"] + rng.normal(size=rows))
 
 
-def review(frame, model=lambda rows: rows["x"] + 0.01, **data):
+def review(frame, model=None, **data):
+    model = model or reading_every_column(lambda rows: rows["x"] + 0.01)
     return audit(model, frame, {"performance": {}}, data={"target": "y", **data})
 
 

@@ -9,7 +9,7 @@ from reportgen.methods.profile.column_kinds import like_an_id, sensitive_attribu
 from reportgen.methods.profile.suspects import find_suspects
 from reportgen.stats.coding import code
 from tests.methods.backtest import portfolios
-from tests.methods.tasks import TASKS, cases, reviewed
+from tests.methods.tasks import TASKS, cases, reading_every_column, reviewed
 from tests.support import audit, finding
 
 
@@ -237,7 +237,7 @@ def test_a_level_that_always_has_a_claim_is_a_leak():
     is_open = (frame["y"] > 0) & (frame.index % 3 == 0)
     frame["region"] = frame["region"].mask(is_open, "claim open")
     roles = {"target": "y", "exposure": "years", "features": ["x", "region"]}
-    report = audit(lambda rows: np.exp(-1.5 + 0.6 * rows["x"]), frame, {}, data=roles)
+    report = audit(reading_every_column(lambda rows: np.exp(-1.5 + 0.6 * rows["x"])), frame, {}, data=roles)
     assert list(finding(report, "target_leak").subjects) == ["region"]
 
 

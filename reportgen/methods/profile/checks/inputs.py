@@ -37,7 +37,7 @@ def target_leak(report: Report) -> Observation | None:
     if not leaks:
         if report.config["data"]["target"] is None:
             raise NotApplicable("The config names no target column.")
-        if all(row["target_r2"] is None for row in inputs.values()):
+        if inputs and all(row["target_r2"] is None for row in inputs.values()):
             raise Inconclusive("Too few rows have an outcome, or all have the same one.")
         return None
 

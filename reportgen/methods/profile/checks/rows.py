@@ -7,6 +7,7 @@ from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.profile.tables import Feature, Repeats, SharedIds, Suspect
 from reportgen.methods.table import rows
+from reportgen.methods.unused_columns import sparing_unused_columns
 from reportgen.results import Report
 from reportgen.wording import count, listing, percent, plural, value_text
 
@@ -31,6 +32,7 @@ def _needs_reference(report: Report) -> None:
     advice="Correct them at the source, or list a code under data.missing.",
     evidence="data.suspects",
 )
+@sparing_unused_columns
 def suspect_values(report: Report) -> Observation | None:
     """A number, the target or the exposure holds a code for "missing" such as -999, or a part of its values
     lies far from the rest or from the reference, as in another unit. A note where a code is rare and not
