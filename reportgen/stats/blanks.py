@@ -25,8 +25,7 @@ def lost_rows(data: Dataset) -> np.ndarray:
     if data.target is None:
         return np.empty(0, dtype=np.intp)
     lost = np.isnan(data.target) & (data.weight > 0)
-    excused = getattr(data, "excused", None)
-    return np.flatnonzero(lost if excused is None else lost & ~excused)
+    return np.flatnonzero(lost if data.excused is None else lost & ~data.excused)
 
 
 @dataclass(frozen=True, eq=False)
