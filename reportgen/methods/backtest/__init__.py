@@ -15,6 +15,8 @@ MOST_PERIODS = 1_000
 AMBER, RED = 0.05, 0.01
 # With fewer events expected in all, green lights show nothing.
 FEWEST_EVENTS = 10
+# A band or period with fewer outcomes is too small to judge, unless it is off beyond chance.
+FEWEST_ROWS = 20
 
 MEASURE_LABELS = {
     "roc_auc": "ROC AUC",
@@ -22,6 +24,7 @@ MEASURE_LABELS = {
     "lorenz_gini": "Gini",
     "ks": "KS",
     "r2": "R²",
+    "d2_pinball": "D² (pinball)",
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
     "actual_over_expected": "Actual over expected",
@@ -94,7 +97,9 @@ METRICS = {
         for name, info in _OF_EITHER_MODEL.items()
     },
     "highest_ratio.COLUMN": MetricInfo(
-        "Highest actual over expected by {}", "Of any band or level of a feature, named column or group."
+        "Highest actual over expected by {}",
+        "Of any band or level of a feature, named column or group. A band of under 20 rows counts only if it "
+        "has at least 5, and is off beyond chance.",
     ),
     "lowest_ratio.COLUMN": MetricInfo("Lowest actual over expected by {}", "Likewise the lowest."),
     "master_scale_ratio": MetricInfo(
@@ -119,10 +124,16 @@ METRICS = {
     ),
     "grade_psi": MetricInfo("PSI of the grades", "Of their shares, against the reference's.", "lower"),
     "latest_period_ratio": MetricInfo(
-        "Actual over expected in the latest period", "In the last period that has outcomes."
+        "Actual over expected in the latest period",
+        "In the last period that has enough outcomes to judge. One that has only just begun gives way to the "
+        "period before it, if that is more surely off.",
     ),
-    "highest_period_ratio": MetricInfo("Highest actual over expected of a period", "Of any period."),
-    "lowest_period_ratio": MetricInfo("Lowest actual over expected of a period", "Of any period."),
+    "highest_period_ratio": MetricInfo(
+        "Highest actual over expected of a period", "Of any period that is large enough to judge."
+    ),
+    "lowest_period_ratio": MetricInfo(
+        "Lowest actual over expected of a period", "Of any period that is large enough to judge."
+    ),
     "discrimination_change": MetricInfo(
         "Change in discrimination over time",
         "ROC AUC, Gini or R² in the latest third of the rows, minus that in the earliest third.",
@@ -148,5 +159,11 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     order=15,
     priority=35,
+    outcome_metrics=tuple(
+        name.replace("COLUMN", "*")
+        for name in METRICS
+        if name not in ("grade_concentration", "grade_psi", "swapped_share")
+    ),
+    gaps=f"{__name__}.gaps:gaps",
 )
 VIEW = View("backtest", f"{__name__}.view:build", order=45, headlines=f"{__name__}.view:headlines")

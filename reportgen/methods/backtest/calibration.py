@@ -21,6 +21,8 @@ NEWTON_STEPS = 50
 
 
 def calibration(sample: Sample, found: CountedMetrics, result: Result) -> None:
+    if sample.model.quantile is not None:
+        return
     table = []
     for role, scored in (("model", sample.scored), ("challenger", sample.challenger)):
         if scored is None or not (scored.has_expectations or scored.model.task == "regression"):

@@ -1,31 +1,40 @@
 """Findings about decay over time, and about grades."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from reportgen.errors import NotApplicable
-from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, RED
+from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS
+from reportgen.methods.backtest.materiality import (
+    GRAVE_EXCESS,
+    MATERIAL_EXCESS,
+    MATERIAL_FALL,
+    SCALE_EXCESS,
+    is_decay,
+    is_underestimated,
+)
 from reportgen.methods.backtest.tables import Grade, Trend
 from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.table import rows
 from reportgen.results import Metric, Report
-from reportgen.stats.experience import further_off
+from reportgen.stats.bands import MISSING
 from reportgen.stats.intervals import metric_change
 from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
 
 NEEDS = ("backtest",)
-# The fall in each score that is large enough to matter. Three times it is grave.
-MATERIAL_FALL = {"roc_auc": 0.03, "accuracy": 0.03, "balanced_accuracy": 0.03, "gini": 0.06, "ks": 0.06}
-MATERIAL_FALL |= {"lorenz_gini": 0.06, "r2": 0.05}
-# The factor by which actual over expected must have moved away from 1, and by which a grade must be off.
-MATERIAL_MOVE, MATERIAL_EXCESS, GRAVE_EXCESS = 1.15, 1.2, 1.5
-# Grades that are each a little too hopeful can all pass alone, so the whole scale has a bar of its own.
-SCALE_EXCESS = 1.1
+# The share of the rows that may lack a grade, and the share of the events at which the lack is serious.
+MOST_UNGRADED, GRAVE_UNGRADED = 0.1, 0.2
 
 
 def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metric]]:
     """Each score with a held-out figure from development: its name, that figure, today's, and the change."""
     stated = report.results["backtest"].options["development"] or {}
-    names = ("roc_auc", "lorenz_gini", "r2", "balanced_accuracy") if stated == "held_out" else stated
+    names = (
+        ("d2_pinball", "roc_auc", "lorenz_gini", "r2", "balanced_accuracy")
+        if stated == "held_out"
+        else stated
+    )
     for name in names:
         now = report.metrics.get(f"performance.{name}", Metric(None))
         before = report.metrics.get(f"performance.reference.{name}", Metric(None))
@@ -39,12 +48,6 @@ def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metri
             yield name, before.value, now.value, moved
             if stated == "held_out":
                 return
-
-
-def _matters(row: Trend) -> bool:
-    if row["measure"] == "actual_over_expected":
-        return further_off(row["before"], row["after"]) >= MATERIAL_MOVE
-    return row["measure"] == "mean_error" or -row["change"] >= MATERIAL_FALL[row["measure"]]
 
 
 def _trend_text(report: Report, row: Trend) -> str:
@@ -69,8 +72,9 @@ def _trend_text(report: Report, row: Trend) -> str:
 def performance_decay(report: Report) -> Observation | None:
     """Beyond chance, the latest rows by `data.timestamp` do worse than earlier ones, or the audited rows than
     the held-out figure in `backtest.development`: ROC AUC by 0.03, Gini by 0.06 or R² by 0.05; or actual over
-    expected has moved from 1 by a further factor of 1.15. It is serious where a score surely fell by three
-    times as much."""
+    expected has moved from 1 by a further factor of 1.15 (1.5 for the breaches of a quantile). It is serious
+    where a score surely fell by three times as much. A level that blank outcomes could account for is
+    inconclusive."""
     trends, stated = rows(report, Trend, optional=True), list(_from_development(report))
     if not trends and not stated:
         if "backtest.periods" in report.tables:
@@ -91,13 +95,17 @@ def performance_decay(report: Report) -> Observation | None:
                 f"(95% interval of the fall {fixed(-moved.upper, 3)} to {fixed(-moved.lower, 3)})."
             )
     for row in trends:
-        if row["worse"] and _matters(row):
+        if is_decay(row, report.model.get("quantile")) and not row.get("blanks_explain"):
             texts.setdefault(
                 "level" if row["measure"] not in MATERIAL_FALL else row["measure"], _trend_text(report, row)
             )
     if texts:
         grave = any(name in texts and -upper > 3 * MATERIAL_FALL[name] for name, _, upper in falls)
         return Observation("serious" if grave else "caution", " ".join(list(texts.values())[:2]))
+    if any(row.get("blanks_explain") for row in trends):
+        raise Inconclusive(
+            "The level of the latest rows is off, but their blank outcomes could account for it."
+        )
     if all(-lower > 6 * MATERIAL_FALL[name] for name, lower, _ in falls):
         raise Inconclusive("There are too few outcomes to show even a large fall.")
     return None
@@ -107,6 +115,51 @@ def _grades(report: Report) -> list[Grade]:
     if "backtest.grades" not in report.tables:
         raise NotApplicable("The config names no grades (methods.backtest.grade).")
     return rows(report, Grade)
+
+
+def _ungraded_excess(grades: list[Grade]) -> tuple[Grade, float] | None:
+    """The rows with no grade and the graded rows' event rate, if the former surely have far more events."""
+    known = [row for row in grades if row["observed"] is not None]
+    blank = next((row for row in known if row["grade"] == MISSING), None)
+    graded = [row for row in known if row["grade"] != MISSING]
+    if blank is None or not graded or blank["count"] < ANONYMOUS_ROWS:
+        return None
+    rate = fmean(
+        [row["observed"] or 0 for row in graded],
+        [row["share"] * row["count"] / row["rows"] for row in graded],
+    )
+    return (blank, rate) if (blank["observed_lower"] or 0) > MATERIAL_EXCESS * rate else None
+
+
+@check(
+    "grades_missing",
+    "Rows with no grade are left out of the grades’ tests",
+    section="backtest",
+    needs=NEEDS,
+    tasks=("binary",),
+    advice="Give each row the grade that it had before its outcome was known, and run the audit again.",
+    evidence="backtest.grades",
+)
+def grades_missing(report: Report) -> Observation | None:
+    """The rows with a blank grade surely have 1.2 times the event rate of the graded rows, as when a grade is
+    withdrawn on default. It is serious where they hold a fifth of the events. It is also a caution where over
+    10% of the rows have no grade, whatever their outcomes."""
+    grades = _grades(report)
+    blank = next((row for row in grades if row["grade"] == MISSING), None)
+    excess = _ungraded_excess(grades)
+    if blank is None or not (excess or blank["share"] > MOST_UNGRADED):
+        return None
+    text = f"{plural(blank['rows'], 'row has', 'rows have')} no grade ({percent(blank['share'], 1)} of all)."
+    if not excess:
+        return Observation("caution", f"{text} No grade’s test covers them.")
+    name = quoted(report.class_name(report.results["backtest"].options["bad_class"]))
+    held = (blank["actual"] or 0) / sum(row["actual"] or 0 for row in grades)
+    return Observation(
+        "serious" if held >= GRAVE_UNGRADED else "caution",
+        f"{text} Their rate of {name} is {percent(blank['observed'], 1)}, against {percent(excess[1], 1)} "
+        f"in the graded rows, and they hold {percent(held)} of all the events. The grades may look safer "
+        "than they are.",
+    )
 
 
 @check(
@@ -122,22 +175,31 @@ def _grades(report: Report) -> list[Grade]:
 def grade_underestimated(report: Report) -> Observation | None:
     """A grade has at least 1.2 times the events predicted, with a p-value under 0.01 after allowing for the
     number of grades and for clusters. Or all the grades together surely have 1.1 times the events that the
-    master scale predicts; it is serious where they surely have 1.5."""
+    master scale predicts; it is serious where they surely have 1.5. An excess that blank outcomes could
+    account for is inconclusive."""
     grades = [row for row in _grades(report) if row["count"]]
     measured(report, "backtest.grade_p_value", "It needs outcomes, and probabilities or a master scale.")
+    ungraded = _ungraded_excess(grades)
     failed = {
         row["grade"]: f"{percent(row['observed'], 1)} against {percent(row['predicted'], 1)} predicted"
         for row in sorted(grades, key=lambda row: row["p_value"] or 0)
-        if row["adjusted_p_value"] is not None and row["adjusted_p_value"] < RED
-        if row["ratio"] is None or row["ratio"] >= MATERIAL_EXCESS
+        if is_underestimated(row) and not row.get("blanks_explain")
+        if not (ungraded and row["grade"] == MISSING)
     }
     whole = report.metrics.get("backtest.master_scale_ratio", Metric(None))
-    least = whole.lower or 0
+    options = report.results["backtest"].options
+    least = 0 if options.get("blanks_explain_scale") else whole.lower or 0
     if not failed and least <= SCALE_EXCESS:
+        if options.get("blanks_explain_scale") or any(row.get("blanks_explain") for row in grades):
+            raise Inconclusive(
+                "There are more events than predicted, but blank outcomes could account for them."
+            )
+        if ungraded:
+            raise Inconclusive("Too many of the events are in rows that have no grade.")
         if (expected := sum(row["expected"] or 0 for row in grades)) < FEWEST_EVENTS:
             raise Inconclusive(f"Only {number(expected, 2)} events are expected in all the grades together.")
         return None
-    name = quoted(report.class_name(report.results["backtest"].options["bad_class"]))
+    name = quoted(report.class_name(options["bad_class"]))
     sentences = []
     if least > SCALE_EXCESS:
         sentences.append(
@@ -195,7 +257,7 @@ def grades_out_of_order(report: Report) -> Observation | None:
 )
 def grades_concentrated(report: Report) -> Observation | None:
     """One of five or more grades holds over half of the rows."""
-    if len(grades := _grades(report)) < 5:
+    if len(grades := [row for row in _grades(report) if row["grade"] != MISSING]) < 5:
         raise NotApplicable("There are fewer than five grades.")
     largest = max(grades, key=lambda row: row["share"])
     if largest["share"] <= 0.5:

@@ -19,6 +19,7 @@ from reportgen.methods.backtest.swaps import swap_sets
 from reportgen.models.model import Model
 from reportgen.results import Result
 from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.obstacles import negative_outcomes
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -29,13 +30,33 @@ def compute(audit: Audit, options: Options) -> Result:
     result = Result(found.metrics)
     for part in (calibration, by_feature, lift, by_grade, by_period, swap_sets):
         part(sample, found, result)
-    if sample.scored is not None and not sample.experiences:
-        result.notes.append("Actual over expected needs probabilities, or a target that is never negative.")
-    elif sample.scored is not None and not sample.scored.has_expectations:
-        result.notes.append("The model gives no probabilities, so what is expected is the master scale’s.")
+    if note := _meaning_of_ratios(sample):
+        # A rule on a figure that is absent quotes the first notes, and the grades' note says more.
+        result.notes.insert(0 if options.grade is None else len(result.notes), note)
     if not result.tables:
-        raise NotApplicable("The model gives no probabilities, and the config names no grades or dates.")
+        raise NotApplicable(
+            note
+            if audit.model.task == "regression" and note
+            else "The model gives no probabilities, and the config names no grades or dates."
+        )
     return replace(result, tables=result.tables | {"counts": found.table()})
+
+
+def _meaning_of_ratios(sample: Sample) -> str | None:
+    """Why there is no actual over expected, or what it counts where that is not the usual."""
+    if sample.scored is None or sample.scored.has_expectations:
+        return None
+    if (quantile := sample.model.quantile) is not None:
+        side = "above" if quantile >= 0.5 else "below"
+        return (
+            f"The model predicts a quantile, so actual over expected counts breaches: the outcomes {side} "
+            "the prediction, over the number that the quantile allows."
+        )
+    if sample.experiences:
+        return "The model gives no probabilities, so what is expected is the master scale’s."
+    if why := negative_outcomes(sample.audit):
+        return f"There is no actual over expected. {why}"
+    return "Actual over expected needs probabilities, or a target and predictions that are not negative."
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:

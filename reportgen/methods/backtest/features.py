@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from reportgen.methods.backtest.extremes import Groups
+from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
 from reportgen.methods.backtest.sample import Sample, challenger_cells
 from reportgen.results import Result
 from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.experience import ActualOverExpected, factor_off
-from reportgen.stats.extremes import STRICT_TAIL, extreme
-from reportgen.wording import plural
+from reportgen.stats.extremes import STRICT_TAIL
 
 # The factor, either way, by which a band must be off to stand out.
 MATERIAL = 1.1
@@ -22,37 +23,35 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
     table, totals = [], []
     for name, role, bands in _columns(sample):
         for output, experience in sample.experiences.items():
-            groups = experience.by(bands.codes, len(bands.names))
+            groups = Groups(experience, bands.codes, len(bands.names))
             of_class, other = sample.judged[output]
-            judged = groups if of_class == output else other.by(bands.codes, len(bands.names))
+            judged = groups.totals if of_class == output else other.by(bands.codes, len(bands.names))
             rival = sample.challenger_experiences.get(output)
             rivals = None if rival is None else rival.by(bands.codes, len(bands.names))
-            shown = {bands.names[at]: of for at, of in enumerate(groups) if of.count >= sample.fewest}
-            for at, band in enumerate(bands.names):
-                if band in shown:
-                    row = {
-                        "feature": name,
-                        "role": role,
-                        "output": output,
-                        "band": band,
-                        **groups[at].cells(),
-                    }
+            for at, (band, total) in enumerate(zip(bands.names, groups.totals, strict=True)):
+                if total.count >= sample.fewest:
+                    row = {"feature": name, "role": role, "output": output, "band": band, **total.cells()}
+                    row["too_small"] = at not in groups.judged
                     table.append(row if rivals is None else row | challenger_cells(rivals[at]))
                     totals.append((output, judged[at]))
             if sample.model.task != "multiclass":
-                counts = f"{plural(len(shown), 'band')} of {plural(len(bands.codes), 'row')}"
-                found.add(f"highest_ratio.{name}", extreme(shown, lowest=False), counts)
-                found.add(f"lowest_ratio.{name}", extreme(shown, lowest=True), counts)
+                (highest, lowest), counts = groups.highest_and_lowest(), groups.counts("band")
+                found.add(f"highest_ratio.{name}", highest, counts)
+                found.add(f"lowest_ratio.{name}", lowest, counts)
     if table:
         overall = {output: of.overall().value for output, (_, of) in sample.judged.items()}
-        flags = [_stands_out(total, overall[output], STRICT_TAIL / len(table)) for output, total in totals]
+        tail, material = STRICT_TAIL / len(table), MATERIAL_BREACHES if sample.model.quantile else MATERIAL
+        flags = [
+            not row["too_small"] and _stands_out(total, overall[output], tail, material)
+            for row, (output, total) in zip(table, totals, strict=True)
+        ]
         result.tables["features"] = pd.DataFrame(table).assign(stands_out=flags)
 
 
-def _stands_out(total: ActualOverExpected, overall: float, tail: float) -> bool:
+def _stands_out(total: ActualOverExpected, overall: float, tail: float, material: float) -> bool:
     """Where the whole level is wrong, a band that is only as wrong as the rest does not."""
     return total.expected > 0 < overall and all(
-        factor_off(total.value / ratio) >= MATERIAL and total.differs_from(ratio, tail)
+        factor_off(total.value / ratio) >= material and total.differs_from(ratio, tail)
         for ratio in (1, overall)
     )
 

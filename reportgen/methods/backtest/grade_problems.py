@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from reportgen.assumptions import FAVOURABLE
 from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.errors import Problem
-from reportgen.methods.backtest import MOST_GRADES, Options
+from reportgen.methods.backtest import FEWEST_ROWS, MOST_GRADES, Options
 from reportgen.methods.backtest.grading import as_text, points_down
 from reportgen.models.model import Model
-from reportgen.wording import listing, quoted
+from reportgen.wording import listing, percent, quoted
 
+# The gap between a master scale's mean and the observed rate that is too wide to be a miscalibration.
+FAR_OFF = 0.3
 _GRADE, _SCALE = ("methods", "backtest", "grade"), ("methods", "backtest", "master_scale")
 
 
@@ -33,8 +36,30 @@ def grade_problems(config: Config, options: Options, model: Model, data: Dataset
             yield Problem(_SCALE, f"The cut-offs make {grades} grades. Give a probability for each.")
         else:
             yield from _backward_scale(config, options, model)
-    else:
-        yield from (Problem(_GRADE, text) for text in _column_mistakes(config, options, options.grade, data))
+    elif mistake := next(_column_mistakes(config, options, options.grade, data), None):
+        yield Problem(_GRADE, mistake)
+    elif options.master_scale and favourable_outcome(config, model).value is None:
+        yield from _scale_of_other_class(options, options.grade, model, data)
+
+
+def _scale_of_other_class(options: Options, column: str, model: Model, data: Dataset) -> Iterator[Problem]:
+    """With no favourable outcome stated, the master scale would be tested against the positive class. If it
+    is plainly the other class's, every grade would be blamed for that guess."""
+    grades = pd.Series(as_text(data.column(column))[data.labelled], dtype=object)
+    stated = grades.map(options.master_scale).to_numpy(dtype=float)
+    if data.target is None or (known := ~np.isnan(stated)).sum() < FEWEST_ROWS:
+        return
+    rows = data.labelled[known]
+    expected = np.average(stated[known], weights=data.weight[rows])
+    observed = np.average(data.target[rows] == model.positive, weights=data.weight[rows])
+    if abs(observed - expected) > max(FAR_OFF, 2 * abs(1 - observed - expected)):
+        positive, other = (quoted(model.classes[at]) for at in (model.positive, 1 - model.positive))
+        yield Problem(
+            _SCALE,
+            f"Its mean probability is {percent(expected, 1)}, but {percent(observed, 1)} of the rows are "
+            f"{positive} and {percent(1 - observed, 1)} are {other}. Set {FAVOURABLE} to the outcome that "
+            "people want. The master scale gives the probability of the other class.",
+        )
 
 
 def _backward_scale(config: Config, options: Options, model: Model) -> Iterator[Problem]:

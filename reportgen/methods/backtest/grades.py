@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
+from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, RED
-from reportgen.methods.backtest.grading import graded, in_order
+from reportgen.methods.backtest.grading import graded, in_order, score_ranges
+from reportgen.methods.backtest.materiality import GRAVE_EXCESS, SCALE_EXCESS, is_underestimated
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import stability
 from reportgen.results import Metric, Result
 from reportgen.stats.bands import MISSING, Bands
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimate, columns
+from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
 from reportgen.stats.scores import Scored
@@ -24,7 +27,7 @@ from reportgen.wording import plural
 REVERSAL = 1.2
 UNTESTED = dict.fromkeys(
     ("predicted", "observed", "observed_lower", "observed_upper", "p_value", "adjusted_p_value"), np.nan
-) | {"light": None, "above": None}
+) | {"light": None, "above": None, "blanks_explain": False}
 
 
 def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
@@ -42,7 +45,7 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
         earlier = np.bincount(codes, reference.weight, len(shares)) / reference.weight.sum()
         sides = (codes, reference.weight, reference.cluster), (bands.codes, everyone.weight, everyone.cluster)
         found.add("grade_psi", stability(*sides, len(shares)), counts)
-    tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found)
+    tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found, result)
     if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
     table = pd.DataFrame(
@@ -50,6 +53,8 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
         | tests.get(name, {})
         for name, size, share, before in zip(bands.names, bands.totals(), shares, earlier, strict=True)
     )
+    if isinstance(sample.options.grade, list):
+        table["scores"] = [*score_ranges(sample.model, sample.options), None]
     stated = audit.config.data.levels.get(str(sample.options.grade)) or sample.options.master_scale
     nameable = (
         table["rows"] >= sample.fewest if isinstance(sample.options.grade, str) and not stated else True
@@ -72,7 +77,7 @@ def _concentration(everyone: Scored, bands: Bands) -> Metric:
     return replace(index, influence=2 * index.influence).metric()
 
 
-def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dict[str, Any]]:
+def _tests(sample: Sample, bands: Bands, found: CountedMetrics, result: Result) -> dict[str, dict[str, Any]]:
     """The columns that need outcomes, for each grade that has some. Events are rows of the adverse class."""
     if (scored := sample.scored) is None:
         return {}
@@ -92,24 +97,22 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dic
     elif scored.has_expectations:
         experience = scored.class_experience(adverse)
     if experience is not None:
-        for name, total in zip(bands.names, experience.by(bands.codes, len(bands.names)), strict=True):
+        totals = dict(zip(bands.names, experience.by(bands.codes, len(bands.names)), strict=True))
+        for name, total in totals.items():
             if total.count:
                 weight, predicted = scored.weight[members[name]], total.expected / total.weight
-                tests[name] |= total.cells() | _test(rates[name], weight, predicted, len(members))
+                tests[name] |= total.cells() | {"predicted": predicted}
+                # One event among a handful of rows would turn any safe grade red.
+                if total.count >= ANONYMOUS_ROWS or happened[members[name]].sum() > 1:
+                    tests[name] |= _test(rates[name], weight, predicted, len(members))
+        _weigh_blank_outcomes(sample, totals, tests, result)
     if tested := [test for test in tests.values() if "light" in test]:
         too_few = risk.sum() < FEWEST_EVENTS
         for light in ("red", "amber"):
             lit = sum(test["light"] == light for test in tested)
             found.add(f"{light}_grades", Metric(lit, lit, len(tested)) if too_few else Metric(lit), counts)
         found.add("grade_p_value", Metric(min(test["adjusted_p_value"] for test in tested)), counts)
-    ranked = [name for name in members if name != MISSING]
-    known = bands.codes < len(bands.names) - 1
-    # The grades may start with the riskiest. Where the predictions do not say, the outcomes do.
-    if (
-        len(ranked) > 1
-        and np.cov(bands.codes[known], (risk if np.ptp(risk[known]) else happened)[known])[0, 1] < 0
-    ):
-        ranked.reverse()
+    ranked = _safest_first(bands, risk, happened)
     above = _reversals({name: rates[name] for name in ranked})
     found.add("grade_reversals", Metric(len(above) if len(ranked) > 1 else None), counts)
     return {
@@ -118,6 +121,36 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics) -> dict[str, dic
         else {"count": test["count"]}
         for name, test in tests.items()
     }
+
+
+def _safest_first(bands: Bands, risk: np.ndarray, happened: np.ndarray) -> list[str]:
+    """The grades may start with the riskiest. Where the predictions do not say, the outcomes do."""
+    ranked = [name for name in bands.members() if name != MISSING]
+    if len(ranked) < 2:
+        return ranked
+    known = bands.codes < len(bands.names) - 1
+    falls = np.cov(bands.codes[known], (risk if np.ptp(risk[known]) else happened)[known])[0, 1] < 0
+    return ranked[::-1] if falls else ranked
+
+
+def _weigh_blank_outcomes(
+    sample: Sample, totals: dict[str, ActualOverExpected], tests: dict[str, dict[str, Any]], result: Result
+) -> None:
+    """Mark each grade, and the master scale, whose excess of events could be due to blank outcomes."""
+    assert sample.grades is not None
+    scale = sample.on_master_scale
+    blanks = sample.blanks(sample.model.classes[sample.audit.adverse_class()], by_scale=scale is not None)
+    codes = sample.grades.codes[sample.positions.searchsorted(blanks.rows)]
+    for code, (name, total) in enumerate(totals.items()):
+        if is_underestimated(tests.get(name, {})) and blanks.take(codes == code).could_explain(total):
+            tests[name]["blanks_explain"], result.options["blanks_displace"] = True, "caution"
+    if (
+        scale is not None
+        and (least := scale.overall().limits()[0]) > SCALE_EXCESS
+        and blanks.could_explain(scale.overall())
+    ):
+        severity = "serious" if least > GRAVE_EXCESS else "caution"
+        result.options |= {"blanks_explain_scale": True, "blanks_displace": severity}
 
 
 def _test(rate: Estimate, weight: np.ndarray, predicted: float, grades: int) -> dict[str, Any]:
@@ -131,7 +164,7 @@ def _test(rate: Estimate, weight: np.ndarray, predicted: float, grades: int) -> 
     excess = rate.value > predicted
     light = "red" if excess and p_value < RED else "amber" if excess and p_value < AMBER else "green"
     adjusted = min(grades * float(exact), 1.0)
-    return {"predicted": predicted, "p_value": p_value, "adjusted_p_value": adjusted, "light": light}
+    return {"p_value": p_value, "adjusted_p_value": adjusted, "light": light}
 
 
 def _reversals(rates: dict[str, Estimate]) -> dict[str, str]:

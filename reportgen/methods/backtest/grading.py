@@ -10,9 +10,15 @@ from reportgen.methods.backtest import Options
 from reportgen.models.model import Model
 from reportgen.stats.bands import MISSING, Bands, Ranges
 
+# The column of `Dataset.others` that holds the grades with their blanks filled in, in the order of its
+# categories. The grades' own column stays as it is, since the model may take it as an input.
+COMPLETED_GRADES = "(completed grades)"
+
 
 def graded(audit: Audit, options: Options, data: Dataset) -> pd.Categorical | None:
     """Each row's grade, missing where blank. None for a reference that lacks what grades it."""
+    if COMPLETED_GRADES in data.others:
+        return pd.Categorical(data.others[COMPLETED_GRADES])
     if isinstance(options.grade, str):
         named = options.grade in data.frame or options.grade in data.others
         return as_text(data.column(options.grade)) if named else None
@@ -20,13 +26,9 @@ def graded(audit: Audit, options: Options, data: Dataset) -> pd.Categorical | No
         return None
     # Cut-offs on a recorded score are in its own terms, whichever way it points.
     score = data.recorded["model"] if audit.model.recorded else audit.predictions(data)[:, 0]
-    return cut_grades(audit.model, options, score)
-
-
-def cut_grades(model: Model, options: Options, score: np.ndarray) -> pd.Categorical:
-    """A score equal to a cut-off is graded on the side of the positive class, as it is at the threshold."""
-    codes = np.searchsorted(_cut_offs(options), score, side="left" if points_down(model) else "right")
-    return pd.Categorical.from_codes(np.where(np.isnan(score), -1, codes), _cut_names(model, options))
+    # A score equal to a cut-off is graded on the side of the positive class, as it is at the threshold.
+    codes = np.searchsorted(_cut_offs(options), score, side="left" if points_down(audit.model) else "right")
+    return pd.Categorical.from_codes(np.where(np.isnan(score), -1, codes), _cut_names(audit.model, options))
 
 
 def points_down(model: Model) -> bool:
@@ -44,7 +46,9 @@ def grade_order(audit: Audit, options: Options, grades: pd.Categorical) -> list[
     """The order that the config or the column gives, or else that of the grades' mean predictions."""
     if not isinstance(options.grade, str):
         return _cut_names(audit.model, options)
-    if stated := stated_order(audit.config, options):
+    if COMPLETED_GRADES in audit.data.others:
+        return list(grades.categories)
+    if stated := _stated_order(audit.config, options):
         return stated
     feature = audit.data.features.get(options.grade)
     if feature is not None and feature.levels is not None:
@@ -62,7 +66,7 @@ def in_order(grades: pd.Categorical, order: list[str]) -> Bands:
     return Bands(np.where(codes < 0, len(order), codes), [*order, MISSING])
 
 
-def stated_order(config: Config, options: Options) -> list[str]:
+def _stated_order(config: Config, options: Options) -> list[str]:
     scale = options.master_scale
     return config.data.levels.get(str(options.grade)) or sorted(scale, key=scale.__getitem__)
 

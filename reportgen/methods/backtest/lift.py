@@ -15,7 +15,7 @@ LORENZ_POINTS = 40
 
 def lift(sample: Sample, found: CountedMetrics, result: Result) -> None:
     scored, rival = sample.scored, sample.challenger
-    if scored is None or scored.model.task != "regression" or not sample.experiences:
+    if scored is None or scored.model.task != "regression" or not scored.has_expectations:
         return
     result.tables["lift"] = pd.DataFrame(_bands(sample, scored, scored.rates, sample.options.bands))
     models = {"model": scored}

@@ -8,7 +8,8 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.errors import Problem
-from reportgen.methods.backtest import FREQUENCIES, MOST_PERIODS, Options, Period, period_name
+from reportgen.methods.backtest import FEWEST_ROWS, FREQUENCIES, MOST_PERIODS, Options, Period, period_name
+from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import Banded, stability
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
@@ -17,7 +18,6 @@ from reportgen.stats.bands import MISSING, Bands, round_edges
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import columns
-from reportgen.stats.extremes import extreme
 from reportgen.wording import plural
 
 # The default period is the shortest that the dates span no more of than this.
@@ -31,11 +31,11 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
     bands = periods(dates, unit)
     members = {name: rows for name, rows in bands.members().items() if name != MISSING}
     if undated := int(np.isnat(dates).sum()):
-        result.notes.append(f"Left out of the periods for a blank date: {plural(undated, 'row')}.")
+        result.notes.append(f"The periods leave out {plural(undated, 'row')} with no usable date.")
     members = {name: rows for name, rows in members.items() if len(rows) >= sample.fewest}
     if not members:
         return
-    result.notes += _gaps(list(members), unit, sample.fewest)
+    result.notes += _skipped_periods(list(members), unit, sample.fewest)
     base, drift = _drift(sample, members, sample.options.bands)
     measure = discrimination_measure(sample.scored or sample.everyone)
     result.options |= {"period": unit, "discrimination": measure, "psi_against": base}
@@ -47,12 +47,11 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
     for output in sample.outputs:
         totals = {}
         if experience := sample.experiences.get(output):
-            groups = experience.by(bands.codes[sample.labelled], len(bands.names))
-            totals = {
-                n: of
-                for n, of in zip(bands.names, groups, strict=True)
-                if n in members and of.count >= sample.fewest
-            }
+            groups = Groups(experience, bands.codes[sample.labelled], len(bands.names) - 1)
+            named = zip(bands.names[:-1], groups.totals, strict=True)
+            totals = {name: total for name, total in named if total.count >= sample.fewest}
+            if totals and sample.model.task != "multiclass":
+                _period_ratios(groups, bands.names, unit, found, result)
         table += [
             {
                 "period": name,
@@ -63,17 +62,25 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
             }
             for name, cells in shared.items()
         ]
-        if totals and sample.model.task != "multiclass":
-            latest, counts = list(totals)[-1], plural(len(totals), unit)
-            found.add(
-                "latest_period_ratio",
-                totals[latest].metric(),
-                f"{latest}: {plural(totals[latest].count, 'row')}",
-            )
-            found.add("highest_period_ratio", extreme(totals, lowest=False), counts)
-            found.add("lowest_period_ratio", extreme(totals, lowest=True), counts)
     result.tables["periods"] = pd.DataFrame(table)
     trend(sample, dates[sample.labelled], found, result)
+
+
+def _period_ratios(
+    groups: Groups, names: list[str], unit: Period, found: CountedMetrics, result: Result
+) -> None:
+    (highest, lowest), (latest, ratio) = groups.highest_and_lowest(), groups.latest()
+    counts = f"the latest {unit}s each have under {FEWEST_ROWS} rows with an outcome"
+    if latest is not None:
+        counts = f"{names[latest]}: {plural(groups.totals[latest].count, 'row')}"
+        if later := sum(total.count for total in groups.totals[latest + 1 :]):
+            result.notes.append(
+                f"The latest period is taken to be {names[latest]}, because too few outcomes are dated after "
+                f"it ({plural(later, 'row')})."
+            )
+    found.add("latest_period_ratio", ratio, counts)
+    found.add("highest_period_ratio", highest, groups.counts(unit))
+    found.add("lowest_period_ratio", lowest, groups.counts(unit))
 
 
 def default_period(dates: np.ndarray) -> Period:
@@ -106,7 +113,7 @@ def _spanned(dates: np.ndarray, unit: Period) -> int:
     return int(last.ordinal - first.ordinal + 1)
 
 
-def _gaps(names: list[str], unit: Period, fewest: int) -> list[str]:
+def _skipped_periods(names: list[str], unit: Period, fewest: int) -> list[str]:
     """A note on the periods that are skipped, as the table sets their neighbours side by side."""
     skipped = np.diff(pd.PeriodIndex(names, freq=FREQUENCIES[unit]).asi8) - 1
     if not skipped.any():
@@ -134,7 +141,8 @@ def _drift(sample: Sample, members: dict[str, np.ndarray], bands: int) -> tuple[
         predictions = audit.predictions(data)
         return model.decide(predictions) if model.task == "multiclass" else predictions[:, 0]
 
-    data, now, name = sample.data, values(sample.data), next(iter(members))
+    data, now = sample.data, values(sample.data)
+    name = next((name for name, rows in members.items() if len(rows) >= FEWEST_ROWS), next(iter(members)))
     base, before, rows = data, now, sample.positions[members[name]]
     if (reference := audit.reference) is not None and audit.has_predictions(reference):
         earlier = values(reference)

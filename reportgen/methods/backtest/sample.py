@@ -1,6 +1,7 @@
 """The rows as every part of the back-test sees them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from reportgen.audit.context import Audit
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.grading import grade_order, graded, in_order
 from reportgen.stats.bands import Bands, fewest_rows_shown
+from reportgen.stats.blanks import Blanks
 from reportgen.stats.experience import ActualOverExpected, Experience
 from reportgen.stats.scores import Scored, challenger_rows, scored_rows
 
@@ -53,15 +55,32 @@ class Sample:
         return in_order(grades[self.positions], grade_order(self.audit, self.options, grades))
 
     @cached_property
+    def scale_probabilities(self) -> np.ndarray:
+        """What the master scale states for each of `everyone`; NaN for a row without a grade."""
+        assert self.grades is not None
+        scale = np.array([self.options.master_scale.get(name, np.nan) for name in self.grades.names])
+        return np.asarray(scale[self.grades.codes])
+
+    @cached_property
     def on_master_scale(self) -> Experience | None:
         """The adverse class against the grades' probabilities. A row without a grade has no weight."""
         if not self.options.master_scale or (scored := self.scored) is None or self.grades is None:
             return None
-        scale = np.array([self.options.master_scale.get(name, np.nan) for name in self.grades.names])
-        stated = scale[self.grades.codes[self.labelled]]
+        stated = self.scale_probabilities[self.labelled]
         happened = 1.0 * (scored.target == self.audit.adverse_class())
         weight = scored.weight * ~np.isnan(stated)
         return Experience(happened, np.nan_to_num(stated), weight, scored.cluster, events=True)
+
+    def blanks(self, name: str, *, by_scale: bool) -> Blanks:
+        """The rows whose outcome is lost, with what the model or the master scale expects of them for an
+        output, or for either of two classes."""
+        assert self.scored is not None
+        blanks, is_given = Blanks.of(self.audit, self.scored, self.outputs.get(name, 0)), name in self.outputs
+        if by_scale:
+            stated = self.scale_probabilities[self.positions.searchsorted(blanks.rows)]
+            blanks = replace(blanks, expected=stated).take(~np.isnan(stated))
+            is_given = name == self.model.classes[self.audit.adverse_class()]
+        return blanks if is_given else blanks.complement()
 
     @cached_property
     def experiences(self) -> dict[str, Experience]:
@@ -89,7 +108,7 @@ class Sample:
         return dict(self._experiences(self.challenger))
 
     def _experiences(self, scored: Scored | None) -> Iterator[tuple[str, Experience]]:
-        if scored is not None and scored.has_expectations:
+        if scored is not None and scored.has_experience:
             yield from ((name, scored.experience(column)) for name, column in self.outputs.items())
 
     def cells(self, total: ActualOverExpected) -> dict[str, float]:

@@ -44,13 +44,15 @@ class Calibration(TypedDict):
 
 @table("backtest.features")
 class Band(_Challenged):
-    """A band or level of a column. It `stands_out` if clearly off both 1 and the ratio of all the rows."""
+    """A band or level of a column. It `stands_out` if clearly off both 1 and the ratio of all the rows.
+    One that is `too_small` to judge sets neither the column's highest ratio nor its lowest."""
 
     feature: str
     role: Literal["feature", "column", "group"]
     output: str
     band: str
     stands_out: bool
+    too_small: NotRequired[bool]
 
 
 @table("backtest.lift")
@@ -81,9 +83,11 @@ class LorenzPoint(TypedDict):
 @table("backtest.grades")
 class Grade(Totals):
     """A grade, whose events are the rows of `options.bad_class`. `rows` and `share` count those without an
-    outcome too. `above` names a riskier grade that has a lower observed rate, beyond chance."""
+    outcome too. `above` names a riskier grade that has a lower observed rate, beyond chance. With cut-offs,
+    `scores` is its range in words. `blanks_explain` marks an excess that blank outcomes could account for."""
 
     grade: str
+    scores: NotRequired[str | None]
     rows: int
     share: float
     reference_share: float | None
@@ -95,6 +99,7 @@ class Grade(Totals):
     adjusted_p_value: float | None
     light: Literal["green", "amber", "red"] | None
     above: str | None
+    blanks_explain: NotRequired[bool]
 
 
 @table("backtest.periods")
@@ -114,7 +119,8 @@ class PeriodScores(Totals):
 
 @table("backtest.trend")
 class Trend(Bounds):
-    """A measure on the rows up to one date, and on those from another. It is `worse` if so beyond chance."""
+    """A measure on the rows up to one date, and on those from another. It is `worse` if so beyond chance.
+    `blanks_explain` marks a level whose decay the blank outcomes of the latest rows could account for."""
 
     measure: str
     output: str | None
@@ -124,6 +130,7 @@ class Trend(Bounds):
     after: float
     change: float
     worse: bool
+    blanks_explain: NotRequired[bool]
 
 
 @table("backtest.swaps")

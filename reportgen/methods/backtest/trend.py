@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.methods.backtest import FEWEST_ROWS
+from reportgen.methods.backtest.materiality import is_decay
 from reportgen.methods.backtest.sample import Sample
 from reportgen.results import Metric, Result
 from reportgen.stats.counted import CountedMetrics
@@ -20,24 +22,27 @@ from reportgen.wording import count
 SPLITS = ((1 / 3, 1 / 3), (0.5, 0.5), (0.85, 0.15))
 # The chance that a true model's ranking seems to fall, over all the splits.
 RANKING_TAIL = 0.015
-FEWEST_ROWS = 20
 # On fewer events, the far tails of a ranking's interval are too short to rest a finding on.
 FEWEST_EVENTS = 20
+# The scores that are 1 minus a share of the loss, each with that share.
+REMAINDERS = {"r2": "unexplained", "d2_pinball": "pinball_share"}
 
 
 def discrimination_measure(scored: Scored) -> str:
     """The name of the measure that says how well this kind of model tells rows apart."""
+    if scored.model.quantile is not None:
+        return "d2_pinball"
     if scored.model.task == "regression":
         return "lorenz_gini" if scored.exposure is not None or scored.predicts_counts else "r2"
     return "balanced_accuracy" if scored.model.gives_labels else "roc_auc"
 
 
 def discrimination(scored: Scored, measure: str, tail: float = TAIL) -> Metric:
-    estimate = scored.measure("unexplained" if measure == "r2" else measure)
+    estimate = scored.measure(REMAINDERS.get(measure, measure))
     lower, upper = estimate.limits(tail)
     return (
         Metric(1 - estimate.value, 1 - upper, 1 - lower)
-        if measure == "r2"
+        if measure in REMAINDERS
         else Metric(estimate.value, lower, upper)
     )
 
@@ -65,9 +70,28 @@ def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Resu
             found.add(
                 "discrimination_change", metric, f"{count(len(after))} rows against {count(len(before))}"
             )
-        table += [row | dated for row in rows]
+        for row in rows:
+            is_level = row["measure"] != measure and is_decay(row, sample.model.quantile)
+            table.append(
+                row | dated | {"blanks_explain": is_level and _blanks_explain(sample, row, since, sides[1])}
+            )
+    if any(row["blanks_explain"] for row in table):
+        result.options.setdefault("blanks_displace", "caution")
     if table:
         result.tables["trend"] = pd.DataFrame(table).drop_duplicates(ignore_index=True)
+
+
+def _blanks_explain(sample: Sample, row: dict[str, Any], since: np.datetime64, latest: np.ndarray) -> bool:
+    """Whether the latest rows' level could be right, if their blank outcomes were known."""
+    assert sample.scored is not None and sample.data.timestamp is not None
+    by_scale = row["output"] is not None and not sample.scored.has_experience
+    blanks = sample.blanks(row["output"] or sample.model.outputs[0], by_scale=by_scale)
+    blanks = blanks.take(sample.data.timestamp[blanks.rows] >= since)
+    if row["output"] is not None:
+        return blanks.could_explain(dict(sample.judged.values())[row["output"]].take(latest).overall())
+    after = sample.scored.take(np.flatnonzero(latest))
+    error, weight = after.measure("mean_error"), after.weight.sum()
+    return blanks.could_close(-error.value * weight, (error.limits()[1] - error.value) * weight)
 
 
 def _row(
@@ -94,6 +118,8 @@ def _ranking(before: Scored, after: Scored, measure: str, tail: float) -> Iterat
         # R² also falls where the target merely varies less, so errors must have grown or the slope fallen.
         errors, slope = (change(before.measure(of), after.measure(of)) for of in ("rmse", "shrinkage"))
         worse &= (errors.lower or 0) > 0 or (slope.upper or 0) < 0
+    elif measure == "d2_pinball":
+        worse &= (change(before.measure("pinball_loss"), after.measure("pinball_loss")).lower or 0) > 0
     yield _row(measure, None, first, second, moved, worse)
 
 
@@ -118,7 +144,7 @@ def _levels(
             yield _row(
                 "actual_over_expected", output, first, second, moved, further and moved_surely(first, second)
             )
-    if sample.model.task == "regression":
+    if sample.model.task == "regression" and sample.model.quantile is None:
         early, late = before.measure("mean_error"), after.measure("mean_error")
         # In the target's unit there is no one size that matters, so the size is judged here.
         further = abs(late.value) - abs(early.value) > after.measure("rmse").value / 3

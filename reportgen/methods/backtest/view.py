@@ -13,6 +13,7 @@ from reportgen.methods.table import frame, rows
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import Picture, picture
 from reportgen.results import Metric, Report
+from reportgen.stats.bands import MISSING
 from reportgen.wording import count, fixed, quoted
 
 MOST_PANELS = 3
@@ -33,6 +34,7 @@ def build(report: Report) -> dict[str, Any]:
     columns = _by_column(bands)
     off = {key: column for key, column in columns.items() if any(row["stands_out"] for row in column)}
     periods, calibration = rows(report, PeriodScores, optional=True), rows(report, Calibration, optional=True)
+    grades, quantile = rows(report, Grade, optional=True), report.model.get("quantile")
     # Otherwise it is the performance section's chart of observed against predicted once more.
     lift_adds = report.config["data"].get("exposure") or "double_lift" in result.tables
     return {
@@ -56,7 +58,11 @@ def build(report: Report) -> dict[str, Any]:
         "more_bands": max(len(bands) - MOST_BANDS, 0),
         "lift": _lift(report) if lift_adds and any(row["link"] == "log" for row in calibration) else None,
         "has_double_lift": "double_lift" in result.tables,
-        "grades": rows(report, Grade, optional=True),
+        "grades": grades,
+        "ungraded": next((row for row in grades if row["grade"] == MISSING), None),
+        # Without a master scale, the grades of cut-offs are named by their scores already.
+        "lists_scores": any(row.get("scores") not in (None, row["grade"]) for row in grades),
+        "breaches": None if quantile is None else "above" if quantile >= 0.5 else "below",
         "periods": periods,
         "lists_periods": len(periods) <= LISTED_PERIODS,
         "period_chart": _period_chart(report) if len({row["period"] for row in periods}) > 1 else None,
@@ -117,7 +123,7 @@ def _by_column(bands: list[Band]) -> Columns:
 
 
 def _range(column: list[Band]) -> dict[str, Band]:
-    measured = [row for row in column if row["ratio"] is not None] or column
+    measured = [row for row in column if row["ratio"] is not None and not row.get("too_small")] or column
     overall = sum(row["actual"] or 0 for row in measured) / (
         sum(row["expected"] or 0 for row in measured) or 1
     )

@@ -22,3 +22,5 @@ def faulty(task):
         with tempfile.TemporaryDirectory() as folder:
             reference = saved(loans(500, seed=1), Path(folder))
             yield audit(frame, {"grade": "rating", "master_scale": scale}, data={"reference": reference})
+        withdrawn = frame.assign(rating=frame["rating"].mask((frame["y"] == 1) & (frame.index % 2 == 0)))
+        yield audit(withdrawn, {"grade": "rating"})

@@ -97,7 +97,9 @@ def test_deviances_equal_scikit_learns(claims):
     own, rival, flat = (rate * years for rate in (POLICIES["p"], POLICIES["old"], y.sum() / years.sum()))
     expected = {
         "poisson_deviance": sk.mean_poisson_deviance(y, own),
-        "tweedie_deviance": sk.mean_tweedie_deviance(y, own, power=1.3),
+        "tweedie_deviance": sk.mean_tweedie_deviance(
+            y / years, POLICIES["p"], sample_weight=years, power=1.3
+        ),
         "baseline.poisson_deviance": sk.mean_poisson_deviance(y, flat),
         "over_challenger.poisson_deviance": sk.mean_poisson_deviance(y, rival)
         - sk.mean_poisson_deviance(y, own),
@@ -110,7 +112,7 @@ def test_deviances_equal_scikit_learns(claims):
     )
     amounts = POLICIES.assign(y=own * np.random.default_rng(0).gamma(2, 0.5, len(own)))
     assert value(audit(amounts), "performance.gamma_deviance") == pytest.approx(
-        sk.mean_gamma_deviance(amounts["y"], own)
+        sk.mean_gamma_deviance(amounts["y"] / years, POLICIES["p"], sample_weight=years)
     )
 
 
@@ -267,7 +269,8 @@ def test_lights_count_a_cluster_once_and_pass_no_rule_on_too_few_events():
     copied = audit(once.loc[np.arange(3_200) % 800], {"grade": "rating"}, data={"cluster": "customer"})
     assert copied.tables["backtest.grades"]["p_value"].tolist() == pytest.approx(alone["p_value"], abs=0.01)
     rule = {"id": "red", "metric": "backtest.red_grades", "max": 0}
-    assert audit(LOANS[:40], {"grade": "rating"}, policy=[rule]).verdicts[0].outcome == "inconclusive"
+    few = audit(LOANS[:40], {"grade": "rating"}, model={"favourable": "0"}, policy=[rule])
+    assert few.verdicts[0].outcome == "inconclusive"
 
 
 def test_a_cut_that_nobody_chose_makes_no_segment_weak():
@@ -285,7 +288,7 @@ def scaled(frame, factor):
         "grade": list(map(float, 600 + 50 * cuts)),
         "master_scale": rates.rename("G{}".format).to_dict(),
     }
-    return audit(frame.assign(p=600 + 50 * frame["x"]), options)
+    return audit(frame.assign(p=600 + 50 * frame["x"]), options, model={"favourable": "0"})
 
 
 def test_a_master_scale_too_low_throughout_is_found_though_no_grade_fails_alone():
@@ -326,7 +329,7 @@ def test_the_chart_leaves_room_for_skipped_periods_but_not_for_a_stray_date():
 
     gap = drawn(LOANS[LOANS["day"].dt.to_period("Q") != "2022Q3"])
     assert (len(gap), gap.index[gap.isna()].tolist()) == (8, ["2022Q3"])
-    assert len(drawn(LOANS.assign(day=LOANS["day"].mask(LOANS.index < 3, pd.Timestamp("1900-01-01"))))) == 9
+    assert len(drawn(LOANS.assign(day=LOANS["day"].mask(LOANS.index < 3, pd.Timestamp("1995-01-01"))))) == 9
 
 
 def decayed(seed=0):

@@ -1,0 +1,112 @@
+"""The rows that have no grade or no usable date, and the ways of filling them in that change the most."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from reportgen.assumptions import Omission
+from reportgen.audit.context import Audit
+from reportgen.data.dataset import Dataset
+from reportgen.methods.backtest import FEWEST_ROWS, Options
+from reportgen.methods.backtest.extremes import Groups
+from reportgen.methods.backtest.grades import jeffreys
+from reportgen.methods.backtest.grading import COMPLETED_GRADES
+from reportgen.methods.backtest.periods import default_period, periods
+from reportgen.methods.backtest.sample import Sample
+from reportgen.methods.declaration import Gap
+from reportgen.stats.bands import Bands
+
+GRADE_METRICS = ("master_scale_ratio", "*_grades", "grade_*")
+DATE_METRICS = ("*_period_ratio", "discrimination_change")
+# For a model without probabilities, these take what is expected from the master scale.
+RATIO_METRICS = ("highest_ratio.*", "lowest_ratio.*", "*_period_ratio")
+
+
+def gaps(audit: Audit, options: Options) -> Iterator[Gap]:
+    sample = Sample(audit, options)
+    total = len(sample.positions)
+    if isinstance(options.grade, str) and (grades := sample.grades) is not None:
+        by_scale = options.master_scale and not audit.model.gives_probabilities
+        metrics = GRADE_METRICS + RATIO_METRICS if by_scale else GRADE_METRICS
+        if blanks := int(grades.totals()[-1]):
+            omission = Omission("grade", blanks, total, options.grade, metrics)
+            yield Gap(omission, partial(_with_grades, sample, grades))
+    if (dates := audit.data.timestamp) is not None and (
+        blanks := int(np.isnat(dates[sample.positions]).sum())
+    ):
+        omission = Omission("date", blanks, total, audit.config.data.timestamp, DATE_METRICS)
+        yield Gap(omission, partial(_with_dates, sample, dates))
+
+
+def _with_grades(sample: Sample, grades: Bands) -> Iterator[Dataset]:
+    """The blank rows' events go to one grade and their other rows to another: the safest or the riskiest
+    for each, or the grade that the events bring nearest to red. Last, the events are dealt to all grades."""
+    if not (order := grades.names[:-1]):
+        return
+    data, blank = sample.data, grades.codes == len(order)
+    scale = [sample.options.master_scale.get(name, 0) for name in order]
+    first, last = (int(np.argmin(scale)), int(np.argmax(scale))) if any(scale) else (0, len(order) - 1)
+    happened = sample.everyone.target == sample.audit.adverse_class()
+    events, nearest = happened[blank], _nearest_to_red(sample, grades, happened)
+    choices: list[tuple[int | np.ndarray, int]] = [(first, last), (last, first), (first, first), (last, last)]
+    choices.append((nearest, first if nearest == last else last))
+    choices.append((events.cumsum() % len(order), int(grades.totals()[:-1].argmax())))
+    for fill in _distinct(np.where(events, *choice) for choice in choices):
+        codes = np.full(len(data), -1)
+        codes[sample.positions] = grades.codes
+        codes[sample.positions[blank]] = fill
+        completed = pd.Series(pd.Categorical.from_codes(codes, order))
+        yield replace(data, others=data.others.assign(**{COMPLETED_GRADES: completed}))
+
+
+def _nearest_to_red(sample: Sample, grades: Bands, happened: np.ndarray) -> int:
+    """The grade whose p-value would be lowest if it were given all the events that have no grade."""
+    everyone, size = sample.everyone, len(grades.names) - 1
+    weight = everyone.weight * sample.labelled / everyone.weight.mean()
+    rows, events = grades.totals(weight)[:size], grades.totals(weight * happened)
+    if scale := sample.options.master_scale:
+        predicted = np.array([scale.get(name, 1) for name in grades.names[:size]])
+    elif sample.model.gives_probabilities:
+        risk = weight * everyone.score(sample.audit.adverse_class())
+        expected = grades.totals(risk)[:size] + grades.totals(risk * happened)[size]
+        predicted = expected / np.maximum(rows + events[size], np.finfo(float).tiny)
+    else:
+        return 0
+    tests = zip(rows + events[size], events[:size] + events[size], predicted, strict=True)
+    return int(np.argmin([jeffreys(*test) for test in tests]))
+
+
+def _with_dates(sample: Sample, timestamp: np.ndarray) -> Iterator[Dataset]:
+    """Undated rows whose outcome exceeds the prediction go to the latest period and the others to the first,
+    and the reverse; or to the periods of the highest and the lowest ratio. Last, the rows that the model
+    ranks wrongly go to the latest period."""
+    dates, everyone = timestamp[sample.positions], sample.everyone
+    if (blank := np.isnat(dates)).all():
+        return
+    bands = periods(dates, sample.options.period or default_period(dates))
+    known, codes = len(bands.names) - 1, bands.codes[sample.labelled]
+    day_of = pd.Series(dates).groupby(bands.codes).max().to_numpy()
+    large = np.flatnonzero(np.bincount(codes, minlength=known)[:known] >= FEWEST_ROWS)
+    first, last = large[[0, -1]] if len(large) else (0, known - 1)
+    if sample.model.task == "multiclass":
+        exceeds = misranked = everyone.chosen != everyone.target
+    else:
+        predicted = everyone.predictions[:, 0]
+        exceeds = everyone.errors < 0 if sample.model.task == "regression" else everyone.observed[:, 0]
+        misranked = exceeds != (predicted > np.median(predicted))
+    choices = [(exceeds, last, first), (exceeds, first, last), (misranked, last, first)]
+    if (experience := sample.experiences.get(sample.model.outputs[0])) and len(large):
+        totals = Groups(experience, codes, known).totals
+        ratios = np.nan_to_num([totals[at].value for at in large], nan=1)
+        choices.append((exceeds, large[ratios.argmax()], large[ratios.argmin()]))
+    for fill in _distinct(np.where(*choice)[blank] for choice in choices):
+        completed = timestamp.copy()
+        completed[sample.positions[blank]] = day_of[fill]
+        yield replace(sample.data, timestamp=completed)
+
+
+def _distinct(fills: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
+    return {fill.tobytes(): fill for fill in fills}.values()
