@@ -1,104 +1,110 @@
-"""What a new run takes from the stored ones: the runs to compare with, and the issues left open."""
+"""The stored runs that a new run is compared with."""
 
-from collections.abc import Iterable
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
 from datetime import date
-from pathlib import Path
-from typing import Any
 
 from reportgen.archive import layout
-from reportgen.archive.history import Entry, read_entries
-from reportgen.archive.manifest import Approval, Damaged, Summary, plain_file_sha256
-from reportgen.archive.opinion import open_item, open_items, read_review
+from reportgen.archive.manifest import Approval, Manifest, plain_file_sha256
+from reportgen.archive.series import Series
 from reportgen.archive.store import load
 from reportgen.errors import ArchiveError
 from reportgen.results import Report
 from reportgen.review.comparison import Earlier
 
 
-def earlier_runs(
-    root: Path, entries: list[Entry], report: Report
-) -> tuple[dict[str, Earlier | None], dict[str, list[str]]]:
+def earlier_runs(series: Series, report: Report) -> tuple[dict[str, Earlier | None], dict[str, list[str]]]:
     """The previous run and the baseline; and for each, the ids of the damaged runs passed over on the way.
 
     Both are of the report's series and dated no later, so that a backfill sees no future. A run in which a
     method crashed that did not crash now is not the previous one, or a change across it would never show.
     """
-    summaries = dict(summaries_before(entries, report))
-    by_id = {entry.run_id: entry for entry in entries}
-    unrelated = {entry.run_id for entry in entries if entry.manifest} - summaries.keys()
+    runs = runs_before(series, report)
+    own = {run.run_id for run in runs}
+    by_id = {entry.run_id: entry for entry in series.record}
+    unrelated = {entry.run_id for entry in series.record if entry.manifest} - own
     damaged: dict[str, list[str]] = {"previous": [], "baseline": []}
 
     def first_intact(side: str, candidates: Iterable[tuple[str, bool]]) -> Earlier | None:
         for run_id, usable in candidates:
-            if usable and (report := _intact_report(root, by_id[run_id])):
+            manifest = by_id[run_id].manifest if usable else None
+            if manifest and (report := intact_report(series, manifest)):
                 approval = by_id[run_id].approval
                 return Earlier(report, _sign_off(approval) if approval else None)
             damaged[side].append(run_id)
         return None
 
     computed = {"data", *report.results} - set(report.crashed)
+    complete = [run for run in runs if computed.isdisjoint(run.summary.crashed)]
     previous = first_intact(
-        "previous", ((run_id, True) for run_id, of in summaries.items() if computed.isdisjoint(of.crashed))
+        "previous", ((run.run_id, True) for run in _past_repeats(series, complete, report))
     )
     # A run with no readable manifest may have been the one to compare with, if it came later.
-    since = max(map(layout.run_number, summaries), default=0)
+    since = max(map(layout.run_number, own), default=0)
     damaged["previous"] += [
-        e.run_id for e in entries if e.manifest is None and layout.run_number(e.run_id) > since
+        e.run_id for e in series.record if e.manifest is None and layout.run_number(e.run_id) > since
     ]
-    rejected = {entry.run_id for entry in entries if entry.approvals and entry.approval is None}
+    rejected = {entry.run_id for entry in series.record if entry.approvals and entry.approval is None}
 
     def is_sound(run_id: str) -> bool:
-        return run_id in summaries and not any(run_id in passed_over for passed_over in damaged.values())
+        return run_id in own and not any(run_id in passed_over for passed_over in damaged.values())
 
     # A sign-off that cannot be read may be a rejection, so an older one of the same run does not count.
     approved = (
         (run_id, is_sound(run_id) and name in by_id[run_id].approvals)
-        for name in reversed(layout.approval_names(root))
+        for name in reversed(layout.approval_names(series.root))
         if (run_id := layout.approved_run(name)) not in unrelated | rejected
     )
     return {"previous": previous, "baseline": first_intact("baseline", approved)}, damaged
 
 
-def summaries_before(entries: list[Entry], report: Report) -> list[tuple[str, Summary]]:
-    """The ids and summaries of the runs of the report's series that are dated no later, newest first."""
-    series, as_of = report.provenance["series"], date.fromisoformat(report.provenance["as_of"])
-    stored = [(entry.run_id, entry.manifest.summary) for entry in entries if entry.manifest]
-    earlier = [(run_id, of) for run_id, of in stored if of.series == series and of.as_of <= as_of]
-    return sorted(earlier, key=lambda run: run[1].as_of)[::-1]
+def runs_before(series: Series, report: Report) -> list[Manifest]:
+    """The series' runs that are dated no later than the report, newest first."""
+    as_of = date.fromisoformat(report.provenance["as_of"])
+    earlier = [run for run in series.runs if run.summary.as_of <= as_of]
+    return sorted(earlier, key=lambda run: run.summary.as_of)[::-1]
 
 
-def open_issues(root: Path, report: Report, entries: list[Entry] | None = None) -> list[dict[str, Any]]:
-    """The issues and conditions that reviews of the report's series leave open, as of its date.
+def inputs_sha256(report: Report) -> str:
+    """A hash of the model, its predictions for made-up rows, and the data. A repeated run has the same."""
+    parts = [report.provenance.get(key) for key in ("model_sha256", "probe", "data_sha256")]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
-    A review that is damaged may hold some, and is itself listed as an issue.
+
+def _past_repeats(series: Series, runs: list[Manifest], report: Report) -> list[Manifest]:
+    """The candidates for the previous run, without the runs of the same date and inputs as this one.
+
+    Compared with itself, a run would show no change, so repeating it would clear a failure. It is compared
+    with itself only where the series has nothing else, and the comparison did not fail it before.
     """
-    series, as_of = report.provenance["series"], date.fromisoformat(report.provenance["as_of"])
-    by_id = {entry.run_id: entry for entry in (read_entries(root) if entries is None else entries)}
-    reviews, unreadable = [], []
-    for name in layout.approval_names(root):
-        entry, folder = by_id.get(layout.approved_run(name)), root / layout.APPROVALS / name
-        summary = entry.manifest.summary if entry and entry.manifest else None
-        if summary and (summary.series != series or summary.as_of > as_of):
-            continue
-        try:
-            if entry and name in entry.approvals:
-                reviews.append((entry.approvals[name], read_review(folder, entry.approvals[name])))
-            elif (folder / layout.REVIEW).exists():
-                unreadable.append(name)
-        except Damaged:
-            unreadable.append(name)
-    unknown = "The review in approvals/{} is damaged, so what it left open is unknown."
-    items = open_items(reviews) + [open_item("damaged", unknown.format(name)) for name in unreadable]
-    return [
-        item | {"overdue": item["due"] is not None and date.fromisoformat(item["due"]) < as_of}
-        for item in items
+    repeats = list(_repeats(series, runs, report))
+    repeated = {run.run_id for run in repeats}
+    # Earlier releases did not record why a run failed.
+    failed = [
+        run
+        for run in repeats
+        if (run.summary.failed_on_changes if run.summary.owner else run.summary.verdict == "fail")
     ]
+    others = [
+        run for run in (runs[runs.index(failed[-1]) :] if failed else runs) if run.run_id not in repeated
+    ]
+    return others if others or failed else repeats
 
 
-def _intact_report(root: Path, entry: Entry) -> Report | None:
-    assert entry.manifest is not None
-    folder = root / entry.run_id
-    if plain_file_sha256(folder / layout.RESULTS) != entry.manifest.files.get(layout.RESULTS):
+def _repeats(series: Series, runs: list[Manifest], report: Report) -> Iterator[Manifest]:
+    inputs = inputs_sha256(report)
+    for run in runs:
+        if run.summary.as_of.isoformat() == report.provenance["as_of"]:
+            older = None if run.summary.inputs_sha256 else intact_report(series, run)
+            if (inputs_sha256(older) if older else run.summary.inputs_sha256) == inputs:
+                yield run
+
+
+def intact_report(series: Series, run: Manifest) -> Report | None:
+    """The run's report, unless it is damaged or ended before it had described its data."""
+    folder = series.root / run.run_id
+    if plain_file_sha256(folder / layout.RESULTS) != run.files.get(layout.RESULTS):
         return None
     try:
         report = load(folder)

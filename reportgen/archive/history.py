@@ -3,6 +3,7 @@
 import json
 import mmap
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ class Entry:
     problem: str | None = None
     # The intact sign-offs by their folders' names, oldest first.
     approvals: dict[str, Approval] = field(default_factory=dict)
+    # What the history calls its series. No other series of the record is called the same.
+    series: str | None = None
 
     @property
     def approval(self) -> Approval | None:
@@ -40,8 +43,13 @@ class Entry:
 
     def to_row(self) -> dict[str, Any]:
         """What the history shows. A damaged run vouches for no verdict and no number."""
-        summary = vars(self.manifest.summary) if self.manifest else {"series": None, "as_of": None}
-        row: dict[str, Any] = summary | {"run_id": self.run_id, "problem": self.problem}
+        summary = vars(self.manifest.summary) if self.manifest else {"as_of": None}
+        row: dict[str, Any] = summary | {
+            "run_id": self.run_id,
+            "series": self.series,
+            "problem": self.problem,
+        }
+        row.pop("owner", None)
         row["approvals"] = [
             {
                 "text": f"{of.outcome.capitalize()} by {of.name} ({of.role})",
@@ -72,7 +80,32 @@ def read_entries(root: Path, *, hash_newest: int | None = 0) -> list[Entry]:
     for name in layout.approval_names(root):
         if (approval := intact_approval(root, name)) and approval.run_id in entries:
             entries[approval.run_id].approvals[name] = approval
-    return list(entries.values())
+    return with_series_names(list(entries.values()))
+
+
+def series_keys(entries: list[Entry]) -> dict[str, tuple[str, str]]:
+    """For each readable run, a key that it shares with the other runs of its series and with no others."""
+    summaries = {entry.run_id: entry.manifest.summary for entry in entries if entry.manifest}
+    owners = [summary.owner for summary in summaries.values() if summary.owner]
+    adopters = {number: owner for owner in owners for number in owner.adopted}
+    keys = {}
+    for run_id, summary in summaries.items():
+        owner = adopters.get(layout.run_number(run_id), summary.owner)
+        keys[run_id] = ("first run", str(owner.first_run)) if owner else ("name", summary.series)
+    return keys
+
+
+def with_series_names(entries: list[Entry]) -> list[Entry]:
+    """Name each series after its newest run. Two of one name also get their first runs' numbers."""
+    keys = series_keys(entries)
+    names = {keys[entry.run_id]: entry.manifest.summary.series for entry in entries if entry.manifest}
+    first_runs = {key: run_id for run_id, key in reversed(keys.items())}
+    uses = Counter(names.values())
+    for entry in entries:
+        if key := keys.get(entry.run_id):
+            since = f" (from run {layout.run_number(first_runs[key])})" if uses[names[key]] > 1 else ""
+            entry.series = names[key] + since
+    return entries
 
 
 def read_entry(folder: Path, *, thorough: bool) -> Entry:

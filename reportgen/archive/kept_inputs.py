@@ -1,6 +1,7 @@
 """Copies of the files that runs were made from, each stored once under its SHA-256.
 
-A run's manifest maps the path that each file had to its hash.
+A run's manifest maps the path that each file had to its hash. The rows of a query are listed as
+"data.query" or "data.reference.query".
 """
 
 import shutil
@@ -13,17 +14,25 @@ from reportgen.archive.writing import publish
 from reportgen.hashing import file_sha256
 
 
-def keep(files: Iterable[Path], root: Path, scratch: Path) -> dict[str, str]:
-    """Copy each file that the record does not hold intact, and return the hash of each by its path."""
-    hashes = {}
-    for file in files:
-        digest = hashes[str(file)] = file_sha256(file)
-        if plain_file_sha256(root / layout.KEPT_INPUTS / digest) != digest:
-            try:
-                shutil.copyfile(file, scratch / digest)
-                publish(scratch / digest, root / layout.KEPT_INPUTS / digest)
-            finally:
-                (scratch / digest).unlink(missing_ok=True)
+def keep(files: Mapping[str, Path], root: Path, scratch: Path) -> dict[str, str]:
+    """Copy each file that the record does not hold intact, and return the hash of each by its name.
+
+    If one cannot be copied, none is added.
+    """
+    hashes = {name: file_sha256(file) for name, file in files.items()}
+    lacking = {
+        digest: files[name]
+        for name, digest in hashes.items()
+        if plain_file_sha256(root / layout.KEPT_INPUTS / digest) != digest
+    }
+    try:
+        for digest, file in lacking.items():
+            shutil.copyfile(file, scratch / digest)
+        for digest in lacking:
+            publish(scratch / digest, root / layout.KEPT_INPUTS / digest)
+    finally:
+        for digest in lacking:
+            (scratch / digest).unlink(missing_ok=True)
     return hashes
 
 

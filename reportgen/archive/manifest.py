@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
@@ -115,6 +115,29 @@ def _refuse_newer(path: Path, version: int) -> None:
         )
 
 
+# Where a file lay: its absolute path and its path from the record. What is no file has one name, or none.
+Place = tuple[str, ...]
+
+
+class Owner(Stored):
+    """The config that made a run, and the series that the run continued."""
+
+    # Whether `output.series` named the series. Otherwise the title or the config's file did.
+    stated: bool
+    config: Place = ()
+    model: Place = ()
+    function: str = ""
+    data: Place = ()
+    # Whether `--set` or the environment gave the series' name, or the place of the model or the data.
+    name_varies: bool = False
+    inputs_vary: bool = False
+    # Whether `output.dir` was given relative to the config's folder, or lies within it.
+    own_record: bool = False
+    # The series is known by the id of the run that began it. It may take in other runs, by their numbers.
+    first_run: RunId | None = None
+    adopted: list[int] = []
+
+
 class Summary(Stored):
     """What the history shows of a run, so that drawing it opens no results.json."""
 
@@ -133,6 +156,11 @@ class Summary(Stored):
     # findings. A manifest of version 1 has neither.
     exceptions: dict[str, str] | None = None
     serious: list[str] = []
+    # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
+    owner: Owner | None = None
+    inputs_sha256: Sha256 | None = None
+    failed_on_changes: bool = False
+    waiver_scopes: list[dict[str, Any]] | None = None
 
 
 class Manifest(Sealed):
@@ -181,6 +209,10 @@ class Package(Sealed):
     """The list of everything in a packed run."""
 
     FILE = layout.PACKAGE
+
+    # Each member's size, so that one that has grown is refused before it is unpacked. Earlier releases
+    # stored none.
+    sizes: dict[str, int] = {}
 
 
 def plain_file_sha256(path: Path) -> str | None:

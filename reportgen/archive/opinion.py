@@ -1,8 +1,11 @@
 """A reviewer's opinion of a run, and the issues and conditions that earlier opinions left open."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date
+from itertools import chain, count
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
@@ -17,6 +20,10 @@ class _Item(Section):
     """A later review changes or closes the item with the same id or, without one, the same text."""
     text: str = Field(min_length=1)
     status: Literal["open", "closed"] = "open"
+
+    @property
+    def key(self) -> str:
+        return self.id or self.text
 
 
 class Condition(_Item):
@@ -63,7 +70,7 @@ class Review(Section):
     @field_validator("conditions", "issues")
     @classmethod
     def _distinct(cls, items: list[_Item]) -> list[_Item]:
-        keys = [item.id or item.text for item in items]
+        keys = [item.key for item in items]
         if repeated := [key for key in keys if keys.count(key) > 1]:
             raise ValueError(f'"{repeated[0]}" is given twice')
         return items
@@ -86,19 +93,71 @@ def open_items(reviews: list[tuple[Approval, Review]]) -> list[dict[str, Any]]:
 
     A rejection is open until the next decision.
     """
-    items: dict[tuple[str, str], dict[str, Any]] = {}
+    logged: list[_Logged] = []
     for approval, review in reviews:
         for kind, listed in (("condition", review.conditions), ("issue", review.issues)):
-            for item in listed:
-                key = kind, item.id or item.text
-                first = items.pop(key, None) or open_item(kind, item.text, approval)
-                if item.status == "open":
-                    items[key] = first | item.model_dump(mode="json", exclude={"status", "finding"})
+            _log(logged, kind, listed, approval)
+    items = [of.row for of in logged]
     if reviews and (approval := reviews[-1][0]).decision == "reject":
         reason = (reviews[-1][1].conclusion or approval.comment or "").strip().partition("\n\n")[0]
         text = f"Run {approval.run_id} was rejected. {reason}".strip()
-        return [open_item("rejection", text, approval), *items.values()]
-    return list(items.values())
+        return [open_item("rejection", text, approval), *items]
+    return items
+
+
+@dataclass(eq=False)
+class _Logged:
+    """An open item: its row, the id or text that its author gave it, and the sign-off that raised it."""
+
+    row: dict[str, Any]
+    listed_as: str
+    raised_in: Approval
+
+    @property
+    def key(self) -> str:
+        return str(self.row["id"] or self.row["text"])
+
+
+def _log(logged: list[_Logged], kind: str, listed: Sequence[_Item], approval: Approval) -> None:
+    """Apply one review's conditions or issues. A new item whose id is taken gets a letter after it."""
+    untouched = [of for of in logged if of.row["kind"] == kind]
+    # An item listed under the new id that it was given goes first, so that its old id does not match it.
+    exact = {(of.key, of.row["text"]) for of in untouched if of.key != of.listed_as}
+    for item in sorted(listed, key=lambda item: (item.key, item.text) not in exact):
+        fields = item.model_dump(mode="json", exclude={"status", "finding"})
+        if earlier := _referred_to(untouched, item, fields, approval):
+            untouched.remove(earlier)
+            earlier.row |= fields | {"id": earlier.row["id"]}
+            if item.status == "closed":
+                logged.remove(earlier)
+        elif item.status == "open":
+            taken = {of.key for of in logged if of.row["kind"] == kind}
+            if item.key in taken:
+                stem = item.id or layout.run_number(approval.run_id)
+                suffixes = chain(ascii_lowercase[1:], map(".{}".format, count(27)))
+                fields["id"] = next(name for suffix in suffixes if (name := f"{stem}{suffix}") not in taken)
+            logged.append(_Logged(open_item(kind, item.text, approval) | fields, item.key, approval))
+
+
+def _referred_to(
+    logged: list[_Logged], item: _Item, fields: dict[str, Any], approval: Approval
+) -> _Logged | None:
+    """The open item that a listed one changes or closes. None for a new one, even if its id is not new.
+
+    Two reviewers of one run are offered the same ids, and may not have seen each other's review.
+    """
+    for of in logged:
+        is_own = of.raised_in.name.casefold() == approval.name.casefold()
+        if of.listed_as == item.key and is_own and of.raised_in.run_id == approval.run_id:
+            return of
+    if (named := next((of for of in logged if of.key == item.key), None)) is None:
+        return None
+    if item.status == "closed" or fields.items() <= named.row.items():
+        return named
+    same_owner = fields["owner"] is not None and fields["owner"] == named.row["owner"]
+    is_own = named.raised_in.name.casefold() == approval.name.casefold()
+    is_later = named.raised_in.run_id != approval.run_id
+    return named if is_own or (is_later and (same_owner or item.text == named.row["text"])) else None
 
 
 def open_item(kind: str, text: str, approval: Approval | None = None) -> dict[str, Any]:

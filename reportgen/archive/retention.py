@@ -11,10 +11,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from reportgen.archive import kept_inputs, layout
-from reportgen.archive.history import Entry, read_entries
+from reportgen.archive.history import read_entries
 from reportgen.archive.manifest import Manifest
+from reportgen.archive.ownership import Tie
+from reportgen.archive.series import OwnSeries
 from reportgen.archive.writing import publish
 from reportgen.config.output import OutputConfig
+from reportgen.wording import plural
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +27,17 @@ LONGEST_PAUSE = timedelta(days=2 * 365)
 CLOCK_TOLERANCE = timedelta(days=1)
 
 
-def expired(entries: list[Entry], series: str, as_of: date, output: OutputConfig) -> list[str]:
-    """The runs that no `keep_` setting keeps, once one more run, dated `as_of`, is stored."""
+def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
+    """The config's own runs that no `keep_` setting keeps, once one more run, dated `as_of`, is stored."""
     if (output.keep_runs, output.keep_days, output.keep_months) == (None, None, None):
         return []
-    stored = [e.manifest for e in entries if e.manifest and e.manifest.summary.series == series]
+    stored = [run for run in series.runs if series.tie(run) is Tie.PROVEN]
+    if unproven := len(series.runs) - len(stored):
+        logger.warning(
+            "Retention leaves %s of this series alone, for want of proof that no other config made them.%s",
+            plural(unproven, "run"),
+            "" if output.series else " Set output.series, and later runs will carry that proof.",
+        )
     kept = _kept(stored, as_of, output, datetime.now(UTC))
     # By the folder's name alone: a damaged approval still protects its run.
     kept |= {layout.approved_run(name) for name in layout.approval_names(output.dir)}

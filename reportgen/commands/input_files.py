@@ -21,6 +21,13 @@ def input_files(settings: Config, report: Report | None = None) -> dict[Path, tu
     return {file: (file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()}
 
 
+def query_copies(settings: Config) -> dict[str, Path]:
+    """The files into which the config's queries copy their rows, by the name that the manifest gives each."""
+    sources = {"data": settings.data, "data.reference": settings.data.reference}
+    copies = (settings.output.query_copy(key) for key, source in sources.items() if source and source.query)
+    return {copy.name: copy for copy in copies if copy}
+
+
 def _configured(tree: Any, key: str = "") -> Iterator[Path]:
     if isinstance(tree, Path):
         yield tree

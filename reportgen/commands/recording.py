@@ -1,20 +1,30 @@
 """Adding a run to the record: compare and judge it, store it whole, and bring the history up to date."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import pandas as pd
 
-from reportgen.archive import kept_inputs, layout, retention, runs, store
-from reportgen.archive.earlier import earlier_runs, open_issues, summaries_before
-from reportgen.archive.history import Entry, page_name, read_entries, read_entry, write_page
+from reportgen.archive import kept_inputs, layout, outstanding, retention, runs, store
+from reportgen.archive.earlier import earlier_runs, inputs_sha256, runs_before
+from reportgen.archive.history import (
+    Entry,
+    page_name,
+    read_entries,
+    read_entry,
+    with_series_names,
+    write_page,
+)
+from reportgen.archive.ownership import Maker, maker_of_config
+from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.summaries import write_summaries
 from reportgen.archive.writing import check_writable, exclusive, point_latest
-from reportgen.commands.input_files import input_files
+from reportgen.commands.input_files import input_files, query_copies
 from reportgen.config.loading import ConfigSource
 from reportgen.config.schema import Config
 from reportgen.errors import ArchiveError
@@ -27,7 +37,7 @@ from reportgen.results import Report, Result
 from reportgen.review.comparison import compare
 from reportgen.review.comparison.models import lend_probe
 from reportgen.review.findings import find
-from reportgen.review.policy import judge
+from reportgen.review.policy import judge, waivers
 
 logger = logging.getLogger(__name__)
 
@@ -35,29 +45,31 @@ logger = logging.getLogger(__name__)
 HASHED_EACH_NIGHT = 5
 
 
-def series_of(settings: Config, source: ConfigSource) -> str:
-    """The name under which runs are compared. Two configs with no title must not be taken for one."""
-    if "title" in settings.model_fields_set or isinstance(source, Mapping):
-        return settings.output.series or settings.title
-    return settings.output.series or Path(source).stem
+def series_of(settings: Config, _source: ConfigSource) -> Maker:
+    return maker_of_config(settings)
 
 
 class Recorder:
     """Stores one config's run. Made before the audit, it refuses at once what it would refuse after it."""
 
-    def __init__(self, settings: Config, series: str) -> None:
+    def __init__(self, settings: Config, maker: Maker) -> None:
         check_writable(settings.output.dir)
         check_formats(settings.output.formats)
-        self.settings, self.series, self.branding = settings, series, read_branding(settings)
+        self.settings, self.maker, self.branding = settings, maker, read_branding(settings)
         self.input_files = input_files(settings)
-        self._workers = workers.pool(settings.compute.jobs, settings.output.formats)
+        self._resources = ExitStack()
 
     def __enter__(self) -> Self:
-        self._workers.__enter__()
+        output = self.settings.output
+        self._resources.enter_context(workers.pool(self.settings.compute.jobs, output.formats))
+        if "data" in output.keep_inputs:
+            output.keep_queries_in(
+                Path(self._resources.enter_context(TemporaryDirectory(prefix="reportgen-")))
+            )
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        self._workers.__exit__(*exception)
+        self._resources.__exit__(*exception)
 
     @contextmanager
     def new_run(self, report: Report) -> Iterator["PendingRun"]:
@@ -69,14 +81,17 @@ class Recorder:
             report.branding = self.branding
             report.provenance |= {
                 "run_id": folder.name,
-                "series": self.series,
+                "series": self.maker.series,
                 "history_page": page_name(root),
             }
             report.provenance["undrawable"] = fonts.coverage(report.texts).undrawable
-            entries = read_entries(root, hash_newest=HASHED_EACH_NIGHT)
-            before = summaries_before(entries, report)
-            report.provenance["previous_verdict"] = before[0][1].verdict if before else None
-            yield PendingRun(report, self.settings, folder, entries, self.input_files)
+            maker = replace(self.maker, model_sha256=report.provenance["model_sha256"])
+            record = read_entries(root, hash_newest=HASHED_EACH_NIGHT)
+            series = series_of_config(root, record, maker, folder.name)
+            before = runs_before(series, report)
+            report.provenance["previous_verdict"] = before[0].summary.verdict if before else None
+            report.provenance[waivers.SCOPES] = outstanding.waiver_scopes(series, self.settings.policy)
+            yield PendingRun(report, self.settings, folder, series, self.input_files)
 
 
 @dataclass
@@ -86,14 +101,16 @@ class PendingRun:
     report: Report
     settings: Config
     folder: Path
-    # The runs already stored.
-    entries: list[Entry]
+    series: OwnSeries
     # The size and time of each input to keep, as it was before the audit; then the hash of each one kept.
     input_files: dict[Path, tuple[int, int]]
     inputs: dict[str, str] = field(default_factory=dict)
     # Why a document is missing or has a gap, or an input was not kept.
     fault: Exception | None = None
     documents_failed: bool = False
+    # The ids of the runs that it was compared with, and whether that made a rule fail.
+    compared: list[str] = field(default_factory=list)
+    failed_on_changes: bool = False
 
     def review(self) -> None:
         """Add the changes since earlier runs, the findings and the verdicts to the report."""
@@ -101,9 +118,11 @@ class PendingRun:
         # Verdicts are among the things compared, and other rules name the changes.
         report.findings = find(report, registry)
         report.verdicts = judge(report, self.settings, compared=False)
+        failed_anyway = {verdict.id for verdict in report.verdicts if verdict.blocking}
         report.changes = self._changes()
         report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings)
+        self.failed_on_changes = any(of.blocking and of.id not in failed_anyway for of in report.verdicts)
 
     def write_numbers(self) -> None:
         """Write the results and read them back, so that the documents show only what is stored."""
@@ -124,28 +143,46 @@ class PendingRun:
 
     def keep_inputs(self) -> None:
         """Copy the files that `output.keep_inputs` names. The run is stored even if they cannot be."""
+        is_object = {
+            "data": self.report.data.options["source"]["format"] == "DataFrame",
+            "model": self.report.model["format"] == "in memory",
+        }
+        if any(is_object[kind] for kind in self.settings.output.keep_inputs):
+            logger.warning("output.keep_inputs cannot keep a Python object, so this run cannot be replayed.")
         try:
-            files = input_files(self.settings, self.report)
-            self.inputs = kept_inputs.keep(files, self.settings.output.dir, self.folder.parent)
+            files = {str(file): file for file in input_files(self.settings, self.report)}
+            queries = query_copies(self.settings)
+            files |= {name: copy for name, copy in queries.items() if copy.exists() or not is_object["data"]}
             changed = self.input_files.items() - input_files(self.settings).items()
             reason = changed and f"{min(changed)[0]} changed during the run"
+            if not reason:
+                self.inputs = kept_inputs.keep(files, self.settings.output.dir, self.folder.parent)
         except OSError as error:
             reason = str(error)
         if reason:
-            self.inputs = {}
             self.fault = self.fault or ArchiveError(
-                f"The run is stored, but its inputs are not kept: {reason}."
+                f"The run is stored, but its inputs are not kept: {reason}. No older run was removed."
             )
 
     def commit(self) -> Report:
         """Move the folder into the record, tidy the record, and return the stored report."""
         root, scratch = self.settings.output.dir, self.folder.parent
+        for_later_runs = {
+            "owner": self.series.maker.owner,
+            "inputs_sha256": inputs_sha256(self.report),
+            "failed_on_changes": self.failed_on_changes,
+            "waiver_scopes": waivers.scopes_after(self.report, self.settings.policy),
+        }
         summary = runs.summarise(self.report, documents_failed=self.documents_failed)
+        summary = summary.model_copy(update=for_later_runs)
         expired: list[str] = []
         with _housekeeping("choose the old runs to remove"):
             # An incomplete run takes no complete one's place.
-            if not summary.crashed:
-                expired = retention.expired(self.entries, summary.series, summary.as_of, self.settings.output)
+            if not summary.crashed and self.fault is None:
+                # If a comparison failed this run, a repeat of it must be able to make the same one.
+                needed = self.compared if self.failed_on_changes else []
+                removable = retention.expired(self.series, summary.as_of, self.settings.output)
+                expired = [run_id for run_id in removable if run_id not in needed]
         folder = self.report.folder = runs.commit(self.folder, root, summary, expired, self.inputs)
         with _housekeeping("update latest"):
             point_latest(folder, scratch)
@@ -154,26 +191,32 @@ class PendingRun:
                 retention.remove(root, expired, scratch)
         with _housekeeping("redraw the history page"):
             removed = {run_id for run_id in expired if not (root / run_id).exists()}
-            kept = [entry for entry in self.entries if entry.run_id not in removed]
-            _draw_history(root, [*kept, read_entry(folder, thorough=False)], scratch)
+            kept = [entry for entry in self.series.record if entry.run_id not in removed]
+            _draw_history(root, with_series_names([*kept, read_entry(folder, thorough=False)]), scratch)
         if self.documents_failed:
             logger.warning("The documents are not complete, but the numbers are stored in %s.", folder)
         return self.report
 
     def _changes(self) -> Result:
-        """The comparison with earlier runs, and the open issues. Like a method, it may crash alone."""
+        """The comparison with earlier runs, and what they left open. Like a method, it may crash alone."""
         try:
-            root = self.settings.output.dir
+            report, series = self.report, self.series
             # A run that timed out before it had described its data has nothing to compare.
-            earlier, damaged = (
-                earlier_runs(root, self.entries, self.report) if self.report.ok("data") else ({}, {})
-            )
+            earlier, damaged = earlier_runs(series, report) if report.ok("data") else ({}, {})
+            self.compared = [of.report.provenance["run_id"] for of in earlier.values() if of]
             if baseline := earlier.get("baseline"):
                 previous = earlier["previous"]
-                lend_probe(baseline.report, previous.report if previous else None, self.report)
-            changes = compare(self.report, earlier, damaged)
-            if issues := open_issues(root, self.report, self.entries):
-                changes.tables["issues"] = pd.DataFrame(issues, dtype=object)
+                lend_probe(baseline.report, previous.report if previous else None, report)
+            changes = compare(report, earlier, damaged)
+            issues = outstanding.open_issues(series, report)
+            tables = {
+                "issues": issues,
+                "rejections": list(outstanding.rejections(series, report)),
+                "series": list(outstanding.doubts(series, report, self.compared, issues)),
+            }
+            changes.tables |= {
+                name: pd.DataFrame(rows, dtype=object) for name, rows in tables.items() if rows
+            }
             return changes
         except Exception as error:
             logger.exception("The comparison with earlier runs crashed.")

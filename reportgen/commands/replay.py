@@ -15,6 +15,7 @@ from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.config.substitution import escaped, map_texts
 from reportgen.errors import ArchiveError, DataError, KeyPath, ModelError
+from reportgen.privacy.messages import guarding_log
 from reportgen.progress import Progress
 from reportgen.results import SCHEMA_VERSION, Report
 
@@ -33,9 +34,11 @@ def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list
         places = kept_inputs.restore(kept, root, Path(folder))
         moved = {escaped(old): escaped(str(new)) for old, new in places.items()}
         settings = _settings(stored, moved, overrides, as_of)
+        settings.output.keep_queries_in(Path(folder))
         if changed := list(_changed_inputs(stored, settings, as_of)):
             return changed
-        again = evaluate(settings, progress, as_of=as_of, reductions=stored.provenance.get("reductions"))
+        with guarding_log(settings.output.include_rows):
+            again = evaluate(settings, progress, as_of=as_of, reductions=stored.provenance.get("reductions"))
     then, now = stored.provenance["versions"], again.provenance["versions"]
     upgraded = [name for name in then if now.get(name, then[name]) != then[name]]
     other_release = manifest.schema_version < SCHEMA_VERSION or "reportgen" in upgraded
@@ -64,6 +67,11 @@ def _settings(stored: Report, moved: dict[str, str], overrides: Sequence[str], a
     tree = {key: value for key, value in stored.config.items() if key not in ("notify", "report", "compute")}
     tree = map_texts(tree, relocate)
     tree["data"] = {key: value for key, value in tree["data"].items() if key != "max_age"}
+    sources = {"data.query": tree["data"], "data.reference.query": tree["data"]["reference"]}
+    if all(name in moved for name, source in sources.items() if source and source["query"]):
+        # The kept rows stand in for the database, whose password may be unknown by now.
+        for source in (source for source in sources.values() if source and source["url"]):
+            source["url"] = "sqlite://"
     if stored.model["format"] == "in memory" or not (tree["data"]["path"] or tree["data"]["query"]):
         raise ArchiveError(
             "This run was given its model or its data as a Python object, which cannot be loaded again. "

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ import yaml
 from pydantic import ValidationError
 
 from reportgen.archive import layout
-from reportgen.archive.earlier import open_issues
+from reportgen.archive.history import read_entries
 from reportgen.archive.opinion import Review
+from reportgen.archive.outstanding import open_issues
+from reportgen.archive.series import series_of_run
 from reportgen.archive.store import load
 from reportgen.archive.writing import check_outside_runs, new_file
 from reportgen.config.messages import describe
@@ -31,7 +34,9 @@ def write_skeleton(run: Path, out: Path) -> None:
     """Write a review file that has a place for each of the run's findings, and what is still open."""
     report = load(run)
     check_outside_runs(out.parent)
-    text = "\n".join(_skeleton(report, open_issues(layout.run_folder(run).parent, report))) + "\n"
+    root = layout.run_folder(run).parent
+    series = series_of_run(root, read_entries(root), report.provenance["run_id"])
+    text = "\n".join(_skeleton(report, open_issues(series, report))) + "\n"
     with new_file(out) as path:
         path.write_text(text, encoding="utf-8")
 
@@ -51,7 +56,7 @@ def _skeleton(report: Report, still_open: list[dict[str, Any]]) -> Iterator[str]
     yield "#  - text: Not to be used for new products\n#    owner: Model owner\n#    due: YYYY-MM-DD\n"
     yield "# The issue log. An issue that is open past its due date is a finding.\nissues:"
     yield from _carried_over(still_open, "issue")
-    yield from _proposed_issues(report)
+    yield from _proposed_issues(report, {item["id"] for item in still_open})
     yield "\n# A comment after any finding's code. Put one that holds a colon or a # in quotes.\nfindings:"
     for finding in report.findings:
         yield from _comment(f"{finding.severity.capitalize()}: {finding.title}. {finding.message}", "  ")
@@ -82,17 +87,18 @@ def _carried_over(still_open: list[dict[str, Any]], kind: str) -> Iterator[str]:
             yield from _item_lines({key: item[key] for key in _ITEM_KEYS if item[key] is not None})
 
 
-def _proposed_issues(report: Report) -> Iterator[str]:
-    """An issue for each serious finding, commented out. Each id is new to the record."""
+def _proposed_issues(report: Report, taken: set[str | None]) -> Iterator[str]:
+    """An issue for each serious finding, commented out. No open issue has any of their ids."""
     serial = layout.run_number(report.provenance["run_id"])
     proposed = [
         {"text": printable(finding.title), "severity": "high", "finding": finding.code}
         for finding in report.findings
         if finding.severity == "serious"
     ]
-    for number, issue in enumerate(proposed or [{"text": "What is wrong", "severity": "low"}], start=1):
+    free_ids = (name for number in count(1) if (name := f"{serial}-{number}") not in taken)
+    for issue in proposed or [{"text": "What is wrong", "severity": "low"}]:
         blanks = {"owner": "", "due": "YYYY-MM-DD"}
-        yield from (f"#{line}" for line in _item_lines({"id": f"{serial}-{number}"} | issue | blanks))
+        yield from (f"#{line}" for line in _item_lines({"id": next(free_ids)} | issue | blanks))
 
 
 def read_review_file(path: Path, report: Report) -> Review:

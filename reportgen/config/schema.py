@@ -64,6 +64,11 @@ class Config(Section):
         return self._registry
 
     @property
+    def origin(self) -> Origin:
+        """Where the config came from: its file, the overrides and the environment."""
+        return self._origin
+
+    @property
     def variables(self) -> list[str]:
         """The environment variables that the config uses."""
         return sorted(self._origin.variables)

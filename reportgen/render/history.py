@@ -17,7 +17,7 @@ from reportgen.render.templating import render_template
 
 Run = dict[str, Any]
 
-HEADLINES = ("roc_auc", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
+HEADLINES = ("coverage", "pinball_loss", "roc_auc", "accuracy", "log_loss", "brier", "r2", "rmse", "mae")
 MOST_CHARTS = 8
 # Past this many points, a chart keeps the lowest and the highest of each stretch.
 MOST_POINTS = 240

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from reportgen import wording
+from reportgen import privacy, wording
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval
 from reportgen.archive.opinion import Review
@@ -21,8 +21,8 @@ def write_reviewed(
 ) -> None:
     """Write report-reviewed.html and .pdf. Nobody is to sign a report with a gap, so a gap raises."""
     assert report.folder is not None
-    sources = (report.folder / layout.RESULTS, report.folder / layout.MANIFEST, folder / layout.REVIEW)
-    attachments = {path.name: path.read_bytes() for path in sources if path.is_file()}
+    sources = (report.folder / layout.MANIFEST, folder / layout.REVIEW)
+    attachments = privacy.attachments(report) | {of.name: of.read_bytes() for of in sources if of.is_file()}
     with workers.pool(None, FORMATS):
         with progress.stage("figures"):
             views, crashed = section_views(report)

@@ -28,7 +28,9 @@ def _against(earlier: str) -> dict[str, MetricInfo]:
         "changed_features": changed("Features added or removed", "A change of kind counts too."),
         "changed_verdicts": changed("Rules with another outcome", "Rules on changes are not counted."),
         "worse_metrics": changed(
-            "Metrics that worsened", "Performance and fairness metrics that are worse beyond sampling noise."
+            "Metrics that worsened",
+            "Performance and fairness metrics that are worse beyond sampling noise. "
+            "On the same rows, its upper bound also counts those that only a paired test could settle.",
         ),
         "moved_importances": changed(
             "Features whose importance moved",

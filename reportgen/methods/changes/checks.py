@@ -1,11 +1,12 @@
 """Findings about what changed since earlier runs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Unpack
 
 from reportgen.errors import BASELINE_LOST, NotApplicable
-from reportgen.methods.changes import record_checks
+from reportgen.methods.changes import feed_checks, record_checks
 from reportgen.methods.changes.sides import (
     by_side,
     only_data_moved,
@@ -32,7 +33,7 @@ from reportgen.methods.performance.purpose import lacks_threshold
 from reportgen.methods.registry import metric_label
 from reportgen.methods.table import rows as table_rows
 from reportgen.results import Report
-from reportgen.review.comparison.metrics import UNUSABLE_SHARES, is_judged
+from reportgen.review.comparison.metrics import NOT_PAIRED, UNUSABLE_SHARES, is_judged
 from reportgen.wording import about, distinct_texts, listing, percent, quoted
 
 
@@ -43,9 +44,12 @@ def changes_check(code: str, title: str, **scope: Unpack[Scope]) -> Callable[[Ob
         @wraps(observe)
         def guarded(report: Report) -> Observation | None:
             is_lost = any(row["reason"] == BASELINE_LOST for row in table_rows(report, Gap, optional=True))
-            if (seen := observe(report)) is None and is_lost:
-                raise NotApplicable(BASELINE_LOST)
-            return seen
+            if not is_lost:
+                return observe(report)
+            with suppress(Inconclusive):
+                if seen := observe(report):
+                    return seen
+            raise NotApplicable(BASELINE_LOST)
 
         return record_checks.record_check(code, title, **scope)(guarded)
 
@@ -146,11 +150,12 @@ def metrics_worsened(report: Report) -> Observation | None:
     # A cut-off that nobody chose says little of the model.
     ignored = _OF_DECISIONS if report.ok("performance") and lacks_threshold(report) else ()
 
-    def is_worse(row: MetricChange) -> bool:
-        return row["change"] == "worse" and is_judged(row["metric"]) and not row["metric"].startswith(ignored)
+    def counts(row: MetricChange) -> bool:
+        return is_judged(row["metric"]) and not row["metric"].startswith(ignored)
 
-    sides = by_side(report, MetricChange, is_worse)
-    if not sides:
+    if not (sides := by_side(report, MetricChange, lambda row: row["change"] == "worse" and counts(row))):
+        if by_side(report, MetricChange, lambda row: row["change"] == "maybe_worse" and counts(row)):
+            raise Inconclusive(NOT_PAIRED)
         return None
 
     def of_scale(row: MetricChange) -> bool:
@@ -184,7 +189,11 @@ def model_replaced(report: Report) -> Observation | None:
         return None
     names = " or ".join(side_name(report, side) for side in sides)
     if rolled_back(report):
-        return Observation("note", f"The model is the approved one again, and not that of {names}.")
+        return Observation(
+            "note",
+            f"The model is the approved one again, and not that of {names}. So effects and importance are "
+            "judged against the approved baseline alone.",
+        )
     rehashed = any(row["before"] != row["now"] for rows in sides.values() for row in rows)
     evidence = (
         "its SHA-256 differs" if rehashed else "a module that it imports differs, or its predictions do"
@@ -329,3 +338,7 @@ def _settings_text(rows: list[Setting]) -> str:
 # The registry finds these here, and ranks them after those above.
 earlier_run_damaged = record_checks.earlier_run_damaged
 issue_overdue = record_checks.issue_overdue
+model_rejected = record_checks.model_rejected
+series_unclear = record_checks.series_unclear
+data_repeated = feed_checks.data_repeated
+rows_fell = feed_checks.rows_fell

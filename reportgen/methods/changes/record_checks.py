@@ -1,15 +1,12 @@
-"""Findings about what earlier runs and reviews left damaged or overdue."""
+"""Findings about what earlier runs and reviews left damaged, overdue, rejected or in doubt."""
 
 from functools import partial
 
-from reportgen.methods.changes.tables import (
-    Damaged,
-    Issue,
-)
+from reportgen.methods.changes.tables import Damaged, Issue, Rejection, SeriesDoubt
 from reportgen.methods.check import Inconclusive, Observation, check
 from reportgen.methods.table import rows as table_rows
 from reportgen.results import Report
-from reportgen.wording import listing, quoted
+from reportgen.wording import listing, plural, quoted
 
 record_check = partial(check, section="changes", needs=("changes",))
 
@@ -46,6 +43,9 @@ def issue_overdue(report: Report) -> Observation | None:
     if not (overdue := [row for row in issues if row["overdue"]]):
         if any(row["kind"] == "damaged" for row in issues):
             raise Inconclusive("An earlier review is damaged, so what it left open is unknown.")
+        for row in table_rows(report, SeriesDoubt, optional=True):
+            if row["relation"] == "earlier" and row["overdue"]:
+                raise Inconclusive(f"The earlier series {quoted(row['series'])} {_leaves(row)}.")
         return None
 
     def grave(row: Issue) -> bool:
@@ -61,3 +61,81 @@ def issue_overdue(report: Report) -> Observation | None:
         "serious" if grave(overdue[0]) else "caution",
         f"Still open after the due date: {listing(map(say, overdue), 3)}.",
     )
+
+
+_SAME_MODEL = {
+    "hash": "This run has the same model.",
+    "predictions": "This run's model has another hash, but gives the same predictions for made-up rows.",
+    "unknown": "Nothing shows that the model has changed since. If it has, change model.version.",
+}
+
+
+@record_check(
+    "model_rejected",
+    "The model was rejected in review",
+    advice="Take the model out of use, or have a reviewer approve a later run of it.",
+    evidence="changes.rejections",
+)
+def model_rejected(report: Report) -> Observation | None:
+    """A reviewer rejected a run of this model, and no run of it has been approved since.
+
+    A model that has no hash, as with recorded predictions, counts as the same until `model.version` changes.
+    """
+    if not (rejections := table_rows(report, Rejection, optional=True)):
+        return None
+    last = rejections[0]
+    return Observation(
+        "serious",
+        f"{last['rejected_by']} rejected the run {last['run_id']} on {last['rejected_on']}. "
+        + _SAME_MODEL[last["match"]],
+    )
+
+
+@record_check(
+    "series_unclear",
+    "It is unclear which earlier runs belong to this audit",
+    advice="Give each config its own output.series. To continue a series, set it to that series' name.",
+    evidence="changes.series",
+)
+def series_unclear(report: Report) -> Observation | None:
+    """Earlier runs were taken for this config's without proof, or were left aside though they may be its own.
+
+    It is a caution where open issues or an approved baseline were left aside, where an overdue issue comes
+    from such runs, and where another config with another model states the same series.
+    """
+    if not (doubts := table_rows(report, SeriesDoubt, optional=True)):
+        return None
+    replaced = report.changes.metrics.get("previous.model_changed")
+
+    def is_grave(row: SeriesDoubt) -> bool:
+        if row["relation"] in ("earlier", "other_config"):
+            return row["open_issues"] > 0 or row["lost_baseline"]
+        return row["overdue"] > 0 or (row["relation"] == "shared" and bool(replaced and replaced.value))
+
+    doubts.sort(key=lambda row: not is_grave(row))
+    return Observation("caution" if is_grave(doubts[0]) else "note", " ".join(map(_doubt_text, doubts[:3])))
+
+
+_NOT_COMPARED = "It was not compared with this run."
+
+
+def _doubt_text(row: SeriesDoubt) -> str:
+    name, run = quoted(row["series"]), f"The run {row['run_id']}"
+    config = f"the config {row['config']}" if row["config"] else "a config whose file is not known"
+    opening = {
+        "retitled": f"The title has changed, and this run continues the config's earlier series, {name}.",
+        "namesake": f"{run} was taken for this config's because its series is also called {name}. "
+        f"It was made by {config}.",
+        "shared": f"{run} was taken for this config's, although it was made by {config}, which still exists.",
+        "other_config": f"Another series called {name} was made by {config}. {_NOT_COMPARED}",
+        "earlier": f"This config seems to have had an earlier series, {name}. {_NOT_COMPARED}",
+    }[row["relation"]]
+    lost = " Its approved baseline does not apply here." if row["lost_baseline"] else ""
+    return opening + (f" That series {_leaves(row)}." if row["open_issues"] else "") + lost
+
+
+def _leaves(row: SeriesDoubt) -> str:
+    overdue = f", {row['overdue']} of them overdue" if row["overdue"] else ""
+    if row["open_issues"] == 1:
+        return f"has 1 open issue or condition{', which is overdue' if overdue else ''}"
+    return f"has {plural(row['open_issues'], 'open issue')} or conditions{overdue}"

@@ -9,11 +9,16 @@ from reportgen.methods.changes.tables import (
     Gap,
     Run,
 )
-from reportgen.methods.check import Inconclusive
+from reportgen.methods.check import Excused, Inconclusive
 from reportgen.methods.table import rows as table_rows
 from reportgen.results import Report
 
 Row = TypeVar("Row", bound=Mapping[str, Any])
+
+ROLLED_BACK = (
+    "This differs only from the previous run, which had another model. The approved model is back, so the "
+    "change does not count as a fault."
+)
 
 
 def by_side(report: Report, table: type[Row], keep: Callable[[Row], bool] = bool) -> dict[str, list[Row]]:
@@ -75,7 +80,9 @@ def rolled_back(report: Report) -> bool:
 def unless_rolled_back(report: Report, table: type[Row], keep: Callable[[Row], bool]) -> dict[str, list[Row]]:
     """`by_side`, less the previous run after a return to the approved model: that is no new fault."""
     sides = by_side(report, table, keep)
-    return {side: rows for side, rows in sides.items() if side != "previous" or not rolled_back(report)}
+    if rolled_back(report) and sides.pop("previous", None) and not sides:
+        raise Excused(ROLLED_BACK)
+    return sides
 
 
 def only_data_moved(report: Report, sides: dict[str, list[Row]]) -> bool:

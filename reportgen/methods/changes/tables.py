@@ -33,6 +33,16 @@ class Input(Against):
     changed: bool
 
 
+@table("changes.feed")
+class Feed(Against):
+    """The rows of both runs. `expected_new` is why new ones were due: name, max_age or habit."""
+
+    rows_before: int
+    rows_now: int
+    same_rows: bool
+    expected_new: str | None
+
+
 @table("changes.settings")
 class Setting(Against):
     """A key of the config that differs."""
@@ -63,7 +73,8 @@ class Outcome(Against):
 
 @table("changes.metrics")
 class MetricChange(Against, Bounds):
-    """A metric, then and now."""
+    """A metric, then and now. On the same rows it has no interval, and a small `change` is maybe_worse or
+    unpaired."""
 
     metric: str
     before: float
@@ -139,6 +150,30 @@ class Issue(TypedDict):
     raised_on: str | None
     run_id: str | None
     overdue: bool
+
+
+@table("changes.rejections")
+class Rejection(TypedDict):
+    """A standing rejection of a run with this model. The models `match` by hash, predictions or unknown."""
+
+    run_id: str
+    rejected_by: str
+    rejected_on: str
+    match: str
+
+
+@table("changes.series")
+class SeriesDoubt(TypedDict):
+    """Earlier runs whose series is in doubt. Those whose `relation` is retitled, namesake or shared were
+    taken for this config's. Those of an earlier series or an other_config were not."""
+
+    relation: str
+    series: str
+    run_id: str
+    config: str | None
+    open_issues: int
+    overdue: int
+    lost_baseline: bool
 
 
 # Written as a call, because "class" is a keyword.

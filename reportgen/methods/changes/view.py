@@ -7,11 +7,12 @@ import pandas as pd
 from reportgen import wording
 from reportgen.methods.changes import SIDES
 from reportgen.methods.changes.figures import PANELS_IN_A_ROW, draw_curves, draw_shares
+from reportgen.methods.changes.sides import rolled_back
 from reportgen.render.charts import rows_height
 from reportgen.render.history import HEADLINES
 from reportgen.render.picture import picture
 from reportgen.results import Metric, Report, records
-from reportgen.review.comparison.metrics import RIVALS, UNUSABLE_SHARES, is_judged
+from reportgen.review.comparison.metrics import RIVALS, UNPAIRED, UNUSABLE_SHARES, is_judged
 
 Row = dict[str, Any]
 
@@ -47,6 +48,8 @@ def describe(report: Report, *, in_full: bool) -> dict[str, Any]:
         "missing": [side for side in ("previous", "baseline") if side not in {r["against"] for r in runs}],
         "one_run_is_both": len(sides) < len(runs),
         "gaps": list(dict.fromkeys(row["reason"] for row in _rows(report, "gaps"))),
+        "unpaired": any(row["change"] in UNPAIRED for row in _rows(report, "metrics")),
+        "rolled_back": rolled_back(report),
         "detailed": in_full or any(side["differs"] for side in sides),
     }
     if not view["detailed"]:
@@ -79,6 +82,7 @@ def _side(report: Report, run: Row) -> Row:
     differs = (
         any(counts.values())
         or inputs.get("model", {}).get("changed")
+        or (side == "previous" and any(finding.code == "rows_fell" for finding in report.findings))
         or any(_rows(report, table, [side]) for table in ("features", "classes", "settings"))
         or any(
             row["change"] in ("worse", "better")
@@ -86,7 +90,17 @@ def _side(report: Report, run: Row) -> Row:
             for row in _rows(report, "metrics", [side])
         )
     )
-    return run | {"name": SIDES[side], "counts": counts, "inputs": inputs, "differs": bool(differs)}
+    return run | {
+        "name": SIDES[side],
+        "counts": counts,
+        "inputs": inputs,
+        "feed": next(iter(_rows(report, "feed", [side])), None),
+        "undecided": sum(
+            row["change"] == "maybe_worse" and is_judged(row["metric"])
+            for row in _rows(report, "metrics", [side])
+        ),
+        "differs": bool(differs),
+    }
 
 
 def _once_each(rows: list[Row], *key: str) -> list[Row]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.errors import BASELINE_LOST
 from reportgen.results import Metric, Report, Result
-from reportgen.review.comparison import effects, importance, metrics, setup
+from reportgen.review.comparison import effects, feed, importance, metrics, setup
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ def _parts(now: Report, earlier: Earlier) -> list[Result]:
     described = Result(tables={"runs": pd.DataFrame([_describe(earlier)])})
     comparers = (
         setup.compare_inputs,
+        feed.compare_feed,
         setup.compare_features,
         setup.compare_verdicts,
         metrics.compare_metrics,

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
+from typing import Any
 
 import pandas as pd
 
 from reportgen.errors import NO_EARLIER_OUTCOMES
 from reportgen.methods.registry import Registry, registry_of
 from reportgen.results import Metric, Report, Result
+from reportgen.review.comparison.feed import same_rows
 from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows
 from reportgen.review.comparison.setup import is_upgrade
 from reportgen.stats.experience import factor_off
@@ -19,9 +21,19 @@ RIVALS = tuple(
     for rival in ("baseline", "challenger", "reference")
 )
 # These are right at 1, and worse on either side of it.
-RATIOS = ("performance.actual_over_expected", "backtest.calibration_slope")
+RATIOS = ("performance.actual_over_expected", "performance.breach_ratio", "backtest.calibration_slope")
 # Shares of the rows whose value the model cannot use.
 UNUSABLE_SHARES = ("data.missing.", "data.unseen.")
+# These are stored for a model of a quantile too, and say nothing of its quality.
+OF_THE_MEAN = tuple(f"performance.{name}" for name in ("rmse", "mae", "r2", "mape"))
+# With an exposure, format versions 1 and 2 held these for totals, and later ones hold them for rates.
+_REDEFINED = (".gamma_deviance", ".tweedie_deviance")
+# What a difference on the same rows is called where only a paired test could tell whether it is real.
+UNPAIRED = ("maybe_worse", "unpaired")
+NOT_PAIRED = (
+    "Both runs scored the same rows, so a small difference in a score may be real, and only a paired test "
+    "can tell. For that test, audit one model with the other as its challenger."
+)
 
 
 def is_judged(metric: str) -> bool:
@@ -35,19 +47,30 @@ def compare_metrics(before: Report, now: Report) -> Result:
     registry = registry_of(now)
     compared = tuple(f"{name}." for name in registry.evidence if registry.is_compared(name))
     old, new = before.model, now.model
-    if old["task"] != new["task"] or set(old["outputs"]) != set(new["outputs"]):
+    # Runs of format versions 1 and 2 do not say which quantile their model predicts.
+    other_quantile = old.get("quantile", new.get("quantile")) != new.get("quantile")
+    if old["task"] != new["task"] or set(old["outputs"]) != set(new["outputs"]) or other_quantile:
         compared = ("drift.psi.", "data.")
         notes.append("Performance is not compared, because the two models predict different things.")
     regrouped = tuple(f".{name}" for name in _regrouped(before, now))
     if regrouped:
         notes.append("Groups that an earlier release formed in another way are not compared.")
+    left_out = set(OF_THE_MEAN) if new.get("quantile") else set()
+    if now.config["data"].get("exposure") and ("quantile" in old) != ("quantile" in new):
+        left_out |= (
+            redefined := {name for name in current.keys() & then.keys() if name.endswith(_REDEFINED)}
+        )
+        notes += ["Deviances that an earlier release took of totals are not compared."] * bool(redefined)
     unscored = [run for run in (before, now) if _awaits_outcomes(run)]
     if unscored:
         notes.append("This run has no outcomes." if unscored[-1] is now else NO_EARLIER_OUTCOMES)
     changes = {
         name: change
         for name in current
-        if name.startswith(compared) and name in then and not name.endswith(regrouped)
+        if name.startswith(compared)
+        and name in then
+        and not name.endswith(regrouped)
+        and name not in left_out
         if (change := difference(then[name], current[name])).value is not None
     }
     # Each group has its own 5%, or a model with hundreds of inputs would hide a fall in its scores.
@@ -65,12 +88,31 @@ def compare_metrics(before: Report, now: Report) -> Result:
         }
         for name, change in changes.items()
     ]
+    if same_rows(before, now):
+        rows = [_on_the_same_rows(row, registry) for row in rows]
+        if any(row["change"] in UNPAIRED for row in rows):
+            notes.append(NOT_PAIRED)
     metrics = {f"difference.{name}": change for name, change in changes.items()}
     judged = [row["change"] for name, row in zip(changes, rows, strict=True) if is_judged(name)]
     # Selection rates need no outcomes, but that they held does not show that nothing worsened.
     if "worse" in judged or (judged and not unscored):
-        metrics["worse_metrics"] = Metric(judged.count("worse"))
+        worse, undecided = judged.count("worse"), judged.count("maybe_worse")
+        metrics["worse_metrics"] = Metric(worse, worse, worse + undecided) if undecided else Metric(worse)
     return Result(metrics, {"metrics": pd.DataFrame(rows)}, notes)
+
+
+def _on_the_same_rows(row: dict[str, Any], registry: Registry) -> dict[str, Any]:
+    """The row without what holds only for independent samples: its interval, and "within noise".
+
+    Two models' errors on the same rows go together, so a paired test detects far smaller differences. It
+    needs each row's predictions, which a run does not store. A difference that exceeds even the unpaired
+    interval is real.
+    """
+    change = row["change"]
+    if change == "noise":
+        direction = _kind(registry, row["metric"], Metric(row["before"]), Metric(row["now"]), real=True)
+        change = "maybe_worse" if direction == "worse" else "unpaired"
+    return row | {"lower": None, "upper": None, "change": change}
 
 
 def _awaits_outcomes(report: Report) -> bool:

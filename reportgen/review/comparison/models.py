@@ -7,6 +7,8 @@ from reportgen.results import Report
 
 # Single precision, summed in another order, stays within this share of a prediction's size.
 _SAME = 1e-5
+# Fewer made-up rows than this may miss the part of a model that was changed.
+_ENOUGH_PROBES = 100
 
 
 def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]:
@@ -32,6 +34,21 @@ def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]
             "what it loads may have changed. List those files in model.files."
         )
     return False, None
+
+
+def likeness(before: Report, now: Report) -> str | None:
+    """What shows that two runs had one model: its "hash" or, for a file saved anew, its "predictions".
+
+    It is "unknown" where nothing tells the models apart, and None where something does.
+    """
+    changed = model_changed(before, now)[0]
+    differing, shared = _probes_differing(before, now)
+    if changed is False:
+        return "hash"
+    if shared >= _ENOUGH_PROBES and not differing:
+        return "predictions"
+    versions = {report.config["model"]["version"] for report in (before, now)}
+    return "unknown" if changed is None and len(versions) == 1 else None
 
 
 def _covers_more(bare: Report, listing: Report) -> bool:

@@ -1,7 +1,7 @@
 """Telling a real change from the luck of two samples, with nothing but their stored 95% intervals.
 
 The samples are taken as independent. Two runs on the same rows are not, and for them these tests are
-cautious: they may call a small real change noise.
+cautious: what they find is real, but what they do not find may be real too.
 """
 
 from statistics import NormalDist

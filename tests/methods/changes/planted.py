@@ -47,3 +47,15 @@ def faulty(task):
     now.changes.tables["issues"] = pd.DataFrame([late])
     now.findings = find(now)
     yield now
+
+    before.provenance["as_of"] = "2025-01-01"
+    for rows in (frame, frame.head(100)):
+        now = run(sound, rows)
+        now.changes = compare(now, {"previous": Earlier(before)})
+        earlier = {"run_id": "20250101T000000Z-0001"}
+        rejection = {"rejected_by": "A. Reviewer", "rejected_on": "2025-01-02", "match": "hash"}
+        doubt = {"relation": "earlier", "series": "Old", "config": None, "open_issues": 1, "overdue": 0}
+        now.changes.tables["rejections"] = pd.DataFrame([earlier | rejection])
+        now.changes.tables["series"] = pd.DataFrame([earlier | doubt | {"lost_baseline": False}])
+        now.findings = find(now)
+        yield now

@@ -1,0 +1,129 @@
+"""What earlier runs and reviews leave for a new run: open issues, rejections, and doubts about its series."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date
+from typing import Any
+
+from reportgen.archive import layout
+from reportgen.archive.earlier import intact_report, runs_before
+from reportgen.archive.manifest import Damaged, Manifest
+from reportgen.archive.opinion import open_item, open_items, read_review, standing_rejections
+from reportgen.archive.ownership import Tie
+from reportgen.archive.series import OwnSeries, Series
+from reportgen.config.policy import Rule
+from reportgen.results import Report
+from reportgen.review.comparison.models import likeness
+from reportgen.review.policy.waivers import Scope, scopes_of_older_runs
+
+Row = dict[str, Any]
+
+
+def open_issues(series: Series, report: Report) -> list[Row]:
+    """The issues and conditions that reviews of the series leave open, as of the report's date.
+
+    A review that is damaged may hold some, and is itself listed as an issue.
+    """
+    as_of = date.fromisoformat(report.provenance["as_of"])
+    by_id = {entry.run_id: entry for entry in series.record}
+    own = {run.run_id for run in runs_before(series, report)}
+    reviews, unreadable = [], []
+    for name in layout.approval_names(series.root):
+        entry, folder = by_id.get(layout.approved_run(name)), series.root / layout.APPROVALS / name
+        if entry and entry.manifest and entry.run_id not in own:
+            continue
+        try:
+            if entry and name in entry.approvals:
+                reviews.append((entry.approvals[name], read_review(folder, entry.approvals[name])))
+            elif (folder / layout.REVIEW).exists():
+                unreadable.append(name)
+        except Damaged:
+            unreadable.append(name)
+    unknown = "The review in approvals/{} is damaged, so what it left open is unknown."
+    items = open_items(reviews) + [open_item("damaged", unknown.format(name)) for name in unreadable]
+    return [
+        item | {"overdue": item["due"] is not None and date.fromisoformat(item["due"]) < as_of}
+        for item in items
+    ]
+
+
+def rejections(series: Series, report: Report) -> Iterator[Row]:
+    """The rows of `changes.rejections`: this model's rejections, unless it was approved since."""
+    own = {run.run_id for run in runs_before(series, report)}
+    signed = [entry for entry in series.record if entry.run_id in own and entry.approvals]
+    if all(entry.approval for entry in signed):
+        return
+    for entry in sorted(signed, key=lambda of: -max(map(layout.approval_number, of.approvals))):
+        assert entry.manifest is not None
+        if (match := _model_likeness(series, entry.manifest, report)) is None:
+            continue
+        if entry.approval:
+            return
+        for rejection in standing_rejections(entry.approvals.values()):
+            yield {
+                "run_id": entry.run_id,
+                "rejected_by": rejection.name,
+                "rejected_on": rejection.created.date().isoformat(),
+                "match": match,
+            }
+
+
+def _model_likeness(series: Series, run: Manifest, report: Report) -> str | None:
+    if earlier := intact_report(series, run):
+        return likeness(earlier, report)
+    hashes = run.summary.model_sha256, report.provenance["model_sha256"]
+    return "unknown" if None in hashes else "hash" if hashes[0] == hashes[1] else None
+
+
+def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
+    """What each waiver has covered so far. The run stored last knows, whichever runs retention removed."""
+    for run in reversed(series.runs):
+        if run.summary.waiver_scopes is not None:
+            return run.summary.waiver_scopes
+    wanted = {rule.id for rule in rules if rule.waiver and not rule.waiver.covers}
+    waived = (
+        run
+        for run in series.runs
+        if any(
+            outcome == "waived" and rule in wanted for rule, outcome in (run.summary.exceptions or {}).items()
+        )
+    )
+    return scopes_of_older_runs(filter(None, (intact_report(series, run) for run in waived)), rules)
+
+
+def doubts(series: OwnSeries, report: Report, compared: Collection[str], issues: list[Row]) -> Iterator[Row]:
+    """The rows of `changes.series`: the runs used on a presumption, and those left aside."""
+    used = {*compared, *(issue["run_id"] for issue in issues)}
+    presumed: dict[Tie, list[Manifest]] = defaultdict(list)
+    for run in (run for run in series.runs if run.run_id in used):
+        presumed[series.tie(run)].append(run)
+    for kind, runs in presumed.items():
+        # By stating the series' name, the user has confirmed what is otherwise a presumption.
+        if kind is Tie.SHARED or (kind is not Tie.PROVEN and not series.maker.owner.stated):
+            raised = [issue for issue in issues if issue["run_id"] in {run.run_id for run in runs}]
+            yield _doubt(str(kind), runs[-1], raised, lost_baseline=False)
+    for other in series.forerunners():
+        left_open = [issue for issue in open_issues(other, report) if issue["run_id"]]
+        lost_baseline = _has_baseline(other) and not _has_baseline(series)
+        is_namesake = other.runs[-1].summary.series == series.maker.series
+        if left_open or lost_baseline or (is_namesake and not series.runs):
+            yield _doubt(
+                "other_config" if is_namesake else "earlier", other.runs[-1], left_open, lost_baseline
+            )
+
+
+def _has_baseline(series: Series) -> bool:
+    return any(entry.approval and series.holds(entry.run_id) for entry in series.record)
+
+
+def _doubt(relation: str, run: Manifest, issues: list[Row], lost_baseline: bool) -> Row:
+    config = run.summary.owner.config if run.summary.owner else ()
+    return {
+        "relation": relation,
+        "series": run.summary.series,
+        "run_id": run.run_id,
+        "config": config[0] if config else None,
+        "open_issues": len(issues),
+        "overdue": sum(issue["overdue"] for issue in issues),
+        "lost_baseline": lost_baseline,
+    }
