@@ -1,7 +1,8 @@
 """Shuffling a feature among like rows (Molnar, König, Bischl and Casalicchio 2023).
 
-Rows are alike if they share a leaf of a tree that predicts the feature from the others. Each half of the
-rows is put into the leaves of the other half's tree, so that no leaf is narrow merely by chance.
+Rows are alike if they share a leaf of a tree that predicts the feature from the others, and from its linear
+fit on them. Each half of the rows is put into the leaves of the other half's tree, so that no leaf is narrow
+merely by chance.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
+from reportgen.methods.importance.linear_fits import linear_fits
 from reportgen.stats.clusters import clusters_at, group_sums, held_out
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.dependence import associations
@@ -28,17 +30,26 @@ WEAKEST = 0.1
 def like_rows(audit: Audit, data: Dataset, names: list[str], leaf_rows: int | None) -> dict[str, np.ndarray]:
     """For each feature of which the others tell something, a code for each row's leaf."""
     half = held_out(len(data), data.cluster, 0.5, audit.rng("conditional importance"))
+    if not names or half.all() or not half.any():
+        return {}
     columns = [coded(audit, data, name) for name in names]
+    by_side = [linear_fits(data, fitted) for fitted in (~half, half)]
+    fits = [[side.get(name, []) for side in by_side] for name in names]
     others = [[coded(audit, data, other) for other, _ in associations(audit)[name]] for name in names]
     with ThreadPoolExecutor(audit.engine.jobs) as threads:
-        leaves = threads.map(partial(_leaves, data, half, leaf_rows), columns, others)
+        leaves = threads.map(partial(_leaves, data, half, leaf_rows), columns, others, fits)
         return {name: leaf for name, leaf in zip(names, leaves, strict=True) if leaf is not None}
 
 
 def _leaves(
-    data: Dataset, half: np.ndarray, leaf_rows: int | None, column: Coded, others: list[Coded]
+    data: Dataset,
+    half: np.ndarray,
+    leaf_rows: int | None,
+    column: Coded,
+    others: list[Coded],
+    fits: list[list[np.ndarray]],
 ) -> np.ndarray | None:
-    if not others or len(column.values) < 2 or half.all() or not half.any():
+    if not others or len(column.values) < 2:
         return None
     target = _target(column)
     smallest = leaf_rows or int(np.clip(len(data) // 100, *LEAF_ROWS))
@@ -46,7 +57,7 @@ def _leaves(
     for side, placed in enumerate((half, ~half)):
         fitted = np.flatnonzero(~placed)
         fitted = fitted[:: -(-len(fitted) // MOST_FITTED)]
-        design = np.column_stack([_predictor(other, target, fitted) for other in others])
+        design = np.column_stack([*(_predictor(other, target, fitted) for other in others), *fits[side]])
         tree = DecisionTreeRegressor(min_samples_leaf=smallest, random_state=0)
         tree.fit(design[fitted], target[fitted], sample_weight=data.weight[fitted] / data.weight.mean())
         nodes = tree.apply(design[placed])

@@ -6,6 +6,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mean_poisson_deviance
 
+import reportgen
 from reportgen import ConfigError
 from reportgen.methods.importance import view
 from reportgen.methods.importance.conditional import donors_within
@@ -170,6 +171,27 @@ def test_an_independent_feature_keeps_its_importance_and_a_copied_one_loses_it()
         metrics["importance.conditional_difference.a"].value < 0.03 * metrics["importance.difference.a"].value
     )
     assert [item["label"] for item in view.build(report)["replaceable"]] == ["a"]
+
+
+@pytest.mark.parametrize("relation", ["sum", "sum of 15", "ratio"])
+def test_a_feature_that_the_others_determine_adds_nearly_nothing(relation, tmp_path):
+    rng = np.random.default_rng(0)
+    count = 15 if relation == "sum of 15" else 3
+    frame = pd.DataFrame(rng.uniform(1, 3, (2000, count))).add_prefix("p")
+    frame["total"] = frame["p0"] * frame["p1"] / frame["p2"] if relation == "ratio" else frame.sum(axis=1)
+    config = {
+        "data": {"target": "y"},
+        "methods": {"importance": {"features": ["total", "p0"]}},
+        "output": {"formats": [], "dir": tmp_path},
+    }
+
+    def model(rows):
+        return rows["total"] + rows["p0"]
+
+    metrics = reportgen.run(config, model=model, data=frame.assign(y=model(frame))).metrics
+    for name in ("total", "p0"):
+        plain = metrics[f"importance.difference.{name}"].value
+        assert metrics[f"importance.conditional_difference.{name}"].value < 0.03 * plain
 
 
 def test_donors_within_a_leaf_are_a_permutation_that_leaves_no_row_its_own():
