@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
+import reportgen
 from reportgen.methods.effects.view import panels as effects
 from reportgen.methods.effects.view import surfaces
 from reportgen.methods.effects.view.curves import Curve
@@ -64,9 +65,31 @@ def test_a_spike_in_a_thin_tail_does_not_end_a_rise():
     share = [1, 3, 6, 6, 7, 47, 9, 10, 3, 6, 1.5, 0.4, 0.3]
     assert sentence(heights, hours, share=share, scale=PROBABILITY) == (
         "The prediction changes little from 10 to 30, rises by about 14 percentage points from there to "
-        "50, then changes little from there to 70. Above 70, where few rows lie, it is up to about 10 "
-        "percentage points higher than there."
+        "50, then changes little from there to 70. Above 70, where few rows lie, it rises by about 10 "
+        "percentage points from 70 to 80, then falls by about 17 points from 80 to 99."
     )
+
+
+def test_a_thin_tail_that_moves_one_way_has_one_amount():
+    text = sentence([0, 5, 10, 10, 14, 16], [0, 10, 20, 30, 60, 90], share=[25, 25, 25, 25, 0.2, 0.2])
+    assert text.endswith("Above 30, where few rows lie, it is up to about 6.0 higher than there.")
+
+
+@pytest.mark.parametrize(
+    ("heights", "told"),
+    [
+        (X / 5 + 10 * (X > 50), "from 0 to 100 (with a step of about 10 between 50 and 51)."),
+        (10 * (X > 2), "(in one step, between 2 and 3), then changes little."),
+        (-(X // 17), "(mostly in 5 steps)."),
+    ],
+)
+def test_a_step_is_not_told_as_a_slope(heights, told):
+    assert sentence(heights).endswith(told)
+
+
+@pytest.mark.parametrize("heights", [np.sqrt(X + 1), np.exp(X / 20), norm.cdf(X, 50, 8), np.log(X + 5)])
+def test_a_smooth_curve_has_no_step(heights):
+    assert "step" not in sentence(heights)
 
 
 def test_a_low_probability_that_doubles_does_not_change_little():
@@ -129,13 +152,18 @@ def test_every_claim_holds_of_the_curve(scale):
         values, heights, share = random_curve(rng, scale)
         text = sentence(heights, values, share=share, scale=scale)
         seen |= checked_claims(text, values.tolist(), heights, share, scale)
-    assert seen == {"rises", "falls", "changes little", "several", "tail"}
+    assert seen == {"rises", "falls", "changes little", "several", "tail", "turning tail", "step"}
 
 
 def checked_claims(text, values, heights, share, scale):
     """Read the sentence as a stranger would, hold each claim against the curve, and name their kinds."""
     factor, at = 100 if scale.is_probability else 1, lambda place: values.index(int(place))
     text = re.sub(r"(?<=\d),(?=\d)| (percentage )?points| \(\S+% to \S+%\)", "", text)
+    kinds, move = set(), lambda start, end: factor * (heights[at(end)] - heights[at(start)])
+    for amount, start, end in re.findall(r"of about (\S+) between (\d+) and (\d+)", text):
+        assert float(amount) == pytest.approx(abs(move(start, end)), rel=0.05), text
+        kinds.add("step")
+    text = re.sub(r" \((with|mostly|in one) [^)]+\)", "", text)
     main, *tails = text.removeprefix("The prediction ").removesuffix(".").split(". ")
     if tails and tails[0].startswith("From"):
         start, amount, way, usual = re.match(
@@ -145,6 +173,12 @@ def checked_claims(text, values, heights, share, scale):
         assert float(amount) == pytest.approx(factor * moves.min(), rel=0.05), text
         assert share[at(usual)] >= 0.5, text
     for tail in tails:
+        if turns := re.findall(r"(rises|falls) by about (\S+) from (\d+) to (\d+)", tail):
+            for verb, amount, start, end in turns:
+                signed = float(amount) * (1 if verb == "rises" else -1)
+                assert signed == pytest.approx(move(start, end), rel=0.05), text
+            kinds.add("turning tail")
+            continue
         pattern = (
             r"(Below|Above) (\d+), where few rows lie, it is up to about (\S+) (higher|lower) than there"
         )
@@ -153,7 +187,7 @@ def checked_claims(text, values, heights, share, scale):
         moves = (heights[beyond] - heights[at(edge)]) * (1 if way == "higher" else -1)
         assert float(amount) == pytest.approx(factor * moves.max(), rel=0.05), text
         assert share[beyond].sum() < 0.025, text
-    kinds = {"tail"} if tails else set()
+        kinds.add("tail")
     if found := re.search(r"lowest at (\d+) and highest at (\d+), about (\S+) apart", main):
         low, high = heights[at(found[1])], heights[at(found[2])]
         assert float(found[3]) == pytest.approx(factor * (high - low), rel=0.05), text
@@ -219,6 +253,39 @@ def test_a_pair_s_extremes_are_named_on_the_right_sides():
             "level": level,
             "where": [{"name": "x", "value": "10"}, {"name": "kind", "value": kind}],
         }
+
+
+def crossed(values, model, **data):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.random(2000), "n": rng.choice(values, 2000)})
+    config = {"methods": {"ale": {"pairs": [["x", "n"]]}}, "data": data, "output": {"formats": []}}
+    return surfaces.build(reportgen.run(config, model=model, data=rows))["pairs"][0]
+
+
+@pytest.mark.parametrize("values", [[0, 1], [0, 1, 2]])
+def test_a_number_with_few_values_interacts_as_a_category_does(values, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    number, category = (
+        crossed(values, lambda rows: 100 * rows["x"] * (rows["n"] == 1), **data)
+        for data in ({}, {"levels": {"n": values}})
+    )
+    assert number["largest_joint"] == category["largest_joint"]
+    # The interaction is 100 (x − ½) ([n = 1] − its share), and the outer cells are centred on 0.05 and 0.95.
+    assert float(number["largest_joint"]) == pytest.approx(45 * (1 - 1 / len(values)), rel=0.07)
+
+
+def test_rounding_errors_are_not_painted_as_an_interaction(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pair = crossed([0, 1], lambda rows: np.exp(rows["x"]) / 3 + 0.7 * rows["n"])
+    assert not pair["largest_joint"] and not pair["largest_rare"]
+    assert not pair["figure"].arguments[0]["ale"].heights.any()
+
+
+def test_an_interaction_in_few_rows_is_not_denied(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pair = crossed([0] * 99 + [1], lambda rows: rows["x"] * (1 + 0.03 * rows["n"]))
+    assert not pair["largest_joint"]
+    assert float(pair["largest_rare"]) == pytest.approx(0.03 * 0.45, rel=0.2)
 
 
 def test_cells_with_no_row_are_masked():

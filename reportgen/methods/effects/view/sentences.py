@@ -3,6 +3,8 @@
 The functions give what follows the subject: "rises by about 3 from 0 to 10".
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from reportgen.methods.effects.view.curves import Curve, populated
@@ -11,6 +13,7 @@ from reportgen.methods.effects.view.stretches import (
     Stretch,
     level_by_ratio,
     peaks,
+    steps,
     stretches,
     without_tails,
 )
@@ -31,6 +34,10 @@ MOST_PEAKS = 3
 BROAD = 0.3
 # A brief account names the rises and falls of this share of the largest.
 MAIN = 0.25
+# Within a rise or fall, a step is named if it makes the first of these shares of it. Steps are counted if
+# together they make the second.
+NAMED_STEP = 0.25
+MOSTLY = 2 / 3
 
 
 def sentence(subject: str, predicate: str) -> str:
@@ -96,7 +103,8 @@ class _Course:
         self.curve = curve.take(list(range(len(curve.values)))[self.core])
         self.heights, self.numbers = self.curve.estimate, np.array(self.curve.values, dtype=float)
         self.name, self.unit = split_unit(label)
-        self.places = [with_unit(text, self.unit) for text in distinct_texts(curve.values)][self.core]
+        self.all_places = [with_unit(text, self.unit) for text in distinct_texts(curve.values)]
+        self.places = self.all_places[self.core]
 
     def text(self, brief: bool) -> str:
         if _is_level(self.curve, self.scale, LEVEL * np.ptp(self.whole.estimate)):
@@ -120,9 +128,7 @@ class _Course:
             found = [of for of in moves if moves[of] >= MAIN * max(moves.values())] or found
         ends = {stretch.end for stretch in found}
         parts = [self._stretch(stretch, follows=stretch.start in ends) for stretch in found]
-        text = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])}, then {parts[-1]}"
-        head, unit, rest = text.partition("percentage points")
-        return head + unit + rest.replace("percentage points", "points")
+        return _in_turn(parts)
 
     def _plateau(self) -> str:
         """Where a jagged curve settles, if it ends far from its height at a value that most rows have."""
@@ -156,18 +162,26 @@ class _Course:
         return f"{shape} {self._listed(tops)}, and spans about {self._range()}"
 
     def tails(self) -> str:
+        """A sentence for each thin tail that moves far. One that moves both ways has both moves told."""
         text, heights = "", self.whole.estimate
-        for side, edge, tail in (
-            ("Below", 0, heights[: self.core.start]),
-            ("Above", -1, heights[self.core.stop :]),
+        for side, outwards in (
+            ("Below", np.arange(self.core.start, -1, -1)),
+            ("Above", np.arange(self.core.stop - 1, len(heights))),
         ):
-            moves = tail - self.heights[edge]
-            if np.abs(moves).max(initial=0) > TAIL_MOVE * np.ptp(self.heights):
-                move = moves[np.abs(moves).argmax()]
-                text += (
-                    f". {side} {self.places[edge]}, where few rows lie, it is up to about "
-                    f"{self.scale.change(move)} {'higher' if move > 0 else 'lower'} than there"
-                )
+            turns = outwards[_turns(heights[outwards], TAIL_MOVE * np.ptp(self.heights))]
+            opening = f". {side} {self.all_places[turns[0]]}, where few rows lie, it"
+            if len(turns) == 2:
+                move = heights[turns[1]] - heights[turns[0]]
+                way = "higher" if move > 0 else "lower"
+                text += f"{opening} is up to about {self.scale.change(move)} {way} than there"
+            elif len(turns) > 2:
+                moves = [
+                    f"{'rises' if heights[end] > heights[start] else 'falls'} by about "
+                    f"{self.scale.change(heights[end] - heights[start])} "
+                    f"from {self.all_places[start]} to {self.all_places[end]}"
+                    for start, end in pairwise(sorted(turns))
+                ]
+                text += f"{opening} {_in_turn(moves)}"
         return text
 
     def _stretch(self, stretch: Stretch, follows: bool) -> str:
@@ -188,13 +202,56 @@ class _Course:
                 # Two ranges of percentages in a row would be taken for one another.
                 levels += f" as {self.name} goes" * (self.unit == "%")
         verb = "rises" if last > first else "falls"
-        return f"{verb} by about {self.scale.change(last - first)}{levels} {span}"
+        return f"{verb} by about {self.scale.change(last - first)}{levels} {span}{self._steps(start, end)}"
+
+    def _steps(self, start: int, end: int) -> str:
+        """Where a rise or fall is made in steps, so that it is not taken for a steady slope."""
+        heights, places = self.heights[start : end + 1], self.places[start : end + 1]
+        change = heights[-1] - heights[0]
+        shares = {
+            (first, last): (heights[last] - heights[first]) / change
+            for first, last in steps(self.numbers[start : end + 1], heights)
+        }
+        named = [step for step, share in shares.items() if share >= NAMED_STEP]
+        sizeable = [share for share in shares.values() if share >= LEVEL]
+        if sum(sizeable) >= MOSTLY > sum(map(shares.__getitem__, named)):
+            return f" (mostly in {len(sizeable)} steps)"
+        between = {(first, last): f"between {places[first]} and {places[last]}" for first, last in named}
+        if len(named) == 1 and shares[named[0]] >= 1 - LEVEL:
+            return f" (in one step, {between[named[0]]})"
+        parts = [f"about {self.scale.change(shares[step] * change)} {between[step]}" for step in named]
+        return f" (with {'steps' if parts[1:] else 'a step'} of {', and of '.join(parts)})" if parts else ""
 
     def _listed(self, positions: list[int]) -> str:
         return listing(self.places[at] for at in positions)
 
     def _range(self) -> str:
         return self.scale.change(np.ptp(self.heights))
+
+
+def _in_turn(parts: list[str]) -> str:
+    text = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])}, then {parts[-1]}"
+    head, unit, rest = text.partition("percentage points")
+    return head + unit + rest.replace("percentage points", "points")
+
+
+def _turns(heights: np.ndarray, least: float) -> list[int]:
+    """The first point, then the one furthest from it and the opposite extreme on either side of that.
+
+    Each is listed only if the move to it is more than `least`.
+    """
+    moves = heights - heights[0]
+    furthest = int(np.abs(moves).argmax())
+    if abs(moves[furthest]) <= least:
+        return [0]
+    moves = moves * np.sign(moves[furthest])
+    before, after = int(moves[:furthest].argmin()), furthest + int(moves[furthest:].argmin())
+    return [
+        0,
+        *[before] * bool(-moves[before] > least),
+        furthest,
+        *[after] * bool(moves[furthest] - moves[after] > least),
+    ]
 
 
 def _logs(curve: Curve, scale: Scale) -> np.ndarray:

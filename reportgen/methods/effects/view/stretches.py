@@ -29,6 +29,9 @@ CARRIED_ON = 0.5
 PROMINENCE = 0.2
 # An end of the data is a thin tail if it has under this share of the rows, at under half the mean density.
 TAIL = 0.025
+# A step is this many times as steep as its neighbours and as most of its stretch, and spans few intervals.
+STEEP = 3
+STEP_INTERVALS = 2
 
 
 class Stretch(NamedTuple):
@@ -98,6 +101,24 @@ def _is_steady(heights: np.ndarray) -> bool:
     rising = heights * np.sign(heights[-1] - heights[0])
     setback = (np.maximum.accumulate(rising) - rising).max()
     return bool(setback <= min(SETBACK, OWN_SETBACK * (rising[-1] - rising[0])))
+
+
+def steps(places: np.ndarray, heights: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last point of each short, steep part of a rise or fall."""
+    widths = np.diff(places)
+    slopes = np.diff(heights) / widths * np.sign(heights[-1] - heights[0])
+    order = np.argsort(slopes)
+    median = slopes[order][np.searchsorted(widths[order].cumsum(), widths.sum() / 2)]
+    mean = abs(heights[-1] - heights[0]) / widths.sum()
+    is_steep = slopes > max(STEEP * median, mean)
+    runs = np.flatnonzero(np.diff(np.r_[False, is_steep, False])).reshape(-1, 2).tolist()
+    beside = np.r_[0, slopes, 0]
+    return [
+        (start, end)
+        for start, end in runs
+        if end - start <= min(STEP_INTERVALS, len(widths) - 1)
+        and slopes[start:end].max() > STEEP * max(beside[start], beside[end + 1])
+    ]
 
 
 def level_by_ratio(logs: np.ndarray) -> np.ndarray:

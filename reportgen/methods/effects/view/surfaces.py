@@ -67,6 +67,10 @@ def _pair(report: Report, names: tuple[str, str], tables: dict[str, pd.DataFrame
     }
     if len(surfaces) == 2:
         surfaces["pdp"] = _in_order_of(surfaces["pdp"], surfaces["ale"])
+    negligible = NEGLIGIBLE * ((report.data.metrics["prediction_sd"].value or 0) if link == "identity" else 1)
+    if "ale" in surfaces and np.nanmax(np.abs(surfaces["ale"].heights)) <= negligible:
+        # The colours are stretched to the largest height, and would paint rounding errors as a pattern.
+        surfaces["ale"] = replace(surfaces["ale"], heights=np.abs(surfaces["ale"].heights) * 0)
     view: dict[str, Any] = {
         "features": list(names),
         "subject": scale.subject(output),
@@ -81,10 +85,10 @@ def _pair(report: Report, names: tuple[str, str], tables: dict[str, pd.DataFrame
             for at in (np.nanargmax(spoken), np.nanargmin(spoken))
         )
     if ale := surfaces.get("ale"):
-        largest = np.nanmax(np.abs(_where_rows_are(ale)))
-        spread = (report.data.metrics["prediction_sd"].value or 0) if link == "identity" else 1
         unit = {"logit": " in log-odds", "log": " in its logarithm"}.get(link, "")
-        view["largest_joint"] = largest > NEGLIGIBLE * spread and scales["ale"].change(largest) + unit
+        for key, heights in (("largest_joint", _where_rows_are(ale)), ("largest_rare", ale.heights)):
+            largest = np.nanmax(np.abs(heights))
+            view[key] = largest > negligible and scales["ale"].change(largest) + unit
     view["has_empty_cells"] = any((of.share == 0).any() for of in surfaces.values())
     return view
 
@@ -106,13 +110,22 @@ def _surface(report: Report, names: tuple[str, str], rows: pd.DataFrame) -> Surf
     values = [list(dict.fromkeys(rows[column])) for column in ("value_1", "value_2")]
     heights = rows["estimate"].to_numpy(dtype=float).reshape(len(values[0]), -1)
     sides = [
-        Side(report.label(name), of, numeric := kinds[name] == "numeric", edges=numeric and "count" in rows)
+        Side(report.label(name), of, kinds[name] == "numeric", edges=False)
         for name, of in zip(names, values, strict=True)
     ]
     if "count" in rows:
-        for axis in (axis for axis, side in enumerate(sides) if side.edges):
-            heights = (np.delete(heights, 0, axis) + np.delete(heights, -1, axis)) / 2
-        counts = rows["count"].dropna().to_numpy().reshape(heights.shape)
+        counts = rows["count"].to_numpy(dtype=float).reshape(heights.shape)
+        for axis, side in enumerate(sides):
+            # A bin's rows are counted at its upper edge, so the lowest edge has no count.
+            if not np.isnan(counts.take(0, axis)).all():
+                continue
+            counts = np.delete(counts, 0, axis)
+            if len(side.values) == 2:
+                # The mean over a single bin is always 0, so its two ends are shown.
+                counts = counts.repeat(2, axis)
+            else:
+                heights = (np.delete(heights, 0, axis) + np.delete(heights, -1, axis)) / 2
+                sides[axis] = replace(side, edges=True)
         return Surface(sides[0], sides[1], np.where(counts > 0, heights, np.nan), counts / counts.sum())
     # A run of the first release does not say where the rows lie.
     share = rows["share"].to_numpy(dtype=float) if "share" in rows else np.full(len(rows), 1 / len(rows))

@@ -9,13 +9,13 @@ from reportgen.audit.pairs import interaction_link
 from reportgen.audit.sweeps import cluster_groups
 from reportgen.data.dataset import Dataset
 from reportgen.methods.effects import AleOptions
-from reportgen.methods.effects.compute.ale.axes import Axis, axis_for
+from reportgen.methods.effects.compute.ale.axes import Axis, axis_for, pair_axis
 from reportgen.methods.effects.compute.ale.first_order import Curve
 from reportgen.methods.effects.compute.ale.second_order import Surface
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
 from reportgen.results import Metric, Result
 from reportgen.stats import tidy
-from reportgen.stats.grids import MOST_LEVELS, MOST_PAIR_LEVELS, coverage_notes
+from reportgen.stats.grids import MOST_LEVELS, coverage_notes
 from reportgen.wording import listing
 
 # Every feature's bins are held for every row while they are computed, so wide data goes in several batches.
@@ -75,7 +75,7 @@ def _surfaces(
     audit: Audit, data: Dataset, options: AleOptions, pairs: list[tuple[str, str]], link: LinkScale
 ) -> pd.DataFrame:
     def axes(pair: tuple[str, str]) -> list[Axis]:
-        return [axis_for(audit, data, name, options.pair_bins, MOST_PAIR_LEVELS) for name in pair]
+        return [pair_axis(audit, data, name, options.pair_bins) for name in pair]
 
     surfaces = [
         Surface(first, second, data.weight, 2 * len(audit.model.outputs))

@@ -9,7 +9,7 @@ from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods.effects.compute.ale.ordering import similarity_order
 from reportgen.stats.coding import Coded, coded
-from reportgen.stats.grids import leading_levels, numeric_points, spread
+from reportgen.stats.grids import MOST_PAIR_LEVELS, leading_levels, numeric_points, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Axis:
     """For a number the points are bin edges, and the cells are the bins between them, one for each step.
 
     For a category the points and the cells are both the levels, and a row takes the step down to the
-    level before its own and the step up to the next.
+    level before its own and the step up to the next. In a pair, a number with few values is cut likewise.
     """
 
     feature: Feature
@@ -27,6 +27,8 @@ class Axis:
     # A number's missing value, as a series of one, where some rows have it.
     missing: pd.Series | None = None
     respread: bool = False
+    # Whether the cells are bins between the points, and not the points themselves.
+    is_binned: bool = False
 
     @property
     def name(self) -> str:
@@ -38,7 +40,7 @@ class Axis:
 
     @property
     def cells(self) -> int:
-        return max(self.steps, 1) if self.feature.is_numeric else len(self.points)
+        return max(self.steps, 1) if self.is_binned else len(self.points)
 
     @property
     def points_with_missing(self) -> pd.Series:
@@ -51,23 +53,23 @@ class Axis:
 
     def reach(self) -> np.ndarray:
         """The consecutive points at which each row is tried: (rows, 2) edges, or (rows, 3) levels."""
-        offsets = np.array([0, 1] if self.feature.is_numeric else [-1, 0, 1], dtype=np.int32)
+        offsets = np.array([0, 1] if self.is_binned else [-1, 0, 1], dtype=np.int32)
         return np.asarray(np.clip(self.cell[:, None] + offsets, 0, self.steps))
 
     def step_of(self) -> np.ndarray:
         """(cells, moves, steps): 1 where that move of a row in that cell measures that step."""
-        offsets = [0] if self.feature.is_numeric else [-1, 0]
+        offsets = [0] if self.is_binned else [-1, 0]
         moves = np.arange(self.cells)[:, None] + offsets
         return np.asarray(moves[:, :, None] == np.arange(self.steps), dtype=float)
 
     def cell_values(self) -> np.ndarray:
         """(cells, points): takes a function at the points to its value in each cell."""
         identity = np.eye(len(self.points))
-        return (identity[1:] + identity[:-1]) / 2 if self.feature.is_numeric and self.steps else identity
+        return (identity[1:] + identity[:-1]) / 2 if self.is_binned and self.steps else identity
 
     def step_positions(self) -> np.ndarray:
         """Where each step lies, on a scale of which the whole axis is 1."""
-        if not self.feature.is_numeric:
+        if not self.is_binned:
             return np.arange(self.steps) / self.steps
         edges = self.points.to_numpy(dtype=float)
         return np.asarray((edges[1:] + edges[:-1]) / 2 / np.ptp(edges))
@@ -80,9 +82,24 @@ def axis_for(audit: Audit, data: Dataset, name: str, bins: int, most_levels: int
     levels = leading_levels(audit, column, most_levels)
     if not column.feature.ordered and len(levels) > 2:
         levels = similarity_order(audit, data, name, levels)
+    return _level_axis(column, levels)
+
+
+def pair_axis(audit: Audit, data: Dataset, name: str, bins: int) -> Axis:
+    """A number with few values gets a cell for each, since the mean over a bin would cancel its two ends."""
+    column = coded(audit, data, name)
+    if column.feature.is_numeric and column.present <= min(bins + 1, MOST_PAIR_LEVELS):
+        levels = leading_levels(audit, column, len(column.values))
+        return _level_axis(column, levels[levels < column.present])
+    return axis_for(audit, data, name, bins, MOST_PAIR_LEVELS)
+
+
+def _level_axis(column: Coded, levels: np.ndarray) -> Axis:
     cell_of_level = np.full(len(column.values), -1, dtype=np.int32)
     cell_of_level[levels] = np.arange(len(levels))
-    return Axis(column.feature, column.values.take(levels).rename(name), cell_of_level[column.codes])
+    return Axis(
+        column.feature, column.values.take(levels).rename(column.feature.name), cell_of_level[column.codes]
+    )
 
 
 def _numeric_axis(audit: Audit, column: Coded, bins: int) -> Axis:
@@ -98,7 +115,7 @@ def _numeric_axis(audit: Audit, column: Coded, bins: int) -> Axis:
         edges = edges.take(np.r_[0, np.unique(bin_of_values(edges)) + 1])
     cell = np.append(bin_of_values(edges), -1).astype(np.int32)[column.codes]
     missing = column.values.iloc[-1:] if column.has_missing else None
-    return Axis(column.feature, edges.rename(column.feature.name), cell, missing, respread)
+    return Axis(column.feature, edges.rename(column.feature.name), cell, missing, respread, is_binned=True)
 
 
 def _edge_positions(counts: np.ndarray, bins: int) -> tuple[np.ndarray, bool]:
