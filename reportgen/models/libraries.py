@@ -36,7 +36,7 @@ def version_advice(saved: Mapping[str, str]) -> str:
         oldest = _oldest_supported(library)
         if oldest and _release(needed) and _release(needed) < _release(oldest):
             export = (
-                'export it to ONNX with skl2onnx.to_onnx(model, rows.astype("float32"))'
+                "export it to ONNX with the skl2onnx package"
                 if library == "scikit-learn"
                 else "save it in the library's own format, with save_model"
             )
