@@ -16,7 +16,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with: {micromamba-binary-path: /usr/local/bin/micromamba}
       # The public data sets are not in the repository. TEST_DATA_URL names a .tar.gz of them.
-      - run: mkdir -p ../shared/data && curl -fsSL "$TEST_DATA_URL" | tar -xz -C ../shared/data
+      # A fork has no such variable, so the tests that need the data are skipped there.
+      - name: Fetch the test data
+        shell: bash
+        run: |
+          if [ -n "$TEST_DATA_URL" ]; then
+            mkdir -p ../shared/data
+            curl -fsSL "$TEST_DATA_URL" | tar -xz -C ../shared/data
+          else
+            echo "::notice::TEST_DATA_URL is not set, so the tests on public data are skipped."
+            echo "SKIP_TEST_DATA=1" >>"$GITHUB_ENV"
+          fi
         env:
           TEST_DATA_URL: ${{ vars.TEST_DATA_URL }}
       - run: git config --global --add safe.directory '*' && .ci/run
