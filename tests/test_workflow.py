@@ -12,7 +12,7 @@ WORKFLOW = ROOT / ".github" / "workflows" / "ci.yaml"
 
 
 def fetch_test_data(folder, url):
-    """Run that step as GitHub does. Returns its exit status, and the variables that it set for later steps."""
+    """Run that step as GitHub does. Return its exit status, and the variables that it sets."""
     steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["check"]["steps"]
     script = next(step["run"] for step in steps if "TEST_DATA_URL" in step.get("env", {}))
     (checkout := folder / "checkout").mkdir()
