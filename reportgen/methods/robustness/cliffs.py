@@ -58,10 +58,11 @@ def _points(audit: Audit, name: str, size: int) -> pd.Series:
     values, counts = column.values.iloc[: column.present], column.counts[: column.present]
     if not column.feature.is_numeric:
         return values.take(np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])).reset_index(drop=True)
-    if column.present < FEWEST_TO_FILL:
+    values, counts = values[column.finite].reset_index(drop=True), counts[column.finite]
+    if len(values) < FEWEST_TO_FILL:
         return values
-    even = typed(np.linspace(column.numbers[0], column.numbers[-1], size // 5), values)
-    if column.present > (most := size - len(even)):
+    even = typed(np.linspace(*column.numbers[column.finite][[0, -1]], size // 5), values)
+    if len(values) > (most := size - len(even)):
         # No value counts for more than one step, or a dominant one would use up the grid.
         reached = np.minimum(counts, max(counts.sum() // most, 1)).cumsum()
         values = values.take(np.searchsorted(reached, np.linspace(1, reached[-1], most)))

@@ -53,7 +53,9 @@ def probe_noise(
         metrics["noise_flips"] = share(flipped, data.weight, data.cluster).metric()
     table = []
     for name, after in alone.items():
-        changed = np.abs(noisy[name].to_numpy(float, na_value=np.nan) - data.numbers(name)) > 0
+        changed = (noisy[name].to_numpy(float, na_value=np.nan) != data.numbers(name)) & noisy[
+            name
+        ].notna().to_numpy()
         moves = np.sqrt(((after[changed, 0] - before[changed]) ** 2).mean(axis=1))
         typical = float(np.median(moves)) / spread if len(moves) else 0.0
         table.append(Noise(feature=name, movement=movement(after).value or 0.0, typical=typical))
@@ -94,6 +96,8 @@ def _noisy(audit: Audit, data: Dataset, name: str, size: float, rng: np.random.G
     if few and (column.present <= 2 or (column.numbers % 1 == 0).all()):
         return None
     ordinary = column.numbers != 0 if few else counts < COMMON * counts.sum()
+    if not (ordinary := ordinary & column.finite).any():
+        return None
     numbers = column.numbers[ordinary].repeat(counts[ordinary])
     # The quartiles' spread, since a few outliers would make the standard deviation no measure of "small".
     low, high = np.quantile(numbers, [0.25, 0.75])
@@ -105,7 +109,7 @@ def _noisy(audit: Audit, data: Dataset, name: str, size: float, rng: np.random.G
     if (numbers % 1 == 0).all():
         # Rounded up or down by lot, or noise under half a unit would be lost. But one unit must be small too.
         moved = np.floor(moved + rng.random(len(values))) if deviation >= SMALLEST_UNITS else values
-    kept = np.isin(values, column.numbers[~ordinary]) | np.isnan(values)
+    kept = np.isin(values, column.numbers[~ordinary]) | ~np.isfinite(values)
     moved = typed(np.clip(np.nan_to_num(moved), numbers[0], numbers[-1]), data.frame[name])
     noisy = data.frame[name].where(kept, moved)
     return None if noisy.equals(data.frame[name]) else noisy

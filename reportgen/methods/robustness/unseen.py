@@ -147,7 +147,8 @@ def _log_odds(probability: np.ndarray, floor: float) -> np.ndarray:
 
 def _range(audit: Audit, name: str) -> tuple[float, float]:
     numbers = np.concatenate([data.numbers(name) for data in (audit.data, audit.reference) if data])
-    return np.nanmin(numbers), np.nanmax(numbers)
+    finite = numbers[np.isfinite(numbers)]
+    return finite.min(), finite.max()
 
 
 def _steps(audit: Audit, name: str) -> dict[tuple[str, float], float]:
