@@ -102,7 +102,9 @@ def _described(model: Model) -> Model:
         "quantile": model.quantile,
         "returns": returns if model.classes else None,
         "recorded": model.recorded,
-        "reversed": model.recording is not None and model.recording.reversed_as is not None,
+        "reversed": model.recorded
+        and model.recording is not None
+        and model.recording.reversed_as is not None,
     }
     return replace(model, description=model.description | settled)
 

@@ -88,10 +88,7 @@ def load_model(
             raise ConfigError(f"The config names no {key}. Set {key}.path, {key}.callable or {key}.column.")
     if "xgboost" in predictor.libraries:
         with _failing_as(f"The {key} cannot be given these rounds or this base margin:"):
-            rounds_alone = source.model_copy(update={"base_margin": False})
-            predictor = format_module("xgboost_rounds").configured(
-                predictor, rounds_alone, key, exposure=False
-            )
+            predictor = format_module("xgboost_rounds").configured(predictor, source, key)
             predictor = format_module("xgboost_margin").configured(
                 predictor, source, key, exposure=bool(exposure)
             )

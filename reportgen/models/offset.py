@@ -62,7 +62,8 @@ def with_offset(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, *
             f"{key}.offset needs a model of an amount, or of the probability of one of two classes."
         )
     scale = predictor.link or "link"
-    if add is None and predictor.omits_offset is None and (bare.classes or exposure):
+    is_opaque = predictor.omits_offset is None and "scikit-learn" not in predictor.libraries
+    if add is None and is_opaque and (bare.classes or exposure):
         scale = "log" if exposure else "logit" if bare.gives_probabilities else "identity"
         add = BY_LINK[scale]
     if add is None:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from reportgen.assumptions import Assumption
 from reportgen.config.model import Task
 from reportgen.errors import ModelError, suggestion
 from reportgen.limits import MAX_CLASSES
@@ -62,7 +63,23 @@ def settle_outputs(
         gives_labels=labels,
         link=predictor.link,
         batch_rows=loaded.source.batch_rows,
+        assumptions=_doubts_on_the_task(loaded, task, answers, target),
     )
+
+
+def _doubts_on_the_task(
+    loaded: Loaded, task: Task, answers: np.ndarray, target: pd.Series | None
+) -> tuple[Assumption, ...]:
+    """A function that gives only 0 and 1 may give decisions, which only a target would show."""
+    is_unsaid = target is None and not (loaded.source.task or loaded.predictor.task)
+    if not (is_unsaid and task == "regression" and set(np.unique(answers)) == {0, 1}):
+        return ()
+    key = loaded.key
+    basis = (
+        f"The {key} gives only 0 and 1, and is audited as a regression. If these are decisions, set "
+        f"{key}.task to binary and {key}.returns to labels."
+    )
+    return (Assumption(f"{key}.task", f"The {key}’s task", task, "open", basis, ("regression", "binary")),)
 
 
 def _check_target_is_the_outcome(loaded: Loaded, target: pd.Series | None) -> None:

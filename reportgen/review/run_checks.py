@@ -69,7 +69,8 @@ def predictions_not_repeatable(report: Report) -> Observation | None:
 @check(
     "library_version_differs",
     "The model was saved with other library versions",
-    advice="Install the versions that saved the model, and run the audit again.",
+    advice="Fit or save the model again with the installed versions; or, if reportgen supports the versions "
+    "that saved it, install those.",
 )
 def library_version_differs(report: Report) -> Observation | None:
     """The model ran under another version of a library than the one that saved it, and may predict

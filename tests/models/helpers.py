@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import tempfile
 
 import joblib
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+import reportgen
 from reportgen.audit.inputs import open_inputs
 from reportgen.config.loading import load_config
 from reportgen.errors import ReportgenError
@@ -109,3 +111,16 @@ def audited(estimator, table, target, /, methods=("performance",), data=None, **
 
 def findings(report):
     return {finding.code: finding for finding in report.findings}
+
+
+def ran(estimator, table, folder, model, data, **sections):
+    """A run through the public entry point, which measures performance and draws nothing."""
+    output = {"formats": [], "dir": tempfile.mkdtemp(dir=folder)}
+    config = {"methods": {"performance": {}}, "compute": {"jobs": 1}, "output": output, **sections}
+    return reportgen.run(config | {"model": model, "data": data}, model=estimator, data=table)
+
+
+def assumption(holder, key):
+    """One of the assumptions of a model or a report."""
+    (found,) = (each for each in holder.assumptions if each.key == key)
+    return found

@@ -4,16 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
-from reportgen.audit.context import Audit
+from reportgen.audit.context import PROBABILITY_FLOOR, Audit
 from reportgen.models.recorded import Recording
 from reportgen.results import Metric, Result
+from reportgen.wording import number
 
 LISTED_ROWS = 10
 # Single precision, and arithmetic done in another order, move a prediction by less than this share of it.
 ARITHMETIC = 1e-5
 # Rounding excuses no gap above this share of the predictions' range, or a column of zeros would pass.
 COARSEST_ROUNDING = 0.05
+# A line fitted to fewer distinct predictions than this would prove nothing.
+FEWEST_FOR_A_SCALE = 4
 
 
 def reconcile(audit: Audit) -> Result:
@@ -21,6 +25,8 @@ def reconcile(audit: Audit) -> Result:
     data, recording = audit.data, audit.model.recording
     if audit.model.recorded or recording is None or recording.predictions(data) is None:
         return Result()
+    if _holds_points(audit):
+        return _reconciled_as_points(audit)
     stated = _reconciled(audit, recording)
     if data.exposure is None:
         return stated
@@ -42,22 +48,76 @@ def _reconciled(audit: Audit, recording: Recording) -> Result:
     # A total recorded for no exposure gives no rate.
     totals = data.exposure if recording.totals else None
     rows = np.flatnonzero(~np.isnan(recorded[:, 0]) & (True if totals is None else totals > 0))
-    stated, own = recorded[rows, 0], audit.predictions()[rows, 0]
-    gap = np.abs(stated - own)
-    size = np.abs(own).mean() if len(rows) else 0.0
-    coarsest = COARSEST_ROUNDING * (np.ptp(own) if len(rows) else 0.0)
     rounding = _rounding(data.recorded["model"][rows]) / (1 if totals is None else totals[rows])
+    return _compared(data.row[rows], recorded[rows, 0], audit.predictions()[rows, 0], rounding)
+
+
+def _holds_points(audit: Audit) -> bool:
+    """Whether the model gives probabilities, and most of the recorded values cannot be probabilities."""
+    values = audit.data.recorded["model"]
+    outside = (values < 0) | (values > 1)
+    return audit.model.gives_probabilities and bool(2 * outside.sum() > (~np.isnan(values)).sum())
+
+
+def _reconciled_as_points(audit: Audit) -> Result:
+    """Points are a straight line in the log-odds, and percentages one in the probability. The config does not
+    give the line, so it is fitted, and the model's predictions are put on it."""
+    rows = np.flatnonzero(~np.isnan(audit.data.recorded["model"]))
+    points, probabilities = audit.data.recorded["model"][rows], audit.predictions()[rows, 0]
+    if len(np.unique(probabilities)) < FEWEST_FOR_A_SCALE:
+        return Result(notes=["Too few distinct predictions have recorded points to find the points’ scale."])
+    log_odds = logit(np.clip(probabilities, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR))
+    scales = {"log-odds": log_odds, "probability": probabilities}
+    lines = {name: _robust_line(values, points) for name, values in scales.items()}
+    name = min(scales, key=lambda name: np.median(np.abs(points - np.polyval(lines[name], scales[name]))))
+    (slope, intercept), values, stated = lines[name], scales[name], audit.config.model.positive_when
+    is_backwards = stated is not None and (slope < 0) != (stated == "low")
+    if is_backwards:
+        slope, intercept = -slope, intercept + 2 * slope * np.median(values)
+    own, rounding = intercept + slope * values, _rounding(points)
+    # A scorecard may round each characteristic's points before it adds them up, which shows in many rows.
+    terms = 1 + len(audit.data.features) * (np.mean(np.abs(points - own) > 1.2 * rounding) > 0.05)
+    # The fitted line has an error of its own, which is largest at its ends.
+    line_error = 3 * np.sqrt(terms * (1 + ((values - values.mean()) / values.std()) ** 2) / len(rows))
+    allowed = rounding * (min(terms, 3 * np.sqrt(terms)) + line_error)
+    note = (
+        "The recorded values are points, so the model’s predictions are compared on their scale, fitted as "
+        f"{number(intercept, 4)} {'−' if slope < 0 else '+'} {number(abs(slope), 4)} × {name}. A difference "
+        "that only shifts or stretches that scale cannot be seen."
+    )
+    if is_backwards:
+        note += f" The recorded points run against model.positive_when, which is {stated}."
+    return replace(_compared(audit.data.row[rows], points, own, allowed), notes=[note])
+
+
+def _robust_line(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The slope and intercept by least squares, without the rows far from a first line through medians."""
+    order, half = np.argsort(x, kind="stable"), len(x) // 2
+    run, rise = (values[order[-half:]] - values[order[:half]] for values in (x, y))
+    slope = np.median(rise[run > 0] / run[run > 0])
+    line = np.array([slope, np.median(y - slope * x)])
+    for _ in range(3):
+        distance = np.abs(y - np.polyval(line, x))
+        near = distance <= 6 * np.median(distance)
+        line = np.polyfit(x[near], y[near], 1) if np.ptp(x[near]) > 0 else line
+    return line
+
+
+def _compared(row: np.ndarray, recorded: np.ndarray, own: np.ndarray, rounding: np.ndarray) -> Result:
+    gap = np.abs(recorded - own)
+    size = np.abs(own).mean() if len(row) else 0.0
+    coarsest = COARSEST_ROUNDING * (np.ptp(own) if len(row) else 0.0)
     differs = gap > np.minimum(rounding, coarsest) + ARITHMETIC * (np.abs(own) + size)
     widest = np.argsort(-gap * differs, kind="stable")[: min(LISTED_ROWS, differs.sum())]
     summary = {
-        "count": len(rows),
+        "count": len(row),
         "differing": int(differs.sum()),
         "mean_gap": gap[differs].mean() if differs.any() else 0.0,
         "mean_prediction": size,
     }
-    listed = {"row": data.row[rows[widest]], "recorded": stated[widest], "predicted": own[widest]}
+    listed = {"row": row[widest], "recorded": recorded[widest], "predicted": own[widest]}
     tables = {"reconciliation": pd.DataFrame([summary]), "recorded_gaps": pd.DataFrame(listed)}
-    return Result({"recorded_gap": Metric(gap.max() if len(rows) else None)}, tables)
+    return Result({"recorded_gap": Metric(gap.max() if len(row) else None)}, tables)
 
 
 def _rounding(values: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ from typing import Any
 
 from reportgen.config.model import ModelSource
 from reportgen.errors import ModelError
-from reportgen.models.formats import adapt, library_of
+from reportgen.models.formats import library_of
 from reportgen.models.formats.sklearn import final_step
 from reportgen.models.formats.xgboost import booster_of
-from reportgen.models.formats.xgboost_rounds import _with_booster
+from reportgen.models.formats.xgboost_rounds import with_booster
 from reportgen.models.predictor import Predictor
 
 # The base score that is a margin of 0.
@@ -38,9 +38,7 @@ def configured(predictor: Predictor, source: ModelSource, key: str, *, exposure:
         intercept = float(stored.strip("[]").split(",")[0])
         predictor = replace(predictor, facts={**predictor.facts, "base_score": intercept})
     if source.base_margin or (has_offset and source.base_margin is None):
-        booster = _without_intercept(booster, _NO_INTERCEPT[str(predictor.link)])
-        new = adapt(_with_booster(predictor.estimator, booster))
-        return replace(predictor, function=new.function, estimator=new.estimator, choose=None)
+        return with_booster(predictor, _without_intercept(booster, _NO_INTERCEPT[str(predictor.link)]))
     return predictor
 
 
