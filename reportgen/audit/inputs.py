@@ -73,7 +73,8 @@ def _open(
     own = _as_read(models["model"], reading.expectations)
     if reading.target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
         own = _graded(own)
-    tried, reading = try_model(config, own, reading)
+    with reading.naming_identifiers():
+        tried, reading = try_model(config, own, reading)
     audited, reference = reading.datasets(tried.model.classes)
     champion = with_assumptions(config, tried, audited, reference, chosen)
     if isinstance(champion, Assumption):
@@ -84,7 +85,8 @@ def _open(
 
     rival = _with_defaults(models["challenger"], champion)
     rival = _as_read(rival, reading.challenger_expectations or rival.predictor.expectations)
-    tried, _ = try_model(config, rival, reading, champion)
+    with reading.naming_identifiers("challenger"):
+        tried, _ = try_model(config, rival, reading, champion)
     tried = replace(tried, model=_aligned(tried.model, champion))
     challenger = with_assumptions(config, tried, audited, reference if rival.recorded else None, chosen)
     if isinstance(challenger, Assumption):

@@ -49,6 +49,8 @@ class Model:
     recording: Recording | None = None
     # The quantile that a regression predicts. None: the mean.
     quantile: float | None = None
+    # The input that holds its offset. Like the exposure, it is not explained and keeps each row's own value.
+    offset: str | None = None
     # What its predictions were taken to mean. Every method that uses them depends on these.
     assumptions: tuple[Assumption, ...] = ()
 

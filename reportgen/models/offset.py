@@ -91,7 +91,8 @@ def assuming_offset(model: Model, loaded: Loaded, exposure: str | None, evidence
     settled = _assumption(loaded, exposure, evidence, lack)
     is_known = loaded.predictor.omits_offset is False if settled is None else settled.source != "open"
     facts = {"omits_offset": lack is not None, "offset_unknown": not is_known}
-    model = replace(model, description=model.description | facts)
+    column = loaded.description["offset"]["column"] if loaded.offset else None
+    model = replace(model, offset=column, description=model.description | facts)
     return model if settled is None else model.assuming(settled)
 
 
