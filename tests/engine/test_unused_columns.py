@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import reportgen
 
 BLAME = {"target_leak", "likely_id", "sensitive_input"}
-SPARE = ["loan_id", "sex", "recovered"]
+SPARE = ["instant", "sex", "recovered"]
 
 
 def applicants(rows=600, seed=0):
@@ -23,7 +23,7 @@ def applicants(rows=600, seed=0):
     table = pd.DataFrame({"income": rng.normal(50, 10, rows), "debt": rng.normal(size=rows)})
     default = (rng.random(rows) < risk(table)).astype(int)
     return table.assign(
-        loan_id=np.arange(rows) + seed * rows,
+        instant=np.arange(rows) + seed * rows,
         sex=rng.choice(["F", "M"], rows),
         recovered=default * rng.uniform(100, 900, rows),
         default=default,
@@ -76,7 +76,7 @@ def test_columns_that_are_never_read_are_not_blamed(model):
 
 def test_the_same_columns_are_blamed_once_they_are_read():
     def model(frame):
-        return risk(frame) * 0.9 + 1e-6 * (frame.loan_id + frame.recovered + (frame.sex == "F"))
+        return risk(frame) * 0.9 + 1e-6 * (frame.instant + frame.recovered + (frame.sex == "F"))
 
     assert codes(audited(model, TABLE)) >= BLAME
 
@@ -92,7 +92,7 @@ def test_the_same_columns_are_blamed_once_they_are_read():
 def test_columns_that_reach_no_split_are_not_blamed(model):
     table = NUMBERS.drop(columns="recovered")
     report = audited(model.fit(table.drop(columns="default"), table.default), table)
-    assert report.model["unused_columns"] == ["loan_id", "sex"]
+    assert report.model["unused_columns"] == ["instant", "sex"]
     assert not codes(report) & BLAME
 
 
@@ -121,7 +121,7 @@ def in_spite_of_errors(frame):
         in_one_row,
         in_spite_of_errors,
         lambda frame: (frame.sex == "F") & (frame.income > 1000),
-        lambda frame: (frame.sex == "F") & (frame.loan_id < 0),
+        lambda frame: (frame.sex == "F") & (frame.instant < 0),
         lambda frame: frame.sex.isna(),
         lambda frame: pd.get_dummies(frame).reindex(columns=["sex_female"], fill_value=0).sex_female,
         lambda frame: frame.sex.map({"female": 1}).fillna(0),
@@ -158,7 +158,7 @@ def test_an_unused_rule_still_tests_the_column():
 @pytest.mark.parametrize(("column", "severity"), [("recovered", "note"), ("debt", "caution")])
 def test_faults_in_the_data_of_an_unused_column_are_only_notes(column, severity):
     TABLE.to_csv("reference.csv", index=False)
-    table = applicants(seed=1).assign(loan_id=TABLE.loan_id)
+    table = applicants(seed=1).assign(instant=TABLE.instant)
     table[column] = table[column].mask(table.index % 4 == 0).mask(table.index % 4 == 1, -999)
     data = {"reference": {"path": "reference.csv"}}
     report = audited(lambda frame: risk(frame).fillna(0.5), table, data, methods={"drift": {}})
