@@ -92,16 +92,15 @@ class Portfolio:
         )
         return {name: held[name] / runs for name in truth}
 
-    def false_alarms(self, runs: int) -> list[set[str]]:
+    def false_alarms(self, runs: int, seed: int = 1) -> list[set[str]]:
         """For each run, the codes above a note in the sections on performance and the back-test."""
-        event, rng = self.outcome == "event", np.random.default_rng(1)
+        event, rng = self.outcome == "event", np.random.default_rng(seed)
         roles = {"target": "y", "features": ["x"], "timestamp": "day", "exposure": None if event else "years"}
         roles |= {"weight": "w", "cluster": "customer" if self.customer_rows > 1 else None}
         grades = {"grade": expit(self.base + np.linspace(-1.5, 1.5, 7)).tolist()} if event else {}
         methods = {"performance": {}, "backtest": grades}
-        config = load_config(
-            {"model": {"column": "p"}, "data": roles, "methods": methods, "compute": {"jobs": 1}}
-        )
+        model = {"column": "p", "favourable": "0" if event else None}
+        config = load_config({"model": model, "data": roles, "methods": methods, "compute": {"jobs": 1}})
         reports = (evaluate(config, Progress(), as_of=date.today(), data=self.draw(rng)) for _ in range(runs))
         return [
             {of.code for of in find(report) if of.section in methods and of.severity != "note"}
@@ -126,13 +125,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--intervals", type=int, default=4_000, help="samples for each portfolio's coverage")
     parser.add_argument("--audits", type=int, default=400, help="audits for each portfolio's false alarms")
+    parser.add_argument("--only", default="", help="the portfolios whose names contain this text")
+    parser.add_argument("--seed", type=int, default=1, help="the seed of the audits' samples")
     options = parser.parse_args()
+    chosen = {name: portfolio for name, portfolio in PORTFOLIOS.items() if options.only in name}
     if options.intervals:
-        covered = {name: of.coverage(options.intervals) for name, of in PORTFOLIOS.items()}
+        covered = {name: of.coverage(options.intervals) for name, of in chosen.items()}
         rows = [[name, *(f"{share:.1%}" for share in of.values())] for name, of in covered.items()]
         show(f"Coverage in {options.intervals:,} samples", ["Portfolio", *next(iter(covered.values()))], rows)
     if options.audits:
-        alarms = {name: of.false_alarms(options.audits) for name, of in PORTFOLIOS.items()}
+        alarms = {name: of.false_alarms(options.audits, options.seed) for name, of in chosen.items()}
         rows = [
             [name, sum(map(bool, of)), ", ".join(sorted(set().union(*of)))] for name, of in alarms.items()
         ]

@@ -14,7 +14,7 @@ from reportgen.render.charts import rows_height
 from reportgen.render.picture import Picture, picture
 from reportgen.results import Metric, Report
 from reportgen.stats.bands import MISSING
-from reportgen.wording import count, fixed, quoted
+from reportgen.wording import count, fixed, plural, quoted
 
 MOST_PANELS = 3
 MOST_PANEL_ROWS = 12
@@ -74,7 +74,9 @@ def build(report: Report) -> dict[str, Any]:
 def headlines(report: Report) -> Iterator[Headline]:
     """A score's level; then only what was found wrong: red grades, or the band that is most clearly off."""
     if (level := "backtest.master_scale_ratio") in report.metrics and report.model["returns"] == "scores":
-        yield Headline.of(report, level, "Actual over expected", remark="By the master scale", rank=15)
+        ungraded = sum(row["rows"] for row in rows(report, Grade) if row["grade"] == MISSING)
+        remark = "By the master scale" + (f", without {plural(ungraded, 'ungraded row')}" if ungraded else "")
+        yield Headline.of(report, level, "Actual over expected", remark=remark, rank=15)
     red = report.metrics.get("backtest.red_grades", Metric(None))
     if red.value and any(found.code == "grade_underestimated" for found in report.findings):
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"
