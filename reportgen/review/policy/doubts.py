@@ -67,7 +67,8 @@ class Doubts:
             message = f"Set {listing(keys)}, on which this rule depends: {outcomes}."
             return replace(judged, outcome="not_run", message=message)
         if any(other.message != judged.message for other in others.values()):
-            same = f"The config does not state {listing(keys)}, and the rule {_VERBS[judged.outcome]} either way."
+            verb = _VERBS[judged.outcome]
+            same = f"The config does not state {listing(keys)}, and the rule {verb} either way."
             return replace(judged, message=f"{judged.message} {same}")
         return judged
 
