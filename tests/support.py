@@ -28,7 +28,10 @@ def absent(reason):
 def shared_file(name):
     path = ROOT.parent / "shared" / "data" / name
     if not path.exists():
-        absent(f"the public test data ../shared/data/{name} is absent")
+        reason = f"the public test data ../shared/data/{name} is absent"
+        if os.environ.get("SKIP_TEST_DATA"):
+            pytest.skip(reason)
+        absent(reason)
     return path
 
 

@@ -102,10 +102,14 @@ class Audit:
         challenger = self.challenger if len(data) == len(self.data) else None
         return replace(self, data=data, challenger=challenger, _shared=kept)
 
-    def features(self, names: Sequence[str] | None) -> list[Feature]:
-        """The features that an option names, or by default all."""
-        chosen = self.data.explained if names is None else dict.fromkeys(names)
-        return [self.data.features[name] for name in chosen]
+    def features(self, names: Sequence[str] | None, *, identifiers: bool = False) -> list[Feature]:
+        """The features that an option names, or by default all.
+
+        Those that identify people are included only with `identifiers`, for a method that shows no values.
+        """
+        chosen = (*self.data.explained, *self.data.withheld) if names is None else dict.fromkeys(names)
+        features = (self.data.features[name] for name in chosen)
+        return [feature for feature in features if identifiers or not feature.identifying]
 
     def label(self, column: str) -> str:
         """What the reader calls a column, for use in notes."""

@@ -22,6 +22,7 @@ from reportgen.audit.timeout import UNFINISHED, within_timeout
 from reportgen.audit.variants import Variants
 from reportgen.config.schema import Config
 from reportgen.engine import Engine
+from reportgen.engine.unused import record_unused_columns
 from reportgen.methods.profile import compute as profile
 from reportgen.methods.registry import built_in
 from reportgen.models.quiet import each_warning_once
@@ -79,6 +80,7 @@ def _stages(
                     plan = start_plan(audit, began)
             report.provenance |= describe_calls(audit)
             report.data = profile.compute(audit)
+            report.model |= record_unused_columns(audit.model, audit.data, audit.reference)
         yield report
         for name in _running_order(config):
             with progress.stage(name):

@@ -56,6 +56,8 @@ class Variants:
             inputs = self.open_inputs(config)
         except ReportgenError:
             return None
+        if unused := self.audit.model.description.get("unused_columns"):
+            inputs.model.description["unused_columns"] = unused
         engine = Engine(inputs.model, inputs.data.frame, config.compute, self.audit.engine.progress)
         self.resources.enter_context(engine)
         return Audit(config, inputs.model, engine, inputs.data, inputs.reference, inputs.challenger)

@@ -32,13 +32,19 @@ def favourable_assumed(report: Report) -> Observation | None:
     "assumption_open",
     "What the predictions mean is not settled",
     advice="State the key in the config.",
+    causes=("offset_left_out", "base_margin_assumed"),
 )
 def assumption_open(report: Report) -> Observation | None:
     """The predictions can be read in more than one way, such as rates or totals, and neither the config nor
     the model says which. A rule passes only if it passes under every reading."""
-    doubts = [assumption for assumption in report.assumptions if assumption.in_doubt]
-    sentences = [f"{doubt.basis} ({doubt.key})" for doubt in doubts if doubt.key != FAVOURABLE]
-    return Observation("caution", " ".join(sentences)) if sentences else None
+    keys = [doubt.key for doubt in report.assumptions if doubt.in_doubt and doubt.key != FAVOURABLE]
+    if not keys:
+        return None
+    return Observation(
+        "caution",
+        f"The config does not state {listing(keys)}, and the predictions can be read in more than one way. "
+        "The table of assumptions gives the reading that the figures use.",
+    )
 
 
 @check(

@@ -44,12 +44,18 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
         tried = max(report.results[source].options["rows_used"] for source, _, _ in trials)
         message = f"{label} is an input, but changing it moved no prediction in {plural(tried, 'row')}."
         usable = (report.data.metrics["rows"].value or 0) - report.data.options["weightless_rows"]
-        if tried < min(FEWEST_TRIED, usable):
+        if tried < min(FEWEST_TRIED, usable) and not is_proven_unused(report, name):
             message += f" An effect on a part of the rows could hide in fewer than {FEWEST_TRIED}."
             return Judgement("inconclusive", requirement, message, section_of(report, trials[0][0]))
         return Judgement("pass", requirement, message, section_of(report, trials[0][0]))
     message = why_missing(report, "pdp", "ale", "importance") or f"No method that could tell covered {label}."
     return Judgement("not_run", requirement, message)
+
+
+def is_proven_unused(report: Report, name: str) -> bool:
+    """Whether the model is not given a column, or is known to ignore it in every row."""
+    inputs = set(report.tables["data.features"]["feature"])
+    return name not in inputs or name in report.model.get("unused_columns", ())
 
 
 def _judge_non_input(report: Report, name: str, inputs: pd.DataFrame, requirement: str) -> Judgement:

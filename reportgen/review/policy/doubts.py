@@ -9,6 +9,7 @@ from reportgen.config.policy import Rule
 from reportgen.methods.registry import Registry
 from reportgen.results import Outcome, Report
 from reportgen.review.findings import find_in
+from reportgen.review.policy.absence import is_proven_unused
 from reportgen.review.policy.judgement import Judgement
 from reportgen.review.policy.needs import reads, rests_on
 from reportgen.review.variants import (
@@ -37,9 +38,7 @@ class Doubts:
         """As far as it holds under every reading, and whatever the blanks hide."""
         report, rule = self.report, self.rule
         judged = self.judge(report, rule)
-        # That the model does not take a column is settled without any method.
-        is_no_input = rule.unused and rule.unused not in set(report.tables["data.features"]["feature"])
-        if judged.outcome == "not_run" or is_no_input:
+        if judged.outcome == "not_run" or (rule.unused and is_proven_unused(report, rule.unused)):
             return judged
         methods = [name for name in report.results if report.ok(name) and reads(rule, name, self.registry)]
         judged = self._under_every_reading(judged, methods)
