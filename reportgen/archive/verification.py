@@ -63,7 +63,7 @@ def verified(path: Path, trust: Sequence[Path] = ()) -> Iterator[Verification]:
     trusted = signature.read_certificates(trust)
     with ExitStack() as cleanup:
         if is_zip(path):
-            folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="reportgen-")))
+            folder = Path(cleanup.enter_context(_scratch_folder(path)))
             found = _verify_package(folder, trusted, path)
         elif is_package(path):
             found = _verify_package(path, trusted)
@@ -74,6 +74,16 @@ def verified(path: Path, trust: Sequence[Path] = ()) -> Iterator[Verification]:
         if trusted and not found.approvals:
             found.differences.append(f"{path}: there is no approval, and so no signature to trust")
         yield found
+
+
+def _scratch_folder(packed: Path) -> TemporaryDirectory[str]:
+    try:
+        return TemporaryDirectory(prefix="reportgen-")
+    except OSError as error:
+        raise ArchiveError(
+            f"{packed} was not checked, because no temporary folder can be made: {error.strerror}. "
+            "Set TMPDIR to a folder that you can write to."
+        ) from error
 
 
 def _verify_run(path: Path, trusted: list[Any]) -> Verification:

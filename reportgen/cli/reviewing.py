@@ -87,6 +87,8 @@ def pack(
     path, found = command.pack(run, out, with_inputs=not without_inputs)
     inputs = [f"{plural(found.inputs, 'file')} of its model or data"] if found.inputs else []
     say(f"Packed {listing(['the run', plural(len(found.approvals), 'sign-off'), *inputs])} into {path}.")
+    for sentence in command.personal_data(run, with_inputs=bool(found.inputs)):
+        say(sentence)
     say(f"SHA-256: {file_sha256(path)}")
 
 

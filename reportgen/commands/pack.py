@@ -1,14 +1,14 @@
 """`reportgen pack`: a run, its reviews and its kept inputs as one file."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from reportgen import privacy
 from reportgen.archive import layout
 from reportgen.archive.manifest import Manifest
 from reportgen.archive.package import write_package
-from reportgen.archive.store import not_a_run
+from reportgen.archive.store import load, not_a_run
 from reportgen.archive.verification import Verification, verify
-from reportgen.archive.writing import check_outside_runs, writing_to
+from reportgen.archive.writing import check_outside_runs, new_file
 from reportgen.errors import ArchiveError
 
 
@@ -20,16 +20,17 @@ def pack(run: Path, out: Path | None, *, with_inputs: bool) -> tuple[Path, Verif
     _refuse_damage(run, verify(folder))
     out = out or Path(f"{Manifest.read(folder / layout.MANIFEST).run_id}.zip")
     check_outside_runs(out.parent)
-    if out.exists():
-        raise ArchiveError(f"{out} exists already. Give --out the name of a new file.")
-    with writing_to(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.parent) as scratch:
-            write_package(folder, Path(scratch, out.name), with_inputs=with_inputs)
-            found = verify(Path(scratch, out.name))
-            _refuse_damage(run, found)
-            Path(scratch, out.name).replace(out)
+    with new_file(out) as prepared:
+        write_package(folder, prepared, with_inputs=with_inputs)
+        found = verify(prepared)
+        _refuse_damage(run, found)
     return out, found
+
+
+def personal_data(run: Path, *, with_inputs: bool) -> list[str]:
+    """Sentences on what a packed copy of this run holds of individuals."""
+    inputs = Manifest.read(layout.run_folder(run) / layout.MANIFEST).inputs if with_inputs else {}
+    return privacy.packed_contents(load(run), inputs)
 
 
 def _refuse_damage(run: Path, found: Verification) -> None:

@@ -4,12 +4,18 @@
 `output.include_rows: false`, a run stores no individual's values, and so no output has any to hold.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum
-from typing import TYPE_CHECKING
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from reportgen.wording import listing, plural, quoted
 
 if TYPE_CHECKING:
     from reportgen.results import Report, Result
+
+MOST_COLUMNS_NAMED = 20
 
 
 class Holds(Enum):
@@ -53,7 +59,7 @@ def released(report: "Report", output: str) -> "Report":
     """
     holds = OUTPUTS[output]
     if holds is Holds.NO_CELL:
-        return _without_sentences(_without_tables(report))
+        return _without_tables(_without_sentences(report))
     if holds is Holds.SENTENCES and includes_rows(report):
         return _without_tables(report)
     return report
@@ -77,7 +83,7 @@ def _without_tables(report: "Report") -> "Report":
 
 
 def _without_sentences(report: "Report") -> "Report":
-    """A finding keeps its fixed title. A rule keeps its requirement, which is the config's, and its value."""
+    """A finding keeps its title and its features. A rule keeps its requirement, and the value measured."""
     verdicts = []
     for verdict in report.verdicts:
         measured = verdict.checks[0] if verdict.checks and "metric" in verdict.checks[0] else {}
@@ -85,7 +91,12 @@ def _without_sentences(report: "Report") -> "Report":
         if measured.get("value") is not None:
             message = f"{'The worst' if verdict.checks[1:] else 'It'} is {measured['measured']}."
         verdicts.append(replace(verdict, message=message, checks=[]))
-    findings = [replace(finding, message="") for finding in report.findings]
+    # A subject may also be a group or a level, so only the names of features are let through.
+    features = set(report.tables["data.features"]["feature"]) if "data.features" in report.tables else set()
+    findings = [
+        replace(finding, message=listing(report.label(name) for name in finding.subjects if name in features))
+        for finding in report.findings
+    ]
     return replace(report, findings=findings, verdicts=verdicts)
 
 
@@ -93,3 +104,32 @@ def attachments(report: "Report") -> dict[str, bytes]:
     """The files that a PDF of this run carries, by name."""
     results = released(report, "PDF attachment").to_json().encode(errors="backslashreplace")
     return {"results.json": results, "config.yaml": report.config_yaml().encode()}
+
+
+def packed_contents(report: "Report", inputs: Mapping[str, str]) -> list[str]:
+    """Sentences on what a packed run holds of individuals. `inputs` are the kept files' hashes by path."""
+    if not includes_rows(report):
+        return []
+    sentences = ["It holds individuals' values, since output.include_rows was true."]
+    sources = {
+        "data": report.data.options.get("source"),
+        "data.reference": report.data.options.get("reference"),
+    }
+    copies = []
+    for key, source in sources.items():
+        if f"{key}.query" in inputs:
+            copies.append(f"It holds every row that {key}.query returned.")
+        elif source and _is_kept(source, inputs):
+            copy = f"It holds a whole copy of {source['name']}"
+            if unread := source.get("unread_columns"):
+                names = listing(map(quoted, unread), MOST_COLUMNS_NAMED)
+                copy += f", including {plural(len(unread), 'column')} that the run never read: {names}"
+            copies.append(f"{copy}.")
+    advice = ["To leave the data out, pack the run with --without-inputs."] if copies else []
+    return [*sentences, *dict.fromkeys(copies), *advice]
+
+
+def _is_kept(source: Mapping[str, Any], inputs: Mapping[str, str]) -> bool:
+    """A folder of Parquet files is kept file by file, and so is known by its name and not by its hash."""
+    folders = {folder.name for path in inputs for folder in PurePath(path).parents}
+    return source.get("sha256") in inputs.values() or source.get("name") in folders

@@ -1,0 +1,3 @@
+from tests.notify.conftest import hook, mailbox, pauses, project
+
+__all__ = ["hook", "mailbox", "pauses", "project"]
