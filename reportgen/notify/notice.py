@@ -8,7 +8,7 @@ from typing import Any, Self
 from reportgen import privacy
 from reportgen.errors import ExitStatus
 from reportgen.printable import printable
-from reportgen.results import Report, Verdict
+from reportgen.results import Finding, Report, Verdict
 from reportgen.wording import listing, plural
 
 _VERDICTS = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive", "not_judged": "finished"}
@@ -69,9 +69,7 @@ def describe(
     failed = [verdict for verdict in report.verdicts if verdict.blocking]
     lines += _first(list(map(_rule_line, failed)), "more failed rule")
     findings = [finding for finding in report.findings if finding.severity != "note"]
-    lines += _first(
-        [f"{finding.severity.capitalize()}: {finding.title}." for finding in findings], "more finding"
-    )
+    lines += _first(list(map(_finding_line, findings)), "more finding")
     lines += [f"Stored in {report.folder}", f"Manifest SHA-256: {manifest_sha256}"]
     facts |= {
         "run_id": report.provenance["run_id"],
@@ -89,6 +87,11 @@ def describe(
 def _rule_line(verdict: Verdict) -> str:
     parts = [f"Rule {verdict.id}:", verdict.requirement, verdict.message, _UNSETTLED.get(verdict.outcome, "")]
     return " ".join(filter(None, parts))
+
+
+def _finding_line(finding: Finding) -> str:
+    features = f" ({finding.message})" if finding.message else ""
+    return f"{finding.severity.capitalize()}: {finding.title}{features}."
 
 
 def _first(lines: list[str], noun: str) -> list[str]:

@@ -12,8 +12,9 @@ from reportgen.archive import layout
 from reportgen.archive.manifest import plain_file_sha256
 from reportgen.config.loading import ConfigSource, load_notify
 from reportgen.config.schema import Config
-from reportgen.errors import ConfigError, ExitStatus, ProcessDied, ReportgenError, TimedOut, stop_signal
+from reportgen.errors import ExitStatus, ReportgenError, stop_signal
 from reportgen.notify.notice import describe
+from reportgen.privacy.messages import without_cells
 from reportgen.results import Report
 
 logger = logging.getLogger(__name__)
@@ -62,15 +63,6 @@ def notify_of(
 def _reason(error: BaseException | None, settings: Config | None) -> str:
     if error is None:
         return ""
-    if isinstance(error, ProcessDied | TimedOut):
-        return str(error)
     if stop_signal(error):
         return "The run was told to stop before it had finished."
-    message = str(error) if isinstance(error, ReportgenError) else f"{type(error).__name__}: {error}"
-    # The loader blanks the secrets in its own errors.
-    if settings is None and isinstance(error, ConfigError):
-        return message
-    # An error may quote one of the data's rows.
-    if settings is None or not settings.output.include_rows:
-        return f"It stopped with a {type(error).__name__}. The run's log has the message."
-    return settings.redact(message)
+    return settings.redact(without_cells(error)) if settings else without_cells(error)

@@ -88,7 +88,7 @@ def test_a_crashed_method_is_named(project, hook, monkeypatch):
 
 
 @pytest.mark.parametrize("include_rows", [True, False])
-def test_a_crash_gives_away_no_secret_and_no_withheld_row(project, hook, monkeypatch, include_rows):
+def test_a_crash_gives_away_no_secret_and_no_row(project, hook, monkeypatch, include_rows):
     def crash(*_, **__):
         raise RuntimeError(f"Jane Doe, {hook.address}")
 
@@ -98,7 +98,7 @@ def test_a_crash_gives_away_no_secret_and_no_withheld_row(project, hook, monkeyp
     text = hook.posts[0]["text"]
     assert "RuntimeError" in text
     assert TOKEN not in text
-    assert ("Jane Doe" in text) == include_rows
+    assert "Jane Doe" not in text
 
 
 def test_a_run_that_its_scheduler_stops_says_so(project, mailbox):
