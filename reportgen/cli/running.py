@@ -107,8 +107,10 @@ def _summarise(report: "Report") -> None:
     for verdict in unmet:
         standing = verdict.outcome.replace("_", " ") + ", warning only" * verdict.warning_only
         typer.echo(f"  {verdict.id} ({standing}): {verdict.message}")
+    reasons = {check.code: check.reason for check in report.checks}
+    reasons |= {name: " ".join(result.notes) for name, result in report.evidence.items()}
     for name in report.crashed:
-        typer.echo(f"  {name} crashed: {' '.join(report.evidence[name].notes)}")
+        say(f"  {name} crashed: {reasons[name]}")
     if idle := [name for name, result in report.results.items() if result.status == "not_applicable"]:
         typer.echo(f"Did not apply: {', '.join(idle)}.")
     for finding in report.findings:

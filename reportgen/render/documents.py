@@ -40,7 +40,10 @@ def write_documents(
             "This results.json is a PDF's attachment, which has no tables to draw. Name the run's own folder."
         )
     written: list[Path] = []
-    failures: Sequence[str] = ()
+    # A plug-in's section is stored drawn, so to lack it is a fault of the run whatever the formats.
+    failures: Sequence[str] = [
+        f"the section {name}" for name, of in report.plugins.items() if of.get("crashed")
+    ]
     if "html" in formats or "pdf" in formats:
         written, failures = _write_report(report, folder / "report", formats, progress, jobs)
     if "xlsx" in formats:
