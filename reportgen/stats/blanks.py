@@ -14,7 +14,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.scores import Scored
 
-# A blank number lies between the means of this share of the lowest outcomes and of the highest.
+# The extreme outcomes, and the extreme errors, are the mean of this share of the rows at each end.
 EXTREME_SHARE = 0.01
 # A level that is within this share of what is expected counts as right.
 TOLERANCE = 0.05
@@ -46,8 +46,7 @@ class Blanks:
         blank = Scored.of(audit.model, audit.data, audit.predictions()).take(rows)
         least, most = np.zeros(len(rows)), np.ones(len(rows))
         if audit.model.task == "regression" and audit.model.quantile is None:
-            exposure = most if blank.exposure is None else blank.exposure
-            least, most = (rate * exposure for rate in _extreme_rates(known))
+            least, most = _extreme_outcomes(known, blank)
         return cls(rows, blank.weight, blank.experience(output).expected, least, most)
 
     def __len__(self) -> int:
@@ -90,8 +89,18 @@ class Blanks:
         return self.could_close(gap, max(TOLERANCE * size, chance))
 
 
-def _extreme_rates(known: Scored) -> tuple[float, float]:
-    exposure = np.ones(len(known)) if known.exposure is None else known.exposure
-    order, size = np.argsort(known.target / exposure), max(round(EXTREME_SHARE * len(known)), 1)
-    low, high = (known.target[end].sum() / exposure[end].sum() for end in (order[:size], order[-size:]))
-    return float(low), float(high)
+def _extreme_outcomes(known: Scored, blank: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """A blank number may be as extreme as the known outcomes are, or as far from its prediction either way.
+
+    The latter allows for censoring, after which the blanks lie beyond every outcome that is known.
+    """
+    exposure, own = (np.ones(len(of)) if of.exposure is None else of.exposure for of in (known, blank))
+
+    def highest(values: np.ndarray) -> np.ndarray:
+        top = np.argsort(values / exposure)[-max(round(EXTREME_SHARE * len(known)), 1) :]
+        return np.asarray(values[top].sum() / exposure[top].sum() * own)
+
+    predicted, reach = blank.predictions[:, 0], highest(np.abs(known.errors))
+    least = np.minimum(-highest(-known.target), predicted - reach)
+    floor = 0 if known.target.min() >= 0 else -np.inf
+    return np.maximum(least, floor), np.maximum(highest(known.target), predicted + reach)

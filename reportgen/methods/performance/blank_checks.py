@@ -2,6 +2,7 @@
 
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Observation, measured
+from reportgen.methods.performance.checks import blanks_explain_lack_of_skill, lacks_skill
 from reportgen.methods.performance.level_checks import (
     blank_outcomes,
     blanks_explain_bands,
@@ -23,7 +24,7 @@ def effect_of_blanks(report: Report) -> Observation | None:
     Another method says that they displaced a finding of its own by that finding's severity, in its option
     `blanks_displace`.
     """
-    effects = [_on_level(report), _on_bands(report)] if blank_outcomes(report) else []
+    effects = [_on_level(report), _on_bands(report), _on_skill(report)] if blank_outcomes(report) else []
     effects += [
         Observation(severity, "They could explain why predictions miss the outcomes in a part of the data.")
         for result in report.results.values()
@@ -58,6 +59,14 @@ def _on_bands(report: Report) -> Observation | None:
     except (Inconclusive, NotApplicable):
         return None
     message = "They could explain why predictions miss the other rows’ outcomes, band by band."
+    return seen and Observation(seen.severity, message)
+
+
+def _on_skill(report: Report) -> Observation | None:
+    seen = lacks_skill(report) if blanks_explain_lack_of_skill(report) else None
+    message = (
+        "They could explain why the predictions are off in level, and do not clearly beat a naive guess."
+    )
     return seen and Observation(seen.severity, message)
 
 

@@ -4,7 +4,11 @@ from reportgen.errors import NotApplicable
 from reportgen.methods.check import CLASSIFIERS, Inconclusive, Measured, Observation, check, measured
 from reportgen.methods.performance import METRICS
 from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
-from reportgen.methods.performance.level_checks import mean_error_is_large
+from reportgen.methods.performance.level_checks import (
+    blanks_explain_mean_error,
+    mean_error_is_large,
+    wrong_levels,
+)
 from reportgen.methods.performance.level_checks import miscalibrated as miscalibrated
 from reportgen.methods.performance.level_checks import negative_outcomes as negative_outcomes
 from reportgen.methods.performance.level_checks import wrong_coverage as wrong_coverage
@@ -51,7 +55,33 @@ def no_better_than_baseline(report: Report) -> Observation | None:
 
     Serious where it does no better on these rows; a caution where its lead could be chance. The lead of a
     model of counts is not put down to chance where its Gini is surely above 0 and its `shrinkage` may be 1.
+    It is inconclusive where a regression loses only by a level that blank outcomes could explain.
     """
+    if (seen := lacks_skill(report)) and blanks_explain_lack_of_skill(report):
+        raise Inconclusive(
+            "The model loses to a naive guess by its level, and the blank outcomes could explain that level."
+        )
+    return seen
+
+
+def blanks_explain_lack_of_skill(report: Report) -> bool:
+    """Whether a regression's predictions follow the outcomes, at a level that blank outcomes could explain.
+
+    The guess takes its level from the known outcomes, so blanks that shift them do it no harm.
+    """
+    if report.model["task"] != "regression":
+        return False
+    if not any(row.get("blanks_could_explain") for row in wrong_levels(report)) and (
+        not blanks_explain_mean_error(report)
+    ):
+        return False
+    if has(report, "d2_pinball"):
+        return (1 - measured(report, "performance.d2_pinball").value) * (1 - _share_due_to_level(report)) < 1
+    return has(report, "shrinkage") and measured(report, "performance.shrinkage").lower > 0
+
+
+def lacks_skill(report: Report) -> Observation | None:
+    """What the rows that have an outcome show of the model's lead over the baseline."""
     _, lead, figures = _against(report, "baseline")
     if lead.value > 0 and (lead.lower > 0 or _ranks_and_is_calibrated(report)):
         return None

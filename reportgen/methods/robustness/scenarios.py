@@ -23,18 +23,21 @@ def problems(config: Config, options: Options, model: Model, data: Dataset) -> I
     for scenario, shocks in options.scenarios.items():
         for name in shocks.keys() & data.features.keys():
             try:
-                shocked(model, data, name, shocks[name])
+                shocked(model, data, name, shocks[name], suggest=config.output.include_rows)
             except ValueError as error:
                 yield Problem(("methods", "robustness", "scenarios", scenario, name), str(error))
 
 
-def shocked(model: Model, data: Dataset, name: str, shock: Shock) -> pd.Series:
-    """The column after a shock. Whole numbers become floats only where the result is not whole."""
+def shocked(model: Model, data: Dataset, name: str, shock: Shock, *, suggest: bool = False) -> pd.Series:
+    """The column after a shock. Whole numbers become floats only where the result is not whole.
+
+    Only with `suggest` does an error offer a similar level, which may be one person's.
+    """
     column = data.frame[name]
     if not data.features[name].is_numeric:
         if shock.set is None:
             raise ValueError(f'"{name}" is a category, so it can only be set to one of its levels.')
-        level = _level(model, column, shock.set)
+        level = _level(model, column, shock.set, suggest)
         if isinstance(column.dtype, pd.CategoricalDtype) and level not in column.cat.categories:
             column = column.cat.add_categories([level])
         return pd.Series([level], dtype=column.dtype).repeat(len(column)).set_axis(column.index)
@@ -51,7 +54,7 @@ def shocked(model: Model, data: Dataset, name: str, shock: Shock) -> pd.Series:
     return changed.astype("int64") if (numbers % 1 == 0).all() and abs(numbers).max() < 2**53 else changed
 
 
-def _level(model: Model, column: pd.Series, text: str) -> Any:
+def _level(model: Model, column: pd.Series, text: str, suggest: bool) -> Any:
     """The level that a text names, among those in the data and those that the model knows."""
     known = (
         level
@@ -63,7 +66,8 @@ def _level(model: Model, column: pd.Series, text: str) -> Any:
     if column.dtype.kind == "b":
         levels, text = {"true": True, "false": False}, text.lower()
     if text not in levels:
-        raise ValueError(f'"{text}" is not a level of "{column.name}".{suggestion(text, levels)}')
+        hint = suggestion(text, levels) if suggest else ""
+        raise ValueError(f'"{text}" is not a level of "{column.name}".{hint}')
     return levels[text]
 
 

@@ -81,7 +81,7 @@ def _bias_sentence(report: Report, row: Biased) -> str:
     needs=NEEDS,
     advice="Rely on the model least for such rows.",
     evidence="segments.weakest",
-    causes=("suspect_values",),
+    causes=("suspect_values", "blank_targets"),
 )
 def weak_segment(report: Report) -> Observation | None:
     """A segment's loss is surely 1.25 times that of all rows, after allowing for the search.

@@ -5,10 +5,11 @@ import unicodedata
 
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Observation, check, measured
+from reportgen.methods.performance.blank_checks import effect_of_blanks
 from reportgen.methods.profile.tables import Feature, Repeats, SharedIds, Suspect
 from reportgen.methods.table import rows
 from reportgen.methods.unused_columns import sparing_unused_columns
-from reportgen.results import Report
+from reportgen.results import SEVERITIES, Report, Severity
 from reportgen.wording import count, listing, percent, plural, value_text
 
 FEW_ROWS = 100
@@ -176,15 +177,20 @@ def duplicate_rows(report: Report) -> Observation | None:
 )
 def blank_targets(report: Report) -> Observation | None:
     """Rows have no target, other than those too young for one or with no exposure. They are explained but not
-    scored. It is a caution from 5% of the rows."""
+    scored. It is a caution from 5% of the rows, or where the blanks could hide a serious bias. Where they
+    could explain a bias, that check is inconclusive and this finding takes its severity. It is also serious
+    where they could turn a caution on the level into a serious finding."""
     measured(report, "data.unlabelled_rows", "The config names no target column.")
     if not (blank := report.data.options["source"].get("blank_outcome_rows")):
         return None
     share = blank / _audited(report)
-    return Observation(
-        "caution" if share >= LARGE_SHARE else "note",
-        f"The outcome is blank in {plural(blank, 'row')} ({percent(share)}), which the scores leave out.",
+    severity: Severity = "caution" if share >= LARGE_SHARE else "note"
+    message = (
+        f"The outcome is blank in {plural(blank, 'row')} ({percent(share)}), which the scores leave out."
     )
+    if (effect := effect_of_blanks(report)) is None:
+        return Observation(severity, message)
+    return Observation(min(severity, effect.severity, key=SEVERITIES.index), f"{message} {effect.message}")
 
 
 @check("few_rows", "The audit rests on few rows", section="data", advice="Audit on more rows.")
