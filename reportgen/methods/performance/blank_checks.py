@@ -12,6 +12,7 @@ from reportgen.methods.performance.level_checks import (
     possible_severities,
     wrong_levels,
 )
+from reportgen.methods.performance.purpose import as_on_page_one
 from reportgen.methods.performance.tables import CompletedLevel, Level
 from reportgen.methods.table import rows
 from reportgen.results import SEVERITIES, Report
@@ -46,9 +47,10 @@ def _on_level(report: Report) -> Observation | None:
     if "serious" not in possible_severities(report) or "serious" in seen:
         return None
     # Without the blanks a caution might have been serious, and no other check stands in the way of a pass.
-    grave = [row for row in rows(report, CompletedLevel) if level_severity(report, row) == "serious"]
-    levels = [row for row in rows(report, Level) if row["output"] in {of["output"] for of in grave}]
-    row = wrong[0] if wrong else min(levels, key=lambda row: row["expected"])
+    grave = {
+        row["output"] for row in rows(report, CompletedLevel) if level_severity(report, row) == "serious"
+    }
+    row = next(row for row in (*wrong, *rows(report, Level)) if row["output"] in grave)
     message = f"{_span(report, row)}, so they could hide a serious bias."
     return Observation("serious" if "caution" in seen else "caution", message)
 
@@ -71,7 +73,7 @@ def _on_skill(report: Report) -> Observation | None:
 
 
 def _span(report: Report, row: Level) -> str:
-    what = "Actual over expected"
+    what, row = "Actual over expected", as_on_page_one(report, row)
     if report.model.get("quantile") is not None:
         what = "The breach ratio"
     elif report.model["task"] != "regression":

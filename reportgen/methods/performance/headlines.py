@@ -6,6 +6,7 @@ from reportgen.methods.declaration import Headline
 from reportgen.methods.performance import METRICS, PERCENTAGES
 from reportgen.methods.performance.level_checks import has_ties, wrong_levels
 from reportgen.methods.performance.purpose import (
+    as_on_page_one,
     has,
     lacks_threshold,
     main_metric,
@@ -71,8 +72,7 @@ def _label(report: Report, name: str) -> str:
 
 def _remark(report: Report, name: str) -> str:
     if name == "actual_over_expected":
-        levels = {row["output"]: row for row in rows(report, Level)}
-        return _sums(report, levels[report.model["outputs"][0]])
+        return _sums(report, as_on_page_one(report, rows(report, Level)[0]))
     if name == "adjusted_coverage":
         return f"Should be {100 * report.model['quantile']:.6g}%"
     if not has(report, f"baseline.{name}"):

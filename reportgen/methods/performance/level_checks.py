@@ -4,7 +4,7 @@ import math
 
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Observation, check, measured
-from reportgen.methods.performance.purpose import predicts_counts, quantile_hint
+from reportgen.methods.performance.purpose import as_on_page_one, predicts_counts, quantile_hint
 from reportgen.methods.performance.tables import (
     BlankOutcomes,
     ClassScores,
@@ -95,11 +95,14 @@ def _require_evidence(report: Report) -> None:
     """Raise Inconclusive where blanks could change the level, or a factor of two could have gone unseen."""
     for row in wrong_levels(report):
         if row.get("blanks_could_explain"):
-            raise _left_open(report, f"explain why, in the other rows, {_level_text(report, row)}")
+            text = _level_text(report, as_on_page_one(report, row))
+            raise _left_open(report, f"explain why, in the other rows, {text}")
     if possible_severities(report) & {"caution", "serious"} and not _unexplained_levels(report):
         raise _left_open(report, "hide a wrong level")
     for row in rows(report, Level, optional=True):
-        if row["ratio"] is not None and (row["upper"] is None or row["upper"] > 2 or row["lower"] < 0.5):
+        if row["ratio"] is None or level_severity(report, row) in ("caution", "serious"):
+            continue
+        if row["upper"] is None or row["upper"] > 2 or row["lower"] < 0.5:
             raise Inconclusive(f"There are too few outcomes to judge by: {_level_text(report, row)}.")
 
 

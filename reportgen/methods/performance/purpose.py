@@ -62,3 +62,11 @@ def rare_negative_level(report: Report) -> Level | None:
         return None
     levels = rows(report, Level, optional=True)
     return next((row for row in levels if row["output"] == rare["output"] and row["ratio"] is not None), None)
+
+
+def as_on_page_one(report: Report, level: Level) -> Level:
+    """Of two classes, the level of the one that page one shows, which mirrors the other's. Else `level`."""
+    if report.model["task"] != "binary":
+        return level
+    positive = next(row for row in rows(report, Level) if row["output"] == report.model["outputs"][0])
+    return rare_negative_level(report) or positive

@@ -190,6 +190,13 @@ def test_a_scenario_that_cannot_be_is_refused(scenario, message):
         stressed(scenario, applicants())
 
 
+@pytest.mark.parametrize("include_rows", [True, False])
+def test_a_similar_level_is_suggested_only_where_rows_may_be_shown(include_rows):
+    with pytest.raises(ConfigError) as raised:
+        stressed({"employed": {"set": "yess"}}, applicants(), output={"include_rows": include_rows})
+    assert ('Did you mean "yes"' in str(raised.value)) == include_rows
+
+
 def test_a_rule_on_an_unknown_scenario_is_refused():
     rule = {"id": "r", "metric": "robustness.mean_prediction.downtrn", "max": 0.5}
     with pytest.raises(ConfigError, match='Did you mean "downturn"'):
