@@ -64,7 +64,7 @@ def suspect_values(config: Config, inputs: Inputs) -> Iterator[str]:
         suspects = suspect_table(
             Audit(config, inputs.model, engine, inputs.data, inputs.reference), inputs.data
         )
-    for row in records(suspects):
+    for row in records(suspects.dropna(subset="value")):
         held, value = f"{percent(row['share'])} of {row['column']} is", value_text(row["value"])
         if row["kind"] != "code":
             yield f"{held} near {value}, far from the usual. Is it in another unit?"

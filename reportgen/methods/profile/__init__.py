@@ -16,6 +16,9 @@ METRICS = {
     ),
     "repeated_ids": MetricInfo("Rows with a repeated id", "Rows whose `data.id` an earlier row has too."),
     "duplicate_rows": MetricInfo("Repeated rows", "Rows equal to an earlier row in every column read."),
+    "renumbered_rows": MetricInfo(
+        "Repeated rows, ignoring the id", "Rows equal to an earlier row in every column read but `data.id`."
+    ),
     "shared_rows": MetricInfo(
         "Rows also in the reference data", "Rows equal to a reference row in inputs and target.", "lower"
     ),

@@ -10,6 +10,19 @@ from reportgen.stats.coding import Coded
 
 _ID_WORDS = {"id", "uuid", "key", "index", "idx", "no", "number", "unnamed", "row", "serial"}
 _TIME_WORD = re.compile(r"(day|date|time|timestamp|epoch|hour|week|month|quarter|year|period|trend)s?")
+_CALENDAR_WORDS = {"year", "yr", "quarter", "season", "month", "mnth", "week", "day", "date", "hour", "hr"}
+_CALENDAR_WORDS |= {
+    "weekday",
+    "weekend",
+    "workingday",
+    "dayofweek",
+    "dow",
+    "holiday",
+    "of",
+    "is",
+    "sin",
+    "cos",
+}
 _DATE_TEXT = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}\b")
 # Measurements that should have given this many equal pairs, and gave none, were handed out one by one.
 _EXPECTED_COINCIDENCES = 12
@@ -55,6 +68,12 @@ def like_an_id(column: Coded) -> bool:
     never_equal = column.present == rows and rows**2 / (2 * span) >= _EXPECTED_COINCIDENCES
     counts_up = (np.diff(column.codes) > 0).all() or span < 1.1 * rows
     return bool(never_equal or counts_up or _ID_WORDS & set(words))
+
+
+def is_part_of_a_date(name: str) -> bool:
+    """Whether a column is named like the month or the weekday, which one night's rows may well share."""
+    words = name_words(name)
+    return bool(words) and set(words) <= _CALENDAR_WORDS
 
 
 def _is_a_date(column: Coded) -> bool:

@@ -7,10 +7,12 @@ import pandas as pd
 
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, level_name
+from reportgen.data.expectations import ExpectedColumn
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.profile.column_kinds import like_an_id, sensitive_attribute
 from reportgen.methods.profile.leaks import find_leaks
 from reportgen.methods.profile.repeats import repeated_rows, shared_ids
+from reportgen.methods.profile.stuck import is_stuck
 from reportgen.methods.profile.suspects import suspect_table
 from reportgen.methods.profile.tables import Feature
 from reportgen.results import Metric, Result
@@ -80,8 +82,17 @@ def compute(audit: Audit) -> Result:
             "source": data.source,
             "reference": audit.reference and audit.reference.source | {"rows": len(audit.reference)},
             "weightless_rows": len(data) - len(weighed),
+            "ids_repeated_on_a_date": _ids_repeated_on_a_date(audit),
         },
     )
+
+
+def _ids_repeated_on_a_date(audit: Audit) -> int:
+    """The rows with the id of an earlier row, and also its time if the data has one."""
+    if (name := audit.config.data.id) is None:
+        return 0
+    rows = pd.DataFrame({"id": audit.data.column(name), "time": audit.data.timestamp})
+    return int(rows.dropna(subset="id").duplicated().sum())
 
 
 def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
@@ -111,6 +122,8 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
         "like_an_id": feature.name != audit.config.data.timestamp and like_an_id(column),
         "sensitive": sensitive_attribute(column),
         "identifying": feature.identifying,
+        "stuck": len(column.values) == 1
+        and is_stuck(audit, data, feature.name, _expected(audit, feature.name)),
     }
     if feature.is_numeric and column.present and not feature.identifying:
         below = share[: column.present].cumsum()
@@ -120,13 +133,17 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
     return described
 
 
-def _unseen(audit: Audit, column: Coded) -> np.ndarray | None:
-    """Which distinct values are levels that the model was not fitted on. None where it does not say."""
+def _expected(audit: Audit, name: str) -> ExpectedColumn | None:
     expectations, frame = audit.model.expectations, audit.data.frame
     expected = expectations.columns or ()
     # A model may know its columns by other spellings, or by position alone.
     by_name = dict(zip(frame, expected, strict=True)) if len(expected) == frame.shape[1] else {}
-    known = (by_name or {each.name: each for each in expected}).get(column.feature.name)
+    return (by_name or {each.name: each for each in expected}).get(name)
+
+
+def _unseen(audit: Audit, column: Coded) -> np.ndarray | None:
+    """Which distinct values are levels that the model was not fitted on. None where it does not say."""
+    known = _expected(audit, column.feature.name)
     if known is None or known.levels is None or column.feature.is_numeric:
         has_no_levels = column.feature.is_numeric or column.values.dtype.kind in "iufbM"
         return np.zeros(len(column.values), dtype=bool) if has_no_levels else None

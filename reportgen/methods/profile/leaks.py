@@ -170,12 +170,17 @@ def _fixing_parts(column: Coded, codes: np.ndarray, outcomes: Outcomes) -> Itera
             # But that there was a claim at all is like a class.
             least = np.where([name.startswith("not ") for name in outcomes.events], 0.1, 0.5)
             many = (outside < 0.2) & (hits >= least * overall)
+        # That a value exists at all seldom fixes an outcome honestly, even the usual one in few rows.
+        without_exception = (allowed == BLANK_EXCEPTIONS) & (1 - inside <= LEVEL_EXCEPTIONS * (1 - outside))
+        many |= without_exception & ~is_rare
         candidates = np.flatnonzero(many & (outside < 1) & (1 - inside <= allowed * (1 - outside)))
         for at in candidates[np.argsort(outside[candidates], kind="stable")]:
             rows = effective_rows(weight[part], clusters_at(outcomes.cluster, part))
             exceptions = rows * (1 - inside[at])
             most = betaincinv(exceptions + 1, rows - exceptions, 1 - TAIL)
-            if most <= (SURELY_RARE if is_rare[at] else SURELY_USUAL) * (1 - outside[at]):
+            if most <= (SURELY_RARE if is_rare[at] or without_exception[at] else SURELY_USUAL) * (
+                1 - outside[at]
+            ):
                 yield Leak(
                     feature=column.feature.name,
                     part=text,

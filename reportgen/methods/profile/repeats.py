@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
+from scipy.special import pdtr
 
 from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, level_name
@@ -12,10 +13,12 @@ from reportgen.methods.profile.tables import Repeats, SharedIds
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PAIRS_COMPARED = 5_000
+_FEWEST_GROUPS = 100
+_TAIL, _CHANCE_DEVIATIONS = 1e-3, 3.5
 
 
 def repeated_rows(audit: Audit) -> pd.DataFrame:
-    """For "duplicate_rows" and "shared_rows": how many there are, and how many coincidence would give.
+    """For each kind of repeated row: how many there are, and how many coincidence would give.
 
     Rows of a few coarse features are often equal by chance. `by_chance` repeats the count with every
     column shuffled by itself. Columns that go together match more often than that, so `expected` counts
@@ -23,22 +26,96 @@ def repeated_rows(audit: Audit) -> pd.DataFrame:
     shared rows it goes by how many of the reference's own rows match another.
     """
     data, reference, rng = audit.data, audit.reference, audit.rng("repeats")
-    own = [*(column for _, column in data.others.items()), data.target, data.exposure, data.timestamp]
-    columns = [*(data.frame[name] for name in sorted(data.features)), *own]
-    if audit.model.recorded:
-        columns.append(audit.predictions()[:, 0])
-    hashes = [_hashes(pd.Series(column)) for column in columns if column is not None]
-    finest = max(hashes, key=lambda column: len(pd.unique(column[:20_000])))
-    variants = hashes, map(rng.permutation, hashes), (column * (column is not finest) for column in hashes)
-    repeated, shuffled_repeats, but_one = (len(data) - len(pd.unique(_combined(each))) for each in variants)
-    counts = [("duplicate_rows", repeated, shuffled_repeats, but_one - repeated)]
+    columns = {name: data.column(name) for name in (*sorted(data.features), *data.others)}
+    described = {name: _hashes(column) for name, column in columns.items()}
+    unnamed = [data.exposure, data.timestamp, audit.predictions()[:, 0] if audit.model.recorded else None]
+    rest = [_hashes(pd.Series(column)) for column in unnamed if column is not None]
+    counts = [_copies(audit, "duplicate_rows", [*described.values(), *rest], rng)]
+    if described.pop(audit.config.data.id or "", None) is not None and (described or rest):
+        counts.append(
+            _copies(audit, "renumbered_rows", [*described.values(), *rest], audit.rng("renumbered"))
+        )
     if reference is not None and data.features:
         ours, theirs = zip(*_shared_columns(data, reference), strict=True)
         known = pd.Series(_combined(theirs))
         whole, shuffled = _combined(ours), _combined(map(rng.permutation, ours))
         shared, by_chance = (int(pd.Series(rows).isin(known).sum()) for rows in (whole, shuffled))
-        counts.append(("shared_rows", shared, by_chance, known.duplicated(keep=False).mean() * len(data)))
+        counts.append(
+            ("shared_rows", shared, by_chance, known.duplicated(keep=False).mean() * len(data), False)
+        )
     return pd.DataFrame(counts, columns=list(Repeats.__annotations__))
+
+
+def _copies(
+    audit: Audit, measure: str, inputs: list[np.ndarray], rng: np.random.Generator
+) -> tuple[str, int, int, float, bool]:
+    """A row of the table, for the rows that are equal in the target and in the columns of these hashes."""
+    data = audit.data
+    hashes = inputs if data.target is None else [*inputs, _hashes(pd.Series(data.target))]
+    finest = max(hashes, key=lambda column: len(pd.unique(column[:20_000])))
+    variants = hashes, map(rng.permutation, hashes), (column * (column is not finest) for column in hashes)
+    repeated, by_chance, but_one = (len(data) - len(pd.unique(_combined(each))) for each in variants)
+    if not repeated:
+        return measure, 0, by_chance, but_one, False
+    expected = but_one - repeated
+    if (share := _share_by_coincidence(audit, _combined(inputs))) is not None:
+        by_chance, expected = (min(count, round(share * repeated)) for count in (by_chance, expected))
+    # A cluster's rows, or rows with ids of their own, may well be alike, and then most often in the usual
+    # outcome. Only outcomes that never differ show them to be copies.
+    may_be_copies = share is not None or (measure == "duplicate_rows" and data.cluster is None)
+    return measure, repeated, by_chance, expected, may_be_copies and _are_selective(audit, _combined(hashes))
+
+
+def _share_by_coincidence(audit: Audit, inputs: np.ndarray) -> float | None:
+    """The share of the repeats that are no copies, where their outcomes show beyond doubt that it is small.
+
+    Different cases with equal inputs differ in outcome as often as cases with nearly equal predictions do.
+    Copies never differ. This finds copies in a table of so few columns that shuffling cannot.
+    """
+    data = audit.data
+    if data.target is None:
+        return None
+    rows = data.labelled[np.argsort(audit.predictions()[data.labelled, 0], kind="stable")]
+    group = pd.factorize(inputs[rows])[0]
+    place = pd.Series(group).groupby(group).cumcount().to_numpy()
+    # The outcome of each group's first row, in order of prediction.
+    first, second = data.target[rows[place == 0]], data.target[rows[place == 1]]
+    if len(first) < _FEWEST_GROUPS:
+        return None
+    paired = group[place == 1]
+    observed = int((first[paired] != second).sum())
+    neighbours = first[np.clip(paired[:, None] + [-2, -1, 1, 2], 0, len(first) - 1)]
+    expected = float((neighbours != first[paired, None]).mean(axis=1).sum())
+    return observed / expected if observed < expected / 3 and pdtr(observed, expected) < _TAIL else None
+
+
+def _are_selective(audit: Audit, row_hashes: np.ndarray) -> bool:
+    """Whether counting the repeats moves the mean rank of the predictions, the outcomes or the errors.
+
+    It must move by a standard error, or by more than if as many rows had been copied at random.
+    """
+    data, predictions = audit.data, audit.predictions()
+    _, first, rows = np.unique(row_hashes, return_index=True, return_counts=True)
+    measures = [predictions[first, 0]]
+    if len(data.labelled) and data.target is not None:
+        target, predicted = data.target[first], predictions[first]
+        if audit.model.task == "multiclass":
+            error = 1 - predicted[np.arange(len(first)), np.nan_to_num(target).astype(int)] + 0 * target
+        elif audit.model.task == "binary":
+            error = pd.Series(predicted[:, 0]).rank(pct=True).to_numpy() - (target == audit.model.positive)
+        else:
+            error = target - predicted[:, 0] * (1 if data.exposure is None else data.exposure[first])
+        measures += [target, error, np.abs(error)]
+    for measure in measures:
+        ranks, copies = pd.Series(measure[known := ~np.isnan(measure)]).rank().to_numpy(), rows[known] - 1
+        if len(ranks) < 2 or not ranks.std() or not copies.std():
+            continue
+        # The sum of the copies' ranks, in standard deviations of one row's.
+        pull = abs(copies @ (ranks - ranks.mean())) / ranks.std()
+        by_chance = _CHANCE_DEVIATIONS * np.linalg.norm(copies - copies.mean())
+        if pull > min(by_chance, (len(ranks) + copies.sum()) / np.sqrt(len(ranks))):
+            return True
+    return False
 
 
 def shared_ids(audit: Audit) -> pd.DataFrame:

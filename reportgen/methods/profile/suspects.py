@@ -21,7 +21,9 @@ _CODE = re.compile(
 )
 NOTABLE_SHARE = 0.01
 FEWEST_ROWS, FEWEST_FAR_ROWS = 3, 5
-MOST_CODES_AT_AN_END = 3
+MOST_CODES_AT_AN_END, MOST_NEGATIVE_CODES = 3, 6
+# The most values that count as outliers, and the values next to them from which the tail is measured.
+MOST_OUTLIERS, TAIL_ROWS = 10, 50
 # In widths of the other values' range: the gap that sets any repeated value apart.
 FAR = 10
 # The least ratio of two groups' medians that suggests another unit.
@@ -48,7 +50,7 @@ def find_suspects(
     """The suspect values among a column's numbers, judged against the rest of it and any `reference`."""
     known = np.empty(0) if reference is None else np.sort(reference[np.isfinite(reference)])
     rest, found = np.sort(values[np.isfinite(values)]), []
-    for search in (_codes, _other_unit, _outside, _far_outside):
+    for search in (_negative_codes, _codes, _other_unit, _outside, _far_outside, _outliers):
         for stray in list(search(rest, known)) if len(rest) else ():
             part, rest = rest[stray.holds(rest)], rest[~stray.holds(rest)]
             if not len(part) or (stray.kind == "code" and not len(rest)):
@@ -85,8 +87,9 @@ def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
         # Scores may honestly heap at an end, or lie in two groups, so only a plain code counts.
         suspects = find_suspects(column, data.recorded["model"], is_target=True)
         found += [of for of in suspects if of["kind"] == "code" and _looks_like_a_code(of["value"])]
-    shown = [suspect for suspect in found if suspect["count"] >= fewest_rows_shown(audit)]
-    return pd.DataFrame(shown, columns=list(Suspect.__annotations__))
+    table = pd.DataFrame(found, columns=list(Suspect.__annotations__))
+    # Where rows must stay out of the report, so must the value of a few of them.
+    return table.assign(value=table["value"].where(table["count"] >= fewest_rows_shown(audit)))
 
 
 def _usual(ascending: np.ndarray) -> float:
@@ -111,6 +114,23 @@ def _is_new(rows: int, of: int, known: int, of_known: int) -> bool:
     if not of_known or rows < NOTABLE_SHARE * of or rows / of < 5 * known / of_known:
         return False
     return bool(bdtrc(rows - 1, rows + known, of / (of + of_known)) < 1000 * TAIL)
+
+
+def _negative_codes(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:
+    """A few negative whole numbers, such as -7, -8 and -9, set apart below counts or amounts."""
+    distinct, counts = np.unique(values, return_counts=True)
+    negative, rest = distinct[distinct < 0], distinct[distinct >= 0]
+    if not 0 < len(negative) <= min(MOST_NEGATIVE_CODES, len(rest)) or len(rest) < 2 or (negative % 1).any():
+        return
+    steps = np.diff(distinct[: len(negative) + 2])
+    # Equal steps make a scale, such as -6, -3, 0, 3; and one value below a few others may belong to one.
+    if np.ptp(steps) == 0 or (len(negative) == 1 and len(rest) <= FEW_VALUES):
+        return
+    is_apart = steps[:-1] >= 3
+    codes = negative[: np.flatnonzero(is_apart).max(initial=-1) + 1]
+    is_coded = all(code >= -9 or _looks_like_a_code(code) for code in codes)
+    if len(codes) and is_coded and counts[: len(codes)].mean() >= FEWEST_ROWS:
+        yield from (Stray("code", code, code, True) for code in codes)
 
 
 def _codes(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:
@@ -207,3 +227,20 @@ def _far_outside(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:
     for low, high in (known[-1] + reach, np.inf), (-np.inf, known[0] - reach):
         if (stray := Stray("outside", low, high, True)).holds(values).sum() >= FEWEST_FAR_ROWS:
             yield stray
+
+
+def _outliers(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:
+    """A handful of values that are ten times the next, which the column's own tail cannot explain."""
+    for sign in (1, -1):
+        sizes = np.sort(sign * values[sign * values > 0])[::-1]
+        most = min(max(MOST_OUTLIERS, len(values) // 100), len(sizes) - TAIL_ROWS - 1)
+        if most < 1 or len(np.unique(sizes)) <= FEW_VALUES:
+            continue
+        # In a Pareto tail, the k-th step between logarithms, times k, is exponential (Rényi 1953).
+        steps = -np.diff(np.log(sizes[: most + TAIL_ROWS + 1]))
+        for count in np.flatnonzero(steps[:most] >= np.log(UNIT_RATIO))[::-1] + 1:
+            tail = steps[count : count + TAIL_ROWS] @ np.arange(1, TAIL_ROWS + 1)
+            if (tail / (tail + count * steps[count - 1])) ** TAIL_ROWS < 100 * TAIL:
+                low, high = sorted(sign * sizes[[0, count - 1]])
+                yield Stray("outlier", low, high, True)
+                break

@@ -31,6 +31,8 @@ class Feature(TypedDict):
     sensitive: str | None
     # Whether its values identify people, and are therefore withheld.
     identifying: bool
+    # Whether it has one value in every row, though the model responds to it, or may do so.
+    stuck: bool
 
 
 @table("data.distribution")
@@ -70,6 +72,8 @@ class Repeats(TypedDict):
     rows: int
     by_chance: int
     expected: float | None
+    # Whether the repeats differ from the other rows in outcome, prediction or error, and so move the scores.
+    selective: bool
 
 
 @table("data.shared_ids")
@@ -103,10 +107,11 @@ class Suspect(TypedDict):
     """Values of a feature or the target that look like a code for "missing", or like another unit."""
 
     column: str
-    # "code", "unit" or "outside" (far beyond the reference).
+    # "code", "unit", "outside" (far beyond the reference) or "outlier" (far beyond all the other values).
     kind: str
     # The code itself, or else the rounded median of the suspect values; and that of the others.
-    value: float
+    # Without `output.include_rows`, the value of a few rows is None.
+    value: float | None
     usual: float | None
     count: int
     share: float

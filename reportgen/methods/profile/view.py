@@ -13,6 +13,12 @@ MOST_TABULATED = 100
 MOST_AS_EVIDENCE = 12
 # The findings whose evidence is the table of features, with the mark that a row then gets.
 MARKS = {"likely_id": "Identifier", "sensitive_input": "Sensitive", "unseen_levels": "Unseen levels"}
+# The finding for which each measure of repeats is the evidence.
+EVIDENCE_FOR = {
+    "duplicate_rows": "duplicate_rows",
+    "renumbered_rows": "duplicate_rows",
+    "shared_rows": "shared_rows",
+}
 
 
 def build(report: Report) -> dict[str, Any]:
@@ -46,7 +52,7 @@ def build(report: Report) -> dict[str, Any]:
         "outcomes": frame(report, Outcome),
         "leaks": leaks[:MOST_AS_EVIDENCE],
         "suspects": sorted(suspects, key=lambda row: -row["share"])[:MOST_AS_EVIDENCE],
-        "repeats": [row for row in rows(report, Repeats) if row["measure"] in found],
+        "repeats": [row for row in rows(report, Repeats) if EVIDENCE_FOR[row["measure"]] in found],
         "shared_ids": [row for row in rows(report, SharedIds, optional=True) if "shared_ids" in found],
     }
 

@@ -166,16 +166,24 @@ def unseen_levels(report: Report) -> Observation | None:
 )
 def constant_features(report: Report) -> Observation | None:
     """A feature has one value, or none, in every row, so the audit cannot show what the model does with it.
-    It is a caution where the feature is missing throughout."""
+    It is a caution where the feature is missing throughout; and, if drift is not measured, where the model
+    responds to it, as a feed may then be stuck. A part of the date, or one of several dummies, is a note."""
     constant = [row for row in _inputs(report) if row["distinct"] == 1]
     if not constant:
         return None
     empty = [row["feature"] for row in constant if row["missing"] > 0]
+    stuck = [row["feature"] for row in constant if row.get("stuck")]
     names = [row["feature"] for row in constant]
     blank = f" ({listing(map(report.label, empty))}: always missing)" if empty else ""
-    return Observation(
-        "caution" if empty else "note",
+    message = (
         f"Every row has the same value of {listing(map(report.label, names))}{blank}, so this audit cannot "
-        f"show how the model responds to {'them' if names[1:] else 'it'}.",
-        dict.fromkeys(names, "It is the same in every row."),
+        f"show how the model responds to {'them' if names[1:] else 'it'}."
+    )
+    if stuck:
+        message += (
+            f" If the feed of {listing(map(report.label, stuck))} is stuck, it could distort every "
+            "prediction. Drift was not measured, so nothing shows whether the value used to vary."
+        )
+    return Observation(
+        "caution" if empty or stuck else "note", message, dict.fromkeys(names, "It is the same in every row.")
     )

@@ -13,6 +13,7 @@ from reportgen.results import SEVERITIES, Report, Severity
 from reportgen.wording import count, listing, percent, plural, value_text
 
 FEW_ROWS = 100
+FEWEST_COPIES = 10
 NOTABLE_SHARE = 0.01
 LARGE_SHARE = 0.05
 
@@ -35,9 +36,9 @@ def _needs_reference(report: Report) -> None:
 )
 @sparing_unused_columns
 def suspect_values(report: Report) -> Observation | None:
-    """A number, the target or the exposure holds a code for "missing" such as -999, or a part of its values
-    lies far from the rest or from the reference, as in another unit. A note where a code is rare and not
-    far out."""
+    """A number, the target or the exposure holds a code for "missing" such as -999 or -8, or a part of its
+    values lies far from the rest or from the reference, as in another unit. A note where a code is rare and
+    not far out."""
     found = sorted(rows(report, Suspect), key=lambda row: (not row["clear"], -row["share"]))
     if not found:
         numeric = any(row["kind"] == "numeric" for row in rows(report, Feature))
@@ -49,6 +50,8 @@ def suspect_values(report: Report) -> Observation | None:
 
     def seen(row: Suspect) -> str:
         size = f"{plural(row['count'], 'row')} ({percent(row['share'], 1)})"
+        if row["value"] is None:
+            return f"is far from its usual value, about {value_text(row['usual'])}, in {size}"
         if row["kind"] == "code":
             return f"is {value_text(row['value'], 12)} in {size}, which looks like a code for “missing”"
         others = "the reference has" if row["kind"] == "outside" else "the others have"
@@ -98,12 +101,16 @@ def shared_ids(report: Report) -> Observation | None:
     )
 
 
+def _chance(row: Repeats) -> float:
+    return max(row["by_chance"], row["expected"] or 0)
+
+
 def _beyond_coincidence(report: Report, measure: str, times: float) -> tuple[int, float]:
     """The rows counted by `measure`, or 0 unless they are well above what chance gives; and the latter."""
     row = next((row for row in rows(report, Repeats) if row["measure"] == measure), None)
     if row is None:
         raise NotApplicable("There are no features by which to compare rows.")
-    audited, chance = _audited(report), max(row["by_chance"], row["expected"] or 0)
+    audited, chance = _audited(report), _chance(row)
     notable = row["rows"] - chance > max(NOTABLE_SHARE * audited, 4 * math.sqrt(chance))
     if notable and row["rows"] > min(times * chance, 0.95 * audited):
         return row["rows"], chance
@@ -151,9 +158,18 @@ def shared_rows(report: Report) -> Observation | None:
     evidence="data.repeats",
 )
 def duplicate_rows(report: Report) -> Observation | None:
-    """Far more rows repeat an earlier one than coincidence explains, by over 1% of the data. It is a caution
-    from 20% of the rows, unless the columns are so coarse that different people can have the same record,
-    or `data.cluster` already allows for it."""
+    """Far more rows repeat an earlier one than coincidence explains. It is a caution where the repeats differ
+    from the other rows in outcome, prediction or error, even if they have ids of their own. Otherwise it
+    takes 1% of the rows for a note, and 5% for a caution, unless `data.cluster` allows for them."""
+    for row in rows(report, Repeats):
+        if row.get("selective") and row["rows"] >= max(FEWEST_COPIES, 2.5 * _chance(row)):
+            where = "every column read" + " but the id" * (row["measure"] == "renumbered_rows")
+            return Observation(
+                "caution",
+                f"{plural(row['rows'], 'row')} ({percent(row['rows'] / _audited(report))}) repeat an earlier "
+                f"row in {where}. They are not typical of the data, so if they are copies, they bias "
+                "the scores.",
+            )
     repeated, chance = _beyond_coincidence(report, "duplicate_rows", 2.5)
     if not repeated:
         return None
@@ -163,9 +179,31 @@ def duplicate_rows(report: Report) -> Observation | None:
             "note", f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row of the same cluster."
         )
     return Observation(
-        "caution" if share >= 0.2 and chance < repeated / 5 else "note",
+        "caution" if share >= LARGE_SHARE and chance < repeated / 5 else "note",
         f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row in every column read; if they "
         "are copies, they count twice and the intervals are too narrow.",
+    )
+
+
+@check(
+    "repeated_ids",
+    "Some ids are repeated",
+    section="data",
+    advice="Remove the copies. If one case may have several rows, name that column in data.cluster too.",
+    causes=("duplicate_rows",),
+)
+def repeated_ids(report: Report) -> Observation | None:
+    """Rows share their `data.id`, which should identify one row. It is only a note where the rows have
+    different dates, or the id is also `data.cluster`."""
+    repeated = measured(report, "data.repeated_ids", "The config names no id column (data.id).").value
+    if not repeated:
+        return None
+    data = report.config["data"]
+    is_intended = data["id"] == data.get("cluster") or not report.data.options.get("ids_repeated_on_a_date")
+    return Observation(
+        "note" if is_intended else "caution",
+        f"In {plural(repeated, 'row')} ({percent(repeated / _audited(report))}), {report.label(data['id'])} "
+        "has a value that an earlier row has too, so those cases count more than once.",
     )
 
 
