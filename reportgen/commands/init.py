@@ -4,17 +4,25 @@ import json
 import math
 import os
 import re
+import secrets
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
 from reportgen.archive.writing import writing_to
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.preflight import checked_inputs
-from reportgen.commands.proposals import Proposals, proposals, suspect_values
+from reportgen.commands.proposals import (
+    Proposals,
+    open_assumptions,
+    proposals,
+    protected_columns,
+    suspect_values,
+)
 from reportgen.commands.validate import summary
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
@@ -23,6 +31,7 @@ from reportgen.errors import ConfigError
 from reportgen.methods.registry import JOIN
 from reportgen.models.outputs import UnnamedClasses
 from reportgen.models.quiet import each_warning_once
+from reportgen.models.readings import UnsettledMeaning
 from reportgen.wording import listing
 
 _FIRST_RULE = {"id": "nothing-serious", "no_finding": "serious"}
@@ -31,7 +40,6 @@ _COMMENT_COLUMN = 40
 _FEW_CODES = 12
 _PLAIN = re.compile(r"(?!(yes|no|on|off|true|false|null)$)(\.\./)*[^\W\d][\w./ ()-]*(?<! )", re.IGNORECASE)
 _SETTABLE = re.compile(r"(model|data)\.(?!(reference\.)?(url|query)=)")
-_PROTECTED = re.compile(r"(?<![a-z])(sex|gender|race|ethnicity|religion|age|disability|nationality)(?![a-z])")
 
 
 def write_starter(
@@ -60,28 +68,63 @@ def write_starter(
         "data": {key: value for key, value in given.items() if value is not None},
         "policy": [_FIRST_RULE],
     }
-    # A sentence for each key that had to be guessed.
-    guesses = {}
-    try:
-        config, inputs = _try(tree, overrides)
-    except UnnamedClasses as unnamed:
-        tree["model"]["classes"] = list(unnamed.labels)
-        config, inputs = _try(tree, overrides)
-        guesses["classes"] = _guessed_classes(config, inputs)
+    # A sentence for each key that had to be filled in before the config would run.
+    guesses: dict[str, str] = {}
+    config, inputs = _made_to_run(tree, overrides, guesses)
     proposed = proposals(config, inputs, lambda setting: _try(tree, [*overrides, setting])[1])
     if inputs.model.description["omits_offset"] and "exposure" in proposed.data:
         # Without it, rates would be scored against counts, and a sound model would fail.
         tree["data"]["exposure"], _ = proposed.data.pop("exposure")
-        config, inputs = _try(tree, overrides)
+        config, inputs = _made_to_run(tree, overrides, guesses)
         guesses["exposure"] = f"the model was fitted with an exposure; {config.data.exposure} is assumed"
     text = "\n".join(_lines(config, inputs, out.absolute().parent, proposed, guesses)) + "\n"
     with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(text, encoding="utf-8")
     doubts = [*(f"{guess}." for guess in guesses.values()), *suspect_values(config, inputs)]
+    if open_keys := [f"model.{key}" for key, _, _ in open_assumptions(config, inputs)]:
+        doubts.append(f"The config leaves {listing(open_keys, 8)} open. See its lines marked CHECK.")
     if config.data.target is None:
         doubts.append("Without --target, a run cannot tell whether the predictions are right.")
     return summary(config, inputs) + [f"Check:     {doubt}" for doubt in doubts]
+
+
+def _made_to_run(
+    tree: dict[str, Any], overrides: Sequence[str], guesses: dict[str, str]
+) -> tuple[Config, Inputs]:
+    """Add to `tree` each key of the model without which a run would stop, and to `guesses` the reason."""
+    while True:
+        try:
+            config, inputs = _try(tree, overrides)
+        except UnnamedClasses as unnamed:
+            if "classes" in guesses:
+                raise
+            tree["model"]["classes"], guesses["classes"] = list(unnamed.labels), ""
+        except UnsettledMeaning as unsettled:
+            if unsettled.settings.keys() <= guesses.keys():
+                raise
+            tree["model"] |= unsettled.settings
+            guesses |= dict.fromkeys(unsettled.settings, unsettled.basis.rstrip("."))
+        else:
+            if "classes" in guesses and _scores_point_the_other_way(config, inputs):
+                tree["model"]["classes"].reverse()
+                config, inputs = _try(tree, overrides)
+            if "classes" in guesses:
+                guesses["classes"] = _guessed_classes(config, inputs)
+            return config, inputs
+
+
+def _scores_point_the_other_way(config: Config, inputs: Inputs) -> bool:
+    """Whether the outcomes show that the guessed order of two classes reads recorded scores backwards."""
+    model, data = inputs.model, inputs.data
+    if not model.recorded or model.task != "binary" or data.target is None:
+        return False
+    scores, is_last = data.recorded["model"][data.labelled], data.target[data.labelled] == 1
+    if is_last.all() or not is_last.any():
+        return False
+    ranks = pd.Series(scores if config.model.positive_when != "low" else -scores).rank(pct=True)
+    # The difference of the mean ranks is the ROC AUC less a half.
+    return bool(ranks[is_last].mean() - ranks[~is_last].mean() < -0.15)
 
 
 def _guessed_classes(config: Config, inputs: Inputs) -> str:
@@ -110,29 +153,34 @@ def _lines(
     yield from (_entry(f"  # {key}", *offer) for key, offer in proposed.data.items())
     yield "\nmethods:"
     yield _entry("  others", True, "run every method that applies, and not only those named here")
-    yield from (f"# {line}" for line in _method_lines(inputs, proposed.grade))
+    yield from (f"# {line}" for line in _method_lines(protected_columns(config, inputs), proposed.grade))
     yield "\n# A failed rule gives exit status 1. The limits are examples: set your own."
     yield "policy:"
     yield f"  - {_flow(_FIRST_RULE)}"
-    yield from (f"  # - {_flow(rule)}" for rule in _example_rules(inputs))
+    yield from (f"  # - {_flow(rule)}" for rule in _example_rules(config, inputs))
     yield "\noutput:"
     yield _entry("  dir", "reports", "each run gets a new folder here")
+    name = "-".join(re.findall(r"[^\W_]+", (config.data.target or "model").lower()))[:30] or "model"
+    series = f"{name}-{secrets.token_hex(4)}"
+    yield _entry("  series", series, "this config's runs; give a copy of the file a new name here")
 
 
 def _model_lines(config: Config, inputs: Inputs, folder: Path, notes: dict[str, str]) -> Iterator[str]:
     model = inputs.model
     stated = _stated(config, "model", folder)
     notes = notes | {"path": model.description["kind"]}
-    if model.estimator is None or "classes" in stated:
+    offers = [(key, value, f"CHECK: {note}") for key, value, note in open_assumptions(config, inputs)]
+    if (model.estimator is None or "classes" in stated) and all(key != "task" for key, _, _ in offers):
         # Written down, what was worked out from tonight's rows holds for every later night.
         stated.setdefault("task", model.task)
     yield from (_entry(f"  {key}", value, notes.get(key, "")) for key, value in stated.items())
-    offers: list[tuple[str, Any, str]] = []
     if model.task == "binary":
         offers.append(("positive_class", model.outputs[0], f"the classes are {listing(model.classes)}"))
         even = 0.5 if model.gives_probabilities else 0.0
         cut = even if model.threshold is None else round(model.threshold, 6)
-        offers.append(("threshold", cut, "the positive class is chosen at or above this"))
+        side = "below" if config.model.positive_when == "low" and model.recorded else "above"
+        cut = model.description.get("median_cut", cut)
+        offers.append(("threshold", cut, f"the positive class is chosen at or {side} this"))
     if not model.recorded:
         offers.append(("sha256", model.description["sha256"], "refuses any other file"))
     offers.append(("purpose", "What the model is for", "shown in the report"))
@@ -142,13 +190,19 @@ def _model_lines(config: Config, inputs: Inputs, folder: Path, notes: dict[str, 
 def _data_lines(config: Config, inputs: Inputs, folder: Path, notes: dict[str, str]) -> Iterator[str]:
     data, expected = inputs.data, inputs.model.expectations
     stated = _stated(config, "data", folder)
+    offers: list[tuple[str, Any, str]] = []
     notes = notes | {"path": f"{len(data):,} rows, {len(data.features):,} features"}
     if "features" not in stated and not inputs.model.recorded and not (expected.columns and expected.named):
-        stated["features"] = list(data.frame)
-        notes["features"] = "CHECK: the model does not name its inputs, and gets these in this order"
+        order = "CHECK: the model does not name its inputs, and gets these in this order"
+        columns = [name for name in data.frame if name != inputs.model.offset]
+        if inputs.model.description.get("takes_columns_by_position") and len(columns) > 1:
+            # Stated, a guessed order would silence the caution about it.
+            offers.append(("features", columns, order))
+        else:
+            stated["features"], notes["features"] = columns, order
     yield from (_entry(f"  {key}", value, notes.get(key, "")) for key, value in stated.items())
     first = next(iter(data.explained), "column")
-    offers = [
+    offers += [
         ("reference", "train.csv", "the training data, to measure drift against"),
         ("categorical", _likely_codes(inputs), "whole numbers that may be codes, and not amounts"),
         ("labels", {first: f"{first} (unit)"}, "what the report calls a column"),
@@ -167,26 +221,24 @@ def _likely_codes(inputs: Inputs) -> list[str]:
     ]
 
 
-def _protected(inputs: Inputs) -> list[str]:
-    """Columns whose names suggest a group that the law protects."""
-    return [name for name in inputs.data.source["columns"] if _PROTECTED.search(name.lower())][:3]
-
-
-def _method_lines(inputs: Inputs, grade: str | None) -> Iterator[str]:
+def _method_lines(groups: list[str], grade: str | None) -> Iterator[str]:
     if grade is not None:
         yield _entry("  backtest", {"grade": grade}, "tests each rating grade")
-    model = inputs.model
-    fairness = {"groups": _protected(inputs), "favourable": model.outputs[0] if model.classes else "high"}
-    outcomes = listing(model.classes or ("high", "low"), 6, "or")
-    yield _entry("  fairness", fairness, f"CHECK: which outcome people want, {outcomes}")
+    yield _entry("  fairness", {"groups": groups}, "compares these groups; it needs model.favourable")
 
 
-def _example_rules(inputs: Inputs) -> list[dict[str, Any]]:
+def _example_rules(config: Config, inputs: Inputs) -> list[dict[str, Any]]:
     rules: list[dict[str, Any]] = []
     if inputs.data.target is not None:
         metric, least = ("r2", 0.5) if inputs.model.task == "regression" else ("roc_auc", 0.75)
+        if (quantile := inputs.model.quantile) is not None:
+            metric, least = "d2_pinball", 0.1
         rules.append({"id": "performs", "metric": f"performance.{metric}", "min": least})
-        if _has_expectations(inputs):
+        if quantile is not None:
+            margin = min(quantile, 1 - quantile) / 2
+            limits = {"min": round(quantile - margin, 4), "max": round(quantile + margin, 4)}
+            rules.append({"id": "right-level", "metric": "performance.adjusted_coverage"} | limits)
+        elif _has_expectations(inputs):
             rules.append(
                 {"id": "right-level", "metric": "performance.actual_over_expected", "min": 0.8, "max": 1.25}
             )
@@ -195,7 +247,7 @@ def _example_rules(inputs: Inputs) -> list[dict[str, Any]]:
     rules.append({"id": "few-gaps", "metric": "data.missing.*", "max": 0.1})
     if inputs.reference is not None:
         rules.append({"id": "stable-inputs", "metric": "drift.psi.*", "max": 0.25})
-    if inputs.model.task == "binary" and (groups := _protected(inputs)):
+    if inputs.model.task == "binary" and (groups := protected_columns(config, inputs)):
         # Combined groups are often of a few people, and would leave the rule open for ever.
         combined = {"exclude": [f"fairness.impact_ratio.*{JOIN}*"]} if len(groups) > 1 else {}
         rules.append({"id": "parity", "metric": "fairness.impact_ratio.*", "min": 0.8} | combined)

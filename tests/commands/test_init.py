@@ -205,7 +205,7 @@ def test_the_starter_rule_on_fairness_leaves_intersections_out(tmp_path):
     verdicts = {verdict.id: verdict for verdict in report.verdicts}
     assert "fairness.impact_ratio.age+sex" in report.metrics
     assert {check["metric"].rpartition(".")[2] for check in verdicts["parity"].checks} == {"age", "sex"}
-    assert report.config["methods"]["fairness"]["favourable"] == "good"
+    assert report.config["model"]["favourable"] == "good"
     assert verdicts["performs"].outcome == "not_run"
 
 
@@ -258,7 +258,7 @@ def test_a_code_among_recorded_scores_and_their_assumed_direction_are_pointed_ou
     TABLE.assign(score=(600 + TABLE.index).where(TABLE.index >= 6, 9999)).to_csv("data.csv", index=False)
     assert "--set model.column=NAME" in command("init", "--data", "data.csv", status=2)
     said = command("init", "--data", "data.csv", "--target", "risk", "--set", "model.column=score")
-    assert re.search("5% of score is 9,?999. If that means missing, export only the other rows", said)
+    assert re.search("5% of score is 9,?999. If that means missing, list it in data.missing", said)
     assert "a high score is assumed to mean good" in said
     assert "Caution:   The config gives no cut-off" in said
     assert "Policy:    1 rule" in said
@@ -288,3 +288,41 @@ def test_to_use_one_methods_line_switches_no_other_method_off(tmp_path):
     config.write_text(config.read_text().replace("#   fairness", "  fairness"))
     chosen = load_config(config).chosen_methods
     assert (list(chosen["fairness"].groups), "performance" in chosen) == (["age"], True)
+
+
+def test_every_protected_attribute_is_suggested(tmp_path):
+    groups = {"sex": ["f", "m"], "age_band": ["young", "old"], "vehicle_age": [1, 2], "race": ["a", "b", "c"]}
+    rows = TABLE.assign(**{name: np.resize(levels, len(TABLE)) for name, levels in groups.items()})
+    rows.to_csv("data.csv", index=False)
+    init(dumped(encoded(LogisticRegression()).fit(X, TABLE.risk), tmp_path), "risk")
+    suggested = with_every_line(tmp_path).chosen_methods["fairness"].groups
+    assert set(suggested) == {"sex", "age", "age_band", "race"}
+
+
+def test_two_configs_for_one_target_have_a_series_each(tmp_path):
+    model = dumped(encoded(Ridge()).fit(X, TABLE.amount), tmp_path)
+    for country in ("uk", "de"):
+        init(model, "amount", "--out", f"{country}/audit.yaml")
+    series = {load_config(f"{country}/audit.yaml").output.series for country in ("uk", "de")}
+    assert len(series - {None}) == 2
+
+
+def test_what_is_not_known_is_marked_and_left_open(tmp_path):
+    TABLE[[*NUMBERS, "risk"]].to_csv("data.csv", index=False)
+    said = init(dumped(LogisticRegression().fit(X[NUMBERS].to_numpy(), TABLE.risk), tmp_path), "risk")
+    text = (tmp_path / "audit.yaml").read_text()
+    assert "leaves model.favourable" in said
+    assert re.search(r"# favourable: good +# CHECK: .* bad or good", text)
+    report = reportgen.run("audit.yaml", overrides=["methods={performance: {}}", "output.formats=[]"])
+    still_open = [assumption.key for assumption in report.assumptions if assumption.source == "open"]
+    assert "model.favourable" in still_open
+    for key in still_open:
+        assert re.search(rf"# {key.removeprefix('model.')}: .* # CHECK", text)
+    assert "column_order_assumed" in {finding.code for finding in report.findings}
+
+
+def test_a_reading_without_which_the_run_would_stop_is_written_and_marked(tmp_path):
+    TABLE.assign(points=700 - 100 * TABLE.repaid + TABLE.index % 50).to_csv("data.csv", index=False)
+    command("init", "--data", "data.csv", "--target", "repaid", "--set", "model.column=points")
+    assert re.search(r"\n  positive_when: low +# CHECK", (tmp_path / "audit.yaml").read_text())
+    assert scores()["roc_auc"] == 1

@@ -191,7 +191,7 @@ def joint_drift(report: Report) -> Observation | None:
     needs=NEEDS,
     advice="Check that the outcome is defined as before, and that the model’s level has followed it.",
     evidence="drift.rates",
-    causes=("suspect_values",),
+    causes=("suspect_values", "blank_targets"),
 )
 def target_drift(report: Report) -> Observation | None:
     """Beyond chance, a class's share or the mean of a target that is never negative has changed by a factor

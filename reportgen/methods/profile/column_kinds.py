@@ -87,13 +87,12 @@ def _is_a_date(column: Coded) -> bool:
 
 def sensitive_attribute(column: Coded) -> str | None:
     """What a feature plainly says of a person, such as "sex" or "age"."""
-    words = name_words(column.feature.name)
+    named = sensitive_name(column.feature.name)
     if column.present < 2:
         return None
-    if not column.feature.is_numeric or column.present <= 3 or _is_coded(column.numbers):
-        for attribute, pattern in _NAMES.items():
-            if re.search(rf"\b({pattern})\b", " ".join(words)):
-                return attribute
+    may_be_levels = not column.feature.is_numeric or column.present <= 3 or _is_coded(column.numbers)
+    if named not in (None, "age") and may_be_levels:
+        return named
     if not column.feature.is_numeric and column.present <= _MOST_LEVELS_READ:
         levels = [" ".join(name_words(str(level))) for level in column.values.iloc[: column.present]]
         for attribute, pattern in _LEVELS.items():
@@ -101,6 +100,15 @@ def sensitive_attribute(column: Coded) -> str | None:
             # Cars and wines are black or white too.
             if len(found) >= 2 and found != {"white", "black"}:
                 return attribute
+    return named if named == "age" else None
+
+
+def sensitive_name(name: str) -> str | None:
+    """The attribute of a person that a column's name suggests, whatever the column holds."""
+    words = name_words(name)
+    for attribute, pattern in _NAMES.items():
+        if re.search(rf"\b({pattern})\b", " ".join(words)):
+            return attribute
     if _THINGS & set(words):
         return None
     return "age" if {"age", "dob", "birthdate"} & set(words) or "of birth" in " ".join(words) else None
