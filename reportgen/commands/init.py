@@ -104,7 +104,11 @@ def _made_to_run(
             if unsettled.settings.keys() <= guesses.keys():
                 raise
             tree["model"] |= unsettled.settings
-            guesses |= dict.fromkeys(unsettled.settings, unsettled.basis.rstrip("."))
+            reason = unsettled.basis.rstrip(".")
+            guesses |= {
+                key: f"{key}: {_flow(value)} is assumed, as the run stops without it ({reason})"
+                for key, value in unsettled.settings.items()
+            }
         else:
             if "classes" in guesses and _scores_point_the_other_way(config, inputs):
                 tree["model"]["classes"].reverse()

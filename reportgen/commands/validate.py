@@ -59,6 +59,7 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
     if inputs.reference is not None:
         lines += [f"Tidied:    (reference) {sentence}" for sentence in inputs.reference.tidied]
     opened = Report({}, config.resolved(), about | {"task": model.task}, Result(), {})
+    opened.assumptions = list(model.assumptions)
     for finding in model_findings(opened):
         lines.append(f"{finding.severity.capitalize() + ':':<10} {finding.message} {finding.advice}")
     return lines

@@ -199,7 +199,7 @@ def test_validate_names_each_rule_whose_method_is_left_out(tmp_path):
 def test_the_starter_rule_on_fairness_leaves_intersections_out(tmp_path):
     TABLE.assign(sex=np.resize(["f", "m"], len(TABLE))).to_csv("data.csv", index=False)
     init(dumped(encoded(LogisticRegression()).fit(X, TABLE.risk), tmp_path), "risk")
-    text = re.sub(r"(?m)^# (?=[a-z ])|# (?=- )", "", (tmp_path / "audit.yaml").read_text())
+    text = re.sub(r"(?m)^# (?=[a-z ])|# (?=- |favourable)", "", (tmp_path / "audit.yaml").read_text())
     (tmp_path / "audit.yaml").write_text(text)
     report = reportgen.run("audit.yaml", overrides=["methods.others=false", "output.formats=[]"])
     verdicts = {verdict.id: verdict for verdict in report.verdicts}
@@ -242,7 +242,7 @@ def test_an_exposure_is_proposed_for_a_count(tmp_path):
 
 
 def test_recorded_scores_need_no_model_and_a_serious_finding_fails_the_run(tmp_path):
-    TABLE.assign(pd=np.where(TABLE.repaid, 0.2, 0.8)).to_csv("data.csv", index=False)
+    TABLE.assign(pd=0.01 + TABLE.index % 5 / 1000).to_csv("data.csv", index=False)
     command("init", "--data", "data.csv", "--target", "repaid", "--set", "model.column=pd")
     report = reportgen.run("audit.yaml", overrides=["output.formats=[]"])
     assert [(verdict.id, verdict.outcome) for verdict in report.verdicts] == [("nothing-serious", "fail")]
@@ -325,4 +325,11 @@ def test_a_reading_without_which_the_run_would_stop_is_written_and_marked(tmp_pa
     TABLE.assign(points=700 - 100 * TABLE.repaid + TABLE.index % 50).to_csv("data.csv", index=False)
     command("init", "--data", "data.csv", "--target", "repaid", "--set", "model.column=points")
     assert re.search(r"\n  positive_when: low +# CHECK", (tmp_path / "audit.yaml").read_text())
+    assert scores()["roc_auc"] == 1
+
+
+def test_classes_are_written_in_the_order_that_the_recorded_scores_bear_out():
+    TABLE.assign(pd=np.where(TABLE.risk == "bad", 0.8, 0.2)).to_csv("data.csv", index=False)
+    said = command("init", "--data", "data.csv", "--target", "risk", "--set", "model.column=pd")
+    assert "a high pd is assumed to mean bad" in said
     assert scores()["roc_auc"] == 1

@@ -29,7 +29,9 @@ def run(tmp_path):
 def test_without_a_reference_a_stuck_input_is_a_caution(run):
     frame = cases("regression", 0, 200).drop(columns="kind")
     model = LinearRegression().fit(frame[["a", "b"]], frame["y"])
-    report = run(frame.assign(b=0.0), model, policy=[{"id": "calm", "no_finding": "serious"}])
+    report = run(
+        frame.assign(b=0.0), model, methods={"others": True}, policy=[{"id": "calm", "no_finding": "serious"}]
+    )
     found = finding(report, "constant_features")
     assert (found.severity, list(found.subjects)) == ("caution", ["b"])
     assert "Drift was not checked" in report.verdicts[0].message
