@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -47,10 +46,15 @@ def new_file(out: Path) -> Iterator[Path]:
     with writing_to(out):
         _refuse_existing(out)
         out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".reportgen-", dir=out.parent) as scratch:
-            yield (prepared := Path(scratch, out.name))
+        # The name is fixed, so that a retry clears what a killed command left.
+        prepared = out.with_name(f".{out.name}.unfinished")
+        prepared.unlink(missing_ok=True)
+        try:
+            yield prepared
             _refuse_existing(out)
             publish(prepared, out)
+        finally:
+            prepared.unlink(missing_ok=True)
 
 
 def _refuse_existing(out: Path) -> None:

@@ -1,5 +1,6 @@
 """Computing a stored run again. This loads the model that the stored config names, and so runs its code."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -42,8 +43,7 @@ def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list
     then, now = stored.provenance["versions"], again.provenance["versions"]
     upgraded = [name for name in then if now.get(name, then[name]) != then[name]]
     other_release = manifest.schema_version < SCHEMA_VERSION or "reportgen" in upgraded
-    # Through JSON, as the stored numbers went.
-    differences = list(_changed_numbers(stored, Report.from_json(again.to_json()), other_release))
+    differences = list(_changed_numbers(stored, _as_stored(again, stored), other_release))
     if differences and upgraded:
         versions = ", ".join(f"{name} was {then[name]} and is {now[name]}" for name in upgraded)
         differences.append(f"the libraries differ too: {versions}")
@@ -53,6 +53,18 @@ def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list
             "Methods are corrected between releases, so replay it with that one to reproduce its numbers."
         )
     return differences
+
+
+def _as_stored(again: Report, stored: Report) -> Report:
+    """The new results through JSON, as the stored ones went. Cells are named after the stored sources."""
+    text = again.to_json()
+    for key in ("source", "reference"):
+        now, then = (
+            json.dumps((run.data.options.get(key) or {}).get("name", ""), ensure_ascii=False)[1:-1]
+            for run in (again, stored)
+        )
+        text = text.replace(f"{now}, row ", f"{then}, row ")
+    return Report.from_json(text)
 
 
 def _settings(stored: Report, moved: dict[str, str], overrides: Sequence[str], as_of: date) -> Config:

@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 import reportgen
 from reportgen.archive.seals import BLANK, seal
 from reportgen.cli import app
+from reportgen.results import records
 
 
 def cli(*arguments):
@@ -94,3 +95,23 @@ def reseal(path, **changes):
 
 def copy(folder, destination):
     return shutil.copytree(folder, destination, symlinks=True)
+
+
+def review(run, /, *more, **content):
+    path = run.parent.parent / "review.yaml"
+    path.write_text(yaml.safe_dump(content), encoding="utf-8")
+    return approve(run, "--review", path, *more)
+
+
+def still_open(report):
+    table = report.tables.get("changes.issues")
+    return [] if table is None else [(row["kind"], row["text"], row["overdue"]) for row in records(table)]
+
+
+def as_version_2(folder):
+    """Take from a manifest what earlier releases did not record."""
+    summary = json.loads((folder / "manifest.json").read_bytes())["summary"]
+    for key in ("owner", "inputs_sha256", "failed_on_changes", "waiver_scopes"):
+        del summary[key]
+    reseal(folder / "manifest.json", schema_version=2, summary=summary)
+    return folder

@@ -78,7 +78,7 @@ def test_a_night_that_crashed_hides_no_change(project, monkeypatch):
     sound = project.run().folder
     project.train(-3, 1)
     with monkeypatch.context() as patch:
-        patch.setattr("reportgen.audit.evaluation._compute", lambda *_: 1 / 0)
+        patch.setattr("reportgen.audit.running._compute", lambda *_: 1 / 0)
         assert project.run().crashed == ["pdp"]
     report = project.run()
     assert compared_with(report) == {"previous": sound.name}

@@ -1,6 +1,7 @@
 """The reviewed report, the history and the comparison, as a browser and a PDF reader show them."""
 
 import hashlib
+import json
 import re
 import shutil
 import subprocess
@@ -78,7 +79,9 @@ def test_the_opinion_is_on_page_one_and_bound_to_the_run(record):
         assert text not in second
     manifest = record / pdf.parent.name.partition("-")[2] / "manifest.json"
     assert hashlib.sha256(manifest.read_bytes()).hexdigest() in first.replace(" ", "")
-    assert PdfReader(pdf).attachments["results.json"] == [manifest.with_name("results.json").read_bytes()]
+    attached = json.loads(PdfReader(pdf).attachments["results.json"][0])
+    assert attached["verdicts"] == json.loads(manifest.with_name("results.json").read_bytes())["verdicts"]
+    assert not attached["data"]["tables"]
     assert words_in_margins(pdf) == []
 
 
@@ -156,3 +159,15 @@ def test_a_record_of_version_1_takes_a_review_and_goes_on(project, monkeypatch):
     assert "Unfit for use." in (project.root / "latest/tables/changes.issues.csv").read_text()
     assert verify(project.root).differences == []
     assert cli("pack", faulty, "--out", project.folder / "run.zip").exit_code == 0
+
+
+def test_a_comment_on_any_section_that_the_skeleton_offers_is_recorded(project, monkeypatch):
+    monkeypatch.setattr("reportgen.render.documents.pdf_bytes", lambda *_: b"")
+    run, file = project.run().folder, project.folder / "review.yaml"
+    cli("review", run, "--out", file)
+    comments = {name: f"On {name}." for name in yaml.safe_load(file.read_bytes())["sections"]}
+    file.write_text(yaml.safe_dump({"decision": "approve", "sections": comments}), encoding="utf-8")
+    result = approve(run, "--review", file)
+    assert result.exit_code == 0, result.output
+    page = reviewed(project.root, "html").read_text(encoding="utf-8")
+    assert "summary" in comments and [text for text in comments.values() if text not in page] == []

@@ -1,14 +1,18 @@
 """Decisions, review files, and the issues that later nights carry."""
 
+import errno
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 
 from reportgen.archive.verification import verify
 from reportgen.results import records
-from tests.archive.nights import approve, cli, compared_with, flip, snapshot
+from tests.archive.nights import approve, cli, compared_with, flip, review, snapshot, still_open
 from tests.support import finding
+
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 ISSUE = {
     "id": "I-1",
@@ -17,23 +21,6 @@ ISSUE = {
     "owner": "Credit risk",
     "due": "2024-01-05",
 }
-
-
-@pytest.fixture(autouse=True)
-def undrawn(monkeypatch):
-    """The reviewed report has tests of its own."""
-    monkeypatch.setattr("reportgen.render.reviewed.write_reviewed", lambda *_: None)
-
-
-def review(run, /, *more, **content):
-    path = run.parent.parent / "review.yaml"
-    path.write_text(yaml.safe_dump(content), encoding="utf-8")
-    return approve(run, "--review", path, *more)
-
-
-def still_open(report):
-    table = report.tables.get("changes.issues")
-    return [] if table is None else [(row["kind"], row["text"], row["overdue"]) for row in records(table)]
 
 
 def test_a_rejected_run_is_never_the_baseline(project):
@@ -158,3 +145,52 @@ def test_the_skeleton_has_each_finding_and_carries_over_what_is_open(project, tm
     result = approve(report.folder, "--review", path, "--decision", "conditions")
     assert result.exit_code == 0, result.output
     assert ("issue", "A review's issue is overdue", False) in still_open(project.run(day=10))
+
+
+def issues(report):
+    return [(row["id"], row["raised_by"], row["due"]) for row in records(report.tables["changes.issues"])]
+
+
+@pytest.mark.parametrize("text", ["Recalibrate", "Retrain"])
+def test_two_reviewers_who_keep_the_same_proposed_id_raise_two_issues(project, tmp_path, text):
+    project.configure(policy=[{"id": "timely", "no_finding": "issue_overdue"}])
+    run, first = project.run(day=1).folder, ISSUE | {"id": "1-1"}
+    second = first | {"text": text, "due": "2024-12-31"}
+    review(run, decision="approve", issues=[first])
+    review(run, "--name", "B", decision="approve", issues=[second])
+    # To send the same file again changes nothing.
+    review(run, "--name", "B", decision="approve", issues=[second])
+    report = project.run(day=9)
+    both = [("1-1", "A. Reviewer", "2024-01-05"), ("1-1b", "B", "2024-12-31")]
+    assert (issues(report), report.verdict) == (both, "fail")
+
+    # A new skeleton of that run carries both over, and proposes another id.
+    cli("review", run, "--out", path := tmp_path / "again.yaml")
+    assert "#  - id: 1-2\n" in path.read_text(encoding="utf-8")
+    assert approve(run, "--name", "B", "--review", path, "--decision", "approve").exit_code == 0
+    assert issues(project.run(day=10)) == both
+    review(run, "--name", "B", decision="approve", issues=[second | {"status": "closed"}])
+    assert issues(project.run(day=11)) == both[:1]
+
+
+def test_another_reviewer_may_extend_an_issue_but_not_put_another_in_its_place(project):
+    review(project.run(day=1).folder, decision="approve", issues=[ISSUE])
+    review(
+        project.run(day=2).folder, "--name", "B", decision="approve", issues=[ISSUE | {"due": "2024-02-01"}]
+    )
+    other = ISSUE | {"text": "Document it", "owner": "IT"}
+    review(project.run(day=3).folder, "--name", "C", decision="approve", issues=[other])
+    assert issues(project.run(day=4)) == [("I-1", "A. Reviewer", "2024-02-01"), ("I-1b", "C", "2024-01-05")]
+
+
+def test_a_review_file_that_was_cut_short_blocks_no_retry(project, tmp_path, monkeypatch):
+    run, out = project.run().folder, tmp_path / "reviews" / "review.yaml"
+
+    def fill_the_disk(path, *_, **__):
+        path.write_bytes(b"# A rev")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_text", fill_the_disk)
+        assert cli("review", run, "--out", out).exit_code == 2
+    assert (list(out.parent.iterdir()), cli("review", run, "--out", out).exit_code) == ([], 0)

@@ -29,16 +29,24 @@ class Overlay:
 
 
 def overlay(
-    before: pd.DataFrame, now: pd.DataFrame, *, numeric: bool, level_shares: Mapping[Any, float]
+    before: pd.DataFrame,
+    now: pd.DataFrame,
+    *,
+    numeric: bool,
+    level_shares: Mapping[Any, float],
+    own_grid: bool,
 ) -> Overlay | None:
     """Tables of value, estimate, lower and upper. None where they share fewer than two values.
 
     Levels are weighted by their share of today's rows. Numeric grids follow the data's quantiles already,
-    so their points weigh alike. "Missing" counts as a level in either case.
+    so their points weigh alike. "Missing" counts as a level in either case. With `own_grid` the curves are
+    read at the later run's points alone, so that no value of the earlier run's data is copied.
     """
     old, new = _points(before), _points(now)
     levels = [value for value in new if value in old and (not numeric or value is None)]
     grid = _shared_grid(old, new) if numeric else []
+    if own_grid:
+        grid = [value for value in grid if value in new]
     weight = np.array([1 / len(grid) for _ in grid] + [level_shares.get(level, 0.0) for level in levels])
     if np.count_nonzero(weight) < 2:
         return None

@@ -79,6 +79,7 @@ def _overlays(
 ) -> Iterator[tuple[Key, Overlay]]:
     old_kinds, kinds = feature_kinds(before), feature_kinds(now)
     mirrored = _other_positive_class(before, now)
+    own_grid = before.config["output"]["include_rows"] and not now.config["output"]["include_rows"]
     shares: dict[str, dict[Any, float]] = {}
     for row in records(now.data.tables["distribution"]):
         shares.setdefault(row["feature"], {})[row["value"]] = row["share"]
@@ -90,7 +91,9 @@ def _overlays(
             old, new = then.get((feature, old_output, method)), current.get((feature, output, method))
             if old is None or new is None or (old_kinds[feature] == "numeric") != numeric:
                 continue
-            if both := overlay(old, new, numeric=numeric, level_shares=shares.get(feature, {})):
+            if both := overlay(
+                old, new, numeric=numeric, level_shares=shares.get(feature, {}), own_grid=own_grid
+            ):
                 yield (feature, output, method), replace(both, before=-both.before) if mirrored else both
                 break
 

@@ -1,15 +1,19 @@
 """Whether two runs had the same rows, and whether the later one should have had new ones."""
 
+import math
 import re
 from datetime import date, timedelta
+from itertools import chain
+from typing import Any
 
 import pandas as pd
 
 from reportgen.config.data import DataConfig
 from reportgen.results import Metric, Report, Result, table_columns
 
-# With fewer rows, two samples may have the same profile by chance.
+# With fewer rows, or fewer bars in its histograms, a sample may have another's profile by chance.
 _ENOUGH_ROWS = 100
+_ENOUGH_BARS = 50
 DATE_IN_TEXT = re.compile(r"(?:19|20)\d\d(?:[-_./T:]?\d\d){1,5}")
 
 
@@ -17,25 +21,29 @@ def same_rows(before: Report, now: Report) -> bool:
     """By the data's hash or, for rows that were exported again, by the profile of every column."""
     if before.provenance["data_sha256"] == now.provenance["data_sha256"]:
         return True
-    then, current = (
-        [
-            _rows(run),
-            *(
-                table_columns(run.data.tables.get(name, pd.DataFrame()))
-                for name in ("distribution", "outcomes")
-            ),
-        ]
-        for run in (before, now)
+    if _rows(before) != _rows(now) or _rows(now) < _ENOUGH_ROWS:
+        return False
+    then, current = (_profile(run) for run in (before, now))
+    # Sums over rows in another order differ in their last digits.
+    alike = (
+        math.isclose(old, new) if isinstance(old, float) and isinstance(new, float) else old == new
+        for old, new in zip(then, current, strict=True)
     )
-    return then == current and _rows(now) >= _ENOUGH_ROWS and _varies_by_chance(now)
+    return len(then) == len(current) and all(alike) and _varies_by_chance(now)
+
+
+def _profile(report: Report) -> list[Any]:
+    """Every feature's histogram and the observed outcomes, cell by cell."""
+    tables = report.data.tables
+    observed = table_columns(tables.get("outcomes", pd.DataFrame())).get("observed", [])
+    return [*chain.from_iterable(table_columns(tables["distribution"]).values()), *observed]
 
 
 def _varies_by_chance(report: Report) -> bool:
-    """Whether some feature is a measurement. Counts of a few levels may be equal by design."""
+    """Whether two samples would differ in profile. The counts of a few levels may be fixed by design."""
     features = report.data.tables["features"]
-    return bool(((features["kind"] == "numeric") & (features["distinct"] > _rows(report) / 4)).any()) or (
-        len(report.data.tables["distribution"]) >= _ENOUGH_ROWS / 2
-    )
+    has_measurement = ((features["kind"] == "numeric") & (features["distinct"] > _rows(report) / 4)).any()
+    return bool(has_measurement) or len(report.data.tables["distribution"]) >= _ENOUGH_BARS
 
 
 def _rows(report: Report) -> int:

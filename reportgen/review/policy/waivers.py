@@ -12,6 +12,7 @@ from typing import Any
 
 from reportgen.config.policy import Rule, Waiver, matches
 from reportgen.results import SEVERITIES, Finding, Outcome, Report, Verdict
+from reportgen.review.policy.absence import barred_findings
 from reportgen.review.policy.judgement import WORST_FIRST
 from reportgen.wording import listing, quoted
 
@@ -173,19 +174,6 @@ def _finding_parts(finding: Finding, rule: Rule, report: Report) -> list[Part]:
         )
         for subject in finding.subjects
     ] or [Part(finding.code, title, "fail")]
-
-
-def barred_findings(report: Report, rule: Rule) -> list[Finding]:
-    if rule.no_finding not in SEVERITIES:
-        return [of for of in report.findings if of.code == rule.no_finding]
-    barred = SEVERITIES[: SEVERITIES.index(rule.no_finding) + 1]
-    faults = (of for of in report.findings if of.about == "model" and of.severity in barred)
-    return [of for of in faults if of.code not in ("verdict_changed", "rows_left_out")]
-
-
-def apply_waiver(verdict: Verdict, granted: Waiver, report: Report) -> Verdict:
-    (stored,) = (rule for rule in report.config["policy"] if rule["id"] == verdict.id)
-    return waive(verdict, Rule.model_construct(**stored | {"waiver": granted}), report)
 
 
 def _standing(waiver: Waiver, report: Report) -> dict[str, Any]:
