@@ -182,7 +182,10 @@ def _aligned(model: Model, champion: Model) -> Model:
     """The challenger, with its classes in the champion's order."""
     if model.task != champion.task or set(model.classes) != set(champion.classes):
         mine, theirs = (listing(of.classes, 6) or "an amount" for of in (champion, model))
-        raise ModelError(f"The model predicts {mine}, but the challenger {theirs}. They cannot be compared.")
+        raise ModelError(
+            f"The model predicts {mine}, but the challenger {theirs}. They cannot be compared.",
+            without_values="The model and the challenger predict different things, and cannot be compared.",
+        )
     if model.outputs != champion.outputs and model.task == "binary":
         raise ModelError("challenger.positive_class differs from the model's positive class. Remove it.")
     if model.classes == champion.classes:

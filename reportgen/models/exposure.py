@@ -169,7 +169,12 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
         documented,
         rise.suggests,
     )
-    return answer(question if documented else replace(question, ruled_out_beyond=_IMPLAUSIBLE), evidence)
+    if documented is None:
+        question = replace(question, ruled_out_beyond=_IMPLAUSIBLE)
+    elif rise.suggests not in (None, documented):
+        # The column itself speaks against the default, so any clear error in its level is enough.
+        question = replace(question, ruled_out_beyond=1.0)
+    return answer(question, evidence)
 
 
 def check_exposure_is_not_hidden(loaded: Loaded, model: Model, frame: pd.DataFrame, data: Dataset) -> None:

@@ -23,9 +23,10 @@ class _OneHot:
         codes, chosen = pd.factorize(np.ravel(self.function(frame)), use_na_sentinel=False)
         places = pd.Index(self.labels).get_indexer(class_names(chosen))
         if (places < 0).any():
+            advice = "List all that it can choose in model.classes (challenger.classes for a challenger)."
             raise ModelError(
-                f"The model chose a class that is none of {listing(self.labels, 6)}. List all that it can "
-                "choose in model.classes (challenger.classes for a challenger)."
+                f"The model chose a class that is none of {listing(self.labels, 6)}. {advice}",
+                without_values=f"The model chose an unknown class. {advice}",
             )
         return np.eye(len(self.labels))[places[codes]]
 
@@ -50,7 +51,8 @@ def with_labels_as_columns(loaded: Loaded, raw: np.ndarray, target: pd.Series | 
         labels = numbered
     elif known and seen.isdisjoint(known):
         raise ModelError(
-            f"None of the {loaded.key}'s labels occurs in the target, which is {listing(known, 6)}."
+            f"None of the {loaded.key}'s labels occurs in the target, which is {listing(known, 6)}.",
+            without_values=f"None of the {loaded.key}'s labels occurs in the target.",
         )
     else:
         labels = known + tuple(sorted(seen - set(known)))

@@ -25,10 +25,14 @@ class UnnamedClasses(ModelError):
     """The model does not say which of the target's labels each of its outputs stands for."""
 
     def __init__(self, key: str, labels: tuple[str, ...]) -> None:
+        fault = f"The {key} does not say which of its outputs stands for which of the target's"
+        advice = (
+            f"List them in {key}.classes, in the order of the model's outputs; a single column of output "
+            "belongs to the last."
+        )
         super().__init__(
-            f"The {key} does not say which of its outputs stands for which of the target's classes "
-            f"({listing(labels, 6)}). List them in {key}.classes, in the order of the model's outputs; "
-            "a single column of output belongs to the last."
+            f"{fault} classes ({listing(labels, 6)}). {advice}",
+            without_values=f"{fault} {plural(len(labels), 'class', 'classes')}. {advice}",
         )
         self.labels = labels
 
@@ -206,7 +210,8 @@ def _gives_probabilities(loaded: Loaded, answers: np.ndarray) -> bool:
     if fault := unlike_probabilities(answers):
         raise ModelError(
             f"The {key}'s probabilities {fault}. If they are scores and not probabilities, set "
-            f"{key}.returns to scores."
+            f"{key}.returns to scores.",
+            without_values=f"The {key} gives no probabilities. If it gives scores, set {key}.returns.",
         )
     return True
 
@@ -228,7 +233,8 @@ def _check_scores_have_a_cut(loaded: Loaded, answers: np.ndarray) -> None:
     if source.returns == "scores" and source.threshold is None and answers.min() >= 0:
         raise ModelError(
             f"The {loaded.key}'s scores run from {number(answers.min())} to {number(answers.max())}. Set "
-            f"{loaded.key}.threshold to the score from which the positive class is chosen."
+            f"{loaded.key}.threshold to the score from which the positive class is chosen.",
+            without_values=f"The {loaded.key}'s scores are never negative. Set {loaded.key}.threshold.",
         )
 
 
@@ -241,7 +247,8 @@ def _outputs(
         if positive not in classes:
             raise ModelError(
                 f'{key}.positive_class is "{positive}", but the classes are {listing(classes)}.'
-                f"{suggestion(positive, classes)}"
+                f"{suggestion(positive, classes)}",
+                without_values=f'{key}.positive_class is "{positive}", which is not one of the classes.',
             )
         return (positive,)
     misplaced = ("positive_class", "threshold") + (() if classes else ("classes", "returns"))

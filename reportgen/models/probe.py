@@ -64,6 +64,7 @@ def _uniform(count: int, *names: Any) -> np.ndarray:
 
 def _column(column: pd.Series, count: int, in_range: bool) -> pd.Series:
     present = column.dropna()
+    present = present[np.isfinite(present)] if column.dtype.kind == "f" else present
     if present.empty:
         return column.iloc[[0] * count].reset_index(drop=True)
     if column.dtype.kind not in "iuf" or (in_range and present.nunique() <= _FEW_VALUES):
