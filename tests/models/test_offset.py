@@ -142,7 +142,7 @@ def test_every_method_explains_the_features_and_not_the_offset(tmp_path):
             )
     curve = report.tables["pdp.curves"].query("feature == 'a'").iloc[0]
     rates = np.exp(estimator.predict(X.assign(a=float(curve["value"])), raw_score=True) + TARIFF)
-    assert curve["mean"] == pytest.approx(rates[-300:].mean())
+    assert curve["estimate"] == pytest.approx(rates[-300:].mean())
 
 
 def test_a_challenger_has_its_own_offset(tmp_path):
