@@ -62,7 +62,8 @@ def compute(audit: Audit, options: Options) -> Result:
     sample, explained, found = explainer.summary(cases)
     in_sample = np.isin(explained.row, sample.row)
     of_sample = replace(found, values=found.values[in_sample], margin=found.margin[in_sample])
-    shown = [feature.name for feature in audit.features(options.features) if feature.name in found.players]
+    chosen = audit.features(options.features, identifiers=True)
+    shown = [feature.name for feature in chosen if feature.name in found.players]
     summary, metrics = tables.summary(audit, sample, of_sample, shown)
     if POOLED in found.players:
         pooled = plural(len(explainer.players[POOLED]), "input")
@@ -196,9 +197,9 @@ def _exact_beside(explainer: _Explainer, rows: Dataset, decisions: pd.DataFrame)
 def _bases(
     audit: Audit, background: Dataset, rows: Dataset, found: Attribution, cases: list[Case]
 ) -> np.ndarray:
-    """(cases, outputs): the background's mean prediction, at the case's own exposure if that is an input."""
+    """(cases, outputs): the background's mean prediction, at the case's own exposure and offset."""
     positions = [position for _, position in cases]
-    if audit.config.data.exposure not in audit.data.features:
+    if len(values.single_players(audit)) == len(audit.data.features):
         return np.tile(values.base_value(audit, background), (len(cases), 1))
     contributions = found.values[np.searchsorted(rows.row, audit.data.row[positions])]
     return np.asarray(audit.predictions()[positions] - contributions.sum(axis=1))

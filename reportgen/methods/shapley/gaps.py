@@ -55,7 +55,10 @@ def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFr
         group, output = _furthest(audit.model, favourable, others)
         outputs = audit.model.outputs
         gap = float(means[group][0][output] - means[reference][0][output])
-        players = choose_players()
+        # An offset that differs between the groups makes a part of the gap, which is no feature's.
+        players = choose_players() | (
+            {audit.model.offset: [audit.model.offset]} if audit.model.offset else {}
+        )
         shares, margin = _split(audit, players, groups[group], groups[reference], output, gap)
         labels = {
             "attribute": attribute,

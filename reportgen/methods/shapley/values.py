@@ -52,8 +52,9 @@ def base_value(audit: Audit, background: Dataset) -> np.ndarray:
 
 
 def single_players(audit: Audit) -> Players:
-    """Each input for itself. The exposure is no feature: it keeps the explained row's own value."""
-    return {name: [name] for name in audit.data.features if name != audit.config.data.exposure}
+    """Each input for itself. The exposure and the offset are no features: they keep the row's own value."""
+    held = (audit.config.data.exposure, audit.model.offset)
+    return {name: [name] for name in audit.data.features if name not in held}
 
 
 def _of_trees(audit: Audit, rows: Dataset, background: Dataset, log_odds: bool) -> Attribution | None:
@@ -103,15 +104,16 @@ def additive(audit: Audit, rows: Dataset, background: Dataset) -> Attribution | 
     """
     if (usual := mean_terms(audit, background)) is None or (own := _terms(audit, rows)) is None:
         return None
-    values = _gain(own, usual)
-    return Attribution("additive", list(single_players(audit)), values, np.zeros_like(values))
+    players = single_players(audit)
+    values = _gain(own, usual)[:, [name in players for name in audit.data.features]]
+    return Attribution("additive", list(players), values, np.zeros_like(values))
 
 
 def mean_terms(audit: Audit, data: Dataset) -> np.ndarray | None:
-    """(players, 1): each feature's mean term in these rows. None if the model is not additive there."""
+    """(inputs, 1): each input's mean term in these rows. None if the model is not additive there."""
 
     def compute() -> np.ndarray | None:
-        total = np.zeros((len(single_players(audit)), 1))
+        total = np.zeros((len(audit.data.features), 1))
         for positions in np.array_split(np.arange(len(data)), math.ceil(len(data) * len(total) / CELLS)):
             if (terms := _terms(audit, data.take(positions))) is None:
                 return None
@@ -122,16 +124,16 @@ def mean_terms(audit: Audit, data: Dataset) -> np.ndarray | None:
 
 
 def _terms(audit: Audit, data: Dataset) -> np.ndarray | None:
-    """(rows, players, 1): what each of a row's values adds when it alone is put into one central row.
+    """(rows, inputs, 1): what each of a row's values adds when it alone is put into one central row.
 
     None unless these terms add up to the prediction of every row.
     """
-    players, every = list(single_players(audit)), audit.on_scale(audit.predictions())[:, 0]
+    inputs, every = list(audit.data.features), audit.on_scale(audit.predictions())[:, 0]
     central = np.abs(every - (0 if audit.scale == "log_odds" else np.median(every))).argmin(keepdims=True)
-    terms = np.empty((len(data), len(players), 1))
-    distinct = [factorize(data.frame[name]) for name in players]
+    terms = np.empty((len(data), len(inputs), 1))
+    distinct = [factorize(data.frame[name]) for name in inputs]
     requests = [
-        Request(data.frame[[name]].take(first)) for name, (_, first) in zip(players, distinct, strict=True)
+        Request(data.frame[[name]].take(first)) for name, (_, first) in zip(inputs, distinct, strict=True)
     ]
     for block in audit.ask(audit.data.take(central), requests):
         terms[:, block.request] = block.predictions[0, distinct[block.request][0]] - every[central]

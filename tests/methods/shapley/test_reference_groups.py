@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.special import expit
 
 import reportgen
@@ -103,3 +104,23 @@ def test_the_largest_parts_of_a_gap_are_named_however_wide_their_intervals(tmp_p
         lower, upper = map(float, part["interval"].replace("−", "-").split(" to "))
         assert lower < shift[part["feature"]] < upper
     assert float(gap["rest"]["size"]) == pytest.approx(shift[3:].sum())
+
+
+def test_an_offset_is_no_reason_but_makes_its_part_of_a_gap(tmp_path):
+    frame = normal_frame(600, "abc").assign(sex=["f", "m"] * 300)
+    frame["base"] = frame.pop("c") - (frame["sex"] == "f")
+    repaid = 1 * (np.random.default_rng(1).random(600) < expit(frame["a"] - frame["b"] + frame["base"]))
+    fitted = sm.GLM(repaid, frame[["a", "b"]], family=sm.families.Binomial(), offset=frame["base"]).fit()
+    config = {
+        "model": BINARY | {"offset": "base", "scale": "log_odds"},
+        "methods": {"shapley": {"explain": "adverse", "rows": 10}, "fairness": {"groups": ["sex"]}},
+        "output": {"dir": str(tmp_path), "formats": []},
+    }
+    tables = reportgen.run(config, model=fitted, data=frame).tables
+    terms = frame[["a", "b"]] * fitted.params
+    shortfalls = (terms - terms[terms.sum(axis=1) + frame["base"] > 0].mean()).stack()
+    given = tables["shapley.reasons"].set_index(["row", "feature"])["contribution"]
+    np.testing.assert_allclose(given, shortfalls[given.index], atol=1e-6)
+    means = frame.groupby("sex")["base"].mean()
+    parts = tables["shapley.gaps"].set_index("feature")["contribution"]
+    assert abs(parts["base"]) == pytest.approx(means["m"] - means["f"], abs=0.02)
