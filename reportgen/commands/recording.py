@@ -20,12 +20,11 @@ from reportgen.archive.history import (
     with_series_names,
     write_page,
 )
-from reportgen.archive.ownership import Maker, maker_of_config
+from reportgen.archive.ownership import maker_of_config
 from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.summaries import write_summaries
 from reportgen.archive.writing import check_writable, exclusive, point_latest
 from reportgen.commands.input_files import input_files, query_copies
-from reportgen.config.loading import ConfigSource
 from reportgen.config.schema import Config
 from reportgen.errors import ArchiveError
 from reportgen.progress import Progress
@@ -45,17 +44,17 @@ logger = logging.getLogger(__name__)
 HASHED_EACH_NIGHT = 5
 
 
-def series_of(settings: Config, _source: ConfigSource) -> Maker:
-    return maker_of_config(settings)
-
-
 class Recorder:
     """Stores one config's run. Made before the audit, it refuses at once what it would refuse after it."""
 
-    def __init__(self, settings: Config, maker: Maker) -> None:
+    def __init__(self, settings: Config) -> None:
         check_writable(settings.output.dir)
         check_formats(settings.output.formats)
-        self.settings, self.maker, self.branding = settings, maker, read_branding(settings)
+        self.settings, self.maker, self.branding = (
+            settings,
+            maker_of_config(settings),
+            read_branding(settings),
+        )
         self.input_files = input_files(settings)
         self._resources = ExitStack()
 

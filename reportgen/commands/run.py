@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.commands.recording import Recorder, series_of
+from reportgen.commands.recording import Recorder
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.config.schema import Config
 from reportgen.deadline import time_limit
@@ -41,7 +41,7 @@ def run(
         with (
             guarding_log(settings.output.include_rows),
             time_limit(settings.compute),
-            Recorder(settings, series_of(settings, config)) as recorder,
+            Recorder(settings) as recorder,
         ):
             report = _evaluate(settings, progress, as_of=as_of, model=model, data=data)
             with recorder.new_run(report) as pending:
