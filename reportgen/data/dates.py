@@ -15,6 +15,8 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?([-+])(\d\d):?(\d\d)?$")
 # A spreadsheet's day numbers for 1982 to 2064. Days since 1960 or 1970, as others count, stay below these.
 _SERIALS = (30_000, 60_000)
+# Those for its first days and for 9999-12-31, and one in 2261, the last year that nanoseconds reach.
+_PLACEHOLDER_SERIALS, _LAST_SERIAL = (0, 1, 2, 2_958_465), 132_000
 # The seconds from 1970 to 1979 and to 2128, between which the typical Unix time must lie.
 _UNIX_SECONDS = (3e8, 5e9)
 # Those to 1678 and 2261. Anything beyond them is a placeholder.
@@ -53,8 +55,12 @@ def utc_offset(value: Any) -> int:
     return int(f"{found[1]}{60 * int(found[2]) + int(found[3] or 0)}") if found else 0
 
 
-def as_dates(cells: Cells, *, unix_zone: str | None = None) -> pd.Series:
-    """The date of each distinct value, with NaT for missing. Unix times are in UTC, marked `unix_zone`."""
+def as_dates(cells: Cells, *, are_timestamps: bool = False) -> pd.Series:
+    """The date of each distinct value, with NaT for missing.
+
+    If they `are_timestamps`, and no model's input, a Unix time is marked as UTC, and a placeholder among a
+    spreadsheet's day numbers is moved to the nearest date that can be held.
+    """
     cells.blank(is_missing_word)
     texts = pd.Series([level_name(value) for value in cells.values], dtype=object)
     # Real dates read as ISO text, so only the others are in doubt.
@@ -64,9 +70,9 @@ def as_dates(cells: Cells, *, unix_zone: str | None = None) -> pd.Series:
         cells.note(f"Numbers were read as Unix times in {unit}", list(spelled.index))
         seconds = pd.to_numeric(texts) / _PER_SECOND[unit]
         times = pd.to_datetime(seconds.clip(*_UNIX_LIMITS), unit="s").dt.round("us")
-        return times.dt.tz_localize(unix_zone)
+        return times.dt.tz_localize("UTC" if are_timestamps else None)
     if len(spelled):
-        texts[spelled.index] = [level_name(day) for day in _spelled_dates(spelled, cells)]
+        texts[spelled.index] = [level_name(day) for day in _spelled_dates(spelled, cells, are_timestamps)]
         cells.note("Dates in another spelling than year-month-day were converted", list(spelled.index))
     dates = _parse(texts, "ISO8601")
     if (invalid := dates.isna() & texts.notna()).any():
@@ -75,11 +81,12 @@ def as_dates(cells: Cells, *, unix_zone: str | None = None) -> pd.Series:
     return dates
 
 
-def _spelled_dates(texts: pd.Series, cells: Cells) -> pd.Series:
+def _spelled_dates(texts: pd.Series, cells: Cells, are_timestamps: bool) -> pd.Series:
     key, given = f"{cells.table.key}.date_format", cells.table.options.date_format
     serials = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
-    if not given and (serials > 60).all() and _SERIALS[0] <= serials.max() <= _SERIALS[1]:
-        return pd.to_datetime(serials, unit="D", origin="1899-12-30").dt.round("s")
+    real = serials[~serials.isin(_PLACEHOLDER_SERIALS)] if are_timestamps else serials
+    if not given and (real > 60).all() and _SERIALS[0] <= real.max() <= _SERIALS[1]:
+        return pd.to_datetime(serials.clip(upper=_LAST_SERIAL), unit="D", origin="1899-12-30").dt.round("s")
     try:
         readings = {pattern: _parse(texts, pattern) for pattern in ([given] if given else _patterns(texts))}
     except (ValueError, re.error) as error:

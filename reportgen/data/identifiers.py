@@ -72,7 +72,7 @@ def identifier_kind(name: str, column: pd.Series) -> str | None:
     filled = int((column.notna() & (column != "")).sum() if column.dtype.kind == "O" else column.count())
     is_varied = len(texts) > 2 and len(distinct) >= min(_MANY_VALUES, filled / 2)
     is_unique = len(distinct) >= max(_FEWEST_UNIQUE, _UNIQUE_SHARE * filled)
-    are_numbers = np.mean([looks_numeric(text) for text in texts]) >= 0.8
+    are_numbers = sum(map(looks_numeric, texts)) >= 0.8 * len(texts)
     if column.dtype.kind == "O" and (found := _by_content(texts, are_numbers)):
         return found
     if not is_varied:

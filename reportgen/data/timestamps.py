@@ -33,7 +33,7 @@ def read_timestamps(table: Table, header: str, data: DataConfig) -> pd.Series:
         text = str(level_name(cells.values[place]))
         if not text.isdigit():
             cells.values[place] = _EXTREME_YEAR.sub(lambda year: "1678" if year[0] < "1" else "2261", text)
-    return cells.spread(as_dates(cells, unix_zone="UTC"))
+    return cells.spread(as_dates(cells, are_timestamps=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def _placeholders(days: np.ndarray, today: np.datetime64) -> np.ndarray:
     early = days <= _LATEST_EPOCH
     if len(np.unique(days[early])) > _MOST_PLACEHOLDERS:
         return np.zeros(len(days), dtype=bool)
-    return np.asarray(early & (days < days[days > _LATEST_EPOCH].min(initial=today) - 10 * _YEAR))
+    return np.asarray(early & (days < np.r_[days[days > _LATEST_EPOCH], today].min() - 10 * _YEAR))
 
 
 def _end_of_sequence(days: np.ndarray, today: np.datetime64) -> np.datetime64:

@@ -105,6 +105,12 @@ def test_unix_times_are_read(tmp_path, per_second):
     assert report.tables["backtest.periods"]["rows"].tolist() == [99, *[100] * 5]
 
 
+def test_placeholders_among_a_spreadsheets_day_numbers_are_known():
+    source = read(pd.DataFrame({"a": 1, "at": [45292, 2958465, 1]}), timestamp="at").source
+    assert source["first_date"] == source["last_date"] == "2024-01-01"
+    assert source["future_date_rows"] == source["placeholder_date_rows"] == 1
+
+
 def test_digits_that_spell_a_date_are_no_unix_time():
     data = read(pd.DataFrame({"a": 1, "at": [202401311230, 202402011230]}), timestamp="at")
     assert data.source["first_date"] == "2024-01-31"

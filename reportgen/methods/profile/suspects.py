@@ -86,7 +86,7 @@ def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
     if audit.model.recorded and not audit.model.gives_labels and (column := audit.config.model.column):
         # Scores may honestly heap at an end, or lie in two groups, so only a plain code counts.
         suspects = find_suspects(column, data.recorded["model"], is_target=True)
-        found += [of for of in suspects if of["kind"] == "code" and _looks_like_a_code(of["value"])]
+        found += [of for of in suspects if of["kind"] == "code" and _looks_like_a_code(of["value"] or 0)]
     table = pd.DataFrame(found, columns=list(Suspect.__annotations__))
     # Where rows must stay out of the report, so must the value of a few of them.
     return table.assign(value=table["value"].where(table["count"] >= fewest_rows_shown(audit)))
