@@ -82,17 +82,8 @@ def compute(audit: Audit) -> Result:
             "source": data.source,
             "reference": audit.reference and audit.reference.source | {"rows": len(audit.reference)},
             "weightless_rows": len(data) - len(weighed),
-            "ids_repeated_on_a_date": _ids_repeated_on_a_date(audit),
         },
     )
-
-
-def _ids_repeated_on_a_date(audit: Audit) -> int:
-    """The rows with the id of an earlier row, and also its time if the data has one."""
-    if (name := audit.config.data.id) is None:
-        return 0
-    rows = pd.DataFrame({"id": audit.data.column(name), "time": audit.data.timestamp})
-    return int(rows.dropna(subset="id").duplicated().sum())
 
 
 def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tests.support import audit
 def faulty(task):
     frame = cases(task, 0, 300)
     frame = frame.assign(billed=2 * frame["y"], n=np.arange(300), sex=np.tile(["f", "m"], 150), same=1)
-    frame = frame.assign(b=frame["b"].mask(frame.index < 15, -999), case=frame["n"] % 290 + 1000)
+    frame = frame.assign(b=frame["b"].mask(frame.index < 15, -999), case=frame["n"] + 1000)
     yield reviewed(task, frame, {}, frame, data={"id": "case"})
 
     frame = cases(task, 1, 60)

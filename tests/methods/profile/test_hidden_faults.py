@@ -81,11 +81,11 @@ def test_rounded_scores_that_tie_are_no_copies(run, decimals):
     assert finding(run(scored(3000).round(decimals), model={"column": "p"}), "duplicate_rows") is None
 
 
-def test_a_repeated_id_is_a_caution_unless_its_rows_have_different_dates(run):
-    frame = scored(200).assign(n=np.arange(200) % 190, at=["2020-01-31"] * 190 + ["2020-02-29"] * 10)
-    for roles, severity in (({}, "caution"), ({"timestamp": "at"}, "note")):
-        found = finding(run(frame, data={"id": "n", **roles}, model={"column": "p"}), "repeated_ids")
-        assert (found.severity, found.message[:15]) == (severity, "In 10 rows (5%)")
+def test_a_few_good_rows_repeated_with_their_ids_are_a_caution(run):
+    frame = scored().assign(n=np.arange(1000))
+    frame = pd.concat([frame, frame[frame["y"] == 0].nsmallest(15, "p")])
+    found = finding(run(frame, data={"id": "n"}, model={"column": "p"}), "duplicate_rows")
+    assert (found.severity, found.message[:7]) == ("caution", "15 rows")
 
 
 def test_small_negative_codes_and_a_few_huge_incomes_are_suspect(run):

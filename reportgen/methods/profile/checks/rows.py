@@ -186,28 +186,6 @@ def duplicate_rows(report: Report) -> Observation | None:
 
 
 @check(
-    "repeated_ids",
-    "Some ids are repeated",
-    section="data",
-    advice="Remove the copies. If one case may have several rows, name that column in data.cluster too.",
-    causes=("duplicate_rows",),
-)
-def repeated_ids(report: Report) -> Observation | None:
-    """Rows share their `data.id`, which should identify one row. It is only a note where the rows have
-    different dates, or the id is also `data.cluster`."""
-    repeated = measured(report, "data.repeated_ids", "The config names no id column (data.id).").value
-    if not repeated:
-        return None
-    data = report.config["data"]
-    is_intended = data["id"] == data.get("cluster") or not report.data.options.get("ids_repeated_on_a_date")
-    return Observation(
-        "note" if is_intended else "caution",
-        f"In {plural(repeated, 'row')} ({percent(repeated / _audited(report))}), {report.label(data['id'])} "
-        "has a value that an earlier row has too, so those cases count more than once.",
-    )
-
-
-@check(
     "blank_targets",
     "Some outcomes are unknown",
     section="data",
