@@ -136,7 +136,7 @@ def test_every_method_explains_the_features_and_not_the_offset(tmp_path):
     ratio = report.metrics["performance.actual_over_expected"].value
     assert ratio == pytest.approx(CLAIMS[-300:].sum() / fitted[-300:].sum())
     for name, table in report.tables.items():
-        if not name.startswith(("data.", "shapley.")):
+        if not name.startswith("data."):
             assert not {"base", "years"} & set(table.filter(regex=r"^feature(_\d)?$").to_numpy().ravel()), (
                 name
             )
