@@ -41,7 +41,7 @@ def compute(audit: Audit, options: Options) -> Result:
     if len(data) < 2:
         raise NotApplicable("Shuffling needs at least two rows with a target.")
     loss = options.loss or suitable_losses(audit.model, audit.data)[0]
-    singles = [feature.name for feature in audit.features(options.features)]
+    singles = [feature.name for feature in audit.features(options.features, identifiers=True)]
     named: dict[str, tuple[str, ...]] = {name: (name,) for name in singles}
     named |= {name: tuple(dict.fromkeys(members)) for name, members in options.groups.items()}
     correlated = [tuple(group) for group in correlated_groups(audit) if set(group) <= set(singles)][
@@ -50,7 +50,7 @@ def compute(audit: Audit, options: Options) -> Result:
     shuffles = Shuffles(audit, data, loss, options.repeats, [*named.values(), *correlated])
 
     # A share of the whole needs every feature to have been shuffled.
-    shares = shuffles.shares(singles) if set(singles) >= set(audit.data.explained) else {}
+    shares = shuffles.shares(singles) if set(singles) >= {*audit.data.explained, *audit.data.withheld} else {}
     metrics = {"loss": shuffles.original_loss()} | {f"share.{name}": share for name, share in shares.items()}
     rows: dict[str, dict[str, Any]] = {}
     for name, members in named.items():
