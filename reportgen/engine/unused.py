@@ -8,7 +8,7 @@ or the model predicts every row as before, without once looking at the column's 
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from reportgen.models.calls import FAULTS
 from reportgen.models.model import Model
 
 # Each column is first tried alone on this many rows, which rules out most of those that are used.
-SCREENING_ROWS = 8
+SCREENING_ROWS = 100
 # The rows on which a proof is confirmed with blanks and with other values.
 CONFIRMING_ROWS = 1000
 BATCH_CELLS = 1_000_000
@@ -74,8 +74,10 @@ def _outside_structure(model: Model, frame: pd.DataFrame) -> list[str] | None:
 def _never_read(model: Model, frames: list[pd.DataFrame]) -> list[str]:
     """The columns whose values the model looks at in no row of these frames."""
     screen = _Comparison(model, [_spread(frames[0], SCREENING_ROWS)])
-    names = [name for name in frames[0] if screen.is_unchanged(_unreadable, [name])]
-    names = _unaffected(model, frames, _unreadable, names)
+    # Real values come first, so that a column which plainly matters is never given placeholders.
+    names = [name for name in frames[0] if screen.is_unchanged(_other_values, [name])]
+    names = [name for name in names if screen.is_unchanged(_placeholders, [name])]
+    names = _unaffected(model, frames, _placeholders, names)
     # Asking whether a value is blank does not look at it.
     return _unaffected(model, [_spread(frames[0], CONFIRMING_ROWS)], _blank, names)
 
@@ -112,7 +114,7 @@ class _Comparison:
             for name in names:
                 altered[name] = replacement(batch[name])
             found = None if expected is None else self._predict(altered)
-            # The model may have caught the error that reading raised.
+            # A value can be read without changing a prediction.
             if any(getattr(altered[name].iloc[0], "was_read", False) for name in names):
                 return False
             if found is None or expected is None or not np.allclose(found, expected, rtol=ROUNDING, atol=0):
@@ -125,22 +127,33 @@ class _Comparison:
         return None
 
 
-class _Unreadable:
-    """A value that refuses, and remembers, every attempt to compare, convert, compute with or send it."""
+def _noting(operation: Callable[..., Any]) -> Callable[..., Any]:
+    def noted(self: "_Placeholder", *arguments: Any) -> Any:
+        self.was_read = True
+        return operation(self, *arguments)
+
+    return noted
+
+
+class _Placeholder:
+    """A plain object that notes every attempt to compare, convert, compute with or send it.
+
+    It must raise no error that `object()` would not: ONNX Runtime crashes if `str` fails on a value.
+    """
 
     was_read = False
 
-    def refuse(self, *arguments: Any) -> NoReturn:
-        self.was_read = True
-        raise TypeError("reportgen is testing whether the model reads this column")
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _noting(lambda self, other: NotImplemented)
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __eq__
+    __str__ = __repr__ = __format__ = _noting(lambda *_: "placeholder")
+    __hash__ = _noting(id)
+    __bool__ = _noting(lambda self: True)
+    __int__ = __float__ = _noting(lambda self: float(object()))  # type: ignore[arg-type]
+    __reduce_ex__ = _noting(lambda self, protocol: (object, ()))
 
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = refuse
-    __bool__ = __int__ = __float__ = __str__ = __repr__ = __format__ = __reduce_ex__ = refuse
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = refuse
 
-
-def _unreadable(column: pd.Series) -> pd.Series:
-    return pd.Series(np.full(len(column), _Unreadable()), column.index, dtype=object)
+def _placeholders(column: pd.Series) -> pd.Series:
+    return pd.Series(np.full(len(column), _Placeholder()), column.index, dtype=object)
 
 
 def _blank(column: pd.Series) -> pd.Series:

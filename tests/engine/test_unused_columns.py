@@ -2,14 +2,18 @@
 
 import lightgbm
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+import skl2onnx
 from scipy.special import expit
 from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import reportgen
@@ -110,8 +114,8 @@ def in_one_row(frame):
 
 def in_spite_of_errors(frame):
     try:
-        return frame.sex == "X"
-    except TypeError:
+        return frame.sex.astype(float)
+    except (TypeError, ValueError):
         return 0
 
 
@@ -144,6 +148,22 @@ def test_a_stuck_number_that_is_picked_by_its_type_stays_an_input():
     table = TABLE[["debt", "default"]].assign(arrears=0.0)
     report = audited(lambda frame: expit(frame.select_dtypes("number").sum(axis=1)), table)
     assert "unused_columns" not in report.model
+
+
+def test_a_function_around_onnx_runtime_survives_the_proof():
+    table = TABLE[["debt", "sex", "default"]].assign(sex="F")
+    inputs = table[["debt", "sex"]].astype({"debt": "float32", "sex": object})
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["sex"]), remainder="passthrough"
+    )
+    exported = skl2onnx.to_onnx(make_pipeline(encode, Lasso(0.01)).fit(inputs, table.default), inputs)
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+
+    def model(frame):
+        feed = {"debt": frame[["debt"]].to_numpy("float32"), "sex": frame[["sex"]].to_numpy(object)}
+        return expit(session.run(None, feed)[0])
+
+    assert "unused_columns" not in audited(model, table).model
 
 
 def test_an_unused_rule_still_tests_the_column():
