@@ -61,7 +61,8 @@ def _points(audit: Audit, name: str, size: int) -> pd.Series:
     values, counts = values[column.finite].reset_index(drop=True), counts[column.finite]
     if len(values) < FEWEST_TO_FILL:
         return values
-    even = typed(np.linspace(*column.numbers[column.finite][[0, -1]], size // 5), values)
+    lowest, highest = column.numbers[column.finite][[0, -1]]
+    even = typed(np.linspace(lowest, highest, size // 5), values)
     if len(values) > (most := size - len(even)):
         # No value counts for more than one step, or a dominant one would use up the grid.
         reached = np.minimum(counts, max(counts.sum() // most, 1)).cumsum()

@@ -13,7 +13,7 @@ def run(folder, frame, *, methods=("performance",), model=None, data=None, predi
         "compute": {"jobs": 1},
         "output": {"formats": []},
     }
-    own = None if "column" in settings["model"] else predict or (lambda rows: rows["p"].to_numpy())
+    own = predict or (None if "column" in settings["model"] else lambda rows: rows["p"].to_numpy())
     report = reportgen.run(settings | config, out=folder, model=own, data=frame)
     assert not report.crashed
     return report

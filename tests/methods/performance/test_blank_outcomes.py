@@ -1,6 +1,7 @@
 """Blank outcomes leave the level open wherever they could explain it, and never improve a verdict."""
 
 from datetime import date
+from fnmatch import fnmatch
 
 import numpy as np
 import pandas as pd
@@ -116,3 +117,22 @@ def test_only_a_segments_own_blanks_can_explain_its_bias(tmp_path, where):
         frame = blanked(frame.assign(p=frame["p"] * np.where(inside, 0.45, 1)), 0.3 * (frame["z"] < 0))
     report = run(tmp_path, frame, methods=("segments",), model=BINARY)
     assert checked(report, "biased_segment").status == {"inside": "inconclusive", "outside": "found"}[where]
+
+
+def test_metrics_that_need_no_outcome_leave_no_rows_out(tmp_path):
+    frame = blanked(patients(300), 0.4).rename(columns={"p": "logged"})
+    report = run(
+        tmp_path,
+        frame,
+        predict=lambda rows: expit(rows["x"] - 0.3),
+        methods=("performance", "robustness"),
+        model=BINARY | {"column": "logged"},
+    )
+
+    def lacks_rows(name):
+        method, _, metric = name.partition(".")
+        assert name in report.metrics
+        return any(fnmatch(metric, of) for left in report.results[method].omissions for of in left.metrics)
+
+    assert all(map(lacks_rows, ("performance.brier", "performance.recall.1", "robustness.noise_supported")))
+    assert not any(map(lacks_rows, ("performance.recorded_gap", "robustness.noise_movement")))
