@@ -13,7 +13,7 @@ from reportgen.methods.profile.tables import Repeats, SharedIds
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PAIRS_COMPARED = 5_000
-_FEWEST_GROUPS = 100
+_FEWEST_GROUPS, _MOST_DIFFERING = 100, 0.01
 _TAIL, _CHANCE_DEVIATIONS = 1e-3, 3.5
 
 
@@ -60,9 +60,15 @@ def _copies(
     expected = but_one - repeated
     if (share := _share_by_coincidence(audit, _combined(inputs))) is not None:
         by_chance, expected = (min(count, round(share * repeated)) for count in (by_chance, expected))
-    # A cluster's rows, or rows with ids of their own, may well be alike, and then most often in the usual
-    # outcome. Only outcomes that never differ show them to be copies.
-    may_be_copies = share is not None or (measure == "duplicate_rows" and data.cluster is None)
+    # Different cases may well be alike, and then most often in the usual outcome. So the repeats count as
+    # copies only if rows with equal inputs hardly ever differ in outcome; and where the rows have ids of
+    # their own or share a cluster, only if that is beyond chance.
+    differing = len(data) - len(pd.unique(_combined(inputs))) - repeated
+    if data.target is None:
+        # With no outcome to go by, the columns must be too fine for any match by chance.
+        differing = max(by_chance, expected)
+    is_plain = measure == "duplicate_rows" and data.cluster is None
+    may_be_copies = share is not None or (is_plain and differing <= _MOST_DIFFERING * repeated)
     return measure, repeated, by_chance, expected, may_be_copies and _are_selective(audit, _combined(hashes))
 
 

@@ -74,6 +74,10 @@ def test_a_customers_rows_with_equal_inputs_are_no_copies(run):
     assert (
         finding(run(frame, data={"cluster": "n"}, model={"column": "p"}), "duplicate_rows").severity == "note"
     )
+    # A fifth of the customers have several rows, and nothing says which.
+    some = frame[(frame["n"] < 80) | (frame.index % 3 == 0)].head(-20).drop(columns="n")
+    some = pd.concat([some, scored(600, 5).assign(x=np.random.default_rng(3).normal(size=600))])
+    assert finding(run(some, model={"column": "p"}), "duplicate_rows").severity == "note"
 
 
 @pytest.mark.parametrize("decimals", [2, 3, 4])

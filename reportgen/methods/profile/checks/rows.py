@@ -158,9 +158,9 @@ def shared_rows(report: Report) -> Observation | None:
     evidence="data.repeats",
 )
 def duplicate_rows(report: Report) -> Observation | None:
-    """Far more rows repeat an earlier one than coincidence explains. It is a caution where the repeats differ
-    from the other rows in outcome, prediction or error, even if they have ids of their own. Otherwise it
-    takes 1% of the rows for a note, and 5% for a caution, unless `data.cluster` allows for them."""
+    """Far more rows repeat an earlier one than coincidence explains. It is a caution where the repeats look
+    like copies and are unlike the other rows in outcome, prediction or error, even if they have ids of their
+    own. Otherwise it takes 1% of the rows for a note and, without `data.cluster`, 20% for a caution."""
     for row in rows(report, Repeats):
         if row.get("selective") and row["rows"] >= max(FEWEST_COPIES, 2.5 * _chance(row)):
             where = "every column read" + " but the id" * (row["measure"] == "renumbered_rows")
@@ -179,7 +179,7 @@ def duplicate_rows(report: Report) -> Observation | None:
             "note", f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row of the same cluster."
         )
     return Observation(
-        "caution" if share >= LARGE_SHARE and chance < repeated / 5 else "note",
+        "caution" if share >= 0.2 and chance < repeated / 5 else "note",
         f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row in every column read; if they "
         "are copies, they count twice and the intervals are too narrow.",
     )
