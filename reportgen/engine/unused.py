@@ -147,6 +147,8 @@ class _Placeholder:
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __eq__
     __str__ = __repr__ = __format__ = _noting(lambda *_: "placeholder")
     __hash__ = _noting(id)
+    # pandas writes an object as JSON by listing its attributes.
+    __dir__ = _noting(lambda self: [])
     __bool__ = _noting(lambda self: True)
     __int__ = __float__ = _noting(lambda self: float(object()))  # type: ignore[arg-type]
     __reduce_ex__ = _noting(lambda self, protocol: (object, ()))
