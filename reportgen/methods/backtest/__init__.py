@@ -8,6 +8,7 @@ from pydantic import Field
 from reportgen.config.section import Name
 from reportgen.errors import KeyPath
 from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, View, bounded
+from reportgen.wording import value_text
 
 MOST_GRADES = 100
 MOST_PERIODS = 1_000
@@ -17,6 +18,8 @@ AMBER, RED = 0.05, 0.01
 FEWEST_EVENTS = 10
 # A band or period with fewer outcomes is too small to judge, unless it is off beyond chance.
 FEWEST_ROWS = 20
+# What the table of grades calls the rows that have none.
+NO_GRADE = value_text(None)
 
 MEASURE_LABELS = {
     "roc_auc": "ROC AUC",

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from reportgen.errors import NotApplicable
 from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS
+from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE
 from reportgen.methods.backtest.materiality import (
     GRAVE_EXCESS,
     MATERIAL_EXCESS,
@@ -18,7 +18,6 @@ from reportgen.methods.backtest.tables import Grade, Trend
 from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.table import rows
 from reportgen.results import Metric, Report
-from reportgen.stats.bands import MISSING
 from reportgen.stats.intervals import metric_change
 from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
 
@@ -117,18 +116,19 @@ def _grades(report: Report) -> list[Grade]:
     return rows(report, Grade)
 
 
-def _ungraded_excess(grades: list[Grade]) -> tuple[Grade, float] | None:
-    """The rows with no grade and the graded rows' event rate, if the former surely have far more events."""
+def _unlike_the_graded(grades: list[Grade]) -> tuple[Grade, float] | None:
+    """The rows with no grade and the graded rows' event rate, if the former surely have far more of either
+    class. That does not depend on which class is the event."""
     known = [row for row in grades if row["observed"] is not None]
-    blank = next((row for row in known if row["grade"] == MISSING), None)
-    graded = [row for row in known if row["grade"] != MISSING]
+    blank = next((row for row in known if row["grade"] == NO_GRADE), None)
+    graded = [row for row in known if row["grade"] != NO_GRADE]
     if blank is None or not graded or blank["count"] < ANONYMOUS_ROWS:
         return None
-    rate = fmean(
-        [row["observed"] or 0 for row in graded],
-        [row["share"] * row["count"] / row["rows"] for row in graded],
-    )
-    return (blank, rate) if (blank["observed_lower"] or 0) > MATERIAL_EXCESS * rate else None
+    weights = [row["share"] * row["count"] / row["rows"] for row in graded]
+    rate = fmean([row["observed"] or 0 for row in graded], weights)
+    lower, upper = blank["observed_lower"] or 0, blank["observed_upper"] or 1
+    differs = lower > MATERIAL_EXCESS * rate or 1 - upper > MATERIAL_EXCESS * (1 - rate)
+    return (blank, rate) if differs else None
 
 
 @check(
@@ -141,24 +141,28 @@ def _ungraded_excess(grades: list[Grade]) -> tuple[Grade, float] | None:
     evidence="backtest.grades",
 )
 def grades_missing(report: Report) -> Observation | None:
-    """The rows with a blank grade surely have 1.2 times the event rate of the graded rows, as when a grade is
-    withdrawn on default. It is serious where they hold a fifth of the events. It is also a caution where over
-    10% of the rows have no grade, whatever their outcomes."""
+    """The rows with a blank grade surely have 1.2 times the graded rows' rate of either class, as when a
+    grade is withdrawn on default. It is serious where they hold a fifth of that class. It is also a caution
+    where over 10% of the rows have no grade, whatever their outcomes."""
     grades = _grades(report)
-    blank = next((row for row in grades if row["grade"] == MISSING), None)
-    excess = _ungraded_excess(grades)
-    if blank is None or not (excess or blank["share"] > MOST_UNGRADED):
+    blank = next((row for row in grades if row["grade"] == NO_GRADE), None)
+    unlike = _unlike_the_graded(grades)
+    if blank is None or not (unlike or blank["share"] > MOST_UNGRADED):
         return None
     text = f"{plural(blank['rows'], 'row has', 'rows have')} no grade ({percent(blank['share'], 1)} of all)."
-    if not excess:
+    if not unlike:
         return Observation("caution", f"{text} No grade’s test covers them.")
     name = quoted(report.class_name(report.results["backtest"].options["bad_class"]))
-    held = (blank["actual"] or 0) / sum(row["actual"] or 0 for row in grades)
+    observed, rate = blank["observed"] or 0, unlike[1]
+    text += f" Their rate of {name} is {percent(observed, 1)}, against {percent(rate, 1)} in the graded rows"
+    own, others = (observed, rate) if observed > rate else (1 - observed, 1 - rate)
+    held = own * blank["share"] / (own * blank["share"] + others * (1 - blank["share"]))
+    if observed > rate:
+        held = (blank["actual"] or 0) / sum(row["actual"] or 0 for row in grades)
+        text += f", and they hold {percent(held)} of all such rows"
     return Observation(
         "serious" if held >= GRAVE_UNGRADED else "caution",
-        f"{text} Their rate of {name} is {percent(blank['observed'], 1)}, against {percent(excess[1], 1)} "
-        f"in the graded rows, and they hold {percent(held)} of all the events. The grades may look safer "
-        "than they are.",
+        f"{text}. Without them, the grades’ observed rates may be biased.",
     )
 
 
@@ -179,12 +183,12 @@ def grade_underestimated(report: Report) -> Observation | None:
     account for is inconclusive."""
     grades = [row for row in _grades(report) if row["count"]]
     measured(report, "backtest.grade_p_value", "It needs outcomes, and probabilities or a master scale.")
-    ungraded = _ungraded_excess(grades)
+    ungraded = _unlike_the_graded(grades)
     failed = {
         row["grade"]: f"{percent(row['observed'], 1)} against {percent(row['predicted'], 1)} predicted"
         for row in sorted(grades, key=lambda row: row["p_value"] or 0)
         if is_underestimated(row) and not row.get("blanks_explain")
-        if not (ungraded and row["grade"] == MISSING)
+        if not (ungraded and row["grade"] == NO_GRADE)
     }
     whole = report.metrics.get("backtest.master_scale_ratio", Metric(None))
     options = report.results["backtest"].options
@@ -195,7 +199,9 @@ def grade_underestimated(report: Report) -> Observation | None:
                 "There are more events than predicted, but blank outcomes could account for them."
             )
         if ungraded:
-            raise Inconclusive("Too many of the events are in rows that have no grade.")
+            raise Inconclusive(
+                "The rows that have no grade turned out unlike the others, and are not tested."
+            )
         if (expected := sum(row["expected"] or 0 for row in grades)) < FEWEST_EVENTS:
             raise Inconclusive(f"Only {number(expected, 2)} events are expected in all the grades together.")
         return None
@@ -257,7 +263,7 @@ def grades_out_of_order(report: Report) -> Observation | None:
 )
 def grades_concentrated(report: Report) -> Observation | None:
     """One of five or more grades holds over half of the rows."""
-    if len(grades := [row for row in _grades(report) if row["grade"] != MISSING]) < 5:
+    if len(grades := [row for row in _grades(report) if row["grade"] != NO_GRADE]) < 5:
         raise NotApplicable("There are fewer than five grades.")
     largest = max(grades, key=lambda row: row["share"])
     if largest["share"] <= 0.5:

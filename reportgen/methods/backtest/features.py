@@ -45,7 +45,21 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
             not row["too_small"] and _stands_out(total, overall[output], tail, material)
             for row, (output, total) in zip(table, totals, strict=True)
         ]
+        if any(flags) and _blanks_explain_level(sample):
+            # Blanks that distort the whole level distort the bands too, and not all by the same factor.
+            flags, result.options["blanks_hide_bands"] = [False] * len(flags), True
+            result.options.setdefault("blanks_displace", "caution")
         result.tables["features"] = pd.DataFrame(table).assign(stands_out=flags)
+
+
+def _blanks_explain_level(sample: Sample) -> bool:
+    """Whether the level of all the rows is off, and their blank outcomes could account for that."""
+    by_scale = sample.scored is not None and not sample.scored.has_experience
+    levels = ((name, experience.overall()) for name, experience in sample.judged.values())
+    return any(
+        total.differs_from(1, STRICT_TAIL) and sample.blanks(name, by_scale=by_scale).could_explain(total)
+        for name, total in levels
+    )
 
 
 def _stands_out(total: ActualOverExpected, overall: float, tail: float, material: float) -> bool:

@@ -6,14 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, figures, period_name
+from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, NO_GRADE, figures, period_name
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet, Trend
 from reportgen.methods.declaration import Headline
 from reportgen.methods.table import frame, rows
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import Picture, picture
 from reportgen.results import Metric, Report
-from reportgen.stats.bands import MISSING
 from reportgen.wording import count, fixed, plural, quoted
 
 MOST_PANELS = 3
@@ -59,7 +58,7 @@ def build(report: Report) -> dict[str, Any]:
         "lift": _lift(report) if lift_adds and any(row["link"] == "log" for row in calibration) else None,
         "has_double_lift": "double_lift" in result.tables,
         "grades": grades,
-        "ungraded": next((row for row in grades if row["grade"] == MISSING), None),
+        "ungraded": next((row for row in grades if row["grade"] == NO_GRADE), None),
         # Without a master scale, the grades of cut-offs are named by their scores already.
         "lists_scores": any(row.get("scores") not in (None, row["grade"]) for row in grades),
         "breaches": None if quantile is None else "above" if quantile >= 0.5 else "below",
@@ -74,7 +73,7 @@ def build(report: Report) -> dict[str, Any]:
 def headlines(report: Report) -> Iterator[Headline]:
     """A score's level; then only what was found wrong: red grades, or the band that is most clearly off."""
     if (level := "backtest.master_scale_ratio") in report.metrics and report.model["returns"] == "scores":
-        ungraded = sum(row["rows"] for row in rows(report, Grade) if row["grade"] == MISSING)
+        ungraded = sum(row["rows"] for row in rows(report, Grade) if row["grade"] == NO_GRADE)
         remark = "By the master scale" + (f", without {plural(ungraded, 'ungraded row')}" if ungraded else "")
         yield Headline.of(report, level, "Actual over expected", remark=remark, rank=15)
     red = report.metrics.get("backtest.red_grades", Metric(None))

@@ -21,6 +21,7 @@ def faulty(task):
         scale = dict(zip(order, (0.01, 0.02, 0.05, 0.1, 0.3), strict=True))
         with tempfile.TemporaryDirectory() as folder:
             reference = saved(loans(500, seed=1), Path(folder))
-            yield audit(frame, {"grade": "rating", "master_scale": scale}, data={"reference": reference})
+            options = {"grade": "rating", "master_scale": scale}
+            yield audit(frame, options, model={"favourable": "0"}, data={"reference": reference})
         withdrawn = frame.assign(rating=frame["rating"].mask((frame["y"] == 1) & (frame.index % 2 == 0)))
-        yield audit(withdrawn, {"grade": "rating"})
+        yield audit(withdrawn, {"grade": "rating"}, model={"favourable": "0"})

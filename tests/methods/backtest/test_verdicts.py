@@ -109,6 +109,8 @@ def test_blank_grades_on_defaulted_loans_are_a_finding_and_no_pass(run):
     assert f"hold {blank.sum() / frame['y'].sum():.0%} of all" in finding(unruled, "grades_missing").message
     assert status(unruled, "grade_underestimated") == "inconclusive"
     assert f"It leaves out the {blank.sum()} rows with no grade." in page(unruled)
+    repaid = frame.assign(y=1 - frame["y"], p=1 - frame["p"])
+    assert finding(run(repaid, {"grade": "rating"}, model={}), "grades_missing").severity == "serious"
 
 
 def test_a_few_blank_grades_that_can_change_nothing_leave_a_pass(run):
@@ -214,6 +216,14 @@ def test_an_excess_that_blank_outcomes_could_explain_is_inconclusive(run):
     for code in ("grade_underestimated", "performance_decay"):
         assert (status(complete_cases, code), status(report, code)) == ("found", "inconclusive"), code
     assert finding(report, "blank_targets").severity != "note"
+
+
+def test_no_band_stands_out_where_blank_outcomes_could_explain_the_level(run):
+    censored = (LOANS["y"] == 0) & (LOANS.index % 10 < np.where(LOANS["region"] == "north", 8, 3))
+    assert run(LOANS[~censored]).tables["backtest.features"]["stands_out"].any()
+    report = run(LOANS.assign(y=LOANS["y"].mask(censored)))
+    assert not report.tables["backtest.features"]["stands_out"].any()
+    assert "no band is singled out" in page(report)
 
 
 @pytest.mark.parametrize(("quantile", "side", "miss"), [(0.9, "above", "little"), (0.1, "below", "much")])
