@@ -94,6 +94,8 @@ def load_model(
             )
     elif source.rounds is not None or source.base_margin is not None:
         raise ModelError(f"{key}.rounds and {key}.base_margin apply only to an XGBoost model. Remove them.")
+    if source.offset not in (None, "none") and predictor.linear:
+        predictor = replace(predictor, function=predictor.linear)
     described = {
         "kind": predictor.kind,
         "libraries": versions(predictor.libraries),

@@ -30,10 +30,13 @@ class _WithOffset:
     inputs: tuple[str, ...]
     column: str
     add: AddOffset
+    most_outputs: int
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         offsets = frame[self.column].to_numpy(dtype=float, na_value=np.nan, copy=True)
         values = np.asarray(self.function(frame[list(self.inputs)]), dtype=float).reshape(len(frame), -1)
+        if values.shape[1] > self.most_outputs:
+            raise ModelError("An offset cannot be added to a model that gives several amounts for each row.")
         # Of two classes, the offset is on the log-odds of the last.
         return self.add(values[:, -1], offsets)
 
@@ -53,29 +56,40 @@ def with_offset(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, *
         raise ModelError(
             f"{key}.offset is for a model, and recorded predictions already hold theirs. Remove it."
         )
-    bare = try_out(loaded, frame, target)
-    column = input_named(frame, name)
-    if add is None and column is not None and _reads(loaded, frame, column):
-        return loaded.described(offset={"column": column, "scale": None})
-    if bare.task == "multiclass" or bare.gives_labels:
-        raise ModelError(
-            f"{key}.offset needs a model of an amount, or of the probability of one of two classes."
-        )
-    scale = predictor.link or "link"
-    is_opaque = predictor.omits_offset is None and "scikit-learn" not in predictor.libraries
-    if add is None and is_opaque and (bare.classes or exposure):
-        scale = "log" if exposure else "logit" if bare.gives_probabilities else "identity"
-        add = BY_LINK[scale]
+    column, scale = input_named(frame, name), str(predictor.link or "link")
     if add is None:
-        raise ModelError(
-            f"The {key} does not say on which scale an offset is added. Set {key}.callable to a function "
-            f'that reads "{name}" and adds it, and keep {key}.offset so that the column is not explained.'
-        )
-    function = _WithOffset(predictor.function, tuple(frame), column or name, add)
-    # What the model itself said of its outputs must outlast the new function, which returns one column.
-    known = {"task": bare.task, "classes": predictor.classes or bare.classes or None}
-    loaded = loaded.changed(function=function, choose=None, **known)
+        if column is not None and _reads(loaded, frame, column):
+            return loaded.described(offset={"column": column, "scale": None})
+        bare = try_out(loaded, frame, target)
+        _check_one_number(loaded, bare.task, bare.gives_labels)
+        scale = _usual_scale(loaded, bare, exposure=exposure)
+        add = BY_LINK[scale]
+        # What its outputs showed must outlast the new function, which returns one unnamed column.
+        loaded = loaded.changed(task=bare.task, classes=predictor.classes or bare.classes or None)
+    _check_one_number(loaded, predictor.task, bool(predictor.gives_labels))
+    most_outputs = 1 if loaded.predictor.task == "regression" else 2
+    function = _WithOffset(predictor.function, tuple(frame), column or name, add, most_outputs)
+    loaded = loaded.changed(function=function, choose=None)
     return loaded.described(offset={"column": column or name, "scale": scale})
+
+
+def _check_one_number(loaded: Loaded, task: str | None, gives_labels: bool) -> None:
+    if task == "multiclass" or gives_labels:
+        raise ModelError(
+            f"{loaded.key}.offset needs a model of an amount, or of the probability of one of two classes."
+        )
+
+
+def _usual_scale(loaded: Loaded, bare: Model, *, exposure: bool) -> str:
+    """For a function that states no link: the logarithm of a rate, or the log-odds of a probability."""
+    key, predictor = loaded.key, loaded.predictor
+    is_opaque = predictor.omits_offset is None and "scikit-learn" not in predictor.libraries
+    if is_opaque and (bare.classes or exposure):
+        return "log" if exposure else "logit" if bare.gives_probabilities else "identity"
+    raise ModelError(
+        f"The {key} does not say on which scale an offset is added. Set {key}.callable to a function that "
+        f'reads "{loaded.offset}" and adds it, and keep {key}.offset so that the column is not explained.'
+    )
 
 
 def _reads(loaded: Loaded, frame: pd.DataFrame, column: str) -> bool:

@@ -69,6 +69,8 @@ class Predictor:
     fitted_offset: FittedOffset | None = None
     # How an offset enters its predictions, where `link` does not say.
     add_offset: AddOffset | None = None
+    # Its linear predictor, where `add_offset` takes that and not its predictions.
+    linear: FrameFunction | None = None
 
 
 def classifier_task(classes: int) -> Task:

@@ -32,7 +32,8 @@ def night(folder, table=TABLE, slope=0.05, shift="0", check="True", **model):
     (folder / "settings.py").write_text(f"SHIFT = {shift}")
     (folder / "slope.txt").write_text(str(slope))
     model = {"callable": f"{folder}/scoring.py:predict", **model}
-    return audit(None, table, {}, model=model, data={"target": "amount"}, output={"include_rows": False})
+    data = {"target": "amount", "identifiers": {"region": False}}
+    return audit(None, table, {}, model=model, data=data, output={"include_rows": False})
 
 
 def changed(before, now):

@@ -62,6 +62,11 @@ def glum_glm():
     return fitted, fitted.predict(X, offset=BASE)
 
 
+def zero_inflated():
+    fitted = sm.ZeroInflatedPoisson(CLAIMS, sm.add_constant(X), offset=BASE).fit(disp=0, skip_hessian=True)
+    return fitted, fitted.predict()
+
+
 def function():
     return lambda rows: np.exp(rows.a / 2 + rows["base"]), np.exp(X.a / 2 + BASE)
 
@@ -87,12 +92,26 @@ def probit():
     return fitted, fitted.predict()
 
 
+def cloglog_on_texts():
+    family = sm.families.Binomial(sm.families.links.CLogLog())
+    # With an outcome of two texts, a formula predicts the first.
+    fitted = smf.glm("bad ~ a + b", TABLE.assign(bad=BAD.astype(str)), family=family, offset=BASE).fit()
+    return fitted, 1 - fitted.fittedvalues
+
+
 def classifying_function():
     return lambda rows: expit(rows.a), expit(X.a + BASE)
 
 
-COUNTS = [array_glm, formula_glm, light, cat, extreme, glum_glm, function]
-CLASSIFIERS = [light_classifier, extreme_classifier, cat_classifier, probit, classifying_function]
+COUNTS = [array_glm, formula_glm, light, cat, extreme, glum_glm, zero_inflated, function]
+CLASSIFIERS = [
+    light_classifier,
+    extreme_classifier,
+    cat_classifier,
+    probit,
+    cloglog_on_texts,
+    classifying_function,
+]
 
 
 def opened(estimator, data, table=TABLE, **sections):

@@ -41,6 +41,8 @@ class _Call:
     width: int
     # For each column of a zero-inflated model's second matrix: its place in the frame, or None for ones.
     inflation: tuple[int | None, ...]
+    # Whether to give the linear predictor.
+    linear: bool = False
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         rows: Any
@@ -51,6 +53,8 @@ class _Call:
             # A formula refuses a pandas category whose levels are not exactly the ones that it was fitted on.
             plain = dict.fromkeys(frame.select_dtypes("category"), object)
             rows = frame.astype(plain).reset_index(drop=True)
+        if self.linear:
+            return np.asarray(self.results.predict(rows, which="linear"))
         ones = np.ones(len(frame))
         second = [ones if place is None else frame.iloc[:, place].astype(float) for place in self.inflation]
         options = {"exog_infl": np.transpose(second)} if second else {}
@@ -81,8 +85,10 @@ def adapt(results: Any) -> Predictor:
     family = getattr(model, "family", None)
     settings = {"formula": formula, "family": family and type(family).__name__}
     settings["link"] = family and type(family.link).__name__
+    call = _Call(results, bool(formula), constant, first_of_two, width, inflation)
+    add_offset = _offset_adder(model, first_of_two)
     return Predictor(
-        function=_Call(results, bool(formula), constant, first_of_two, width, inflation),
+        function=call,
         kind=f"statsmodels {type(model).__name__}",
         expectations=inputs,
         task=task,
@@ -93,7 +99,8 @@ def adapt(results: Any) -> Predictor:
         omits_offset=bool(parts),
         unlike_offset=frozenset(matches) - like,
         fitted_offset=FittedOffset(parts, offsets, like) if parts else None,
-        add_offset=_offset_adder(model, first_of_two),
+        add_offset=add_offset,
+        linear=None if add_offset is None else replace(call, linear=True),
         facts={"omits_random_effects": True} if "Mixed" in type(model).__name__ else {},
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
         quantile=_quantile(results),
@@ -155,10 +162,9 @@ def _offset_adder(model: Any, first_of_two: bool) -> AddOffset | None:
     return None if function is None else partial(_add_offset, function, first_of_two)
 
 
-def _add_offset(
-    function: Any, first_of_two: bool, predictions: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    own = function.inverse(function(1 - predictions if first_of_two else predictions) + offsets)
+def _add_offset(function: Any, first_of_two: bool, linear: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    # From the linear predictor, since a probability without its offset may round to 1.
+    own = function.inverse(linear + offsets)
     return np.asarray(1 - own if first_of_two else own)
 
 
