@@ -77,6 +77,12 @@ def write_starter(
         tree["data"]["exposure"], _ = proposed.data.pop("exposure")
         config, inputs = _made_to_run(tree, overrides, guesses)
         guesses["exposure"] = f"the model was fitted with an exposure; {config.data.exposure} is assumed"
+    elif "exposure" in proposed.data and _fits_with_exposure(
+        inputs, tree, overrides, proposed.data["exposure"][0]
+    ):
+        tree["data"]["exposure"], _ = proposed.data.pop("exposure")
+        config, inputs = _try(tree, overrides)
+        guesses["exposure"] = f"the model seems to need an exposure; {config.data.exposure} is assumed"
     text = "\n".join(_lines(config, inputs, out.absolute().parent, proposed, guesses)) + "\n"
     with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +93,15 @@ def write_starter(
     if config.data.target is None:
         doubts.append("Without --target, a run cannot tell whether the predictions are right.")
     return summary(config, inputs) + [f"Check:     {doubt}" for doubt in doubts]
+
+
+def _fits_with_exposure(inputs: Inputs, tree: dict[str, Any], overrides: Sequence[str], column: str) -> bool:
+    """Whether a count model that keeps no record of its offset is left in no doubt by this exposure."""
+    if inputs.model.link != "log" or not inputs.model.description.get("offset_unknown"):
+        return False
+    # The column was proposed because the inputs open with it.
+    _, exposed = _try(tree | {"data": tree["data"] | {"exposure": column}}, overrides)
+    return not any(assumption.in_doubt for assumption in exposed.model.assumptions)
 
 
 def _made_to_run(

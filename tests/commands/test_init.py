@@ -333,3 +333,16 @@ def test_classes_are_written_in_the_order_that_the_recorded_scores_bear_out():
     said = command("init", "--data", "data.csv", "--target", "risk", "--set", "model.column=pd")
     assert "a high pd is assumed to mean bad" in said
     assert scores()["roc_auc"] == 1
+
+
+def test_a_booster_fitted_with_a_base_margin_is_given_its_exposure(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = loans(2000).assign(years=rng.uniform(0.1, 0.5, 2000))
+    rows["claims"] = rng.poisson(rows.years * rows.age / 20)
+    rows.to_csv("data.csv", index=False)
+    margin = np.log(rows.years)
+    model = xgboost.XGBRegressor(objective="count:poisson", n_estimators=40, max_depth=2, n_jobs=1)
+    model.fit(rows[NUMBERS], rows.claims, base_margin=margin).save_model("model.json")
+    assert "years is assumed" in init("model.json", "claims")
+    own = model.predict(rows[NUMBERS], base_margin=margin).sum()
+    assert scores()["actual_over_expected"] == pytest.approx(rows.claims.sum() / own, rel=1e-4)
