@@ -96,12 +96,13 @@ def write_starter(
 
 
 def _fits_with_exposure(inputs: Inputs, tree: dict[str, Any], overrides: Sequence[str], column: str) -> bool:
-    """Whether a count model that keeps no record of its offset is left in no doubt by this exposure."""
+    """Whether a count model that keeps no record of its offset fits the outcomes with this exposure."""
     if inputs.model.link != "log" or not inputs.model.description.get("offset_unknown"):
         return False
     # The column was proposed because the inputs open with it.
     _, exposed = _try(tree | {"data": tree["data"] | {"exposure": column}}, overrides)
-    return not any(assumption.in_doubt for assumption in exposed.model.assumptions)
+    doubts = [assumption for assumption in exposed.model.assumptions if assumption.in_doubt]
+    return all((doubt.key, doubt.value) == ("model.base_margin", True) for doubt in doubts)
 
 
 def _made_to_run(

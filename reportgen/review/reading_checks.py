@@ -110,7 +110,7 @@ def unusable_dates(report: Report) -> Observation | None:
     if "future_date_rows" not in source:
         raise NotApplicable("The config names no column of dates (data.timestamp).")
     faults = {
-        "future_date_rows": f"after the run’s date, {report.provenance['as_of']},",
+        "future_date_rows": f"after the run’s date ({report.provenance['as_of']})",
         "placeholder_date_rows": "a placeholder far in the past",
         "blank_date_rows": "blank",
     }

@@ -42,7 +42,7 @@ def test_one_date_in_9999_is_not_the_latest_period(tmp_path):
     assert report.verdicts[0].outcome == "fail"
     assert report.data.options["source"]["last_date"] == "2023-06-15"
     found = finding(report, "unusable_dates")
-    assert found.severity == "caution" and "after the run’s date, 2024-06-30, in 1 row" in found.message
+    assert found.severity == "caution" and "after the run’s date (2024-06-30) in 1 row" in found.message
 
 
 @pytest.mark.parametrize("day", ["9999-12-31", "31/12/2099", "1900-01-01", "1970-01-01", "0001-01-01", ""])

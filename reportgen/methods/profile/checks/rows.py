@@ -60,6 +60,9 @@ def suspect_values(report: Report) -> Observation | None:
         )
 
     leading = [row for row in found if row["clear"] == found[0]["clear"]]
+    # Each column is named once before any is named twice.
+    first = {row["column"]: row for row in reversed(leading)}
+    leading.sort(key=lambda row: row is not first[row["column"]])
     more = f" The table has {count(len(leading) - 2)} more." if leading[2:] else ""
     return Observation(
         "caution" if found[0]["clear"] else "note",
