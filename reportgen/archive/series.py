@@ -117,7 +117,8 @@ def _older_runs(root: Path, manifests: list[Manifest], config: Maker, after: int
 
 
 def _grouped(record: list[Entry]) -> dict[tuple[str, str], list[Manifest]]:
-    keys, groups = series_keys(record), {}
+    keys = series_keys(record)
+    groups: dict[tuple[str, str], list[Manifest]] = {}
     for entry in record:
         if entry.manifest:
             groups.setdefault(keys[entry.run_id], []).append(entry.manifest)

@@ -143,7 +143,7 @@ class PendingRun:
     def keep_inputs(self) -> None:
         """Copy the files that `output.keep_inputs` names. The run is stored even if they cannot be."""
         is_object = {
-            "data": self.report.data.options["source"]["format"] == "DataFrame",
+            "data": self.report.data.options.get("source", {}).get("format") == "DataFrame",
             "model": self.report.model["format"] == "in memory",
         }
         if any(is_object[kind] for kind in self.settings.output.keep_inputs):

@@ -80,8 +80,10 @@ def rolled_back(report: Report) -> bool:
 def unless_rolled_back(report: Report, table: type[Row], keep: Callable[[Row], bool]) -> dict[str, list[Row]]:
     """`by_side`, less the previous run after a return to the approved model: that is no new fault."""
     sides = by_side(report, table, keep)
-    if rolled_back(report) and sides.pop("previous", None) and not sides:
-        raise Excused(ROLLED_BACK)
+    if rolled_back(report) and "previous" in sides:
+        del sides["previous"]
+        if not sides:
+            raise Excused(ROLLED_BACK)
     return sides
 
 
