@@ -3,11 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reportgen.methods.fairness.tables import Spelling
-from reportgen.stats.bands import MISSING, Bands
+from reportgen.wording import value_text
+
+if TYPE_CHECKING:
+    from reportgen.stats.bands import Bands
 
 _UNKNOWN = re.compile(
     r"\?|u|na|missing|unknown|un(declared|disclosed|specified|reported)|refused"
@@ -21,12 +25,12 @@ def unknown_levels(levels: list[str]) -> list[bool]:
     codes = [level for level in levels if re.fullmatch("[A-Z]{2}", level)]
     return [
         not (level in codes and len(codes) > 1)
-        and (level == MISSING or bool(_UNKNOWN.fullmatch(_letters(level) or level.strip())))
+        and (level == value_text(None) or bool(_UNKNOWN.fullmatch(_letters(level) or level.strip())))
         for level in levels
     ]
 
 
-def spellings(attribute: str, bands: Bands, fewest_shown: int) -> Iterator[Spelling]:
+def spellings(attribute: str, bands: "Bands", fewest_shown: int) -> Iterator[Spelling]:
     sizes, commonest = bands.totals(), dict[str, int]()
     for at in np.argsort(-sizes, kind="stable") if bands.ranges is None else ():
         name = bands.names[at]
