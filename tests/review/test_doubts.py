@@ -172,3 +172,11 @@ def test_a_bar_on_findings_says_that_drift_was_not_checked(run):
     [verdict] = run(loans(), {"no_finding": "serious"}, methods).verdicts
     assert verdict.outcome == "pass"
     assert "Drift was not checked" in verdict.message
+
+    def with_income(rows):
+        return expit(2 * rows["debt"] - 2 - rows["income"] / 50)
+
+    data = {"target": "default", "features": ["debt", "income"]}
+    report = run(loans().assign(income=0.0), {"no_finding": "serious"}, methods, with_income, data=data)
+    assert (report.verdict, finding(report, "constant_features").severity) == ("inconclusive", "caution")
+    assert "drift was not checked, and every row has the same value of income" in report.verdicts[0].message

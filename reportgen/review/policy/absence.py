@@ -7,7 +7,7 @@ import pandas as pd
 from reportgen.config.policy import Rule
 from reportgen.methods.fairness import PROXY_STRENGTH
 from reportgen.methods.registry import registry_of
-from reportgen.results import SEVERITIES, Finding, Report
+from reportgen.results import SEVERITIES, Finding, Report, records
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import Judgement, section_of
 from reportgen.wording import listing, number, plural, quoted
@@ -149,7 +149,7 @@ def _judge_severity(report: Report, rule: Rule) -> Judgement:
 
 
 def _unexamined(report: Report, severity: str) -> str | None:
-    """Why a fault could have gone unseen: a search was left out, or outcomes are lacking or too few."""
+    """Why a fault could have gone unseen: a search was left out, an input may be stuck, or outcomes are few."""
     registry = registry_of(report)
     checks = {code: check for code, check in registry.checks.items() if check.about == "model"}
     searches = {check.needs[0] for check in checks.values() if len(check.needs) == 1}
@@ -164,6 +164,9 @@ def _unexamined(report: Report, severity: str) -> str | None:
         return f"the audit leaves out {listing(left_out)}. Add `others: true` under methods."
     if reason := why_missing(report, "performance"):
         return f"no prediction was set against its outcome. {reason}"
+    features = records(report.tables.get("data.features", pd.DataFrame()))
+    if stuck := [report.label(row["feature"]) for row in features if row.get("stuck")]:
+        return f"drift was not checked, and every row has the same value of {listing(stuck, 3)}."
     # On small data some search is always too weak, so only a bar on cautions waits for them all.
     needed = {
         code
