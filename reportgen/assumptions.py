@@ -43,7 +43,7 @@ class Assumption:
 Cause = Literal["outcome", "score", "grade", "date", "group", "budget"]
 
 _REASONS: dict[Cause, str] = {
-    "outcome": "no outcome",
+    "outcome": "no usable outcome",
     "score": "no recorded score",
     "grade": "no grade",
     "date": "no usable date",

@@ -47,10 +47,14 @@ def _with_outcomes(audit: Audit) -> Iterator[Dataset]:
     assert data.target is not None
     blank = lost_rows(data)
     fills = _classes(audit, blank) if audit.model.classes else _amounts(audit, blank)
+    exposure = None if data.exposure is None else data.exposure.copy()
+    if exposure is not None:
+        # An outcome with no exposure is lost too, and counts most with the shortest exposure on record.
+        exposure[blank] = np.maximum(exposure[blank], exposure[exposure > 0].min())
     for fill in np.unique([np.broadcast_to(fill, len(blank)) for fill in fills], axis=0):
         target = data.target.copy()
         target[blank] = fill
-        yield replace(data, target=target)
+        yield replace(data, target=target, exposure=exposure)
 
 
 def _classes(audit: Audit, blank: np.ndarray) -> Iterator[np.ndarray]:

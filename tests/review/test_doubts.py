@@ -101,7 +101,7 @@ def test_blanking_the_misranked_rows_does_not_lift_a_rule_to_a_pass(run):
     report = run(frame, AUC | {"min": round(whole + 0.02, 2)}, {"performance": {}})
     assert report.metrics["performance.roc_auc"].lower > whole + 0.03
     assert (report.verdict, finding(report, "rows_left_out").severity) == ("inconclusive", "caution")
-    assert f"{blanks} of 3,000 rows have no outcome" in report.verdicts[0].message
+    assert f"{blanks} of 3,000 rows have no usable outcome" in report.verdicts[0].message
     assert [(of.cause, of.rows) for of in report.left_out("performance.roc_auc")] == [("outcome", blanks)]
 
 
@@ -110,7 +110,7 @@ def test_a_few_blanks_are_counted_and_leave_a_clear_pass(run):
     frame.loc[:9, "default"] = np.nan
     report = run(frame, AUC | {"min": 0.8}, {"performance": {}})
     assert (report.verdict, finding(report, "rows_left_out")) == ("pass", None)
-    assert "10 of 3,000 rows have no outcome" in report.verdicts[0].message
+    assert "10 of 3,000 rows have no usable outcome" in report.verdicts[0].message
 
 
 def test_a_failure_stands_whatever_is_blank(run):
@@ -134,7 +134,7 @@ def test_a_difference_from_the_previous_run_is_held_to_the_blanks_too(run):
     worse = loans(seed=1)
     worse.loc[:999, "default"] = np.nan
     assert run(worse, rule, {"performance": {}}).verdicts[0].limited_by == [
-        "1,000 of 3,000 rows have no outcome"
+        "1,000 of 3,000 rows have no usable outcome"
     ]
 
 
@@ -180,3 +180,21 @@ def test_a_bar_on_findings_says_that_drift_was_not_checked(run):
     report = run(loans().assign(income=0.0), {"no_finding": "serious"}, methods, with_income, data=data)
     assert (report.verdict, finding(report, "constant_features").severity) == ("inconclusive", "caution")
     assert "drift was not checked, and every row has the same value of income" in report.verdicts[0].message
+
+
+def test_one_claim_without_an_exposure_leaves_a_clear_pass(run, caplog):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"debt": rng.normal(size=3000), "years": rng.uniform(0.5, 1, 3000)})
+    frame["default"] = rng.poisson(frame["years"] * np.exp(frame["debt"] / 3))
+    frame.loc[0, ["years", "default"]] = 0, 1
+    report = run(
+        frame,
+        {"metric": "backtest.highest_ratio.debt", "max": 1.5},
+        {"backtest": {}},
+        lambda rows: np.exp(rows["debt"] / 3),
+        {"task": "regression", "classes": None},
+        data={"target": "default", "features": ["debt"], "exposure": "years"},
+    )
+    assert report.verdict == "pass"
+    assert "1 of 3,000 rows has no usable outcome" in report.verdicts[0].message
+    assert "crashed" not in caplog.text
