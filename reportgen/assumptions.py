@@ -40,11 +40,12 @@ class Assumption:
         return self.source == "open" and self.readings != (self.value,)
 
 
-Cause = Literal["outcome", "score", "grade", "date", "group", "budget"]
+Cause = Literal["outcome", "score", "weight", "grade", "date", "group", "budget"]
 
 _REASONS: dict[Cause, str] = {
     "outcome": "no usable outcome",
     "score": "no recorded score",
+    "weight": "a weight of 0",
     "grade": "no grade",
     "date": "no usable date",
     "group": "no group",

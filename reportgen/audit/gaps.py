@@ -30,7 +30,7 @@ def own_gaps(method: Method, audit: Audit, options: MethodOptions) -> Iterable[G
 
 
 def common_gaps(audit: Audit, outcome_metrics: tuple[str, ...] = ("*",)) -> Iterator[Gap]:
-    """Blank outcomes and blank recorded scores, which are the same rows for every method."""
+    """Blank outcomes, blank recorded scores and weights of 0, which are the same rows for every method."""
     data, config = audit.data, audit.config
     if outcome_metrics and len(data.labelled) and (blanks := len(lost_rows(data))):
         omission = Omission(
@@ -40,6 +40,10 @@ def common_gaps(audit: Audit, outcome_metrics: tuple[str, ...] = ("*",)) -> Iter
     if (whole := data.with_unscored) is not None:
         omission = Omission("score", len(whole) - len(data), len(whole), config.model.column)
         yield Gap(omission, partial(_with_scores, whole))
+    if (weightless := data.weight == 0).any():
+        omission = Omission("weight", int(weightless.sum()), len(data), config.data.weight)
+        usual = np.where(weightless, data.weight[~weightless].mean(), data.weight)
+        yield Gap(omission, lambda: [replace(data, weight=usual)])
 
 
 def _with_outcomes(audit: Audit) -> Iterator[Dataset]:

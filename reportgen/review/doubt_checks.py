@@ -51,11 +51,11 @@ def assumption_open(report: Report) -> Observation | None:
     "rows_left_out",
     "Rows that were left out could change the verdict",
     section="limits",
-    advice="Fill in the blanks, or raise the time budget if it cut the rows, and run the audit again.",
+    advice="Fill in what is missing, take out rows that do not belong in the audit, or raise a time budget.",
 )
 def rows_left_out(report: Report) -> Observation | None:
     """A rule could have another outcome if its figures covered the rows that have a blank outcome, score,
-    grade, date or group, or that the time budget cut. Such a rule does not pass."""
+    grade, date or group, or a weight of 0, or that the time budget cut. Such a rule does not pass."""
     if not report.config["policy"]:
         raise NotApplicable("The config has no policy.")
     limited = [verdict for verdict in report.verdicts if verdict.limited_by]

@@ -30,6 +30,11 @@ def blank(failing, rng):
     )
 
 
+def zero_the_weights(failing, rng):
+    frame = failing.frame.assign(weight=1.0 - worst_rows(failing, rng))
+    return replace(failing, frame=frame, data=failing.data | {"weight": "weight"})
+
+
 def misdate(failing, rng):
     later = rng.choice(
         [TODAY + pd.Timedelta(days=3), TODAY + pd.Timedelta(days=400), pd.Timestamp("2199-12-31")]
@@ -74,7 +79,7 @@ def repeat(failing, rng):
     return failing
 
 
-DAMAGES = (blank, blank, misdate, drop, duplicate, swap_class_names, cut_the_budget, repeat)
+DAMAGES = (blank, blank, zero_the_weights, misdate, drop, duplicate, swap_class_names, cut_the_budget, repeat)
 # Copied and vanished rows cannot be undone, so a rule may pass on what is left, beside a caution.
 BEYOND_REPAIR = (drop, duplicate)
 

@@ -149,7 +149,7 @@ def _judge_severity(report: Report, rule: Rule) -> Judgement:
 
 
 def _unexamined(report: Report, severity: str) -> str | None:
-    """Why a fault could have gone unseen: a search was left out, an input may be stuck, or outcomes are few."""
+    """Why a fault could have gone unseen: a search was left out, an input is stuck, or outcomes are few."""
     registry = registry_of(report)
     checks = {code: check for code, check in registry.checks.items() if check.about == "model"}
     searches = {check.needs[0] for check in checks.values() if len(check.needs) == 1}

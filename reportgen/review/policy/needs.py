@@ -65,12 +65,12 @@ def rests_on(rule: Rule, method: str, result: Result, omission: Omission, regist
     if rule.metric is not None:
         pattern = _in_this_run(rule.metric)
         return any(omission.affects(name) and matches(pattern, f"{method}.{name}") for name in result.metrics)
-    if omission.cause == "budget":
-        return True
-    # What a model does with altered rows does not depend on blanks, so a bar on all findings spares the cost.
-    return rule.kind != "unused" and not (
-        rule.no_finding in SEVERITIES and registry.methods[method].needs_model
-    )
+    if rule.unused is not None:
+        # It goes by predictions alone, so only rows that the model was never asked about can change it.
+        return omission.cause in ("budget", "weight")
+    # A bar on all findings does not have the model asked about its altered rows again.
+    is_spared = rule.no_finding in SEVERITIES and registry.methods[method].needs_model
+    return omission.cause == "budget" or not is_spared
 
 
 def is_on_changes(rule: Rule, registry: Registry) -> bool:
