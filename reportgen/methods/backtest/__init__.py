@@ -34,6 +34,12 @@ MEASURE_LABELS = {
     "mean_error": "The mean error",
 }
 
+
+def measure_labels(quantile: float | None) -> dict[str, str]:
+    """For a model of a quantile, the ratio counts breaches, and is named for that."""
+    return MEASURE_LABELS | ({} if quantile is None else {"actual_over_expected": "Breach ratio"})
+
+
 Period = Literal["day", "week", "month", "quarter", "year"]
 FREQUENCIES: dict[Period, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 Stated = dict[

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from reportgen.errors import NotApplicable
 from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE
+from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE, measure_labels
 from reportgen.methods.backtest.materiality import (
     GRAVE_EXCESS,
     MATERIAL_EXCESS,
@@ -50,7 +50,7 @@ def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metri
 
 
 def _trend_text(report: Report, row: Trend) -> str:
-    label = MEASURE_LABELS[row["measure"]]
+    label = measure_labels(report.model.get("quantile"))[row["measure"]]
     if row["output"] is not None and [row["output"]] != list(report.model["outputs"]):
         label += f" for {quoted(report.class_name(row['output']))}"
     before, after = (

@@ -49,7 +49,7 @@ def _meaning_of_ratios(sample: Sample) -> str | None:
     if (quantile := sample.model.quantile) is not None:
         side = "above" if quantile >= 0.5 else "below"
         return (
-            f"The model predicts a quantile, so actual over expected counts breaches: the outcomes {side} "
+            f"The model predicts a quantile, so each ratio is a breach ratio: the outcomes {side} "
             "the prediction, over the number that the quantile allows."
         )
     if sample.experiences:

@@ -16,7 +16,7 @@ REACH = 1.6
 STABLE_PSI = 0.1
 
 
-def bands(figure: Figure, panels: list[tuple[str, pd.DataFrame]]) -> None:
+def bands(figure: Figure, panels: list[tuple[str, pd.DataFrame]], ratio_name: str) -> None:
     """A panel for each column, and a row for each of its bands."""
     handles = {}
     for axes, (title, table) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
@@ -31,7 +31,7 @@ def bands(figure: Figure, panels: list[tuple[str, pd.DataFrame]]) -> None:
             text.set_fontweight(600 if stands_out else "normal")
         axes.set_xlim(right=min(axes.get_xlim()[1], REACH * max(table["ratio"].max(), 1)))
         number_axis(axes.xaxis, ticks=max(4, 10 // len(panels)))
-        axes.set(title=fit(title, 66 // len(panels)), xlabel="Actual over expected")
+        axes.set(title=fit(title, 66 // len(panels)), xlabel=ratio_name)
     if len(handles) > 1:
         legend(figure, list(handles.values()), list(handles))
 

@@ -6,7 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, NO_GRADE, figures, period_name
+from reportgen.methods.backtest import (
+    FREQUENCIES,
+    MEASURE_LABELS,
+    NO_GRADE,
+    figures,
+    measure_labels,
+    period_name,
+)
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet, Trend
 from reportgen.methods.declaration import Headline
 from reportgen.methods.table import frame, rows
@@ -40,7 +47,8 @@ def build(report: Report) -> dict[str, Any]:
         "metrics": result.metrics,
         "options": result.options,
         "mirrored": _is_mirrored(report),
-        "labels": MEASURE_LABELS,
+        "labels": measure_labels(quantile),
+        "ratio_name": _ratio_name(report),
         "calibration": calibration,
         "has_ratios": "lift" in result.tables,
         "has_challenger": any("challenger_ratio" in row for row in bands),
@@ -81,8 +89,13 @@ def headlines(report: Report) -> Iterator[Headline]:
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"
         yield Headline("Grades with a red light", value, "more events than predicted", "backtest.grades", 25)
     elif (worst := _worst(rows(report, Band, optional=True))) and report.model["task"] != "multiclass":
-        detail = f"actual over expected, for\n{report.label(worst['feature'])[:30]}: {worst['band'][:30]}"
+        band = f"{report.label(worst['feature'])[:30]}: {worst['band'][:30]}"
+        detail = f"{_ratio_name(report).lower()}, for\n{band}"
         yield Headline("Most clearly off", fixed(worst["ratio"], 2), detail, "backtest.features", 45)
+
+
+def _ratio_name(report: Report) -> str:
+    return measure_labels(report.model.get("quantile"))["actual_over_expected"]
 
 
 def _is_mirrored(report: Report) -> bool:
@@ -144,7 +157,8 @@ def _panels(report: Report, off: Columns) -> Picture | None:
         panels.append((report.label(name) + of_class, kept.reset_index(drop=True)))
     if not panels:
         return None
-    return picture(figures.bands, panels, height=rows_height(max(len(table) for _, table in panels), 0.75))
+    height = rows_height(max(len(table) for _, table in panels), 0.75)
+    return picture(figures.bands, panels, _ratio_name(report), height=height)
 
 
 def _lift(report: Report) -> Picture:
@@ -157,7 +171,7 @@ def _period_chart(report: Report) -> Picture:
     table = table.assign(output=table["output"].map(report.class_name))
     label = MEASURE_LABELS[report.results["backtest"].options["discrimination"]]
     titles = {
-        "ratio": "Actual over expected",
+        "ratio": _ratio_name(report),
         "discrimination": label,
         "psi": "Drift of the predictions (PSI)",
     }

@@ -67,7 +67,8 @@ def _bias_sentence(report: Report, row: Biased) -> str:
     else:
         what = f"the share of {quoted(report.class_name(row['output']))}"
         actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
-    ratio = "" if row["ratio"] is None else f" (actual over expected {number(row['ratio'])})"
+    name = "actual over expected" if quantile is None else "breach ratio"
+    ratio = "" if row["ratio"] is None else f" ({name} {number(row['ratio'])})"
     return (
         f"Where {row['segment']} ({percent(row['share'])} of rows), {what} is {actual} and the model "
         f"expects {expected}{ratio}, in the half of the rows that the search did not see."

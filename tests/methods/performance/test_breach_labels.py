@@ -1,0 +1,25 @@
+"""The ratios of a model of a quantile count breaches, and are called that."""
+
+import re
+
+import pandas as pd
+
+from tests.methods.performance.running import alarms, run
+from tests.methods.performance.test_quantiles import deliveries
+
+
+def test_a_quantiles_ratio_is_not_called_actual_over_expected(tmp_path):
+    frame = deliveries().assign(day=pd.date_range("2024-01-01", periods=2000, freq="4h"))
+    frame["y"] += 3.0 * (frame.index > 1400) + 3.0 * (frame["z"] > 0.8)
+    report = run(
+        tmp_path,
+        frame,
+        methods=("performance", "backtest", "segments"),
+        model={"quantile": 0.9},
+        data={"timestamp": "day"},
+        output={"formats": ["html"]},
+    )
+    assert "Breach ratio went from" in alarms(report)["performance_decay"].message
+    page = re.sub(r"<[^>]*>", " ", report.html_path.read_text(encoding="utf-8"))
+    assert "Breach ratio by band" in page
+    assert re.findall(r"(?i).{0,40}actual over expected.{0,40}", page) == []
