@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.assumptions import Assumption, Value
 from reportgen.data.dataset import Dataset
 from reportgen.data.table import folded
-from reportgen.errors import ModelError
+from reportgen.errors import DataError, ModelError
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.predictor import FrameFunction
@@ -22,8 +22,9 @@ _RATE_BELOW = 0.25
 _TOTAL_ABOVE = 0.75
 _EXACT = 1e-4
 _ROWS_TRIED, _FEWEST_EXPOSURES = 200, 5
-# Where nothing but the outcomes tells rates from totals, a reading is ruled out if it is off by this factor.
-_IMPLAUSIBLE = 1.3
+# An offset that was rounded for a file may vary by this much, and still be a constant.
+_ROUNDING = 0.02
+_FEWEST_OUTCOMES = 20
 
 
 @dataclass(frozen=True)
@@ -41,20 +42,17 @@ class _PerUnit:
 
 @dataclass(frozen=True)
 class Growth:
-    """The power of the exposure with which predictions rise, and two standard errors of it."""
+    """The power of the exposure with which predictions rise. NaN where the model does not show it."""
 
     power: float
-    margin: float = 0.0
 
     @property
     def suggests(self) -> str | None:
-        if self.power + self.margin < _RATE_BELOW:
-            return "rates"
-        return "totals" if self.power - self.margin > _TOTAL_ABOVE else None
+        return "rates" if self.power < _RATE_BELOW else "totals" if self.power > _TOTAL_ABOVE else None
 
     @property
     def is_exact(self) -> bool:
-        return min(abs(self.power), abs(self.power - 1)) + self.margin < _EXACT
+        return min(abs(self.power), abs(self.power - 1)) < _EXACT
 
 
 def input_named(frame: pd.DataFrame, name: str) -> str | None:
@@ -74,24 +72,22 @@ def for_exposure(loaded: Loaded, exposure: str | None) -> Loaded:
     return replace(loaded, source=source.model_copy(update={"task": "regression"}))
 
 
-def growth(
-    loaded: Loaded, frame: pd.DataFrame, exposure: str, units: np.ndarray, logs: np.ndarray | None
-) -> Growth:
-    """How predictions follow the exposure: when a model that takes it is given other values; and from row to
-    row in `logs`, which are the logarithms of recorded predictions or the offsets."""
-    column = None if loaded.recorded or loaded.source.returns else input_named(frame, exposure)
-    own = 0.0 if column is None else _response(loaded, frame, column)
-    if logs is None:
-        return Growth(own)
-    known = np.isfinite(logs) & (units > 0)
-    spread, logs = np.log(units[known]), logs[known]
-    if known.sum() < _FEWEST_EXPOSURES or np.ptp(spread) == 0:
+def growth(loaded: Loaded, frame: pd.DataFrame, exposure: str, units: np.ndarray) -> Growth:
+    """How predictions rise when the model is given other exposures, or an offset that is just their log.
+
+    Any other column may hold the exposure or not. Its correlation with the exposure does not show which, as
+    the risk may go with the exposure too.
+    """
+    if loaded.recorded or loaded.source.returns:
         return Growth(np.nan)
-    spread, logs = spread - spread.mean(), logs - logs.mean()
-    slope = spread @ logs / (spread @ spread)
-    return Growth(
-        own + slope, 2 * float(np.linalg.norm(spread * (logs - slope * spread)) / (spread @ spread))
-    )
+    column = input_named(frame, exposure)
+    own = Growth(0.0 if column is None else _response(loaded, frame, column))
+    if loaded.offset is None or own.suggests == "totals":
+        return own
+    offset, exposed = loaded.description["offset"], units > 0
+    values = frame[offset["column"]].to_numpy(dtype=float, na_value=np.nan)[exposed]
+    powers = [power for power in (0, 1) if np.ptp(values - power * np.log(units[exposed])) < _ROUNDING]
+    return Growth(own.power + powers[0] if len(powers) == 1 and offset["scale"] in ("log", None) else np.nan)
 
 
 def _response(loaded: Loaded, frame: pd.DataFrame, column: str) -> float:
@@ -109,7 +105,7 @@ def _response(loaded: Loaded, frame: pd.DataFrame, column: str) -> float:
 
 def first_reading(loaded: Loaded, rise: Growth) -> str:
     """Whether to take the predictions as "rates" or "totals" until the outcomes have been looked at."""
-    return loaded.source.returns or (None if loaded.recorded else rise.suggests) or "rates"
+    return loaded.source.returns or rise.suggests or "rates"
 
 
 def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str, returns: str) -> Loaded:
@@ -117,9 +113,11 @@ def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str, returns: str) ->
     key, column = loaded.key, None if loaded.recorded else input_named(frame, exposure)
     if returns == "totals" and not loaded.recorded:
         if column is None:
+            beside = f" ({key}.column may still hold totals)" if loaded.source.column else ""
             raise ModelError(
-                f'{key}.returns is totals, but the {key} does not take "{exposure}". List it in '
-                "data.features."
+                f'{key}.returns is totals, but the {key} does not take "{exposure}", so its predictions '
+                f"cannot grow with it. If the {key} gives rates, remove {key}.returns{beside}. If it was "
+                "fitted on counts with no regard to the exposure, remove data.exposure too."
             )
         loaded = loaded.changed(function=_PerUnit(loaded.predictor.function, column))
     return loaded.described(exposure={"returns": returns, "is_input": column is not None})
@@ -137,44 +135,72 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
         return Assumption(
             key, subject, used, "stated", f"{key} says that the predictions are {meaning[used]}."
         )
-    in_offset = loaded.offset is not None
-    what = "recorded predictions" if loaded.recorded else "offsets" if in_offset else "predictions"
-    follows = {"rates": "do not rise with", "totals": "rise in step with", None: "may or may not include"}
-    premise = f"The {whose}’s {what} {follows[rise.suggests]} {quoted(exposure)}, and {key} is not set."
-    if rise.is_exact and not loaded.recorded:
+    if rise.is_exact:
         proof = "are in proportion to" if used == "totals" else "do not depend on"
         basis = f"The {whose}’s predictions {proof} {quoted(exposure)}, so they are {meaning[used]}."
         return Assumption(key, subject, used, "proven", basis)
+    what = "recorded predictions" if loaded.recorded else "offsets" if loaded.offset else "predictions"
+    follows = {"rates": "hardly rise with", "totals": "rise in step with", None: "may or may not include"}
+    premise = f"The {whose}’s {what} {follows[rise.suggests]} {quoted(exposure)}, and {key} is not set."
     units = evidence.data.exposure
-    is_moot = units is not None and bool(np.isin(units, (0, 1)).all())
-    # A level that fits by chance does not overrule a column that plainly holds the exposure, or lacks it.
-    if is_moot or ((in_offset or loaded.recorded) and rise.suggests == used):
-        return Assumption(
-            key, subject, used, "open", f"{premise} The predictions are taken as {used}.", (used,)
-        )
+    if units is not None and np.isin(units, (0, 1)).all():
+        basis = f"{quoted(exposure)} is 0 or 1 in every row, so rates and totals are the same."
+        return Assumption(key, subject, used, "open", basis, (used,))
     was_total = used == "totals"
     readings: dict[Value, Reading] = {
         "rates": Reading("as rates", lambda rows: rows.predicted * rows.exposure**was_total),
         "totals": Reading("as totals", lambda rows: rows.predicted / rows.exposure ** (not was_total)),
     }
-    documented = "rates" if loaded.recorded else rise.suggests
-    question = Question(
-        whose,
-        "returns",
-        subject,
-        readings,
-        premise,
+    followed = None if rise.suggests else _followed(readings, evidence)
+    if followed:
+        premise += f" The outcomes rise with {quoted(exposure)} as they should if these are {followed}."
+    suggested = rise.suggests or followed
+    # A recorded column is never divided by the exposure unasked.
+    documented = "rates" if loaded.recorded else suggested
+    if followed and followed == documented:
+        basis = f"{premise} The predictions are taken as {followed}."
+        return Assumption(key, subject, followed, "open", basis, (followed,))
+    advice = (
         f"Set {key} to rates if the predictions are for one unit of it, or to totals if they are for each "
-        "row’s own exposure.",
-        documented,
-        rise.suggests,
+        "row’s own exposure. Either way, data.target must be a count or an amount, and not a rate."
     )
+    question = Question(whose, "returns", subject, readings, premise, advice, documented, suggested)
     if documented is None:
-        question = replace(question, ruled_out_beyond=_IMPLAUSIBLE)
-    elif rise.suggests not in (None, documented):
-        # The column itself speaks against the default, so any clear error in its level is enough.
+        question = replace(question, ruled_out_beyond=np.inf)
+    elif suggested not in (None, documented):
+        # The outcomes speak against the default, so any clear error in its level is enough.
         question = replace(question, ruled_out_beyond=1.0)
     return answer(question, evidence)
+
+
+def _followed(readings: dict[Value, Reading], evidence: Evidence) -> str | None:
+    """The reading that the outcomes bear out, whatever its level. They cannot tell for a quantile."""
+    if evidence.model.quantile is not None or not evidence.outcomes:
+        return None
+    sample = evidence.outcomes[0]
+    rates, totals = (readings[name].predictions(sample) for name in ("rates", "totals"))
+    return "rates" if sample.follows(rates, totals) else "totals" if sample.follows(totals, rates) else None
+
+
+def check_target_is_not_a_rate(data: Dataset, target: str | None, exposure: str | None) -> None:
+    """Refuse a target that is plainly a count over the exposure, which would be judged as if a count."""
+    if data.target is None or data.exposure is None:
+        return
+    rows = data.labelled[data.target[data.labelled] > 0]
+    values, units = data.target[rows], data.exposure[rows]
+
+    def is_whole(numbers: np.ndarray) -> np.ndarray:
+        return np.asarray((np.abs(numbers - numbers.round()) < 0.01) & (numbers > 0.5))
+
+    # Round figures give whole products by themselves, but then so do they with another row's exposure.
+    by_chance = is_whole(values) | is_whole(values * np.roll(units, len(units) // 2))
+    if (~by_chance).sum() >= max(_FEWEST_OUTCOMES, len(rows) / 20) and is_whole(values * units).mean() > 0.99:
+        message = (
+            f'"{target}" times "{exposure}" gives whole numbers, so "{target}" is already a rate. With '
+            "data.exposure, data.target must be the count or the amount itself. To audit the rate, name "
+            f'"{exposure}" in data.weight instead of data.exposure.'
+        )
+        raise DataError(message, without_values=message)
 
 
 def check_exposure_is_not_hidden(loaded: Loaded, model: Model, frame: pd.DataFrame, data: Dataset) -> None:

@@ -16,6 +16,10 @@ from reportgen.wording import number
 # Actual over expected within this factor of 1, or within noise of that, is no evidence against a reading.
 CLOSE = 1.15
 _MOST_ROWS = 20_000
+# In standard errors: how well the outcomes must follow one reading's exposure, and how badly the other's.
+_AGREES, _DISAGREES = 2, 4
+# A real rate often falls a little as the exposure grows: by up to this share of the way to the other reading.
+_LEEWAY = 0.25
 
 
 class UnsettledMeaning(ModelError):
@@ -72,6 +76,26 @@ class Outcomes:
             return None
         influence = np.bincount(self.cluster, actual / actual.sum() - expected / expected.sum())
         return Level(float(actual.sum() / expected.sum()), 2 * float(np.linalg.norm(influence)))
+
+    def follows(self, predicted: np.ndarray, other: np.ndarray) -> bool:
+        """Whether the outcomes rise with the exposure as these rates imply, and surely not as `other` do.
+
+        Each is a quasi-Poisson score test for a further power of the exposure. The level is left free, so a
+        model's bias has no say in the answer.
+        """
+        (gap, error), (other_gap, other_error) = self._exposure_gap(predicted), self._exposure_gap(other)
+        side = np.sign(other_gap - gap)
+        agrees = -side * gap <= max(_AGREES * error, _LEEWAY * abs(other_gap - gap))
+        return bool(agrees and side * other_gap > max(_DISAGREES * other_error, -side * gap, 1e-9))
+
+    def _exposure_gap(self, predicted: np.ndarray) -> tuple[float, float]:
+        """The mean log exposure of the actual outcomes minus that of the expected, and its standard error."""
+        actual, expected = self.weight * self.actual, self.weight * self.exposure * predicted
+        if not (actual.sum() > 0 and expected.sum() > 0):
+            return np.nan, np.nan
+        logs, share = np.log(self.exposure), expected / expected.sum()
+        terms = (actual / actual.sum() - share) * (logs - share @ logs)
+        return float(terms.sum()), float(np.linalg.norm(np.bincount(self.cluster, terms)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,11 +168,12 @@ class Question:
     advice: str
     # The manual's default. Without one, the outcomes must choose.
     documented: Value = None
-    # The reading that something besides the outcomes points to. It stays possible whatever its level.
+    # The reading that something besides the level points to. It stays possible whatever its level.
     suggested: Value = None
     # Without a default, the best reading is used if it is off by no more than this factor.
     used_within: float = CLOSE
     # A reading is ruled out if it is off by more than this factor, allowing for noise.
+    # Where there is a default, that only decides whether the run stops to ask.
     ruled_out_beyond: float = CLOSE
 
 
@@ -167,8 +192,8 @@ def answer(question: Question, evidence: Evidence) -> Assumption:
         must_ask = not levels or levels[best].factor > question.used_within
     else:
         must_ask = used in ruled_out and best != used and (best in possible or best == question.suggested)
-        # Without a sign of another reading, the model answers for its level under the documented one.
-        possible = set() if not levels or question.suggested == used else possible
+        # A level that fits may be a wrong model read in the wrong way, so it settles nothing.
+        possible = set() if question.suggested == used else set(question.readings)
     if must_ask:
         raise UnsettledMeaning(question.whose, {question.name: best}, basis, question.advice)
     readings = tuple(value for value in question.readings if value in {used, *possible, question.suggested})

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from reportgen.assumptions import Assumption, Value
@@ -51,7 +50,7 @@ def try_model(
     growth = None
     if exposure is not None and reading.exposure is not None:
         frame = _frame(reading, whose)
-        growth = exposures.growth(loaded, frame, exposure, reading.exposure, _logs(loaded, reading))
+        growth = exposures.growth(loaded, frame, exposure, reading.exposure)
         returns = exposures.first_reading(loaded, growth)
         if loaded.offset and returns == "totals" and not exposures.input_named(frame, exposure):
             loaded, reading = _with_input(loaded, reading, exposure)
@@ -78,18 +77,6 @@ def _with_input(loaded: Loaded, reading: Reading, name: str) -> tuple[Loaded, Re
     return loaded, reading.with_input(name, loaded.key)
 
 
-def _logs(loaded: Loaded, reading: Reading) -> np.ndarray | None:
-    """The part of the predictions' logarithm that is read from a column, and so may hold the exposure."""
-    if loaded.recorded:
-        values = reading.recorded[loaded.key]
-        return np.asarray(np.log(np.where(values > 0, values, np.nan)))
-    if loaded.offset is None:
-        return None
-    offset = loaded.description["offset"]
-    values = _frame(reading, loaded.key)[offset["column"]].to_numpy(dtype=float, na_value=np.nan)
-    return values if offset["scale"] in ("log", None) else np.full(len(values), np.nan)
-
-
 def with_assumptions(
     config: Config, tried: Tried, data: Dataset, reference: Dataset | None, chosen: Sequence[Assumption]
 ) -> Model | Assumption:
@@ -99,6 +86,7 @@ def with_assumptions(
     """
     loaded, model = tried.loaded, tried.model
     check_no_stray_score(loaded, model, data)
+    exposures.check_target_is_not_a_rate(data, config.data.target, config.data.exposure)
     exposures.check_exposure_is_not_hidden(loaded, model, tried.frame, data)
     evidence = Evidence(model, data, tried.frame, reference)
     for assumption, in_use in _levels(config, tried, evidence):

@@ -40,6 +40,9 @@ class Scored:
         target = np.full(len(data), np.nan) if data.target is None else data.target
         if data.exposure is not None:
             predictions = predictions * data.exposure[:, None]
+            # A total that was divided by the exposure and multiplied again must still tie with its outcome.
+            tied = np.isclose(predictions, target[:, None], rtol=1e-14, atol=0)
+            predictions = np.where(tied, target[:, None], predictions)
         tolerance = None if model.quantile is None else tie_tolerance(target)
         return cls(model, target, predictions, data.weight, data.cluster, data.exposure, tolerance)
 

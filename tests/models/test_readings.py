@@ -90,10 +90,10 @@ def test_totals_that_are_too_high_do_not_pass_as_rates(tmp_path):
     assert report.verdicts[0].outcome == "not_run" and "model.returns" in report.verdicts[0].message
 
 
-@pytest.mark.parametrize(("values", "readings"), [(RATE, ("rates",)), (RATE * YEARS, ("rates", "totals"))])
-def test_without_outcomes_only_a_column_that_follows_the_exposure_is_in_doubt(values, readings, tmp_path):
+@pytest.mark.parametrize("values", [RATE, RATE * YEARS])
+def test_without_outcomes_a_column_may_hold_rates_or_totals(values, tmp_path):
     report = ran(None, X.assign(years=YEARS, p=values), tmp_path, {"column": "p"}, {"exposure": "years"})
-    assert assumption(report, "model.returns").readings == readings
+    assert assumption(report, "model.returns").readings == ("rates", "totals")
 
 
 def test_a_model_that_takes_the_exposure_is_read_by_its_level_if_its_growth_is_unclear(tmp_path):

@@ -11,6 +11,7 @@ from reportgen.methods.performance.causes import missing_metrics
 from reportgen.methods.performance.levels import level_metrics, level_tables
 from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
+from reportgen.models.readings import Outcomes
 from reportgen.results import Metric, Result
 from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import Estimate, difference
@@ -45,7 +46,7 @@ def compute(audit: Audit, options: Options) -> Result:
     counts |= {n: NO_DEVIANCE for n, of in result.metrics.items() if "deviance" in n and of.value is None}
     if audit.model.task == "regression":
         result.tables |= residual_tables(audit, scored, options)
-        result.options |= _lean(scored)
+        result.options |= _lean(scored) | _ignored_exposure(scored)
     else:
         counts |= classification.counts(scored)
     if (reference := reference_rows(audit)) is not None:
@@ -78,11 +79,23 @@ def _lean(scored: Scored) -> dict[str, float]:
     """For a model of the mean, the quantile that it would be right for. For a quantile, the share of its
     loss that adding a constant would remove."""
     if scored.model.quantile is None:
-        return {"share_covered": scored.measure("coverage").value}
+        # Any prediction covers the zeros of a count, so where it covers little else the share says nothing.
+        covered, above_zero = scored.errors >= 0, scored.target != 0
+        is_zeros = scored.looks_like_counts and 4 * (covered & above_zero).sum() < above_zero.sum()
+        return {} if is_zeros and not above_zero.all() else {"share_covered": scored.share(covered).value}
     shift = weighted_quantile(-scored.errors, scored.weight, scored.quantile)
     shifted = scored.mean(pinball_losses(-scored.errors, np.array(shift), scored.quantile)).value
     loss = scored.measure("pinball_loss").value
     return {"loss_due_to_level": 1 - shifted / loss if loss else 0.0}
+
+
+def _ignored_exposure(scored: Scored) -> dict[str, bool]:
+    """Whether the outcomes follow the predicted rates alone, as they do if the target is itself a rate."""
+    if scored.exposure is None or scored.model.quantile is not None:
+        return {}
+    cluster = np.arange(len(scored)) if scored.cluster is None else scored.cluster
+    sample = Outcomes("", scored.target, scored.rates, scored.exposure, scored.weight, cluster)
+    return {"outcomes_ignore_exposure": sample.follows(scored.rates / scored.exposure, scored.rates)}
 
 
 def _measures(scored: Scored, options: Options) -> list[str]:

@@ -4,7 +4,7 @@ import math
 
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Inconclusive, Observation, check, measured
-from reportgen.methods.performance.purpose import as_on_page_one, predicts_counts, quantile_hint
+from reportgen.methods.performance.purpose import as_on_page_one, level_hints, predicts_counts
 from reportgen.methods.performance.tables import (
     BlankOutcomes,
     ClassScores,
@@ -80,7 +80,8 @@ def _level_text(report: Report, row: Level) -> str:
         by_weight = ", by weight," if report.config["data"].get("weight") else ""
         seen = f"{actual} outcomes{by_weight} are {'above' if quantile >= 0.5 else 'below'} the prediction"
     elif report.model["task"] == "regression":
-        strays = ", without its negative values," if "performance.negative_outcomes" in report.tables else ""
+        left_out = any(not each.get("in_level") for each in rows(report, NegativeOutcomes, optional=True))
+        strays = ", without its negative values," if left_out else ""
         seen = f"{report.label(row['output'])}{strays} adds up to {actual}"
     else:
         by_weight = ", by weight," if report.config["data"].get("weight") else ""
@@ -133,7 +134,7 @@ def blanks_explain_mean_error(report: Report) -> bool:
     needs=NEEDS,
     advice="Recalibrate the model to recent outcomes before its predictions are used as they stand.",
     evidence="performance.levels",
-    causes=("suspect_values", "offset_left_out", "base_margin_assumed", "target_drift"),
+    causes=("suspect_values", "offset_left_out", "base_margin_assumed", "assumption_open", "target_drift"),
 )
 def biased_predictions(report: Report) -> Observation | None:
     """Actual over expected is off by a factor of 1.1 or more, beyond chance, for a class or the target; it
@@ -146,7 +147,7 @@ def biased_predictions(report: Report) -> Observation | None:
         texts = {row["output"]: _level_text(report, row) for row in wrong}
         others = [quoted(report.class_name(name)) for name in list(texts)[1:]]
         message = f"{texts[wrong[0]['output']]}."
-        message += f" It is also off for {listing(others)}." if others else quantile_hint(report)
+        message += f" It is also off for {listing(others)}." if others else level_hints(report)
         subjects = {name: f"{text}." for name, text in texts.items()}
         return Observation(level_severity(report, wrong[0]) or "caution", message, subjects)
     if report.model["task"] == "regression":
@@ -165,7 +166,7 @@ def _mean_error(report: Report) -> Observation | None:
         raise _left_open(report, f"explain why the other rows’ predictions are {lean}")
     if mean_error_is_large(report):
         message = f"Predictions are {lean}, beside a root mean squared error of {number(rmse)}."
-        return Observation("caution", message + quantile_hint(report))
+        return Observation("caution", message + level_hints(report))
     if error.upper - error.lower > max(rmse, _rounding(report)):
         raise Inconclusive("There are too few rows to show even a large mean error.")
     if blanks := blank_outcomes(report):
@@ -183,7 +184,7 @@ def _mean_error(report: Report) -> Observation | None:
     tasks=("regression",),
     advice="Check model.quantile. If it is right, recalibrate the model on rows that it was not fitted on.",
     evidence="performance.levels",
-    causes=("suspect_values", "target_drift", "overfit"),
+    causes=("suspect_values", "assumption_open", "target_drift", "overfit"),
 )
 def wrong_coverage(report: Report) -> Observation | None:
     """Outcomes breach a predicted quantile more or less often than it allows, beyond chance and allowing for
@@ -202,7 +203,7 @@ def wrong_coverage(report: Report) -> Observation | None:
     return Observation(
         severity,
         f"The predicted {percentile(quantile)} covers {percent(covered, 1)} of the outcomes{ties}. "
-        f"{_level_text(report, wrong[0])}.",
+        f"{_level_text(report, wrong[0])}.{level_hints(report)}",
     )
 
 
@@ -317,14 +318,14 @@ def _coverage_missed(report: Report) -> Observation | None:
     evidence="performance.negative_outcomes",
 )
 def negative_outcomes(report: Report) -> Observation | None:
-    """A model of counts or amounts has a negative outcome in up to 2% of its rows. That removes actual over
-    expected and the deviances, and every rule on them is not run."""
+    """A model of counts or amounts has negative outcomes. That removes actual over expected and the
+    deviances, and every rule on them is not run. `biased_predictions` still judges the overall level."""
     for row in rows(report, NegativeOutcomes, optional=True):
         if row["of_counts"]:
             more = f", as in {plural(row['count'] - 1, 'other row')}" if row["count"] > 1 else ""
             return Observation(
                 "caution",
-                f"{row['cell']} is negative{more}. So the model has no deviance and no ratio of actual to "
-                "expected, overall or in the back-test.",
+                f"{row['cell']} is negative{more}. So the deviances and actual over expected are not "
+                "reported, and the back-test cannot judge any band or period by them.",
             )
     return None

@@ -28,14 +28,19 @@ def level_metrics(scored: Scored) -> dict[str, Metric]:
 
 def level_tables(audit: Audit, scored: Scored, bins: int) -> dict[str, pd.DataFrame]:
     """The tables `levels` and, where they apply, `negative_outcomes`, `blanks` and `completed_levels`."""
-    tables, judged = {}, scored
+    tables, judged, has_level = {}, scored, scored.has_experience
     if scored.model.task == "regression" and scored.model.quantile is None:
         negative = scored.target < 0
-        rest = scored.take(np.flatnonzero(~negative))
-        # A wrong level must not go unseen for the sake of one refund among the claims.
-        if 0 < negative.sum() <= max(STRAY_SHARE * len(scored), 1) and rest.has_expectations:
-            judged, tables["negative_outcomes"] = rest, _negative_outcomes(audit, scored)
-    totals = _totals(judged) if judged.has_experience else {}
+        is_stray = negative.sum() <= max(STRAY_SHARE * len(scored), 1)
+        if negative.any() and (is_stray or scored.looks_like_counts):
+            # A wrong level must not go unseen for the sake of refunds among the claims. Many of them are a
+            # part of the total, unless they are all one value, as a code for "unknown" is.
+            is_net = not is_stray and np.ptp(scored.target[negative]) > 0 and _has_positive_totals(scored)
+            judged = scored if is_net else scored.take(np.flatnonzero(~negative))
+            tables["negative_outcomes"] = _negative_outcomes(audit, scored).assign(in_level=is_net)
+            has_level = is_net or judged.has_expectations
+            judged = judged if has_level else scored
+    totals = _totals(judged) if has_level else {}
     blanks = {}
     if len(lost_rows(audit.data)) and (scored.model.task == "regression" or totals):
         blanks = _blanks(audit, judged)
@@ -52,6 +57,10 @@ def level_tables(audit: Audit, scored: Scored, bins: int) -> dict[str, pd.DataFr
             for completed in blanks[name].completions(total)
         )
     return tables
+
+
+def _has_positive_totals(scored: Scored) -> bool:
+    return bool(min(scored.weight @ scored.target, scored.weight @ scored.predictions[:, 0]) > 0)
 
 
 def _totals(scored: Scored) -> dict[str, ActualOverExpected]:

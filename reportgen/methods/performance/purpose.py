@@ -42,6 +42,26 @@ def quantile_hint(report: Report) -> str:
     )
 
 
+def level_hints(report: Report) -> str:
+    """Sentences to follow a finding of a wrong level, on the settings that could have caused it."""
+    model, exposure = report.model, report.config["data"].get("exposure")
+    if report.results["performance"].options.get("outcomes_ignore_exposure"):
+        return (
+            f" The outcomes do not grow with {report.label(exposure)} as expected. Check that data.target is "
+            "a count or an amount and not a rate, and that model.returns is right."
+        )
+    for each in report.assumptions:
+        if exposure and each.key == "model.returns" and each.source == "open":
+            taken = f" The predictions are taken as {each.value}; if they are not, set model.returns."
+            return taken + quantile_hint(report)
+    if not exposure and model.get("link") == "log" and model.get("offset_unknown"):
+        return (
+            " If the model was fitted with an exposure, an offset or a base margin, that may be the cause: "
+            "name it in data.exposure or model.offset."
+        )
+    return quantile_hint(report)
+
+
 def rare_class(report: Report) -> ClassScores | None:
     """The smaller of two classes, if it is rare."""
     classes = rows(report, ClassScores, optional=True) if report.model["task"] == "binary" else []

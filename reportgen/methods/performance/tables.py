@@ -137,7 +137,7 @@ class BlankOutcomes(TypedDict):
 
 @table("performance.negative_outcomes")
 class NegativeOutcomes(TypedDict):
-    """The few negative outcomes of a target that is otherwise never negative, and the first one's cell."""
+    """The negative outcomes of a count or an amount, or the few of any other target, and the first's cell."""
 
     count: int
     cell: str
@@ -145,6 +145,8 @@ class NegativeOutcomes(TypedDict):
     value: float | None
     # Whether the model is of counts or amounts, which should never be negative.
     of_counts: bool
+    # Whether `performance.levels` counts them in its totals.
+    in_level: bool
 
 
 @table("performance.coverage")

@@ -12,7 +12,7 @@ from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.profile.column_kinds import like_an_id, sensitive_attribute
 from reportgen.methods.profile.leaks import find_leaks
 from reportgen.methods.profile.repeats import repeated_rows, shared_ids
-from reportgen.methods.profile.stuck import is_stuck
+from reportgen.methods.profile.stuck import is_stuck, stuck_roles
 from reportgen.methods.profile.suspects import suspect_table
 from reportgen.methods.profile.tables import Feature
 from reportgen.results import Metric, Result
@@ -82,6 +82,7 @@ def compute(audit: Audit) -> Result:
             "source": data.source,
             "reference": audit.reference and audit.reference.source | {"rows": len(audit.reference)},
             "weightless_rows": len(data) - len(weighed),
+            "stuck_roles": stuck_roles(audit),
         },
     )
 

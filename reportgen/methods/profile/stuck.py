@@ -1,4 +1,4 @@
-"""Whether an input with one value in every row may be a stuck feed, where no measure of drift can tell."""
+"""Whether a column with one value in every row may be a stuck feed, where no measure of drift can tell."""
 
 from typing import Any
 
@@ -15,6 +15,9 @@ FEWEST_ROWS = 30
 ROWS_TRIED, MOST_LEVELS_TRIED = 50, 10
 # The amounts by which a number is moved, as nothing says what its scale is.
 STEPS = (1, 10, 1000, 1_000_000)
+# An exposure or a weight is stuck if one value has the first share of its rows, and under the second share
+# of the reference's.
+NEARLY_ALL, FAR_FEWER = 0.95, 0.75
 INTERCEPTS = ("const", "constant", "intercept", "(intercept)", "bias")
 
 
@@ -35,6 +38,22 @@ def is_stuck(audit: Audit, data: Dataset, name: str, expected: ExpectedColumn | 
         return False
     others = _other_values(data.frame[name], data.features[name].is_numeric, expected)
     return others is None or _responds(audit, data.frame.head(ROWS_TRIED), name, others)
+
+
+def stuck_roles(audit: Audit) -> dict[str, dict[str, float | None]]:
+    """For an "exposure" or a "weight" that may be stuck: its commonest value's share, here and in the
+    reference. With no reference only an exposure counts, as equal weights are ordinary."""
+    found: dict[str, dict[str, float | None]] = {}
+    for role in ("exposure", "weight"):
+        if not getattr(audit.config.data, role) or len(audit.data) < FEWEST_ROWS:
+            continue
+        values, counts = np.unique(getattr(audit.data, role), return_counts=True)
+        share, earlier = float(counts.max() / counts.sum()), getattr(audit.reference, role, None)
+        before = None if earlier is None else float(np.mean(earlier == values[counts.argmax()]))
+        has_changed = before is not None and share >= NEARLY_ALL and before < FAR_FEWER
+        if has_changed or (before is None and share == 1 and role == "exposure"):
+            found[role] = {"share": share, "reference_share": before}
+    return found
 
 
 def _is_a_dummy(data: Dataset, name: str) -> bool:

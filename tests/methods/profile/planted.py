@@ -18,6 +18,9 @@ def faulty(task):
     frame = frame.assign(b=frame["b"].mask(frame.index < 15, -999), case=frame["n"] + 1000)
     yield reviewed(task, frame, {}, frame, data={"id": "case"})
 
+    varied = frame.assign(w=1 + frame["n"] % 3)
+    yield reviewed(task, frame.assign(w=1), {}, varied, data={"weight": "w"})
+
     frame = cases(task, 1, 60)
     encode = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), ["kind"]), remainder="passthrough"

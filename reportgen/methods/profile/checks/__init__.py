@@ -1,6 +1,7 @@
 """Findings about the audited data: signs that it is not what it should be."""
 
 from reportgen.methods.profile.checks.inputs import (
+    constant_exposure_or_weight,
     constant_features,
     likely_id,
     sensitive_input,
@@ -19,6 +20,7 @@ from reportgen.methods.profile.checks.rows import (
 
 __all__ = [
     "blank_targets",
+    "constant_exposure_or_weight",
     "constant_features",
     "duplicate_rows",
     "few_rows",

@@ -157,6 +157,30 @@ def unseen_levels(report: Report) -> Observation | None:
 
 
 @check(
+    "constant_exposure_or_weight",
+    "The exposure or the weight does not vary",
+    section="data",
+    advice="Check that the column is not stuck. If it is always 1, remove it from the config.",
+)
+def constant_exposure_or_weight(report: Report) -> Observation | None:
+    """`data.exposure` or `data.weight` has one value in 95% of the rows or more, and that value in under 75%
+    of the reference's. With no reference, an exposure has one value in every row."""
+    columns = report.config["data"]
+    if not (columns.get("exposure") or columns.get("weight")):
+        raise NotApplicable("The config names no exposure and no weight.")
+    sentences = []
+    for role, seen in report.data.options.get("stuck_roles", {}).items():
+        where = "every row" if seen["share"] == 1 else f"{percent(seen['share'])} of the rows"
+        before = seen["reference_share"]
+        against = "" if before is None else f", and that value in {percent(before)} of the reference’s rows"
+        sentences.append(f"The {role}, {report.label(columns[role])}, has one value in {where}{against}.")
+    if not sentences:
+        return None
+    effect = "If the feed is stuck, the totals and scores in this report are wrong."
+    return Observation("caution", " ".join([*sentences, effect]))
+
+
+@check(
     "constant_features",
     "Some inputs never vary",
     section="data",
