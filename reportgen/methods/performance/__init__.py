@@ -190,5 +190,6 @@ METHOD = Method(
     order=10,
     priority=30,
     outcome_metrics=_OF_OUTCOMES,
+    gaps=f"{__name__}.recorded:gaps",
 )
 VIEW = View("performance", f"{__name__}.view:build", order=40, headlines=f"{__name__}.headlines:headlines")

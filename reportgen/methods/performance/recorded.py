@@ -1,12 +1,17 @@
 """Reconciling the predictions recorded in `model.column` with the model's own, row by row."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from reportgen.assumptions import Omission
 from reportgen.audit.context import PROBABILITY_FLOOR, Audit
+from reportgen.data.dataset import Dataset
+from reportgen.methods.declaration import Gap, MethodOptions
 from reportgen.models.recorded import Recording
 from reportgen.results import Metric, Result
 from reportgen.wording import number
@@ -18,6 +23,10 @@ ARITHMETIC = 1e-5
 COARSEST_ROUNDING = 0.05
 # A line fitted to fewer distinct predictions than this would prove nothing.
 FEWEST_FOR_A_SCALE = 4
+# Predictions whose log-odds span less than this may all round to the same number of points.
+NARROWEST_SPAN = 0.1
+# Blanks in up to this share of the rows could hide no serious difference, and are taken to hide none.
+HARMLESS_BLANKS = 0.01
 
 
 def reconcile(audit: Audit) -> Result:
@@ -36,6 +45,25 @@ def reconcile(audit: Audit) -> Result:
         held = "rates for one unit of" if recording.totals else "totals for each row’s"
         return replace(other, notes=[f"The recorded predictions are read as {held} exposure."])
     return stated
+
+
+def gaps(audit: Audit, options: MethodOptions) -> Iterator[Gap]:
+    """The rows that the model scores, and that have no recorded prediction to compare."""
+    data = audit.data
+    if audit.model.recorded or audit.model.recording is None or "model" not in data.recorded:
+        return
+    counted = np.ones(len(data), dtype=bool) if data.exposure is None else data.exposure > 0
+    blank = np.isnan(data.recorded["model"]) & counted
+    if 0 < (blanks := int(blank.sum())) < (total := int(counted.sum())):
+        omission = Omission("score", blanks, total, audit.config.model.column, ("recorded_gap",))
+        yield Gap(omission, partial(_completions, data, blank & (blanks > HARMLESS_BLANKS * total)))
+
+
+def _completions(data: Dataset, blank: np.ndarray) -> Iterator[Dataset]:
+    """The blanks as the lowest value on record, and as the highest."""
+    values = data.recorded["model"]
+    for fill in (np.nanmin(values), np.nanmax(values))[: 1 + int(blank.any())]:
+        yield replace(data, recorded=data.recorded | {"model": np.where(blank, fill, values)})
 
 
 def _differing(result: Result) -> int:
@@ -75,6 +103,13 @@ def _reconciled_as_points(audit: Audit) -> Result:
     if is_backwards:
         slope, intercept = -slope, intercept + 2 * slope * np.median(values)
     own, rounding = intercept + slope * values, _rounding(points)
+    if np.ptp(own) <= 2 * rounding.max() and np.ptp(log_odds) > NARROWEST_SPAN:
+        # A flat line fits any column that is stuck, so it is no scale.
+        note = (
+            "The recorded values do not rise or fall with the model’s predictions, so they are no scale of "
+            "points for it, and are compared as they are. The column may be stuck."
+        )
+        return replace(_compared(audit.data.row[rows], points, probabilities, rounding), notes=[note])
     # A scorecard may round each characteristic's points before it adds them up, which shows in many rows.
     terms = 1 + len(audit.data.features) * (np.mean(np.abs(points - own) > 1.2 * rounding) > 0.05)
     # The fitted line has an error of its own, which is largest at its ends.

@@ -54,7 +54,8 @@ def test_recorded_predictions_are_reconciled_row_by_row(labelled):
     assert altered.tables["performance.recorded_gaps"]["row"].tolist() == [7]
     frame.loc[3:, "logged"] = np.nan
     sparse = run("binary", frame, **config, policy=[{"id": "same", "no_finding": "recorded_differs"}])
-    assert (sparse.verdicts[0].outcome, sparse.verdicts[0].message[:13]) == ("inconclusive", "Only 3 of 300")
+    assert sparse.verdicts[0].outcome == "inconclusive"
+    assert "Only 3 of 300" in sparse.verdicts[0].message
 
 
 def test_one_huge_weight_is_a_finding_and_passes_no_rule():
