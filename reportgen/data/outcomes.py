@@ -101,13 +101,27 @@ def unexposed_outcomes(table: Table, header: str, data: DataConfig, exposure: np
     """The rows that have a count or an amount, though their exposure of 0 leaves them out."""
     if exposure.all():
         return np.zeros(len(exposure), dtype=bool)
-    cells = table.columns[header].where(exposure == 0)
+    return np.asarray(held_outcomes(table, header, (), data, exposure == 0) > 0)
+
+
+def held_outcomes(
+    table: Table, header: str, classes: tuple[str, ...], data: DataConfig, rows: np.ndarray
+) -> np.ndarray:
+    """The target of rows that are left out. They may hold anything, and what is no outcome is NaN."""
+    cells = table.columns[header].where(rows)
+    table = replace(table.unrecorded(), columns={header: cells})
+    if classes:
+        codes, distinct = pd.factorize(cells)
+        names = _as_classes(
+            [str(level_name(cell)).strip() for cell in distinct], classes, table, header, codes
+        )
+        return np.array([*(classes.index(name) if name in classes else np.nan for name in names), np.nan])[
+            codes
+        ]
     try:
-        outcomes = _floats(replace(table.unrecorded(), columns={header: cells}), header, data)
+        return _floats(table, header, data)
     except DataError:
-        # Rows that are left out may hold anything.
-        outcomes = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    return np.asarray(outcomes > 0)
+        return np.asarray(pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan))
 
 
 def weight_values(table: Table, header: str, data: DataConfig, role: str = "weight") -> np.ndarray:
@@ -125,7 +139,15 @@ def weight_values(table: Table, header: str, data: DataConfig, role: str = "weig
 
 def score_values(table: Table, header: str, data: DataConfig) -> np.ndarray:
     """Recorded scores, with NaN where a row has none."""
-    return _floats(table, header, data)
+    try:
+        return _floats(table, header, data)
+    except DataError:
+        if not np.isnan(either_reading(table.columns[header].drop_duplicates())).all():
+            raise
+    raise table.error(
+        f'has no numbers in the column "{header}", which holds the recorded predictions. If it holds '
+        "decisions, write 1 for the positive class and 0 for the other, and set returns to labels."
+    )
 
 
 def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:

@@ -12,9 +12,11 @@ import pandas as pd
 from reportgen.config.schema import Config
 from reportgen.data.columns import refuse_numbers, typed_column
 from reportgen.data.dataset import Dataset, Feature
+from reportgen.data.early_events import early_events
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.outcomes import (
     cluster_codes,
+    held_outcomes,
     score_values,
     target_values,
     unexposed_outcomes,
@@ -326,18 +328,23 @@ class Sample:
             if rows.any():
                 table.tidying.note(f"Left out of the scores: {plural(int(rows.sum()), 'row')} {reason}.")
         counted["blank_outcome_rows"] = np.isnan(target) & ~skipped & ~strays
+        if (young := counted.get("too_young_rows")) is not None:
+            held = held_outcomes(table, header, classes, data, young)
+            early = early_events(target, held, young, classes, self.config.model.favourable)
+            counted["early_event_rows"], excused = early, excused & ~early
         if exposure is not None:
-            self._note_negative(header, target)
-            for whose, rates in self.recorded.items():
-                self._note_negative(str(self.header(score_columns(self.config)[whose])), rates)
+            self._note_negatives(header, target)
         return target, excused, counted
 
-    def _note_negative(self, header: str, values: np.ndarray) -> None:
+    def _note_negatives(self, target_header: str, target: np.ndarray) -> None:
         """A recovery can make an amount negative, so it is no error; but one such cell costs the deviance."""
-        if (negative := values < 0).any():
-            first = self.table.cell(header, int(negative.argmax()))
-            rows = plural(int(negative.sum()), "row")
-            self.table.tidying.note(f"A negative value has no deviance: {rows}, the first at {first}.")
+        names = score_columns(self.config)
+        scores = {str(self.header(names[whose])): rates for whose, rates in self.recorded.items()}
+        for header, values in ({target_header: target} | scores).items():
+            if (negative := values < 0).any():
+                first = self.table.cell(header, int(negative.argmax()))
+                rows = plural(int(negative.sum()), "row")
+                self.table.tidying.note(f"A negative value has no deviance: {rows}, the first at {first}.")
 
     def _tidying_notes(self) -> tuple[str, ...]:
         pairs = listing((f"{quoted(old)} as {quoted(new)}" for old, new in self._renamed.items()), most=12)

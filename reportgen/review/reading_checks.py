@@ -131,6 +131,31 @@ def unusable_dates(report: Report) -> Observation | None:
 
 
 @check(
+    "early_events",
+    "Rows that are too young to score hold too many events",
+    section="data",
+    advice="Check that data.timestamp is the date of the prediction, and not of the event. Leave an outcome "
+    "blank while it is provisional.",
+)
+def early_events(report: Report) -> Observation | None:
+    """The rows within `data.outcome_window` already hold over 1.5 times the share of events that the matured
+    rows do, beyond chance. Those events count as lost outcomes, so a rule that they could change does not
+    pass."""
+    source = _sources(report)["data"]
+    if (events := source.get("early_event_rows")) is None:
+        raise NotApplicable("The config sets no data.outcome_window, or the data has no target.")
+    if not events:
+        return None
+    young = source["too_young_rows"]
+    return Observation(
+        "caution",
+        f"Of the {plural(young, 'row')} too young for an outcome, {count(events)} "
+        f"({percent(events / young)}) already hold an event, which is a far larger share than in the older "
+        "rows. The scores leave them out. Their dates may be wrong, or the newest rows may be much worse.",
+    )
+
+
+@check(
     "unscored_rows",
     "Some rows have no recorded score",
     section="data",

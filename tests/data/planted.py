@@ -1,6 +1,7 @@
 """A report with every fault that the checks on reading look for."""
 
 import tempfile
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,10 @@ def faulty(task):
         else:
             path.write_text("x,at\nb,2020-01-01\nb,9999-12-31\n")
             yield audit(model, None, {}, data={"path": path, "timestamp": "at"}, model=stated)
+        dated = "b,2020-01-01,0\n" * 58 + "b,2020-01-01,1\n" * 2 + f"b,{date.today() - timedelta(2)},1\n" * 20
+        path.write_text(f"x,at,y\n{dated}")
+        window = {"timestamp": "at", "outcome_window": "12 months"}
+        yield audit(model, None, {}, data={"path": path, "target": "y", **window}, model=stated)
         if not classes:
             path.write_text("x,years,y\n" + "".join(f"b,{n % 3},{n % 2}\n" for n in range(60)))
             yield audit(model, None, {}, data={"path": path, "target": "y", "exposure": "years"})
