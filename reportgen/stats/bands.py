@@ -204,13 +204,21 @@ def column_groups(
     data: Dataset, name: str, rows: np.ndarray, edges: Sequence[float] | None, categorical: Sequence[str]
 ) -> Bands:
     """`named_bands`, before there is an audit."""
-    column = data.column(name).take(rows)
+    column = without_spaces(data.column(name).take(rows))
     if edges:
         return cut(numbers(column), sorted(set(edges)))
     feature = describe_column(data, name, categorical)
     if feature.is_numeric and holds_codes(column, name):
         return levels(column, MOST_NAMED_LEVELS)
     return banded(column, feature, bands=NAMED_BANDS, most_levels=MOST_NAMED_LEVELS)
+
+
+def without_spaces(column: pd.Series) -> pd.Series:
+    """A text of nothing but spaces is a blank. Sources with types of their own are not trimmed on reading."""
+    if column.dtype.kind in "iufbMm":
+        return column
+    spaces = [value for value in column.unique() if isinstance(value, str) and not value.strip()]
+    return column.mask(column.isin(spaces)) if spaces else column
 
 
 def hides_a_group(column: pd.Series, bands: Bands, min_rows: int) -> bool:

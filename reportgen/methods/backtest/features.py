@@ -7,8 +7,9 @@ import pandas as pd
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
 from reportgen.methods.backtest.sample import Sample, challenger_cells
-from reportgen.results import Result
-from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled
+from reportgen.results import Metric, Result
+from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled, without_spaces
+from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.experience import ActualOverExpected, factor_off
 from reportgen.stats.extremes import STRICT_TAIL
@@ -21,7 +22,7 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
     if not sample.experiences:
         return
     table, totals = [], []
-    for name, role, bands in _columns(sample):
+    for name, role, bands in banded_columns(sample):
         for output, experience in sample.experiences.items():
             groups = Groups(experience, bands.codes, len(bands.names))
             of_class, other = sample.judged[output]
@@ -35,9 +36,9 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
                     table.append(row if rivals is None else row | challenger_cells(rivals[at]))
                     totals.append((output, judged[at]))
             if sample.model.task != "multiclass":
-                (highest, lowest), counts = groups.highest_and_lowest(), groups.counts("band")
-                found.add(f"highest_ratio.{name}", highest, counts)
-                found.add(f"lowest_ratio.{name}", lowest, counts)
+                if (completed := completed_bands(sample.data, name, bands)) is not None:
+                    groups = Groups(experience, completed.codes, len(bands.names))
+                _add_extremes(sample, name, groups, why_no_breakdown(bands), found)
     if table:
         overall = {output: of.overall().value for output, (_, of) in sample.judged.items()}
         tail, material = STRICT_TAIL / len(table), MATERIAL_BREACHES if sample.model.quantile else MATERIAL
@@ -50,6 +51,24 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
             flags, result.options["blanks_hide_bands"] = [False] * len(flags), True
             result.options.setdefault("blanks_displace", "caution")
         result.tables["features"] = pd.DataFrame(table).assign(stands_out=flags)
+
+
+def is_named(sample: Sample, name: str) -> bool:
+    """Whether the config asks for this column's bands by name, in a method's options or in a rule."""
+    config = sample.audit.config
+    segments, fairness = map(config.chosen_methods.get, ("segments", "fairness"))
+    columns = *sample.options.columns, *getattr(segments, "columns", ()), *getattr(fairness, "groups", ())
+    return name in columns or any(str(rule.metric).endswith(f"_ratio.{name}") for rule in config.policy)
+
+
+def _add_extremes(
+    sample: Sample, name: str, groups: Groups, cause: str | None, found: CountedMetrics
+) -> None:
+    """A column of one band has no ratios. Unless it is named, a rule on every column passes over it."""
+    if cause is None or is_named(sample, name):
+        ratios = (Metric(None), Metric(None)) if cause else groups.highest_and_lowest()
+        for end, ratio in zip(("highest", "lowest"), ratios, strict=True):
+            found.add(f"{end}_ratio.{name}", ratio, cause or groups.counts("band"))
 
 
 def _blanks_explain_level(sample: Sample) -> bool:
@@ -70,7 +89,7 @@ def _stands_out(total: ActualOverExpected, overall: float, tail: float, material
     )
 
 
-def _columns(sample: Sample) -> Iterator[tuple[str, str, Bands]]:
+def banded_columns(sample: Sample, *, only_named: bool = False) -> Iterator[tuple[str, str, Bands]]:
     """Each column with its role and its bands: those of the method that names it, if one does."""
     audit, rows = sample.audit, sample.data.labelled
     segments, fairness = map(audit.config.chosen_methods.get, ("segments", "fairness"))
@@ -79,8 +98,10 @@ def _columns(sample: Sample) -> Iterator[tuple[str, str, Bands]]:
     roles = dict.fromkeys([*sample.options.columns, *getattr(segments, "columns", ())], "column")
     roles |= dict.fromkeys(features, "feature") | dict.fromkeys(getattr(fairness, "groups", ()), "group")
     for name, role in roles.items():
+        if only_named and not is_named(sample, name):
+            continue
         if role == "feature" and name not in edges:
-            column = sample.data.frame[name]
+            column = without_spaces(sample.data.frame[name])
             column = column if len(rows) == len(column) else column.take(rows)
             bands = banded(column, features[name], bands=sample.options.bands, most_levels=MOST_NAMED_LEVELS)
         else:

@@ -1,4 +1,4 @@
-"""The rows that have no grade or no usable date, and the ways of filling them in that change the most."""
+"""The rows that have no grade, date or band, and the ways of filling them in that change the most."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,12 +12,14 @@ from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
 from reportgen.methods.backtest import FEWEST_ROWS, Options
 from reportgen.methods.backtest.extremes import Groups
+from reportgen.methods.backtest.features import banded_columns
 from reportgen.methods.backtest.grades import jeffreys
 from reportgen.methods.backtest.grading import COMPLETED_GRADES
 from reportgen.methods.backtest.periods import default_period, periods
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.declaration import Gap
 from reportgen.stats.bands import Bands
+from reportgen.stats.blank_bands import blank_rows, worst_cases
 
 GRADE_METRICS = ("master_scale_ratio", "*_grades", "grade_*")
 DATE_METRICS = ("*_period_ratio", "discrimination_change")
@@ -39,6 +41,19 @@ def gaps(audit: Audit, options: Options) -> Iterator[Gap]:
     ):
         omission = Omission("date", blanks, total, audit.config.data.timestamp, DATE_METRICS)
         yield Gap(omission, partial(_with_dates, sample, dates))
+    if sample.experiences and audit.model.task != "multiclass":
+        for name, _, bands in banded_columns(sample, only_named=True):
+            if blanks := blank_rows(bands):
+                ratios = f"highest_ratio.{name}", f"lowest_ratio.{name}"
+                omission = Omission("group", blanks, len(bands.codes), name, ratios)
+                yield Gap(omission, partial(_with_bands, sample, name, bands))
+
+
+def _with_bands(sample: Sample, name: str, bands: Bands) -> Iterator[Dataset]:
+    """The blank rows that raise a band's ratio most, and those that lower one most, join that band."""
+    experience = sample.experiences[sample.model.outputs[0]]
+    actual, expected = experience.weight * experience.actual, experience.weight * experience.expected
+    return worst_cases(sample.data, name, bands, [(actual, expected), (-actual, expected)], FEWEST_ROWS)
 
 
 def _with_grades(sample: Sample, grades: Bands) -> Iterator[Dataset]:

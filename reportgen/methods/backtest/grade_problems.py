@@ -38,34 +38,45 @@ def grade_problems(config: Config, options: Options, model: Model, data: Dataset
             yield from _backward_scale(config, options, model)
     elif mistake := next(_column_mistakes(config, options, options.grade, data), None):
         yield Problem(_GRADE, mistake)
-    elif options.master_scale and favourable_outcome(config, model).value is None:
-        yield from _scale_of_other_class(options, options.grade, model, data)
+    elif options.master_scale:
+        yield from _scale_of_other_class(config, options, model, data)
 
 
-def _scale_of_other_class(options: Options, column: str, model: Model, data: Dataset) -> Iterator[Problem]:
-    """With no favourable outcome stated, the master scale would be tested against the positive class. If it
-    is plainly the other class's, every grade would be blamed for that guess."""
-    grades = pd.Series(as_text(data.column(column))[data.labelled], dtype=object)
+def _adverse_class(config: Config, model: Model) -> int:
+    is_favourable = favourable_outcome(config, model).value == model.outputs[0]
+    return 1 - model.positive if is_favourable else model.positive
+
+
+def _scale_of_other_class(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
+    """A master scale that is plainly not of the class that it would be tested against, as one of survival
+    rates is. Every grade would then be green, or every grade red."""
+    adverse = _adverse_class(config, model)
+    grades = pd.Series(as_text(data.column(str(options.grade)))[data.labelled], dtype=object)
     stated = grades.map(options.master_scale).to_numpy(dtype=float)
     if data.target is None or (known := ~np.isnan(stated)).sum() < FEWEST_ROWS:
         return
     rows = data.labelled[known]
     expected = np.average(stated[known], weights=data.weight[rows])
-    observed = np.average(data.target[rows] == model.positive, weights=data.weight[rows])
+    observed = np.average(data.target[rows] == adverse, weights=data.weight[rows])
     if abs(observed - expected) > max(FAR_OFF, 2 * abs(1 - observed - expected)):
-        positive, other = (quoted(model.classes[at]) for at in (model.positive, 1 - model.positive))
+        tested, other = (quoted(model.classes[at]) for at in (adverse, 1 - adverse))
+        advice = (
+            f"Set {FAVOURABLE} to the outcome that people want. The master scale gives the probability of "
+            "the other class."
+            if favourable_outcome(config, model).value is None
+            else f"Give each grade’s probability of {tested}, the class that is not {FAVOURABLE}. For a "
+            "survival rate of 0.97, that is 0.03."
+        )
         yield Problem(
             _SCALE,
             f"Its mean probability is {percent(expected, 1)}, but {percent(observed, 1)} of the rows are "
-            f"{positive} and {percent(1 - observed, 1)} are {other}. Set {FAVOURABLE} to the outcome that "
-            "people want. The master scale gives the probability of the other class.",
+            f"{tested} and {percent(1 - observed, 1)} are {other}. {advice}",
         )
 
 
 def _backward_scale(config: Config, options: Options, model: Model) -> Iterator[Problem]:
     """A master scale, beside cut-offs, that falls from grade to grade where the risk rises."""
-    favourable = favourable_outcome(config, model).value
-    adverse = 1 - model.positive if favourable == model.outputs[0] else model.positive
+    favourable, adverse = favourable_outcome(config, model).value, _adverse_class(config, model)
     steps = np.diff(list(options.master_scale.values()))
     rises = (adverse == model.positive) != points_down(model)
     if steps.any() and (steps <= 0 if rises else steps >= 0).all():

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import betainc
 
 from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, RED
+from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, FEWEST_ROWS, RED
 from reportgen.methods.backtest.grading import graded, in_order, score_ranges
 from reportgen.methods.backtest.materiality import GRAVE_EXCESS, SCALE_EXCESS, is_underestimated
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
@@ -59,8 +59,24 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     nameable = (
         table["rows"] >= sample.fewest if isinstance(sample.options.grade, str) and not stated else True
     )
+    # A light that is not green stands, since the one grade may be real.
+    if stated and _is_stuck(sample, bands) and not table["light"].isin(["amber", "red"]).any():
+        cause = f"every graded row is in one of the {len(order)} grades, so the column may be stuck"
+        for name in {"red_grades", "amber_grades", "grade_p_value", "master_scale_ratio"} & set(
+            found.metrics
+        ):
+            found.add(name, Metric(None), cause)
+        result.notes.insert(0, f"The grades are not judged: {cause}.")
     occurs = (table["grade"] != MISSING) | (table["rows"] > 0)
     result.tables["grades"] = table[occurs & nameable].reset_index(drop=True)
+
+
+def _is_stuck(sample: Sample, bands: Bands) -> bool:
+    """Whether a column of several grades holds only one, in too many rows for that to be chance."""
+    sizes = bands.totals()[:-1]
+    return (
+        isinstance(sample.options.grade, str) and len(sizes) > 1 and sizes.max() == sizes.sum() >= FEWEST_ROWS
+    )
 
 
 def jeffreys(rows: float, events: float, probability: float) -> float:

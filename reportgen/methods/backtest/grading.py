@@ -8,7 +8,7 @@ from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset, level_name
 from reportgen.methods.backtest import Options
 from reportgen.models.model import Model
-from reportgen.stats.bands import MISSING, Bands, Ranges
+from reportgen.stats.bands import MISSING, Bands, Ranges, without_spaces
 
 # The column of `Dataset.others` that holds the grades with their blanks filled in, in the order of its
 # categories. The grades' own column stays as it is, since the model may take it as an input.
@@ -81,7 +81,7 @@ def _cut_names(model: Model, options: Options) -> list[str]:
 
 
 def as_text(column: pd.Series) -> pd.Categorical:
-    codes, values = pd.factorize(column)
+    codes, values = pd.factorize(without_spaces(column))
     # 1 and "1" in one column are the same grade.
     recoded, names = pd.factorize(pd.Index([level_name(value) for value in values], dtype=object))
     return pd.Categorical.from_codes(np.r_[recoded, -1][codes], names)

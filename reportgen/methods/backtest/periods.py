@@ -62,6 +62,7 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
             }
             for name, cells in shared.items()
         ]
+    _withhold_if_stuck(sample, dates, found)
     result.tables["periods"] = pd.DataFrame(table)
     trend(sample, dates[sample.labelled], found, result)
 
@@ -81,6 +82,20 @@ def _period_ratios(
     found.add("latest_period_ratio", ratio, counts)
     found.add("highest_period_ratio", highest, groups.counts(unit))
     found.add("lowest_period_ratio", lowest, groups.counts(unit))
+
+
+def _withhold_if_stuck(sample: Sample, dates: np.ndarray, found: CountedMetrics) -> None:
+    """One date in every row is a stuck column, unless `period: day` says that the file covers one day.
+
+    Where the config states no period, the rows are still taken to be the latest period's.
+    """
+    unit, known = sample.options.period, dates[~np.isnat(dates)]
+    if unit == "day" or known.min() != known.max():
+        return
+    cause = "every row has the same date. If the data does cover one day, set methods.backtest.period to day"
+    for end in ("highest", "lowest", "latest") if unit else ("highest", "lowest"):
+        if (name := f"{end}_period_ratio") in found.metrics:
+            found.add(name, Metric(None), cause)
 
 
 def default_period(dates: np.ndarray) -> Period:

@@ -80,7 +80,8 @@ def build(report: Report) -> dict[str, Any]:
 
 def headlines(report: Report) -> Iterator[Headline]:
     """A score's level; then only what was found wrong: red grades, or the band that is most clearly off."""
-    if (level := "backtest.master_scale_ratio") in report.metrics and report.model["returns"] == "scores":
+    level = "backtest.master_scale_ratio"
+    if report.metrics.get(level, Metric(None)).value is not None and report.model["returns"] == "scores":
         ungraded = sum(row["rows"] for row in rows(report, Grade) if row["grade"] == NO_GRADE)
         remark = "By the master scale" + (f", without {plural(ungraded, 'ungraded row')}" if ungraded else "")
         yield Headline.of(report, level, "Actual over expected", remark=remark, rank=15)

@@ -75,5 +75,6 @@ METHOD = Method(
     compared=False,
     order=20,
     priority=40,
+    gaps=f"{__name__}.gaps:gaps",
 )
 VIEW = View("segments", f"{__name__}.view:build", order=50)

@@ -28,6 +28,7 @@ from reportgen.stats.bands import (
     holds_codes,
     named_bands,
 )
+from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.blanks import Blanks, lost_rows
 from reportgen.stats.clusters import held_out, shuffled_units
 from reportgen.stats.counted import CountedMetrics
@@ -176,19 +177,27 @@ def _named(
     members = bands.members()
     merged = hides_a_group(audit.data.column(column).take(audit.data.labelled), bands, options.min_rows)
     shown = {name: rows for name, rows in members.items() if len(rows) >= fewest_rows_shown(audit)}
-    rivals = len(shown) * len(options.columns)
+    rivals = max(len(shown), 1) * len(options.columns)
     described = {name: everyone.describe(rows, rivals) for name, rows in shown.items()}
     smallest = sorted(shown, key=lambda name: len(shown[name]))[:4]
     counts = "; ".join(f"{name}: {plural(len(shown[name]), 'row')}" for name in smallest)
     counts += f"; segments beyond the largest {MOST_NAMED_LEVELS - 1} are merged" if merged else ""
+    judged, cause = described, why_no_breakdown(bands)
+    if (completed := completed_bands(audit.data, column, bands)) is not None:
+        parts = completed.members().items()
+        judged = {
+            name: everyone.describe(rows, rivals)
+            for name, rows in parts
+            if len(rows) >= fewest_rows_shown(audit)
+        }
     for measure in everyone.measures:
         if info := METRICS.get(f"worst_{measure}.COLUMN"):
-            estimates = {name: measured[measure] for name, (_, measured) in described.items()}
+            estimates = {name: measured[measure] for name, (_, measured) in judged.items()}
             worst = extreme(estimates, lowest=info.better == "higher")
             if merged:
                 # One of the merged segments may be worse than any of these.
                 worst = replace(worst, lower=0) if info.better == "higher" else replace(worst, upper=None)
-            found.add(f"worst_{measure}.{column}", worst, counts)
+            found.add(f"worst_{measure}.{column}", Metric(None) if cause else worst, cause or counts)
     return [
         {"column": column, "segment": name, "small": row["count"] < options.min_rows, **row}
         for name, (row, _) in described.items()

@@ -1,0 +1,66 @@
+"""A column that rows are broken down by, where it is blank in some rows or tells none of them apart.
+
+The blank rows form a band of their own, in which a bad band's rows can hide among sound ones. So a rule on
+the worst band is also tried with those rows in the known bands where they would matter most.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.data.dataset import Dataset
+from reportgen.stats.bands import MISSING, OTHER, Bands
+
+
+def why_no_breakdown(bands: Bands) -> str | None:
+    """Why the worst band would be all the rows together, if it would."""
+    found = [name for name, size in zip(bands.names, bands.totals(), strict=True) if size]
+    if len(found) > 1:
+        return None
+    if found == [OTHER]:
+        return "no value of the column has enough rows to be shown"
+    return (
+        "the column is blank in every row" if found == [MISSING] else "every row has the same value or band"
+    )
+
+
+def blank_rows(bands: Bands) -> int:
+    """The number of blank rows, beside at least one row that is not."""
+    return int(bands.totals()[-1]) if bands.names[-1] == MISSING and not why_no_breakdown(bands) else 0
+
+
+def worst_cases(
+    data: Dataset, name: str, bands: Bands, ratios: Iterable[tuple[np.ndarray, np.ndarray]], fewest: int
+) -> Iterator[Dataset]:
+    """For each ratio of two sums over `data.labelled`, the completion in which one band's ratio is highest.
+
+    The blank rows that raise the ratio join that band, and the other blank rows join the largest other one.
+    A band must then have the `fewest` rows with which it is judged.
+    """
+    last, sizes = len(bands.names) - 1, bands.totals()
+    is_blank, tried = bands.codes == last, set()
+    known = np.flatnonzero(sizes[:last])
+    for above, below in ratios:
+        joins = is_blank & (above * below.sum() > below * above.sum())
+        top, bottom = (bands.totals(part)[known] + part[joins].sum() for part in (above, below))
+        is_judged = (sizes[known] + joins.sum() >= fewest) & (bottom > 0)
+        worst = known[np.divide(top, bottom, out=np.full(len(known), -np.inf), where=is_judged).argmax()]
+        other = max(known[known != worst], key=sizes.__getitem__, default=last)
+        codes = np.zeros(len(data), dtype=np.intp)
+        codes[data.labelled] = np.where(joins, worst, np.where(is_blank, other, bands.codes))
+        if (key := codes.tobytes()) not in tried:
+            tried.add(key)
+            yield replace(data, others=data.others.assign(**{_completed_column(name): codes}))
+
+
+def completed_bands(data: Dataset, name: str, bands: Bands) -> Bands | None:
+    """The bands of `data.labelled` with their blanks filled in, if the data completes this column."""
+    if _completed_column(name) not in data.others:
+        return None
+    return replace(bands, codes=data.others[_completed_column(name)].to_numpy()[data.labelled])
+
+
+def _completed_column(name: str) -> str:
+    """The column itself stays as it is, since the model may take it as an input."""
+    return f"(completed bands) {name}"
