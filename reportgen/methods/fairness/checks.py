@@ -65,6 +65,20 @@ def _of_decisions(report: Report, seen: Observation | None) -> Observation | Non
     return replace(seen, severity="note", message=f"{seen.message} {UNCHOSEN}")
 
 
+def _at_base_rate(report: Report) -> Observation:
+    options, attributes = report.results["fairness"].options, attributes_by_name(report)
+    seen = [
+        (
+            name,
+            f"By {attributes[name]['label']}, the impact ratio is {fixed(ratio, 2)} if the cut-off is the "
+            f"base rate, {number(options['base_rate'], 2)}. The tables use 0.5, because the config does not "
+            "set model.threshold to the cut-off in use.",
+        )
+        for name, ratio in sorted(options["ratios_at_base_rate"].items(), key=lambda each: each[1])
+    ]
+    return _observed(report, seen)
+
+
 def _named_group_behind(report: Report) -> list[tuple[str, float, str, float, str, float]]:
     """Where the group that the others are compared with is itself surely under four fifths of one of them."""
     groups = rows(report, Group)
@@ -90,7 +104,8 @@ def unequal_selection(report: Report) -> Observation | None:
     """An impact ratio is under four fifths, and the difference is beyond chance; that of a small group too.
 
     Serious where its whole interval is under four fifths. A note for a rare event with no `model.threshold`.
-    A caution where it is the group of `compare_with` that is surely so far behind another.
+    A caution where it is the group of `compare_with` that is surely so far behind another; and where
+    recorded probabilities have no `model.threshold`, and a cut-off at the base rate shows such a ratio.
     """
     attributes = attributes_by_name(report)
     found = [
@@ -121,6 +136,9 @@ def unequal_selection(report: Report) -> Observation | None:
                 )
             )
     found = [each for each in found if each[3] < FOUR_FIFTHS * each[5]] or _named_group_behind(report)
+    options = report.results["fairness"].options
+    if options.get("ratios_at_base_rate") and (not found or options["threshold_unchosen"]):
+        return _at_base_rate(report)
     if not found:
         rule_out(
             report, ("impact_ratio",), lambda ratio: ratio.lower < GROSS_RATIO or ratio.value < FOUR_FIFTHS

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.fairness.attributes import Attribute
-from reportgen.methods.fairness.groups import Group, compared_groups, named_group
+from reportgen.methods.fairness.groups import Group, compared_groups, named_group, pooled_group
 from reportgen.methods.fairness.outcomes import Figure, Outcomes
 from reportgen.results import Metric
 from reportgen.stats.bands import MISSING, MOST_NAMED_LEVELS
@@ -46,6 +46,10 @@ class Comparer:
     @cached_property
     def compared(self) -> tuple[list[Group], list[Group]]:
         return compared_groups(self.groups, self.attribute)
+
+    @cached_property
+    def pooled(self) -> list[Group]:
+        return pooled_group(self.attribute, self.outcomes)
 
     def base(self, metric: str) -> str | None:
         """The group that the others are compared with in this metric. None where every pair is compared."""
@@ -114,13 +118,17 @@ class Comparer:
         elif ODDS[0] in applicable:
             lacking = next(key for part in ODDS if found.metrics[key := f"{part}.{name}"].value is None)
             found.add(f"equalized_odds_gap.{name}", Metric(None), found.counts[lacking])
+        if cause := self.outcomes.why_not_in_use:
+            for key in (f"{metric}.{name}" for metric in (*OF_DECISIONS, "equalized_odds_gap")):
+                if found.metrics.get(key, Metric(None)).value is not None:
+                    found.add(key, Metric(None), cause)
 
     def _obstacle(self, metric: str) -> str | None:
         """Why the groups could not have differed in this metric."""
         if cause := self._lack_of_groups():
             return cause
-        if metric in OF_DECISIONS and self.outcomes.selected is not None and not self.outcomes.selected.any():
-            return "the model gives nobody the favourable decision"
+        if metric in OF_DECISIONS and (cause := self.outcomes.why_all_alike):
+            return cause
         if COMPARISONS[metric] != "selection_rate" and np.isnan(self.outcomes.scored.target).all():
             return "there are no true outcomes"
         rates = _estimates(self.compared[0], "selection_rate")
@@ -163,7 +171,7 @@ class Comparer:
         blanks.py to find.
         """
         measure, measured = COMPARISONS[metric], contrast.metric
-        setting, counted = self.compared
+        setting, counted = self.compared[0], self.compared[1] + self.pooled
         figures = {group.name: group.figures[measure] for group in counted if measure in group.figures}
         counts = _counts(figures, str(contrast.low), str(contrast.high))
         for group in self.groups:

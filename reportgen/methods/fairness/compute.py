@@ -1,6 +1,7 @@
 """How each group fares, how far apart the groups are, and which inputs stand in for an attribute."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.errors import NotApplicable, Problem, suggestion
 from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.fairness import Options, tables
+from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
 from reportgen.methods.fairness.comparisons import Comparer
 from reportgen.methods.fairness.groups import Group, absent_group, groups_of
@@ -34,8 +35,6 @@ from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.wording import listing, plural
 
 CALIBRATION_BANDS = 5
-# Under this share a class is so seldom the likelier one that nobody would decide at 0.5.
-RARE_SHARE = 0.2
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
@@ -107,15 +106,17 @@ def compute(audit: Audit, options: Options) -> Result:
         "spellings": _table(misspelt, tables.Spelling),
         "counts": found.table(),
     }
-    resolved = {
+    resolved: dict[str, Any] = {
         "favourable": outcomes.favourable,
         "cutoff": outcomes.cutoff,
         "favourable_assumed": outcomes.favourable is not None
         and not (options.favourable or favourable_outcome(audit.config, audit.model).value),
         "exclude_unknown": single[0].excludes_unknown,
         "follows_nyc": single[0].follows_nyc,
-        "threshold_unchosen": _threshold_unchosen(outcomes),
+        "threshold_unchosen": outcomes.threshold_unchosen,
     }
+    if disparities := _disparities_at_base_rate(single, outcomes, fewest):
+        resolved |= {"base_rate": outcomes.base_rate, "ratios_at_base_rate": disparities}
     notes = [*_notes(outcomes), *_range_notes(audit, single, options)]
     if single[0].follows_nyc and options.compare_with:
         notes.append(
@@ -129,18 +130,28 @@ def _table(rows: list[Any], declared: type) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(declared.__annotations__))
 
 
-def _threshold_unchosen(outcomes: Outcomes) -> bool:
-    """Whether a rare event is being decided at a probability of 0.5, only because nobody said otherwise."""
-    scored = outcomes.scored.take(outcomes.labelled(np.arange(len(outcomes.scored))))
-    model = scored.model
-    if (
-        model.task != "binary"
-        or model.threshold is not None
-        or not model.gives_probabilities
-        or not len(scored)
-    ):
-        return False
-    return bool(abs(np.average(scored.target, weights=scored.weight) - 0.5) > 0.5 - RARE_SHARE)
+def _disparities_at_base_rate(
+    attributes: list[Attribute], outcomes: Outcomes, fewest: int
+) -> dict[str, float]:
+    """The impact ratios that are under four fifths, beyond chance, if the cut-off is the base rate.
+
+    A file of probabilities does not show where they were cut, and 0.5 can hide what another cut-off shows.
+    """
+    model = outcomes.scored.model
+    if not model.recorded or outcomes.base_rate is None:
+        return {}
+    is_positive = outcomes.scored.predictions[:, 0] >= outcomes.base_rate
+    other = replace(outcomes, selected=is_positive == (outcomes.favoured_class == model.positive))
+    comparers = (
+        Comparer(attribute, groups_of(attribute, other, fewest), other, STRICT_TAIL / len(attributes))
+        for attribute in attributes
+    )
+    return {
+        row["attribute"]: float(row["estimate"])
+        for comparer in comparers
+        for row in comparer.comparisons(CountedMetrics())
+        if row["metric"] == "impact_ratio" and row["beyond_chance"] and row["estimate"] < FOUR_FIFTHS
+    }
 
 
 def _describe(audit: Audit, comparer: Comparer) -> tables.Attribute:

@@ -13,6 +13,8 @@ from reportgen.stats.bands import OTHER, column_groups
 
 # A group that should have this many rows has none by chance less than once in 20,000 samples.
 EXPECTED_ROWS = 10
+# The groups that are too small to count alone count together from this many rows.
+FEWEST_POOLED = 20
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,18 @@ def compared_groups(groups: list[Group], attribute: Attribute) -> tuple[list[Gro
         return large, large
     counted = [group for group in included if len(group.rows) >= min(ANONYMOUS_ROWS, attribute.min_rows)]
     return (large if len(large) >= 2 else counted), counted
+
+
+def pooled_group(attribute: Attribute, outcomes: Outcomes) -> list[Group]:
+    """The known groups of a handful of rows as one, if they have enough rows together. Like a small group, it
+    can only widen an interval."""
+    fewest = min(ANONYMOUS_ROWS, attribute.min_rows)
+    tiny = (attribute.bands.totals() < fewest) & ~attribute.unknown
+    rows = np.flatnonzero(tiny[attribute.bands.codes])
+    if attribute.options.exclude_small or len(rows) < FEWEST_POOLED:
+        return []
+    name, figures = f"groups of under {fewest} rows together", outcomes.figures(rows, ANONYMOUS_ROWS)
+    return [Group(name, rows, small=True, unknown=False, excluded=False, named=False, figures=figures)]
 
 
 def named_group(groups: list[Group]) -> str | None:
