@@ -31,10 +31,11 @@ def repeated_rows(audit: Audit) -> pd.DataFrame:
     unnamed = [data.exposure, data.timestamp, audit.predictions()[:, 0] if audit.model.recorded else None]
     rest = [_hashes(pd.Series(column)) for column in unnamed if column is not None]
     counts = [_copies(audit, "duplicate_rows", [*described.values(), *rest], rng)]
-    if described.pop(audit.config.data.id or "", None) is not None and (described or rest):
-        counts.append(
-            _copies(audit, "renumbered_rows", [*described.values(), *rest], audit.rng("renumbered"))
-        )
+    # A copy may have been given an id, or a cluster, of its own.
+    numbering = audit.config.data.id, audit.config.data.cluster
+    unnumbered = [hashes for name, hashes in described.items() if name not in numbering]
+    if len(unnumbered) < len(described) and (unnumbered or rest):
+        counts.append(_copies(audit, "renumbered_rows", [*unnumbered, *rest], audit.rng("renumbered")))
     if reference is not None and data.features:
         ours, theirs = zip(*_shared_columns(data, reference), strict=True)
         known = pd.Series(_combined(theirs))

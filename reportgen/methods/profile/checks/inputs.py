@@ -192,6 +192,12 @@ def constant_features(report: Report) -> Observation | None:
     """A feature has one value, or none, in every row, so the audit cannot show what the model does with it.
     It is a caution where the feature is missing throughout; and, if drift is not measured, where the model
     responds to it, as a feed may then be stuck. A part of the date, or one of several dummies, is a note."""
+    if report.model.get("recorded") and (
+        empty := [row["feature"] for row in rows(report, Feature) if row["distinct"] == 1 and row["missing"]]
+    ):
+        message = f"No row has a value for {listing(map(report.label, empty))}, so the audit cannot show a "
+        message += f"fault that goes with {'them' if empty[1:] else 'it'}."
+        return Observation("caution", message, dict.fromkeys(empty, "It is missing in every row."))
     constant = [row for row in _inputs(report) if row["distinct"] == 1]
     if not constant:
         return None

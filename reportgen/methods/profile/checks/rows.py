@@ -162,11 +162,15 @@ def shared_rows(report: Report) -> Observation | None:
 )
 def duplicate_rows(report: Report) -> Observation | None:
     """Far more rows repeat an earlier one than coincidence explains. It is a caution where the repeats look
-    like copies and are unlike the other rows in outcome, prediction or error, even if they have ids of their
-    own. Otherwise it takes 1% of the rows for a note and, without `data.cluster`, 20% for a caution."""
+    like copies and are unlike the other rows in outcome, prediction or error, even if they have ids or
+    clusters of their own. Otherwise it takes 1% of the rows for a note and, without `data.cluster`, 20% for
+    a caution."""
     for row in rows(report, Repeats):
         if row.get("selective") and row["rows"] >= max(FEWEST_COPIES, 2.5 * _chance(row)):
-            where = "every column read" + " but the id" * (row["measure"] == "renumbered_rows")
+            numbering = listing(
+                f"the {role}" for role in ("id", "cluster") if report.config["data"].get(role)
+            )
+            where = "every column read" + f" but {numbering}" * (row["measure"] == "renumbered_rows")
             return Observation(
                 "caution",
                 f"{plural(row['rows'], 'row')} ({percent(row['rows'] / _audited(report))}) repeat an earlier "
