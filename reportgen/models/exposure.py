@@ -174,12 +174,18 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
 
 
 def _followed(readings: dict[Value, Reading], evidence: Evidence) -> str | None:
-    """The reading that the outcomes bear out, whatever its level. They cannot tell for a quantile."""
-    if evidence.model.quantile is not None or not evidence.outcomes:
+    """The reading that the outcomes bear out, whatever its level. They cannot tell for a quantile.
+
+    A faulty exposure can make rates look like totals, so no other sample may bear out the other reading.
+    """
+    if evidence.model.quantile is not None:
         return None
-    sample = evidence.outcomes[0]
-    rates, totals = (readings[name].predictions(sample) for name in ("rates", "totals"))
-    return "rates" if sample.follows(rates, totals) else "totals" if sample.follows(totals, rates) else None
+    found: list[str | None] = []
+    for sample in evidence.outcomes:
+        rates, totals = (readings[name].predictions(sample) for name in ("rates", "totals"))
+        as_rates, as_totals = sample.follows(rates, totals), sample.follows(totals, rates)
+        found.append("rates" if as_rates else "totals" if as_totals else None)
+    return found[0] if len(set(found) - {None}) == 1 else None
 
 
 def check_target_is_not_a_rate(data: Dataset, target: str | None, exposure: str | None) -> None:
