@@ -12,6 +12,7 @@ Value = str | float | bool | None
 Reading = tuple[tuple[str, Value], ...]
 
 FAVOURABLE = "model.favourable"
+THRESHOLD = "model.threshold"
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,8 @@ def test_the_pdf_can_be_navigated_and_traced(report):
         json.loads(reader.attachments["results.json"][0]),
         json.loads((report.folder / "results.json").read_bytes()),
     )
-    assert (attached["verdicts"], attached["findings"]) == (stored["verdicts"], stored["findings"])
+    assert attached["verdicts"] == stored["verdicts"]
+    assert attached["findings"] == [found | {"subjects": {}} for found in stored["findings"]]
     for method, result in attached["results"].items():
         assert (result["metrics"], result["tables"]) == (stored["results"][method]["metrics"], {})
     assert reader.attachments["config.yaml"] == [(report.folder / "config.yaml").read_bytes()]

@@ -68,7 +68,8 @@ def test_a_run_s_folder_holds_strict_json_and_a_csv_for_each_table(config):
         "versions",
         "seconds",
     } <= set(stored["provenance"])
-    assert set(stored["results"]["importance"]) == {"status", "options", "metrics", "tables", "notes"}
+    keys = {"status", "options", "metrics", "tables", "notes", "assumed", "omissions"}
+    assert set(stored["results"]["importance"]) == keys
     assert {path.stem for path in (report.folder / "tables").iterdir()} == set(report.tables)
 
 

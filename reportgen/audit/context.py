@@ -49,12 +49,23 @@ class Audit:
     _shared: dict[Hashable, Any] = field(default_factory=dict)
     # What the running method has asked for: `OUTCOMES`, and the keys of open assumptions.
     consulted: set[str] = field(default_factory=set)
+    # The open assumptions that methods have raised with `depends_on`, by key.
+    _raised: dict[str, Assumption] = field(default_factory=dict)
 
     @property
     def assumptions(self) -> list[Assumption]:
         """What the run takes for granted about the model and any challenger."""
-        rival = self.challenger[0].assumptions if self.challenger else ()
-        return [favourable_outcome(self.config, self.model), *self.model.assumptions, *rival]
+        return [favourable_outcome(self.config, self.model), *self.of_predictions, *self._raised.values()]
+
+    @property
+    def of_predictions(self) -> tuple[Assumption, ...]:
+        """The assumptions about what the predictions mean, on which every method depends."""
+        return self.model.assumptions + (self.challenger[0].assumptions if self.challenger else ())
+
+    def depends_on(self, assumption: Assumption) -> None:
+        """Have the running method's rules judged under each reading of a key that the config leaves open."""
+        self._raised.setdefault(assumption.key, assumption)
+        self.consulted.add(assumption.key)
 
     def favourable(self, own: str | None = None) -> str | None:
         """The outcome to count as favourable: a class, or "high" or "low". `own` is the method's own option.

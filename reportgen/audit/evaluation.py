@@ -96,6 +96,7 @@ def _stages(
                     result.notes = reduction_notes(name, reductions[name]) + result.notes
                     result.omissions += rows_cut(reductions[name], len(audit.data))
             audit.results[name] = report.results[name] = result
+            report.assumptions = audit.assumptions
             yield report
 
 

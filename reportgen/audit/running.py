@@ -5,7 +5,6 @@ import logging
 from dataclasses import replace
 from typing import get_args
 
-from reportgen.assumptions import FAVOURABLE
 from reportgen.audit.context import Audit
 from reportgen.audit.gaps import gaps_of
 from reportgen.errors import NotApplicable
@@ -52,11 +51,10 @@ def _compute(method: Method, audit: Audit, options: MethodOptions) -> Result:
             logger.warning("The table %s has %s.", table.name, mismatch)
         if audit.config.output.include_rows or not table.individuals:
             kept[name] = found
-    # Every method uses the predictions, and so depends on what they are taken to mean.
     assumed = [
         assumption.key
         for assumption in audit.assumptions
-        if assumption.in_doubt and (assumption.key != FAVOURABLE or FAVOURABLE in given.consulted)
+        if assumption.in_doubt and (assumption in audit.of_predictions or assumption.key in given.consulted)
     ]
     omissions = [gap.omission for gap in gaps_of(method, given, options)]
     result = replace(result, tables=kept, assumed=assumed, omissions=omissions)

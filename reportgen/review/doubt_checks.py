@@ -1,6 +1,6 @@
 """Findings about what the run had to assume, and about the rows that it had to leave out."""
 
-from reportgen.assumptions import FAVOURABLE
+from reportgen.assumptions import FAVOURABLE, THRESHOLD
 from reportgen.errors import NotApplicable
 from reportgen.methods.check import Observation, check
 from reportgen.methods.registry import registry_of
@@ -37,7 +37,8 @@ def favourable_assumed(report: Report) -> Observation | None:
 def assumption_open(report: Report) -> Observation | None:
     """The predictions can be read in more than one way, such as rates or totals, and neither the config nor
     the model says which. A rule passes only if it passes under every reading."""
-    keys = [doubt.key for doubt in report.assumptions if doubt.in_doubt and doubt.key != FAVOURABLE]
+    # These two say what is done with a prediction, and have findings of their own.
+    keys = [of.key for of in report.assumptions if of.in_doubt and of.key not in (FAVOURABLE, THRESHOLD)]
     if not keys:
         return None
     return Observation(

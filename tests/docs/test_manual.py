@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import joblib
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,6 +86,11 @@ def workspace(tmp_path, monkeypatch):
         "case": [f"C{33090 + at}" for at in range(300)],
         "opened": "2020-01-31",
         "customer": np.arange(300) // 2,
+        "ticket": np.arange(300),
+        "product_code": "P1",
+        "years": np.linspace(0.5, 1, 300),
+        "log_base": np.resize([-0.1, 0.1], 300),
+        "claims": np.resize([0, 1, 2], 300),
         "bureau_score": 500 + np.arange(300),
         "scored_at": datetime.now(UTC),
     }
@@ -108,6 +114,10 @@ def laid_over_the_base(block):
     )
     if "column" in config["model"]:
         config["methods"], config["model"]["positive_class"] = ["performance"], ">50K"
+    if config["model"].keys() & {"quantile", "offset"}:
+        # These are regressions, and the base is a classifier.
+        config["methods"] = ["performance"]
+        config["data"] |= {"target": "claims", "features": ["age"]}
     if "classes" in config["model"] or "levels" in config["data"]:
         # These speak of another model and other data than the base's.
         config["methods"] = settings.get("methods", ["pdp"])
@@ -119,7 +129,11 @@ def provide_model(model, data):
     rows = pd.read_csv("test.csv")
     if "classes" in model:
         joblib.dump(LogisticRegression().fit(rows[["age"]], 1 * (rows["age"] > 40)), "model.joblib")
-    if "callable" in model or "levels" in data:
+    if "offset" in model:
+        start = rows["log_base"] + np.log(rows["years"])
+        claims = lightgbm.Dataset(rows[["age"]], rows["claims"], init_score=start)
+        lightgbm.train({"objective": "poisson", "verbose": -1}, claims, 2).save_model(model["path"])
+    elif "callable" in model or "quantile" in model or "levels" in data:
         Path("scoring.py").write_text("def predict(rows):\n    return rows['age'] / 100\n")
         model.update(path=None, callable="scoring.py:predict")
         if "files" in model:

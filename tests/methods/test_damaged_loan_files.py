@@ -190,7 +190,8 @@ def test_copies_with_clusters_of_their_own_are_a_caution(run):
 
 @pytest.mark.parametrize("threshold", [0.2, 5000, None])
 def test_points_need_a_threshold_among_them(run, threshold):
-    frame = loans().drop(columns="default")
+    # Women's points are a little lower, which matters at a high cut-off and not at a low one.
+    frame = loans(women=0.35).drop(columns="default")
     model = {
         "column": "pd",
         "task": "binary",
@@ -208,6 +209,9 @@ def test_a_rare_event_needs_a_threshold(run):
     report = run(frame, BY_SEX, PARITY, model=model)
     assert outcomes(report) == ["not_run"]
     assert "model.threshold" in report.verdicts[0].message
+    accepted = (frame["pd"] < 0.5).groupby(frame["sex"]).mean()
+    assert report.metrics["fairness.impact_ratio.sex"].value == pytest.approx(accepted.min() / accepted.max())
+    assert outcomes(run(loans(base=-2.5), BY_SEX, PARITY, model=model)) == ["pass"]
     assert outcomes(run(frame, BY_SEX, PARITY, model=model | {"threshold": 0.05})) == ["fail"]
 
 

@@ -2,11 +2,13 @@
 
 import errno
 import json
+import signal
 import zipfile
 
 import pytest
 
 from reportgen.archive.seals import BLANK, seal
+from reportgen.errors import Interrupted
 from tests.archive.nights import cli
 
 
@@ -71,7 +73,7 @@ def test_an_archive_that_cannot_be_unpacked_is_not_called_damaged(packed, monkey
 
 
 @pytest.mark.parametrize(
-    ("fault", "status"), [(OSError(errno.ENOSPC, "Full"), 2), (KeyboardInterrupt(), 130)]
+    ("fault", "status"), [(OSError(errno.ENOSPC, "Full"), 2), (Interrupted(signal.SIGINT), 130)]
 )
 @pytest.mark.parametrize("step", ["write", "extractall"])
 def test_a_pack_that_is_cut_short_leaves_nothing_and_can_be_repeated(project, tmp_path, step, fault, status):

@@ -23,11 +23,18 @@ def test_a_centred_curve_averages_zero_over_the_data():
 def test_an_ale_cell_is_drawn_at_its_middle():
     # On a full grid, the interaction of a·b is (a − its mean)·(b − its mean), with bins at their middles.
     frame = pd.DataFrame([(a, b) for a in range(4) for b in range(3)] * 5, columns=["a", "b"])
-    report = audit(lambda rows: 1.0 * rows["a"] * rows["b"], frame, {"ale": {"pairs": [["a", "b"]]}})
-    drawn = surfaces.build(report)["pairs"][0]["figure"].arguments[0]["ale"]
-    a, b = np.array([0.5, 1.5, 2.5]), np.array([0.5, 1.5])
-    expected = np.outer(a - np.average(a, weights=[2, 1, 1]), b - np.average(b, weights=[2, 1]))
-    np.testing.assert_allclose(drawn.heights, expected, atol=1e-9)
+
+    def heights(frame, bins):
+        options = {"pairs": [["a", "b"]], "pair_bins": bins}
+        report = audit(lambda rows: 1.0 * rows["a"] * rows["b"], frame, {"ale": options})
+        return surfaces.build(report)["pairs"][0]["figure"].arguments[0]["ale"].heights
+
+    # Numbers with few values have a cell for each value.
+    np.testing.assert_allclose(heights(frame, 3), np.outer(np.arange(4) - 1.5, np.arange(3) - 1), atol=1e-9)
+    # Of the values 0 to 5, two bins hold three each, from 0 to 2 and from 2 to 5.
+    frame = pd.DataFrame([(a, b) for a in range(6) for b in range(6)] * 2, columns=["a", "b"])
+    middles = np.array([1, 3.5]) - 2.25
+    np.testing.assert_allclose(heights(frame, 2), np.outer(middles, middles), atol=1e-9)
 
 
 @pytest.fixture(scope="module")

@@ -118,10 +118,6 @@ class Comparer:
         elif ODDS[0] in applicable:
             lacking = next(key for part in ODDS if found.metrics[key := f"{part}.{name}"].value is None)
             found.add(f"equalized_odds_gap.{name}", Metric(None), found.counts[lacking])
-        if cause := self.outcomes.why_not_in_use:
-            for key in (f"{metric}.{name}" for metric in (*OF_DECISIONS, "equalized_odds_gap")):
-                if found.metrics.get(key, Metric(None)).value is not None:
-                    found.add(key, Metric(None), cause)
 
     def _obstacle(self, metric: str) -> str | None:
         """Why the groups could not have differed in this metric."""

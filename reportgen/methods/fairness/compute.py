@@ -10,6 +10,7 @@ import pandas as pd
 
 from reportgen.audit.context import OF_INPUTS, Audit
 from reportgen.audit.favourable import favourable_outcome
+from reportgen.audit.threshold import base_rate, unlikely_threshold
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.errors import NotApplicable, Problem, suggestion
@@ -77,6 +78,8 @@ def compute(audit: Audit, options: Options) -> Result:
         raise NotApplicable("The config names no attributes under methods.fairness.groups to compare by.")
     rows, fewest = np.flatnonzero(audit.data.weight > 0), fewest_rows_shown(audit)
     outcomes = read_outcomes(audit, options, rows)
+    if threshold := unlikely_threshold(audit):
+        audit.depends_on(threshold)
     single, crossed = read_attributes(audit, options, rows)
     found = CountedMetrics()
     table: list[dict[str, Any]] = []
@@ -113,10 +116,11 @@ def compute(audit: Audit, options: Options) -> Result:
         and not (options.favourable or favourable_outcome(audit.config, audit.model).value),
         "exclude_unknown": single[0].excludes_unknown,
         "follows_nyc": single[0].follows_nyc,
-        "threshold_unchosen": outcomes.threshold_unchosen,
+        "threshold_unchosen": threshold is not None and audit.model.gives_probabilities,
     }
-    if disparities := _disparities_at_base_rate(single, outcomes, fewest):
-        resolved |= {"base_rate": outcomes.base_rate, "ratios_at_base_rate": disparities}
+    rate = base_rate(audit) if audit.model.recorded else None
+    if rate is not None and (disparities := _disparities_at(rate, single, outcomes, fewest)):
+        resolved |= {"base_rate": rate, "ratios_at_base_rate": disparities}
     notes = [*_notes(outcomes), *_range_notes(audit, single, options)]
     if single[0].follows_nyc and options.compare_with:
         notes.append(
@@ -130,17 +134,15 @@ def _table(rows: list[Any], declared: type) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(declared.__annotations__))
 
 
-def _disparities_at_base_rate(
-    attributes: list[Attribute], outcomes: Outcomes, fewest: int
+def _disparities_at(
+    rate: float, attributes: list[Attribute], outcomes: Outcomes, fewest: int
 ) -> dict[str, float]:
     """The impact ratios that are under four fifths, beyond chance, if the cut-off is the base rate.
 
     A file of probabilities does not show where they were cut, and 0.5 can hide what another cut-off shows.
     """
     model = outcomes.scored.model
-    if not model.recorded or outcomes.base_rate is None:
-        return {}
-    is_positive = outcomes.scored.predictions[:, 0] >= outcomes.base_rate
+    is_positive = outcomes.scored.predictions[:, 0] >= rate
     other = replace(outcomes, selected=is_positive == (outcomes.favoured_class == model.positive))
     comparers = (
         Comparer(attribute, groups_of(attribute, other, fewest), other, STRICT_TAIL / len(attributes))

@@ -1,7 +1,6 @@
 """What the model did to each row, and the figures for any group of rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,9 +10,6 @@ from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import Estimate, share
 from reportgen.stats.scores import Scored
 from reportgen.wording import count, plural
-
-# Under this share a class is so seldom the likelier one that nobody would decide at 0.5.
-RARE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -39,31 +35,6 @@ class Outcomes:
     def favoured_class(self) -> int | None:
         classes = self.scored.model.classes
         return classes.index(self.favourable) if self.favourable in classes else None
-
-    @cached_property
-    def base_rate(self) -> float | None:
-        """The positive class's share of the outcomes or, without any, its mean probability. None unless
-        probabilities are decided at 0.5 only because no threshold is stated."""
-        scored, model = self.scored, self.scored.model
-        if model.task != "binary" or model.threshold is not None or not model.gives_probabilities:
-            return None
-        if len(known := self.labelled(np.arange(len(scored)))):
-            return float(np.average(scored.target[known] == model.positive, weights=scored.weight[known]))
-        return float(np.average(scored.predictions[:, 0], weights=scored.weight))
-
-    @property
-    def threshold_unchosen(self) -> bool:
-        """Whether a rare event is being decided at a probability of 0.5."""
-        return self.base_rate is not None and abs(self.base_rate - 0.5) > 0.5 - RARE_SHARE
-
-    @property
-    def why_not_in_use(self) -> str | None:
-        """Why these are plainly not the decisions that people get, so that no rule may pass on them."""
-        if "median_cut" in self.scored.model.description:
-            return "the scores are cut at their median. Set model.threshold to the cut-off in use"
-        if self.threshold_unchosen:
-            return "one class is rare, so 0.5 is no likely cut-off. Set model.threshold to the one in use"
-        return None
 
     @property
     def why_all_alike(self) -> str | None:

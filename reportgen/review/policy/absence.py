@@ -167,6 +167,8 @@ def _unexamined(report: Report, severity: str) -> str | None:
     features = records(report.tables.get("data.features", pd.DataFrame()))
     if stuck := [report.label(row["feature"]) for row in features if row.get("stuck")]:
         return f"drift was not checked, and every row has the same value of {listing(stuck, 3)}."
+    if roles := report.data.options.get("stuck_roles"):
+        return f"every row has the same {listing(roles)}, which may be stuck."
     # On small data some search is always too weak, so only a bar on cautions waits for them all.
     needed = {
         code

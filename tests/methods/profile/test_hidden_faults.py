@@ -34,7 +34,7 @@ def test_without_a_reference_a_stuck_input_is_a_caution(run):
     )
     found = finding(report, "constant_features")
     assert (found.severity, list(found.subjects)) == ("caution", ["b"])
-    assert "Drift was not checked" in report.verdicts[0].message
+    assert (report.verdict, "drift was not checked" in report.verdicts[0].message) == ("inconclusive", True)
 
 
 def test_a_constant_with_an_ordinary_cause_is_a_note(run):

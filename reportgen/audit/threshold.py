@@ -1,0 +1,40 @@
+"""Noticing that decisions are counted at a cut-off which is unlikely to be the one in use."""
+
+import numpy as np
+
+from reportgen.assumptions import THRESHOLD, Assumption
+from reportgen.audit.context import Audit
+
+# Under this share a class is so seldom the likelier one that nobody would decide at 0.5.
+RARE_SHARE = 0.2
+
+
+def base_rate(audit: Audit) -> float | None:
+    """The positive class's share of the outcomes or, without any, its mean probability. None unless
+    probabilities are decided at 0.5 only because no threshold is stated."""
+    model, data = audit.model, audit.data
+    if model.task != "binary" or model.threshold is not None or not model.gives_probabilities:
+        return None
+    if data.target is not None and len(known := data.labelled):
+        return float(np.average(data.target[known] == model.positive, weights=data.weight[known]))
+    return float(np.average(audit.predictions()[:, 0], weights=data.weight))
+
+
+def unlikely_threshold(audit: Audit) -> Assumption | None:
+    """The open assumption, where points are cut at their median or a rare class is decided at 0.5."""
+    model, subject = audit.model, "The cut-off for decisions"
+    if (median := model.description.get("median_cut")) is not None:
+        quartiles = np.quantile(audit.data.recorded["model"], [0.25, 0.75], method="nearest").tolist()
+        basis = (
+            "The config does not state it, so the figures use the median score. The quartiles are tried too."
+        )
+        return Assumption(
+            THRESHOLD, subject, median, "open", basis, tuple(dict.fromkeys([median, *quartiles]))
+        )
+    rate = base_rate(audit)
+    if rate is None or not 0 < min(rate, 1 - rate) < RARE_SHARE:
+        return None
+    # The key is in the recorded column's own terms, whichever way that points.
+    stated = 1 - rate if model.recorded and audit.config.model.positive_when == "low" else rate
+    basis = "The config does not state it, so the figures use 0.5. As a class is rare, its rate is tried too."
+    return Assumption(THRESHOLD, subject, 0.5, "open", basis, (0.5, float(f"{stated:.4g}")))
