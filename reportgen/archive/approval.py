@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from reportgen.archive import layout, signature
+from reportgen.archive.history import read_entries
+from reportgen.archive.lost import known_sign_offs
 from reportgen.archive.manifest import Approval, Damaged, Manifest, hash_files, plain_file_sha256
 from reportgen.archive.opinion import Review
 from reportgen.archive.runs import newest_approval
@@ -28,7 +30,8 @@ def approve(
     root = folder.parent
     with exclusive(root) as scratch:
         manifest = _intact_manifest(folder)
-        number = max(map(layout.approval_number, layout.approval_names(root)), default=0) + 1
+        # The number of a lost sign-off is not used again, or the loss would no longer show.
+        number = max(map(layout.approval_number, known_sign_offs(root, read_entries(root))), default=0) + 1
         prepared = scratch / f"{number:04d}-{manifest.run_id}"
         prepared.mkdir()
         approval = Approval(

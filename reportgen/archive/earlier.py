@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 
 from reportgen.archive import layout
@@ -12,13 +12,17 @@ from reportgen.archive.store import load
 from reportgen.errors import ArchiveError
 from reportgen.results import Report
 from reportgen.review.comparison import Earlier
+from reportgen.review.comparison.models import likeness
 
 
-def earlier_runs(series: Series, report: Report) -> tuple[dict[str, Earlier | None], dict[str, list[str]]]:
+def earlier_runs(
+    series: Series, report: Report, lost: Collection[str]
+) -> tuple[dict[str, Earlier | None], dict[str, list[str]]]:
     """The previous run and the baseline; and for each, the ids of the damaged runs passed over on the way.
 
     Both are of the report's series and dated no later, so that a backfill sees no future. A run in which a
     method crashed that did not crash now is not the previous one, or a change across it would never show.
+    Any of the `lost` sign-offs may have named the baseline.
     """
     runs = runs_before(series, report)
     own = {run.run_id for run in runs}
@@ -51,9 +55,10 @@ def earlier_runs(series: Series, report: Report) -> tuple[dict[str, Earlier | No
         return run_id in own and not any(run_id in passed_over for passed_over in damaged.values())
 
     # A sign-off that cannot be read may be a rejection, so an older one of the same run does not count.
+    names = sorted(dict.fromkeys([*layout.approval_names(series.root), *lost]), key=layout.approval_number)
     approved = (
         (run_id, is_sound(run_id) and name in by_id[run_id].approvals)
-        for name in reversed(layout.approval_names(series.root))
+        for name in reversed(names)
         if (run_id := layout.approved_run(name)) not in unrelated | rejected
     )
     return {"previous": previous, "baseline": first_intact("baseline", approved)}, damaged
@@ -73,32 +78,42 @@ def inputs_sha256(report: Report) -> str:
 
 
 def _past_repeats(series: Series, runs: list[Manifest], report: Report) -> list[Manifest]:
-    """The candidates for the previous run, without the runs of the same date and inputs as this one.
+    """The candidates for the previous run, without the earlier attempts at this one.
 
     Compared with itself, a run would show no change, so repeating it would clear a failure. It is compared
     with itself only where the series has nothing else, and the comparison did not fail it before.
     """
-    repeats = list(_repeats(series, runs, report))
+    repeats = list(_attempts(series, runs, report))
     repeated = {run.run_id for run in repeats}
-    # Earlier releases did not record why a run failed.
-    failed = [
-        run
-        for run in repeats
-        if (run.summary.failed_on_changes if run.summary.owner else run.summary.verdict == "fail")
-    ]
+    failed = list(filter(_failed_on_changes, repeats))
     others = [
         run for run in (runs[runs.index(failed[-1]) :] if failed else runs) if run.run_id not in repeated
     ]
     return others if others or failed else repeats
 
 
-def _repeats(series: Series, runs: list[Manifest], report: Report) -> Iterator[Manifest]:
+def _attempts(series: Series, runs: list[Manifest], report: Report) -> Iterator[Manifest]:
+    """The runs of this date with the same inputs and, whatever their data, this model's failed ones."""
     inputs = inputs_sha256(report)
     for run in runs:
         if run.summary.as_of.isoformat() == report.provenance["as_of"]:
             older = None if run.summary.inputs_sha256 else intact_report(series, run)
-            if (inputs_sha256(older) if older else run.summary.inputs_sha256) == inputs:
+            has_same_inputs = (inputs_sha256(older) if older else run.summary.inputs_sha256) == inputs
+            if has_same_inputs or (_failed_on_changes(run) and model_likeness(series, run, report)):
                 yield run
+
+
+def _failed_on_changes(run: Manifest) -> bool:
+    """Earlier releases did not record why a run failed."""
+    return run.summary.failed_on_changes if run.summary.owner else run.summary.verdict == "fail"
+
+
+def model_likeness(series: Series, run: Manifest, report: Report) -> str | None:
+    """What shows that a stored run had the report's model, as `likeness` says. None if it had another."""
+    if earlier := intact_report(series, run):
+        return likeness(earlier, report)
+    hashes = run.summary.model_sha256, report.provenance["model_sha256"]
+    return "unknown" if None in hashes else "hash" if hashes[0] == hashes[1] else None
 
 
 def intact_report(series: Series, run: Manifest) -> Report | None:

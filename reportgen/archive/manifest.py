@@ -161,6 +161,7 @@ class Summary(Stored):
     inputs_sha256: Sha256 | None = None
     failed_on_changes: bool = False
     waiver_scopes: list[dict[str, Any]] | None = None
+    lost_sign_offs: list[str] = []
 
 
 class Manifest(Sealed):

@@ -2,45 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
 from reportgen.archive import layout
-from reportgen.archive.earlier import intact_report, runs_before
+from reportgen.archive.earlier import intact_report, model_likeness, runs_before
 from reportgen.archive.manifest import Damaged, Manifest
 from reportgen.archive.opinion import open_item, open_items, read_review, standing_rejections
 from reportgen.archive.ownership import Tie
 from reportgen.archive.series import OwnSeries, Series
 from reportgen.config.policy import Rule
 from reportgen.results import Report
-from reportgen.review.comparison.models import likeness
 from reportgen.review.policy.waivers import Scope, scopes_of_older_runs
 
 Row = dict[str, Any]
 
 
-def open_issues(series: Series, report: Report) -> list[Row]:
+def open_issues(series: Series, report: Report, lost: Sequence[str] = ()) -> list[Row]:
     """The issues and conditions that reviews of the series leave open, as of the report's date.
 
-    A review that is damaged may hold some, and is itself listed as an issue.
+    The `lost` sign-offs may have held some, so each is itself listed.
     """
     as_of = date.fromisoformat(report.provenance["as_of"])
-    by_id = {entry.run_id: entry for entry in series.record}
     own = {run.run_id for run in runs_before(series, report)}
-    reviews, unreadable = [], []
-    for name in layout.approval_names(series.root):
-        entry, folder = by_id.get(layout.approved_run(name)), series.root / layout.APPROVALS / name
-        if entry and entry.manifest and entry.run_id not in own:
-            continue
-        try:
-            if entry and name in entry.approvals:
-                reviews.append((entry.approvals[name], read_review(folder, entry.approvals[name])))
-            elif (folder / layout.REVIEW).exists():
-                unreadable.append(name)
-        except Damaged:
-            unreadable.append(name)
-    unknown = "The review in approvals/{} is damaged, so what it left open is unknown."
-    items = open_items(reviews) + [open_item("damaged", unknown.format(name)) for name in unreadable]
+    approvals = {name: of for e in series.record if e.run_id in own for name, of in e.approvals.items()}
+    reviews = []
+    for name in sorted(approvals, key=layout.approval_number):
+        with suppress(Damaged):
+            review = read_review(series.root / layout.APPROVALS / name, approvals[name])
+            reviews.append((approvals[name], review))
+    unknown = "This sign-off is missing or damaged, so what it decided and left open is unknown."
+    items = open_items(reviews) + [open_item("damaged", unknown) | {"id": name} for name in lost]
     return [
         item | {"overdue": item["due"] is not None and date.fromisoformat(item["due"]) < as_of}
         for item in items
@@ -48,17 +41,24 @@ def open_issues(series: Series, report: Report) -> list[Row]:
 
 
 def rejections(series: Series, report: Report) -> Iterator[Row]:
-    """The rows of `changes.rejections`: this model's rejections, unless it was approved since."""
-    own = {run.run_id for run in runs_before(series, report)}
-    signed = [entry for entry in series.record if entry.run_id in own and entry.approvals]
+    """The rows of `changes.rejections`: this model's rejections, unless it was approved since.
+
+    A rejection is of the model, so it holds whatever the runs' dates, and after the series is renamed.
+    """
+    signed = [of for of in series.record if of.approvals and of.manifest and series.concerns(of.manifest)]
     if all(entry.approval for entry in signed):
         return
+    approved_elsewhere = False
     for entry in sorted(signed, key=lambda of: -max(map(layout.approval_number, of.approvals))):
         assert entry.manifest is not None
-        if (match := _model_likeness(series, entry.manifest, report)) is None:
+        is_own = series.holds(entry.run_id)
+        match = model_likeness(series, entry.manifest, report)
+        if match is None or (approved_elsewhere and not is_own):
             continue
-        if entry.approval:
+        if entry.approval and is_own:
             return
+        # An approval in another series does not overrule a rejection in this one.
+        approved_elsewhere |= entry.approval is not None
         for rejection in standing_rejections(entry.approvals.values()):
             yield {
                 "run_id": entry.run_id,
@@ -68,22 +68,21 @@ def rejections(series: Series, report: Report) -> Iterator[Row]:
             }
 
 
-def _model_likeness(series: Series, run: Manifest, report: Report) -> str | None:
-    if earlier := intact_report(series, run):
-        return likeness(earlier, report)
-    hashes = run.summary.model_sha256, report.provenance["model_sha256"]
-    return "unknown" if None in hashes else "hash" if hashes[0] == hashes[1] else None
-
-
 def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
-    """What each waiver has covered so far. The run stored last knows, whichever runs retention removed."""
-    for run in reversed(series.runs):
+    """What each waiver has covered so far. The run stored last knows, whichever runs retention removed.
+
+    A new series takes them over from the config's runs under its earlier name.
+    """
+    runs = series.runs or [
+        of.manifest for of in series.record if of.manifest and series.concerns(of.manifest)
+    ]
+    for run in reversed(runs):
         if run.summary.waiver_scopes is not None:
             return run.summary.waiver_scopes
     wanted = {rule.id for rule in rules if rule.waiver and not rule.waiver.covers}
     waived = (
         run
-        for run in series.runs
+        for run in runs
         if any(
             outcome == "waived" and rule in wanted for rule, outcome in (run.summary.exceptions or {}).items()
         )
@@ -93,6 +92,7 @@ def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
 
 def doubts(series: OwnSeries, report: Report, compared: Collection[str], issues: list[Row]) -> Iterator[Row]:
     """The rows of `changes.series`: the runs used on a presumption, and those left aside."""
+    issues = _raised(issues)
     used = {*compared, *(issue["run_id"] for issue in issues)}
     presumed: dict[Tie, list[Manifest]] = defaultdict(list)
     for run in (run for run in series.runs if run.run_id in used):
@@ -103,13 +103,17 @@ def doubts(series: OwnSeries, report: Report, compared: Collection[str], issues:
             raised = [issue for issue in issues if issue["run_id"] in {run.run_id for run in runs}]
             yield _doubt(str(kind), runs[-1], raised, lost_baseline=False)
     for other in series.forerunners():
-        left_open = [issue for issue in open_issues(other, report) if issue["run_id"]]
+        left_open = _raised(open_issues(other, report))
         lost_baseline = _has_baseline(other) and not _has_baseline(series)
         is_namesake = other.runs[-1].summary.series == series.maker.series
         if left_open or lost_baseline or (is_namesake and not series.runs):
             yield _doubt(
                 "other_config" if is_namesake else "earlier", other.runs[-1], left_open, lost_baseline
             )
+
+
+def _raised(items: list[Row]) -> list[Row]:
+    return [item for item in items if item["kind"] in ("issue", "condition")]
 
 
 def _has_baseline(series: Series) -> bool:

@@ -135,8 +135,11 @@ def tie(config: Maker, run: Maker, root: Path) -> Tie | None:
 
 def may_precede(config: Maker, run: Maker, root: Path) -> bool:
     """Whether a run of another series may all the same be from an earlier form of this config."""
-    if config.series == run.series:
-        return True
+    return config.series == run.series or may_be_renamed(config, run, root)
+
+
+def may_be_renamed(config: Maker, run: Maker, root: Path) -> bool:
+    """Whether the run has this config's file, model or inputs, and no other config is known to own it."""
     is_related = _was_edited(config.owner, run.owner) or _same_model(config, run) or _same_inputs(config, run)
     return is_related and not _is_elsewhere(config.owner, run.owner, root)
 

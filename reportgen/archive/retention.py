@@ -12,6 +12,7 @@ from pathlib import Path
 
 from reportgen.archive import kept_inputs, layout
 from reportgen.archive.history import read_entries
+from reportgen.archive.lost import known_sign_offs, lost_sign_offs
 from reportgen.archive.manifest import Manifest
 from reportgen.archive.ownership import Tie
 from reportgen.archive.series import OwnSeries
@@ -39,8 +40,10 @@ def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
             "" if output.series else " Set output.series, and later runs will carry that proof.",
         )
     kept = _kept(stored, as_of, output, datetime.now(UTC))
-    # By the folder's name alone: a damaged approval still protects its run.
-    kept |= {layout.approved_run(name) for name in layout.approval_names(output.dir)}
+    # By its name alone: a lost sign-off still protects its run. One whose run is not known protects them all.
+    kept |= set(map(layout.approved_run, known_sign_offs(output.dir, series.record)))
+    if not all(map(layout.approved_run, lost_sign_offs(series))):
+        return []
     removable = []
     for manifest in (manifest for manifest in stored if manifest.run_id not in kept):
         folder = output.dir / manifest.run_id

@@ -13,7 +13,7 @@ from pathlib import Path
 from reportgen.archive import layout
 from reportgen.archive.history import Entry, series_keys
 from reportgen.archive.manifest import Manifest, Owner
-from reportgen.archive.ownership import Maker, Tie, maker_of_run, may_precede, tie
+from reportgen.archive.ownership import Maker, Tie, maker_of_run, may_be_renamed, may_precede, tie
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Series:
     def holds(self, run_id: str) -> bool:
         return any(run.run_id == run_id for run in self.runs)
 
+    def concerns(self, run: Manifest) -> bool:
+        """Whether a rejection of this run, or the scope of its waivers, applies to the series."""
+        return self.holds(run.run_id)
+
 
 @dataclass(frozen=True)
 class OwnSeries(Series):
@@ -40,6 +44,10 @@ class OwnSeries(Series):
     def tie(self, run: Manifest) -> Tie:
         """How firmly one of the series' runs is this config's."""
         return tie(self.maker, maker_of_run(run, self.root), self.root) or Tie.NAMESAKE
+
+    def concerns(self, run: Manifest) -> bool:
+        """Also a run of the config under another name, so that a new name cannot turn a failure to a pass."""
+        return self.holds(run.run_id) or may_be_renamed(self.maker, maker_of_run(run, self.root), self.root)
 
     def forerunners(self) -> Iterator[Series]:
         """The other series that may be this config's, and that have had no run since this one began."""

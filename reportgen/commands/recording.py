@@ -20,6 +20,7 @@ from reportgen.archive.history import (
     with_series_names,
     write_page,
 )
+from reportgen.archive.lost import lost_sign_offs
 from reportgen.archive.ownership import maker_of_config
 from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.summaries import write_summaries
@@ -33,10 +34,11 @@ from reportgen.render.branding import read_branding
 from reportgen.render.documents import check_formats, write_documents
 from reportgen.render.history import history_page
 from reportgen.results import Report, Result
-from reportgen.review.comparison import compare
+from reportgen.review.comparison import compare, feed
 from reportgen.review.comparison.models import lend_probe
 from reportgen.review.findings import find
 from reportgen.review.policy import judge, waivers
+from reportgen.review.policy.absence import barred_findings
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +92,7 @@ class Recorder:
             before = runs_before(series, report)
             report.provenance["previous_verdict"] = before[0].summary.verdict if before else None
             report.provenance[waivers.SCOPES] = outstanding.waiver_scopes(series, self.settings.policy)
-            yield PendingRun(report, self.settings, folder, series, self.input_files)
+            yield PendingRun(report, self.settings, folder, series, lost_sign_offs(series), self.input_files)
 
 
 @dataclass
@@ -101,6 +103,7 @@ class PendingRun:
     settings: Config
     folder: Path
     series: OwnSeries
+    lost_sign_offs: list[str]
     # The size and time of each input to keep, as it was before the audit; then the hash of each one kept.
     input_files: dict[Path, tuple[int, int]]
     inputs: dict[str, str] = field(default_factory=dict)
@@ -121,7 +124,13 @@ class PendingRun:
         report.changes = self._changes()
         report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings)
-        self.failed_on_changes = any(of.blocking and of.id not in failed_anyway for of in report.verdicts)
+        # A bar on all findings may fail on a change and on something else at once.
+        self.failed_on_changes = any(
+            rule.id not in failed_anyway
+            or any(of.section == "changes" for of in barred_findings(report, rule))
+            for rule, verdict in zip(self.settings.policy, report.verdicts, strict=True)
+            if verdict.blocking
+        )
 
     def write_numbers(self) -> None:
         """Write the results and read them back, so that the documents show only what is stored."""
@@ -170,6 +179,7 @@ class PendingRun:
             "owner": self.series.maker.owner,
             "inputs_sha256": inputs_sha256(self.report),
             "failed_on_changes": self.failed_on_changes,
+            "lost_sign_offs": self.lost_sign_offs,
             "waiver_scopes": waivers.scopes_after(self.report, self.settings.policy),
         }
         summary = runs.summarise(self.report, documents_failed=self.documents_failed)
@@ -201,13 +211,16 @@ class PendingRun:
         try:
             report, series = self.report, self.series
             # A run that timed out before it had described its data has nothing to compare.
-            earlier, damaged = earlier_runs(series, report) if report.ok("data") else ({}, {})
+            earlier, damaged = (
+                earlier_runs(series, report, self.lost_sign_offs) if report.ok("data") else ({}, {})
+            )
             self.compared = [of.report.provenance["run_id"] for of in earlier.values() if of]
+            if previous := earlier.get("previous"):
+                report.provenance[feed.EARLIER_ROWS] = feed.rows_so_far(previous.report)
             if baseline := earlier.get("baseline"):
-                previous = earlier["previous"]
                 lend_probe(baseline.report, previous.report if previous else None, report)
             changes = compare(report, earlier, damaged)
-            issues = outstanding.open_issues(series, report)
+            issues = outstanding.open_issues(series, report, self.lost_sign_offs)
             tables = {
                 "issues": issues,
                 "rejections": list(outstanding.rejections(series, report)),

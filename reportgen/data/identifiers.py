@@ -11,9 +11,12 @@ from reportgen.data.dates import DATE_NUMBER, looks_like_date, unix_unit
 from reportgen.data.numbers import looks_numeric
 
 _VALUES_READ = 500
+# So many of the commonest values are examined for ways of writing a blank, such as "n/a".
+_BLANK_SPELLINGS = 50
 # A column with fewer values than this, such as "has a phone", describes groups, unless it has few rows too.
 _MANY_VALUES = 20
-# A column is nearly unique from this many distinct values, if they are this share of its cells.
+# A column is nearly unique from this many distinct values, if they are this share of its cells that
+# are not blank. A column of text needs only this many rows, since it may be blank in most.
 _FEWEST_UNIQUE, _UNIQUE_SHARE = 30, 0.8
 
 _PERSON = (
@@ -62,29 +65,36 @@ def identifier_kind(name: str, column: pd.Series) -> str | None:
         return None
     try:
         distinct = column.dropna().unique()
+        commonest = column.value_counts().head(_BLANK_SPELLINGS) if column.dtype.kind == "O" else pd.Series()
     except (TypeError, NotImplementedError):
         # Lists or objects, which are refused when the column is typed.
         return None
     read = (str(level_name(value)).strip() for value in distinct[:: max(len(distinct) // _VALUES_READ, 1)])
-    texts = [text for text in read if text and not is_missing_word(text)]
+    texts = [text for text in read if not _is_blank(text)]
     if not texts:
         return None
-    filled = int((column.notna() & (column != "")).sum() if column.dtype.kind == "O" else column.count())
-    is_varied = len(texts) > 2 and len(distinct) >= min(_MANY_VALUES, filled / 2)
-    is_unique = len(distinct) >= max(_FEWEST_UNIQUE, _UNIQUE_SHARE * filled)
+    blanks = [cells for value, cells in commonest.items() if cells and _is_blank(str(value).strip())]
+    filled, values = int(column.count()) - sum(blanks), len(distinct) - len(blanks)
+    is_varied = len(texts) > 2 and values >= min(_MANY_VALUES, filled / 2)
+    is_unique = values >= _UNIQUE_SHARE * filled and len(column) >= _FEWEST_UNIQUE
     are_numbers = sum(map(looks_numeric, texts)) >= 0.8 * len(texts)
     if column.dtype.kind == "O" and (found := _by_content(texts, are_numbers)):
         return found
-    if not is_varied:
+    # One or two remarks are free text too, unlike a flag that is seldom set.
+    if not is_varied and not (is_unique and any(" " in text for text in texts)):
         return None
     if are_numbers:
-        return _among_numbers(words, texts, is_unique)
+        return _among_numbers(words, texts, is_unique and values >= _FEWEST_UNIQUE)
     if found := _by_name(words, _TEXT_NAMES) or _by_name(words, _NUMBER_NAMES):
         return found
     if _PERSON_ID.search(words):
         return "ids"
     are_dates = column.dtype.kind == "M" or np.mean([_is_time(text) for text in texts]) >= 0.8
-    return "a different text in nearly every row" if is_unique and not are_dates else None
+    return "a different text in nearly every filled cell" if is_unique and not are_dates else None
+
+
+def _is_blank(text: str) -> bool:
+    return not text or is_missing_word(text)
 
 
 def _has_fractions(column: pd.Series) -> bool:

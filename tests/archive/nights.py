@@ -111,7 +111,7 @@ def still_open(report):
 def as_version_2(folder):
     """Take from a manifest what earlier releases did not record."""
     summary = json.loads((folder / "manifest.json").read_bytes())["summary"]
-    for key in ("owner", "inputs_sha256", "failed_on_changes", "waiver_scopes"):
+    for key in ("owner", "inputs_sha256", "failed_on_changes", "waiver_scopes", "lost_sign_offs"):
         del summary[key]
     reseal(folder / "manifest.json", schema_version=2, summary=summary)
     return folder

@@ -126,7 +126,7 @@ def test_a_column_that_the_model_drops_was_not_removed_by_the_upgrade(project):
     rows.to_csv(project.folder / "data.csv", index=False)
     now = project.run()
     before = reportgen.load(now.folder)
-    listed = pd.DataFrame({"feature": ["a", "b", "id", "c"], "kind": "numeric"})
+    listed = pd.DataFrame({"feature": ["a", "b", "id", "c"], "kind": "numeric", "distinct": 120})
     as_first_release(before).data.tables["features"] = listed
     assert compare(now, {"baseline": Earlier(before)}).tables["features"]["feature"].tolist() == ["c"]
 

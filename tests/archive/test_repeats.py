@@ -24,15 +24,25 @@ def test_a_failed_run_fails_however_often_it_is_repeated(project, keep_runs):
     assert (project.run(day=3).exit_status, len(project.runs())) == (0, keep_runs or 6)
 
 
-def test_a_run_in_between_does_not_clear_a_failure(project):
+@pytest.mark.parametrize("keep_runs", [None, 1])
+def test_exporting_the_data_again_does_not_clear_a_failure(project, keep_runs):
+    project.configure(policy=[SAME_MODEL], output={"keep_runs": keep_runs})
+    sound = project.run(day=1).folder
+    project.train(-3, 1)
+    for rows in (table(), table()[::-1], table()[1:], table(1)):
+        rows.to_csv(project.folder / "data.csv", index=False)
+        report = project.run(day=2)
+        assert (report.verdict, compared_with(report)) == ("fail", {"previous": sound.name})
+    project.train(3, 2)
+    assert compared_with(project.run(day=2)) == {"previous": report.folder.name}
+
+
+def test_runs_of_one_date_that_did_not_fail_are_compared_with_each_other(project):
     project.configure(policy=[SAME_MODEL])
     project.run(day=1)
-    project.train(-3, 1)
-    verdicts = []
-    for seed in (0, 1, 0):
-        table(seed).to_csv(project.folder / "data.csv", index=False)
-        verdicts.append(project.run(day=2).verdict)
-    assert verdicts == ["fail", "pass", "fail"]
+    earlier = project.run(day=2).folder
+    table(1).to_csv(project.folder / "data.csv", index=False)
+    assert compared_with(project.run(day=2)) == {"previous": earlier.name}
 
 
 def test_a_first_run_that_failed_for_want_of_a_comparison_is_not_compared_with_itself(project):
@@ -62,6 +72,21 @@ def test_a_rejected_model_is_serious_until_it_is_replaced_or_approved(project):
     assert finding(project.run(day=6), "model_rejected") is None
 
 
+def test_a_rejection_holds_in_a_backfill_and_under_a_new_name_for_the_series(project):
+    project.configure(policy=[{"id": "accepted", "no_finding": "model_rejected"}])
+    rejected = project.run(day=2).folder
+    approve(rejected, "--decision", "reject")
+    assert project.run(day=1).verdict == "fail"
+    project.configure(policy=[{"id": "accepted", "no_finding": "model_rejected"}], output={"series": "uk"})
+    for day in (3, 4):
+        report = project.run(day=day)
+        assert (report.verdict, rejected.name in report.verdicts[0].message) == ("fail", True)
+        assert finding(report, "series_unclear") is None
+    approve(report.folder)
+    assert project.run(day=5).verdict == "pass"
+    assert project.run("output.series=null", day=6).verdict == "fail"
+
+
 def test_rejected_recorded_predictions_count_as_one_model_until_its_version_changes(project):
     project.configure(model={"path": None, "column": "a", "task": "regression", "version": "1"})
     approve(project.run(day=1).folder, "--decision", "reject")
@@ -87,6 +112,27 @@ def test_yesterdays_rows_under_todays_name_are_a_caution_in_any_order(project):
 def test_a_file_that_stops_changing_is_a_caution_and_a_fixed_test_set_is_not(project):
     found = feed(project, table(), table(), table(1), table(1), name="data.csv")
     assert list(found) == [{}, {"data_repeated": "note"}, {}, {"data_repeated": "caution"}]
+
+
+def test_a_stuck_feed_stays_a_caution_until_rows_arrive_that_no_earlier_run_had(project):
+    project.configure(output={"keep_runs": 1})
+    seen = []
+    for day, rows in enumerate(
+        (table(), table(1), table(1), table(1), table(2), table(1)[::-1], table(3)), 1
+    ):
+        rows.to_csv(project.folder / "data.csv", index=False)
+        found = finding(project.run(day=day), "data_repeated")
+        seen.append(found and (found.severity, "the run of 2024-01-02" in found.message))
+    stale = ("caution", True)
+    assert seen == [None, None, stale, stale, None, stale, None]
+
+
+def test_a_fixed_test_set_stays_a_note_however_often_it_is_exported(project):
+    # Other rows were tried on the day that the audit was set up.
+    table(1).to_csv(project.folder / "data.csv", index=False)
+    project.run(day=1)
+    shuffled = (table().sample(frac=1, random_state=seed) for seed in range(4))
+    assert list(feed(project, *shuffled, name="data.csv")) == [{}] + [{"data_repeated": "note"}] * 3
 
 
 def test_rows_that_fall_away_are_a_caution(project):

@@ -118,7 +118,7 @@ def test_an_edited_review_hides_nothing(project):
     (stored,) = project.root.glob("approvals/*/review.json")
     stored.write_text(stored.read_text().replace('"open"', '"closed"'))
     report = project.run(day=9)
-    assert ([kind for kind, _, _ in still_open(report)], report.verdict) == (["damaged"], "inconclusive")
+    assert ([kind for kind, _, _ in still_open(report)], report.verdict) == (["damaged"], "fail")
     assert verify(project.root).differences == [f"approvals/{stored.parent.name}: review.json was changed"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from reportgen.errors import ConfigError
-from tests.archive.nights import as_version_2, cli, table
+from tests.archive.nights import as_version_2, cli, review, table
 
 WAIVER = {"owner": "Risk", "reason": "Known", "expires": "2099-01-01"}
 PSI = {"metric": "drift.psi.*", "max": 0.25}
@@ -54,6 +54,27 @@ def test_only_a_new_reason_with_a_new_date_is_a_new_waiver(project):
         == "fail"
     )
     assert night(project, 4, PSI, "a", expires="2099-12-01", reason="New pay scale").outcome == "waived"
+
+
+def test_a_new_name_for_the_series_does_not_widen_it(project):
+    night(project, 1, PSI, "b")
+    night(project, 2, PSI, "a", "b")
+    for day in (3, 4):
+        assert project.run("output.series=uk", day=day).verdicts[0].waiver["uncovered"] == ["drift.psi.a"]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_it_excuses_one_overdue_issue_and_not_the_next(project):
+    project.configure(policy=[{"id": "timely", "no_finding": "issue_overdue", "waiver": WAIVER}])
+    issue = {"id": "1", "text": "Tidy the manual", "severity": "low", "owner": "Al", "due": "2024-01-01"}
+    condition = {"id": "1", "text": "Stop refusing loans", "due": "2024-01-03"}
+    review(project.run(day=1).folder, decision="conditions", issues=[issue], conditions=[condition])
+    assert [project.run(day=day).verdicts[0].outcome for day in (2, 3)] == ["waived"] * 2
+    (verdict,) = project.run(day=4).verdicts
+    assert (verdict.blocking, verdict.waiver["uncovered"]) == (
+        True,
+        ["issue_overdue.condition 1 of run 0001"],
+    )
 
 
 def test_it_does_not_cover_the_loss_of_the_evidence(project):

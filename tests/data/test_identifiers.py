@@ -51,6 +51,15 @@ def test_beside_recorded_scores_they_are_left_out_and_listed(tmp_path):
     assert "email (email addresses), ssn (national identity numbers)." in page
 
 
+@pytest.mark.parametrize(("filled", "blank"), [(8, ""), (8, "n/a"), (1, "")])
+def test_free_text_is_left_out_though_most_of_its_cells_are_blank(tmp_path, filled, blank):
+    remarks = [f"Zq{n} is in hospital" if n < filled else blank for n in N]
+    frame = people().assign(score=lambda rows: rows["x"], remarks=remarks)
+    report = run(tmp_path, frame, model={"column": "score", "task": "regression"}, methods=["performance"])
+    assert report.tables["data.features"]["feature"].tolist() == ["x", "kind"]
+    assert "hospital" not in report.to_json()
+
+
 def test_a_function_is_not_given_them_and_is_told_how_to_ask(tmp_path):
     def model(rows):
         return rows["x"] + rows["email"].str.len()
@@ -138,6 +147,10 @@ def test_identifiers_are_known_by_name_or_content(name, values):
         ("email_domain", [f"host{n}.com" for n in WHO]),
         ("city_name", [f"City {n}" for n in WHO]),
         ("store_id", WHO),
+        ("flag", ["Y"] + [""] * 119),
+        ("arrears", ["in arrears", "written off"] * 4 + [""] * 112),
+        ("closed", ["2020-01-05", "2020-03-09", "2021-07-01"] + [""] * 117),
+        ("recovered", ["1 200", "350", "47"] + [""] * 117),
         ("postcode", 10_000 + N % 60),
     ],
 )

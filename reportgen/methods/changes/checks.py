@@ -338,6 +338,7 @@ def _settings_text(rows: list[Setting]) -> str:
 # The registry finds these here, and ranks them after those above.
 earlier_run_damaged = record_checks.earlier_run_damaged
 issue_overdue = record_checks.issue_overdue
+sign_off_lost = record_checks.sign_off_lost
 model_rejected = record_checks.model_rejected
 series_unclear = record_checks.series_unclear
 data_repeated = feed_checks.data_repeated

@@ -5,7 +5,7 @@ import math
 from reportgen.errors import NotApplicable
 from reportgen.methods.changes.record_checks import record_check
 from reportgen.methods.changes.sides import by_side, side_name
-from reportgen.methods.changes.tables import Feed, Run
+from reportgen.methods.changes.tables import Feed
 from reportgen.methods.check import Observation
 from reportgen.results import Report
 from reportgen.wording import count, plural
@@ -17,7 +17,7 @@ STANDARD_ERRORS = 3
 _WHY_NEW = {
     "name": "although the data has a new name or date",
     "max_age": "although data.max_age asks for newer ones",
-    "habit": "although that run had new rows",
+    "habit": "although the data has changed between runs before",
 }
 
 
@@ -29,21 +29,21 @@ def _previous(report: Report) -> Feed:
 
 @record_check(
     "data_repeated",
-    "The data repeats the previous run's",
+    "The data repeats an earlier run's",
     advice="Check that the export ran, and run the audit again on the new data.",
     evidence="changes.feed",
 )
 def data_repeated(report: Report) -> Observation | None:
-    """The run has a later date than the previous run, and the same rows.
+    """The run has the same rows as a run of an earlier date.
 
     It is a caution where new rows were due: the file or query has a new name or date, `data.max_age` has
-    passed, or the previous run had new rows. Otherwise the data may be a fixed test set. Then it is a note,
-    and is not raised at all if the model is new.
+    passed, or the series has had other rows before. Otherwise the data may be a fixed test set. Then it is a
+    note, and is not raised at all if the model is new.
     """
-    feed, (previous,) = _previous(report), by_side(report, Run)["previous"]
-    if not feed["same_rows"] or previous["as_of"] == report.provenance["as_of"]:
+    feed = _previous(report)
+    if feed["first_seen"] in (None, report.provenance["as_of"]):
         return None
-    repeated = f"These are the same {plural(feed['rows_now'], 'row')} as in {side_name(report, 'previous')}"
+    repeated = f"These are the same {plural(feed['rows_now'], 'row')} as in the run of {feed['first_seen']}"
     if why := feed["expected_new"]:
         return Observation("caution", f"{repeated}, {_WHY_NEW[why]}. This run says nothing of newer data.")
     if (changed := report.changes.metrics.get("previous.model_changed")) and changed.value:

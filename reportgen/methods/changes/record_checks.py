@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from reportgen.errors import NotApplicable
 from reportgen.methods.changes.tables import Damaged, Issue, Rejection, SeriesDoubt
 from reportgen.methods.check import Inconclusive, Observation, check
 from reportgen.methods.table import rows as table_rows
@@ -29,6 +30,34 @@ def earlier_run_damaged(report: Report) -> Observation | None:
 
 
 @record_check(
+    "sign_off_lost",
+    "An earlier sign-off is missing or damaged",
+    advice="Restore the approvals folder from a copy, or have a reviewer approve this run.",
+    evidence="changes.issues",
+)
+def sign_off_lost(report: Report) -> Observation | None:
+    """A sign-off that the record once held cannot be read. It may have been a rejection, or raised issues.
+
+    It is raised until the sign-off is restored, or a reviewer approves a run that reports the loss.
+    """
+    lost = _lost(report)
+    return Observation("serious", _loss_text(lost), lost) if lost else None
+
+
+def _lost(report: Report) -> dict[str, str]:
+    """The lost sign-offs, as a finding's subjects. They also keep a waiver from excusing what is unknown."""
+    issues = table_rows(report, Issue, optional=True)
+    return {f"sign-off {row['id']}": row["text"] for row in issues if row["kind"] == "damaged"}
+
+
+def _loss_text(lost: dict[str, str]) -> str:
+    return (
+        f"In the approvals folder, {listing(lost, 3)} {'is' if len(lost) == 1 else 'are'} missing or "
+        "damaged, so a rejection or an open issue may have been lost."
+    )
+
+
+@record_check(
     "issue_overdue",
     "A review's issue is overdue",
     advice="Ask its owner, and record the answer in a review.",
@@ -39,10 +68,10 @@ def issue_overdue(report: Report) -> Observation | None:
 
     It is serious for a condition of the approval and for an issue of high severity.
     """
-    issues = table_rows(report, Issue, optional=True)
-    if not (overdue := [row for row in issues if row["overdue"]]):
-        if any(row["kind"] == "damaged" for row in issues):
-            raise Inconclusive("An earlier review is damaged, so what it left open is unknown.")
+    lost = _lost(report)
+    if not (overdue := [row for row in table_rows(report, Issue, optional=True) if row["overdue"]]):
+        if lost:
+            raise NotApplicable(_loss_text(lost))
         for row in table_rows(report, SeriesDoubt, optional=True):
             if row["relation"] == "earlier" and row["overdue"]:
                 raise Inconclusive(f"The earlier series {quoted(row['series'])} {_leaves(row)}.")
@@ -51,16 +80,28 @@ def issue_overdue(report: Report) -> Observation | None:
     def grave(row: Issue) -> bool:
         return row["kind"] == "condition" or row["severity"] == "high"
 
+    def text(row: Issue) -> str:
+        words = " ".join(row["text"].split())
+        return quoted(words if len(words) <= 80 else words[:79] + "…")
+
     def say(row: Issue) -> str:
-        text = " ".join(row["text"].split())
         owner = f"{row['owner']}, " if row["owner"] else ""
-        return f"{quoted(text if len(text) <= 80 else text[:79] + '…')} ({owner}due {row['due']})"
+        return f"{text(row)} ({owner}due {row['due']})"
+
+    def name(row: Issue) -> str:
+        """An id may be used again once its issue is closed, so the run is part of the name."""
+        return f"{row['kind']} {row['id'] or text(row)} of {_run_name(row['run_id'])}"
 
     overdue.sort(key=lambda row: (not grave(row), row["due"]))
     return Observation(
         "serious" if grave(overdue[0]) else "caution",
         f"Still open after the due date: {listing(map(say, overdue), 3)}.",
+        {name(row): f"It was due on {row['due']}." for row in overdue} | lost,
     )
+
+
+def _run_name(run_id: str | None) -> str:
+    return f"run {str(run_id).rpartition('-')[2]}"
 
 
 _SAME_MODEL = {
@@ -81,13 +122,17 @@ def model_rejected(report: Report) -> Observation | None:
 
     A model that has no hash, as with recorded predictions, counts as the same until `model.version` changes.
     """
+    lost = _lost(report)
     if not (rejections := table_rows(report, Rejection, optional=True)):
+        if lost:
+            raise NotApplicable(_loss_text(lost))
         return None
     last = rejections[0]
     return Observation(
         "serious",
         f"{last['rejected_by']} rejected the run {last['run_id']} on {last['rejected_on']}. "
         + _SAME_MODEL[last["match"]],
+        {_run_name(row["run_id"]): f"{row['rejected_by']} rejected it." for row in rejections} | lost,
     )
 
 

@@ -35,11 +35,13 @@ class Input(Against):
 
 @table("changes.feed")
 class Feed(Against):
-    """The rows of both runs. `expected_new` is why new ones were due: name, max_age or habit."""
+    """The rows of both runs. If an earlier run had this run's rows, `first_seen` is its date, and
+    `expected_new` is why new ones were due: name, max_age or habit."""
 
     rows_before: int
     rows_now: int
     same_rows: bool
+    first_seen: str | None
     expected_new: str | None
 
 
@@ -138,7 +140,8 @@ class Damaged(TypedDict):
 
 @table("changes.issues")
 class Issue(TypedDict):
-    """What an earlier review left open. `kind` is issue, condition, rejection or damaged."""
+    """What an earlier review left open. `kind` is issue, condition, rejection, or damaged for a lost
+    sign-off."""
 
     kind: str
     id: str | None

@@ -45,7 +45,8 @@ def compare(
         name: pd.concat([table.astype(object) for table in parts], ignore_index=True)
         for name, parts in tables.items()
     }
-    if passed_over := dict.fromkeys(chain.from_iterable((damaged or {}).values())):
+    # The run of a lost sign-off may be unknown, and then has no id.
+    if passed_over := dict.fromkeys(filter(None, chain.from_iterable((damaged or {}).values()))):
         whole.tables["damaged"] = pd.DataFrame({"run_id": list(passed_over)})
     # As it will be read back, so that findings and figures get the same types before and after storing.
     return Result.from_dict(whole.to_dict())

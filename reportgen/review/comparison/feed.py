@@ -1,42 +1,68 @@
-"""Whether two runs had the same rows, and whether the later one should have had new ones."""
+"""Whether a run has the rows of an earlier one, and whether it should have had new ones."""
 
-import math
+import hashlib
+import json
 import re
 from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.config.data import DataConfig
-from reportgen.results import Metric, Report, Result, table_columns
+from reportgen.results import Report, Result, table_columns
 
 # With fewer rows, or fewer bars in its histograms, a sample may have another's profile by chance.
 _ENOUGH_ROWS = 100
 _ENOUGH_BARS = 50
 DATE_IN_TEXT = re.compile(r"(?:19|20)\d\d(?:[-_./T:]?\d\d){1,5}")
 
+# Each run hands on to the next, under this key of its provenance, the latest sets of rows before its own.
+EARLIER_ROWS = "earlier_rows"
+_SETS_REMEMBERED = 30
+
+# A set of rows: the hashes of its `data` and of its `profile`, and the date on which it was `first_seen`.
+RowSet = dict[str, Any]
+
 
 def same_rows(before: Report, now: Report) -> bool:
     """By the data's hash or, for rows that were exported again, by the profile of every column."""
-    if before.provenance["data_sha256"] == now.provenance["data_sha256"]:
-        return True
-    if _rows(before) != _rows(now) or _rows(now) < _ENOUGH_ROWS:
-        return False
-    then, current = (_profile(run) for run in (before, now))
-    # Sums over rows in another order differ in their last digits.
-    alike = (
-        math.isclose(old, new) if isinstance(old, float) and isinstance(new, float) else old == new
-        for old, new in zip(then, current, strict=True)
-    )
-    return len(then) == len(current) and all(alike) and _varies_by_chance(now)
+    return _are_same(_row_set(before), _row_set(now))
 
 
-def _profile(report: Report) -> list[Any]:
-    """Every feature's histogram and the observed outcomes, cell by cell."""
+def rows_so_far(report: Report) -> list[RowSet]:
+    """The distinct sets of rows of this run and those before it. Of one date, only the last set counts."""
+    own, earlier = _row_set(report), report.provenance.get(EARLIER_ROWS, [])
+    others = [rows for rows in earlier if rows["first_seen"] < own["first_seen"] and not _are_same(rows, own)]
+    own["first_seen"] = _first_seen(own, earlier) or own["first_seen"]
+    return [*others, own][-_SETS_REMEMBERED:]
+
+
+def _first_seen(rows: RowSet, earlier: list[RowSet]) -> str | None:
+    return min((other["first_seen"] for other in earlier if _are_same(other, rows)), default=None)
+
+
+def _are_same(one: RowSet, other: RowSet) -> bool:
+    return any(one[key] is not None and one[key] == other[key] for key in ("data", "profile"))
+
+
+def _row_set(report: Report) -> RowSet:
+    provenance = report.provenance
+    return {"data": provenance["data_sha256"], "profile": _profile(report), "first_seen": provenance["as_of"]}
+
+
+def _profile(report: Report) -> str | None:
+    """A hash of every feature's histogram and the observed outcomes. None where other rows may share it."""
+    if _rows(report) < _ENOUGH_ROWS or not _varies_by_chance(report):
+        return None
     tables = report.data.tables
     observed = table_columns(tables.get("outcomes", pd.DataFrame())).get("observed", [])
-    return [*chain.from_iterable(table_columns(tables["distribution"]).values()), *observed]
+    cells = [_rows(report), *chain.from_iterable(table_columns(tables["distribution"]).values()), *observed]
+    # Sums over rows in another order differ in their last digits, which single precision drops.
+    with np.errstate(over="ignore"):
+        rounded = [float(np.float32(cell)) if isinstance(cell, int | float) else cell for cell in cells]
+    return hashlib.sha256(json.dumps(rounded).encode()).hexdigest()
 
 
 def _varies_by_chance(report: Report) -> bool:
@@ -51,27 +77,29 @@ def _rows(report: Report) -> int:
 
 
 def compare_feed(before: Report, now: Report) -> Result:
+    earlier = rows_so_far(before)
+    first_seen = _first_seen(_row_set(now), earlier)
     row = {
         "rows_before": _rows(before),
         "rows_now": _rows(now),
         "same_rows": same_rows(before, now),
-        "expected_new": _why_new_rows_are_due(before, now),
+        "first_seen": first_seen,
+        "expected_new": first_seen and _why_new_rows_are_due(before, now, first_seen, len(earlier) > 1),
     }
     return Result(tables={"feed": pd.DataFrame([row])})
 
 
-def _why_new_rows_are_due(before: Report, now: Report) -> str | None:
+def _why_new_rows_are_due(before: Report, now: Report, first_seen: str, has_changed: bool) -> str | None:
     """None where nothing shows that the data is meant to change, as with a fixed test set."""
-    then, current = (date.fromisoformat(run.provenance["as_of"]) for run in (before, now))
-    if current <= then:
+    age = date.fromisoformat(now.provenance["as_of"]) - date.fromisoformat(first_seen)
+    if age <= timedelta():
         return None
     if _source_name(before) != _source_name(now):
         return "name"
     limit = DataConfig.model_construct(max_age=now.config["data"]["max_age"]).age_limit
-    if limit is not None and limit < current - then + timedelta(days=1):
+    if limit is not None and limit < age + timedelta(days=1):
         return "max_age"
-    was_new = before.metrics.get("changes.previous.data_changed", Metric(None)).value
-    return "habit" if was_new else None
+    return "habit" if has_changed else None
 
 
 def _source_name(report: Report) -> tuple[str | None, list[str]]:

@@ -44,7 +44,8 @@ def faulty(task):
     now = run(Slopes(task, a=-1, b=3), gappy, seed=1)
     now.changes = compare(now, {"previous": Earlier(before)}, {"previous": ["20250101T000000Z-0001"]})
     late = open_item("condition", "Retrain") | {"due": "2025-01-01", "overdue": True}
-    now.changes.tables["issues"] = pd.DataFrame([late])
+    lost = open_item("damaged", "It cannot be read.") | {"id": "0001", "overdue": False}
+    now.changes.tables["issues"] = pd.DataFrame([late, lost])
     now.findings = find(now)
     yield now
 
