@@ -45,7 +45,8 @@ def test_only_the_approval_of_a_run_that_reported_the_loss_settles_it(project):
     shutil.rmtree(project.root / "approvals")
     assert project.run(day=3).exit_status == 1
     approve(before)
-    assert finding(after := project.run(day=4), "sign_off_lost")
+    after = project.run(day=4)
+    assert finding(after, "sign_off_lost")
     approve(after.folder)
     report = project.run(day=5)
     assert (report.verdict, finding(report, "sign_off_lost")) == ("pass", None)
@@ -55,16 +56,14 @@ def test_it_concerns_another_series_only_if_its_run_is_unknown(project, tmp_path
     other = Project(tmp_path / "other")
     other.train(3, 2)
     other.configure(title="Other", output={"dir": str(project.root)})
-    approve(project.run(day=1).folder, "--decision", "reject")
-    approve(other.run(day=1).folder)
-    project.run(day=2)
+    rejected, approved = project.run(day=1).folder, other.run(day=1).folder
+    approve(rejected, "--decision", "reject")
+    approve(approved)
     ours, theirs = sorted(project.root.glob("approvals/*"))
-    shutil.rmtree(theirs)
-    assert finding(project.run(day=3), "sign_off_lost") is None
+    (theirs / "approval.json").unlink()
+    assert finding(project.run(day=2), "sign_off_lost") is None
     # No stored file names the first sign-off any longer, but the second one's number shows that it existed.
     shutil.rmtree(ours)
-    (project.root / "latest").unlink()
-    shutil.rmtree(project.runs()[-1])
     report = project.run("output.keep_runs=1", day=4)
     assert list(finding(report, "sign_off_lost").subjects) == ["sign-off 0001"]
     assert len(project.runs()) == 4

@@ -24,8 +24,8 @@ def earlier_run_damaged(report: Report) -> Observation | None:
         return None
     return Observation(
         "caution",
-        f"No comparison could be made with {listing(damaged)}, whose stored files are damaged or "
-        "unreadable. “reportgen verify” names them.",
+        f"No comparison could be made with {listing(damaged)}, whose stored files or sign-offs are damaged "
+        "or missing. “reportgen verify” names them.",
     )
 
 
