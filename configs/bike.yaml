@@ -6,6 +6,7 @@ model:
   name: Rental forecast
   version: "1.0"
   owner: Fleet planning
+  quantile: mean                 # it forecasts the average, and not a peak
   purpose: Predicts how many bikes are rented in an hour from the calendar and the weather.
   limitations: Fitted on 2011 alone, so it knows nothing of the scheme's later growth.
 

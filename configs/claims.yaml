@@ -6,11 +6,16 @@ model:
   name: Frequency GLM
   version: "1.4"
   owner: Motor pricing
+  returns: rates                 # claims for each year of cover, and not for the policy's whole term
+  quantile: mean
+  offset: none                   # besides the exposure
+  favourable: low                # a low rate means a low premium
   purpose: Estimates a policy's claims for each year of cover. An example, on simulated policies.
 
 challenger:
   path: claims/challenger.joblib
   name: Poisson booster
+  returns: rates
 
 data:
   path: claims/test.csv

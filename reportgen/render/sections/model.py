@@ -7,4 +7,9 @@ from reportgen.results import Report
 
 
 def build(report: Report) -> dict[str, Any]:
-    return {"features": len(feature_names(report))}
+    assumed = {key for result in report.results.values() for key in result.assumed}
+    return {
+        "features": len(feature_names(report)),
+        # One that has no value, and on which no figure depends, assumes nothing.
+        "assumptions": [each for each in report.assumptions if each.value is not None or each.key in assumed],
+    }
