@@ -88,7 +88,8 @@ def _without_sentences(report: "Report") -> "Report":
     for verdict in report.verdicts:
         measured = verdict.checks[0] if verdict.checks and "metric" in verdict.checks[0] else {}
         message = ""
-        if measured.get("value") is not None:
+        # The figure of a rule that was not run holds under one reading only.
+        if measured.get("value") is not None and verdict.outcome != "not_run":
             message = f"{'The worst' if verdict.checks[1:] else 'It'} is {measured['measured']}."
         verdicts.append(replace(verdict, message=message, checks=[]))
     # A subject may also be a group or a level, so only the names of features are let through.

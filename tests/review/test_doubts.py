@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import reportgen
 from reportgen.errors import ConfigError
+from reportgen.privacy import released
 from tests.support import finding
 
 
@@ -198,3 +199,11 @@ def test_one_claim_without_an_exposure_leaves_a_clear_pass(run, caplog):
     assert report.verdict == "pass"
     assert "1 of 3,000 rows has no usable outcome" in report.verdicts[0].message
     assert "crashed" not in caplog.text
+
+
+def test_a_rule_that_is_not_run_blames_no_model_and_sends_no_figure(run):
+    report = run(loans(), PARITY, FAIRNESS, output={"formats": ["html"]})
+    page = report.html_path.read_text(encoding="utf-8")
+    assert "1 of the policy’s 1 rule could not be run" in page
+    assert "does not meet" not in page
+    assert released(report, "notification").verdicts[0].message == ""

@@ -59,6 +59,7 @@ def build(report: Report) -> dict[str, Any]:
         "features": len(feature_names(report)),
         "outcomes": dict(Counter(verdict.outcome for verdict in report.verdicts)),
         "blocking": sum(verdict.blocking for verdict in report.verdicts),
+        "not_run": sum(verdict.blocking and verdict.outcome == "not_run" for verdict in report.verdicts),
         "rules": rules,
         "more_rules": len(unmet) - len(rules),
         "places": {rule.id: rule_places(report, rule) for rule in rules},

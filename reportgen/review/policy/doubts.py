@@ -92,12 +92,12 @@ class Doubts:
         judged = _with_unsure_parts(judged, everything, "inconclusive")
         if limits:
             message = (
-                f"{listing(limits, 2)}, which could change the outcome. On the other rows: {judged.message}"
+                f"{listing(limits, 2)}, which could change the result. On the other rows: {judged.message}"
             )
             return replace(
                 judged, outcome="inconclusive", message=message[0].upper() + message[1:], limited_by=limits
             )
-        harmless = ", with no effect on this outcome" if judged.outcome == "pass" else ""
+        harmless = ", with no effect on this result" if judged.outcome == "pass" else ""
         return replace(judged, message=f"{judged.message} Left out{harmless}: {listing(possible, 2)}.")
 
     def _with_rows(self, judged: Judgement, method: str, omission: Omission) -> Iterator[Judgement]:
