@@ -42,7 +42,7 @@ class Metric:
 
 @dataclass
 class Result:
-    """One method's evidence."""
+    """One method's evidence. The run itself fills in `assumed`, `omissions` and `variants`."""
 
     metrics: dict[str, Metric] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)

@@ -15,8 +15,8 @@ page.
 """
 # The members of a class that are public too.
 MEMBERS = {
-    "Report": ("verdict", "exit_status", "metrics", "tables", "html_path", "pdf_path", "label"),
-    "Audit": ("predictions", "sample", "ask", "rng", "features", "label"),
+    "Report": ("verdict", "exit_status", "metrics", "tables", "html_path", "pdf_path", "label", "left_out"),
+    "Audit": ("predictions", "sample", "ask", "rng", "features", "label", "favourable"),
 }
 WITHOUT_SIGNATURE = ("Report", "Audit", "MethodOptions")
 

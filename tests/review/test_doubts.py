@@ -207,3 +207,30 @@ def test_a_rule_that_is_not_run_blames_no_model_and_sends_no_figure(run):
     assert "1 of the policy’s 1 rule could not be run" in page
     assert "does not meet" not in page
     assert released(report, "notification").verdicts[0].message == ""
+
+
+PLUGIN = """
+import numpy as np
+from reportgen import plugin
+
+
+def compute(audit, options):
+    wanted = audit.model.classes.index(audit.favourable())
+    known = audit.data.target[~np.isnan(audit.data.target)]
+    return plugin.Result({"good_share": plugin.Metric((known == wanted).mean())})
+
+
+HOUSE = plugin.Method("house", "House", compute, metrics={"good_share": plugin.MetricInfo("Good share", "")})
+"""
+
+
+@pytest.mark.parametrize(
+    ("model", "blanks", "outcome"),
+    [({}, 0, "not_run"), ({"favourable": "0"}, 0, "pass"), ({"favourable": "0"}, 600, "inconclusive")],
+)
+def test_a_plug_in_is_held_to_the_readings_and_the_blanks_too(run, tmp_path, model, blanks, outcome):
+    (tmp_path / "house.py").write_text(PLUGIN)
+    frame = loans().assign(default=np.resize([0.0, 0, 0, 1], 3000))
+    frame.loc[frame.index[frame["default"] == 1][:blanks], "default"] = np.nan
+    rule, plugins = {"metric": "house.good_share", "min": 0.7 if not blanks else 0.8}, [tmp_path / "house.py"]
+    assert run(frame, rule, {"house": {}}, model=model, plugins=plugins).verdicts[0].outcome == outcome
