@@ -204,9 +204,18 @@ def _repeats_in_pieces(function: FrameFunction, trial: Trial, count: int, *, at_
     def answer(frame: pd.DataFrame) -> np.ndarray:
         return np.array(_call(function, frame), dtype=float).reshape(len(frame), -1)
 
+    def answer_patiently(frame: pd.DataFrame) -> np.ndarray:
+        """One failure may be a service's passing fault, which says nothing of the model's answers."""
+        try:
+            return answer(frame)
+        except Exception:
+            return answer(frame)
+
     try:
         with ThreadPoolExecutor(count) as pool:
-            again = np.concatenate(list((pool.map if at_once else map)(answer, frames)))
+            again = np.concatenate(
+                list(pool.map(answer, frames) if at_once else map(answer_patiently, frames))
+            )
         return bool(np.abs(again - trial.answers[backwards]).max() <= _SAME * np.abs(trial.answers).max())
     except Exception:
         return False

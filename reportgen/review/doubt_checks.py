@@ -43,8 +43,8 @@ def assumption_open(report: Report) -> Observation | None:
         return None
     return Observation(
         "caution",
-        f"The config does not state {listing(keys)}, and the predictions can be read in more than one way. "
-        "The table of assumptions gives the reading that the figures use.",
+        f"The config does not state {listing(keys)}, and neither the model nor the data settles it. "
+        "The table of assumptions says what the figures go by.",
     )
 
 

@@ -1,5 +1,7 @@
 """No rule passes on a guess, or on rows that were left out."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import reportgen
+from reportgen.commands.validate import validate
 from reportgen.errors import ConfigError
 from reportgen.privacy import released
 from tests.support import finding
@@ -70,7 +73,7 @@ def test_a_rule_that_holds_for_either_class_passes(run):
     frame = loans().assign(sex=np.resize(["F", "M"], 3000))
     [verdict] = run(frame, PARITY | {"min": 0.7}, FAIRNESS).verdicts
     assert verdict.outcome == "pass"
-    assert "passes either way" in verdict.message
+    assert "passes under each reading" in verdict.message
 
 
 def test_a_fault_that_the_other_class_would_show_is_not_called_absent(run):
@@ -234,3 +237,39 @@ def test_a_plug_in_is_held_to_the_readings_and_the_blanks_too(run, tmp_path, mod
     frame.loc[frame.index[frame["default"] == 1][:blanks], "default"] = np.nan
     rule, plugins = {"metric": "house.good_share", "min": 0.7 if not blanks else 0.8}, [tmp_path / "house.py"]
     assert run(frame, rule, {"house": {}}, model=model, plugins=plugins).verdicts[0].outcome == outcome
+
+
+def test_passing_faults_of_a_service_do_not_show_that_its_answers_vary(run):
+    failed = set()
+
+    def service(rows):
+        # Each batch of the test for repeatability fails once in the threads, and once more alone.
+        attempt = (
+            float(rows["debt"].iloc[0]),
+            len(rows),
+            threading.current_thread() is threading.main_thread(),
+        )
+        if len(rows) < first[0] and len(rows) > 1 and attempt not in failed and len(failed) < 8:
+            failed.add(attempt)
+            raise ConnectionError("HTTP 503")
+        return risk(rows)
+
+    def remembering(rows):
+        first.append(len(rows))
+        return service(rows)
+
+    first = []
+    report = run(loans(600), {"no_finding": "predictions_not_repeatable"}, {"performance": {}}, remembering)
+    assert any(alone for _, _, alone in failed)
+    assert report.verdict == "pass"
+
+
+def test_validate_says_that_the_favourable_outcome_is_open(tmp_path):
+    loans(200).assign(risk=risk).to_csv(tmp_path / "loans.csv", index=False)
+    config = {
+        "data": {"path": tmp_path / "loans.csv", "target": "default"},
+        "output": {"dir": tmp_path, "formats": []},
+    }
+    for favourable in (None, "0"):
+        lines = validate(config | {"model": {"column": "risk", "favourable": favourable}})
+        assert any("model.favourable is not set" in line for line in lines) == (favourable is None)

@@ -42,6 +42,7 @@ def _causes(audit: Audit, data: Dataset, scored: Scored) -> Iterator[tuple[str, 
         yield "gamma_deviance", needs("outcomes above zero", zero, "zero")
     if (quantile := scored.model.quantile) is not None:
         cause = f"It is for a model of the mean, and this one predicts the {percentile(quantile)}."
+        cause += " To judge it as a mean, set model.quantile: mean."
         yield from ((name, cause) for name in (*OF_TOTALS, "shrinkage"))
         return
     yield from ((name, "It is for a model of a quantile: set model.quantile.") for name in OF_QUANTILES)

@@ -48,7 +48,8 @@ def judge_unused(report: Report, rule: Rule) -> Judgement:
             message += f" An effect on a part of the rows could hide in fewer than {FEWEST_TRIED}."
             return Judgement("inconclusive", requirement, message, section_of(report, trials[0][0]))
         return Judgement("pass", requirement, message, section_of(report, trials[0][0]))
-    message = why_missing(report, "pdp", "ale", "importance") or f"No method that could tell covered {label}."
+    uncovered = f"No method that could tell covered {label}. Run importance on it, which tests any input."
+    message = why_missing(report, "pdp", "ale", "importance") or uncovered
     return Judgement("not_run", requirement, message)
 
 

@@ -67,7 +67,7 @@ class Doubts:
             return replace(judged, outcome="not_run", message=message)
         if any(other.message != judged.message for other in others.values()):
             verb = _VERBS[judged.outcome]
-            same = f"The config does not state {listing(keys)}, and the rule {verb} either way."
+            same = f"The config does not state {listing(keys)}, and the rule {verb} under each reading."
             return replace(judged, message=f"{judged.message} {same}")
         return judged
 

@@ -160,7 +160,7 @@ def unseen_levels(report: Report) -> Observation | None:
     "constant_exposure_or_weight",
     "The exposure or the weight does not vary",
     section="data",
-    advice="Check that the column is not stuck. If it is always 1, remove it from the config.",
+    advice="Check that the column is not stuck. If it never varies, name reference data that shows the same.",
 )
 def constant_exposure_or_weight(report: Report) -> Observation | None:
     """`data.exposure` or `data.weight` has one value in 95% of the rows or more, and that value in under 75%
