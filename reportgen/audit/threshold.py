@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from reportgen.assumptions import THRESHOLD, Assumption
+from reportgen.assumptions import RARE_SHARE, THRESHOLD, Assumption
 from reportgen.audit.context import Audit
-
-# Under this share a class is so seldom the likelier one that nobody would decide at 0.5.
-RARE_SHARE = 0.2
 
 
 def base_rate(audit: Audit) -> float | None:

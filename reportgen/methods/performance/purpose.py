@@ -1,13 +1,11 @@
 """What a stored run's model is judged by, which depends on its kind."""
 
+from reportgen.assumptions import RARE_SHARE
 from reportgen.methods.performance import DEVIANCES
 from reportgen.methods.performance.tables import ClassScores, Level
 from reportgen.methods.table import rows
 from reportgen.results import Report
 from reportgen.wording import percent
-
-# A class with a smaller share of the rows is seldom the likelier one, however good the model.
-RARE_SHARE = 0.2
 
 
 def has(report: Report, name: str) -> bool:
