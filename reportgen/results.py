@@ -6,7 +6,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,14 @@ class Metric:
             number = getattr(self, name)
             finite = number is not None and math.isfinite(number)
             object.__setattr__(self, name, float(number) if finite else None)
+
+
+class Measured(NamedTuple):
+    """An estimate whose value and 95% interval are all known."""
+
+    value: float
+    lower: float
+    upper: float
 
 
 @dataclass

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import reportgen
 from reportgen.cli import app
 from reportgen.config.loading import load_config
-from reportgen.methods.registry import built_in, split_placeholder
+from reportgen.contract.registry import built_in, split_placeholder
 from reportgen.review.findings import all_checks
 from tests.review.test_every_check import TASKS, sound_rows, true_model
 from tests.support import ROOT, audit

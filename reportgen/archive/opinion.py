@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Damaged, Decision, plain_file_sha256
-from reportgen.config.section import Section
+from reportgen.contract.section import Section
 
 
 class _Item(Section):

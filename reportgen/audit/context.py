@@ -11,10 +11,10 @@ from scipy.special import logit
 from reportgen.assumptions import FAVOURABLE, Assumption
 from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
+from reportgen.contract.declaration import Rows
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine import Block, Engine, Request
 from reportgen.errors import OUTCOMES_AWAITED, NotApplicable
-from reportgen.methods.declaration import Rows
 from reportgen.models.model import Model
 from reportgen.results import Result
 

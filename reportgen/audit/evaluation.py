@@ -21,10 +21,10 @@ from reportgen.audit.running import run_method
 from reportgen.audit.timeout import UNFINISHED, within_timeout
 from reportgen.audit.variants import Variants
 from reportgen.config.schema import Config
+from reportgen.contract.registry import built_in
 from reportgen.engine import Engine
 from reportgen.engine.unused import record_unused_columns
 from reportgen.methods.profile import compute as profile
-from reportgen.methods.registry import built_in
 from reportgen.models.quiet import each_warning_once
 from reportgen.progress import Progress
 from reportgen.results import Metric, Report

@@ -8,9 +8,9 @@ import numpy as np
 
 from reportgen.assumptions import Omission
 from reportgen.audit.context import OUTCOMES, Audit
+from reportgen.contract.declaration import Gap, Method, MethodOptions, imported
+from reportgen.contract.registry import built_in
 from reportgen.data.dataset import Dataset
-from reportgen.methods.declaration import Gap, Method, MethodOptions, imported
-from reportgen.methods.registry import built_in
 from reportgen.stats.blanks import lost_rows
 
 # Of many classes, blanks are tried as each of this many of the rarest.

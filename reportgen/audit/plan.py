@@ -16,10 +16,10 @@ from reportgen.audit.context import Audit
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.reduction import Reduction, reduce_rows, reduced_audit
 from reportgen.config.schema import Config
+from reportgen.contract.declaration import Rows, imported
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Engine
 from reportgen.engine.estimate import Calls, StandIn, measure_speed
-from reportgen.methods.declaration import Rows, imported
 from reportgen.progress import Progress, duration
 from reportgen.wording import count
 

@@ -10,8 +10,8 @@ import pandas as pd
 from reportgen.audit.favourable import favourable_problems
 from reportgen.audit.inputs import Inputs, open_inputs
 from reportgen.config.schema import Config
+from reportgen.contract.declaration import imported
 from reportgen.errors import Problem, suggestion
-from reportgen.methods.declaration import imported
 from reportgen.review import policy
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from typing import TypedDict, get_args
 from reportgen.assumptions import Omission
 from reportgen.audit.context import Audit
 from reportgen.config.schema import Config
-from reportgen.methods.declaration import MethodOptions, Rows
+from reportgen.contract.declaration import MethodOptions, Rows
 from reportgen.wording import count, listing, percent
 
 

@@ -7,9 +7,9 @@ from typing import get_args
 
 from reportgen.audit.context import Audit
 from reportgen.audit.gaps import gaps_of
+from reportgen.contract.declaration import Method, MethodOptions, imported
+from reportgen.contract.registry import built_in
 from reportgen.errors import NotApplicable
-from reportgen.methods.declaration import Method, MethodOptions, imported
-from reportgen.methods.registry import built_in
 from reportgen.models.calls import CallFailed
 from reportgen.results import Result, Status
 

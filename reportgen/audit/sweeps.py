@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.audit.context import Audit
+from reportgen.contract.declaration import Rows
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Request
-from reportgen.methods.declaration import Rows
 from reportgen.stats.clusters import Clusters, clusters_at, group_sums, shuffled_units
 from reportgen.stats.coding import coded
 from reportgen.stats.grids import grid, point_shares

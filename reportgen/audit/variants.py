@@ -11,9 +11,9 @@ from reportgen.audit.gaps import common_gaps, own_gaps
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.running import run_method
 from reportgen.config.schema import Config
+from reportgen.contract.declaration import Method
 from reportgen.engine import Engine
 from reportgen.errors import ReportgenError
-from reportgen.methods.declaration import Method
 from reportgen.results import Result, Variant
 from reportgen.review.policy.needs import reads, rests_on
 

@@ -27,8 +27,8 @@ from reportgen.commands.validate import summary
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.config.substitution import escaped, map_texts
+from reportgen.contract.registry import JOIN
 from reportgen.errors import ConfigError
-from reportgen.methods.registry import JOIN
 from reportgen.models.outputs import UnnamedClasses
 from reportgen.models.quiet import each_warning_once
 from reportgen.models.readings import UnsettledMeaning

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, PositiveInt
 
-from reportgen.config.section import Name, Section
+from reportgen.contract.section import Name, Section
 
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) *(s|sec|seconds?|min|minutes?|h|hours?|d|days?)")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}

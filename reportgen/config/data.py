@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from reportgen.config.paths import ConfigPath, config_folder
-from reportgen.config.section import Name, Section, matching
+from reportgen.contract.section import Name, Section, matching
 from reportgen.limits import MAX_LEVELS
 
 Format = Literal["csv", "parquet", "feather", "excel", "jsonl"]

@@ -20,10 +20,10 @@ from reportgen.config.schema import Config, config_schema
 from reportgen.config.secrets import guard_secrets
 from reportgen.config.substitution import Substitution, map_texts
 from reportgen.config.yaml_tree import Parsed, parse_yaml, too_deep, too_large
+from reportgen.contract.registry import Registry, built_in
 from reportgen.deadline import time_limit
 from reportgen.errors import ConfigError, Problem, before_any_row, suggestion
 from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
-from reportgen.methods.registry import Registry, built_in
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from reportgen.config.paths import ConfigPath, config_folder
-from reportgen.config.section import Name, Section, matching
+from reportgen.contract.section import Name, Section, matching
 from reportgen.limits import MAX_CLASSES
 
 Task = Literal["regression", "binary", "multiclass"]

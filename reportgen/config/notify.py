@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
-from reportgen.config.section import Name, Section
+from reportgen.contract.section import Name, Section
 
 Event = Literal["failure", "crash", "verdict_change", "always"]
 

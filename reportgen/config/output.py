@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, PrivateAttr, model_validator
 
 from reportgen.config.paths import ConfigPath
-from reportgen.config.section import Name, Section
+from reportgen.contract.section import Name, Section
 
 
 def _kinds(kinds: Any) -> Any:

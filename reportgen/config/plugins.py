@@ -13,11 +13,11 @@ from typing import Any
 
 from pydantic import ValidationInfo
 
+from reportgen.contract.declaration import Method, View
+from reportgen.contract.registry import Registry, Source, built_in, checks_in, tables_in
 from reportgen.deadline import in_time
 from reportgen.errors import TimedOut
 from reportgen.hashing import file_sha256
-from reportgen.methods.declaration import Method, View
-from reportgen.methods.registry import Registry, Source, built_in, checks_in, tables_in
 
 ENTRY_POINT = "reportgen.plugins"
 _RESERVED = ("others", "summary", "policy", "model", "limits", "frameworks", "provenance", "methods")

@@ -10,10 +10,10 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from reportgen.config.plugins import config_registry
-from reportgen.config.section import Name, Section
+from reportgen.contract.declaration import MetricInfo
+from reportgen.contract.registry import Registry, split_placeholder
+from reportgen.contract.section import Name, Section
 from reportgen.errors import suggestion
-from reportgen.methods.declaration import MetricInfo
-from reportgen.methods.registry import Registry, split_placeholder
 
 # The key that gives a rule its kind, and the keys that mean something only beside it.
 KINDS = {

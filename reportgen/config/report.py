@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen import frameworks
 from reportgen.config.paths import ConfigPath
-from reportgen.config.section import Name, Section
+from reportgen.contract.section import Name, Section
 from reportgen.errors import suggestion
 
 

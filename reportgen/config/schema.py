@@ -14,11 +14,11 @@ from reportgen.config.output import OutputConfig
 from reportgen.config.paths import ConfigPath
 from reportgen.config.policy import Policy
 from reportgen.config.report import ReportConfig
-from reportgen.config.section import Name, Section
 from reportgen.config.substitution import escaped, map_texts
+from reportgen.contract.declaration import MethodOptions
+from reportgen.contract.registry import Registry, built_in
+from reportgen.contract.section import Name, Section
 from reportgen.errors import ConfigError, KeyPath, Problem
-from reportgen.methods.declaration import MethodOptions
-from reportgen.methods.registry import Registry, built_in
 
 
 def _methods_section(registry: Registry) -> type[Section]:

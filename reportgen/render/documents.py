@@ -13,7 +13,7 @@ from reportgen.errors import ArchiveError
 from reportgen.extras import import_extra
 from reportgen.progress import Progress
 from reportgen.render.pdf import PANGO_MISSING, Awaited, pdf_bytes
-from reportgen.render.picture import Drawing
+from reportgen.render.picture import Drawing, pixels
 from reportgen.results import Report
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def _awaited(draft: "Draft", drawings: Callable[[], Mapping[str, Drawing]]) -> d
     def data_uri(stand_in: str) -> str | None:
         return drawings()[stand_in]["src"] if stand_in in drawings() else None
 
-    sizes = {at: of.pixels for at, of in draft.shown.items()} | {
+    sizes = {at: pixels(of) for at, of in draft.shown.items()} | {
         at: of["pixels"] for at, of in draft.stored.items()
     }
     return {stand_in: (size, partial(data_uri, stand_in)) for stand_in, size in sizes.items()}

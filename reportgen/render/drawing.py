@@ -23,7 +23,7 @@ from PIL import Image
 from reportgen.progress import Progress
 from reportgen.render.figure_tables import as_drawn, columns_in, figure_tables
 from reportgen.render.fonts import use_in_figures
-from reportgen.render.picture import DOTS_PER_INCH, PHONE_WIDTH, Drawing, Picture
+from reportgen.render.picture import DOTS_PER_INCH, PHONE_WIDTH, Drawing, Picture, pixels
 from reportgen.render.stacking import stacked
 from reportgen.render.style import SETTINGS
 from reportgen.render.workers import MOST_WORKERS, in_a_worker, worker_count
@@ -44,7 +44,7 @@ def drawn(picture: Picture, fallback_fonts: Sequence[str] = ()) -> Iterator[Figu
     with _ONE_AT_A_TIME, matplotlib.style.context(["default", settings]), warnings.catch_warnings():
         # The report has a finding for letters that no font has.
         warnings.filterwarnings("ignore", message="Glyph .* missing from font")
-        inches = [pixels / DOTS_PER_INCH + 1e-9 for pixels in picture.pixels]
+        inches = [side / DOTS_PER_INCH + 1e-9 for side in pixels(picture)]
         figure = Figure((inches[0], inches[1]), dpi=DOTS_PER_INCH, layout="constrained")
         canvas = FigureCanvasAgg(figure)
         picture.draw(figure, *picture.arguments)

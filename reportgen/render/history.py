@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from reportgen import wording
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from reportgen.render.templating import render_template
 
 Run = dict[str, Any]

@@ -12,10 +12,10 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from reportgen.contract.declaration import View, imported
+from reportgen.contract.registry import Registry, built_in, registry_of
 from reportgen.deadline import in_time
 from reportgen.errors import TimedOut
-from reportgen.methods.declaration import View, imported
-from reportgen.methods.registry import Registry, built_in, registry_of
 from reportgen.progress import Progress
 from reportgen.render import fonts
 from reportgen.render import plain as plain_section

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reportgen.methods.registry import metric_label, registry_of
+from reportgen.contract.registry import metric_label, registry_of
 from reportgen.results import Report, records
 
 MOST_ROWS = 25

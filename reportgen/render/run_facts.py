@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from reportgen.results import Finding, Report
 
 

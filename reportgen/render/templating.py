@@ -26,7 +26,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from reportgen import wording
-from reportgen.methods.registry import built_in, metric_label
+from reportgen.contract.registry import built_in, metric_label
 from reportgen.render import fonts, links
 from reportgen.render.column_widths import paper_shares
 from reportgen.render.grid import Grid, each_table

@@ -11,7 +11,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from reportgen.methods.registry import metric_label
+from reportgen.contract.registry import metric_label
 from reportgen.printable import xml_text
 from reportgen.results import Report, table_columns
 

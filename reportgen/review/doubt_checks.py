@@ -1,9 +1,9 @@
 """Findings about what the run had to assume, and about the rows that it had to leave out."""
 
 from reportgen.assumptions import FAVOURABLE, THRESHOLD
+from reportgen.contract.check import Observation, check
+from reportgen.contract.registry import registry_of
 from reportgen.errors import NotApplicable
-from reportgen.methods.check import Observation, check
-from reportgen.methods.registry import registry_of
 from reportgen.results import Report
 from reportgen.wording import listing, quoted
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from importlib import import_module
 
 from reportgen import review
-from reportgen.methods.check import Check
-from reportgen.methods.registry import Registry, built_in, checks_in, registry_of
+from reportgen.contract.check import Check
+from reportgen.contract.registry import Registry, built_in, checks_in, registry_of
 from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
 from reportgen.review import doubt_checks, run_checks
 from reportgen.review.observing import observe

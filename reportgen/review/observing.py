@@ -3,9 +3,9 @@
 import logging
 from functools import partial
 
+from reportgen.contract.check import Check, Excused, Inconclusive, Observation
 from reportgen.deadline import in_time
 from reportgen.errors import NotApplicable, TimedOut
-from reportgen.methods.check import Check, Excused, Inconclusive, Observation
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
 from reportgen.wording import listing, quoted
 

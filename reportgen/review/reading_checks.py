@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from reportgen.contract.check import CLASSIFIERS, Observation, check, measured
 from reportgen.errors import NotApplicable
-from reportgen.methods.check import CLASSIFIERS, Observation, check, measured
 from reportgen.results import Report
 from reportgen.wording import count, listing, number, percent, plural
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from reportgen.contract.check import CLASSIFIERS, Observation, check, measured
+from reportgen.contract.registry import registry_of
 from reportgen.errors import NotApplicable
-from reportgen.methods.check import CLASSIFIERS, Observation, check, measured
-from reportgen.methods.registry import registry_of
 from reportgen.results import Report, Severity
 from reportgen.wording import listing, number, percent
 

@@ -17,7 +17,7 @@ from tests.support import ROOT
 ROWS = pd.DataFrame({"x": np.arange(60.0), "z": np.arange(60.0), "y": np.arange(60.0) + 1})
 
 PLUG_IN = """
-from reportgen.methods.declaration import Method, MethodOptions
+from reportgen.contract.declaration import Method, MethodOptions
 from reportgen.results import Metric, Result
 
 class Options(MethodOptions):

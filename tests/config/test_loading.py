@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from reportgen.config.loading import load_config, load_notify
+from reportgen.contract.registry import built_in
 from reportgen.errors import ConfigError, Problem, suggestion
 from reportgen.methods import effects
-from reportgen.methods.registry import built_in
 
 FULL = """\
 title: Modèle

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from reportgen.render.html import FRAME
 from reportgen.review.findings import all_checks
 

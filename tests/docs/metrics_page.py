@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reportgen.methods.registry import built_in, split_placeholder
+from reportgen.contract.registry import built_in, split_placeholder
 
 PAGE = Path(__file__).parents[2] / "docs" / "metrics.md"
 HEAD = """\

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 
 PAGE = Path(__file__).parents[2] / "docs" / "tables.md"
 HEAD = """\
@@ -32,6 +32,6 @@ def page():
     tables = sorted(built_in().tables.values(), key=lambda table: order.index(table.name.partition(".")[0]))
     return HEAD + "".join(
         f"| `{table.name}`{' †' * table.individuals} | {' '.join((table.row.__doc__ or '').split())} "
-        f"| {_columns(table.row.__annotations__)} |\n"
+        f"| {_columns(table.columns())} |\n"
         for table in tables
     )

@@ -1,4 +1,4 @@
-from reportgen.methods.registry import built_in, split_placeholder
+from reportgen.contract.registry import built_in, split_placeholder
 from tests.docs.metrics_page import HEAD
 
 

@@ -1,4 +1,4 @@
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from tests.docs.reference_page import BORROWED, all_keys
 
 

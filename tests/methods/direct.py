@@ -8,9 +8,9 @@ import pandas as pd
 
 from reportgen.audit.context import Audit
 from reportgen.config.schema import Config
+from reportgen.contract.declaration import imported
+from reportgen.contract.registry import built_in
 from reportgen.data.dataset import Dataset, Feature
-from reportgen.methods.declaration import imported
-from reportgen.methods.registry import built_in
 from reportgen.models.model import Model
 from reportgen.results import Report, Result
 from reportgen.review.findings import find

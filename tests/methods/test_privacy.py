@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import reportgen
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 
 PERSON = {
     "name": "ZQXNAME",

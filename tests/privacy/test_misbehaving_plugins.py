@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 import reportgen
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from reportgen.review.findings import all_checks
 from tests.archive.nights import cli
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 import reportgen
-from reportgen.methods.registry import metric_label
+from reportgen.contract.registry import metric_label
 from reportgen.render.html import report_draft
 from reportgen.render.paper import for_paper
 from reportgen.render.sections import provenance

@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from reportgen.config.loading import load_config
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from reportgen.review.findings import all_checks
 from reportgen.review.policy import judge
 from tests.support import ROOT, audit

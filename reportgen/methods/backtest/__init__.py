@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.config.section import Name
-from reportgen.errors import KeyPath
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, View, bounded
-from reportgen.wording import value_text
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View
+from reportgen.plugin.wording import value_text
 
 MOST_GRADES = 100
 MOST_PERIODS = 1_000

@@ -8,12 +8,12 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from reportgen.methods.backtest.sample import Sample
-from reportgen.results import Metric, Result
+from reportgen.plugin import Metric, Result
+from reportgen.plugin.wording import plural
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.deviance import POISSON, unit_deviance
 from reportgen.stats.estimates import columns
 from reportgen.stats.scores import Scored
-from reportgen.wording import plural
 
 # A probability of exactly 0 or 1 has no log-odds, so it is moved in by this much.
 PROBABILITY_FLOOR = 1e-6

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from reportgen.errors import NotApplicable
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE, measure_labels
 from reportgen.methods.backtest.materiality import (
     GRAVE_EXCESS,
@@ -15,11 +13,19 @@ from reportgen.methods.backtest.materiality import (
     is_underestimated,
 )
 from reportgen.methods.backtest.tables import Grade, Trend
-from reportgen.methods.check import Inconclusive, Observation, check, measured
-from reportgen.methods.table import rows
-from reportgen.results import Metric, Report
+from reportgen.plugin import (
+    ANONYMOUS_ROWS,
+    Inconclusive,
+    Metric,
+    NotApplicable,
+    Observation,
+    Report,
+    check,
+    measured,
+    rows,
+)
+from reportgen.plugin.wording import count, fixed, listing, number, percent, plural, quoted
 from reportgen.stats.intervals import metric_change
-from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
 
 NEEDS = ("backtest",)
 # The share of the rows that may lack a grade, and the share of the events at which the lack is serious.

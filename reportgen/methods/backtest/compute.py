@@ -3,10 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reportgen.audit.context import Audit
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset
-from reportgen.errors import NotApplicable, Problem
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.calibration import calibration
 from reportgen.methods.backtest.features import by_feature
@@ -16,8 +12,7 @@ from reportgen.methods.backtest.lift import lift
 from reportgen.methods.backtest.periods import by_period, period_problems
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.swaps import swap_sets
-from reportgen.models.model import Model
-from reportgen.results import Result
+from reportgen.plugin import Audit, Config, Dataset, Model, NotApplicable, Problem, Result
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.obstacles import negative_outcomes
 

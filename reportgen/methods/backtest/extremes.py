@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.backtest import FEWEST_ROWS
-from reportgen.results import Metric
+from reportgen.plugin import ANONYMOUS_ROWS, Metric
+from reportgen.plugin.wording import plural
 from reportgen.stats.experience import ActualOverExpected, Experience, factor_off
 from reportgen.stats.extremes import STRICT_TAIL, extreme
 from reportgen.stats.intervals import TAIL
-from reportgen.wording import plural
 
 # The latest periods have only just begun while they hold less than this share of a usual period's rows.
 JUST_BEGUN = 0.25

@@ -7,7 +7,7 @@ import pandas as pd
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
 from reportgen.methods.backtest.sample import Sample, challenger_cells
-from reportgen.results import Metric, Result
+from reportgen.plugin import Metric, Result
 from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled, without_spaces
 from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.counted import CountedMetrics

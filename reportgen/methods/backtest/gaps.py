@@ -7,9 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportgen.assumptions import Omission
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
 from reportgen.methods.backtest import FEWEST_ROWS, Options
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.features import banded_columns
@@ -17,7 +14,7 @@ from reportgen.methods.backtest.grades import jeffreys
 from reportgen.methods.backtest.grading import COMPLETED_GRADES
 from reportgen.methods.backtest.periods import default_period, periods
 from reportgen.methods.backtest.sample import Sample
-from reportgen.methods.declaration import Gap
+from reportgen.plugin import Audit, Dataset, Gap, Omission
 from reportgen.stats.bands import Bands
 from reportgen.stats.blank_bands import blank_rows, worst_cases
 

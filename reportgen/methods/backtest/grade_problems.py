@@ -7,13 +7,10 @@ import pandas as pd
 
 from reportgen.assumptions import FAVOURABLE
 from reportgen.audit.favourable import favourable_outcome
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset
-from reportgen.errors import Problem
 from reportgen.methods.backtest import FEWEST_ROWS, MOST_GRADES, Options
 from reportgen.methods.backtest.grading import as_text, points_down
-from reportgen.models.model import Model
-from reportgen.wording import listing, percent, quoted
+from reportgen.plugin import Config, Dataset, Model, Problem
+from reportgen.plugin.wording import listing, percent, quoted
 
 # The gap between a master scale's mean and the observed rate that is too wide to be a miscalibration.
 FAR_OFF = 0.3

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, FEWEST_ROWS, RED
 from reportgen.methods.backtest.grading import graded, in_order, score_ranges
 from reportgen.methods.backtest.materiality import GRAVE_EXCESS, SCALE_EXCESS, is_underestimated
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import stability
-from reportgen.results import Metric, Result
+from reportgen.plugin import ANONYMOUS_ROWS, Metric, Result
+from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimate, columns
@@ -21,7 +21,6 @@ from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
 from reportgen.stats.scores import Scored
-from reportgen.wording import plural
 
 # A grade is out of order if its observed rate is at least this many times that of a riskier one.
 REVERSAL = 1.2

@@ -3,11 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset, level_name
+from reportgen.data.dataset import level_name
 from reportgen.methods.backtest import Options
-from reportgen.models.model import Model
+from reportgen.plugin import Audit, Config, Dataset, Model
 from reportgen.stats.bands import MISSING, Bands, Ranges, without_spaces
 
 # The column of `Dataset.others` that holds the grades with their blanks filled in, in the order of its

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.backtest.sample import Sample, challenger_cells
-from reportgen.results import Result
+from reportgen.plugin import Result
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.scores import Scored
 

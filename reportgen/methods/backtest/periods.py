@@ -6,19 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import Dataset
-from reportgen.errors import Problem
 from reportgen.methods.backtest import FEWEST_ROWS, FREQUENCIES, MOST_PERIODS, Options, Period, period_name
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import Banded, stability
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
-from reportgen.results import Metric, Result
+from reportgen.plugin import Dataset, Metric, Problem, Result
+from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, round_edges
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import columns
-from reportgen.wording import plural
 
 # The default period is the shortest that the dates span no more of than this.
 READABLE_PERIODS = 18

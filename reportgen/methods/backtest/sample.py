@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.grading import grade_order, graded, in_order
+from reportgen.plugin import Audit
 from reportgen.stats.bands import Bands, fewest_rows_shown
 from reportgen.stats.blanks import Blanks
 from reportgen.stats.experience import ActualOverExpected, Experience

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.results import Metric
+from reportgen.plugin import Metric
 from reportgen.stats.clusters import Clusters
 from reportgen.stats.histogram import Histogram, psi
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.backtest.sample import Sample
-from reportgen.results import Metric, Result
+from reportgen.plugin import Metric, Result
+from reportgen.plugin.wording import count, plural
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import columns, difference
-from reportgen.wording import count, plural
 
 # With no threshold, a model that would accept more than this share, or refuse it, is held to this.
 DEFAULT_ACCEPTANCE = 0.8

@@ -2,7 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from reportgen.methods.table import Bounds, Counts, table
+from reportgen.contract.stored_table import Bounds, Counts
+from reportgen.plugin import table
 
 
 class Totals(TypedDict):

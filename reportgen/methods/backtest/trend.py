@@ -9,14 +9,14 @@ import pandas as pd
 from reportgen.methods.backtest import FEWEST_ROWS
 from reportgen.methods.backtest.materiality import is_decay
 from reportgen.methods.backtest.sample import Sample
-from reportgen.results import Metric, Result
+from reportgen.plugin import Metric, Result
+from reportgen.plugin.wording import count
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimated, change
 from reportgen.stats.experience import further_off
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import TAIL, metric_change
 from reportgen.stats.scores import Scored
-from reportgen.wording import count
 
 # The shares of the rows that count as earlier and as latest: for a slow decline, a break, and a recent one.
 SPLITS = ((1 / 3, 1 / 3), (0.5, 0.5), (0.85, 0.15))

@@ -15,12 +15,10 @@ from reportgen.methods.backtest import (
     period_name,
 )
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet, Trend
-from reportgen.methods.declaration import Headline
-from reportgen.methods.table import frame, rows
+from reportgen.plugin import Headline, Metric, Report, frame, rows
+from reportgen.plugin.wording import count, fixed, plural, quoted
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import Picture, picture
-from reportgen.results import Metric, Report
-from reportgen.wording import count, fixed, plural, quoted
 
 MOST_PANELS = 3
 MOST_PANEL_ROWS = 12

@@ -1,6 +1,6 @@
 """Changes since earlier runs."""
 
-from reportgen.methods.declaration import Method, MetricInfo, View
+from reportgen.plugin import Method, MetricInfo, View
 
 # What a run is compared with, and what the reader calls it.
 EARLIER = {"previous": "the previous run", "baseline": "the approved baseline"}

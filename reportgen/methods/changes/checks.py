@@ -5,7 +5,9 @@ from contextlib import suppress
 from functools import wraps
 from typing import Unpack
 
-from reportgen.errors import BASELINE_LOST, NotApplicable
+from reportgen.contract.check import Check, Observer, Scope
+from reportgen.contract.registry import metric_label
+from reportgen.errors import BASELINE_LOST
 from reportgen.methods.changes import feed_checks, record_checks
 from reportgen.methods.changes.sides import (
     by_side,
@@ -28,13 +30,11 @@ from reportgen.methods.changes.tables import (
     Outcome,
     Setting,
 )
-from reportgen.methods.check import Check, Inconclusive, Observation, Observer, Scope
 from reportgen.methods.performance.purpose import lacks_threshold
-from reportgen.methods.registry import metric_label
-from reportgen.methods.table import rows as table_rows
-from reportgen.results import Report
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report
+from reportgen.plugin import rows as table_rows
+from reportgen.plugin.wording import about, distinct_texts, listing, percent, quoted
 from reportgen.review.comparison.metrics import NOT_PAIRED, UNUSABLE_SHARES, is_judged
-from reportgen.wording import about, distinct_texts, listing, percent, quoted
 
 
 def changes_check(code: str, title: str, **scope: Unpack[Scope]) -> Callable[[Observer], Check]:

@@ -2,13 +2,11 @@
 
 import math
 
-from reportgen.errors import NotApplicable
 from reportgen.methods.changes.record_checks import record_check
 from reportgen.methods.changes.sides import by_side, side_name
 from reportgen.methods.changes.tables import Feed
-from reportgen.methods.check import Observation
-from reportgen.results import Report
-from reportgen.wording import count, plural
+from reportgen.plugin import NotApplicable, Observation, Report
+from reportgen.plugin.wording import count, plural
 
 # The count of rows must fall below this share, and by this many standard errors of a Poisson count.
 LEAST_SHARE_OF_ROWS = 0.5

@@ -5,8 +5,7 @@ from typing import Any
 
 from reportgen import wording
 from reportgen.methods.changes.tables import Issue
-from reportgen.methods.table import rows
-from reportgen.results import Report
+from reportgen.plugin import Report, rows
 
 
 def build(report: Report) -> dict[str, Any] | None:

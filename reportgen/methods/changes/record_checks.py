@@ -2,12 +2,10 @@
 
 from functools import partial
 
-from reportgen.errors import NotApplicable
 from reportgen.methods.changes.tables import Damaged, Issue, Rejection, SeriesDoubt
-from reportgen.methods.check import Inconclusive, Observation, check
-from reportgen.methods.table import rows as table_rows
-from reportgen.results import Report
-from reportgen.wording import listing, plural, quoted
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check
+from reportgen.plugin import rows as table_rows
+from reportgen.plugin.wording import listing, plural, quoted
 
 record_check = partial(check, section="changes", needs=("changes",))
 

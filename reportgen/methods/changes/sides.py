@@ -3,15 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from reportgen.errors import NotApplicable
+from reportgen.contract.check import Excused
 from reportgen.methods.changes import SIDES
 from reportgen.methods.changes.tables import (
     Gap,
     Run,
 )
-from reportgen.methods.check import Excused, Inconclusive
-from reportgen.methods.table import rows as table_rows
-from reportgen.results import Report
+from reportgen.plugin import Inconclusive, NotApplicable, Report
+from reportgen.plugin import rows as table_rows
 
 Row = TypeVar("Row", bound=Mapping[str, Any])
 

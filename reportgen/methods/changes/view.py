@@ -8,10 +8,11 @@ from reportgen import wording
 from reportgen.methods.changes import SIDES
 from reportgen.methods.changes.figures import PANELS_IN_A_ROW, draw_curves, draw_shares
 from reportgen.methods.changes.sides import rolled_back
+from reportgen.plugin import Metric, Report
 from reportgen.render.charts import rows_height
 from reportgen.render.history import HEADLINES
 from reportgen.render.picture import picture
-from reportgen.results import Metric, Report, records
+from reportgen.results import records
 from reportgen.review.comparison.metrics import RIVALS, UNPAIRED, UNUSABLE_SHARES, is_judged
 
 Row = dict[str, Any]

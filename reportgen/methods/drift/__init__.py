@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from reportgen.config.section import Name
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, View, bounded
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, View
 
 # The lending trade's customary marks for the population stability index.
 MODERATE_PSI = 0.1

@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check, measured
+from reportgen.contract.unused_columns import sparing_unused_columns
 from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, has_shifted, rate_has_moved
 from reportgen.methods.drift.tables import (
     Carrier,
@@ -16,10 +15,8 @@ from reportgen.methods.drift.tables import (
     Sample,
     Shift,
 )
-from reportgen.methods.table import rows
-from reportgen.methods.unused_columns import sparing_unused_columns
-from reportgen.results import Report
-from reportgen.wording import fixed, listing, number, percent, quoted
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin.wording import fixed, listing, number, percent, quoted
 
 NEEDS = ("drift",)
 # A sample that cannot rule out changes of these sizes cannot show that there is none.

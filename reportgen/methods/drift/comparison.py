@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import Feature
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.drift.statistics import kolmogorov_smirnov, sparse_shift
-from reportgen.results import Metric
+from reportgen.plugin import ANONYMOUS_ROWS, Feature, Metric
+from reportgen.plugin.wording import count, percent
 from reportgen.stats.bands import (
     MISSING,
     OTHER,
@@ -27,7 +26,6 @@ from reportgen.stats.estimates import columns, mean
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.histogram import Histogram, chi_square, combined_rows, psi
 from reportgen.stats.intervals import design_effect, effective_rows
-from reportgen.wording import count, percent
 
 # The χ² law, on which the test and PSI's interval rest, needs about this many rows expected in each band.
 FEWEST_EXPECTED = 5

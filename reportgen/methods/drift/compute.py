@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset, Feature
-from reportgen.errors import NotApplicable
 from reportgen.methods.drift import MODERATE_PSI, Options, has_shifted, joint, tables
 from reportgen.methods.drift.comparison import Comparison, Sample
 from reportgen.methods.drift.statistics import holm
-from reportgen.models.model import Model
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Dataset, Feature, Metric, Model, NotApplicable, Result
+from reportgen.plugin.wording import count
 from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
@@ -21,7 +18,6 @@ from reportgen.stats.estimates import Estimated, change, columns, share
 from reportgen.stats.experience import Experience
 from reportgen.stats.extremes import STRICT_TAIL, ratio_between
 from reportgen.stats.scores import plain_loss, scored_rows
-from reportgen.wording import count
 
 LISTED_NEW_LEVELS = 10
 MOST_TRIED_AS_SWAPS = 8

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods.drift import JOINT_AUC
 from reportgen.methods.drift.comparison import Sample
 from reportgen.methods.drift.tables import Carrier, Pair
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Dataset, Feature, Metric
 from reportgen.stats.association import associate
 from reportgen.stats.clusters import clusters_at, held_out
 from reportgen.stats.coding import code

@@ -2,7 +2,8 @@
 
 from typing import TypedDict
 
-from reportgen.methods.table import Counts, table
+from reportgen.contract.stored_table import Counts
+from reportgen.plugin import table
 
 
 class Shift(TypedDict):

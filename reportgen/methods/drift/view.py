@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.declaration import Headline
 from reportgen.methods.drift import MODERATE_PSI, figures, has_shifted
 from reportgen.methods.drift.tables import Band, Carrier, Feature, Output, OutputBand, Pair, Rate, Sample
-from reportgen.methods.table import frame, rows
+from reportgen.plugin import Headline, Report, frame, rows
+from reportgen.plugin.wording import count
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import picture
-from reportgen.results import Report, records
-from reportgen.wording import count
+from reportgen.results import records
 
 MOST_RANKED = 15
 MOST_TABULATED = 60

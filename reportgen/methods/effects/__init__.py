@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from reportgen.config.section import Name
+from reportgen.contract.declaration import Pairs
 from reportgen.limits import MAX_GRID, MAX_PAIR_GRID
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Pairs, Rows, View
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
 
 
 class PdpOptions(MethodOptions):

@@ -1,12 +1,9 @@
 """Findings about how far the effect curves can be trusted on this data. None is a fault of the model."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check
 from reportgen.methods.effects.tables import AleCell, AleFeature, AlePoint, IceFeature, PdpFeature, Region
 from reportgen.methods.effects.trust import UNREALISTIC, choices, closest_partners, slight
-from reportgen.methods.table import frame, rows
-from reportgen.results import Report
-from reportgen.wording import listing, percent, plural
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, frame, rows
+from reportgen.plugin.wording import listing, percent, plural
 
 THIN_ROWS = 10
 OPPOSED = 0.2

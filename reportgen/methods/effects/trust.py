@@ -8,9 +8,8 @@ import pandas as pd
 
 from reportgen.methods.effects.tables import AlePoint, PdpFeature, PdpPoint
 from reportgen.methods.profile.tables import Association
-from reportgen.methods.table import frame, rows
-from reportgen.results import Report
-from reportgen.wording import about, percent
+from reportgen.plugin import Report, frame, rows
+from reportgen.plugin.wording import about, percent
 
 # From this share of made-up rows that are unlike any real one, a PDP is not to be trusted.
 UNREALISTIC = 0.2

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.config.section import Name
-from reportgen.errors import KeyPath
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, View, bounded
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View
 
 # The customary mark for an impact ratio. It is a rule of thumb, and no legal test.
 FOUR_FIFTHS = 0.8

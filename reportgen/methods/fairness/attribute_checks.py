@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Measured, Observation, check, measured
 from reportgen.methods.fairness import FOUR_FIFTHS, NYC_SMALL_SHARE, PROXY_STRENGTH
 from reportgen.methods.fairness.levels import unknown_levels
 from reportgen.methods.fairness.tables import (
@@ -14,9 +12,18 @@ from reportgen.methods.fairness.tables import (
     Proxy,
     Spelling,
 )
-from reportgen.methods.table import rows
-from reportgen.results import Metric, Report
-from reportgen.wording import fixed, listing, percent, plural, quoted
+from reportgen.plugin import (
+    Inconclusive,
+    Measured,
+    Metric,
+    NotApplicable,
+    Observation,
+    Report,
+    check,
+    measured,
+    rows,
+)
+from reportgen.plugin.wording import fixed, listing, percent, plural, quoted
 
 NEEDS = ("fairness",)
 # Inputs that may pick out a group this well cannot be shown to be no proxy.

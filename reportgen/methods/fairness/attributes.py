@@ -7,10 +7,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from reportgen.audit.context import Audit
+from reportgen.contract.registry import JOIN
 from reportgen.methods.fairness import NYC_SMALL_SHARE, Options
 from reportgen.methods.fairness.levels import unknown_levels
-from reportgen.methods.registry import JOIN
+from reportgen.plugin import Audit
 from reportgen.stats.bands import Bands, hides_a_group, named_bands
 
 

@@ -10,15 +10,11 @@ from functools import partial, reduce
 
 import numpy as np
 
-from reportgen.assumptions import Omission
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.declaration import Gap
 from reportgen.methods.fairness import Options
 from reportgen.methods.fairness.attributes import Attribute, read_attributes
 from reportgen.methods.fairness.comparisons import COMPARISONS, applicable_metrics
 from reportgen.methods.fairness.outcomes import read_outcomes
+from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, Gap, Omission
 
 
 def gaps(audit: Audit, options: Options) -> Iterator[Gap]:

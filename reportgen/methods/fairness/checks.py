@@ -2,16 +2,14 @@
 
 from dataclasses import replace
 
-from reportgen.methods.check import Inconclusive, Observation, check
 from reportgen.methods.fairness import FOUR_FIFTHS, attribute_checks
 from reportgen.methods.fairness.attribute_checks import NEEDS, attributes_by_name, rule_out
 from reportgen.methods.fairness.tables import (
     Comparison,
     Group,
 )
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import fixed, listing, number, percent, plural, quoted
+from reportgen.plugin import Inconclusive, Observation, Report, check, rows
+from reportgen.plugin.wording import fixed, listing, number, percent, plural, quoted
 
 # Groups that cannot be shown to be nearer than this cannot be shown to fare alike.
 GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION = 0.5, 0.4, 0.2

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.fairness.attributes import Attribute
 from reportgen.methods.fairness.groups import Group, compared_groups, named_group, pooled_group
 from reportgen.methods.fairness.outcomes import Figure, Outcomes
-from reportgen.results import Metric
+from reportgen.plugin import ANONYMOUS_ROWS, Metric
+from reportgen.plugin.wording import listing, plural, quoted
 from reportgen.stats.bands import MISSING, MOST_NAMED_LEVELS
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, Estimate, columns
 from reportgen.stats.extremes import Contrast, ratio_between, ratios_to_highest, smallest_ratio, widest_gap
-from reportgen.wording import listing, plural, quoted
 
 # Each metric, with the figure of a group that it compares.
 COMPARISONS = {

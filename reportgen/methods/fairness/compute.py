@@ -8,13 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import OF_INPUTS, Audit
+from reportgen.audit.context import OF_INPUTS
 from reportgen.audit.favourable import favourable_outcome
 from reportgen.audit.threshold import base_rate, unlikely_threshold
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset
-from reportgen.errors import NotApplicable, Problem, suggestion
-from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.errors import suggestion
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
 from reportgen.methods.fairness.comparisons import Comparer
@@ -22,8 +19,18 @@ from reportgen.methods.fairness.groups import Group, absent_group, groups_of
 from reportgen.methods.fairness.levels import spellings
 from reportgen.methods.fairness.outcomes import Outcomes, read_outcomes
 from reportgen.methods.fairness.proxies import find_proxies
-from reportgen.models.model import Model
-from reportgen.results import Metric, Result
+from reportgen.plugin import (
+    ANONYMOUS_ROWS,
+    Audit,
+    Config,
+    Dataset,
+    Metric,
+    Model,
+    NotApplicable,
+    Problem,
+    Result,
+)
+from reportgen.plugin.wording import listing, plural
 from reportgen.stats.bands import (
     band_problems,
     column_groups,
@@ -33,7 +40,6 @@ from reportgen.stats.bands import (
 from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import columns, mean
 from reportgen.stats.extremes import STRICT_TAIL
-from reportgen.wording import listing, plural
 
 CALIBRATION_BANDS = 5
 

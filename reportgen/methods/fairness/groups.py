@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.audit.context import Audit
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.fairness.attributes import Attribute
 from reportgen.methods.fairness.levels import unknown_levels
 from reportgen.methods.fairness.outcomes import Figure, Outcomes
+from reportgen.plugin import ANONYMOUS_ROWS, Audit
 from reportgen.stats.bands import OTHER, column_groups
 
 # A group that should have this many rows has none by chance less than once in 20,000 samples.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.methods.fairness.tables import Spelling
-from reportgen.wording import value_text
+from reportgen.plugin.wording import value_text
 
 if TYPE_CHECKING:
     from reportgen.stats.bands import Bands

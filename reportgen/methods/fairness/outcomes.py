@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.methods.fairness import Options
+from reportgen.plugin import Audit
+from reportgen.plugin.wording import count, plural
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import Estimate, share
 from reportgen.stats.scores import Scored
-from reportgen.wording import count, plural
 
 
 @dataclass(frozen=True)

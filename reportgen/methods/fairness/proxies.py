@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods.fairness import PROXY_AUC
 from reportgen.methods.fairness.attributes import Attribute
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Dataset, Feature, Metric
+from reportgen.plugin.wording import count
 from reportgen.stats.association import associate
 from reportgen.stats.bands import banded, pooled
 from reportgen.stats.clusters import clusters_at
@@ -16,7 +15,6 @@ from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, columns
 from reportgen.stats.extremes import STRICT_TAIL, extreme
 from reportgen.stats.separation import affordable_rows, separate
-from reportgen.wording import count
 
 ROWS = 100_000
 BANDS = 10

@@ -6,16 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.limits import ANONYMOUS_ROWS
-from reportgen.methods.declaration import Headline
 from reportgen.methods.fairness import METRICS, PROXY_STRENGTH, figures
 from reportgen.methods.fairness.tables import Attribute, Group, JointProxy, MetricCounts, Proxy
-from reportgen.methods.table import frame, rows
+from reportgen.plugin import ANONYMOUS_ROWS, Headline, Report, Result, frame, rows
+from reportgen.plugin.wording import quoted
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import picture
 from reportgen.render.style import DISTINCT_SERIES
-from reportgen.results import Report, Result, records
-from reportgen.wording import quoted
+from reportgen.results import records
 
 MOST_GROUPS = 12
 MOST_IN_APPENDIX = 60

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from reportgen.config.section import Name
-from reportgen.errors import KeyPath
+from reportgen.contract.declaration import bounded
 from reportgen.limits import MAX_REPEATS
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View
 
 LossName = Literal[
     "mse",

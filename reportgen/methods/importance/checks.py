@@ -1,12 +1,9 @@
 """Findings about how far the importance ranking can be trusted."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Observation, check
 from reportgen.methods.effects.tables import PdpFeature
 from reportgen.methods.importance.tables import Correlated, Importance
-from reportgen.methods.table import frame, rows
-from reportgen.results import Report
-from reportgen.wording import listing, number, percent
+from reportgen.plugin import NotApplicable, Observation, Report, check, frame, rows
+from reportgen.plugin.wording import listing, number, percent
 
 UNREALISTIC = 0.3
 # A feature with less than this share of all the importance is not worth a warning.

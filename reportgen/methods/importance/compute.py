@@ -6,19 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset
-from reportgen.errors import NotApplicable, Problem
 from reportgen.methods.importance import LOSS_LABELS, Options
 from reportgen.methods.importance.conditional import donors_within, like_rows
 from reportgen.methods.importance.losses import suitable_losses
 from reportgen.methods.importance.shuffles import Shuffles
-from reportgen.models.model import Model
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Config, Dataset, Metric, Model, NotApplicable, Problem, Result
+from reportgen.plugin.wording import listing
 from reportgen.stats.dependence import correlated_groups, unrealistic_share
 from reportgen.stats.estimates import columns
-from reportgen.wording import listing
 
 MOST_CORRELATED_GROUPS = 10
 # Shuffles among like rows are repeated twice, or as often as it takes to have this many rows in all.

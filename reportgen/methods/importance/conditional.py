@@ -11,9 +11,8 @@ from functools import partial
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
 from reportgen.methods.importance.linear_fits import linear_fits
+from reportgen.plugin import Audit, Dataset
 from reportgen.stats.clusters import clusters_at, group_sums, held_out
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.dependence import associations

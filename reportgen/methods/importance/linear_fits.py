@@ -6,7 +6,7 @@ column that holds that sum.
 
 import numpy as np
 
-from reportgen.data.dataset import Dataset
+from reportgen.plugin import Dataset
 
 # A fit is used if it leaves under this share of the number's variance, on rows that it was not fitted on.
 MOST_UNEXPLAINED = 0.5

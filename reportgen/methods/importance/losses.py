@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from reportgen.data.dataset import Dataset
-from reportgen.errors import NotApplicable
-from reportgen.models.model import Model
+from reportgen.plugin import Dataset, Model, NotApplicable
 from reportgen.stats.deviance import POISSON, unit_deviance
 from reportgen.stats.quantiles import pinball_losses
 from reportgen.stats.scores import Scored

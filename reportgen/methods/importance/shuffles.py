@@ -7,12 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.audit.sweeps import ROUNDING
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Block, Request
 from reportgen.methods.importance.losses import loss_terms
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Block, Dataset, Metric, Request
 from reportgen.stats.clusters import cluster_sums
 from reportgen.stats.estimates import mean
 from reportgen.stats.intervals import effective_rows, margin

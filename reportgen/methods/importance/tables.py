@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.methods.table import table
+from reportgen.plugin import table
 
 
 @table("importance.features")

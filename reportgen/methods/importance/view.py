@@ -5,11 +5,11 @@ from typing import Any
 
 from reportgen.methods.importance import LOSS_LABELS, figures
 from reportgen.methods.importance.tables import Importance
-from reportgen.methods.table import frame, rows
+from reportgen.plugin import Report, frame, rows
+from reportgen.plugin.wording import decimals_for
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import picture
-from reportgen.results import Report, records
-from reportgen.wording import decimals_for
+from reportgen.results import records
 
 MOST_DRAWN = 20
 MOST_TABULATED = 100

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from reportgen.config.section import Name
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Pairs, Rows, View
+from reportgen.contract.declaration import Pairs
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
 
 if TYPE_CHECKING:
-    from reportgen.results import Metric, Report
+    from reportgen.plugin import Metric, Report
 
 
 class Options(MethodOptions):

@@ -1,11 +1,9 @@
 """Findings about interactions."""
 
-from reportgen.methods.check import Inconclusive, Observation, check
 from reportgen.methods.interaction import on_link
 from reportgen.methods.interaction.tables import Feature
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import listing
+from reportgen.plugin import Inconclusive, Observation, Report, check, rows
+from reportgen.plugin.wording import listing
 
 STRONG_H2 = 0.10
 GROSS_H2 = 0.5

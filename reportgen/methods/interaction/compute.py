@@ -16,14 +16,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from reportgen.audit.context import Audit
 from reportgen.audit.link_scale import LinkScale
 from reportgen.audit.pairs import interaction_link, strongest_pairs
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
-from reportgen.errors import NotApplicable
 from reportgen.methods.interaction import Options, pair_name
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Request, Result
 from reportgen.stats.clusters import shuffled_units
 from reportgen.stats.estimates import columns
 

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from reportgen.plugin import Metric
 from reportgen.render.charts import bars, number_axis
-from reportgen.results import Metric
 
 
 def shares(figure: Figure, labels: list[str], h2: list[Metric]) -> None:

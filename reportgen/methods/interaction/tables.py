@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from reportgen.methods.table import table
+from reportgen.plugin import table
 
 
 class _Strength(TypedDict):

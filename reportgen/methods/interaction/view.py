@@ -7,12 +7,10 @@ from typing import Any
 from reportgen.methods.interaction import on_link, pair_name
 from reportgen.methods.interaction.figures import shares
 from reportgen.methods.interaction.tables import Feature, Pair
-from reportgen.methods.table import rows
+from reportgen.plugin import Metric, Report, Scale, rows
+from reportgen.plugin.wording import decimals_for
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import picture
-from reportgen.render.scale import Scale
-from reportgen.results import Metric, Report
-from reportgen.wording import decimals_for
 
 MOST_FEATURES = 6
 MOST_PAIRS = 8

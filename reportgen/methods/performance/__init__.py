@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, View, bounded
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, View
 
 
 class Options(MethodOptions):

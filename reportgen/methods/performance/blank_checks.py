@@ -1,7 +1,5 @@
 """What blank outcomes could do to the findings on the level, for the finding `blank_targets`."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, measured
 from reportgen.methods.performance.checks import blanks_explain_lack_of_skill, lacks_skill
 from reportgen.methods.performance.level_checks import (
     blank_outcomes,
@@ -14,9 +12,9 @@ from reportgen.methods.performance.level_checks import (
 )
 from reportgen.methods.performance.purpose import as_on_page_one
 from reportgen.methods.performance.tables import CompletedLevel, Level
-from reportgen.methods.table import rows
-from reportgen.results import SEVERITIES, Report
-from reportgen.wording import fixed, number, quoted
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, measured, rows
+from reportgen.plugin.wording import fixed, number, quoted
+from reportgen.results import SEVERITIES
 
 
 def effect_of_blanks(report: Report) -> Observation | None:

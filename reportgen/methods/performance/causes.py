@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
 from reportgen.methods.performance import DEVIANCES, METRICS, OF_QUANTILES
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Dataset, Metric
+from reportgen.plugin.wording import percentile
 from reportgen.stats.obstacles import negative_outcomes, outcome_cells
 from reportgen.stats.scores import Scored
-from reportgen.wording import percentile
 
 OF_TOTALS = ("actual_over_expected", *DEVIANCES, "lorenz_gini")
 

@@ -1,7 +1,6 @@
 """Findings about how well the model performs."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import CLASSIFIERS, Inconclusive, Measured, Observation, check, measured
+from reportgen.contract.check import CLASSIFIERS
 from reportgen.methods.performance import METRICS
 from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
 from reportgen.methods.performance.level_checks import (
@@ -24,9 +23,8 @@ from reportgen.methods.performance.sample_checks import few_outcomes as few_outc
 from reportgen.methods.performance.sample_checks import repeated_ids as repeated_ids
 from reportgen.methods.performance.sample_checks import uneven_weights as uneven_weights
 from reportgen.methods.performance.tables import ClassScores, Level, Reconciliation
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import count, fixed, listing, number, percent, plural, quoted
+from reportgen.plugin import Inconclusive, Measured, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin.wording import count, fixed, listing, number, percent, plural, quoted
 
 NEEDS = ("performance",)
 # The fall from the reference, in each score, that counts as far worse.

@@ -7,13 +7,13 @@ import pandas as pd
 
 from reportgen.methods.performance import Options
 from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov
-from reportgen.results import Metric, Result
+from reportgen.plugin import Metric, Result
+from reportgen.plugin.wording import count, listing, plural, quoted
 from reportgen.stats.bands import cut, round_edges
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import columns, mean, share
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.scores import Scored, f1, precision, recall
-from reportgen.wording import count, listing, plural, quoted
 
 CURVE_POINTS = 100
 THRESHOLD_BANDS = 10

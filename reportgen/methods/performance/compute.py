@@ -5,20 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.methods.performance import COMPARED, METRICS, SET_AGAINST_REFERENCE, Options, classification
 from reportgen.methods.performance.causes import missing_metrics
 from reportgen.methods.performance.levels import level_metrics, level_tables
 from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
 from reportgen.models.readings import Outcomes
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Metric, Result
+from reportgen.plugin.wording import percentile, plural
 from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import Estimate, difference
 from reportgen.stats.intervals import metric_change
 from reportgen.stats.quantiles import pinball_losses, weighted_quantile
 from reportgen.stats.scores import Scored, challenger_rows, reference_rows, scored_rows
-from reportgen.wording import percentile, plural
 
 NO_DEVIANCE = "some prediction is negative, or is 0 where the outcome is not"
 # These scores are 1 minus a ratio of losses, and take their intervals from that ratio.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.results import Metric
+from reportgen.plugin import Metric
 from reportgen.stats.bands import Bands
 from reportgen.stats.intervals import TAIL, design_effect
 from reportgen.stats.ranking import Ranking

@@ -4,10 +4,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from reportgen.plugin.wording import percent
 from reportgen.render.charts import fit, legend, number_axis, unit_square
 from reportgen.render.class_grid import class_grid
 from reportgen.render.style import BLUE, GREY, INK, LIGHT_BLUE, ORANGE, line_style
-from reportgen.wording import percent
 
 
 def curves(

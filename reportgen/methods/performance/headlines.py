@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from reportgen.methods.declaration import Headline
 from reportgen.methods.performance import METRICS, PERCENTAGES
 from reportgen.methods.performance.level_checks import has_ties, wrong_levels
 from reportgen.methods.performance.purpose import (
@@ -15,9 +14,9 @@ from reportgen.methods.performance.purpose import (
     rare_negative_level,
 )
 from reportgen.methods.performance.tables import Level
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import count, interval_texts, number, quoted
+from reportgen.plugin import Headline, Report, rows
+from reportgen.plugin.wording import count, number, quoted
+from reportgen.wording import interval_texts
 
 RANKS = (10, 20, 60, 70)
 LABELS = {

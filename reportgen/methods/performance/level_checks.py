@@ -2,8 +2,6 @@
 
 import math
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.performance.purpose import as_on_page_one, level_hints, predicts_counts
 from reportgen.methods.performance.tables import (
     BlankOutcomes,
@@ -14,10 +12,9 @@ from reportgen.methods.performance.tables import (
     NegativeOutcomes,
     Residuals,
 )
-from reportgen.methods.table import rows
-from reportgen.results import Report, Severity
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, measured, rows
+from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
 from reportgen.stats.experience import factor_off
-from reportgen.wording import fixed, listing, number, percent, percentile, plural, quoted
 
 NEEDS = ("performance",)
 NO_PROBABILITIES = "The model gives no probabilities."

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Metric
 from reportgen.stats.bands import round_edges
 from reportgen.stats.blanks import Blanks, lost_rows
 from reportgen.stats.experience import ActualOverExpected

@@ -3,9 +3,8 @@
 from reportgen.assumptions import RARE_SHARE
 from reportgen.methods.performance import DEVIANCES
 from reportgen.methods.performance.tables import ClassScores, Level
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import percent
+from reportgen.plugin import Report, rows
+from reportgen.plugin.wording import percent
 
 
 def has(report: Report, name: str) -> bool:

@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from reportgen.assumptions import Omission
-from reportgen.audit.context import PROBABILITY_FLOOR, Audit
-from reportgen.data.dataset import Dataset
-from reportgen.methods.declaration import Gap, MethodOptions
+from reportgen.audit.context import PROBABILITY_FLOOR
 from reportgen.models.recorded import Recording
-from reportgen.results import Metric, Result
-from reportgen.wording import number
+from reportgen.plugin import Audit, Dataset, Gap, MethodOptions, Metric, Omission, Result
+from reportgen.plugin.wording import number
 
 LISTED_ROWS = 10
 # Single precision, and arithmetic done in another order, move a prediction by less than this share of it.

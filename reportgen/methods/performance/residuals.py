@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.methods.performance import Options
+from reportgen.plugin import Audit
 from reportgen.stats.bands import cut, round_edges
 from reportgen.stats.estimates import columns
 from reportgen.stats.experience import ActualOverExpected

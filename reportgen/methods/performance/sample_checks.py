@@ -1,10 +1,9 @@
 """Findings about samples that are worth fewer rows than they have."""
 
-from reportgen.methods.check import CLASSIFIERS, Observation, check, measured
+from reportgen.contract.check import CLASSIFIERS
 from reportgen.methods.performance.tables import ClassScores
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import about, count, listing, percent, plural, quoted
+from reportgen.plugin import Observation, Report, check, measured, rows
+from reportgen.plugin.wording import about, count, listing, percent, plural, quoted
 
 
 @check(

@@ -2,7 +2,8 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.methods.table import Bounds, Counts, table
+from reportgen.contract.stored_table import Bounds, Counts
+from reportgen.plugin import table
 
 
 class _Band(TypedDict):

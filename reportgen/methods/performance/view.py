@@ -15,13 +15,12 @@ from reportgen.methods.performance.purpose import (
     rare_negative_level,
 )
 from reportgen.methods.performance.tables import Level, NegativeOutcomes, Reconciliation, RecordedGap
-from reportgen.methods.table import rows
+from reportgen.plugin import Report, rows
+from reportgen.plugin.wording import distinct_texts, percentile
 from reportgen.render.charts import rows_height
 from reportgen.render.class_grid import MOST_CLASSES, grid_width
 from reportgen.render.picture import picture
 from reportgen.render.style import DISTINCT_SERIES
-from reportgen.results import Report
-from reportgen.wording import distinct_texts, percentile
 
 # Users' templates word each of `view.measures` from a fixed list, so these are only in `view.all_measures`.
 OF_LEVEL_AND_COUNTS = ("actual_over_expected", *DEVIANCES, "lorenz_gini", *OF_QUANTILES)

@@ -1,6 +1,7 @@
 """The description of the audited data."""
 
-from reportgen.methods.declaration import Method, MetricInfo, View, bounded
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import Method, MetricInfo, View
 
 # With fewer labelled rows than this, nothing can be said of a leak.
 FEWEST_FOR_LEAKS = 30

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
 from reportgen.methods.profile import FEWEST_FOR_LEAKS
 from reportgen.methods.profile.tables import Leak
+from reportgen.plugin import Audit, Dataset
+from reportgen.plugin.wording import about, quoted, value_text
 from reportgen.stats.clusters import clusters_at, group_sums
 from reportgen.stats.coding import Coded
 from reportgen.stats.intervals import effective_rows
-from reportgen.wording import about, quoted, value_text
 
 ROWS = 20_000
 LEAKING_R2 = 0.95

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.data.expectations import ExpectedColumn
 from reportgen.methods.profile.column_kinds import is_part_of_a_date
+from reportgen.plugin import Audit, Dataset, ExpectedColumn
 
 # Fewer rows may share a value by chance.
 FEWEST_ROWS = 30

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
 from reportgen.methods.profile.tables import Suspect
+from reportgen.plugin import Audit, Dataset
+from reportgen.plugin.wording import decimals_for
 from reportgen.stats.bands import FEW_VALUES, fewest_rows_shown
 from reportgen.stats.intervals import wilson
-from reportgen.wording import decimals_for
 
 # What people and programs write for "missing": nines, eights, -1, a negative round number, a type's limit.
 _CODE = re.compile(

@@ -3,9 +3,8 @@
 from typing import Any
 
 from reportgen.methods.profile.tables import Feature, Leak, Outcome, Repeats, SharedIds, Suspect
-from reportgen.methods.table import frame, rows
-from reportgen.results import Report
-from reportgen.wording import distinct_texts
+from reportgen.plugin import Report, frame, rows
+from reportgen.plugin.wording import distinct_texts
 
 # A longer table of features goes to an appendix.
 MOST_IN_BODY = 6

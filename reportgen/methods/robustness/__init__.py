@@ -6,10 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from reportgen.config.section import Name, Section
-from reportgen.errors import KeyPath
+from reportgen.contract.declaration import bounded
 from reportgen.limits import MAX_GRID
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
 
 # A change in a probability counts from this, unless the chance of either outcome also doubles or halves.
 POINTS = 0.05

@@ -1,12 +1,18 @@
 """Findings about inputs on which the model goes wrong."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_apart
 from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import distinct_texts, fixed, listing, number, percent, percentile, plural, quoted
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin.wording import (
+    distinct_texts,
+    fixed,
+    listing,
+    number,
+    percent,
+    percentile,
+    plural,
+    quoted,
+)
 
 NEEDS = ("robustness",)
 # Sizes are in standard deviations of the predictions.

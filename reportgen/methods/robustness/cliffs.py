@@ -7,11 +7,9 @@ import pandas as pd
 from scipy import ndimage, stats
 from scipy.special import betainc, betaincc
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
 from reportgen.methods.robustness.probing import answers, prediction_spread, typed
 from reportgen.methods.robustness.tables import Bump, SweepPoint
+from reportgen.plugin import Audit, Dataset, Request
 from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.coding import coded
 from reportgen.stats.quantiles import tie_tolerance, weighted_quantile

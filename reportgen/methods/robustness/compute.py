@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reportgen.audit.context import Audit
 from reportgen.methods.robustness import Options, tables
 from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, find_bumps, fine_sweeps
 from reportgen.methods.robustness.noise import probe_noise
 from reportgen.methods.robustness.probing import prediction_spread
 from reportgen.methods.robustness.scenarios import stress
 from reportgen.methods.robustness.unseen import probe_blanks, probe_ranges
-from reportgen.methods.table import frames
-from reportgen.results import Result
-from reportgen.wording import listing, quoted
+from reportgen.plugin import Audit, Result, frames
+from reportgen.plugin.wording import listing, quoted
 
 POINTS_IN_ALL, COARSEST = 10_000, 50
 _REFUSED = {

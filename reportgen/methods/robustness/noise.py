@@ -5,13 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
 from reportgen.methods.robustness import Options
 from reportgen.methods.robustness.probing import answers, prediction_spread, typed
 from reportgen.methods.robustness.tables import Noise, Probe
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Dataset, Metric, Request
 from reportgen.stats.coding import coded
 from reportgen.stats.estimates import mean, ratio, share
 from reportgen.stats.scores import Scored, row_losses

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
+from reportgen.plugin import Audit, Dataset, Request
 
 
 def answers(audit: Audit, data: Dataset, requests: Mapping[str, Request]) -> dict[str, np.ndarray]:

@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset, level_name
-from reportgen.errors import Problem, suggestion
+from reportgen.data.dataset import level_name
+from reportgen.errors import suggestion
 from reportgen.methods.robustness import Options, Shock
 from reportgen.methods.robustness.probing import predicted
 from reportgen.methods.robustness.tables import Scenario
-from reportgen.models.model import Model
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem
 from reportgen.stats.bands import fewest_rows_shown, named_bands
 from reportgen.stats.estimates import mean, share
 

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
 from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_apart
 from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, Sweep
 from reportgen.methods.robustness.probing import answers, predicted, prediction_spread, typed
 from reportgen.methods.robustness.tables import Beyond, Blank, Probe
+from reportgen.plugin import Audit, Dataset, Request
 from reportgen.stats.estimates import mean
 
 STEPS = (0.1, 0.2)

@@ -7,11 +7,10 @@ from matplotlib.figure import Figure
 
 from reportgen.methods.robustness.checks import cliffs, is_probability, level, risky_blanks, wild_steps
 from reportgen.methods.robustness.tables import Bump, Noise, Probe, Scenario, SweepPoint
-from reportgen.methods.table import rows
+from reportgen.plugin import Report, rows
 from reportgen.render.charts import fit, number_axis
 from reportgen.render.picture import picture
 from reportgen.render.style import BLUE, ORANGE
-from reportgen.results import Report
 
 MOST_ROWS = 8
 MOST_PANELS = 3

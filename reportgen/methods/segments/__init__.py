@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.config.section import Name
-from reportgen.errors import KeyPath
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View
 
 LOSS_LABELS = {
     "mae": "mean absolute error",

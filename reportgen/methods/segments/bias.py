@@ -10,7 +10,7 @@ from scipy.sparse import block_diag, csr_array
 from scipy.special import ndtri
 
 from reportgen.methods.segments.search import SMALLEST_SHARE, Search, Segment
-from reportgen.results import Metric
+from reportgen.plugin import Metric
 from reportgen.stats.blanks import Blanks
 from reportgen.stats.clusters import held_out
 from reportgen.stats.estimates import TAIL, Estimate, columns

@@ -1,12 +1,9 @@
 """Findings about segments."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check
 from reportgen.methods.segments import LOSS_LABELS
 from reportgen.methods.segments.tables import Biased, Named, Scores, Weakest
-from reportgen.methods.table import rows
-from reportgen.results import Report, Severity
-from reportgen.wording import fixed, number, percent, plural, quoted
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, rows
+from reportgen.plugin.wording import fixed, number, percent, plural, quoted
 
 NEEDS = ("segments",)
 WEAK_RATIO = 1.25

@@ -8,16 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset
-from reportgen.errors import Problem
 from reportgen.methods.segments import METRICS, Options
 from reportgen.methods.segments.bias import biased_segments, blanks_could_explain, could_show_a_gross_bias
 from reportgen.methods.segments.search import LARGEST_SHARE, Search, Segment
 from reportgen.methods.segments.tables import Biased
-from reportgen.models.model import Model
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, Result
+from reportgen.plugin.wording import count, listing, plural
 from reportgen.stats.bands import (
     MOST_NAMED_LEVELS,
     band_problems,
@@ -35,7 +31,6 @@ from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, Estimate, columns, ratio
 from reportgen.stats.extremes import STRICT_TAIL, extreme
 from reportgen.stats.scores import Scored, plain_loss, row_losses, scored_rows
-from reportgen.wording import count, listing, plural
 
 SEARCH_BANDS = 10
 SEARCH_LEVELS = 50

@@ -5,11 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.assumptions import Omission
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.methods.declaration import Gap
 from reportgen.methods.segments import METRICS, Options
+from reportgen.plugin import Audit, Dataset, Gap, Omission
 from reportgen.stats.bands import Bands, fewest_rows_shown, named_bands
 from reportgen.stats.blank_bands import blank_rows, worst_cases
 from reportgen.stats.scores import plain_loss, row_losses, scored_rows

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.plugin import ANONYMOUS_ROWS
 from reportgen.stats.bands import MISSING, OTHER, Bands
 
 BEAM = 4

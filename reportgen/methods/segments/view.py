@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.segments import LOSS_LABELS
 from reportgen.methods.segments.figures import loss_ratios
 from reportgen.methods.segments.tables import Biased, HeldOut, Named, Overall, Weakest
-from reportgen.methods.table import frame, rows
+from reportgen.plugin import ANONYMOUS_ROWS, Report, frame, rows
 from reportgen.render.charts import rows_height
 from reportgen.render.picture import picture
-from reportgen.results import Report
 
 MOST_DRAWN = 15
 

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from reportgen.config.section import Name, Section
-from reportgen.errors import KeyPath
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+from reportgen.contract.declaration import bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
 
 # What the tables call the inputs that are pooled into one, where there are too many to sample one by one.
 POOLED = "(other inputs)"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.methods.shapley.reference import decision_margin, rows_holding
-from reportgen.wording import count, quoted
+from reportgen.plugin import Audit
+from reportgen.plugin.wording import count, quoted
 
 TYPICAL_CLASSES = 3
 

@@ -1,9 +1,7 @@
 """Findings about Shapley values."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Observation, check, measured
-from reportgen.results import Report
-from reportgen.wording import listing, percent, plural, quoted
+from reportgen.plugin import NotApplicable, Observation, Report, check, measured
+from reportgen.plugin.wording import listing, percent, plural, quoted
 
 IMPRECISE = 0.15
 FEW_ROWS = 20

@@ -7,9 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.audit.pairs import features_by_effect
-from reportgen.data.dataset import Dataset
 from reportgen.methods.shapley import POOLED, Options, values
 from reportgen.methods.shapley import summary as tables
 from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
@@ -22,9 +20,9 @@ from reportgen.methods.shapley.reference import (
     stated_favourable,
 )
 from reportgen.methods.shapley.values import Attribution, Players
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Dataset, Metric, Result
+from reportgen.plugin.wording import plural
 from reportgen.stats.intervals import mean_metric
-from reportgen.wording import plural
 
 MOST_ROWS = 200
 FEWEST_ROWS = 30

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from reportgen.plugin.wording import decimals_for, fixed
 from reportgen.render.charts import bars, fit, label_rows, legend, number_axis
 from reportgen.render.class_grid import class_grid
 from reportgen.render.style import GREY, INK, ORANGE
-from reportgen.wording import decimals_for, fixed
 
 MOST_DOTS = 500
 LABEL_LETTERS = 34

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.methods.shapley.reference import spread_by_prediction, stated_favourable
 from reportgen.methods.shapley.values import Players
-from reportgen.models.model import Model
+from reportgen.plugin import ANONYMOUS_ROWS, Audit, Model
 from reportgen.stats.bands import MISSING, OTHER, named_bands
 from reportgen.stats.intervals import mean_and_margin
 

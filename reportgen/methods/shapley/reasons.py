@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset, level_name
+from reportgen.data.dataset import level_name
 from reportgen.methods.shapley import Options, reason_keys
 from reportgen.methods.shapley.values import CELLS, Attribution
+from reportgen.plugin import Audit, Dataset
 from reportgen.stats.clusters import group_sums
 
 # A contribution is no reason for anything under this share of all the row's contributions; nor under this

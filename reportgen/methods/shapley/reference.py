@@ -6,15 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.audit.favourable import favourable_outcome
-from reportgen.config.schema import Config
-from reportgen.data.dataset import Dataset, level_name
-from reportgen.errors import KeyPath, NotApplicable, Problem, suggestion
-from reportgen.methods.declaration import Rows
+from reportgen.data.dataset import level_name
+from reportgen.errors import suggestion
 from reportgen.methods.shapley import Options, ReferenceGroup
-from reportgen.models.model import Model
-from reportgen.wording import quoted
+from reportgen.plugin import Audit, Config, Dataset, KeyPath, Model, NotApplicable, Problem, Rows
+from reportgen.plugin.wording import quoted
 
 
 def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset, level_name
+from reportgen.data.dataset import level_name
 from reportgen.methods.shapley import POOLED, Options, reason_keys
 from reportgen.methods.shapley.cases import Case
 from reportgen.methods.shapley.reasons import ranked_reasons
 from reportgen.methods.shapley.values import Attribution
-from reportgen.results import Metric
+from reportgen.plugin import Audit, Dataset, Metric
 from reportgen.stats.intervals import mean_and_margin
 
 

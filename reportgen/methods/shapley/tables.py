@@ -2,7 +2,8 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from reportgen.methods.table import Bounds, table
+from reportgen.contract.stored_table import Bounds
+from reportgen.plugin import table
 
 
 class _Value(TypedDict):

@@ -18,10 +18,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtrit
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Block, Request
 from reportgen.engine.queries import factorize
+from reportgen.plugin import Audit, Block, Dataset, Request
 
 REQUESTS_AT_ONCE = 256
 # The most contributions held at once.

@@ -8,13 +8,12 @@ from scipy.special import expit
 
 from reportgen.methods.shapley import POOLED, figures, reason_keys
 from reportgen.methods.shapley.tables import GapPart, ReasonCount
-from reportgen.methods.table import rows
+from reportgen.plugin import Report, Result, Scale, rows
+from reportgen.plugin.wording import decimals_for, distinct_texts, fixed, listing, number, value_text
 from reportgen.render.charts import rows_height
 from reportgen.render.class_grid import MOST_CLASSES, grid_width
 from reportgen.render.picture import Picture, picture
-from reportgen.render.scale import Scale
-from reportgen.results import Report, Result, records
-from reportgen.wording import decimals_for, distinct_texts, fixed, listing, number, value_text
+from reportgen.results import records
 
 MOST_FEATURES = 12
 MOST_GAP_PARTS = 3

@@ -4,9 +4,9 @@ import math
 
 from pydantic import Field
 
-from reportgen.config.section import Name
+from reportgen.contract.declaration import bounded
 from reportgen.limits import MAX_SURROGATE_DEPTH
-from reportgen.methods.declaration import Method, MethodOptions, MetricInfo, Rows, View, bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
 
 # Below this R² against the model, the report says not to rely on a surrogate.
 FAITHFUL_R2 = 0.7

@@ -12,9 +12,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from reportgen.audit.context import Audit
 from reportgen.audit.link_scale import LinkScale, most_additive, possible_links
 from reportgen.methods.surrogate.linear import COLLINEAR
+from reportgen.plugin import Audit
 from reportgen.stats import tidy
 from reportgen.stats.clusters import group_sums
 from reportgen.stats.coding import Coded

@@ -1,9 +1,9 @@
 """Findings about how far the surrogates can be trusted."""
 
-from reportgen.methods.check import CLASSIFIERS, Observation, check, measured
+from reportgen.contract.check import CLASSIFIERS
 from reportgen.methods.surrogate import FAITHFUL_R2
-from reportgen.results import Report
-from reportgen.wording import listing, percent, quoted
+from reportgen.plugin import Observation, Report, check, measured
+from reportgen.plugin.wording import listing, percent, quoted
 
 POOR_AGREEMENT = 0.7
 _NAMES = {"tree": "small decision tree", "linear": "linear formula"}

@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from reportgen.audit.context import Audit
-from reportgen.errors import NotApplicable
 from reportgen.methods.surrogate import Options
 from reportgen.methods.surrogate.additive import fit_additive
 from reportgen.methods.surrogate.linear import fit_linear
 from reportgen.methods.surrogate.tree import TreeSurrogates, fit_tree
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Metric, NotApplicable, Result
 from reportgen.stats.clusters import Clusters, held_out
 from reportgen.stats.coding import coded
 from reportgen.stats.estimates import mean, ratio, share

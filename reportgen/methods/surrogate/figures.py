@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reportgen.methods.surrogate.tables import Depth
+from reportgen.plugin.wording import percent
 from reportgen.render.charts import bars, fit, number_axis
 from reportgen.render.series import record
 from reportgen.render.style import BLUE, GREY, MUTED, PALE, line_style
-from reportgen.wording import percent
 
 ANSWER_LETTERS = 26
 # In inches.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from reportgen.audit.context import Audit
+from reportgen.plugin import Audit
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded
 from reportgen.stats.grids import leading_levels

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.audit.context import Audit
-from reportgen.limits import ANONYMOUS_ROWS, MAX_SURROGATE_DEPTH
+from reportgen.limits import MAX_SURROGATE_DEPTH
+from reportgen.plugin import ANONYMOUS_ROWS, Audit
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded
 from reportgen.stats.rules import Conditions, describe_values, narrowed, rule_text

@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.contract.scale import split_unit
 from reportgen.methods.surrogate import CLOSE_R2, FAITHFUL_R2, figures
 from reportgen.methods.surrogate.figures import Node
 from reportgen.methods.surrogate.tables import AdditiveTerm, Depth, Leaf, ShapePoint, Term
 from reportgen.methods.surrogate.tables import Node as NodeRow
-from reportgen.methods.table import frame, rows
+from reportgen.plugin import Report, Scale, frame, rows
 from reportgen.render.picture import picture
-from reportgen.render.scale import Scale, split_unit
-from reportgen.results import Report, records
+from reportgen.results import records
 
 DRAWN_DEPTH = 3
 MOST_RULES = 64

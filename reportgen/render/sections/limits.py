@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from reportgen.methods.registry import registry_of
+from reportgen.contract.registry import registry_of
 from reportgen.render.run_facts import shown_findings
 from reportgen.results import Report
 from reportgen.review.variants import omission_text

@@ -6,8 +6,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from reportgen.methods.declaration import Headline, View, imported
-from reportgen.methods.registry import built_in, registry_of
+from reportgen.contract.declaration import Headline, View, imported
+from reportgen.contract.registry import built_in, registry_of
 from reportgen.render.charts import label_rows
 from reportgen.render.picture import picture
 from reportgen.render.run_facts import feature_names, shown_findings

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.contract.registry import Registry, registry_of
 from reportgen.errors import NO_EARLIER_OUTCOMES
-from reportgen.methods.registry import Registry, registry_of
 from reportgen.results import Metric, Report, Result
 from reportgen.review.comparison.feed import same_rows
 from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reportgen.config.policy import Rule
+from reportgen.contract.registry import registry_of
 from reportgen.methods.fairness import PROXY_STRENGTH
-from reportgen.methods.registry import registry_of
 from reportgen.results import SEVERITIES, Finding, Report, records
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import Judgement, section_of

@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.assumptions import Omission
 from reportgen.config.policy import Rule
-from reportgen.methods.registry import Registry
+from reportgen.contract.registry import Registry
 from reportgen.results import Outcome, Report
 from reportgen.review.findings import find_in
 from reportgen.review.policy.absence import is_proven_unused

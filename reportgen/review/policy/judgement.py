@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.config.policy import Rule
-from reportgen.methods.registry import registry_of
+from reportgen.contract.registry import registry_of
 from reportgen.results import Metric, Outcome, Report
 from reportgen.wording import count, decimals_for, fixed
 

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from reportgen.config.policy import Rule, matches, named_by
+from reportgen.contract.registry import metric_label, registry_of, split_placeholder
 from reportgen.errors import NO_EARLIER_OUTCOMES
-from reportgen.methods.registry import metric_label, registry_of, split_placeholder
 from reportgen.results import Metric, Outcome, Report, records
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import (

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from reportgen.config.policy import Rule, matches
 from reportgen.config.schema import Config
+from reportgen.contract.registry import split_placeholder
 from reportgen.errors import Problem, suggestion
-from reportgen.methods.registry import split_placeholder
 from reportgen.results import SEVERITIES
 from reportgen.review.findings import all_checks
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from reportgen.assumptions import Omission
 from reportgen.config.policy import Rule, matches, named_by
 from reportgen.config.schema import Config
+from reportgen.contract.registry import Registry
 from reportgen.errors import Problem
-from reportgen.methods.registry import Registry
 from reportgen.results import SEVERITIES, Result
 from reportgen.review.findings import all_checks
 from reportgen.review.policy.monotonic import CURVES

@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import chi2_contingency, ks_2samp
 from sklearn.ensemble import RandomForestClassifier
 
+from reportgen.contract.registry import built_in
 from reportgen.methods.drift.statistics import holm
-from reportgen.methods.registry import built_in
 from tests.methods.direct import alarms, column_model, compute, people
 from tests.support import audit, finding
 

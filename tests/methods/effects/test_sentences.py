@@ -8,11 +8,11 @@ import pytest
 from scipy.stats import norm
 
 import reportgen
+from reportgen.contract.scale import Scale
 from reportgen.methods.effects.view import panels as effects
 from reportgen.methods.effects.view import surfaces
 from reportgen.methods.effects.view.curves import Curve
 from reportgen.methods.effects.view.sentences import describe_levels, describe_numbers
-from reportgen.render.scale import Scale
 from tests.support import audit
 
 X = np.arange(101)

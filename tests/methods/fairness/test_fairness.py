@@ -9,8 +9,8 @@ from scipy.stats.contingency import association
 from sklearn import metrics as sk
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+from reportgen.contract.registry import built_in
 from reportgen.errors import ConfigError
-from reportgen.methods.registry import built_in
 from tests.methods.direct import alarms, column_model, compute, people
 from tests.support import audit
 

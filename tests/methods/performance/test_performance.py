@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from reportgen.stats.scores import MEASURES, Scored
 from tests.methods.direct import alarms, column_model, compute, people
 from tests.support import audit

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
-from reportgen.methods.registry import built_in
+from reportgen.contract.registry import built_in
 from tests.methods.direct import alarms, column_model, compute, people
 
 BINARY = column_model("p")

@@ -1,8 +1,8 @@
 """The pairs of features for which a method draws surfaces."""
 
-from reportgen.audit.context import Audit
 from reportgen.audit.pairs import strongest_pairs
-from reportgen.methods.declaration import Pairs
+from reportgen.contract.declaration import Pairs
+from reportgen.plugin import Audit
 
 AUTO_PAIRS = 3
 

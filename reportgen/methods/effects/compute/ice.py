@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.audit.sweeps import Sweep, sweeps
 from reportgen.methods.effects import IceOptions
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Metric, Result
+from reportgen.plugin.wording import plural
 from reportgen.stats import tidy
 from reportgen.stats.grids import coverage_notes
-from reportgen.wording import plural
 
 # Unless the config names the features, results.json holds no more points of single curves than this.
 MOST_POINTS = 500_000

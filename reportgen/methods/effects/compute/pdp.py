@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.audit.sweeps import RunningMean, Sweep, cluster_groups, sweeps
-from reportgen.engine import Request
 from reportgen.methods.effects import PdpOptions
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Metric, Request, Result
 from reportgen.stats import tidy
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.coding import coded

@@ -11,14 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.audit.link_scale import LinkScale, most_additive, possible_links
 from reportgen.audit.sweeps import Sweep, region_plan, sweeps
-from reportgen.data.dataset import Dataset
-from reportgen.errors import NotApplicable
 from reportgen.methods.effects import RegionOptions
 from reportgen.methods.effects.compute.splits import best_split
-from reportgen.results import Metric, Result
+from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Result
 from reportgen.stats import tidy
 from reportgen.stats.clusters import clusters_at, held_out
 from reportgen.stats.coding import Coded, coded

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from reportgen.methods.effects.tables import AleFeature, Region
 from reportgen.methods.effects.trust import Choice, choices
 from reportgen.methods.effects.view.stretches import without_tails
-from reportgen.methods.table import rows as table_rows
-from reportgen.results import Report
+from reportgen.plugin import Report
+from reportgen.plugin import rows as table_rows
 
 MOST_LEVELS = 15
 # Rare levels are drawn only while a chart has fewer rows than this.

@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from reportgen.methods.effects.trust import UNREALISTIC
 from reportgen.methods.effects.view.axes import AlongNumbers, DownLevels, Frame
 from reportgen.methods.effects.view.curves import Curve, Effect
+from reportgen.plugin import Scale
 from reportgen.render.charts import legend
-from reportgen.render.scale import Scale
 from reportgen.render.style import DISTINCT_SERIES
 
 Styles = Mapping[str, int]

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from reportgen.contract.scale import split_unit, with_unit
 from reportgen.methods.effects.view.curves import Curve, populated
 from reportgen.methods.effects.view.stretches import (
     LEVEL,
@@ -17,8 +18,8 @@ from reportgen.methods.effects.view.stretches import (
     stretches,
     without_tails,
 )
-from reportgen.render.scale import Scale, split_unit, with_unit
-from reportgen.wording import distinct_texts, listing, percent, quoted
+from reportgen.plugin import Scale
+from reportgen.plugin.wording import distinct_texts, listing, percent, quoted
 
 # A missing value is mentioned if it moves the prediction by this share of the curve's range.
 MISSING = 0.2

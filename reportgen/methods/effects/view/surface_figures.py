@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from reportgen.plugin import Scale
+from reportgen.plugin.wording import distinct_texts
 from reportgen.render.charts import fit, fit_all, number_axis, text_width
-from reportgen.render.scale import Scale
 from reportgen.render.series import record
 from reportgen.render.style import DIVERGING, GREY, SEQUENTIAL
-from reportgen.wording import distinct_texts
 
 LEVEL_WIDTH = 24
 

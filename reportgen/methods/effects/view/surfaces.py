@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.contract.scale import split_unit, with_unit
 from reportgen.methods.effects.view import surface_figures as figures
 from reportgen.methods.effects.view.curves import populated
 from reportgen.methods.effects.view.surface_figures import Side, Surface
 from reportgen.methods.interaction.tables import Pair
-from reportgen.methods.table import rows as table_rows
+from reportgen.plugin import Report, Scale
+from reportgen.plugin import rows as table_rows
+from reportgen.plugin.wording import distinct_texts, quoted, value_text
 from reportgen.render.picture import picture
-from reportgen.render.scale import Scale, split_unit, with_unit
-from reportgen.results import Report
-from reportgen.wording import distinct_texts, quoted, value_text
 
 MOST_PAIRS = 12
 # An interaction under this share of the predictions' standard deviation gets no amount.

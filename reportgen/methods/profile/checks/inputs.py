@@ -1,11 +1,8 @@
 """Findings about what the model is given."""
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check, measured
 from reportgen.methods.profile.tables import Feature, Leak
-from reportgen.methods.table import rows
-from reportgen.results import Report
-from reportgen.wording import listing, percent, plural, quoted
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin.wording import listing, percent, plural, quoted
 
 NOTABLE_SHARE = 0.01
 FEWEST_FOR_IDS = 30

@@ -3,14 +3,12 @@
 import math
 import unicodedata
 
-from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, check, measured
+from reportgen.contract.unused_columns import sparing_unused_columns
 from reportgen.methods.performance.blank_checks import effect_of_blanks
 from reportgen.methods.profile.tables import Feature, Repeats, SharedIds, Suspect
-from reportgen.methods.table import rows
-from reportgen.methods.unused_columns import sparing_unused_columns
-from reportgen.results import SEVERITIES, Report, Severity
-from reportgen.wording import count, listing, percent, plural, value_text
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, measured, rows
+from reportgen.plugin.wording import count, listing, percent, plural, value_text
+from reportgen.results import SEVERITIES
 
 FEW_ROWS = 100
 FEWEST_COPIES = 10

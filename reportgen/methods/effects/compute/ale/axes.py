@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods.effects.compute.ale.ordering import similarity_order
+from reportgen.plugin import Audit, Dataset, Feature
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.grids import MOST_PAIR_LEVELS, leading_levels, numeric_points, spread
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from reportgen.audit.sweeps import CLUSTER_GROUPS, RunningMean
-from reportgen.engine import Request
 from reportgen.methods.effects.compute.ale.axes import Axis
+from reportgen.plugin import Request
 from reportgen.stats import tidy
 from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.intervals import Z

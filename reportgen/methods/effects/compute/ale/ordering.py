@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from reportgen.audit.context import Audit
-from reportgen.data.dataset import Dataset
+from reportgen.plugin import Audit, Dataset
 from reportgen.stats.coding import Coded, coded
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reportgen.engine import Request
 from reportgen.methods.effects.compute.ale.axes import Axis
 from reportgen.methods.effects.compute.ale.first_order import cell_sums
+from reportgen.plugin import Request
 from reportgen.stats.grids import product
 
 

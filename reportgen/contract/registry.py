@@ -10,12 +10,11 @@ from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from reportgen import methods
-from reportgen.methods.declaration import Method, MetricInfo, View
+from reportgen.contract.declaration import Method, MetricInfo, View
 
 if TYPE_CHECKING:
-    from reportgen.methods.check import Check
-    from reportgen.methods.table import Table
+    from reportgen.contract.check import Check
+    from reportgen.contract.stored_table import StoredTable
     from reportgen.results import Report
 
 Declared = TypeVar("Declared")
@@ -56,7 +55,7 @@ class Registry:
         return {view.name: view for view in sorted(self.declared(View), key=lambda of: of.order)}
 
     @cached_property
-    def tables(self) -> dict[str, "Table"]:
+    def tables(self) -> dict[str, "StoredTable"]:
         return {table.name: table for source in self.sources for table in tables_in(source)}
 
     @cached_property
@@ -104,6 +103,7 @@ class Registry:
 
 @cache
 def built_in() -> Registry:
+    methods = import_module("reportgen.methods")
     folders = (found.name for found in pkgutil.iter_modules(methods.__path__) if found.ispkg)
     return Registry(tuple(import_module(f"{methods.__name__}.{folder}") for folder in folders))
 
@@ -127,12 +127,12 @@ def split_placeholder(declared: str) -> tuple[str, str | None]:
 
 
 def checks_in(source: Source) -> list["Check"]:
-    from reportgen.methods.check import Check
+    from reportgen.contract.check import Check
 
     return _instances(_members(source, "checks"), Check)
 
 
-def tables_in(source: Source) -> list["Table"]:
+def tables_in(source: Source) -> list["StoredTable"]:
     declared = (vars(row).get("__table__") for row in _members(source, "tables") if isinstance(row, type))
     return [table for table in declared if table is not None]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import PositiveInt
 
 from reportgen.assumptions import Omission
-from reportgen.config.section import Name, Section
+from reportgen.contract.section import Name, Section
 from reportgen.errors import KeyPath, Problem
 from reportgen.wording import interval_texts
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypedDict, Unpack, get_args
+from typing import Literal, TypedDict, Unpack, get_args
 
 from reportgen.errors import NotApplicable
-from reportgen.results import Report, Severity
+from reportgen.results import Measured, Report, Severity
 
 Task = Literal["regression", "binary", "multiclass"]
 CLASSIFIERS: tuple[Task, ...] = ("binary", "multiclass")
@@ -84,12 +84,6 @@ def check(
 ) -> Callable[[Observer], Check]:
     """Declare a function of the report to be the check for a finding."""
     return lambda observe: Check(code, title, section, observe, **scope)
-
-
-class Measured(NamedTuple):
-    value: float
-    lower: float
-    upper: float
 
 
 def measured(report: Report, name: str, why_not: str | None = None) -> Measured:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import wraps
 
+from reportgen.contract.check import Inconclusive, Observation, Observer
 from reportgen.errors import NotApplicable
-from reportgen.methods.check import Inconclusive, Observation, Observer
 from reportgen.results import Report, Result
 
 # The columns in which a table names the column of the data that a row describes.

@@ -1,0 +1,1 @@
+"""What a method declares, and the values that it exchanges with the rest of the package."""

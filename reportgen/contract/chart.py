@@ -1,0 +1,185 @@
+"""A chart as a view states it. Its pictures, its numbers and the values on pointing are derived from this."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from reportgen.contract.number_format import NUMBER, NumberFormat
+from reportgen.contract.table import Table, estimate_fields
+
+# The text's width on the page, in inches. Figures are shown at their drawn size, so type sizes match.
+FULL_WIDTH = 6.7
+# How many series differ in both colour and dash, and how many classes a grid has room for.
+DISTINCT_SERIES = 6
+GRID_CLASSES = 12
+
+Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
+# A number is a place in the sequence of colours, dashes and markers.
+Look = int | Literal["pale", "grey", "black"]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What runs along one side of a panel.
+
+    The axis fits the data. It always reaches the values in `includes`, and never passes its `limits`.
+    """
+
+    title: str = ""
+    format: NumberFormat = NUMBER
+    includes: tuple[float, ...] = ()
+    limits: tuple[float | None, float | None] = (None, None)
+    # The centre and the spread of most of the data, where a long tail is drawn in as a logarithm would.
+    compressed: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A value for each key, with its interval where `lower` and `upper` are given.
+
+    A `line` has a band for its intervals, and the other marks have whiskers; `connected` is points joined by
+    a line. A `band` draws the interval alone. Among numeric keys, None stands apart as "missing".
+    """
+
+    name: str
+    keys: Values
+    values: Values
+    lower: Values | None = None
+    upper: Values | None = None
+    mark: Literal["line", "steps", "connected", "points", "bars", "band"] = "line"
+    look: Look = 0
+    # For each key: whether it stands out in orange; is hollow, for few rows; or is crossed, as unreliable.
+    highlighted: Values | None = None
+    hollow: Values | None = None
+    crossed: Values | None = None
+    # For each key, a few words beside its row.
+    notes: Values | None = None
+    # Where bars start.
+    baseline: float = 0
+
+    @classmethod
+    def of(
+        cls, name: str, table: pd.DataFrame, keys: str, values: str | tuple[str, str, str], **options: Any
+    ) -> Self:
+        """From a table's columns. A name for `values` brings NAME_lower and NAME_upper too."""
+        return cls(name, table[keys], *(table[field] for field in estimate_fields(values, table)), **options)
+
+
+@dataclass(frozen=True, eq=False)
+class Individuals:
+    """Single rows, drawn faintly behind the series. Their numbers are in the run's tables, and not listed.
+
+    With one of the `values` for each key they are dots, which `shades` from 0 to 1 (or NaN) may colour. With
+    a two-dimensional array, each of its rows is a curve over the keys.
+    """
+
+    keys: Values
+    values: Values
+    shades: Values | None = None
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A reference line at a value, or the diagonal on which key and value are equal.
+
+    One with a `name` is in the legend. A `limit` is dashed.
+    """
+
+    at: float | Literal["diagonal"]
+    name: str = ""
+    limit: bool = False
+    look: Look = "grey"
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """The share of the rows along a numeric key axis: between the `edges` of bins, and at single values."""
+
+    edges: Values = ()
+    shares: Values = ()
+    values: Values = ()
+    value_shares: Values = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Series on one pair of axes.
+
+    The keys are `numbers` along the bottom, names of `rows` down the side, or names of `categories` along the
+    bottom. Neighbouring panels with the same rows share their labels.
+    """
+
+    title: str
+    keys: Axis
+    values: Axis
+    series: Sequence[Series]
+    layout: Literal["numbers", "rows", "categories"] = "numbers"
+    guides: Sequence[Guide] = ()
+    individuals: Individuals | None = None
+    distribution: Distribution | None = None
+    # Its width, relative to that of the others in its row.
+    width: float = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A heat map of `cells`, which has a row for each of `row_keys`. A missing cell is hatched.
+
+    Numeric keys may be the edges between cells, and are then one more than the cells. A `labelled` grid
+    writes each value in its cell, and any other has a colour bar. A signed format centres the colours on 0.
+    """
+
+    title: str
+    rows: Axis
+    row_keys: Values
+    columns: Axis
+    column_keys: Values
+    values: Axis
+    cells: np.ndarray
+    labelled: bool = False
+    width: float = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Panels, `across` to a row. Links to the stored tables, metrics or findings in `evidence` lead here.
+
+    There is a legend wherever series need telling apart. `height` is that of a panel's plotting area in
+    inches, where its rows do not decide it.
+    """
+
+    panels: Sequence[Panel | Grid]
+    evidence: tuple[str, ...] = ()
+    across: int | None = None
+    height: float = 1.35
+    width: float = FULL_WIDTH
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A figure that is no chart, such as a diagram: a drawing function and the numbers that it shows."""
+
+    draw: Callable[..., None]
+    arguments: tuple[Any, ...]
+    height: float
+    width: float = FULL_WIDTH
+    numbers: Table | None = None
+    evidence: tuple[str, ...] = ()
+
+
+def picture(
+    draw: Callable[..., None],
+    *arguments: Any,
+    height: float,
+    width: float = FULL_WIDTH,
+    numbers: Table | None = None,
+    evidence: Iterable[str] = (),
+) -> Picture:
+    """A figure of this size in inches, which `draw(figure, *arguments)` will draw with matplotlib.
+
+    `numbers` is the table that a reader can open under it. Prefer a `Chart`, which needs no such table.
+    """
+    return Picture(draw, arguments, height, width, numbers, tuple(evidence))

@@ -1,0 +1,177 @@
+"""A table as a view states it. Every document, file and control that shows it is derived from this value."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+from reportgen.contract.number_format import NUMBER, NumberFormat
+from reportgen.results import Measured, Metric, Outcome, Report, Severity, records
+
+Style = Literal["plain", "strong", "muted", "code"] | Outcome | Severity
+# A field's name, the names of an estimate's three fields, or a function of the record.
+Source = str | tuple[str, str, str] | Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Text:
+    """Words in a cell. A rule's outcome or a finding's severity as the `style` makes them a badge.
+
+    They link to the first of the places in `link` that the page has, or to the file at `path`.
+    """
+
+    text: str
+    style: Style = "plain"
+    link: tuple[str, ...] = ()
+    path: str = ""
+    new_line: bool = False
+
+    @classmethod
+    def feature(cls, report: Report, name: str) -> Self:
+        """A feature's label, which links to its panel."""
+        return cls(report.label(name), link=feature_places(name))
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A number or an estimate, words, or a number followed by words. Build one with `Cell.of`."""
+
+    number: Metric | None = None
+    words: tuple[Text, ...] = ()
+    # In place of its column's format, and of the number as that would write it.
+    format: NumberFormat | None = None
+    shown_as: str | None = None
+    # What it sorts by, if not by its number or its words.
+    sort_key: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        *parts: Any,
+        format: NumberFormat | None = None,
+        shown_as: str | None = None,
+        sort_key: float | None = None,
+    ) -> "Cell":
+        """A cell from any texts and at most one number or estimate. None alone is a missing number."""
+        if len(parts) == 1 and isinstance(parts[0], Cell):
+            return parts[0]
+        if len(parts) == 1 and isinstance(parts[0], list):
+            return cls.of(*parts[0] or [""], format=format, shown_as=shown_as, sort_key=sort_key)
+        number, words = None, []
+        for part in parts:
+            if isinstance(part, Metric | Measured):
+                number = Metric(part.value, part.lower, part.upper)
+            elif isinstance(part, Real) and not isinstance(part, bool):
+                number = Metric(float(part))
+            elif part is None and len(parts) == 1:
+                number = Metric(None)
+            elif part is not None and part != "":
+                words.append(part if isinstance(part, Text) else Text(str(part)))
+        return cls(number, tuple(words), format, shown_as, sort_key)
+
+    def number_texts(self, column: "Column") -> tuple[str, str]:
+        """Its number and that number's interval, as they are written. Either may be empty."""
+        if self.number is None or self.shown_as is not None:
+            return self.shown_as or "", ""
+        return (self.format or column.format).texts(self.number)
+
+    @property
+    def text(self) -> str:
+        """Its words on one line."""
+        return " ".join(part.text for part in self.words)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A table's column. `source` picks each cell from a record; a name brings NAME_lower and NAME_upper too.
+
+    `unit` is written after the title. An `ordered` column, such as of bands, sorts as its rows are given.
+    """
+
+    title: str
+    source: Source | None = None
+    format: NumberFormat = NUMBER
+    unit: str = ""
+    ordered: bool = False
+
+    @classmethod
+    def feature(cls, report: Report, field: str = "feature", title: str = "Feature") -> Self:
+        """The features that this field names, by their labels."""
+        return cls(title, lambda record: Text.feature(report, record[field]))
+
+    @property
+    def heading(self) -> str:
+        unit = self.unit or ("percentage points" if self.format.kind == "points" else "")
+        return f"{self.title} ({unit})" if unit else self.title
+
+    def cell(self, record: Any) -> Cell:
+        if callable(self.source):
+            return Cell.of(self.source(record))
+        names = estimate_fields(self.source or self.title, record)
+        return Cell.of(record[names[0]] if len(names) == 1 else Metric(*(record[name] for name in names)))
+
+
+@dataclass(frozen=True)
+class Row:
+    """A table's row, and the metrics, findings or features that it is evidence for. A `total` stays last."""
+
+    cells: tuple[Cell, ...]
+    evidence: tuple[str, ...] = ()
+    total: bool = False
+
+    @classmethod
+    def of(cls, *cells: Any, evidence: Iterable[str] = (), total: bool = False) -> Self:
+        return cls(tuple(map(Cell.of, cells)), tuple(evidence), total)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns and rows. Links to the stored tables, metrics or findings in `evidence` lead here."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+    evidence: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(len(row.cells) != len(self.columns) for row in self.rows):
+            raise ValueError(f"Each row of this table needs {len(self.columns)} cells, one for each column")
+        # Without their sources, the columns are plain data that a run can store.
+        object.__setattr__(self, "columns", [replace(column, source=None) for column in self.columns])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @classmethod
+    def of(
+        cls,
+        source: pd.DataFrame | Iterable[Any],
+        *columns: Column | None,
+        evidence: Iterable[str] = (),
+        row_evidence: Callable[[Any], Iterable[str]] = lambda record: (),
+    ) -> Self:
+        """A row for each record of `source`. A column that is None is left out."""
+        kept = [column for column in columns if column is not None]
+        rows = [
+            Row(tuple(column.cell(record) for column in kept), tuple(row_evidence(record)))
+            for record in (records(source) if isinstance(source, pd.DataFrame) else source)
+        ]
+        return cls(kept, rows, tuple(evidence))
+
+    def is_numeric(self, position: int) -> bool:
+        """Whether the column at this position holds any number."""
+        return any(row.cells[position].number is not None for row in self.rows)
+
+
+def estimate_fields(source: str | tuple[str, str, str], record: Mapping[str, Any] | Any) -> tuple[str, ...]:
+    """The field that `source` names, followed by the ends of its interval where the record has them."""
+    if not isinstance(source, str):
+        return source
+    ends = (f"{source}_lower", f"{source}_upper")
+    return (source, *ends) if ends[0] in record else (source,)
+
+
+def feature_places(name: str) -> tuple[str, ...]:
+    """Where a link to a feature leads: its panel, or else its row in the table of features."""
+    return f"feature {name}", f"data.features.{name}"

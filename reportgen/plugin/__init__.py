@@ -1,0 +1,125 @@
+"""All that a method needs, whether it is built in or a plug-in. These names are kept from release to release.
+
+The names for computing are imported on first use, so that a view loads no model library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reportgen.assumptions import Omission
+from reportgen.contract.chart import (
+    DISTINCT_SERIES,
+    GRID_CLASSES,
+    Axis,
+    Chart,
+    Distribution,
+    Grid,
+    Guide,
+    Individuals,
+    Panel,
+    Picture,
+    Series,
+    picture,
+)
+from reportgen.contract.check import Inconclusive, Observation, check, measured
+from reportgen.contract.declaration import Gap, Headline, Method, MethodOptions, MetricInfo, Rows, View
+from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
+from reportgen.contract.scale import Scale
+from reportgen.contract.section import Name, Section
+from reportgen.contract.stored_table import frame, frames, rows, table
+from reportgen.contract.table import Cell, Column, Row, Table, Text
+from reportgen.errors import KeyPath, NotApplicable, Problem
+from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.plugin import wording
+from reportgen.results import Measured, Metric, Report, Result, Severity
+
+if TYPE_CHECKING:
+    from reportgen.audit.context import Audit
+    from reportgen.config.schema import Config
+    from reportgen.data.dataset import Dataset, Feature
+    from reportgen.data.expectations import Expectations, ExpectedColumn
+    from reportgen.engine import Block, Request
+    from reportgen.models.formats import Format
+    from reportgen.models.model import Model
+    from reportgen.models.predictor import Predictor
+
+__all__ = [
+    "ANONYMOUS_ROWS",
+    "COUNT",
+    "DISTINCT_SERIES",
+    "GRID_CLASSES",
+    "PERCENT",
+    "Audit",
+    "Axis",
+    "Block",
+    "Cell",
+    "Chart",
+    "Column",
+    "Config",
+    "Dataset",
+    "Distribution",
+    "Expectations",
+    "ExpectedColumn",
+    "Feature",
+    "Format",
+    "Gap",
+    "Grid",
+    "Guide",
+    "Headline",
+    "Inconclusive",
+    "Individuals",
+    "KeyPath",
+    "Measured",
+    "Method",
+    "MethodOptions",
+    "Metric",
+    "MetricInfo",
+    "Model",
+    "Name",
+    "NotApplicable",
+    "NumberFormat",
+    "Observation",
+    "Omission",
+    "Panel",
+    "Picture",
+    "Predictor",
+    "Problem",
+    "Report",
+    "Request",
+    "Result",
+    "Row",
+    "Rows",
+    "Scale",
+    "Section",
+    "Series",
+    "Severity",
+    "Table",
+    "Text",
+    "View",
+    "check",
+    "frame",
+    "frames",
+    "measured",
+    "picture",
+    "rows",
+    "table",
+    "wording",
+]
+
+_COMPUTING = {
+    "audit.context": ("Audit",),
+    "config.schema": ("Config",),
+    "data.dataset": ("Dataset", "Feature"),
+    "data.expectations": ("Expectations", "ExpectedColumn"),
+    "engine": ("Block", "Request"),
+    "models.formats": ("Format",),
+    "models.model": ("Model",),
+    "models.predictor": ("Predictor",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _COMPUTING.items():
+        if name in names:
+            return getattr(import_module(f"reportgen.{module}"), name)
+    raise AttributeError(f"module 'reportgen.plugin' has no attribute {name!r}")
