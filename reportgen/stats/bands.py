@@ -8,10 +8,10 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, Feature, level_name
 from reportgen.errors import Problem, suggestion
 from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.stats.context import Context
 from reportgen.wording import decimals_for, distinct_texts, quoted, value_text
 
 MISSING = value_text(None)
@@ -195,7 +195,7 @@ def holds_codes(column: pd.Series, name: str) -> bool:
     return len(values) <= MOST_CODES or bool(words & set(_CODE_WORDS.split()))
 
 
-def named_bands(audit: Audit, name: str, rows: np.ndarray, edges: Sequence[float] | None) -> Bands:
+def named_bands(audit: Context, name: str, rows: np.ndarray, edges: Sequence[float] | None) -> Bands:
     """The groups of a column that the config names, for these rows: at the user's `edges`, or by default."""
     return column_groups(audit.data, name, rows, edges, audit.config.data.categorical)
 
@@ -239,5 +239,5 @@ def band_problems(
             yield Problem(key, f'"{name}" does not hold numbers, so it cannot be cut into bands.')
 
 
-def fewest_rows_shown(audit: Audit) -> int:
+def fewest_rows_shown(audit: Context) -> int:
     return 1 if audit.config.output.include_rows else ANONYMOUS_ROWS

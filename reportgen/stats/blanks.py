@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
+from reportgen.stats.context import Context
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.scores import Scored
 
@@ -40,7 +40,7 @@ class Blanks:
     most: np.ndarray
 
     @classmethod
-    def of(cls, audit: Audit, known: Scored, output: int = 0) -> Self:
+    def of(cls, audit: Context, known: Scored, output: int = 0) -> Self:
         """The counterpart of `known.experience(output)`, where `known` holds the audit's scored rows."""
         rows = lost_rows(audit.data)
         blank = Scored.of(audit.model, audit.data, audit.predictions()).take(rows)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset, Feature
+from reportgen.stats.context import Context
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Coded:
         return np.append(group, group.max(initial=-1) + 1) if self.has_missing else group
 
 
-def coded(audit: Audit, data: Dataset, name: str) -> Coded:
+def coded(audit: Context, data: Dataset, name: str) -> Coded:
     return audit.shared(("coded", data, name), lambda: code(data.features[name], data.frame[name]))
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.stats.coding import Coded, coded
+from reportgen.stats.context import Context
 from reportgen.stats.grids import nearest_points
 from reportgen.stats.intervals import effective_rows
 
@@ -17,7 +17,7 @@ _WEAKEST_PARTNER = 0.3
 _LEVELS = 24
 
 
-def partners(audit: Audit) -> dict[str, list[tuple[str, float]]]:
+def partners(audit: Context) -> dict[str, list[tuple[str, float]]]:
     """For each feature, the few that are clearly associated with it, strongest first."""
     return {
         name: [partner for partner in closest[:PARTNERS] if partner[1] >= _WEAKEST_PARTNER]
@@ -25,7 +25,7 @@ def partners(audit: Audit) -> dict[str, list[tuple[str, float]]]:
     }
 
 
-def associations(audit: Audit) -> dict[str, list[tuple[str, float]]]:
+def associations(audit: Context) -> dict[str, list[tuple[str, float]]]:
     """For each feature, the `MOST_ASSOCIATED` others, strongest first.
 
     The association runs from 0 to 1. It is Spearman's |ρ| for two numbers, the correlation ratio of the
@@ -36,7 +36,7 @@ def associations(audit: Audit) -> dict[str, list[tuple[str, float]]]:
     return audit.shared("associations", lambda: _associations(audit))
 
 
-def _associations(audit: Audit) -> dict[str, list[tuple[str, float]]]:
+def _associations(audit: Context) -> dict[str, list[tuple[str, float]]]:
     if not audit.data.features:
         return {}
     data = audit.sample(ROWS)
@@ -73,7 +73,7 @@ def _standardised(column: Coded, share: np.ndarray) -> np.ndarray:
     return np.asarray(((group == np.arange(len(mass))[:, None]) - mass) * np.sqrt(share) / np.sqrt(mass))
 
 
-def correlated_groups(audit: Audit) -> list[list[str]]:
+def correlated_groups(audit: Context) -> list[list[str]]:
     """The sets of features that are linked by close associations."""
     group_of: dict[str, frozenset[str]] = {}
     for name, close in partners(audit).items():
@@ -83,7 +83,7 @@ def correlated_groups(audit: Audit) -> list[list[str]]:
     return sorted(map(sorted, set(group_of.values())))
 
 
-def unrealistic_share(audit: Audit, name: str, *, evenly: bool = False) -> float:
+def unrealistic_share(audit: Context, name: str, *, evenly: bool = False) -> float:
     """The share of rows that are unlike any real one, once `name` is given another row's value.
 
     With `evenly`, levels are tried equally often, as a partial dependence curve tries them.
@@ -93,7 +93,7 @@ def unrealistic_share(audit: Audit, name: str, *, evenly: bool = False) -> float
     return float(by_band.mean() if even else by_band @ mass)
 
 
-def unrealistic_at(audit: Audit, name: str, points: pd.Series) -> np.ndarray:
+def unrealistic_at(audit: Context, name: str, points: pd.Series) -> np.ndarray:
     """The same share where every row is given each of `points`; NaN at a level that the sample lacks."""
     by_band, _, band = _unrealistic_by_band(audit, name)
     column = coded(audit, audit.sample(ROWS), name)
@@ -104,7 +104,7 @@ def unrealistic_at(audit: Audit, name: str, points: pd.Series) -> np.ndarray:
     return np.asarray(totals / np.where(rows > 0, rows, np.nan))
 
 
-def _unrealistic_by_band(audit: Audit, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _unrealistic_by_band(audit: Context, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each band of the feature its unrealistic share and its weight, and each distinct value's band.
 
     The feature and each of its partners are cut into bands. A pair of bands is unrealistic where

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.stats.coding import Coded, coded
+from reportgen.stats.context import Context
 from reportgen.wording import count, listing, plural
 
 MOST_LEVELS = 200
@@ -31,7 +31,7 @@ def spread(counts: np.ndarray, size: int) -> np.ndarray:
     return np.unique(np.r_[0, inner, len(counts) - 1])
 
 
-def numeric_points(audit: Audit, column: Coded, positions: np.ndarray) -> pd.Series:
+def numeric_points(audit: Context, column: Coded, positions: np.ndarray) -> pd.Series:
     """The distinct values at `positions`; under `output.include_rows: false`, none that is one row's own.
 
     The few rows at each end are then left outside, and rare values are rounded. The nearest finite value
@@ -59,14 +59,14 @@ def numeric_points(audit: Audit, column: Coded, positions: np.ndarray) -> pd.Ser
     return pd.Series(np.unique(safe)).astype(points.dtype)
 
 
-def leading_levels(audit: Audit, column: Coded, most: int) -> np.ndarray:
+def leading_levels(audit: Context, column: Coded, most: int) -> np.ndarray:
     """The positions of the commonest levels, in order. Without rows in the report, rare ones stay out."""
     commonest = np.argsort(-column.counts, kind="stable")[:most]
     fewest_rows = 1 if audit.config.output.include_rows else ANONYMOUS_ROWS
     return np.sort(commonest[column.counts[commonest] >= fewest_rows])
 
 
-def grid(audit: Audit, name: str, size: int, most_levels: int = MOST_LEVELS) -> pd.Series:
+def grid(audit: Context, name: str, size: int, most_levels: int = MOST_LEVELS) -> pd.Series:
     """Ascending numbers or levels in the feature's own dtype, then "missing" if any row is.
 
     They come from all the rows, so a sample's size does not move them.
@@ -98,7 +98,7 @@ def point_shares(column: Coded, points: pd.Series, weight: np.ndarray) -> np.nda
     return np.asarray(totals / (totals.sum() or 1))
 
 
-def coverage_notes(audit: Audit, names: Sequence[str], points: Sequence[pd.Series]) -> list[str]:
+def coverage_notes(audit: Context, names: Sequence[str], points: Sequence[pd.Series]) -> list[str]:
     """What a reader must know of the features that have no curve, or only part of one."""
     notes, constant = [], []
     for name, tried in zip(names, points, strict=True):

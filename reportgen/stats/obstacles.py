@@ -5,19 +5,19 @@ A cell is named by its row and column and never by its value, since a rule's mes
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
+from reportgen.stats.context import Context
 from reportgen.wording import plural
 
 
-def outcome_cells(audit: Audit, data: Dataset, faulty: np.ndarray, fault: str) -> str:
+def outcome_cells(audit: Context, data: Dataset, faulty: np.ndarray, fault: str) -> str:
     """Such as `a.csv, row 7, column "claims" is negative`. `faulty` is a mask over the labelled rows."""
     first, *others = data.labelled[faulty]
     more = f", as in {plural(len(others), 'other row')}" if others else ""
     return f"{data.cell(str(audit.config.data.target), first)} is {fault}{more}"
 
 
-def negative_outcomes(audit: Audit, of: Dataset | None = None) -> str | None:
+def negative_outcomes(audit: Context, of: Dataset | None = None) -> str | None:
     """Why a regression's rows have no actual over expected and no deviance, if the cause is in the target."""
     data = audit.data if of is None else of
     if audit.model.task != "regression" or audit.model.quantile is not None or data.target is None:

@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded
+from reportgen.stats.context import Context
 from reportgen.wording import decimals_for, listing, value_text
 
 # For each feature asked about, a mask of the distinct values that meet the rule.
@@ -19,7 +19,7 @@ def narrowed(conditions: Conditions, column: Coded, allowed: np.ndarray) -> Cond
     return conditions | {column: allowed & conditions.get(column, True)}
 
 
-def rule_text(audit: Audit, conditions: Conditions) -> str:
+def rule_text(audit: Context, conditions: Conditions) -> str:
     """ "Age is over 30; Month is Jan or Feb"."""
     parts = (
         f"{audit.label(column.feature.name)} is {describe_values(audit, column, allowed)}"
@@ -28,7 +28,7 @@ def rule_text(audit: Audit, conditions: Conditions) -> str:
     return "; ".join(parts) or "Every row"
 
 
-def describe_values(audit: Audit, column: Coded, allowed: np.ndarray) -> str:
+def describe_values(audit: Context, column: Coded, allowed: np.ndarray) -> str:
     """The allowed values in words: "up to 6", "over 6 and up to 20", "Jan or Feb", "not Dec"."""
     if not column.feature.is_numeric:
         return _describe_levels(audit, column, allowed)
@@ -50,7 +50,7 @@ def describe_values(audit: Audit, column: Coded, allowed: np.ndarray) -> str:
     return (" and ".join(limits) or "not missing") + (", or missing" if or_missing else "")
 
 
-def _describe_levels(audit: Audit, column: Coded, allowed: np.ndarray) -> str:
+def _describe_levels(audit: Context, column: Coded, allowed: np.ndarray) -> str:
     def named(chosen: np.ndarray) -> str:
         common = chosen & ((column.counts >= ANONYMOUS_ROWS) | audit.config.output.include_rows)
         names = [value_text(name) for name in tidy.reported(column.feature, column.values[common])]

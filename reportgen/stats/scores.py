@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.audit.context import Audit
 from reportgen.data.dataset import Dataset
 from reportgen.models.model import Model
 from reportgen.stats.clusters import Clusters, clusters_at
+from reportgen.stats.context import Context
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
 from reportgen.stats.estimates import Estimate, Range, average, hidden_variance, mean, ratio
 from reportgen.stats.experience import Experience
@@ -195,14 +195,14 @@ class Scored:
         return MEASURES[name](self)
 
 
-def scored_rows(audit: Audit, of: Dataset | None = None) -> Scored:
+def scored_rows(audit: Context, of: Dataset | None = None) -> Scored:
     """The rows that count in a score, in the order of `Dataset.labelled`; by default, the audited ones."""
     data = audit.data if of is None else of
     rows = audit.labelled_rows(data)
     return Scored.of(audit.model, data, audit.predictions(data)).take(rows)
 
 
-def challenger_rows(audit: Audit) -> Scored | None:
+def challenger_rows(audit: Context) -> Scored | None:
     """The same rows as `scored_rows`, with the challenger's predictions, to be judged as the model's are."""
     if audit.challenger is None:
         return None
@@ -211,7 +211,7 @@ def challenger_rows(audit: Audit) -> Scored | None:
     return Scored.of(model, audit.data, predictions).take(audit.labelled_rows(audit.data))
 
 
-def reference_rows(audit: Audit) -> Scored | None:
+def reference_rows(audit: Context) -> Scored | None:
     """The reference's rows that have an outcome and a prediction, if there are any."""
     reference = audit.reference
     if reference is None or not len(reference.labelled) or not audit.has_predictions(reference):
