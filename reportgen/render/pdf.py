@@ -11,7 +11,8 @@ from reportgen.printable import xml_text
 from reportgen.render import fonts
 from reportgen.render.paper import for_paper
 
-# An image's size in pixels, and a function that waits for it and gives its data URI.
+# An image's size in pixels, and a function that waits for it and gives its data URI: a PNG with a palette.
+# It gives None for a figure that could not be drawn, which stays blank. The caller must not keep that PDF.
 Awaited = tuple[tuple[int, int], Callable[[], str | None]]
 
 PANGO_MISSING = (
@@ -33,11 +34,11 @@ def pdf_bytes(
     if weasyprint is None:
         return None
     from weasyprint.text.fonts import FontConfiguration
-    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+    from weasyprint.urls import FatalURLFetchingError
 
-    from reportgen.render.pdf_images import LateImage
+    from reportgen.render.pdf_images import PlaceholderFetcher
 
-    images = {name: LateImage(name, *picture) for name, picture in (pictures or {}).items()}
+    fetcher = PlaceholderFetcher(pictures or {})
     loaded = FontConfiguration()
     weasyprint.CSS(string=fonts.font_faces(embedded=False), font_config=loaded)
     files = [
@@ -48,15 +49,14 @@ def pdf_bytes(
     ]
     try:
         with _errors_raised():
-            document = weasyprint.HTML(
-                # The title and the author go into the metadata, which is XML.
-                string=xml_text(for_paper(html)),
-                url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True),
-            )
-            return bytes(
-                document.write_pdf(
-                    pdf_variant="pdf/a-3a", pdf_tags=True, attachments=files, font_config=loaded, cache=images
-                )
+            # The title and the author go into the metadata, which is XML.
+            document = weasyprint.HTML(string=xml_text(for_paper(html)), url_fetcher=fetcher)
+            return document.write_pdf(
+                pdf_variant="pdf/a-3a",
+                pdf_tags=True,
+                attachments=files,
+                font_config=loaded,
+                finisher=fetcher.insert_pictures,
             )
     except FatalURLFetchingError as error:
         # This one is a BaseException, which would pass every handler on its way out.
