@@ -13,8 +13,6 @@ Reading = tuple[tuple[str, Value], ...]
 
 FAVOURABLE = "model.favourable"
 THRESHOLD = "model.threshold"
-# Under this share a class is so seldom the likelier one that nobody would decide at 0.5.
-RARE_SHARE = 0.2
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,19 @@ def separated(text: str) -> str:
     return re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", text)
 
 
+def split_unit(label: str) -> tuple[str, str]:
+    """ "Temperature (°C)" gives ("Temperature", "°C"). "1,000 km" cannot follow a number, so is none."""
+    found = re.fullmatch(r"(.+?)\s*\(([^()\d][^()]{0,11})\)", label)
+    return (found[1], found[2]) if found else (label, "")
+
+
+def with_unit(text: str, unit: str) -> str:
+    text = separated(text) if unit else text
+    if unit in ("$", "£", "€", "¥"):
+        return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
+    return text + unit if unit in ("", "%") else f"{text}\u00a0{unit}"
+
+
 def listing(items: Iterable[str], most: int = 4, conjunction: str = "and") -> str:
     """ "a, b and c"; past `most` items, "a, b, c and 5 more"."""
     names = list(items)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from reportgen.assumptions import FAVOURABLE, Assumption
@@ -14,20 +15,18 @@ from reportgen.config.schema import Config
 from reportgen.contract.declaration import Rows
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine import Block, Engine, Request
+from reportgen.engine.queries import factorize
 from reportgen.errors import OUTCOMES_AWAITED, NotApplicable
 from reportgen.models.model import Model
 from reportgen.results import Result
+from reportgen.stats.tolerances import PROBABILITY_FLOOR
 
 Shared = TypeVar("Shared")
 Scale = Literal["prediction", "probability", "log_odds", "score"]
 
-# A probability of exactly 0 or 1 has no log-odds, so it is moved in by this much.
-PROBABILITY_FLOOR = 1e-12
 # A budget cuts no sample below this.
 FEWEST_ROWS = 20
 OUTCOMES = "outcomes"
-# Starts the key of shared work that depends on no outcome and no blank that a completion fills.
-OF_INPUTS = "of inputs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +46,8 @@ class Audit:
     # Below 1 where `compute.budget` has cut this method's rows.
     share: float = 1.0
     _shared: dict[Hashable, Any] = field(default_factory=dict)
+    # The keys of the shared work that depends on the model's inputs alone.
+    _of_inputs: set[Hashable] = field(default_factory=set)
     # What the running method has asked for: `OUTCOMES`, and the keys of open assumptions.
     consulted: set[str] = field(default_factory=set)
     # The open assumptions that methods have raised with `depends_on`, by key.
@@ -92,8 +93,14 @@ class Audit:
         """Random numbers from the seed and a name alone, so that no method disturbs another's."""
         return np.random.default_rng([self.config.seed, zlib.crc32(name.encode())])
 
-    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
-        """Work that several methods need, done once. It must depend on nothing but `key` and the audit."""
+    def shared(self, key: Hashable, compute: Callable[[], Shared], *, inputs_only: bool = False) -> Shared:
+        """Work that several methods need, done once. It must depend on nothing but `key` and the audit.
+
+        Work that is `inputs_only` reads no outcome and no blank that a `Gap` fills, so it is not repeated for
+        each completion of the data.
+        """
+        if inputs_only:
+            self._of_inputs.add(key)
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
@@ -105,11 +112,7 @@ class Audit:
             if old and new and old.frame is new.frame and ("predictions", old) in self._shared:
                 kept["predictions", new] = self._shared["predictions", old]
         if data.frame is self.data.frame:
-            kept |= {
-                key: work
-                for key, work in self._shared.items()
-                if isinstance(key, tuple) and key[0] == OF_INPUTS
-            }
+            kept |= {key: work for key, work in self._shared.items() if key in self._of_inputs}
         challenger = self.challenger if len(data) == len(self.data) else None
         return replace(self, data=data, challenger=challenger, _shared=kept)
 
@@ -167,6 +170,11 @@ class Audit:
         if (recorded := self.model.recorded_predictions(rows)) is None:
             raise NotApplicable("The reference data has no recorded predictions.")
         return recorded
+
+    @staticmethod
+    def distinct_values(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """A code for each row, equal where no model can tell the values apart, and each code's first row."""
+        return factorize(column)
 
     def has_predictions(self, data: Dataset) -> bool:
         """False only for a reference that lacks the column which stands in for the model."""

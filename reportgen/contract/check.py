@@ -8,7 +8,6 @@ from reportgen.errors import NotApplicable
 from reportgen.results import Measured, Report, Severity
 
 Task = Literal["regression", "binary", "multiclass"]
-CLASSIFIERS: tuple[Task, ...] = ("binary", "multiclass")
 
 
 class Inconclusive(Exception):
@@ -43,6 +42,7 @@ class Scope(TypedDict, total=False):
     advice: str
     evidence: str
     causes: tuple[str, ...]
+    used_columns_only: bool
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Check:
     observe: Observer
     # The methods without which it cannot look, and the tasks that it can judge.
     needs: tuple[str, ...] = ()
-    tasks: tuple[Task, ...] = ("regression", *CLASSIFIERS)
+    tasks: tuple[Task, ...] = get_args(Task)
     # What limits an explanation is no fault of the model or its data, and stays off page one.
     about: Literal["model", "explanation"] = "model"
     # What to do next, and the full name of the table that bears the finding out.
@@ -63,6 +63,8 @@ class Check:
     evidence: str = ""
     # The codes of findings that can bring this one about, and are listed before it.
     causes: tuple[str, ...] = ()
+    # If true, a fault that lies only in columns which the model provably ignores is lowered to a note.
+    used_columns_only: bool = False
 
     def validate(self) -> None:
         """Raise `ValueError` for a plug-in's declaration that a run could not store or act on."""

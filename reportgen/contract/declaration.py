@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from pydantic import PositiveInt
 
 from reportgen.assumptions import Omission
-from reportgen.contract.section import Name, Section
+from reportgen.contract.section import Section
 from reportgen.errors import KeyPath, Problem
 from reportgen.wording import interval_texts
 
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
+    from reportgen.contract.check import Observation
     from reportgen.data.dataset import Dataset
     from reportgen.results import Report, Result
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Rows = PositiveInt | Literal["all"]
-Pairs = list[tuple[Name, Name]] | Literal["auto"]
 
 
 class MethodOptions(Section):
@@ -107,6 +107,9 @@ class Method:
     outcome_metrics: tuple[str, ...] | None = None
     # Given the audit and its options: the rows that it leaves out for a blank in a column of its own.
     gaps: Callable[..., Iterable[Gap]] | str | None = None
+    # By the code of a finding, which may be another method's: what this method can add to it. The gravest
+    # remark follows the finding's message and may raise its severity. Of equals, the last method's is used.
+    remarks: "Mapping[str, Callable[[Report], Iterable[Observation]] | str]" = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

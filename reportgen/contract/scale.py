@@ -1,25 +1,11 @@
 """How the report speaks of the model's output."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from reportgen import wording
 from reportgen.results import Report
-
-
-def split_unit(label: str) -> tuple[str, str]:
-    """ "Temperature (°C)" gives ("Temperature", "°C"). "1,000 km" cannot follow a number, so is none."""
-    found = re.fullmatch(r"(.+?)\s*\(([^()\d][^()]{0,11})\)", label)
-    return (found[1], found[2]) if found else (label, "")
-
-
-def with_unit(text: str, unit: str) -> str:
-    text = wording.separated(text) if unit else text
-    if unit in ("$", "£", "€", "¥"):
-        return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
-    return text + unit if unit in ("", "%") else f"{text}\u00a0{unit}"
 
 
 @dataclass(frozen=True)
@@ -79,11 +65,13 @@ class Scale:
 
     @property
     def change_unit(self) -> str:
-        return "percentage points" if self.is_probability else split_unit(self.target)[1]
+        return "percentage points" if self.is_probability else wording.split_unit(self.target)[1]
 
     def change(self, amount: float) -> str:
         """The rough size of a difference, with its unit."""
-        return with_unit(wording.about(abs(amount) * (100 if self.is_probability else 1)), self.change_unit)
+        return wording.with_unit(
+            wording.about(abs(amount) * (100 if self.is_probability else 1)), self.change_unit
+        )
 
     def level(self, value: float) -> str:
         return wording.percent(value) if self.is_probability else wording.number(value)

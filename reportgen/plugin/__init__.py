@@ -6,7 +6,7 @@ The names for computing are imported on first use, so that a view loads no model
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from reportgen.assumptions import Omission
+from reportgen.assumptions import Assumption, Omission
 from reportgen.contract.chart import (
     DISTINCT_SERIES,
     GRID_CLASSES,
@@ -26,7 +26,7 @@ from reportgen.contract.declaration import Gap, Headline, Method, MethodOptions,
 from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
-from reportgen.contract.stored_table import frame, frames, rows, table
+from reportgen.contract.stored_table import Counts, frame, frames, rows, table
 from reportgen.contract.table import Cell, Column, Row, Table, Text
 from reportgen.errors import KeyPath, NotApplicable, Problem
 from reportgen.limits import ANONYMOUS_ROWS
@@ -35,8 +35,9 @@ from reportgen.results import Measured, Metric, Report, Result, Severity
 
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
+    from reportgen.audit.favourable import favourable_outcome
     from reportgen.config.schema import Config
-    from reportgen.data.dataset import Dataset, Feature
+    from reportgen.data.dataset import Dataset, Feature, level_name
     from reportgen.data.expectations import Expectations, ExpectedColumn
     from reportgen.engine import Block, Request
     from reportgen.models.formats import Format
@@ -49,6 +50,7 @@ __all__ = [
     "DISTINCT_SERIES",
     "GRID_CLASSES",
     "PERCENT",
+    "Assumption",
     "Audit",
     "Axis",
     "Block",
@@ -56,6 +58,7 @@ __all__ = [
     "Chart",
     "Column",
     "Config",
+    "Counts",
     "Dataset",
     "Distribution",
     "Expectations",
@@ -97,8 +100,10 @@ __all__ = [
     "Text",
     "View",
     "check",
+    "favourable_outcome",
     "frame",
     "frames",
+    "level_name",
     "measured",
     "picture",
     "rows",
@@ -108,8 +113,9 @@ __all__ = [
 
 _COMPUTING = {
     "audit.context": ("Audit",),
+    "audit.favourable": ("favourable_outcome",),
     "config.schema": ("Config",),
-    "data.dataset": ("Dataset", "Feature"),
+    "data.dataset": ("Dataset", "Feature", "level_name"),
     "data.expectations": ("Expectations", "ExpectedColumn"),
     "engine": ("Block", "Request"),
     "models.formats": ("Format",),

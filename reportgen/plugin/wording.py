@@ -1,18 +1,23 @@
 """Numbers and lists in the report's own style, for a method's notes, findings and sentences."""
 
+from reportgen.errors import suggestion
 from reportgen.wording import (
     about,
     count,
     decimals_for,
     distinct_texts,
     fixed,
+    interval_texts,
     listing,
     number,
     percent,
     percentile,
     plural,
     quoted,
+    separated,
+    split_unit,
     value_text,
+    with_unit,
 )
 
 __all__ = [
@@ -21,11 +26,16 @@ __all__ = [
     "decimals_for",
     "distinct_texts",
     "fixed",
+    "interval_texts",
     "listing",
     "number",
     "percent",
     "percentile",
     "plural",
     "quoted",
+    "separated",
+    "split_unit",
+    "suggestion",
     "value_text",
+    "with_unit",
 ]

@@ -1,12 +1,16 @@
 """Calling one check, which may be a plug-in's and may misbehave."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 
 from reportgen.contract.check import Check, Excused, Inconclusive, Observation
+from reportgen.contract.declaration import imported
+from reportgen.contract.registry import built_in
 from reportgen.deadline import in_time
 from reportgen.errors import NotApplicable, TimedOut
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
+from reportgen.review.unused_columns import on_used_columns
 from reportgen.wording import listing, quoted
 
 logger = logging.getLogger(__name__)
@@ -14,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | None]:
     """What came of the check, the reason if it settled nothing, and its finding."""
-    look = partial(check.observe, report)
+    look = partial(_look, check, report)
     is_built_in = str(getattr(check.observe, "__module__", "")).startswith("reportgen.")
     try:
         seen = look() if is_built_in else in_time(look, f"the check {check.code}")
@@ -37,6 +41,20 @@ def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | N
         return "error", f"The check {fault}.", None
     described = (check.code, seen.severity, check.title, seen.message, check.section, dict(seen.subjects))
     return "found", "", Finding(*described, check.about, check.advice, check.evidence)
+
+
+def _look(check: Check, report: Report) -> Observation | None:
+    """What the check sees, followed by the gravest remark that any method adds to its finding."""
+    seen = on_used_columns(check.observe, report) if check.used_columns_only else check.observe(report)
+    if not isinstance(seen, Observation):
+        return seen
+    methods = reversed(built_in().evidence.values())
+    sources = [imported(method.remarks[check.code]) for method in methods if check.code in method.remarks]
+    if not (remarks := [remark for source in sources for remark in source(report)]):
+        return seen
+    gravest = min(remarks, key=lambda remark: SEVERITIES.index(remark.severity))
+    severity = min(seen.severity, gravest.severity, key=SEVERITIES.index)
+    return replace(seen, severity=severity, message=f"{seen.message} {gravest.message}")
 
 
 def _malformed(seen: object) -> str | None:

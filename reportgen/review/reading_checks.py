@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from reportgen.contract.check import CLASSIFIERS, Observation, check, measured
+from reportgen.contract.check import Observation, check, measured
 from reportgen.errors import NotApplicable
 from reportgen.results import Report
 from reportgen.wording import count, listing, number, percent, plural
@@ -55,7 +55,7 @@ def ambiguous_spelling(report: Report) -> Observation | None:
     "unknown_outcomes",
     "Some outcomes are none of the model's classes",
     section="data",
-    tasks=CLASSIFIERS,
+    tasks=("binary", "multiclass"),
     advice="Correct those outcomes, or list them for the target in data.missing.",
 )
 def unknown_outcomes(report: Report) -> Observation | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from reportgen.contract.check import CLASSIFIERS, Observation, check, measured
+from reportgen.contract.check import Observation, check, measured
 from reportgen.contract.registry import registry_of
 from reportgen.errors import NotApplicable
 from reportgen.results import Report, Severity
@@ -182,7 +182,7 @@ def base_margin_assumed(report: Report) -> Observation | None:
 @check(
     "own_decisions_differ",
     "The model does not decide by its own outputs",
-    tasks=CLASSIFIERS,
+    tasks=("binary", "multiclass"),
     advice="Find out which of the two production uses, and state its threshold in the config.",
 )
 def own_decisions_differ(report: Report) -> Observation | None:
@@ -202,7 +202,7 @@ def own_decisions_differ(report: Report) -> Observation | None:
 @check(
     "labels_only",
     "The model gives only its decisions",
-    tasks=CLASSIFIERS,
+    tasks=("binary", "multiclass"),
     advice="To have its ranking and calibration measured, audit the probabilities behind the decisions.",
 )
 def labels_only(report: Report) -> Observation | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset
 from reportgen.models.model import Model
+from reportgen.models.readings import Outcomes
 from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.context import Context
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
@@ -60,6 +61,13 @@ class Scored:
 
     def share(self, hits: np.ndarray, among: np.ndarray | None = None) -> Estimate:
         return self.mean(hits.astype(float), "share", among)
+
+    def follows_rates_alone(self) -> bool:
+        """Whether the outcomes follow the predicted rates better than the rates times exposure."""
+        assert self.exposure is not None
+        cluster = np.arange(len(self)) if self.cluster is None else self.cluster
+        sample = Outcomes("", self.target, self.rates, self.exposure, self.weight, cluster)
+        return sample.follows(self.rates / self.exposure, self.rates)
 
     @property
     def has_expectations(self) -> bool:

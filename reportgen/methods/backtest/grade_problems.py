@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.assumptions import FAVOURABLE
-from reportgen.audit.favourable import favourable_outcome
 from reportgen.methods.backtest import FEWEST_ROWS, MOST_GRADES, Options
 from reportgen.methods.backtest.grading import as_text, points_down
-from reportgen.plugin import Config, Dataset, Model, Problem
+from reportgen.plugin import Config, Dataset, Model, Problem, favourable_outcome
 from reportgen.plugin.wording import listing, percent, quoted
 
 # The gap between a master scale's mean and the observed rate that is too wide to be a miscalibration.
@@ -58,10 +56,10 @@ def _scale_of_other_class(config: Config, options: Options, model: Model, data: 
     if abs(observed - expected) > max(FAR_OFF, 2 * abs(1 - observed - expected)):
         tested, other = (quoted(model.classes[at]) for at in (adverse, 1 - adverse))
         advice = (
-            f"Set {FAVOURABLE} to the outcome that people want. The master scale gives the probability of "
+            "Set model.favourable to the outcome that people want. The master scale gives the probability of "
             "the other class."
             if favourable_outcome(config, model).value is None
-            else f"Give each grade’s probability of {tested}, the class that is not {FAVOURABLE}. For a "
+            else f"Give each grade’s probability of {tested}, the class that is not model.favourable. For a "
             "survival rate of 0.97, that is 0.03."
         )
         yield Problem(
@@ -78,7 +76,7 @@ def _backward_scale(config: Config, options: Options, model: Model) -> Iterator[
     rises = (adverse == model.positive) != points_down(model)
     if steps.any() and (steps <= 0 if rises else steps >= 0).all():
         name = quoted(model.classes[adverse])
-        otherwise = f" If {name} is the favourable outcome, set {FAVOURABLE} to it instead."
+        otherwise = f" If {name} is the favourable outcome, set model.favourable to it instead."
         yield Problem(
             _SCALE,
             f"It gives the highest probability of {name} to the scores that make it least likely. List "

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import level_name
 from reportgen.methods.backtest import Options
-from reportgen.plugin import Audit, Config, Dataset, Model
+from reportgen.plugin import Audit, Config, Dataset, Model, level_name
 from reportgen.stats.bands import MISSING, Bands, Ranges, without_spaces
 
 # The column of `Dataset.others` that holds the grades with their blanks filled in, in the order of its

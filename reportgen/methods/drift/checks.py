@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from reportgen.contract.unused_columns import sparing_unused_columns
 from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, has_shifted, rate_has_moved
 from reportgen.methods.drift.tables import (
     Carrier,
@@ -95,8 +94,8 @@ def prediction_drift(report: Report) -> Observation | None:
     advice="Check the feed; if the change is real, check that the model still works on such rows.",
     evidence="drift.features",
     causes=("suspect_values",),
+    used_columns_only=True,
 )
-@sparing_unused_columns
 def feature_drift(report: Report) -> Observation | None:
     """A feature's PSI is 0.1 or more, and beyond chance after allowing for the number of features; or it is
     stuck at one value. Two features that have each other's distribution are named as swapped.
@@ -228,8 +227,8 @@ def target_drift(report: Report) -> Observation | None:
     needs=NEEDS,
     advice="Find out what changed in the feed, and how the model treats a blank.",
     evidence="drift.features",
+    used_columns_only=True,
 )
-@sparing_unused_columns
 def missing_drift(report: Report) -> Observation | None:
     """A feature's share of missing values has surely moved by 2 percentage points, and beyond chance."""
     features = sorted(_features(report), key=lambda row: -abs(row["missing_change"]))
@@ -257,8 +256,8 @@ def missing_drift(report: Report) -> Observation | None:
     needs=NEEDS,
     advice="Check whether they are new kinds of case, or old ones spelt another way.",
     evidence="drift.features",
+    used_columns_only=True,
 )
-@sparing_unused_columns
 def new_levels(report: Report) -> Observation | None:
     """A feature has levels that the reference lacks.
 

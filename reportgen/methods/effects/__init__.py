@@ -1,10 +1,15 @@
 """Partial dependence, ICE, ALE and regions, which share one panel for each feature."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from reportgen.contract.declaration import Pairs
-from reportgen.limits import MAX_GRID, MAX_PAIR_GRID
 from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
+
+MAX_GRID = 1_000
+MAX_PAIR_GRID = 100
+
+Pairs = list[tuple[Name, Name]] | Literal["auto"]
 
 
 class PdpOptions(MethodOptions):

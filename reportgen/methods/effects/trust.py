@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.effects.tables import AlePoint, PdpFeature, PdpPoint
-from reportgen.methods.profile.tables import Association
 from reportgen.plugin import Report, frame, rows
 from reportgen.plugin.wording import about, percent
 
@@ -36,7 +35,10 @@ def slight(report: Report) -> float:
 
 def closest_partners(report: Report) -> dict[str, str]:
     """For each feature that moves with others, the label of the closest."""
-    return {row["feature"]: report.label(row["partner"]) for row in reversed(rows(report, Association))}
+    if (associations := report.tables.get("data.associations")) is None:
+        return {}
+    closest = associations.drop_duplicates("feature")
+    return dict(zip(closest["feature"], map(report.label, closest["partner"]), strict=True))
 
 
 def overstatement(report: Report, span: float) -> str:

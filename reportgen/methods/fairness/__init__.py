@@ -8,6 +8,9 @@ from pydantic import Field, PositiveInt
 from reportgen.contract.declaration import bounded
 from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View
 
+# Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
+JOIN = "+"
+
 # The customary mark for an impact ratio. It is a rule of thumb, and no legal test.
 FOUR_FIFTHS = 0.8
 # The Cramér's V from which an input is named as a proxy, and the ROC AUC from which several are together.

@@ -7,8 +7,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from reportgen.contract.registry import JOIN
-from reportgen.methods.fairness import NYC_SMALL_SHARE, Options
+from reportgen.methods.fairness import JOIN, NYC_SMALL_SHARE, Options
 from reportgen.methods.fairness.levels import unknown_levels
 from reportgen.plugin import Audit
 from reportgen.stats.bands import Bands, hides_a_group, named_bands

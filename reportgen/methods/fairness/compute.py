@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import OF_INPUTS
-from reportgen.audit.favourable import favourable_outcome
-from reportgen.audit.threshold import base_rate, unlikely_threshold
-from reportgen.errors import suggestion
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
 from reportgen.methods.fairness.comparisons import Comparer
@@ -19,6 +15,7 @@ from reportgen.methods.fairness.groups import Group, absent_group, groups_of
 from reportgen.methods.fairness.levels import spellings
 from reportgen.methods.fairness.outcomes import Outcomes, read_outcomes
 from reportgen.methods.fairness.proxies import find_proxies
+from reportgen.methods.fairness.threshold import base_rate, unlikely_threshold
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     Audit,
@@ -29,8 +26,9 @@ from reportgen.plugin import (
     NotApplicable,
     Problem,
     Result,
+    favourable_outcome,
 )
-from reportgen.plugin.wording import listing, plural
+from reportgen.plugin.wording import listing, plural, suggestion
 from reportgen.stats.bands import (
     band_problems,
     column_groups,
@@ -100,8 +98,10 @@ def compute(audit: Audit, options: Options) -> Result:
         calibration += _calibration(attribute.name, groups, outcomes) if len(attribute.columns) == 1 else []
         described.append(_describe(audit, comparer))
     # The search is the costly part, and is the same for every reading and completion.
-    key = (OF_INPUTS, "proxies", options.model_dump_json(), audit.share)
-    proxies, joint_proxies, of_proxies = audit.shared(key, partial(find_proxies, audit, single, rows))
+    key = ("proxies", options.model_dump_json(), audit.share)
+    proxies, joint_proxies, of_proxies = audit.shared(
+        key, partial(find_proxies, audit, single, rows), inputs_only=True
+    )
     found = CountedMetrics(found.metrics | of_proxies.metrics, found.counts | of_proxies.counts)
     misspelt = [row for attribute in single for row in spellings(attribute.name, attribute.bands, fewest)]
     required = [name for name in tables.Group.__annotations__ if name in tables.Group.__required_keys__]

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 
 from reportgen.contract.declaration import bounded
-from reportgen.limits import MAX_REPEATS
 from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View
 
 LossName = Literal[
@@ -43,7 +42,7 @@ class Options(MethodOptions):
     loss: LossName | None = None
     """How the error is measured. Default: `mse` for a regression, `log_loss` for probabilities,
     `one_minus_auc` for scores, `poisson_deviance` with `data.exposure`, `pinball_loss` for a quantile."""
-    repeats: int = Field(10, ge=1, le=MAX_REPEATS)
+    repeats: int = Field(10, ge=1, le=1_000)
     """The number of shuffles to average over."""
     rows: Rows = 10_000
     """The rows to use, drawn at random from those with a target."""

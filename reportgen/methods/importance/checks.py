@@ -1,6 +1,5 @@
 """Findings about how far the importance ranking can be trusted."""
 
-from reportgen.methods.effects.tables import PdpFeature
 from reportgen.methods.importance.tables import Correlated, Importance
 from reportgen.plugin import NotApplicable, Observation, Report, check, frame, rows
 from reportgen.plugin.wording import listing, number, percent
@@ -97,7 +96,7 @@ def unrealistic_shuffles(report: Report) -> Observation | None:
 def influence_without_gain(report: Report) -> Observation | None:
     """A feature's PDP has over 30% of the predictions' standard deviation, yet the interval of its importance
     includes zero. Either the model leans on something that does not help, or the rows are too few to tell."""
-    strength = frame(report, PdpFeature).groupby("feature")["strength"].max()
+    strength = report.tables["pdp.features"].groupby("feature")["strength"].max()
     strong = strength[strength > STRONG_EFFECT * (report.data.metrics["prediction_sd"].value or 0)]
     both = [row for row in _singles(report) if row["feature"] in strength.index]
     if not both:

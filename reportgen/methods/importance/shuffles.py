@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.sweeps import ROUNDING
 from reportgen.methods.importance.losses import loss_terms
 from reportgen.plugin import Audit, Block, Dataset, Metric, Request
 from reportgen.stats.clusters import cluster_sums
 from reportgen.stats.estimates import mean
 from reportgen.stats.intervals import effective_rows, margin
+from reportgen.stats.tolerances import ROUNDING
 
 Members = tuple[str, ...]
 

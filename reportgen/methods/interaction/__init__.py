@@ -1,10 +1,9 @@
 """Interaction strength."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from reportgen.contract.declaration import Pairs
 from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ class Options(MethodOptions):
 
     features: list[Name] | None = Field(None, min_length=1)
     """The features to measure. Default: all."""
-    pairs: Pairs = "auto"
+    pairs: list[tuple[Name, Name]] | Literal["auto"] = "auto"
     """The pairs to measure. `auto` takes the six that interact most."""
     rows: Rows | None = None
     """The rows to use, drawn at random. The work grows with the square of this. Default: 200, or as few

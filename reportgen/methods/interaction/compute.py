@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from reportgen.audit.link_scale import LinkScale
-from reportgen.audit.pairs import interaction_link, strongest_pairs
 from reportgen.methods.interaction import Options, pair_name
 from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Request, Result
 from reportgen.stats.clusters import shuffled_units
 from reportgen.stats.estimates import columns
+from reportgen.stats.interaction_screen import interaction_link, strongest_pairs
+from reportgen.stats.link_scale import LinkScale
 
 AUTO_PAIRS = 6
 JACKKNIFE_GROUPS = 20

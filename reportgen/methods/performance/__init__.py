@@ -189,6 +189,7 @@ METHOD = Method(
     METRICS,
     needs_model=False,
     order=10,
+    remarks={"blank_targets": f"{__name__}.blank_checks:effects_of_blanks"},
     priority=30,
     outcome_metrics=_OF_OUTCOMES,
     gaps=f"{__name__}.recorded:gaps",

@@ -14,22 +14,13 @@ from reportgen.methods.performance.purpose import as_on_page_one
 from reportgen.methods.performance.tables import CompletedLevel, Level
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, measured, rows
 from reportgen.plugin.wording import fixed, number, quoted
-from reportgen.results import SEVERITIES
 
 
-def effect_of_blanks(report: Report) -> Observation | None:
-    """The gravest thing that the blanks leave open, as severe as the finding that they displace.
-
-    Another method says that they displaced a finding of its own by that finding's severity, in its option
-    `blanks_displace`.
-    """
-    effects = [_on_level(report), _on_bands(report), _on_skill(report)] if blank_outcomes(report) else []
-    effects += [
-        Observation(severity, "They could explain why predictions miss the outcomes in a part of the data.")
-        for result in report.results.values()
-        if (severity := result.options.get("blanks_displace"))
-    ]
-    return min(filter(None, effects), key=lambda effect: SEVERITIES.index(effect.severity), default=None)
+def effects_of_blanks(report: Report) -> list[Observation]:
+    """What the blanks leave open, each as severe as the finding that they displace."""
+    if not blank_outcomes(report):
+        return []
+    return [effect for effect in (_on_level(report), _on_bands(report), _on_skill(report)) if effect]
 
 
 def _on_level(report: Report) -> Observation | None:

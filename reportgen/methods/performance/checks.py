@@ -1,6 +1,5 @@
 """Findings about how well the model performs."""
 
-from reportgen.contract.check import CLASSIFIERS
 from reportgen.methods.performance import METRICS
 from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
 from reportgen.methods.performance.level_checks import (
@@ -237,7 +236,7 @@ def _share_due_to_level(report: Report) -> float:
     "A class is mostly missed",
     section="performance",
     needs=NEEDS,
-    tasks=CLASSIFIERS,
+    tasks=("binary", "multiclass"),
     advice="If this class matters, choose a threshold or a rule of decision that finds more of it.",
     evidence="performance.classes",
     causes=("biased_predictions",),

@@ -10,7 +10,6 @@ from reportgen.methods.performance.causes import missing_metrics
 from reportgen.methods.performance.levels import level_metrics, level_tables
 from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
-from reportgen.models.readings import Outcomes
 from reportgen.plugin import Audit, Metric, Result
 from reportgen.plugin.wording import percentile, plural
 from reportgen.stats.counted import CountedMetrics, weighting_note
@@ -92,9 +91,7 @@ def _ignored_exposure(scored: Scored) -> dict[str, bool]:
     """Whether the outcomes follow the predicted rates alone, as they do if the target is itself a rate."""
     if scored.exposure is None or scored.model.quantile is not None:
         return {}
-    cluster = np.arange(len(scored)) if scored.cluster is None else scored.cluster
-    sample = Outcomes("", scored.target, scored.rates, scored.exposure, scored.weight, cluster)
-    return {"outcomes_ignore_exposure": sample.follows(scored.rates / scored.exposure, scored.rates)}
+    return {"outcomes_ignore_exposure": scored.follows_rates_alone()}
 
 
 def _measures(scored: Scored, options: Options) -> list[str]:

@@ -15,8 +15,7 @@ from reportgen.methods.performance.purpose import (
 )
 from reportgen.methods.performance.tables import Level
 from reportgen.plugin import Headline, Report, rows
-from reportgen.plugin.wording import count, number, quoted
-from reportgen.wording import interval_texts
+from reportgen.plugin.wording import count, interval_texts, number, quoted
 
 RANKS = (10, 20, 60, 70)
 LABELS = {

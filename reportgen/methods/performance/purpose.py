@@ -1,10 +1,10 @@
 """What a stored run's model is judged by, which depends on its kind."""
 
-from reportgen.assumptions import RARE_SHARE
 from reportgen.methods.performance import DEVIANCES
 from reportgen.methods.performance.tables import ClassScores, Level
 from reportgen.plugin import Report, rows
 from reportgen.plugin.wording import percent
+from reportgen.stats.tolerances import RARE_SHARE
 
 
 def has(report: Report, name: str) -> bool:

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from reportgen.audit.context import PROBABILITY_FLOOR
-from reportgen.models.recorded import Recording
 from reportgen.plugin import Audit, Dataset, Gap, MethodOptions, Metric, Omission, Result
 from reportgen.plugin.wording import number
+from reportgen.stats.tolerances import PROBABILITY_FLOOR
 
 LISTED_ROWS = 10
 # Single precision, and arithmetic done in another order, move a prediction by less than this share of it.
@@ -33,11 +32,11 @@ def reconcile(audit: Audit) -> Result:
         return Result()
     if _holds_points(audit):
         return _reconciled_as_points(audit)
-    stated = _reconciled(audit, recording)
+    stated = _reconciled(audit, as_totals=recording.totals)
     if data.exposure is None:
         return stated
     # Beside a model of rates, a log may hold each row's expected total, or the other way about.
-    other = _reconciled(audit, replace(recording, totals=not recording.totals))
+    other = _reconciled(audit, as_totals=not recording.totals)
     if 2 * _differing(other) < _differing(stated):
         held = "rates for one unit of" if recording.totals else "totals for each row’s"
         return replace(other, notes=[f"The recorded predictions are read as {held} exposure."])
@@ -67,11 +66,12 @@ def _differing(result: Result) -> int:
     return int(result.tables["reconciliation"]["differing"].iloc[0])
 
 
-def _reconciled(audit: Audit, recording: Recording) -> Result:
-    data, recorded = audit.data, recording.predictions(audit.data)
+def _reconciled(audit: Audit, *, as_totals: bool) -> Result:
+    assert audit.model.recording is not None
+    data, recorded = audit.data, replace(audit.model.recording, totals=as_totals).predictions(audit.data)
     assert recorded is not None
     # A total recorded for no exposure gives no rate.
-    totals = data.exposure if recording.totals else None
+    totals = data.exposure if as_totals else None
     rows = np.flatnonzero(~np.isnan(recorded[:, 0]) & (True if totals is None else totals > 0))
     rounding = _rounding(data.recorded["model"][rows]) / (1 if totals is None else totals[rows])
     return _compared(data.row[rows], recorded[rows, 0], audit.predictions()[rows, 0], rounding)

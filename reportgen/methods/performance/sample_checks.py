@@ -1,6 +1,5 @@
 """Findings about samples that are worth fewer rows than they have."""
 
-from reportgen.contract.check import CLASSIFIERS
 from reportgen.methods.performance.tables import ClassScores
 from reportgen.plugin import Observation, Report, check, measured, rows
 from reportgen.plugin.wording import about, count, listing, percent, plural, quoted
@@ -11,7 +10,7 @@ from reportgen.plugin.wording import about, count, listing, percent, plural, quo
     "Few rows of a class",
     section="performance",
     needs=("performance",),
-    tasks=CLASSIFIERS,
+    tasks=("binary", "multiclass"),
     advice="Audit more rows, or a longer period.",
     evidence="performance.classes",
 )

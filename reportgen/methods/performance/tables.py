@@ -2,8 +2,8 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.contract.stored_table import Bounds, Counts
-from reportgen.plugin import table
+from reportgen.contract.stored_table import Bounds
+from reportgen.plugin import Counts, table
 
 
 class _Band(TypedDict):

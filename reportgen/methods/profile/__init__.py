@@ -30,5 +30,13 @@ METRICS = {
 }
 METRICS |= bounded(METRICS, "missing", "unseen")
 
-METHOD = Method("data", "Data", None, metrics=METRICS, order=0, priority=60)
+METHOD = Method(
+    "data",
+    "Data",
+    None,
+    metrics=METRICS,
+    order=0,
+    priority=60,
+    remarks={"blank_targets": f"{__name__}.checks.rows:displaced_findings"},
+)
 VIEW = View("data", f"{__name__}.view:build", order=30)

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from reportgen.data.dates import DATE_NUMBER
 from reportgen.stats.bands import name_words
 from reportgen.stats.coding import Coded
+from reportgen.stats.date_columns import holds_dates
 
 _ID_WORDS = {"id", "uuid", "key", "index", "idx", "no", "number", "unnamed", "row", "serial"}
 _TIME_WORD = re.compile(r"(day|date|time|timestamp|epoch|hour|week|month|quarter|year|period|trend)s?")
@@ -23,7 +23,7 @@ _CALENDAR_WORDS |= {
     "sin",
     "cos",
 }
-_DATE_TEXT = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4}\b")
+
 # Measurements that should have given this many equal pairs, and gave none, were handed out one by one.
 _EXPECTED_COINCIDENCES = 12
 
@@ -56,7 +56,7 @@ _THINGS = {"vehicle", "veh", "car", "building", "house", "property", "machine", 
 def like_an_id(column: Coded) -> bool:
     """Nearly every row has its own value, and that is a text or a serial number, but no date."""
     rows, words = len(column.codes), name_words(column.feature.name)
-    if rows < 30 or column.present < 0.98 * rows or _is_a_date(column):
+    if rows < 30 or column.present < 0.98 * rows or holds_dates(column):
         return False
     if not column.feature.is_numeric:
         return True
@@ -74,15 +74,6 @@ def is_part_of_a_date(name: str) -> bool:
     """Whether a column is named like the month or the weekday, which one night's rows may well share."""
     words = name_words(name)
     return bool(words) and set(words) <= _CALENDAR_WORDS
-
-
-def _is_a_date(column: Coded) -> bool:
-    if column.values.dtype.kind == "M":
-        return True
-    tried = column.values.iloc[: column.present : max(column.present // 100, 1)]
-    if column.feature.is_numeric:
-        return all(DATE_NUMBER.fullmatch(f"{value:.0f}") for value in tried)
-    return all(_DATE_TEXT.match(str(value)) for value in tried)
 
 
 def sensitive_attribute(column: Coded) -> str | None:

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import level_name
 from reportgen.methods.profile.column_kinds import like_an_id, sensitive_attribute
 from reportgen.methods.profile.leaks import find_leaks
 from reportgen.methods.profile.repeats import repeated_rows, shared_ids
 from reportgen.methods.profile.stuck import is_stuck, stuck_roles
 from reportgen.methods.profile.suspects import suspect_table
 from reportgen.methods.profile.tables import Feature
-from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, ExpectedColumn, Metric, Result
+from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, ExpectedColumn, Metric, Result, level_name
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.counted import CountedMetrics

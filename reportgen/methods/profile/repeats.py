@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtr
 
-from reportgen.data.dataset import level_name
 from reportgen.methods.profile.tables import Repeats, SharedIds
-from reportgen.plugin import Audit, Dataset
+from reportgen.plugin import Audit, Dataset, level_name
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PAIRS_COMPARED = 5_000

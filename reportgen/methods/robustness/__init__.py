@@ -7,7 +7,6 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from reportgen.contract.declaration import bounded
-from reportgen.limits import MAX_GRID
 from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
 
 # A change in a probability counts from this, unless the chance of either outcome also doubles or halves.
@@ -57,7 +56,7 @@ class Options(MethodOptions):
     """The noise's standard deviation, as a share of each number's spread."""
     rows: Rows = 1000
     """The rows that get noise, drawn at random. The other probes use 30 of them, and scenarios all rows."""
-    grid: int | None = Field(None, ge=20, le=MAX_GRID)
+    grid: int | None = Field(None, ge=20, le=1_000)
     """The most values in a number's fine sweep. Default: 500, or fewer where there are over 20 features."""
 
     def named_features(self) -> Iterator[tuple[KeyPath, str]]:

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import level_name
-from reportgen.errors import suggestion
 from reportgen.methods.robustness import Options, Shock
 from reportgen.methods.robustness.probing import predicted
 from reportgen.methods.robustness.tables import Scenario
-from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem
+from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, level_name
+from reportgen.plugin.wording import suggestion
 from reportgen.stats.bands import fewest_rows_shown, named_bands
 from reportgen.stats.estimates import mean, share
 

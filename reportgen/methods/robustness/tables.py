@@ -2,8 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.contract.stored_table import Counts
-from reportgen.plugin import table
+from reportgen.plugin import Counts, table
 
 
 @table("robustness.probes")

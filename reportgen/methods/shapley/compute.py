@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.pairs import features_by_effect
 from reportgen.methods.shapley import POOLED, Options, values
 from reportgen.methods.shapley import summary as tables
 from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
@@ -22,6 +21,7 @@ from reportgen.methods.shapley.reference import (
 from reportgen.methods.shapley.values import Attribution, Players
 from reportgen.plugin import Audit, Dataset, Metric, Result
 from reportgen.plugin.wording import plural
+from reportgen.stats.interaction_screen import features_by_effect
 from reportgen.stats.intervals import mean_metric
 
 MOST_ROWS = 200

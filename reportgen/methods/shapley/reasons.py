@@ -5,10 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import level_name
 from reportgen.methods.shapley import Options, reason_keys
 from reportgen.methods.shapley.values import CELLS, Attribution
-from reportgen.plugin import Audit, Dataset
+from reportgen.plugin import Audit, Dataset, level_name
 from reportgen.stats.clusters import group_sums
 
 # A contribution is no reason for anything under this share of all the row's contributions; nor under this

@@ -6,12 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.favourable import favourable_outcome
-from reportgen.data.dataset import level_name
-from reportgen.errors import suggestion
 from reportgen.methods.shapley import Options, ReferenceGroup
-from reportgen.plugin import Audit, Config, Dataset, KeyPath, Model, NotApplicable, Problem, Rows
-from reportgen.plugin.wording import quoted
+from reportgen.plugin import (
+    Audit,
+    Config,
+    Dataset,
+    KeyPath,
+    Model,
+    NotApplicable,
+    Problem,
+    Rows,
+    favourable_outcome,
+    level_name,
+)
+from reportgen.plugin.wording import quoted, suggestion
 
 
 def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import level_name
 from reportgen.methods.shapley import POOLED, Options, reason_keys
 from reportgen.methods.shapley.cases import Case
 from reportgen.methods.shapley.reasons import ranked_reasons
 from reportgen.methods.shapley.values import Attribution
-from reportgen.plugin import Audit, Dataset, Metric
+from reportgen.plugin import Audit, Dataset, Metric, level_name
 from reportgen.stats.intervals import mean_and_margin
 
 

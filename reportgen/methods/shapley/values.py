@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtrit
 
-from reportgen.engine.queries import factorize
 from reportgen.plugin import Audit, Block, Dataset, Request
 
 REQUESTS_AT_ONCE = 256
@@ -129,7 +128,7 @@ def _terms(audit: Audit, data: Dataset) -> np.ndarray | None:
     inputs, every = list(audit.data.features), audit.on_scale(audit.predictions())[:, 0]
     central = np.abs(every - (0 if audit.scale == "log_odds" else np.median(every))).argmin(keepdims=True)
     terms = np.empty((len(data), len(inputs), 1))
-    distinct = [factorize(data.frame[name]) for name in inputs]
+    distinct = [audit.distinct_values(data.frame[name]) for name in inputs]
     requests = [
         Request(data.frame[[name]].take(first)) for name, (_, first) in zip(inputs, distinct, strict=True)
     ]

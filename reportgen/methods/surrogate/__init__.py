@@ -5,8 +5,9 @@ import math
 from pydantic import Field
 
 from reportgen.contract.declaration import bounded
-from reportgen.limits import MAX_SURROGATE_DEPTH
 from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
+
+MAX_SURROGATE_DEPTH = 8
 
 # Below this R² against the model, the report says not to rely on a surrogate.
 FAITHFUL_R2 = 0.7

@@ -12,13 +12,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from reportgen.audit.link_scale import LinkScale, most_additive, possible_links
 from reportgen.methods.surrogate.linear import COLLINEAR
 from reportgen.plugin import Audit
 from reportgen.stats import tidy
 from reportgen.stats.clusters import group_sums
 from reportgen.stats.coding import Coded
 from reportgen.stats.grids import MOST_LEVELS, leading_levels, numeric_points, spread
+from reportgen.stats.link_scale import LinkScale, most_additive, possible_links
 
 KNOTS = (3, 100)
 SWEEPS = 12

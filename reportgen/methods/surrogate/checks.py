@@ -1,6 +1,5 @@
 """Findings about how far the surrogates can be trusted."""
 
-from reportgen.contract.check import CLASSIFIERS
 from reportgen.methods.surrogate import FAITHFUL_R2
 from reportgen.plugin import Observation, Report, check, measured
 from reportgen.plugin.wording import listing, percent, quoted
@@ -40,7 +39,7 @@ def surrogate_poor(report: Report) -> Observation | None:
     "A simplified model misses a class",
     section="surrogate",
     needs=("surrogate",),
-    tasks=CLASSIFIERS,
+    tasks=("binary", "multiclass"),
     about="explanation",
     advice="Do not use that surrogate to explain these decisions.",
     evidence="surrogate.depths",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.limits import MAX_SURROGATE_DEPTH
+from reportgen.methods.surrogate import MAX_SURROGATE_DEPTH
 from reportgen.plugin import ANONYMOUS_ROWS, Audit
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded

@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.contract.scale import split_unit
 from reportgen.methods.surrogate import CLOSE_R2, FAITHFUL_R2, figures
 from reportgen.methods.surrogate.figures import Node
 from reportgen.methods.surrogate.tables import AdditiveTerm, Depth, Leaf, ShapePoint, Term
 from reportgen.methods.surrogate.tables import Node as NodeRow
 from reportgen.plugin import Report, Scale, frame, rows
+from reportgen.plugin.wording import split_unit
 from reportgen.render.picture import picture
 from reportgen.results import records
 

@@ -1,8 +1,8 @@
 """The pairs of features for which a method draws surfaces."""
 
-from reportgen.audit.pairs import strongest_pairs
-from reportgen.contract.declaration import Pairs
+from reportgen.methods.effects import Pairs
 from reportgen.plugin import Audit
+from reportgen.stats.interaction_screen import strongest_pairs
 
 AUTO_PAIRS = 3
 

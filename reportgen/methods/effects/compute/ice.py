@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.sweeps import Sweep, sweeps
 from reportgen.methods.effects import IceOptions
+from reportgen.methods.effects.compute.sweeps import Sweep, sweeps
 from reportgen.plugin import Audit, Metric, Result
 from reportgen.plugin.wording import plural
 from reportgen.stats import tidy

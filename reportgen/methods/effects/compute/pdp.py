@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.sweeps import RunningMean, Sweep, cluster_groups, sweeps
 from reportgen.methods.effects import PdpOptions
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
+from reportgen.methods.effects.compute.sweeps import RunningMean, Sweep, cluster_groups, sweeps
 from reportgen.plugin import Audit, Metric, Request, Result
 from reportgen.stats import tidy
 from reportgen.stats.clusters import clusters_at

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.link_scale import LinkScale, most_additive, possible_links
-from reportgen.audit.sweeps import Sweep, region_plan, sweeps
 from reportgen.methods.effects import RegionOptions
 from reportgen.methods.effects.compute.splits import best_split
+from reportgen.methods.effects.compute.sweeps import Sweep, region_plan, sweeps
 from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Result
 from reportgen.stats import tidy
 from reportgen.stats.clusters import clusters_at, held_out
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.grids import point_shares
 from reportgen.stats.intervals import mean_and_margin
+from reportgen.stats.link_scale import LinkScale, most_additive, possible_links
 from reportgen.stats.rules import Conditions, narrowed, rule_text
 
 MOST_FEATURES = 10

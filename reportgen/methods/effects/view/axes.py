@@ -17,11 +17,10 @@ from numpy.typing import ArrayLike
 
 from reportgen.methods.effects.view.curves import Curve, Effect
 from reportgen.plugin import Scale
-from reportgen.plugin.wording import decimals_for, percent, value_text
+from reportgen.plugin.wording import decimals_for, percent, separated, value_text
 from reportgen.render.charts import fit, fit_all, label_rows, number_axis, text_width, tick_texts
 from reportgen.render.series import record
 from reportgen.render.style import GREY, INK, MUTED, ORANGE, TEXT_SIZE, line_style, point_style
-from reportgen.wording import separated
 
 LEVEL_LETTERS = 26
 MOST_CROSSES = 14

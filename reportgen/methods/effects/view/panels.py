@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.contract.scale import split_unit, with_unit
 from reportgen.methods.effects.trust import overstatement
 from reportgen.methods.effects.view import panel_figures as figures
 from reportgen.methods.effects.view.axes import height
 from reportgen.methods.effects.view.curves import Curve, Effect, Effects
 from reportgen.methods.effects.view.sentences import describe_levels, describe_numbers, outline, sentence
 from reportgen.plugin import Report, Scale
-from reportgen.plugin.wording import distinct_texts, listing, number, quoted
+from reportgen.plugin.wording import distinct_texts, listing, number, quoted, split_unit, with_unit
 from reportgen.render.picture import picture
 
 # An average effect under this share of the predictions' standard deviation gets no description.

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from reportgen.contract.scale import split_unit, with_unit
 from reportgen.methods.effects.view.curves import Curve, populated
 from reportgen.methods.effects.view.stretches import (
     LEVEL,
@@ -19,7 +18,7 @@ from reportgen.methods.effects.view.stretches import (
     without_tails,
 )
 from reportgen.plugin import Scale
-from reportgen.plugin.wording import distinct_texts, listing, percent, quoted
+from reportgen.plugin.wording import distinct_texts, listing, percent, quoted, split_unit, with_unit
 
 # A missing value is mentioned if it moves the prediction by this share of the curve's range.
 MISSING = 0.2

@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.contract.scale import split_unit, with_unit
 from reportgen.methods.effects.view import surface_figures as figures
 from reportgen.methods.effects.view.curves import populated
 from reportgen.methods.effects.view.surface_figures import Side, Surface
-from reportgen.methods.interaction.tables import Pair
 from reportgen.plugin import Report, Scale
-from reportgen.plugin import rows as table_rows
-from reportgen.plugin.wording import distinct_texts, quoted, value_text
+from reportgen.plugin.wording import distinct_texts, quoted, split_unit, value_text, with_unit
 from reportgen.render.picture import picture
+from reportgen.results import records
 
 MOST_PAIRS = 12
 # An interaction under this share of the predictions' standard deviation gets no amount.
@@ -31,7 +29,7 @@ def build(report: Report) -> dict[str, Any] | None:
             pairs.setdefault(pair, {})[method] = rows
     if not pairs:
         return None
-    measured = table_rows(report, Pair, optional=True)[::-1]
+    measured = records(report.tables.get("interaction.pairs", pd.DataFrame()))[::-1]
     strength = {(of["feature_1"], of["feature_2"]): of.get("link_strength") or 0 for of in measured}
     notable = {
         (of["feature_1"], of["feature_2"])

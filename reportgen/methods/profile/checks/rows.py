@@ -3,12 +3,9 @@
 import math
 import unicodedata
 
-from reportgen.contract.unused_columns import sparing_unused_columns
-from reportgen.methods.performance.blank_checks import effect_of_blanks
 from reportgen.methods.profile.tables import Feature, Repeats, SharedIds, Suspect
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, measured, rows
 from reportgen.plugin.wording import count, listing, percent, plural, value_text
-from reportgen.results import SEVERITIES
 
 FEW_ROWS = 100
 FEWEST_COPIES = 10
@@ -31,8 +28,8 @@ def _needs_reference(report: Report) -> None:
     section="data",
     advice="Correct them at the source, or list a code under data.missing.",
     evidence="data.suspects",
+    used_columns_only=True,
 )
-@sparing_unused_columns
 def suspect_values(report: Report) -> Observation | None:
     """A number, the target or the exposure holds a code for "missing" such as -999 or -8, or a part of its
     values lies far from the rest or from the reference, as in another unit. A note where a code is rare and
@@ -209,9 +206,17 @@ def blank_targets(report: Report) -> Observation | None:
     message = (
         f"The outcome is blank in {plural(blank, 'row')} ({percent(share)}), which the scores leave out."
     )
-    if (effect := effect_of_blanks(report)) is None:
-        return Observation(severity, message)
-    return Observation(min(severity, effect.severity, key=SEVERITIES.index), f"{message} {effect.message}")
+    return Observation(severity, message)
+
+
+def displaced_findings(report: Report) -> list[Observation]:
+    """A remark on `blank_targets` for each method whose own finding the blanks could explain. Such a method
+    gives that finding's severity in its option `blanks_displace`."""
+    return [
+        Observation(severity, "They could explain why predictions miss the outcomes in a part of the data.")
+        for result in report.results.values()
+        if (severity := result.options.get("blanks_displace"))
+    ]
 
 
 @check("few_rows", "The audit rests on few rows", section="data", advice="Audit on more rows.")

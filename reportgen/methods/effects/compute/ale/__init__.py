@@ -3,18 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.link_scale import LinkScale
-from reportgen.audit.pairs import interaction_link
-from reportgen.audit.sweeps import cluster_groups
 from reportgen.methods.effects import AleOptions
 from reportgen.methods.effects.compute.ale.axes import Axis, axis_for, pair_axis
 from reportgen.methods.effects.compute.ale.first_order import Curve
 from reportgen.methods.effects.compute.ale.second_order import Surface
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
+from reportgen.methods.effects.compute.sweeps import cluster_groups
 from reportgen.plugin import Audit, Dataset, Metric, Result
 from reportgen.plugin.wording import listing
 from reportgen.stats import tidy
 from reportgen.stats.grids import MOST_LEVELS, coverage_notes
+from reportgen.stats.interaction_screen import interaction_link
+from reportgen.stats.link_scale import LinkScale
 
 # Every feature's bins are held for every row while they are computed, so wide data goes in several batches.
 BATCH_CELLS = 20_000_000

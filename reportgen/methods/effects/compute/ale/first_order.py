@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from reportgen.audit.sweeps import CLUSTER_GROUPS, RunningMean
 from reportgen.methods.effects.compute.ale.axes import Axis
+from reportgen.methods.effects.compute.sweeps import CLUSTER_GROUPS, RunningMean
 from reportgen.plugin import Request
 from reportgen.stats import tidy
 from reportgen.stats.clusters import Clusters, clusters_at

@@ -1,7 +1,6 @@
 """Keeping a check on the data from blaming columns that the model provably does not use."""
 
 from dataclasses import replace
-from functools import wraps
 
 from reportgen.contract.check import Inconclusive, Observation, Observer
 from reportgen.errors import NotApplicable
@@ -11,23 +10,18 @@ from reportgen.results import Report, Result
 NAMING = ("feature", "column", "feature_1", "feature_2")
 
 
-def sparing_unused_columns(observe: Observer) -> Observer:
+def on_used_columns(observe: Observer, report: Report) -> Observation | None:
     """The check, made on the columns that the model uses. A fault in the other columns alone is a note."""
-
-    @wraps(observe)
-    def spare(report: Report) -> Observation | None:
-        roles = {report.config["data"].get(role) for role in ("target", "exposure", "weight")}
-        unused = set(report.model.get("unused_columns", ())) - roles
-        if not unused:
-            return observe(report)
-        results = {name: _without(result, unused) for name, result in report.results.items()}
-        try:
-            found = observe(replace(report, data=_without(report.data, unused), results=results))
-        except NotApplicable:
-            found = None
-        return found or _as_note(observe, report)
-
-    return spare
+    roles = {report.config["data"].get(role) for role in ("target", "exposure", "weight")}
+    unused = set(report.model.get("unused_columns", ())) - roles
+    if not unused:
+        return observe(report)
+    results = {name: _without(result, unused) for name, result in report.results.items()}
+    try:
+        found = observe(replace(report, data=_without(report.data, unused), results=results))
+    except NotApplicable:
+        found = None
+    return found or _as_note(observe, report)
 
 
 def _as_note(observe: Observer, report: Report) -> Observation | None:

@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.contract.declaration import Rows
-from reportgen.data.dataset import Dataset
-from reportgen.engine import Request
+from reportgen.plugin import Audit, Dataset, Request, Rows
 from reportgen.stats.clusters import Clusters, clusters_at, group_sums, shuffled_units
 from reportgen.stats.coding import coded
 from reportgen.stats.grids import grid, point_shares
 from reportgen.stats.intervals import effective_rows, margin
+from reportgen.stats.tolerances import ROUNDING
 
-# A change this small, relative to the predictions, is a model's own rounding between batches.
-ROUNDING = 1e-12
 CLUSTER_GROUPS = 256
 # The most points of whole curves that are held for the regions, and the bounds on their rows.
 MOST_HELD = 12_000_000

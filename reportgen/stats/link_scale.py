@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from reportgen.audit.context import PROBABILITY_FLOOR, Audit
+from reportgen.stats.context import Context
+from reportgen.stats.tolerances import PROBABILITY_FLOOR
 
 # A link that the model does not state is assumed only if it leaves less than this of the interaction.
 CLEARLY_LESS = 0.5
@@ -53,7 +54,7 @@ class LinkScale:
         return expit(values) if self.from_log_odds else values
 
 
-def possible_links(audit: Audit) -> list[LinkScale]:
+def possible_links(audit: Context) -> list[LinkScale]:
     """The model's own link. Where it states none: the identity, then any that is usual for such outputs."""
     model = audit.model
     if audit.scale == "score" or (audit.scale == "log_odds" and model.task == "binary"):

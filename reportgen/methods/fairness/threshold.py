@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from reportgen.assumptions import RARE_SHARE, THRESHOLD, Assumption
-from reportgen.audit.context import Audit
+from reportgen.plugin import Assumption, Audit
+from reportgen.stats.tolerances import RARE_SHARE
+
+THRESHOLD = "model.threshold"
 
 
 def base_rate(audit: Audit) -> float | None:

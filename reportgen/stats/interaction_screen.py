@@ -19,11 +19,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reportgen.audit.context import Audit
-from reportgen.audit.link_scale import LinkScale, most_additive, possible_links
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Request
+from reportgen.stats.context import Context
 from reportgen.stats.intervals import mean_and_margin
+from reportgen.stats.link_scale import LinkScale, most_additive, possible_links
 
 MOST_SWAPS = 1000
 FEWEST_SWAPS = 200
@@ -42,7 +42,7 @@ class _Swaps:
     # (rows, 1, outputs)
     unaltered: np.ndarray
 
-    def predictions(self, audit: Audit, swapped: list[list[str]]) -> np.ndarray:
+    def predictions(self, audit: Context, swapped: list[list[str]]) -> np.ndarray:
         """f(a|S) for each set of features S: (sets, rows, rounds, outputs)."""
         predictions = np.empty((len(swapped), *self.partner.shape, self.unaltered.shape[-1]))
         requests = [Request(self.rows.frame[names], self.partner) for names in swapped]
@@ -76,12 +76,12 @@ class _Swaps:
         return float(mean), float(margin)
 
 
-def strongest_pairs(audit: Audit) -> list[tuple[str, str]]:
+def strongest_pairs(audit: Context) -> list[tuple[str, str]]:
     """The pairs that really interact, strongest first, each in the order of the data's columns."""
     return list(audit.shared("strongest_pairs", lambda: _rank_pairs(audit)))
 
 
-def interaction_link(audit: Audit) -> LinkScale:
+def interaction_link(audit: Context) -> LinkScale:
     """The scale on which interactions are measured: the model's link, or else the most additive."""
     links = possible_links(audit)
     if len(links) == 1 or len(audit.sample(2)) < 2:
@@ -91,7 +91,7 @@ def interaction_link(audit: Audit) -> LinkScale:
     return most_additive({link: joint[link] / (swaps.variance(link) or 1) for link in links})
 
 
-def features_by_effect(audit: Audit) -> list[str]:
+def features_by_effect(audit: Context) -> list[str]:
     """The features, first those whose swapping moves predictions most."""
     if len(audit.sample(2)) < 2:
         return list(audit.data.features)
@@ -99,7 +99,7 @@ def features_by_effect(audit: Audit) -> list[str]:
     return sorted(single, key=lambda name: -swaps.mean((single[name] - swaps.unaltered) ** 2)[0])
 
 
-def _single_swaps(audit: Audit) -> tuple[_Swaps, dict[str, np.ndarray]]:
+def _single_swaps(audit: Context) -> tuple[_Swaps, dict[str, np.ndarray]]:
     def swap_each() -> tuple[_Swaps, dict[str, np.ndarray]]:
         names = list(audit.data.features)
         wanted = audit.scaled(min(max(PREDICTION_BUDGET // len(names), FEWEST_SWAPS), MOST_SWAPS))
@@ -121,7 +121,7 @@ def _couples(rows: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
     return partner
 
 
-def _rank_pairs(audit: Audit) -> list[tuple[str, str]]:
+def _rank_pairs(audit: Context) -> list[tuple[str, str]]:
     if len(audit.data.explained) < 2 or len(audit.sample(2)) < 2:
         return []
     swaps, predictions = _single_swaps(audit)
