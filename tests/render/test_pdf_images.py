@@ -32,9 +32,8 @@ def test_each_page_shows_its_own_picture_among_several_of_one_size():
     urls = ["picture:2", "picture:10", "picture:1", "picture:2"]
     for url, page in zip(urls, pages(urls), strict=True):
         (name,) = [operands[0] for operands, operator in page.get_contents().operations if operator == b"Do"]
-        image = page.images[name].image
-        assert image.mode == "P"
-        assert image.convert("RGB").getcolors() == [(SIZE[0] * SIZE[1], COLOURS[url])]
+        assert page["/Resources"]["/XObject"][name]["/ColorSpace"][0] == "/Indexed"
+        assert page.images[name].image.convert("RGB").getcolors() == [(SIZE[0] * SIZE[1], COLOURS[url])]
 
 
 def test_a_picture_that_is_unknown_or_finds_no_place_stops_the_pdf():
