@@ -78,6 +78,16 @@ class TimedOut(Exception):
     """`compute.timeout` has passed. The message quotes no data."""
 
 
+WITHHELD = "Its message may quote a row, and is withheld because output.include_rows is false."
+
+
+class Withheld(RuntimeError):
+    """Stands in for an error whose message may quote a row. Its argument is the name of that error's type."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {WITHHELD}"
+
+
 def stop_signal(error: BaseException | None) -> int | None:
     """The signal that raised `error`, if one did, and not the audited code."""
     if isinstance(error, Interrupted):

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import random
 import signal
+import subprocess
 import sys
 import threading
 import warnings
@@ -64,3 +65,19 @@ def test_a_run_changes_nothing_global_and_spares_joblib_s_pool(tmp_path):
         assert global_state() == before
         assert parallel(joblib.delayed(abs)(number) for number in (-3, -4)) == [3, 4]
     assert report.html_path.exists()
+
+
+SHARED_ARRAYS = """
+import joblib, numpy
+from reportgen.system.processes import worker_pool
+
+with worker_pool(1, int) as pool:
+    print(pool.submit(abs, -1).result())
+# An array of this size reaches joblib's workers as a file, whose uses joblib counts.
+print(*joblib.Parallel(2)(joblib.delayed(numpy.sum)(ones) for ones in [numpy.ones(500_000, int)] * 4))
+"""
+
+
+def test_joblib_still_shares_large_arrays_after_our_own_workers_have_started():
+    done = subprocess.run([sys.executable, "-c", SHARED_ARRAYS], capture_output=True, text=True, timeout=300)
+    assert (done.stdout.split(), done.stderr) == (["1", *["500000"] * 4], "")

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from reportgen.archive import layout
 from reportgen.archive.manifest import Manifest, plain_file_sha256
 from reportgen.archive.writing import publish
-from reportgen.hashing import file_sha256
+from reportgen.system.hashing import file_sha256
 
 
 def keep(files: Mapping[str, Path], root: Path, scratch: Path) -> dict[str, str]:

@@ -15,8 +15,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from reportgen.archive import layout
 from reportgen.archive.seals import BLANK, is_sealed, seal
 from reportgen.errors import ArchiveError
-from reportgen.hashing import file_sha256
 from reportgen.results import SCHEMA_VERSION
+from reportgen.system.hashing import file_sha256
 
 RunId = Annotated[str, Field(pattern=f"^{layout.RUN_ID}$")]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import reportgen
-from reportgen.cli import process, record, reviewing, running, setup
+from reportgen.cli import record, reviewing, running, setup
 from reportgen.cli.terminal import report_failure, start_logging
-from reportgen.render.workers import collect_rarely
+from reportgen.system.command import ChildFinished, take_over
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -42,7 +42,7 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
     def guarded(*arguments: Any, **options: Any) -> None:
         try:
             command(*arguments, **options)
-        except (typer.Exit, typer.BadParameter, process.ChildFinished):
+        except (typer.Exit, typer.BadParameter, ChildFinished):
             raise
         except BaseException as error:
             raise typer.Exit(report_failure(error)) from error
@@ -60,6 +60,5 @@ for _command in (
 
 
 def main() -> None:
-    collect_rarely()
-    process.take_over()
+    take_over()
     app(prog_name="reportgen")

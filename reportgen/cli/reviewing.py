@@ -10,7 +10,7 @@ import typer
 from reportgen.cli.arguments import Run
 from reportgen.cli.terminal import say, say_path, shown_progress
 from reportgen.errors import ExitStatus, ReportgenError
-from reportgen.hashing import file_sha256
+from reportgen.system.hashing import file_sha256
 from reportgen.wording import listing, plural
 
 if TYPE_CHECKING:

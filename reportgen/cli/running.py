@@ -11,9 +11,9 @@ import typer
 
 import reportgen
 from reportgen.cli.arguments import AsOf, Overrides, Run
-from reportgen.cli.process import in_a_child
 from reportgen.cli.terminal import SIGNALLED, report_failure, say, say_path, shown_progress
 from reportgen.errors import ProcessDied
+from reportgen.system.command import in_a_child
 
 if TYPE_CHECKING:
     from reportgen.results import Report

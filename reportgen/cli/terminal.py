@@ -13,7 +13,7 @@ import typer
 from reportgen.errors import ExitStatus, ProcessDied, ReportgenError, TimedOut, stop_signal
 from reportgen.printable import printable
 from reportgen.progress import Progress
-from reportgen.streams import output_was_lost
+from reportgen.system.streams import output_was_lost
 
 if TYPE_CHECKING:
     import rich.progress

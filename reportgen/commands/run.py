@@ -11,12 +11,12 @@ import pandas as pd
 from reportgen.commands.recording import Recorder
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.config.schema import Config
-from reportgen.deadline import time_limit
 from reportgen.errors import ConfigError
 from reportgen.notify.notification import notifying
 from reportgen.privacy.messages import guarding_log
 from reportgen.progress import Progress
 from reportgen.results import Report
+from reportgen.system.deadline import time_limit
 
 
 def run(
@@ -40,7 +40,7 @@ def run(
         settings = outcome.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
         with (
             guarding_log(settings.output.include_rows),
-            time_limit(settings.compute),
+            time_limit(settings.compute.timeout_seconds, settings.compute.timeout),
             Recorder(settings) as recorder,
         ):
             report = _evaluate(settings, progress, as_of=as_of, model=model, data=data)

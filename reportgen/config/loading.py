@@ -21,9 +21,9 @@ from reportgen.config.secrets import guard_secrets
 from reportgen.config.substitution import Substitution, map_texts
 from reportgen.config.yaml_tree import Parsed, parse_yaml, too_deep, too_large
 from reportgen.contract.registry import Registry, built_in
-from reportgen.deadline import time_limit
 from reportgen.errors import ConfigError, Problem, before_any_row, suggestion
 from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
+from reportgen.system.deadline import time_limit
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
@@ -119,7 +119,8 @@ def _plugins(parsed: Parsed, substitution: Substitution) -> Registry:
     section = Parsed({"plugins": parsed.tree.get("plugins")}, parsed.lines)
     files = _check(section, substitution, built_in()).plugins if section.tree["plugins"] else []
     try:
-        with time_limit(_timeout(parsed)):
+        compute = _timeout(parsed)
+        with time_limit(compute.timeout_seconds, compute.timeout):
             return load_plugins(files)
     except ValueError as error:
         raise substitution.origin.error([Problem(("plugins",), f"{error}.")]) from error

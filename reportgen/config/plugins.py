@@ -15,9 +15,9 @@ from pydantic import ValidationInfo
 
 from reportgen.contract.declaration import Method, View
 from reportgen.contract.registry import Registry, Source, built_in, checks_in, tables_in
-from reportgen.deadline import in_time
 from reportgen.errors import TimedOut
-from reportgen.hashing import file_sha256
+from reportgen.system.deadline import in_time
+from reportgen.system.hashing import file_sha256
 
 ENTRY_POINT = "reportgen.plugins"
 _RESERVED = ("others", "summary", "policy", "model", "limits", "frameworks", "provenance", "methods")

@@ -17,7 +17,7 @@ from reportgen.data.table import Table, Wanted, header_names, is_unnamed
 from reportgen.data.tidying import Tidying
 from reportgen.data.totals import drop_totals_row
 from reportgen.errors import DataError, Problem, ReportgenError, suggestion
-from reportgen.hashing import file_sha256, folder_sha256
+from reportgen.system.hashing import file_sha256, folder_sha256
 from reportgen.wording import plural
 
 # Each format's name in the report, and its module in `formats`.

@@ -11,14 +11,14 @@ from contextlib import ExitStack
 from functools import cache, partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
-from joblib.externals.loky.backend.reduction import dumps
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from reportgen.engine.backend import Solver, Task
 from reportgen.errors import ModelError
 from reportgen.models.quiet import each_warning_once
-from reportgen.processes import start_pool, stop_pool
+from reportgen.system.processes import worker_pool
 
 logger = logging.getLogger(__name__)
 
@@ -91,12 +91,13 @@ class Processes(Workers):
         self.jobs = jobs
         self.pickled: bytes | None = None
         self.pool: Any = None
+        self._resources = ExitStack()
 
     def start(self, make_probe: Callable[[], Task]) -> None:
         probe = make_probe()
         expected = self.solver(*probe.job)[0]
         try:
-            self.pickled = bytes(dumps(self.solver))
+            self.pickled = cloudpickle.dumps(self.solver)
             self.count = max(min(self.jobs, COPIES_BYTES // len(self.pickled)), 1)
             # A copy lacks whatever the model keeps outside itself, such as another module's variables.
             for _, (found,) in list(self.run([probe] * self.count)):
@@ -121,15 +122,15 @@ class Processes(Workers):
 
     def _open(self, pickled: bytes) -> Any:
         """Start the processes, and wait until each has its copy, so that none is timed while it loads."""
-        self.pool = start_pool(self.count, partial(_keep, pickled), dict.fromkeys(THREAD_VARIABLES, "1"))
+        pool = worker_pool(self.count, partial(_keep, pickled), dict.fromkeys(THREAD_VARIABLES, "1"))
+        self.pool = self._resources.enter_context(pool)
         ready: set[int] = set()
         while len(ready) < self.count:
             ready |= {future.result() for future in [self.pool.submit(_load) for _ in range(self.count)]}
         return self.pool
 
     def close(self) -> None:
-        if self.pool:
-            stop_pool(self.pool)
+        self._resources.close()
         self.pool = None
 
 

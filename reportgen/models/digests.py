@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ModelError, suggestion
-from reportgen.hashing import combined_sha256, file_sha256, folder_sha256
+from reportgen.system.hashing import combined_sha256, file_sha256, folder_sha256
 
 
 def path_sha256(path: Path, key: str) -> str:

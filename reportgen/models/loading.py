@@ -16,7 +16,6 @@ import joblib
 
 from reportgen.config.model import ModelSource
 from reportgen.errors import ConfigError, ModelError, ReportgenError
-from reportgen.hashing import combined_sha256
 from reportgen.models.calls import FAULTS, Guarded, reason
 from reportgen.models.definitions import as_main_module
 from reportgen.models.digests import listed_files, path_sha256, pinned
@@ -25,6 +24,7 @@ from reportgen.models.libraries import versions
 from reportgen.models.predictor import Predictor
 from reportgen.models.recorded import NO_MODEL
 from reportgen.models.user_code import find_callable, imported_files
+from reportgen.system.hashing import combined_sha256
 
 MOST_PARAMETERS = 12
 _LONGEST_PARAMETER = 60

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from reportgen.errors import (
+    WITHHELD,
     ArchiveError,
     ConfigError,
     DataError,
@@ -15,20 +16,9 @@ from reportgen.errors import (
     ProcessDied,
     ReportgenError,
     TimedOut,
+    Withheld,
 )
-
-WITHHELD = "Its message may quote a row, and is withheld because output.include_rows is false."
-
-# One entry for each run in progress with `include_rows: false`. It is not local to a thread, because a
-# model is called in many.
-_private_runs: list[object] = []
-
-
-class Withheld(RuntimeError):
-    """Stands in for an error whose message may quote a row. Its argument is the name of that error's type."""
-
-    def __str__(self) -> str:
-        return f"{self.args[0]}: {WITHHELD}"
+from reportgen.system.processes import child_setup
 
 
 def without_cells(error: BaseException) -> str:
@@ -54,7 +44,7 @@ def guarding_log(include_rows: bool) -> Iterator[None]:
     if include_rows:
         yield
         return
-    entry = start_withholding()
+    _start_withholding()
     try:
         yield
     except ModelError as error:
@@ -68,24 +58,23 @@ def guarding_log(include_rows: bool) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         raise Withheld(type(error).__name__).with_traceback(error.__traceback__) from None
     finally:
-        _private_runs.remove(entry)
+        child_setup.remove(_start_withholding)
 
 
-def is_withholding() -> bool:
-    return bool(_private_runs)
+def _start_withholding() -> None:
+    """Guard the log from now on, in this process and in those that it starts.
 
-
-def start_withholding() -> object:
-    """Guard the log from now on, as a worker process of a private run does."""
+    `child_setup` holds this function once for each private run in progress. That is not local to a thread,
+    because a model is called in many.
+    """
     if getattr(factory := logging.getLogRecordFactory(), "func", None) is not _log_record:
         logging.setLogRecordFactory(partial(_log_record, factory))
-    _private_runs.append(entry := object())
-    return entry
+    child_setup.append(_start_withholding)
 
 
 def _log_record(factory: Any, *arguments: Any, **options: Any) -> logging.LogRecord:
     record: logging.LogRecord = factory(*arguments, **options)
-    if _private_runs and str(record.name).partition(".")[0] == "reportgen":
+    if _start_withholding in child_setup and str(record.name).partition(".")[0] == "reportgen":
         if isinstance(record.args, tuple):
             record.args = tuple(map(_loggable, record.args))
         if record.exc_info and (error := record.exc_info[1]):

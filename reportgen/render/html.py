@@ -14,7 +14,6 @@ import pandas as pd
 
 from reportgen.contract.declaration import View, imported
 from reportgen.contract.registry import Registry, built_in, registry_of
-from reportgen.deadline import in_time
 from reportgen.errors import TimedOut
 from reportgen.progress import Progress
 from reportgen.render import fonts
@@ -24,6 +23,7 @@ from reportgen.render.picture import FULL_WIDTH, Drawing, Picture
 from reportgen.render.run_facts import feature_names, shown_findings
 from reportgen.render.templating import check_syntax, filled, finished
 from reportgen.results import Report, records
+from reportgen.system.deadline import in_time
 
 logger = logging.getLogger(__name__)
 

@@ -1,14 +1,12 @@
 """The processes that help to draw the figures."""
 
-import atexit
-import gc
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
-from reportgen.processes import start_pool, stop_pool
+from reportgen.system.processes import collect_rarely, worker_pool
 
 Answer = TypeVar("Answer")
 
@@ -16,7 +14,7 @@ Answer = TypeVar("Answer")
 MOST_WORKERS = 7
 
 # The open pool, if there is one. Runs in several threads share it.
-_pools: list[Any] = []
+_pools: list[Executor] = []
 
 
 def worker_count(jobs: int | None) -> int:
@@ -32,29 +30,21 @@ def pool(jobs: int | None, formats: Collection[str]) -> Iterator[None]:
     if _pools or not {"html", "pdf"} & set(formats) or not worker_count(jobs):
         yield
         return
-    _pools.append(own := start_pool(worker_count(jobs), _load_libraries))
-    try:
-        yield
-    finally:
-        _pools.remove(own)
-        stop_pool(own)
+    with worker_pool(worker_count(jobs), _load_libraries) as executor:
+        _pools.append(executor)
+        try:
+            yield
+        finally:
+            _pools.remove(executor)
 
 
 def in_a_worker(jobs: int | None, function: Callable[..., Answer], *arguments: Any) -> Answer:
     """`function(*arguments)` in a worker; or here, if there is none or it has died."""
-    from joblib.externals.loky.process_executor import ShutdownExecutorError
-
     for executor in _pools[:1] if worker_count(jobs) else ():
-        with suppress(BrokenExecutor, ShutdownExecutorError):
+        # A broken or closed pool raises this. If `function` raised it, it does so again below.
+        with suppress(RuntimeError):
             return executor.submit(function, *arguments).result()
     return function(*arguments)
-
-
-def collect_rarely() -> None:
-    """Imports and page layout make millions of lasting objects, which the default scans again and again."""
-    gc.set_threshold(1_000_000, 20, 100)
-    # Nor is there any point in collecting them as the process ends.
-    atexit.register(gc.freeze)
 
 
 def _load_libraries() -> None:

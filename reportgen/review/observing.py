@@ -7,10 +7,10 @@ from functools import partial
 from reportgen.contract.check import Check, Excused, Inconclusive, Observation
 from reportgen.contract.declaration import imported
 from reportgen.contract.registry import built_in
-from reportgen.deadline import in_time
 from reportgen.errors import NotApplicable, TimedOut
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
 from reportgen.review.unused_columns import on_used_columns
+from reportgen.system.deadline import in_time
 from reportgen.wording import listing, quoted
 
 logger = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ import reportgen
 from reportgen.audit import timeout
 from reportgen.config.loading import load_config
 from reportgen.errors import ExitStatus, TimedOut
+from reportgen.system import supervisor
 from tests.support import ROOT
 
 ROWS = pd.DataFrame({"x": np.arange(60.0), "z": np.arange(60.0), "y": np.arange(60.0) + 1})
@@ -35,7 +36,7 @@ def expires_at(monkeypatch):
     """Have the time run out when a file appears, however slow the machine is."""
 
     def watch(marker):
-        reports = timeout._reports
+        received = supervisor._received
 
         class Messages:
             def __init__(self, real):
@@ -46,7 +47,7 @@ def expires_at(monkeypatch):
                     pass
                 return not is_hung or self.real.poll(0)
 
-        monkeypatch.setattr(timeout, "_reports", lambda messages, *rest: reports(Messages(messages), *rest))
+        monkeypatch.setattr(supervisor, "_received", lambda pipe, *rest: received(Messages(pipe), *rest))
 
     return watch
 
@@ -122,7 +123,7 @@ def test_a_hang_on_the_first_whole_prediction_is_stored_too(tmp_path, expires_at
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_the_child_gets_the_same_config(path):
     original = load_config(path)
-    copy = timeout._restored(*pickle.loads(pickle.dumps(timeout._portable(original))))
+    copy = pickle.loads(pickle.dumps(timeout._PortableConfig(original))).config
     assert (copy.resolved(), copy.chosen_methods) == (original.resolved(), original.chosen_methods)
     for name, options in original.chosen_methods.items():
         assert copy.chosen_methods[name].model_fields_set == options.model_fields_set

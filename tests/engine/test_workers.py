@@ -64,13 +64,13 @@ def test_a_function_that_cannot_be_copied_or_whose_copy_differs_stays_here():
 
 PARENT = """
 import ctypes, os, time
-from reportgen.processes import start_pool
+from reportgen.system.processes import worker_pool
 
-pool = start_pool(1, int)
-print(pool.submit(os.getpid).result(), flush=True)
-# PyDLL keeps the interpreter's lock, so no other thread of the worker runs.
-pool.submit(lambda: ctypes.PyDLL(None).write(1, b"busy\\n", 5) and ctypes.PyDLL(None).sleep(60))
-time.sleep(60)
+with worker_pool(1, int) as pool:
+    print(pool.submit(os.getpid).result(), flush=True)
+    # PyDLL keeps the interpreter's lock, so no other thread of the worker runs.
+    pool.submit(lambda: ctypes.PyDLL(None).write(1, b"busy\\n", 5) and ctypes.PyDLL(None).sleep(60))
+    time.sleep(60)
 """
 
 

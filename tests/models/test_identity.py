@@ -8,9 +8,9 @@ import pytest
 import statsmodels.api as sm
 from sklearn.neighbors import KNeighborsRegressor
 
-from reportgen.hashing import file_sha256
 from reportgen.models.probe import ROWS_OF_SMALL_NUMBERS, probe
 from reportgen.review.comparison.setup import compare_inputs
+from reportgen.system.hashing import file_sha256
 from tests.models.helpers import FEATURES, NUMBERS, audited, dumped, findings, in_memory, loans
 from tests.support import audit
 

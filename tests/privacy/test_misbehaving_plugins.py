@@ -38,7 +38,7 @@ def no_time_left(monkeypatch):
     import_module("reportgen.plugin")
     all_checks(built_in())
     monkeypatch.setattr("reportgen.audit.evaluation.within_timeout", at_once)
-    monkeypatch.setattr("reportgen.deadline.GRACE_SECONDS", 1)
+    monkeypatch.setattr("reportgen.system.deadline.GRACE_SECONDS", 1)
     return {"timeout": "0.01s"}
 
 
@@ -129,7 +129,8 @@ def test_a_check_can_use_a_connection_that_its_import_opened(project, no_time_le
 def test_native_code_that_holds_the_interpreter_ends_the_command(project, hook):
     configure(project, "", compute={"timeout": "0.01s"}, notify=WEBHOOK)
     (project.folder / "house.py").write_text("import ctypes\nctypes.PyDLL(None).sleep(600)")
-    script = "from reportgen import cli, deadline\ndeadline.GRACE_SECONDS = 1\ncli.main()"
+    script = "from reportgen import cli\nfrom reportgen.system import deadline\n"
+    script += "deadline.GRACE_SECONDS = 1\ncli.main()"
     command = [sys.executable, "-c", script, "run", project.config]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, hook.posts[0]["reportgen"]["exit_status"]) == (3, 3)

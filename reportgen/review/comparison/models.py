@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reportgen.hashing import combined_sha256
 from reportgen.results import Report
+from reportgen.system.hashing import combined_sha256
 
 # Single precision, summed in another order, stays within this share of a prediction's size.
 _SAME = 1e-5

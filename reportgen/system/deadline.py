@@ -8,12 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from reportgen.errors import TimedOut
-
-if TYPE_CHECKING:
-    from reportgen.config.compute import ComputeConfig
 
 Answer = TypeVar("Answer")
 
@@ -56,10 +53,10 @@ _state = _State()
 
 
 @contextmanager
-def time_limit(compute: "ComputeConfig") -> Iterator[None]:
+def time_limit(seconds: float | None, as_written: str | None) -> Iterator[None]:
     """Start the clock for the calls that this thread makes through `in_time`."""
-    outer, seconds = _state.limit, compute.timeout_seconds
-    _state.limit = (time.monotonic() + seconds, str(compute.timeout)) if seconds else None
+    outer = _state.limit
+    _state.limit = (time.monotonic() + seconds, str(as_written)) if seconds else None
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""The command's own process: its signals, and a child process for each audit."""
+"""The command's own process: its signals, and a forked copy of it for each audit."""
 
 import contextlib
 import mmap
@@ -8,10 +8,10 @@ import sys
 from collections.abc import Callable
 from types import FrameType
 
-from reportgen import deadline
 from reportgen.errors import Interrupted, ProcessDied
-from reportgen.processes import end_with_parent
-from reportgen.streams import tolerate_lost_output
+from reportgen.system import deadline
+from reportgen.system.processes import collect_rarely, end_with_parent
+from reportgen.system.streams import tolerate_lost_output
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # How long a child that has finished may take to exit. A model may have left a thread running.
@@ -28,6 +28,7 @@ def take_over() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
     tolerate_lost_output()
+    collect_rarely()
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

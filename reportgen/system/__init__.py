@@ -1,0 +1,1 @@
+"""What the package needs of the operating system: processes, time limits, standard streams and digests."""
