@@ -1,8 +1,8 @@
-"""Cutting a column into bands or levels that a reader can name."""
+"""Binning: cutting a column into bands that a reader can name, which are ranges, periods or levels."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
@@ -43,18 +43,19 @@ class Ranges:
         if low is None:
             if high is None:
                 return "any value"
-            return f"{_in_full(high)} or less" if self.closed_above else f"under {_in_full(high)}"
+            return f"{edge_text(high)} or less" if self.closed_above else f"under {edge_text(high)}"
         if high is None:
-            return f"over {_in_full(low)}" if self.closed_above else f"{_in_full(low)} or more"
+            return f"over {edge_text(low)}" if self.closed_above else f"{edge_text(low)} or more"
         if self.closed_above:
-            return f"over {_in_full(low)} up to {_in_full(high)}"
+            return f"over {edge_text(low)} up to {edge_text(high)}"
         if not self.whole_numbers:
-            return f"{_in_full(low)} to under {_in_full(high)}"
-        return _in_full(low) if high == low + 1 else f"{_in_full(low)} to {_in_full(high - 1)}"
+            return f"{edge_text(low)} to under {edge_text(high)}"
+        return edge_text(low) if high == low + 1 else f"{edge_text(low)} to {edge_text(high - 1)}"
 
 
-def _in_full(edge: float) -> str:
-    return value_text(edge, len(Decimal(repr(edge)).as_tuple().digits))
+def edge_text(edge: float) -> str:
+    """A cut with all its digits, so that a reader can tell on which side a value lies."""
+    return value_text(edge, len(Decimal(repr(edge)).normalize().as_tuple().digits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,17 @@ class Bands:
         """The positions of the rows in each band that has any."""
         parts = np.split(np.argsort(self.codes, kind="stable"), self.totals().cumsum()[:-1])
         return {name: part for name, part in zip(self.names, parts, strict=True) if len(part)}
+
+    def pooled(self, rare: np.ndarray) -> "Bands":
+        """The same bands, with any that are marked `rare` merged into the band of other levels."""
+        if not rare.any():
+            return self
+        rare = rare | [name == OTHER for name in self.names]
+        names = [name for name, merged in zip(self.names, rare, strict=True) if not merged]
+        at = len(names) - (names[-1:] == [MISSING])
+        position = (~rare).cumsum() - 1
+        position = np.where(rare, at, position + (position >= at))
+        return Bands(position[self.codes], [*names[:at], OTHER, *names[at:]])
 
 
 def round_edges(values: np.ndarray, bands: int) -> np.ndarray:
@@ -123,39 +135,56 @@ def cut(values: np.ndarray, edges: Sequence[float] | np.ndarray) -> Bands:
     return Bands(codes, [*names, MISSING] if missing.any() else names, ranges)
 
 
+def quantile_bands(values: np.ndarray, bands: int) -> Bands:
+    """Ranges of about equal size, cut at round numbers."""
+    return cut(values, round_edges(values, bands))
+
+
+def date_bands(dates: pd.Series, bands: int) -> Bands:
+    """Periods of about equal size, each named by its first day."""
+    days = numbers((dates.dt.tz_localize(None) - pd.Timestamp(0)).dt.days)
+    found = cut(days, edges := round_edges(days, bands))
+    starts = [str(np.datetime64(int(np.ceil(edge)), "D")) for edge in edges]
+    names = [f"before {starts[0]}" if starts else "any date", *(f"from {start}" for start in starts)]
+    return Bands(found.codes, names + found.names[len(names) :])
+
+
+def level_names(column: pd.Series) -> pd.Categorical:
+    """Each row's level as text. 1 and "1" in one column are the same level to a reader."""
+    codes, values = pd.factorize(column)
+    recoded, names = pd.factorize(pd.Index([level_name(value) for value in values], dtype=object))
+    return pd.Categorical.from_codes(np.r_[recoded, -1][codes], names)
+
+
+def in_order(found: pd.Categorical, order: list[str]) -> Bands:
+    """A band for each level of `order`, and a last one, even if it is empty, for any other level or none."""
+    codes = found.set_categories(order).codes.astype(np.intp)
+    return Bands(np.where(codes < 0, len(order), codes), [*order, MISSING])
+
+
 def levels(column: pd.Series, most: int | None = None, order: Sequence[object] | None = None) -> Bands:
     """A band for each level, sorted or in the `order` given. Past `most` levels, the rarest share one."""
-    codes, found = pd.factorize(column)
-    rank = {level_name(level): at for at, level in enumerate(order or ())}
-    by_value = sorted(found, key=float if column.dtype.kind in "iuf" else str)
-    found_in_order = sorted(by_value, key=lambda level: rank.get(level_name(level), len(rank)))
-    # 1 and "1" in one column are the same level to a reader.
-    position = {name: at for at, name in enumerate(dict.fromkeys(map(level_name, found_in_order)))}
-    names = [quoted(name) if name in (MISSING, OTHER) else str(name) for name in position]
-    if column.dtype.kind == "f" and not all(float(level).is_integer() for level in found):
-        names = distinct_texts([float(level) for level in found_in_order], digits=4)
-    recoded = np.array([*(position[level_name(level)] for level in found), len(names)])[codes]
-    bands = Bands(recoded, [*names, MISSING] if (codes < 0).any() else names)
+    found, rank = level_names(column), {level_name(level): at for at, level in enumerate(order or ())}
+    by_value = sorted(found.categories, key=float if column.dtype.kind in "iuf" else str)
+    ordered = sorted(by_value, key=lambda name: rank.get(name, len(rank)))
+    names = [quoted(name) if name in (MISSING, OTHER) else name for name in ordered]
+    if column.dtype.kind == "f" and not all(float(name).is_integer() for name in ordered):
+        names = distinct_texts([float(name) for name in ordered], digits=4)
+    bands = Bands(in_order(found, ordered).codes, [*names, MISSING] if found.isna().any() else names)
     if most is None or len(names) <= most:
         return bands
     rare = np.zeros(len(bands.names), dtype=bool)
     rare[np.argsort(-bands.totals()[: len(names)], kind="stable")[most - 1 :]] = True
-    return pooled(bands, rare)
+    return bands.pooled(rare)
 
 
-def pooled(bands: Bands, rare: np.ndarray) -> Bands:
-    """The same bands, with those marked `rare` merged into one."""
-    names = [name for name, merged in zip(bands.names, rare, strict=True) if not merged]
-    at = len(names) - (names[-1:] == [MISSING])
-    position = (~rare).cumsum() - 1
-    position = np.where(rare, at, position + (position >= at))
-    return Bands(position[bands.codes], [*names[:at], OTHER, *names[at:]])
-
-
-def describe_column(data: Dataset, name: str, categorical: Sequence[str]) -> Feature:
-    """How to read a column, whether or not the model takes it."""
-    numeric = data.column(name).dtype.kind in "iuf" and name not in categorical
-    return data.features.get(name) or Feature(name, "numeric" if numeric else "categorical")
+def grouping_feature(data: Dataset, name: str, column: pd.Series, categorical: Sequence[str]) -> Feature:
+    """How to read a column that names groups, whether or not the model takes it. Codes count as levels."""
+    numeric = column.dtype.kind in "iuf" and name not in categorical
+    feature = data.features.get(name) or Feature(name, "numeric" if numeric else "categorical")
+    return (
+        replace(feature, kind="categorical") if feature.is_numeric and _holds_codes(column, name) else feature
+    )
 
 
 def name_words(name: str) -> list[str]:
@@ -183,10 +212,10 @@ def banded(column: pd.Series, feature: Feature, *, bands: int, most_levels: int 
     """Levels or, for a number with many values, ranges."""
     if not feature.is_numeric or has_few_values(column):
         return levels(column, most_levels, feature.levels)
-    return cut(numbers(column), round_edges(numbers(column), bands))
+    return quantile_bands(numbers(column), bands)
 
 
-def holds_codes(column: pd.Series, name: str) -> bool:
+def _holds_codes(column: pd.Series, name: str) -> bool:
     """Whether a numeric column's values name groups. A range of codes would hide each among the others."""
     values = numbers(column.drop_duplicates().dropna())
     words = {word.removesuffix("s") for word in name_words(name)}
@@ -207,9 +236,7 @@ def column_groups(
     column = without_spaces(data.column(name).take(rows))
     if edges:
         return cut(numbers(column), sorted(set(edges)))
-    feature = describe_column(data, name, categorical)
-    if feature.is_numeric and holds_codes(column, name):
-        return levels(column, MOST_NAMED_LEVELS)
+    feature = grouping_feature(data, name, column, categorical)
     return banded(column, feature, bands=NAMED_BANDS, most_levels=MOST_NAMED_LEVELS)
 
 

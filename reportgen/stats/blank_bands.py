@@ -12,6 +12,9 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.stats.bands import MISSING, OTHER, Bands
 
+# Filled-in bands get a column of their own, since the model may take the original as an input.
+_COMPLETED = "(completed bands) "
+
 
 def why_no_breakdown(bands: Bands) -> str | None:
     """Why the worst band would be all the rows together, if it would."""
@@ -47,20 +50,21 @@ def worst_cases(
         is_judged = (sizes[known] + joins.sum() >= fewest) & (bottom > 0)
         worst = known[np.divide(top, bottom, out=np.full(len(known), -np.inf), where=is_judged).argmax()]
         other = max(known[known != worst], key=sizes.__getitem__, default=last)
-        codes = np.zeros(len(data), dtype=np.intp)
-        codes[data.labelled] = np.where(joins, worst, np.where(is_blank, other, bands.codes))
+        codes = np.where(joins, worst, np.where(is_blank, other, bands.codes))
         if (key := codes.tobytes()) not in tried:
             tried.add(key)
-            yield replace(data, others=data.others.assign(**{_completed_column(name): codes}))
+            yield with_bands(data, name, data.labelled, codes)
 
 
-def completed_bands(data: Dataset, name: str, bands: Bands) -> Bands | None:
-    """The bands of `data.labelled` with their blanks filled in, if the data completes this column."""
-    if _completed_column(name) not in data.others:
+def with_bands(data: Dataset, name: str, rows: np.ndarray, codes: np.ndarray) -> Dataset:
+    """The completion of the data in which the `rows` lie in these bands of the column `name`."""
+    column = np.zeros(len(data), dtype=np.intp)
+    column[rows] = codes
+    return replace(data, others=data.others.assign(**{_COMPLETED + name: column}))
+
+
+def completed_bands(data: Dataset, name: str, rows: np.ndarray, bands: Bands) -> Bands | None:
+    """The `bands` of the `rows` with their blanks filled in, if the data completes this column."""
+    if _COMPLETED + name not in data.others:
         return None
-    return replace(bands, codes=data.others[_completed_column(name)].to_numpy()[data.labelled])
-
-
-def _completed_column(name: str) -> str:
-    """The column itself stays as it is, since the model may take it as an input."""
-    return f"(completed bands) {name}"
+    return replace(bands, codes=data.others[_COMPLETED + name].to_numpy()[rows])

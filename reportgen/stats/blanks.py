@@ -76,7 +76,7 @@ class Blanks:
         low, high = (gap + self.weight @ (end - self.expected) for end in (self.least, self.most))
         return float(np.clip(0, low, high))
 
-    def could_close(self, gap: float, margin: float) -> bool:
+    def _could_close(self, gap: float, margin: float) -> bool:
         """Whether some outcomes for these rows would bring that sum to within `margin` of zero."""
         return len(self) > 0 and abs(self.unexplained(gap)) <= margin
 
@@ -86,7 +86,12 @@ class Blanks:
         chance = known.actual - lower if gap > 0 else upper - known.actual
         events = known.event_size is None
         size = min(known.expected, known.weight - known.expected) if events else known.expected
-        return self.could_close(gap, max(TOLERANCE * size, chance))
+        return self._could_close(gap, max(TOLERANCE * size, chance))
+
+    def could_explain_error(self, known: Scored) -> bool:
+        """Whether some outcomes for these rows would bring the mean error to within chance of zero."""
+        error, weight = known.measure("mean_error"), known.weight.sum()
+        return self._could_close(-error.value * weight, (error.limits()[1] - error.value) * weight)
 
 
 def _extreme_outcomes(known: Scored, blank: Scored) -> tuple[np.ndarray, np.ndarray]:

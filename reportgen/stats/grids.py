@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.limits import ANONYMOUS_ROWS
+from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.context import Context
 from reportgen.wording import count, listing, plural
@@ -62,8 +63,7 @@ def numeric_points(audit: Context, column: Coded, positions: np.ndarray) -> pd.S
 def leading_levels(audit: Context, column: Coded, most: int) -> np.ndarray:
     """The positions of the commonest levels, in order. Without rows in the report, rare ones stay out."""
     commonest = np.argsort(-column.counts, kind="stable")[:most]
-    fewest_rows = 1 if audit.config.output.include_rows else ANONYMOUS_ROWS
-    return np.sort(commonest[column.counts[commonest] >= fewest_rows])
+    return np.sort(commonest[column.counts[commonest] >= fewest_rows_shown(audit)])
 
 
 def grid(audit: Context, name: str, size: int, most_levels: int = MOST_LEVELS) -> pd.Series:

@@ -1,12 +1,12 @@
 """Conditions on features in words: the rules of the surrogate tree and of the regions."""
 
 import math
-from decimal import Decimal
 
 import numpy as np
 
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.stats import tidy
+from reportgen.stats.bands import edge_text, fewest_rows_shown
 from reportgen.stats.coding import Coded
 from reportgen.stats.context import Context
 from reportgen.wording import decimals_for, listing, value_text
@@ -52,7 +52,7 @@ def describe_values(audit: Context, column: Coded, allowed: np.ndarray) -> str:
 
 def _describe_levels(audit: Context, column: Coded, allowed: np.ndarray) -> str:
     def named(chosen: np.ndarray) -> str:
-        common = chosen & ((column.counts >= ANONYMOUS_ROWS) | audit.config.output.include_rows)
+        common = chosen & (column.counts >= fewest_rows_shown(audit))
         names = [value_text(name) for name in tidy.reported(column.feature, column.values[common])]
         return listing([*names, *["a rare level"] * bool((chosen & ~common).any())], 30, "or")
 
@@ -61,8 +61,7 @@ def _describe_levels(audit: Context, column: Coded, allowed: np.ndarray) -> str:
 
 def _cut_after(column: Coded, position: int) -> str:
     """The shortest number that parts the value at `position` from the next."""
-    cut = shortest_between(*column.numbers[position : position + 2])
-    return value_text(cut, len(Decimal(repr(cut)).normalize().as_tuple().digits))
+    return edge_text(shortest_between(*column.numbers[position : position + 2]))
 
 
 def shortest_between(low: float, high: float) -> float:

@@ -8,7 +8,7 @@ from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
 from reportgen.methods.backtest.sample import Sample, challenger_cells
 from reportgen.plugin import Metric, Result
-from reportgen.stats.bands import MOST_NAMED_LEVELS, OTHER, Bands, banded, named_bands, pooled, without_spaces
+from reportgen.stats.bands import MOST_NAMED_LEVELS, Bands, banded, named_bands, without_spaces
 from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.experience import ActualOverExpected, factor_off
@@ -36,7 +36,7 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
                     table.append(row if rivals is None else row | challenger_cells(rivals[at]))
                     totals.append((output, judged[at]))
             if sample.model.task != "multiclass":
-                if (completed := completed_bands(sample.data, name, bands)) is not None:
+                if (completed := completed_bands(sample.data, name, sample.data.labelled, bands)) is not None:
                     groups = Groups(experience, completed.codes, len(bands.names))
                 _add_extremes(sample, name, groups, why_no_breakdown(bands), found)
     if table:
@@ -106,11 +106,5 @@ def banded_columns(sample: Sample, *, only_named: bool = False) -> Iterator[tupl
             bands = banded(column, features[name], bands=sample.options.bands, most_levels=MOST_NAMED_LEVELS)
         else:
             bands = named_bands(audit, name, rows, edges.get(name))
-        yield name, role, _anonymous(bands, sample.fewest)
-
-
-def _anonymous(bands: Bands, fewest: int) -> Bands:
-    """Levels of too few rows to be shown share a band."""
-    if fewest == 1 or bands.ranges is not None or not (rare := bands.totals() < fewest).any():
-        return bands
-    return pooled(bands, rare | [name == OTHER for name in bands.names])
+        # Levels of too few rows to be shown share a band.
+        yield name, role, bands if bands.ranges else bands.pooled(bands.totals() < sample.fewest)

@@ -11,12 +11,12 @@ from reportgen.methods.backtest import FEWEST_ROWS, Options
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.features import banded_columns
 from reportgen.methods.backtest.grades import jeffreys
-from reportgen.methods.backtest.grading import COMPLETED_GRADES
+from reportgen.methods.backtest.grading import GRADES
 from reportgen.methods.backtest.periods import default_period, periods
 from reportgen.methods.backtest.sample import Sample
 from reportgen.plugin import Audit, Dataset, Gap, Omission
 from reportgen.stats.bands import Bands
-from reportgen.stats.blank_bands import blank_rows, worst_cases
+from reportgen.stats.blank_bands import blank_rows, with_bands, worst_cases
 
 GRADE_METRICS = ("master_scale_ratio", "*_grades", "grade_*")
 DATE_METRICS = ("*_period_ratio", "discrimination_change")
@@ -67,11 +67,9 @@ def _with_grades(sample: Sample, grades: Bands) -> Iterator[Dataset]:
     choices.append((nearest, first if nearest == last else last))
     choices.append((events.cumsum() % len(order), int(grades.totals()[:-1].argmax())))
     for fill in _distinct(np.where(events, *choice) for choice in choices):
-        codes = np.full(len(data), -1)
-        codes[sample.positions] = grades.codes
-        codes[sample.positions[blank]] = fill
-        completed = pd.Series(pd.Categorical.from_codes(codes, order))
-        yield replace(data, others=data.others.assign(**{COMPLETED_GRADES: completed}))
+        codes = grades.codes.copy()
+        codes[blank] = fill
+        yield with_bands(data, GRADES, sample.positions, codes)
 
 
 def _nearest_to_red(sample: Sample, grades: Bands, happened: np.ndarray) -> int:

@@ -8,13 +8,13 @@ import pandas as pd
 from scipy.special import betainc
 
 from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, FEWEST_ROWS, RED
-from reportgen.methods.backtest.grading import graded, in_order, score_ranges
+from reportgen.methods.backtest.grading import graded, score_ranges
 from reportgen.methods.backtest.materiality import GRAVE_EXCESS, SCALE_EXCESS, is_underestimated
 from reportgen.methods.backtest.sample import NO_TOTALS, Sample
 from reportgen.methods.backtest.stability import stability
 from reportgen.plugin import ANONYMOUS_ROWS, Metric, Result
 from reportgen.plugin.wording import plural
-from reportgen.stats.bands import MISSING, Bands
+from reportgen.stats.bands import MISSING, Bands, in_order
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimate, columns
 from reportgen.stats.experience import ActualOverExpected

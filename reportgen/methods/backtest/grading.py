@@ -5,17 +5,14 @@ import pandas as pd
 
 from reportgen.methods.backtest import Options
 from reportgen.plugin import Audit, Config, Dataset, Model, level_name
-from reportgen.stats.bands import MISSING, Bands, Ranges, without_spaces
+from reportgen.stats.bands import Ranges, level_names, without_spaces
 
-# The column of `Dataset.others` that holds the grades with their blanks filled in, in the order of its
-# categories. The grades' own column stays as it is, since the model may take it as an input.
-COMPLETED_GRADES = "(completed grades)"
+# The name under which blank grades are filled in. The same column may also be cut into bands.
+GRADES = "(grades)"
 
 
 def graded(audit: Audit, options: Options, data: Dataset) -> pd.Categorical | None:
     """Each row's grade, missing where blank. None for a reference that lacks what grades it."""
-    if COMPLETED_GRADES in data.others:
-        return pd.Categorical(data.others[COMPLETED_GRADES])
     if isinstance(options.grade, str):
         named = options.grade in data.frame or options.grade in data.others
         return as_text(data.column(options.grade)) if named else None
@@ -43,8 +40,6 @@ def grade_order(audit: Audit, options: Options, grades: pd.Categorical) -> list[
     """The order that the config or the column gives, or else that of the grades' mean predictions."""
     if not isinstance(options.grade, str):
         return _cut_names(audit.model, options)
-    if COMPLETED_GRADES in audit.data.others:
-        return list(grades.categories)
     if stated := _stated_order(audit.config, options):
         return stated
     feature = audit.data.features.get(options.grade)
@@ -55,12 +50,6 @@ def grade_order(audit: Audit, options: Options, grades: pd.Categorical) -> list[
     return list(
         pd.Series(audit.predictions()[:, 0]).groupby(grades, observed=True).mean().sort_values().index
     )
-
-
-def in_order(grades: pd.Categorical, order: list[str]) -> Bands:
-    """A band for each grade of `order`, and a last one for any other or none."""
-    codes = grades.set_categories(order).codes.astype(np.intp)
-    return Bands(np.where(codes < 0, len(order), codes), [*order, MISSING])
 
 
 def _stated_order(config: Config, options: Options) -> list[str]:
@@ -78,7 +67,4 @@ def _cut_names(model: Model, options: Options) -> list[str]:
 
 
 def as_text(column: pd.Series) -> pd.Categorical:
-    codes, values = pd.factorize(without_spaces(column))
-    # 1 and "1" in one column are the same grade.
-    recoded, names = pd.factorize(pd.Index([level_name(value) for value in values], dtype=object))
-    return pd.Categorical.from_codes(np.r_[recoded, -1][codes], names)
+    return level_names(without_spaces(column))

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.methods.backtest import Options
-from reportgen.methods.backtest.grading import grade_order, graded, in_order
+from reportgen.methods.backtest.grading import GRADES, grade_order, graded
 from reportgen.plugin import Audit
-from reportgen.stats.bands import Bands, fewest_rows_shown
+from reportgen.stats.bands import Bands, fewest_rows_shown, in_order
+from reportgen.stats.blank_bands import completed_bands
 from reportgen.stats.blanks import Blanks
 from reportgen.stats.experience import ActualOverExpected, Experience
 from reportgen.stats.scores import Scored, challenger_rows, scored_rows
@@ -52,7 +53,8 @@ class Sample:
         """Those of `everyone`, in their order."""
         if (grades := graded(self.audit, self.options, self.data)) is None:
             return None
-        return in_order(grades[self.positions], grade_order(self.audit, self.options, grades))
+        bands = in_order(grades[self.positions], grade_order(self.audit, self.options, grades))
+        return completed_bands(self.data, GRADES, self.positions, bands) or bands
 
     @cached_property
     def scale_probabilities(self) -> np.ndarray:

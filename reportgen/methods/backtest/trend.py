@@ -89,9 +89,7 @@ def _blanks_explain(sample: Sample, row: dict[str, Any], since: np.datetime64, l
     blanks = blanks.take(sample.data.timestamp[blanks.rows] >= since)
     if row["output"] is not None:
         return blanks.could_explain(dict(sample.judged.values())[row["output"]].take(latest).overall())
-    after = sample.scored.take(np.flatnonzero(latest))
-    error, weight = after.measure("mean_error"), after.weight.sum()
-    return blanks.could_close(-error.value * weight, (error.limits()[1] - error.value) * weight)
+    return blanks.could_explain_error(sample.scored.take(np.flatnonzero(latest)))
 
 
 def _row(

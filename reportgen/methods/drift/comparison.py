@@ -15,10 +15,10 @@ from reportgen.stats.bands import (
     OTHER,
     Bands,
     cut,
+    date_bands,
     has_few_values,
     levels,
     numbers,
-    pooled,
     round_edges,
 )
 from reportgen.stats.clusters import Clusters, clusters_at
@@ -110,9 +110,9 @@ class Comparison:
         else:
             self.bands = levels(both, order=feature.levels)
             rare = self.bands.totals() * smaller / len(both) < FEWEST_EXPECTED
-            bands = pooled(self.bands, rare) if rare.any() else self.bands
+            bands = self.bands.pooled(rare)
             if rare.sum() > bins and both.dtype.kind == "M":
-                bands, rare = _periods(both, bins), rare[:0]
+                bands, rare = date_bands(both, bins), rare[:0]
         occupied = np.flatnonzero(bands.totals())
         self.names = [bands.names[band] for band in occupied]
         self.before, self.after = (side.take(occupied) for side in self._histograms(bands))
@@ -229,15 +229,6 @@ class Comparison:
             Histogram.of(before, self.reference.weight, len(bands.names), self.reference.cluster),
             Histogram.of(after, self.current.weight, len(bands.names), self.current.cluster),
         )
-
-
-def _periods(dates: pd.Series, bins: int) -> Bands:
-    """Dates in runs of about equal size, each named by its first day."""
-    days = (dates.dt.tz_localize(None) - pd.Timestamp(0)).dt.days
-    bands = cut(numbers(days), edges := round_edges(numbers(days), bins))
-    starts = [str(np.datetime64(int(np.ceil(edge)), "D")) for edge in edges]
-    names = [f"before {starts[0]}" if starts else "any date", *(f"from {start}" for start in starts)]
-    return Bands(bands.codes, names + bands.names[len(names) :])
 
 
 def _mean(values: np.ndarray, weight: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from reportgen.methods.fairness import JOIN, NYC_SMALL_SHARE, Options
 from reportgen.methods.fairness.levels import unknown_levels
 from reportgen.plugin import Audit
 from reportgen.stats.bands import Bands, hides_a_group, named_bands
+from reportgen.stats.blank_bands import completed_bands
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,6 @@ class Attribute:
     @property
     def name(self) -> str:
         return JOIN.join(self.columns)
-
-    @property
-    def completed_column(self) -> str:
-        """The column of `Dataset.others` in which a completion gives each row's band."""
-        return f"(completed) {self.name}"
 
     @cached_property
     def unknown(self) -> np.ndarray:
@@ -84,12 +80,11 @@ def read_attributes(
 
 def completed(attribute: Attribute, audit: Audit, rows: np.ndarray) -> Attribute:
     """The attribute with the groups that a completion gives its blank rows, if the data is a completion."""
-    if attribute.completed_column not in audit.data.others:
+    if (bands := completed_bands(audit.data, attribute.name, rows, attribute.bands)) is None:
         return attribute
-    codes = audit.data.others[attribute.completed_column].to_numpy()[rows]
     # The rows that remain blank are the least telling ones, so they are no fair sample of any group.
     options = attribute.options.model_copy(update={"exclude_unknown": True})
-    return replace(attribute, bands=replace(attribute.bands, codes=codes), options=options)
+    return replace(attribute, bands=bands, options=options)
 
 
 def _attribute(audit: Audit, name: str, rows: np.ndarray, options: Options) -> Attribute:

@@ -5,7 +5,6 @@ values all belong to one of them, and those with high values to the other (Mansk
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -15,6 +14,7 @@ from reportgen.methods.fairness.attributes import Attribute, read_attributes
 from reportgen.methods.fairness.comparisons import COMPARISONS, applicable_metrics
 from reportgen.methods.fairness.outcomes import read_outcomes
 from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, Gap, Omission
+from reportgen.stats.blank_bands import with_bands
 
 
 def gaps(audit: Audit, options: Options) -> Iterator[Gap]:
@@ -43,12 +43,13 @@ def _completions(
         values = by_row[COMPARISONS[metric]]
         if np.isnan(values).all():
             continue
-        codes = np.zeros((len(attributes), len(data)), dtype=np.int32)
-        codes[:, rows] = [_worst_case(each, metric, values, outcomes.scored.weight) for each in attributes]
+        codes = np.array([_worst_case(each, metric, values, outcomes.scored.weight) for each in attributes])
         if (key := codes.tobytes()) not in tried:
             tried.add(key)
-            columns = {each.completed_column: own for each, own in zip(attributes, codes, strict=True)}
-            yield replace(data, others=data.others.assign(**columns))
+            completed = data
+            for attribute, own in zip(attributes, codes, strict=True):
+                completed = with_bands(completed, attribute.name, rows, own)
+            yield completed
 
 
 def _worst_case(attribute: Attribute, metric: str, values: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from reportgen.methods.fairness.attributes import Attribute
 from reportgen.plugin import Audit, Dataset, Feature, Metric
 from reportgen.plugin.wording import count
 from reportgen.stats.association import associate
-from reportgen.stats.bands import banded, pooled
+from reportgen.stats.bands import banded
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, columns
@@ -52,7 +52,7 @@ def _without_rare_levels(sample: Dataset, feature: Feature) -> tuple[np.ndarray,
     """Each row's band, and whether so many had to be merged that the bands say little."""
     bands = banded(sample.frame[feature.name], feature, bands=BANDS)
     rare = bands.totals() < FEWEST_ROWS
-    return pooled(bands, rare).codes, bool(rare[bands.codes].mean() > MOST_POOLED)
+    return bands.pooled(rare).codes, bool(rare[bands.codes].mean() > MOST_POOLED)
 
 
 def _alone(

@@ -9,7 +9,7 @@ from reportgen.methods.performance import Options
 from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov
 from reportgen.plugin import Metric, Result
 from reportgen.plugin.wording import count, listing, plural, quoted
-from reportgen.stats.bands import cut, round_edges
+from reportgen.stats.bands import quantile_bands, round_edges
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import columns, mean, share
 from reportgen.stats.ranking import Ranking
@@ -135,7 +135,7 @@ def _calibration(scored: Scored, options: Options, rng: np.random.Generator) -> 
         probability, happened = scored.predictions[:, 0], scored.observed[:, 0]
     else:
         probability, happened = scored.predictions.max(axis=1), scored.chosen == scored.target
-    bands = cut(probability, round_edges(probability, options.bins))
+    bands = quantile_bands(probability, options.bins)
     table = pd.DataFrame(
         {
             "count": len(rows),

@@ -5,7 +5,7 @@ import pandas as pd
 
 from reportgen.methods.performance import Options
 from reportgen.plugin import Audit
-from reportgen.stats.bands import cut, round_edges
+from reportgen.stats.bands import quantile_bands
 from reportgen.stats.estimates import columns
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
@@ -28,7 +28,7 @@ def residual_tables(audit: Audit, scored: Scored, options: Options) -> dict[str,
 
 def _coverage(scored: Scored, bins: int) -> pd.DataFrame:
     predicted, table = scored.predictions[:, 0], []
-    for rows in cut(predicted, round_edges(predicted, bins)).members().values():
+    for rows in quantile_bands(predicted, bins).members().values():
         part = scored.take(rows)
         covered = part.measure("adjusted_coverage")
         lower, upper = covered.limits(STRICT_TAIL)
@@ -46,7 +46,7 @@ def _coverage(scored: Scored, bins: int) -> pd.DataFrame:
 def _by_prediction(scored: Scored, bins: int) -> pd.DataFrame:
     predicted = scored.predictions[:, 0]
     table = []
-    bands = cut(predicted, round_edges(predicted, bins))
+    bands = quantile_bands(predicted, bins)
     totals: dict[str, ActualOverExpected | None] = dict.fromkeys(bands.names)
     if scored.has_expectations:
         totals |= zip(bands.names, scored.experience().by(bands.codes, len(bands.names)), strict=True)

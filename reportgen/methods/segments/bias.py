@@ -6,17 +6,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array
 from scipy.special import ndtri
 
-from reportgen.methods.segments.search import SMALLEST_SHARE, Search, Segment
 from reportgen.plugin import Metric
 from reportgen.stats.blanks import Blanks
 from reportgen.stats.clusters import held_out
 from reportgen.stats.estimates import TAIL, Estimate, columns
 from reportgen.stats.scores import Scored
+from reportgen.stats.search import SMALLEST_SHARE, Match, Objective, Search, Segment
 
-MOST_SEARCHED_ROWS, MOST_PAIRED_COLUMNS, MOST_SEARCHED_CLASSES = 20_000, 16, 3
+MOST_SEARCHED_ROWS, MOST_SEARCHED_CLASSES = 20_000, 3
 LARGEST_SHARE = 0.8
 ROUNDS = 2
 # In standard errors: what a second condition must add, as there are far more pairs to get lucky with.
@@ -163,8 +162,7 @@ def blanks_could_explain(blanks: Blanks, part: Scored, output: int) -> bool:
     """Whether a segment's blank outcomes could bring it to within chance of what is expected."""
     if part.has_experience:
         return blanks.could_explain(part.experience(output).overall())
-    error, weight = part.measure("mean_error"), part.weight.sum()
-    return blanks.could_close(-error.value * weight, (error.limits()[1] - error.value) * weight)
+    return blanks.could_explain_error(part)
 
 
 def _at_least(candidate: Candidate, gap: Estimate, tail: float = 2 * TAIL) -> float:
@@ -219,34 +217,57 @@ def _search(
 
     Every pair is tried, as a model fitted without an interaction is right about each column alone.
     """
-    weight = outputs[0].scored.weight[rows] / outputs[0].scored.weight[rows].mean()
+    weight = outputs[0].scored.weight / outputs[0].scored.weight[rows].mean()
     fewest = max(min_rows, SMALLEST_SHARE * len(rows))
-    residuals = {output: weight * output.residual[rows] for output in outputs if output.noise.any()}
-    every = _Grid(search, list(search.conditions), rows, fewest)
-    for _ in range(ROUNDS if residuals else 0):
-        singles = {of: every.scores(left, weight * of.noise[rows], of) for of, left in residuals.items()}
-        leading = sorted(singles, key=lambda output: -np.abs(singles[output]).max())[:MOST_SEARCHED_CLASSES]
-        best: list[tuple[float, Segment, Output, int]] = []
-        for output in leading:
-            grid = every.narrowed(singles[output])
-            pairs = grid.scores(residuals[output], weight * output.noise[rows], output, paired=True)
-            for within, scores in ((every, singles[output]), (grid, pairs)):
-                at = np.unravel_index(np.abs(scores).argmax(), scores.shape)
-                segment = tuple(within.conditions[position] for position in at)
-                gain = float(abs(scores[at])) - SECOND_CONDITION_GAIN * (len(at) - 1)
-                best += [(gain, segment, output, int(np.sign(scores[at])))] if scores[at] else []
+    objectives = {
+        output: _objective(output, weight, rows, fewest) for output in outputs if output.noise.any()
+    }
+    for _ in range(ROUNDS):
+        singles = {
+            output: search.best_conditions(rows, objective) for output, objective in objectives.items()
+        }
+        highest = {output: max(found, key=lambda match: match.score) for output, found in singles.items()}
+        leading = sorted(highest, key=lambda output: -max(highest[output].score, 0))[:MOST_SEARCHED_CLASSES]
+        best = [
+            (match, output)
+            for output in leading
+            for match in (highest[output], search.best_pair(rows, objectives[output], singles[output]))
+            if match is not None and match.score > 0
+        ]
         if not best:
             return
-        best.sort(key=lambda each: -each[0])
-        _, segment, output, sign = best[0]
-        segment = _simplest(search, segment, output, rows)
-        yield segment, output, sign
+        best.sort(key=lambda found: SECOND_CONDITION_GAIN * (len(found[0].segment) - 1) - found[0].score)
+        match, output = best[0]
+        segment = _simplest(search, match.segment, output, rows)
+        yield segment, output, _sign(match)
         if len(segment) == 2:
             # A lucky pair must not crowd out a single condition, which is less often luck.
-            yield from [each[1:] for each in best if len(each[1]) == 1][:1]
-        inside = search.holds(segment, rows)
-        for left in residuals.values():
-            left[inside] -= weight[inside] * left[inside].sum() / weight[inside].sum()
+            yield from [(one.segment, output, _sign(one)) for one, output in best if len(one.segment) == 1][
+                :1
+            ]
+        inside = rows[search.holds(segment, rows)]
+        for residual, _ in (objective.terms for objective in objectives.values()):
+            residual[inside] -= weight[inside] * residual[inside].sum() / weight[inside].sum()
+
+
+def _objective(output: Output, weight: np.ndarray, rows: np.ndarray, fewest: float) -> Objective:
+    """In standard errors, the lesser of a segment's bias and its excess over the overall bias."""
+    noise = weight * output.noise
+    whole = noise[rows].sum()
+
+    def score(count: np.ndarray, total: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        excess = (total - output.overall_bias * variance) / np.sqrt(np.maximum(1 - variance / whole, 0.01))
+        allowed = (total * excess > 0) & (total * output.side >= 0) & (count <= LARGEST_SHARE * len(rows))
+        # Rounded, so that the order of summing breaks no tie.
+        lesser = (np.minimum(np.abs(total), np.abs(excess)) / np.sqrt(variance)).round(9)
+        return np.where(allowed, lesser, -np.inf)
+
+    return Objective((weight * output.residual, noise), score, fewest)
+
+
+def _sign(match: Match) -> int:
+    """1 where the segment's outcomes are above what is expected, and -1 where they are below."""
+    return int(np.sign(match.sums[0]))
 
 
 def _simplest(search: Search, segment: Segment, output: Output, rows: np.ndarray) -> Segment:
@@ -259,53 +280,3 @@ def _simplest(search: Search, segment: Segment, output: Output, rows: np.ndarray
             if gap.value * bias > bias**2 / 4 and gap.value**2 > 3**2 * gap.variance:
                 return (condition,)
     return segment
-
-
-class _Grid:
-    """Sums over every condition on some columns, or every pair of them, by way of the columns' bands."""
-
-    def __init__(self, search: Search, names: list[str], rows: np.ndarray, fewest: float) -> None:
-        self.search, self.names, self.rows, self.fewest = search, names, rows, fewest
-        self.conditions = [condition for name in names for condition in search.conditions[name]]
-        self.column = np.repeat(np.arange(len(names)), [len(search.conditions[name]) for name in names])
-        self.masks = csr_array(block_diag([csr_array(search.masks[name], dtype=float) for name in names]))
-        starts = np.cumsum([0, *(search.masks[name].shape[1] for name in names)])
-        bands = np.column_stack([search.columns[name].codes[rows] for name in names]) + starts[:-1]
-        layout = (np.ones(bands.size), bands.ravel(), np.arange(len(rows) + 1) * len(names))
-        self.member = csr_array(layout, shape=(len(rows), starts[-1]))
-        self._counts: dict[bool, np.ndarray] = {}
-
-    def narrowed(self, scores: np.ndarray) -> "_Grid":
-        """The same for as many columns as can be paired: those with the best single conditions."""
-        if len(self.names) <= MOST_PAIRED_COLUMNS:
-            return self
-        best = np.zeros(len(self.names))
-        np.maximum.at(best, self.column, np.abs(scores))
-        kept = np.sort(np.argsort(-best, kind="stable")[:MOST_PAIRED_COLUMNS])
-        return _Grid(self.search, [self.names[at] for at in kept], self.rows, self.fewest)
-
-    def scores(
-        self, residual: np.ndarray, noise: np.ndarray, output: Output, *, paired: bool = False
-    ) -> np.ndarray:
-        """Signed, in standard errors: the lesser of a segment's bias and its excess over the overall one."""
-        if paired not in self._counts:
-            self._counts[paired] = self._sums(np.ones(len(self.rows)), paired)
-        counts = self._counts[paired]
-        allowed = (counts >= self.fewest) & (counts <= LARGEST_SHARE * len(self.rows))
-        if paired:
-            allowed &= self.column[:, None] < self.column
-        total, variance = (self._sums(terms, paired)[allowed] for terms in (residual, noise))
-        excess = (total - output.overall_bias * variance) / np.sqrt(
-            np.maximum(1 - variance / noise.sum(), 0.01)
-        )
-        lesser = np.where(total * excess > 0, np.sign(total) * np.minimum(np.abs(total), np.abs(excess)), 0)
-        scores = np.zeros(counts.shape)
-        # Rounded, so that the order of summing breaks no tie.
-        scores[allowed] = (lesser / np.sqrt(variance)).round(9)
-        return np.where(scores * output.side < 0, 0, scores)
-
-    def _sums(self, terms: np.ndarray, paired: bool) -> np.ndarray:
-        if not paired:
-            return np.asarray(self.masks @ (self.member.T @ terms))
-        cells = (self.member.T @ csr_array(self.member * terms[:, None])).toarray()
-        return np.asarray(self.masks @ (self.masks @ cells).T)

@@ -10,18 +10,17 @@ import pandas as pd
 
 from reportgen.methods.segments import METRICS, Options
 from reportgen.methods.segments.bias import biased_segments, blanks_could_explain, could_show_a_gross_bias
-from reportgen.methods.segments.search import LARGEST_SHARE, Search, Segment
 from reportgen.methods.segments.tables import Biased
+from reportgen.methods.segments.weakest import LARGEST_SHARE, weakest_segments
 from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, Result
 from reportgen.plugin.wording import count, listing, plural
 from reportgen.stats.bands import (
     MOST_NAMED_LEVELS,
     band_problems,
     banded,
-    describe_column,
     fewest_rows_shown,
+    grouping_feature,
     hides_a_group,
-    holds_codes,
     named_bands,
 )
 from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
@@ -31,6 +30,7 @@ from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, Estimate, columns, ratio
 from reportgen.stats.extremes import STRICT_TAIL, extreme
 from reportgen.stats.scores import Scored, plain_loss, row_losses, scored_rows
+from reportgen.stats.search import Search, Segment
 
 SEARCH_BANDS = 10
 SEARCH_LEVELS = 50
@@ -124,7 +124,7 @@ def _searches(
     units = shuffled_units(len(whole), whole.cluster, rng)
     drawn = units if whole.cluster is None else np.argsort(units, kind="stable")
     drawn = drawn if options.rows == "all" else drawn[: options.rows]
-    search = _prepare(audit, everyone, options, drawn) if options.weakest else None
+    search = _prepare(audit, options, drawn) if options.weakest else None
     if search is None or not search.conditions:
         obstacle = "there are no columns to search" if search else "methods.segments.weakest is 0"
         result.options["no_search"] = obstacle
@@ -178,7 +178,7 @@ def _named(
     counts = "; ".join(f"{name}: {plural(len(shown[name]), 'row')}" for name in smallest)
     counts += f"; segments beyond the largest {MOST_NAMED_LEVELS - 1} are merged" if merged else ""
     judged, cause = described, why_no_breakdown(bands)
-    if (completed := completed_bands(audit.data, column, bands)) is not None:
+    if (completed := completed_bands(audit.data, column, audit.data.labelled, bands)) is not None:
         parts = completed.members().items()
         judged = {
             name: everyone.describe(rows, rivals)
@@ -210,9 +210,11 @@ def _weakest(
     """Search the rows that may be seen. Describe the segments found among the others, and all of those."""
     seen, unseen = np.flatnonzero(~is_unseen), np.flatnonzero(is_unseen)
     held_back = Population(scored.take(unseen))
+    loss = row_losses(scored, held_back.loss_name)
+    weakest = weakest_segments(search, loss, scored.weight, seen, options.min_rows)
     segments = {
         segment: rows
-        for segment in islice(search.weakest(seen, options.min_rows), options.weakest)
+        for segment in islice(weakest, options.weakest)
         if len(rows := np.flatnonzero(search.holds(segment, unseen))) >= FEWEST_FOR_INTERVAL
     }
     if segments:
@@ -230,22 +232,18 @@ def _weakest(
     return table, [held_back.describe(np.arange(len(unseen)), 1)[0]]
 
 
-def _prepare(audit: Audit, everyone: Population, options: Options, drawn: np.ndarray) -> Search:
-    named = [describe_column(audit.data, name, audit.config.data.categorical) for name in options.columns]
+def _prepare(audit: Audit, options: Options, drawn: np.ndarray) -> Search:
+    data, categorical = audit.data, audit.config.data.categorical
+    named = [grouping_feature(data, name, data.column(name), categorical) for name in options.columns]
     features = {feature.name: feature for feature in (*audit.features(options.features), *named)}
-    for name in options.columns:
-        if features[name].is_numeric and holds_codes(audit.data.column(name), name):
-            features[name] = replace(features[name], kind="categorical")
     # The rows with a blank outcome come last. They are never searched, but may explain what is found.
-    rows = np.r_[audit.data.labelled[drawn], lost_rows(audit.data)]
+    rows = np.r_[data.labelled[drawn], lost_rows(data)]
     bands = {
-        name: banded(
-            audit.data.column(name).take(rows), feature, bands=SEARCH_BANDS, most_levels=SEARCH_LEVELS
-        )
+        name: banded(data.column(name).take(rows), feature, bands=SEARCH_BANDS, most_levels=SEARCH_LEVELS)
         for name, feature in features.items()
     }
     numeric = {name for name, feature in features.items() if feature.is_numeric}
-    return Search(bands, numeric, everyone.loss[drawn], everyone.scored.weight[drawn])
+    return Search(bands, numeric)
 
 
 def _name(audit: Audit, segment: Segment) -> dict[str, Any]:
