@@ -317,6 +317,9 @@ def _migrate(stored: dict[str, Any]) -> None:
         stored["assumptions"] = []
         for result in (stored["data"], *stored["results"].values(), stored["changes"]):
             result |= {"assumed": [], "omissions": []}
+    for headline in (tile for plugin in stored["plugins"].values() for tile in plugin.get("headlines", ())):
+        if (rank := headline.pop("rank", None)) is not None:
+            headline["prominence"] = "lead" if rank < 20 else "key" if rank < 50 else "extra"
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,6 @@ import reportgen
 from reportgen.cli import app
 from reportgen.config.loading import load_config
 from reportgen.contract.registry import built_in, split_placeholder
-from reportgen.review.findings import all_checks
 from tests.review.test_every_check import TASKS, sound_rows, true_model
 from tests.support import ROOT, audit
 
@@ -200,7 +199,7 @@ def test_without_the_surrogates_folder_and_templates_the_rest_works(tmp_path):
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert set(reportgen.load(tmp_path / "reports/latest").results) == set(built_in().methods) - {"surrogate"}
+    assert set(reportgen.load(tmp_path / "reports/latest").results) == set(built_in().methods)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -224,7 +223,9 @@ def test_every_method_keeps_the_contract(task, tmp_path):
     ] == []
     for name, method in registry.methods.items():
         assert together.results[name].status == "ok", name
-        assert all(registry.methods[other].order < method.order for other in method.needs)
+        assert all(
+            other in list(registry.methods)[: list(registry.methods).index(name)] for other in method.needs
+        )
         for metric, info in method.metrics.items():
             assert ("{}" in info.label) == bool(split_placeholder(metric)[1]), metric
     for name in ("concentration", "robustness", "importance", "drift"):
@@ -234,7 +235,7 @@ def test_every_method_keeps_the_contract(task, tmp_path):
 
 def test_every_check_says_what_it_is_and_names_what_exists():
     registry = built_in()
-    checks = all_checks(registry)
+    checks = registry.checks
     for code, check in checks.items():
         assert check.observe.__doc__, code
         assert check.advice or check.about == "explanation", code

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
-from itertools import chain
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -21,6 +20,11 @@ from reportgen.system.hashing import file_sha256
 
 ENTRY_POINT = "reportgen.plugins"
 _RESERVED = ("others", "summary", "policy", "model", "limits", "frameworks", "provenance", "methods")
+_NUMBERED_PLACE = re.compile(r"unexpected keyword argument '(order|priority)'")
+_PLACE_BY_NAME = (
+    "A method or a view is now placed by naming another. Remove order= and priority=, or replace them by "
+    'after= and findings_after=, as in after="performance"'
+)
 
 
 def config_registry(info: ValidationInfo) -> Registry:
@@ -46,9 +50,10 @@ def load_plugins(files: Sequence[Path]) -> Registry:
         except TimedOut:
             raise
         except (Exception, SystemExit) as error:
-            raise ValueError(
-                f"The plug-in {origin.name} cannot be used. {type(error).__name__}: {error}"
-            ) from error
+            fault = f"{type(error).__name__}: {error}"
+            if _NUMBERED_PLACE.search(fault):
+                fault += f". {_PLACE_BY_NAME}"
+            raise ValueError(f"The plug-in {origin.name} cannot be used. {fault}") from error
     return Registry((*built_in().sources, *sources), tuple(identities)) if sources else built_in()
 
 
@@ -59,7 +64,10 @@ def _checked(load: Callable[[], Any], earlier: Sequence[Source]) -> Source:
     before = Registry((*built_in().sources, *earlier))
     for check in checks_in(source):
         check.validate()
-    _refuse_clashes(Registry((*before.sources, source)))
+    together = Registry((*before.sources, source))
+    _refuse_clashes(together)
+    # Putting them in order refuses a cycle.
+    _ = together.evidence, together.views, together.checks
     _refuse_tables_of_others(source, before)
     return source
 
@@ -89,11 +97,9 @@ def _run(file: Path) -> ModuleType:
 
 def _refuse_clashes(registry: Registry) -> None:
     """A plug-in adds to an audit. It cannot stand in for what a reviewer takes to be built in."""
-    from reportgen.review.findings import run_level_checks
-
     names = [method.name for method in registry.declared(Method)]
     sections = [view.name for view in registry.declared(View)]
-    codes = [check.code for check in chain(run_level_checks(), *map(checks_in, registry.sources))]
+    codes = [check.code for check in registry.declared_checks()]
     for kind, used in (("method", [*_RESERVED, *names]), ("section", sections), ("finding", codes)):
         for name, uses in Counter(used).items():
             if uses > 1:

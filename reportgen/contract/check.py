@@ -8,6 +8,7 @@ from reportgen.errors import NotApplicable
 from reportgen.results import Measured, Report, Severity
 
 Task = Literal["regression", "binary", "multiclass"]
+Place = Literal["first", "usual", "last"]
 
 
 class Inconclusive(Exception):
@@ -43,6 +44,9 @@ class Scope(TypedDict, total=False):
     evidence: str
     causes: tuple[str, ...]
     used_columns_only: bool
+    reads_verdicts: bool
+    place: Place
+    after: str
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,12 @@ class Check:
     causes: tuple[str, ...] = ()
     # If true, a fault that lies only in columns which the model provably ignores is lowered to a note.
     used_columns_only: bool = False
+    # If true, it is made again once the rules are judged, and no rule on a severity counts its finding.
+    reads_verdicts: bool = False
+    # Where its finding is listed within a severity. The usual place is with those of its method, or directly
+    # behind the finding whose code is `after`.
+    place: Place = "usual"
+    after: str | None = None
 
     def validate(self) -> None:
         """Raise `ValueError` for a plug-in's declaration that a run could not store or act on."""
@@ -73,6 +83,8 @@ class Check:
                 raise ValueError(f"The {name} of a check must be text")
         if self.about not in ("model", "explanation"):
             raise ValueError(f'Set about to "model" or "explanation" in the check "{self.code}"')
+        if self.place not in get_args(Place):
+            raise ValueError(f'The place of the check "{self.code}" must be one of {get_args(Place)}')
         if not set(self.tasks) <= set(get_args(Task)):
             raise ValueError(f'The tasks of the check "{self.code}" must be a tuple from {get_args(Task)}')
         if not isinstance(self.causes, tuple | list) or not all(

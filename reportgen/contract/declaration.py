@@ -3,7 +3,7 @@
 import math
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import PositiveInt
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Rows = PositiveInt | Literal["all"]
+# The figure by which the model is judged; others that a reviewer must see; those shown if there is room.
+Prominence = Literal["lead", "key", "extra"]
 
 
 class MethodOptions(Section):
@@ -93,15 +95,18 @@ class Method:
     metrics: Mapping[str, MetricInfo] = field(default_factory=dict)
     # False if it needs predictions only, and so works on recorded scores too.
     needs_model: bool = True
-    # The methods whose results it reads from `audit.results`, where they ran. Each has a lower `order`.
+    # The methods whose results it reads from `audit.results`, where they ran. It runs after them.
     needs: tuple[str, ...] = ()
     # False if its metrics restate curves or importances, which runs are compared by in other ways.
     compared: bool = True
     # Given the config, its options, the model and the data: the mistakes in the options.
     problems: Callable[..., Iterable[Problem]] | str | None = None
-    # Its place in the run, and that of its findings among others of their severity. Lower comes first.
-    order: int = 900
-    priority: int = 65
+    _: KW_ONLY
+    # The method that it follows in the run. Default: the built-in ones.
+    after: str | None = None
+    # The method whose findings its own follow, within a severity. Default: after those on the model and its
+    # data, and before those on explanations.
+    findings_after: str | None = None
     # Patterns of the metrics that go without the rows that have no outcome. Default: all the metrics of a
     # plug-in, or of a method that asks for `labelled` rows.
     outcome_metrics: tuple[str, ...] | None = None
@@ -114,13 +119,16 @@ class Method:
 
 @dataclass(frozen=True)
 class Headline:
-    """A figure for page one, which has room for the few of lowest `rank`. It links to what `shows` names."""
+    """A figure for page one, which links to what `shows` names.
+
+    There is room for few. They are taken by `prominence`, and then in the order of the sections.
+    """
 
     label: str
     value: str
     detail: str = ""
     shows: str = ""
-    rank: int = 70
+    prominence: Prominence = "extra"
 
     @classmethod
     def of(
@@ -131,13 +139,13 @@ class Headline:
         *,
         percent: bool = False,
         remark: str = "",
-        rank: int = 70,
+        prominence: Prominence = "extra",
     ) -> "Headline":
         """The metric of this full name, with its interval."""
         metric = report.metrics[name]
         value, interval = interval_texts((metric.value, metric.lower, metric.upper), percent)
         lines = [interval and f"95% interval {interval}", remark]
-        return cls(label, value, "\n".join(filter(None, lines)), name, rank)
+        return cls(label, value, "\n".join(filter(None, lines)), name, prominence)
 
 
 @dataclass(frozen=True)
@@ -150,7 +158,9 @@ class View:
     needs: tuple[str, ...] | None = None
     # Jinja text, in place of templates/sections/NAME.html.j2. A plug-in without any gets the plain section.
     template: str | None = None
-    order: int = 145
+    _: KW_ONLY
+    # The section that it follows. Default: those of the built-in methods.
+    after: str | None = None
     # For page one: its headline figures; and the features that clearly matter most, with their shares.
     headlines: "Callable[[Report], Iterable[Headline]] | str | None" = None
     drivers: "Callable[[Report], list[tuple[str, float]]] | str | None" = None

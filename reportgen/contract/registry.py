@@ -8,9 +8,11 @@ from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from reportgen.contract.declaration import Method, MetricInfo, View
+from reportgen.contract.placement import in_order, placed
+from reportgen.errors import NotApplicable
 
 if TYPE_CHECKING:
     from reportgen.contract.check import Check
@@ -20,8 +22,12 @@ if TYPE_CHECKING:
 Declared = TypeVar("Declared")
 Source = ModuleType | SimpleNamespace
 
-# Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
+# Joins two attributes in the name of their intersection, as in "sex+race".
 JOIN = "+"
+# The parts of a `Report` that every run has, whatever its config chooses.
+_UNCHOSEN = ("data", "changes")
+# The checks that belong to no method.
+_OF_THE_RUN = [f"reportgen.review.{name}_checks" for name in ("doubt", "reading", "run")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +44,31 @@ class Registry:
     @cached_property
     def evidence(self) -> dict[str, Method]:
         """Everything whose metrics a rule can name, in running order."""
-        return {method.name: method for method in sorted(self.declared(Method), key=lambda of: of.order)}
+        methods = {method.name: method for method in self.declared(Method)}
+        after = {name: method.after for name, method in methods.items()}
+        needs = {name: method.needs for name, method in methods.items()}
+        return {name: methods[name] for name in in_order(after, needs)}
 
     @cached_property
     def methods(self) -> dict[str, Method]:
         """What a config can choose from."""
-        return {name: method for name, method in self.evidence.items() if method.compute is not None}
+        return {
+            name: method for name, method in self.evidence.items() if method.compute and name not in _UNCHOSEN
+        }
+
+    @property
+    def not_installed(self) -> list[Method]:
+        """The standard methods whose folders this installation lacks."""
+        return [method for method in self.evidence.values() if method.compute is _not_installed]
 
     @cached_property
     def metrics(self) -> dict[str, MetricInfo]:
-        evidence = self.evidence.items()
-        return {f"{source}.{name}": info for source, of in evidence for name, info in of.metrics.items()}
+        evidence = self.evidence.values()
+        return {f"{method.name}.{name}": info for method in evidence for name, info in method.metrics.items()}
 
     @cached_property
     def views(self) -> dict[str, View]:
-        return {view.name: view for view in sorted(self.declared(View), key=lambda of: of.order)}
+        return placed(self.declared(View))
 
     @cached_property
     def tables(self) -> dict[str, "StoredTable"]:
@@ -60,9 +76,22 @@ class Registry:
 
     @cached_property
     def checks(self) -> dict[str, "Check"]:
-        """By code, in the order of their methods' priority."""
-        ranked = sorted(self.sources, key=_priority)
-        return {check.code: check for source in ranked for check in checks_in(source)}
+        """By code, in the order in which findings of one severity are listed."""
+        checks = {check.code: check for check in self.declared_checks()}
+        after = {code: check.after for code, check in checks.items()}
+        return {code: checks[code] for code in in_order(after)}
+
+    def declared_checks(self) -> list["Check"]:
+        """The run's own, and then each source's, at the place of the source's methods."""
+        sources: dict[str, Source] = {}
+        after: dict[str, str | None] = {}
+        for index, source in enumerate(self.sources):
+            own = {method.name: method.findings_after for method in _instances(vars(source).values(), Method)}
+            for name, leader in (own or {f"source {index}": None}).items():
+                sources[name], after[name] = source, leader
+        ranked = {id(sources[name]): sources[name] for name in in_order(after)}.values()
+        modules = map(import_module, _OF_THE_RUN)
+        return [check for source in (*modules, *ranked) for check in checks_in(source)]
 
     def title(self, name: str) -> str:
         return self.evidence[name].title if name in self.evidence else name
@@ -96,7 +125,7 @@ class Registry:
             return info.label.format(self.metric_label(subject, column_label, class_name))
         if f"{name.removesuffix(subject)}CLASS" in self.metrics:
             return info.label.format(class_name(subject))
-        if name.startswith("fairness.") and JOIN in subject.strip(JOIN):
+        if f"{name.removesuffix(subject)}ATTRIBUTE" in self.metrics and JOIN in subject.strip(JOIN):
             return info.label.format(" and ".join(map(column_label, subject.split(JOIN))) + " together")
         return info.label.format(column_label(subject))
 
@@ -105,7 +134,18 @@ class Registry:
 def built_in() -> Registry:
     methods = import_module("reportgen.methods")
     folders = (found.name for found in pkgutil.iter_modules(methods.__path__) if found.ispkg)
-    return Registry(tuple(import_module(f"{methods.__name__}.{folder}") for folder in folders))
+    found = Registry(tuple(import_module(f"{methods.__name__}.{folder}") for folder in folders))
+    # A stand-in takes the place of each standard method that is missing, so that a run says what it lacks.
+    stand_ins = {
+        name: Method(name, title, _not_installed, needs_model=False)
+        for name, title in methods.STANDARD.items()
+        if name not in found.evidence
+    }
+    return Registry((*found.sources, SimpleNamespace(**stand_ins)))
+
+
+def _not_installed(audit: object, options: object) -> NoReturn:
+    raise NotApplicable("This method is not installed.")
 
 
 def registry_of(report: "Report") -> Registry:
@@ -145,11 +185,6 @@ def _members(source: Source, submodule: str) -> Iterator[Any]:
 
 def _instances(members: Iterable[Any], kind: type[Declared]) -> list[Declared]:
     return list({id(member): member for member in members if isinstance(member, kind)}.values())
-
-
-def _priority(source: Source) -> int:
-    declared = _instances(vars(source).values(), Method)
-    return min((method.priority for method in declared), default=Method.priority)
 
 
 def metric_label(report: "Report", name: str) -> str:

@@ -8,3 +8,24 @@
 | `checks.py` | Tables to findings |
 | `view.py` | Tables to sentences and figures |
 """
+
+# The methods that a reviewer expects of an audit. If the folder of one is missing, each run says that it was
+# not measured. A new folder works without an entry here.
+STANDARD = {
+    "data": "Data",
+    "performance": "Performance",
+    "backtest": "Back-test",
+    "segments": "Performance by segment",
+    "pdp": "Partial dependence",
+    "ice": "Individual curves (ICE)",
+    "ale": "Accumulated local effects (ALE)",
+    "regions": "Regional effects",
+    "importance": "Permutation importance",
+    "interaction": "Interaction strength",
+    "surrogate": "Global surrogate",
+    "robustness": "Robustness",
+    "shapley": "Shapley values",
+    "fairness": "Fairness",
+    "drift": "Drift",
+    "changes": "Changes since earlier runs",
+}

@@ -22,7 +22,16 @@ from reportgen.contract.chart import (
     picture,
 )
 from reportgen.contract.check import Inconclusive, Observation, check, measured
-from reportgen.contract.declaration import Gap, Headline, Method, MethodOptions, MetricInfo, Rows, View
+from reportgen.contract.declaration import (
+    Gap,
+    Headline,
+    Method,
+    MethodOptions,
+    MetricInfo,
+    Rows,
+    View,
+    bounded,
+)
 from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
@@ -99,6 +108,7 @@ __all__ = [
     "Table",
     "Text",
     "View",
+    "bounded",
     "check",
     "favourable_outcome",
     "frame",

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.contract.declaration import View, imported
+from reportgen.contract.placement import OTHERS, placed
 from reportgen.contract.registry import Registry, built_in, registry_of
 from reportgen.errors import TimedOut
 from reportgen.progress import Progress
@@ -27,11 +28,11 @@ from reportgen.system.deadline import in_time
 
 logger = logging.getLogger(__name__)
 
-# The sections that belong to no method. Those of the methods stand between them, by their `order`.
-_FRAME_ORDER = {"summary": 0, "policy": 10, "model": 20, "limits": 200, "frameworks": 210, "provenance": 220}
+# The sections that belong to no method, each with the one that it follows.
+_FRAME = {"summary": None, "policy": "summary", "model": "policy"}
+_FRAME |= {"limits": OTHERS, "frameworks": "limits", "provenance": "frameworks"}
 FRAME = [
-    View(name, f"reportgen.render.sections.{name}:build", (), order=order)
-    for name, order in _FRAME_ORDER.items()
+    View(name, f"reportgen.render.sections.{name}:build", (), after=after) for name, after in _FRAME.items()
 ]
 
 
@@ -44,12 +45,14 @@ class Page:
 
 def sections(report: Report) -> list[View]:
     """In the order of a reviewer's questions. A method with no view of ours gets the plain one."""
-    views = [*FRAME, *built_in().views.values()]
+    views = [*FRAME, *built_in().declared(View)]
     shown = {source for view in views for source in view.sources}
     views += [
-        View(name, partial(plain_section.build, name=name)) for name in report.results if name not in shown
+        View(name, partial(plain_section.build, name=name), after=report.plugins.get(name, {}).get("after"))
+        for name in report.results
+        if name not in shown
     ]
-    return sorted(views, key=lambda view: view.order)
+    return list(placed(views).values())
 
 
 def section_views(report: Report) -> tuple[dict[str, Any], list[str]]:
@@ -94,7 +97,13 @@ def _drawn_view(view: View, report: Report) -> dict[str, Any]:
         crashed = len(drawings()) < len(draft.images)
     check_syntax(view.name, view.template or "")
     headlines = list(map(asdict, imported(view.headlines)(report))) if view.headlines else []
-    stored = {"view": built, "template": view.template, "crashed": crashed, "headlines": headlines}
+    stored = {
+        "view": built,
+        "template": view.template,
+        "after": view.after,
+        "crashed": crashed,
+        "headlines": headlines,
+    }
     json.dumps(stored, allow_nan=False)
     return stored
 

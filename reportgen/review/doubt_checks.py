@@ -52,6 +52,7 @@ def assumption_open(report: Report) -> Observation | None:
     "rows_left_out",
     "Rows that were left out could change the verdict",
     section="limits",
+    reads_verdicts=True,
     advice="Fill in what is missing, take out rows that do not belong in the audit, or raise a time budget.",
 )
 def rows_left_out(report: Report) -> Observation | None:

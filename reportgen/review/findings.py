@@ -1,15 +1,13 @@
 """Running every check, and ranking what they find."""
 
-import pkgutil
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
+from typing import get_args
 
-from reportgen import review
-from reportgen.contract.check import Check
+from reportgen.contract.check import Check, Place
 from reportgen.contract.registry import Registry, built_in, checks_in, registry_of
 from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
-from reportgen.review import doubt_checks, run_checks
+from reportgen.review import run_checks
 from reportgen.review.observing import observe
 from reportgen.review.variants import reading_text, readings, unexamined_keys
 from reportgen.wording import listing, quoted
@@ -17,19 +15,7 @@ from reportgen.wording import listing, quoted
 # What came of a check, the reason if it settled nothing, and its finding.
 Seen = tuple[CheckStatus, str, Finding | None]
 
-# These read the verdicts or the other checks, and so look again after those.
-_ABOUT_THE_REVIEW = (run_checks.method_crashed, doubt_checks.rows_left_out)
 _TASKS = {"regression": "a regression", "binary": "two classes", "multiclass": "more than two classes"}
-
-
-def run_level_checks() -> list[Check]:
-    """The checks that belong to no method: those in this package's modules named *_checks."""
-    names = (found.name for found in pkgutil.iter_modules(review.__path__) if found.name.endswith("_checks"))
-    return [check for name in names for check in checks_in(import_module(f"{review.__name__}.{name}"))]
-
-
-def all_checks(registry: Registry) -> dict[str, Check]:
-    return {check.code: check for check in run_level_checks()} | registry.checks
 
 
 def find(report: Report, registry: Registry | None = None, *, again: bool = False) -> list[Finding]:
@@ -38,10 +24,15 @@ def find(report: Report, registry: Registry | None = None, *, again: bool = Fals
     `again` says that only the verdicts and `report.changes` are new since the last call, so most checks need
     not look twice.
     """
-    checks = all_checks(registry or built_in())
+    checks = (registry or built_in()).checks
 
     def is_due(check: Check) -> bool:
-        return not again or "changes" in check.needs or check in _ABOUT_THE_REVIEW
+        return (
+            not again
+            or "changes" in check.needs
+            or check.reads_verdicts
+            or check is run_checks.method_crashed
+        )
 
     return _look(report, checks, is_due, _run_under_every_reading)
 
@@ -49,8 +40,9 @@ def find(report: Report, registry: Registry | None = None, *, again: bool = Fals
 def find_in(variant: Report, report: Report, registry: Registry) -> Report:
     """A variant of the report with its own findings. Only the checks whose evidence differs look again."""
     changed = {name for name, result in variant.results.items() if result is not report.results[name]}
-    checks = all_checks(registry)
-    variant.findings = _look(variant, checks, lambda check: not changed.isdisjoint(check.needs), _run_check)
+    variant.findings = _look(
+        variant, registry.checks, lambda check: not changed.isdisjoint(check.needs), _run_check
+    )
     return variant
 
 
@@ -71,8 +63,11 @@ def _look(
         report.checks.append(Checked(check.code, check.title, check.section, check.about, status, reason))
         if finding is not None:
             found[check.code] = finding
-    ranked = sorted((found[code] for code in checks if code in found), key=_rank)
-    return _causes_first([replace(of, cause=_cause(checks[of.code], found)) for of in ranked])
+    ranked = sorted(
+        (found[code] for code in checks if code in found),
+        key=lambda finding: _rank(finding, checks[finding.code]),
+    )
+    return _causes_first([replace(finding, cause=_cause(checks[finding.code], found)) for finding in ranked])
 
 
 def _run_under_every_reading(check: Check, report: Report) -> Seen:
@@ -102,11 +97,8 @@ def model_findings(report: Report) -> list[Finding]:
     return [finding for check in checks if (finding := _run_check(check, report)[2])]
 
 
-def _rank(finding: Finding) -> tuple[int, int]:
-    """By severity. Blank outcomes bear on all else, and a rule's new outcome follows the faults behind it."""
-    return SEVERITIES.index(finding.severity), {"blank_targets": -1, "verdict_changed": 1}.get(
-        finding.code, 0
-    )
+def _rank(finding: Finding, check: Check) -> tuple[int, int]:
+    return SEVERITIES.index(finding.severity), get_args(Place).index(check.place)
 
 
 def why_missing(report: Report, *sources: str) -> str | None:
@@ -123,7 +115,9 @@ def why_missing(report: Report, *sources: str) -> str | None:
 
 
 def _run_check(check: Check, report: Report) -> Seen:
-    for source in check.needs if check is run_checks.method_crashed else ("data", *check.needs):
+    # Most checks read the description of the data, which a run that timed out may lack.
+    lacks_data = report.data.status == "error" and check is not run_checks.method_crashed
+    for source in ("data",) if lacks_data else check.needs:
         if reason := why_missing(report, source):
             return "not_checked", reason, None
     if (task := report.model["task"]) not in check.tasks:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from reportgen.contract.check import Observation, check, measured
+from reportgen.contract.check import Observation, check
 from reportgen.contract.registry import registry_of
 from reportgen.errors import NotApplicable
 from reportgen.results import Report, Severity
-from reportgen.wording import listing, number, percent
+from reportgen.wording import listing, percent
 
 Description = dict[str, Any]
 
@@ -215,29 +215,6 @@ def labels_only(report: Report) -> Observation | None:
         if returns == "labels"
     )
     return _observed("note", sentences)
-
-
-@check(
-    "score_reversed",
-    "The predictions point the wrong way",
-    needs=("performance",),
-    tasks=("binary",),
-    advice="Check which class a high value stands for, and state it in the config.",
-)
-def score_reversed(report: Report) -> Observation | None:
-    """The ROC AUC's whole interval is below 0.5, so the positive class gets the lower predictions. Nothing
-    is turned round unless the config says so."""
-    areas = {"model": measured(report, "performance.roc_auc")}
-    if (rival := report.metrics.get("performance.challenger.roc_auc")) and rival.value is not None:
-        areas["challenger"] = measured(report, "performance.challenger.roc_auc")
-    backwards = {key: of for key, of in _described(report).items() if key in areas and areas[key].upper < 0.5}
-    sentences = (
-        f"The {key} ranks the rows backwards, with a ROC AUC of {number(areas[key].value)} where chance "
-        "gives 0.5. If its outputs stand for the other class, "
-        + (f"set {key}.positive_when." if of.get("recorded") else f"check {key}.classes.")
-        for key, of in backwards.items()
-    )
-    return _observed("serious" if "model" in backwards else "caution", sentences)
 
 
 @check(

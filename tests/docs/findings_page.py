@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from reportgen.contract.declaration import View
+from reportgen.contract.placement import placed
 from reportgen.contract.registry import built_in
 from reportgen.render.html import FRAME
-from reportgen.review.findings import all_checks
 
 PAGE = Path(__file__).parents[2] / "docs" / "findings.md"
 HEAD = """\
@@ -32,8 +33,8 @@ under 5% of the predictions'.
 
 
 def page():
-    order = {view.name: view.order for view in (*FRAME, *built_in().views.values())}
-    checks = sorted(all_checks(built_in()).values(), key=lambda check: order[check.section])
+    order = list(placed([*FRAME, *built_in().declared(View)]))
+    checks = sorted(built_in().checks.values(), key=lambda check: order.index(check.section))
     return HEAD + "".join(
         f"| `{check.code}` | {check.section} | {' '.join(check.observe.__doc__.split())} |\n"
         for check in checks

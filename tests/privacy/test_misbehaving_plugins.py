@@ -8,7 +8,6 @@ import pytest
 
 import reportgen
 from reportgen.contract.registry import built_in
-from reportgen.review.findings import all_checks
 from tests.archive.nights import cli
 
 HEAD = "import threading\nfrom typing import TypedDict\nfrom reportgen.plugin import *\n"
@@ -36,7 +35,7 @@ def no_time_left(monkeypatch):
 
     # So that a sound plug-in has nothing left to import.
     import_module("reportgen.plugin")
-    all_checks(built_in())
+    built_in().declared_checks()
     monkeypatch.setattr("reportgen.audit.evaluation.within_timeout", at_once)
     monkeypatch.setattr("reportgen.system.deadline.GRACE_SECONDS", 1)
     return {"timeout": "0.01s"}

@@ -11,12 +11,11 @@ from scipy.special import expit, softmax
 
 from reportgen.config.loading import load_config
 from reportgen.contract.registry import built_in
-from reportgen.review.findings import all_checks
 from reportgen.review.policy import judge
 from tests.support import ROOT, audit
 
 TASKS = ("regression", "binary", "multiclass")
-CHECKS = all_checks(built_in())
+CHECKS = built_in().checks
 HOMES = {"run_checks": "tests.review", "reading_checks": "tests.data", "doubt_checks": "tests.audit"}
 
 

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View, bounded
 from reportgen.plugin.wording import value_text
 
 MOST_GRADES = 100
@@ -165,8 +164,8 @@ METHOD = Method(
     METRICS,
     needs_model=False,
     problems=f"{__name__}.compute:problems",
-    order=15,
-    priority=35,
+    after="performance",
+    findings_after="performance",
     outcome_metrics=tuple(
         name.replace("COLUMN", "*")
         for name in METRICS
@@ -174,4 +173,4 @@ METHOD = Method(
     ),
     gaps=f"{__name__}.gaps:gaps",
 )
-VIEW = View("backtest", f"{__name__}.view:build", order=45, headlines=f"{__name__}.view:headlines")
+VIEW = View("backtest", f"{__name__}.view:build", after="performance", headlines=f"{__name__}.view:headlines")

@@ -82,7 +82,7 @@ def headlines(report: Report) -> Iterator[Headline]:
     if report.metrics.get(level, Metric(None)).value is not None and report.model["returns"] == "scores":
         ungraded = sum(row["rows"] for row in rows(report, Grade) if row["grade"] == NO_GRADE)
         remark = "By the master scale" + (f", without {plural(ungraded, 'ungraded row')}" if ungraded else "")
-        yield Headline.of(report, level, "Actual over expected", remark=remark, rank=15)
+        yield Headline.of(report, level, "Actual over expected", remark=remark, prominence="lead")
     red = report.metrics.get("backtest.red_grades", Metric(None))
     if red.value and any(found.code == "grade_underestimated" for found in report.findings):
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"

@@ -61,7 +61,7 @@ METRICS = {
 }
 
 METHOD = Method(
-    "changes", "Changes since earlier runs", None, metrics=METRICS, compared=False, order=1000, priority=10
+    "changes", "Changes since earlier runs", None, metrics=METRICS, compared=False, after="others"
 )
-VIEW = View("changes", f"{__name__}.view:build", order=150)
-ISSUES_VIEW = View("issues", f"{__name__}.issues_view:build", ("changes",), order=15)
+VIEW = View("changes", f"{__name__}.view:build", after="others")
+ISSUES_VIEW = View("issues", f"{__name__}.issues_view:build", ("changes",), after="policy")

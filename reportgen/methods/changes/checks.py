@@ -111,6 +111,8 @@ def effect_reversed(report: Report) -> Observation | None:
     "A rule has another outcome",
     advice="Read the rule's evidence in both runs.",
     evidence="changes.verdicts",
+    reads_verdicts=True,
+    place="last",
 )
 def verdict_changed(report: Report) -> Observation | None:
     """A rule's outcome differs from the earlier run's. It is serious where the rule now fails the run."""

@@ -5,8 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, View
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, View, bounded
 
 # The lending trade's customary marks for the population stability index.
 MODERATE_PSI = 0.1
@@ -69,7 +68,7 @@ METHOD = Method(
     Options,
     METRICS,
     needs_model=False,
-    order=110,
-    priority=50,
+    after="fairness",
+    findings_after="robustness",
 )
-VIEW = View("drift", f"{__name__}.view:build", order=140, headlines=f"{__name__}.view:headlines")
+VIEW = View("drift", f"{__name__}.view:build", after="fairness", headlines=f"{__name__}.view:headlines")

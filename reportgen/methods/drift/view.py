@@ -110,4 +110,4 @@ def headlines(report: Report) -> Iterator[Headline]:
         unmeasured = sum(row["psi"] is None for row in features)
         detail = f"{count(unmeasured)} could not be measured" if unmeasured else "against the reference data"
         value = f"{count(sum(map(has_shifted, features)))} of {count(len(features))}"
-        yield Headline("Features that drifted", value, detail, "drift.psi", rank=40)
+        yield Headline("Features that drifted", value, detail, "drift.psi", prominence="key")

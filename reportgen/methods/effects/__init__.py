@@ -81,8 +81,8 @@ PDP = Method(
         ),
     },
     compared=False,
-    order=30,
-    priority=80,
+    after="segments",
+    findings_after="importance",
 )
 ICE = Method(
     "ice",
@@ -96,8 +96,8 @@ ICE = Method(
         ),
     },
     compared=False,
-    order=40,
-    priority=80,
+    after="pdp",
+    findings_after="pdp",
 )
 ALE = Method(
     "ale",
@@ -110,8 +110,8 @@ ALE = Method(
         ),
     },
     compared=False,
-    order=50,
-    priority=80,
+    after="ice",
+    findings_after="ice",
 )
 REGIONS = Method(
     "regions",
@@ -126,8 +126,10 @@ REGIONS = Method(
         ),
     },
     compared=False,
-    order=55,
-    priority=80,
+    after="ale",
+    findings_after="ale",
 )
-PANELS = View("effects", f"{__name__}.view.panels:build", ("ale", "pdp", "ice", "regions"), order=70)
-SURFACES = View("surfaces", f"{__name__}.view.surfaces:build", ("ale", "pdp"), order=90)
+PANELS = View(
+    "effects", f"{__name__}.view.panels:build", ("ale", "pdp", "ice", "regions"), after="importance"
+)
+SURFACES = View("surfaces", f"{__name__}.view.surfaces:build", ("ale", "pdp"), after="interaction")

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View, bounded
 
 # Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
 JOIN = "+"
@@ -111,12 +110,12 @@ METHOD = Method(
     METRICS,
     needs_model=False,
     problems=f"{__name__}.compute:problems",
-    order=100,
-    priority=20,
+    after="shapley",
+    findings_after="changes",
     outcome_metrics=(
         *("true_positive_gap.*", "false_positive_gap.*", "equalized_odds_gap.*", "precision_gap.*"),
         *("accuracy_gap.*", "calibration_gap.*", "mae_ratio.*", "mean_error_gap.*", "coverage_gap.*"),
     ),
     gaps=f"{__name__}.blanks:gaps",
 )
-VIEW = View("fairness", f"{__name__}.view:build", order=130, headlines=f"{__name__}.view:headlines")
+VIEW = View("fairness", f"{__name__}.view:build", after="shapley", headlines=f"{__name__}.view:headlines")

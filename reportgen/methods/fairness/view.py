@@ -174,4 +174,4 @@ def headlines(report: Report) -> Iterator[Headline]:
     if options.get("favourable_assumed"):
         remark += f"\nif {quoted(report.class_name(options['favourable'])[:22])} is favourable"
     label = f"Impact ratio: {report.label(name)}"
-    yield Headline.of(report, f"fairness.impact_ratio.{name}", label, remark=remark, rank=30)
+    yield Headline.of(report, f"fairness.impact_ratio.{name}", label, remark=remark, prominence="key")

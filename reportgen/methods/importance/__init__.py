@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View, bounded
 
 LossName = Literal[
     "mse",
@@ -79,7 +78,7 @@ METHOD = Method(
     METRICS,
     problems=f"{__name__}.compute:problems",
     compared=False,
-    order=60,
-    priority=70,
+    after="regions",
+    findings_after="others",
 )
-VIEW = View("importance", f"{__name__}.view:build", order=60, drivers=f"{__name__}.view:drivers")
+VIEW = View("importance", f"{__name__}.view:build", after="segments", drivers=f"{__name__}.view:drivers")

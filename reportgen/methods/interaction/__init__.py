@@ -60,10 +60,10 @@ METHOD = Method(
     Options,
     METRICS,
     compared=False,
-    order=70,
-    priority=90,
+    after="importance",
+    findings_after="regions",
 )
-VIEW = View("interaction", f"{__name__}.view:build", order=80)
+VIEW = View("interaction", f"{__name__}.view:build", after="effects")
 
 
 def on_link(report: "Report", name: str) -> "Metric":

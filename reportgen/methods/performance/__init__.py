@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import Method, MethodOptions, MetricInfo, View
+from reportgen.plugin import Method, MethodOptions, MetricInfo, View, bounded
 
 
 class Options(MethodOptions):
@@ -188,10 +187,12 @@ METHOD = Method(
     Options,
     METRICS,
     needs_model=False,
-    order=10,
+    after="data",
+    findings_after="fairness",
     remarks={"blank_targets": f"{__name__}.blank_checks:effects_of_blanks"},
-    priority=30,
     outcome_metrics=_OF_OUTCOMES,
     gaps=f"{__name__}.recorded:gaps",
 )
-VIEW = View("performance", f"{__name__}.view:build", order=40, headlines=f"{__name__}.headlines:headlines")
+VIEW = View(
+    "performance", f"{__name__}.view:build", after="data", headlines=f"{__name__}.headlines:headlines"
+)

@@ -1,6 +1,7 @@
 """Findings about how well the model performs."""
 
 from reportgen.methods.performance import METRICS
+from reportgen.methods.performance.direction_checks import score_reversed as score_reversed
 from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
 from reportgen.methods.performance.level_checks import (
     blanks_explain_mean_error,

@@ -1,6 +1,7 @@
 """The figures for page one: those by which this kind of model is judged."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from reportgen.methods.performance import METRICS, PERCENTAGES
 from reportgen.methods.performance.level_checks import has_ties, wrong_levels
@@ -17,7 +18,7 @@ from reportgen.methods.performance.tables import Level
 from reportgen.plugin import Headline, Report, rows
 from reportgen.plugin.wording import count, interval_texts, number, quoted
 
-RANKS = (10, 20, 60, 70)
+PROMINENCES: tuple[Literal["lead", "key", "extra"], ...] = ("lead", "key", "extra", "extra")
 LABELS = {
     "r2": "Variance explained (R²)",
     "mae": "Average miss",
@@ -29,16 +30,21 @@ LABELS = {
 
 def headlines(report: Report) -> Iterator[Headline]:
     names = [name for name in _leading(report) if has(report, name)]
-    for name, rank in zip(names, RANKS, strict=False):
+    for name, prominence in zip(names, PROMINENCES, strict=False):
         if name == "actual_over_expected" and (level := rare_negative_level(report)):
             value, interval = interval_texts((level["ratio"], level["lower"], level["upper"]), False)
             of_class = quoted(report.class_name(level["output"])[:20])
             detail = f"95% interval {interval}\n{of_class}: {_sums(report, level)}"
-            yield Headline(METRICS[name].label, value, detail, "performance.levels", rank)
+            yield Headline(METRICS[name].label, value, detail, "performance.levels", prominence)
             continue
         label, percent = _label(report, name), name in PERCENTAGES
         yield Headline.of(
-            report, f"performance.{name}", label, percent=percent, remark=_remark(report, name), rank=rank
+            report,
+            f"performance.{name}",
+            label,
+            percent=percent,
+            remark=_remark(report, name),
+            prominence=prominence,
         )
 
 

@@ -1,7 +1,6 @@
 """The description of the audited data."""
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import Method, MetricInfo, View
+from reportgen.plugin import Method, MetricInfo, View, bounded
 
 # With fewer labelled rows than this, nothing can be said of a leak.
 FEWEST_FOR_LEAKS = 30
@@ -35,8 +34,7 @@ METHOD = Method(
     "Data",
     None,
     metrics=METRICS,
-    order=0,
-    priority=60,
+    findings_after="drift",
     remarks={"blank_targets": f"{__name__}.checks.rows:displaced_findings"},
 )
-VIEW = View("data", f"{__name__}.view:build", order=30)
+VIEW = View("data", f"{__name__}.view:build", after="model")

@@ -6,8 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View, bounded
 
 # A change in a probability counts from this, unless the chance of either outcome also doubles or halves.
 POINTS = 0.05
@@ -100,8 +99,8 @@ METHOD = Method(
     Options,
     METRICS,
     problems=f"{__name__}.scenarios:problems",
-    order=85,
-    priority=45,
+    after="surrogate",
+    findings_after="segments",
     outcome_metrics=("noise_supported",),
 )
-VIEW = View("robustness", f"{__name__}.view:build", order=105)
+VIEW = View("robustness", f"{__name__}.view:build", after="surrogate")

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View, bounded
 
 LOSS_LABELS = {
     "mae": "mean absolute error",
@@ -72,8 +71,8 @@ METHOD = Method(
     needs_model=False,
     problems=f"{__name__}.compute:problems",
     compared=False,
-    order=20,
-    priority=40,
+    after="backtest",
+    findings_after="backtest",
     gaps=f"{__name__}.gaps:gaps",
 )
-VIEW = View("segments", f"{__name__}.view:build", order=50)
+VIEW = View("segments", f"{__name__}.view:build", after="backtest")

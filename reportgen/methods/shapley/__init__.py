@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View, bounded
 
 # What the tables call the inputs that are pooled into one, where there are too many to sample one by one.
 POOLED = "(other inputs)"
@@ -109,7 +108,7 @@ METHOD = Method(
     METRICS,
     problems=f"{__name__}.reference:problems",
     compared=False,
-    order=90,
-    priority=100,
+    after="robustness",
+    findings_after="interaction",
 )
-VIEW = View("shapley", f"{__name__}.view:build", order=110)
+VIEW = View("shapley", f"{__name__}.view:build", after="robustness")

@@ -4,8 +4,7 @@ import math
 
 from pydantic import Field
 
-from reportgen.contract.declaration import bounded
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View, bounded
 
 MAX_SURROGATE_DEPTH = 8
 
@@ -63,6 +62,12 @@ METRICS |= bounded(METRICS, "tree_agreement", "linear_agreement", "additive_agre
 METRICS |= bounded(METRICS, "tree_r2", "linear_r2", "additive_r2", "main_effects_r2", lowest=-math.inf)
 
 METHOD = Method(
-    "surrogate", "Global surrogate", f"{__name__}.compute:compute", Options, METRICS, order=80, priority=110
+    "surrogate",
+    "Global surrogate",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    after="interaction",
+    findings_after="shapley",
 )
-VIEW = View("surrogate", f"{__name__}.view:build", order=100)
+VIEW = View("surrogate", f"{__name__}.view:build", after="surfaces")

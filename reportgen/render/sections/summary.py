@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from typing import Any
+from typing import Any, get_args
 
 from matplotlib.figure import Figure
 
-from reportgen.contract.declaration import Headline, View, imported
+from reportgen.contract.declaration import Headline, Prominence, View, imported
 from reportgen.contract.registry import built_in, registry_of
 from reportgen.render.charts import label_rows
 from reportgen.render.picture import picture
@@ -20,8 +20,6 @@ from reportgen.wording import count, percent
 MOST_FINDINGS = 5
 MOST_RULES = 4
 TILES = 4
-# A further tile is shown if its rank is under this.
-PRESSING_RANK = 50
 MOST_DRIVERS = 6
 # In lines of text: the room that page one has for its rules, findings and chart, and the chart's height.
 ROOM = {"a4": 35, "letter": 31}
@@ -113,9 +111,10 @@ def _tiles(report: Report, views: list[View]) -> list[Headline]:
     tiles = [tile for view in views if view.headlines for tile in imported(view.headlines)(report)]
     tiles += [Headline(**tile) for stored in report.plugins.values() for tile in stored.get("headlines", ())]
     if rows := report.data.metrics.get("rows"):
-        tiles.append(Headline("Rows audited", count(rows.value), shows="data.rows", rank=100))
-    tiles.sort(key=lambda tile: tile.rank)
-    return tiles[:TILES] + [tile for tile in tiles[TILES : TILES + 1] if tile.rank < PRESSING_RANK]
+        tiles.append(Headline("Rows audited", count(rows.value), shows="data.rows"))
+    tiles.sort(key=lambda tile: get_args(Prominence).index(tile.prominence))
+    # One more is squeezed in if a reviewer must see it.
+    return tiles[:TILES] + [tile for tile in tiles[TILES : TILES + 1] if tile.prominence != "extra"]
 
 
 def _draw_drivers(figure: Figure, shares: list[tuple[str, float]]) -> None:

@@ -8,7 +8,6 @@ from reportgen.config.schema import Config
 from reportgen.contract.registry import split_placeholder
 from reportgen.errors import Problem, suggestion
 from reportgen.results import SEVERITIES
-from reportgen.review.findings import all_checks
 
 if TYPE_CHECKING:
     from reportgen.data.dataset import Feature
@@ -47,7 +46,7 @@ def problems(
         "CLASS": classes or outputs,
     }
     groups = getattr(config.chosen_methods.get("importance"), "groups", ())
-    findings = [*all_checks(config.registry), *SEVERITIES[:2]]
+    findings = [*config.registry.checks, *SEVERITIES[:2]]
     return [
         Problem(("policy", index, key), message)
         for index, rule in enumerate(config.policy)

@@ -9,7 +9,6 @@ from reportgen.config.schema import Config
 from reportgen.contract.registry import Registry
 from reportgen.errors import Problem
 from reportgen.results import SEVERITIES, Result
-from reportgen.review.findings import all_checks
 from reportgen.review.policy.monotonic import CURVES
 from reportgen.wording import listing
 
@@ -41,7 +40,7 @@ def needs(rule: Rule, features: Collection[str], registry: Registry) -> list[lis
     if rule.unused is not None:
         return [["pdp", "ale", "importance"]] if rule.unused in features else []
     if rule.no_finding is not None:
-        check = all_checks(registry).get(rule.no_finding)
+        check = registry.checks.get(rule.no_finding)
         return [[source] for source in check.needs] if check else []
     return [["importance"]]
 

@@ -191,6 +191,7 @@ def duplicate_rows(report: Report) -> Observation | None:
     "blank_targets",
     "Some outcomes are unknown",
     section="data",
+    place="first",
     advice="Find out why they are blank: the scores may not hold for such rows.",
 )
 def blank_targets(report: Report) -> Observation | None:
