@@ -1,8 +1,7 @@
 """The commands of the nightly record: compare, history, retention and schedule."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,12 +10,7 @@ from reportgen.cli.terminal import print_result, say, say_path
 from reportgen.errors import ArchiveError
 from reportgen.printable import printable
 
-
-class Scheduler(StrEnum):
-    CRON = "cron"
-    SYSTEMD = "systemd"
-    GITHUB = "github"
-    KUBERNETES = "kubernetes"
+Scheduler = Literal["cron", "systemd", "github", "kubernetes"]
 
 
 def compare(
@@ -67,7 +61,7 @@ def retention(config: Config, overrides: Overrides = None) -> None:
 
 def schedule(
     config: Config,
-    scheduler: Annotated[Scheduler, typer.Option("--for", help="The scheduler.")] = Scheduler.CRON,
+    scheduler: Annotated[Scheduler, typer.Option("--for", help="The scheduler.")] = "cron",
     at: Annotated[str, typer.Option(metavar="HH:MM", help="The time of day.")] = "02:00",
     image: Annotated[
         str, typer.Option(metavar="TAG", help="For Kubernetes: your image with reportgen in it.")

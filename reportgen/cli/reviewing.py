@@ -1,9 +1,8 @@
 """The commands of a reviewer: review, approve, pack and verify."""
 
 import shlex
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,11 +15,7 @@ from reportgen.wording import listing, plural
 if TYPE_CHECKING:
     from reportgen.archive.manifest import Approval
 
-
-class Decision(StrEnum):
-    APPROVE = "approve"
-    CONDITIONS = "conditions"
-    REJECT = "reject"
+Decision = Literal["approve", "conditions", "reject"]
 
 
 def review(
@@ -60,7 +55,7 @@ def approve(
             run,
             name,
             role,
-            decision=decision.value if decision else None,
+            decision=decision,
             comment=comment,
             review_file=review_file,
             key=key,
