@@ -16,7 +16,8 @@ from reportgen.engine.curve_cache import Ask, CurveCache
 from reportgen.engine.prediction_cache import PredictionCache
 from reportgen.engine.queries import deduplicate
 from reportgen.engine.requests import BLOCK_NUMBERS, UNALTERED, Block, Request
-from reportgen.engine.selection import Selection, allowed_difference, generic, select_backend
+from reportgen.engine.selection import allowed_difference, generic, select_backend
+from reportgen.engine.shortcuts import Selection
 from reportgen.engine.workers import Processes, TaskResults, Threads, Workers
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra

@@ -13,10 +13,11 @@ from scipy.special import expit
 
 from reportgen.engine.backend import even_slices, library_class
 from reportgen.engine.encoder import Encoder
-from reportgen.engine.links import Link, outputs_of
 from reportgen.engine.stacking import EncodedBackend
 from reportgen.engine.tables import Swap, to_floats
-from reportgen.models.model import Model
+from reportgen.models.formats.objectives import sklearn_link
+from reportgen.models.links import ScoreLink
+from reportgen.models.model import Model, outputs_of
 
 TASK_PREDICTIONS = 250_000
 # The hidden values of one pass stay within a core's own cache.
@@ -28,11 +29,10 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda hidden: np.maximum(hidden, 0, out=hidden),
     "tanh": lambda hidden: np.tanh(hidden, out=hidden),
 }
-LINEAR: dict[str, Link] = {
-    **dict.fromkeys(["ElasticNet", "ElasticNetCV", "Lasso", "LassoCV", "LinearRegression"], "identity"),
-    **dict.fromkeys(["LinearSVC", "LinearSVR", "Ridge", "RidgeCV", "SGDRegressor"], "identity"),
-    **dict.fromkeys(["GammaRegressor", "PoissonRegressor"], "exp"),
-    **dict.fromkeys(["LogisticRegression", "LogisticRegressionCV"], "logistic"),
+LINEAR = {
+    *("ElasticNet", "ElasticNetCV", "Lasso", "LassoCV", "LinearRegression", "Ridge", "RidgeCV"),
+    *("LinearSVC", "LinearSVR", "SGDRegressor"),
+    *("GammaRegressor", "PoissonRegressor", "LogisticRegression", "LogisticRegressionCV"),
 }
 
 
@@ -43,7 +43,7 @@ class Layers:
     weights: Sequence[np.ndarray]
     biases: Sequence[np.ndarray]
     activation: str
-    link: Link
+    link: ScoreLink
 
     def __call__(self, rows: np.ndarray, swaps: Sequence[Swap]) -> list[np.ndarray]:
         first = rows @ self.weights[0] + self.biases[0]
@@ -73,15 +73,13 @@ class Layers:
 def read_layers(model: Model, estimator: Any) -> Layers | None:
     """None for any other kind of estimator."""
     library, _, name = library_class(estimator).partition(".")
-    if library != "sklearn":
+    is_perceptron = name in ("MLPClassifier", "MLPRegressor")
+    if library != "sklearn" or not (is_perceptron or name in LINEAR):
         return None
-    if name in ("MLPClassifier", "MLPRegressor"):
-        link = estimator.out_activation_
+    link: ScoreLink = sklearn_link(estimator) or "softmax"
+    if is_perceptron:
         return Layers(model, estimator.coefs_, estimator.intercepts_, estimator.activation, link)
-    if name not in LINEAR:
-        return None
     weights = np.atleast_2d(estimator.coef_).T
-    link = "softmax" if LINEAR[name] == "logistic" and weights.shape[1] > 1 else LINEAR[name]
     return Layers(model, [weights], [np.zeros(weights.shape[1]) + estimator.intercept_], "identity", link)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.backend import Unsupported, library_class
+from reportgen.models.pipeline_inputs import branches_of
 
 
 def steps_of(estimator: Any) -> Iterator[Any]:
@@ -41,14 +42,7 @@ def _function(step: Any, owners: np.ndarray) -> np.ndarray:
 
 
 def _column_transformer(step: Any, owners: np.ndarray) -> np.ndarray:
-    inputs = step._transformer_to_input_indices
-    return np.concatenate(
-        [
-            owners_after(transformer, owners[inputs[name]])
-            for name, transformer, _ in step.transformers_
-            if transformer != "drop" and len(inputs[name])
-        ]
-    )
+    return np.concatenate([owners_after(branch, owners[read]) for _, branch, read in branches_of(step)])
 
 
 def _union(step: Any, owners: np.ndarray) -> np.ndarray:

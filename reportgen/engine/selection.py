@@ -4,49 +4,33 @@ import logging
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.engine import shortcuts
 from reportgen.engine.backend import Backend, Unsupported
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.queries import Batch, deduplicate, factorize
 from reportgen.engine.requests import UNALTERED, Request
-from reportgen.engine.stacking import StackingSolver, stacking
+from reportgen.engine.shortcuts import Selection, encode_once, runs_in_threads, tree_walk
+from reportgen.engine.stacking import stacking
 from reportgen.models.model import Model
 
 logger = logging.getLogger(__name__)
 
-SHORTCUTS = {"tree_walk": "walking the trees", "encode_once": "encoding once"}
+SHORTCUTS = {"Walking the trees": tree_walk, "Encoding once": encode_once}
 CHECK_POOL = 5_000
 CHECK_VARIANTS = 3
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Selection:
-    name: str
-    backend: Backend
-    in_threads: bool
-    reason: str
-    # The predictions compared, the largest difference, and the most that was allowed.
-    check: dict[str, Any] | None = None
-    tolerance: float = 0.0
-
-    @property
-    def calls_model(self) -> bool:
-        """Whether altered rows are predicted by the model's own code, which may be slow."""
-        return isinstance(self.backend.solver, StackingSolver)
-
-
 def generic(model: Model, columns: int, why: str = "") -> Selection:
     backend = stacking(model, Encoder([], np.arange(columns)))
     reason = f"The model's own predict was called for every altered row. {why}".strip()
-    return Selection("generic", backend, shortcuts.runs_in_threads([model.estimator]), reason)
+    return Selection("generic", backend, runs_in_threads([model.estimator]), reason)
 
 
 def select_backend(model: Model, frame: pd.DataFrame, predict: Predict) -> Selection:
@@ -54,25 +38,22 @@ def select_backend(model: Model, frame: pd.DataFrame, predict: Predict) -> Selec
     if model.estimator is None:
         return generic(model, frame.shape[1], "No shortcut applies to an opaque model.")
     refusals: list[str] = []
-    for name, doing in SHORTCUTS.items():
+    for name, make_shortcut in SHORTCUTS.items():
         try:
-            shortcut = getattr(shortcuts, name)(model, frame)
+            shortcut = make_shortcut(model, frame)
             check = self_check(shortcut, model, frame, predict)
         except Unsupported as cause:
-            refusals.append(f"{doing.capitalize()} does not apply, because {cause}.")
+            refusals.append(f"{name} does not apply, because {cause}.")
         except Exception as error:
             # Shortcuts read other libraries' insides, which any release may change.
-            logger.debug("The shortcut %s failed.", name, exc_info=True)
-            refusals.append(f"{doing.capitalize()} was given up after a {type(error).__name__}.")
+            logger.debug("%s failed.", name, exc_info=True)
+            refusals.append(f"{name} was given up after a {type(error).__name__}.")
         else:
-            reason = " ".join([shortcut.reason, *refusals])
-            return Selection(name, shortcut.backend, shortcut.in_threads, reason, check, shortcut.tolerance)
+            return replace(shortcut, reason=" ".join([shortcut.reason, *refusals]), check=check)
     return generic(model, frame.shape[1], " ".join(refusals))
 
 
-def self_check(
-    shortcut: shortcuts.Shortcut, model: Model, frame: pd.DataFrame, predict: Predict
-) -> dict[str, Any]:
+def self_check(shortcut: Selection, model: Model, frame: pd.DataFrame, predict: Predict) -> dict[str, Any]:
     """Compare the shortcut with the model on every unaltered row, and on some altered ones."""
     rows, requests = _trial(frame)
     own = generic(model, frame.shape[1]).backend

@@ -11,7 +11,7 @@ from reportgen.engine.backend import DOUBLE_TOLERANCE, SINGLE_TOLERANCE, Backend
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.layers import first_layer_once, read_layers
 from reportgen.engine.preprocessing import owners_after, steps_of
-from reportgen.engine.stacking import stacking
+from reportgen.engine.stacking import StackingSolver, stacking
 from reportgen.engine.tables import Table
 from reportgen.engine.trees.readers import READERS
 from reportgen.models.calls import Guarded
@@ -20,13 +20,23 @@ from reportgen.models.pipeline_inputs import InputSurvey
 
 
 @dataclass(frozen=True)
-class Shortcut:
+class Selection:
+    """A backend, with what the engine and the report need to know of it."""
+
+    name: str
     backend: Backend
-    tolerance: float
-    # For the report: what was done.
-    reason: str
     # Whether the solver may run in several threads, each of which then takes one core.
     in_threads: bool
+    # For the report: what was done.
+    reason: str
+    tolerance: float = 0.0
+    # The predictions compared, the largest difference, and the most that was allowed.
+    check: dict[str, Any] | None = None
+
+    @property
+    def calls_model(self) -> bool:
+        """Whether altered rows are predicted by the model's own code, which may be slow."""
+        return isinstance(self.backend.solver, StackingSolver)
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ def split_pipeline(model: Model, frame: pd.DataFrame) -> SplitPipeline:
     return SplitPipeline(Encoder(transforms, owners), [final], None)
 
 
-def tree_walk(model: Model, frame: pd.DataFrame) -> Shortcut:
+def tree_walk(model: Model, frame: pd.DataFrame) -> Selection:
     pipeline = split_pipeline(model, frame)
     final = pipeline.rest[-1]
     if library_class(final) not in READERS:
@@ -73,23 +83,25 @@ def tree_walk(model: Model, frame: pd.DataFrame) -> Shortcut:
     parsed = READERS[library_class(final)](final)
     owners = pipeline.encoder.owners if parsed.order is None else pipeline.encoder.owners[parsed.order]
     encoder = Encoder([*pipeline.encoder.transforms, parsed.to_matrix], owners)
-    reason = "The model's trees were walked directly."
-    return Shortcut(TreeWalk(encoder, TreeSolver(model, parsed.ensemble)), parsed.tolerance, reason, True)
+    walk = TreeWalk(encoder, TreeSolver(model, parsed.ensemble))
+    return Selection("tree_walk", walk, True, "The model's trees were walked directly.", parsed.tolerance)
 
 
-def encode_once(model: Model, frame: pd.DataFrame) -> Shortcut:
+def encode_once(model: Model, frame: pd.DataFrame) -> Selection:
     pipeline = split_pipeline(model, frame)
     encoder, rest = pipeline.encoder, pipeline.rest
     if len(rest) == 1 and (layers := read_layers(model, rest[0])):
         reason = "The rows were encoded, and passed through the model's first layer of weights, only once."
-        return Shortcut(first_layer_once(encoder, layers), _tolerance(layers.weights[0]), reason, True)
+        backend = first_layer_once(encoder, layers)
+        return Selection("encode_once", backend, True, reason, _tolerance(layers.weights[0]))
     if len(rest) == len(list(steps_of(model.estimator))):
         raise Unsupported(pipeline.obstacle or "the model has no preprocessing")
     method = "predict_proba" if model.gives_probabilities else "decision_function"
     tail = PipelineTail(rest, "predict" if model.task == "regression" else method)
     reason = "The rows were encoded only once, and the rest of the pipeline was called on them."
     tolerance = _tolerance(tail(encoder.encode(frame.iloc[:1])))
-    return Shortcut(stacking(model, encoder, Guarded(tail)), tolerance, reason, runs_in_threads(rest))
+    backend = stacking(model, encoder, Guarded(tail))
+    return Selection("encode_once", backend, runs_in_threads(rest), reason, tolerance)
 
 
 @dataclass(frozen=True)

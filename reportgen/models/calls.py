@@ -36,9 +36,6 @@ def reason(error: BaseException) -> str:
 class CallFailed(ModelError):
     """The model raised an error while it predicted."""
 
-    # The message without the model's own words, which may quote a row.
-    without_values = ""
-
 
 @dataclass(frozen=True)
 class Guarded:
@@ -70,9 +67,9 @@ class Guarded:
             too_large = count > SPREAD_ROWS and refuses_for_size(self._accepts, rows)
             advice = f" {size_advice(self.key, count)}" if too_large else ""
             what = f"The {self.key} failed on a batch of {plural(count, 'row')}"
-            failure = CallFailed(f"{what} ({reason(error)}).{advice}")
-            failure.without_values = f"{what} ({type(error).__name__}).{advice}"
-            raise failure from error
+            # The model's own words may quote a row.
+            plain = f"{what} ({type(error).__name__}).{advice}"
+            raise CallFailed(f"{what} ({reason(error)}).{advice}", without_values=plain) from error
 
     def _accepts(self, rows: Any) -> bool:
         with suppress(*FAULTS), _bounded_distances():

@@ -21,15 +21,6 @@ def versions(saved: Mapping[str, str | None]) -> dict[str, dict[str, str | None]
     return {name: {"saved": saved[name], "running": running_version(name)} for name in sorted(saved)}
 
 
-def version_changes(libraries: Mapping[str, Mapping[str, str | None]]) -> list[str]:
-    """A sentence for each library in `versions` that is not the one that saved the model."""
-    return [
-        f"The model was saved with {name} {of['saved']}, and {of['running']} is installed."
-        for name, of in libraries.items()
-        if of["saved"] not in (None, of["running"])
-    ]
-
-
 def version_advice(saved: Mapping[str, str]) -> str:
     """How to audit a model that needs these versions of its libraries, which reportgen may not run with."""
     for library, needed in saved.items():

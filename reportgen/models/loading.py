@@ -88,8 +88,7 @@ def load_model(
             raise ConfigError(f"The config names no {key}. Set {key}.path, {key}.callable or {key}.column.")
     if "xgboost" in predictor.libraries:
         with _failing_as(f"The {key} cannot be given these rounds or this base margin:"):
-            predictor = format_module("xgboost_rounds").configured(predictor, source, key)
-            predictor = format_module("xgboost_margin").configured(
+            predictor = format_module("xgboost_settings").configured(
                 predictor, source, key, exposure=bool(exposure)
             )
     elif source.rounds is not None or source.base_margin is not None:

@@ -12,7 +12,7 @@ from reportgen.config.model import Task
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
 from reportgen.errors import ModelError
-from reportgen.models.predictor import Link
+from reportgen.models.links import Link, ScoreLink, inverse_link
 from reportgen.models.recorded import Recording
 
 
@@ -103,3 +103,8 @@ class Model:
             even = 0.5 if self.gives_probabilities else 0.0
             chosen = score > even if self.positive == 1 else score >= even
         return np.where(chosen, self.positive, 1 - self.positive)
+
+
+def outputs_of(model: Model, link: ScoreLink, raw: np.ndarray) -> np.ndarray:
+    """The model's outputs (..., outputs) for raw scores (..., scores)."""
+    return model.to_outputs(inverse_link(link, raw.reshape(-1, raw.shape[-1]))).reshape(*raw.shape[:-1], -1)

@@ -15,14 +15,14 @@ from sklearn.preprocessing import FunctionTransformer
 
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.models.calls import FAULTS
-from reportgen.models.pipeline_inputs import InputSurvey
+from reportgen.models.pipeline_inputs import InputSurvey, flattened
 from reportgen.models.sampling import telling_rows
 
 
 def past_own_steps(estimator: Any, known: Expectations) -> Expectations:
     if not isinstance(estimator, Pipeline) or not known.named:
         return known
-    steps = _flattened(estimator)
+    steps = flattened(estimator)
     own = list(takewhile(_is_own, steps[:-1]))
     if not own:
         return known
@@ -31,12 +31,6 @@ def past_own_steps(estimator: Any, known: Expectations) -> Expectations:
     if not (behind.columns and behind.named):
         return known
     return replace(known, refine=partial(_columns, own, known, {c.name: c for c in behind.columns}))
-
-
-def _flattened(step: Any) -> list[Any]:
-    if isinstance(step, Pipeline):
-        return [leaf for _, inner in step.steps for leaf in _flattened(inner)]
-    return [] if step is None or isinstance(step, str) else [step]
 
 
 def _is_own(step: Any) -> bool:

@@ -12,7 +12,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from reportgen.data.expectations import Expectations, ExpectedColumn
-from reportgen.models.formats import format_module, glum, library_of
+from reportgen.models.formats import format_module, glum, library_of, package_of
 
 # For each column that a step is given, the position of the input that it still is, or None.
 Origins = Sequence[int | None]
@@ -33,7 +33,7 @@ class InputSurvey:
         self.underscored = self.named and library == "lightgbm"
         # Someone's own step may well want a frame without saying so.
         self.as_array = not self.named and bool(
-            library or glum.is_glum(first) or type(first).__module__.startswith("sklearn.")
+            library or glum.is_glum(first) or package_of(first) == "sklearn"
         )
         self.columns = [ExpectedColumn(name) for name in names or (f"x{i}" for i in range(count))]
         self.held_none: set[int] = set()
@@ -67,7 +67,7 @@ class InputSurvey:
         if step is None or isinstance(step, str) or (type(step) is FunctionTransformer and step.func is None):
             return origins
         if isinstance(step, Pipeline):
-            return self._follow_in_turn([inner for _, inner in step.steps], origins)
+            return self._follow_in_turn(flattened(step), origins)
         if isinstance(step, ColumnTransformer):
             return self._follow_branches(step, origins)
         if type(step) is SimpleImputer:
@@ -90,7 +90,7 @@ class InputSurvey:
 
     def _follow_branches(self, step: ColumnTransformer, origins: Origins) -> Origins:
         output: list[int | None] = [None] * max(span.stop for span in step.output_indices_.values())
-        for name, branch, read in _branches(step):
+        for name, branch, read in branches_of(step):
             kept = self._follow(branch, [origins[position] for position in read])
             span = step.output_indices_[name]
             if kept is not None and len(kept) == span.stop - span.start:
@@ -156,10 +156,17 @@ def _encoded(categories: np.ndarray, *, ordered: bool) -> ExpectedColumn:
     return replace(column, ordered=ordered, saw_missing=len(levels) < len(categories))
 
 
+def flattened(step: Any) -> list[Any]:
+    """The steps of a pipeline and of the pipelines within it, without those that are skipped."""
+    if isinstance(step, Pipeline):
+        return [leaf for _, inner in step.steps for leaf in flattened(inner)]
+    return [] if step is None or isinstance(step, str) else [step]
+
+
 def _first_step(estimator: Any) -> Any:
     """The step that is handed the user's frame. Of a wrapped booster, only the booster knows the names."""
     if isinstance(estimator, Pipeline):
-        return _first_step(next(step for _, step in estimator.steps if step not in (None, "passthrough")))
+        return _first_step(flattened(estimator)[0])
     members = _members(estimator)
     wraps = members and not isinstance(estimator, FeatureUnion) and not hasattr(estimator, "_preprocessor")
     return _first_step(members[0]) if wraps else estimator
@@ -175,7 +182,7 @@ def _names(step: Any) -> list[str] | None:
     return None if names is None else [str(name) for name in names]
 
 
-def _branches(step: ColumnTransformer) -> Iterator[tuple[str, Any, list[int]]]:
+def branches_of(step: ColumnTransformer) -> Iterator[tuple[str, Any, list[int]]]:
     """Each branch that is not dropped: its name, its transformer and the positions that it reads."""
     for name, branch, _ in step.transformers_:
         read = step._transformer_to_input_indices[name]
@@ -186,9 +193,9 @@ def _branches(step: ColumnTransformer) -> Iterator[tuple[str, Any, list[int]]]:
 def _read_by(step: Any, count: int) -> set[int]:
     """The positions of the columns that a step may read: all, unless ColumnTransformers drop some."""
     if isinstance(step, Pipeline):
-        return _read_by(next(inner for _, inner in step.steps if inner not in (None, "passthrough")), count)
+        return _read_by(flattened(step)[0], count)
     if isinstance(step, ColumnTransformer):
-        return {position for _, _, read in _branches(step) for position in read}
+        return {position for _, _, read in branches_of(step) for position in read}
     if (members := _members(step)) and not getattr(step, "passthrough", False):
         return {position for member in members for position in _read_by(member, count)}
     return set(range(count))
@@ -196,7 +203,7 @@ def _read_by(step: Any, count: int) -> set[int]:
 
 def _members(step: Any) -> list[Any]:
     """The fitted estimators to which a wrapper or an ensemble hands all its columns unchanged."""
-    if not type(step).__module__.startswith("sklearn."):
+    if package_of(step) != "sklearn":
         return []
     name = type(step).__name__
     if name == "CalibratedClassifierCV":

@@ -10,11 +10,22 @@ import pandas as pd
 from reportgen.config.model import Task
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations
-from reportgen.models.links import AddOffset
+from reportgen.models.links import AddOffset, Link
 
 FrameFunction = Callable[[pd.DataFrame], Any]
-Link = Literal["identity", "log", "logit"]
 Quantile = float | Literal["mean"]
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What the loss that an estimator was fitted with says of it. The fields are those of `Predictor`."""
+
+    link: Link | None = None
+    quantile: Quantile | None = None
+    omits_offset: bool | None = None
+    add_offset: AddOffset | None = None
+    # What a classifier gives, where that is not probabilities although its method is `predict_proba`.
+    returns: Literal["scores", "labels"] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from reportgen.data.expectations import ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.models.calls import reason, refuses_for_size, size_advice
 from reportgen.models.labels import with_labels_as_columns
-from reportgen.models.libraries import version_advice, version_changes
+from reportgen.models.libraries import version_advice
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.outputs import settle_outputs, unlike_probabilities
@@ -157,6 +157,11 @@ def _refusal(
     found = refused_cell(accepts, rows, levels)
     too_large = not found and refuses_for_size(accepts, rows)
     libraries = loaded.description["libraries"]
+    saved = {
+        name: both["saved"]
+        for name, both in libraries.items()
+        if both["saved"] not in (None, both["running"])
+    }
     # This is asked last, since a service that was down for a while would mislead the searches above.
     if accepts(rows):
         advice = (
@@ -171,10 +176,11 @@ def _refusal(
         )
     elif too_large:
         advice = size_advice(loaded.key, min(len(rows), loaded.source.batch_rows or len(rows)))
-    elif changes := version_changes(libraries):
-        saved = {
-            name: of["saved"] for name, of in libraries.items() if of["saved"] not in (None, of["running"])
-        }
+    elif saved:
+        changes = (
+            f"The model was saved with {name} {version}, and {libraries[name]['running']} is installed."
+            for name, version in saved.items()
+        )
         advice = f"{' '.join(changes)} {version_advice(saved)}"
     else:
         advice = (

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.backend import even_slices
-from reportgen.engine.links import outputs_of
 from reportgen.engine.tables import Swap
 from reportgen.engine.trees.shapley import MOST_PLAYERS, raw_shapley
 from reportgen.engine.trees.walk import TreeWalk
+from reportgen.models.model import outputs_of
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def tree_shapley(
     """
     model, ensemble = walk.solver.model, walk.solver.ensemble
     is_binary = model.task == "binary"
-    margin_link = {"binary": "logistic", "multiclass": "softmax"}.get(model.task)
+    margin_link = {"binary": "logit", "multiclass": "softmax"}.get(model.task)
     if ensemble.link != (margin_link if log_odds else "identity"):
         return None
     if min(ensemble.depth, frame.shape[1]) > MOST_PLAYERS:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.engine.backend import DOUBLE_TOLERANCE, Unsupported
-from reportgen.engine.links import Link
 from reportgen.engine.tables import Table
+from reportgen.models.links import ScoreLink
 
 
 class Tree(NamedTuple):
@@ -59,7 +59,7 @@ class Ensemble:
     divisor: float
     # (scores,)
     offset: np.ndarray
-    link: Link
+    link: ScoreLink
 
     @property
     def largest(self) -> int:
@@ -97,7 +97,7 @@ class ParsedTrees:
     tolerance: float = DOUBLE_TOLERANCE
 
 
-def assemble(trees: Sequence[Tree], offset: np.ndarray, link: Link, divisor: float = 1) -> Ensemble:
+def assemble(trees: Sequence[Tree], offset: np.ndarray, link: ScoreLink, divisor: float = 1) -> Ensemble:
     def joined(field: str, dtype: type) -> np.ndarray:
         return np.concatenate([getattr(tree, field) for tree in trees], dtype=dtype, casting="unsafe")
 

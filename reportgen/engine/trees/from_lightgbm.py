@@ -7,17 +7,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.backend import Unsupported
-from reportgen.engine.links import Link
 from reportgen.engine.tables import Table, to_floats
 from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
+from reportgen.models.formats.lightgbm import objective
+from reportgen.models.links import ScoreLink
 
-LINKS: dict[str, Link] = {
-    **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], "identity"),
-    **dict.fromkeys(["custom", "lambdarank", "rank_xendcg"], "identity"),
-    **dict.fromkeys(["poisson", "gamma", "tweedie"], "exp"),
-    **dict.fromkeys(["binary", "cross_entropy", "multiclassova"], "logistic"),
-    "multiclass": "softmax",
-}
+# The losses whose raw scores have a link, though the predictions do not add up on one scale.
+SCORE_LINKS: dict[str, ScoreLink] = {"custom": "identity", "multiclassova": "logit", "multiclass": "softmax"}
 # The bits of a split's decision_type, and the kinds of missing value that its next two bits hold.
 CATEGORICAL, DEFAULT_LEFT = 1, 2
 NOTHING_IS_MISSING, ZERO_IS_MISSING, NAN_IS_MISSING = 0, 1, 2
@@ -32,9 +28,9 @@ def read_lightgbm(estimator: Any) -> ParsedTrees:
     head, *stored = (
         dict(line.partition("=")[::2] for line in part.splitlines()) for part in text.split("\nTree=")
     )
-    objective, *words = head.get("objective", "custom").split()
+    loss, *words = head.get("objective", "custom").split()
     settings = dict(word.partition(":")[::2] for word in words)
-    if objective not in LINKS or "sqrt" in settings:
+    if (link := SCORE_LINKS.get(loss) or objective(booster).link) is None:
         raise Unsupported(f"its objective {head['objective']} has no known link")
     if any(tree.get("is_linear") == "1" for tree in stored):
         raise Unsupported("its leaves hold linear models")
@@ -52,7 +48,7 @@ def read_lightgbm(estimator: Any) -> ParsedTrees:
     if (zero_is_missing & zero_is_a_number).any():
         raise Unsupported("some of its trees take a zero for a missing value, and others do not")
     to_matrix = partial(_to_matrix, levels=booster.pandas_categorical, zero_is_missing=zero_is_missing)
-    return ParsedTrees(assemble(trees, np.zeros(scores), LINKS[objective], divisor), to_matrix)
+    return ParsedTrees(assemble(trees, np.zeros(scores), link, divisor), to_matrix)
 
 
 def _numbers(stored: dict[str, str], key: str, dtype: type) -> np.ndarray:

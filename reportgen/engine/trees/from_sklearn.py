@@ -6,18 +6,10 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.backend import Unsupported, library_class
-from reportgen.engine.links import Link
 from reportgen.engine.tables import Table, to_floats
 from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
-
-# The link, and what the raw scores are multiplied by before it.
-LINKS: dict[str, tuple[Link, float]] = {
-    "IdentityLink": ("identity", 1),
-    "LogLink": ("exp", 1),
-    "LogitLink": ("logistic", 1),
-    "HalfLogitLink": ("logistic", 2),
-    "MultinomialLogit": ("softmax", 1),
-}
+from reportgen.models.formats.objectives import sklearn_link
+from reportgen.models.links import ScoreLink
 
 
 def read_forest(estimator: Any) -> ParsedTrees:
@@ -35,7 +27,9 @@ def read_boosting(estimator: Any) -> ParsedTrees:
     is_constant = start == "zero" or library_class(start) == "sklearn.DummyRegressor"
     if not (is_constant or (library_class(start) == "sklearn.DummyClassifier" and start.strategy == "prior")):
         raise Unsupported("its boosting starts from another model's predictions")
-    link, factor = LINKS[type(estimator._loss.link).__name__]
+    link: ScoreLink = sklearn_link(estimator) or "softmax"
+    # The exponential loss's raw scores are half the log-odds.
+    factor = 2 if estimator.loss == "exponential" else 1
     trees = [
         _tree(member.tree_, member.tree_.value[:, 0] * (estimator.learning_rate * factor), score)
         for stage in estimator.estimators_
@@ -57,11 +51,10 @@ def read_histogram_boosting(estimator: Any) -> ParsedTrees:
         for stage in estimator._predictors
         for score, predictor in enumerate(stage)
     ]
-    link, _ = LINKS[type(estimator._loss.link).__name__]
     # Its own preprocessing recodes the categories, and moves them to the front.
     categorical = estimator.is_categorical_
     return ParsedTrees(
-        assemble(trees, estimator._baseline_prediction, link),
+        assemble(trees, estimator._baseline_prediction, sklearn_link(estimator) or "softmax"),
         partial(estimator._preprocess_X, reset=False),
         None if categorical is None else np.argsort(~categorical, kind="stable"),
     )

@@ -10,43 +10,24 @@ from scipy import sparse
 from scipy.special import logit
 
 from reportgen.engine.backend import SINGLE_TOLERANCE, Unsupported
-from reportgen.engine.links import Link
 from reportgen.engine.tables import Table, to_floats
 from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
-
-LINKS: dict[str, Link] = {
-    "binary:logistic": "logistic",
-    "binary:logitraw": "identity",
-    "count:poisson": "exp",
-    "multi:softmax": "softmax",
-    "multi:softprob": "softmax",
-    "rank:map": "identity",
-    "rank:ndcg": "identity",
-    "rank:pairwise": "identity",
-    "reg:absoluteerror": "identity",
-    "reg:gamma": "exp",
-    "reg:logistic": "logistic",
-    "reg:pseudohubererror": "identity",
-    "reg:quantileerror": "identity",
-    "reg:squarederror": "identity",
-    "reg:squaredlogerror": "identity",
-    "reg:tweedie": "exp",
-    "survival:aft": "exp",
-    "survival:cox": "exp",
-}
+from reportgen.models.formats.xgboost import booster_of, objective, trees_in
+from reportgen.models.links import ScoreLink
 
 
 def read_xgboost(estimator: Any) -> ParsedTrees:
-    booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator
     # This parser reads megabytes of numbers in under half the time of `json`.
-    learner = pydantic_core.from_json(booster.save_raw("json"))["learner"]
-    objective, boosting = learner["objective"]["name"], learner["gradient_booster"]
+    saved = pydantic_core.from_json(booster_of(estimator).save_raw("json"))
+    learner = saved["learner"]
+    loss, boosting = learner["objective"]["name"], learner["gradient_booster"]
     if boosting["name"] == "gblinear":
         raise Unsupported("its booster is linear")
-    if objective not in LINKS:
-        raise Unsupported(f"its objective {objective} has no known link")
+    link: ScoreLink | None = "softmax" if loss.startswith("multi:") else objective(estimator).link
+    if link is None:
+        raise Unsupported(f"its objective {loss} has no known link")
 
-    stored = boosting.get("gbtree", boosting)["model"]
+    stored = trees_in(saved)
     best = learner["attributes"].get("best_iteration")
     count = stored["iteration_indptr"][-1 if best is None else int(best) + 1]
     # XGBoost 3.4 keeps the weights of DART's trees with the trees, and earlier versions beside them.
@@ -54,9 +35,8 @@ def read_xgboost(estimator: Any) -> ParsedTrees:
     weights = np.array(dropped or np.ones(count), dtype=np.float32)
     trees = [_tree(stored["trees"][i], weights[i], stored["tree_info"][i]) for i in range(count)]
 
-    link = LINKS[objective]
     base = np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), dtype=np.float32)
-    offset = {"logistic": logit, "exp": np.log}.get(link, np.asarray)(base.astype(float))
+    offset = {"logit": logit, "log": np.log}.get(link, np.asarray)(base.astype(float))
     offset = np.broadcast_to(offset, max(tree.score for tree in trees) + 1)
     to_matrix = partial(_to_matrix, missing=getattr(estimator, "missing", np.nan))
     return ParsedTrees(assemble(trees, offset, link), to_matrix, tolerance=SINGLE_TOLERANCE)

@@ -12,12 +12,11 @@ from reportgen.engine.compiled import LANE
 from reportgen.engine.compiled.forked import walk_forked
 from reportgen.engine.compiled.walks import walk_grid, walk_pairs
 from reportgen.engine.encoder import Encoder
-from reportgen.engine.links import outputs_of
 from reportgen.engine.queries import Batch, Query
 from reportgen.engine.tables import Swap
 from reportgen.engine.trees.cells import Cells, FeatureCells, line_up, sort_into_cells
 from reportgen.engine.trees.ensemble import Ensemble
-from reportgen.models.model import Model
+from reportgen.models.model import Model, outputs_of
 
 # With more cells than this, a row's few picks are cheaper than its whole curve.
 MOST_CELLS = 1024

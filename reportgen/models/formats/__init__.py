@@ -1,6 +1,7 @@
 """The model formats, and the table of libraries whose objects are understood.
 
 A library's module here has `adapt(model) -> Predictor`, for an object from a pickle or from the caller.
+A booster's also has `objective(model)` and `expectations(model)`, for one within scikit-learn's wrappers.
 """
 
 import re
@@ -83,6 +84,11 @@ BUILT_IN = (
 )
 
 
+def package_of(model: Any) -> str:
+    """The package that defines the object's own class, such as "sklearn"."""
+    return type(model).__module__.partition(".")[0]
+
+
 def library_of(model: Any) -> str | None:
     """Which of `LIBRARIES` defines the object's class, or one of its bases."""
     packages = (base.__module__.partition(".")[0] for base in type(model).__mro__)
@@ -97,7 +103,7 @@ def adapt(model: Any) -> Predictor:
     if library and not any(hasattr(type(model), method) for method in ("get_booster", "booster_")):
         return format_module(library).adapt(model)
     if any(hasattr(model, method) for method in ("predict", "predict_proba", "decision_function")):
-        return format_module("objectives").with_objective(format_module("sklearn").adapt(model), model)
+        return format_module("sklearn").adapt(model)
     if callable(model):
         return Predictor(model, "Python callable")
     keys = f" with the keys {', '.join(map(str, list(model)[:8]))}" if isinstance(model, dict) else ""

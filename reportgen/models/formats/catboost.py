@@ -14,7 +14,7 @@ import pandas as pd
 from reportgen.config.model import ModelSource
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.extras import import_extra
-from reportgen.models.predictor import Link, Predictor, Quantile, class_names, classifier_task
+from reportgen.models.predictor import Objective, Predictor, class_names, classifier_task
 from reportgen.models.sampling import telling_rows
 
 _UNKNOWN_LEVEL = "a level that no model knows"
@@ -26,12 +26,12 @@ def read(path: Path, source: ModelSource) -> Predictor:
 
 
 def adapt(model: Any) -> Predictor:
-    loss = _loss(model)
+    loss, fitted_to = _loss(model), objective(model)
     labels = model.classes_
     classes = class_names(labels) if labels is not None and len(labels) else None
-    classifies = classes is not None or loss in ("Logloss", "CrossEntropy")
+    classifies = classes is not None or fitted_to.link == "logit"
     # These are the scales that CatBoostClassifier and CatBoostRegressor choose for themselves.
-    scale = "Probability" if classifies else "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
+    scale = "Probability" if classifies else "Exponent" if fitted_to.link == "log" else "RawFormulaVal"
     cut = dict(model.get_metadata()).get("binclass_probability_threshold")
     return Predictor(
         function=_Call(model, scale),
@@ -40,12 +40,12 @@ def adapt(model: Any) -> Predictor:
         task=classifier_task(len(classes or ())) if classifies else "regression",
         classes=classes,
         gives_probabilities=loss != "MultiClassOneVsAll",
-        link=link(model),
+        link=fitted_to.link,
         threshold=None if cut is None or float(cut) == 0.5 else (1, float(cut)),
         parameters=model.get_params(),
         libraries=saved_with(model),
-        quantile=quantile(model),
-        omits_offset=fitted_with_offset(model),
+        quantile=fitted_to.quantile,
+        omits_offset=fitted_to.omits_offset,
     )
 
 
@@ -64,26 +64,20 @@ def _loss(model: Any) -> str:
     return str(model.get_all_params().get("loss_function", "").partition(":")[0])
 
 
-def link(model: Any) -> Link | None:
-    loss = _loss(model)
+def objective(model: Any) -> Objective:
+    loss, settings = _loss(model), model.get_all_params()
+    # CatBoost cannot start both from the average and from a baseline. It records only the first.
+    known = partial(Objective, omits_offset=False if settings.get("boost_from_average") else None)
     if loss in ("Poisson", "Tweedie"):
-        return "log"
+        return known("log", "mean")
     if loss in ("Logloss", "CrossEntropy"):
-        return "logit"
-    return "identity" if loss in ("RMSE", "MAE", "Quantile", "Huber", "MAPE", "Expectile") else None
-
-
-def quantile(model: Any) -> Quantile | None:
-    loss = _loss(model)
+        return known("logit")
     if loss in ("Quantile", "MAE"):
-        alpha = re.search(r"alpha=([^;]+)", model.get_all_params()["loss_function"])
-        return float(alpha[1]) if alpha else 0.5
-    return "mean" if loss in ("RMSE", "Poisson", "Tweedie") else None
-
-
-def fitted_with_offset(model: Any) -> bool | None:
-    """CatBoost cannot start both from the average and from a baseline. It records only the first."""
-    return False if model.get_all_params().get("boost_from_average") else None
+        alpha = re.search(r"alpha=([^;]+)", settings["loss_function"])
+        return known("identity", float(alpha[1]) if alpha else 0.5)
+    if loss == "RMSE":
+        return known("identity", "mean")
+    return known("identity" if loss in ("Huber", "MAPE", "Expectile") else None)
 
 
 def saved_with(model: Any) -> dict[str, str | None]:

@@ -1,21 +1,14 @@
-"""The inputs and the link of a glum model, which otherwise predicts like one of scikit-learn's."""
+"""The inputs of a glum model, which otherwise predicts like one of scikit-learn's."""
 
 import re
 from dataclasses import replace
 from typing import Any
 
 from reportgen.data.expectations import ExpectedColumn
-from reportgen.models.predictor import Link
-
-_LINKS: dict[str, Link] = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit"}
 
 
 def is_glum(estimator: Any) -> bool:
     return any(base.__module__.startswith("glum.") for base in type(estimator).__mro__)
-
-
-def link(estimator: Any) -> Link | None:
-    return _LINKS.get(type(estimator.link_instance).__name__)
 
 
 def columns(estimator: Any) -> dict[str, ExpectedColumn]:

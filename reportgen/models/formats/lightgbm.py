@@ -14,10 +14,11 @@ from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
 from reportgen.limits import MAX_LEVELS
-from reportgen.models.links import AddOffset, add_to_log_odds
-from reportgen.models.predictor import Link, Predictor, Quantile, classifier_task
+from reportgen.models.links import Link, add_to_log_odds
+from reportgen.models.predictor import Objective, Predictor, classifier_task
 
-_MEAN_OBJECTIVES = ("regression", "poisson", "gamma", "tweedie")
+_DEVIANCES = ("poisson", "gamma", "tweedie")
+_LOG_LOSSES = ("binary", "cross_entropy")
 
 
 def read(path: Path, source: ModelSource) -> Predictor:
@@ -34,24 +35,21 @@ def read(path: Path, source: ModelSource) -> Predictor:
 
 
 def adapt(model: Any) -> Predictor:
-    objective = _objective(model)
-    inputs = expectations(model)
+    loss, fitted_to, inputs = _loss(_fields(model)), objective(model), expectations(model)
+    rounds = max(model.best_iteration, 0) or model.current_iteration()
     return Predictor(
         function=_Call(model, inputs.named),
         kind="LightGBM booster",
         estimator=model,
         expectations=inputs,
-        task=_task(objective, model.num_model_per_iteration()),
-        gives_probabilities=objective != "multiclassova",
-        link=link(model),
-        parameters={
-            "objective": objective,
-            "rounds": max(model.best_iteration, 0) or model.current_iteration(),
-        },
-        libraries=saved_with(model),
-        quantile=quantile(model),
-        omits_offset=fitted_with_offset(model),
-        add_offset=add_offset(model),
+        task=_task(loss, model.num_model_per_iteration()),
+        gives_probabilities=loss != "multiclassova",
+        link=fitted_to.link,
+        parameters={"objective": loss, "rounds": rounds},
+        libraries={"lightgbm": None},
+        quantile=fitted_to.quantile,
+        omits_offset=fitted_to.omits_offset,
+        add_offset=fitted_to.add_offset,
     )
 
 
@@ -66,79 +64,62 @@ class _Call:
         return np.asarray(self.booster.predict(rows))
 
 
-def _task(objective: str, classes: int) -> Task | None:
-    if objective in ("binary", "multiclass", "multiclassova"):
+def _task(loss: str, classes: int) -> Task | None:
+    if loss in ("binary", "multiclass", "multiclassova"):
         return classifier_task(classes)
-    return None if objective in ("cross_entropy", "custom") else "regression"
+    return None if loss in ("cross_entropy", "custom") else "regression"
 
 
-def _objective(model: Any) -> str:
-    return _header(getattr(model, "booster_", model)).get("objective", "custom").split()[0]
-
-
-def link(model: Any) -> Link | None:
-    objective = _objective(model)
-    if objective in ("poisson", "gamma", "tweedie"):
-        return "log"
-    if objective in ("binary", "cross_entropy"):
-        return "logit"
-    unknown = objective.startswith(("multiclass", "cross_entropy", "custom")) or _is_squared(model)
-    return None if unknown else "identity"
-
-
-def _is_squared(model: Any) -> bool:
-    """Whether it was fitted to the target's square root, with `reg_sqrt`."""
-    return "sqrt" in _header(getattr(model, "booster_", model)).get("objective", "").split()
-
-
-def _first_tree(model: Any) -> dict[str, str]:
-    """The first value of each field of the first tree, and the parameters of the fit."""
+def _fields(model: Any) -> dict[str, str]:
+    """The fields of the header and of the first tree, and the parameters of the fit as "[name]"."""
     text = getattr(model, "booster_", model).model_to_string(num_iteration=1)
-    fields = re.findall(r"^(\w+)=(\S*)", text, re.M) + re.findall(r"^\[(\w+): (.*)\]$", text, re.M)
-    return dict(reversed(fields))
+    parameters = {f"[{name}]": value for name, value in re.findall(r"^\[(\w+): (.*)\]$", text, re.M)}
+    return parameters | dict(reversed(re.findall(r"^(\w+)=(.*)$", text, re.M)))
 
 
-def quantile(model: Any) -> Quantile | None:
-    objective = _objective(model)
-    if objective == "quantile":
-        alpha = _first_tree(model).get("alpha")
-        return None if alpha is None else float(alpha)
-    if objective == "regression_l1":
-        return 0.5
-    return "mean" if objective in _MEAN_OBJECTIVES and not _is_squared(model) else None
+def _loss(fields: dict[str, str]) -> str:
+    return fields.get("objective", "custom").split()[0]
 
 
-def add_offset(model: Any) -> AddOffset | None:
-    """A classifier multiplies its raw score, with any `init_score`, by its `sigmoid` parameter."""
-    if _objective(model) != "binary":
-        return None
-    return partial(add_to_log_odds, slope=float(_first_tree(model).get("sigmoid", 1)))
+def objective(model: Any) -> Objective:
+    fields = _fields(model)
+    loss, known = _loss(fields), partial(Objective, omits_offset=_fitted_with_offset(fields))
+    if loss in _DEVIANCES:
+        return known("log", "mean")
+    if loss == "binary":
+        # A classifier multiplies its raw score, with any `init_score`, by its `sigmoid` parameter.
+        return known("logit", add_offset=partial(add_to_log_odds, slope=float(fields.get("[sigmoid]", 1))))
+    if loss == "cross_entropy":
+        return known("logit")
+    if loss in ("custom", "multiclassova"):
+        return known(returns="scores")
+    if loss in ("multiclass", "cross_entropy_lambda"):
+        return known()
+    # With `reg_sqrt` it was fitted to the target's square root, which keeps a quantile but not a mean.
+    is_squared = "sqrt" in fields["objective"].split()
+    link: Link | None = None if is_squared else "identity"
+    if loss == "quantile" and "[alpha]" in fields:
+        return known(link, float(fields["[alpha]"]))
+    if loss == "regression_l1":
+        return known(link, 0.5)
+    return known(link, "mean" if loss == "regression" and not is_squared else None)
 
 
-def fitted_with_offset(model: Any) -> bool | None:
+def _fitted_with_offset(fields: dict[str, str]) -> bool | None:
     """LightGBM adds the average to its first tree unless it has an `init_score`, and then resets the tree's
     shrinkage to 1. It also skips an average of exactly 0, as for two classes of equal size."""
-    tree, objective = _first_tree(model), _objective(model)
-    if (tree.get("boosting"), tree.get("boost_from_average")) != ("gbdt", "1"):
+    if (fields.get("[boosting]"), fields.get("[boost_from_average]")) != ("gbdt", "1"):
         return None
-    if not tree.get("internal_value") or tree["learning_rate"] == "1":
+    if not fields.get("internal_value") or fields["[learning_rate]"] == "1":
         return None
-    if tree["shrinkage"] == "1":
+    if fields["shrinkage"] == "1":
         return False
-    even_odds = np.isclose(4 * float(tree["internal_weight"]), float(tree["internal_count"]), rtol=1e-5)
-    if objective in ("binary", "cross_entropy") and (even_odds or tree.get("scale_pos_weight") != "1"):
+    root = {name: float(fields[f"internal_{name}"].split()[0]) for name in ("weight", "count", "value")}
+    loss, even_odds = _loss(fields), np.isclose(4 * root["weight"], root["count"], rtol=1e-5)
+    if loss in _LOG_LOSSES and (even_odds or fields.get("[scale_pos_weight]") != "1"):
         return None
-    from_zero = abs(float(tree["internal_value"])) < 1e-9
-    return True if objective in (*_MEAN_OBJECTIVES, "binary", "cross_entropy") and not from_zero else None
-
-
-def classifier_returns(wrapper: Any) -> str:
-    """What the wrapper's `predict_proba` gives: under a custom loss, the raw scores."""
-    return "scores" if _objective(wrapper) in ("custom", "multiclassova") else "probabilities"
-
-
-def saved_with(model: Any) -> dict[str, str | None]:
-    return {"lightgbm": None}
+    from_zero = abs(root["value"]) < 1e-9
+    return True if loss in ("regression", *_DEVIANCES, *_LOG_LOSSES) and not from_zero else None
 
 
 def expectations(model: Any) -> Expectations:
@@ -152,14 +133,9 @@ def expectations(model: Any) -> Expectations:
     return Expectations(columns, named, underscored=named)
 
 
-def _header(booster: Any) -> dict[str, str]:
-    lines = booster.model_to_string(num_iteration=1).partition("\n\n")[0].splitlines()
-    return dict(line.split("=", 1) for line in lines if "=" in line)
-
-
 def _integer_categories(booster: Any) -> dict[int, ExpectedColumn]:
     """The columns whose whole numbers LightGBM took as categories, by position. -1 is "missing"."""
-    seen = _header(booster)["feature_infos"].split()
+    seen = _fields(booster)["feature_infos"].split()
     codes = {i: sorted(map(int, info.split(":"))) for i, info in enumerate(seen) if info[0] not in "[n"}
     return {
         i: ExpectedColumn.with_levels("", (code for code in listed if code >= 0))
@@ -178,9 +154,9 @@ def _pandas_categories(booster: Any) -> dict[int, ExpectedColumn]:
     lists = booster.pandas_categorical or []
     if not lists:
         return {}
-    seen = _header(booster)["feature_infos"].split()
-    found = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
-    declared = {int(position) for position in re.findall(r"\d+", found[1] if found else "")}
+    fields = _fields(booster)
+    seen = fields["feature_infos"].split()
+    declared = {int(part) for part in fields.get("[categorical_feature]", "").split(",") if part.isdigit()}
     fits = [
         [_match_score(info, len(levels), i in declared) for i, info in enumerate(seen)] for levels in lists
     ]
@@ -218,9 +194,9 @@ def _best_in_order(fits: np.ndarray) -> tuple[int, ...] | None:
     for row in fits:
         extended: list[tuple[float, list[tuple[int, ...]]]] = [(-np.inf, [])]
         for column, fit in enumerate(row):
-            options = [extended[-1], (best[column][0] + fit, [(*way, column) for way in best[column][1]])]
+            options = [extended[-1], (best[column][0] + fit, [(*path, column) for path in best[column][1]])]
             top = max(total for total, _ in options)
-            extended.append((top, [way for total, ways in options if total == top for way in ways][:2]))
+            extended.append((top, [path for total, paths in options if total == top for path in paths][:2]))
         best = extended
-    total, ways = best[-1]
-    return ways[0] if len(ways) == 1 and total > -np.inf else None
+    total, paths = best[-1]
+    return paths[0] if len(paths) == 1 and total > -np.inf else None

@@ -1,44 +1,69 @@
 """What an estimator's objective says of its predictions, seen through scikit-learn's wrappers."""
 
-from dataclasses import replace
 from typing import Any, cast
 
-from reportgen.models.formats import format_module, library_of
-from reportgen.models.predictor import Predictor, Quantile
+import numpy as np
+from sklearn.pipeline import Pipeline
 
-_BOOSTERS = ("xgboost", "lightgbm", "catboost")
+from reportgen.models.formats import format_module, glum, library_of, package_of
+from reportgen.models.links import Link
+from reportgen.models.predictor import Objective, Quantile
+
+# By the class of a link, or by a perceptron's last activation.
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(["IdentityLink", "identity"], "identity"),
+    **dict.fromkeys(["LogLink", "exp"], "log"),
+    **dict.fromkeys(["LogitLink", "HalfLogitLink", "logistic"], "logit"),
+}
 _MEAN_LOSSES = ("squared_error", "friedman_mse", "poisson", "gamma")
 # Linear models that minimise a squared error or a deviance, and have no setting that says so.
 _MEAN_MODELS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "Poisson", "Gamma", "Tweedie")
 
 
-def with_objective(predictor: Predictor, model: Any) -> Predictor:
-    """The predictor of `model`, with what it was fitted to and how it takes an offset."""
-    final = _innermost(model)
-    return replace(
-        predictor,
-        quantile=None if predictor.classes else quantile_of(final),
-        omits_offset=_fitted_with_offset(final),
-        add_offset=format_module("lightgbm").add_offset(final) if library_of(final) == "lightgbm" else None,
-    )
+def objective_of(final: Any) -> Objective:
+    """The objective of an estimator that is no pipeline, from any library."""
+    if library := library_of(final):
+        return cast(Objective, format_module(library).objective(final))
+    if glum.is_glum(final):
+        link = _LINKS.get(type(final.link_instance).__name__)
+        return Objective(link, "mean" if package_of(final) == "glum" else None)
+    if package_of(final) != "sklearn":
+        return Objective()
+    return Objective(sklearn_link(final), _quantile(final), _fitted_with_offset(final))
 
 
-def quantile_of(model: Any) -> Quantile | None:
+def sklearn_link(estimator: Any) -> Link | None:
+    name = type(estimator).__name__
+    loss = getattr(estimator, "_base_loss", None) or getattr(estimator, "_loss", None)
+    if hasattr(loss, "link"):
+        return _LINKS.get(type(loss.link).__name__)  # type: ignore[union-attr]
+    if name == "TransformedTargetRegressor":
+        undoes_log = estimator.inverse_func is np.exp
+        return (
+            "log"
+            if undoes_log and objective_of(final_step(estimator.regressor_)).link == "identity"
+            else None
+        )
+    if name.startswith("MLP"):
+        return _LINKS.get(estimator.out_activation_)
+    if name.startswith("LogisticRegression") or getattr(estimator, "loss", None) == "log_loss":
+        return "logit" if len(estimator.classes_) == 2 else None
+    is_forest = name.startswith(("RandomForest", "ExtraTrees"))
+    adds_up = is_forest or type(estimator).__module__.split(".")[1] in ("linear_model", "svm", "tree")
+    return "identity" if adds_up and not hasattr(estimator, "predict_proba") else None
+
+
+def _quantile(final: Any) -> Quantile | None:
     """The quantile that a regression was fitted to, or "mean". None where its objective does not say."""
-    final = _innermost(model)
-    if (library := library_of(final)) in _BOOSTERS:
-        return cast("Quantile | None", format_module(str(library)).quantile(final))
     name = type(final).__name__
-    if _package(final) != "sklearn":
-        return "mean" if _package(final) == "glum" else None
     if name == "TransformedTargetRegressor":
         # A monotonic transformation keeps a quantile, but not a mean.
-        if not isinstance(inner := quantile_of(final.regressor_), float):
+        if not isinstance(inner := objective_of(innermost(final.regressor_)).quantile, float):
             return None
         low, high = final.transformer_.inverse_transform([[1.0], [2.0]])
         return inner if low < high else 1 - inner
     if name in ("VotingRegressor", "BaggingRegressor"):
-        members = set(map(quantile_of, final.estimators_))
+        members = {objective_of(innermost(member)).quantile for member in final.estimators_}
         return members.pop() if len(members) == 1 else None
     loss = getattr(final, "loss", None)
     if name == "QuantileRegressor" or loss == "quantile":
@@ -51,27 +76,27 @@ def quantile_of(model: Any) -> Quantile | None:
 
 def _fitted_with_offset(final: Any) -> bool | None:
     """Whether an offset took part in the fit. None where the model keeps no record of it."""
-    if (library := library_of(final)) in ("lightgbm", "catboost"):
-        return cast("bool | None", format_module(str(library)).fitted_with_offset(final))
-    if _package(final) != "sklearn":
+    if library_of(final) in ("lightgbm", "catboost"):
+        return objective_of(final).omits_offset
+    if package_of(final) != "sklearn":
         return None
     # scikit-learn's own models take no offset, but a wrapper passes one on to a booster inside it.
     fitted = (value for name, value in vars(final).items() if name.endswith("_"))
     held = (each for value in fitted for each in (value if isinstance(value, list) else [value]))
     # A calibrated classifier keeps its estimator in an object that only holds it.
-    inner = (_innermost(each if hasattr(each, "fit") else getattr(each, "estimator", None)) for each in held)
+    inner = (innermost(each if hasattr(each, "fit") else getattr(each, "estimator", None)) for each in held)
     inner = (each for each in inner if hasattr(each, "predict"))
     return False if all(_fitted_with_offset(each) is False for each in inner) else None
 
 
-def _package(model: Any) -> str:
-    return type(model).__module__.partition(".")[0]
+def final_step(estimator: Any) -> Any:
+    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
-def _innermost(model: Any) -> Any:
+def innermost(model: Any) -> Any:
     """The estimator within any pipelines, searches and frozen wrappers."""
-    if _package(model) == "sklearn" and type(model).__name__ == "FrozenEstimator":
-        return _innermost(model.estimator)
+    if package_of(model) == "sklearn" and type(model).__name__ == "FrozenEstimator":
+        return innermost(model.estimator)
     if hasattr(model, "named_steps"):
-        return _innermost(model.steps[-1][1])
-    return _innermost(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+        return innermost(model.steps[-1][1])
+    return innermost(model.best_estimator_) if hasattr(model, "best_estimator_") else model

@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from reportgen.errors import ModelError
-from reportgen.models.formats import format_module, glum, library_of
+from reportgen.models.formats import format_module, glum, library_of, package_of
+from reportgen.models.formats.objectives import final_step, innermost, objective_of
 from reportgen.models.own_steps import past_own_steps
 from reportgen.models.pipeline_inputs import InputSurvey
-from reportgen.models.predictor import Link, Predictor, class_names, classifier_task
-
-# By the class of a loss's link, or by a perceptron's last activation.
-_LINKS: dict[str, Link] = {
-    **dict.fromkeys(["IdentityLink", "identity"], "identity"),
-    **dict.fromkeys(["LogLink", "exp"], "log"),
-    **dict.fromkeys(["LogitLink", "HalfLogitLink", "logistic"], "logit"),
-}
+from reportgen.models.predictor import Predictor, class_names, classifier_task
 
 
 @dataclass(frozen=True)
@@ -56,17 +50,19 @@ def adapt(model: Any) -> Predictor:
     estimator, rule = _unwrap(model)
     final = final_step(estimator)
     labels = _labels(estimator)
+    # Unlike `final`, `innermost` stops at a threshold wrapper, which hides how an offset was used.
+    fitted_to, wrapped = objective_of(final), objective_of(innermost(model))
     method = rule.method if rule else _method(estimator, labels)
     survey = InputSurvey(estimator)
     classes = None if labels is None else class_names(labels)
     says_regression = isinstance(final, BaseEstimator) and is_regressor(final)
-    if glum.is_glum(final) and glum.link(final) == "logit":
+    if glum.is_glum(final) and fitted_to.link == "logit":
         says_regression = False  # it predicts a share or a probability, and the target shows which
     chooses = classes and not rule and hasattr(estimator, "predict")
     library = library_of(final)
     returns = {"predict_proba": "probabilities", "decision_function": "scores"}.get(method)
     if classes and library in ("xgboost", "lightgbm"):
-        returns = format_module(library).classifier_returns(final)
+        returns = fitted_to.returns or "probabilities"
     only_labels = returns == "labels" or bool(classes and returns is None)
     return Predictor(
         function=_Call(estimator, method, survey, returns == "scores" and len(classes or ()) == 2),
@@ -77,19 +73,23 @@ def adapt(model: Any) -> Predictor:
         classes=classes,
         gives_probabilities=None if returns is None else returns == "probabilities",
         gives_labels=only_labels,
-        link=_link(final),
+        link=fitted_to.link,
         threshold=_threshold(rule, labels),
         choose=_Call(estimator, "predict", survey) if chooses else None,
         parameters=_parameters(final),
-        libraries=({"scikit-learn": None} if type(model).__module__.startswith("sklearn.") else {})
-        | (format_module(library).saved_with(final) if library else {})
+        libraries=({"scikit-learn": None} if package_of(model) == "sklearn" else {})
+        | ({library: None} if library else {})
+        | (format_module("catboost").saved_with(final) if library == "catboost" else {})
         | ({"glum": None} if glum.is_glum(final) else {}),
+        quantile=None if classes else wrapped.quantile,
+        omits_offset=wrapped.omits_offset,
+        add_offset=wrapped.add_offset,
     )
 
 
 def _unwrap(model: Any) -> tuple[Any, _Rule | None]:
     """The estimator that gives the numbers, without the wrappers that only choose or decide."""
-    name = type(model).__name__ if type(model).__module__.startswith("sklearn.") else None
+    name = type(model).__name__ if package_of(model) == "sklearn" else None
     if isinstance(model, FrozenEstimator):
         return _unwrap(model.estimator)
     if hasattr(model, "best_estimator_") and hasattr(model, "cv_results_"):
@@ -98,12 +98,8 @@ def _unwrap(model: Any) -> tuple[Any, _Rule | None]:
         estimator, _ = _unwrap(getattr(model, "estimator_", model.estimator))
         return estimator, _rule_of(model, estimator)
     if isinstance(model, Pipeline):
-        step, last = model.steps[-1]
-        inner, rule = _unwrap(last)
-        if inner is not last:
-            model = copy.copy(model)
-            model.steps = [*model.steps[:-1], (step, inner)]
-        return model, rule
+        inner, rule = _unwrap(last := final_step(model))
+        return model if inner is last else with_final_step(model, inner), rule
     return _adjusted(model), None
 
 
@@ -114,12 +110,16 @@ def _adjusted(estimator: Any) -> Any:
         changes["decision_function_shape"] = "ovr"
     if library_of(estimator) == "lightgbm" and estimator._other_params.get("verbose") != -1:
         changes["_other_params"] = estimator._other_params | {"verbose": -1, "verbosity": -1}
-    elif type(estimator).__module__.startswith("sklearn.") and vars(estimator).get("verbose"):
+    elif package_of(estimator) == "sklearn" and vars(estimator).get("verbose"):
         changes["verbose"] = 0
-    if changes:
-        estimator = copy.copy(estimator)
-        vars(estimator).update(changes)
-    return estimator
+    return copy_with(estimator, **changes) if changes else estimator
+
+
+def copy_with(estimator: Any, **attributes: Any) -> Any:
+    """A shallow copy with other attributes, which leaves the user's own object as it is."""
+    copied = copy.copy(estimator)
+    vars(copied).update(attributes)
+    return copied
 
 
 def _rule_of(wrapper: Any, estimator: Any) -> _Rule:
@@ -140,14 +140,18 @@ def _threshold(rule: _Rule | None, labels: list[Any] | None) -> tuple[int, float
     return 1 if rule.label is None else labels.index(rule.label), float(rule.value)
 
 
-def final_step(estimator: Any) -> Any:
-    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+def with_final_step(estimator: Any, final: Any) -> Any:
+    """A copy of a pipeline that ends in another estimator."""
+    if not isinstance(estimator, Pipeline):
+        return final
+    name, last = estimator.steps[-1]
+    return copy_with(estimator, steps=[*estimator.steps[:-1], (name, with_final_step(last, final))])
 
 
 def _labels(estimator: Any) -> list[Any] | None:
     labels = getattr(estimator, "classes_", None)
     final = final_step(estimator)
-    if type(final).__module__.startswith("sklearn."):
+    if package_of(final) == "sklearn":
         check_is_fitted(final)
         if not (is_classifier(final) or is_regressor(final)):
             raise ModelError(
@@ -168,29 +172,6 @@ def _method(estimator: Any, labels: list[Any] | None) -> str:
     if hasattr(estimator, "predict_proba"):
         return "predict_proba"
     return "decision_function" if labels and hasattr(estimator, "decision_function") else "predict"
-
-
-def _link(estimator: Any) -> Link | None:
-    if library := library_of(estimator):
-        return cast("Link | None", format_module(library).link(estimator))
-    if glum.is_glum(estimator):
-        return glum.link(estimator)
-    package, name = type(estimator).__module__.split(".")[:2], type(estimator).__name__
-    if package[0] != "sklearn":
-        return None
-    loss = getattr(estimator, "_base_loss", None) or getattr(estimator, "_loss", None)
-    if hasattr(loss, "link"):
-        return _LINKS.get(type(loss.link).__name__)  # type: ignore[union-attr]
-    if name == "TransformedTargetRegressor":
-        undoes_log = estimator.inverse_func is np.exp
-        return "log" if undoes_log and _link(final_step(estimator.regressor_)) == "identity" else None
-    if name.startswith("MLP"):
-        return _LINKS.get(estimator.out_activation_)
-    if name.startswith("LogisticRegression") or getattr(estimator, "loss", None) == "log_loss":
-        return "logit" if len(estimator.classes_) == 2 else None
-    is_forest = name.startswith(("RandomForest", "ExtraTrees"))
-    adds_up = is_forest or package[-1] in ("linear_model", "svm", "tree")
-    return "identity" if adds_up and not hasattr(estimator, "predict_proba") else None
 
 
 def _kind(model: Any) -> str:

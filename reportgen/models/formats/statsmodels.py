@@ -11,8 +11,8 @@ import pandas as pd
 from reportgen.config.model import Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
-from reportgen.models.links import AddOffset
-from reportgen.models.predictor import FittedOffset, Link, Predictor, Quantile, class_names, classifier_task
+from reportgen.models.links import AddOffset, Link
+from reportgen.models.predictor import FittedOffset, Predictor, Quantile, class_names, classifier_task
 
 # In a formula: a quoted column; any other quoted text; or a name that is no function, module or keyword.
 _MENTION = re.compile(
@@ -95,7 +95,7 @@ def adapt(results: Any) -> Predictor:
         classes=classes,
         parameters={name: value for name, value in settings.items() if value},
         libraries={"statsmodels": None},
-        link=link(results),
+        link=_link(model),
         omits_offset=bool(parts),
         unlike_offset=frozenset(matches) - like,
         fitted_offset=FittedOffset(parts, offsets, like) if parts else None,
@@ -168,8 +168,7 @@ def _add_offset(function: Any, first_of_two: bool, linear: np.ndarray, offsets: 
     return np.asarray(1 - own if first_of_two else own)
 
 
-def link(results: Any) -> Link | None:
-    model = results.model
+def _link(model: Any) -> Link | None:
     if family := getattr(model, "family", None):
         return _LINKS.get(type(family.link).__name__.lower())
     return next((_LINKS[base.__name__] for base in type(model).__mro__ if base.__name__ in _LINKS), None)

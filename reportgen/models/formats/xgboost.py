@@ -16,7 +16,7 @@ from reportgen.config.model import ModelSource, Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.extras import import_extra
-from reportgen.models.predictor import Link, Predictor, Quantile, classifier_task
+from reportgen.models.predictor import Objective, Predictor, classifier_task
 from reportgen.models.refusals import describe_value
 
 # The version is the last entry of a file, as JSON text or as three UBJSON bytes.
@@ -45,26 +45,23 @@ def version_in(content: bytes) -> str | None:
 
 
 def adapt(model: Any) -> Predictor:
-    learner = json.loads(model.save_config())["learner"]
-    objective = learner["objective"]["name"]
-    inputs = expectations(model)
+    learner = learner_settings(model)
+    loss, fitted_to, inputs = learner["objective"]["name"], objective(model), expectations(model)
     best = model.attr("best_iteration")
     rounds = model.num_boosted_rounds() if best is None else int(best) + 1
     linear = learner["gradient_booster"]["name"] == "gblinear"
     return Predictor(
-        function=_Call(
-            model, (0, 0 if linear else rounds), objective == "multi:softmax", linear, inputs.named
-        ),
+        function=_Call(model, (0, 0 if linear else rounds), loss == "multi:softmax", linear, inputs.named),
         kind="XGBoost booster",
         estimator=model,
         expectations=inputs,
-        task=_task(objective, int(learner["learner_model_param"]["num_class"])),
-        gives_probabilities=objective != "binary:logitraw",
-        gives_labels=objective == "binary:hinge",
-        link=link(model),
-        parameters={"objective": objective, "rounds": rounds},
-        libraries=saved_with(model),
-        quantile=quantile(model),
+        task=_task(loss, int(learner["learner_model_param"]["num_class"])),
+        gives_probabilities=fitted_to.returns != "scores",
+        gives_labels=fitted_to.returns == "labels",
+        link=fitted_to.link,
+        parameters={"objective": loss, "rounds": rounds},
+        libraries={"xgboost": None},
+        quantile=fitted_to.quantile,
     )
 
 
@@ -88,48 +85,53 @@ class _Call:
         return np.asarray(softmax(values, axis=1) if self.from_margins else values)
 
 
-def _task(objective: str, classes: int) -> Task | None:
-    if objective.startswith(("binary:", "multi:")):
+def _task(loss: str, classes: int) -> Task | None:
+    if loss.startswith(("binary:", "multi:")):
         return classifier_task(classes)
-    return None if objective == "reg:logistic" or classes > 1 else "regression"
+    return None if loss == "reg:logistic" or classes > 1 else "regression"
 
 
 def booster_of(model: Any) -> Any:
     return model.get_booster() if hasattr(model, "get_booster") else model
 
 
-def objective_of(model: Any) -> str:
-    return str(json.loads(booster_of(model).save_config())["learner"]["objective"]["name"])
+def learner_settings(model: Any) -> Any:
+    return json.loads(booster_of(model).save_config())["learner"]
 
 
-def link(model: Any) -> Link | None:
-    objective = objective_of(model)
-    if objective in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft", "survival:cox"):
-        return "log"
-    if objective.endswith(":logistic"):
-        return "logit"
-    return None if objective.startswith(("multi:", "binary:hinge")) else "identity"
+def trees_in(saved: Any) -> Any:
+    """The part of a booster's saved JSON that holds its trees. DART keeps it one level deeper."""
+    boosting = saved["learner"]["gradient_booster"]
+    return boosting.get("gbtree", boosting)["model"]
 
 
-def quantile(model: Any) -> Quantile | None:
-    objective = json.loads(booster_of(model).save_config())["learner"]["objective"]
-    if objective["name"] == "reg:quantileerror":
-        return float(objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")[0])
-    if objective["name"] == "reg:absoluteerror":
-        return 0.5
+def objective(model: Any) -> Objective:
+    settings = learner_settings(model)["objective"]
+    loss = settings["name"]
+    if loss == "binary:hinge":
+        return Objective(returns="labels")
+    if loss == "binary:logitraw":
+        return Objective("identity", returns="scores")
+    if loss.startswith("multi:"):
+        return Objective()
+    if loss.endswith(":logistic"):
+        return Objective("logit")
+    if loss in ("count:poisson", "reg:gamma", "reg:tweedie"):
+        return Objective("log", "mean")
+    if loss in ("survival:aft", "survival:cox"):
+        return Objective("log")
+    if loss == "reg:quantileerror":
+        return Objective("identity", first_number(settings["quantile_loss_param"]["quantile_alpha"]))
+    if loss == "reg:absoluteerror":
+        return Objective("identity", 0.5)
     # A booster saves a custom objective under the name of the default, so only a wrapper can prove that one.
-    is_squared_error = getattr(model, "objective", None) == objective["name"] == "reg:squarederror"
-    is_deviance = objective["name"] in ("count:poisson", "reg:gamma", "reg:tweedie")
-    return "mean" if is_squared_error or is_deviance else None
+    is_squared_error = getattr(model, "objective", None) == loss == "reg:squarederror"
+    return Objective("identity", "mean" if is_squared_error else None)
 
 
-def classifier_returns(wrapper: Any) -> str:
-    """What the wrapper's `predict_proba` gives."""
-    return {"binary:hinge": "labels", "binary:logitraw": "scores"}.get(objective_of(wrapper), "probabilities")
-
-
-def saved_with(model: Any) -> dict[str, str | None]:
-    return {"xgboost": None}
+def first_number(setting: str) -> float:
+    """XGBoost stores a setting as text, which is a list in some versions."""
+    return float(setting.strip("[]()").split(",")[0])
 
 
 def expectations(model: Any) -> Expectations:
@@ -148,8 +150,7 @@ def expectations(model: Any) -> Expectations:
 
 
 def _stored_levels(booster: Any) -> list[dict[str, Any]]:
-    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-    stored = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc")
+    stored = trees_in(json.loads(booster.save_raw("json"))).get("cats", {}).get("enc")
     if not stored:
         raise ModelError(
             "This XGBoost model has categorical inputs but does not hold their levels, which XGBoost keeps "
