@@ -12,7 +12,7 @@ from scipy.special import logit
 from reportgen.engine.backend import SINGLE_TOLERANCE, Unsupported
 from reportgen.engine.tables import Table, to_floats
 from reportgen.engine.trees.ensemble import ParsedTrees, Tree, assemble
-from reportgen.models.formats.xgboost import booster_of, objective, trees_in
+from reportgen.models.formats.xgboost import booster_of, objective_named, trees_in
 from reportgen.models.links import ScoreLink
 
 
@@ -23,7 +23,7 @@ def read_xgboost(estimator: Any) -> ParsedTrees:
     loss, boosting = learner["objective"]["name"], learner["gradient_booster"]
     if boosting["name"] == "gblinear":
         raise Unsupported("its booster is linear")
-    link: ScoreLink | None = "softmax" if loss.startswith("multi:") else objective(estimator).link
+    link: ScoreLink | None = "softmax" if loss.startswith("multi:") else objective_named(loss).link
     if link is None:
         raise Unsupported(f"its objective {loss} has no known link")
 

@@ -38,12 +38,8 @@ def sklearn_link(estimator: Any) -> Link | None:
     if hasattr(loss, "link"):
         return _LINKS.get(type(loss.link).__name__)  # type: ignore[union-attr]
     if name == "TransformedTargetRegressor":
-        undoes_log = estimator.inverse_func is np.exp
-        return (
-            "log"
-            if undoes_log and objective_of(final_step(estimator.regressor_)).link == "identity"
-            else None
-        )
+        inner = objective_of(final_step(estimator.regressor_)).link
+        return "log" if estimator.inverse_func is np.exp and inner == "identity" else None
     if name.startswith("MLP"):
         return _LINKS.get(estimator.out_activation_)
     if name.startswith("LogisticRegression") or getattr(estimator, "loss", None) == "log_loss":

@@ -21,6 +21,15 @@ from reportgen.models.refusals import describe_value
 
 # The version is the last entry of a file, as JSON text or as three UBJSON bytes.
 _VERSION = re.compile(rb'version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)|version\[#L\0{7}\x03i(.)i(.)i(.)', re.S)
+# By the name of the loss. Any other is of several classes, or has the identity link.
+_OBJECTIVES = {
+    **dict.fromkeys(["binary:logistic", "reg:logistic"], Objective("logit")),
+    **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie"], Objective("log", "mean")),
+    **dict.fromkeys(["survival:aft", "survival:cox"], Objective("log")),
+    "binary:hinge": Objective(returns="labels"),
+    "binary:logitraw": Objective("identity", returns="scores"),
+    "reg:absoluteerror": Objective("identity", 0.5),
+}
 
 
 def read(path: Path, source: ModelSource) -> Predictor:
@@ -105,28 +114,17 @@ def trees_in(saved: Any) -> Any:
     return boosting.get("gbtree", boosting)["model"]
 
 
+def objective_named(loss: str) -> Objective:
+    return _OBJECTIVES.get(loss, Objective(None if loss.startswith("multi:") else "identity"))
+
+
 def objective(model: Any) -> Objective:
     settings = learner_settings(model)["objective"]
-    loss = settings["name"]
-    if loss == "binary:hinge":
-        return Objective(returns="labels")
-    if loss == "binary:logitraw":
-        return Objective("identity", returns="scores")
-    if loss.startswith("multi:"):
-        return Objective()
-    if loss.endswith(":logistic"):
-        return Objective("logit")
-    if loss in ("count:poisson", "reg:gamma", "reg:tweedie"):
-        return Objective("log", "mean")
-    if loss in ("survival:aft", "survival:cox"):
-        return Objective("log")
-    if loss == "reg:quantileerror":
+    if settings["name"] == "reg:quantileerror":
         return Objective("identity", first_number(settings["quantile_loss_param"]["quantile_alpha"]))
-    if loss == "reg:absoluteerror":
-        return Objective("identity", 0.5)
     # A booster saves a custom objective under the name of the default, so only a wrapper can prove that one.
-    is_squared_error = getattr(model, "objective", None) == loss == "reg:squarederror"
-    return Objective("identity", "mean" if is_squared_error else None)
+    is_squared_error = getattr(model, "objective", None) == settings["name"] == "reg:squarederror"
+    return Objective("identity", "mean") if is_squared_error else objective_named(settings["name"])
 
 
 def first_number(setting: str) -> float:
