@@ -99,7 +99,9 @@ def _extreme_outcomes(known: Scored, blank: Scored) -> tuple[np.ndarray, np.ndar
 
     The latter allows for censoring, after which the blanks lie beyond every outcome that is known.
     """
-    exposure, own = (np.ones(len(of)) if of.exposure is None else of.exposure for of in (known, blank))
+    exposure, own = (
+        np.ones(len(rows)) if rows.exposure is None else rows.exposure for rows in (known, blank)
+    )
 
     def highest(values: np.ndarray) -> np.ndarray:
         top = np.argsort(values / exposure)[-max(round(EXTREME_SHARE * len(known)), 1) :]

@@ -99,7 +99,7 @@ def unrealistic_at(audit: Context, name: str, points: pd.Series) -> np.ndarray:
     column = coded(audit, audit.sample(ROWS), name)
     nearest = nearest_points(column, points) + 1
     totals, rows = (
-        np.bincount(nearest, column.counts * of, len(points) + 1)[1:] for of in (by_band[band], 1)
+        np.bincount(nearest, column.counts * term, len(points) + 1)[1:] for term in (by_band[band], 1)
     )
     return np.asarray(totals / np.where(rows > 0, rows, np.nan))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtr, chndtrinc, ndtri
 
-from reportgen.stats.estimates import TAIL
+from reportgen.stats.intervals import TAIL
 
 
 def divergence_limits(

@@ -122,7 +122,7 @@ class Experience:
             cell, cells = pd.factorize(self.cluster.astype(np.int64) * groups + codes)
             totals = group_sums(self._terms[:, 1:4], cell, len(cells))
             products = group_sums(_products(*totals.T), cells % groups, groups)
-        return [self._group(*of) for of in zip(sums, products, strict=True)]
+        return [self._group(*group) for group in zip(sums, products, strict=True)]
 
     def _group(self, sums: np.ndarray, products: np.ndarray) -> ActualOverExpected:
         count, weight, actual, expected, row_squares = map(float, sums[:5])

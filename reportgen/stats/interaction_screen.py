@@ -87,7 +87,9 @@ def interaction_link(audit: Context) -> LinkScale:
     if len(links) == 1 or len(audit.sample(2)) < 2:
         return links[0]
     swaps, single = _single_swaps(audit)
-    joint = {link: sum(swaps.with_any(swaps.change(of, link)) for of in single.values()) for link in links}
+    joint = {
+        link: sum(swaps.with_any(swaps.change(each, link)) for each in single.values()) for link in links
+    }
     return most_additive({link: joint[link] / (swaps.variance(link) or 1) for link in links})
 
 
@@ -126,7 +128,7 @@ def _rank_pairs(audit: Context) -> list[tuple[str, str]]:
         return []
     swaps, predictions = _single_swaps(audit)
     link = interaction_link(audit)
-    single = {name: swaps.change(of, link) for name, of in predictions.items()}
+    single = {name: swaps.change(swapped, link) for name, swapped in predictions.items()}
     floor = NEGLIGIBLE**2 * swaps.variance(link)
 
     with_any = {name: swaps.with_any(single[name]) for name in audit.data.explained}

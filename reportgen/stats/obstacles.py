@@ -17,9 +17,9 @@ def outcome_cells(audit: Context, data: Dataset, faulty: np.ndarray, fault: str)
     return f"{data.cell(str(audit.config.data.target), first)} is {fault}{more}"
 
 
-def negative_outcomes(audit: Context, of: Dataset | None = None) -> str | None:
+def negative_outcomes(audit: Context, given: Dataset | None = None) -> str | None:
     """Why a regression's rows have no actual over expected and no deviance, if the cause is in the target."""
-    data = audit.data if of is None else of
+    data = audit.data if given is None else given
     if audit.model.task != "regression" or audit.model.quantile is not None or data.target is None:
         return None
     if not (negative := data.target[data.labelled] < 0).any():

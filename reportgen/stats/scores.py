@@ -52,7 +52,7 @@ class Scored:
 
     def take(self, positions: np.ndarray) -> Self:
         arrays = (self.target[positions], self.predictions[positions], self.weight[positions])
-        optional = (None if of is None else of[positions] for of in (self.exposure, self.tolerance))
+        optional = (None if part is None else part[positions] for part in (self.exposure, self.tolerance))
         return type(self)(self.model, *arrays, clusters_at(self.cluster, positions), *optional)
 
     def mean(self, values: np.ndarray, range: Range = "real", among: np.ndarray | None = None) -> Estimate:
@@ -203,9 +203,9 @@ class Scored:
         return MEASURES[name](self)
 
 
-def scored_rows(audit: Context, of: Dataset | None = None) -> Scored:
+def scored_rows(audit: Context, given: Dataset | None = None) -> Scored:
     """The rows that count in a score, in the order of `Dataset.labelled`; by default, the audited ones."""
-    data = audit.data if of is None else of
+    data = audit.data if given is None else given
     rows = audit.labelled_rows(data)
     return Scored.of(audit.model, data, audit.predictions(data)).take(rows)
 
@@ -275,7 +275,7 @@ def _unexplained(scored: Scored) -> Estimate:
 
 def _pinball_share(scored: Scored) -> Estimate:
     """1 − D²: the pinball loss over that of the best constant."""
-    return ratio(*(of.measure("pinball_loss") for of in (scored, scored.baseline())))
+    return ratio(*(side.measure("pinball_loss") for side in (scored, scored.baseline())))
 
 
 def _coverage_with_ties(scored: Scored) -> Estimate:
@@ -287,10 +287,11 @@ def _coverage_with_ties(scored: Scored) -> Estimate:
 def _shrinkage(scored: Scored) -> Estimate:
     """The slope of the outcomes on the predictions, over all outputs: 1 where differences come true."""
     predicted, observed = (
-        of - np.average(of, axis=0, weights=scored.weight) for of in (scored.predictions, scored.observed)
+        side - np.average(side, axis=0, weights=scored.weight)
+        for side in (scored.predictions, scored.observed)
     )
     varies = np.ptp(scored.predictions, axis=0) > 0
-    shared, own = (scored.mean((predicted * of * varies).sum(axis=1)) for of in (observed, predicted))
+    shared, own = (scored.mean((predicted * side * varies).sum(axis=1)) for side in (observed, predicted))
     return replace(ratio(shared, own), range="real")
 
 
