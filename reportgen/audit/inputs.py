@@ -13,7 +13,7 @@ from reportgen.assumptions import Assumption
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
-from reportgen.data.loading import Reading, read_data
+from reportgen.data.loading import TypedData, read_data
 from reportgen.data.roles import MissingInputs
 from reportgen.errors import ModelError, before_any_row
 from reportgen.models.dummies import NotDummies, by_original_columns
@@ -70,7 +70,7 @@ def _open(
     models = {key: keeping(loaded, asked_about, config.data.features) for key, loaded in models.items()}
     models, reading = _read(config, models, data, as_of)
 
-    own = _as_read(models["model"], reading.expectations)
+    own = _as_read(models["model"], reading.expectations["model"])
     if reading.target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
         own = _graded(own)
     with reading.naming_identifiers():
@@ -84,7 +84,7 @@ def _open(
         return Inputs(champion, audited, reference)
 
     rival = _with_defaults(models["challenger"], champion)
-    rival = _as_read(rival, reading.challenger_expectations or rival.predictor.expectations)
+    rival = _as_read(rival, reading.expectations.get("challenger"))
     with reading.naming_identifiers("challenger"):
         tried, _ = try_model(config, rival, reading, champion)
     tried = replace(tried, model=_aligned(tried.model, champion))
@@ -124,7 +124,7 @@ def _asked_about(config: Config, column: str) -> bool:
 
 def _read(
     config: Config, models: Models, frame: pd.DataFrame | None, as_of: date | None
-) -> tuple[Models, Reading]:
+) -> tuple[Models, TypedData]:
     """Read the data; and again, if it shows that a model must be given other columns than it names."""
     asked = {key: loaded.predictor for key, loaded in models.items() if not loaded.recorded}
     try:
@@ -144,8 +144,8 @@ def _read(
             return _read(config, models | {missing.whose: encoding}, frame, as_of)
         except NotDummies:
             raise missing from None
-    for (key, loaded), rows in zip(models.items(), (reading.frame, reading.challenger_frame), strict=False):
-        if rows is not None and (wider := given_role_columns(loaded, rows, config.data.exposure)):
+    for key, loaded in models.items():
+        if wider := given_role_columns(loaded, reading.frame(key), config.data.exposure):
             return _read(config, models | {key: wider}, frame, as_of)
     return models, reading
 

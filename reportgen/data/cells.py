@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.config.data import DataConfig
 from reportgen.data.dataset import level_name
-from reportgen.data.table import Table, folded, trimmed
+from reportgen.data.table import Table, trimmed
 from reportgen.errors import DataError
 
 # What people and programs write for "missing", in lower case. Whether it is meant so depends on the column.
@@ -33,15 +32,6 @@ def is_missing_word(value: Any) -> bool:
     return isinstance(value, str) and (value.lower() in MISSING_WORDS or value in PANDAS_MISSING)
 
 
-def listed_as_missing(data: DataConfig, header: str) -> list[str]:
-    """The texts that `data.missing` lists for a column."""
-    if not isinstance(data.missing, dict):
-        return data.missing
-    if header in data.missing:
-        return data.missing[header]
-    return next((texts for name, texts in data.missing.items() if folded(name) == folded(header)), [])
-
-
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
@@ -49,7 +39,7 @@ def is_number(value: Any) -> bool:
 class Cells:
     """`values[codes]` is the column. A value is trimmed text, a number, a boolean, a date, or None."""
 
-    def __init__(self, table: Table, header: str, data: DataConfig) -> None:
+    def __init__(self, table: Table, header: str) -> None:
         self.table, self.header = table, header
         column = table.columns[header]
         try:
@@ -62,7 +52,7 @@ class Cells:
         self._note_trimming()
         # The places of the values that were taken for missing.
         self.blanked: set[int] = set()
-        if listed := {trimmed(text) for text in listed_as_missing(data, header)}:
+        if listed := {trimmed(text) for text in table.listed_as_missing(header)}:
             self.blank(lambda value: level_name(value) in listed, LISTED_AS_MISSING)
         if table.facts["format"] == "Excel":
             self.blank(SHEET_ERRORS.__contains__, SHEET_ERROR)

@@ -8,16 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.config.data import DataConfig
 from reportgen.data.casting import cast
-from reportgen.data.cells import (
-    EXACT_FLOATS,
-    LISTED_AS_MISSING,
-    Cells,
-    is_missing_word,
-    is_number,
-    listed_as_missing,
-)
+from reportgen.data.cells import EXACT_FLOATS, LISTED_AS_MISSING, Cells, is_missing_word, is_number
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, looks_like_date
 from reportgen.data.expectations import ExpectedColumn, Kind
@@ -30,26 +22,18 @@ _YES_OR_NO = _TRUTHS | {"1": True, "0": False, "1.0": True, "0.0": False}
 _YES_OR_NO |= {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False}
 # In a column that is numbers but for this share of its cells, those cells are taken for mistakes.
 STRAY_SHARE = 0.1
-
-
 # Intervals take the fourth power of an error, which must stay finite.
 LARGEST_NUMBER = 1e75
 
 
 def typed_column(
-    table: Table,
-    header: str,
-    expected: ExpectedColumn,
-    data: DataConfig,
-    *,
-    coded: bool = False,
-    exact: bool = False,
+    table: Table, header: str, expected: ExpectedColumn, *, coded: bool = False, exact: bool = False
 ) -> pd.Series:
     """A column in the type that the model was fitted on.
 
     In a `coded` one, 007 is not a number. An `exact` one keeps every digit of a long whole number.
     """
-    stored, missing = table.columns[header], listed_as_missing(data, header)
+    stored, missing = table.columns[header], table.listed_as_missing(header)
     kind = expected.kind or _kind_of_levels(expected.levels)
     if kind in (None, "number") and stored.dtype.kind in "iuf":
         column = _plain_dtype(stored, exact)
@@ -59,7 +43,7 @@ def typed_column(
         listed = [value for value in stored.dropna().unique() if level_name(value) in missing]
         column = _without(stored, listed, table, header)
     else:
-        cells = Cells(table, header, data)
+        cells = Cells(table, header)
         column = _convert(cells, kind or _infer_kind(cells, coded), expected, coded)
         if exact and column.dtype.kind == "f" and (column.abs() >= EXACT_FLOATS).any():
             column = long_ids(cells)

@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.schema import Config
+from reportgen.data.assembly import assemble_dataset
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.data.dates import is_iso
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.features import describe_features, feature_problems, order_problems, within_limit
 from reportgen.data.freshness import check_age
+from reportgen.data.model_inputs import draft_frame, input_frame
 from reportgen.data.roles import (
     Inputs,
     check_names,
@@ -25,9 +27,9 @@ from reportgen.data.roles import (
     wanted_columns,
 )
 from reportgen.data.sample import Sample
-from reportgen.data.sources import read_reference, read_table
+from reportgen.data.sources import read_table
 from reportgen.data.spelling_trial import Predict
-from reportgen.data.table import Wanted
+from reportgen.data.table import ColumnSelection
 from reportgen.errors import ModelError, Problem, suggestion
 from reportgen.wording import listing, quoted
 
@@ -35,15 +37,14 @@ Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class TypedData:
     """The typed inputs, ready for the trial prediction that may be needed to learn the model's classes."""
 
     reference_frame: pd.DataFrame | None
-    # What the model expects, with whatever it showed when it was tried on these rows.
-    expectations: Expectations
-    challenger_expectations: Expectations | None
-    _frame: pd.DataFrame
-    _challenger_frame: pd.DataFrame | None
+    # What the "model" and any "challenger" expect, with whatever they showed when tried on these rows.
+    expectations: dict[str, Expectations]
+    # All the rows, as each of them takes them.
+    _frames: dict[str, pd.DataFrame]
     _features: dict[str, Feature]
     _explained: tuple[str, ...]
     _rows: Sample
@@ -54,14 +55,9 @@ class Reading:
     def _audited(self, rows: Rows) -> Rows:
         return rows if len(rows) == len(self._scored) else rows.take(self._scored).reset_index(drop=True)
 
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        return self._audited(self._frame)
-
-    @cached_property
-    def challenger_frame(self) -> pd.DataFrame | None:
-        """The audited rows again, as the challenger expects them."""
-        return None if self._challenger_frame is None else self._audited(self._challenger_frame)
+    def frame(self, whose: str) -> pd.DataFrame:
+        """The audited rows as a model takes them. A recorded challenger goes by the model's."""
+        return self._audited(self._frames.get(whose, self._frames["model"]))
 
     @property
     def recorded(self) -> dict[str, np.ndarray]:
@@ -90,13 +86,12 @@ class Reading:
         try:
             yield
         except ModelError as error:
-            expected = self.expectations if whose == "model" else self.challenger_expectations
-            rows = self._rows
+            expected, rows = self.expectations.get(whose), self._rows
             if expected and (left_out := identifiers_left_out(rows.config, expected, rows.headers)):
                 error.args = (f"{error} {left_out_advice(left_out, whose)}", *error.args[1:])
             raise
 
-    def with_input(self, name: str, whose: str = "model") -> "Reading":
+    def with_input(self, name: str, whose: str = "model") -> "TypedData":
         """The reading with one more number among a model's inputs, such as its offset. It gets no curve."""
 
         def extended(rows: Sample, frame: pd.DataFrame) -> pd.DataFrame:
@@ -106,16 +101,16 @@ class Reading:
                 raise rows.table.error(f'has no column "{name}", without which the {whose} cannot predict.')
             return frame.assign(**{name: rows.typed(header, ExpectedColumn(name, "number"))})
 
+        frames = self._frames | {whose: extended(self._rows, self._frames.get(whose, self._frames["model"]))}
         if whose != "model":
-            theirs = self._frame if self._challenger_frame is None else self._challenger_frame
-            return replace(self, _challenger_frame=extended(self._rows, theirs))
+            return replace(self, _frames=frames)
         reference = self.reference_frame
         if self._reference is not None and reference is not None:
             reference = extended(self._reference, reference)
         return replace(
             self,
             reference_frame=reference,
-            _frame=extended(self._rows, self._frame),
+            _frames=frames,
             _features=self._features | {name: Feature(name, "numeric")},
             _explained=tuple(feature for feature in self._explained if feature != name),
         )
@@ -124,10 +119,10 @@ class Reading:
         """The audited rows and the reference. `classes` is empty in a regression."""
         _check_class_names(self._rows.config, classes)
         shared = (self._features, self._explained, classes)
-        data = self._rows.dataset(self._frame, *shared, self._scored)
+        data = assemble_dataset(self._rows, self._frames["model"], *shared, self._scored)
         if self._reference is None or self.reference_frame is None:
             return data, None
-        return data, self._reference.dataset(self.reference_frame, *shared)
+        return data, assemble_dataset(self._reference, self.reference_frame, *shared)
 
 
 def read_data(
@@ -139,7 +134,7 @@ def read_data(
     as_of: date | None = None,
     blank_scores: bool = False,
     predictors: Mapping[str, Predict | None] | None = None,
-) -> Reading:
+) -> TypedData:
     """Read the data and the reference once each. A `frame` replaces the data's source.
 
     Rows with no score in `model.column` are left out, unless `blank_scores` says that there is a model to
@@ -147,7 +142,7 @@ def read_data(
     be spelled in several ways is tried.
     """
     wanted = wanted_columns(config, [expectations, challenger] if challenger else [expectations])
-    rows = Sample(config, read_table(config, wanted, frame), as_of or date.today())
+    rows = Sample(config, read_table(config, config.data, "data", wanted, frame), as_of or date.today())
     check_names(config, rows.headers)
     expectations = _refined(rows, expectations, "model")
     inputs = find_inputs(config, expectations, rows.headers)
@@ -155,7 +150,7 @@ def read_data(
     dated = None if rows.timestamps is None or rows.dating is None else rows.timestamps[~rows.dating.undated]
     check_age(config, rows.table, dated, rows.as_of)
     predictors = predictors or {}
-    typed = rows.frame(inputs, predictors.get("model"))
+    typed = input_frame(rows, inputs, predictors.get("model"))
     problems = [
         *feature_problems(config, expectations, inputs, rows.headers),
         *order_problems(config, typed, inputs, rows.headers),
@@ -175,16 +170,14 @@ def read_data(
             or within_limit(rows.table, typed[name], features[name], needed=header not in dispensable)
         )
     )
-    challenger = challenger and _refined(rows, challenger, "challenger")
-    rival = None
+    expected, frames = {"model": expectations}, {"model": typed}
     if challenger:
-        theirs = find_inputs(config, challenger, rows.headers, "challenger")
-        rival = rows.frame(theirs, predictors.get("challenger"), "challenger")
+        expected["challenger"] = _refined(rows, challenger, "challenger")
+        theirs = find_inputs(config, expected["challenger"], rows.headers, "challenger")
+        frames["challenger"] = input_frame(rows, theirs, predictors.get("challenger"), "challenger")
     reference, reference_frame = _read_reference(rows, wanted, inputs, typed, predictors.get("model"))
     scored = rows.scored_rows(model_is_recorded="model" in rows.recorded and not blank_scores)
-    return Reading(
-        reference_frame, expectations, challenger, typed, rival, features, explained, rows, reference, scored
-    )
+    return TypedData(reference_frame, expected, frames, features, explained, rows, reference, scored)
 
 
 def _check_class_names(config: Config, classes: tuple[str, ...]) -> None:
@@ -200,25 +193,24 @@ def _check_class_names(config: Config, classes: tuple[str, ...]) -> None:
 def _refined(rows: Sample, model: Expectations, whose: str) -> Expectations:
     if model.refine is None:
         return model
-    columns = model.refine(rows.draft(find_inputs(rows.config, model, rows.headers, whose)))
+    columns = model.refine(draft_frame(rows, find_inputs(rows.config, model, rows.headers, whose)))
     return Expectations(columns, model.named and model.columns is not None, model.underscored)
 
 
 def _read_reference(
-    data: Sample, wanted: Wanted, inputs: Inputs, audited: pd.DataFrame, predict: Predict | None
+    data: Sample, wanted: ColumnSelection, inputs: Inputs, audited: pd.DataFrame, predict: Predict | None
 ) -> tuple[Sample, pd.DataFrame] | tuple[None, None]:
     config = data.config
-    table = read_reference(config, replace(wanted, names=wanted.names.union(inputs), everything=False))
-    if table is None:
+    if config.data.reference is None:
         return None, None
-    rows = Sample(config, table, data.as_of)
+    wanted = replace(wanted, names=wanted.names.union(inputs), everything=False)
+    rows = Sample(config, read_table(config, config.data.reference, "data.reference", wanted), data.as_of)
     columns = tuple(
         _typed_like(audited[name], replace(column, name=name, optional=False))
         for name, (_, column) in inputs.items()
     )
-    return rows, rows.frame(
-        find_inputs(config, Expectations(columns), rows.headers), predict, untidied=data.untidied
-    )
+    theirs = find_inputs(config, Expectations(columns), rows.headers)
+    return rows, input_frame(rows, theirs, predict, untidied=data.untidied)
 
 
 def _typed_like(audited: pd.Series, expected: ExpectedColumn) -> ExpectedColumn:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.config.data import DataConfig
 from reportgen.data.columns import refuse_numbers, typed_column
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import ExpectedColumn
@@ -15,19 +14,12 @@ from reportgen.errors import DataError, suggestion
 from reportgen.wording import listing, plural, quoted
 
 _FLAGS = {"True": "1", "False": "0", "1": "True", "0": "False"}
-
-
 # Outcomes that are none of the classes are left out up to these shares: of all rows, and of the rarest class.
 _STRAYS_OF_ROWS, _STRAYS_OF_CLASS = 0.02, 0.1
 
 
 def target_values(
-    table: Table,
-    header: str,
-    classes: tuple[str, ...],
-    data: DataConfig,
-    skipped: np.ndarray,
-    provisional: np.ndarray,
+    table: Table, header: str, classes: tuple[str, ...], skipped: np.ndarray, provisional: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The target, and the rows in which it is none of the classes.
 
@@ -43,9 +35,9 @@ def target_values(
     if skipped.any():
         table = replace(table, columns=table.columns | {header: table.columns[header].mask(skipped)})
     if not classes:
-        return _floats(table, header, data), np.zeros(len(table), dtype=bool)
+        return _floats(table, header), np.zeros(len(table), dtype=bool)
     codes, distinct = pd.factorize(
-        typed_column(table, header, ExpectedColumn(header, "text", levels=classes), data)
+        typed_column(table, header, ExpectedColumn(header, "text", levels=classes))
     )
     names = _as_classes([str(level_name(label)) for label in distinct], classes, table, header, codes)
     if names and set(classes).isdisjoint(names):
@@ -55,8 +47,7 @@ def target_values(
             f'"{header}"{held}. Is that the right target? '
             "If so, give the classes these names in model.classes."
         )
-    positions = {name: place for place, name in enumerate(classes)}
-    target = np.array([*(positions.get(name, np.nan) for name in names), np.nan])[codes]
+    target = _positions(names, classes)[codes]
     strays = np.isnan(target) & (codes >= 0)
     if strays.sum() > _most_strays(target, len(classes)):
         name = names[codes[strays.argmax()]]
@@ -89,6 +80,11 @@ def _as_classes(
     return spelled
 
 
+def _positions(names: list[str], classes: tuple[str, ...]) -> np.ndarray:
+    """Each name's position among the classes, or NaN; and a last NaN for the code of a blank, -1."""
+    return np.array([*(classes.index(name) if name in classes else np.nan for name in names), np.nan])
+
+
 def _most_strays(target: np.ndarray, classes: int) -> float:
     """So few that leaving them out hides nothing: they cannot be a rare class under another name."""
     counts = np.bincount(target[~np.isnan(target)].astype(int), minlength=classes)
@@ -97,36 +93,30 @@ def _most_strays(target: np.ndarray, classes: int) -> float:
     return float(max(one, min(_STRAYS_OF_ROWS * counts.sum(), _STRAYS_OF_CLASS * rarest)))
 
 
-def unexposed_outcomes(table: Table, header: str, data: DataConfig, exposure: np.ndarray) -> np.ndarray:
+def unexposed_outcomes(table: Table, header: str, exposure: np.ndarray) -> np.ndarray:
     """The rows that have a count or an amount, though their exposure of 0 leaves them out."""
     if exposure.all():
         return np.zeros(len(exposure), dtype=bool)
-    return np.asarray(held_outcomes(table, header, (), data, exposure == 0) > 0)
+    return np.asarray(held_outcomes(table, header, (), exposure == 0) > 0)
 
 
-def held_outcomes(
-    table: Table, header: str, classes: tuple[str, ...], data: DataConfig, rows: np.ndarray
-) -> np.ndarray:
+def held_outcomes(table: Table, header: str, classes: tuple[str, ...], rows: np.ndarray) -> np.ndarray:
     """The target of rows that are left out. They may hold anything, and what is no outcome is NaN."""
     cells = table.columns[header].where(rows)
     table = replace(table.unrecorded(), columns={header: cells})
     if classes:
         codes, distinct = pd.factorize(cells)
-        names = _as_classes(
-            [str(level_name(cell)).strip() for cell in distinct], classes, table, header, codes
-        )
-        return np.array([*(classes.index(name) if name in classes else np.nan for name in names), np.nan])[
-            codes
-        ]
+        labels = [str(level_name(cell)).strip() for cell in distinct]
+        return np.asarray(_positions(_as_classes(labels, classes, table, header, codes), classes)[codes])
     try:
-        return _floats(table, header, data)
+        return _floats(table, header)
     except DataError:
         return np.asarray(pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan))
 
 
-def weight_values(table: Table, header: str, data: DataConfig, role: str = "weight") -> np.ndarray:
+def weight_values(table: Table, header: str, role: str = "weight") -> np.ndarray:
     """Weights or exposures: present, not negative, and not all 0."""
-    weights = _floats(table, header, data)
+    weights = _floats(table, header)
     if (unusable := ~(weights >= 0)).any():
         position = int(unusable.argmax())
         fault = "missing" if np.isnan(weights[position]) else "negative"
@@ -137,10 +127,10 @@ def weight_values(table: Table, header: str, data: DataConfig, role: str = "weig
     return weights / weights.max() if role == "weight" and not 1e-30 < weights.max() < 1e30 else weights
 
 
-def score_values(table: Table, header: str, data: DataConfig) -> np.ndarray:
+def score_values(table: Table, header: str) -> np.ndarray:
     """Recorded scores, with NaN where a row has none."""
     try:
-        return _floats(table, header, data)
+        return _floats(table, header)
     except DataError:
         if not np.isnan(either_reading(table.columns[header].drop_duplicates())).all():
             raise
@@ -158,8 +148,8 @@ def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:
     return np.asarray(codes)
 
 
-def _floats(table: Table, header: str, data: DataConfig) -> np.ndarray:
-    column = typed_column(table, header, ExpectedColumn(header, "number"), data)
+def _floats(table: Table, header: str) -> np.ndarray:
+    column = typed_column(table, header, ExpectedColumn(header, "number"))
     numbers = np.array(column.to_numpy(dtype=float, na_value=np.nan))
     refuse_numbers(np.isinf(numbers), "infinite", table, header)
     return numbers

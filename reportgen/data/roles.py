@@ -8,7 +8,7 @@ from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.identifiers import identifier_kind
-from reportgen.data.table import Table, Wanted, folded, trimmed, underscored
+from reportgen.data.table import ColumnSelection, Table, folded, trimmed, underscored
 from reportgen.errors import DataError, KeyPath, Problem, suggestion
 from reportgen.wording import listing, plural, quoted
 
@@ -61,7 +61,7 @@ def _mentions(config: Config) -> Iterator[tuple[KeyPath, str]]:
     yield from option_columns(config)
 
 
-def wanted_columns(config: Config, models: Sequence[Expectations]) -> Wanted:
+def wanted_columns(config: Config, models: Sequence[Expectations]) -> ColumnSelection:
     data = config.data
     expected = [column for model in models for column in model.columns or ()]
     named = [column for model in models if model.named for column in model.columns or ()]
@@ -69,7 +69,7 @@ def wanted_columns(config: Config, models: Sequence[Expectations]) -> Wanted:
     verbatim = [c.name for c in named if c.kind == "text" or c.levels] + [*data.categorical, *data.levels]
     levels = [level for column in expected for level in column.levels or ()]
     levels += [*(config.model.classes or ()), *(level for order in data.levels.values() for level in order)]
-    return Wanted(
+    return ColumnSelection(
         names=frozenset([*(column.name for column in named), *(data.features or ()), *needed]),
         everything=not data.features and not all(model.named and model.columns for model in models),
         verbatim=frozenset(map(underscored, verbatim)),

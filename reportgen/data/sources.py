@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +11,22 @@ import pandas as pd
 from reportgen.config.data import Format, Source
 from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
-from reportgen.data.formats import database
+from reportgen.data.formats import arrow, database, delimited, json_lines, workbook
 from reportgen.data.formats.text import DECOMPRESSORS
-from reportgen.data.table import Table, Wanted, header_names, is_unnamed
+from reportgen.data.table import ColumnSelection, Table, header_names, is_unnamed
 from reportgen.data.tidying import Tidying
 from reportgen.data.totals import drop_totals_row
 from reportgen.errors import DataError, Problem, ReportgenError, suggestion
 from reportgen.system.hashing import file_sha256, folder_sha256
 from reportgen.wording import plural
 
-# Each format's name in the report, and its module in `formats`.
-READERS: dict[Format, tuple[str, str]] = {
-    "csv": ("CSV", "delimited"),
-    "parquet": ("Parquet", "arrow"),
-    "feather": ("Feather", "arrow"),
-    "excel": ("Excel", "workbook"),
-    "jsonl": ("JSON Lines", "json_lines"),
+# Each format's name in the report, and its reader.
+READERS: dict[Format, tuple[str, Callable[[Path, Table], None]]] = {
+    "csv": ("CSV", delimited.read),
+    "parquet": ("Parquet", arrow.read),
+    "feather": ("Feather", arrow.read),
+    "excel": ("Excel", workbook.read),
+    "jsonl": ("JSON Lines", json_lines.read),
 }
 SUFFIXES: dict[str, Format] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], "csv"),
@@ -37,21 +37,14 @@ SUFFIXES: dict[str, Format] = {
 }
 
 
-def read_table(config: Config, wanted: Wanted, frame: pd.DataFrame | None = None) -> Table:
-    """The audited rows. A `frame` replaces the source that the config names."""
-    data = config.data
-    if frame is None and not (data.path or data.query):
+def read_table(
+    config: Config, options: Source, key: str, wanted: ColumnSelection, frame: pd.DataFrame | None = None
+) -> Table:
+    """The source in the section `key`, "data" or "data.reference". A `frame` replaces it."""
+    if frame is None and not (options.path or options.query):
         raise config.error([Problem(("data",), "Give the data's path, or a url and a query.")])
-    return _read(config, data, "data", wanted, frame)
-
-
-def read_reference(config: Config, wanted: Wanted) -> Table | None:
-    reference = config.data.reference
-    return None if reference is None else _read(config, reference, "data.reference", wanted, None)
-
-
-def _read(config: Config, options: Source, key: str, wanted: Wanted, frame: pd.DataFrame | None) -> Table:
-    table = Table("The DataFrame", key, options, wanted, Tidying(config.output.include_rows))
+    tidying = Tidying(config.output.include_rows)
+    table = Table("The DataFrame", key, options, wanted, tidying, config.data.missing)
     if frame is not None:
         _read_frame(frame, table)
     elif options.path is not None:
@@ -104,9 +97,9 @@ def _read_file(path: Path, table: Table) -> None:
     table.name = path.name
     try:
         before = _sizes_and_times(path, table)
-        label, module = READERS[table.options.format or _format_of(path, table)]
+        label, read = READERS[table.options.format or _format_of(path, table)]
         table.facts |= {"name": path.name, "format": label}
-        import_module(f"reportgen.data.formats.{module}").read(path, table)
+        read(path, table)
         table.facts["sha256"] = _file_hash(path)
     except (ReportgenError, MemoryError):
         raise

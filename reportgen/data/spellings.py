@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.config.data import DataConfig, Spelling
+from reportgen.config.data import Spelling
 from reportgen.data.casting import cast
 from reportgen.data.cells import PANDAS_MISSING, Cells, is_missing_word
 from reportgen.data.columns import is_declared
@@ -51,7 +51,7 @@ class Spellings:
 
 
 def spellings_of(
-    table: Table, header: str, expected: ExpectedColumn, data: DataConfig, tidied: pd.Series | DataError
+    table: Table, header: str, expected: ExpectedColumn, tidied: pd.Series | DataError
 ) -> Spellings | None:
     """An input's forms; None where it has only one, or where the model says which it needs."""
     stored, table = table.columns[header], table.unrecorded()
@@ -60,7 +60,7 @@ def spellings_of(
     if stored.dtype.kind != "O":
         commas = header in table.decimal_commas and isinstance(tidied, pd.Series)
         return _with_commas(tidied) if commas else None
-    cells = Cells(table, header, data)
+    cells = Cells(table, header)
     if isinstance(tidied, DataError):
         return None if expected.kind == "date" else _of_cells(cells, expected, None, tidied)
     if expected.kind == "date" or (tidied.dtype.kind == "M" and table.facts["format"] != "DataFrame"):

@@ -40,7 +40,7 @@ def underscored(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ColumnSelection:
     """The columns to read."""
 
     names: frozenset[str]
@@ -82,8 +82,10 @@ class Table:
     name: str
     key: str
     options: Source
-    wanted: Wanted
+    wanted: ColumnSelection
     tidying: Tidying
+    # `data.missing`: the texts that mean no value, in every column or by column.
+    missing: list[str] | dict[str, list[str]]
     # Every column's name, and the columns that were read.
     header: list[str] = field(default_factory=list)
     columns: dict[str, pd.Series] = field(default_factory=dict)
@@ -165,6 +167,14 @@ class Table:
     def cell_error(self, column: str, position: int, problem: str) -> DataError:
         where = self.cell(column, position)
         return DataError(f"{where}: {problem}", without_values=f"{where}: this cell {_SEE_LOG}")
+
+    def listed_as_missing(self, header: str) -> list[str]:
+        """The texts that `data.missing` lists for a column."""
+        if not isinstance(self.missing, dict):
+            return self.missing
+        if header in self.missing:
+            return self.missing[header]
+        return next((texts for name, texts in self.missing.items() if folded(name) == folded(header)), [])
 
     def missing_advice(self, column: str) -> str:
         """A bare list in `data.missing` would blank the value in every other column too."""

@@ -24,11 +24,11 @@ _LAST_ZONE = np.timedelta64(12, "h")
 _EXTREME_YEAR = re.compile(r"(?<![\d.:+])(9999|2999|3000|4000|4712|0001)(?![\d:])")
 
 
-def read_timestamps(table: Table, header: str, data: DataConfig) -> pd.Series:
+def read_timestamps(table: Table, header: str) -> pd.Series:
     """The column of `data.timestamp`, with NaT for missing."""
     if table.columns[header].dtype.kind == "M":
         return table.columns[header]
-    cells = Cells(table, header, data)
+    cells = Cells(table, header)
     for place in cells.where(lambda value: isinstance(value, str | date)):
         text = str(level_name(cells.values[place]))
         if not text.isdigit():

@@ -73,7 +73,7 @@ class Encoder:
     ) -> Iterator[Task]:
         """Tasks of at most `most` predictions, whose jobs are (encoded rows, swaps)."""
         if isinstance(table, pd.DataFrame):
-            candidates = {feature: [own for _, own in of.items()] for feature, of in candidates.items()}
+            candidates = {feature: [own for _, own in frame.items()] for feature, frame in candidates.items()}
         for rows, asked in split_queries(span, queries, most):
             encoded = take_rows(table, slice(rows.start - span.start, rows.stop - span.start))
             yield Task(
@@ -102,7 +102,7 @@ class Encoder:
             lookups = [lookup(column, own) for of_feature, own in chosen for column in of_feature]
             return Swap(columns, Lookups(lookups, (len(codes), len(columns))), picks)
         return Swap(
-            columns, join([of[own] for of, own in chosen] or [encoded[:1][:, columns]], axis=1), picks
+            columns, join([values[own] for values, own in chosen] or [encoded[:1][:, columns]], axis=1), picks
         )
 
     def _cut(self, rows: int) -> list[slice]:

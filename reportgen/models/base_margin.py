@@ -2,7 +2,7 @@
 
 from reportgen.assumptions import Assumption, Value
 from reportgen.models.loading import Loaded
-from reportgen.models.readings import Evidence, Question, Reading, answer
+from reportgen.models.readings import Evidence, Interpretation, Question, answer
 
 # The readings differ by one factor in every row, so only the level tells them apart. A real model may be off
 # by a factor of two or three, and must not be excused because the other reading then happens to fit.
@@ -15,9 +15,9 @@ def base_margin(loaded: Loaded, evidence: Evidence) -> Assumption | None:
     if (intercept := loaded.description.get("base_score")) is None:
         return None
     key, subject = f"{whose}.base_margin", f"How the {whose} was fitted to the exposure"
-    readings: dict[Value, Reading] = {
-        False: Reading("as fitted on rates", lambda rows: rows.predicted),
-        True: Reading(
+    readings: dict[Value, Interpretation] = {
+        False: Interpretation("as fitted on rates", lambda rows: rows.predicted),
+        True: Interpretation(
             "as fitted with the exposure as the base margin", lambda rows: rows.predicted / intercept
         ),
     }

@@ -12,7 +12,7 @@ from reportgen.errors import DataError, ModelError
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.predictor import FrameFunction
-from reportgen.models.readings import Evidence, Question, Reading, answer
+from reportgen.models.readings import Evidence, Interpretation, Question, answer
 from reportgen.models.trial import run_trial
 from reportgen.wording import quoted
 
@@ -103,11 +103,6 @@ def _response(loaded: Loaded, frame: pd.DataFrame, column: str) -> float:
     return float(np.log(many / few) / np.log(high / low)) if few > 0 and many > 0 else np.nan
 
 
-def first_reading(loaded: Loaded, rise: Growth) -> str:
-    """Whether to take the predictions as "rates" or "totals" until the outcomes have been looked at."""
-    return loaded.source.returns or rise.suggests or "rates"
-
-
 def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str, returns: str) -> Loaded:
     """The model, which gives `returns`, as one that gives rates."""
     key, column = loaded.key, None if loaded.recorded else input_named(frame, exposure)
@@ -147,9 +142,9 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
         basis = f"{quoted(exposure)} is 0 or 1 in every row, so rates and totals are the same."
         return Assumption(key, subject, used, "open", basis, (used,))
     was_total = used == "totals"
-    readings: dict[Value, Reading] = {
-        "rates": Reading("as rates", lambda rows: rows.predicted * rows.exposure**was_total),
-        "totals": Reading("as totals", lambda rows: rows.predicted / rows.exposure ** (not was_total)),
+    readings: dict[Value, Interpretation] = {
+        "rates": Interpretation("as rates", lambda rows: rows.predicted * rows.exposure**was_total),
+        "totals": Interpretation("as totals", lambda rows: rows.predicted / rows.exposure ** (not was_total)),
     }
     followed = None if rise.suggests else _followed(readings, evidence)
     if followed:
@@ -173,7 +168,7 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
     return answer(question, evidence)
 
 
-def _followed(readings: dict[Value, Reading], evidence: Evidence) -> str | None:
+def _followed(readings: dict[Value, Interpretation], evidence: Evidence) -> str | None:
     """The reading that the outcomes bear out, whatever its level. They cannot tell for a quantile.
 
     A faulty exposure can make rates look like totals, so no other sample may bear out the other reading.

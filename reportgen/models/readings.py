@@ -145,7 +145,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Interpretation:
     """One value of a config key."""
 
     # Such as "as rates": it follows both "actual over expected is 1.45" and "the predictions are taken".
@@ -162,7 +162,7 @@ class Question:
     whose: str
     name: str
     subject: str
-    readings: Mapping[Value, Reading]
+    readings: Mapping[Value, Interpretation]
     # A sentence on why the question arises, and one that tells the user what to set.
     premise: str
     advice: str

@@ -9,7 +9,7 @@ from reportgen.assumptions import Assumption, Value
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import ExpectedColumn
-from reportgen.data.loading import Reading
+from reportgen.data.loading import TypedData
 from reportgen.models import exposure as exposures
 from reportgen.models.base_margin import base_margin
 from reportgen.models.loading import Loaded
@@ -35,8 +35,8 @@ class Tried:
 
 
 def try_model(
-    config: Config, loaded: Loaded, reading: Reading, champion: Model | None = None
-) -> tuple[Tried, Reading]:
+    config: Config, loaded: Loaded, reading: TypedData, champion: Model | None = None
+) -> tuple[Tried, TypedData]:
     """The model with its offset, as a rate; and the reading with any column that this takes.
 
     `champion` is the audited model, where this one is its challenger.
@@ -44,18 +44,19 @@ def try_model(
     whose, exposure = loaded.key, config.data.exposure
     target = None if reading.target is None else reading.target.rename(config.data.target)
     loaded = exposures.for_exposure(loaded, exposure)
-    loaded = with_offset(loaded, _frame(reading, whose), target, exposure=bool(exposure))
+    loaded = with_offset(loaded, reading.frame(whose), target, exposure=bool(exposure))
     if loaded.offset is not None:
         loaded, reading = _with_input(loaded, reading, loaded.description["offset"]["column"])
     growth = None
     if exposure is not None and reading.exposure is not None:
-        frame = _frame(reading, whose)
+        frame = reading.frame(whose)
         growth = exposures.growth(loaded, frame, exposure, reading.exposure)
-        returns = exposures.first_reading(loaded, growth)
+        # The reading to go by until the outcomes have been looked at.
+        returns = loaded.source.returns or growth.suggests or "rates"
         if loaded.offset and returns == "totals" and not exposures.input_named(frame, exposure):
             loaded, reading = _with_input(loaded, reading, exposure)
-        loaded = exposures.as_rate(loaded, _frame(reading, whose), exposure, returns)
-    frame = _frame(reading, whose)
+        loaded = exposures.as_rate(loaded, reading.frame(whose), exposure, returns)
+    frame = reading.frame(whose)
     if loaded.recorded:
         model = recorded_model(loaded, reading.recorded[whose], target)
     else:
@@ -65,13 +66,9 @@ def try_model(
     return Tried(loaded, model, frame, growth), reading
 
 
-def _frame(reading: Reading, whose: str) -> pd.DataFrame:
-    return reading.frame if whose == "model" or reading.challenger_frame is None else reading.challenger_frame
-
-
-def _with_input(loaded: Loaded, reading: Reading, name: str) -> tuple[Loaded, Reading]:
+def _with_input(loaded: Loaded, reading: TypedData, name: str) -> tuple[Loaded, TypedData]:
     expected = loaded.predictor.expectations
-    if expected.columns and name not in _frame(reading, loaded.key):
+    if expected.columns and name not in reading.frame(loaded.key):
         columns = (*expected.columns, ExpectedColumn(name, "number"))
         loaded = loaded.changed(expectations=replace(expected, columns=columns))
     return loaded, reading.with_input(name, loaded.key)

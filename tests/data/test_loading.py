@@ -133,8 +133,8 @@ def test_a_challenger_gets_its_own_columns_in_its_own_types(write):
     config = load_config({"data": {"path": write(ROLES), "target": "y"}})
     challenger = Expectations((number("w"), number("a", dtype="float32")))
     reading = read_data(config, Expectations((number("a"),)), challenger=challenger)
-    assert reading.frame.dtypes.to_dict() == {"a": "float64"}
-    assert reading.challenger_frame.dtypes.to_dict() == {"w": "int64", "a": "float32"}
+    assert reading.frame("model").dtypes.to_dict() == {"a": "float64"}
+    assert reading.frame("challenger").dtypes.to_dict() == {"w": "int64", "a": "float32"}
     assert cells(reading.target) == ["good", None, "bad"]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.formats.pieces import joined, packed
-from reportgen.data.table import Table, Wanted, header_names, is_unnamed
+from reportgen.data.table import ColumnSelection, Table, header_names, is_unnamed
 from reportgen.limits import MAX_HEADER_ROW
 from reportgen.wording import plural
 
@@ -50,7 +50,7 @@ def find_header(top: list[Row], table: Table) -> tuple[int, int]:
     return best, matches[best]
 
 
-def _matches(row: Row, wanted: Wanted) -> int:
+def _matches(row: Row, wanted: ColumnSelection) -> int:
     return len({name for name in header_names(row) if wanted.names_column(name) and not is_unnamed(name)})
 
 

@@ -140,10 +140,10 @@ class TreeWalk:
     def _forks(self, queries: Sequence[Query], candidates: dict[int, np.ndarray]) -> Iterator[Fork]:
         """Features that are altered together fork as one, if no other fork needs any of them."""
         nodes = self.solver.ensemble.nodes
-        singles = [query for query in queries if len(query.features) == 1]
-        taken = {query.features[0] for query in singles}
+        of_one_feature = [query for query in queries if len(query.features) == 1]
+        taken = {query.features[0] for query in of_one_feature}
         cells = {f: sort_into_cells(nodes, self.encoder.columns(f), candidates[f]) for f in taken}
-        for query in singles:
+        for query in of_one_feature:
             own = cells[query.features[0]]
             if len(own.values) <= MOST_CELLS:
                 yield Fork(query, own, own.of_candidate[query.codes[:, 0]])
