@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -149,3 +150,35 @@ def interval_texts(
         for part in (value, lower, upper)
     )
     return first or ABSENT, f"{low} to {high}" if low and high else ""
+
+
+def shortened(text: Any, width: int = 34, lines: int = 1) -> str:
+    """A user's text for a figure: printable, and at most `lines` lines of about `width` letters.
+
+    What is too long loses its middle, since names that are alike mostly differ at their ends.
+    """
+    clean = re.sub(r"[\s\x00-\x1f\x7f-\x9f]", " ", value_text(text))
+    if not clean.strip():
+        return "(blank)"
+    # East Asian letters are twice as wide.
+    width = max(4, round(width / (1 + sum(letter >= "\u2e80" for letter in clean) / len(clean))))
+    if len(clean) <= width:
+        return clean
+    head: list[str] = []
+    rest = clean
+    while len(head) < lines - 1 and len(rest) > width:
+        # After the last space or joining sign that fits, or else within the word.
+        found = re.match(rf".{{{width // 3},{width - 1}}}(?:[_/-]|.? )", rest)
+        end = found.end() if found else width
+        head, rest = [*head, rest[:end].rstrip()], rest[end:].lstrip()
+    if len(rest) > width:
+        tail = width // 3
+        rest = f"{rest[: width - tail - 1].rstrip()}…{rest[-tail:].lstrip()}"
+    return "\n".join([*head, rest]).rstrip()
+
+
+def all_shortened(texts: Sequence[Any], width: int = 34, lines: int = 1) -> list[str]:
+    """`shortened` for the labels of one axis or legend; those that shortening made equal are numbered."""
+    fitted = [shortened(text, width, lines) for text in texts]
+    originals = Counter(short for short, _ in set(zip(fitted, map(str, texts), strict=True)))
+    return [short if originals[short] == 1 else f"{short} [{at + 1}]" for at, short in enumerate(fitted)]

@@ -3,33 +3,15 @@
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const byWords = new Intl.Collator("en", { numeric: true }).compare;
 
-/** The number that a cell starts with, or NaN. A date or a code is none. */
-function numberIn(text) {
-  const plain = text.replaceAll("−", "-").replaceAll(",", "");
-  return Number(plain.match(/^[<>]?([-+]?[\d.]+(?:e[-+]?\d+)?)(?:[%\s]|$)/)?.[1]);
-}
+const numbersIn = (text) => text.split(" ").filter(Boolean).map(Number);
 
-/** Rows by one column. In a column of numbers, rows without one come last, whichever way it runs. */
-function sorted(rows, header, direction) {
-  const text = (row) => row.cells[header.cellIndex]?.textContent.trim() ?? "";
-  const known = rows.filter((row) => !Number.isNaN(numberIn(text(row))));
-  if (known.length <= (header.matches(".r") ? 0 : rows.length / 2)) {
-    return [...rows].sort((a, b) => direction * byWords(text(a), text(b)));
-  }
-  known.sort((a, b) => direction * (numberIn(text(a)) - numberIn(text(b))));
-  return [...new Set([...known, ...rows])];
-}
-
-/** Each header sorts upwards, then downwards, and then restores the order. A row of totals stays last. */
+/** Each header sorts upwards, then downwards, and then restores the order. Rows with nothing to sort by stay last. */
 function makeSortable(table) {
   const [body] = table.tBodies;
-  if (table.tBodies.length !== 1 || body.rows.length < 2 || body.querySelector("[colspan], [rowspan]")) return;
   const rows = [...body.rows];
-  const totals = rows.slice(-1).filter((row) => row.matches(".total"));
-  const headers = all("thead th", table);
-  for (const header of headers.filter((header) => header.textContent.trim())) {
+  const headers = all("th[data-order]", table).filter((header) => header.textContent.trim());
+  for (const header of rows.length > 1 ? headers : []) {
     const button = element("button", { type: "button", title: "Sort" });
     button.append(...header.childNodes);
     header.append(button);
@@ -38,24 +20,28 @@ function makeSortable(table) {
       for (const other of headers) other.removeAttribute("aria-sort");
       if (!order) return body.append(...rows);
       header.setAttribute("aria-sort", order);
-      const others = rows.filter((row) => !totals.includes(row));
-      body.append(...sorted(others, header, order === "ascending" ? 1 : -1), ...totals);
+      const known = numbersIn(header.dataset.order).map((index) => rows[index]);
+      body.append(...new Set([...(order === "ascending" ? known : known.reverse()), ...rows]));
     });
   }
 }
 
 /** A figure's values, series by series, from the cells of its own tables. */
 function seriesOf(figure) {
-  return all(".numbers table", figure).flatMap((table) => {
-    const [keys, ...names] = all("thead th", table).map((header) => header.textContent);
-    const rows = [...table.tBodies[0].rows];
-    const lead = (row) => (keys === "Name" ? "" : `${keys}: `) + row.cells[0].textContent;
-    const point = (row, name, cell) => ({ at: cell.dataset.at.split(" "), text: `${lead(row)}\n${name}: ${cell.textContent}` });
-    return names.map((name, at) => rows.map((row) => point(row, name, row.cells[at + 1])).filter(({ at }) => at.length === 4));
+  return all("[data-panel]", figure).flatMap((frame) => {
+    const [keys, ...names] = all("thead th", frame).map((header) => header.textContent);
+    const panel = numbersIn(frame.dataset.panel);
+    const point = (row, name, cell) => {
+      const key = (keys === "Name" ? "" : `${keys}: `) + row.cells[0].textContent;
+      return { key, panel, at: numbersIn(cell.dataset.at ?? ""), text: `${key}\n${name}: ${cell.textContent}` };
+    };
+    const rows = all("tbody tr", frame);
+    return names.map((name, column) => rows.map((row) => point(row, name, row.cells[column + 1])).filter(({ at }) => at.length));
   }).filter((points) => points.length);
 }
 
-/** Show the value nearest to the pointer or a tap. Left and right step along a series, and up and down change it. */
+/** Show the value nearest to the pointer or a tap, in the panel under it. Left and right step through the values,
+    up and down go to another series at the same key, and the page keys go to the start of another series. */
 function makePointable(frame) {
   const figure = frame.closest("figure");
   const series = figure ? seriesOf(figure) : [];
@@ -67,11 +53,12 @@ function makePointable(frame) {
   Object.assign(frame, { role: "group", ariaLabel: "Figure. The arrow keys read its values." });
   let chosen = null;
 
-  /** Where each point is in the window, on whichever picture is shown. */
-  function locator() {
+  const onPhone = () => Number(matchMedia("(max-width: 40rem)").matches);
+
+  /** From thousandths of whichever picture is shown to a place in the window. */
+  function inWindow([x, y]) {
     const box = image.getBoundingClientRect();
-    const first = matchMedia("(max-width: 40rem)").matches ? 2 : 0;
-    return ({ at }) => [box.left + (at[first] * box.width) / 1000, box.top + (at[first + 1] * box.height) / 1000];
+    return [box.left + (x * box.width) / 1000, box.top + (y * box.height) / 1000];
   }
 
   function show(point) {
@@ -79,7 +66,7 @@ function makePointable(frame) {
     ring.hidden = !point;
     tip.textContent = point?.text ?? "";
     if (!point) return;
-    const [x, y] = locator()(point);
+    const [x, y] = inWindow(point.at.slice(2 * onPhone()));
     const box = figure.getBoundingClientRect();
     const left = Math.max(0, Math.min(x - box.left - tip.offsetWidth / 2, box.width - tip.offsetWidth));
     const above = y - tip.offsetHeight - 12;
@@ -88,21 +75,28 @@ function makePointable(frame) {
   }
 
   function showNearest({ clientX, clientY }) {
-    const place = locator();
-    const distance = (point) => Math.hypot(place(point)[0] - clientX, place(point)[1] - clientY);
-    show(series.flat().reduce((best, point) => (distance(point) < distance(best) ? point : best)));
+    const box = image.getBoundingClientRect();
+    const [x, y] = [(1000 * (clientX - box.left)) / box.width, (1000 * (clientY - box.top)) / box.height];
+    const phone = onPhone();
+    const holds = ([left, top, right, bottom]) => left <= x && x <= right && top <= y && y <= bottom;
+    const distance = ({ at }) => Math.hypot((at[2 * phone] - x) * box.width, (at[2 * phone + 1] - y) * box.height);
+    const inPanel = series.flat().filter(({ panel }) => !panel.length || holds(panel.slice(4 * phone)));
+    show(inPanel.reduce((best, point) => (best && distance(best) <= distance(point) ? best : point), null));
   }
 
   function step(event) {
     if (event.key === "Escape") return show(null);
-    const move = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
-    if (!move || event.altKey) return;
+    const points = series.flat();
+    const sameKey = points.filter(({ key }) => key === chosen?.key);
+    const starts = series.map((own) => (own.includes(chosen) ? chosen : own[0]));
+    const moves = {
+      ArrowLeft: [points, -1], ArrowRight: [points, 1], ArrowUp: [sameKey, -1], ArrowDown: [sameKey, 1],
+      PageUp: [starts, -1], PageDown: [starts, 1],
+    };
+    if (!(event.key in moves) || event.altKey || (!chosen && event.key.startsWith("Page"))) return;
     event.preventDefault();
-    const from = series.findIndex((points) => points.includes(chosen));
-    if (from < 0) return show(series[0][0]);
-    const points = series.at((from + move[0]) % series.length);
-    const along = series[from].indexOf(chosen) + move[1] + (series.length === 1 ? move[0] : 0);
-    show(points[Math.max(0, Math.min(along, points.length - 1))]);
+    const [choices, direction] = moves[event.key];
+    show(chosen ? choices.at((choices.indexOf(chosen) + direction) % choices.length) : points[0]);
     ring.scrollIntoView({ block: "nearest" });
   }
 

@@ -135,7 +135,7 @@ class PendingRun:
     def write_numbers(self) -> None:
         """Write the results and read them back, so that the documents show only what is stored."""
         if self.report.plugins:
-            from reportgen.render.html import store_plugin_views
+            from reportgen.render.plugin_sections import store_plugin_views
 
             store_plugin_views(self.report, self.settings.registry)
         store.write_numbers(self.report, self.folder)

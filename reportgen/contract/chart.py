@@ -57,6 +57,8 @@ class Series:
     crossed: Values | None = None
     # For each key, a few words beside its row.
     notes: Values | None = None
+    # Its name in the legend, where that is a shorter one. An empty text leaves it out.
+    legend: str | None = None
     # Where bars start.
     baseline: float = 0
 

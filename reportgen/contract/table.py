@@ -28,6 +28,10 @@ class Text:
     path: str = ""
     new_line: bool = False
 
+    @property
+    def is_badge(self) -> bool:
+        return self.style not in ("plain", "strong", "muted", "code")
+
     @classmethod
     def feature(cls, report: Report, name: str) -> Self:
         """A feature's label, which links to its panel."""

@@ -1,7 +1,5 @@
 """The pieces that figures are made of."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +16,10 @@ from reportgen import wording
 from reportgen.render.picture import PHONE_WIDTH
 from reportgen.render.series import UNREAD, name_rows
 from reportgen.render.style import GREY, INK, LIGHT_BLUE, TEXT_SIZE
+from reportgen.wording import all_shortened as fit_all
+from reportgen.wording import shortened as fit  # noqa
+
+#
 
 ROW_HEIGHT = 0.185
 PHONE_LETTERS = 26
@@ -28,38 +30,6 @@ def text_width(figure: Figure, text: str) -> float:
     renderer = figure.canvas.get_renderer()  # type: ignore[attr-defined]
     pixels = renderer.get_text_width_height_descent(text, FontProperties(size=TEXT_SIZE), ismath=False)[0]
     return float(pixels / figure.dpi)
-
-
-def fit(text: Any, width: int = 34, lines: int = 1) -> str:
-    """A user's text for a figure: printable, and at most `lines` lines of about `width` letters.
-
-    What is too long loses its middle, since names that are alike mostly differ at their ends.
-    """
-    clean = re.sub(r"[\s\x00-\x1f\x7f-\x9f]", " ", wording.value_text(text))
-    if not clean.strip():
-        return "(blank)"
-    # East Asian letters are twice as wide.
-    width = max(4, round(width / (1 + sum(letter >= "\u2e80" for letter in clean) / len(clean))))
-    if len(clean) <= width:
-        return clean
-    head: list[str] = []
-    rest = clean
-    while len(head) < lines - 1 and len(rest) > width:
-        # After the last space or joining sign that fits, or else within the word.
-        found = re.match(rf".{{{width // 3},{width - 1}}}(?:[_/-]|.? )", rest)
-        end = found.end() if found else width
-        head, rest = [*head, rest[:end].rstrip()], rest[end:].lstrip()
-    if len(rest) > width:
-        tail = width // 3
-        rest = f"{rest[: width - tail - 1].rstrip()}…{rest[-tail:].lstrip()}"
-    return "\n".join([*head, rest]).rstrip()
-
-
-def fit_all(texts: Sequence[Any], width: int = 34, lines: int = 1) -> list[str]:
-    """`fit` for the labels of one axis or legend; those that shortening made equal are numbered."""
-    fitted = [fit(text, width, lines) for text in texts]
-    originals = Counter(short for short, _ in set(zip(fitted, map(str, texts), strict=True)))
-    return [short if originals[short] == 1 else f"{short} [{at + 1}]" for at, short in enumerate(fitted)]
 
 
 class NumberFormatter(Formatter):

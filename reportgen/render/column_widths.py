@@ -3,13 +3,10 @@
 WeasyPrint would lay each cell out three times to learn this, and a phone cannot ask without a script.
 """
 
-from functools import cache
-
 import numpy as np
-from PIL import ImageFont
 
-from reportgen.render.fonts import font_file
-from reportgen.render.grid import Cell, Grid
+from reportgen.contract.table import Cell, Column, Table
+from reportgen.render.fonts import text_width
 
 # In ems of a table's text: the width of paper and of a phone, a cell's padding, and the room for a word that
 # is long enough to be broken.
@@ -17,59 +14,51 @@ PAPER = 56.0
 PHONE = 26.0
 PADDING = 1.1
 LONG_WORD = 14.0
+# The size of muted words and of intervals, and the padding of a badge.
+SMALL = 0.92
+BADGE = 0.6
 
 
-def paper_shares(table: Grid) -> list[float] | None:
-    """Each column's share of the page's width, as automatic layout gives it; None if they cannot fit."""
-    least, most = _limits(table, numbers_wrap=False)
-    if least.sum() > PAPER or "width:" in table.markup:
-        return None
-    widths = (
-        most if most.sum() <= PAPER else least + (most - least) * (PAPER - least.sum()) / (most - least).sum()
-    )
-    return list(widths / widths.sum())
+class Widths:
+    """For each column: what cannot be broken on paper, the same on a phone, and its longest line."""
+
+    def __init__(self, table: Table) -> None:
+        limits = [
+            np.max(
+                [
+                    _limits(cell, column)
+                    for cell in (Cell.of(column.heading), *(row.cells[position] for row in table.rows))
+                ],
+                axis=0,
+            )
+            for position, column in enumerate(table.columns)
+        ]
+        self.on_paper, self.on_a_phone, self.longest = np.reshape(limits, (-1, 3)).T + PADDING
+
+    def paper_shares(self) -> list[float]:
+        """Each column's share of the page's width, as automatic layout gives it; none if they cannot fit."""
+        least, widths = self.on_paper, self.longest
+        if least.sum() > PAPER:
+            return []
+        if widths.sum() > PAPER:
+            widths = least + (widths - least) * (PAPER - least.sum()) / (widths - least).sum()
+        return list(widths / widths.sum())
+
+    def fit_a_phone(self) -> bool:
+        """Whether they can stand side by side, with each interval under its value and prose readable."""
+        return bool(np.maximum(self.on_a_phone - 0.4, np.minimum(self.longest / 5, 13)).sum() <= PHONE)
 
 
-def fits_a_phone(table: Grid) -> bool:
-    """Whether its columns can stand side by side, with each interval under its value and prose readable."""
-    least, most = _limits(table, numbers_wrap=True)
-    return bool(np.maximum(least - 0.4, np.minimum(most / 5, 13)).sum() <= PHONE)
-
-
-def _limits(table: Grid, *, numbers_wrap: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, the width of what cannot be broken, and that of its longest line."""
-    columns = ([header, *cells] for header, cells in zip(table.headers, table.columns, strict=True))
-    limits = [np.max([_cell(cell, numbers_wrap) for cell in cells], axis=0) for cells in columns]
-    least, most = np.transpose(limits) + PADDING
-    return least, most
-
-
-def _cell(cell: Cell, numbers_wrap: bool) -> tuple[float, float]:
-    is_whole = cell.is_right_aligned and "scope" not in cell.attributes
-    if "interval" in cell.markup and (numbers_wrap or not is_whole):
-        head, bracket, interval = cell.text.rpartition("(")
-        unbroken = [*head.split(), bracket + interval]
-    elif is_whole or cell.markup.startswith('<span class="badge'):
-        unbroken = cell.lines
-    else:
-        unbroken = cell.text.split()
-    badges = 0.6 * cell.markup.count('class="badge')
-    least = max(map(_width, unbroken), default=0)
-    if "overflow-wrap" in cell.attributes and not is_whole:
-        least = min(least, LONG_WORD)
-    return least + badges, max(map(_width, cell.lines), default=0) + badges
-
-
-def _width(text: str) -> float:
-    return sum(map(_letter_width, text))
-
-
-@cache
-def _letter_width(letter: str) -> float:
-    """In the heavier weight, to be safe. A letter of another script gets a whole em."""
-    return _font().getlength(letter) / 100 if letter < "\u0530" or "\u2000" < letter < "\u2300" else 1.0
-
-
-@cache
-def _font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(font_file(600, "ttf"), 100, layout_engine=ImageFont.Layout.BASIC)
+def _limits(cell: Cell, column: Column) -> tuple[float, float, float]:
+    value, interval = cell.number_texts(column)
+    number = [text_width(value, bold=True), SMALL * text_width(f" ({interval})", bold=True) * bool(interval)]
+    lines, word = [sum(number)], 0.0
+    for part in cell.words:
+        size = SMALL if part.style == "muted" else 1
+        whole = size * text_width(part.text, bold=True) + BADGE * part.is_badge
+        words = (
+            [whole] if part.is_badge else [size * text_width(word, bold=True) for word in part.text.split()]
+        )
+        word = max([word, *(min(width, LONG_WORD) for width in words)])
+        lines += [whole] if part.new_line else [lines.pop() + 0.25 + whole]
+    return max(sum(number), word), max(*number, word), max(lines)

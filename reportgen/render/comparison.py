@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from reportgen.archive.history import page_name
 from reportgen.methods.changes.view import describe
-from reportgen.render.html import Page, render_page
+from reportgen.render.draft import Page
+from reportgen.render.html import render_page
 from reportgen.results import Report
 
 

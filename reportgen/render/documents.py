@@ -13,11 +13,10 @@ from reportgen.errors import ArchiveError
 from reportgen.extras import import_extra
 from reportgen.progress import Progress
 from reportgen.render.pdf import PANGO_MISSING, Awaited, pdf_bytes
-from reportgen.render.picture import Drawing, pixels
 from reportgen.results import Report
 
 if TYPE_CHECKING:
-    from reportgen.render.html import Draft
+    from reportgen.render.draft import Draft
 
 logger = logging.getLogger(__name__)
 
@@ -66,29 +65,28 @@ def _write_report(
     with ExitStack() as stack:
         with progress.stage("figures"):
             draft = report_draft(report)
-            drawings = stack.enter_context(draft.drawing(progress, jobs))
+            painted = stack.enter_context(draft.painting(progress, jobs))
         with progress.stage("documents"):
             try:
                 # The workers draw meanwhile.
-                awaited = _awaited(draft, drawings)
-                pdf = pdf_bytes(draft.html, created, attachments, awaited) if "pdf" in formats else None
+                awaited = _awaited(draft, painted)
+                pdf = (
+                    pdf_bytes(draft.filled.html, created, attachments, awaited) if "pdf" in formats else None
+                )
             except Exception:
-                _write(draft.page(drawings()).html, None, stem, ["html"])
+                _write(draft.page(painted()).html, None, stem, ["html"])
                 raise
-            page = draft.page(drawings())
+            page = draft.page(painted())
             if page.failures:
                 return write_page(page.html, stem, formats, created, attachments), page.failures
             return _write(page.html, pdf, stem, formats), ()
 
 
-def _awaited(draft: "Draft", drawings: Callable[[], Mapping[str, Drawing]]) -> dict[str, Awaited]:
+def _awaited(draft: "Draft", painted: Callable[[], Mapping[str, str]]) -> dict[str, Awaited]:
     def data_uri(stand_in: str) -> str | None:
-        return drawings()[stand_in]["src"] if stand_in in drawings() else None
+        return painted().get(stand_in)
 
-    sizes = {at: pixels(of) for at, of in draft.shown.items()} | {
-        at: of["pixels"] for at, of in draft.stored.items()
-    }
-    return {stand_in: (size, partial(data_uri, stand_in)) for stand_in, size in sizes.items()}
+    return {stand_in: (size, partial(data_uri, stand_in)) for stand_in, size in draft.sizes.items()}
 
 
 def write_page(

@@ -1,69 +1,60 @@
-"""A table of the page as a CSV file of numbers: "4.5% (0.9% to 12.5%)" becomes 0.045, 0.009 and 0.125."""
+"""A `Table` as columns of plain values, for CSV files and the workbook. Nothing is rounded or rescaled."""
 
 import io
-import re
 from collections.abc import Iterator
-from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
-from reportgen.render.grid import Cell, Grid
+from reportgen.contract.number_format import NumberFormat
+from reportgen.contract.table import Cell, Column, Table
 from reportgen.spreadsheet import write_csv
-from reportgen.wording import ABSENT
 
-# A code such as 007 is no number.
-# Longer runs of digits, or exponents, would overflow. They are codes, such as the hash 12e45678.
-_NUMBER = r"[−+-]?(?:0|[1-9]\d{0,2}(?:,\d{3}){1,9}|[1-9]\d{0,29})(?:\.\d+)?(?:e(?:[−-]\d{1,3}|\+?1?\d?\d))?%?"
-_ESTIMATE = re.compile(rf"([<>]?)({_NUMBER})(?: \(({_NUMBER}) to ({_NUMBER})\))?(?: (.*))?")
-# What the macros `row` and `estimate` leave in a cell: its numbers before they were rounded.
-EXACT = re.compile(r"<!--exact ([^>]*)-->")
+_UNITS = {"percent": "fraction", "points": "difference of fractions"}
 
 
-class _Read(NamedTuple):
-    value: float | None = None
-    lower: float | None = None
-    upper: float | None = None
-    note: str | None = None
-
-
-def csv_uri(table: Grid) -> str:
-    columns = [part for of in zip(table.headers, table.columns, strict=True) for part in _split(*of)]
+def csv_uri(table: Table) -> str:
+    """The byte-order mark tells Excel that the file is UTF-8."""
+    columns = plain_columns(table)
     write_csv(file := io.StringIO(), [name for name, _ in columns], [cells for _, cells in columns])
-    return "data:text/csv;charset=utf-8," + quote(file.getvalue(), safe=",", errors="backslashreplace")
-
-
-def _split(header: Cell, cells: list[Cell]) -> Iterator[tuple[str, list[Any]]]:
-    """A column of text as it is, and one of numbers as values, interval ends and any words beside them."""
-    read = [_read(cell) for cell in cells]
-    has_intervals = any(of.lower is not None for of in read)
-    if not any(of.value is not None for of in read) or not (header.is_right_aligned or has_intervals):
-        yield header.text, [cell.text for cell in cells]
-        return
-    yield header.text, [of.value for of in read]
-    for part in _Read._fields[1:]:
-        if any(getattr(of, part) is not None for of in read):
-            yield f"{header.text} ({part})", [getattr(of, part) for of in read]
-
-
-def _read(cell: Cell) -> _Read:
-    found = _ESTIMATE.fullmatch(cell.text)
-    if found is None:
-        return _Read(note=None if cell.text in ("", ABSENT) else cell.text)
-    bound, *shown, note = found.groups()
-    marker = EXACT.search(cell.markup)
-    exact = [float(text) for text in marker[1].split()] if marker else []
-    if bound:
-        return _Read(exact[0], note=note) if len(exact) == 1 else _Read(note=cell.text)
-    value, lower, upper = (
-        _number(text, exact[at : at + 1]) if text else None for at, text in enumerate(shown)
+    return "data:text/csv;charset=utf-8," + quote(
+        "\ufeff" + file.getvalue(), safe=",", errors="backslashreplace"
     )
-    return _Read(value, lower, upper, note)
 
 
-def _number(text: str, exact: list[float]) -> float:
-    """The number as it is shown; or an `exact` one, if that rounds to it."""
-    number = Decimal(text.replace("−", "-").replace(",", "").removesuffix("%"))
-    number = number.scaleb(-2) if text.endswith("%") else number
-    last_digit = 10.0 ** int(number.as_tuple().exponent)
-    value = next((of for of in exact if abs(of - float(number)) <= 0.51 * last_digit), float(number))
-    return int(value) if value.is_integer() and abs(value) < 1e15 else value
+def plain_columns(table: Table) -> list[tuple[str, list[Any]]]:
+    """A column of numbers is followed by the ends of its intervals, and by any units and words of its own."""
+    return [
+        part
+        for position, column in enumerate(table.columns)
+        for part in _split(column, [row.cells[position] for row in table.rows])
+    ]
+
+
+def _split(column: Column, cells: list[Cell]) -> Iterator[tuple[str, list[Any]]]:
+    if all(cell.number is None for cell in cells):
+        yield column.heading, [cell.text for cell in cells]
+        return
+    units = [
+        _unit(cell.format or column.format) if _part(cell, "value") is not None else None for cell in cells
+    ]
+    is_mixed = len(set(units) - {None}) > 1
+    unit = ", ".join(filter(None, [column.unit, "" if is_mixed else _unit(column.format)]))
+    yield f"{column.title} ({unit})" if unit else column.title, [_part(cell, "value") for cell in cells]
+    beside: dict[str, list[Any]] = {
+        "lower": [_part(cell, "lower") for cell in cells],
+        "upper": [_part(cell, "upper") for cell in cells],
+        "unit": [unit or None for unit in units] if is_mixed or not _unit(column.format) else [],
+        "note": [cell.text or None for cell in cells],
+    }
+    for name, values in beside.items():
+        if any(value is not None for value in values):
+            yield f"{column.title} ({name})", values
+
+
+def _unit(style: NumberFormat) -> str:
+    return _UNITS.get(style.kind, "")
+
+
+def _part(cell: Cell, name: str) -> float | None:
+    number = getattr(cell.number, name, None)
+    return int(number) if number is not None and number.is_integer() and abs(number) < 1e15 else number

@@ -2,7 +2,7 @@
 
 import unicodedata
 from base64 import b64encode
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -36,6 +36,24 @@ def font_faces(*, embedded: bool) -> str:
 
     rule = '@font-face {{ font-family: "Report Sans"; font-weight: {}; src: url("{}"); }}'
     return "\n".join(rule.format(weight, address(weight)) for weight in FILES)
+
+
+def text_width(text: str, *, bold: bool = False) -> float:
+    """In ems. A letter of another script gets a whole one."""
+    return sum(map(_letter_widths(600 if bold else 400), text))
+
+
+@cache
+def _letter_widths(weight: int) -> Callable[[str], float]:
+    from PIL import ImageFont
+
+    font = ImageFont.truetype(font_file(weight, "ttf"), 1000, layout_engine=ImageFont.Layout.BASIC)
+
+    @cache
+    def width(letter: str) -> float:
+        return font.getlength(letter) / 1000 if letter < "\u0530" or "\u2000" < letter < "\u2300" else 1.0
+
+    return width
 
 
 def coverage(text: str) -> Coverage:

@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen import wording
 from reportgen.contract.registry import built_in
-from reportgen.render.templating import render_template
+from reportgen.render.html import render_page
 
 Run = dict[str, Any]
 
@@ -36,7 +36,7 @@ def history_page(runs: list[Run]) -> str:
     damaged = [run for run in runs if run["problem"]]
     box = {"left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM}
     context = {"report": None, "series": series, "damaged": damaged, "total": len(runs), "box": box}
-    return render_template("history.html.j2", context)
+    return render_page("history.html.j2", context).html
 
 
 def history_lines(runs: list[Run]) -> list[str]:

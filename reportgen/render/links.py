@@ -6,17 +6,14 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-from markupsafe import escape
-
 # What the macros `shows`, `link` and `reference` leave in the page.
 # A pattern that begins with plain text is searched for many times faster.
 _PLACE = re.compile(r"(<!--shows \w+-->\s*(?:<!--shows \w+-->\s*)*)((?:[^<]|<!--/?screen-->)*<\w+)([^>]*)")
 _LINK = re.compile(r'<a([^<>]*) to="(\w+)">(.*?)</a>', re.DOTALL)
 _ID = re.compile(r' id="([^"]*)"')
 _ELEMENT = re.compile(r'<(\w+)[^<>]*? id="([^"]*)"')
-_NUMBERED = re.compile(r'<b>((?:Table|Figure) \d+)\.</b>|<h2><span class="number">([\w ]+)</span>|<b>\w+ S\d')
-_FRAME = re.compile(r'<div[^>]* class="(?:table|panel)')
-_TEXT_CELL = re.compile(r'(<td(?: class="l")?>)([^<]+?)(?= ?<)')
+# What sections, tables and figures say that they are called.
+_NAMED = re.compile(r' data-(name|section)="([^"]*)"')
 
 
 def encoded(names: tuple[str, ...]) -> str:
@@ -24,9 +21,9 @@ def encoded(names: tuple[str, ...]) -> str:
     return json.dumps(names).encode().hex()
 
 
-def feature_places(column: str) -> tuple[str, ...]:
-    """A feature's panel, or else its row in one of the tables that list features."""
-    return f"feature {column}", f"data.features.{column}"
+def place(names: tuple[str, ...]) -> str:
+    """What makes the element that follows it the place of these names."""
+    return f"<!--shows {encoded(names)}-->" if names else ""
 
 
 def metric_places(name: str) -> tuple[str, ...]:
@@ -39,20 +36,6 @@ def finding_places(finding: Mapping[str, Any]) -> tuple[str, ...]:
     """Where its evidence may be: at its code, at a subject's row or panel, or at its table."""
     table = finding["evidence"]
     return finding["code"], *(f"{table}.{subject}" for subject in finding["subjects"]), table
-
-
-def with_feature_links(html: str, features: Mapping[str, str]) -> str:
-    """The page with each cell that holds just a feature's label linked. `features` has their labels."""
-    targets = {str(escape(label)): encoded(feature_places(column)) for column, label in features.items()}
-
-    def link(cell: re.Match[str]) -> str:
-        return (
-            f'{cell[1]}<a class="in-cell" to="{targets[cell[2]]}">{cell[2]}</a>'
-            if cell[2] in targets
-            else cell[0]
-        )
-
-    return _TEXT_CELL.sub(link, html)
 
 
 def resolved(html: str) -> str:
@@ -71,30 +54,29 @@ def resolved(html: str) -> str:
     html = _PLACE.sub(name_place, html)
     elements = {found[2]: found for found in _ELEMENT.finditer(html)}
     places = {anchor: anchor for anchor in elements} | places
-    numbered = list(_NUMBERED.finditer(html))
+    named = list(_NAMED.finditer(html))
 
     def lead(found: re.Match[str]) -> str:
         anchor = next((places[name] for name in _decoded(found[2]) if name in places), None)
         if anchor is None:
             return found[3]
-        text = found[3] or f"See {_called(elements[anchor], numbered)}."
+        text = found[3] or f"See {_called(elements[anchor], named)}."
         return f'<a{found[1]} href="#{anchor}">{text}</a>'
 
     return _LINK.sub(lead, html)
 
 
-def _called(element: re.Match[str], numbered: list[re.Match[str]]) -> str:
+def _called(element: re.Match[str], named: list[re.Match[str]]) -> str:
     """What a reader would look for: "Table 3" for a row of it, "Figure 2", or else "section 5"."""
-    before = [of for of in numbered if of.start() < element.start()]
-    after = numbered[len(before) : len(before) + 1]
-    is_frame = element[1] == "figure" or _FRAME.match(element.string, element.start())
-    own = before[-1:] if element[1] == "tr" else after if is_frame else []
-    if own and own[0][1]:
-        return own[0][1]
-    headings = [of[2] for of in before + after * (element[1] == "section") if of[2]]
-    return (
-        "page one" if not headings else f"section {headings[-1]}" if headings[-1].isdigit() else headings[-1]
-    )
+    end = element.string.index(">", element.end())
+    before = [name for name in named if name.start() < end]
+    after = named[len(before) : len(before) + 1]
+    if before and (element[1] == "tr" or before[-1].start() > element.start()):
+        own = before[-1:]
+    else:
+        own = after if 'class="panel' in element.string[element.start() : end] else []
+    sections = [name for name in before if name[1] == "section"]
+    return next((name[2] for name in (*own, *sections[-1:]) if name[2]), "page one")
 
 
 def _decoded(marker: str) -> list[str]:

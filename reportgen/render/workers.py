@@ -51,4 +51,4 @@ def _load_libraries() -> None:
     collect_rarely()
     # The real work meets the same fault again, and reports it.
     with suppress(Exception):
-        import_module("reportgen.render.html")
+        import_module("reportgen.render.figures.painting")

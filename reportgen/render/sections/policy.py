@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from reportgen.render.links import feature_places, finding_places, metric_places
+from reportgen.contract.table import feature_places
+from reportgen.render.links import finding_places, metric_places
 from reportgen.render.run_facts import shown_findings
 from reportgen.results import Report, Verdict
 

@@ -1,0 +1,1 @@
+"""From a `Chart` to its pictures and its numbers. Only `painting` uses matplotlib."""
