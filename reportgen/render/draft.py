@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -127,6 +128,6 @@ def converted(
         return {key: converted(item, figure, table) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [converted(item, figure, table) for item in value]
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, str | int | float | date):
         return value
     raise TypeError(f"A template cannot be given a {type(value).__name__}")
