@@ -71,15 +71,17 @@ def filled(name: str, context: Mapping[str, Any], report: Report | None = None) 
     # The widths of columns are reckoned for our own type and spacing.
     is_restyled = any(name.endswith(".css") or name in _STYLED for name in _stored_templates(report))
     environment.globals.update(context, outline=outline, is_restyled=is_restyled)
-    environment.globals["ui"] = _macros(environment)
+    # Macros call each other through `ui`, so it exists before they are loaded.
+    environment.globals["ui"] = ui = SimpleNamespace()
+    vars(ui).update(_macros(environment))
     html = _CONTROL_CHARACTERS.sub(" ", environment.get_template(name).render())
     return Filled(links.resolved(html), outline.tables)
 
 
-def _macros(environment: ImmutableSandboxedEnvironment) -> SimpleNamespace:
+def _macros(environment: ImmutableSandboxedEnvironment) -> dict[str, Any]:
     """The user's macros, and ours for any that their file lacks."""
     modules = (environment.get_template(name).module for name in ("shipped/macros.html.j2", "macros.html.j2"))
-    return SimpleNamespace(**{name: macro for module in modules for name, macro in vars(module).items()})
+    return {name: macro for module in modules for name, macro in vars(module).items()}
 
 
 def _stored_templates(report: Report | None) -> dict[str, str]:
