@@ -1,7 +1,6 @@
 """Methods and checks from outside the package, and the contract that every method keeps."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +15,8 @@ import reportgen
 from reportgen.cli import app
 from reportgen.config.loading import load_config
 from reportgen.contract.registry import built_in, split_placeholder
+from reportgen.errors import ConfigError
+from reportgen.render.html import sections
 from tests.review.test_every_check import TASKS, sound_rows, true_model
 from tests.support import ROOT, audit
 
@@ -185,21 +186,40 @@ def test_a_stored_method_that_this_installation_lacks_shows_its_tables(tmp_path)
     assert "a later thing" in redrawn(report, tmp_path)
 
 
-def test_without_the_surrogates_folder_and_templates_the_rest_works(tmp_path):
-    for folder in ("reportgen", "templates"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("surrogate*"))
-    sound_rows("regression", 0, 150)[["a", "b", "y"]].to_csv(tmp_path / "rows.csv", index=False)
-    (tmp_path / "model.py").write_text("def predict(rows):\n    return 10 + rows.a - rows.b / 2\n")
-    (tmp_path / "audit.yaml").write_text(
-        "model: {callable: 'model.py:predict'}\ndata: {path: rows.csv, target: y}\n"
-        "report: {frameworks: [eu_ai_act], panels: 1}\noutput: {formats: [html]}\ncompute: {jobs: 1}\n"
-    )
-    command = [sys.executable, "-m", "reportgen", "run", "audit.yaml"]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert set(reportgen.load(tmp_path / "reports/latest").results) == set(built_in().methods)
+PLACED = """
+def compute(audit, options):
+    return Result({"earlier": Metric(len(audit.results))})
+"""
+
+
+def test_a_method_runs_and_is_shown_after_the_one_that_it_names(tmp_path):
+    plugin = HEAD + PLACED + 'LATE = Method("late", "Late", compute, needs=("early", "ale"), after="pdp")\n'
+    plugin += 'EARLY = Method("early", "Early", compute, after="pdp")\n'
+    plugin += 'LOOSE = Method("loose", "Loose", compute, after="absent")\n'
+    plugin += 'VIEW = View("early", lambda report: {}, after="policy")\n'
+    report = run(tmp_path, plugin, ["loose", "late", "ale", "early", "pdp"])
+    assert list(report.results) == ["pdp", "early", "ale", "late", "loose"]
+    assert report.metrics["late.earlier"].value == 2
+    shown = [view.name for view in sections(report)]
+    assert shown[shown.index("policy") + 1] == "early"
+    assert shown[shown.index("drift") : shown.index("limits")] == ["drift", "late", "loose", "changes"]
+
+
+@pytest.mark.parametrize(
+    ("declarations", "message"),
+    [
+        (
+            'A = Method("a", "A", compute, after="b")\nB = Method("b", "B", compute, needs=("a",))',
+            "a follows b",
+        ),
+        ('A = Method("a", "A", compute, order=5)', "replace them by after="),
+        ('A = Method("a", "A", compute, priority=5)', "replace them by after="),
+        ('A = View("a", compute, order=5)', "replace them by after="),
+    ],
+)
+def test_a_place_that_is_a_cycle_or_a_number_is_refused(tmp_path, declarations, message):
+    with pytest.raises(ConfigError, match=message):
+        run(tmp_path, HEAD + PLACED + declarations, ["pdp"])
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.audit.context import Audit
+from reportgen.audit.description import basic_facts, describe_data
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.plan import start_plan
 from reportgen.audit.preflight import checked_inputs
@@ -24,10 +25,9 @@ from reportgen.config.schema import Config
 from reportgen.contract.registry import built_in
 from reportgen.engine import Engine
 from reportgen.engine.unused import record_unused_columns
-from reportgen.methods.profile import compute as profile
 from reportgen.models.quiet import each_warning_once
 from reportgen.progress import Progress
-from reportgen.results import Metric, Report
+from reportgen.results import Report
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def _stages(
                 if began is not None:
                     plan = start_plan(audit, began)
             report.provenance |= describe_calls(audit)
-            report.data = profile.compute(audit)
+            report.data = describe_data(audit)
             report.model |= record_unused_columns(audit.model, audit.data, audit.reference)
         yield report
         for name in _running_order(config):
@@ -114,14 +114,7 @@ def _unfinished_report(audit: Audit, as_of: date) -> Report:
         name: replace(UNFINISHED, options=options.model_dump(mode="json"))
         for name, options in config.chosen_methods.items()
     }
-    # What page one and the next run's comparison need to know of the data.
-    kinds = [(feature.name, feature.kind) for feature in audit.data.features.values()]
-    data = replace(
-        UNFINISHED,
-        metrics={"rows": Metric(len(audit.data))},
-        tables={"features": pd.DataFrame(kinds, columns=["feature", "kind"])},
-        options={"source": audit.data.source, "reference": audit.reference and audit.reference.source},
-    )
+    data = basic_facts(audit, UNFINISHED)
     report = Report(describe_run(audit, as_of), config.resolved(), _describe_model(audit), data, results)
     report.assumptions = audit.assumptions
     report.plugins = {

@@ -27,8 +27,8 @@ from reportgen.models.unused import keeping
 from reportgen.wording import listing
 
 _CHALLENGER_BATCH_ROWS = 50_000
-# The methods whose metrics are named after columns that need not be features.
-_BY_COLUMN = ("fairness.", "segments.", "backtest.")
+# The placeholders in metrics' names that stand for columns which need not be features.
+_ANY_COLUMN = (".COLUMN", ".ATTRIBUTE")
 
 # The model and any challenger, by the name of the config's section.
 Models = dict[str, Loaded]
@@ -71,8 +71,10 @@ def _open(
     models, reading = _read(config, models, data, as_of)
 
     own = _as_read(models["model"], reading.expectations["model"])
-    if reading.target is None and getattr(config.chosen_methods.get("backtest"), "grade", None):
-        own = _graded(own)
+    if reading.target is None and not (own.source.task or own.predictor.task):
+        # No target shows the task, but a method's options may settle it.
+        for task in filter(None, (options.implied_task() for options in config.chosen_methods.values())):
+            own = replace(own, source=own.source.model_copy(update={"task": task}))
     with reading.naming_identifiers():
         tried, reading = try_model(config, own, reading)
     audited, reference = reading.datasets(tried.model.classes)
@@ -115,7 +117,9 @@ def _asked_about(config: Config, column: str) -> bool:
     """Whether a method's option or a rule takes the column for a feature."""
     named = {name for options in config.chosen_methods.values() for _, name in options.named_features()}
     metrics = [
-        rule.metric for rule in config.policy if rule.metric and not rule.metric.startswith(_BY_COLUMN)
+        rule.metric
+        for rule in config.policy
+        if rule.metric and not all(name.endswith(_ANY_COLUMN) for name in rule.declared)
     ]
     return column in named.union(rule.monotonic for rule in config.policy) or any(
         metric.endswith(f".{column}") for metric in metrics
@@ -156,13 +160,6 @@ def _as_read(loaded: Loaded, learnt: Expectations | None) -> Loaded:
         return loaded
     columns = learnt.columns and tuple(column for column in learnt.columns if not column.optional)
     return loaded.changed(expectations=replace(learnt, columns=columns))
-
-
-def _graded(loaded: Loaded) -> Loaded:
-    """Only a model of two classes has grades, which settles a task that no target shows."""
-    if loaded.source.task or loaded.predictor.task:
-        return loaded
-    return replace(loaded, source=loaded.source.model_copy(update={"task": "binary"}))
 
 
 def _with_defaults(rival: Loaded, champion: Model) -> Loaded:

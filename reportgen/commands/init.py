@@ -20,14 +20,11 @@ from reportgen.commands.proposals import (
     Proposals,
     open_assumptions,
     proposals,
-    protected_columns,
-    suspect_values,
 )
 from reportgen.commands.validate import summary
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.config.substitution import escaped, map_texts
-from reportgen.contract.registry import JOIN
 from reportgen.errors import ConfigError
 from reportgen.models.outputs import UnnamedClasses
 from reportgen.models.quiet import each_warning_once
@@ -87,7 +84,7 @@ def write_starter(
     with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(text, encoding="utf-8")
-    doubts = [*(f"{guess}." for guess in guesses.values()), *suspect_values(config, inputs)]
+    doubts = [*(f"{guess}." for guess in guesses.values()), *proposed.doubts]
     if open_keys := [f"model.{key}" for key, _, _ in open_assumptions(config, inputs)]:
         doubts.append(f"The config leaves {listing(open_keys, 8)} open. See its lines marked CHECK.")
     if config.data.target is None:
@@ -173,11 +170,11 @@ def _lines(
     yield from (_entry(f"  # {key}", *offer) for key, offer in proposed.data.items())
     yield "\nmethods:"
     yield _entry("  others", True, "run every method that applies, and not only those named here")
-    yield from (f"# {line}" for line in _method_lines(protected_columns(config, inputs), proposed.grade))
+    yield from ("# " + _entry(f"  {name}", *offer) for name, offer in proposed.methods.items())
     yield "\n# A failed rule gives exit status 1. The limits are examples: set your own."
     yield "policy:"
     yield f"  - {_flow(_FIRST_RULE)}"
-    yield from (f"  # - {_flow(rule)}" for rule in _example_rules(config, inputs))
+    yield from (f"  # - {_flow(rule)}" for rule in (*proposed.rules, *_example_rules(config, inputs)))
     yield "\noutput:"
     yield _entry("  dir", "reports", "each run gets a new folder here")
     name = "-".join(re.findall(r"[^\W_]+", (config.data.target or "model").lower()))[:30] or "model"
@@ -241,48 +238,15 @@ def _likely_codes(inputs: Inputs) -> list[str]:
     ]
 
 
-def _method_lines(groups: list[str], grade: str | None) -> Iterator[str]:
-    if grade is not None:
-        yield _entry("  backtest", {"grade": grade}, "tests each rating grade")
-    yield _entry("  fairness", {"groups": groups}, "compares these groups; it needs model.favourable")
-
-
-def _example_rules(config: Config, inputs: Inputs) -> list[dict[str, Any]]:
-    rules: list[dict[str, Any]] = []
-    if inputs.data.target is not None:
-        metric, least = ("r2", 0.5) if inputs.model.task == "regression" else ("roc_auc", 0.75)
-        if (quantile := inputs.model.quantile) is not None:
-            metric, least = "d2_pinball", 0.1
-        rules.append({"id": "performs", "metric": f"performance.{metric}", "min": least})
-        if quantile is not None:
-            margin = min(quantile, 1 - quantile) / 2
-            limits = {"min": round(quantile - margin, 4), "max": round(quantile + margin, 4)}
-            rules.append({"id": "right-level", "metric": "performance.adjusted_coverage"} | limits)
-        elif _has_expectations(inputs):
-            rules.append(
-                {"id": "right-level", "metric": "performance.actual_over_expected", "min": 0.8, "max": 1.25}
-            )
-        if not inputs.model.recorded:
-            rules.append({"id": "no-dominant-input", "max_importance_share": 0.8})
-    rules.append({"id": "few-gaps", "metric": "data.missing.*", "max": 0.1})
-    if inputs.reference is not None:
-        rules.append({"id": "stable-inputs", "metric": "drift.psi.*", "max": 0.25})
-    if inputs.model.task == "binary" and (groups := protected_columns(config, inputs)):
-        # Combined groups are often of a few people, and would leave the rule open for ever.
-        combined = {"exclude": [f"fairness.impact_ratio.*{JOIN}*"]} if len(groups) > 1 else {}
-        rules.append({"id": "parity", "metric": "fairness.impact_ratio.*", "min": 0.8} | combined)
+def _example_rules(config: Config, inputs: Inputs) -> Iterator[dict[str, Any]]:
+    """A rule of each kind that asks the model about altered rows, where a method could settle it."""
+    if inputs.model.recorded:
+        return
+    if inputs.data.target is not None and config.registry.offering("shares"):
+        yield {"id": "no-dominant-input", "max_importance_share": 0.8}
     numeric = [name for name in inputs.data.explained if inputs.data.features[name].is_numeric]
-    if numeric and inputs.model.task != "multiclass" and not inputs.model.recorded:
-        rules.append({"id": "expected-direction", "monotonic": numeric[0], "direction": "increasing"})
-    return rules
-
-
-def _has_expectations(inputs: Inputs) -> bool:
-    """Whether the run will have one ratio of actual over expected."""
-    model, data = inputs.model, inputs.data
-    if model.task == "regression":
-        return data.target is not None and bool((data.target[data.labelled] >= 0).all())
-    return model.task == "binary" and model.gives_probabilities
+    if numeric and inputs.model.task != "multiclass" and config.registry.offering("curve"):
+        yield {"id": "expected-direction", "monotonic": numeric[0], "direction": "increasing"}
 
 
 def _stated(config: Config, section: str, folder: Path) -> dict[str, Any]:

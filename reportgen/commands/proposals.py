@@ -1,9 +1,9 @@
-"""What `init` proposes: columns for a back-test and for fairness, and the keys that are still open."""
+"""What `init` proposes: roles for columns, what each method offers, and the keys that are still open."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from reportgen.assumptions import Value
@@ -11,75 +11,90 @@ from reportgen.audit.context import Audit
 from reportgen.audit.favourable import favourable_outcome
 from reportgen.audit.inputs import Inputs
 from reportgen.config.schema import Config
+from reportgen.config.substitution import escaped
+from reportgen.contract.declaration import Proposal, imported
 from reportgen.data.roles import role_columns
 from reportgen.engine import Engine
 from reportgen.errors import ReportgenError
-from reportgen.methods.profile.column_kinds import sensitive_attribute, sensitive_name
-from reportgen.methods.profile.suspects import suspect_table
 from reportgen.progress import Progress
-from reportgen.results import records
-from reportgen.stats.coding import code
-from reportgen.wording import listing, percent, value_text
+from reportgen.wording import listing
 
 _NAMES = {
     "timestamp": r"date|time|timestamp|datetime|\w*ed (at|on)|opened|period|vintage|as of",
     "exposure": r"exposures?|expo|(policy|car|earned|insured) years|^years$",
     "cluster": r"id|customer|client|borrower|account|member|patient|policyholder|household",
-    "grade": r"grade|rating|risk (class|band)",
 }
 MOST_TRIED = 2
 _ADVERSE = re.compile(
     r"bad|default|fraud|churn|claim|loss|risk|delinq|reject|denied|died|death", re.IGNORECASE
 )
 
+# Opens the inputs with one more key set to a value. None if they are refused.
+Opener = Callable[[str, Any], Inputs | None]
+
 
 @dataclass(frozen=True)
 class Proposals:
     # For each key of `data`, its value and a comment.
     data: dict[str, tuple[str, str]]
-    grade: str | None
+    # Likewise for each method, its options.
+    methods: dict[str, tuple[dict[str, Any], str]] = field(default_factory=dict)
+    rules: list[dict[str, Any]] = field(default_factory=list)
+    # Sentences on what the user should check.
+    doubts: list[str] = field(default_factory=list)
 
 
 def proposals(config: Config, inputs: Inputs, with_setting: Callable[[str], Inputs]) -> Proposals:
     """`with_setting` opens the inputs again with one more KEY=VALUE, or refuses them."""
 
-    def usable(role: str, key: str) -> Iterator[tuple[str, Inputs]]:
+    def opened_with(key: str, value: Any) -> Inputs | None:
+        try:
+            return with_setting(f"{key}={escaped(json.dumps(value, ensure_ascii=False))}")
+        except ReportgenError:
+            return None
+
+    proposed = Proposals(_roles(config, inputs, opened_with))
+    for name, proposal in _of_methods(config, inputs):
+        if proposal.rule is not None:
+            proposed.rules.append(proposal.rule)
+        elif proposal.options is None:
+            proposed.doubts.append(proposal.note)
+        elif name not in proposed.methods and opened_with(f"methods.{name}", proposal.options):
+            proposed.methods[name] = proposal.options, proposal.note
+    return proposed
+
+
+def _roles(config: Config, inputs: Inputs, opened_with: Opener) -> dict[str, tuple[str, str]]:
+    def usable(role: str) -> Iterator[tuple[str, Inputs]]:
         for name in _named_like(role, config, inputs):
-            try:
-                yield name, with_setting(f"{key}={json.dumps(name.replace('${', '$${'))}")
-            except ReportgenError:
-                continue
+            if opened := opened_with(f"data.{role}", name):
+                yield name, opened
 
     offers = {}
     labelled, task = inputs.data.target is not None, inputs.model.task
-    if config.data.timestamp is None and (dated := next(usable("timestamp", "data.timestamp"), None)):
+    if config.data.timestamp is None and (dated := next(usable("timestamp"), None)):
         offers["timestamp"] = (dated[0], "gives results by period")
         offers["outcome_window"] = ("90d", "CHECK: how long an outcome takes to be known")
     may_be_count = config.data.exposure is None and labelled and task == "regression"
-    if may_be_count and (exposed := next(usable("exposure", "data.exposure"), None)):
+    if may_be_count and (exposed := next(usable("exposure"), None)):
         offers["exposure"] = (exposed[0], "if the target is a count, and the model gives a rate")
-    for name, opened in usable("cluster", "data.cluster") if config.data.cluster is None else ():
+    for name, opened in usable("cluster") if config.data.cluster is None else ():
         if opened.data.column(name).dropna().duplicated().any():
             offers.setdefault("cluster", (name, "it repeats, so its rows are not independent"))
         elif config.data.id is None:
             offers.setdefault("id", (name, "names a row in the report"))
-    graded = next(usable("grade", "methods.backtest.grade"), None) if labelled and task == "binary" else None
-    return Proposals(offers, graded[0] if graded else None)
+    return offers
 
 
-def protected_columns(config: Config, inputs: Inputs) -> list[str]:
-    """The columns that suggest a group which the law protects, and at most two for each attribute."""
+def _of_methods(config: Config, inputs: Inputs) -> Iterator[tuple[str, Proposal]]:
     data = inputs.data
-    identifiers = {*data.source.get("identifiers_left_out", ()), *data.withheld}
-    by_attribute: dict[str, list[str]] = {}
-    for name in dict.fromkeys(data.source["columns"]):
-        if name in identifiers or name in role_columns(config).values():
-            continue
-        feature = data.features.get(name)
-        attribute = sensitive_attribute(code(feature, data.frame[name])) if feature else sensitive_name(name)
-        if attribute:
-            by_attribute.setdefault(attribute, []).append(name)
-    return [name for names in by_attribute.values() for name in names[:2]]
+    taken = {*data.source.get("identifiers_left_out", ()), *data.withheld, *role_columns(config).values()}
+    columns = [name for name in dict.fromkeys(data.source["columns"]) if name not in taken]
+    with Engine(inputs.model, data.frame, config.compute, Progress()) as engine:
+        audit = Audit(config, inputs.model, engine, data, inputs.reference)
+        for name, method in config.registry.evidence.items():
+            for proposal in imported(method.starter)(audit, columns) if method.starter else ():
+                yield name, proposal
 
 
 def open_assumptions(config: Config, inputs: Inputs) -> list[tuple[str, Any, str]]:
@@ -111,20 +126,6 @@ def _likely_favourable(outcomes: list[str], target: str) -> str:
         return outcomes[outcomes[0] == bad[0]]
     lowest, highest = ("low", "high") if outcomes == ["high", "low"] else (outcomes[0], outcomes[-1])
     return lowest if _ADVERSE.search(target) else highest
-
-
-def suspect_values(config: Config, inputs: Inputs) -> Iterator[str]:
-    """A sentence for each number that seems to hold a code for "missing", or another unit."""
-    with Engine(inputs.model, inputs.data.frame, config.compute, Progress()) as engine:
-        suspects = suspect_table(
-            Audit(config, inputs.model, engine, inputs.data, inputs.reference), inputs.data
-        )
-    for row in records(suspects.dropna(subset="value")):
-        held, value = f"{percent(row['share'])} of {row['column']} is", value_text(row["value"])
-        if row["kind"] != "code":
-            yield f"{held} near {value}, far from the usual. Is it in another unit?"
-        else:
-            yield f"{held} {value}. If that means missing, list it in data.missing."
 
 
 def _named_like(role: str, config: Config, inputs: Inputs) -> list[str]:

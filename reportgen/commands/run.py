@@ -10,7 +10,6 @@ import pandas as pd
 
 from reportgen.commands.recording import Recorder
 from reportgen.config.loading import ConfigSource, load_config
-from reportgen.config.schema import Config
 from reportgen.errors import ConfigError
 from reportgen.notify.notification import notifying
 from reportgen.privacy.messages import guarding_log
@@ -43,7 +42,10 @@ def run(
             time_limit(settings.compute.timeout_seconds, settings.compute.timeout),
             Recorder(settings) as recorder,
         ):
-            report = _evaluate(settings, progress, as_of=as_of, model=model, data=data)
+            # The model libraries take seconds to import, which a config with a mistake should not wait for.
+            from reportgen.audit.evaluation import evaluate
+
+            report = evaluate(settings, progress, as_of=as_of, model=model, data=data)
             with recorder.new_run(report) as pending:
                 pending.review()
                 pending.write_numbers()
@@ -63,10 +65,3 @@ def _run_date(given: object) -> date:
         return datetime.fromisoformat(str(given).strip()).date()
     except ValueError:
         raise ConfigError(f'as_of must be a date such as "2026-12-01", and is {given!r}.') from None
-
-
-def _evaluate(settings: Config, progress: Progress, **inputs: Any) -> Report:
-    # The model libraries take seconds to import, which a config with a mistake should not wait for.
-    from reportgen.audit.evaluation import evaluate
-
-    return evaluate(settings, progress, **inputs)

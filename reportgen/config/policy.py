@@ -59,6 +59,12 @@ def _known_metric(pattern: str, info: ValidationInfo) -> str:
     raise ValueError(f'"{pattern}" names no known metric.{hint}')
 
 
+def _method_with_curves(name: str, info: ValidationInfo) -> str:
+    if name not in (known := config_registry(info).offering("curve")):
+        raise ValueError(f'"{name}" is not a method with curves. Write one of: {", ".join(known)}')
+    return name
+
+
 MetricPattern = Annotated[str, AfterValidator(_known_metric)]
 
 
@@ -100,8 +106,8 @@ class Rule(Section):
     tolerance: float | None = Field(None, ge=0)
     """The largest reversal that passes, in the prediction's units. Default: 5% of the curve's range, or 1%
     of the predictions' standard deviation if that is more."""
-    using: Literal["ale", "pdp"] | None = None
-    """The curve to judge. Default: ALE where it was computed for the feature, else partial dependence."""
+    using: Annotated[str, AfterValidator(_method_with_curves)] | None = None
+    """The curve to judge: `ale` or `pdp`. Default: ALE where it was computed for the feature, else PDP."""
     output: Name | None = None
     """The class whose curve is judged. A model with more than two classes needs it."""
     order: Annotated[list[Name], Field(min_length=2)] | None = None
@@ -133,6 +139,12 @@ class Rule(Section):
     @property
     def kind(self) -> str:
         return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    def sources(self, registry: Registry) -> list[str]:
+        """For a rule that names no metric or finding, the methods that can settle it, the best first."""
+        if self.monotonic is not None:
+            return [self.using] if self.using else list(registry.offering("curve"))[::-1]
+        return list(registry.offering("trial" if self.unused is not None else "shares"))
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> Self:
@@ -166,7 +178,7 @@ class Rule(Section):
         if covers and self.kind in ("monotonic", "unused"):
             raise ValueError(f"A rule with {self.kind} has only one part. Remove covers from its waiver")
         if covers and self.no_finding is None:
-            whole = self.metric or "importance.share.*"
+            whole = self.metric or f"{next(iter(self.sources(config_registry(info))), '*')}.share.*"
             own = named_by(whole, config_registry(info)).keys()
             for pattern in covers:
                 if not own & named_by(pattern, config_registry(info)).keys():

@@ -1,6 +1,6 @@
 """How a check is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict, Unpack, get_args
 
@@ -75,6 +75,8 @@ class Check:
     # behind the finding whose code is `after`.
     place: Place = "usual"
     after: str | None = None
+    # What methods add to its finding. The registry fills this in from `Method.remarks`.
+    remarks: tuple[Callable[[Report], Iterable[Observation]] | str, ...] = ()
 
     def validate(self) -> None:
         """Raise `ValueError` for a plug-in's declaration that a run could not store or act on."""

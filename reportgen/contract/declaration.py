@@ -2,7 +2,7 @@
 
 import math
 import pkgutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -46,6 +46,18 @@ class MethodOptions(Section):
         """Each column that these options need read, whether or not the model uses it."""
         yield from ()
 
+    def subjects(self, outputs: Sequence[str]) -> Mapping[str, Iterable[str]]:
+        """By placeholder, the names that these options add to those that may end the method's metrics."""
+        return {}
+
+    def lacking(self) -> str | None:
+        """What the config must add before the method can measure anything, to follow "The rule needs"."""
+        return None
+
+    def implied_task(self) -> Literal["regression", "binary", "multiclass"] | None:
+        """The only task for which these options make sense, if there is one."""
+        return None
+
 
 @dataclass(frozen=True)
 class MetricInfo:
@@ -84,6 +96,37 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class PolicyInfo:
+    """What a method contributes to the rules that name no metric."""
+
+    # `monotonic`: what the reader calls the curves in its table `curves`, and whether the steps of a numeric
+    # feature's curve come from different rows. Of several methods with curves, the last to run is preferred.
+    curve: str | None = None
+    independent_steps: bool = False
+    # `unused`: if it varied this feature, a size that is 0 only if no prediction moved, and a clause for it.
+    trial: "Callable[[Report, str], tuple[float, str] | None] | str | None" = None
+    # `unused`: the inputs through which a column that is no input may still reach the model.
+    proxies: "Callable[[Report, str], Iterable[str]] | str | None" = None
+    # `max_importance_share`: the features whose metrics `share.FEATURE` make up the whole importance.
+    shares: "Callable[[Report], Iterable[str]] | str | None" = None
+    # `no_finding` with a severity cannot pass without a method that `scores_outcomes`, or while one names a
+    # `blind_spot`. It can pass without one that `needs_reference`, where there is no reference data.
+    scores_outcomes: bool = False
+    blind_spot: "Callable[[Report], str | None] | str | None" = None
+    needs_reference: bool = False
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What `reportgen init` offers: a `rule`; or the method's `options` with a `note` beside them, of which
+    the first that works is taken; or only a `note`, on something that the user should check."""
+
+    rule: dict[str, Any] | None = None
+    options: dict[str, Any] | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Method:
     """A way of measuring a model. A function may be given as "module:name", to be imported when needed."""
 
@@ -112,6 +155,9 @@ class Method:
     outcome_metrics: tuple[str, ...] | None = None
     # Given the audit and its options: the rows that it leaves out for a blank in a column of its own.
     gaps: Callable[..., Iterable[Gap]] | str | None = None
+    policy: PolicyInfo = PolicyInfo()
+    # Given the audit and the names of the data's columns that have no role: what `reportgen init` offers.
+    starter: "Callable[[Audit, list[str]], Iterable[Proposal]] | str | None" = None
     # By the code of a finding, which may be another method's: what this method can add to it. The gravest
     # remark follows the finding's message and may raise its severity. Of equals, the last method's is used.
     remarks: "Mapping[str, Callable[[Report], Iterable[Observation]] | str]" = field(default_factory=dict)

@@ -3,7 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -79,6 +79,9 @@ class Registry:
         """By code, in the order in which findings of one severity are listed."""
         checks = {check.code: check for check in self.declared_checks()}
         after = {code: check.after for code, check in checks.items()}
+        for method in self.evidence.values():
+            for code in method.remarks.keys() & checks.keys():
+                checks[code] = replace(checks[code], remarks=(method.remarks[code], *checks[code].remarks))
         return {code: checks[code] for code in in_order(after)}
 
     def declared_checks(self) -> list["Check"]:
@@ -92,6 +95,11 @@ class Registry:
         ranked = {id(sources[name]): sources[name] for name in in_order(after)}.values()
         modules = map(import_module, _OF_THE_RUN)
         return [check for source in (*modules, *ranked) for check in checks_in(source)]
+
+    def offering(self, contribution: str) -> dict[str, Any]:
+        """The methods whose `PolicyInfo` has this field set, in running order, with its value."""
+        offers = {name: getattr(method.policy, contribution) for name, method in self.evidence.items()}
+        return {name: offer for name, offer in offers.items() if offer}
 
     def title(self, name: str) -> str:
         return self.evidence[name].title if name in self.evidence else name

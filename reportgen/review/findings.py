@@ -111,6 +111,8 @@ def why_missing(report: Report, *sources: str) -> str | None:
             if result.status == "error":
                 return f"The method {quoted(title)} crashed."
             return " ".join([f"The method {quoted(title)} did not apply.", *result.notes[:1]])
+    if not sources:
+        return "No method that could tell is installed."
     return f"{quoted(registry_of(report).title(sources[0]))} is not among the methods that this audit runs."
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from reportgen.contract.check import Check, Excused, Inconclusive, Observation
 from reportgen.contract.declaration import imported
-from reportgen.contract.registry import built_in
 from reportgen.errors import NotApplicable, TimedOut
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
 from reportgen.review.unused_columns import on_used_columns
@@ -48,9 +47,7 @@ def _look(check: Check, report: Report) -> Observation | None:
     seen = on_used_columns(check.observe, report) if check.used_columns_only else check.observe(report)
     if not isinstance(seen, Observation):
         return seen
-    methods = reversed(built_in().evidence.values())
-    sources = [imported(method.remarks[check.code]) for method in methods if check.code in method.remarks]
-    if not (remarks := [remark for source in sources for remark in source(report)]):
+    if not (remarks := [remark for source in check.remarks for remark in imported(source)(report)]):
         return seen
     gravest = min(remarks, key=lambda remark: SEVERITIES.index(remark.severity))
     severity = min(seen.severity, gravest.severity, key=SEVERITIES.index)

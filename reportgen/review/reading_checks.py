@@ -61,7 +61,7 @@ def ambiguous_spelling(report: Report) -> Observation | None:
 def unknown_outcomes(report: Report) -> Observation | None:
     """A few rows have an outcome that the model cannot predict, and are left out of the scores. With more
     than 2% of the rows, or a tenth of the rarest class, the run is refused."""
-    if "unlabelled_rows" not in report.data.metrics:
+    if "blank_outcome_rows" not in _sources(report)["data"]:
         raise NotApplicable("The data has no target.")
     places = [
         f"{plural(rows, 'row')} of the {sample}"

@@ -51,3 +51,11 @@ def pair_labels(data: Dataset, mesh: pd.DataFrame) -> Columns:
     for side, name in enumerate(mesh, start=1):
         labels |= {f"feature_{side}": name, f"value_{side}": reported(data.features[name], mesh[name])}
     return labels
+
+
+def largest_size(table: pd.DataFrame | None, feature: str, *columns: str) -> float | None:
+    """The largest absolute value in these columns of a feature's rows. None if there is no value."""
+    if table is None or table.empty:
+        return None
+    size = table.loc[table["feature"] == feature, list(columns)].abs().max().max()
+    return None if pd.isna(size) else float(size)

@@ -32,7 +32,7 @@ def misbehaving(folder, statement, **changes):
     "error", [SystemExit(0), SystemExit(1), GeneratorExit(), BaseException(), EOFError()]
 )
 @pytest.mark.parametrize(
-    "step", ["commands.run._evaluate", "commands.recording.find", "cli.running._summarise"]
+    "step", ["audit.evaluation.evaluate", "commands.recording.find", "cli.running._summarise"]
 )
 def test_nothing_that_is_raised_passes_for_a_verdict(project, monkeypatch, step, error):
     calls = []

@@ -80,6 +80,10 @@ class Options(MethodOptions):
         for index, name in enumerate(self.columns):
             yield ("columns", index), name
 
+    def implied_task(self) -> Literal["binary"] | None:
+        """Only a model of two classes has grades."""
+        return "binary" if self.grade else None
+
 
 _SCORE = "the Brier score, the Poisson deviance of counts, or the squared error"
 _OF_EITHER_MODEL = {
@@ -166,6 +170,7 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     after="performance",
     findings_after="performance",
+    starter=f"{__name__}.starter:proposals",
     outcome_metrics=tuple(
         name.replace("COLUMN", "*")
         for name in METRICS

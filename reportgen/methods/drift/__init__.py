@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, View, bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, View, bounded
 
 # The lending trade's customary marks for the population stability index.
 MODERATE_PSI = 0.1
@@ -70,5 +70,7 @@ METHOD = Method(
     needs_model=False,
     after="fairness",
     findings_after="robustness",
+    policy=PolicyInfo(needs_reference=True),
+    starter=f"{__name__}.starter:proposals",
 )
 VIEW = View("drift", f"{__name__}.view:build", after="fairness", headlines=f"{__name__}.view:headlines")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows, View
 
 MAX_GRID = 1_000
 MAX_PAIR_GRID = 100
@@ -83,6 +83,7 @@ PDP = Method(
     compared=False,
     after="segments",
     findings_after="importance",
+    policy=PolicyInfo("effect curve (PDP)", trial=f"{__name__}.policy:pdp_trial"),
 )
 ICE = Method(
     "ice",
@@ -112,6 +113,7 @@ ALE = Method(
     compared=False,
     after="ice",
     findings_after="ice",
+    policy=PolicyInfo("effect curve (ALE)", independent_steps=True, trial=f"{__name__}.policy:ale_trial"),
 )
 REGIONS = Method(
     "regions",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, PolicyInfo, View, bounded
 
 # Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
 JOIN = "+"
@@ -47,6 +47,9 @@ class Options(MethodOptions):
     def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
         for index, name in enumerate(self.groups):
             yield ("groups", index), name
+
+    def lacking(self) -> str | None:
+        return None if self.groups else "groups to compare. Name them in methods.fairness.groups."
 
 
 def _gap(label: str, figure: str) -> MetricInfo:
@@ -112,6 +115,8 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     after="shapley",
     findings_after="changes",
+    policy=PolicyInfo(proxies=f"{__name__}.policy:proxies"),
+    starter=f"{__name__}.starter:proposals",
     outcome_metrics=(
         *("true_positive_gap.*", "false_positive_gap.*", "equalized_odds_gap.*", "precision_gap.*"),
         *("accuracy_gap.*", "calibration_gap.*", "mae_ratio.*", "mean_error_gap.*", "coverage_gap.*"),

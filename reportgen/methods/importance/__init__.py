@@ -1,11 +1,11 @@
 """Permutation importance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows, View, bounded
 
 LossName = Literal[
     "mse",
@@ -56,6 +56,9 @@ class Options(MethodOptions):
             for index, name in enumerate(members):
                 yield ("groups", group, index), name
 
+    def subjects(self, outputs: Sequence[str]) -> dict[str, list[str]]:
+        return {"FEATURE": list(self.groups)}
+
 
 METRICS = {
     "loss": MetricInfo("Loss before shuffling", "The model's loss on the rows used.", "lower"),
@@ -80,5 +83,6 @@ METHOD = Method(
     compared=False,
     after="regions",
     findings_after="others",
+    policy=PolicyInfo(trial=f"{__name__}.policy:trial", shares=f"{__name__}.policy:shares"),
 )
 VIEW = View("importance", f"{__name__}.view:build", after="segments", drivers=f"{__name__}.view:drivers")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, View, bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, View, bounded
 
 
 class Options(MethodOptions):
@@ -189,6 +189,8 @@ METHOD = Method(
     needs_model=False,
     after="data",
     findings_after="fairness",
+    policy=PolicyInfo(scores_outcomes=True),
+    starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.blank_checks:effects_of_blanks"},
     outcome_metrics=_OF_OUTCOMES,
     gaps=f"{__name__}.recorded:gaps",

@@ -1,6 +1,6 @@
 """The description of the audited data."""
 
-from reportgen.plugin import Method, MetricInfo, View, bounded
+from reportgen.plugin import Method, MetricInfo, PolicyInfo, View, bounded
 
 # With fewer labelled rows than this, nothing can be said of a leak.
 FEWEST_FOR_LEAKS = 30
@@ -32,9 +32,11 @@ METRICS |= bounded(METRICS, "missing", "unseen")
 METHOD = Method(
     "data",
     "Data",
-    None,
+    f"{__name__}.compute:compute",
     metrics=METRICS,
     findings_after="drift",
+    policy=PolicyInfo(blind_spot=f"{__name__}.policy:stuck_columns"),
+    starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.checks.rows:displaced_findings"},
 )
 VIEW = View("data", f"{__name__}.view:build", after="model")

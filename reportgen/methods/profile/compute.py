@@ -5,13 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.profile.column_kinds import like_an_id, sensitive_attribute
+from reportgen.methods.profile.column_kinds import like_an_id
 from reportgen.methods.profile.leaks import find_leaks
 from reportgen.methods.profile.repeats import repeated_rows, shared_ids
 from reportgen.methods.profile.stuck import is_stuck, stuck_roles
 from reportgen.methods.profile.suspects import suspect_table
 from reportgen.methods.profile.tables import Feature
-from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, ExpectedColumn, Metric, Result, level_name
+from reportgen.plugin import (
+    ANONYMOUS_ROWS,
+    Audit,
+    Dataset,
+    ExpectedColumn,
+    MethodOptions,
+    Metric,
+    Result,
+    level_name,
+)
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded, coded
 from reportgen.stats.counted import CountedMetrics
@@ -19,11 +28,12 @@ from reportgen.stats.dependence import partners
 from reportgen.stats.grids import MOST_LEVELS, leading_levels, numeric_points
 from reportgen.stats.intervals import effective_rows
 from reportgen.stats.scores import Scored
+from reportgen.stats.sensitive_columns import sensitive_attribute
 
 HISTOGRAM_BINS = 30
 
 
-def compute(audit: Audit) -> Result:
+def compute(audit: Audit, options: MethodOptions) -> Result:
     data, weighed = audit.data, audit.sample("all")
     columns = [coded(audit, weighed, name) for name in data.features]
     target_r2, leaks = find_leaks(audit, weighed, columns)
@@ -32,10 +42,7 @@ def compute(audit: Audit) -> Result:
         [row | {"target_r2": target_r2[row["feature"]]} for row in described],
         columns=list(Feature.__annotations__),
     )
-    predictions = audit.on_scale(audit.predictions())
-    deviations = predictions - np.average(predictions, axis=0, weights=data.weight)
-    variance = np.average(np.square(deviations).mean(axis=1), weights=data.weight)
-    metrics = {"rows": Metric(len(data)), "prediction_sd": Metric(np.sqrt(variance))}
+    metrics: dict[str, Metric] = {}
     for measure in ("missing", "unseen"):
         metrics |= {
             f"{measure}.{row.feature}": Metric(getattr(row, measure)) for row in features.itertuples()
@@ -74,12 +81,7 @@ def compute(audit: Audit) -> Result:
             "counts": found.table(),
         },
         notes=[*data.tidied, *(audit.reference.tidied if audit.reference else ())],
-        options={
-            "source": data.source,
-            "reference": audit.reference and audit.reference.source | {"rows": len(audit.reference)},
-            "weightless_rows": len(data) - len(weighed),
-            "stuck_roles": stuck_roles(audit),
-        },
+        options={"stuck_roles": stuck_roles(audit)},
     )
 
 

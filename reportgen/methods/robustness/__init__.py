@@ -1,7 +1,7 @@
 """Robustness: what the model does with inputs a little unlike those that it has seen."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -63,6 +63,10 @@ class Options(MethodOptions):
         for scenario, shocks in self.scenarios.items():
             for name in shocks:
                 yield ("scenarios", scenario, name), name
+
+    def subjects(self, outputs: Sequence[str]) -> dict[str, list[str]]:
+        by_class = (f"{name}.{output}" for name in self.scenarios for output in outputs)
+        return {"SCENARIO": [*self.scenarios, *by_class]}
 
 
 METRICS = {

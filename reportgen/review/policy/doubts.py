@@ -29,7 +29,7 @@ _VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive", 
 class Doubts:
     """One rule, judged on the report and on its variants."""
 
-    judge: Callable[[Report, Rule], Judgement]
+    judge: Callable[[Report, Rule, Registry], Judgement]
     report: Report
     rule: Rule
     registry: Registry
@@ -37,7 +37,7 @@ class Doubts:
     def judgement(self) -> Judgement:
         """As far as it holds under every reading, and whatever the blanks hide."""
         report, rule = self.report, self.rule
-        judged = self.judge(report, rule)
+        judged = self.judge(report, rule, self.registry)
         if judged.outcome == "not_run" or (rule.unused and is_proven_unused(report, rule.unused)):
             return judged
         methods = [name for name in report.results if report.ok(name) and reads(rule, name, self.registry)]
@@ -46,7 +46,7 @@ class Doubts:
 
     def _on(self, variant: Report) -> Judgement:
         reviewed = find_in(variant, self.report, self.registry) if self.rule.no_finding else variant
-        return self.judge(reviewed, self.rule)
+        return self.judge(reviewed, self.rule, self.registry)
 
     def _under_every_reading(self, judged: Judgement, methods: list[str]) -> Judgement:
         if keys := unexamined_keys(self.report, methods):

@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from reportgen.config.policy import Rule, matches, named_by
-from reportgen.contract.registry import metric_label, registry_of, split_placeholder
-from reportgen.errors import NO_EARLIER_OUTCOMES
+from reportgen.contract.declaration import imported
+from reportgen.contract.registry import Registry, metric_label, registry_of, split_placeholder
+from reportgen.errors import NO_EARLIER_OUTCOMES, NotApplicable
 from reportgen.results import Metric, Outcome, Report, records
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import (
@@ -26,7 +27,7 @@ EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
 OF_OUTCOMES = ("worse_metrics", "moved_importances", "importance.", "difference.")
 
 
-def judge_metric(report: Report, rule: Rule) -> Judgement:
+def judge_metric(report: Report, rule: Rule, registry: Registry) -> Judgement:
     pattern = str(rule.metric)
     requirement = _requirement(report, rule)
     names = [
@@ -40,18 +41,17 @@ def judge_metric(report: Report, rule: Rule) -> Judgement:
     return replace(judged, message=f"{judged.message} {rule.idle_limit}") if rule.idle_limit else judged
 
 
-def judge_dominance(report: Report, rule: Rule) -> Judgement:
+def judge_dominance(report: Report, rule: Rule, registry: Registry) -> Judgement:
     most = float(rule.max_importance_share or 0)
     requirement = f"No feature may hold more than {limit_text(most)} of the importance."
-    if reason := why_missing(report, "importance"):
+    sources = registry.offering("shares")
+    if reason := why_missing(report, *sources):
         return Judgement("not_run", requirement, reason)
-    table = report.tables["importance.features"]
-    features = table.loc[~table["group"], "feature"]
-    chosen = report.results["importance"].options["features"]
-    if chosen and len(features) < len(report.tables["data.features"]):
-        message = "Importance was measured for some features only, so their shares of the whole are unknown."
-        return Judgement("not_run", requirement, message, "importance")
-    shares = [f"importance.share.{name}" for name in features]
+    source = next(filter(report.ok, sources))
+    try:
+        shares = [f"{source}.share.{feature}" for feature in imported(sources[source])(report)]
+    except NotApplicable as unknown:
+        return Judgement("not_run", requirement, str(unknown), section_of(report, source))
     return _judge_each(report, rule, shares, (None, most), requirement)
 
 

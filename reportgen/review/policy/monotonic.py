@@ -12,20 +12,19 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.policy import Rule
+from reportgen.contract.registry import Registry
 from reportgen.results import Metric, Report
 from reportgen.review.comparison.noise import widening
 from reportgen.review.findings import why_missing
-from reportgen.review.policy.judgement import Judgement, compare, limit_text, measured_text
+from reportgen.review.policy.judgement import Judgement, compare, limit_text, measured_text, section_of
 from reportgen.wording import decimals_for, distinct_texts, listing, quoted
 
 # The default tolerance is the larger of these two shares.
 OF_RANGE = 0.05
 OF_PREDICTION_SD = 0.01
 
-CURVES = {"ale": "effect curve (ALE)", "pdp": "effect curve (PDP)"}
 
-
-def judge_monotonic(report: Report, rule: Rule) -> Judgement:
+def judge_monotonic(report: Report, rule: Rule, registry: Registry) -> Judgement:
     feature, rising = str(rule.monotonic), rule.direction == "increasing"
     output = rule.output or report.model["outputs"][0]
     against = "fall" if rising else "rise"
@@ -33,22 +32,22 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
     label = report.label(feature)
     requirement = f"{_predicted(report, output)} must not {against} on average as {label} {along}."
 
-    sources = [rule.using] if rule.using else list(CURVES)
+    sources = rule.sources(registry)
     curves = {source: _curve(report, source, feature, output) for source in sources}
     source = next((source for source, curve in curves.items() if len(curve) > 1), None)
     if source is None:
         no_curve = f"There is no curve for {label}: it was left out, or has a single value."
         return Judgement("not_run", requirement, why_missing(report, *sources) or no_curve)
-    curve = curves[source]
+    curve, declared, section = curves[source], registry.evidence[source].policy, section_of(report, source)
     levels = curve["value"].tolist()
     if absent := [quoted(level) for level in rule.order or () if level not in levels]:
         present = listing(map(quoted, levels), 8)
         message = f"The curve has no point for {listing(absent)}; its levels are {present}."
-        return Judgement("not_run", requirement, message, "effects")
+        return Judgement("not_run", requirement, message, section)
 
     order = [levels.index(level) for level in rule.order] if rule.order else list(range(len(levels)))
     heights = curve["estimate"].to_numpy()[order] * (1 if rising else -1)
-    independent = source == "ale" and not isinstance(levels[0], str)
+    independent = declared.independent_steps and not isinstance(levels[0], str)
     reversal, stretch = largest_fall(heights, _margins(curve, independent)[np.ix_(order, order)])
     tolerance = _default_tolerance(report, heights) if rule.tolerance is None else rule.tolerance
     outcome = compare(reversal, None, tolerance, rule)
@@ -57,14 +56,14 @@ def judge_monotonic(report: Report, rule: Rule) -> Judgement:
     start, end = (order[point] for point in stretch)
     measured, allowed = _with_units(report, reversal, tolerance)
     if reversal.value == 0 and outcome == "pass":
-        message = f"The {CURVES[source]} of {label} never {against}s."
+        message = f"The {declared.curve} of {label} never {against}s."
     else:
         where = f", as {label} goes from {texts[start]} to {texts[end]}" if reversal.value else ""
-        message = f"The largest {against} in the {CURVES[source]} of {label} is "
+        message = f"The largest {against} in the {declared.curve} of {label} is "
         message += f"{measured}{where}; the tolerance is {allowed}."
     check = {"label": f"Largest {against}", "outcome": outcome, **asdict(reversal), "measured": measured}
     detail = {"curve": source, "tolerance": tolerance, "from": levels[start], "to": levels[end]}
-    return Judgement(outcome, requirement, message, "effects", [check | detail])
+    return Judgement(outcome, requirement, message, section, [check | detail])
 
 
 def _with_units(report: Report, reversal: Metric, tolerance: float) -> tuple[str, str]:

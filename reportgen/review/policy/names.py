@@ -1,11 +1,11 @@
 """Holding the names in a policy against the model and the data."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from reportgen.config.policy import Rule, matches
 from reportgen.config.schema import Config
-from reportgen.contract.registry import split_placeholder
+from reportgen.contract.registry import JOIN, split_placeholder
 from reportgen.errors import Problem, suggestion
 from reportgen.results import SEVERITIES
 
@@ -19,10 +19,9 @@ Mistakes = Iterator[tuple[str, str]]
 PLACEHOLDERS = {
     "FEATURE": ("one of the model's features", None),
     "PAIR": ("one of the model's features", " × "),
-    "ATTRIBUTE": ("a column of the data", "+"),
+    "ATTRIBUTE": ("a column of the data", JOIN),
     "COLUMN": ("a column of the data", None),
     "CLASS": ("one of the model's classes", None),
-    "SCENARIO": ("one of methods.robustness.scenarios", None),
 }
 
 
@@ -31,27 +30,24 @@ def problems(
     features: Mapping[str, "Feature"],
     *,
     columns: Collection[str],
-    outputs: Collection[str],
+    outputs: Sequence[str],
     classes: Collection[str],
 ) -> list[Problem]:
     """The mistakes in the policy that show once the inputs are open. `columns` are all those of the data."""
     columns = [*features, *columns]
-    scenarios = getattr(config.chosen_methods.get("robustness"), "scenarios", ())
     subjects = {
-        "SCENARIO": [*scenarios, *(f"{name}.{output}" for name in scenarios for output in outputs)],
         "FEATURE": features,
         "PAIR": features,
         "ATTRIBUTE": columns,
         "COLUMN": columns,
         "CLASS": classes or outputs,
     }
-    groups = getattr(config.chosen_methods.get("importance"), "groups", ())
     findings = [*config.registry.checks, *SEVERITIES[:2]]
     return [
         Problem(("policy", index, key), message)
         for index, rule in enumerate(config.policy)
         for key, message in (
-            *_metric_mistakes(rule, config.registry.metrics, subjects, groups),
+            *_metric_mistakes(rule, config, subjects, outputs),
             *_monotonic_mistakes(rule, features, outputs),
             *_unknown("unused", rule.unused, columns, "a column of the data"),
             *_unknown("no_finding", rule.no_finding, findings, "the code of a finding"),
@@ -80,16 +76,23 @@ def _monotonic_mistakes(rule: Rule, features: Mapping[str, "Feature"], outputs: 
 
 
 def _metric_mistakes(
-    rule: Rule, declared: Collection[str], subjects: Mapping[str, Collection[str]], groups: Collection[str]
+    rule: Rule, config: Config, subjects: Mapping[str, Collection[str]], outputs: Sequence[str]
 ) -> Mistakes:
     """The config vouched for each name up to its placeholder; this checks what stands there."""
     patterns = [("metric", rule.metric)] if rule.metric else []
     for key, pattern in [*patterns, *(("exclude", name) for name in rule.exclude or ())]:
-        for stem, placeholder in map(split_placeholder, declared):
-            if placeholder is None or placeholder not in subjects or not pattern.startswith(stem):
+        for stem, placeholder in map(split_placeholder, config.registry.metrics):
+            if placeholder is None or not pattern.startswith(stem):
                 continue
-            known = [*subjects[placeholder], *(groups if stem.startswith("importance.") else ())]
-            what, joiner = PLACEHOLDERS[placeholder]
+            method = config.registry.evidence[stem.partition(".")[0]]
+            own = (config.chosen_methods.get(method.name) or method.options.model_construct()).subjects(
+                outputs
+            )
+            if placeholder not in (*subjects, *own):
+                continue
+            known = [*subjects.get(placeholder, ()), *own.get(placeholder, ())]
+            in_options = f"one of methods.{method.name}.{placeholder.lower()}s"
+            what, joiner = PLACEHOLDERS.get(placeholder, (in_options, None))
             subject = pattern.removeprefix(stem)
             for part in subject.split(joiner) if joiner and subject not in known else [subject]:
                 if part != "*" and not any(matches(part, name) for name in known):

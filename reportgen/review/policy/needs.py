@@ -9,7 +9,6 @@ from reportgen.config.schema import Config
 from reportgen.contract.registry import Registry
 from reportgen.errors import Problem
 from reportgen.results import SEVERITIES, Result
-from reportgen.review.policy.monotonic import CURVES
 from reportgen.wording import listing
 
 
@@ -19,11 +18,13 @@ def unmet_needs(config: Config, features: Collection[str]) -> Iterator[Problem]:
     absent = config.registry.methods.keys() - chosen.keys()
     for index, rule in enumerate(config.policy):
         for sources in needs(rule, features, config.registry):
-            if absent.issuperset(sources):
+            if not sources:
+                need = "a method that is not installed."
+            elif absent.issuperset(sources):
                 advice = f"Add `{sources[0]}: {{}}` or `others: true` under methods."
                 need = f"the method {listing(sources, 11, 'or')}. {advice}"
-            elif sources == ["fairness"] and not getattr(chosen["fairness"], "groups", None):
-                need = "groups to compare. Name them in methods.fairness.groups."
+            elif len(sources) == 1 and sources[0] in chosen and (lacking := chosen[sources[0]].lacking()):
+                need = lacking
             else:
                 continue
             yield Problem(("policy", index), f'The rule "{rule.id}" needs {need}')
@@ -35,14 +36,10 @@ def needs(rule: Rule, features: Collection[str], registry: Registry) -> list[lis
         matched = (name.partition(".")[0] for name in named_by(_in_this_run(rule.metric), registry))
         sources = list(dict.fromkeys(matched))
         return [sources] if sources else []
-    if rule.monotonic is not None:
-        return [[rule.using] if rule.using else list(CURVES)]
-    if rule.unused is not None:
-        return [["pdp", "ale", "importance"]] if rule.unused in features else []
     if rule.no_finding is not None:
         check = registry.checks.get(rule.no_finding)
         return [[source] for source in check.needs] if check else []
-    return [["importance"]]
+    return [rule.sources(registry)] if rule.unused in (None, *features) else []
 
 
 def _in_this_run(pattern: str) -> str:
@@ -74,5 +71,6 @@ def rests_on(rule: Rule, method: str, result: Result, omission: Omission, regist
 
 def is_on_changes(rule: Rule, registry: Registry) -> bool:
     """Whether a rule is about the comparison with earlier runs, or about the other rules' verdicts."""
-    names_them = str(rule.metric).startswith("changes.") or rule.no_finding == "rows_left_out"
+    check = registry.checks.get(rule.no_finding or "")
+    names_them = str(rule.metric).startswith("changes.") or (check is not None and check.reads_verdicts)
     return names_them or any("changes" in sources for sources in needs(rule, (), registry))

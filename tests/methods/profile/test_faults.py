@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from reportgen.data.dataset import Feature
-from reportgen.methods.profile.column_kinds import like_an_id, sensitive_attribute
+from reportgen.methods.profile.column_kinds import like_an_id
 from reportgen.methods.profile.suspects import find_suspects
 from reportgen.stats.coding import code
+from reportgen.stats.sensitive_columns import sensitive_attribute
 from tests.methods.backtest import portfolios
 from tests.methods.tasks import TASKS, cases, reading_every_column, reviewed
 from tests.support import audit, finding

@@ -1,0 +1,13 @@
+"""What the description of the data tells a rule that bars every finding of some severity."""
+
+from reportgen.methods.profile.tables import Feature
+from reportgen.plugin import Report, rows
+from reportgen.plugin.wording import listing
+
+
+def stuck_columns(report: Report) -> str | None:
+    if stuck := [report.label(row["feature"]) for row in rows(report, Feature) if row.get("stuck")]:
+        return f"drift was not checked, and every row has the same value of {listing(stuck, 3)}."
+    if roles := report.data.options.get("stuck_roles"):
+        return f"every row has the same {listing(roles)}, which may be stuck."
+    return None

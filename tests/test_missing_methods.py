@@ -1,0 +1,68 @@
+"""With any one method's folder deleted, a default run succeeds and says what it did not measure."""
+
+import html
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import reportgen
+from reportgen.contract.declaration import Method
+from reportgen.contract.registry import Registry, built_in
+from reportgen.methods import STANDARD
+from tests.review.test_every_check import sound_rows
+from tests.support import ROOT
+
+# For each folder, the titles of its methods.
+FOLDERS = {
+    source.__name__.rpartition(".")[2]: [method.title for method in Registry((source,)).declared(Method)]
+    for source in built_in().sources
+    if hasattr(source, "__path__")
+}
+CONFIG = """
+model: {callable: 'model.py:predict'}
+data: {path: rows.csv, target: y, reference: reference.csv}
+policy:
+  - {id: sound, no_finding: serious}
+  - {id: rises, monotonic: a, direction: increasing, warning_only: true}
+  - {id: spread, max_importance_share: 0.99, warning_only: true}
+report: {frameworks: [eu_ai_act, nist_ai_rmf], panels: 1}
+output: {formats: [html]}
+compute: {jobs: 1}
+"""
+
+
+def test_the_standard_methods_are_the_built_in_ones():
+    assert {name: method.title for name, method in built_in().evidence.items()} == STANDARD
+    assert not built_in().not_installed
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_run_says_what_a_missing_folder_would_have_measured(folder, tmp_path):
+    for part in ("reportgen", "templates"):
+        if (ROOT / part).is_dir():
+            shutil.copytree(ROOT / part, tmp_path / part)
+    shutil.rmtree(tmp_path / "reportgen" / "methods" / folder)
+    for seed, name in enumerate(("rows.csv", "reference.csv")):
+        sound_rows("regression", seed, 150)[["a", "b", "y"]].to_csv(tmp_path / name, index=False)
+    (tmp_path / "model.py").write_text("def predict(rows):\n    return 10 + rows.a - rows.b / 2\n")
+    (tmp_path / "audit.yaml").write_text(CONFIG)
+
+    command = [sys.executable, "-m", "reportgen", "run", "audit.yaml"]
+    environment = os.environ | {"PYTHONPATH": ""}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+    report = reportgen.load(tmp_path / "reports" / "latest")
+    page = html.unescape(report.html_path.read_text(encoding="utf-8"))
+    unmeasured = re.search(r'<section[^>]* id="limits".*?</section>', page, re.DOTALL)[0]
+    assert "not installed" in unmeasured
+    assert [title for title in FOLDERS[folder] if title not in unmeasured] == []
+    assert {verdict.id: verdict.outcome for verdict in report.verdicts} == {
+        "sound": "inconclusive",
+        "rises": "not_run" if folder == "effects" else "pass",
+        "spread": "not_run" if folder == "importance" else "pass",
+    }
