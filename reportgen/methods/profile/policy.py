@@ -6,7 +6,8 @@ from reportgen.plugin.wording import listing
 
 
 def stuck_columns(report: Report) -> str | None:
-    if stuck := [report.label(row["feature"]) for row in rows(report, Feature) if row.get("stuck")]:
+    features = rows(report, Feature, optional=True)
+    if stuck := [report.label(row["feature"]) for row in features if row.get("stuck")]:
         return f"drift was not checked, and every row has the same value of {listing(stuck, 3)}."
     if roles := report.data.options.get("stuck_roles"):
         return f"every row has the same {listing(roles)}, which may be stuck."
