@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Rows = PositiveInt | Literal["all"]
-# The figure by which the model is judged; others that a reviewer must see; those shown if there is room.
-Prominence = Literal["lead", "key", "extra"]
+# The figure by which the model is judged; other main figures; something that was found and that a reviewer
+# must see; and what is shown only if there is room.
+Prominence = Literal["lead", "key", "notable", "extra"]
 
 
 class MethodOptions(Section):

@@ -86,11 +86,13 @@ def headlines(report: Report) -> Iterator[Headline]:
     red = report.metrics.get("backtest.red_grades", Metric(None))
     if red.value and any(found.code == "grade_underestimated" for found in report.findings):
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"
-        yield Headline("Grades with a red light", value, "more events than predicted", "backtest.grades", 25)
+        yield Headline(
+            "Grades with a red light", value, "more events than predicted", "backtest.grades", "key"
+        )
     elif (worst := _worst(rows(report, Band, optional=True))) and report.model["task"] != "multiclass":
         band = f"{report.label(worst['feature'])[:30]}: {worst['band'][:30]}"
         detail = f"{_ratio_name(report).lower()}, for\n{band}"
-        yield Headline("Most clearly off", fixed(worst["ratio"], 2), detail, "backtest.features", 45)
+        yield Headline("Most clearly off", fixed(worst["ratio"], 2), detail, "backtest.features", "notable")
 
 
 def _ratio_name(report: Report) -> str:
