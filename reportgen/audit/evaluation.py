@@ -22,12 +22,12 @@ from reportgen.audit.running import run_method
 from reportgen.audit.timeout import UNFINISHED, within_timeout
 from reportgen.audit.variants import Variants
 from reportgen.config.schema import Config
-from reportgen.contract.registry import built_in
+from reportgen.contract.registry import NOT_INSTALLED, built_in
 from reportgen.engine import Engine
 from reportgen.engine.unused import record_unused_columns
 from reportgen.models.quiet import each_warning_once
 from reportgen.progress import Progress
-from reportgen.results import Report
+from reportgen.results import Report, Result
 
 logger = logging.getLogger(__name__)
 
@@ -113,6 +113,11 @@ def _unfinished_report(audit: Audit, as_of: date) -> Report:
     results = {
         name: replace(UNFINISHED, options=options.model_dump(mode="json"))
         for name, options in config.chosen_methods.items()
+    }
+    results |= {
+        name: Result(status="not_applicable", notes=[NOT_INSTALLED])
+        for name, method in config.registry.methods.items()
+        if method in config.registry.not_installed
     }
     data = basic_facts(audit, UNFINISHED)
     report = Report(describe_run(audit, as_of), config.resolved(), _describe_model(audit), data, results)

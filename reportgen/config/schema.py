@@ -81,7 +81,7 @@ class Config(Section):
         return {
             name: getattr(self.methods, name, None) or method.options()
             for name, method in self.registry.methods.items()
-            if every or name in named
+            if (every or name in named) and method not in self.registry.not_installed
         }
 
     def resolved(self) -> dict[str, Any]:

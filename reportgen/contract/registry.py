@@ -24,6 +24,7 @@ Source = ModuleType | SimpleNamespace
 
 # Joins two attributes in the name of their intersection, as in "sex+race".
 JOIN = "+"
+NOT_INSTALLED = "This method is not installed."
 # The parts of a `Report` that every run has, whatever its config chooses.
 _UNCHOSEN = ("data", "changes")
 # The checks that belong to no method.
@@ -56,7 +57,7 @@ class Registry:
             name: method for name, method in self.evidence.items() if method.compute and name not in _UNCHOSEN
         }
 
-    @property
+    @cached_property
     def not_installed(self) -> list[Method]:
         """The standard methods whose folders this installation lacks."""
         return [method for method in self.evidence.values() if method.compute is _not_installed]
@@ -153,7 +154,7 @@ def built_in() -> Registry:
 
 
 def _not_installed(audit: object, options: object) -> NoReturn:
-    raise NotApplicable("This method is not installed.")
+    raise NotApplicable(NOT_INSTALLED)
 
 
 def registry_of(report: "Report") -> Registry:
