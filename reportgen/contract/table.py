@@ -19,7 +19,8 @@ Source = str | tuple[str, str, str] | Callable[[Any], Any]
 class Text:
     """Words in a cell. A rule's outcome or a finding's severity as the `style` makes them a badge.
 
-    They link to the first of the places in `link` that the page has, or to the file at `path`.
+    They link to the first of the places in `link` that the page has, or to the file at `path`. A link without
+    words reads "See Table 3." or the like, and a `numbered` one is followed by its section's number.
     """
 
     text: str
@@ -27,6 +28,12 @@ class Text:
     link: tuple[str, ...] = ()
     path: str = ""
     new_line: bool = False
+    numbered: bool = False
+
+    @property
+    def spacing(self) -> str:
+        """What parts it from the words before it."""
+        return "" if self.text in (",", ";", ".") else " "
 
     @property
     def is_badge(self) -> bool:
@@ -84,7 +91,7 @@ class Cell:
     @property
     def text(self) -> str:
         """Its words on one line."""
-        return " ".join(part.text for part in self.words)
+        return "".join(part.spacing + part.text for part in self.words).strip()
 
 
 @dataclass(frozen=True)

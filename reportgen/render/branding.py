@@ -8,7 +8,8 @@ from reportgen import frameworks
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
 from reportgen.limits import MAX_LOGO_BYTES
-from reportgen.render.templating import check_syntax, shipped_templates
+from reportgen.render.stale_templates import stale_templates
+from reportgen.render.templating import COPY_AFRESH, check_syntax, shipped_templates
 
 _TEMPLATE_SUFFIXES = (".j2", ".css")
 
@@ -72,6 +73,9 @@ def _templates(folder: Path) -> dict[str, str]:
         except UnicodeDecodeError as error:
             raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
         check_syntax(name, texts[name])
+    if stale := stale_templates(texts):
+        reasons = " ".join(f"{name} {reason}." for name, reason in stale.items())
+        raise ValueError(f"{reasons} {COPY_AFRESH}")
     built_in = shipped_templates()
     for name in texts:
         if name not in built_in and not any(name in text for text in texts.values()):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -41,45 +40,44 @@ def write_documents(
     written: list[Path] = []
     # A plug-in's section is stored drawn, so to lack it is a fault of the run whatever the formats.
     failures: Sequence[str] = [
-        f"the section {name}" for name, of in report.plugins.items() if of.get("crashed")
+        f"the section {name}" for name, stored in report.plugins.items() if stored.get("crashed")
     ]
+    if formats:
+        from reportgen.render.html import report_draft
+
+        with progress.stage("figures"):
+            draft = report_draft(report)
+        failures = draft.failures
     if "html" in formats or "pdf" in formats:
-        written, failures = _write_report(report, folder / "report", formats, progress, jobs)
+        with progress.stage("documents"):
+            written, failures = _write_report(draft, report, folder / "report", formats, progress, jobs)
     if "xlsx" in formats:
         from reportgen.render.workbook import write_workbook
 
         written.append(folder / "report.xlsx")
-        write_workbook(report, written[-1])
+        write_workbook(report, draft.filled.tables, written[-1])
     if failures:
         raise RuntimeError(f"The report lacks {wording.listing(failures)}, which could not be drawn.")
     return written
 
 
 def _write_report(
-    report: Report, stem: Path, formats: Collection[str], progress: Progress, jobs: int | None
+    draft: "Draft", report: Report, stem: Path, formats: Collection[str], progress: Progress, jobs: int | None
 ) -> tuple[list[Path], Sequence[str]]:
-    from reportgen.render.html import report_draft
-
     attachments = privacy.attachments(report)
     created = datetime.fromisoformat(report.provenance["created"])
-    with ExitStack() as stack:
-        with progress.stage("figures"):
-            draft = report_draft(report)
-            painted = stack.enter_context(draft.painting(progress, jobs))
-        with progress.stage("documents"):
-            try:
-                # The workers draw meanwhile.
-                awaited = _awaited(draft, painted)
-                pdf = (
-                    pdf_bytes(draft.filled.html, created, attachments, awaited) if "pdf" in formats else None
-                )
-            except Exception:
-                _write(draft.page(painted()).html, None, stem, ["html"])
-                raise
-            page = draft.page(painted())
-            if page.failures:
-                return write_page(page.html, stem, formats, created, attachments), page.failures
-            return _write(page.html, pdf, stem, formats), ()
+    with draft.painting(progress, jobs) as painted:
+        try:
+            # The workers paint meanwhile.
+            awaited = _awaited(draft, painted)
+            pdf = pdf_bytes(draft.filled.html, created, attachments, awaited) if "pdf" in formats else None
+        except Exception:
+            _write(draft.page(painted()).html, None, stem, ["html"])
+            raise
+        page = draft.page(painted())
+    if page.failures:
+        return write_page(page.html, stem, formats, created, attachments), page.failures
+    return _write(page.html, pdf, stem, formats), ()
 
 
 def _awaited(draft: "Draft", painted: Callable[[], Mapping[str, str]]) -> dict[str, Awaited]:

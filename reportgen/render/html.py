@@ -6,27 +6,21 @@ from functools import partial
 from typing import Any
 
 from reportgen.contract.declaration import View, imported
-from reportgen.contract.placement import OTHERS, placed
-from reportgen.contract.registry import built_in, registry_of
+from reportgen.contract.placement import placed
+from reportgen.contract.registry import registry_of
 from reportgen.progress import Progress
 from reportgen.render import plugin_sections
 from reportgen.render.draft import Draft, Page
 from reportgen.render.run_facts import feature_names, shown_findings
+from reportgen.render.section_order import built_in_sections
 from reportgen.results import Report
 
 logger = logging.getLogger(__name__)
 
-# The sections that belong to no method, each with the one that it follows.
-_FRAME = {"summary": None, "policy": "summary", "model": "policy"}
-_FRAME |= {"limits": OTHERS, "frameworks": "limits", "provenance": "frameworks"}
-FRAME = [
-    View(name, f"reportgen.render.sections.{name}:build", (), after=after) for name, after in _FRAME.items()
-]
-
 
 def sections(report: Report) -> list[View]:
     """In the order of a reviewer's questions. A method with no view of ours gets the plain one."""
-    views = [*FRAME, *built_in().declared(View)]
+    views = built_in_sections()
     shown = {source for view in views for source in view.sources}
     views += [
         View(name, partial(plugin_sections.build, name=name), after=report.plugins.get(name, {}).get("after"))

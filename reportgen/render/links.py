@@ -60,8 +60,11 @@ def resolved(html: str) -> str:
         anchor = next((places[name] for name in _decoded(found[2]) if name in places), None)
         if anchor is None:
             return found[3]
-        text = found[3] or f"See {_called(elements[anchor], named)}."
-        return f'<a{found[1]} href="#{anchor}">{text}</a>'
+        text, number = found[3] or f"See {_called(elements[anchor], named)}.", ""
+        if 'class="numbered"' in found[1]:
+            section = _called(elements[anchor], [name for name in named if name[1] == "section"])
+            number = f"&nbsp;({section.replace('section ', '§').removeprefix('Appendix ')})"
+        return f'<a{found[1]} href="#{anchor}">{text}</a>{number}'
 
     return _LINK.sub(lead, html)
 

@@ -81,8 +81,11 @@ class Outline:
 
     def next(self, kind: str) -> int | str:
         """What is only on the screen is numbered S1, S2..., so that the PDF's numbers have no gaps."""
+        self._counts["S" * bool(self._screen_depth) + kind] += 1
+        return self.latest(kind)
+
+    def latest(self, kind: str) -> int | str:
         prefix = "S" if self._screen_depth else ""
-        self._counts[prefix + kind] += 1
         return f"S{self._counts[prefix + kind]}" if prefix else self._counts[kind]
 
     def on_screen(self, step: int) -> str:

@@ -44,7 +44,7 @@ def _cell(cell: Cell, column: Column, side: str, place: str, file_address: Calla
     value, interval = cell.number_texts(column)
     html = estimate_html(value, interval)
     for part in cell.words:
-        html += (html and ("<br>" if part.new_line else " ")) + _words(part, file_address)
+        html += (html and ("<br>" if part.new_line else part.spacing)) + _words(part, file_address)
     kinds = side + " wraps" * bool(side == "r" and cell.words) + " breaks" * has_long_word(cell.text)
     return (
         f'<td class="{kinds}" data-at="{place}">{html}</td>' if place else f'<td class="{kinds}">{html}</td>'
@@ -65,7 +65,8 @@ def _words(part: Text, file_address: Callable[[str], str]) -> str:
     )
     if part.path:
         return f'<a href="{escape(file_address(part.path))}">{html}</a>'
-    return f'<a class="in-cell" to="{links.encoded(part.link)}">{html}</a>' if part.link else html
+    kind = "numbered" if part.numbered else "in-cell" if part.text else "reference"
+    return f'<a class="{kind}" to="{links.encoded(part.link)}">{html}</a>' if part.link else html
 
 
 def sort_orders(table: Table) -> list[str]:

@@ -6,19 +6,22 @@ sandboxed, and are given plain data and pure formatting functions only.
 
 import base64
 import hashlib
+import logging
 import re
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import (
     ChoiceLoader,
-    DictLoader,
     FileSystemBytecodeCache,
     FileSystemLoader,
+    FunctionLoader,
     PrefixLoader,
     StrictUndefined,
     TemplateSyntaxError,
@@ -31,10 +34,19 @@ from reportgen.contract.registry import built_in, metric_label
 from reportgen.contract.table import feature_places
 from reportgen.render import fonts, links
 from reportgen.render.outline import Listed, Outline, estimate, keeping_exact
+from reportgen.render.stale_templates import stale_templates
 from reportgen.render.table_html import alignment, has_long_word
 from reportgen.resources import shipped_folder
 from reportgen.results import Report
 
+logger = logging.getLogger(__name__)
+
+COPY_AFRESH = (
+    "A template that was copied from an earlier release must be copied afresh, with your changes made again."
+)
+_REPLACED = """
+<p class="small">The run's own template {} was written for an earlier release of reportgen, so the built-in
+one is shown above.</p>"""
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STYLED = ("base.html.j2", "macros.html.j2")
 _NUMBERS = ("number", "fixed", "count", "percent")
@@ -55,7 +67,7 @@ def shipped_templates() -> list[str]:
 
 def check_syntax(name: str, text: str) -> None:
     try:
-        _environment(None).compile(text)
+        _environment(None, {}).compile(text)
     except TemplateSyntaxError as error:
         raise ValueError(f"{name}, line {error.lineno}: {error.message}") from error
 
@@ -63,13 +75,42 @@ def check_syntax(name: str, text: str) -> None:
 def filled(name: str, context: Mapping[str, Any], report: Report | None = None) -> Filled:
     """Fill a template. `context` is plain data, and is seen by every macro and included file too.
 
-    With a `report`, that run's labels and its own and its plug-ins' templates apply.
+    With a `report`, that run's labels and its own and its plug-ins' templates apply. Where another release
+    stored a template that does not work in this one, the built-in template stands in for it.
     """
+    own = dict((report and report.branding.get("templates")) or {})
+    is_foreign = report is not None and report.provenance["versions"]["reportgen"] != version("reportgen")
+    replaced = set(stale_templates(own))
+    while True:
+        templates = _plugin_templates(report) | own | {stale: _stand_in(stale) for stale in replaced}
+        try:
+            return _filled(name, context, report, templates)
+        except Exception as error:
+            files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+            if not (faulty := [file for file in files if file in own.keys() - replaced]):
+                raise
+            if not is_foreign:
+                error.add_note(f"This arose in, or below, your template {faulty[-1]}. {COPY_AFRESH}")
+                raise
+            replaced.add(faulty[-1])
+
+
+def _stand_in(name: str) -> str:
+    logger.warning("The run's own template %s does not fit this release, so the built-in one is used.", name)
+    if name not in shipped_templates():
+        return ""
+    text = (shipped_folder("templates") / name).read_text(encoding="utf-8")
+    return text + _REPLACED.format(name) if name.startswith(("sections/", "appendices/")) else text
+
+
+def _filled(
+    name: str, context: Mapping[str, Any], report: Report | None, templates: Mapping[str, str]
+) -> Filled:
     # A reviewed report lies in a folder under approvals.
     folder = f"../../{report.provenance['run_id']}/" if report and "opinion" in context else ""
-    environment, outline = _environment(report), Outline(lambda path: quote(folder + path))
+    environment, outline = _environment(report, templates), Outline(lambda path: quote(folder + path))
     # The widths of columns are reckoned for our own type and spacing.
-    is_restyled = any(name.endswith(".css") or name in _STYLED for name in _stored_templates(report))
+    is_restyled = any(name.endswith(".css") or name in _STYLED for name in templates)
     environment.globals.update(context, outline=outline, is_restyled=is_restyled)
     # Macros call each other through `ui`, so it exists before they are loaded.
     environment.globals["ui"] = ui = SimpleNamespace()
@@ -84,22 +125,18 @@ def _macros(environment: ImmutableSandboxedEnvironment) -> dict[str, Any]:
     return {name: macro for module in modules for name, macro in vars(module).items()}
 
 
-def _stored_templates(report: Report | None) -> dict[str, str]:
-    if report is None:
-        return {}
+def _plugin_templates(report: Report | None) -> dict[str, str]:
     plain = '{% include "sections/plain.html.j2" %}'
-    sections = {
-        f"sections/{name}.html.j2": of.get("template") or plain for name, of in report.plugins.items()
-    }
-    return sections | (report.branding.get("templates") or {})
+    plugins = report.plugins if report else {}
+    return {f"sections/{name}.html.j2": stored.get("template") or plain for name, stored in plugins.items()}
 
 
-def _environment(report: Report | None) -> ImmutableSandboxedEnvironment:
+def _environment(report: Report | None, templates: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
+    # With its name as its file's, a template can be found in a traceback.
+    own = FunctionLoader(lambda name: (templates[name], name, None) if name in templates else None)
     shipped = FileSystemLoader(shipped_folder("templates"))
     environment = ImmutableSandboxedEnvironment(
-        loader=ChoiceLoader(
-            [DictLoader(_stored_templates(report)), shipped, PrefixLoader({"shipped": shipped})]
-        ),
+        loader=ChoiceLoader([own, shipped, PrefixLoader({"shipped": shipped})]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

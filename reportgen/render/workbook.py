@@ -13,32 +13,39 @@ from openpyxl.utils import get_column_letter
 
 from reportgen.contract.registry import metric_label
 from reportgen.printable import xml_text
+from reportgen.render.downloads import plain_columns
+from reportgen.render.outline import Listed
 from reportgen.results import Report, table_columns
 
 # Excel's limits: the rows under a header, and the letters in a sheet's name.
 MOST_ROWS = 2**20 - 1
 MOST_LETTERS = 31
 
-Table = tuple[Sequence[str], Sequence[Sequence[Any]]]
+Cells = tuple[Sequence[str], Sequence[Sequence[Any]]]
 
 
-def write_workbook(report: Report, path: Path) -> None:
-    """A list of the sheets; the rules, findings and metrics; and then every stored table."""
-    sheets = _sheets(dict(_tables(report)))
+def write_workbook(report: Report, shown: Sequence[Listed], path: Path) -> None:
+    """A list of the sheets; the rules, findings and metrics; every stored table; and what the page has `shown`."""
+    tables = dict(_tables(report))
+    for listed in shown:
+        headers, columns = zip(*plain_columns(listed.table), strict=True)
+        tables[listed.name] = headers, list(zip(*columns, strict=True))
+    sheets, captions = _sheets(tables), {listed.name: listed.caption for listed in shown}
     book = Workbook(write_only=True)
     book.properties.title = xml_text(report.config["title"])
     book.properties.creator = "reportgen"
     book.properties.created = datetime.fromisoformat(report.provenance["created"]).replace(tzinfo=None)
     contents = [
-        (title, name, len(rows), report.provenance["run_id"]) for title, (name, (_, rows)) in sheets.items()
+        (title, name, len(rows), report.provenance["run_id"], captions.get(name))
+        for title, (name, (_, rows)) in sheets.items()
     ]
-    _add_sheet(book, "Contents", ["sheet", "table", "rows", "run"], contents)
+    _add_sheet(book, "Contents", ["sheet", "table", "rows", "run", "caption"], contents)
     for title, (_, table) in sheets.items():
         _add_sheet(book, title, *table)
     book.save(path)
 
 
-def _tables(report: Report) -> Iterator[tuple[str, Table]]:
+def _tables(report: Report) -> Iterator[tuple[str, Cells]]:
     rules = [(of.id, of.outcome, of.blocking, of.requirement, of.message) for of in report.verdicts]
     yield "Rules", (["id", "outcome", "blocking", "requirement", "message"], rules)
     findings = [(of.code, of.severity, of.title, of.message, of.advice) for of in report.findings]
@@ -50,12 +57,12 @@ def _tables(report: Report) -> Iterator[tuple[str, Table]]:
         yield name, (list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def _sheets(tables: dict[str, Table]) -> dict[str, tuple[str, Table]]:
+def _sheets(tables: dict[str, Cells]) -> dict[str, tuple[str, Cells]]:
     """Each table by its sheet's name. One that is too long for a sheet goes on over several."""
-    sheets: dict[str, tuple[str, Table]] = {}
+    sheets: dict[str, tuple[str, Cells]] = {}
     for name, (headers, rows) in tables.items():
         for start in range(0, max(len(rows), 1), MOST_ROWS):
-            title = "".join(letter if letter.isalnum() or letter == "." else "_" for letter in name)
+            title = "".join(letter if letter.isalnum() or letter in ". " else "_" for letter in name)
             if len(title) > MOST_LETTERS or title.lower() in map(str.lower, sheets):
                 title = f"{title[: MOST_LETTERS - 5]} {len(sheets) + 1}"
             sheets[title] = name, (headers, rows[start : start + MOST_ROWS])

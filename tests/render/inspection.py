@@ -1,25 +1,15 @@
 """Looking at figures and pages as a reader would: nothing clipped, overlapping or off the page."""
 
 import subprocess
-from collections.abc import Mapping
 from itertools import combinations
 from xml.etree import ElementTree
 
 from matplotlib.text import Text
 
 from reportgen.render import fonts
-from reportgen.render.drawing import drawn
-from reportgen.render.html import section_views
-from reportgen.render.picture import Picture
+from reportgen.render.figures.painting import painted
+from reportgen.render.html import report_draft
 from tests.support import program
-
-
-def pictures_in(view):
-    if isinstance(view, Picture):
-        yield view
-    elif isinstance(view, Mapping | list | tuple):
-        for item in view.values() if isinstance(view, Mapping) else view:
-            yield from pictures_in(item)
 
 
 def drawn_texts(picture, fallbacks=()):
@@ -32,7 +22,7 @@ def drawn_texts(picture, fallbacks=()):
             seen[text] = (text.get_text(), text.get_window_extent(renderer))
         draw(text, renderer)
 
-    with drawn(picture, fallbacks) as figure:
+    with painted(picture, fallbacks) as figure:
         Text.draw = noting
         try:
             figure.canvas.draw()
@@ -41,26 +31,32 @@ def drawn_texts(picture, fallbacks=()):
         return list(seen.values()), figure.bbox
 
 
+def label_faults(source, fallbacks=()):
+    """Every clipped or overlapping label in one picture, and all its texts."""
+    texts, frame = drawn_texts(source, fallbacks)
+    # A text's box includes the blank room above and below its letters.
+    boxes = [(text, box.padded(-0.5, -min(box.height, box.width, 26) / 5)) for text, box in texts]
+    where = f"{source.width} inches wide, with {[text for text, _ in texts[:3]]}"
+    faults = [
+        f"{where}: {text!r} is clipped"
+        for text, box in boxes
+        if box.x0 < -1 or box.y0 < -1 or box.x1 > frame.x1 + 1 or box.y1 > frame.y1 + 1
+    ]
+    faults += [
+        f"{where}: {first!r} overlaps {second!r}"
+        for (first, one), (second, other) in combinations(boxes, 2)
+        if one.fully_overlaps(other)
+    ]
+    return faults, {text for text, _ in texts}
+
+
 def figure_faults(report):
-    """Every clipped or overlapping label in the report's figures, and all the texts in them."""
-    views, crashed = section_views(report)
-    faults, shown = [f"the section {name} crashed" for name in crashed], set()
-    for picture in pictures_in(views):
-        texts, frame = drawn_texts(picture, fonts.coverage(report.texts).fallbacks)
-        where = f"{picture.draw.__module__}.{picture.draw.__name__}"
-        shown |= {text for text, _ in texts}
-        # A text's box includes the blank room above and below its letters.
-        boxes = [(text, box.padded(-0.5, -min(box.height, box.width, 26) / 5)) for text, box in texts]
-        faults += [
-            f"{where}: {text!r} is clipped"
-            for text, box in boxes
-            if box.x0 < -1 or box.y0 < -1 or box.x1 > frame.x1 + 1 or box.y1 > frame.y1 + 1
-        ]
-        faults += [
-            f"{where}: {first!r} overlaps {second!r}"
-            for (first, one), (second, other) in combinations(boxes, 2)
-            if one.fully_overlaps(other)
-        ]
+    """The same for all the report's figures, as a page and a phone show them."""
+    draft = report_draft(report)
+    faults, shown = list(draft.failures), set()
+    for source in draft.shown.values():
+        found, texts = label_faults(source, fonts.coverage(report.texts).fallbacks)
+        faults, shown = faults + found, shown | texts
     return faults, shown
 
 

@@ -1,9 +1,9 @@
 """Tables as CSV files and as a workbook."""
 
 import csv
-import io
+import re
 import subprocess
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
 import pandas as pd
@@ -12,53 +12,82 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reportgen
-from reportgen import wording
+from reportgen.contract.number_format import NUMBER
+from reportgen.plugin import PERCENT, Cell, Column, Metric, NumberFormat, Row, Table
 from reportgen.render.downloads import csv_uri
-from reportgen.render.grid import each_table
+from reportgen.render.table_html import sort_orders
+from tests.render.saved import downloads, parsed
 from tests.support import program
 
 
-def as_csv(*cells, align="r"):
-    rows = "".join(f'<tr><td class="{align}">{cell}</td></tr>' for cell in cells)
-    uri = each_table(f'<table><thead><tr><th class="{align}">H</th></tr></thead>{rows}</table>', csv_uri)
-    return list(csv.reader(io.StringIO(unquote(uri.partition(",")[2])), quoting=csv.QUOTE_NONNUMERIC))
+def as_csv(*cells, format=NUMBER):
+    return parsed(csv_uri(Table([Column("H", format=format)], [Row.of(cell) for cell in cells])))
 
 
 def test_a_cell_becomes_its_numbers_and_its_words_stay_beside_them():
-    assert as_csv(
-        '4.5% <span class="interval">(−0.9% to 12.5%)</span>', "1,200 (in use)", "&lt;0.001", "–"
-    ) == [
+    cells = Metric(0.04521, -0.009, 0.125), [1200, "(in use)"], Cell.of(0.0002, shown_as="<0.001"), None
+    assert as_csv(*cells) == [
         ["H", "H (lower)", "H (upper)", "H (note)"],
-        [0.045, -0.009, 0.125, ""],
+        [0.04521, -0.009, 0.125, ""],
         [1200, "", "", "(in use)"],
-        ["", "", "", "<0.001"],
+        [0.0002, "", "", ""],
         ["", "", "", ""],
     ]
 
 
-def test_an_unrounded_value_is_used_only_for_the_number_that_shows_it():
-    cells = "4.5%<!--exact 0.04521-->", "&lt;1%<!--exact 0.002-->", "4.5<!--exact 0.04521-->"
-    assert as_csv(*cells)[1:] == [[0.04521], [0.002], [4.5]]
-
-
-@pytest.mark.parametrize("code", ["12e456789012", "1e400", "9" * 400])
-def test_a_code_that_looks_like_a_huge_number_stays_text(code):
-    assert as_csv(code)[1:] == [[code]]
-
-
-def test_text_stays_text():
-    assert as_csv("=1+1", "007", "&lt;b&gt;x, &#34;y&#34;", "12", align="l")[1:] == [
-        ["'=1+1"],
-        ["007"],
-        ['<b>x, "y"'],
-        ["12"],
+def test_shares_and_points_are_saved_as_fractions_under_their_unit():
+    points = NumberFormat("points")
+    assert as_csv(0.031, format=points) == [["H (difference of fractions)"], [0.031]]
+    assert as_csv(0.9, Cell.of(0.5, format=PERCENT), Cell.of(0.031, format=points)) == [
+        ["H", "H (unit)"],
+        [0.9, ""],
+        [0.5, "fraction"],
+        [0.031, "difference of fractions"],
     ]
 
 
+def test_text_stays_text():
+    texts = ["007", '<b>x, "y"', "12", "12e456789012"]
+    assert as_csv("=1+1", *texts)[1:] == [["'=1+1"], *([text] for text in texts)]
+
+
+def test_excel_is_told_the_encoding():
+    assert unquote_to_bytes(csv_uri(Table([Column("R²")], [])).partition(",")[2]) == '"R²"\r\n'.encode(
+        "utf-8-sig"
+    )
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.floats(-1e20, 1e20))
-def test_any_number_is_read_back_to_its_digits(value):
-    assert as_csv(wording.number(value, signed=True))[1][0] == pytest.approx(value, rel=5.1e-3)
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_any_number_is_saved_exactly(value):
+    assert as_csv(value, format=NumberFormat(decimals=1))[1] == [value]
+
+
+def test_columns_sort_by_what_their_cells_mean():
+    rows = [
+        Row.of("under 25", 0.06, "B10", "b"),
+        Row.of("25 to 40", Cell.of(0, shown_as="none"), "b2", Cell.of("z", sort_key=1)),
+        Row.of("over 40", None, "A", Cell.of("a", sort_key=2)),
+        Row.of("All", 0.01, "", "", total=True),
+    ]
+    columns = [Column("Band", ordered=True), Column("Missing"), Column("Grade"), Column("Keyed")]
+    assert sort_orders(Table(columns, rows)) == ["0 1 2", "1 0", "2 1 0", "1 2"]
+
+
+def test_the_workbook_has_each_table_and_figure_of_the_page(stored):
+    sheets = pd.read_excel(stored.folder / "report.xlsx", sheet_name=None, header=None, keep_default_na=False)
+    listed = sheets["Contents"].iloc[1:]
+    shown = [
+        sheet
+        for sheet, name in zip(listed[0], listed[1], strict=True)
+        if name.startswith(("Table", "Figure"))
+    ]
+    files = downloads(stored.html_path.read_text("utf-8"))
+    assert len(files) == len(shown) > 15
+    for sheet, name in zip(shown, listed[1][-len(shown) :], strict=True):
+        rows = files["-".join(re.findall(r"\w+", name.lower())) + ".csv"]
+        cells = [cell.removeprefix("'") if isinstance(cell, str) else cell for row in rows for cell in row]
+        assert sheets[sheet].to_numpy().ravel().tolist() == pytest.approx(cells, rel=1e-14)
 
 
 def test_the_workbook_opens_in_libreoffice_with_numbers_as_numbers(stored, applicants, tmp_path):
