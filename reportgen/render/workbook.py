@@ -25,7 +25,7 @@ Cells = tuple[Sequence[str], Sequence[Sequence[Any]]]
 
 
 def write_workbook(report: Report, shown: Sequence[Listed], path: Path) -> None:
-    """A list of the sheets; the rules, findings and metrics; every stored table; and what the page has `shown`."""
+    """A list of the sheets; the rules, findings and metrics; the stored tables; and the page's own."""
     tables = dict(_tables(report))
     for listed in shown:
         headers, columns = zip(*plain_columns(listed.table), strict=True)

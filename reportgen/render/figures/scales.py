@@ -141,10 +141,10 @@ def _tick_texts(values: np.ndarray, suffix: str, signed: bool) -> list[str]:
         return [wording.number(value, 2, signed=signed) + suffix for value in values]
     for size, letter in ((1e9, "bn"), (1e6, "m")):
         if step >= size / 10 and largest >= size:
-            values, step, suffix = values / size, step / size, letter + suffix
+            values, largest, suffix = values / size, largest / size, letter + suffix
             break
     errors = (np.abs(values.round(decimals) - values).max(initial=0) for decimals in range(15))
-    decimals = next((decimals for decimals, error in enumerate(errors) if error < step / 1e3), 15)
+    decimals = next((decimals for decimals, error in enumerate(errors) if error <= largest * 1e-12), 15)
     return [wording.fixed(value, decimals, signed=signed) + suffix for value in values]
 
 
