@@ -50,7 +50,7 @@ class NumberFormat:
         if self.decimals is None and self.kind in ("number", "percent"):
             return wording.interval_texts(parts, self.kind == "percent", self.signed)
         value, lower, upper = map(self.text, parts)
-        return value, f"{lower} to {upper}"
+        return value, "" if lower == upper else f"{lower} to {upper}"
 
     def fitted_to(self, values: Sequence[float] | np.ndarray) -> "NumberFormat":
         """With fixed decimals: enough for three or four digits of the largest, and two of the median."""

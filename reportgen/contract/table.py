@@ -86,7 +86,13 @@ class Cell:
         """Its number and that number's interval, as they are written. Either may be empty."""
         if self.number is None or self.shown_as is not None:
             return self.shown_as or "", ""
-        return (self.format or column.format).texts(self.number)
+        style = self.format or column.format
+        value, interval = style.texts(self.number)
+        # The column's heading does not name this cell's unit.
+        names_unit = (
+            style.kind == "points" and column.format.kind != "points" and self.number.value is not None
+        )
+        return f"{value} points" if names_unit else value, interval
 
     @property
     def text(self) -> str:
