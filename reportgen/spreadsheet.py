@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from reportgen.results import Numbers
+from reportgen.results.encoding import Numbers
 
 # What a spreadsheet would work out rather than show. A signed number is harmless.
 _FORMULA = re.compile(r"(?![-+][0-9.]+\Z)(\s*[-+=@＝＋－＠]|[\t\r\n])")

@@ -1,5 +1,6 @@
 """What tests in several folders need."""
 
+import json
 import os
 import shutil
 from datetime import date
@@ -57,7 +58,7 @@ def audit(model, frame, methods, /, **config):
         assert settings.registry.tables[name].mismatches(table) == [], name
     report.verdicts = judge(report, settings)
     report.findings = find(report, settings.registry, again=True)
-    return Report.from_json(report.to_json())
+    return Report.from_dict(json.loads(report.to_json()))
 
 
 def finding(report, code):

@@ -68,7 +68,7 @@ class Sealed(Stored):
         if not is_sealed(content):
             raise Damaged(f"{cls.FILE} was changed")
         try:
-            _refuse_newer(path, _Versioned.model_validate_json(content).schema_version)
+            refuse_newer(path, _Versioned.model_validate_json(content).schema_version)
             return cls.model_validate_json(content)
         except ValidationError as error:
             raise Damaged(f"{cls.FILE} was changed") from error
@@ -107,7 +107,7 @@ class _Versioned(Stored):
     schema_version: int
 
 
-def _refuse_newer(path: Path, version: int) -> None:
+def refuse_newer(path: Path, version: int) -> None:
     if version > SCHEMA_VERSION:
         raise ArchiveError(
             f"{path} has schema_version {version}, and this reportgen reads up to schema_version "

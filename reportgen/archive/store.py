@@ -1,5 +1,6 @@
 """A run's numbers on disk: results.json, config.yaml and tables/."""
 
+import json
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -7,8 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from reportgen.archive import layout
+from reportgen.archive.manifest import refuse_newer
+from reportgen.archive.migration.results import migrated
 from reportgen.errors import ArchiveError
-from reportgen.results import Report, table_columns
+from reportgen.results import Report
+from reportgen.results.encoding import table_columns
 from reportgen.spreadsheet import write_csv
 
 
@@ -19,7 +23,9 @@ def load(run: str | PathLike[str]) -> Report:
     if not path.is_file():
         raise not_a_run(Path(run))
     try:
-        return Report.from_json(path.read_text(encoding="utf-8"), folder)
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        refuse_newer(path, stored["schema_version"])
+        return Report.from_dict(migrated(stored), folder)
     except OSError as error:
         raise ArchiveError(f"{path} cannot be read: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

@@ -43,7 +43,9 @@ def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list
     then, now = stored.provenance["versions"], again.provenance["versions"]
     upgraded = [name for name in then if now.get(name, then[name]) != then[name]]
     other_release = manifest.schema_version < SCHEMA_VERSION or "reportgen" in upgraded
-    differences = list(_changed_numbers(stored, _as_stored(again, stored), other_release))
+    # The numbers as they were written, without the blank columns that loading adds to an earlier format.
+    written = json.loads((stored.folder / layout.RESULTS).read_bytes())
+    differences = list(_changed_numbers(written, _as_stored(again, stored), other_release))
     if differences and upgraded:
         versions = ", ".join(f"{name} was {then[name]} and is {now[name]}" for name in upgraded)
         differences.append(f"the libraries differ too: {versions}")
@@ -64,7 +66,7 @@ def _as_stored(again: Report, stored: Report) -> Report:
             for run in (again, stored)
         )
         text = text.replace(f"{now}, row ", f"{then}, row ")
-    return Report.from_json(text)
+    return Report.from_dict(json.loads(text))
 
 
 def _settings(stored: Report, moved: dict[str, str], overrides: Sequence[str], as_of: date) -> Config:
@@ -121,10 +123,9 @@ def _changed_inputs(stored: Report, settings: Config, as_of: date) -> Iterator[s
             )
 
 
-def _changed_numbers(stored: Report, again: Report, other_release: bool) -> Iterator[str]:
+def _changed_numbers(written: dict[str, Any], again: Report, other_release: bool) -> Iterator[str]:
     """The comparison with earlier runs is left out: it follows from these numbers and theirs."""
-    for method, result in {"data": stored.data, **stored.results}.items():
-        then = result.to_dict()
+    for method, then in {"data": written["data"], **written["results"]}.items():
         if method not in again.evidence:
             yield f"{method} was {then['status']} and is absent"
             continue

@@ -11,7 +11,6 @@ from reportgen.contract.registry import registry_of
 from reportgen.progress import Progress
 from reportgen.render import plugin_sections
 from reportgen.render.draft import Draft, Page
-from reportgen.render.run_facts import feature_names, shown_findings
 from reportgen.render.section_order import built_in_sections
 from reportgen.results import Report
 
@@ -92,9 +91,9 @@ def _report_context(report: Report) -> dict[str, Any]:
         "provenance": report.provenance,
         "config": report.config,
         "model": report.model,
-        "features": feature_names(report),
+        "features": report.features,
         "evidence": evidence,
-        "findings": shown_findings(report),
+        "findings": report.findings,
         "checks": report.checks,
         "assumptions": report.assumptions,
         "verdicts": report.verdicts,

@@ -15,7 +15,8 @@ from reportgen.contract.registry import metric_label
 from reportgen.printable import xml_text
 from reportgen.render.downloads import plain_columns
 from reportgen.render.outline import Listed
-from reportgen.results import Report, table_columns
+from reportgen.results import Report
+from reportgen.results.encoding import table_columns
 
 # Excel's limits: the rows under a header, and the letters in a sheet's name.
 MOST_ROWS = 2**20 - 1

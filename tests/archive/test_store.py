@@ -16,7 +16,8 @@ import reportgen
 from reportgen.archive.store import write_numbers
 from reportgen.archive.verification import verify
 from reportgen.errors import ArchiveError
-from reportgen.results import Result, table_columns
+from reportgen.results import Result
+from reportgen.results.encoding import table_columns
 from reportgen.spreadsheet import write_csv
 from tests.archive.nights import approve, cli, compared_with, snapshot
 

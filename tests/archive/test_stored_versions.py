@@ -1,7 +1,10 @@
 """Earlier releases' runs open whole, and their configs work. Nothing in tests/stored is rewritten."""
 
+import io
 import json
+import re
 import shutil
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,8 @@ import yaml
 
 import reportgen
 from reportgen.config.loading import load_config
+from reportgen.config.schema import Config
+from reportgen.contract.registry import built_in
 from reportgen.render.html import section_views
 from tests.archive.nights import cli
 from tests.support import ROOT
@@ -32,7 +37,43 @@ def test_every_number_is_read_back(record):
             for name, metric in result["metrics"].items():
                 assert report.metrics[f"{method}.{name}"].value == metric["value"]
             for name, table in result["tables"].items():
-                assert report.results[method].to_dict()["tables"][name] == table
+                loaded = report.results[method].to_dict()["tables"][name]
+                assert {column: loaded[column] for column in table} == table
+                assert all(cell is None for column in loaded.keys() - table.keys() for cell in loaded[column])
+
+
+def test_an_earlier_run_has_todays_columns_and_settings(record):
+    report, defaults = reportgen.load(record[2]), Config().resolved()
+    for name, table in report.tables.items():
+        assert [fault for fault in built_in().tables[name].mismatches(table) if "no column" in fault] == []
+    for section in ("model", "data", "compute", "output", "notify", "report"):
+        assert report.config[section].keys() == defaults[section].keys()
+
+
+def test_a_run_that_stored_no_checks_gains_none():
+    report = reportgen.load(max(STORED.glob("version-1/2*")))
+    assert report.checks == []
+    assert {finding.code: finding.evidence for finding in report.findings}[
+        "effect_reversed"
+    ] == "changes.effects"
+
+
+def test_a_stored_figure_of_a_plug_in_keeps_its_picture_and_its_numbers(tmp_path):
+    (run,) = STORED.glob("plugin-of-version-3/2*")
+    assert cli("verify", run).exit_code == 0
+    assert cli("render", run, "--out", tmp_path).exit_code == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    section = re.search(r'<section[^>]* id="concentration".*?</section>', page, re.DOTALL)[0]
+    stored = json.loads((run / "results.json").read_bytes())
+    ((figure, _),) = stored["plugins"]["concentration"]["view"]["figures"]
+    assert f'src="{figure["src"]}"' in section
+    cells = [row["cells"][0] for row in figure["tables"][0]["rows"]]
+    assert re.findall(r'data-at="([^"]*)">([^<]*)<', section) == [(place, text) for text, _, place in cells]
+    saved = pd.read_csv(
+        io.StringIO(unquote(re.search(r'href="data:text/csv;charset=utf-8,([^"]*)', section)[1]))
+    )
+    shares = stored["results"]["concentration"]["tables"]["tenths"]["share"]
+    assert saved.iloc[:, 1].tolist() == pytest.approx(shares, abs=5e-5)
 
 
 def test_the_record_verifies_and_lists(record):

@@ -4,7 +4,6 @@ from itertools import groupby
 from typing import Any
 
 from reportgen.contract.registry import registry_of
-from reportgen.render.run_facts import shown_findings
 from reportgen.results import Report
 from reportgen.review.variants import omission_text
 
@@ -37,7 +36,7 @@ def build(report: Report) -> dict[str, Any]:
             for key, rows in of["used"].items()
         ],
         "left_out": _left_out(report),
-        "doubts": [found for found in shown_findings(report) if found.about == "explanation"],
+        "doubts": [found for found in report.findings if found.about == "explanation"],
         "checks": checks,
         "checks_by_outcome": [
             (status, list(alike)) for (status, _), alike in groupby(checks, lambda of: (of.status, of.reason))

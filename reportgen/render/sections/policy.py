@@ -6,7 +6,6 @@ from typing import Any
 
 from reportgen.contract.table import feature_places
 from reportgen.render.links import finding_places, metric_places
-from reportgen.render.run_facts import shown_findings
 from reportgen.results import Report, Verdict
 
 MOST_PARTS = 60
@@ -47,9 +46,7 @@ def rule_places(report: Report, verdict: Verdict) -> list[str]:
     rule: dict[str, Any] = next((rule for rule in report.config["policy"] if rule["id"] == verdict.id), {})
     places: list[str] = []
     if code := rule.get("no_finding"):
-        places += [
-            at for of in shown_findings(report) if of.code == code for at in finding_places(asdict(of))
-        ]
+        places += [at for of in report.findings if of.code == code for at in finding_places(asdict(of))]
         places += [f"finding-{code}", f"check {code}"]
     elif verdict.checks and verdict.checks[0].get("metric"):
         places += metric_places(verdict.checks[0]["metric"])[:-1]

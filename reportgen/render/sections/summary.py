@@ -10,7 +10,6 @@ from reportgen.contract.declaration import Headline, Prominence, View, imported
 from reportgen.contract.registry import built_in, registry_of
 from reportgen.render.charts import label_rows
 from reportgen.render.picture import picture
-from reportgen.render.run_facts import feature_names, shown_findings
 from reportgen.render.sections.policy import rule_places
 from reportgen.render.series import record
 from reportgen.render.style import BLUE
@@ -36,9 +35,7 @@ def build(report: Report) -> dict[str, Any]:
         key=lambda verdict: (not verdict.blocking, verdict.warning_only, verdict.outcome != "inconclusive")
     )
     faults = [
-        found
-        for found in shown_findings(report)
-        if found.about != "explanation" or found.severity == "serious"
+        found for found in report.findings if found.about != "explanation" or found.severity == "serious"
     ]
     unseen = {name for found in faults if found.code == "unseen_levels" for name in found.subjects}
     # Levels that are new to the reference are mostly those that the model never saw, and are said once.
@@ -54,7 +51,7 @@ def build(report: Report) -> dict[str, Any]:
     leading = [of for view in views if view.drivers for of in imported(view.drivers)(report)][:MOST_DRIVERS]
     drivers = [(report.label(column), share) for column, share in leading]
     return {
-        "features": len(feature_names(report)),
+        "features": len(report.features),
         "outcomes": dict(Counter(verdict.outcome for verdict in report.verdicts)),
         "blocking": sum(verdict.blocking for verdict in report.verdicts),
         "not_run": sum(verdict.blocking and verdict.outcome == "not_run" for verdict in report.verdicts),

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.data import DataConfig
-from reportgen.results import Report, Result, table_columns
+from reportgen.results import Report, Result
+from reportgen.results.encoding import table_columns
 
 # With fewer rows, or fewer bars in its histograms, a sample may have another's profile by chance.
 _ENOUGH_ROWS = 100

@@ -4,19 +4,17 @@ import html
 import json
 import math
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-import numpy as np
 import pandas as pd
-import pydantic_core
 import yaml
 
 from reportgen.assumptions import Assumption, Omission, Reading
-from reportgen.errors import ArchiveError, ExitStatus
+from reportgen.errors import ExitStatus
+from reportgen.results.encoding import json_text, table_columns, table_from_columns
 
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
@@ -80,7 +78,7 @@ class Result:
             status=stored["status"],
             options=stored["options"],
             metrics={name: Metric(**metric) for name, metric in stored["metrics"].items()},
-            tables={name: _table_from_columns(columns) for name, columns in stored["tables"].items()},
+            tables={name: table_from_columns(columns) for name, columns in stored["tables"].items()},
             notes=stored["notes"],
             assumed=stored["assumed"],
             omissions=[Omission(**_with_tuples(omission)) for omission in stored["omissions"]],
@@ -163,6 +161,8 @@ class Report:
     # For each method of a plug-in: its title, its metrics' labels and its section, ready to be set.
     plugins: dict[str, dict[str, Any]] = field(default_factory=dict)
     assumptions: list[Assumption] = field(default_factory=list)
+    # The format in which it was stored. Only the migration has a use for this.
+    stored_version: int = SCHEMA_VERSION
 
     @property
     def evidence(self) -> dict[str, Result]:
@@ -177,14 +177,14 @@ class Report:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table by its full name, such as "pdp.curves"."""
-        evidence = self.evidence.items()
-        return {f"{method}.{name}": table for method, of in evidence for name, table in of.tables.items()}
+        parts = self.evidence.items()
+        return {f"{method}.{name}": table for method, part in parts for name, table in part.tables.items()}
 
     @property
     def metrics(self) -> dict[str, Metric]:
         """Every metric by its full name, such as "performance.roc_auc"."""
-        evidence = self.evidence.items()
-        return {f"{method}.{name}": metric for method, of in evidence for name, metric in of.metrics.items()}
+        parts = self.evidence.items()
+        return {f"{method}.{name}": value for method, part in parts for name, value in part.metrics.items()}
 
     def left_out(self, metric: str) -> list[Omission]:
         """The rows that the metric of this full name left out, by cause."""
@@ -194,22 +194,23 @@ class Report:
 
     def label(self, column: str) -> str:
         """What the reader calls a column."""
-        return str(self._labels.get(column, column))
+        return str(self.config["data"].get("labels", {}).get(column, column))
 
     def class_name(self, value: Any) -> Any:
         """What the reader calls a class. Anything else stands for itself."""
-        return (self.config["data"].get("class_names") or {}).get(str(value), value)
+        return self.config["data"].get("class_names", {}).get(str(value), value)
 
-    @cached_property
-    def _labels(self) -> dict[str, str]:
-        return dict(self.config["data"].get("labels", {}))
+    @property
+    def features(self) -> list[str]:
+        """The model's inputs. Empty for a run that was stopped before its data was described."""
+        return list(self.data.tables["features"]["feature"]) if "features" in self.data.tables else []
 
     @property
     def texts(self) -> str:
         """Every name, level and remark that a document could show, run together."""
         columns = (column for table in self.tables.values() for _, column in table.items())
         cells = {cell for column in columns if column.dtype.kind == "O" for cell in column.unique()}
-        described = [(of.options, of.notes) for of in self.evidence.values()]
+        described = [(result.options, result.notes) for result in self.evidence.values()]
         return json.dumps(
             [self.config, self.model, described, list(map(str, cells))], ensure_ascii=False, default=str
         )
@@ -281,17 +282,11 @@ class Report:
             "plugins": self.plugins,
             "assumptions": [asdict(assumption) for assumption in self.assumptions],
         }
-        return _json(stored)
+        return json_text(stored)
 
     @classmethod
-    def from_json(cls, text: str, folder: Path | None = None) -> Self:
-        stored = json.loads(text)
-        if stored["schema_version"] > SCHEMA_VERSION:
-            raise ArchiveError(
-                f"{folder or 'This run'} has schema_version {stored['schema_version']}, and this reportgen "
-                f"reads up to schema_version {SCHEMA_VERSION}. Upgrade reportgen to open it."
-            )
-        _migrate(stored)
+    def from_dict(cls, stored: dict[str, Any], folder: Path | None = None) -> Self:
+        """From a parsed results.json of the current format. `reportgen.load` opens earlier formats too."""
         return cls(
             provenance=stored["provenance"],
             config=stored["config"],
@@ -306,20 +301,8 @@ class Report:
             checks=[Checked(**check) for check in stored["checks"]],
             plugins=stored["plugins"],
             assumptions=[Assumption(**_with_tuples(assumption)) for assumption in stored["assumptions"]],
+            stored_version=stored["schema_version"],
         )
-
-
-def _migrate(stored: dict[str, Any]) -> None:
-    """Bring the parsed results.json of an earlier release up to date."""
-    if stored["schema_version"] < 2:
-        stored |= {"checks": [], "plugins": {}}
-    if stored["schema_version"] < 3:
-        stored["assumptions"] = []
-        for result in (stored["data"], *stored["results"].values(), stored["changes"]):
-            result |= {"assumed": [], "omissions": []}
-    for headline in (tile for plugin in stored["plugins"].values() for tile in plugin.get("headlines", ())):
-        if (rank := headline.pop("rank", None)) is not None:
-            headline["prominence"] = "lead" if rank < 20 else "key" if rank < 50 else "extra"
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
@@ -330,72 +313,3 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows as plain Python values, with None for a missing one."""
     columns = table_columns(table)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def table_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
-    """A table's columns as plain Python values, with None for a missing one."""
-    return {str(name): _plain_cells(column) for name, column in table.items()}
-
-
-class Numbers(list[Any]):
-    """A column of finite numbers and None. Most of a run is such columns."""
-
-    def to_json(self) -> str:
-        # The same shortest digits as `json` writes, ten times faster.
-        return pydantic_core.to_json(self).decode()
-
-
-def _plain_cells(column: pd.Series) -> list[Any]:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        numbers = Numbers(column.tolist())
-        for position in np.flatnonzero(~np.isfinite(column.to_numpy())):
-            numbers[position] = None
-        return numbers
-    cells = column.to_numpy(dtype=object).tolist()
-    kinds = set(map(type, cells))
-    if kinds <= {str, int}:
-        return list(cells)
-    if kinds <= {str, int, float} and not (column.isna().any() or column.isin([math.inf, -math.inf]).any()):
-        return list(cells) if str in kinds else Numbers(cells)
-    return [cell if type(cell) in (str, int) else _plain(cell) for cell in cells]
-
-
-def _json(value: Any) -> str:
-    if isinstance(value, Numbers):
-        return value.to_json()
-    if isinstance(value, dict) and all(type(key) is str for key in value):
-        return "{" + ",".join(f"{_encode(key)}:{_json(item)}" for key, item in value.items()) + "}"
-    return _encode(value)
-
-
-def _table_from_columns(columns: dict[str, list[Any]]) -> pd.DataFrame:
-    # A feature's values mix whole numbers, levels and None, which pandas would otherwise recast.
-    return pd.DataFrame(
-        {
-            name: pd.Series(cells, dtype=object) if name.startswith("value") else _column(cells)
-            for name, cells in columns.items()
-        },
-        copy=False,
-    )
-
-
-def _column(cells: list[Any]) -> pd.Series:
-    """A column of nothing but nulls is a column of missing numbers."""
-    if cells and set(map(type, cells)) <= {float, type(None)}:
-        return pd.Series(np.array(cells, dtype=float), copy=False)
-    return pd.Series(cells)
-
-
-def _plain(cell: Any) -> Any:
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if isinstance(cell, float):
-        return cell if math.isfinite(cell) else None
-    if cell is None or isinstance(cell, str | int):
-        return cell
-    if cell is pd.NA or cell is pd.NaT:
-        return None
-    raise TypeError(f"results.json cannot hold a {type(cell).__name__}")
-
-
-_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"), default=_plain).encode

@@ -1,0 +1,88 @@
+"""The results.json of an earlier release, in today's format. What that release did not measure is None."""
+
+from copy import deepcopy
+from typing import Any
+
+from reportgen.archive.migration.figures import with_current_figures
+from reportgen.config.schema import Config
+from reportgen.contract.registry import built_in
+from reportgen.results import SCHEMA_VERSION
+
+# The keys that later releases added, each with the value that keeps an earlier run's meaning.
+_MODEL = {"link": None, "quantile": None, "returns": None, "recorded": False, "reversed": False}
+_PROVENANCE = {
+    # Those of the first release.
+    "methods": [
+        *("performance", "segments", "pdp", "ice", "ale", "importance"),
+        *("interaction", "surrogate", "shapley", "fairness", "drift"),
+    ],
+    "plugins": [],
+    "history_page": None,
+    "previous_verdict": None,
+    "waiver_scopes": [],
+}
+# The same for the `options` of each method's result.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "fairness": {"favourable_assumed": False, "follows_nyc": False, "threshold_unchosen": False},
+    "importance": {"conditional": False},
+    "segments": {"could_show_bias": False},
+}
+# The tables that are added without rows. One is listed only if the report says nothing of an empty one.
+_EMPTY_TABLES = {"segments": ["biased"]}
+
+
+def migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """A parsed results.json, brought up to date in place. Its `schema_version` stays as it was stored."""
+    if stored["schema_version"] == SCHEMA_VERSION:
+        return stored
+    evidence = {"data": stored["data"], **stored["results"], "changes": stored["changes"]}
+    if stored["schema_version"] < 2:
+        # The list of checks stays empty: nothing shows which of them were made.
+        stored |= {"checks": [], "plugins": {}}
+        for finding in stored["findings"]:
+            if check := built_in().checks.get(finding["code"]):
+                finding |= {"about": check.about, "evidence": check.evidence}
+    if stored["schema_version"] < 3:
+        stored["assumptions"] = []
+        for result in evidence.values():
+            result |= {"assumed": [], "omissions": []}
+    if stored["schema_version"] < 4:
+        for section in stored["plugins"].values():
+            _update_plugin_section(section)
+    add_missing(stored["model"], _MODEL)
+    add_missing(stored["provenance"], _PROVENANCE)
+    # A method's later options are not added, as their defaults may ask for work that the run did not do.
+    defaults = Config().resolved()
+    add_missing(stored["config"], defaults | {"methods": {}, "challenger": None})
+    for method, result in evidence.items():
+        _complete(method, result)
+    return stored
+
+
+def add_missing(tree: dict[str, Any], defaults: dict[str, Any]) -> None:
+    """Give `tree` each key of `defaults` that it lacks, at any depth."""
+    for key, default in defaults.items():
+        if key not in tree:
+            tree[key] = deepcopy(default)
+        elif isinstance(tree[key], dict) and isinstance(default, dict):
+            add_missing(tree[key], default)
+
+
+def _complete(method: str, result: dict[str, Any]) -> None:
+    if result["status"] == "ok":
+        add_missing(result["options"], _OPTIONS.get(method, {}))
+        add_missing(result["tables"], {name: {} for name in _EMPTY_TABLES.get(method, ())})
+    for name, columns in result["tables"].items():
+        if declared := built_in().tables.get(f"{method}.{name}"):
+            blanks = [None] * max(map(len, columns.values()), default=0)
+            add_missing(
+                columns, dict.fromkeys(declared.columns(sorted(declared.row.__required_keys__)), blanks)
+            )
+
+
+def _update_plugin_section(section: dict[str, Any]) -> None:
+    if "view" in section:
+        section["view"] = with_current_figures(section["view"])
+    for headline in section.get("headlines", ()):
+        if (rank := headline.pop("rank", None)) is not None:
+            headline["prominence"] = "lead" if rank < 20 else "key" if rank < 50 else "extra"
