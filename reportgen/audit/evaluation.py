@@ -123,7 +123,10 @@ def _unfinished_report(audit: Audit, as_of: date) -> Report:
     report = Report(describe_run(audit, as_of), config.resolved(), _describe_model(audit), data, results)
     report.assumptions = audit.assumptions
     report.plugins = {
-        name: {"title": method.title, "metrics": {key: astuple(of)[:3] for key, of in method.metrics.items()}}
+        name: {
+            "title": method.title,
+            "metrics": {key: astuple(info)[:3] for key, info in method.metrics.items()},
+        }
         for name, method in config.registry.methods.items()
         if name not in built_in().methods
     }

@@ -50,9 +50,7 @@ def open_inputs(
     # The open assumptions for which the outcomes chose another reading than the one tried first.
     chosen: list[Assumption] = []
     while isinstance(opened := _open(config, model, data, as_of, chosen), Assumption):
-        whose, _, name = opened.key.partition(".")
-        source = getattr(config, whose).model_copy(update={name: opened.value})
-        config = config.model_copy(update={whose: source})
+        config = config.stating([(opened.key, opened.value)])
         chosen.append(opened)
     return opened
 

@@ -138,14 +138,16 @@ class Plan:
         asking = {folder for name, folder in self.folders.items() if self.full_costs[name].predictions}
         open_folders = asking - {self.folders.get(name) for name in self.begun}
         chosen = self.audit.config.chosen_methods
-        return [name for name, of in self.folders.items() if of in open_folders and chosen[name].may_be_cut()]
+        return [
+            name for name in self.folders if self.folders[name] in open_folders and chosen[name].may_be_cut()
+        ]
 
     def _fit(self) -> None:
         """Look for the share of their rows at which the remaining methods end with the budget."""
         if not self.budget or not (adjustable := self._adjustable()):
             return
         waiting = [name for name in self.costs if name not in self.begun]
-        settled = {name: of for name, of in self.reductions.items() if name not in adjustable}
+        settled = {name: cut for name, cut in self.reductions.items() if name not in adjustable}
         tried = [(self.share, self.reductions, self.costs)]
 
         def excess(costs: dict[str, Cost]) -> float:

@@ -23,8 +23,7 @@ def checked_inputs(
     """Open the inputs, and hold every name in the config against them."""
     inputs = open_inputs(config, model=model, data=data, as_of=as_of)
     if problems := [
-        *_unknown_features(config, inputs),
-        *_pairs_of_one(config),
+        *_misnamed_features(config, inputs),
         *favourable_problems(config, inputs.model),
         *_unusable_options(config, inputs),
     ]:
@@ -46,17 +45,13 @@ def _unusable_options(config: Config, inputs: Inputs) -> Iterator[Problem]:
     )
 
 
-def _unknown_features(config: Config, inputs: Inputs) -> Iterator[Problem]:
+def _misnamed_features(config: Config, inputs: Inputs) -> Iterator[Problem]:
     features = inputs.data.features
     for method, options in config.chosen_methods.items():
         for key, name in options.named_features():
             if name not in features:
                 message = f'"{name}" is not one of the model\'s features.{suggestion(name, features)}'
                 yield Problem(("methods", method, *key), message)
-
-
-def _pairs_of_one(config: Config) -> Iterator[Problem]:
-    for method, options in config.chosen_methods.items():
         pairs: Any = getattr(options, "pairs", "auto")
         for index, (first, second) in enumerate(() if pairs == "auto" else pairs):
             if first == second:

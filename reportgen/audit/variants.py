@@ -46,9 +46,9 @@ class Variants:
         audit: Audit | None = given
         if any(value != used[key] for key, value in of_predictions):
             if of_predictions not in self._reopened:
-                self._reopened[of_predictions] = self._reopen(_stating(self.audit.config, of_predictions))
+                self._reopened[of_predictions] = self._reopen(self.audit.config.stating(of_predictions))
             audit = self._reopened[of_predictions]
-        config = _stating(given.config, reading)
+        config = given.config.stating(reading)
         return audit and replace(audit, config=config, results=given.results, share=given.share)
 
     def _reopen(self, config: Config) -> Audit | None:
@@ -61,15 +61,6 @@ class Variants:
         engine = Engine(inputs.model, inputs.data.frame, config.compute, self.audit.engine.progress)
         self.resources.enter_context(engine)
         return Audit(config, inputs.model, engine, inputs.data, inputs.reference, inputs.challenger)
-
-
-def _stating(config: Config, reading: Reading) -> Config:
-    for key, value in reading:
-        section, _, name = key.partition(".")
-        config = config.model_copy(
-            update={section: getattr(config, section).model_copy(update={name: value})}
-        )
-    return config
 
 
 def _completed(method: Method, audit: Audit, result: Result, reading: Reading) -> Iterator[Variant]:

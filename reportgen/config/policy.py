@@ -40,7 +40,9 @@ def could_match(pattern: str, declared: str, registry: Registry) -> bool:
     subjects = [pattern[end:] for end in cuts if matches(pattern[:end], stem)]
     if placeholder == "METRIC":
         compared = [name for name in registry.metrics if registry.is_compared(name)]
-        subjects = [name for name in subjects if any(could_match(name, of, registry) for of in compared)]
+        subjects = [
+            name for name in subjects if any(could_match(name, metric, registry) for metric in compared)
+        ]
     return bool(subjects) or ("*" in pattern and matches(pattern, declared))
 
 
@@ -139,6 +141,9 @@ class Rule(Section):
     @property
     def kind(self) -> str:
         return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    def is_breached_by(self, outcome: str) -> bool:
+        return outcome in ("fail", "not_run") or (outcome == "inconclusive" and self.inconclusive == "fail")
 
     def sources(self, registry: Registry) -> list[str]:
         """For a rule that names no metric or finding, the methods that can settle it, the best first."""

@@ -1,7 +1,7 @@
 """The whole config."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, NonNegativeInt, PrivateAttr, create_model
 
@@ -23,7 +23,9 @@ from reportgen.errors import ConfigError, KeyPath, Problem
 
 def _methods_section(registry: Registry) -> type[Section]:
     others = Field(False, description="Whether to run the methods not named too, at their defaults.")
-    fields: dict[str, Any] = {name: (of.options | None, None) for name, of in registry.methods.items()}
+    fields: dict[str, Any] = {
+        name: (method.options | None, None) for name, method in registry.methods.items()
+    }
     about = "The methods to run. Left out: every method that applies. Given: only those named."
     return create_model("Methods", __base__=Section, __doc__=about, others=(bool, others), **fields)
 
@@ -83,6 +85,15 @@ class Config(Section):
             for name, method in self.registry.methods.items()
             if (every or name in named) and method not in self.registry.not_installed
         }
+
+    def stating(self, settings: Iterable[tuple[str, Any]]) -> Self:
+        """A copy in which each of these keys, such as "model.returns", has the value beside it."""
+        config = self
+        for key, value in settings:
+            section, _, name = key.partition(".")
+            changed = getattr(config, section).model_copy(update={name: value})
+            config = config.model_copy(update={section: changed})
+        return config
 
     def resolved(self) -> dict[str, Any]:
         """The config with every default filled in and no secret, as a run stores it. It loads again."""

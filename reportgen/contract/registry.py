@@ -161,9 +161,12 @@ def registry_of(report: "Report") -> Registry:
     """What a stored run is read with: the built-in declarations, and what it recorded of its plug-ins."""
     stored = {
         name: Method(
-            name, of["title"], None, metrics={key: MetricInfo(*info) for key, info in of["metrics"].items()}
+            name,
+            plugin["title"],
+            None,
+            metrics={key: MetricInfo(*info) for key, info in plugin["metrics"].items()},
         )
-        for name, of in report.plugins.items()
+        for name, plugin in report.plugins.items()
     }
     return Registry((*built_in().sources, SimpleNamespace(**stored))) if stored else built_in()
 

@@ -64,7 +64,7 @@ def _malformed(seen: object) -> str | None:
         return "gave a message that is not text"
     subjects = seen.subjects
     if not isinstance(subjects, dict) or not all(
-        isinstance(of, str) for of in (*subjects, *subjects.values())
+        isinstance(text, str) for text in (*subjects, *subjects.values())
     ):
         return "gave subjects that are not a dict from names to sentences"
     return None

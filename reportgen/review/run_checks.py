@@ -20,7 +20,7 @@ def _described(report: Report) -> dict[str, Description]:
 
 def _models(report: Report) -> dict[str, Description]:
     """Those that are more than a column of recorded predictions."""
-    if models := {key: of for key, of in _described(report).items() if not of.get("recorded")}:
+    if models := {key: model for key, model in _described(report).items() if not model.get("recorded")}:
         return models
     raise NotApplicable("The predictions were recorded, so there is no model to look at.")
 
@@ -58,7 +58,7 @@ def method_crashed(report: Report) -> Observation | None:
 def predictions_not_repeatable(report: Report) -> Observation | None:
     """The trial rows got other predictions when they were asked for again in other batches. The model is
     random, or looks at other rows in the batch; every explanation assumes that it does neither."""
-    varying = [key for key, of in _models(report).items() if not of.get("repeatable", True)]
+    varying = [key for key, model in _models(report).items() if not model.get("repeatable", True)]
     sentence = (
         "The {} gave the same rows different predictions when asked again in other batches, "
         "so its figures mix its behaviour with that variation."

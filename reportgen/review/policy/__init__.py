@@ -37,7 +37,7 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
     outcome, message = found.outcome, found.message
     if outcome == "not_run" and _awaits_outcomes(report, rule, config):
         outcome, message = "inconclusive", OUTCOMES_AWAITED
-    breached = outcome in ("fail", "not_run") or (outcome == "inconclusive" and rule.inconclusive == "fail")
+    breached = rule.is_breached_by(outcome)
     if breached and outcome == "inconclusive":
         message += " This rule counts an inconclusive outcome as a failure."
 

@@ -54,7 +54,9 @@ def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
         message = f"{verdict.message} {standing}"
         return replace(verdict, waiver=waiver, message=message, outcome="waived", blocking=False)
     uncovered.sort(key=lambda part: WORST_FIRST.index(part.outcome))
-    named = listing((f"{of.label} at {of.measured}" if of.measured else of.label for of in uncovered), 3)
+    named = listing(
+        (f"{part.label} at {part.measured}" if part.measured else part.label for part in uncovered), 3
+    )
     scope = (
         listing(covers) if rule.waiver.covers else f"what was unmet when it first applied: {listing(covers)}"
     )
@@ -62,7 +64,7 @@ def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
         verdict,
         waiver=waiver | {"uncovered": [part.name for part in uncovered]},
         outcome=uncovered[0].outcome,
-        blocking=_breaches(uncovered[0].outcome, rule) and not rule.warning_only,
+        blocking=rule.is_breached_by(uncovered[0].outcome) and not rule.warning_only,
         message=f"Not covered by the waiver: {named}. {verdict.message} "
         f"The waiver by {waiver['owner']} covers only {scope}.",
     )
@@ -131,12 +133,8 @@ def _first_scope(parts: list[Part], rule: Rule) -> list[str]:
 
     Evidence that is merely awaited, as on a series' first night, does not settle what the waiver is for.
     """
-    breaching = [part.name for part in parts if _breaches(part.outcome, rule)]
+    breaching = [part.name for part in parts if rule.is_breached_by(part.outcome)]
     return breaching or [part.name for part in parts if part.name != _EVIDENCE]
-
-
-def _breaches(outcome: Outcome, rule: Rule) -> bool:
-    return outcome != "inconclusive" or rule.inconclusive == "fail"
 
 
 def _is_covered(part: Part, covers: Sequence[str]) -> bool:
