@@ -47,6 +47,7 @@ class Scope(TypedDict, total=False):
     reads_verdicts: bool
     place: Place
     after: str
+    repeats: str
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Check:
     # behind the finding whose code is `after`.
     place: Place = "usual"
     after: str | None = None
+    # As a note, it stays off page one if the finding of this code is there with all of its subjects.
+    repeats: str = ""
     # What methods add to its finding. The registry fills this in from `Method.remarks`.
     remarks: tuple[Callable[[Report], Iterable[Observation]] | str, ...] = ()
 

@@ -25,6 +25,8 @@ Rows = PositiveInt | Literal["all"]
 # The figure by which the model is judged; other main figures; something that was found and that a reviewer
 # must see; and what is shown only if there is room.
 Prominence = Literal["lead", "key", "notable", "extra"]
+# What the reader calls a kind of evidence, and a test of whether a run has it. None: wherever its view is.
+ClauseEvidence = tuple[str, Callable[["Report"], object] | None]
 
 
 class MethodOptions(Section):
@@ -211,6 +213,10 @@ class View:
     # For page one: its headline figures; and the features that clearly matter most, with their shares.
     headlines: "Callable[[Report], Iterable[Headline]] | str | None" = None
     drivers: "Callable[[Report], list[tuple[str, float]]] | str | None" = None
+    # The lines of text that templates/summaries/NAME.html.j2 adds to page one.
+    summary_lines: "Callable[[Report], int] | None" = None
+    # The kinds of evidence that it holds, by the names that the maps of regulations use.
+    clause_evidence: Mapping[str, ClauseEvidence] = field(default_factory=dict)
 
     @property
     def sources(self) -> tuple[str, ...]:

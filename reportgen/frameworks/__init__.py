@@ -1,8 +1,8 @@
 """Dated maps from the clauses of regulations to the kinds of evidence that a report can hold.
 
 Each YAML file here has a `title`, a `scope`, the date `as_of` on which it was drawn up, and `clauses`. A
-clause has its `clause` number, what it `asks` in our own words, the kinds of `evidence` that bear on it (see
-render/sections/frameworks.py), and what lies `beyond` any report of this kind.
+clause has its `clause` number, what it `asks` in our own words, the kinds of `evidence` that bear on it (each
+view's `clause_evidence`), and what lies `beyond` any report of this kind.
 """
 
 from collections.abc import Iterable

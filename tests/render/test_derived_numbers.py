@@ -74,8 +74,8 @@ def test_page_one_shows_the_strongest_features_and_the_lowest_impact_ratio():
         data={"target": "y"},
     )
     view = summary.build(report)
-    assert [name for name, _ in view["drivers"]] == ["merit", "noise"]
-    assert float({tile.label: tile.value for tile in view["tiles"]}["Impact ratio: sex"]) == 0.5
+    assert [name for name, _ in view.drivers] == ["merit", "noise"]
+    assert float({tile.label: tile.value for tile in view.tiles}["Impact ratio: sex"]) == 0.5
 
 
 def test_a_plus_in_an_attribute_s_name_does_not_hide_its_ratio():
@@ -84,5 +84,5 @@ def test_a_plus_in_an_attribute_s_name_does_not_hide_its_ratio():
     fairness = {"groups": ["region", "age 65+"], "favourable": "good"}
     settings = {"model": {"task": "binary", "classes": ["bad", "good"]}, "data": {"features": ["score"]}}
     report = audit(lambda rows: rows["score"], frame, {"fairness": fairness}, **settings)
-    tile = summary.build(report)["tiles"][0]
+    tile = summary.build(report).tiles[0]
     assert (tile.label, tile.value) == ("Impact ratio: age 65+", "0.200")

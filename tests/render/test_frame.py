@@ -131,7 +131,7 @@ def test_the_config_shows_what_was_chosen_without_folders(stored):
     report = copy.deepcopy(stored)
     report.config["model"]["path"] = "/home/me/model.joblib"
     report.config["data"] |= {"path": "C:\\work\\rows.csv", "levels": {"path": ["/home", "/cart"]}}
-    text = provenance.build(report)["config"]
+    text = "\n".join(provenance.build(report).config_halves)
     shown = yaml.safe_load(text)
     assert (shown["model"]["path"], shown["data"]["path"]) == ("model.joblib", "rows.csv")
     assert shown["data"]["levels"] == {"path": ["/home", "/cart"]}

@@ -12,7 +12,7 @@ import reportgen
 from reportgen import frameworks
 from reportgen.progress import Progress
 from reportgen.render.html import report_page
-from reportgen.render.sections.frameworks import KINDS, evidence_present
+from reportgen.render.sections.frameworks import evidence_kinds
 from tests.support import audit
 
 
@@ -99,8 +99,7 @@ def test_the_clause_map_goes_by_this_run_s_evidence_and_its_stored_maps():
 
 
 def test_every_map_is_dated_and_names_evidence_that_the_appendix_can_word():
-    known = evidence_present(audit(*applicants(), {}))
-    assert set(KINDS) == set(known)
+    known = evidence_kinds(audit(*applicants(), {}))
     for framework in frameworks.maps(frameworks.names()):
         assert re.fullmatch(r"\d{4}-\d\d-\d\d", framework["as_of"])
         for clause in framework["clauses"]:

@@ -178,4 +178,15 @@ METHOD = Method(
     ),
     gaps=f"{__name__}.gaps:gaps",
 )
-VIEW = View("backtest", f"{__name__}.view:build", after="performance", headlines=f"{__name__}.view:headlines")
+VIEW = View(
+    "backtest",
+    f"{__name__}.view:build",
+    after="performance",
+    headlines=f"{__name__}.view:headlines",
+    summary_lines=lambda report: 3 * any(report.tables.get("backtest.features", {}).get("stands_out", ())),
+    clause_evidence={
+        "backtest": ("actual over expected", None),
+        "grades": ("a test of each grade", lambda report: len(report.tables.get("backtest.grades", ()))),
+        "periods": ("results over time", lambda report: len(report.tables.get("backtest.periods", ()))),
+    },
+)

@@ -1,6 +1,6 @@
 """Changes since earlier runs."""
 
-from reportgen.plugin import Method, MetricInfo, View
+from reportgen.plugin import Method, Metric, MetricInfo, View
 
 # What a run is compared with, and what the reader calls it.
 EARLIER = {"previous": "the previous run", "baseline": "the approved baseline"}
@@ -63,5 +63,23 @@ METRICS = {
 METHOD = Method(
     "changes", "Changes since earlier runs", None, metrics=METRICS, compared=False, after="others"
 )
-VIEW = View("changes", f"{__name__}.view:build", after="others")
-ISSUES_VIEW = View("issues", f"{__name__}.issues_view:build", ("changes",), after="policy")
+VIEW = View(
+    "changes",
+    f"{__name__}.view:build",
+    after="others",
+    clause_evidence={
+        "changes": (
+            "a comparison with an earlier run",
+            lambda report: any(
+                report.changes.metrics.get(f"{side}.compared") == Metric(1) for side in EARLIER
+            ),
+        )
+    },
+)
+ISSUES_VIEW = View(
+    "issues",
+    f"{__name__}.issues_view:build",
+    ("changes",),
+    after="policy",
+    summary_lines=lambda report: 2 if len(report.tables.get("changes.issues", ())) else 0,
+)

@@ -73,4 +73,10 @@ METHOD = Method(
     policy=PolicyInfo(needs_reference=True),
     starter=f"{__name__}.starter:proposals",
 )
-VIEW = View("drift", f"{__name__}.view:build", after="fairness", headlines=f"{__name__}.view:headlines")
+VIEW = View(
+    "drift",
+    f"{__name__}.view:build",
+    after="fairness",
+    headlines=f"{__name__}.view:headlines",
+    clause_evidence={"drift": ("a comparison with reference data", None)},
+)

@@ -257,6 +257,7 @@ def missing_drift(report: Report) -> Observation | None:
     advice="Check whether they are new kinds of case, or old ones spelt another way.",
     evidence="drift.features",
     used_columns_only=True,
+    repeats="unseen_levels",
 )
 def new_levels(report: Report) -> Observation | None:
     """A feature has levels that the reference lacks.

@@ -132,6 +132,12 @@ REGIONS = Method(
     findings_after="ale",
 )
 PANELS = View(
-    "effects", f"{__name__}.view.panels:build", ("ale", "pdp", "ice", "regions"), after="importance"
+    "effects",
+    f"{__name__}.view.panels:build",
+    ("ale", "pdp", "ice", "regions"),
+    after="importance",
+    clause_evidence={
+        "effects": ("feature effects", lambda report: any(map(report.ok, ("ale", "pdp", "ice"))))
+    },
 )
 SURFACES = View("surfaces", f"{__name__}.view.surfaces:build", ("ale", "pdp"), after="interaction")

@@ -5,7 +5,17 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, PolicyInfo, View, bounded
+from reportgen.plugin import (
+    KeyPath,
+    Method,
+    MethodOptions,
+    MetricInfo,
+    Name,
+    PolicyInfo,
+    Report,
+    View,
+    bounded,
+)
 
 # Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
 JOIN = "+"
@@ -123,4 +133,24 @@ METHOD = Method(
     ),
     gaps=f"{__name__}.blanks:gaps",
 )
-VIEW = View("fairness", f"{__name__}.view:build", after="shapley", headlines=f"{__name__}.view:headlines")
+
+
+def _has_ratios(report: Report) -> bool:
+    metrics = report.results["fairness"].metrics
+    return any(name.startswith("impact_ratio.") and metrics[name].value is not None for name in metrics)
+
+
+VIEW = View(
+    "fairness",
+    f"{__name__}.view:build",
+    after="shapley",
+    headlines=f"{__name__}.view:headlines",
+    clause_evidence={
+        "fairness": ("results by group", None),
+        "selection_rates": ("selection rates and impact ratios", _has_ratios),
+        "intersections": (
+            "ratios for combined attributes",
+            lambda report: _has_ratios(report) and report.tables["fairness.attributes"]["intersection"].any(),
+        ),
+    },
+)

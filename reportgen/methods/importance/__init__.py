@@ -85,4 +85,10 @@ METHOD = Method(
     findings_after="others",
     policy=PolicyInfo(trial=f"{__name__}.policy:trial", shares=f"{__name__}.policy:shares"),
 )
-VIEW = View("importance", f"{__name__}.view:build", after="segments", drivers=f"{__name__}.view:drivers")
+VIEW = View(
+    "importance",
+    f"{__name__}.view:build",
+    after="segments",
+    drivers=f"{__name__}.view:drivers",
+    clause_evidence={"importance": ("feature importance", None)},
+)

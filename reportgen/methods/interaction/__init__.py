@@ -63,7 +63,12 @@ METHOD = Method(
     after="importance",
     findings_after="regions",
 )
-VIEW = View("interaction", f"{__name__}.view:build", after="effects")
+VIEW = View(
+    "interaction",
+    f"{__name__}.view:build",
+    after="effects",
+    clause_evidence={"interaction": ("interactions", None)},
+)
 
 
 def on_link(report: "Report", name: str) -> "Metric":

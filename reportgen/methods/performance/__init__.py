@@ -196,5 +196,19 @@ METHOD = Method(
     gaps=f"{__name__}.recorded:gaps",
 )
 VIEW = View(
-    "performance", f"{__name__}.view:build", after="data", headlines=f"{__name__}.headlines:headlines"
+    "performance",
+    f"{__name__}.view:build",
+    after="data",
+    headlines=f"{__name__}.headlines:headlines",
+    clause_evidence={
+        "performance": ("performance", None),
+        "challenger": (
+            "a challenger model",
+            lambda report: any(name.startswith("performance.challenger.") for name in report.metrics),
+        ),
+        "reconciliation": (
+            "a check of recorded scores against the model",
+            lambda report: "performance.recorded_gap" in report.metrics,
+        ),
+    },
 )

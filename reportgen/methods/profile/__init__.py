@@ -39,4 +39,12 @@ METHOD = Method(
     starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.checks.rows:displaced_findings"},
 )
-VIEW = View("data", f"{__name__}.view:build", after="model")
+VIEW = View(
+    "data",
+    f"{__name__}.view:build",
+    after="model",
+    clause_evidence={
+        "data": ("the audited data", None),
+        "data_origin": ("the data’s origin", lambda report: report.config["data"]["description"]),
+    },
+)

@@ -107,4 +107,12 @@ METHOD = Method(
     findings_after="segments",
     outcome_metrics=("noise_supported",),
 )
-VIEW = View("robustness", f"{__name__}.view:build", after="surrogate")
+VIEW = View(
+    "robustness",
+    f"{__name__}.view:build",
+    after="surrogate",
+    clause_evidence={
+        "robustness": ("tests of robustness", lambda report: len(report.tables.get("robustness.probes", ()))),
+        "scenarios": ("stress scenarios", lambda report: len(report.tables.get("robustness.scenarios", ()))),
+    },
+)

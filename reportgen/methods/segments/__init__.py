@@ -75,4 +75,9 @@ METHOD = Method(
     findings_after="backtest",
     gaps=f"{__name__}.gaps:gaps",
 )
-VIEW = View("segments", f"{__name__}.view:build", after="backtest")
+VIEW = View(
+    "segments",
+    f"{__name__}.view:build",
+    after="backtest",
+    clause_evidence={"segments": ("performance by segment", None)},
+)

@@ -111,4 +111,16 @@ METHOD = Method(
     after="robustness",
     findings_after="interaction",
 )
-VIEW = View("shapley", f"{__name__}.view:build", after="robustness")
+VIEW = View(
+    "shapley",
+    f"{__name__}.view:build",
+    after="robustness",
+    clause_evidence={
+        "contributions": ("contributions to predictions", None),
+        "decisions": ("reasons for single decisions", lambda report: "shapley.decisions" in report.tables),
+        "reasons": (
+            "reasons for every unfavourable decision",
+            lambda report: len(report.tables.get("shapley.reasons", ())),
+        ),
+    },
+)

@@ -70,4 +70,9 @@ METHOD = Method(
     after="interaction",
     findings_after="shapley",
 )
-VIEW = View("surrogate", f"{__name__}.view:build", after="surfaces")
+VIEW = View(
+    "surrogate",
+    f"{__name__}.view:build",
+    after="surfaces",
+    clause_evidence={"surrogate": ("a simplified model", None)},
+)

@@ -1,104 +1,102 @@
 """The appendix that maps clauses of regulations to this run's evidence."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from reportgen.results import Metric, Report
+from reportgen.contract.declaration import ClauseEvidence
+from reportgen.contract.registry import built_in
+from reportgen.contract.table import Column, Table, Text
+from reportgen.results import Report
+from reportgen.wording import listing
 
-# Each kind of evidence: the section that holds it, and what the reader calls it.
-_FIRST_KINDS = {
-    "purpose": ("model", "the stated purpose"),
-    "version": ("model", "the model’s version"),
-    "owner": ("model", "the model’s owner"),
-    "limitations": ("model", "the stated limitations"),
-    "data": ("data", "the audited data"),
-    "data_origin": ("data", "the data’s origin"),
-    "policy": ("policy", "the organisation’s rules"),
-    "performance": ("performance", "performance"),
-    "challenger": ("performance", "a challenger model"),
-    "segments": ("segments", "performance by segment"),
-    "importance": ("importance", "feature importance"),
-    "effects": ("effects", "feature effects"),
-    "interaction": ("interaction", "interactions"),
-    "surrogate": ("surrogate", "a simplified model"),
-    "contributions": ("shapley", "contributions to predictions"),
-    "decisions": ("shapley", "reasons for single decisions"),
-    "fairness": ("fairness", "results by group"),
-    "selection_rates": ("fairness", "selection rates and impact ratios"),
-    "intersections": ("fairness", "ratios for combined attributes"),
-    "drift": ("drift", "a comparison with reference data"),
-    "changes": ("changes", "a comparison with an earlier run"),
-    "unmeasured": ("limits", "what was not measured"),
-    "signatures": ("sign-off", "a place to sign"),
-    "methods": ("methods", "the methods"),
-    "provenance": ("provenance", "dates, hashes and software versions"),
-}
-KINDS = _FIRST_KINDS | {
-    "backtest": ("backtest", "actual over expected"),
-    "grades": ("backtest", "a test of each grade"),
-    "periods": ("backtest", "results over time"),
-    "robustness": ("robustness", "tests of robustness"),
-    "scenarios": ("robustness", "stress scenarios"),
-    "reasons": ("shapley", "reasons for every unfavourable decision"),
-    "reconciliation": ("performance", "a check of recorded scores against the model"),
+# By section, the kinds of evidence that belong to no method. A view declares its own as `clause_evidence`.
+_OF_THE_FRAME: dict[str, dict[str, ClauseEvidence]] = {
+    "model": {
+        "purpose": ("the stated purpose", lambda report: report.config["model"]["purpose"]),
+        "version": ("the model’s version", lambda report: report.config["model"]["version"]),
+        "owner": ("the model’s owner", lambda report: report.config["model"]["owner"]),
+        "limitations": ("the stated limitations", lambda report: report.config["model"]["limitations"]),
+    },
+    "policy": {"policy": ("the organisation’s rules", lambda report: report.verdicts)},
+    "limits": {"unmeasured": ("what was not measured", None)},
+    "sign-off": {"signatures": ("a place to sign", None)},
+    "methods": {"methods": ("the methods", None)},
+    "provenance": {"provenance": ("dates, hashes and software versions", None)},
 }
 
 
-def build(report: Report) -> dict[str, Any] | None:
-    if not report.branding.get("frameworks"):
+@dataclass(frozen=True)
+class EvidenceKind:
+    words: str
+    section: str = ""
+    is_present: bool = False
+
+
+@dataclass(frozen=True)
+class MappedClause:
+    number: str
+    asks: str
+    found: list[EvidenceKind]
+    # Sentences on the evidence that this run lacks, and on what no report of this kind can give.
+    lacking: str
+    beyond: str
+
+
+@dataclass(frozen=True)
+class Framework:
+    title: str
+    scope: str
+    as_of: str
+    covered: Table
+    uncovered: list[MappedClause]
+
+
+@dataclass(frozen=True)
+class FrameworksView:
+    frameworks: list[Framework]
+
+
+def build(report: Report) -> FrameworksView | None:
+    if not (maps := report.branding.get("frameworks")):
         return None
-    present = evidence_present(report)
+    kinds = evidence_kinds(report)
+    return FrameworksView([_framework(clause_map, kinds) for clause_map in maps])
+
+
+def evidence_kinds(report: Report) -> dict[str, EvidenceKind]:
+    """Each kind of evidence that a map may name, and whether this run has it."""
+    sections = [(name, True, kinds) for name, kinds in _OF_THE_FRAME.items()]
+    for view in built_in().views.values():
+        sections.append((view.name, any(map(report.ok, view.sources)), dict(view.clause_evidence)))
     return {
-        "frameworks": [
-            framework | {"clauses": [_mapped(clause, present) for clause in framework["clauses"]]}
-            for framework in report.branding["frameworks"]
-        ]
+        kind: EvidenceKind(words, section, has_run and (test is None or bool(test(report))))
+        for section, has_run, kinds in sections
+        for kind, (words, test) in kinds.items()
     }
 
 
-def evidence_present(report: Report) -> dict[str, bool]:
-    """Whether this run has each kind of evidence that a map may name."""
-    model, metrics = report.config["model"], report.metrics
-    ratios = [
-        name
-        for name, of in metrics.items()
-        if name.startswith("fairness.impact_ratio.") and of.value is not None
-    ]
-    methods = ("performance", "segments", "importance", "interaction", "surrogate", "fairness", "drift")
-    filled = {name for name, table in report.tables.items() if not table.empty}
-    return {
-        **dict.fromkeys(("data", "methods", "provenance", "signatures", "unmeasured"), True),
-        **{name: bool(model[name]) for name in ("purpose", "version", "owner", "limitations")},
-        **{name: bool(report.ok(name)) for name in methods},
-        "backtest": bool(report.ok("backtest")),
-        "grades": "backtest.grades" in filled,
-        "periods": "backtest.periods" in filled,
-        "robustness": "robustness.probes" in filled,
-        "scenarios": "robustness.scenarios" in filled,
-        "reasons": "shapley.reasons" in filled,
-        "reconciliation": "performance.recorded_gap" in metrics,
-        "data_origin": bool(report.config["data"]["description"]),
-        "policy": bool(report.verdicts),
-        "effects": any(report.ok(name) for name in ("ale", "pdp", "ice")),
-        "challenger": any(name.startswith("performance.challenger.") for name in metrics),
-        "contributions": bool(report.ok("shapley")),
-        "decisions": "shapley.decisions" in report.tables,
-        "selection_rates": bool(ratios),
-        "intersections": bool(ratios) and bool(report.tables["fairness.attributes"]["intersection"].any()),
-        "changes": any(
-            metrics.get(f"changes.{side}.compared") == Metric(1) for side in ("previous", "baseline")
-        ),
-    }
+def _framework(clause_map: dict[str, Any], kinds: dict[str, EvidenceKind]) -> Framework:
+    clauses = [_mapped(clause, kinds) for clause in clause_map["clauses"]]
+    covered = Table.of(
+        [clause for clause in clauses if clause.found],
+        Column("Clause", lambda clause: clause.number, ordered=True),
+        Column("Asks for", lambda clause: clause.asks),
+        Column("Evidence here", _links_to_evidence),
+        Column("Not here", lambda clause: [clause.lacking, clause.beyond]),
+    )
+    uncovered = [clause for clause in clauses if not clause.found]
+    return Framework(clause_map["title"], clause_map["scope"], clause_map["as_of"], covered, uncovered)
 
 
-def _mapped(clause: dict[str, Any], present: dict[str, bool]) -> dict[str, Any]:
-    kinds = clause.get("evidence", ())
-    return {
-        "clause": clause["clause"],
-        "asks": clause["asks"],
-        "beyond": clause.get("beyond"),
-        "found": [KINDS[kind] for kind in kinds if present[kind]],
-        "lacking": [KINDS[kind][1] for kind in kinds if not present[kind]],
-        # For users' copies of the first release's template, which has its own words for just these kinds.
-        "present": [kind for kind in kinds if present[kind] and kind in _FIRST_KINDS],
-        "absent": [kind for kind in kinds if not present[kind] and kind in _FIRST_KINDS],
-    }
+def _mapped(clause: dict[str, Any], kinds: dict[str, EvidenceKind]) -> MappedClause:
+    # No view declares the evidence of a method that is not installed.
+    named = [kinds.get(kind) or EvidenceKind(kind.replace("_", " ")) for kind in clause.get("evidence", ())]
+    found = [kind for kind in named if kind.is_present]
+    absent = [kind.words for kind in named if not kind.is_present]
+    lacking = f"This run lacks {listing(absent, 9)}." if absent else ""
+    return MappedClause(clause["clause"], clause["asks"], found, lacking, clause.get("beyond", ""))
+
+
+def _links_to_evidence(clause: MappedClause) -> list[Text]:
+    links = [Text(kind.words, link=(kind.section,), numbered=True) for kind in clause.found]
+    return [part for link in links for part in (Text(";"), link)][1:]

@@ -1,14 +1,34 @@
 """What the model is, and what it is for."""
 
-from typing import Any
+from dataclasses import dataclass
 
+from reportgen.contract.table import Column, Table
 from reportgen.results import Report
 
+_SOURCES = {"stated": "Stated by the config", "proven": "Proven", "open": "Open"}
 
-def build(report: Report) -> dict[str, Any]:
+
+@dataclass(frozen=True)
+class ModelView:
+    features: int
+    # The classes besides that of the first output.
+    other_classes: list[str]
+    # Where low recorded values mean the chosen class: the threshold on the scale of those values.
+    recorded_threshold: float | None
+    assumptions: Table
+
+
+def build(report: Report) -> ModelView:
+    model, recorded_threshold = report.model, None
+    if model.get("reversed") and model["threshold"] is not None:
+        recorded_threshold = (0 if model["scale"] == "score" else 1) - model["threshold"]
     assumed = {key for result in report.results.values() for key in result.assumed}
-    return {
-        "features": len(report.features),
+    assumptions = Table.of(
         # One that has no value, and on which no figure depends, assumes nothing.
-        "assumptions": [each for each in report.assumptions if each.value is not None or each.key in assumed],
-    }
+        [each for each in report.assumptions if each.value is not None or each.key in assumed],
+        Column("Assumption", lambda assumption: assumption.subject),
+        Column("Source", lambda assumption: _SOURCES[assumption.source]),
+        Column("Basis", lambda assumption: assumption.basis),
+    )
+    other_classes = [name for name in model["classes"] if name != model["outputs"][0]]
+    return ModelView(len(report.features), other_classes, recorded_threshold, assumptions)

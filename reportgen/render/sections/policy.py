@@ -1,22 +1,44 @@
 """The policy, rule by rule."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from reportgen.contract.table import feature_places
+from reportgen.contract.table import Cell, Column, Table, Text, feature_places
 from reportgen.render.links import finding_places, metric_places
-from reportgen.results import Report, Verdict
+from reportgen.results import Metric, Outcome, Report, Verdict
+from reportgen.wording import quoted
 
 MOST_PARTS = 60
 STANDINGS = ("fail", "not_run", "inconclusive", "waived", "warning", "pass")
 
 
-def build(report: Report) -> dict[str, Any] | None:
+@dataclass(frozen=True)
+class PolicyView:
+    rules: Table
+    # How many rules have each standing, the worst first; and how many fail the audit.
+    standings: list[tuple[str, int]]
+    blocking: int
+    has_exceptions: bool
+    # The figures that fell short of a rule that covers several, and how many more there is no room for.
+    parts: Table
+    more_parts: int
+
+
+def build(report: Report) -> PolicyView | None:
     if not report.verdicts:
         return None
     configured = {rule["id"]: rule for rule in report.config["policy"]}
-    verdicts = sorted(report.verdicts, key=lambda of: (not of.blocking, STANDINGS.index(_standing(of))))
+    verdicts = sorted(
+        report.verdicts, key=lambda verdict: (not verdict.blocking, STANDINGS.index(_standing(verdict)))
+    )
+    rules = Table.of(
+        verdicts,
+        Column("Outcome", _rule_badge, ordered=True),
+        Column("Rule", lambda verdict: _requirement(verdict, configured[verdict.id])),
+        Column("Evidence", lambda verdict: _evidence(report, verdict, configured[verdict.id])),
+        row_evidence=lambda verdict: [f"rule {verdict.id}"],
+    )
     # A verdict's message quotes its worst part, so the parts are listed only where others fell short too.
     parts = [
         {"id": verdict.id, **check}
@@ -24,21 +46,63 @@ def build(report: Report) -> dict[str, Any] | None:
         if len(unmet := [check for check in verdict.checks if check["outcome"] != "pass"]) > 1
         for check in unmet
     ]
-    return {
-        "rules": [
-            {
-                "verdict": of,
-                "standing": _standing(of),
-                "config": configured[of.id],
-                "places": rule_places(report, of),
-            }
-            for of in verdicts
-        ],
-        "standings": dict(Counter(map(_standing, verdicts))),
-        "blocking": sum(verdict.blocking for verdict in verdicts),
-        "parts": parts[:MOST_PARTS],
-        "more_parts": len(parts[MOST_PARTS:]),
-    }
+    counts = Counter(map(_standing, verdicts))
+    return PolicyView(
+        rules,
+        standings=[(standing, counts[standing]) for standing in STANDINGS if standing in counts],
+        blocking=sum(verdict.blocking for verdict in verdicts),
+        has_exceptions="waived" in counts or "warning" in counts,
+        parts=_parts_table(parts[:MOST_PARTS]),
+        more_parts=len(parts[MOST_PARTS:]),
+    )
+
+
+def _badge(outcome: Outcome) -> Text:
+    return Text(outcome.replace("_", " ").capitalize(), outcome)
+
+
+def _rule_badge(verdict: Verdict) -> Text:
+    return Text("Warning", "caution") if _standing(verdict) == "warning" else _badge(verdict.outcome)
+
+
+def _requirement(verdict: Verdict, rule: dict[str, Any]) -> list[Text | str | None]:
+    description = rule["description"] and Text(rule["description"], "muted")
+    return [Text(f"{verdict.id}:", "strong"), verdict.requirement, description]
+
+
+def _evidence(report: Report, verdict: Verdict, rule: dict[str, Any]) -> list[Text | str | None]:
+    return [
+        verdict.message,
+        "Judged by the value alone." if rule["judge_by"] == "point" else None,
+        "This rule only warns." if verdict.warning_only else None,
+        Text("", link=tuple(rule_places(report, verdict))),
+        Text(_waiver_note(verdict.waiver), "muted", new_line=True) if verdict.waiver else None,
+    ]
+
+
+def _waiver_note(waiver: dict[str, Any]) -> str:
+    """Where the rule did not pass, its message has already named the waiver's owner and last day."""
+    reason = f"The reason for the waiver: {quoted(waiver['reason'])}"
+    if waiver["outcome"] == "pass":
+        return f"{waiver['owner']} waived this rule until {waiver['expires']}, which was not needed. {reason}"
+    return f"It came from {waiver['owner']}. {reason}" if waiver["status"] == "lapsed" else reason
+
+
+def _parts_table(parts: list[dict[str, Any]]) -> Table:
+    def value(part: dict[str, Any]) -> Cell:
+        counts = part["outcome"] == "inconclusive" and part["counts"]
+        number = Metric(part["value"], part["lower"], part["upper"])
+        return Cell.of(
+            number, Text(counts, "muted", new_line=True) if counts else None, shown_as=part["measured"]
+        )
+
+    return Table.of(
+        parts,
+        Column("Outcome", lambda part: _badge(part["outcome"])),
+        Column("Rule", lambda part: Text(part["id"], link=(f"rule {part['id']}",))),
+        Column("Figure", lambda part: Text(part["label"], link=metric_places(part["metric"]))),
+        Column("Value", value),
+    )
 
 
 def rule_places(report: Report, verdict: Verdict) -> list[str]:
@@ -46,7 +110,8 @@ def rule_places(report: Report, verdict: Verdict) -> list[str]:
     rule: dict[str, Any] = next((rule for rule in report.config["policy"] if rule["id"] == verdict.id), {})
     places: list[str] = []
     if code := rule.get("no_finding"):
-        places += [at for of in report.findings if of.code == code for at in finding_places(asdict(of))]
+        for finding in report.findings:
+            places += finding_places(asdict(finding)) if finding.code == code else ()
         places += [f"finding-{code}", f"check {code}"]
     elif verdict.checks and verdict.checks[0].get("metric"):
         places += metric_places(verdict.checks[0]["metric"])[:-1]

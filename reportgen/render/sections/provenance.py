@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any, get_args
 
@@ -18,20 +19,31 @@ _FILE_KEYS = ("path", "callable", "files", "dir", "logo", "templates", "plugins"
 _FOLDERS = re.compile(r"^(sqlite:///|duckdb:///)?(?:[A-Za-z]:)?[/\\](?:.*[/\\])?")
 
 
-def build(report: Report) -> dict[str, Any]:
+@dataclass(frozen=True)
+class ProvenanceView:
+    # The config's text in two columns, and how many lines there is no room for.
+    config_halves: list[str]
+    more_lines: int
+    tables: list[str]
+    # The name and the SHA-256 of each of the model's other files.
+    files: list[tuple[str, str]]
+    seconds: float
+
+
+def build(report: Report) -> ProvenanceView:
     chosen = _chosen(report.config, Config)
     text = yaml.safe_dump(chosen, sort_keys=False, allow_unicode=True, default_flow_style=False, width=44)
     lines = text.splitlines()
     shown = lines[:MOST_CONFIG_LINES]
     middle = (len(shown) + 1) // 2
     files = [*report.model.get("files", ()), *report.model.get("imports", ())]
-    return {
-        "config": "\n".join(shown),
-        "halves": ["\n".join(shown[:middle]), "\n".join(shown[middle:])],
-        "more_lines": len(lines) - len(shown),
-        "tables": list(report.tables),
-        "files": [{"name": PureWindowsPath(file["path"]).name, "sha256": file["sha256"]} for file in files],
-    }
+    return ProvenanceView(
+        config_halves=["\n".join(shown[:middle]), "\n".join(shown[middle:])],
+        more_lines=len(lines) - len(shown),
+        tables=list(report.tables),
+        files=[(PureWindowsPath(file["path"]).name, file["sha256"]) for file in files],
+        seconds=sum(report.provenance["seconds"].values()),
+    )
 
 
 def _chosen(value: Any, section: type[BaseModel] | None, key: str = "") -> Any:
