@@ -23,12 +23,25 @@ _PROVENANCE = {
 }
 # The same for the `options` of each method's result.
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "fairness": {"favourable_assumed": False, "follows_nyc": False, "threshold_unchosen": False},
+    "data": {"stuck_roles": {}},
+    "fairness": {
+        "compare_with": {},
+        "favourable_assumed": False,
+        "follows_nyc": False,
+        "threshold_unchosen": False,
+    },
+    "ale": {"link": "identity"},
+    "interaction": {"link": "identity"},
     "importance": {"conditional": False},
     "segments": {"could_show_bias": False},
 }
 # The tables that are added without rows. One is listed only if the report says nothing of an empty one.
-_EMPTY_TABLES = {"segments": ["biased"]}
+_EMPTY_TABLES = {
+    "data": ["shared_ids", "leaks", "suspects", "counts"],
+    "drift": ["rates", "pairs", "carriers"],
+    "fairness": ["joint_proxies", "spellings"],
+    "segments": ["biased"],
+}
 
 
 def migrated(stored: dict[str, Any]) -> dict[str, Any]:
@@ -42,6 +55,9 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
         for finding in stored["findings"]:
             if check := built_in().checks.get(finding["code"]):
                 finding |= {"about": check.about, "evidence": check.evidence}
+        # Interactions were measured with the identity link, under which NAME and link_NAME are equal.
+        metrics = evidence.get("interaction", {}).get("metrics", {})
+        metrics |= {f"link_{name}": metric for name, metric in metrics.items()}
     if stored["schema_version"] < 3:
         stored["assumptions"] = []
         for result in evidence.values():
