@@ -17,6 +17,7 @@ from reportgen.config.loading import load_config
 from reportgen.contract.registry import built_in, split_placeholder
 from reportgen.errors import ConfigError
 from reportgen.render.html import sections
+from tests.render.saved import downloads
 from tests.review.test_every_check import TASKS, sound_rows, true_model
 from tests.support import ROOT, audit
 
@@ -117,6 +118,22 @@ def compute(audit, options):
 
 METHOD = Method("mine", "Mine", compute, Options, {{"count": MetricInfo("Rows kept", "")}})
 """
+
+
+def test_the_example_has_a_chart_with_its_numbers(tmp_path):
+    report = run(tmp_path, EXAMPLE.read_text(), formats=["html"])
+    [rows] = [
+        rows for rows in downloads(report.html_path.read_text("utf-8")).values() if rows[0][0] == "Tenth"
+    ]
+    assert rows[:2] == [["Tenth", "Share (fraction)"], [1, pytest.approx(TOP_SHARE)]]
+    assert redrawn(report, tmp_path) == report.html_path.read_text("utf-8")
+
+
+def test_the_example_of_the_last_release_still_runs_and_draws_its_picture(tmp_path):
+    released = (ROOT / "tests/stored/plugin-of-version-3.py").read_text()
+    assert_the_example_ran(report := run(tmp_path, released, policy=RULES, formats=["html"]))
+    section = report.html_path.read_text("utf-8").partition('<section id="concentration"')[2]
+    assert '<img src="data:image/png' in section.partition("</section>")[0]
 
 
 def test_options_are_checked_and_a_method_with_no_view_gets_a_plain_section(tmp_path):

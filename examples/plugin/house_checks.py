@@ -25,12 +25,11 @@ def concentrated(report):
     return plugin.Observation("caution", f"The top tenth hold {top:.0%} of the sum.") if top > 0.5 else None
 
 
-def draw(figure, tenths):
-    figure.subplots(subplot_kw={"xlabel": "Tenth", "ylabel": "Share"}).bar("tenth", "share", data=tenths)
-
-
 def view(report):
-    bars = plugin.picture(draw, report.tables["concentration.tenths"], height=2)
+    shares = plugin.Series.of("", report.tables["concentration.tenths"], "tenth", "share", mark="bars")
+    bars = plugin.Chart(
+        [plugin.Panel("", plugin.Axis("Tenth"), plugin.Axis("Share", plugin.PERCENT), [shares])]
+    )
     return {"figures": [(bars, "The share of each tenth of the rows, from the highest predictions down.")]}
 
 

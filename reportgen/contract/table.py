@@ -56,20 +56,16 @@ class Cell:
     shown_as: str | None = None
     # What it sorts by, if not by its number or its words.
     sort_key: float | None = None
+    # Whether the number is set in bold.
+    strong: bool = False
 
     @classmethod
-    def of(
-        cls,
-        *parts: Any,
-        format: NumberFormat | None = None,
-        shown_as: str | None = None,
-        sort_key: float | None = None,
-    ) -> "Cell":
+    def of(cls, *parts: Any, **options: Any) -> "Cell":
         """A cell from any texts and at most one number or estimate. None alone is a missing number."""
         if len(parts) == 1 and isinstance(parts[0], Cell):
             return parts[0]
         if len(parts) == 1 and isinstance(parts[0], list):
-            return cls.of(*parts[0] or [""], format=format, shown_as=shown_as, sort_key=sort_key)
+            return cls.of(*parts[0] or [""], **options)
         number, words = None, []
         for part in parts:
             if isinstance(part, Metric | Measured):
@@ -80,7 +76,7 @@ class Cell:
                 number = Metric(None)
             elif part is not None and part != "":
                 words.append(part if isinstance(part, Text) else Text(str(part)))
-        return cls(number, tuple(words), format, shown_as, sort_key)
+        return cls(number, tuple(words), **options)
 
     def number_texts(self, column: "Column") -> tuple[str, str]:
         """Its number and that number's interval, as they are written. Either may be empty."""

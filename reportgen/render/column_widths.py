@@ -55,7 +55,7 @@ def _limits(cell: Cell, column: Column) -> tuple[float, float, float]:
     lines, word = [sum(number)], 0.0
     for part in cell.words:
         size = SMALL if part.style == "muted" else 1
-        whole = size * text_width(part.text, bold=True) + BADGE * part.is_badge
+        whole = size * text_width(part.text + " (§12)" * part.numbered, bold=True) + BADGE * part.is_badge
         words = (
             [whole] if part.is_badge else [size * text_width(word, bold=True) for word in part.text.split()]
         )

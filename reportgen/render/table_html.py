@@ -42,7 +42,7 @@ def rows_html(
 
 def _cell(cell: Cell, column: Column, side: str, place: str, file_address: Callable[[str], str]) -> str:
     value, interval = cell.number_texts(column)
-    html = estimate_html(value, interval)
+    html = estimate_html(Markup("<b>{}</b>").format(value) if cell.strong else value, interval)
     for part in cell.words:
         html += (html and ("<br>" if part.new_line else part.spacing)) + _words(part, file_address)
     kinds = side + " wraps" * bool(side == "r" and cell.words) + " breaks" * has_long_word(cell.text)

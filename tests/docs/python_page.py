@@ -17,8 +17,38 @@ page.
 MEMBERS = {
     "Report": ("verdict", "exit_status", "metrics", "tables", "html_path", "pdf_path", "label", "left_out"),
     "Audit": ("predictions", "sample", "ask", "rng", "features", "label", "favourable"),
+    "Table": ("of",),
+    "Column": ("feature",),
+    "Row": ("of",),
+    "Cell": ("of",),
+    "Series": ("of",),
 }
-WITHOUT_SIGNATURE = ("Report", "Audit", "MethodOptions")
+WITHOUT_SIGNATURE = (
+    "Report",
+    "Audit",
+    "MethodOptions",
+    "Config",
+    "Section",
+    "Dataset",
+    "Model",
+    "Counts",
+    "Picture",
+)
+# The names that have no docstring of their own.
+VALUES = {
+    "ANONYMOUS_ROWS": "Under `output.include_rows: false`, a value held by fewer rows is an individual's.",
+    "COUNT": "The `NumberFormat` of a whole number.",
+    "PERCENT": "The `NumberFormat` of a share, with one decimal.",
+    "DISTINCT_SERIES": "How many series of a chart differ in both colour and dash.",
+    "GRID_CLASSES": "How many columns a labelled `Grid` has room for.",
+    "KeyPath": "The type of a config key, as a tuple of names and positions.",
+    "Name": "The type of an option that names a column, level or class.",
+    "Rows": "The type of an option that is a number of rows, or `all`.",
+    "Severity": "The type of a finding's severity: `serious`, `caution` or `note`.",
+    "wording": "A module that writes numbers and lists as the report does: "
+    + ", ".join(f"`{name}`" for name in plugin.wording.__all__)
+    + ".",
+}
 
 
 def _summary(member):
@@ -50,6 +80,9 @@ def _call(name, member):
 def _rows(module, left_out=()):
     for name in (name for name in module.__all__ if name not in left_out):
         member = getattr(module, name)
+        if name in VALUES:
+            yield f"| `{name}` | {VALUES[name]} |"
+            continue
         yield f"| `{_call(name, member)}` | {_summary(member)} |"
         for inner in MEMBERS.get(name, ()):
             yield f"| `{name}.{_call(inner, getattr(member, inner))}` | {_summary(getattr(member, inner))} |"

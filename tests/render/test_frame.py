@@ -67,7 +67,9 @@ def test_every_check_has_a_line_with_its_reason(stored):
 
 def test_paper_has_every_check_under_its_outcome(stored):
     listed = (
-        for_paper(report_draft(stored).html).partition('<section id="checks"')[2].partition("</section>")[0]
+        for_paper(report_draft(stored).filled.html)
+        .partition('<section id="checks"')[2]
+        .partition("</section>")[0]
     )
     groups = [
         (words(head), words(body)) for head, body in re.findall(r"<h4>(.*?)</h4>(.*?)</p>", listed, re.S)
@@ -106,7 +108,9 @@ def test_a_metric_of_a_class_has_the_class_s_name(stored):
 def test_a_cut_off_on_a_reversed_score_is_stated_as_it_was_given():
     rows = pd.DataFrame({"points": range(600, 800), "bad": [1, 0, 1, 1] * 25 + [0, 0, 0, 1] * 25})
     model = {"column": "points", "positive_when": "low", "threshold": 680}
-    page = words(report_draft(audit(None, rows, ["performance"], model=model, data={"target": "bad"})).html)
+    page = words(
+        report_draft(audit(None, rows, ["performance"], model=model, data={"target": "bad"})).filled.html
+    )
     assert "A recorded value of 680 or less counts as “1”" in page
     assert "−680" not in page
 
