@@ -9,7 +9,14 @@ from reportgen.contract.registry import built_in
 from reportgen.results import SCHEMA_VERSION
 
 # The keys that later releases added, each with the value that keeps an earlier run's meaning.
-_MODEL = {"link": None, "quantile": None, "returns": None, "recorded": False, "reversed": False}
+_MODEL = {
+    "link": None,
+    "exposure": None,
+    "quantile": None,
+    "returns": None,
+    "recorded": False,
+    "reversed": False,
+}
 _PROVENANCE = {
     # Those of the first release.
     "methods": [
@@ -33,6 +40,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "ale": {"link": "identity"},
     "interaction": {"link": "identity"},
     "importance": {"conditional": False},
+    "shapley": {"reason_texts": {}},
     "segments": {"could_show_bias": False},
 }
 # The tables that are added without rows. One is listed only if the report says nothing of an empty one.
@@ -41,6 +49,7 @@ _EMPTY_TABLES = {
     "drift": ["rates", "pairs", "carriers"],
     "fairness": ["joint_proxies", "spellings"],
     "segments": ["biased"],
+    "surrogate": ["depths", "shapes", "terms"],
 }
 
 
@@ -50,16 +59,11 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
         return stored
     evidence = {"data": stored["data"], **stored["results"], "changes": stored["changes"]}
     if stored["schema_version"] < 2:
-        # The list of checks stays empty: nothing shows which of them were made.
-        stored |= {"checks": [], "plugins": {}}
-        for finding in stored["findings"]:
-            if check := built_in().checks.get(finding["code"]):
-                finding |= {"about": check.about, "evidence": check.evidence}
-        # Interactions were measured with the identity link, under which NAME and link_NAME are equal.
-        metrics = evidence.get("interaction", {}).get("metrics", {})
-        metrics |= {f"link_{name}": metric for name, metric in metrics.items()}
+        _from_version_1(stored)
     if stored["schema_version"] < 3:
         stored["assumptions"] = []
+        if group := stored["results"].get("shapley", {}).get("options", {}).get("reference_group"):
+            group["among"] = None
         for result in evidence.values():
             result |= {"assumed": [], "omissions": []}
     if stored["schema_version"] < 4:
@@ -73,6 +77,24 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     for method, result in evidence.items():
         _complete(method, result)
     return stored
+
+
+def _from_version_1(stored: dict[str, Any]) -> None:
+    # The list of checks stays empty: nothing shows which of them were made.
+    stored |= {"checks": [], "plugins": {}}
+    for finding in stored["findings"]:
+        if check := built_in().checks.get(finding["code"]):
+            finding |= {"about": check.about, "evidence": check.evidence}
+    if interaction := stored["results"].get("interaction"):
+        # It was measured with the identity link, under which NAME and link_NAME are equal.
+        interaction["metrics"] |= {f"link_{name}": metric for name, metric in interaction["metrics"].items()}
+    if shapley := stored["results"].get("shapley"):
+        favourable = stored["config"]["methods"].get("fairness", {}).get("favourable")
+        shapley["options"] |= {
+            "scale": stored["model"]["scale"],
+            "background_at_random": True,
+            "favourable": favourable,
+        }
 
 
 def add_missing(tree: dict[str, Any], defaults: dict[str, Any]) -> None:
