@@ -1,12 +1,12 @@
 """The methods, views, tables and checks that a run can use: the built-in ones, and those of plug-ins."""
 
+import fnmatch
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -27,13 +27,11 @@ JOIN = "+"
 NOT_INSTALLED = "This method is not installed."
 # The parts of a `Report` that every run has, whatever its config chooses.
 _UNCHOSEN = ("data", "changes")
-# The checks that belong to no method.
-_OF_THE_RUN = [f"reportgen.review.{name}_checks" for name in ("doubt", "reading", "run")]
 
 
 @dataclass(frozen=True, eq=False)
 class Registry:
-    """Whatever these modules declare at their top level or, for a package, in `tables.py` and `checks.py`."""
+    """What these modules declare. A package also declares in `tables.py`, `checks.py` and `*_checks.py`."""
 
     sources: tuple[Source, ...]
     # Each plug-in's name, with its version or its file's SHA-256.
@@ -94,8 +92,9 @@ class Registry:
             for name, leader in (own or {f"source {index}": None}).items():
                 sources[name], after[name] = source, leader
         ranked = {id(sources[name]): sources[name] for name in in_order(after)}.values()
-        modules = map(import_module, _OF_THE_RUN)
-        return [check for source in (*modules, *ranked) for check in checks_in(source)]
+        return [
+            check for source in (import_module("reportgen.review"), *ranked) for check in checks_in(source)
+        ]
 
     def offering(self, contribution: str) -> dict[str, Any]:
         """The methods whose `PolicyInfo` has this field set, in running order, with its value."""
@@ -181,7 +180,7 @@ def split_placeholder(declared: str) -> tuple[str, str | None]:
 def checks_in(source: Source) -> list["Check"]:
     from reportgen.contract.check import Check
 
-    return _instances(_members(source, "checks"), Check)
+    return _instances(_members(source, "checks", "*_checks"), Check)
 
 
 def tables_in(source: Source) -> list["StoredTable"]:
@@ -189,10 +188,12 @@ def tables_in(source: Source) -> list["StoredTable"]:
     return [table for table in declared if table is not None]
 
 
-def _members(source: Source, submodule: str) -> Iterator[Any]:
+def _members(source: Source, *patterns: str) -> Iterator[Any]:
+    """What a module holds and, for a package, what its modules that fit each pattern in turn hold."""
     yield from vars(source).values()
-    if hasattr(source, "__path__") and find_spec(name := f"{source.__name__}.{submodule}"):
-        yield from vars(import_module(name)).values()
+    modules = [module.name for module in pkgutil.iter_modules(getattr(source, "__path__", ()))]
+    for name in (name for pattern in patterns for name in fnmatch.filter(modules, pattern)):
+        yield from vars(import_module(f"{source.__name__}.{name}")).values()
 
 
 def _instances(members: Iterable[Any], kind: type[Declared]) -> list[Declared]:
