@@ -5,7 +5,7 @@ from pathlib import Path
 from reportgen.contract.declaration import View
 from reportgen.contract.placement import placed
 from reportgen.contract.registry import built_in
-from reportgen.render.html import FRAME
+from reportgen.render.section_order import FRAME
 
 PAGE = Path(__file__).parents[2] / "docs" / "findings.md"
 HEAD = """\
