@@ -136,6 +136,19 @@ def test_the_example_of_the_last_release_still_runs_and_draws_its_picture(tmp_pa
     assert '<img src="data:image/png' in section.partition("</section>")[0]
 
 
+def test_a_plugin_reaches_page_one_and_the_clause_maps_as_a_built_in_method_does(tmp_path):
+    declared = """
+VIEW = plugin.View(
+    "concentration", view, drivers=lambda report: [("a", 0.75)],
+    headlines=lambda report: [plugin.Headline("Top tenth", "64%", prominence="lead")],
+    clause_evidence={"drift": ("our own measure of drift", None)},
+)"""
+    report = run(tmp_path, EXAMPLE.read_text() + declared, report={"frameworks": ["sr_26_2"]})
+    page = redrawn(report, tmp_path)
+    assert all(text in page.partition("</header>")[0] for text in ("Top tenth", "75%"))
+    assert 'href="#concentration">our own measure of drift' in page
+
+
 def test_options_are_checked_and_a_method_with_no_view_gets_a_plain_section(tmp_path):
     with pytest.raises(reportgen.ConfigError, match=r"methods\.mine\.top.*whole number"):
         run(tmp_path, PLAIN, {"mine": {"top": "many"}})

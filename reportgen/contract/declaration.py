@@ -202,7 +202,7 @@ class View:
     """A section of the report. `build` gives what its template sees as `view`, or None to leave it out."""
 
     name: str
-    build: "Callable[[Report], dict[str, Any] | None] | str"
+    build: "Callable[[Report], Any] | str"
     # The methods of which at least one must have run. Default: the one of its own name.
     needs: tuple[str, ...] | None = None
     # Jinja text, in place of templates/sections/NAME.html.j2. A plug-in without any gets the plain section.

@@ -14,6 +14,7 @@ from reportgen.contract.registry import Registry, metric_label, registry_of
 from reportgen.contract.table import Column, Row, Table
 from reportgen.errors import TimedOut
 from reportgen.progress import Progress
+from reportgen.render.contributions import contribution
 from reportgen.render.draft import Draft, converted
 from reportgen.render.figures.drawing import Drawing
 from reportgen.render.templating import check_syntax
@@ -57,7 +58,7 @@ def _drawn_view(view: View, report: Report) -> dict[str, Any]:
         "template": view.template,
         "after": view.after,
         "crashed": crashed,
-        "headlines": list(map(asdict, imported(view.headlines)(report))) if view.headlines else [],
+        **asdict(contribution(view, report)),
     }
     json.dumps(stored, allow_nan=False)
     return stored

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.contract.declaration import ClauseEvidence
-from reportgen.contract.registry import built_in
 from reportgen.contract.table import Column, Table, Text
+from reportgen.render.contributions import contributions
 from reportgen.results import Report
 from reportgen.wording import listing
 
@@ -65,14 +65,16 @@ def build(report: Report) -> FrameworksView | None:
 
 def evidence_kinds(report: Report) -> dict[str, EvidenceKind]:
     """Each kind of evidence that a map may name, and whether this run has it."""
-    sections = [(name, True, kinds) for name, kinds in _OF_THE_FRAME.items()]
-    for view in built_in().views.values():
-        sections.append((view.name, any(map(report.ok, view.sources)), dict(view.clause_evidence)))
-    return {
-        kind: EvidenceKind(words, section, has_run and (test is None or bool(test(report))))
-        for section, has_run, kinds in sections
-        for kind, (words, test) in kinds.items()
+    kinds = {
+        kind: EvidenceKind(words, section, test is None or bool(test(report)))
+        for section, declared in _OF_THE_FRAME.items()
+        for kind, (words, test) in declared.items()
     }
+    for section, part in contributions(report).items():
+        for kind, (words, is_present) in part.clause_evidence.items():
+            if is_present or kind not in kinds:
+                kinds[kind] = EvidenceKind(words, section, is_present)
+    return kinds
 
 
 def _framework(clause_map: dict[str, Any], kinds: dict[str, EvidenceKind]) -> Framework:

@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import get_args
 
 from reportgen.contract.chart import Axis, Chart, Panel, Series
-from reportgen.contract.declaration import Headline, Prominence, View, imported
+from reportgen.contract.declaration import Headline, Prominence
 from reportgen.contract.number_format import NumberFormat
 from reportgen.contract.registry import built_in, registry_of
+from reportgen.render.contributions import contributions
 from reportgen.render.links import finding_places
 from reportgen.render.sections.policy import rule_places
 from reportgen.results import Finding, Report, Verdict
@@ -74,12 +75,12 @@ def build(report: Report) -> SummaryView:
         key=lambda verdict: (not verdict.blocking, verdict.warning_only, verdict.outcome != "inconclusive")
     )
     faults = _faults(report)
-    views = [view for view in built_in().views.values() if any(map(report.ok, view.sources))]
-    room = _room(report, views)
+    parts = contributions(report)
+    room = _room(report) - sum(part.summary_lines for part in parts.values())
     rules, findings = unmet[:MOST_RULES], faults[:MOST_FINDINGS]
     while _lines(rules, findings) > room and (findings[2:] or rules[2:]):
         (findings if len(findings) > max(len(rules), 2) else rules).pop()
-    drivers = [driver for view in views if view.drivers for driver in imported(view.drivers)(report)]
+    drivers = [driver for part in parts.values() for driver in part.drivers]
     has_chart = drivers and room - _lines(rules, findings) >= CHART_LINES
     serious = sum(finding.severity == "serious" for finding in report.findings)
     tone = "inconclusive" if serious and report.verdict != "fail" else report.verdict
@@ -90,13 +91,13 @@ def build(report: Report) -> SummaryView:
         rules=[(rule, [*rule_places(report, rule), f"rule {rule.id}", "policy"]) for rule in rules],
         more_rules=len(unmet) - len(rules),
         serious=serious,
-        tiles=_tiles(report, views),
+        tiles=_tiles(report, [tile for part in parts.values() for tile in part.headlines]),
         findings=[_leading(report, finding, findings) for finding in findings],
         more_findings=Counter(finding.severity for finding in faults[len(findings) :]),
         unmeasured=_unmeasured(report),
         drivers=drivers[:NAMED_DRIVERS],
         driver_places=[
-            place for view in views if view.drivers for place in (f"{view.name}.features", view.name)
+            place for name, part in parts.items() if part.drivers for place in (f"{name}.features", name)
         ],
         chart=_drivers_chart(report, drivers[:MOST_DRIVERS]) if has_chart else None,
         letters=LETTERS,
@@ -142,7 +143,7 @@ def _unmeasured(report: Report) -> list[str]:
     return [title(name) for name, result in report.results.items() if result.status == "not_applicable"]
 
 
-def _room(report: Report, views: list[View]) -> float:
+def _room(report: Report) -> float:
     """An estimate of the lines that page one has left for its rules, findings and chart."""
     purpose, title = report.config["model"]["purpose"] or "", report.config["title"]
     used = (
@@ -152,7 +153,6 @@ def _room(report: Report, views: list[View]) -> float:
         + 2 * bool(report.crashed)
         + bool(report.provenance.get("reductions"))
         + 2 * bool(_unmeasured(report))
-        + sum(view.summary_lines(report) for view in views if view.summary_lines)
     )
     return ROOM[report.config["report"]["paper"]] - used
 
@@ -168,9 +168,7 @@ def _lines(rules: list[Verdict], findings: list[Finding]) -> float:
     )
 
 
-def _tiles(report: Report, views: list[View]) -> list[Headline]:
-    tiles = [tile for view in views if view.headlines for tile in imported(view.headlines)(report)]
-    tiles += [Headline(**tile) for stored in report.plugins.values() for tile in stored.get("headlines", ())]
+def _tiles(report: Report, tiles: list[Headline]) -> list[Headline]:
     if rows := report.data.metrics.get("rows"):
         tiles.append(Headline("Rows audited", count(rows.value), shows="data.rows"))
     tiles.sort(key=lambda tile: get_args(Prominence).index(tile.prominence))
