@@ -1,8 +1,5 @@
 """Drift."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from pydantic import Field
 
 from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, View, bounded
@@ -13,17 +10,6 @@ LARGE_PSI = 0.25
 # The ratio of an outcome's rates, either way up, and the ROC AUC between the samples, that count as drift.
 RATE_RATIO = 1.25
 JOINT_AUC = 0.6
-
-
-def has_shifted(row: Mapping[str, Any]) -> bool:
-    """Whether a row with a PSI shows a change that is both sizeable and real, or a stuck feed."""
-    return bool(row.get("stuck") or (row["beyond_chance"] and (row["psi"] or 0) >= MODERATE_PSI))
-
-
-def rate_has_moved(row: Mapping[str, Any]) -> bool:
-    """The same for a row of `drift.rates`."""
-    rates = row["reference"], row["current"]
-    return bool(row["beyond_chance"] and max(rates) >= RATE_RATIO * min(rates))
 
 
 class Options(MethodOptions):

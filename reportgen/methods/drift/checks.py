@@ -1,48 +1,40 @@
 """Findings about how the data has moved from the reference."""
 
 from collections import Counter
+from functools import partial
 
-from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, has_shifted, rate_has_moved
-from reportgen.methods.drift.tables import (
-    Carrier,
-    Feature,
-    MetricCounts,
-    NewLevel,
-    Output,
-    Pair,
-    Rate,
-    Sample,
-    Shift,
-)
+from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, RATE_RATIO, tables
+from reportgen.methods.drift.tables import Feature, Output, Pair, Rate, Shift, has_shifted
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
 from reportgen.plugin.wording import fixed, listing, number, percent, quoted
 
-NEEDS = ("drift",)
 # A sample that cannot rule out changes of these sizes cannot show that there is none.
 GROSS_PSI, GROSS_RATIO, GROSS_SHARE, GROSS_AUC = 0.5, 2.0, 0.2, 0.7
+
+drift_check = partial(check, section="drift", needs=("drift",))
 
 
 def _movement(row: Shift) -> str:
     before, after = number(row["reference_mean"]), number(row["current_mean"])
     known = None not in (row["reference_mean"], row["current_mean"])
-    return f"PSI {fixed(row['psi'], 2)}" + (
+    return f"PSI {fixed(row['psi'].value, 2)}" + (
         f"; mean from {before} to {after}" if known and before != after else ""
     )
 
 
 def _cause(report: Report, metric: str) -> str:
-    causes = {row["metric"]: row["counts"] for row in rows(report, MetricCounts)}
+    causes = {row["metric"]: row["counts"] for row in rows(report, tables.MetricCounts)}
     return causes.get(metric, "the config names no target column")
 
 
 def _rule_out_a_shift(report: Report, row: Shift, metric: str, what: str) -> None:
     """Raise Inconclusive unless a large shift would have shown."""
-    if row["psi"] is None or row["psi_upper"] is None:
+    if (psi := row["psi"]).value is None or psi.upper is None:
         raise Inconclusive(f"The drift of {what} could not be measured: {_cause(report, metric)}.")
-    if row["psi"] >= LARGE_PSI or row["psi_upper"] >= GROSS_PSI:
+    if psi.value >= LARGE_PSI or psi.upper >= GROSS_PSI:
         raise Inconclusive(
             f"The rows are too few to rule out a large shift in {what}, whose PSI may be up to "
-            f"{fixed(row['psi_upper'], 2)}."
+            f"{fixed(psi.upper, 2)}."
         )
 
 
@@ -59,11 +51,9 @@ def _features(report: Report) -> list[Feature]:
     return features
 
 
-@check(
+@drift_check(
     "prediction_drift",
     "The predictions have shifted",
-    section="drift",
-    needs=NEEDS,
     advice="Find which inputs moved, and check that decisions and cut-offs still suit.",
     evidence="drift.output_distributions",
     causes=("suspect_values", "feature_drift", "joint_drift", "missing_drift", "overfit"),
@@ -78,19 +68,17 @@ def prediction_drift(report: Report) -> Observation | None:
         _rule_out_a_shift(report, row, "prediction_psi", "the predictions")
         return None
     message = f"The model’s predictions are spread differently than on the reference data ({_movement(row)})"
-    before, after = (sample["loss"] for sample in rows(report, Sample))
-    learnt_by_heart = before is not None and after is not None and before < 2 / 3 * after
-    if learnt_by_heart and not any(map(has_shifted, rows(report, Feature))):
+    before, after = (sample["loss"] for sample in rows(report, tables.Sample))
+    overfitted = before is not None and after is not None and before < 2 / 3 * after
+    if overfitted and not any(map(has_shifted, rows(report, Feature))):
         cause = "no input has shifted: the likely cause is that the model was fitted closely to those rows"
         return Observation("note", f"{message}, but {cause}.")
-    return Observation("serious" if (row["psi_lower"] or 0) >= LARGE_PSI else "caution", f"{message}.")
+    return Observation("serious" if (row["psi"].lower or 0) >= LARGE_PSI else "caution", f"{message}.")
 
 
-@check(
+@drift_check(
     "feature_drift",
     "Inputs have shifted",
-    section="drift",
-    needs=NEEDS,
     advice="Check the feed; if the change is real, check that the model still works on such rows.",
     evidence="drift.features",
     causes=("suspect_values",),
@@ -109,34 +97,32 @@ def feature_drift(report: Report) -> Observation | None:
         return None
     metrics = report.metrics
 
-    def is_grave(row: Feature) -> bool:
+    def is_serious(row: Feature) -> bool:
         share = metrics.get(f"importance.share.{row['feature']}")
         # Shuffling a stuck feature changes nothing, however much the model leans on it.
         minor = not row["stuck"] and share is not None and share.value is not None and share.value < 0.05
-        return (row["psi_lower"] or 0) >= LARGE_PSI and not minor
+        return (row["psi"].lower or 0) >= LARGE_PSI and not minor
 
     def how(row: Feature) -> str:
         if row["swapped_with"]:
             return f"; it seems swapped with {report.label(row['swapped_with'])}"
         return "; stuck at one value" if row["stuck"] else ""
 
-    shifted.sort(key=lambda row: not is_grave(row))
+    shifted.sort(key=lambda row: not is_serious(row))
     names = listing(
-        f"{report.label(row['feature'])} (PSI {fixed(row['psi'], 2)}{how(row)})" for row in shifted
+        f"{report.label(row['feature'])} (PSI {fixed(row['psi'].value, 2)}{how(row)})" for row in shifted
     )
     subjects = {
         row["feature"]: f"It has shifted from the reference data ({_movement(row)}{how(row)})."
         for row in shifted
     }
     message = f"The data differs from the reference in {names}, by more than chance can explain."
-    return Observation("serious" if is_grave(shifted[0]) else "caution", message, subjects)
+    return Observation("serious" if is_serious(shifted[0]) else "caution", message, subjects)
 
 
-@check(
+@drift_check(
     "joint_drift",
     "Inputs no longer go together as they did",
-    section="drift",
-    needs=NEEDS,
     advice="Check how these columns are joined and sorted on their way to the model.",
     evidence="drift.pairs",
 )
@@ -145,7 +131,7 @@ def joint_drift(report: Report) -> Observation | None:
     held-out classifier tells the samples apart with a ROC AUC of 0.6; either beyond chance, after allowing
     for the search. A bad join does this."""
     auc = measured(report, "drift.joint_auc", f"It cannot be measured: {_cause(report, 'joint_auc')}.")
-    pairs, carriers = [row for row in rows(report, Pair) if has_shifted(row)], rows(report, Carrier)
+    pairs, carriers = [row for row in rows(report, Pair) if has_shifted(row)], rows(report, tables.Carrier)
     if not pairs and not carriers:
         if auc.upper >= GROSS_AUC or auc.value >= JOINT_AUC:
             raise Inconclusive(
@@ -165,7 +151,7 @@ def joint_drift(report: Report) -> Observation | None:
         size = (
             f"association {was} in the reference and {now} now"
             if was != now
-            else f"PSI {fixed(row['psi'], 2)}"
+            else f"PSI {fixed(row['psi'].value, 2)}"
         )
         first, second = report.label(row["feature_1"]), report.label(row["feature_2"])
         return f"{first} and {second} go together differently ({size})"
@@ -180,11 +166,15 @@ def joint_drift(report: Report) -> Observation | None:
     return Observation("caution", f"Each looks as before, but {moved(pairs[0])}.{more}", subjects)
 
 
-@check(
+def _factor(rate: Rate) -> float:
+    """The higher of the two samples' rates over the lower."""
+    lower, higher = sorted((rate["reference"], rate["current"]))
+    return higher / lower if lower else float("inf")
+
+
+@drift_check(
     "target_drift",
     "The outcomes have shifted",
-    section="drift",
-    needs=NEEDS,
     advice="Check that the outcome is defined as before, and that the model’s level has followed it.",
     evidence="drift.rates",
     causes=("suspect_values", "blank_targets"),
@@ -193,18 +183,16 @@ def target_drift(report: Report) -> Observation | None:
     """Beyond chance, a class's share or the mean of a target that is never negative has changed by a factor
     of 1.25, or the target's PSI is 0.1 or more. With an exposure, only the rate is judged."""
     row, rates = _output(report, "target"), rows(report, Rate)
-    by_rate_alone = bool(report.config["data"].get("exposure") and rates)
-    if moved := [rate for rate in rates if rate_has_moved(rate)]:
-        most = min(
-            moved, key=lambda of: min(of["reference"], of["current"]) / max(of["reference"], of["current"])
-        )
+    by_rate_alone = bool(report.config["data"]["exposure"] and rates)
+    if moved := [rate for rate in rates if rate["beyond_chance"] and _factor(rate) >= RATE_RATIO]:
+        most = max(moved, key=_factor)
         regression = report.model["task"] == "regression"
         was, now = (
             number(rate) if regression else percent(rate, 1) for rate in (most["reference"], most["current"])
         )
         what = "The outcome’s rate" if by_rate_alone else "The mean outcome"
         what = what if regression else f"The share of {quoted(report.class_name(most['output']))}"
-        times = "" if most["ratio"] is None else f", {fixed(most['ratio'], 2)} times as much"
+        times = "" if most["ratio"].value is None else f", {fixed(most['ratio'].value, 2)} times as much"
         message = f"{what} went from {was} in the reference data to {now}{times}."
     elif has_shifted(row) and not by_rate_alone:
         message = f"The true outcomes are spread differently than in the reference data ({_movement(row)})."
@@ -212,35 +200,33 @@ def target_drift(report: Report) -> Observation | None:
         if not by_rate_alone:
             _rule_out_a_shift(report, row, "target_psi", "the outcomes")
         # Of many classes, the rarest seldom have the rows; two are both to be judged.
-        for rate in sorted(rates, key=lambda of: -of["reference"])[:2]:
-            lower, upper = rate["ratio_lower"] or 0, rate["ratio_upper"] or float("inf")
+        for rate in sorted(rates, key=lambda rate: -rate["reference"])[:2]:
+            lower, upper = rate["ratio"].lower or 0, rate["ratio"].upper or float("inf")
             if lower <= 1 / GROSS_RATIO or upper >= GROSS_RATIO:
                 raise Inconclusive("The outcomes are too few to rule out that a rate has doubled or halved.")
         return None
-    return Observation("caution", message, {report.config["data"].get("target") or "target": message})
+    return Observation("caution", message, {report.config["data"]["target"] or "target": message})
 
 
-@check(
+@drift_check(
     "missing_drift",
     "The share of missing values has changed",
-    section="drift",
-    needs=NEEDS,
     advice="Find out what changed in the feed, and how the model treats a blank.",
     evidence="drift.features",
     used_columns_only=True,
 )
 def missing_drift(report: Report) -> Observation | None:
     """A feature's share of missing values has surely moved by 2 percentage points, and beyond chance."""
-    features = sorted(_features(report), key=lambda row: -abs(row["missing_change"]))
+    features = sorted(_features(report), key=lambda row: -abs(row["missing_change"].value))
     moved = {
         row["feature"]: f"from {percent(row['reference_missing'], 1)} to {percent(row['current_missing'], 1)}"
         for row in features
         if row["missing_beyond_chance"]
-        and max(row["missing_change_lower"], -row["missing_change_upper"]) >= 0.02
+        and max(row["missing_change"].lower, -row["missing_change"].upper) >= 0.02
     }
     if not moved:
         if any(
-            max(-row["missing_change_lower"], row["missing_change_upper"]) >= GROSS_SHARE for row in features
+            max(-row["missing_change"].lower, row["missing_change"].upper) >= GROSS_SHARE for row in features
         ):
             raise Inconclusive("The rows are too few to rule out a change of 20 percentage points.")
         return None
@@ -249,11 +235,9 @@ def missing_drift(report: Report) -> Observation | None:
     return Observation("caution", f"The share of missing values went {names}.", subjects)
 
 
-@check(
+@drift_check(
     "new_levels",
     "New levels have appeared",
-    section="drift",
-    needs=NEEDS,
     advice="Check whether they are new kinds of case, or old ones spelt another way.",
     evidence="drift.features",
     used_columns_only=True,
@@ -266,21 +250,23 @@ def new_levels(report: Report) -> Observation | None:
     """
     if not (categories := [row for row in _features(report) if row["kind"] != "numeric"]):
         raise NotApplicable("Every feature is a number, and has no levels.")
-    new = sorted((row for row in categories if row["new_levels"]), key=lambda row: -(row["new_share"] or 0))
+    new = sorted(
+        (row for row in categories if row["new_levels"]), key=lambda row: -(row["new_share"].value or 0)
+    )
     if not new:
         return None
-    grave = [
-        row for row in new if (row["new_share_lower"] or 0) >= 0.01 + 2 * (row["expected_new_share"] or 0)
+    notable = [
+        row for row in new if (row["new_share"].lower or 0) >= 0.01 + 2 * (row["expected_new_share"] or 0)
     ]
-    levels = rows(report, NewLevel)
+    levels = rows(report, tables.NewLevel)
 
     def share(row: Feature) -> str:
         examples = [quoted(level["level"]) for level in levels if level["feature"] == row["feature"]][:2]
-        return f"{percent(row['new_share'], 1)} of rows" + (
+        return f"{percent(row['new_share'].value, 1)} of rows" + (
             f", such as {listing(examples)}" if examples else ""
         )
 
-    names = listing((f"{report.label(row['feature'])} ({share(row)})" for row in grave or new), most=3)
+    names = listing((f"{report.label(row['feature'])} ({share(row)})" for row in notable or new), most=3)
     subjects = {row["feature"]: f"Levels that the reference lacks cover {share(row)}." for row in new}
     message = f"Levels that the reference data lacks appear in {names}."
-    return Observation("caution" if grave else "note", message, subjects)
+    return Observation("caution" if notable else "note", message, subjects)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from reportgen.stats.bands import (
     round_edges,
 )
 from reportgen.stats.clusters import Clusters, clusters_at
-from reportgen.stats.estimates import columns, mean
+from reportgen.stats.estimates import mean
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.histogram import Histogram, chi_square, combined_rows, psi
 from reportgen.stats.intervals import design_effect, effective_rows
@@ -167,12 +167,12 @@ class Comparison:
         rows = combined_rows(*(side.independent_rows() for side in sides))
         return kolmogorov_smirnov(*self.reference.present(), *self.current.present(), rows)
 
-    def summary(self, strict_tail: float) -> dict[str, object]:
+    def summary(self, strict_tail: float) -> dict[str, Any]:
         """The PSI, the test that suits the column's kind, and the means of a number.
 
         The χ² test of the bands sees changes in spread and in missing values, to which the other is dull.
         """
-        row: dict[str, object] = {"kind": self.feature.kind, **columns("psi", self.psi)}
+        row: dict[str, Any] = {"kind": self.feature.kind, "psi": self.psi}
         by_bands = chi_square(self.before, self.after)
         if self.feature.is_numeric:
             test, (statistic, p_value) = "kolmogorov_smirnov", self._kolmogorov_smirnov

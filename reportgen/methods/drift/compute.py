@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.drift import MODERATE_PSI, Options, has_shifted, joint, tables
+from reportgen.methods.drift import MODERATE_PSI, Options, joint, tables
 from reportgen.methods.drift.comparison import Comparison, Sample
 from reportgen.methods.drift.statistics import holm
-from reportgen.plugin import Audit, Dataset, Feature, Metric, Model, NotApplicable, Result
+from reportgen.plugin import Audit, Dataset, Feature, Metric, Model, NotApplicable, Result, frames
 from reportgen.plugin.wording import count
 from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import Estimated, change, columns, share
+from reportgen.stats.estimates import Estimated, change, share
 from reportgen.stats.experience import Experience
 from reportgen.stats.extremes import STRICT_TAIL, ratio_between
 from reportgen.stats.scores import plain_loss, scored_rows
@@ -34,56 +34,46 @@ def compute(audit: Audit, options: Options) -> Result:
     # Each feature, the predictions and the target are a chance of a false alarm.
     strict_tail = STRICT_TAIL / (len(chosen) + 2)
     found = CountedMetrics()
-    features: list[dict[str, Any]] = []
-    distributions, new_levels = [], []
+    stored: dict[type, list[Any]] = {
+        tables.Band: [],
+        tables.NewLevel: [],
+        tables.Output: [],
+        tables.OutputBand: [],
+    }
+    features: list[Any] = []
     for feature in chosen:
-        reference, current = (_sample(side, feature.name) for side in sides)
-        compared = Comparison(feature, reference, current, options.bins)
+        compared = Comparison(
+            feature, _sample(sides[0], feature.name), _sample(sides[1], feature.name), options.bins
+        )
         found.add(f"psi.{feature.name}", compared.psi, compared.counts)
         novelty, levels = _novelty(compared, found)
         described = {"feature": feature.name, "stuck": compared.is_stuck(strict_tail), **novelty}
         features.append(described | compared.summary(strict_tail) | _missing(compared, strict_tail, found))
-        distributions.append(compared.distribution().assign(feature=feature.name))
+        stored[tables.Band] += compared.distribution().assign(feature=feature.name).to_dict("records")
         listed = levels[levels["count"] >= fewest_rows_shown(audit)].nlargest(LISTED_NEW_LEVELS, "count")
-        new_levels.append(listed.assign(feature=feature.name))
-    outputs, output_distributions = [], []
+        stored[tables.NewLevel] += listed.assign(feature=feature.name).to_dict("records")
     for subject, compared in _outputs(audit, sides, options.bins, found).items():
         found.add(f"{subject}_psi", compared.psi, compared.counts)
-        outputs.append({"subject": subject, **compared.summary(strict_tail)})
-        output_distributions.append(compared.distribution().assign(subject=subject))
-    table = _table(features, tables.Feature, first="feature")
-    table["adjusted_p_value"] = holm(table["p_value"].to_numpy(dtype=float))
-    table["swapped_with"] = table["feature"].map(_swaps(sides, features, options.bins))
-    pairs, carriers = _joint(audit, features, found)
-    samples = {"count": [len(side) for side in sides], "loss": [_loss(audit, side) for side in sides]}
-    return Result(
-        found.metrics,
-        {
-            "samples": pd.DataFrame({"sample": ["reference", "current"], **samples}),
-            "features": table.sort_values(["psi_lower", "psi"], ascending=False, ignore_index=True),
-            "distributions": _joined(distributions, tables.Band),
-            "new_levels": _joined(new_levels, tables.NewLevel),
-            "outputs": _table(outputs, tables.Output, first="subject"),
-            "output_distributions": _joined(output_distributions, tables.OutputBand),
-            "rates": _table(_rates(audit, sides), tables.Rate),
-            "pairs": _table(pairs, tables.Pair),
-            "carriers": _table(carriers, tables.Carrier),
-            "counts": found.table(),
-        },
+        stored[tables.Output].append({"subject": subject, **compared.summary(strict_tail)})
+        stored[tables.OutputBand] += compared.distribution().assign(subject=subject).to_dict("records")
+    swaps = _swaps(sides, features, options.bins)
+    for row, adjusted in zip(features, holm(np.array([row["p_value"] for row in features])), strict=True):
+        row.update(adjusted_p_value=adjusted, swapped_with=swaps.get(row["feature"]))
+    stored[tables.Rate] = _rates(audit, sides)
+    stored[tables.Pair], stored[tables.Carrier] = _joint(audit, audit.reference, features, found)
+    samples = [
+        tables.Sample(sample=name, count=len(side), loss=_loss(audit, side))
+        for name, side in zip(("reference", "current"), sides, strict=True)
+    ]
+    results = frames({tables.Sample: samples, tables.Feature: features} | stored)
+    results["features"] = results["features"].sort_values(
+        ["psi_lower", "psi"], ascending=False, ignore_index=True
     )
+    return Result(found.metrics, results | {"counts": found.table()})
 
 
 def _sample(side: Dataset, name: str) -> Sample:
     return Sample(side.frame[name], side.weight, side.cluster)
-
-
-def _table(rows: list[Any], declared: type, first: str | None = None) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=sorted(declared.__annotations__, key=lambda name: name != first))
-
-
-def _joined(parts: list[pd.DataFrame], declared: type) -> pd.DataFrame:
-    filled = [part[list(declared.__annotations__)] for part in parts if len(part)]
-    return pd.concat(filled, ignore_index=True) if filled else _table([], declared)
 
 
 def _has_predictions(audit: Audit, side: Dataset) -> bool:
@@ -91,13 +81,13 @@ def _has_predictions(audit: Audit, side: Dataset) -> bool:
 
 
 def _loss(audit: Audit, side: Dataset) -> float:
-    """A far lower loss on the reference betrays a model that has learnt those rows by heart."""
+    """A far lower loss on the reference shows that the model is overfitted to those rows."""
     if not len(side.labelled) or not _has_predictions(audit, side):
         return np.nan
     return scored_rows(audit, side).measure(plain_loss(audit.model)).value
 
 
-def _missing(compared: Comparison, strict_tail: float, found: CountedMetrics) -> dict[str, float]:
+def _missing(compared: Comparison, strict_tail: float, found: CountedMetrics) -> dict[str, Any]:
     sides = compared.reference, compared.current
     blanks = [side.column.isna().to_numpy() for side in sides]
     before, after = (
@@ -106,13 +96,17 @@ def _missing(compared: Comparison, strict_tail: float, found: CountedMetrics) ->
     was, now = (f"{count(blank.sum())} of {count(len(blank))}" for blank in blanks)
     counts = f"missing in {now} rows, and in {was} in the reference"
     metric = found.add(f"missing_change.{compared.feature.name}", change(before, after), counts)
-    strict = change(before, after, strict_tail)
     return {
         "reference_missing": before.value,
         "current_missing": after.value,
-        **columns("missing_change", metric),
-        "missing_beyond_chance": (strict.lower or 0) > 0 or (strict.upper or 0) < 0,
+        "missing_change": metric,
+        "missing_beyond_chance": _differ(before, after, strict_tail),
     }
+
+
+def _differ(before: Estimated, after: Estimated, tail: float) -> bool:
+    moved = change(before, after, tail)
+    return (moved.lower or 0) > 0 or (moved.upper or 0) < 0
 
 
 def _novelty(compared: Comparison, found: CountedMetrics) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -123,7 +117,7 @@ def _novelty(compared: Comparison, found: CountedMetrics) -> tuple[dict[str, Any
         metric = share(is_new, compared.current.weight, compared.current.cluster).metric()
         counts = f"{count(is_new.sum())} of {count(len(is_new))} rows"
         found.add(f"new_levels.{compared.feature.name}", metric, counts)
-    return {"new_levels": len(levels), **columns("new_share", metric), "expected_new_share": expected}, levels
+    return {"new_levels": len(levels), "new_share": metric, "expected_new_share": expected}, levels
 
 
 def _outputs(audit: Audit, sides: Sides, bins: int, found: CountedMetrics) -> dict[str, Comparison]:
@@ -156,22 +150,20 @@ def _outputs(audit: Audit, sides: Sides, bins: int, found: CountedMetrics) -> di
     return outputs
 
 
-def _rates(audit: Audit, sides: Sides) -> list[dict[str, Any]]:
+def _rates(audit: Audit, sides: Sides) -> list[tables.Rate]:
     """How often each outcome happens in the two samples. A rare one can double and hardly move a PSI."""
     before, after = (_outcome_rates(side.take(side.labelled), audit.model) for side in sides)
-    rows = []
-    for name in (name for name in before if name in after):
-        strict = change(before[name], after[name], STRICT_TAIL / 2 / len(before))
-        rows.append(
-            {
-                "output": name,
-                "reference": before[name].value,
-                "current": after[name].value,
-                **columns("ratio", ratio_between(after[name], before[name])),
-                "beyond_chance": (strict.lower or 0) > 0 or (strict.upper or 0) < 0,
-            }
+    return [
+        tables.Rate(
+            output=name,
+            reference=before[name].value,
+            current=after[name].value,
+            ratio=ratio_between(after[name], before[name]),
+            beyond_chance=_differ(before[name], after[name], STRICT_TAIL / 2 / len(before)),
         )
-    return rows
+        for name in before
+        if name in after
+    ]
 
 
 def _outcome_rates(labelled: Dataset, model: Model) -> dict[str, Estimated]:
@@ -184,10 +176,10 @@ def _outcome_rates(labelled: Dataset, model: Model) -> dict[str, Estimated]:
     return {model.outputs[0]: Experience(target, exposure, weight, cluster).overall()}
 
 
-def _swaps(sides: Sides, features: list[dict[str, Any]], bins: int) -> dict[str, str]:
+def _swaps(sides: Sides, features: list[tables.Feature], bins: int) -> dict[str, str]:
     """The shifted features that have each taken on the other's distribution, both ways round."""
-    shifted = sorted(filter(has_shifted, features), key=lambda row: -np.nan_to_num(row["psi"]))
-    own = {row["feature"]: row["psi"] for row in shifted[:MOST_TRIED_AS_SWAPS]}
+    shifted = sorted(filter(tables.has_shifted, features), key=lambda row: -(row["psi"].value or 0))
+    own = {row["feature"]: row["psi"].value or 0 for row in shifted[:MOST_TRIED_AS_SWAPS]}
     if len(own) < 2:
         return {}
     reference, current = (side.take(np.arange(0, len(side), len(side) // 5_000 + 1)) for side in sides)
@@ -206,19 +198,19 @@ def _swaps(sides: Sides, features: list[dict[str, Any]], bins: int) -> dict[str,
 
 
 def _joint(
-    audit: Audit, features: list[dict[str, Any]], found: CountedMetrics
+    audit: Audit, reference: Dataset, features: list[tables.Feature], found: CountedMetrics
 ) -> tuple[list[tables.Pair], list[tables.Carrier]]:
     """Joint drift among the features that have not moved alone. Its metric is added to `found`."""
     steady = [
         audit.data.features[row["feature"]]
         for row in features
-        if row["psi"] < (SLIGHT_PSI if row["beyond_chance"] else np.inf) and not row["stuck"]
+        if (psi := row["psi"].value) is not None and not row["stuck"]
+        if psi < SLIGHT_PSI or not row["beyond_chance"]
     ]
     if len(steady) < 2:
         found.add("joint_auc", Metric(None), "fewer than two features look as they did in the reference")
         return [], []
-    assert audit.reference is not None
-    if (both := joint.stacked(audit, audit.reference, steady)) is None:
+    if (both := joint.stacked(audit, reference, steady)) is None:
         found.add("joint_auc", Metric(None), f"it takes {joint.FEWEST_ROWS} rows in each sample")
         return [], []
     rng = audit.rng("joint drift")

@@ -1,7 +1,7 @@
 """Whether columns that each look as before still go together as they did."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.methods.drift import JOINT_AUC
 from reportgen.methods.drift.comparison import Sample
 from reportgen.methods.drift.tables import Carrier, Pair
-from reportgen.plugin import Audit, Dataset, Feature, Metric
+from reportgen.plugin import Audit, Dataset, Feature, Measured, Metric
 from reportgen.stats.association import associate
 from reportgen.stats.clusters import clusters_at, held_out
 from reportgen.stats.coding import code
@@ -132,13 +132,11 @@ def moved_pairs(both: Stacked, rng: np.random.Generator) -> list[Pair]:
                 feature_2=both.features[other].name,
                 reference_association=was,
                 current_association=now,
-                psi=max(measured.value or 0, 0),
-                psi_lower=max(measured.lower or 0, 0),
-                psi_upper=max(measured.upper or 0, 0),
+                psi=Measured(*(max(part or 0, 0) for part in astuple(measured))),
                 beyond_chance=sure,
             )
         )
-    return sorted(pairs, key=lambda pair: -pair["psi_lower"])
+    return sorted(pairs, key=lambda pair: -pair["psi"].lower)
 
 
 def _moved_correlations(both: Stacked, unit: np.ndarray) -> Iterator[tuple[tuple[int, int], Metric]]:
@@ -150,8 +148,8 @@ def _moved_correlations(both: Stacked, unit: np.ndarray) -> Iterator[tuple[tuple
     numbers, sides = both.frame.iloc[:, numeric], (~both.is_current, both.is_current)
     scores = [_standard_ranks(numbers[rows], both.weight[rows]) for rows in sides]
     was, now = (
-        ((of.T * both.weight[rows]) @ of / both.weight[rows].sum()).round(10)
-        for of, rows in zip(scores, sides, strict=True)
+        ((ranks.T * both.weight[rows]) @ ranks / both.weight[rows].sum()).round(10)
+        for ranks, rows in zip(scores, sides, strict=True)
     )
     first, second = np.triu_indices(len(numeric), 1)
     moves = np.abs(now - was)[first, second]
@@ -159,8 +157,8 @@ def _moved_correlations(both: Stacked, unit: np.ndarray) -> Iterator[tuple[tuple
         : min(PAIRS_CONFIRMED, (moves >= LEAST_CORRELATION_MOVE).sum())
     ]:
         pair, means = (first[at], second[at]), []
-        for of, rows, correlation in zip(scores, sides, (was[pair], now[pair]), strict=True):
-            one, other = of[:, pair].T
+        for ranks, rows, correlation in zip(scores, sides, (was[pair], now[pair]), strict=True):
+            one, other = ranks[:, pair].T
             influence = one * other - correlation * ((one**2 + other**2) / 2 - 1)
             means.append(mean(influence, both.weight[rows], cluster=clusters_at(unit, rows)))
         low, high = sorted(means, key=lambda estimate: estimate.value)

@@ -2,15 +2,22 @@
 
 from typing import TypedDict
 
-from reportgen.plugin import Counts, table
+from reportgen.methods.drift import MODERATE_PSI
+from reportgen.plugin import Counts, Measured, Metric, table
+
+
+class OfFeature(TypedDict):
+    feature: str
+
+
+class OfOutput(TypedDict):
+    subject: str
 
 
 class Shift(TypedDict):
     kind: str
     # None where the bands could not show a shift; `drift.counts` says why.
-    psi: float | None
-    psi_lower: float | None
-    psi_upper: float | None
+    psi: Metric
     test: str
     statistic: float | None
     p_value: float | None
@@ -29,21 +36,16 @@ class Sample(TypedDict):
 
 
 @table("drift.features")
-class Feature(Shift):
+class Feature(OfFeature, Shift):
     """A feature's drift."""
 
-    feature: str
     adjusted_p_value: float | None
     reference_missing: float
     current_missing: float
-    missing_change: float
-    missing_change_lower: float
-    missing_change_upper: float
+    missing_change: Measured
     missing_beyond_chance: bool
     new_levels: int
-    new_share: float | None
-    new_share_lower: float | None
-    new_share_upper: float | None
+    new_share: Metric
     expected_new_share: float | None
     # It has one value now, and many in the reference.
     stuck: bool
@@ -52,37 +54,32 @@ class Feature(Shift):
 
 
 @table("drift.distributions")
-class Band(TypedDict):
+class Band(OfFeature):
     """A band's share of each sample."""
 
-    feature: str
     band: str
     reference: float
     current: float
 
 
 @table("drift.new_levels")
-class NewLevel(TypedDict):
+class NewLevel(OfFeature):
     """A level that the reference lacks."""
 
-    feature: str
     level: str
     count: int
     share: float
 
 
 @table("drift.outputs")
-class Output(Shift):
+class Output(OfOutput, Shift):
     """The drift of the predictions or the target."""
-
-    subject: str
 
 
 @table("drift.output_distributions")
-class OutputBand(TypedDict):
+class OutputBand(OfOutput):
     """A band of the predictions or the target."""
 
-    subject: str
     band: str
     reference: float
     current: float
@@ -95,9 +92,7 @@ class Rate(TypedDict):
     output: str
     reference: float
     current: float
-    ratio: float | None
-    ratio_lower: float | None
-    ratio_upper: float | None
+    ratio: Metric
     beyond_chance: bool
 
 
@@ -109,20 +104,22 @@ class Pair(TypedDict):
     feature_2: str
     reference_association: float
     current_association: float
-    psi: float
-    psi_lower: float
-    psi_upper: float
+    psi: Measured
     beyond_chance: bool
 
 
 @table("drift.carriers")
-class Carrier(TypedDict):
+class Carrier(OfFeature):
     """A feature by which a classifier tells the samples apart, and the AUC's fall when it is shuffled."""
 
-    feature: str
     auc_fall: float
 
 
 @table("drift.counts")
 class MetricCounts(Counts):
     """The rows behind a metric."""
+
+
+def has_shifted(row: Feature | Output | Pair) -> bool:
+    """Whether a row shows a change that is both sizeable and real, or a stuck feed."""
+    return bool(row.get("stuck") or (row["beyond_chance"] and (row["psi"].value or 0) >= MODERATE_PSI))

@@ -1,113 +1,231 @@
-"""Whether the data has moved."""
+"""The section on drift, and its appendix."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import astuple, dataclass
 
 import pandas as pd
 
-from reportgen.methods.drift import MODERATE_PSI, figures, has_shifted
-from reportgen.methods.drift.tables import Band, Carrier, Feature, Output, OutputBand, Pair, Rate, Sample
-from reportgen.plugin import Headline, Report, frame, rows
-from reportgen.plugin.wording import count
-from reportgen.render.charts import rows_height
-from reportgen.render.picture import picture
-from reportgen.results import records
+from reportgen.methods.drift import LARGE_PSI, MODERATE_PSI, tables
+from reportgen.methods.drift.tables import Feature, has_shifted
+from reportgen.plugin import (
+    COUNT,
+    PERCENT,
+    Axis,
+    Cell,
+    Chart,
+    Column,
+    Guide,
+    Headline,
+    Metric,
+    NumberFormat,
+    Panel,
+    Report,
+    Series,
+    Table,
+    Text,
+    frame,
+    rows,
+)
+from reportgen.plugin.wording import count, percent
 
 MOST_RANKED = 15
 MOST_TABULATED = 60
 MOST_BANDS = 11
 STEADY_BESIDE = 3
-FIGURES_IN_SECTION = 1
-Panel = tuple[str, pd.DataFrame]
+PANELS_ACROSS = 3
+TWO_DECIMALS, THREE_DECIMALS = NumberFormat(decimals=2), NumberFormat(decimals=3)
 
 
-def build(report: Report) -> dict[str, Any]:
-    features = _ranked(report, frame(report, Feature))
-    has_importance = bool(features["importance"].notna().any())
-    shifted = features[features["shifted"]]
-    leading = features.head(min(len(shifted) + STEADY_BESIDE, MOST_RANKED) if len(shifted) else MOST_RANKED)
-    found = {finding.code: finding.severity for finding in report.findings}
+@dataclass(frozen=True)
+class OutputDrift:
+    """The drift of the predictions or of the target."""
+
+    subject: str
+    psi: float
+    # A rate can shift, as from 3% to 5%, with no change that the PSI or a chart of shares would show.
+    by_rate_alone: bool
+
+
+@dataclass(frozen=True)
+class DriftView:
+    sample_rows: dict[str, int]
+    features: int
+    shifted_features: int
+    unmeasured: list[str]
+    shifted_outputs: list[OutputDrift]
+    steady_outputs: list[OutputDrift]
+    joint_auc: float | None
+    has_importance: bool
+    ranking: Chart | None
+    ranked_features: int
+    # Each chart with the titles of its panels.
+    distributions: list[tuple[Chart, list[str]]]
+    rates: Table
+    pairs: Table
+    carriers: Table
+    table: Table
+    unlisted_features: int
+
+
+def build(report: Report) -> DriftView:
+    features, metrics = rows(report, Feature), report.metrics
+    shares = {row["feature"]: metrics.get(f"importance.share.{row['feature']}") for row in features}
+    importance = {name: share.value for name, share in shares.items() if share and share.value is not None}
+    features.sort(key=lambda row: _priority(row, importance), reverse=True)
+    shifted = [row["feature"] for row in features if has_shifted(row)]
+    ranked = features[: min(len(shifted) + STEADY_BESIDE, MOST_RANKED)]
+    found = {finding.code for finding in report.findings}
+    rates = rows(report, tables.Rate)[:MOST_BANDS] if "target_drift" in found else []
     outputs = [
-        {**row, "shifted": f"{row['subject']}_drift" in found}
-        for row in rows(report, Output)
-        if row["psi"] is not None
+        OutputDrift(row["subject"], psi, row["subject"] == "target" and bool(rates) and psi < MODERATE_PSI)
+        for row in rows(report, tables.Output)
+        if (psi := row["psi"].value) is not None
     ]
+    moved = [output for output in outputs if f"{output.subject}_drift" in found]
+    # What moved is drawn, up to the report's limit; where nothing did, the predictions and outcomes are.
+    drawn = [
+        output.subject for output in (moved if moved or shifted else outputs) if not output.by_rate_alone
+    ]
+    return DriftView(
+        sample_rows={row["sample"]: row["count"] for row in rows(report, tables.Sample)},
+        features=len(features),
+        shifted_features=len(shifted),
+        unmeasured=[report.label(row["feature"]) for row in features if row["psi"].value is None],
+        shifted_outputs=moved,
+        steady_outputs=[output for output in outputs if output not in moved],
+        joint_auc=metrics.get("drift.joint_auc", Metric(None)).value,
+        has_importance=bool(importance),
+        ranking=_ranking(report, ranked, importance) if shifted else None,
+        ranked_features=len(ranked),
+        distributions=_distributions(report, drawn, shifted[: report.config["report"]["panels"]]),
+        rates=_rate_table(report, rates),
+        pairs=Table.of(
+            filter(has_shifted, rows(report, tables.Pair)),
+            Column.feature(report, "feature_1"),
+            Column.feature(report, "feature_2", "And"),
+            Column("Association in the reference", "reference_association", TWO_DECIMALS),
+            Column("Now", "current_association", TWO_DECIMALS),
+            Column("PSI of the pair", "psi", TWO_DECIMALS),
+            evidence=["drift.pairs"],
+        ),
+        carriers=Table.of(
+            rows(report, tables.Carrier),
+            Column.feature(report),
+            Column("Fall in ROC AUC when it is shuffled", "auc_fall", THREE_DECIMALS),
+            evidence=["drift.pairs", "drift.carriers"],
+        ),
+        table=_feature_table(report, features[:MOST_TABULATED], importance if shifted else {}),
+        unlisted_features=len(features[MOST_TABULATED:]),
+    )
+
+
+def _priority(row: Feature, importance: dict[str, float]) -> tuple[float, ...]:
+    """Shifted features rank highest, then those with a slight but real change; each set by importance.
+
+    Importances that differ by under a point are as good as tied.
+    """
+    share = round(importance.get(row["feature"], -1), 2)
+    return has_shifted(row), row["beyond_chance"], share, row["psi"].value or 0
+
+
+def _ranking(report: Report, features: list[Feature], importance: dict[str, float]) -> Chart:
+    labels, shifted = [report.label(row["feature"]) for row in features], list(map(has_shifted, features))
+    psi, lower, upper = zip(*(astuple(row["psi"]) for row in features), strict=True)
+    drift = Series("", labels, psi, lower, upper, "bars", "pale", shifted)
+    limits = [Guide(MODERATE_PSI, limit=True), Guide(LARGE_PSI, limit=True)]
+    panels = [Panel("Drift (PSI)", Axis("Feature"), Axis(), [drift], "rows", limits)]
+    if importance:
+        shares = Series(
+            "",
+            labels,
+            [importance.get(row["feature"]) for row in features],
+            mark="bars",
+            look="pale",
+            highlighted=shifted,
+        )
+        panels.append(
+            Panel("Share of the model’s importance", Axis("Feature"), Axis("", PERCENT), [shares], "rows")
+        )
+    return Chart(panels, ("feature_drift",))
+
+
+def _distributions(report: Report, subjects: list[str], features: list[str]) -> list[tuple[Chart, list[str]]]:
     predicted = "Predicted class" if report.model["task"] == "multiclass" else "Prediction"
     titles = {"prediction": predicted, "target": "True outcome"}
-    output_bands = frame(report, OutputBand)
-    output_bands = output_bands.assign(band=output_bands["band"].map(report.class_name))
-    # What moved is drawn, up to the report's limit; where nothing did, the predictions and outcomes are.
-    moved = [row["subject"] for row in outputs if row["shifted"]]
-    anything_moved = bool(moved or len(shifted))
-    # A rate can shift, as from 3% to 5%, with no change that a chart of shares would show.
-    visible = [row["subject"] for row in rows(report, Output) if (row["psi"] or 0) >= MODERATE_PSI]
-    rates = [row for row in rows(report, Rate, optional=True) if "target_drift" in found][:MOST_BANDS]
-    subjects = [name for name in moved if name in visible or name != "target" or not rates]
-    subjects = subjects if anything_moved else [row["subject"] for row in outputs]
-    panels = [(titles[str(name)], _bands(output_bands, "subject", str(name))) for name in subjects]
-    panels += [
-        (row.label, _bands(frame(report, Band), "feature", row.feature))
-        for row in shifted.head(report.config["report"]["panels"]).itertuples()
-    ]
-    height = rows_height(len(leading), 0.45)
-    return {
-        "rows": {row["sample"]: row["count"] for row in rows(report, Sample)},
-        "features": len(features),
-        "shifted": shifted["label"].tolist(),
-        "unmeasured": features.loc[features["psi"].isna(), "label"].tolist(),
-        "anything_moved": anything_moved,
-        "ranked": len(leading),
-        "listed": features.head(MOST_TABULATED),
-        "in_section": FIGURES_IN_SECTION,
-        "has_importance": has_importance,
-        "outputs": outputs,
-        "rates": rates,
-        "moderate_psi": MODERATE_PSI,
-        "joint": report.metrics.get("drift.joint_auc"),
-        "pairs": [row for row in rows(report, Pair, optional=True) if has_shifted(row)],
-        "carriers": rows(report, Carrier, optional=True),
-        "ranking": picture(figures.ranking, leading, has_importance, height=height) if len(leading) else None,
-        "distributions": [
-            _figure(panels[at : at + figures.COLUMNS]) for at in range(0, len(panels), figures.COLUMNS)
-        ],
-    }
+    outputs, inputs = frame(report, tables.OutputBand), frame(report, tables.Band)
+    outputs = outputs.assign(band=outputs["band"].map(report.class_name))
+    panels = [_paired_bars(titles[name], outputs[outputs["subject"] == name]) for name in subjects]
+    panels += [_paired_bars(report.label(name), inputs[inputs["feature"] == name]) for name in features]
+    lines = (panels[start : start + PANELS_ACROSS] for start in range(0, len(panels), PANELS_ACROSS))
+    return [(Chart(line), [panel.title for panel in line]) for line in lines]
 
 
-def _ranked(report: Report, features: pd.DataFrame) -> pd.DataFrame:
-    """Shifted features, then those with a slight but real change, then the rest; each lot by importance."""
-    metrics = report.metrics
-    shares = [metrics.get(f"importance.share.{name}") for name in features["feature"]]
-    table = features.astype(dict.fromkeys(("psi", "psi_lower", "psi_upper"), float)).assign(
-        label=[report.label(name) for name in features["feature"]],
-        shifted=pd.Series([has_shifted(row) for row in records(features)], dtype=bool),
-        importance=pd.Series([share and share.value for share in shares], dtype=float),
-    )
-    # Importances that differ by under a point are as good as tied.
-    order = ["shifted", "beyond_chance", "importance", "psi"]
-    return table.loc[table.round({"importance": 2}).sort_values(order, ascending=False).index]
-
-
-def _bands(table: pd.DataFrame, key: str, name: str) -> pd.DataFrame:
+def _paired_bars(title: str, bands: pd.DataFrame) -> Panel:
     """One column's bands. Of too many, those that differ least or are smallest are merged."""
-    bands = table.loc[table[key] == name, ["band", "reference", "current"]]
-    if len(bands) <= MOST_BANDS + 1:
-        return bands
-    interest = (bands["current"] - bands["reference"]).abs() + bands["current"] / 4
-    kept = interest.rank(ascending=False, method="first") < MOST_BANDS
-    rest = bands.loc[~kept, ["reference", "current"]].sum()
-    return pd.concat([bands[kept], pd.DataFrame([{"band": "(all the rest)", **rest}])])
+    if len(bands) > MOST_BANDS + 1:
+        interest = (bands["current"] - bands["reference"]).abs() + bands["current"] / 4
+        kept = interest.rank(ascending=False, method="first") < MOST_BANDS
+        rest = bands.loc[~kept, ["reference", "current"]].sum()
+        bands = pd.concat([bands[kept], pd.DataFrame([{"band": "(all the rest)", **rest}])])
+    before = Series.of("Reference", bands, "band", "reference", mark="bars", look="grey")
+    after = Series.of("Current", bands, "band", "current", mark="bars")
+    return Panel(title, Axis("Band or level"), Axis("Share of rows", PERCENT), [before, after], "rows")
 
 
-def _figure(panels: list[Panel]) -> dict[str, Any]:
-    bands = max(len(table) for _, table in panels)
-    # A panel with few bands gives each room for a label of two lines.
-    image = picture(figures.distributions, panels, height=0.65 + 0.135 * max(bands, min(2 * bands, 9)))
-    return {"image": image, "titles": [title for title, _ in panels]}
+def _rate_table(report: Report, rates: list[tables.Rate]) -> Table:
+    regression = report.model["task"] == "regression"
+    name, style = (report.label, NumberFormat()) if regression else (report.class_name, PERCENT)
+    return Table.of(
+        rates,
+        Column("Outcome", lambda row: name(row["output"])),
+        Column("Reference", "reference", style),
+        Column("Now", "current", style),
+        Column("Ratio", "ratio", TWO_DECIMALS),
+        evidence=["drift.rates"],
+    )
+
+
+def _feature_table(report: Report, features: list[Feature], importance: dict[str, float]) -> Table:
+    def name(row: Feature) -> Cell:
+        badge = Text("Stuck" if row["stuck"] else "Shifted", "caution") if has_shifted(row) else None
+        return Cell.of(Text.feature(report, row["feature"]), badge)
+
+    def p_value(row: Feature) -> Cell:
+        value = row["adjusted_p_value"]
+        return Cell.of(value, shown_as="<0.001" if value is not None and value < 0.001 else None)
+
+    def share(title: str, field: str) -> Column:
+        return Column(
+            title, lambda row: Cell.of(row[field], shown_as=None if row[field] else "none"), PERCENT
+        )
+
+    def new_levels(row: Feature) -> Cell | None:
+        if not row["new_levels"]:
+            return None if row["kind"] == "numeric" else Cell.of(0, shown_as="none")
+        return Cell.of(row["new_levels"], f"({percent(row['new_share'].value, 1)})")
+
+    has_missing = any(row["reference_missing"] or row["current_missing"] for row in features)
+    has_new_levels = any(row["new_levels"] for row in features)
+    places = [f"drift.{name}" for name in ("features", "psi", "missing_change", "new_levels")]
+    return Table.of(
+        features,
+        Column("Feature", name),
+        Column("PSI", "psi", THREE_DECIMALS),
+        Column("p-value", p_value, THREE_DECIMALS),
+        share("Missing before", "reference_missing") if has_missing else None,
+        share("Missing now", "current_missing") if has_missing else None,
+        Column("New levels (their rows)", new_levels, COUNT) if has_new_levels else None,
+        Column("Importance", lambda row: importance.get(row["feature"]), NumberFormat("percent", 0))
+        if importance
+        else None,
+        evidence=places,
+        row_evidence=lambda row: [f"{place}.{row['feature']}" for place in places],
+    )
 
 
 def headlines(report: Report) -> Iterator[Headline]:
     if features := rows(report, Feature):
-        unmeasured = sum(row["psi"] is None for row in features)
+        unmeasured = sum(row["psi"].value is None for row in features)
         detail = f"{count(unmeasured)} could not be measured" if unmeasured else "against the reference data"
         value = f"{count(sum(map(has_shifted, features)))} of {count(len(features))}"
         yield Headline("Features that drifted", value, detail, "drift.psi", prominence="key")

@@ -38,9 +38,9 @@ def _completions(
 ) -> Iterator[Dataset]:
     """The worst case of each metric. The groups go beside the model's inputs, which stay as they are."""
     data, outcomes = audit.data, read_outcomes(audit, options, rows)
-    by_row, tried = outcomes.row_values(), set()
+    tried = set()
     for metric in applicable_metrics(outcomes):
-        values = by_row[COMPARISONS[metric]]
+        values = outcomes.row_values[COMPARISONS[metric]]
         if np.isnan(values).all():
             continue
         codes = np.array([_worst_case(each, metric, values, outcomes.scored.weight) for each in attributes])

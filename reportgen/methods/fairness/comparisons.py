@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from reportgen.methods.fairness.attributes import Attribute
 from reportgen.methods.fairness.groups import Group, compared_groups, named_group, pooled_group
 from reportgen.methods.fairness.outcomes import Figure, Outcomes
+from reportgen.methods.fairness.tables import Comparison
 from reportgen.plugin import ANONYMOUS_ROWS, Metric
 from reportgen.plugin.wording import listing, plural, quoted
 from reportgen.stats.bands import MISSING, MOST_NAMED_LEVELS
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import TAIL, Estimate, columns
+from reportgen.stats.estimates import TAIL, Estimate
 from reportgen.stats.extremes import Contrast, ratio_between, ratios_to_highest, smallest_ratio, widest_gap
 
 # Each metric, with the figure of a group that it compares.
@@ -62,9 +62,8 @@ class Comparer:
         base = named or max(setting, key=lambda name: setting[name].value, default="")
         if base not in every or len(setting) < 2 or not every[base].value:
             return {}
-        ratios = {name: ratio_between(rate, every[base]) for name, rate in every.items()} | {
-            base: Metric(1, 1, 1)
-        }
+        ratios = {name: ratio_between(rate, every[base]) for name, rate in every.items()}
+        ratios[base] = Metric(1, 1, 1)
         if named is None:
             ratios |= ratios_to_highest(setting)
         tail = self.strict_tail / max(len(counted) * (len(counted) - 1) / 2, 1)
@@ -73,7 +72,7 @@ class Comparer:
             for name, ratio in ratios.items()
         }
 
-    def comparisons(self, found: CountedMetrics) -> Iterator[dict[str, Any]]:
+    def comparisons(self, found: CountedMetrics) -> Iterator[Comparison]:
         """A table row for each comparison that can be made. `found` gets each metric, or why it has none."""
         name, odds = self.attribute.name, []
         for metric in (applicable := applicable_metrics(self.outcomes)):
@@ -91,20 +90,14 @@ class Comparer:
             found.add(f"{metric}.{name}", measured, counts)
             if metric in ODDS:
                 # The larger of two gaps has two chances to look large.
-                odds.append(
-                    (
-                        measured.value,
-                        self._contrast(metric, setting, TAIL / 2).metric.lower,
-                        measured.upper,
-                        counts,
-                    )
-                )
+                lower = self._contrast(metric, setting, TAIL / 2).metric.lower
+                odds.append((measured.value, lower, measured.upper, counts))
             strict = self._contrast(metric, setting, self.strict_tail).metric
             every = _estimates(self.groups, COMPARISONS[metric])
             yield {
                 "attribute": name,
                 "metric": metric,
-                **columns("estimate", measured),
+                "estimate": measured,
                 "low_group": contrast.low,
                 "low": every[contrast.low].value,
                 "high_group": contrast.high,
@@ -126,13 +119,12 @@ class Comparer:
             return cause
         if COMPARISONS[metric] != "selection_rate" and np.isnan(self.outcomes.scored.target).all():
             return "there are no true outcomes"
-        rates = _estimates(self.compared[0], "selection_rate")
-        if metric == "impact_ratio" and (base := self.base(metric)):
-            rates = _estimates([group for group in self.groups if group.name == base], "selection_rate")
-            if not any(rate.value for rate in rates.values()):
-                return f"nobody in {quoted(base)} gets the favourable decision"
-        if metric == "impact_ratio" and not any(rate.value for rate in rates.values()):
-            return "nobody in the groups compared gets the favourable decision"
+        if metric == "impact_ratio":
+            base = self.base(metric)
+            groups = [group for group in self.groups if group.name == base] if base else self.compared[0]
+            if not any(rate.value for rate in _estimates(groups, "selection_rate").values()):
+                where = quoted(base) if base else "the groups compared"
+                return f"nobody in {where} gets the favourable decision"
         return None
 
     def _lack_of_groups(self) -> str | None:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
@@ -27,16 +26,12 @@ from reportgen.plugin import (
     Problem,
     Result,
     favourable_outcome,
+    frames,
 )
 from reportgen.plugin.wording import listing, plural, suggestion
-from reportgen.stats.bands import (
-    band_problems,
-    column_groups,
-    cut,
-    fewest_rows_shown,
-)
+from reportgen.stats.bands import band_problems, column_groups, cut, fewest_rows_shown
 from reportgen.stats.counted import CountedMetrics, weighting_note
-from reportgen.stats.estimates import columns, mean
+from reportgen.stats.estimates import mean
 from reportgen.stats.extremes import STRICT_TAIL
 
 CALIBRATION_BANDS = 5
@@ -86,35 +81,27 @@ def compute(audit: Audit, options: Options) -> Result:
         audit.depends_on(threshold)
     single, crossed = read_attributes(audit, options, rows)
     found = CountedMetrics()
-    table: list[dict[str, Any]] = []
-    comparisons: list[dict[str, Any]] = []
-    calibration: list[dict[str, Any]] = []
-    described = []
+    stored: dict[type, list[Any]] = {
+        tables.Attribute: [],
+        tables.Group: [],
+        tables.Comparison: [],
+        tables.Calibration: [],
+    }
     for attribute in (completed(as_read, audit, rows) for as_read in (*single, *crossed)):
         groups = groups_of(attribute, outcomes, fewest)
         comparer = Comparer(attribute, groups, outcomes, STRICT_TAIL / (len(single) + len(crossed)))
-        table += _group_rows(comparer)
-        comparisons += comparer.comparisons(found)
-        calibration += _calibration(attribute.name, groups, outcomes) if len(attribute.columns) == 1 else []
-        described.append(_describe(audit, comparer))
+        stored[tables.Attribute].append(_describe(audit, comparer))
+        stored[tables.Group] += _group_rows(comparer)
+        stored[tables.Comparison] += comparer.comparisons(found)
+        if len(attribute.columns) == 1:
+            stored[tables.Calibration] += _calibration(attribute.name, groups, outcomes)
     # The search is the costly part, and is the same for every reading and completion.
     key = ("proxies", options.model_dump_json(), audit.share)
-    proxies, joint_proxies, of_proxies = audit.shared(
+    stored[tables.Proxy], stored[tables.JointProxy], of_proxies = audit.shared(
         key, partial(find_proxies, audit, single, rows), inputs_only=True
     )
     found = CountedMetrics(found.metrics | of_proxies.metrics, found.counts | of_proxies.counts)
-    misspelt = [row for attribute in single for row in spellings(attribute.name, attribute.bands, fewest)]
-    required = [name for name in tables.Group.__annotations__ if name in tables.Group.__required_keys__]
-    results = {
-        "attributes": pd.DataFrame(described),
-        "groups": pd.DataFrame(table, columns=None if table else required),
-        "comparisons": _table(comparisons, tables.Comparison),
-        "calibration": _table(calibration, tables.Calibration),
-        "proxies": _table(proxies, tables.Proxy),
-        "joint_proxies": _table(joint_proxies, tables.JointProxy),
-        "spellings": _table(misspelt, tables.Spelling),
-        "counts": found.table(),
-    }
+    stored[tables.Spelling] = [row for each in single for row in spellings(each.name, each.bands, fewest)]
     resolved: dict[str, Any] = {
         "favourable": outcomes.favourable,
         "cutoff": outcomes.cutoff,
@@ -127,17 +114,8 @@ def compute(audit: Audit, options: Options) -> Result:
     rate = base_rate(audit) if audit.model.recorded else None
     if rate is not None and (disparities := _disparities_at(rate, single, outcomes, fewest)):
         resolved |= {"base_rate": rate, "ratios_at_base_rate": disparities}
-    notes = [*_notes(outcomes), *_range_notes(audit, single, options)]
-    if single[0].follows_nyc and options.compare_with:
-        notes.append(
-            "New York City's rule takes impact ratios against the most selected group, so compare_with "
-            "applies only to the gaps."
-        )
-    return Result(found.metrics, results, notes, resolved)
-
-
-def _table(rows: list[Any], declared: type) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(declared.__annotations__))
+    notes = list(_notes(audit, options, single, outcomes))
+    return Result(found.metrics, frames(stored) | {"counts": found.table()}, notes, resolved)
 
 
 def _disparities_at(
@@ -155,10 +133,11 @@ def _disparities_at(
         for attribute in attributes
     )
     return {
-        row["attribute"]: float(row["estimate"])
+        row["attribute"]: ratio
         for comparer in comparers
         for row in comparer.comparisons(CountedMetrics())
-        if row["metric"] == "impact_ratio" and row["beyond_chance"] and row["estimate"] < FOUR_FIFTHS
+        if row["metric"] == "impact_ratio" and row["beyond_chance"]
+        if (ratio := row["estimate"].value or 0.0) < FOUR_FIFTHS
     }
 
 
@@ -191,19 +170,18 @@ def _group_rows(comparer: Comparer) -> Iterator[dict[str, Any]]:
     for group in comparer.groups:
         left_out = group.excluded or (group.small and comparer.attribute.options.exclude_small)
         ratio, surely_lower = (not left_out and ratios.get(group.name)) or (Metric(None), False)
-        row = {
+        yield {
             "attribute": comparer.attribute.name,
             "group": group.name,
             "count": len(group.rows),
             "share": weight[group.rows].sum() / total,
             "small": group.small,
             "selected": None if outcomes.selected is None else int(outcomes.selected[group.rows].sum()),
-            **columns("selection_rate", Metric(None)),
-            **columns("impact_ratio", ratio),
+            "impact_ratio": ratio,
+            **{name: figure.estimate.metric() for name, figure in group.figures.items()},
+            "unknown": group.excluded,
+            "beyond_chance": surely_lower,
         }
-        for name, figure in group.figures.items():
-            row |= columns(name, figure.estimate.metric())
-        yield row | {"unknown": group.excluded, "beyond_chance": surely_lower}
 
 
 def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Iterator[dict[str, Any]]:
@@ -219,11 +197,11 @@ def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Ite
                     "group": group.name,
                     "count": len(rows),
                     "predicted": mean(probability[rows], part.weight[rows]).value,
-                    **columns("observed", part.take(rows).share(happened[rows]).metric()),
+                    "observed": part.take(rows).share(happened[rows]).metric(),
                 }
 
 
-def _notes(outcomes: Outcomes) -> Iterator[str]:
+def _notes(audit: Audit, options: Options, attributes: list[Attribute], outcomes: Outcomes) -> Iterator[str]:
     yield from weighting_note(outcomes.scored.weight)
     if outcomes.favourable is None:
         yield "There are no selection rates, because the config does not set model.favourable."
@@ -232,11 +210,13 @@ def _notes(outcomes: Outcomes) -> Iterator[str]:
         yield "There are no true outcomes, so errors are not compared."
     elif blank:
         yield f"Errors are compared without the {plural(blank, 'row')} whose target is blank."
-
-
-def _range_notes(audit: Audit, attributes: list[Attribute], options: Options) -> Iterator[str]:
     for attribute in attributes:
         ranges = attribute.bands.ranges
         if ranges and ranges.whole_numbers and attribute.name not in options.bands:
             label = audit.label(attribute.name)
             yield f"{label} is cut into ranges; if its numbers are codes, list it under data.categorical."
+    if attributes[0].follows_nyc and options.compare_with:
+        yield (
+            "New York City's rule takes impact ratios against the most selected group, so compare_with "
+            "applies only to the gaps."
+        )

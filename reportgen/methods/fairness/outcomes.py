@@ -1,6 +1,7 @@
 """What the model did to each row, and the figures for any group of rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from reportgen.plugin import Audit
 from reportgen.plugin.wording import count, plural
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import Estimate, share
+from reportgen.stats.quantiles import weighted_quantile
 from reportgen.stats.scores import Scored
+
+RATES_OF_OUTCOMES = ("accuracy", "base_rate", "true_positive_rate", "false_positive_rate", "precision")
 
 
 @dataclass(frozen=True)
@@ -52,18 +56,38 @@ class Outcomes:
 
     def figures(self, rows: np.ndarray, fewest_labelled: int) -> dict[str, Figure]:
         """The measures that exist for these rows, by their column in the table of groups."""
-        figures, everyone = {}, self.scored.take(rows)
-        if self.selected is not None:
-            figures["selection_rate"] = _rate(everyone, self.selected[rows])
-        part = self.scored.take(self.labelled(rows))
-        if part.model.task == "regression":
-            predicted = everyone.mean(everyone.predictions[:, 0])
-            figures["mean_prediction"] = Figure(predicted, plural(len(rows), "row"))
-        return figures | self._errors(part) if len(part) >= fewest_labelled else figures
+        figures = {} if self.selected is None else {"selection_rate": self._rate("selection_rate", rows)}
+        model, part = self.scored.model, self.scored.take(self.labelled(rows))
+        if model.task == "regression":
+            everyone = self.scored.take(rows)
+            figures["mean_prediction"] = Figure(
+                everyone.mean(everyone.predictions[:, 0]), plural(len(rows), "row")
+            )
+        if len(part) < fewest_labelled:
+            return figures
+        size = plural(len(part), "row")
+        if model.task == "regression":
+            measured = {name: part.measure(name) for name in ("mae", "rmse", "mean_error")}
+            if model.quantile:
+                measured["coverage"] = part.measure("adjusted_coverage")
+            measured["mean_target"] = part.mean(part.target)
+            return figures | {name: Figure(estimate, size) for name, estimate in measured.items()}
+        if self.favoured_class is not None and model.gives_probabilities:
+            figures["calibration"] = Figure(_overstatement(part, self.favoured_class), size)
+        return figures | {
+            name: self._rate(name, rows) for name in RATES_OF_OUTCOMES if name in self.row_values
+        }
 
+    def _rate(self, measure: str, rows: np.ndarray) -> Figure:
+        covered = rows[~np.isnan(self.row_values[measure][rows])]
+        hits = self.row_values[measure][covered]
+        estimate = share(hits, self.scored.weight[covered], clusters_at(self.scored.cluster, covered))
+        return Figure(estimate, f"{count(hits.sum())} of {count(len(hits))}")
+
+    @cached_property
     def row_values(self) -> dict[str, np.ndarray]:
-        """For each measure that groups are compared by, the values of which it is the mean: one for each
-        row, and NaN for a row that the measure does not cover."""
+        """For each measure of a group that is a plain mean, its value in each row, and
+        NaN for a row that the measure does not cover."""
         scored, selected = self.scored, self.selected
         values = {} if selected is None else {"selection_rate": 1.0 * selected}
         if scored.model.task == "regression":
@@ -78,33 +102,12 @@ class Outcomes:
             return values
         deserved = scored.target == favoured
         return values | {
+            "base_rate": among(True, deserved),
             "true_positive_rate": among(deserved, selected),
             "false_positive_rate": among(~deserved, selected),
             "precision": among(selected, deserved),
             "calibration": among(True, scored.score(favoured) - deserved),
         }
-
-    def _errors(self, part: Scored) -> dict[str, Figure]:
-        size = plural(len(part), "row")
-        if part.model.task == "regression":
-            measured = {name: part.measure(name) for name in ("mae", "rmse", "mean_error")}
-            if part.model.quantile:
-                measured["coverage"] = part.measure("adjusted_coverage")
-            measured["mean_target"] = part.mean(part.target)
-            return {name: Figure(estimate, size) for name, estimate in measured.items()}
-        figures = {"accuracy": _rate(part, part.chosen == part.target)}
-        if (favoured := self.favoured_class) is None:
-            return figures
-        deserved, selected = part.target == favoured, part.chosen == favoured
-        figures |= {
-            "base_rate": _rate(part, deserved),
-            "true_positive_rate": _rate(part, selected, deserved),
-            "false_positive_rate": _rate(part, selected, ~deserved),
-            "precision": _rate(part, deserved, selected),
-        }
-        if part.model.gives_probabilities:
-            figures["calibration"] = Figure(_overstatement(part, favoured), size)
-        return figures
 
 
 def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
@@ -118,15 +121,10 @@ def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
     # With an exposure, people are treated by their rate, and not by how long they were observed.
     predicted, cutoff = audit.predictions()[rows, 0], options.cutoff
     if cutoff is None:
-        cutoff = float(np.quantile(predicted, 0.5, weights=scored.weight, method="inverted_cdf"))
+        cutoff = weighted_quantile(predicted, scored.weight, 0.5)
     return Outcomes(
         scored, favourable, cutoff, predicted > cutoff if favourable == "high" else predicted < cutoff
     )
-
-
-def _rate(part: Scored, hits: np.ndarray, among: np.ndarray | slice = slice(None)) -> Figure:
-    estimate = share(hits[among], part.weight[among], clusters_at(part.cluster, among))
-    return Figure(estimate, f"{count(hits[among].sum())} of {count(len(hits[among]))}")
 
 
 def _overstatement(part: Scored, of_class: int) -> Estimate:

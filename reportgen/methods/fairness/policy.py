@@ -1,12 +1,14 @@
 """What the search for proxies tells a rule that a column must be unused."""
 
 from reportgen.methods.fairness import PROXY_STRENGTH
-from reportgen.plugin import Report
+from reportgen.methods.fairness.tables import Proxy
+from reportgen.plugin import Report, rows
 
 
 def proxies(report: Report, column: str) -> list[str]:
-    if (table := report.tables.get("fairness.proxies")) is None:
-        return []
-    return list(
-        table["feature"][(table["attribute"] == column) & (table["strength_lower"] >= PROXY_STRENGTH)]
-    )
+    found = rows(report, Proxy, optional=True)
+    return [
+        row["feature"]
+        for row in found
+        if row["attribute"] == column and row["strength"].lower >= PROXY_STRENGTH
+    ]

@@ -12,7 +12,7 @@ from reportgen.stats.association import associate
 from reportgen.stats.bands import banded
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import TAIL, columns
+from reportgen.stats.estimates import TAIL
 from reportgen.stats.extremes import STRICT_TAIL, extreme
 from reportgen.stats.separation import affordable_rows, separate
 
@@ -37,9 +37,13 @@ def find_proxies(
     bands = {feature.name: _without_rare_levels(many, feature) for feature in inputs}
     alone, together, found = [], [], CountedMetrics()
     for attribute in attributes:
-        groups = [attribute.bands.codes[np.searchsorted(audit.data.row[rows], of.row)] for of in (many, few)]
+        groups = [
+            attribute.bands.codes[np.searchsorted(audit.data.row[rows], part.row)] for part in (many, few)
+        ]
         if others := [feature for feature in inputs if feature.name != attribute.name]:
-            alone += _alone(attribute, groups[0], many, {of.name: bands[of.name] for of in others}, found)
+            alone += _alone(
+                attribute, groups[0], many, {other.name: bands[other.name] for other in others}, found
+            )
             rng = audit.rng(f"proxies for {attribute.name}")
             together += _together(attribute, groups[1], few, others, rng, found)
         else:
@@ -75,14 +79,14 @@ def _alone(
     blurred = [feature for feature, (_, merged) in inputs.items() if merged]
     each |= {feature: Metric(each[feature].value, each[feature].lower, 1) for feature in blurred}
     strongest = Metric(
-        max(v.value or 0 for v in each.values()),
+        max(strength.value or 0 for strength in each.values()),
         max(tie.cramers_v(TAIL / len(ties)).lower or 0 for tie in ties.values()),
-        max(v.upper or 0 for v in each.values()),
+        max(strength.upper or 0 for strength in each.values()),
     )
     doubt = f"; most levels of {blurred[0]} are too rare to judge" if blurred else ""
     found.add(f"proxy_strength.{name}", strongest, f"{count(kept.sum())} rows{doubt}")
     leading = sorted(each.items(), key=lambda item: (item[1].lower, item[1].value), reverse=True)[:LISTED]
-    return [{"attribute": name, "feature": feature, **columns("strength", v)} for feature, v in leading]
+    return [{"attribute": name, "feature": feature, "strength": strength} for feature, strength in leading]
 
 
 def _together(
@@ -116,7 +120,7 @@ def _together(
     row = {
         "attribute": attribute.name,
         "group": attribute.bands.names[learnt[best]],
-        **columns("auc", aucs[best].metric()),
+        "auc": aucs[best].metric(),
         "revealed": revealed,
     }
     falls = separation.carriers(best, rng) if revealed else {}

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.plugin import Counts, table
+from reportgen.plugin import Counts, Measured, Metric, table
 
 
 @table("fairness.attributes")
@@ -38,52 +38,24 @@ class Group(TypedDict):
     count: int
     share: float
     small: bool
+    selected: int | None
+    selection_rate: Metric
+    impact_ratio: Metric
+    accuracy: NotRequired[Metric]
+    base_rate: NotRequired[Metric]
+    true_positive_rate: NotRequired[Metric]
+    false_positive_rate: NotRequired[Metric]
+    precision: NotRequired[Metric]
+    calibration: NotRequired[Metric]
+    mean_prediction: NotRequired[Metric]
+    mae: NotRequired[Metric]
+    rmse: NotRequired[Metric]
+    mean_error: NotRequired[Metric]
+    coverage: NotRequired[Metric]
+    mean_target: NotRequired[Metric]
     unknown: bool
     # Whether its impact ratio is below 1 beyond chance.
     beyond_chance: bool
-    selected: int | None
-    selection_rate: float | None
-    selection_rate_lower: float | None
-    selection_rate_upper: float | None
-    impact_ratio: float | None
-    impact_ratio_lower: float | None
-    impact_ratio_upper: float | None
-    accuracy: NotRequired[float | None]
-    accuracy_lower: NotRequired[float | None]
-    accuracy_upper: NotRequired[float | None]
-    base_rate: NotRequired[float | None]
-    base_rate_lower: NotRequired[float | None]
-    base_rate_upper: NotRequired[float | None]
-    true_positive_rate: NotRequired[float | None]
-    true_positive_rate_lower: NotRequired[float | None]
-    true_positive_rate_upper: NotRequired[float | None]
-    false_positive_rate: NotRequired[float | None]
-    false_positive_rate_lower: NotRequired[float | None]
-    false_positive_rate_upper: NotRequired[float | None]
-    precision: NotRequired[float | None]
-    precision_lower: NotRequired[float | None]
-    precision_upper: NotRequired[float | None]
-    calibration: NotRequired[float | None]
-    calibration_lower: NotRequired[float | None]
-    calibration_upper: NotRequired[float | None]
-    mae: NotRequired[float | None]
-    mae_lower: NotRequired[float | None]
-    mae_upper: NotRequired[float | None]
-    mean_error: NotRequired[float | None]
-    mean_error_lower: NotRequired[float | None]
-    mean_error_upper: NotRequired[float | None]
-    mean_prediction: NotRequired[float | None]
-    mean_prediction_lower: NotRequired[float | None]
-    mean_prediction_upper: NotRequired[float | None]
-    mean_target: NotRequired[float | None]
-    mean_target_lower: NotRequired[float | None]
-    mean_target_upper: NotRequired[float | None]
-    coverage: NotRequired[float | None]
-    coverage_lower: NotRequired[float | None]
-    coverage_upper: NotRequired[float | None]
-    rmse: NotRequired[float | None]
-    rmse_lower: NotRequired[float | None]
-    rmse_upper: NotRequired[float | None]
 
 
 @table("fairness.comparisons")
@@ -92,9 +64,7 @@ class Comparison(TypedDict):
 
     attribute: str
     metric: str
-    estimate: float
-    estimate_lower: float
-    estimate_upper: float | None
+    estimate: Metric
     low_group: str
     low: float
     high_group: str
@@ -110,9 +80,7 @@ class Calibration(TypedDict):
     group: str
     count: int
     predicted: float
-    observed: float
-    observed_lower: float
-    observed_upper: float
+    observed: Measured
 
 
 @table("fairness.proxies")
@@ -121,9 +89,7 @@ class Proxy(TypedDict):
 
     attribute: str
     feature: str
-    strength: float
-    strength_lower: float
-    strength_upper: float
+    strength: Measured
 
 
 @table("fairness.joint_proxies")
@@ -132,9 +98,7 @@ class JointProxy(TypedDict):
 
     attribute: str
     group: str
-    auc: float
-    auc_lower: float
-    auc_upper: float
+    auc: Measured
     # Whether the AUC is high enough for a proxy, beyond chance. Only then are the inputs given.
     revealed: bool
     feature: str | None

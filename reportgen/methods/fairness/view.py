@@ -1,163 +1,162 @@
-"""How groups fare."""
+"""The section on fairness, and its appendix."""
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
-import pandas as pd
+from reportgen.methods.fairness import PROXY_STRENGTH
+from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view
+from reportgen.methods.fairness.tables import Attribute, Comparison, Group, JointProxy, Proxy
+from reportgen.plugin import (
+    ANONYMOUS_ROWS,
+    COUNT,
+    Cell,
+    Column,
+    Headline,
+    NumberFormat,
+    Report,
+    Row,
+    Table,
+    Text,
+    rows,
+)
+from reportgen.plugin.wording import listing, quoted
 
-from reportgen.methods.fairness import METRICS, PROXY_STRENGTH, figures
-from reportgen.methods.fairness.tables import Attribute, Group, JointProxy, MetricCounts, Proxy
-from reportgen.plugin import ANONYMOUS_ROWS, Headline, Report, Result, frame, rows
-from reportgen.plugin.wording import quoted
-from reportgen.render.charts import rows_height
-from reportgen.render.picture import picture
-from reportgen.render.style import DISTINCT_SERIES
-from reportgen.results import records
-
-MOST_GROUPS = 12
-MOST_IN_APPENDIX = 60
 # Ten attributes make 45 pairs. The most unequal get a table of their groups.
 MOST_INTERSECTIONS = 2
 MOST_PROXIES = 4
-# An attribute gets its figure in the body where one of these findings concerns it.
-DRAWN_FOR = ("unequal_errors", "unequal_calibration")
-TITLES = {
-    "selection_rate": "Selection rate",
-    "base_rate": "Truly favourable",
-    "true_positive_rate": "True positive rate",
-    "false_positive_rate": "False positive rate",
-    "precision": "Precision",
-    "accuracy": "Accuracy",
-    "calibration": "Overstatement",
-    "mean_target": "Mean outcome",
-    "mean_prediction": "Mean prediction",
-    "mae": "Mean absolute error",
-    "mean_error": "Mean error",
-    "coverage": "Coverage",
+ATTRIBUTES_ACROSS = 3
+POINTS = NumberFormat("points")
+GAPS = {
+    "impact_ratio": ("Impact ratio", RATIO),
+    "selection_gap": ("Gap in selection rate", POINTS),
+    "true_positive_gap": ("Gap in true positive rate", POINTS),
+    "false_positive_gap": ("Gap in false positive rate", POINTS),
+    "precision_gap": ("Gap in precision", POINTS),
+    "accuracy_gap": ("Gap in accuracy", POINTS),
+    "calibration_gap": ("Gap in calibration", POINTS),
+    "mae_ratio": ("Ratio of errors", RATIO),
+    "mean_error_gap": ("Gap in mean error", NumberFormat()),
+    "coverage_gap": ("Gap in coverage", POINTS),
 }
-IN_TARGET_UNITS = ("mean_target", "mean_prediction", "mae", "mean_error")
-# The first four of these that exist are drawn.
-DRAWN = (
-    *("selection_rate", "true_positive_rate", "false_positive_rate", "calibration", "accuracy"),
-    *("mean_prediction", "coverage", "mae", "mean_error"),
-)
 
 
-def build(report: Report) -> dict[str, Any]:
-    result = report.results["fairness"]
-    attributes = [_attribute(result, row) for row in records(result.tables["attributes"]) if row["groups"]]
-    crossed = sorted((a for a in attributes if a["intersection"]), key=lambda a: a["rank"])
-    found = {name for of in report.findings if of.code in DRAWN_FOR for name in of.subjects}
-    for attribute in attributes:
-        attribute["found"] = attribute["attribute"] in found
-    proxies = _leading_proxies(frame(report, Proxy))
-    joint: dict[str, dict[str, Any]] = {}
-    for row in rows(report, JointProxy, optional=True):
-        described = joint.setdefault(row["attribute"], {**row, "features": []})
-        described["features"] += filter(None, [row["feature"]])
-    importance = [report.metrics.get(f"importance.share.{name}") for name in proxies["feature"]]
-    return {
-        "attributes": [attribute for attribute in attributes if not attribute["intersection"]],
-        "intersections": crossed,
-        "most_intersections": MOST_INTERSECTIONS,
-        "withheld": any(row["withheld_rows"] for row in rows(report, Attribute)),
-        "tiny": any(row["count"] < ANONYMOUS_ROWS for row in rows(report, Group)),
-        "causes": {row["metric"]: row["counts"] for row in rows(report, MetricCounts)},
-        "joint_proxies": list(joint.values()),
-        "proxies": proxies.assign(importance=[share and share.value for share in importance]),
-        "nobody_selected": bool(attributes) and not result.tables["groups"]["selection_rate"].any(),
-        "has_base_rates": "base_rate" in result.tables["groups"],
-        "has_importance": any(importance),
-        "proxy_strength": PROXY_STRENGTH,
-    }
+@dataclass(frozen=True)
+class FairnessView:
+    attributes: list[AttributeView]
+    intersections: list[AttributeView]
+    other_intersections: Table | None
+    # Each table with the attributes in its columns.
+    gaps: list[tuple[Table, list[Attribute]]]
+    nobody_selected: bool
+    has_base_rates: bool
+    has_withheld_groups: bool
+    has_tiny_groups: bool
+    proxies: Table
+    proxy_strength: float
+    has_joint_proxies: bool
+    closest_proxy: Proxy | None
+    highest_auc: float | None
 
 
-def _leading_proxies(table: pd.DataFrame) -> pd.DataFrame:
-    """Each attribute's proxies, and its strongest tie that is none, which shows where they end."""
-    weak = table["strength_lower"] < PROXY_STRENGTH
-    kept = table[weak.groupby(table["attribute"]).cumsum() <= 1]
-    return kept.groupby("attribute", sort=False).head(MOST_PROXIES)
-
-
-def _measure(name: str) -> dict[str, Any]:
-    signed = name in ("calibration", "mean_error")
-    return {"name": name, "title": TITLES[name], "percent": name not in IN_TARGET_UNITS, "signed": signed}
-
-
-def _attribute(result: Result, described: dict[str, Any]) -> dict[str, Any]:
-    def own(name: str) -> pd.DataFrame:
-        table = result.tables[name]
-        return table[table["attribute"] == described["attribute"]]
-
-    every = own("groups")
-    groups = every[(every["count"] >= ANONYMOUS_ROWS) | (every["count"] == every["count"].max())]
-    present = [name for name in TITLES if name in groups and groups[name].notna().any()]
-    comparisons = {
-        row["metric"]: row
-        | {
-            "label": METRICS[f"{row['metric']}.ATTRIBUTE"].label.removesuffix(" by {}"),
-            "place": list(METRICS).index(f"{row['metric']}.ATTRIBUTE"),
-            "percent": row["metric"] not in ("mae_ratio", "mean_error_gap"),
-        }
-        for row in records(own("comparisons"))
-    }
-    leading = (
-        comparisons.get("impact_ratio") or comparisons.get("mae_ratio") or comparisons.get("accuracy_gap")
+def build(report: Report) -> FairnessView:
+    attributes, groups = [row for row in rows(report, Attribute) if row["groups"]], rows(report, Group)
+    comparisons = rows(report, Comparison)
+    views = [attribute_view(report, row, comparisons) for row in attributes]
+    single = [view for view in views if not view.attribute["intersection"]]
+    crossed = sorted((view for view in views if view.attribute["intersection"]), key=_inequality_rank)
+    compared = [view.attribute for view in single + crossed[:MOST_INTERSECTIONS] if view.leading]
+    batches = [compared[at : at + ATTRIBUTES_ACROSS] for at in range(0, len(compared), ATTRIBUTES_ACROSS)]
+    proxies, joint = rows(report, Proxy), rows(report, JointProxy)
+    revealed = [row for row in joint if row["revealed"]]
+    return FairnessView(
+        attributes=single,
+        intersections=crossed[:MOST_INTERSECTIONS],
+        other_intersections=_intersection_table(crossed[MOST_INTERSECTIONS:]),
+        gaps=[(_gap_table(batch, comparisons), batch) for batch in batches],
+        nobody_selected=bool(groups) and not any(row["selection_rate"].value for row in groups),
+        has_base_rates=any("base_rate" in row for row in groups),
+        has_withheld_groups=any(row["withheld_rows"] for row in rows(report, Attribute)),
+        has_tiny_groups=any(row["count"] < ANONYMOUS_ROWS for row in groups),
+        proxies=_proxy_table(report, proxies, revealed),
+        proxy_strength=PROXY_STRENGTH,
+        has_joint_proxies=bool(revealed),
+        closest_proxy=max(proxies, key=lambda row: row["strength"].value, default=None),
+        highest_auc=max((row["auc"].value for row in joint), default=None),
     )
-    shown = _chosen(groups, leading, MOST_GROUPS)
-    view = described | {
-        "groups": len(groups),
-        "heading": f"By {described['label']}",
-        "shown": shown,
-        "listed": _chosen(groups, leading, MOST_IN_APPENDIX),
-        "selects": "selection_rate" in present,
-        "errors": [_measure(name) for name in present if name != "selection_rate"],
-        "comparisons": comparisons,
-        "leading": leading,
-        "rank": _inequality_rank(leading),
-    }
-    if described["intersection"]:
-        return view
-    drawn = [_measure(name) for name in DRAWN if name in present][:4]
-    chart = picture(figures.groups, shown, drawn, height=rows_height(len(shown), 0.55)) if drawn else None
-    curves = own("calibration")
-    curves = curves[curves["group"].isin(groups.nlargest(DISTINCT_SERIES, "count")["group"])]
-    calibration = picture(figures.calibration, curves, height=2.6, width=4.2) if len(curves) else None
-    return view | {
-        "chart": chart,
-        "drawn": [measure["name"] for measure in drawn],
-        "calibration": calibration,
-    }
 
 
-def _chosen(groups: pd.DataFrame, leading: dict[str, Any] | None, most: int) -> pd.DataFrame:
-    """The two groups that differ most surely and then the largest, in their own order."""
-    named = groups["group"].isin([leading["low_group"], leading["high_group"]] if leading else [])
-    return groups.assign(named=named).sort_values(["named", "count"], ascending=False).head(most).sort_index()
-
-
-def _inequality_rank(leading: dict[str, Any] | None) -> float:
+def _inequality_rank(view: AttributeView) -> float:
     """Lower for an attribute whose groups surely differ more."""
-    if leading is None:
-        return 2.0
-    return float(
-        leading["estimate_upper"] if leading["metric"].endswith("_ratio") else 1 - leading["estimate_lower"]
+    if view.leading is None:
+        return math.inf
+    estimate = view.leading["estimate"]
+    return (estimate.upper or 0) if view.leading["metric"].endswith("_ratio") else 1 - (estimate.lower or 0)
+
+
+def _gap_table(attributes: list[Attribute], comparisons: list[Comparison]) -> Table:
+    found = {(row["metric"], row["attribute"]): row for row in comparisons}
+    names, lines = [row["attribute"] for row in attributes], []
+    for metric, (title, style) in GAPS.items():
+        if any(own := [found.get((metric, name)) for name in names]):
+            cells = [
+                row and Cell.of(row["estimate"], format=style, strong=row["beyond_chance"]) for row in own
+            ]
+            places = [f"fairness.{metric}", *(f"fairness.{metric}.{name}" for name in names)]
+            lines.append(Row.of(title, *cells, evidence=places))
+    columns = [Column("Measure"), *(Column(f"By {row['label']}") for row in attributes)]
+    return Table(columns, lines, ("fairness.comparisons", "fairness.equalized_odds_gap"))
+
+
+def _intersection_table(views: list[AttributeView]) -> Table | None:
+    if not (
+        compared := [
+            {**view.attribute, **view.leading, "groups": view.groups} for view in views if view.leading
+        ]
+    ):
+        return None
+    title, style = GAPS[str(compared[0]["metric"])]
+    return Table.of(
+        compared,
+        Column("Attributes", "label"),
+        Column("Groups", "groups", COUNT),
+        Column("Small groups", "small_groups", COUNT),
+        Column(title, "estimate", style),
+        Column("Beyond chance", lambda row: "yes" if row["beyond_chance"] else "no"),
+        row_evidence=lambda row: [f"fairness.{row['metric']}.{row['attribute']}"],
     )
+
+
+def _proxy_table(report: Report, proxies: list[Proxy], revealed: list[JointProxy]) -> Table:
+    """For each attribute, the inputs that stand in for it alone, and then those that do so together."""
+    columns = [Column("Attribute"), Column("Input"), Column("Association", format=RATIO)]
+    columns += [Column("ROC AUC", format=RATIO)] if revealed else []
+    lines = []
+    for name in (row["attribute"] for row in rows(report, Attribute)):
+        alone = [
+            row for row in proxies if row["attribute"] == name and row["strength"].lower >= PROXY_STRENGTH
+        ]
+        for row in alone[:MOST_PROXIES]:
+            cells = [report.label(name), Text.feature(report, row["feature"]), row["strength"], ""]
+            lines.append(Row.of(*cells[: len(columns)], evidence=[f"fairness.proxy_strength.{name}"]))
+        if together := [row for row in revealed if row["attribute"] == name]:
+            inputs = listing(report.label(row["feature"]) for row in together if row["feature"])
+            cells = [f"{report.label(name)}: {together[0]['group']}", f"All together, chiefly {inputs}", ""]
+            lines.append(Row.of(*cells, together[0]["auc"], evidence=[f"fairness.proxy_auc.{name}"]))
+    places = ("fairness.proxies", "fairness.proxy_strength", "fairness.proxy_auc", "fairness.joint_proxies")
+    return Table(columns, lines, places)
 
 
 def headlines(report: Report) -> Iterator[Headline]:
     """The lowest impact ratio of any single attribute, unless nobody chose the threshold behind it."""
     options = report.results["fairness"].options
-    if options.get("threshold_unchosen"):
-        return
     attributes = {row["attribute"]: row for row in rows(report, Attribute) if not row["intersection"]}
     ratios = {
-        name: ratio.value
-        for name in attributes
-        if (ratio := report.metrics.get(f"fairness.impact_ratio.{name}")) and ratio.value is not None
+        row["attribute"]: row["estimate"].value or 0
+        for row in rows(report, Comparison)
+        if row["metric"] == "impact_ratio" and row["attribute"] in attributes
     }
-    if not ratios:
+    if options["threshold_unchosen"] or not ratios:
         return
     name = min(ratios, key=ratios.__getitem__)
     groups = sorted(
@@ -165,13 +164,13 @@ def headlines(report: Report) -> Iterator[Headline]:
     )
 
     def group_at(ratio: float, besides: str | None = None) -> str | None:
-        found = (row for row in groups if row["impact_ratio"] is not None and row["group"] != besides)
-        return next((row["group"] for row in found if math.isclose(row["impact_ratio"] or 0, ratio)), None)
+        found = ((row["group"], row["impact_ratio"].value) for row in groups if row["group"] != besides)
+        return next((group for group, own in found if own is not None and math.isclose(own, ratio)), None)
 
-    base = attributes[name].get("compare_with") or group_at(1)
+    base = attributes[name]["compare_with"] or group_at(1)
     low = group_at(ratios[name], besides=base)
     remark = f"{low[:22]} against {base[:22]}" if low and base else ""
-    if options.get("favourable_assumed"):
+    if options["favourable_assumed"]:
         remark += f"\nif {quoted(report.class_name(options['favourable'])[:22])} is favourable"
     label = f"Impact ratio: {report.label(name)}"
     yield Headline.of(report, f"fairness.impact_ratio.{name}", label, remark=remark, prominence="key")

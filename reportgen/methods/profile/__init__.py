@@ -37,7 +37,7 @@ METHOD = Method(
     findings_after="drift",
     policy=PolicyInfo(blind_spot=f"{__name__}.policy:stuck_columns"),
     starter=f"{__name__}.starter:proposals",
-    remarks={"blank_targets": f"{__name__}.checks.rows:displaced_findings"},
+    remarks={"blank_targets": f"{__name__}.row_checks:displaced_findings"},
 )
 VIEW = View(
     "data",

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from reportgen.methods.profile import tables
 from reportgen.methods.profile.column_kinds import like_an_id
 from reportgen.methods.profile.leaks import find_leaks
 from reportgen.methods.profile.repeats import repeated_rows, shared_ids
 from reportgen.methods.profile.stuck import is_stuck, stuck_roles
-from reportgen.methods.profile.suspects import suspect_table
-from reportgen.methods.profile.tables import Feature
+from reportgen.methods.profile.suspects import suspects_in
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     Audit,
@@ -19,6 +18,7 @@ from reportgen.plugin import (
     MethodOptions,
     Metric,
     Result,
+    frames,
     level_name,
 )
 from reportgen.stats import tidy
@@ -37,18 +37,17 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
     data, weighed = audit.data, audit.sample("all")
     columns = [coded(audit, weighed, name) for name in data.features]
     target_r2, leaks = find_leaks(audit, weighed, columns)
-    described = [_describe(audit, weighed, column) for column in columns]
-    features = pd.DataFrame(
-        [row | {"target_r2": target_r2[row["feature"]]} for row in described],
-        columns=list(Feature.__annotations__),
-    )
-    metrics: dict[str, Metric] = {}
-    for measure in ("missing", "unseen"):
-        metrics |= {
-            f"{measure}.{row.feature}": Metric(getattr(row, measure)) for row in features.itertuples()
-        }
+    features = [
+        _describe(audit, weighed, column) | {"target_r2": target_r2[column.feature.name]}
+        for column in columns
+    ]
+    metrics = {
+        f"{measure}.{row['feature']}": Metric(row[measure])
+        for measure in ("missing", "unseen")
+        for row in features
+    }
     found = CountedMetrics(metrics)
-    for name in features.loc[features["unseen"].isna(), "feature"]:
+    for name in (row["feature"] for row in features if row["unseen"] is None):
         found.add(f"unseen.{name}", Metric(None), "the model does not say which levels it was fitted on")
     if data.target is not None:
         metrics["unlabelled_rows"] = Metric(np.isnan(data.target).sum())
@@ -57,27 +56,30 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
     if audit.config.data.id:
         metrics["repeated_ids"] = Metric(data.column(audit.config.data.id).dropna().duplicated().sum())
     repeats = repeated_rows(audit)
-    metrics |= {name: Metric(rows) for name, rows in zip(repeats["measure"], repeats["rows"], strict=True)}
-    related = partners(audit) if columns else {}
-    associations = [(name, *partner) for name, close in related.items() for partner in close]
+    metrics |= {row["measure"]: Metric(row["rows"]) for row in repeats}
+    associations = [
+        tables.Association(feature=name, partner=partner, association=strength)
+        for name, close in (partners(audit) if columns else {}).items()
+        for partner, strength in close
+    ]
+    bars = (
+        _distribution(audit, column, weighed.weight) for column in columns if not column.feature.identifying
+    )
+    stored: dict[type, list[Any]] = {
+        tables.Association: associations,
+        tables.Outcome: _outcomes(audit),
+        tables.Repeats: repeats,
+        tables.SharedIds: shared_ids(audit),
+        tables.Leak: leaks,
+        tables.Suspect: suspects_in(audit, weighed),
+    }
+    distribution = tidy.stacked(bars, "feature value lower_edge upper_edge share")
     return Result(
-        metrics=metrics,
-        tables={
-            "features": features,
-            "distribution": tidy.stacked(
-                (
-                    _distribution(audit, column, weighed.weight)
-                    for column in columns
-                    if not column.feature.identifying
-                ),
-                "feature value lower_edge upper_edge share",
-            ),
-            "associations": pd.DataFrame(associations, columns=["feature", "partner", "association"]),
-            "outcomes": _outcomes(audit),
-            "repeats": repeats,
-            "shared_ids": shared_ids(audit),
-            "leaks": leaks,
-            "suspects": suspect_table(audit, weighed),
+        metrics,
+        {
+            **frames({tables.Feature: features}),
+            "distribution": distribution,
+            **frames(stored),
             "counts": found.table(),
         },
         notes=[*data.tidied, *(audit.reference.tidied if audit.reference else ())],
@@ -101,14 +103,11 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
         "distinct": len(column.values),
         "missing": share[-1] if column.has_missing else 0.0,
         "infinite": share[: column.present][~column.finite].sum() if feature.is_numeric else 0.0,
-        "unseen": np.nan if judged is None else share[unseen].sum(),
+        "unseen": None if judged is None else share[unseen].sum(),
         "unseen_rows": int(column.counts[unseen].sum()),
         "value_unseen": next(map(level_name, column.values[unseen & nameable]), None),
         "value_commonest": feature.reported(column.values.iloc[commonest]) if nameable[commonest] else None,
         "commonest_share": share[commonest] if nameable[commonest] else np.nan,
-        "minimum": np.nan,
-        "median": np.nan,
-        "maximum": np.nan,
         "like_an_id": feature.name != audit.config.data.timestamp and like_an_id(column),
         "sensitive": sensitive_attribute(column),
         "identifying": feature.identifying,
@@ -172,21 +171,16 @@ def _distribution(audit: Audit, column: Coded, weight: np.ndarray) -> tidy.Colum
     }
 
 
-def _outcomes(audit: Audit) -> pd.DataFrame:
+def _outcomes(audit: Audit) -> list[tables.Outcome]:
     """The mean target and prediction; for a classifier, each class's share of the outcomes and decisions."""
     data, model = audit.data, audit.model
     predictions, rows = audit.predictions(), data.labelled
 
-    def observed(values: Any) -> float:
-        return float(np.average(values[rows], weights=data.weight[rows])) if len(rows) else np.nan
+    def outcome(name: str, observed: Any, predicted: np.ndarray) -> tables.Outcome:
+        mean = float(np.average(observed[rows], weights=data.weight[rows])) if len(rows) else None
+        return {"output": name, "observed": mean, "predicted": np.average(predicted, weights=data.weight)}
 
     if not model.classes:
-        expected = Scored.of(model, data, predictions).predictions[:, 0]
-        means = [(model.outputs[0], observed(data.target), np.average(expected, weights=data.weight))]
-    else:
-        chosen = model.decide(predictions)
-        means = [
-            (name, observed(data.target == at), np.average(chosen == at, weights=data.weight))
-            for at, name in enumerate(model.classes)
-        ]
-    return pd.DataFrame(means, columns=["output", "observed", "predicted"])
+        return [outcome(model.outputs[0], data.target, Scored.of(model, data, predictions).predictions[:, 0])]
+    chosen = model.decide(predictions)
+    return [outcome(name, data.target == at, chosen == at) for at, name in enumerate(model.classes)]

@@ -89,12 +89,12 @@ class Outcomes:
         return np.asarray(np.column_stack(list(self.events.values())) * self.weight[:, None])
 
 
-def find_leaks(audit: Audit, data: Dataset, columns: list[Coded]) -> tuple[dict[str, float], pd.DataFrame]:
+def find_leaks(audit: Audit, data: Dataset, columns: list[Coded]) -> tuple[dict[str, float], list[Leak]]:
     """How much of the target each feature alone accounts for, and the table of leaks."""
     rows = data.labelled[:: max(len(data.labelled) // ROWS, 1)]
     explained = {column.feature.name: np.nan for column in columns}
     if data.target is None or len(rows) < FEWEST_FOR_LEAKS or np.ptp(data.target[rows]) == 0:
-        return explained, pd.DataFrame([], columns=list(Leak.__annotations__))
+        return explained, []
     outcomes = Outcomes(
         data.target[rows], data.weight[rows], clusters_at(data.cluster, rows), audit.model.classes
     )
@@ -117,7 +117,7 @@ def find_leaks(audit: Audit, data: Dataset, columns: list[Coded]) -> tuple[dict[
             codes = column.codes[rows]
             parts = [*_fixing_parts(column, codes, outcomes), *_telling_values(column, codes, outcomes)]
             leaks += parts[:1]
-    return explained, pd.DataFrame(leaks, columns=list(Leak.__annotations__))
+    return explained, leaks
 
 
 def _bands(column: Coded, rows: int) -> np.ndarray:

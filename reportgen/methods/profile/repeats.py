@@ -16,7 +16,7 @@ _FEWEST_GROUPS, _MOST_DIFFERING = 100, 0.01
 _TAIL, _CHANCE_DEVIATIONS = 1e-3, 3.5
 
 
-def repeated_rows(audit: Audit) -> pd.DataFrame:
+def repeated_rows(audit: Audit) -> list[Repeats]:
     """For each kind of repeated row: how many there are, and how many coincidence would give.
 
     Rows of a few coarse features are often equal by chance. `by_chance` repeats the count with every
@@ -40,15 +40,16 @@ def repeated_rows(audit: Audit) -> pd.DataFrame:
         known = pd.Series(_combined(theirs))
         whole, shuffled = _combined(ours), _combined(map(rng.permutation, ours))
         shared, by_chance = (int(pd.Series(rows).isin(known).sum()) for rows in (whole, shuffled))
+        expected = known.duplicated(keep=False).mean() * len(data)
         counts.append(
-            ("shared_rows", shared, by_chance, known.duplicated(keep=False).mean() * len(data), False)
+            Repeats(
+                measure="shared_rows", rows=shared, by_chance=by_chance, expected=expected, selective=False
+            )
         )
-    return pd.DataFrame(counts, columns=list(Repeats.__annotations__))
+    return counts
 
 
-def _copies(
-    audit: Audit, measure: str, inputs: list[np.ndarray], rng: np.random.Generator
-) -> tuple[str, int, int, float, bool]:
+def _copies(audit: Audit, measure: str, inputs: list[np.ndarray], rng: np.random.Generator) -> Repeats:
     """A row of the table, for the rows that are equal in the target and in the columns of these hashes."""
     data = audit.data
     hashes = inputs if data.target is None else [*inputs, _hashes(pd.Series(data.target))]
@@ -56,7 +57,7 @@ def _copies(
     variants = hashes, map(rng.permutation, hashes), (column * (column is not finest) for column in hashes)
     repeated, by_chance, but_one = (len(data) - len(pd.unique(_combined(each))) for each in variants)
     if not repeated:
-        return measure, 0, by_chance, but_one, False
+        return Repeats(measure=measure, rows=0, by_chance=by_chance, expected=but_one, selective=False)
     expected = but_one - repeated
     if (share := _share_by_coincidence(audit, _combined(inputs))) is not None:
         by_chance, expected = (min(count, round(share * repeated)) for count in (by_chance, expected))
@@ -69,7 +70,10 @@ def _copies(
         differing = max(by_chance, expected)
     is_plain = measure == "duplicate_rows" and data.cluster is None
     may_be_copies = share is not None or (is_plain and differing <= _MOST_DIFFERING * repeated)
-    return measure, repeated, by_chance, expected, may_be_copies and _are_selective(audit, _combined(hashes))
+    selective = may_be_copies and _are_selective(audit, _combined(hashes))
+    return Repeats(
+        measure=measure, rows=repeated, by_chance=by_chance, expected=expected, selective=selective
+    )
 
 
 def _share_by_coincidence(audit: Audit, inputs: np.ndarray) -> float | None:
@@ -124,7 +128,7 @@ def _are_selective(audit: Audit, row_hashes: np.ndarray) -> bool:
     return False
 
 
-def shared_ids(audit: Audit) -> pd.DataFrame:
+def shared_ids(audit: Audit) -> list[SharedIds]:
     """For `data.id` and `data.cluster`, where the reference has them: the rows whose value it has too."""
     data, reference, config = audit.data, audit.reference, audit.config.data
     found = []
@@ -139,7 +143,7 @@ def shared_ids(audit: Audit) -> pd.DataFrame:
         counters = name != config.cluster and _counts_rows(ours) and _counts_rows(theirs)
         row_numbers = counters and not _same_subjects(data, reference, name)
         found.append(SharedIds(column=name, rows=int(shared.sum()), row_numbers=row_numbers))
-    return pd.DataFrame(found, columns=list(SharedIds.__annotations__))
+    return found
 
 
 def _is_number(column: pd.Series) -> bool:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from reportgen.methods.profile.suspects import suspect_table
+from reportgen.methods.profile.suspects import suspects_in
 from reportgen.plugin import Audit, Proposal
 from reportgen.plugin.wording import percent, value_text
 
 
 def proposals(audit: Audit, columns: list[str]) -> Iterator[Proposal]:
     yield Proposal({"id": "few-gaps", "metric": "data.missing.*", "max": 0.1})
-    for row in suspect_table(audit, audit.data).dropna(subset="value").to_dict("records"):
+    for row in (row for row in suspects_in(audit, audit.data) if row["value"] is not None):
         held, value = f"{percent(row['share'])} of {row['column']} is", value_text(row["value"])
         if row["kind"] == "code":
             yield Proposal(note=f"{held} {value}. If that means missing, list it in data.missing.")

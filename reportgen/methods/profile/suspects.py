@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy.special import bdtrc
 
 from reportgen.methods.profile.tables import Suspect
@@ -69,7 +68,7 @@ def find_suspects(
     return found
 
 
-def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
+def suspects_in(audit: Audit, data: Dataset) -> list[Suspect]:
     reference = audit.reference and audit.sample("all", of=audit.reference)
     found = [
         suspect
@@ -85,10 +84,9 @@ def suspect_table(audit: Audit, data: Dataset) -> pd.DataFrame:
     if audit.model.recorded and not audit.model.gives_labels and (column := audit.config.model.column):
         # Scores may honestly heap at an end, or lie in two groups, so only a plain code counts.
         suspects = find_suspects(column, data.recorded["model"], is_target=True)
-        found += [of for of in suspects if of["kind"] == "code" and _looks_like_a_code(of["value"] or 0)]
-    table = pd.DataFrame(found, columns=list(Suspect.__annotations__))
+        found += [row for row in suspects if row["kind"] == "code" and _looks_like_a_code(row["value"] or 0)]
     # Where rows must stay out of the report, so must the value of a few of them.
-    return table.assign(value=table["value"].where(table["count"] >= fewest_rows_shown(audit)))
+    return [row if row["count"] >= fewest_rows_shown(audit) else row | {"value": None} for row in found]
 
 
 def _usual(ascending: np.ndarray) -> float:
@@ -108,11 +106,11 @@ def _looks_like_a_code(value: float) -> bool:
     return bool(rounded_nines or _CODE.fullmatch(f"{value:.4f}".rstrip("0").rstrip(".")))
 
 
-def _is_new(rows: int, of: int, known: int, of_known: int) -> bool:
+def _is_new(rows: int, total: int, known: int, known_total: int) -> bool:
     """Whether a share is sizeable, and beyond doubt many times the reference's."""
-    if not of_known or rows < NOTABLE_SHARE * of or rows / of < 5 * known / of_known:
+    if not known_total or rows < NOTABLE_SHARE * total or rows / total < 5 * known / known_total:
         return False
-    return bool(bdtrc(rows - 1, rows + known, of / (of + of_known)) < 1000 * TAIL)
+    return bool(bdtrc(rows - 1, rows + known, total / (total + known_total)) < 1000 * TAIL)
 
 
 def _negative_codes(values: np.ndarray, known: np.ndarray) -> Iterator[Stray]:

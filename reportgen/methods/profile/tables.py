@@ -123,3 +123,8 @@ class Suspect(TypedDict):
 @table("data.counts")
 class MetricCounts(Counts):
     """Why a metric has no value."""
+
+
+def by_chance(row: Repeats) -> float:
+    """The most repeats that either estimate of coincidence would explain."""
+    return max(row["by_chance"], row["expected"] or 0)

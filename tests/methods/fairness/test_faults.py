@@ -171,7 +171,7 @@ def test_a_named_group_that_is_itself_behind_is_found_and_not_called_chance():
     found = finding(report, "unequal_selection")
     assert found.severity == "caution" and "35.0% of “a”" in found.message
     page = report_page(report, Progress(), 1).html
-    assert "every other group gets it at least 2.00 times as often as “a”. " in page
+    assert "every other group gets it at least 2.00 times as often as “a”. " in " ".join(page.split())
 
 
 def test_na_among_other_codes_is_a_group():

@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from reportgen.methods.profile.checks import missing_font
+from reportgen.methods.profile.row_checks import missing_font
 from tests.methods.tasks import reading_every_column
 from tests.support import audit, finding
 
