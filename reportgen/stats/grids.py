@@ -1,6 +1,6 @@
 """The values at which a feature is tried."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -98,11 +98,11 @@ def point_shares(column: Coded, points: pd.Series, weight: np.ndarray) -> np.nda
     return np.asarray(totals / (totals.sum() or 1))
 
 
-def coverage_notes(audit: Context, names: Sequence[str], points: Sequence[pd.Series]) -> list[str]:
+def coverage_notes(audit: Context, names: Sequence[str], points: Mapping[str, pd.Series]) -> list[str]:
     """What a reader must know of the features that have no curve, or only part of one."""
     notes, constant = [], []
-    for name, tried in zip(names, points, strict=True):
-        column = coded(audit, audit.sample("all"), name)
+    for name in names:
+        column, tried = coded(audit, audit.sample("all"), name), points.get(name, ())
         if len(column.values) == 1:
             constant.append(audit.label(name))
         elif len(tried) < 2:

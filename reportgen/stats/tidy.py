@@ -1,6 +1,6 @@
 """Laying arrays out as the tidy tables of the results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,10 @@ def reported(feature: Feature, values: pd.Series) -> np.ndarray:
 def by_output(outputs: Sequence[str], labels: Columns, measures: Columns) -> Columns:
     """The points of the first output, then of the next.
 
-    `labels` are scalars or have shape (points,); `measures` have shape (points, outputs).
+    `labels` are scalars or have shape (points,); `measures` have shape (points, outputs), or (outputs,)
+    for a single point.
     """
-    points = len(next(iter(measures.values())))
+    points = len(np.atleast_2d(next(iter(measures.values()))))
     columns = {
         name: np.tile(label if np.ndim(label) else np.array(label, object).repeat(points), len(outputs))
         for name, label in labels.items()
@@ -45,6 +46,17 @@ def stacked(parts: Iterable[Columns], names: str) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(cells, dtype=cells.dtype) for name, cells in joined.items()})
 
 
+def tables(found: Mapping[Any, Iterable[Columns]]) -> dict[str, pd.DataFrame]:
+    """A result's `tables`, from each declared kind of row and the parts of its table."""
+    stored = {}
+    for row, given in found.items():
+        parts = list(given)
+        present = parts[0] if parts else row.__table__.columns(row.__required_keys__)
+        names = " ".join(name for name in row.__table__.columns() if name in present)
+        stored[row.__table__.name.partition(".")[2]] = stacked(parts, names)
+    return stored
+
+
 def pair_labels(data: Dataset, mesh: pd.DataFrame) -> Columns:
     """The columns that say where each point of a surface lies."""
     labels: Columns = {}
@@ -57,5 +69,5 @@ def largest_size(table: pd.DataFrame | None, feature: str, *columns: str) -> flo
     """The largest absolute value in these columns of a feature's rows. None if there is no value."""
     if table is None or table.empty:
         return None
-    size = table.loc[table["feature"] == feature, list(columns)].abs().max().max()
+    size = table.loc[table["feature"] == feature, list(columns)].astype(float).abs().max().max()
     return None if pd.isna(size) else float(size)

@@ -1,27 +1,15 @@
 """The columns of the tables. A missing number reads as None."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
-from reportgen.contract.stored_table import Bounds
-from reportgen.plugin import table
+from reportgen.plugin import Metric, table
+
+_Estimate = Annotated[Metric, "lower", "upper"]
 
 
 class _Curve(TypedDict):
     feature: str
     output: str
-
-
-class _Point(TypedDict):
-    feature: str
-    output: str
-    value: Any
-    estimate: float
-    lower: float
-    upper: float
-    step: float | None
-    step_lower: float | None
-    step_upper: float | None
-    share: float
 
 
 class _Cell(TypedDict):
@@ -30,14 +18,17 @@ class _Cell(TypedDict):
     output: str
     value_1: Any
     value_2: Any
-    estimate: float
 
 
 @table("ale.curves")
-class AlePoint(_Point):
+class AlePoint(_Curve):
     """A point of a curve. `count` is the rows in the bin that ends there."""
 
+    value: Any
+    estimate: _Estimate
     count: int
+    step: Metric
+    share: float
 
 
 @table("ale.features")
@@ -53,14 +44,19 @@ class AleFeature(_Curve):
 class AleCell(_Cell):
     """A point of a pair's grid. `link_estimate` is on the scale that the result's `options.link` names."""
 
+    estimate: float
     count: float | None
     link_estimate: float
 
 
 @table("pdp.curves")
-class PdpPoint(_Point):
+class PdpPoint(_Curve):
     """A point of a curve. With a log link, `relativity` is its height over that of the base value."""
 
+    value: Any
+    estimate: _Estimate
+    step: Metric
+    share: float
     shape_margin: float
     unrealistic: float | None
     relativity: NotRequired[float]
@@ -77,9 +73,10 @@ class PdpFeature(_Curve):
 
 
 @table("pdp.surfaces")
-class PdpCell(_Cell, Bounds):
+class PdpCell(_Cell):
     """A point of a pair's grid, with the share of the rows that lie nearest to it."""
 
+    estimate: _Estimate
     share: float
 
 
@@ -126,10 +123,12 @@ class Region(TypedDict):
 
 
 @table("regions.curves")
-class RegionPoint(_Curve, Bounds):
+class RegionPoint(TypedDict):
     """A point of a region's partial dependence, with the share of its rows that lie nearest."""
 
+    feature: str
     region: int
+    output: str
     value: Any
-    estimate: float
+    estimate: _Estimate
     share: float

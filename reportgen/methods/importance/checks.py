@@ -11,10 +11,14 @@ SPLIT_FACTOR = 1.25
 STRONG_EFFECT = 0.3
 
 
-def _singles(report: Report) -> list[Importance]:
-    if not (singles := [row for row in rows(report, Importance) if not row["group"]]):
+def _single_features(report: Report) -> list[Importance]:
+    if not (features := [row for row in rows(report, Importance) if not row["group"]]):
         raise NotApplicable("No single feature was shuffled.")
-    return singles
+    return features
+
+
+def _slight_difference(features: list[Importance]) -> float:
+    return SLIGHT_SHARE * sum(max(row["difference"].value or 0, 0) for row in features)
 
 
 @check(
@@ -30,11 +34,10 @@ def importance_split(report: Report) -> Observation | None:
     """Features that can stand in for one another (association of 0.8 or more) add at least a quarter more
     loss when shuffled together than the strongest of them does alone, so each looks weaker than the set
     is."""
-    whole = sum(max(row["difference"] or 0, 0) for row in _singles(report))
-    sets = []
-    for _, members in frame(report, Correlated).groupby("set"):
+    slight, sets = _slight_difference(_single_features(report)), []
+    for _, members in frame(report, Correlated).astype({"together_lower": float}).groupby("set"):
         together, lowest = members["together"].iloc[0], members["together_lower"].iloc[0]
-        if lowest > SPLIT_FACTOR * members["alone"].max() and together > SLIGHT_SHARE * whole:
+        if lowest > SPLIT_FACTOR * members["alone"].max() and together > slight:
             sets.append((together, members["alone"].max(), members["feature"].tolist()))
     if not sets:
         return None
@@ -44,8 +47,7 @@ def importance_split(report: Report) -> Observation | None:
     return Observation(
         "note",
         f"{listing(map(report.label, names))} carry much the same information, and together matter {gain} "
-        "any "
-        f"one of them seems to{others}.",
+        f"any one of them seems to{others}.",
         {
             name: f"It shares its importance with {listing(report.label(o) for o in related if o != name)}."
             for *_, related in sets
@@ -66,13 +68,12 @@ def importance_split(report: Report) -> Observation | None:
 def unrealistic_shuffles(report: Report) -> Observation | None:
     """For a feature with over 2% of the importance, at least 30% of the shuffled rows combine values that
     hardly occur together, so its importance partly measures the model where it was never meant to work."""
-    singles = _singles(report)
-    whole = sum(max(row["difference"] or 0, 0) for row in singles)
+    features = _single_features(report)
+    slight = _slight_difference(features)
     shares = {
         row["feature"]: share
-        for row in singles
-        if (share := row["unrealistic"] or 0) >= UNREALISTIC
-        and (row["difference"] or 0) > SLIGHT_SHARE * whole
+        for row in features
+        if (share := row["unrealistic"] or 0) >= UNREALISTIC and (row["difference"].value or 0) > slight
     }
     if not shares:
         return None
@@ -98,20 +99,19 @@ def influence_without_gain(report: Report) -> Observation | None:
     includes zero. Either the model leans on something that does not help, or the rows are too few to tell."""
     strength = report.tables["pdp.features"].groupby("feature")["strength"].max()
     strong = strength[strength > STRONG_EFFECT * (report.data.metrics["prediction_sd"].value or 0)]
-    both = [row for row in _singles(report) if row["feature"] in strength.index]
+    both = [row for row in _single_features(report) if row["feature"] in strength.index]
     if not both:
         raise NotApplicable("No feature has both an importance and a PDP.")
     names = [
         row["feature"]
         for row in both
-        if row["feature"] in strong.index and (row["difference_lower"] or 0) <= 0
+        if row["feature"] in strong.index and (row["difference"].lower or 0) <= 0
     ]
     if not names:
         return None
     return Observation(
         "note",
         f"Predictions move strongly with {listing(map(report.label, names))}, yet these rows cannot show "
-        "that this "
-        "makes them more accurate.",
+        "that this makes them more accurate.",
         dict.fromkeys(names, "It moves predictions strongly, for no clear gain in accuracy."),
     )

@@ -120,7 +120,7 @@ class Shuffles:
         self.added = np.zeros((len(picks), repeats))
         self.influence = np.zeros((len(picks), len(self.data)))
         self.noise, cross = np.zeros(len(picks)), np.zeros(len(picks))
-        requests = [Request(self.data.frame[list(members)], of) for members, of in donors_of.items()]
+        requests = [Request(self.data.frame[list(members)], rows) for members, rows in donors_of.items()]
         for at, rows, terms in self._terms(requests):
             parts = (terms - self.before[rows, None]) * (self.share[rows, None] / repeats)
             taken = np.einsum("rk->r", parts)

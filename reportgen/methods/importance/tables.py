@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from reportgen.plugin import table
+from reportgen.plugin import Metric, table
 
 
 @table("importance.features")
@@ -10,29 +10,15 @@ class Importance(TypedDict):
     """A feature or group."""
 
     feature: str
-    ratio: float | None
-    ratio_lower: float | None
-    ratio_upper: float | None
-    difference: float
-    difference_lower: float
-    difference_upper: float
-    share: float | None
-    share_lower: float | None
-    share_upper: float | None
+    ratio: Metric
+    difference: Metric
+    share: Metric
     group: bool
     unrealistic: float | None
-    conditional_ratio: NotRequired[float | None]
-    conditional_ratio_lower: NotRequired[float | None]
-    conditional_ratio_upper: NotRequired[float | None]
-    conditional_difference: NotRequired[float | None]
-    conditional_difference_lower: NotRequired[float | None]
-    conditional_difference_upper: NotRequired[float | None]
-    reference_ratio: NotRequired[float]
-    reference_ratio_lower: NotRequired[float]
-    reference_ratio_upper: NotRequired[float]
-    reference_difference: NotRequired[float]
-    reference_difference_lower: NotRequired[float]
-    reference_difference_upper: NotRequired[float]
+    conditional_ratio: NotRequired[Metric]
+    conditional_difference: NotRequired[Metric]
+    reference_ratio: NotRequired[Metric]
+    reference_difference: NotRequired[Metric]
 
 
 @table("importance.twins")
@@ -42,6 +28,4 @@ class Correlated(TypedDict):
     set: int
     feature: str
     alone: float
-    together: float
-    together_lower: float
-    together_upper: float
+    together: Metric

@@ -1,15 +1,27 @@
 """Which features the model relies on."""
 
-import math
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
-from reportgen.methods.importance import LOSS_LABELS, figures
+import numpy as np
+import pandas as pd
+
+from reportgen.methods.importance import LOSS_LABELS
 from reportgen.methods.importance.tables import Importance
-from reportgen.plugin import Report, frame, rows
+from reportgen.plugin import (
+    PERCENT,
+    Axis,
+    Chart,
+    Column,
+    NumberFormat,
+    Panel,
+    Report,
+    Series,
+    Table,
+    Text,
+    frame,
+)
 from reportgen.plugin.wording import decimals_for
-from reportgen.render.charts import rows_height
-from reportgen.render.picture import picture
-from reportgen.results import records
 
 MOST_DRAWN = 20
 MOST_TABULATED = 100
@@ -17,89 +29,132 @@ MOST_DRIVERS = 5
 MOST_NAMED = 4
 # A feature is largely stood in for if, among like rows, it keeps under this share of its importance.
 REPLACEABLE = 0.6
+MEASURES = ("features", "ratio", "difference", "conditional_difference", "share")
 
 
-def build(report: Report) -> dict[str, Any] | None:
-    result = report.results["importance"]
-    table = frame(report, Importance)
+@dataclass(frozen=True)
+class ImportanceView:
+    loss: str
+    # Without a loss before shuffling there is no ratio, and the difference is drawn.
+    uses_ratio: bool
+    # The label and the importance of the first feature whose shuffling surely does harm.
+    top: tuple[str, float] | None
+    # The labels of the features that clearly lead and of those that come next, where they are few.
+    leaders: list[str]
+    runners_up: list[str]
+    # For each leading feature that loses much of its importance among like rows, the share that it keeps.
+    replaceable: list[tuple[str, float]]
+    # The numbers of single features, of those that may do no harm, and of features and groups together.
+    features: int
+    unclear: int
+    total: int
+    drawn: int
+    longest_bar: str
+    has_conditional: bool
+    has_reference: bool
+    has_unrealistic: bool
+    chart: Chart
+    table: Table
+
+
+def build(report: Report) -> ImportanceView | None:
+    table = _importances(report)
     if table.empty:
         return None
-    loss = LOSS_LABELS[result.options["loss"]]
+    loss = LOSS_LABELS[report.results["importance"].options["loss"]]
     measure = "ratio" if table["ratio"].notna().all() else "difference"
-    labels = [
-        report.label(name) + " (group)" * group
-        for name, group in zip(table["feature"], table["group"], strict=True)
-    ]
-    table = table.assign(label=labels)
-    singles = table[~table["group"]]
-    drawn = table.head(MOST_DRAWN)
-    has_reference = f"reference_{measure}" in table and bool(table[f"reference_{measure}"].notna().any())
-    has_conditional = f"conditional_{measure}" in table
-    height = rows_height(len(drawn), margins=0.45 + 0.2 * has_reference + 0.4 * has_conditional)
-    tiers = _tiers(report)
-    return {
-        "loss": loss,
-        "measure": measure,
-        "leading": records(singles[singles["difference_lower"] > 0].head(3)),
-        "tiers": [[report.label(row["feature"]) for row in tier] for tier in tiers[:2]],
-        "most_named": MOST_NAMED,
-        "has_conditional": has_conditional,
-        "replaceable": _replaceable(report),
-        "unclear": int((singles["difference_lower"] <= 0).sum()),
-        "singles": len(singles),
-        "total": len(table),
-        "drawn": len(drawn),
-        "has_reference": has_reference,
-        "chart": picture(figures.ranking, drawn, measure, loss, has_reference, height=height),
-        "decimals": max(decimals_for(table["difference"].abs().max(), 3), 0),
-        "features": table.head(MOST_TABULATED),
-    }
+    features = table[~table["group"]]
+    clear = features[features["difference_lower"] > 0]
+    leaders, runners_up, *_ = [list(tier["label"]) for tier in _tiers(features)] + [[], []]
+    has_unrealistic = bool((table["unrealistic"].head(MOST_TABULATED) > 0).any())
+    chart = _chart(table.head(MOST_DRAWN), measure, loss)
+    return ImportanceView(
+        loss=loss,
+        uses_ratio=measure == "ratio",
+        top=next(zip(clear["label"], clear[measure], strict=True), None),
+        leaders=leaders if len(leaders) <= MOST_NAMED else [],
+        runners_up=runners_up if len(leaders + runners_up) <= MOST_NAMED + 1 else [],
+        replaceable=_replaceable(clear.head(MOST_DRIVERS)) if "conditional_difference" in table else [],
+        features=len(features),
+        unclear=int((features["difference_lower"] <= 0).sum()),
+        total=len(table),
+        drawn=min(len(table), MOST_DRAWN),
+        longest_bar=table["label"].iloc[0],
+        has_conditional="conditional_difference" in table,
+        has_reference=len(chart.panels) > 1,
+        has_unrealistic=has_unrealistic,
+        chart=chart,
+        table=_table(report, table, has_unrealistic),
+    )
 
 
 def drivers(report: Report) -> list[tuple[str, float]]:
     """The leading features with their shares, as far as they stand apart from the rest."""
-    leading: list[Importance] = []
-    for tier in _tiers(report):
+    table = _importances(report)
+    leading: list[tuple[str, float]] = []
+    for tier in _tiers(table[~table["group"]]):
         if len(leading) + len(tier) > MOST_DRIVERS:
             break
-        leading += tier
-    return [(row["feature"], row["share"]) for row in leading if row["share"]]
+        leading += zip(tier["feature"], tier["share"], strict=True)
+    return [(name, share) for name, share in leading if share > 0]
 
 
-def _clear(report: Report) -> list[Importance]:
-    """The single features whose shuffling surely does harm, the most important first."""
-    return [
-        row for row in rows(report, Importance) if not row["group"] and (row["difference_lower"] or 0) > 0
-    ]
+def _importances(report: Report) -> pd.DataFrame:
+    """The stored table with a column of labels, and NaN for every missing number."""
+    table = frame(report, Importance)
+    table = table.astype(dict.fromkeys(table, float) | {"feature": object, "group": bool})
+    labels = table["feature"].map(report.label)
+    return table.assign(label=labels.mask(table["group"], labels + " (group)"))
 
 
-def _tiers(report: Report) -> list[list[Importance]]:
-    """Those features, cut wherever all that came before surely matter more than all that follow."""
-    singles, clear = [row for row in rows(report, Importance) if not row["group"]], _clear(report)
-
-    def surely_more(first: Importance, second: Importance) -> bool:
-        margins = (
-            first["difference"] - first["difference_lower"],
-            second["difference_upper"] - second["difference"],
-        )
-        return first["difference"] - second["difference"] > math.hypot(*margins)
-
+def _tiers(features: pd.DataFrame) -> list[pd.DataFrame]:
+    """The features that surely matter, cut wherever all before surely matter more than all that follow."""
+    value, lower, upper = features[["difference", "difference_lower", "difference_upper"]].to_numpy().T
     tiers, start = [], 0
-    for end, row in enumerate(singles, start=1):
-        if row not in clear:
+    for end in range(1, len(features) + 1):
+        if not lower[end - 1] > 0:
             break
-        if all(surely_more(first, second) for first in singles[start:end][::-1] for second in singles[end:]):
-            tiers.append(singles[start:end])
+        margins = np.hypot((value - lower)[start:end, None], (upper - value)[end:])
+        if (value[start:end, None] - value[end:] > margins).all():
+            tiers.append(features.iloc[start:end])
             start = end
     return tiers
 
 
-def _replaceable(report: Report) -> list[dict[str, Any]]:
-    """The leading features that lose much of their importance among like rows, with the share they keep."""
-    return [
-        {"label": report.label(row["feature"]), "kept": max(kept, 0) / row["difference"]}
-        for row in _clear(report)[:MOST_DRIVERS]
-        if (kept := row.get("conditional_difference")) is not None
-        and kept < REPLACEABLE * row["difference"]
-        and (row.get("conditional_difference_upper") or 0) < row["difference_lower"]
-    ]
+def _replaceable(leading: pd.DataFrame) -> list[tuple[str, float]]:
+    kept = leading["conditional_difference"].clip(lower=0) / leading["difference"]
+    is_lower = leading["conditional_difference_upper"] < leading["difference_lower"]
+    return list(kept.set_axis(leading["label"])[list(is_lower & (kept < REPLACEABLE))].items())
+
+
+def _chart(table: pd.DataFrame, measure: str, loss: str) -> Chart:
+    """The reference has a scale of its own, as importance runs far higher on a model's training data."""
+    ending = "as a multiple of its value before" if measure == "ratio" else "less its value before"
+    keys, values = Axis("Feature"), Axis(f"The {loss} after shuffling, {ending}")
+    bars = partial(Series.of, table=table, keys="label", mark="bars", baseline=float(measure == "ratio"))
+    audited = [bars("Among all rows", values=measure, look="pale")]
+    if f"conditional_{measure}" in table:
+        audited.append(bars("Among like rows (conditional)", values=f"conditional_{measure}", look=1))
+    panels = [Panel("", keys, values, audited, "rows", width=1.5)]
+    if f"reference_{measure}" in table and table[f"reference_{measure}"].notna().any():
+        reference = [bars("In the reference data", values=f"reference_{measure}", look="grey")]
+        panels = [
+            replace(panels[0], title="Audited data"),
+            Panel("Reference data", keys, values, reference, "rows"),
+        ]
+    return Chart(panels, tuple(f"importance.{name}" for name in ("loss", *MEASURES)))
+
+
+def _table(report: Report, table: pd.DataFrame, has_unrealistic: bool) -> Table:
+    difference = NumberFormat(decimals=max(decimals_for(table["difference"].abs().max(), 3), 0))
+    conditional = Column("Among like rows", "conditional_difference", difference)
+    return Table.of(
+        table.head(MOST_TABULATED),
+        Column("Feature", lambda row: row["label"] if row["group"] else Text.feature(report, row["feature"])),
+        Column("Ratio", "ratio"),
+        Column("Difference", "difference", difference),
+        conditional if "conditional_difference" in table else None,
+        Column("Share", lambda row: row["share"], PERCENT),
+        Column("Unrealistic", "unrealistic", NumberFormat("percent", 0)) if has_unrealistic else None,
+        row_evidence=lambda row: [f"importance.{name}.{row['feature']}" for name in MEASURES],
+    )

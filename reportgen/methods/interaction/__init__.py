@@ -1,13 +1,10 @@
 """Interaction strength."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
-
-if TYPE_CHECKING:
-    from reportgen.plugin import Metric, Report
 
 
 class Options(MethodOptions):
@@ -69,9 +66,3 @@ VIEW = View(
     after="effects",
     clause_evidence={"interaction": ("interactions", None)},
 )
-
-
-def on_link(report: "Report", name: str) -> "Metric":
-    """A metric of this method on the link's scale; in a run of the first release, on the only one it has."""
-    metrics = report.results["interaction"].metrics
-    return metrics.get(f"link_{name}") or metrics[name]

@@ -1,7 +1,6 @@
 """Findings about interactions."""
 
-from reportgen.methods.interaction import on_link
-from reportgen.methods.interaction.tables import Feature
+from reportgen.methods.interaction.tables import FeatureInteraction
 from reportgen.plugin import Inconclusive, Observation, Report, check, rows
 from reportgen.plugin.wording import listing
 
@@ -21,7 +20,8 @@ GROSS_H2 = 0.5
 def strong_interactions(report: Report) -> Observation | None:
     """On the link's scale, a feature's interactions account for over 10% of the predictions' variance, with
     the whole interval above that. Its average curve then describes single rows poorly."""
-    h2 = {row["feature"]: on_link(report, f"h2.{row['feature']}") for row in rows(report, Feature)}
+    metrics = report.results["interaction"].metrics
+    h2 = {row["feature"]: metrics[f"link_h2.{row['feature']}"] for row in rows(report, FeatureInteraction)}
     strong = {name: metric.value or 0.0 for name, metric in h2.items() if (metric.lower or 0) > STRONG_H2}
     if not strong:
         if any((metric.upper or 0) > GROSS_H2 for metric in h2.values()):

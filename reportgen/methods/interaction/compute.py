@@ -11,15 +11,16 @@ the first is the whole sample. Everything is measured on the explanations' scale
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from reportgen.methods.interaction import Options, pair_name
-from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Request, Result
+from reportgen.methods.interaction.tables import FeatureInteraction, PairInteraction
+from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Request, Result, frames
 from reportgen.stats.clusters import shuffled_units
-from reportgen.stats.estimates import columns
 from reportgen.stats.interaction_screen import interaction_link, strongest_pairs
 from reportgen.stats.link_scale import LinkScale
 
@@ -32,12 +33,6 @@ PREDICTION_BUDGET = 1_500_000
 ROUNDING = 1e-12
 
 Names = tuple[str, ...]
-MEASURES = [
-    f"{scale}{measure}{bound}"
-    for scale in ("", "link_")
-    for measure in ("h2", "strength")
-    for bound in ("", "_lower", "_upper")
-]
 
 
 class _Dependence:
@@ -76,29 +71,25 @@ def compute(audit: Audit, options: Options) -> Result:
     lost = link.saturated(audit.on_scale(audit.predictions())[np.isin(audit.data.row, rows.row)])
     enough = len(np.unique(units[~lost] % JACKKNIFE_GROUPS)) > 2
     shares[link] = _replicate_shares(rows.weight * ~(lost & enough), units)
-    singles = dict.fromkeys([*features, *(name for pair in pairs for name in pair)])
-    found = _dependences(audit, rows, [*((name,) for name in singles), *pairs], shares)
+    involved = dict.fromkeys([*features, *(name for pair in pairs for name in pair)])
+    found = _dependences(audit, rows, [*((name,) for name in involved), *pairs], shares)
 
-    result = Result(options={"rows_used": len(rows), "link": link.name})
-    cells: dict[tuple[Names, str], dict[str, float]] = {}
+    metrics = {}
+    tables: dict[type, list[dict[str, Any]]] = {FeatureInteraction: [], PairInteraction: []}
     for names in (*((name,) for name in features), *pairs):
         kind, subject = ("pair_", pair_name(*names)) if len(names) == 2 else ("", names[0])
+        keys = {"feature_1": names[0], "feature_2": names[-1]} if kind else {"feature": subject}
+        by_output: list[dict[str, Any]] = [keys | {"output": output} for output in audit.model.outputs]
         for prefix, scale in (("", LinkScale()), ("link_", link)):
             joint, total = _mean_squares(*_whole_and_parts(found[scale], names), shares[scale])
             h2, strength = _measures(joint, total)
-            result.metrics |= {
-                f"{prefix}{kind}h2.{subject}": h2,
-                f"{prefix}{kind}strength.{subject}": strength,
-            }
-            for at, output in enumerate(audit.model.outputs):
-                h2, strength = _measures(joint[:, [at]], total[:, [at]])
-                row = cells.setdefault((names, output), {})
-                row |= columns(f"{prefix}h2", h2) | columns(f"{prefix}strength", strength)
-    result.tables = {
-        "features": _strongest_first(cells, ["feature"]),
-        "pairs": _strongest_first(cells, ["feature_1", "feature_2"]),
-    }
-    return result
+            metrics |= {f"{prefix}{kind}h2.{subject}": h2, f"{prefix}{kind}strength.{subject}": strength}
+            for at, row in enumerate(by_output):
+                row[f"{prefix}h2"], row[f"{prefix}strength"] = _measures(joint[:, [at]], total[:, [at]])
+        tables[PairInteraction if kind else FeatureInteraction] += by_output
+    for listed in tables.values():
+        listed.sort(key=lambda row: -(row["strength"].value or 0))
+    return Result(metrics, frames(tables), options={"rows_used": len(rows), "link": link.name})
 
 
 def _pairs(audit: Audit, options: Options, features: list[str]) -> list[tuple[str, str]]:
@@ -134,10 +125,10 @@ def _dependences(
 
 def _whole_and_parts(found: dict[Names, _Dependence], names: Names) -> tuple[np.ndarray, np.ndarray]:
     """A function, and what it would be without the interaction."""
-    of = found[names]
+    own = found[names]
     if len(names) == 1:
-        return of.prediction, of.on_these + of.on_the_rest
-    return of.on_these, found[names[:1]].on_these + found[names[1:]].on_these
+        return own.prediction, own.on_these + own.on_the_rest
+    return own.on_these, found[names[:1]].on_these + found[names[1:]].on_these
 
 
 def _mean_squares(whole: np.ndarray, parts: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -165,13 +156,3 @@ def _jackknife(replicates: np.ndarray) -> np.ndarray:
     freedom = len(left_out) - 1
     margin = stdtrit(freedom, 0.975) * np.sqrt(freedom * left_out.var())
     return np.array([value, max(value - margin, 0), value + margin])
-
-
-def _strongest_first(cells: dict[tuple[Names, str], dict[str, float]], keys: list[str]) -> pd.DataFrame:
-    listed = [
-        dict(zip(keys, names, strict=True), output=output, **measures)
-        for (names, output), measures in cells.items()
-        if len(names) == len(keys)
-    ]
-    table = pd.DataFrame(listed, columns=[*keys, "output", *MEASURES])
-    return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)

@@ -2,35 +2,31 @@
 
 from typing import TypedDict
 
-from reportgen.plugin import table
+from reportgen.plugin import Metric, table
+
+
+class _Feature(TypedDict):
+    feature: str
+
+
+class _Pair(TypedDict):
+    feature_1: str
+    feature_2: str
 
 
 class _Strength(TypedDict):
     output: str
-    h2: float
-    h2_lower: float
-    h2_upper: float
-    strength: float
-    strength_lower: float
-    strength_upper: float
-    link_h2: float
-    link_h2_lower: float
-    link_h2_upper: float
-    link_strength: float
-    link_strength_lower: float
-    link_strength_upper: float
+    h2: Metric
+    strength: Metric
+    link_h2: Metric
+    link_strength: Metric
 
 
 @table("interaction.features")
-class Feature(_Strength):
+class FeatureInteraction(_Feature, _Strength):
     """A feature against the rest."""
-
-    feature: str
 
 
 @table("interaction.pairs")
-class Pair(_Strength):
+class PairInteraction(_Pair, _Strength):
     """A pair."""
-
-    feature_1: str
-    feature_2: str

@@ -1,61 +1,68 @@
 """Features that act together."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from dataclasses import astuple, dataclass
 
-from reportgen.methods.interaction import on_link, pair_name
-from reportgen.methods.interaction.figures import shares
-from reportgen.methods.interaction.tables import Feature, Pair
-from reportgen.plugin import Metric, Report, Scale, rows
-from reportgen.plugin.wording import decimals_for
-from reportgen.render.charts import rows_height
-from reportgen.render.picture import picture
+from reportgen.methods.interaction import pair_name
+from reportgen.methods.interaction.tables import FeatureInteraction, PairInteraction
+from reportgen.plugin import PERCENT, Axis, Chart, Column, NumberFormat, Panel, Report, Series, Table, rows
+from reportgen.plugin.wording import decimals_for, listing
 
 MOST_FEATURES = 6
 MOST_PAIRS = 8
-# Under this H², a feature is as good as additive.
-SLIGHT = 0.001
+# Under the first H², a feature is as good as additive. With its whole interval under the second, its
+# interactions are slight.
+ADDITIVE = 0.001
+SLIGHT = 0.05
+PAIR_EVIDENCE = ("pairs", "pair_h2", "pair_strength", "link_pair_h2", "link_pair_strength")
 
 
-def build(report: Report) -> dict[str, Any]:
-    result = report.results["interaction"]
+@dataclass(frozen=True)
+class InteractionView:
+    # The label of the feature that interacts most, with its H² on the link's scale and on the prediction's.
+    strongest: str
+    h2: float
+    unlinked_h2: float | None
+    is_slight: bool
+    # None for an additive model.
+    chart: Chart | None
+    features: int
+    features_drawn: int
+    pairs: Table
+    strongest_pair: str | None
+    more_pairs: int
+
+
+def build(report: Report) -> InteractionView:
     # The metrics pool the classes, which the tables keep apart.
-    h2 = {row["feature"]: on_link(report, f"h2.{row['feature']}") for row in rows(report, Feature)}
-    link = result.options.get("link", "identity")
+    metrics = report.results["interaction"].metrics
+    h2 = {row["feature"]: metrics[f"link_h2.{row['feature']}"] for row in rows(report, FeatureInteraction)}
     leading = sorted(h2, key=lambda name: -(h2[name].value or 0))[:MOST_FEATURES]
-    labels, metrics = [report.label(name) for name in leading], [h2[name] for name in leading]
-    additive = (metrics[0].value or 0) < SLIGHT
-    return {
-        "strongest": {"label": labels[0], "h2": metrics[0]},
-        "chart": None if additive else picture(shares, labels, metrics, height=rows_height(len(labels), 0.5)),
-        "link": link,
-        "noun": Scale.of(report).on_link(link).noun,
-        "unlinked_h2": result.metrics[f"h2.{leading[0]}"],
-        "features": len(h2),
-        "drawn": len(leading),
-        # Templates written before the link was known name the explanations' own unit for these.
-        **_pairs(report, lambda name: result.metrics[name]),
-        "on_link": _pairs(report, partial(on_link, report)),
-    }
+    strongest = h2[leading[0]]
+    estimates = zip(*(astuple(h2[name]) for name in leading), strict=True)
+    bars = Series("", list(map(report.label, leading)), *estimates, mark="bars", look="pale")
+    axis = Axis("Share of the variation that comes from acting with other features (H²)", PERCENT)
+    panel = Panel("", Axis("Feature"), axis, [bars], "rows")
 
-
-def _pairs(report: Report, metric: Callable[[str], Metric]) -> dict[str, Any]:
-    pairs: list[dict[str, Any]] = [
-        {
-            "labels": [report.label(name) for name in pair],
-            "h2": metric(f"pair_h2.{pair_name(*pair)}"),
-            **_size(metric(f"pair_strength.{pair_name(*pair)}")),
-        }
-        for pair in dict.fromkeys((row["feature_1"], row["feature_2"]) for row in rows(report, Pair))
-    ]
-    pairs.sort(key=lambda pair: -pair["size"])
-    return {
-        "pairs": pairs[:MOST_PAIRS],
-        "decimals": min(max(decimals_for(pairs[0]["size"]), 0), 12) if pairs else 0,
-        "more_pairs": len(pairs[MOST_PAIRS:]),
-    }
-
-
-def _size(strength: Metric) -> dict[str, float | None]:
-    return {"size": strength.value, "size_lower": strength.lower, "size_upper": strength.upper}
+    measured = dict.fromkeys((row["feature_1"], row["feature_2"]) for row in rows(report, PairInteraction))
+    sizes = {pair: metrics[f"link_pair_strength.{pair_name(*pair)}"] for pair in measured}
+    pairs = sorted(sizes, key=lambda pair: -(sizes[pair].value or 0))
+    largest = max((size.value or 0 for size in sizes.values()), default=0)
+    table = Table.of(
+        pairs[:MOST_PAIRS],
+        Column("Pair", lambda pair: listing(map(report.label, pair))),
+        Column("Size", sizes.get, NumberFormat(decimals=min(max(decimals_for(largest), 0), 12))),
+        Column("H²", lambda pair: metrics[f"link_pair_h2.{pair_name(*pair)}"], PERCENT),
+        evidence=[f"interaction.{name}" for name in PAIR_EVIDENCE],
+    )
+    return InteractionView(
+        strongest=report.label(leading[0]),
+        h2=strongest.value or 0,
+        unlinked_h2=metrics[f"h2.{leading[0]}"].value,
+        is_slight=strongest.upper is not None and strongest.upper < SLIGHT,
+        chart=Chart([panel]) if (strongest.value or 0) >= ADDITIVE else None,
+        features=len(h2),
+        features_drawn=len(leading),
+        pairs=table,
+        strongest_pair=listing(map(report.label, pairs[0])) if largest else None,
+        more_pairs=len(pairs[MOST_PAIRS:]),
+    )

@@ -99,9 +99,9 @@ def test_correlated_features_are_shuffled_together_too():
     # Each of two equal features adds 2·Var alone; together they add 2·Var(2x) = 8·Var.
     frame = linear_frame(3000).assign(b=lambda rows: rows["a"], y=lambda rows: 2 * rows["a"])
     report = importance(lambda rows: rows["a"] + rows["b"], frame)
-    twins = report.tables["importance.twins"]
-    assert twins["feature"].tolist() == ["a", "b"]
-    np.testing.assert_allclose(twins[["alone", "together"]] / frame["a"].var(), [[2, 8], [2, 8]], rtol=0.03)
+    related = report.tables["importance.twins"]
+    assert related["feature"].tolist() == ["a", "b"]
+    np.testing.assert_allclose(related[["alone", "together"]] / frame["a"].var(), [[2, 8], [2, 8]], rtol=0.03)
     assert set(finding(report, "importance_split").subjects) == {"a", "b"}
 
 
@@ -170,7 +170,7 @@ def test_an_independent_feature_keeps_its_importance_and_a_copied_one_loses_it()
     assert (
         metrics["importance.conditional_difference.a"].value < 0.03 * metrics["importance.difference.a"].value
     )
-    assert [item["label"] for item in view.build(report)["replaceable"]] == ["a"]
+    assert [label for label, _ in view.build(report).replaceable] == ["a"]
 
 
 @pytest.mark.parametrize("relation", ["sum", "sum of 15", "ratio"])

@@ -1,11 +1,11 @@
 """Individual conditional expectation (Goldstein et al. 2015): one row's prediction along a feature's grid."""
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.effects import IceOptions
 from reportgen.methods.effects.compute.sweeps import Sweep, sweeps
-from reportgen.plugin import Audit, Metric, Result
+from reportgen.methods.effects.tables import IceFeature, IcePoint, IceSpread
+from reportgen.plugin import Audit, Dataset, Metric, Result
 from reportgen.plugin.wording import plural
 from reportgen.stats import tidy
 from reportgen.stats.grids import coverage_notes
@@ -19,27 +19,22 @@ def compute(audit: Audit, options: IceOptions) -> Result:
     shown = audit.sample(options.curves)
     rows = max(len(shown), len(audit.sample(options.rows)))
     swept = sweeps(audit, names, options.grid, rows)
-    notes = coverage_notes(audit, names, [swept[n].points if n in swept else pd.Series() for n in names])
-    stored = list(swept) if options.features or options.curves == "all" else _within_budget(swept)
+    notes = coverage_notes(audit, names, {name: sweep.points for name, sweep in swept.items()})
+    keeps_all = options.features or options.curves == "all"
+    stored = list(swept) if keeps_all else _within_budget(swept, len(shown))
     if len(stored) < len(swept):
         notes.append(
             f"Single curves are kept for the {plural(len(stored), 'feature')} that move them most; "
             "methods.ice.features can name others."
         )
-    outputs = audit.model.outputs
-    summaries = (
-        tidy.by_output(outputs, {"feature": name}, _disagreement(sweep, shown.weight))
-        for name, sweep in swept.items()
-    )
+    summaries = (_summary(audit, name, sweep, shown) for name, sweep in swept.items())
     curves = (_curves(audit, name, swept[name], shown.row) for name in stored)
     spreads = (_spread(audit, name, sweep) for name, sweep in swept.items())
     return Result(
-        metrics={f"disagreement.{name}": Metric(_pooled_disagreement(s)) for name, s in swept.items()},
-        tables={
-            "curves": tidy.stacked(curves, "feature output row value estimate centred"),
-            "spread": tidy.stacked(spreads, "feature output value mean deviation centred_deviation share"),
-            "features": tidy.stacked(summaries, "feature output disagreement movement opposed"),
+        metrics={
+            f"disagreement.{name}": Metric(_pooled_disagreement(sweep)) for name, sweep in swept.items()
         },
+        tables=tidy.tables({IcePoint: curves, IceSpread: spreads, IceFeature: summaries}),
         notes=notes,
         options={"rows_used": rows, "curves_kept": len(shown)},
     )
@@ -56,25 +51,26 @@ def _pooled_disagreement(sweep: Sweep) -> float:
     return float(hidden / (shown + hidden or 1))
 
 
-def _disagreement(sweep: Sweep, weight: np.ndarray) -> tidy.Columns:
+def _summary(audit: Audit, name: str, sweep: Sweep, data: Dataset) -> tidy.Columns:
     shown, hidden = _movement(sweep)
     total = shown + hidden
     # A curve opposes the average if, regressed on it, it has a clearly negative slope.
-    alignment = np.einsum("rpo,po,p->ro", sweep.kept, sweep.shape.mean, sweep.shares)
-    opposed = np.average((alignment < -0.05 * shown) & (shown > 0), axis=0, weights=weight)
+    alignment = np.einsum("rpo,po,p->ro", sweep.curves_of(data.row), sweep.shape.mean, sweep.shares)
+    opposed = np.average((alignment < -0.05 * shown) & (shown > 0), axis=0, weights=data.weight)
     disagreement = hidden / np.where(total > 0, total, 1)
-    return {"disagreement": disagreement[None], "movement": np.sqrt(total)[None], "opposed": opposed[None]}
+    measures = {"disagreement": disagreement, "movement": np.sqrt(total), "opposed": opposed}
+    return tidy.by_output(audit.model.outputs, {"feature": name}, measures)
 
 
-def _within_budget(swept: dict[str, Sweep]) -> list[str]:
+def _within_budget(swept: dict[str, Sweep], curves: int) -> list[str]:
     ranked = sorted(swept, key=lambda name: -np.sum(_movement(swept[name])))
-    points = np.cumsum([swept[name].kept.size for name in ranked])
+    points = np.cumsum([curves * swept[name].curve.mean.size for name in ranked])
     affordable = set(ranked[: max(int((points <= MOST_POINTS).sum()), 1)])
     return [name for name in swept if name in affordable]
 
 
 def _curves(audit: Audit, name: str, sweep: Sweep, rows: np.ndarray) -> tidy.Columns:
-    kept = sweep.kept
+    kept = sweep.curves_of(rows)
     values = tidy.reported(audit.data.features[name], sweep.points)
     return tidy.by_output(
         audit.model.outputs,

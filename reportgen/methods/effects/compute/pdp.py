@@ -1,11 +1,14 @@
 """Partial dependence (Friedman 2001): the mean prediction when every row is given the same value."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from reportgen.methods.effects import PdpOptions
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
 from reportgen.methods.effects.compute.sweeps import RunningMean, Sweep, cluster_groups, sweeps
+from reportgen.methods.effects.tables import PdpCell, PdpFeature, PdpPoint
 from reportgen.plugin import Audit, Metric, Request, Result
 from reportgen.stats import tidy
 from reportgen.stats.clusters import clusters_at
@@ -23,20 +26,13 @@ def compute(audit: Audit, options: PdpOptions) -> Result:
     unrealistic = {name: unrealistic_share(audit, name, evenly=True) for name in swept}
     curves = (_curve(audit, name, sweep) for name, sweep in swept.items())
     summaries = (_summary(audit, name, sweep, unrealistic[name]) for name, sweep in swept.items())
-    points = [swept[name].points if name in swept else pd.Series() for name in names]
+    surfaces = _surfaces(audit, options, chosen_pairs(audit, options.pairs, list(swept)))
+    ranges = {name: np.ptp(sweep.curve.mean, axis=0).max() for name, sweep in swept.items()}
     return Result(
-        metrics={f"range.{name}": Metric(np.ptp(s.curve.mean, axis=0).max()) for name, s in swept.items()}
+        metrics={f"range.{name}": Metric(span) for name, span in ranges.items()}
         | {f"unrealistic.{name}": Metric(share) for name, share in unrealistic.items()},
-        tables={
-            "curves": tidy.stacked(
-                curves,
-                "feature output value estimate lower upper step step_lower step_upper share shape_margin "
-                "unrealistic" + " relativity" * (audit.model.link == "log"),
-            ),
-            "features": tidy.stacked(summaries, "feature output range strength largest_change unrealistic"),
-            "surfaces": _surfaces(audit, options, chosen_pairs(audit, options.pairs, list(swept))),
-        },
-        notes=coverage_notes(audit, names, points),
+        tables=tidy.tables({PdpPoint: curves, PdpFeature: summaries, PdpCell: surfaces}),
+        notes=coverage_notes(audit, names, {name: sweep.points for name, sweep in swept.items()}),
         options={"rows_used": len(audit.sample(options.rows))},
     )
 
@@ -56,7 +52,8 @@ def _curve(audit: Audit, name: str, sweep: Sweep) -> tidy.Columns:
         tidy.with_bounds("estimate", sweep.curve.mean, sweep.curve.margin)
         | tidy.with_bounds("step", step, np.r_[no_step, sweep.steps.margin])
         # The margin of the curve once it is centred, without the uncertainty of its overall level.
-        | {"shape_margin": sweep.shape.margin, "relativity": _relativity(audit, name, sweep)},
+        | {"shape_margin": sweep.shape.margin}
+        | ({"relativity": _relativity(audit, name, sweep)} if audit.model.link == "log" else {}),
     )
 
 
@@ -76,10 +73,10 @@ def _summary(audit: Audit, name: str, sweep: Sweep, unrealistic: float) -> tidy.
         "largest_change": sweep.largest_change,
         "unrealistic": np.full(len(audit.model.outputs), unrealistic),
     }
-    return tidy.by_output(audit.model.outputs, {"feature": name}, {k: v[None] for k, v in measures.items()})
+    return tidy.by_output(audit.model.outputs, {"feature": name}, measures)
 
 
-def _surfaces(audit: Audit, options: PdpOptions, pairs: list[tuple[str, str]]) -> pd.DataFrame:
+def _surfaces(audit: Audit, options: PdpOptions, pairs: list[tuple[str, str]]) -> Iterator[tidy.Columns]:
     rows = len(audit.sample(options.rows))
     data = audit.sample(min(rows, audit.scaled(AUTO_PAIR_ROWS)) if options.pairs == "auto" else rows)
     size = min(options.grid, options.pair_grid)
@@ -89,15 +86,11 @@ def _surfaces(audit: Audit, options: PdpOptions, pairs: list[tuple[str, str]]) -
     groups = cluster_groups(audit, data)
     for block in audit.ask(data, [Request(mesh) for mesh in meshes]):
         means[block.request].add(block.predictions, data.weight[block.rows], clusters_at(groups, block.rows))
-    parts = (
-        tidy.by_output(
-            audit.model.outputs,
-            tidy.pair_labels(data, mesh) | {"share": _cell_shares(audit, mesh)},
-            tidy.with_bounds("estimate", mean.mean, mean.margin),
+    for mesh, mean in zip(meshes, means, strict=True):
+        labels = tidy.pair_labels(data, mesh) | {"share": _cell_shares(audit, mesh)}
+        yield tidy.by_output(
+            audit.model.outputs, labels, tidy.with_bounds("estimate", mean.mean, mean.margin)
         )
-        for mesh, mean in zip(meshes, means, strict=True)
-    )
-    return tidy.stacked(parts, "feature_1 feature_2 output value_1 value_2 estimate lower upper share")
 
 
 def _cell_shares(audit: Audit, mesh: pd.DataFrame) -> np.ndarray:

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.effects import RegionOptions
 from reportgen.methods.effects.compute.splits import best_split
 from reportgen.methods.effects.compute.sweeps import Sweep, region_plan, sweeps
-from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Result
+from reportgen.methods.effects.tables import Region, RegionPoint
+from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Result, frames
 from reportgen.stats import tidy
 from reportgen.stats.clusters import clusters_at, held_out
 from reportgen.stats.coding import Coded, coded
@@ -64,10 +64,9 @@ def compute(audit: Audit, options: RegionOptions) -> Result:
     variances = {link: float(link.apply(predictions).var(axis=0).mean()) for link in links}
 
     def shapes_of(name: str) -> Shapes:
-        tried = {link: _shapes(swept[name], link, data.weight, variances[link]) for link in links}
-        return tried[
-            most_additive({link: of.disagreement / (of.movement or 1) for link, of in tried.items()})
-        ]
+        tried = {link: _shapes(swept[name], link, data, variances[link]) for link in links}
+        shares = {link: shapes.disagreement / (shapes.movement or 1) for link, shapes in tried.items()}
+        return tried[most_additive(shares)]
 
     named = options.features is not None
     # Shapes are as large as the curves, so only their sizes are kept while the features are ranked.
@@ -77,7 +76,7 @@ def compute(audit: Audit, options: RegionOptions) -> Result:
     columns = [coded(audit, data, name) for name in sorted(audit.data.explained)]
 
     metrics = {f"explained.{name}": Metric(0.0) for name in swept}
-    splits: list[tuple] = []
+    splits: list[dict] = []
     curves: list[tidy.Columns] = []
     for name in ranked if named else ranked[:MOST_FEATURES]:
         shapes = shapes_of(name)
@@ -89,7 +88,8 @@ def compute(audit: Audit, options: RegionOptions) -> Result:
         metrics[f"explained.{name}"] = tree.explained([rows for _, rows in regions])
         for number, (conditions, rows) in enumerate(regions, start=1):
             share, first = data.weight[rows].sum() / data.weight.sum(), next(iter(conditions)).feature.name
-            splits.append((name, number, rule_text(audit, conditions), share, first, shapes.link.name))
+            region = {"feature": name, "region": number, "rule": rule_text(audit, conditions), "share": share}
+            splits.append(region | {"first_split": first, "link": shapes.link.name})
             curves.append(_curve(audit, data, name, swept[name], number, rows))
     notes = []
     for name in () if named else ranked[MOST_FEATURES:]:
@@ -100,19 +100,14 @@ def compute(audit: Audit, options: RegionOptions) -> Result:
         ]
     return Result(
         metrics=metrics,
-        tables={
-            "splits": pd.DataFrame(
-                splits, columns=["feature", "region", "rule", "share", "first_split", "link"]
-            ),
-            "curves": tidy.stacked(curves, "feature region output value estimate lower upper share"),
-        },
+        tables=frames({Region: splits}) | tidy.tables({RegionPoint: curves}),
         notes=notes,
         options={"rows_used": len(data)},
     )
 
 
-def _shapes(sweep: Sweep, link: LinkScale, weight: np.ndarray, prediction_variance: float) -> Shapes:
-    curves, shares = sweep.held, sweep.shares
+def _shapes(sweep: Sweep, link: LinkScale, data: Dataset, prediction_variance: float) -> Shapes:
+    curves, shares, weight = sweep.curves_of(data.row), sweep.shares, data.weight
     # A saturated prediction bends a curve that is straight on the link's scale, so it is left out:
     # the whole point if many rows saturate there, and otherwise the row.
     lost = link.saturated(curves)
@@ -202,7 +197,8 @@ def _curve(
     audit: Audit, data: Dataset, name: str, sweep: Sweep, region: int, rows: np.ndarray
 ) -> tidy.Columns:
     """A region's partial dependence, over all its rows and on the scale of the other curves."""
-    mean, margin = mean_and_margin(sweep.held[rows], data.weight[rows], clusters_at(data.cluster, rows))
+    curves = sweep.curves_of(data.row[rows])
+    mean, margin = mean_and_margin(curves, data.weight[rows], clusters_at(data.cluster, rows))
     labels = {
         "feature": name,
         "region": np.full(len(mean), region),

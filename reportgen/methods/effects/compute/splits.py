@@ -39,7 +39,8 @@ def best_split(
 
     def best_cuts(column: Coded, band: np.ndarray) -> _Cuts:
         sums = group_sums(terms, band[column.codes[rows]], int(band.max()) + 1)
-        return max((_cuts(sums, order, fewest) for order in _orders(column, sums)), key=lambda of: of.best)
+        candidates = (_cuts(sums, order, fewest) for order in _orders(column, sums))
+        return max(candidates, key=lambda cuts: cuts.best)
 
     tried = {column: best_cuts(column, column.pooled(BANDS)) for column in columns if len(column.values) > 1}
     # Rounded, so that the first by name wins between features that part the rows alike.

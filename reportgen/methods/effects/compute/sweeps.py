@@ -86,18 +86,15 @@ class RunningMean:
 class Sweep:
     """One feature's curves, in summary. Arrays have the shape (points, outputs)."""
 
-    def __init__(
-        self, points: pd.Series, shares: np.ndarray, kept_rows: np.ndarray, held_rows: np.ndarray | None
-    ) -> None:
+    def __init__(self, points: pd.Series, shares: np.ndarray, data: Dataset, kept_rows: np.ndarray) -> None:
         self.points, self.shares = points, shares
         self.curve, self.steps = RunningMean(), RunningMean()
         # Each row's curve less its own mean over the data, which leaves only its shape.
         self.shape = RunningMean()
         self._largest_change: np.ndarray | float = 0.0
-        self._kept_rows = kept_rows
+        self._is_kept = np.isin(data.row, kept_rows)
+        self._kept_rows = data.row[self._is_kept]
         self._kept: list[np.ndarray] = []
-        self._held_rows = held_rows
-        self._held: list[np.ndarray] = []
 
     def add(self, rows: slice, predictions: np.ndarray, weight: np.ndarray, group: Clusters) -> None:
         shape = predictions - np.einsum("rpo,p->ro", predictions, self.shares)[:, None]
@@ -107,9 +104,7 @@ class Sweep:
         # Reductions over a short last axis are slow, so the points go first.
         by_point = np.ascontiguousarray(predictions.transpose(1, 0, 2))
         self._largest_change = np.maximum(self._largest_change, np.ptp(by_point, axis=0).max(axis=0))
-        self._kept.append(predictions[self._kept_rows[rows]])
-        if self._held_rows is not None:
-            self._held.append(predictions[self._held_rows[rows]])
+        self._kept.append(predictions[self._is_kept[rows]])
 
     @property
     def largest_change(self) -> np.ndarray:
@@ -117,17 +112,9 @@ class Sweep:
         noise = ROUNDING * np.abs(self.curve.mean).max()
         return np.where(self._largest_change > noise, self._largest_change, 0.0)
 
-    @property
-    def kept(self) -> np.ndarray:
-        """The whole curves of the rows that ICE shows: (rows, points, outputs)."""
-        return np.concatenate(self._kept)
-
-    @property
-    def held(self) -> np.ndarray:
-        """Those of the rows in `RegionPlan.held`."""
-        if len(self._held) > 1:
-            self._held = [np.concatenate(self._held)]
-        return self._held[0]
+    def curves_of(self, rows: np.ndarray) -> np.ndarray:
+        """The whole curves of the rows with these numbers, which must be kept: (rows, points, outputs)."""
+        return np.concatenate(self._kept)[np.isin(self._kept_rows, rows)]
 
 
 @dataclass(frozen=True)
@@ -156,34 +143,25 @@ def region_plan(audit: Audit) -> RegionPlan | None:
     return RegionPlan(features, size, rows, audit.sample(min(rows, int(np.clip(affordable, *HELD_ROWS)))))
 
 
-def shown_rows(audit: Audit, data: Dataset) -> np.ndarray:
-    """Which of `data`'s rows have their curves kept."""
-    ice = audit.config.chosen_methods.get("ice")
-    if ice is None:
-        return np.zeros(len(data), dtype=bool)
-    return np.isin(data.row, audit.sample(ice.curves).row)  # type: ignore[attr-defined]
-
-
 def sweeps(audit: Audit, names: list[str], size: int, rows: Rows) -> dict[str, Sweep]:
     """The sweep of each named feature that takes at least two values."""
     data, everyone = audit.sample(rows), audit.sample("all")
-    done: dict[str, Sweep | None] = audit.shared(("sweeps", data, size), dict)
-    kept_rows = shown_rows(audit, data)
-    held_rows = {}
+    done: dict[str, Sweep] = audit.shared(("sweeps", data, size), dict)
+    ice: Any = audit.config.chosen_methods.get("ice")
+    shown = audit.sample(ice.curves).row if ice else data.row[:0]
+    # Whole curves are kept of the rows that ICE shows, and of those that the regions read.
+    kept_rows = {}
     if (plan := region_plan(audit)) and (plan.grid, plan.rows) == (size, len(data)):
-        held_rows = dict.fromkeys(plan.features, np.isin(data.row, plan.held.row))
-    new: dict[str, Sweep | None] = {}
-    for name in (name for name in names if name not in done):
-        points = grid(audit, name, size)
-        column = coded(audit, everyone, name)
-        new[name] = None
-        if len(points) > 1:
-            shares = point_shares(column, points, everyone.weight)
-            new[name] = Sweep(points, shares, kept_rows, held_rows.get(name))
+        kept_rows = dict.fromkeys(plan.features, np.union1d(shown, plan.held.row))
+    new = {}
+    for name in names:
+        if name not in done and len(points := grid(audit, name, size)) > 1:
+            shares = point_shares(coded(audit, everyone, name), points, everyone.weight)
+            new[name] = Sweep(points, shares, data, kept_rows.get(name, shown))
     groups = cluster_groups(audit, data)
-    pending = [sweep for sweep in new.values() if sweep is not None]
+    pending = list(new.values())
     for block in audit.ask(data, [Request(sweep.points.to_frame()) for sweep in pending]):
         weight, group = data.weight[block.rows], clusters_at(groups, block.rows)
         pending[block.request].add(block.rows, block.predictions, weight, group)
     done.update(new)
-    return {name: sweep for name in names if (sweep := done[name]) is not None}
+    return {name: done[name] for name in names if name in done}

@@ -1,14 +1,16 @@
 """Accumulated local effects, by the conventions of ALEPlot (Apley and Zhu 2020)."""
 
+from collections.abc import Iterator
+
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.effects import AleOptions
-from reportgen.methods.effects.compute.ale.axes import Axis, axis_for, pair_axis
-from reportgen.methods.effects.compute.ale.first_order import Curve
-from reportgen.methods.effects.compute.ale.second_order import Surface
+from reportgen.methods.effects.compute.ale.axes import axis_for, pair_axis
+from reportgen.methods.effects.compute.ale.first_order import FirstOrderAle
+from reportgen.methods.effects.compute.ale.second_order import SecondOrderAle
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
 from reportgen.methods.effects.compute.sweeps import cluster_groups
+from reportgen.methods.effects.tables import AleCell, AleFeature, AlePoint
 from reportgen.plugin import Audit, Dataset, Metric, Result
 from reportgen.plugin.wording import listing
 from reportgen.stats import tidy
@@ -23,7 +25,7 @@ BATCH_CELLS = 20_000_000
 def compute(audit: Audit, options: AleOptions) -> Result:
     data, outputs = audit.sample(options.rows), audit.model.outputs
     names = [feature.name for feature in audit.features(options.features)]
-    points, respread = [], []
+    points, respread = {}, []
     curves: dict[str, tidy.Columns] = {}
     batch = max(BATCH_CELLS // len(data), 1)
     groups = cluster_groups(audit, data)
@@ -31,11 +33,11 @@ def compute(audit: Audit, options: AleOptions) -> Result:
         axes = [
             axis_for(audit, data, name, options.bins, MOST_LEVELS) for name in names[start : start + batch]
         ]
-        growing = [Curve(axis, data.weight, len(outputs), groups) for axis in axes if axis.has_curve]
+        growing = [FirstOrderAle(axis, data.weight, len(outputs), groups) for axis in axes if axis.has_curve]
         for block in audit.ask(data, [curve.request() for curve in growing]):
             growing[block.request].add(block.rows, block.predictions)
         curves |= {curve.axis.name: curve.columns(outputs) for curve in growing}
-        points += [axis.points_with_missing for axis in axes]
+        points |= {axis.name: axis.points_with_missing for axis in axes}
         respread += [audit.label(axis.name) for axis in axes if axis.respread]
     notes = coverage_notes(audit, names, points)
     if respread:
@@ -47,16 +49,10 @@ def compute(audit: Audit, options: AleOptions) -> Result:
     pairs = chosen_pairs(audit, options.pairs, list(curves))
     link = interaction_link(audit) if pairs else LinkScale()
     summaries = {name: _summary(name, columns, outputs, average) for name, columns in curves.items()}
+    surfaces = _surfaces(audit, data, options.pair_bins, pairs, link)
     return Result(
         metrics={f"range.{name}": Metric(summary["range"].max()) for name, summary in summaries.items()},
-        tables={
-            "curves": tidy.stacked(
-                curves.values(),
-                "feature output value estimate lower upper count step step_lower step_upper share",
-            ),
-            "features": tidy.stacked(summaries.values(), "feature output range strength baseline"),
-            "surfaces": _surfaces(audit, data, options, pairs, link),
-        },
+        tables=tidy.tables({AlePoint: curves.values(), AleFeature: summaries.values(), AleCell: surfaces}),
         notes=notes,
         options={"rows_used": len(data), "link": link.name},
     )
@@ -65,31 +61,23 @@ def compute(audit: Audit, options: AleOptions) -> Result:
 def _summary(name: str, curve: tidy.Columns, outputs: tuple[str, ...], average: np.ndarray) -> tidy.Columns:
     estimate, share = (curve[column].reshape(len(outputs), -1) for column in ("estimate", "share"))
     measures = {"range": np.ptp(estimate, axis=1), "strength": np.sqrt((share * estimate**2).sum(axis=1))}
-    measures["baseline"] = average
-    return tidy.by_output(outputs, {"feature": name}, {key: value[None] for key, value in measures.items()})
+    return tidy.by_output(outputs, {"feature": name}, measures | {"baseline": average})
 
 
 def _surfaces(
-    audit: Audit, data: Dataset, options: AleOptions, pairs: list[tuple[str, str]], link: LinkScale
-) -> pd.DataFrame:
-    def axes(pair: tuple[str, str]) -> list[Axis]:
-        return [pair_axis(audit, data, name, options.pair_bins) for name in pair]
-
+    audit: Audit, data: Dataset, bins: int, pairs: list[tuple[str, str]], link: LinkScale
+) -> Iterator[tidy.Columns]:
+    axes = ([pair_axis(audit, data, name, bins) for name in pair] for pair in pairs)
     surfaces = [
-        Surface(first, second, data.weight, 2 * len(audit.model.outputs))
-        for first, second in map(axes, pairs)
+        SecondOrderAle(first, second, data.weight, 2 * len(audit.model.outputs))
+        for first, second in axes
         if first.steps and second.steps and ((first.cell >= 0) & (second.cell >= 0)).any()
     ]
     for block in audit.ask(data, [surface.request() for surface in surfaces]):
         # Both scales go through together, as if they were outputs.
         both = np.concatenate([block.predictions, link.apply(block.predictions)], axis=2)
         surfaces[block.request].add(block.rows, both)
-    parts = (
-        tidy.by_output(
-            audit.model.outputs,
-            tidy.pair_labels(data, surface.mesh) | {"count": surface.counts()},
-            dict(zip(("estimate", "link_estimate"), np.split(surface.effect(), 2, axis=1), strict=True)),
-        )
-        for surface in surfaces
-    )
-    return tidy.stacked(parts, "feature_1 feature_2 output value_1 value_2 estimate count link_estimate")
+    for surface in surfaces:
+        labels = tidy.pair_labels(data, surface.mesh) | {"count": surface.counts()}
+        plain, on_link = np.split(surface.effect(), 2, axis=1)
+        yield tidy.by_output(audit.model.outputs, labels, {"estimate": plain, "link_estimate": on_link})

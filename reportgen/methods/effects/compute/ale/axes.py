@@ -12,7 +12,7 @@ from reportgen.stats.grids import MOST_PAIR_LEVELS, leading_levels, numeric_poin
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class AleAxis:
     """For a number the points are bin edges, and the cells are the bins between them, one for each step.
 
     For a category the points and the cells are both the levels, and a row takes the step down to the
@@ -74,7 +74,7 @@ class Axis:
         return np.asarray((edges[1:] + edges[:-1]) / 2 / np.ptp(edges))
 
 
-def axis_for(audit: Audit, data: Dataset, name: str, bins: int, most_levels: int) -> Axis:
+def axis_for(audit: Audit, data: Dataset, name: str, bins: int, most_levels: int) -> AleAxis:
     column = coded(audit, data, name)
     if column.feature.is_numeric:
         return _numeric_axis(audit, column, bins)
@@ -84,7 +84,7 @@ def axis_for(audit: Audit, data: Dataset, name: str, bins: int, most_levels: int
     return _level_axis(column, levels)
 
 
-def pair_axis(audit: Audit, data: Dataset, name: str, bins: int) -> Axis:
+def pair_axis(audit: Audit, data: Dataset, name: str, bins: int) -> AleAxis:
     """A number with few values gets a cell for each, since the mean over a bin would cancel its two ends."""
     column = coded(audit, data, name)
     if column.feature.is_numeric and column.present <= min(bins + 1, MOST_PAIR_LEVELS):
@@ -93,15 +93,15 @@ def pair_axis(audit: Audit, data: Dataset, name: str, bins: int) -> Axis:
     return axis_for(audit, data, name, bins, MOST_PAIR_LEVELS)
 
 
-def _level_axis(column: Coded, levels: np.ndarray) -> Axis:
+def _level_axis(column: Coded, levels: np.ndarray) -> AleAxis:
     cell_of_level = np.full(len(column.values), -1, dtype=np.int32)
     cell_of_level[levels] = np.arange(len(levels))
-    return Axis(
+    return AleAxis(
         column.feature, column.values.take(levels).rename(column.feature.name), cell_of_level[column.codes]
     )
 
 
-def _numeric_axis(audit: Audit, column: Coded, bins: int) -> Axis:
+def _numeric_axis(audit: Audit, column: Coded, bins: int) -> AleAxis:
     positions, respread = _edge_positions(column.counts[: column.present], bins)
     edges = numeric_points(audit, column, positions)
 
@@ -114,7 +114,7 @@ def _numeric_axis(audit: Audit, column: Coded, bins: int) -> Axis:
         edges = edges.take(np.r_[0, np.unique(bin_of_values(edges)) + 1])
     cell = np.append(bin_of_values(edges), -1).astype(np.int32)[column.codes]
     missing = column.values.iloc[-1:] if column.has_missing else None
-    return Axis(column.feature, edges.rename(column.feature.name), cell, missing, respread, is_binned=True)
+    return AleAxis(column.feature, edges.rename(column.feature.name), cell, missing, respread, is_binned=True)
 
 
 def _edge_positions(counts: np.ndarray, bins: int) -> tuple[np.ndarray, bool]:

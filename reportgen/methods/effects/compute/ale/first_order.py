@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from reportgen.methods.effects.compute.ale.axes import Axis
+from reportgen.methods.effects.compute.ale.axes import AleAxis
 from reportgen.methods.effects.compute.sweeps import CLUSTER_GROUPS, RunningMean
 from reportgen.plugin import Request
 from reportgen.stats import tidy
-from reportgen.stats.clusters import Clusters, clusters_at
+from reportgen.stats.clusters import Clusters, clusters_at, group_sums
 from reportgen.stats.intervals import Z
 
 # Each step's effective rows; the steps' covariance (outputs, steps, steps); the variance of the curve's mean.
@@ -18,19 +18,17 @@ Errors = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def cell_sums(cell: np.ndarray, values: np.ndarray, cells: int) -> np.ndarray:
     """`values` (rows, ...) summed by cell: (cells, ...). Rows in cell -1 are left out."""
-    flat = values.reshape(len(values), -1)
-    sums = [np.bincount(cell + 1, column, cells + 1)[1:] for column in flat.T]
-    return np.stack(sums, axis=1).reshape(cells, *values.shape[1:])
+    return group_sums(values, cell + 1, cells + 1)[1:]
 
 
-class Curve:
+class FirstOrderAle:
     """Each step is the weighted mean change in the prediction, over the rows that lie beside it.
 
     The curve is the steps' running sum, less its mean over the rows. In the subscripts below, c is a cell,
     m and n a row's moves, s and t steps, p a point, g a group of clusters and o an output.
     """
 
-    def __init__(self, axis: Axis, weight: np.ndarray, outputs: int, groups: Clusters) -> None:
+    def __init__(self, axis: AleAxis, weight: np.ndarray, outputs: int, groups: Clusters) -> None:
         self.axis, self.weight, self.groups = axis, weight, groups
         self.step_of = axis.step_of()
         shape = (axis.cells, self.step_of.shape[1], outputs)
@@ -75,9 +73,9 @@ class Curve:
 
         in_cells = axis.cell_values() @ effect
         errors = self._row_errors if self.groups is None else self._cluster_errors
-        step_rows, covariance, of_mean = errors(step, step_mass, in_cells)
+        step_rows, covariance, mean_variance = errors(step, step_mass, in_cells)
         # The mean that is subtracted is itself estimated from the rows.
-        variance = of_mean + np.stack([((to_curve @ of) * to_curve).sum(axis=1) for of in covariance], axis=1)
+        variance = mean_variance + ((to_curve @ covariance) * to_curve).sum(axis=2).T
         quantile = np.where(step_rows > 1.5, stdtrit(np.maximum(step_rows - 1, 1), 0.975), np.nan)
         step_margin = quantile[:, None] * np.sqrt(np.maximum(np.einsum("oss->so", covariance), 0))
 
@@ -87,10 +85,8 @@ class Curve:
         # A bin's count stands at its upper edge.
         counts = np.r_[np.zeros(len(axis.points) - axis.cells), self.counts]
         if axis.missing is not None:
-            effect, margin = (
-                np.r_[effect, self.to_missing.mean[None]],
-                np.r_[margin, self.to_missing.margin[None]],
-            )
+            effect = np.r_[effect, self.to_missing.mean[None]]
+            margin = np.r_[margin, self.to_missing.margin[None]]
             step, step_margin = np.r_[step, no_step], np.r_[step_margin, no_step]
             present = self.mass.sum() / self.weight.sum()
             counts = np.r_[counts, (axis.cell < 0).sum()]
@@ -117,8 +113,8 @@ class Curve:
         step_rows = step_mass**2 / np.square(by_step).sum(axis=0)
         sums = np.einsum("cms,gcmo->gso", self.step_of, self.changes_by_group, optimize=True)
         influence = (sums - by_step[:, :, None] * step) * (_unbiased(step_rows) / step_mass)[:, None]
-        of_mean = np.square(mass @ in_cells).sum(axis=0) / self.mass.sum() ** 2
-        return step_rows, np.einsum("gso,gto->ost", influence, influence), of_mean
+        mean_variance = np.square(mass @ in_cells).sum(axis=0) / self.mass.sum() ** 2
+        return step_rows, np.einsum("gso,gto->ost", influence, influence), mean_variance
 
     def _row_errors(self, step: np.ndarray, step_mass: np.ndarray, in_cells: np.ndarray) -> Errors:
         """Neighbouring steps share a level's rows, so they covary."""

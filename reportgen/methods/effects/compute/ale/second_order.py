@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from reportgen.methods.effects.compute.ale.axes import Axis
+from reportgen.methods.effects.compute.ale.axes import AleAxis
 from reportgen.methods.effects.compute.ale.first_order import cell_sums
 from reportgen.plugin import Request
 from reportgen.stats.grids import product
 
 
-class Surface:
+class SecondOrderAle:
     """Mean second differences, summed along both axes, less both main effects and the mean.
 
     In the subscripts below, c and d are the two axes' cells, m and n a row's moves, s and t steps, p and q
     points, and o an output.
     """
 
-    def __init__(self, first: Axis, second: Axis, weight: np.ndarray, outputs: int) -> None:
+    def __init__(self, first: AleAxis, second: AleAxis, weight: np.ndarray, outputs: int) -> None:
         self.first, self.second, self.weight = first, second, weight
         self.mesh = product(first.points, second.points)
         self.shape = (first.cells, second.cells)
@@ -74,7 +74,7 @@ class Surface:
         return np.asarray(means)
 
 
-def _main_effect(summed: np.ndarray, mass: np.ndarray, axis: Axis, other: Axis) -> np.ndarray:
+def _main_effect(summed: np.ndarray, mass: np.ndarray, axis: AleAxis, other: AleAxis) -> np.ndarray:
     """The first-order ALE of the surface `summed` (points, other's points, outputs) along `axis`."""
     changes = np.einsum("sqo,dq->sdo", np.diff(summed, axis=0), other.cell_values())
     weight = np.einsum("cms,cd->sd", axis.step_of(), mass)
