@@ -58,9 +58,8 @@ def ice_disagree(report: Report) -> Observation | None:
     else:
         return None
     subjects = opposed | hidden
-    if split := [
-        name for name in subjects if name in {of["feature"] for of in rows(report, Region, optional=True)}
-    ]:
+    with_regions = {region["feature"] for region in rows(report, Region, optional=True)}
+    if split := [name for name in subjects if name in with_regions]:
         message += f" The regions of {listing(map(report.label, split))} show in which."
     return Observation("note", message, subjects)
 
@@ -85,7 +84,7 @@ def pdp_ale_disagree(report: Report) -> Observation | None:
     advice = [
         f"the {curve} for {listing(names)}"
         for curve, is_ale in (("ALE", True), ("PDP", False))
-        if (names := [report.label(name) for name, of in differing.items() if of.prefers_ale == is_ale])
+        if (names := [report.label(name) for name in differing if differing[name].prefers_ale == is_ale])
     ]
     message = f"The two measures of effect (ALE and PDP) disagree; go by {', and '.join(advice)}."
     return Observation("note", message, {name: choice.reason for name, choice in differing.items()})
@@ -110,10 +109,8 @@ def correlated_features(report: Report) -> Observation | None:
         if (report.data.metrics["rows"].value or 0) < FEWEST_ROWS:
             raise Inconclusive("There are too few rows to tell which combinations of values do not occur.")
         return None
-    extent, partners = (
-        f"{'up to ' * (len(shares) > 1)}{percent(max(shares.values()))}",
-        closest_partners(report),
-    )
+    extent = f"{'up to ' * (len(shares) > 1)}{percent(max(shares.values()))}"
+    partners = closest_partners(report)
     return Observation(
         "note",
         f"For {listing(map(report.label, shares))}, {extent} of the rows behind the partial dependence are "

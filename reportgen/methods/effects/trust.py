@@ -1,13 +1,12 @@
 """Which of a feature's two average curves, the PDP and the ALE, to believe, and why."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from reportgen.methods.effects.tables import AlePoint, PdpFeature, PdpPoint
-from reportgen.plugin import Report, frame, rows
+from reportgen.methods.effects.curves import Curve, stored_curves
+from reportgen.methods.effects.tables import PdpFeature
+from reportgen.plugin import Report, rows
 from reportgen.plugin.wording import about, percent
 
 # From this share of made-up rows that are unlike any real one, a PDP is not to be trusted.
@@ -17,8 +16,6 @@ SLIGHT = 0.05
 DISAGREEMENT = 0.3
 # An ALE overstates if it spans this much more than any one row's prediction moves.
 OVERSTATED = 1.1
-
-Points = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,35 +38,34 @@ def closest_partners(report: Report) -> dict[str, str]:
     return dict(zip(closest["feature"], map(report.label, closest["partner"]), strict=True))
 
 
+def is_impossible(report: Report, span: float) -> bool:
+    """Whether an ALE of this range moves further than a probability can."""
+    return report.model["scale"] == "probability" and span > 1
+
+
 def overstatement(report: Report, span: float) -> str:
     """Why an ALE of this range is too large, to follow "The ALE"."""
-    if report.model["scale"] == "probability" and span > 1:
-        return (
-            f"adds up jumps from different rows, and so spans {about(100 * span)} points, which is more than "
-            "a probability can move"
-        )
-    return "adds up jumps from different rows, and so spans more than any one prediction moves"
+    extent = "more than any one prediction moves"
+    if is_impossible(report, span):
+        extent = f"{about(100 * span)} points, which is more than a probability can move"
+    return f"adds up jumps from different rows, and so spans {extent}"
 
 
 def choices(report: Report) -> dict[str, Choice]:
     """For each feature whose PDP and ALE disagree, or whose PDP rests on unrealistic rows."""
-    if not (report.ok("pdp") and report.ok("ale")):
-        return {}
-    partial = _by_curve(frame(report, PdpPoint))
-    sizes = {(row["feature"], row["output"]): row for row in rows(report, PdpFeature)}
-    features = report.tables["data.features"]
-    numeric = set(features["feature"][features["kind"] == "numeric"])
+    pdps = stored_curves(report, "pdp.curves")
+    sizes = {(row["feature"], row["output"]): row for row in rows(report, PdpFeature, optional=True)}
     overstated: dict[str, float] = {}
     differing, unrealistic = set(), {}
-    for key, local in _by_curve(frame(report, AlePoint)).items():
-        if key not in partial:
+    for key, ale in stored_curves(report, "ale.curves").items():
+        if key not in pdps:
             continue
-        name, span = key[0], np.ptp(local["estimate"])
+        name = key[0]
         unrealistic[name] = sizes[key]["unrealistic"]
-        gap, strength = _gap(local, partial[key], name in numeric)
-        impossible = report.model["scale"] == "probability" and span > 1
-        if impossible or (gap > slight(report) and span > OVERSTATED * sizes[key]["largest_change"]):
-            overstated[name] = max(span, overstated.get(name, 0))
+        gap, strength = _gap(ale, pdps[key])
+        is_too_wide = gap > slight(report) and ale.span > OVERSTATED * sizes[key]["largest_change"]
+        if is_too_wide or is_impossible(report, ale.span):
+            overstated[name] = max(ale.span, overstated.get(name, 0))
         elif gap > max(slight(report), DISAGREEMENT * strength):
             differing.add(name)
 
@@ -95,31 +91,17 @@ def _choice(
     return Choice(True, differ, f"Go by the ALE: this feature moves with {partner}, {reason}.")
 
 
-def _by_curve(points: pd.DataFrame) -> dict[Any, Points]:
-    """Each feature's and output's points, in the table's order."""
-    columns = {str(name): column.to_numpy() for name, column in points.items()}
-    positions: dict[Any, list[int]] = {}
-    for at, key in enumerate(zip(columns["feature"], columns["output"], strict=True)):
-        positions.setdefault(key, []).append(at)
-    return {key: _taken(columns, own) for key, own in positions.items()}
-
-
-def _taken(curve: Points, points: Any) -> Points:
-    return {name: column[points] for name, column in curve.items()}
-
-
-def _gap(local: Points, partial: Points, numeric: bool) -> tuple[float, float]:
+def _gap(ale: Curve, pdp: Curve) -> tuple[float, float]:
     """Root mean squares over the data: of the gap beyond the ALE's interval, and of the stronger curve."""
-    if numeric:
-        local, partial = (_taken(curve, pd.notna(curve["value"])) for curve in (local, partial))
-        other = np.interp(local["value"].astype(float), partial["value"].astype(float), partial["estimate"])
+    if ale.is_numeric:
+        ale, pdp = ale.present(), pdp.present()
+        other = np.interp(ale.values, pdp.values, pdp.estimate)
     else:
-        heights = dict(zip(partial["value"], partial["estimate"], strict=True))
-        local = _taken(local, [value in heights for value in local["value"]])
-        other = np.array([heights[value] for value in local["value"]])
-    if not local["share"].sum():
+        ale = ale.at([value for value in ale.values if value in pdp.values])
+        other = pdp.at(ale.values).estimate
+    if not ale.share.sum():
         return 0.0, 0.0
-    share = local["share"] / local["share"].sum()
-    own, other = (curve - share @ curve for curve in (local["estimate"], other))
-    beyond = np.maximum(np.abs(own - other) - np.nan_to_num(local["upper"] - local["estimate"]), 0)
+    share = ale.share / ale.share.sum()
+    own, other = (heights - share @ heights for heights in (ale.estimate, other))
+    beyond = np.maximum(np.abs(own - other) - np.nan_to_num(ale.columns["upper"] - ale.estimate), 0)
     return float(np.sqrt(share @ beyond**2)), float(np.sqrt(max(share @ own**2, share @ other**2)))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from reportgen.methods.effects.view.curves import Curve, populated
+from reportgen.methods.effects.curves import Curve, populated
 from reportgen.methods.effects.view.stretches import (
     LEVEL,
     Stretch,
@@ -40,15 +40,11 @@ NAMED_STEP = 0.25
 MOSTLY = 2 / 3
 
 
-def sentence(subject: str, predicate: str) -> str:
-    return f"{subject[0].upper()}{subject[1:]} {predicate}."
-
-
 def describe_levels(curve: Curve, scale: Scale) -> str:
     """The highest and lowest of the levels that hold enough rows to speak of."""
     common = populated(curve.share)
     spoken = curve.take(np.flatnonzero(common).tolist())
-    if len(spoken.values) < 2 or np.ptp(spoken.estimate) <= 1e-9 * np.ptp(curve.estimate):
+    if len(spoken.values) < 2 or spoken.span <= 1e-9 * curve.span:
         # Only rare levels differ, so the commonest leads, and the other comes with its share.
         usual = int(curve.share.argmax())
         other = int(np.abs(curve.estimate - curve.estimate[usual]).argmax())
@@ -59,21 +55,21 @@ def describe_levels(curve: Curve, scale: Scale) -> str:
             f"which has {percent(curve.share[other], 1)} of the rows"
         )
     top, bottom = (_level(spoken.values[at]) for at in (spoken.estimate.argmax(), spoken.estimate.argmin()))
-    gap = np.ptp(spoken.estimate)
+    gap = spoken.span
     if len(curve.values) == 2:
         return f"is about {scale.change(gap)} higher for {top} than for {bottom}"
-    aside = ", leaving rare levels aside" * bool(np.ptp(curve.estimate) > gap)
+    aside = ", leaving rare levels aside" * bool(curve.span > gap)
     return f"is highest for {top} and lowest for {bottom}, about {scale.change(gap)} apart{aside}"
 
 
 def describe_numbers(curve: Curve, scale: Scale, label: str, *, brief: bool = False) -> str:
     """Every stretch of the curve; if `brief`, only its main rises and falls."""
-    present, span = curve.present(), np.ptp(curve.estimate)
+    present, span = curve.present(), curve.span
     if len(present.values) < 2 or _is_level(present, scale, span):
         text = "hardly depends on the value itself"
     else:
-        course = _Course(present, scale, label)
-        text = course.text(brief) + course.tails()
+        shape = _Shape(present, scale, label)
+        text = shape.text(brief) + shape.tails()
     if len(present.values) < len(curve.values) and present.share.sum():
         gap = curve.estimate[-1] - np.average(present.estimate, weights=present.share)
         if abs(gap) > MISSING * span:
@@ -81,21 +77,21 @@ def describe_numbers(curve: Curve, scale: Scale, label: str, *, brief: bool = Fa
     return text
 
 
-def outline(curve: Curve, scale: Scale, label: str, numeric: bool, span: float) -> str:
+def outline(curve: Curve, scale: Scale, label: str, span: float) -> str:
     """A region's curve in brief. `span` is the largest range among the feature's regions."""
-    if np.ptp(curve.estimate) <= 1e-9 * span:
+    if curve.span <= 1e-9 * span:
         return "does not move"
-    if not numeric:
+    if not curve.is_numeric:
         return describe_levels(curve, scale)
     present = curve.present()
     if len(present.values) < 2 or _is_level(present, scale, span):
         return describe_numbers(curve, scale, label) if None in curve.values else "changes little"
-    course = _Course(present, scale, label)
-    return course.summits() or course.text(brief=True)
+    shape = _Shape(present, scale, label)
+    return shape.summits() or shape.text(brief=True)
 
 
-class _Course:
-    """The way that a number's curve goes, where the rows are."""
+class _Shape:
+    """The shape of a numeric feature's curve, where the rows are."""
 
     def __init__(self, curve: Curve, scale: Scale, label: str) -> None:
         self.whole, self.scale = curve, scale
@@ -107,9 +103,9 @@ class _Course:
         self.places = self.all_places[self.core]
 
     def text(self, brief: bool) -> str:
-        if _is_level(self.curve, self.scale, LEVEL * np.ptp(self.whole.estimate)):
+        if _is_level(self.curve, self.scale, LEVEL * self.whole.span):
             return f"changes little from {self.places[0]} to {self.places[-1]}"
-        span = min(np.ptp(self.whole.estimate), TAIL_RANGE * np.ptp(self.heights))
+        span = min(self.whole.span, TAIL_RANGE * np.ptp(self.heights))
         logs = _logs(self.curve, self.scale)
         found = stretches(self.numbers, self.heights, self.curve.share, logs, span)
         if not found:
@@ -123,9 +119,9 @@ class _Course:
             )
         if brief:
             moves = {
-                of: abs(self.heights[of.end] - self.heights[of.start]) for of in found if not of.is_level
+                part: np.ptp(self.heights[[part.start, part.end]]) for part in found if not part.is_level
             }
-            found = [of for of in moves if moves[of] >= MAIN * max(moves.values())] or found
+            found = [part for part in moves if moves[part] >= MAIN * max(moves.values())] or found
         ends = {stretch.end for stretch in found}
         parts = [self._stretch(stretch, follows=stretch.start in ends) for stretch in found]
         return _in_turn(parts)
@@ -134,9 +130,8 @@ class _Course:
         """Where a jagged curve settles, if it ends far from its height at a value that most rows have."""
         usual = int(self.curve.share.argmax())
         moves = self.whole.estimate[self.core.start :] - self.heights[usual]
-        settled = np.logical_and.accumulate((moves * np.sign(moves[-1]) > np.ptp(self.heights) / 2)[::-1])[
-            ::-1
-        ]
+        is_far = moves * np.sign(moves[-1]) > np.ptp(self.heights) / 2
+        settled = np.logical_and.accumulate(is_far[::-1])[::-1]
         if self.curve.share[usual] < 0.5 or settled[: len(self.heights)].sum() < 2:
             return ""
         return (
@@ -172,8 +167,8 @@ class _Course:
             opening = f". {side} {self.all_places[turns[0]]}, where few rows lie, it"
             if len(turns) == 2:
                 move = heights[turns[1]] - heights[turns[0]]
-                way = "higher" if move > 0 else "lower"
-                text += f"{opening} is up to about {self.scale.change(move)} {way} than there"
+                direction = "higher" if move > 0 else "lower"
+                text += f"{opening} is up to about {self.scale.change(move)} {direction} than there"
             elif len(turns) > 2:
                 moves = [
                     f"{'rises' if heights[end] > heights[start] else 'falls'} by about "
@@ -256,18 +251,18 @@ def _turns(heights: np.ndarray, least: float) -> list[int]:
 
 def _logs(curve: Curve, scale: Scale) -> np.ndarray:
     """(kinds, points): the logarithms of a probability and its complement, or of an amount never negative."""
-    levels = curve.estimate + (curve.baseline or 0)
+    levels = curve.estimate + curve.baseline
     kinds: list[np.ndarray] = []
-    if curve.baseline is not None and scale.is_probability:
+    if scale.is_probability:
         kinds = [levels, 1 - levels]
-    elif curve.baseline is not None and scale.name == "prediction" and levels.min() >= 0:
+    elif scale.name == "prediction" and levels.min() >= 0:
         kinds = [levels]
     floored = [np.maximum(kind, 0) + RATIO_FLOOR * kind.max() for kind in kinds if kind.max() > 0]
     return np.log(floored).reshape(-1, len(levels))
 
 
 def _is_level(curve: Curve, scale: Scale, span: float) -> bool:
-    return bool(np.ptp(curve.estimate) <= LEVEL * span and level_by_ratio(_logs(curve, scale))[0, -1])
+    return bool(curve.span <= LEVEL * span and level_by_ratio(_logs(curve, scale))[0, -1])
 
 
 def _level(value: str | None) -> str:

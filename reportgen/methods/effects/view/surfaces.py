@@ -1,159 +1,181 @@
-"""Pairs of features, as surfaces."""
+"""Pairs of features, as heat maps."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.effects.view import surface_figures as figures
-from reportgen.methods.effects.view.curves import populated
-from reportgen.methods.effects.view.surface_figures import Side, Surface
-from reportgen.plugin import Report, Scale
+from reportgen.methods.effects.curves import numeric_features, populated
+from reportgen.plugin import PERCENT, Axis, Chart, Grid, NumberFormat, Report, Scale
 from reportgen.plugin.wording import distinct_texts, quoted, split_unit, value_text, with_unit
-from reportgen.render.picture import picture
-from reportgen.results import records
 
 MOST_PAIRS = 12
 # An interaction under this share of the predictions' standard deviation gets no amount.
 NEGLIGIBLE = 0.001
 # Of the pairs that nobody named, the strongest is drawn, and any other whose H² reaches this.
 NOTABLE_H2 = 0.05
+PAIR = ["feature_1", "feature_2"]
 
 
-def build(report: Report) -> dict[str, Any] | None:
-    tables = {name: result.tables["surfaces"] for name in ("pdp", "ale") if (result := report.ok(name))}
-    pairs: dict[tuple[str, str], dict[str, pd.DataFrame]] = {}
-    for method, table in tables.items():
-        for pair, rows in table.groupby(["feature_1", "feature_2"], sort=False):
+@dataclass(frozen=True)
+class PairPanel:
+    features: list[str]
+    subject: str
+    chart: Chart
+    has_empty_cells: bool
+    has_ale: bool
+    # With a PDP, its lowest and highest common cell: the prediction, and each feature's name and value.
+    lowest: tuple[str, list[tuple[str, str]]] | None = None
+    highest: tuple[str, list[tuple[str, str]]] | None = None
+    # The ALE's largest size in common cells and in all, unless negligible; and its subject after a link.
+    largest_common: str | None = None
+    largest: str | None = None
+    link_subject: str | None = None
+
+
+@dataclass(frozen=True)
+class SurfacesView:
+    # The pairs in the body and in the appendix, and the number that are not drawn.
+    major: list[PairPanel]
+    minor: list[PairPanel]
+    more: int
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Heights as (first feature, second feature). A feature's values are its cells, or the edges between."""
+
+    values: list[list[Any]]
+    is_numeric: list[bool]
+    heights: np.ndarray
+    # The share of the rows in each cell.
+    share: np.ndarray
+
+
+def build(report: Report) -> SurfacesView | None:
+    pairs: dict[Any, dict[str, pd.DataFrame]] = {}
+    named = set()
+    for method in filter(report.ok, ("pdp", "ale")):
+        result = report.results[method]
+        for pair, rows in result.tables["surfaces"].groupby(PAIR, sort=False):
             pairs.setdefault(pair, {})[method] = rows
+            if result.options["pairs"] != "auto":
+                named.add(pair)
     if not pairs:
         return None
-    measured = records(report.tables.get("interaction.pairs", pd.DataFrame()))[::-1]
-    strength = {(of["feature_1"], of["feature_2"]): of.get("link_strength") or 0 for of in measured}
-    notable = {
-        (of["feature_1"], of["feature_2"])
-        for of in measured
-        if (of.get("link_h2", of["h2"]) or 0) >= NOTABLE_H2
-    }
-    named = {
-        tuple(pair)
-        for name in tables
-        if (of := report.results[name].options["pairs"]) != "auto"
-        for pair in of
-    }
-    ranked = sorted(pairs.items(), key=lambda item: -strength.get(item[0], 0))
-    slight = strength.keys() - notable - named
-    shown = [ranked[0], *(item for item in ranked[1:] if item[0] not in slight)][:MOST_PAIRS]
-    views = [
-        _pair(report, names, of) | {"minor": at > 0 and names not in named}
-        for at, (names, of) in enumerate(shown)
-    ]
-    return {"pairs": views, "more": len(pairs) - len(shown)}
+    strength, notable = {}, set(named)
+    if (measured := report.tables.get("interaction.pairs")) is not None:
+        strength = measured.groupby(PAIR)["link_strength"].first().fillna(0).to_dict()
+        notable |= set(measured[measured["link_h2"] >= NOTABLE_H2].set_index(PAIR).index)
+    first, *others = sorted(pairs, key=lambda pair: -strength.get(pair, 0))
+    shown = [first, *(pair for pair in others if pair in notable or pair not in strength)][:MOST_PAIRS]
+    panels = {pair: _panel(report, list(pair), pairs[pair]) for pair in shown}
+    return SurfacesView(
+        major=[panel for pair, panel in panels.items() if pair == first or pair in named],
+        minor=[panel for pair, panel in panels.items() if pair != first and pair not in named],
+        more=len(pairs) - len(shown),
+    )
 
 
-def _pair(report: Report, names: tuple[str, str], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
-    scale = Scale.of(report)
-    link = report.results["ale"].options.get("link", "identity") if "ale" in tables else "identity"
+def _panel(report: Report, features: list[str], tables: dict[str, pd.DataFrame]) -> PairPanel:
+    scale, labels = Scale.of(report), list(map(report.label, features))
+    is_numeric = [name in numeric_features(report) for name in features]
+    link = report.results["ale"].options["link"] if "ale" in tables else "identity"
     if link != "identity":
         tables = tables | {"ale": tables["ale"].assign(estimate=tables["ale"]["link_estimate"])}
-    scales = {"pdp": scale, "ale": scale.on_link(link)}
-    by_output = tables.get("ale", tables.get("pdp", pd.DataFrame())).groupby("output", sort=False)["estimate"]
-    output = str(by_output.std().idxmax())
+    output = str(
+        tables["ale" if "ale" in tables else "pdp"].groupby("output", sort=False)["estimate"].std().idxmax()
+    )
     surfaces = {
-        method: _surface(report, names, rows[rows["output"] == output]) for method, rows in tables.items()
+        method: _surface(rows[rows["output"] == output], is_numeric) for method, rows in tables.items()
     }
-    if len(surfaces) == 2:
-        surfaces["pdp"] = _in_order_of(surfaces["pdp"], surfaces["ale"])
-    negligible = NEGLIGIBLE * ((report.data.metrics["prediction_sd"].value or 0) if link == "identity" else 1)
-    if "ale" in surfaces and np.nanmax(np.abs(surfaces["ale"].heights)) <= negligible:
-        # The colours are stretched to the largest height, and would paint rounding errors as a pattern.
-        surfaces["ale"] = replace(surfaces["ale"], heights=np.abs(surfaces["ale"].heights) * 0)
-    view: dict[str, Any] = {
-        "features": list(names),
-        "subject": scale.subject(output),
-        "methods": list(surfaces),
-        "joint_subject": None if link == "identity" else scales["ale"].subject(output),
-        "figure": picture(figures.pair, surfaces, scales, output, height=figures.height(surfaces)),
-    }
-    if pdp := surfaces.get("pdp"):
-        spoken = _where_rows_are(pdp)
-        view["highest"], view["lowest"] = (
-            {"level": scale.level(spoken.flat[at]), "where": _place(pdp, int(at))}
-            for at in (np.nanargmax(spoken), np.nanargmin(spoken))
-        )
-    if ale := surfaces.get("ale"):
+    pdp, ale = surfaces.get("pdp"), surfaces.get("ale")
+    grids = []
+    facts: dict[str, Any] = {}
+    if pdp:
+        pdp = _in_order_of(pdp, ale) if ale else pdp
+        values = Axis(scale.axis_title(output, 22), PERCENT if scale.is_probability else NumberFormat())
+        grids.append(_grid("Both together (PDP)", pdp, labels, values))
+        common = _common_heights(pdp)
+        for end, position in (("lowest", np.nanargmin(common)), ("highest", np.nanargmax(common))):
+            facts[end] = scale.level(common.flat[position]), _place(pdp, labels, int(position))
+    if ale:
+        linked = scale.on_link(link)
+        least = NEGLIGIBLE * ((report.data.metrics["prediction_sd"].value or 0) if link == "identity" else 1)
         unit = {"logit": " in log-odds", "log": " in its logarithm"}.get(link, "")
-        for key, heights in (("largest_joint", _where_rows_are(ale)), ("largest_rare", ale.heights)):
-            largest = np.nanmax(np.abs(heights))
-            view[key] = largest > negligible and scales["ale"].change(largest) + unit
-    view["has_empty_cells"] = any((of.share == 0).any() for of in surfaces.values())
-    return view
+        for name, heights in (("largest_common", _common_heights(ale)), ("largest", ale.heights)):
+            if (largest := np.nanmax(np.abs(heights))) > least:
+                facts[name] = linked.change(largest) + unit
+        if not facts.get("largest"):
+            # The colours are stretched to the largest height, and would paint rounding errors as a pattern.
+            ale = replace(ale, heights=np.abs(ale.heights) * 0)
+        title = {"log_odds": "Change (log-odds)", "log": "Change (logarithm)"}.get(linked.name, "Change")
+        values = Axis(title, NumberFormat("points" if linked.is_probability else "number", signed=True))
+        grids.append(_grid("Interaction alone (ALE)", ale, labels, values))
+        facts["link_subject"] = None if link == "identity" else linked.subject(output)
+    has_empty_cells = any((surface.share == 0).any() for surface in surfaces.values())
+    return PairPanel(features, scale.subject(output), Chart(grids), has_empty_cells, bool(ale), **facts)
 
 
-def _where_rows_are(surface: Surface) -> np.ndarray:
+def _surface(rows: pd.DataFrame, is_numeric: list[bool]) -> Surface:
+    """An ALE's heights are those of its cells. A cell without rows has NaN."""
+    values = [list(dict.fromkeys(rows[column])) for column in ("value_1", "value_2")]
+    columns = rows[["estimate", "count" if "count" in rows else "share"]].to_numpy(dtype=float).T
+    heights, share = columns.reshape(2, len(values[0]), -1)
+    for axis in (0, 1) if "count" in rows else ():
+        # A bin's rows are counted at its upper edge, so the lowest edge has no count.
+        if np.isnan(share.take(0, axis)).all():
+            share = np.delete(share, 0, axis)
+            if len(values[axis]) == 2:
+                # The mean over a single bin is always 0, so its two ends are shown.
+                share = share.repeat(2, axis)
+            else:
+                heights = (np.delete(heights, 0, axis) + np.delete(heights, -1, axis)) / 2
+    heights = np.where((share == 0) & share.any(), np.nan, heights)
+    return Surface(values, is_numeric, heights, share / share.sum() if "count" in rows else share)
+
+
+def _grid(title: str, surface: Surface, labels: list[str], values: Axis) -> Grid:
+    """Levels need most room for their labels, so they go down the side; of two categories, the longer."""
+    room = [
+        0 if numeric else len(keys) for numeric, keys in zip(surface.is_numeric, surface.values, strict=True)
+    ]
+    down, across = (1, 0) if room[1] > room[0] else (0, 1)
+    rows, columns = ((Axis(labels[side]), surface.values[side]) for side in (down, across))
+    return Grid(title, *rows, *columns, values, surface.heights.transpose(down, across))
+
+
+def _common_heights(surface: Surface) -> np.ndarray:
     """The heights, with NaN in the cells of few rows and along rare levels."""
     common = populated(surface.share.ravel()).reshape(surface.share.shape) & (surface.share > 0)
     along_common = common.copy()
-    for axis, side in enumerate((surface.second, surface.first)):
-        if not side.numeric:
+    for axis, is_numeric in enumerate(reversed(surface.is_numeric)):
+        if not is_numeric:
             along_common &= np.expand_dims(populated(surface.share.sum(axis=axis)), axis)
     spoken = along_common if along_common.any() else common
     return np.where(spoken | ~spoken.any(), surface.heights, np.nan)
 
 
-def _surface(report: Report, names: tuple[str, str], rows: pd.DataFrame) -> Surface:
-    """The heights as (first feature, second feature). An ALE's are those of its cells, NaN where empty."""
-    kinds = report.data.tables["features"].set_index("feature")["kind"]
-    values = [list(dict.fromkeys(rows[column])) for column in ("value_1", "value_2")]
-    heights = rows["estimate"].to_numpy(dtype=float).reshape(len(values[0]), -1)
-    sides = [
-        Side(report.label(name), of, kinds[name] == "numeric", edges=False)
-        for name, of in zip(names, values, strict=True)
-    ]
-    if "count" in rows:
-        counts = rows["count"].to_numpy(dtype=float).reshape(heights.shape)
-        for axis, side in enumerate(sides):
-            # A bin's rows are counted at its upper edge, so the lowest edge has no count.
-            if not np.isnan(counts.take(0, axis)).all():
-                continue
-            counts = np.delete(counts, 0, axis)
-            if len(side.values) == 2:
-                # The mean over a single bin is always 0, so its two ends are shown.
-                counts = counts.repeat(2, axis)
-            else:
-                heights = (np.delete(heights, 0, axis) + np.delete(heights, -1, axis)) / 2
-                sides[axis] = replace(side, edges=True)
-        return Surface(sides[0], sides[1], np.where(counts > 0, heights, np.nan), counts / counts.sum())
-    # A run of the first release does not say where the rows lie.
-    share = rows["share"].to_numpy(dtype=float) if "share" in rows else np.full(len(rows), 1 / len(rows))
-    return Surface(sides[0], sides[1], heights, share.reshape(heights.shape))
-
-
 def _in_order_of(surface: Surface, other: Surface) -> Surface:
     """With its levels in the other's order, so that the two can be read side by side."""
-    sides, heights, share = [], surface.heights, surface.share
-    for axis, (side, leading) in enumerate(((surface.first, other.first), (surface.second, other.second))):
-        rank = {} if side.numeric else {value: at for at, value in enumerate(leading.values)}
-        order = np.argsort([rank.get(value, len(rank)) for value in side.values], kind="stable")
-        sides.append(replace(side, values=[side.values[at] for at in order]))
-        heights, share = heights.take(order, axis), share.take(order, axis)
-    return Surface(sides[0], sides[1], heights, share)
+    values, orders = [], []
+    for own, leading, is_numeric in zip(surface.values, other.values, surface.is_numeric, strict=True):
+        rank = {} if is_numeric else {value: at for at, value in enumerate(leading)}
+        orders.append(np.argsort([rank.get(value, len(rank)) for value in own], kind="stable"))
+        values.append([own[at] for at in orders[-1]])
+    cells = np.ix_(*orders)
+    return replace(surface, values=values, heights=surface.heights[cells], share=surface.share[cells])
 
 
-def _place(surface: Surface, position: int) -> list[dict[str, str]]:
-    places = []
-    for side, at in zip(
-        (surface.first, surface.second), divmod(position, surface.heights.shape[1]), strict=True
-    ):
-        (name, unit), value = split_unit(side.label), side.values[at]
-        if value is None:
-            text = "missing"
-        else:
-            text = (
-                with_unit(distinct_texts(side.values)[at], unit)
-                if side.numeric
-                else quoted(value_text(value))
-            )
-        places.append({"name": name if side.numeric else side.label, "value": text})
-    return places
+def _place(surface: Surface, labels: list[str], position: int) -> list[tuple[str, str]]:
+    """Each feature's name and value in the cell at this flat position."""
+    place = []
+    for side, at in enumerate(divmod(position, surface.heights.shape[1])):
+        name, values = labels[side], surface.values[side]
+        text = quoted(value_text(values[at]))
+        if surface.is_numeric[side]:
+            name, unit = split_unit(name)
+            text = with_unit(distinct_texts(values)[at], unit)
+        place.append((name, "missing" if values[at] is None else text))
+    return place
