@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from reportgen.methods.effects.view import surfaces
-from reportgen.methods.effects.view.curves import Effects
+from reportgen.methods.effects.view import panels, surfaces
+from reportgen.methods.effects.view.effect import feature_effects
 from reportgen.methods.surrogate import view as surrogate
 from reportgen.render.sections import summary
 from tests.methods.tables import curve, mixed_frame
@@ -16,8 +16,8 @@ from tests.support import audit
 def test_a_centred_curve_averages_zero_over_the_data():
     frame = pd.DataFrame({"x": [0] * 70 + [1] * 20 + [5] * 10})
     report = audit(lambda rows: 7.0 + rows["x"], frame, {"pdp": {}})
-    centred = Effects(report).of("x").average("prediction").centred()
-    np.testing.assert_allclose(centred.estimate, np.array([0, 1, 5]) - frame["x"].mean())
+    (centred,) = panels.build(report).major[0].chart.panels[0].series
+    np.testing.assert_allclose(centred.values, np.array([0, 1, 5]) - frame["x"].mean())
 
 
 def test_an_ale_cell_is_drawn_at_its_middle():
@@ -27,7 +27,7 @@ def test_an_ale_cell_is_drawn_at_its_middle():
     def heights(frame, bins):
         options = {"pairs": [["a", "b"]], "pair_bins": bins}
         report = audit(lambda rows: 1.0 * rows["a"] * rows["b"], frame, {"ale": options})
-        return surfaces.build(report)["pairs"][0]["figure"].arguments[0]["ale"].heights
+        return surfaces.build(report).major[0].chart.panels[0].cells
 
     # Numbers with few values have a cell for each value.
     np.testing.assert_allclose(heights(frame, 3), np.outer(np.arange(4) - 1.5, np.arange(3) - 1), atol=1e-9)
@@ -48,7 +48,7 @@ def three_classes():
 
 def test_the_class_that_moves_most_comes_first(three_classes):
     ranges = {name: np.ptp(curve(three_classes, "pdp", "count", name)["estimate"]) for name in "abc"}
-    assert Effects(three_classes).of("count").outputs == sorted(ranges, key=ranges.get, reverse=True)
+    assert feature_effects(three_classes)["count"].outputs == sorted(ranges, key=ranges.get, reverse=True)
 
 
 def test_a_surrogates_rule_names_its_likeliest_class(three_classes):

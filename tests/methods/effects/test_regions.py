@@ -92,7 +92,9 @@ def test_a_log_link_gives_relativities_and_no_interactions():
     )
     relativities = report.tables["pdp.curves"].query("feature == 'kind'")["relativity"]
     np.testing.assert_allclose(relativities, [1, np.exp(model.coef_[-1])])
-    sentences = {panel["feature"]: panel["sentence"] for panel in panels.build(report)["panels"]}
+    sentences = {
+        panel.description.feature: panel.description.sentence for panel in panels.build(report).major
+    }
     assert sentences["kind"].endswith("Against “0”, its relativities run from 1.00 to 2.01.")
 
 
@@ -129,8 +131,9 @@ def test_the_hour_has_commuting_peaks_on_working_days_and_a_hump_on_others():
     report = audit(model, inputs, {"ice": {"rows": 2000}} | REGIONS)
     # The first split that effector finds too, as benchmarks/remedies.py checks.
     assert set(rules(report, "hr")["first_split"]) == {"workingday"}
-    (panel,) = (panel for panel in panels.build(report)["panels"] if panel["feature"] == "hr")
-    for region in panel["regions"]:
-        is_working = region["rule"].startswith("workingday is 1")
+    (hour,) = (panel.description for panel in panels.build(report).major if panel.description.feature == "hr")
+    assert len(hour.regions) > 1
+    for sentence in hour.regions.values():
+        is_working = sentence.startswith("where workingday is 1")
         pattern = "has two peaks, at 8 and 1[78]" if is_working else "has one broad hump, highest at 1[2-5]"
-        assert re.match(pattern, region["course"])
+        assert re.search(f"of rows\\), (it|the prediction) {pattern}", sentence)

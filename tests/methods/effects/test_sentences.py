@@ -9,9 +9,9 @@ from scipy.stats import norm
 
 import reportgen
 from reportgen.contract.scale import Scale
+from reportgen.methods.effects.curves import Curve
 from reportgen.methods.effects.view import panels as effects
 from reportgen.methods.effects.view import surfaces
-from reportgen.methods.effects.view.curves import Curve
 from reportgen.methods.effects.view.sentences import describe_levels, describe_numbers
 from tests.support import audit
 
@@ -23,7 +23,7 @@ PREDICTION, PROBABILITY = Scale("prediction", "y"), Scale("probability")
 
 def curve_of(heights, values, share=None):
     share = np.full(len(values), 1 / len(values)) if share is None else np.divide(share, np.sum(share))
-    return Curve(list(values), np.asarray(heights, float), share, share, share, 0.0)
+    return Curve(list(values), not isinstance(values[0], str), np.asarray(heights, float), share)
 
 
 def sentence(heights, values=X, label="x", share=None, scale=PREDICTION):
@@ -233,11 +233,11 @@ def test_any_choice_of_methods_gives_the_model_s_own_amounts(methods, include_ro
         "output": {"include_rows": include_rows},
     }
     view = effects.build(audit(model, frame(), {name: {} for name in methods}, **settings))
-    assert [panel["sentence"].replace("\u00a0", " ") for panel in view["panels"]] == [
+    assert [panel.description.sentence.replace("\u00a0", " ") for panel in view.major] == [
         "The probability of “good” rises by about 50 percentage points from 0 to 10.",
         "The probability of “good” is highest for “r” and lowest for “q”, about 20 percentage points apart.",
     ]
-    assert view["ignored"] == ["idle"]
+    assert view.ignored == ["idle"]
 
 
 def test_a_pair_s_extremes_are_named_on_the_right_sides():
@@ -247,19 +247,16 @@ def test_a_pair_s_extremes_are_named_on_the_right_sides():
         frame(),
         {"pdp": pairs, "ale": pairs},
     )
-    (pair,) = surfaces.build(report)["pairs"]
+    (pair,) = surfaces.build(report).major
     for end, level, kind in (("lowest", "−20.0", "“q”"), ("highest", "30.0", "“r”")):
-        assert pair[end] == {
-            "level": level,
-            "where": [{"name": "x", "value": "10"}, {"name": "kind", "value": kind}],
-        }
+        assert getattr(pair, end) == (level, [("x", "10"), ("kind", kind)])
 
 
 def crossed(values, model, **data):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"x": rng.random(2000), "n": rng.choice(values, 2000)})
     config = {"methods": {"ale": {"pairs": [["x", "n"]]}}, "data": data, "output": {"formats": []}}
-    return surfaces.build(reportgen.run(config, model=model, data=rows))["pairs"][0]
+    return surfaces.build(reportgen.run(config, model=model, data=rows)).major[0]
 
 
 @pytest.mark.parametrize("values", [[0, 1], [0, 1, 2]])
@@ -269,36 +266,36 @@ def test_a_number_with_few_values_interacts_as_a_category_does(values, tmp_path,
         crossed(values, lambda rows: 100 * rows["x"] * (rows["n"] == 1), **data)
         for data in ({}, {"levels": {"n": values}})
     )
-    assert number["largest_joint"] == category["largest_joint"]
+    assert number.largest_common == category.largest_common
     # The interaction is 100 (x − ½) ([n = 1] − its share), and the outer cells are centred on 0.05 and 0.95.
-    assert float(number["largest_joint"]) == pytest.approx(45 * (1 - 1 / len(values)), rel=0.07)
+    assert float(number.largest_common) == pytest.approx(45 * (1 - 1 / len(values)), rel=0.07)
 
 
 def test_rounding_errors_are_not_painted_as_an_interaction(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pair = crossed([0, 1], lambda rows: np.exp(rows["x"]) / 3 + 0.7 * rows["n"])
-    assert not pair["largest_joint"] and not pair["largest_rare"]
-    assert not pair["figure"].arguments[0]["ale"].heights.any()
+    assert not pair.largest_common and not pair.largest
+    assert not pair.chart.panels[0].cells.any()
 
 
 def test_an_interaction_in_few_rows_is_not_denied(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pair = crossed([0] * 99 + [1], lambda rows: rows["x"] * (1 + 0.03 * rows["n"]))
-    assert not pair["largest_joint"]
-    assert float(pair["largest_rare"]) == pytest.approx(0.03 * 0.45, rel=0.2)
+    assert not pair.largest_common
+    assert float(pair.largest) == pytest.approx(0.03 * 0.45, rel=0.2)
 
 
 def test_cells_with_no_row_are_masked():
     copies = frame().assign(copy=lambda rows: rows["idle"])
     report = audit(lambda rows: rows["idle"] * rows["copy"], copies, {"ale": {"pairs": [["idle", "copy"]]}})
-    drawn = surfaces.build(report)["pairs"][0]["figure"].arguments[0]["ale"]
-    np.testing.assert_array_equal(np.isfinite(drawn.heights), np.eye(10, dtype=bool))
+    drawn = surfaces.build(report).major[0].chart.panels[0]
+    np.testing.assert_array_equal(np.isfinite(drawn.cells), np.eye(10, dtype=bool))
 
 
 def test_a_cell_that_holds_nobody_leads_no_sentence():
     rows = frame().assign(kind=lambda of: of["kind"].where(of["x"] < 8, "p"))
     report = audit(lambda of: of["x"] * (of["kind"] == "r"), rows, {"pdp": {"pairs": [["x", "kind"]]}})
-    assert surfaces.build(report)["pairs"][0]["highest"]["level"] == "7.00"
+    assert surfaces.build(report).major[0].highest[0] == "7.00"
 
 
 @pytest.mark.parametrize("method", ["pdp", "ice", "ale"])
@@ -307,8 +304,8 @@ def test_every_class_is_described_by_its_name(method):
         return np.c_[0.1 + 0.05 * rows["x"], 0.7 - 0.05 * rows["x"], np.full(len(rows), 0.2)]
 
     settings = {"model": {"task": "multiclass", "classes": [1, 2, 3]}, "data": {"class_names": {"3": "rest"}}}
-    (panel,) = effects.build(audit(model, frame(), {method: {}}, **settings))["panels"]
-    text = panel["sentence"].replace("\u00a0", " ")
+    (panel,) = effects.build(audit(model, frame(), {method: {}}, **settings)).major
+    text = panel.description.sentence.replace("\u00a0", " ")
     assert "of “1” rises by about 50 percentage points from 0 to 10." in text
     assert "of “2” falls by about 50 percentage points from 0 to 10." in text
     assert text.endswith("It makes almost no difference to “rest”.")
@@ -325,9 +322,10 @@ def test_an_ale_beyond_a_probability_s_range_is_explained_and_not_gone_by():
     settings = {"task": "binary", "classes": [0, 1]}
     report = audit(model, rows, {"pdp": {"pairs": []}, "ale": {"pairs": []}}, model=settings)
     assert report.metrics["ale.range.a"].value > 1
-    (panel,) = (panel for panel in effects.build(report)["panels"] if panel["feature"] == "a")
-    assert (panel["source"], panel["marks_unrealistic"]) == ("PDP", True)
-    assert re.match("Go by the PDP: .* more than a probability can move", panel["remarks"][0])
+    view = effects.build(report)
+    (described,) = (panel.description for panel in view.major if panel.description.feature == "a")
+    assert (described.source, view.has_crosses) == ("PDP", True)
+    assert re.match("Go by the PDP: .* more than a probability can move", described.remarks[0])
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.03, 0.035, 0.04, 0.05])

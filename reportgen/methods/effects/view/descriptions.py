@@ -92,7 +92,8 @@ def _relativity_sentence(curve: Curve, base: Any, label: str) -> str:
     elif len(heights) > 2:
         heights = heights[populated(curve.share)]
     where = " where most rows lie" * bool(np.ptp(heights) < curve.span)
-    return f"Against {name}, its relativities run from {number(heights.min())} to {number(heights.max())}{where}."
+    extent = f"{number(heights.min())} to {number(heights.max())}"
+    return f"Against {name}, its relativities run from {extent}{where}."
 
 
 def _remarks(report: Report, feature: str, effect: Effect) -> list[str]:

@@ -83,6 +83,11 @@ def feature_effects(report: Report) -> dict[str, Effect]:
         effects[feature].ice[output] = curve
     for feature, choice in choices(report).items():
         effects[feature].choice = choice
+    _add_regions(report, effects)
+    return dict(effects)
+
+
+def _add_regions(report: Report, effects: dict[str, Effect]) -> None:
     regional = stored_curves(report, "regions.curves")
     # Where only the regions have curves, their mean standard deviation stands in for the size.
     spreads = defaultdict(list)
@@ -95,4 +100,3 @@ def feature_effects(report: Report) -> dict[str, Effect]:
         effect, region["rule"] = effects[region["feature"]], region["rule"].replace("; ", " and ")
         curve = regional[region["feature"], effect.outputs[0], region["region"]]
         effect.regions[REGION_LETTERS[region["region"] - 1]] = region, curve
-    return dict(effects)
