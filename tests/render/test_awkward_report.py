@@ -12,6 +12,7 @@ from PIL import Image
 import reportgen
 from reportgen.methods.effects.view import panels as effects
 from reportgen.render import fonts
+from reportgen.render.figures.layout import for_a_page
 from tests.render.browser import page_faults
 from tests.render.inspection import drawn_texts, figure_faults, pdf_pages, words_in_margins
 from tests.support import absent
@@ -114,12 +115,13 @@ def test_the_page_fits_a_phone(report):
     assert page_faults(report.html_path, 375) == []
 
 
-def panel(report, name):
-    return next(panel for panel in effects.build(report)["panels"] if panel["feature"] == name)
+def chart(report, name):
+    view = effects.build(report)
+    return next(panel.chart for panel in view.major + view.minor if panel.description.feature == name)
 
 
 def test_values_that_differ_in_the_fifth_decimal_get_distinct_ticks(report):
-    texts, _ = drawn_texts(panel(report, "tiny")["figure"])
+    texts, _ = drawn_texts(for_a_page(chart(report, "tiny")).sheet)
     assert len({text for text, _ in texts if text.startswith("1.0000")}) >= 2
 
 
@@ -132,10 +134,10 @@ def test_a_constant_feature_gets_a_note(report):
 
 
 def test_an_outlier_leaves_both_curves_on_one_axis_over_the_data(report):
-    figure = panel(report, "tail")["figure"]
-    effect = figure.arguments[0]
-    assert effect.ale["y"].values[-1] == effect.pdp["y"].values[-1] == 467
-    assert {"ALE", "PDP", "Data"} <= {text for text, _ in drawn_texts(figure)[0]}
+    figure = chart(report, "tail")
+    ale, pdp = figure.panels[0].series
+    assert ale.keys[-1] == pdp.keys[-1] == 467
+    assert {"ALE", "PDP", "Data"} <= {text for text, _ in drawn_texts(for_a_page(figure).sheet)[0]}
 
 
 def test_the_branding_is_applied(report):

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from reportgen.methods.effects.view import panels as effects
 from reportgen.progress import Progress
+from reportgen.render.figures.layout import for_a_page
 from reportgen.render.html import report_page
 from tests.methods.tables import mixed_frame
 from tests.render.inspection import drawn_texts
@@ -40,14 +41,14 @@ def captions(report):
 
 
 def test_each_panel_names_its_classes(report, captions):
-    panels = effects.build(report)["panels"]
-    assert {panel["feature"] for panel in panels} == {"x", "colour"}
+    panels = effects.build(report).major
+    assert {panel.description.feature for panel in panels} == {"x", "colour"}
     for panel in panels:
-        (caption,) = (text for text in captions if f"The effect of {panel['feature']} on" in text)
+        (caption,) = (text for text in captions if f"The effect of {panel.description.feature} on" in text)
         if report.model["task"] == "binary":
             assert f"on the probability of “{LONG}”." in caption
         else:
-            drawn = " ".join(text for text, _ in drawn_texts(panel["figure"])[0])
+            drawn = " ".join(text for text, _ in drawn_texts(for_a_page(panel.chart).sheet)[0])
             assert all(name[:12] in drawn for name in report.model["classes"])
             assert f"the probability of “{LONG}”, in rows of every class." in caption
 

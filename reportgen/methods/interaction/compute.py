@@ -74,7 +74,7 @@ def compute(audit: Audit, options: Options) -> Result:
     involved = dict.fromkeys([*features, *(name for pair in pairs for name in pair)])
     found = _dependences(audit, rows, [*((name,) for name in involved), *pairs], shares)
 
-    metrics = {}
+    metrics: dict[str, Metric] = {}
     tables: dict[type, list[dict[str, Any]]] = {FeatureInteraction: [], PairInteraction: []}
     for names in (*((name,) for name in features), *pairs):
         kind, subject = ("pair_", pair_name(*names)) if len(names) == 2 else ("", names[0])

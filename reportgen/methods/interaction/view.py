@@ -38,8 +38,8 @@ def build(report: Report) -> InteractionView:
     h2 = {row["feature"]: metrics[f"link_h2.{row['feature']}"] for row in rows(report, FeatureInteraction)}
     leading = sorted(h2, key=lambda name: -(h2[name].value or 0))[:MOST_FEATURES]
     strongest = h2[leading[0]]
-    estimates = zip(*(astuple(h2[name]) for name in leading), strict=True)
-    bars = Series("", list(map(report.label, leading)), *estimates, mark="bars", look="pale")
+    values, lower, upper = zip(*(astuple(h2[name]) for name in leading), strict=True)
+    bars = Series("", list(map(report.label, leading)), values, lower, upper, mark="bars", look="pale")
     axis = Axis("Share of the variation that comes from acting with other features (H²)", PERCENT)
     panel = Panel("", Axis("Feature"), axis, [bars], "rows")
 

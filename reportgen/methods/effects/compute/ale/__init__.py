@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from reportgen.methods.effects import AleOptions
 from reportgen.methods.effects.compute.ale.axes import axis_for, pair_axis
@@ -25,7 +26,8 @@ BATCH_CELLS = 20_000_000
 def compute(audit: Audit, options: AleOptions) -> Result:
     data, outputs = audit.sample(options.rows), audit.model.outputs
     names = [feature.name for feature in audit.features(options.features)]
-    points, respread = {}, []
+    respread: list[str] = []
+    points: dict[str, pd.Series] = {}
     curves: dict[str, tidy.Columns] = {}
     batch = max(BATCH_CELLS // len(data), 1)
     groups = cluster_groups(audit, data)
