@@ -64,7 +64,7 @@ def compute(method, model, frame, *, reference=None, challenger=None, others=(),
 def _report(method, model, result):
     config = _config().resolved() | {"methods": {method: result.options}}
     described = {"task": model.task, "outputs": list(model.outputs), "threshold": model.threshold}
-    described |= {"link": None, "quantile": None, "recorded": False}
+    described |= {"link": None, "quantile": None, "returns": None, "recorded": False}
     return Report({}, config, described, Result(), {method: result})
 
 

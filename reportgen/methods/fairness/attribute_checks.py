@@ -3,9 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from reportgen.methods.fairness import FOUR_FIFTHS, NYC_SMALL_SHARE, PROXY_STRENGTH
+from reportgen.methods.fairness import FOUR_FIFTHS, NYC_SMALL_SHARE
 from reportgen.methods.fairness.levels import unknown_levels
-from reportgen.methods.fairness.tables import Attribute, Group, JointProxy, MetricCounts, Proxy, Spelling
+from reportgen.methods.fairness.tables import (
+    Attribute,
+    Group,
+    JointProxy,
+    MetricCounts,
+    Proxy,
+    Spelling,
+    is_proxy,
+)
 from reportgen.plugin import (
     Inconclusive,
     Measured,
@@ -59,7 +67,7 @@ def proxy_features(report: Report) -> Observation | None:
     proxies: dict[str, dict[str, str]] = {}
     aucs = {}
     for row in sorted(rows(report, Proxy), key=lambda row: -row["strength"].lower):
-        if row["strength"].lower >= PROXY_STRENGTH:
+        if is_proxy(row):
             strength = fixed(row["strength"].value, 2)
             sentence = f"It can stand in for {report.label(row['attribute'])} (association {strength} of 1)."
             proxies.setdefault(row["attribute"], {})[row["feature"]] = sentence

@@ -145,7 +145,9 @@ def _panel(groups: pd.DataFrame, measure: str) -> Panel:
         base_rate = (groups[measure] / groups["impact_ratio"].astype(float)).max()
         guides.append(Guide(FOUR_FIFTHS * base_rate, limit=True, look=1))
     points = Series.of("", groups, "group", measure, mark="points", hollow=groups["small"])
-    return Panel(title, Axis("Group"), Axis("", style), [points], "rows", guides)
+    # Only a titled axis names its unit, and points have no sign of their own.
+    values = Axis(title if style.kind == "points" else "", style)
+    return Panel(title, Axis("Group"), values, [points], "rows", guides)
 
 
 def _calibration_chart(report: Report, name: str, groups: pd.DataFrame) -> Chart | None:

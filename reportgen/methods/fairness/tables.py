@@ -2,6 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
+from reportgen.methods.fairness import PROXY_STRENGTH
 from reportgen.plugin import Counts, Measured, Metric, table
 
 
@@ -119,3 +120,7 @@ class Spelling(TypedDict):
 @table("fairness.counts")
 class MetricCounts(Counts):
     """The rows behind a metric."""
+
+
+def is_proxy(row: Proxy) -> bool:
+    return row["strength"].lower >= PROXY_STRENGTH

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reportgen.methods.fairness import PROXY_STRENGTH
 from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view
-from reportgen.methods.fairness.tables import Attribute, Comparison, Group, JointProxy, Proxy
+from reportgen.methods.fairness.tables import Attribute, Comparison, Group, JointProxy, Proxy, is_proxy
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     COUNT,
@@ -133,9 +133,7 @@ def _proxy_table(report: Report, proxies: list[Proxy], revealed: list[JointProxy
     columns += [Column("ROC AUC", format=RATIO)] if revealed else []
     lines = []
     for name in (row["attribute"] for row in rows(report, Attribute)):
-        alone = [
-            row for row in proxies if row["attribute"] == name and row["strength"].lower >= PROXY_STRENGTH
-        ]
+        alone = [row for row in proxies if row["attribute"] == name and is_proxy(row)]
         for row in alone[:MOST_PROXIES]:
             cells = [report.label(name), Text.feature(report, row["feature"]), row["strength"], ""]
             lines.append(Row.of(*cells[: len(columns)], evidence=[f"fairness.proxy_strength.{name}"]))

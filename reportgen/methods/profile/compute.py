@@ -59,7 +59,7 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
     metrics |= {row["measure"]: Metric(row["rows"]) for row in repeats}
     associations = [
         tables.Association(feature=name, partner=partner, association=strength)
-        for name, close in (partners(audit) if columns else {}).items()
+        for name, close in partners(audit).items()
         for partner, strength in close
     ]
     bars = (
