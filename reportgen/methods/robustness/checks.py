@@ -28,20 +28,17 @@ def is_probability(report: Report) -> bool:
     return report.model["scale"] in ("probability", "log_odds")
 
 
-def level(report: Report, value: float | None) -> str:
+def _level(report: Report, value: float | None) -> str:
     """A prediction as the reader knows it."""
-    return (
-        percent(value, 1 if value is not None and value < 0.1 else 0)
-        if is_probability(report)
-        else number(value)
-    )
+    decimals = 1 if value is not None and value < 0.1 else 0
+    return percent(value, decimals) if is_probability(report) else number(value)
 
 
 def _matters(report: Report, one: float, other: float) -> bool:
     return not is_probability(report) or chances_differ(one, other)
 
 
-def _of(report: Report, output: str) -> str:
+def _of_class(report: Report, output: str) -> str:
     return f" for {quoted(report.class_name(output))}" if len(report.model["outputs"]) > 1 else ""
 
 
@@ -89,14 +86,16 @@ def _cliff_sentence(report: Report, bump: Bump) -> str:
     where = f"{report.label(bump['feature'])} is " + (start if start == end else f"from {start} to {end}")
     size = abs(bump["height"])
     by = f"{fixed(100 * size, 0)} points" if is_probability(report) else number(size)
-    jump = f"predictions{_of(report, bump['output'])} {'jump' if bump['height'] > 0 else 'drop'} by {by}"
+    jump = (
+        f"predictions{_of_class(report, bump['output'])} {'jump' if bump['height'] > 0 else 'drop'} by {by}"
+    )
     if bump["predicted"] is None:
         return f"Where {where}, {jump}, though no row of either sample lies there."
-    quantile = report.model.get("quantile")
+    quantile = report.model["quantile"]
     measure = "" if quantile is None else f"their {percentile(quantile)} is "
     return (
         f"Where {where} ({plural(bump['count'], 'row')}), {jump} and the outcomes do not: "
-        f"{measure}{level(report, bump['observed'])} against {level(report, bump['predicted'])} predicted."
+        f"{measure}{_level(report, bump['observed'])} against {_level(report, bump['predicted'])} predicted."
     )
 
 
@@ -119,9 +118,9 @@ def cliff(report: Report) -> Observation | None:
             sentences.setdefault(bump["feature"], _cliff_sentence(report, bump))
         return _observed(report, sentences, found[0]["size"])
     untested = [
-        b["feature"]
-        for b in rows(report, Bump)
-        if b["size"] >= 1 and (b["p_value"] is None or b["count"] < 10)
+        bump["feature"]
+        for bump in rows(report, Bump)
+        if bump["size"] >= 1 and (bump["p_value"] is None or bump["count"] < 10)
     ]
     if untested:
         names = listing(map(report.label, dict.fromkeys(untested)))
@@ -167,7 +166,7 @@ def fragile(report: Report) -> Observation | None:
         if movement.upper > 3 * FRAGILE * allowance:
             raise Inconclusive("There are too few rows to tell how far small noise moves predictions.")
         return None
-    ripples = table[0].get("typical", 0) > max(FRAGILE * allowance, table[0]["movement"]) / 2
+    ripples = table[0]["typical"] > max(FRAGILE * allowance, table[0]["movement"]) / 2
     if supported and (supported.upper or 0) >= REFUTED and not ripples:
         raise Inconclusive(
             f"Small noise moves predictions by {percent(movement.value)} of their spread, and the outcomes "
@@ -215,8 +214,8 @@ def risky_missing(report: Report) -> Observation | None:
     found = risky_blanks(report)
     sentences = {
         row["feature"]: f"Whoever leaves {report.label(row['feature'])} blank gets a prediction"
-        f"{_of(report, row['output'])} of {level(report, row['estimate'])} on average, where its real "
-        f"values give {level(report, row['lowest'])} to {level(report, row['highest'])}."
+        f"{_of_class(report, row['output'])} of {_level(report, row['estimate'])} on average, where its real "
+        f"values give {_level(report, row['lowest'])} to {_level(report, row['highest'])}."
         for row in found
     }
     return _observed(report, sentences, found[0]["size"]) if found else None
@@ -233,8 +232,8 @@ def _wild_sentence(report: Report, row: Beyond) -> str:
     usual = "the target has been" if report.model["task"] == "regression" else "its known values give"
     return (
         f"With {report.label(row['feature'])} {percent(row['step'])} of its range {end} value, the typical "
-        f"prediction{_of(report, row['output'])} is {level(report, row['estimate'])}, where {usual} "
-        f"{level(report, row['lowest'])} to {level(report, row['highest'])}."
+        f"prediction{_of_class(report, row['output'])} is {_level(report, row['estimate'])}, where {usual} "
+        f"{_level(report, row['lowest'])} to {_level(report, row['highest'])}."
     )
 
 

@@ -8,7 +8,7 @@ from scipy import ndimage, stats
 from scipy.special import betainc, betaincc
 
 from reportgen.methods.robustness.probing import answers, prediction_spread, typed
-from reportgen.methods.robustness.tables import Bump, SweepPoint
+from reportgen.methods.robustness.tables import Bump, Probe, SweepPoint
 from reportgen.plugin import Audit, Dataset, Request
 from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.coding import coded
@@ -37,17 +37,20 @@ class Sweep:
     curve: np.ndarray
 
 
-def fine_sweeps(audit: Audit, names: list[str], size: int) -> dict[str, Sweep | None]:
-    """Each varying feature's sweep over its real values; None where the model refuses them."""
+def fine_sweeps(audit: Audit, names: list[str], size: int) -> tuple[dict[str, Sweep], list[Probe]]:
+    """Each varying feature's sweep over its real values, unless the model refuses them."""
     data = audit.sample(SWEPT_ROWS)
     grids = {name: points for name in names if len(points := _points(audit, name, size)) > 1}
     found = answers(audit, data, {name: Request(points.to_frame()) for name, points in grids.items()})
-    return {
-        name: Sweep(points, found[name], np.average(found[name], axis=0, weights=data.weight))
-        if name in found
-        else None
-        for name, points in grids.items()
+    sweeps = {
+        name: Sweep(grids[name], after, np.average(after, axis=0, weights=data.weight))
+        for name, after in found.items()
     }
+    return sweeps, [
+        Probe(probe="sweep", feature=name, refused=name not in found)
+        for name, points in grids.items()
+        if data.features[name].is_numeric and (name not in found or len(points) >= FEWEST_POINTS)
+    ]
 
 
 def _points(audit: Audit, name: str, size: int) -> pd.Series:

@@ -1,10 +1,9 @@
 """Running the probes and the scenarios."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reportgen.methods.robustness import Options, tables
-from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, find_bumps, fine_sweeps
+from reportgen.methods.robustness.cliffs import SWEPT_ROWS, find_bumps, fine_sweeps
 from reportgen.methods.robustness.noise import probe_noise
 from reportgen.methods.robustness.probing import prediction_spread
 from reportgen.methods.robustness.scenarios import stress
@@ -28,46 +27,36 @@ def compute(audit: Audit, options: Options) -> Result:
     grid = options.grid or max(audit.scaled(usual), COARSEST)
     metrics, noise, probes = probe_noise(audit, options, numeric)
 
-    tried = fine_sweeps(audit, [feature.name for feature in features], grid)
-    sweeps = {name: sweep for name, sweep in tried.items() if sweep is not None}
-    bumps: list[tables.Bump] = []
-    points: list[tables.SweepPoint] = []
-    for name in (name for name in numeric if name in tried):
-        if name not in sweeps or len(sweeps[name].points) >= FEWEST_POINTS:
-            probes.append(tables.Probe(probe="sweep", feature=name, refused=name not in sweeps))
-            found, curve = find_bumps(audit, name, sweeps[name]) if name in sweeps else ([], [])
-            bumps, points = bumps + found, points + curve
-
+    sweeps, swept = fine_sweeps(audit, [feature.name for feature in features], grid)
+    bumps = [find_bumps(audit, row["feature"], sweeps[row["feature"]]) for row in swept if not row["refused"]]
     blanks, blanked = probe_blanks(audit, sweeps)
     beyond, stepped = probe_ranges(audit, sweeps)
-    probes += blanked + stepped
+    probes += swept + blanked + stepped
     stressed, scenarios, refused = stress(audit, options)
 
     notes = [f"The model refused the rows of the scenario {quoted(name)}." for name in refused]
     if not options.grid and grid < usual:
         notes.append(f"The time budget cut the sweep from {usual} points to {grid}.")
     for probe, what in _REFUSED.items():
-        if names := [
-            audit.label(row["feature"]) for row in probes if row["probe"] == probe and row["refused"]
-        ]:
-            notes.append(f"The model refuses {what} {listing(names)}.")
-    found_rows: dict[Any, Sequence[Mapping[str, Any]]] = {
+        if names := [row["feature"] for row in probes if row["probe"] == probe and row["refused"]]:
+            notes.append(f"The model refuses {what} {listing(map(audit.label, names))}.")
+    why = "the model refused the scenario’s rows"
+    found_rows: dict[type, list[Any]] = {
         tables.Probe: probes,
         tables.Noise: noise,
-        tables.Bump: bumps,
-        tables.SweepPoint: points,
+        tables.Bump: [bump for own, _ in bumps for bump in own],
+        tables.SweepPoint: [point for _, curve in bumps for point in curve],
         tables.Blank: blanks,
         tables.Beyond: beyond,
         tables.Scenario: scenarios,
         tables.MetricCounts: [
-            {"metric": name, "counts": "the model refused the scenario’s rows"}
-            for names in refused.values()
-            for name in names
+            {"metric": name, "counts": why} for names in refused.values() for name in names
         ],
     }
-    used: dict[str, float] = {
+    used = {
         "rows_used": len(audit.sample(options.rows)),
         "rows_swept": len(audit.sample(SWEPT_ROWS)),
+        "grid_used": grid,
+        "prediction_spread": prediction_spread(audit),
     }
-    used |= {"grid_used": grid, "prediction_spread": prediction_spread(audit)}
     return Result(metrics | stressed, frames(found_rows), notes, used)

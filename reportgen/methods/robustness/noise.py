@@ -50,9 +50,8 @@ def probe_noise(
         metrics["noise_flips"] = share(flipped, data.weight, data.cluster).metric()
     table = []
     for name, after in alone.items():
-        changed = (noisy[name].to_numpy(float, na_value=np.nan) != data.numbers(name)) & noisy[
-            name
-        ].notna().to_numpy()
+        numbers = noisy[name].to_numpy(float, na_value=np.nan)
+        changed = (numbers != data.numbers(name)) & ~np.isnan(numbers)
         moves = np.sqrt(((after[changed, 0] - before[changed]) ** 2).mean(axis=1))
         typical = float(np.median(moves)) / spread if len(moves) else 0.0
         table.append(Noise(feature=name, movement=movement(after).value or 0.0, typical=typical))
@@ -61,7 +60,9 @@ def probe_noise(
 
 def _supported(audit: Audit, data: Dataset, before: np.ndarray, after: np.ndarray) -> Metric:
     """The squared error that noise adds, over its squared movement: 1 for a true model, 0 for ripples."""
-    then, now = (Scored.of(audit.model, data, of).take(data.labelled) for of in (before, after))
+    then, now = (
+        Scored.of(audit.model, data, predictions).take(data.labelled) for predictions in (before, after)
+    )
     if audit.model.quantile is not None:
         return _supported_quantile(then, now)
     added = ((now.predictions - now.observed) ** 2 - (then.predictions - then.observed) ** 2).mean(axis=1)
@@ -79,7 +80,7 @@ def _supported_quantile(then: Scored, now: Scored) -> Metric:
     In squared error that mean is the squared movement, so this is the same measure.
     """
     opposite = replace(then, predictions=2 * then.predictions - now.predictions)
-    loss, forward, backward = (row_losses(of, "pinball_loss") for of in (then, now, opposite))
+    loss, forward, backward = (row_losses(scored, "pinball_loss") for scored in (then, now, opposite))
     either = then.mean((forward + backward) / 2 - loss)
     if not either.value > 1e-12 * loss.mean():
         return Metric(None)

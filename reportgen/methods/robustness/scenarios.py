@@ -52,12 +52,8 @@ def shocked(model: Model, data: Dataset, name: str, shock: Shock, *, suggest: bo
 
 def _level(model: Model, column: pd.Series, text: str, suggest: bool) -> Any:
     """The level that a text names, among those in the data and those that the model knows."""
-    known = (
-        level
-        for of in model.expectations.columns or ()
-        if of.name == column.name
-        for level in of.levels or ()
-    )
+    expected = (other for other in model.expectations.columns or () if other.name == column.name)
+    known = [level for other in expected for level in other.levels or ()]
     levels = {str(level_name(level)): level for level in (*known, *column.dropna().unique())}
     if column.dtype.kind == "b":
         levels, text = {"true": True, "false": False}, text.lower()
@@ -85,12 +81,8 @@ def stress(audit: Audit, options: Options) -> tuple[dict[str, Metric], list[Scen
             continue
         before = audit.predictions(data)
         for at, subject in enumerate(subjects):
-            metrics[f"mean_prediction.{subject}"] = mean(
-                after[:, at], data.weight, cluster=data.cluster
-            ).metric()
-            metrics[f"mean_change.{subject}"] = mean(
-                after[:, at] - before[:, at], data.weight, cluster=data.cluster
-            ).metric()
+            for kind, values in (("prediction", after[:, at]), ("change", after[:, at] - before[:, at])):
+                metrics[f"mean_{kind}.{subject}"] = mean(values, data.weight, cluster=data.cluster).metric()
         if model.classes:
             changed = model.decide(after) != model.decide(before)
             metrics[f"changed_decisions.{scenario}"] = share(changed, data.weight, data.cluster).metric()
@@ -118,7 +110,6 @@ def _effect(
     model: Model, output: int, before: np.ndarray, after: np.ndarray, data: Dataset
 ) -> dict[str, Any]:
     weight = data.weight
-    estimate = mean(after[:, output], weight, cluster=data.cluster)
     shares: dict[str, Any] = dict.fromkeys(("chosen_before", "chosen", "changed"))
     if model.classes:
         then, now, own = model.decide(before), model.decide(after), model.classes.index(model.outputs[output])
@@ -128,7 +119,6 @@ def _effect(
         "output": model.outputs[output],
         "count": len(weight),
         "before": np.average(before[:, output], weights=weight),
-        "estimate": estimate.value,
-        **dict(zip(("lower", "upper"), estimate.limits(), strict=True)),
+        "estimate": mean(after[:, output], weight, cluster=data.cluster).metric(),
         **shares,
     }

@@ -1,8 +1,8 @@
 """The columns of the tables. Predictions are probabilities, scores or amounts, and never log-odds."""
 
-from typing import NotRequired, TypedDict
+from typing import Annotated, TypedDict
 
-from reportgen.plugin import Counts, table
+from reportgen.plugin import Counts, Metric, table
 
 
 @table("robustness.probes")
@@ -21,7 +21,7 @@ class Noise(TypedDict):
     feature: str
     movement: float
     # The median over the rows whose value changed. A tree's steps move few of them, and ripples all.
-    typical: NotRequired[float]
+    typical: float
 
 
 @table("robustness.bumps")
@@ -88,9 +88,7 @@ class Scenario(TypedDict):
     output: str
     count: int
     before: float
-    estimate: float
-    lower: float
-    upper: float
+    estimate: Annotated[Metric, "lower", "upper"]
     # The shares of rows put in this output's class, and of those whose decision changes.
     chosen_before: float | None
     chosen: float | None

@@ -8,14 +8,14 @@ from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_
 from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, Sweep
 from reportgen.methods.robustness.probing import answers, predicted, prediction_spread, typed
 from reportgen.methods.robustness.tables import Beyond, Blank, Probe
-from reportgen.plugin import Audit, Dataset, Request
+from reportgen.plugin import Audit, Request
 from reportgen.stats.estimates import mean
 
 STEPS = (0.1, 0.2)
 # A call costs in step with the columns, so one for each would make wide data slow.
 BLANKS_AT_ONCE = 32
-# Odds are followed out to a million to one; but within the range, a forest's 0 must not count as that.
-SURE_PAST, SURE_WITHIN = 1e-6, 1e-3
+# Past the range, odds are followed out to a million to one. Within it, a forest's 0 must not count as that.
+SURE_WITHIN = 1e-3
 
 
 def probe_blanks(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Blank], list[Probe]]:
@@ -80,11 +80,11 @@ def probe_ranges(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Beyond], 
     A regression is held against all that the target has been, and a probability against the feature's own
     curve. What leaves those is sized by its move from the range's end, over the curve's whole height.
     """
-    numeric = (name for name in sweeps if audit.data.features[name].is_numeric)
+    swept = [name for name in sweeps if len(sweeps[name].points) >= FEWEST_POINTS]
     steps = {
         name: found
-        for name in numeric
-        if len(sweeps[name].points) >= FEWEST_POINTS and (found := _steps(audit, name))
+        for name in swept
+        if audit.data.features[name].is_numeric and (found := _steps(audit, name))
     }
     requests = {
         name: Request(
@@ -126,8 +126,8 @@ def _wildness(
 ) -> np.ndarray:
     """(steps, outputs): over 1 is wild. A straight line, in log-odds for a probability, has 0.2 at most."""
     if audit.model.gives_probabilities:
-        moves = np.abs(_log_odds(estimates, SURE_PAST) - _log_odds(ends, SURE_PAST))
-        height = np.maximum(np.ptp(_log_odds(curve, SURE_WITHIN), axis=0), FAR_LOG_ODDS)
+        moves = np.vectorize(log_odds_apart)(estimates, ends)
+        height = np.maximum(np.ptp(logit(curve.clip(SURE_WITHIN, 1 - SURE_WITHIN)), axis=0), FAR_LOG_ODDS)
         return np.asarray(moves / height * np.vectorize(chances_differ)(estimates, estimates - excesses))
     if audit.model.classes:
         return np.asarray(np.abs(excesses) / np.maximum(np.ptp(curve, axis=0), 1))
@@ -137,10 +137,6 @@ def _wildness(
     return np.asarray(
         np.maximum(np.abs(excesses) / width, np.abs(estimates - ends) / height * (excesses != 0))
     )
-
-
-def _log_odds(probability: np.ndarray, floor: float) -> np.ndarray:
-    return np.asarray(logit(np.clip(probability, floor, 1 - floor)))
 
 
 def _range(audit: Audit, name: str) -> tuple[float, float]:
@@ -163,9 +159,12 @@ def _targets(audit: Audit) -> np.ndarray:
     """The lowest and highest target, per unit of exposure; with no target, those of the predictions."""
 
     def extremes() -> np.ndarray:
-        samples = [data for data in (audit.data, audit.reference) if data and len(data.labelled)]
-        rates = [_rates(data) for data in samples] or [audit.predictions()[:, 0]]
-        ends = np.quantile(np.concatenate(rates), [0, 1])
+        rates = [
+            data.target[data.labelled] / (1 if data.exposure is None else data.exposure[data.labelled])
+            for data in (audit.data, audit.reference)
+            if data and data.target is not None and len(data.labelled)
+        ]
+        ends = np.quantile(np.concatenate(rates or [audit.predictions()[:, 0]]), [0, 1])
         if not audit.config.output.include_rows:
             # Each is one row's own value, so only its first digit is kept, rounded outwards.
             unit = 10.0 ** np.floor(np.log10(np.abs(ends).max() or 1))
@@ -173,11 +172,6 @@ def _targets(audit: Audit) -> np.ndarray:
         return ends[:, None]
 
     return audit.shared("target extremes", extremes)
-
-
-def _rates(data: Dataset) -> np.ndarray:
-    assert data.target is not None
-    return data.target[data.labelled] / (1 if data.exposure is None else data.exposure[data.labelled])
 
 
 def _excess(values: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:

@@ -1,59 +1,129 @@
 """Where the model breaks: a line for each probe, the evidence for what was found, and the scenarios."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from matplotlib.figure import Figure
-
-from reportgen.methods.robustness.checks import cliffs, is_probability, level, risky_blanks, wild_steps
-from reportgen.methods.robustness.tables import Bump, Noise, Probe, Scenario, SweepPoint
-from reportgen.plugin import Report, rows
-from reportgen.render.charts import fit, number_axis
-from reportgen.render.picture import picture
-from reportgen.render.style import BLUE, ORANGE
+from reportgen.methods.robustness.checks import FRAGILE, cliffs, is_probability, risky_blanks, wild_steps
+from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe, Scenario, SweepPoint
+from reportgen.plugin import (
+    COUNT,
+    PERCENT,
+    Axis,
+    Chart,
+    Column,
+    Metric,
+    NumberFormat,
+    Panel,
+    Report,
+    Series,
+    Table,
+    frame,
+    rows,
+)
+from reportgen.plugin.wording import quoted
 
 MOST_ROWS = 8
 MOST_PANELS = 3
 
 
-def build(report: Report) -> dict[str, Any]:
-    probes, points = rows(report, Probe), rows(report, SweepPoint)
+@dataclass(frozen=True)
+class RobustnessView:
+    # For each probe, in the order in which they are run: the number of features that it was tried on.
+    tried: dict[str, int]
+    has_findings: bool
+    # Why each inconclusive check could not be settled.
+    undecided: list[str]
+    # Whether small noise moves predictions much, by detail that the outcomes bear out.
+    detail_is_real: bool
+    cliffs: Chart | None
+    cliff_features: list[str]
+    # Only where the model was found to be fragile.
+    noise: Table | None
+    blanks: Table
+    beyond: Table
+    scenarios: Table
+
+
+def build(report: Report) -> RobustnessView:
+    found = [finding.code for finding in report.findings if finding.section == "robustness"]
+    movement, supported = (
+        report.metrics.get(f"robustness.noise_{name}", Metric(None)) for name in ("movement", "supported")
+    )
     drawn = cliffs(report)[:MOST_PANELS]
-    panels = [
-        (
-            report.label(bump["feature"]),
-            report.class_name(bump["output"]) if report.model["classes"] else "",
-            bump,
-            [row for row in points if (row["feature"], row["output"]) == (bump["feature"], bump["output"])],
-        )
-        for bump in drawn
-    ]
+    noise = Column.feature(report), Column("Movement", "movement", NumberFormat("percent", 0))
+    return RobustnessView(
+        tried=dict(Counter(row["probe"] for row in rows(report, Probe) if not row["refused"])),
+        has_findings=bool(found),
+        undecided=[
+            check.reason
+            for check in report.checks
+            if (check.section, check.status) == ("robustness", "inconclusive")
+        ],
+        detail_is_real=(movement.value or 0) > FRAGILE / 2 and (supported.lower or 0) > 0,
+        cliffs=Chart([_sweep(report, bump) for bump in drawn], ("robustness.bumps",)) if drawn else None,
+        cliff_features=[report.label(bump["feature"]) for bump in drawn],
+        noise=Table.of(rows(report, Noise)[:MOST_ROWS], *noise, evidence=["robustness.noise"])
+        if "fragile" in found
+        else None,
+        blanks=_outside(report, risky_blanks(report), "When blank", "robustness.blanks"),
+        beyond=_outside(report, wild_steps(report), "Past the range", "robustness.beyond"),
+        scenarios=_scenarios(report),
+    )
 
-    def shown(found: Any) -> list[dict[str, Any]]:
-        levels = ("estimate", "lowest", "highest")
-        return [row | {key: level(report, row[key]) for key in levels} for row in found[:MOST_ROWS]]
 
-    return {
-        "tried": dict(Counter(row["probe"] for row in probes if not row["refused"])),
-        "found": [found.code for found in report.findings if found.section == "robustness"],
-        "is_probability": is_probability(report),
-        "cliffs": picture(_sweeps, panels, is_probability(report), height=1.9) if panels else None,
-        "cliff_features": [bump["feature"] for bump in drawn],
-        "noise": rows(report, Noise)[:MOST_ROWS],
-        "blanks": shown(risky_blanks(report)),
-        "beyond": shown(wild_steps(report)),
-        "scenarios": [row for row in rows(report, Scenario) if row["attribute"] is None],
-        "groups": [row for row in rows(report, Scenario) if row["attribute"] is not None],
+def _prediction_format(report: Report) -> NumberFormat:
+    return PERCENT if is_probability(report) else NumberFormat()
+
+
+def _class_column(report: Report) -> Column | None:
+    return (
+        Column("Class", lambda row: report.class_name(row["output"])) if report.model["outputs"][1:] else None
+    )
+
+
+def _sweep(report: Report, bump: Bump) -> Panel:
+    points = frame(report, SweepPoint)
+    points = points[(points["feature"] == bump["feature"]) & (points["output"] == bump["output"])]
+    curve = Series.of(
+        "", points, "value", "estimate", highlighted=points["value"].between(bump["start"], bump["end"])
+    )
+    title = "Mean prediction" + (f": {report.class_name(bump['output'])}" if report.model["classes"] else "")
+    return Panel("", Axis(report.label(bump["feature"])), Axis(title, _prediction_format(report)), [curve])
+
+
+def _outside(report: Report, found: Sequence[Blank | Beyond], title: str, evidence: str) -> Table:
+    style = _prediction_format(report)
+    return Table.of(
+        found[:MOST_ROWS],
+        Column.feature(report),
+        _class_column(report),
+        Column(title, "estimate", style),
+        Column("Usual lowest", "lowest", style),
+        Column("Usual highest", "highest", style),
+        evidence=[evidence],
+    )
+
+
+def _scenarios(report: Report) -> Table:
+    def name(row: Scenario) -> str:
+        where = f", where {report.label(row['attribute'])} is {row['group']}" if row["attribute"] else ""
+        return row["scenario"] + where
+
+    style, (output, *others) = _prediction_format(report), report.model["outputs"]
+    chosen = "Put in this class" if others else f"Decided {quoted(report.class_name(output))}"
+    decisions = {
+        "chosen_before": chosen,
+        "chosen": f"{chosen} in the scenario",
+        "changed": "Decisions changed",
     }
-
-
-def _sweeps(figure: Figure, panels: list[tuple[str, str, Bump, list[SweepPoint]]], percent: bool) -> None:
-    grid = figure.subplots(1, len(panels), squeeze=False)[0]
-    for axes, (label, output, bump, points) in zip(grid, panels, strict=True):
-        axes.plot(
-            [row["value"] for row in points], [row["estimate"] for row in points], color=BLUE, linewidth=1
-        )
-        axes.axvspan(bump["start"], bump["end"], color=ORANGE, alpha=0.25, linewidth=2)
-        axes.set(xlabel=fit(label, 30), ylabel=fit(f"Mean prediction{output and f': {output}'}", 28))
-        number_axis(axes.xaxis, ticks=4)
-        number_axis(axes.yaxis, percent=percent, ticks=4)
+    return Table.of(
+        rows(report, Scenario),
+        Column("Scenario", name, ordered=True),
+        _class_column(report),
+        Column("Rows", "count", COUNT),
+        Column("Mean prediction", "before", style),
+        Column("In the scenario", "estimate", style),
+        *(Column(title, field, PERCENT) for field, title in decisions.items() if report.model["classes"]),
+        evidence=["robustness.mean_prediction", "robustness.mean_change", "robustness.changed_decisions"],
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.methods.shapley import POOLED, Options, values
 from reportgen.methods.shapley import summary as tables
-from reportgen.methods.shapley.cases import Case, automatic_cases, named_cases
+from reportgen.methods.shapley.cases import automatic_cases, named_cases
 from reportgen.methods.shapley.gaps import group_gaps
 from reportgen.methods.shapley.reasons import adverse_reasons, least_reason
 from reportgen.methods.shapley.reference import (
@@ -18,8 +18,9 @@ from reportgen.methods.shapley.reference import (
     resolved_group,
     stated_favourable,
 )
+from reportgen.methods.shapley.tables import GapPart
 from reportgen.methods.shapley.values import Attribution, Players
-from reportgen.plugin import Audit, Dataset, Metric, Result
+from reportgen.plugin import Audit, Dataset, Metric, Result, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.interaction_screen import features_by_effect
 from reportgen.stats.intervals import mean_metric
@@ -46,8 +47,9 @@ def compute(audit: Audit, options: Options) -> Result:
     background = background_rows(audit, source, members, options.background)
     named, unknown_ids, id_notes = named_cases(audit, options.ids)
     cases = [*named, *automatic_cases(audit)]
-    case_rows = audit.data.take(np.unique([position for _, position in cases]))
-    gaps = group_gaps(audit, partial(_players, audit, options))
+    positions = np.array([position for _, position in cases])
+    case_rows = audit.data.take(np.unique(positions))
+    gaps = list(group_gaps(audit, partial(_players, audit, options)))
 
     exact = None
     if adverse and (additive := _additive_audit(audit, background, whole := source.take(members))):
@@ -57,7 +59,7 @@ def compute(audit: Audit, options: Options) -> Result:
     elif adverse and (exact := values.on_log_odds(audit, case_rows, background)) and not exact.of_margins:
         audit = values.in_log_odds(audit)
     explainer = _Explainer(audit, options, background, exact)
-    sample, explained, found = explainer.summary(cases)
+    sample, explained, found = explainer.summary(case_rows)
     in_sample = np.isin(explained.row, sample.row)
     of_sample = replace(found, values=found.values[in_sample], margin=found.margin[in_sample])
     chosen = audit.features(options.features, identifiers=True)
@@ -67,9 +69,9 @@ def compute(audit: Audit, options: Options) -> Result:
         pooled = plural(len(explainer.players[POOLED]), "input")
         notes.append(f"To bound the work, the {pooled} with least effect count as one, called {POOLED}.")
     by_row = tables.row_values(audit, explained, found)
-    decisions = tables.decisions(audit, cases, _bases(audit, background, explained, found, cases))
+    decisions = tables.decisions(audit, cases, _bases(audit, background, explained, found, positions))
     decision_values = tables.with_reasons(by_row, decisions, options, least_reason(audit))
-    if found.way == "sampling" and not adverse:
+    if found.algorithm == "sampling" and not adverse:
         decision_values = decision_values.assign(**_exact_beside(explainer, case_rows, decisions))
     result = Result(
         metrics=_base_metrics(audit, background) | metrics,
@@ -78,11 +80,11 @@ def compute(audit: Audit, options: Options) -> Result:
             "values": by_row[by_row["row"].isin(sample.row)].reset_index(drop=True),
             "decisions": decisions,
             "decision_values": decision_values,
-            **({"gaps": gaps} if len(gaps) else {}),
+            **frames({GapPart: gaps} if gaps else {}),
         },
         notes=notes + id_notes,
         options={
-            "way": found.way,
+            "way": found.algorithm,
             "favourable": favourable,
             "scale": audit.scale,
             "rows_used": len(sample),
@@ -93,13 +95,13 @@ def compute(audit: Audit, options: Options) -> Result:
         },
     )
     if adverse and favourable is not None:
-        explain = partial(explainer.more, way=found.way)
+        explain = partial(explainer.more, algorithm=found.algorithm)
         of_reasons = values.in_log_odds(audit) if exact and exact.of_margins else audit
         least = least_reason(of_reasons)
-        reasons, frequencies, counts = adverse_reasons(audit, options, favourable, explain, least)
-        result.tables |= {"reasons": reasons, "reason_counts": frequencies}
+        reasons, counts = adverse_reasons(audit, options, favourable, explain, least)
+        result.tables |= reasons
         result.options |= counts | {
-            "reasons_exact": bool(exact) or found.way != "sampling",
+            "reasons_exact": bool(exact) or found.algorithm != "sampling",
             "reasons_scale": of_reasons.scale,
         }
     return result
@@ -132,9 +134,9 @@ class _Explainer:
 
     @property
     def _exactly(self) -> Callable[[Audit, Dataset, Dataset], Attribution | None]:
-        return values.additive if self.exact and self.exact.way == "additive" else values.on_log_odds
+        return values.additive if self.exact and self.exact.algorithm == "additive" else values.on_log_odds
 
-    def summary(self, cases: list[Case]) -> tuple[Dataset, Dataset, Attribution]:
+    def summary(self, cases: Dataset) -> tuple[Dataset, Dataset, Attribution]:
         """The summary's rows; those together with the cases; and their values."""
         audit, background = self.audit, self.background
         sample = audit.sample(self.options.rows or MOST_ROWS)
@@ -153,24 +155,22 @@ class _Explainer:
         rows = _with_cases(audit, sample, cases)
         return sample, rows, self._sampled(rows)
 
-    def more(self, rows: Dataset, way: str) -> Attribution:
-        """The values of any number of other rows, in the way that the summary's were found."""
+    def more(self, rows: Dataset, algorithm: str) -> Attribution:
+        """The values of any number of other rows, by the algorithm that found the summary's."""
         audit, background = self.audit, self.background
         found = self._exactly(audit, rows, background) if self.exact else None
-        if found is None and way == "trees":
+        if found is None and algorithm == "trees":
             found = values.from_trees(audit, rows, background)
         if found is not None:
             return found
         parts = [
             values.enumerated(audit, part, background, self.players)
-            if way == "enumeration"
+            if algorithm == "enumeration"
             else self._sampled(part)
             for part in map(rows.take, np.array_split(np.arange(len(rows)), -(-len(rows) // ROWS_AT_ONCE)))
         ]
-        joined, margin = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("values", "margin")
-        )
-        return Attribution(parts[0].way, parts[0].players, values=joined, margin=margin)
+        joined = np.concatenate([part.values for part in parts])
+        return replace(parts[0], values=joined, margin=np.concatenate([part.margin for part in parts]))
 
     def _sampled(self, rows: Dataset) -> Attribution:
         affordable = min(COALITION_BUDGET // (2 * len(self.players)), MOST_ORDERINGS)
@@ -193,20 +193,17 @@ def _exact_beside(explainer: _Explainer, rows: Dataset, decisions: pd.DataFrame)
 
 
 def _bases(
-    audit: Audit, background: Dataset, rows: Dataset, found: Attribution, cases: list[Case]
+    audit: Audit, background: Dataset, rows: Dataset, found: Attribution, cases: np.ndarray
 ) -> np.ndarray:
-    """(cases, outputs): the background's mean prediction, at the case's own exposure and offset."""
-    positions = [position for _, position in cases]
+    """(cases, outputs): the background's mean prediction, at each case's own exposure and offset."""
     if len(values.single_players(audit)) == len(audit.data.features):
         return np.tile(values.base_value(audit, background), (len(cases), 1))
-    contributions = found.values[np.searchsorted(rows.row, audit.data.row[positions])]
-    return np.asarray(audit.predictions()[positions] - contributions.sum(axis=1))
+    contributions = found.values[np.searchsorted(rows.row, audit.data.row[cases])]
+    return np.asarray(audit.predictions()[cases] - contributions.sum(axis=1))
 
 
-def _with_cases(audit: Audit, sample: Dataset, cases: list[Case]) -> Dataset:
-    wanted = np.isin(audit.data.row, sample.row)
-    wanted[[position for _, position in cases]] = True
-    return audit.data.take(np.flatnonzero(wanted))
+def _with_cases(audit: Audit, sample: Dataset, cases: Dataset) -> Dataset:
+    return audit.data.take(np.flatnonzero(np.isin(audit.data.row, [*sample.row, *cases.row])))
 
 
 def _players(audit: Audit, options: Options) -> Players:

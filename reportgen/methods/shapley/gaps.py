@@ -4,79 +4,59 @@ It is the mean Shapley value of one group's rows, with the other group as the ba
 are paired at random, and one is turned into the other a feature at a time, in a random order and its reverse.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.methods.shapley.reference import spread_by_prediction, stated_favourable
+from reportgen.methods.shapley.tables import GapPart
 from reportgen.methods.shapley.values import Players
-from reportgen.plugin import ANONYMOUS_ROWS, Audit, Model
+from reportgen.plugin import ANONYMOUS_ROWS, Audit, Measured, Model
 from reportgen.stats.bands import MISSING, OTHER, named_bands
 from reportgen.stats.intervals import mean_and_margin
 
 MOST_ATTRIBUTES = 4
 PREDICTION_BUDGET = 20_000
 PAIRS = (100, 1000)
-COLUMNS = ["attribute", "group", "reference", "output", "gap", "feature", "contribution", "lower", "upper"]
 
 
-def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> pd.DataFrame:
+def group_gaps(audit: Audit, choose_players: Callable[[], Players]) -> Iterator[GapPart]:
     """For each attribute of `fairness`: the group most surely behind the reference, or else far from it."""
     fairness: Any = audit.config.chosen_methods.get("fairness")
-    predictions, weight = audit.on_scale(audit.predictions()), audit.data.weight
-    counted, parts = np.flatnonzero(weight > 0), []
+    model, predictions, weight = audit.model, audit.on_scale(audit.predictions()), audit.data.weight
+    counted = np.flatnonzero(weight > 0)
     for attribute in fairness.groups[:MOST_ATTRIBUTES] if fairness else ():
         bands = named_bands(audit, attribute, counted, fairness.bands.get(attribute))
-        groups = {
-            name: counted[bands.codes == at]
-            for at, name in enumerate(bands.names)
-            if name not in (MISSING, OTHER)
-        }
         named = fairness.compare_with.get(attribute)
         groups = {
-            name: rows
-            for name, rows in groups.items()
-            if len(rows) >= max(0 if name == named else fairness.min_rows, ANONYMOUS_ROWS)
+            name: counted[rows]
+            for name, rows in bands.members().items()
+            if name not in (MISSING, OTHER)
+            and len(rows) >= max(0 if name == named else fairness.min_rows, ANONYMOUS_ROWS)
         }
         if len(groups) < 2 or named not in (None, *groups):
             continue
         means = {name: mean_and_margin(predictions[rows], weight[rows]) for name, rows in groups.items()}
         reference = named or max(groups, key=lambda name: weight[groups[name]].sum())
-        others = {
-            name: (mean - means[reference][0], margin)
-            for name, (mean, margin) in means.items()
-            if name != reference
-        }
-        favourable = stated_favourable(audit.config, audit.model, fairness.favourable)
-        group, output = _furthest(audit.model, favourable, others)
-        outputs = audit.model.outputs
-        gap = float(means[group][0][output] - means[reference][0][output])
+        baseline, _ = means.pop(reference)
+        gaps = {name: (mean - baseline, margin) for name, (mean, margin) in means.items()}
+        group, output = _furthest(model, stated_favourable(audit.config, model, fairness.favourable), gaps)
+        gap = float(gaps[group][0][output])
         # An offset that differs between the groups makes a part of the gap, which is no feature's.
-        players = choose_players() | (
-            {audit.model.offset: [audit.model.offset]} if audit.model.offset else {}
-        )
-        shares, margin = _split(audit, players, groups[group], groups[reference], output, gap)
-        labels = {
-            "attribute": attribute,
-            "group": group,
-            "reference": reference,
-            "output": outputs[output],
-            "gap": gap,
-        }
-        cells = {
-            "feature": list(players),
-            "contribution": shares,
-            "lower": shares - margin,
-            "upper": shares + margin,
-        }
-        parts.append(
-            pd.DataFrame(labels | cells).sort_values(
-                "contribution", key=np.abs, ascending=False, kind="stable"
+        players = choose_players() | ({model.offset: [model.offset]} if model.offset else {})
+        parts, margins = _split(audit, players, groups[group], groups[reference], output, gap)
+        for at in np.argsort(-np.abs(parts), kind="stable"):
+            yield GapPart(
+                attribute=attribute,
+                group=group,
+                reference=reference,
+                output=model.outputs[output],
+                gap=gap,
+                feature=list(players)[at],
+                contribution=Measured(parts[at], parts[at] - margins[at], parts[at] + margins[at]),
             )
-        )
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)
 
 
 def _furthest(

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.shapley import Options, reason_keys
+from reportgen.methods.shapley.tables import Reason, ReasonCount
 from reportgen.methods.shapley.values import CELLS, Attribution
-from reportgen.plugin import Audit, Dataset, level_name
+from reportgen.plugin import Audit, Dataset, frames, level_name
 from reportgen.stats.clusters import group_sums
 
 # A contribution is no reason for anything under this share of all the row's contributions; nor under this
 # size, or that share of the predictions' standard deviation where that is smaller.
 TRIFLE = 0.001
 OF_SPREAD = 0.01
-REASON_COLUMNS = ["row", "id", "rank", "feature", "contribution", "value", "text"]
-COUNT_COLUMNS = ["text", "feature", "count", "share", "first_share"]
 
 
 def least_reason(audit: Audit) -> float:
@@ -23,87 +22,81 @@ def least_reason(audit: Audit) -> float:
     return float(min(TRIFLE, OF_SPREAD * spread))
 
 
-def ranked_reasons(
-    push: np.ndarray, texts: list[str], most: int, least: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's reasons, strongest first, as (rows, most) players and their pushes. -1 is no reason.
+def ranked_reasons(push: np.ndarray, players: list[str], options: Options, least: float) -> pd.DataFrame:
+    """A line for each reason of each row: the row's `position`, and the `rank`, `feature` and `push`.
 
     `push` (rows, players) is positive toward the decision. Players with the same text make one reason,
     which goes under the one that pushed hardest.
     """
     floor = np.maximum(TRIFLE * np.abs(push).sum(axis=1, keepdims=True), least)
-    reason_of, distinct = pd.factorize(np.array(texts, dtype=object))
+    reason_of, distinct = pd.factorize(np.array(reason_keys(options.reason_texts, players), dtype=object))
     together = group_sums(push.T, reason_of, len(distinct)).T
     leader = np.empty(together.shape, dtype=np.intp)
     for reason in range(len(distinct)):
         members = np.flatnonzero(reason_of == reason)
         leader[:, reason] = members[push[:, members].argmax(axis=1)]
-    order = np.argsort(-together, axis=1, kind="stable")[:, :most]
+    order = np.argsort(-together, axis=1, kind="stable")[:, : options.reasons]
     sizes = np.take_along_axis(together, order, axis=1)
-    return np.where(sizes > floor, np.take_along_axis(leader, order, axis=1), -1), sizes
+    row, rank = np.nonzero(sizes > floor)
+    feature = np.array(players, dtype=object)[leader[row, order[row, rank]]]
+    return pd.DataFrame({"position": row, "rank": rank + 1, "feature": feature, "push": sizes[row, rank]})
 
 
 def adverse_reasons(
     audit: Audit, options: Options, favourable: str, explain: Callable[[Dataset], Attribution], least: float
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, int]]:
+) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:
     """The reasons for every unfavourable decision, how often each is given, and the numbers of decisions."""
     model, data = audit.model, audit.data
     wanted = model.classes.index(favourable)
     decided = model.decide(audit.predictions())
     refused = np.flatnonzero(decided != wanted)
+    if len(refused) == 0:
+        return frames({Reason: [], ReasonCount: []}), {"adverse_rows": 0, "unexplained_rows": 0}
     # The sign, in the explained output, of a push away from the favourable class.
     sign = 1 if model.task == "binary" and wanted != model.positive else -1
     parts = []
     step = max(CELLS // (len(data.features) * len(model.outputs)), 1)
-    for start in range(0, len(refused), step):
-        positions = refused[start : start + step]
+    for positions in np.split(refused, range(step, len(refused), step)):
         found = explain(data.take(positions))
         values = found.values[:, :, wanted if model.task == "multiclass" else 0]
         if found.of_margins:
             values = values - found.values[np.arange(len(positions)), :, decided[positions]]
-        player, push = ranked_reasons(
-            sign * values, reason_keys(options.reason_texts, found.players), options.reasons, least
-        )
-        at, rank = np.nonzero(player >= 0)
-        feature = np.array(found.players, dtype=object)[player[at, rank]]
-        cells = {
-            "position": positions[at],
-            "rank": rank + 1,
-            "feature": feature,
-            "contribution": sign * push[at, rank],
-        }
-        parts.append(pd.DataFrame(cells))
-    if not parts:
-        return (
-            pd.DataFrame(columns=REASON_COLUMNS),
-            pd.DataFrame(columns=COUNT_COLUMNS),
-            {"adverse_rows": 0, "unexplained_rows": 0},
-        )
+        part = ranked_reasons(sign * values, found.players, options, least)
+        parts.append(part.assign(position=positions[part["position"]]))
     table = pd.concat(parts, ignore_index=True)
+    position, push = table.pop("position").to_numpy(), table.pop("push")
+    held = np.full(len(table), None, dtype=object)
+    for name, at in table.groupby("feature").indices.items():
+        held[at] = held_values(data, name, position[at])
     texts = {name: options.reason_texts.get(name) or audit.label(name) for name in table["feature"].unique()}
-    table["text"] = table["feature"].map(texts)
+    table = identified_rows(audit, position).join(table)
+    table = table.assign(
+        contribution=sign * push, value=pd.Series(held, dtype=object), text=table["feature"].map(texts)
+    )
     counts = {
         "adverse_rows": len(refused),
         "unexplained_rows": len(refused) - int((table["rank"] == 1).sum()),
     }
-    return _with_rows(audit, table), _frequencies(table, len(refused)), counts
+    return {"reasons": table, "reason_counts": _frequencies(table, len(refused))}, counts
 
 
-def _with_rows(audit: Audit, table: pd.DataFrame) -> pd.DataFrame:
-    """With each row's number and id, and the value that it has of the feature."""
-    data, position = audit.data, table["position"].to_numpy()
+def identified_rows(audit: Audit, positions: np.ndarray) -> pd.DataFrame:
+    """The number and the id of the audited rows at these positions."""
+    column = audit.config.data.id
+    ids = _converted(audit.data.column(column).take(positions), level_name) if column else None
+    return pd.DataFrame({"row": audit.data.row[positions], "id": ids})
 
-    def shown(column: pd.Series, convert: Callable[[object], object]) -> np.ndarray:
-        codes, found = pd.factorize(column)
-        return np.array([*map(convert, found.tolist()), None], dtype=object)[codes]
 
-    held = np.full(len(table), None, dtype=object)
-    for name, at in table.groupby("feature").indices.items():
-        if name in data.features:
-            held[at] = shown(data.frame[name].take(position[at]), data.features[name].reported)
-    id_column = audit.config.data.id
-    ids = shown(data.column(id_column).take(position), level_name) if id_column else None
-    return table.assign(row=data.row[position], id=ids, value=pd.Series(held, dtype=object))[REASON_COLUMNS]
+def held_values(data: Dataset, player: str, positions: np.ndarray) -> np.ndarray | None:
+    """A feature's values in these rows, as tables hold them. The pooled inputs have none."""
+    feature = data.features.get(player)
+    return _converted(data.frame[player].take(positions), feature.reported) if feature else None
+
+
+def _converted(column: pd.Series, convert: Callable[[object], object]) -> np.ndarray:
+    """Each distinct value is converted once, since there may be millions of reasons."""
+    codes, found = pd.factorize(column)
+    return np.array([*map(convert, found.tolist()), None], dtype=object)[codes]
 
 
 def _frequencies(table: pd.DataFrame, decisions: int) -> pd.DataFrame:

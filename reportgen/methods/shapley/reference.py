@@ -20,6 +20,7 @@ from reportgen.plugin import (
     level_name,
 )
 from reportgen.plugin.wording import quoted, suggestion
+from reportgen.stats.quantiles import weighted_quantile
 
 
 def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:
@@ -65,8 +66,7 @@ def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, np.nd
     members = np.flatnonzero(chosen)
     if group.among == "near_threshold":
         margin = decision_margin(audit, audit.predictions(data)[members])
-        furthest = np.quantile(margin, group.nearest, weights=data.weight[members], method="inverted_cdf")
-        members = members[margin <= furthest]
+        members = members[margin <= weighted_quantile(margin, data.weight[members], group.nearest)]
     return data, members, notes
 
 
@@ -119,41 +119,32 @@ def stated_favourable(config: Config, model: Model, own: str | None) -> str | No
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
     """The mistakes in the options that show only beside the rest of the config, the model and the data."""
-    for key, message in (
-        *_group_problems(config, options, model, data),
-        *_id_problems(config, options),
-        *_adverse_problems(config, options, model),
-    ):
+    for key, message in _group_problems(config, options, model, data):
+        yield Problem(("methods", "shapley", "reference_group", *key), message)
+    for key, message in (*_id_problems(config, options), *_adverse_problems(config, options, model)):
         yield Problem(("methods", "shapley", *key), message)
 
 
 def _group_problems(
     config: Config, options: Options, model: Model, data: Dataset
 ) -> Iterator[tuple[KeyPath, str]]:
-    group = options.reference_group
+    group, favourable = options.reference_group, stated_favourable(config, model, options.favourable)
     if group.data == "reference" and config.data.reference is None:
-        yield ("reference_group", "data"), "There is no reference data. Name it in data.reference."
+        yield ("data",), "There is no reference data. Name it in data.reference."
     if group.predicted is not None and group.predicted not in model.classes:
         hint = f"Its classes are: {', '.join(model.classes)}." if model.classes else "Choose rows with where."
-        yield ("reference_group", "predicted"), f'The model has no class "{group.predicted}". {hint}'
+        yield ("predicted",), f'The model has no class "{group.predicted}". {hint}'
     if group.among == "near_threshold" and not model.classes:
-        yield ("reference_group", "among"), "A regression has no threshold. Choose rows with where."
-    elif group.among == "near_threshold" and not (
-        group.predicted or stated_favourable(config, model, options.favourable)
-    ):
-        yield (
-            ("reference_group", "among"),
-            "To tell which side of the threshold is meant, set model.favourable.",
-        )
+        yield ("among",), "A regression has no threshold. Choose rows with where."
+    elif group.among == "near_threshold" and not (group.predicted or favourable):
+        yield ("among",), "To tell which side of the threshold is meant, set model.favourable."
     if group.among != "near_threshold" and group.nearest != ReferenceGroup().nearest:
-        yield ("reference_group", "nearest"), "This applies only with `among: near_threshold`."
+        yield ("nearest",), "This applies only with `among: near_threshold`."
     for name, texts in group.where.items() if group.data == "audited" else ():
         if not any(len(positions) for positions in rows_holding(data.column(name), texts).values()):
-            levels = map(
-                str, data.column(name).dropna().unique()[:1000] if config.output.include_rows else ()
-            )
-            hint = suggestion(texts[0], levels)
-            yield ("reference_group", "where", name), f'No row has the value "{texts[0]}" here.{hint}'
+            levels = data.column(name).dropna().unique()[:1000] if config.output.include_rows else ()
+            hint = suggestion(texts[0], map(str, levels))
+            yield ("where", name), f'No row has the value "{texts[0]}" here.{hint}'
 
 
 def _id_problems(config: Config, options: Options) -> Iterator[tuple[KeyPath, str]]:

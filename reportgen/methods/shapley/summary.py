@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.shapley import POOLED, Options, reason_keys
+from reportgen.methods.shapley import POOLED, Options
 from reportgen.methods.shapley.cases import Case
-from reportgen.methods.shapley.reasons import ranked_reasons
+from reportgen.methods.shapley.reasons import held_values, identified_rows, ranked_reasons
 from reportgen.methods.shapley.values import Attribution
-from reportgen.plugin import Audit, Dataset, Metric, level_name
+from reportgen.plugin import Audit, Dataset, Metric
+from reportgen.stats import tidy
 from reportgen.stats.intervals import mean_and_margin
 
 
@@ -20,9 +21,8 @@ def summary(
     sizes, weight, cluster = np.abs(found.values), rows.weight, rows.cluster
     mean, margin = mean_and_margin(sizes, weight, cluster)
     table = _long({"feature": found.players, "output": audit.model.outputs})
-    table["mean_abs"] = mean.ravel()
-    table["mean_abs_lower"] = np.maximum(mean - margin, 0).ravel()
-    table["mean_abs_upper"] = (mean + margin).ravel()
+    table = table.assign(**tidy.with_bounds("mean_abs", mean.ravel(), margin.ravel()))
+    table["mean_abs_lower"] = table["mean_abs_lower"].clip(lower=0)
     table = table[table["feature"].isin([*shown, POOLED])]
 
     pooled = sizes.mean(axis=2)
@@ -30,14 +30,12 @@ def summary(
     total = size.sum()
     share = size / (total or np.nan)
     # The delta method for a ratio of two means.
-    share_margin = mean_and_margin(pooled - share * pooled.sum(axis=1, keepdims=True), weight, cluster)[1] / (
-        total or 1
-    )
+    _, share_margin = mean_and_margin(pooled - share * pooled.sum(axis=1, keepdims=True), weight, cluster)
     metrics = {"sampling_error": Metric(found.margin.mean() / sizes.mean() if total else 0.0)}
     for name in shown:
         at = found.players.index(name)
         metrics[f"mean_abs.{name}"] = _bounded(size[at], size_margin[at], np.inf)
-        metrics[f"share.{name}"] = _bounded(share[at], share_margin[at], 1)
+        metrics[f"share.{name}"] = _bounded(share[at], share_margin[at] / (total or 1), 1)
     return table.sort_values("mean_abs", ascending=False, kind="stable", ignore_index=True), metrics
 
 
@@ -47,13 +45,9 @@ def row_values(audit: Audit, rows: Dataset, found: Attribution) -> pd.DataFrame:
     table = _long({"row": rows.row, "feature": found.players, "output": outputs})
     held = np.full((len(rows), len(found.players)), None, dtype=object)
     for at, name in enumerate(found.players):
-        if name in rows.features:
-            held[:, at] = [rows.features[name].reported(value) for value in rows.frame[name]]
+        held[:, at] = held_values(rows, name, np.arange(len(rows)))
     table["value"] = pd.Series(held.repeat(len(outputs)), dtype=object)
-    table["contribution"] = found.values.ravel()
-    table["contribution_lower"] = (found.values - found.margin).ravel()
-    table["contribution_upper"] = (found.values + found.margin).ravel()
-    return table
+    return table.assign(**tidy.with_bounds("contribution", found.values.ravel(), found.margin.ravel()))
 
 
 def decisions(audit: Audit, cases: list[Case], base: np.ndarray) -> pd.DataFrame:
@@ -67,18 +61,11 @@ def decisions(audit: Audit, cases: list[Case], base: np.ndarray) -> pd.DataFrame
     output = model.decide(predictions) if model.task == "multiclass" else np.zeros(len(cases), dtype=int)
     predicted = audit.on_scale(predictions)[np.arange(len(cases)), output]
     actual = np.full(len(cases), np.nan) if data.target is None else data.target[positions]
-    id_column = audit.config.data.id
-    table = pd.DataFrame(
-        {
-            "row": data.row[positions],
-            "id": [level_name(name) for name in data.column(id_column).take(positions)]
-            if id_column
-            else None,
-            "case": [kind for kind, _ in cases],
-            "output": [model.outputs[at] for at in output],
-            "prediction": predicted,
-            "base_value": base[np.arange(len(cases)), output],
-        }
+    table = identified_rows(audit, positions).assign(
+        case=[kind for kind, _ in cases],
+        output=[model.outputs[at] for at in output],
+        prediction=predicted,
+        base_value=base[np.arange(len(cases)), output],
     )
     if model.task == "regression":
         return table.assign(decision=None, actual=actual, direction=np.where(predicted < base[:, 0], -1, 1))
@@ -95,10 +82,9 @@ def with_reasons(values: pd.DataFrame, decided: pd.DataFrame, options: Options, 
     table = decided[["row", "output", "direction"]].drop_duplicates().merge(values, on=["row", "output"])
     players = table["feature"].unique().tolist()
     push = (table["contribution"] * table["direction"]).to_numpy().reshape(-1, len(players))
-    player, _ = ranked_reasons(push, reason_keys(options.reason_texts, players), options.reasons, least)
-    reason, (at, rank) = np.full(push.shape, np.nan), np.nonzero(player >= 0)
-    reason[at, player[at, rank]] = rank + 1
-    return table[values.columns].assign(reason=pd.array(reason.ravel(), dtype="Int64"))
+    reasons = ranked_reasons(push, players, options, least).set_index(["position", "feature"])["rank"]
+    ranks = reasons.reindex(pd.MultiIndex.from_product([range(len(push)), players]))
+    return table[values.columns].assign(reason=ranks.astype("Int64").array)
 
 
 def _long(axes: dict[str, Sequence[str] | np.ndarray]) -> pd.DataFrame:

@@ -1,35 +1,28 @@
 """The columns of the tables. A missing number reads as None."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
-from reportgen.contract.stored_table import Bounds
-from reportgen.plugin import table
-
-
-class _Value(TypedDict):
-    row: int
-    feature: str
-    output: str
-    value: Any
-    contribution: float
-    contribution_lower: float
-    contribution_upper: float
+from reportgen.plugin import Measured, Metric, table
 
 
 @table("shapley.features")
-class Feature(TypedDict):
+class MeanContribution(TypedDict):
     """A feature's mean contribution."""
 
     feature: str
     output: str
-    mean_abs: float
-    mean_abs_lower: float
-    mean_abs_upper: float
+    mean_abs: Metric
 
 
 @table("shapley.values", individuals=True)
-class Contribution(_Value):
+class Contribution(TypedDict):
     """A contribution to a row of the summary."""
+
+    row: int
+    feature: str
+    output: str
+    value: Any
+    contribution: Metric
 
 
 @table("shapley.decisions", individuals=True)
@@ -48,7 +41,7 @@ class Decision(TypedDict):
 
 
 @table("shapley.decision_values", individuals=True)
-class DecisionValue(_Value):
+class DecisionValue(Contribution):
     """A contribution to a decision. Where that is sampled, the `log_odds` one may be exact."""
 
     reason: int | None
@@ -81,7 +74,7 @@ class ReasonCount(TypedDict):
 
 
 @table("shapley.gaps")
-class GapPart(Bounds):
+class GapPart(TypedDict):
     """A feature's part of the `gap`: a group's mean prediction less that of the reference group."""
 
     attribute: str
@@ -90,4 +83,4 @@ class GapPart(Bounds):
     output: str
     gap: float
     feature: str
-    contribution: float
+    contribution: Annotated[Measured, "lower", "upper"]

@@ -34,7 +34,7 @@ Players = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Attribution:
-    way: Literal["trees", "additive", "enumeration", "sampling"]
+    algorithm: Literal["trees", "additive", "enumeration", "sampling"]
     players: list[str]
     # Both (rows, players, outputs). `margin` is the 95% interval's half-width, for the sampling of orders.
     values: np.ndarray
@@ -227,10 +227,10 @@ def _worth(
 
 
 def _ask(
-    audit: Audit, data: Dataset, donors: list[pd.DataFrame], replaced: np.ndarray, wanted: np.ndarray
+    audit: Audit, data: Dataset, donors: list[pd.DataFrame], replaced: np.ndarray, chosen: np.ndarray
 ) -> Iterator[tuple[tuple[int, int], Block]]:
-    """For each wanted stratum and coalition, every row of `data` with every donor's `replaced` values."""
-    positions, names = [(stratum, at) for stratum, at in np.argwhere(wanted)], donors[0].columns.to_numpy()
+    """For each chosen stratum and coalition, every row of `data` with every donor's `replaced` values."""
+    positions, names = [(stratum, at) for stratum, at in np.argwhere(chosen)], donors[0].columns.to_numpy()
     for start in range(0, len(positions), REQUESTS_AT_ONCE):
         batch = positions[start : start + REQUESTS_AT_ONCE]
         requests = [Request(donors[at[0]], columns=names[replaced[at]].tolist()) for at in batch]

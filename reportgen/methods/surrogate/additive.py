@@ -113,8 +113,10 @@ class _Fit:
     def add_pairs(self) -> None:
         # A feature that acts only with others has no main effect, but it shows in the size of the residuals.
         bands = [
-            of.pooled(PAIR_BANDS[of.present <= PAIR_BANDS[1] or not of.feature.is_numeric])[of.codes]
-            for of in self.columns
+            column.pooled(PAIR_BANDS[column.present <= PAIR_BANDS[1] or not column.feature.is_numeric])[
+                column.codes
+            ]
+            for column in self.columns
         ]
         sizes = np.abs(self.residual) - np.average(np.abs(self.residual), axis=0, weights=self.weight)
         promise = np.array(
@@ -159,17 +161,15 @@ def fit_additive(audit: Audit, columns: list[Coded], imitated: np.ndarray, weigh
             for link in possible_links(audit)
         }
         link = most_additive(
-            {link: of.variance(of.residual) / (of.variance(of.target) or 1) for link, of in fits.items()}
+            {link: fit.variance(fit.residual) / (fit.variance(fit.target) or 1) for link, fit in fits.items()}
         )
         fit = fits[link]
         without_pairs = link.invert(fit.target - fit.residual)
         fit.add_pairs()
     names = [column.feature.name for column in columns]
-    sizes: list[tuple[str, str | None, float]] = [
-        (name, None, fit.variance(fit.main_effect(at)) ** 0.5) for at, name in enumerate(names)
-    ]
-    sizes += [(names[a], names[b], fit.variance(term.values) ** 0.5) for (a, b), term in fit.pairs.items()]
-    terms = pd.DataFrame(sizes, columns=["feature_1", "feature_2", "strength"])
+    sizes = [(name, None, fit.variance(fit.main_effect(at)) ** 0.5) for at, name in enumerate(names)]
+    pairs = [(names[a], names[b], fit.variance(term.values) ** 0.5) for (a, b), term in fit.pairs.items()]
+    terms = pd.DataFrame([*sizes, *pairs], columns=["feature_1", "feature_2", "strength"])
     shapes = tidy.stacked(
         (_shape(audit, fit, at) for at in range(len(names))), "feature output value estimate"
     )

@@ -1,16 +1,16 @@
 """Global surrogates: simple models fitted to the audited model's predictions, and not to the labels."""
 
-from dataclasses import astuple
+from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from reportgen.methods.surrogate import Options
 from reportgen.methods.surrogate.additive import fit_additive
 from reportgen.methods.surrogate.linear import fit_linear
+from reportgen.methods.surrogate.tables import Depth
 from reportgen.methods.surrogate.tree import TreeSurrogates, fit_tree
-from reportgen.plugin import Audit, Metric, NotApplicable, Result
+from reportgen.plugin import Audit, Metric, NotApplicable, Result, frames
 from reportgen.stats.clusters import Clusters, held_out
 from reportgen.stats.coding import coded
 from reportgen.stats.estimates import mean, ratio, share
@@ -42,34 +42,22 @@ def compute(audit: Audit, options: Options) -> Result:
     by_tree, tables = fit_tree(audit, trees, options.max_depth)
     by_line, tables["coefficients"] = fit_linear(audit, columns, imitated, fitting)
     additive = fit_additive(audit, columns, imitated, fitting)
+    r2 = partial(_r2, imitated, weight=measuring, cluster=data.cluster)
     depths = [
-        (
-            depth,
-            leaves,
-            *astuple(
-                _r2(imitated, by_tree if depth == options.max_depth else imitation, measuring, data.cluster)
-            ),
-        )
+        Depth(depth=depth, leaves=leaves, r2=r2(by_tree if depth == options.max_depth else imitation))
         for depth, leaves, imitation in trees.by_depth()
     ]
-    tables |= {
-        "depths": pd.DataFrame(depths, columns=["depth", "leaves", "r2", "lower", "upper"]),
-        "shapes": additive.shapes,
-        "terms": additive.terms,
-    }
+    tables |= frames({Depth: depths}) | {"shapes": additive.shapes, "terms": additive.terms}
 
-    metrics = {"main_effects_r2": _r2(imitated, additive.without_pairs, measuring, data.cluster)}
+    model, metrics = audit.model, {"main_effects_r2": r2(additive.without_pairs)}
     for kind, imitation in (("tree", by_tree), ("linear", by_line), ("additive", additive.imitation)):
-        metrics[f"{kind}_r2"] = _r2(imitated, imitation, measuring, data.cluster)
-        if audit.model.classes:
-            chosen = audit.model.decide(predictions)
-            agrees = (
-                audit.model.decide(expit(imitation) if audit.scale == "log_odds" else imitation) == chosen
-            )
-            for position, name in enumerate(audit.model.classes):
-                metrics[f"{kind}_agreement.{name}"] = share(
-                    agrees, measuring * (chosen == position), data.cluster
-                ).metric()
+        metrics[f"{kind}_r2"] = r2(imitation)
+        if model.classes:
+            chosen = model.decide(predictions)
+            agrees = model.decide(expit(imitation) if audit.scale == "log_odds" else imitation) == chosen
+            for position, name in enumerate(model.classes):
+                agreement = share(agrees, measuring * (chosen == position), data.cluster)
+                metrics[f"{kind}_agreement.{name}"] = agreement.metric()
     used = {"rows_fitted": int((fitting > 0).sum()), "rows_measured": int((measuring > 0).sum())}
     return Result(metrics=metrics, tables=tables, options={**used, "link": additive.link.name})
 

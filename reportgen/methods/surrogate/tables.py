@@ -1,9 +1,8 @@
 """The columns of the tables. A missing number reads as None."""
 
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
-from reportgen.contract.stored_table import Bounds
-from reportgen.plugin import table
+from reportgen.plugin import Metric, table
 
 
 @table("surrogate.nodes")
@@ -31,7 +30,7 @@ class Leaf(TypedDict):
 
 
 @table("surrogate.coefficients")
-class Term(TypedDict):
+class LinearTerm(TypedDict):
     """A term of the formula."""
 
     feature: str | None
@@ -44,12 +43,12 @@ class Term(TypedDict):
 
 
 @table("surrogate.depths")
-class Depth(Bounds):
+class Depth(TypedDict):
     """The fidelity of a tree of this depth."""
 
     depth: int
     leaves: int
-    r2: float
+    r2: Annotated[Metric, "lower", "upper"]
 
 
 @table("surrogate.shapes")

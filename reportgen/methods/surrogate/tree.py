@@ -22,8 +22,8 @@ class TreeSurrogates:
     def __init__(self, columns: list[Coded], imitated: np.ndarray, weight: np.ndarray) -> None:
         self.imitated, self.weight = imitated, weight
         self.rankings = [(column, rank) for column in columns for rank in _rankings(column, imitated, weight)]
-        self.design = np.column_stack([rank[column.codes] for column, rank in self.rankings]).astype(
-            np.float32
+        self.design = np.stack(
+            [rank[column.codes] for column, rank in self.rankings], axis=1, dtype=np.float32
         )
 
     def fit(self, depth: int) -> tuple[DecisionTreeRegressor, np.ndarray]:

@@ -1,121 +1,203 @@
 """The simple models that imitate the audited one, and which of them is the simplest faithful account."""
 
-from typing import Any
+from dataclasses import dataclass
 
-import pandas as pd
+from reportgen.methods.surrogate import CLOSE_R2, FAITHFUL_R2
+from reportgen.methods.surrogate.tables import AdditiveTerm, Depth, Leaf, LinearTerm, Node, ShapePoint
+from reportgen.plugin import (
+    PERCENT,
+    Axis,
+    Cell,
+    Chart,
+    Column,
+    Guide,
+    NumberFormat,
+    Panel,
+    Report,
+    Row,
+    Scale,
+    Series,
+    Table,
+    frame,
+    rows,
+)
+from reportgen.plugin.wording import number, percent, quoted, split_unit, value_text
 
-from reportgen.methods.surrogate import CLOSE_R2, FAITHFUL_R2, figures
-from reportgen.methods.surrogate.figures import Node
-from reportgen.methods.surrogate.tables import AdditiveTerm, Depth, Leaf, ShapePoint, Term
-from reportgen.methods.surrogate.tables import Node as NodeRow
-from reportgen.plugin import Report, Scale, frame, rows
-from reportgen.plugin.wording import split_unit
-from reportgen.render.picture import picture
-from reportgen.results import records
-
-DRAWN_DEPTH = 3
 MOST_RULES = 64
 MOST_TERMS = 15
 MOST_SHAPES = 6
+MOST_LEVELS = 8
+MOST_CLASSES = 20
+# From the simplest: a formula or a small tree, then a curve for each feature, then those with pairs.
+SURROGATES = ("linear", "tree", "main_effects", "additive")
 
 
-def build(report: Report) -> dict[str, Any]:
-    result, scale = report.results["surrogate"], Scale.of(report)
-    several = len(report.model["outputs"]) > 1
-    nodes, rules = _likeliest(frame(report, NodeRow)), _likeliest(frame(report, Leaf))
-
-    def outcome(row: dict[str, Any]) -> str:
-        return f"{report.class_name(row['output'])}: " * several + scale.level(row["estimate"])
-
-    root = _tree(report, nodes, nodes[0], outcome, DRAWN_DEPTH)
-    terms = frame(report, Term).query("term != 'intercept'")
-    terms = terms.loc[terms["effect"].abs().sort_values(ascending=False, kind="stable").index]
-    if several:
-        terms = terms[~terms[["feature", "term", "value"]].astype(str).duplicated()]
-    rules.sort(key=lambda rule: (rule["output"], -rule["estimate"]))
-    return _accounts(report) | {
-        "faithful": {
-            name.removesuffix("_r2"): (of.value or 0) >= FAITHFUL_R2
-            for name, of in result.metrics.items()
-            if name.endswith("_r2")
-        },
-        "first_question": nodes[0]["feature"],
-        "outcome_title": "Likeliest class" if several else scale.title(report.model["outputs"][0]),
-        "diagram": picture(figures.tree, root, height=figures.height(root)) if root.children else None,
-        "is_cut": root.leaves < len(rules),
-        "rules": [rule | {"outcome": outcome(rule)} for rule in rules[:MOST_RULES]],
-        "all_rules": len(rules),
-        "terms": [
-            term | {"unit": split_unit(report.label(term["feature"]))[1]}
-            for term in records(terms.head(MOST_TERMS))
-        ],
-        "all_terms": len(terms),
-        "factor": 100 if scale.is_probability else 1,
-        "change_unit": scale.change_unit,
-        "subject": scale.subject(None if several else report.model["outputs"][0]),
-    }
+@dataclass(frozen=True)
+class SurrogateView:
+    # For each surrogate that was fitted: its R², which is stated as 0 where it is negative.
+    r2: dict[str, float]
+    faithful: list[str]
+    # The R² from which a surrogate can stand for the model, the simplest that does, and the rules of the
+    # smallest tree that does.
+    close: float
+    simplest: str | None
+    rules_needed: int | None
+    best_tree_r2: float
+    first_question: str | None
+    pairs: list[list[str]]
+    fidelity: Chart | None
+    measures: Table
+    shapes: Chart | None
+    shape_noun: str
+    rules: Table
+    all_rules: int
+    terms: Table
+    all_terms: int
+    subject: str
+    change_unit: str
 
 
-def _accounts(report: Report) -> dict[str, Any]:
-    """Fidelity against complexity. A run of the first release has only its one tree and formula."""
-    result, depths = report.results["surrogate"], rows(report, Depth, optional=True)
+def build(report: Report) -> SurrogateView:
+    result, scale, outputs = report.results["surrogate"], Scale.of(report), report.model["outputs"]
     r2 = {
-        name.removesuffix("_r2"): of.value or 0 for name, of in result.metrics.items() if name.endswith("_r2")
+        kind: max(metric.value or 0, 0) for kind in SURROGATES if (metric := result.metrics.get(f"{kind}_r2"))
     }
-    terms = rows(report, AdditiveTerm, optional=True)
+    depths, additive = rows(report, Depth), rows(report, AdditiveTerm)
     pairs = [
-        [report.label(term["feature_1"]), report.label(second)]
-        for term in terms
-        if (second := term["feature_2"])
+        [report.label(term["feature_1"]), report.label(term["feature_2"])]
+        for term in additive
+        if term["feature_2"]
     ]
-    close_tree = next((row for row in depths if (row["r2"] or 0) >= CLOSE_R2), None)
-    # From the simplest: a formula or the tree that is drawn, then shapes, then shapes with pairs.
-    simplest = next(
-        (kind for kind in ("linear", "tree", "main_effects", "additive") if r2.get(kind, 0) >= CLOSE_R2), None
+    shaped = [term["feature_1"] for term in additive if not term["feature_2"]][:MOST_SHAPES]
+    shapes = [panel for name in shaped if (panel := _shape(report, name))]
+    leaves, terms = _likeliest_outputs(report), _strongest_terms(report)
+    return SurrogateView(
+        r2=r2,
+        faithful=[kind for kind in r2 if r2[kind] >= FAITHFUL_R2],
+        close=CLOSE_R2,
+        simplest=next((kind for kind in r2 if r2[kind] >= CLOSE_R2), None),
+        rules_needed=next(
+            (depth["leaves"] for depth in depths if (depth["r2"].value or 0) >= CLOSE_R2), None
+        ),
+        best_tree_r2=max([0, *(depth["r2"].value or 0 for depth in depths)]),
+        first_question=rows(report, Node)[0]["feature"],
+        pairs=pairs,
+        fidelity=_fidelity(report, r2, has_pairs=bool(pairs)) if depths else None,
+        measures=_measures(report, r2),
+        shapes=Chart(shapes, across=3, height=0.85) if shapes else None,
+        shape_noun=scale.on_link(result.options["link"]).noun if shapes else "",
+        rules=_rules(report, leaves[:MOST_RULES]),
+        all_rules=len(leaves),
+        terms=_terms(report, terms[:MOST_TERMS]),
+        all_terms=len(terms),
+        subject=scale.subject(None if outputs[1:] else outputs[0]),
+        change_unit=scale.change_unit,
     )
-    lines = {"Linear formula": r2["linear"]}
-    if terms:
-        lines |= {
-            "Additive": r2["main_effects"],
-            **({"Additive, with pairs": r2["additive"]} if pairs else {}),
-        }
-    scale = Scale.of(report).on_link(result.options.get("link", "identity"))
-    shapes = _shapes(report, [term["feature_1"] for term in terms if not term["feature_2"]][:MOST_SHAPES])
-    return {
-        "simplest": simplest,
-        "close": CLOSE_R2,
-        "close_tree": close_tree,
-        "deepest": max(depths, key=lambda row: row["r2"] or 0, default=None),
-        "pairs": pairs,
-        "fidelity": picture(figures.fidelity, depths, lines, height=1.4) if depths else None,
-        "shapes": picture(figures.shapes, shapes, height=1.35 * -(-len(shapes) // 3)) if shapes else None,
-        "shape_noun": scale.noun,
+
+
+def _fidelity(report: Report, r2: dict[str, float], *, has_pairs: bool) -> Chart:
+    """The tree's R² by its depth, against a level line for each other surrogate."""
+    others = {"linear": "Linear formula", "main_effects": "Additive", "additive": "Additive, with pairs"}
+    guides = [
+        Guide(r2[kind], f"{name}: {percent(r2[kind])}", look=look)
+        for look, (kind, name) in enumerate(others.items(), start=1)
+        if has_pairs or kind != "additive"
+    ]
+    tree = Series.of("Tree", frame(report, Depth), "depth", ("r2", "lower", "upper"), mark="connected")
+    depth = Axis("Questions that the tree may ask of a row (depth)")
+    fidelity = Axis("Fidelity (R²)", PERCENT, includes=(1,), limits=(0, 1))
+    return Chart([Panel("", depth, fidelity, [tree], guides=guides)], height=0.85)
+
+
+def _measures(report: Report, r2: dict[str, float]) -> Table:
+    titles = {"tree": "Tree", "linear": "Linear formula", "additive": "Additive"}
+    kinds, metrics = [kind for kind in titles if kind in r2], report.results["surrogate"].metrics
+    measures = {"r2": "Fidelity (R²)"} | {
+        f"agreement.{name}": f"Agreement on {quoted(report.class_name(name))}"
+        for name in report.model["classes"][:MOST_CLASSES]
     }
-
-
-def _shapes(report: Report, names: list[str]) -> list[tuple[str, pd.DataFrame]]:
-    """Each feature's label and points, for the output that it moves most."""
-    found = []
-    for name in names:
-        points = frame(report, ShapePoint).query("feature == @name")
-        if len(points):
-            output = points.groupby("output")["estimate"].agg(lambda of: of.max() - of.min()).idxmax()
-            suffix = f" ({report.class_name(output)})" * (len(report.model["outputs"]) > 1)
-            found.append((report.label(name) + suffix, points[points["output"] == output]))
-    return found
-
-
-def _likeliest(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """One row for each node: that of its highest output."""
-    return records(table.loc[table.groupby("node")["estimate"].idxmax()])
-
-
-def _tree(report: Report, nodes: list[dict[str, Any]], row: dict[str, Any], outcome: Any, depth: int) -> Node:
-    below = [node for node in nodes if node["parent"] == row["node"]] if depth else []
-    return Node(
-        answer=row["answer"] or "",
-        question=report.label(row["feature"]) if below else "",
-        outcome=outcome(row),
-        share=row["share"],
-        children=tuple(_tree(report, nodes, child, outcome, depth - 1) for child in below),
+    return Table(
+        [Column("Measure"), *(Column(titles[kind], format=PERCENT) for kind in kinds)],
+        [Row.of(title, *(metrics[f"{kind}_{name}"] for kind in kinds)) for name, title in measures.items()],
+        tuple(f"surrogate.{kind}_agreement" for kind in kinds),
     )
+
+
+def _shape(report: Report, name: str) -> Panel | None:
+    """A feature's curve in the additive surrogate, for the output that it moves most."""
+    points = frame(report, ShapePoint).query("feature == @name")
+    if points.empty:
+        return None
+    output = points.groupby("output")["estimate"].agg(lambda curve: curve.max() - curve.min()).idxmax()
+    title = report.label(name) + (f" ({report.class_name(output)})" if report.model["outputs"][1:] else "")
+    points, added = points[points["output"] == output], Axis("Amount added", NumberFormat(signed=True))
+    if len(present := points["value"].dropna()) > 1 and not isinstance(present.iloc[0], str):
+        return Panel(
+            title, Axis("Value"), added, [Series.of("", points, "value", "estimate")], guides=[Guide(0)]
+        )
+    largest = points.loc[points["estimate"].abs().nlargest(MOST_LEVELS).index].sort_values("estimate")[::-1]
+    bars = Series.of("", largest, "value", "estimate", mark="bars", look="pale")
+    return Panel(title, Axis("Value"), added, [bars], "rows")
+
+
+def _likeliest_outputs(report: Report) -> list[Leaf]:
+    """One row for each leaf of the tree: that of its highest output."""
+    leaves: dict[int, Leaf] = {}
+    for leaf in sorted(rows(report, Leaf), key=lambda leaf: -leaf["estimate"]):
+        leaves.setdefault(leaf["node"], leaf)
+    return sorted(leaves.values(), key=lambda leaf: leaf["output"])
+
+
+def _rules(report: Report, leaves: list[Leaf]) -> Table:
+    scale, (output, *others) = Scale.of(report), report.model["outputs"]
+    whole_percent = NumberFormat("percent", 0)
+    return Table.of(
+        leaves,
+        Column("Rule", "rule"),
+        Column("Rows", "share", whole_percent),
+        Column("Likeliest class", lambda leaf: report.class_name(leaf["output"])) if others else None,
+        Column(
+            scale.title(None if others else output),
+            "estimate",
+            whole_percent if scale.is_probability else NumberFormat(),
+        ),
+    )
+
+
+def _strongest_terms(report: Report) -> list[LinearTerm]:
+    """Each term of the linear formula once, for the output that it moves most."""
+    terms: dict[tuple[object, ...], LinearTerm] = {}
+    for term in sorted(rows(report, LinearTerm), key=lambda term: -abs(term["effect"])):
+        terms.setdefault((term["feature"], term["term"], term["value"]), term)
+    return [term for term in terms.values() if term["term"] != "intercept"]
+
+
+def _terms(report: Report, terms: list[LinearTerm]) -> Table:
+    style = NumberFormat("points" if Scale.of(report).is_probability else "number")
+
+    def change(value: float, digits: int, *, signed: bool) -> Cell:
+        # Each feature has its own unit, so no one number of decimals suits them all.
+        return Cell.of(
+            value, shown_as=number(value * (100 if style.is_fraction else 1), digits, signed=signed)
+        )
+
+    return Table.of(
+        terms,
+        Column.feature(report),
+        Column("Term", lambda term: _term_text(report, term)),
+        Column("Class most affected", lambda term: report.class_name(term["output"]))
+        if report.model["outputs"][1:]
+        else None,
+        Column("Change", lambda term: change(term["coefficient"], 3, signed=True), style),
+        Column("Strength", lambda term: change(abs(term["effect"]), 2, signed=False), style),
+    )
+
+
+def _term_text(report: Report, term: LinearTerm) -> str:
+    unit, base = split_unit(report.label(term["feature"] or ""))[1], quoted(value_text(term["value_base"]))
+    return {
+        "slope": f"for each unit ({unit})" if unit else "for each unit",
+        "missing": "when missing",
+        "level": f"{quoted(value_text(term['value']))} against {base}",
+        "other_levels": f"rare levels against {base}",
+    }[term["term"]]

@@ -62,14 +62,21 @@ def test_neither_the_seed_nor_the_order_of_rows_changes_a_reason():
     pd.testing.assert_frame_equal(reasons(frame, 0), reasons(frame[::-1], 1))
 
 
+def stated_reasons(report):
+    """For each case in the report's tables: the model's answer, and the words of its reasons."""
+    cases = view.build(report).cases
+    rows = [*cases.leading.rows, *cases.others.rows]
+    return [(row.cells[1].text, [part.text for part in row.cells[2].words]) for row in rows]
+
+
 def test_a_booster_s_cases_have_exact_reasons_beside_the_sampled_values():
     frame = normal_frame(200, "abcdefghijklm")
     model = boosted(frame)
     reports = [audit(model, frame, {"shapley": {"rows": 5, "background": 10}}, seed=seed) for seed in (0, 1)]
     assert reports[0].results["shapley"].options["scale"] == "probability"
-    first, second = ([case["best_reasons"] for case in view.build(report)["cases"]] for report in reports)
+    first, second = map(stated_reasons, reports)
     assert first == second
-    assert all(reason["margin"] is None for case in first for reason in case)
+    assert all(len(reasons) > 1 and "±" not in "".join(reasons) for _, reasons in first)
 
 
 def test_a_scorecard_s_reasons_have_the_user_s_texts_and_are_counted():
@@ -85,9 +92,9 @@ def test_a_scorecard_s_reasons_have_the_user_s_texts_and_are_counted():
     assert counts["count"].to_dict() == expected.count().to_dict()
     assert counts["first_share"].to_dict() == expected.idxmin(axis=1).value_counts(normalize=True).to_dict()
     assert "How often each reason is given" in report_page(report, Progress(), jobs=1).html
-    cases = view.build(report)["cases"]
+    cases = stated_reasons(report)
     for decision, has_text in (("0", True), ("1", False)):
-        held = [of["held"] for case in cases if case["decision"] == decision for of in case["best_reasons"]]
+        held = [text for answer, reasons in cases if f"Decided “{decision}”" in answer for text in reasons]
         shared = [text for text in held if "b: " in text]
         assert shared
         assert all("c: " in text and text.startswith("Too much debt") == has_text for text in shared)

@@ -98,12 +98,12 @@ def test_the_largest_parts_of_a_gap_are_named_however_wide_their_intervals(tmp_p
         "output": {"dir": str(tmp_path), "formats": []},
     }
     report = reportgen.run(config, model=lambda rows: rows[men.columns].sum(axis=1), data=frame)
-    (gap,) = view.build(report)["gaps"]
-    assert [(part["feature"], float(part["size"])) for part in gap["parts"]] == list(shift[:3].items())
-    for part in gap["parts"]:
-        lower, upper = map(float, part["interval"].replace("−", "-").split(" to "))
-        assert lower < shift[part["feature"]] < upper
-    assert float(gap["rest"]["size"]) == pytest.approx(shift[3:].sum())
+    (gap,) = view.build(report).gaps
+    assert [(part.feature, float(part.size)) for part in gap.parts] == list(shift[:3].items())
+    for part in gap.parts:
+        lower, upper = map(float, part.interval.replace("−", "-").split(" to "))
+        assert lower < shift[part.feature] < upper
+    assert float(gap.rest.size) == pytest.approx(shift[3:].sum())
 
 
 def test_an_offset_is_no_reason_but_makes_its_part_of_a_gap(tmp_path):

@@ -31,7 +31,7 @@ def test_an_additive_model_is_reproduced_with_its_own_shapes(model, settings):
     assert report.tables["surrogate.terms"]["feature_2"].isna().all()
     shape = report.tables["surrogate.shapes"].query("feature == 'kind'")["estimate"].to_numpy()
     np.testing.assert_allclose(shape - shape[0], [0, 1, -2], atol=0.03)
-    assert view.build(report)["simplest"] == "main_effects"
+    assert view.build(report).simplest == "main_effects"
 
 
 def test_what_the_shapes_leave_is_the_interaction_and_a_pair_takes_it():
@@ -40,7 +40,7 @@ def test_what_the_shapes_leave_is_the_interaction_and_a_pair_takes_it():
     # a and a·c are uncorrelated, and have the same variance.
     assert report.metrics["surrogate.main_effects_r2"].value == pytest.approx(0.5, abs=0.05)
     assert report.metrics["surrogate.additive_r2"].value > 0.98
-    assert view.build(report)["pairs"][0] == ["a", "c"]
+    assert view.build(report).pairs[0] == ["a", "c"]
 
 
 def test_fidelity_by_depth_is_that_of_halving_a_uniform_feature():
