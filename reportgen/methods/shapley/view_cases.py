@@ -128,7 +128,7 @@ def _digits(values: pd.Series) -> int:
 def _answer(report: Report, decision: Decision) -> Iterator[Text]:
     predicted, actual = _prediction_text(report, decision), decision["actual"]
     if decision["decision"] is None:
-        yield Text("Predicted rate" if "exposure" in report.model else "Predicted")
+        yield Text("Predicted rate" if report.model.get("exposure") else "Predicted")
         yield Text(predicted, "strong")
     else:
         yield Text("Decided")

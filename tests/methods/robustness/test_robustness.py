@@ -6,6 +6,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
 from reportgen.errors import ConfigError
+from reportgen.methods.robustness import view
 from reportgen.methods.robustness.cliffs import narrow_ranges
 from reportgen.progress import Progress
 from reportgen.render.html import report_page
@@ -292,3 +293,14 @@ def test_a_blank_that_approves_anyone_is_found_though_real_values_come_near_0(ba
     frame = applicants()[["income", "rate"]]
     report = audit(default, frame, {"robustness": {}}, model={"task": "binary", "classes": [0, 1]})
     assert ("risky_missing" in codes(report)) == is_risky
+
+
+def test_the_chart_of_a_cliff_marks_the_planted_range():
+    (panel,) = view.build(probed(FAULTS["cliff"], "regression")).cliffs.panels
+    (curve,) = panel.series
+    assert list(curve.highlighted) == [-0.6 <= value <= -0.5 for value in curve.keys]
+
+
+def test_the_table_of_blanks_holds_the_prediction_that_a_blank_gets():
+    (row,) = view.build(probed(FAULTS["risky_missing"], "binary")).blanks.rows
+    assert (row.cells[0].text, row.cells[1].number.value) == ("b", pytest.approx(expit(9)))

@@ -148,3 +148,16 @@ def test_the_gap_that_is_split_is_that_of_the_group_behind(favourable, group):
     methods = {"shapley": {"rows": 5}, "fairness": {"groups": ["g"], "favourable": favourable}}
     report = audit(lambda rows: rows["a"] + rows["b"], frame, methods, data={"features": list("ab")})
     assert set(report.tables["shapley.gaps"]["group"]) == {group}
+
+
+@pytest.mark.parametrize(
+    ("chance", "refused", "sentence"),
+    [(0.9, 0, "Every row gets the favourable decision"), (0.1, 30, "30 rows have no reason")],
+)
+def test_a_constant_model_gives_no_reasons(chance, refused, sentence):
+    options = {"shapley": ADVERSE | {"reference_group": {"among": "all"}}}
+    report = audit(lambda rows: np.full(len(rows), chance), normal_frame(30, "ab"), options, model=BINARY)
+    counts = report.results["shapley"].options
+    assert (counts["adverse_rows"], counts["unexplained_rows"]) == (refused, refused)
+    assert report.tables["shapley.reasons"].empty
+    assert sentence in report_page(report, Progress(), jobs=1).html
