@@ -98,9 +98,6 @@ def stop_signal(error: BaseException | None) -> int | None:
 
 # Why there are no outcomes on the nights before they arrive. A rule that needs them is then inconclusive.
 OUTCOMES_AWAITED = "No row is yet old enough for its outcome to be known."
-# Why a comparison lacks figures. A rule on them is then inconclusive; but with a lost baseline, not run.
-NO_EARLIER_OUTCOMES = "The earlier run had no outcomes."
-BASELINE_LOST = "The approved run or its sign-off is damaged, so nothing can be compared with it."
 
 
 class NotApplicable(Exception):

@@ -7,6 +7,7 @@ from datetime import date
 
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Manifest, plain_file_sha256
+from reportgen.archive.migration.comparable import lend_probe, make_comparable
 from reportgen.archive.series import Series
 from reportgen.archive.store import load
 from reportgen.errors import ArchiveError
@@ -33,9 +34,9 @@ def earlier_runs(
     def first_intact(side: str, candidates: Iterable[tuple[str, bool]]) -> Earlier | None:
         for run_id, usable in candidates:
             manifest = by_id[run_id].manifest if usable else None
-            if manifest and (report := intact_report(series, manifest)):
+            if manifest and (before := intact_report(series, manifest)):
                 approval = by_id[run_id].approval
-                return Earlier(report, _sign_off(approval) if approval else None)
+                return Earlier(before, _sign_off(approval) if approval else None)
             damaged[side].append(run_id)
         return None
 
@@ -61,7 +62,11 @@ def earlier_runs(
         for name in reversed(names)
         if (run_id := layout.approved_run(name)) not in unrelated | rejected
     )
-    return {"previous": previous, "baseline": first_intact("baseline", approved)}, damaged
+    if baseline := first_intact("baseline", approved):
+        lend_probe(baseline.report, previous.report if previous else None, report)
+    for earlier in filter(None, (previous, baseline)):
+        earlier.notes.extend(make_comparable(earlier.report, report))
+    return {"previous": previous, "baseline": baseline}, damaged
 
 
 def runs_before(series: Series, report: Report) -> list[Manifest]:
@@ -85,7 +90,7 @@ def _past_repeats(series: Series, runs: list[Manifest], report: Report) -> list[
     """
     repeats = list(_attempts(series, runs, report))
     repeated = {run.run_id for run in repeats}
-    failed = list(filter(_failed_on_changes, repeats))
+    failed = [run for run in repeats if run.summary.failed_on_changes]
     others = [
         run for run in (runs[runs.index(failed[-1]) :] if failed else runs) if run.run_id not in repeated
     ]
@@ -99,13 +104,8 @@ def _attempts(series: Series, runs: list[Manifest], report: Report) -> Iterator[
         if run.summary.as_of.isoformat() == report.provenance["as_of"]:
             older = None if run.summary.inputs_sha256 else intact_report(series, run)
             has_same_inputs = (inputs_sha256(older) if older else run.summary.inputs_sha256) == inputs
-            if has_same_inputs or (_failed_on_changes(run) and model_likeness(series, run, report)):
+            if has_same_inputs or (run.summary.failed_on_changes and model_likeness(series, run, report)):
                 yield run
-
-
-def _failed_on_changes(run: Manifest) -> bool:
-    """Earlier releases did not record why a run failed."""
-    return run.summary.failed_on_changes if run.summary.owner else run.summary.verdict == "fail"
 
 
 def model_likeness(series: Series, run: Manifest, report: Report) -> str | None:

@@ -1,21 +1,17 @@
 """The list of stored runs, read from their manifests alone, and the page that shows it."""
 
-import json
-import mmap
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from reportgen.archive import layout
-from reportgen.archive.manifest import Approval, Manifest, plain_file_sha256
+from reportgen.archive.manifest import Approval, Manifest, Summary, plain_file_sha256
+from reportgen.archive.migration.summaries import with_current_summary
 from reportgen.archive.opinion import standing_rejections
-from reportgen.archive.runs import reservations
 from reportgen.archive.seals import BLANK, seal
 from reportgen.archive.writing import publish
 from reportgen.errors import ArchiveError
-from reportgen.results import Finding, Verdict
 
 # Either mark shows that a page is ours, so that one damaged byte cannot disown it.
 _FIRST_LINE = "<!-- reportgen rewrites this page after every run. -->\n"
@@ -41,32 +37,22 @@ class Entry:
             return None
         return next(reversed(self.approvals.values()), None)
 
-    def to_row(self) -> dict[str, Any]:
-        """What the history shows. A damaged run vouches for no verdict and no number."""
-        summary = vars(self.manifest.summary) if self.manifest else {"as_of": None}
-        row: dict[str, Any] = summary | {
-            "run_id": self.run_id,
-            "series": self.series,
-            "problem": self.problem,
-        }
-        row.pop("owner", None)
-        row["approvals"] = [
-            {
-                "text": f"{of.outcome.capitalize()} by {of.name} ({of.role})",
-                "decision": of.decision,
-                "number": layout.approval_number(name),
-                "link": layout.REVIEWED_HTML in of.files
-                and f"{layout.APPROVALS}/{name}/{layout.REVIEWED_HTML}",
-            }
-            for name, of in self.approvals.items()
-        ]
-        row["approved"] = self.approval is not None
-        files = self.manifest.sizes if self.manifest else {}
-        row["documents"] = [name for name in ("report.html", layout.PDF) if name in files]
-        if self.problem:
-            row |= {"verdict": "damaged", "metrics": {}, "failed_rules": [], "crashed": [], "changes": []}
-            row |= {"model_sha256": None, "documents": [], "exceptions": {}, "serious": []}
-        return row
+    @property
+    def trusted_summary(self) -> Summary | None:
+        """A damaged run vouches for its series and its date, but for no verdict and no number."""
+        if self.manifest is None or not self.problem:
+            return self.manifest.summary if self.manifest else None
+        stored = self.manifest.summary
+        return Summary(
+            series=stored.series,
+            as_of=stored.as_of,
+            verdict="not_judged",
+            failed_rules=[],
+            crashed=[],
+            changes=[],
+            model_sha256=None,
+            metrics={},
+        )
 
 
 def read_entries(root: Path, *, hash_newest: int | None = 0) -> list[Entry]:
@@ -116,27 +102,12 @@ def read_entry(folder: Path, *, thorough: bool) -> Entry:
     if manifest.run_id != folder.name:
         return Entry(folder.name, None, f"it holds the run {manifest.run_id}")
     try:
-        problems = manifest.differences(folder) if thorough else manifest.wrong_sizes(folder)
+        # A file that someone put beside the report fails `verify`, but the run itself is unharmed.
+        problems = manifest.differences(folder, added=False) if thorough else manifest.wrong_sizes(folder)
     except OSError as error:
         problems = [f"its folder cannot be read: {error.strerror}"]
-    # A file that someone put beside the report fails `verify`, but the run itself is unharmed.
-    problems = [problem for problem in problems if not problem.endswith(" was added")]
-    if manifest.summary.exceptions is None and not problems:
-        manifest = _with_reservations(manifest, folder / layout.RESULTS)
+    manifest = with_current_summary(manifest, folder, is_intact=not problems)
     return Entry(folder.name, manifest, problems[0] if problems else None)
-
-
-def _with_reservations(manifest: Manifest, results: Path) -> Manifest:
-    """Complete a summary of version 1 from the end of its results.json, which spares reading the tables."""
-    try:
-        with results.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            start = text.rfind(b'"findings":[', 0, text.rfind(b'],"verdicts":['))
-            stored = json.loads(b"{" + text[start:])
-        verdicts = [Verdict(**verdict) for verdict in stored["verdicts"]]
-        found = reservations(verdicts, [Finding(**finding) for finding in stored["findings"]])
-    except (OSError, ValueError, LookupError, TypeError):
-        return manifest
-    return manifest.model_copy(update={"summary": manifest.summary.model_copy(update=found)})
 
 
 def intact_approval(root: Path, name: str) -> Approval | None:

@@ -91,15 +91,15 @@ class Sealed(Stored):
             pass  # A newer release's file cannot be read, but is intact.
         return Link(id=name, sha256=plain_file_sha256(path))
 
-    def differences(self, folder: Path) -> list[str]:
-        """Each file that was changed, is missing or was added, as a phrase."""
+    def differences(self, folder: Path, *, added: bool = True) -> list[str]:
+        """Each file that was changed, is missing or (with `added`) was added, as a phrase."""
         found = hash_files(folder)
         found.pop(self.FILE, None)
         return [
             f"{name} "
             + ("is missing" if name not in found else "was changed" if name in self.files else "was added")
             for name in sorted(found.keys() | self.files.keys())
-            if found.get(name) != self.files.get(name)
+            if found.get(name) != self.files.get(name) and (added or name in self.files)
         ]
 
 
@@ -153,8 +153,8 @@ class Summary(Stored):
     # What the reader calls the columns that those metrics name.
     labels: dict[str, str] = {}
     # The rules that neither passed nor failed the run, with their outcomes, and the titles of the serious
-    # findings. A manifest of version 1 has neither.
-    exceptions: dict[str, str] | None = None
+    # findings.
+    exceptions: dict[str, str] = {}
     serious: list[str] = []
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
     owner: Owner | None = None

@@ -83,9 +83,7 @@ def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
     waived = (
         run
         for run in runs
-        if any(
-            outcome == "waived" and rule in wanted for rule, outcome in (run.summary.exceptions or {}).items()
-        )
+        if any(outcome == "waived" and rule in wanted for rule, outcome in run.summary.exceptions.items())
     )
     return scopes_of_older_runs(filter(None, (intact_report(series, run) for run in waived)), rules)
 

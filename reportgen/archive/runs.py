@@ -8,7 +8,7 @@ from typing import Any
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Link, Manifest, Summary, hash_files
 from reportgen.archive.writing import publish
-from reportgen.methods.changes import EARLIER
+from reportgen.contract.registry import built_in
 from reportgen.results import Finding, Report, Verdict
 from reportgen.wording import listing
 
@@ -42,15 +42,15 @@ def newest_approval(root: Path) -> Link | None:
 
 def summarise(report: Report, *, documents_failed: bool) -> Summary:
     metrics = {name: (m.value, m.lower, m.upper) for name, m in report.metrics.items() if m.value is not None}
-
-    def leading(prefix: str, sign: int = -1) -> list[str]:
-        names = [name for name in metrics if name.startswith(prefix)]
-        return sorted(names, key=lambda name: sign * metrics[name][0])[:_FEATURES_KEPT]
-
-    overall = [name for name in metrics if name.startswith("performance.") and name.count(".") == 1]
-    by_column = leading("fairness.impact_ratio.", 1) + leading("drift.psi.") + leading("importance.share.")
-    kept = [*overall, "data.rows", "drift.prediction_psi", *by_column]
-    columns = (name.split(".", 2)[2] for name in by_column)
+    registry = built_in()
+    scoring = {name.partition(".")[0] for name in registry.tracking.headlines}
+    kept = [name for name in metrics if name.rpartition(".")[0] in scoring] + ["data.rows"]
+    columns = []
+    for trend in registry.trends:
+        names = [name for name in metrics if name.startswith(trend.stem)]
+        names.sort(key=lambda name: metrics[name][0], reverse=not trend.lowest_first)
+        kept += [*trend.overall, *names[:_FEATURES_KEPT]]
+        columns += [name.removeprefix(trend.stem) for name in names[:_FEATURES_KEPT]]
     return Summary(
         series=report.provenance["series"],
         as_of=report.provenance["as_of"],
@@ -70,7 +70,7 @@ def _changes(report: Report) -> Iterator[str]:
     groups: dict[str, list[str]] = {"": []}
     for finding in report.findings:
         if finding.section == "changes" and finding.severity != "note":
-            sides = " and ".join(side for side in EARLIER.values() if side in finding.message)
+            sides = " and ".join(finding.against)
             subjects = listing(map(report.label, finding.subjects), most=3)
             groups.setdefault(sides, []).append(f"{finding.title}: {subjects}" if subjects else finding.title)
     for sides, remarks in groups.items():

@@ -126,6 +126,7 @@ def _unfinished_report(audit: Audit, as_of: date) -> Report:
         name: {
             "title": method.title,
             "metrics": {key: astuple(info)[:3] for key, info in method.metrics.items()},
+            "tracking": method.tracking.names,
         }
         for name, method in config.registry.methods.items()
         if name not in built_in().methods

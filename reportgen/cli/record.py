@@ -49,7 +49,7 @@ def history(
 
     if not (entries := read_entries(folder, hash_newest=None)):
         raise ArchiveError(f"{folder} holds no runs. Name the folder that a config's output.dir names.")
-    print_result("\n".join(map(printable, history_lines([entry.to_row() for entry in entries]))) + "\n")
+    print_result("\n".join(map(printable, history_lines(entries))) + "\n")
 
 
 def retention(config: Config, overrides: Overrides = None) -> None:

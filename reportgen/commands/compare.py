@@ -2,14 +2,16 @@
 
 import json
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from reportgen.archive import layout
 from reportgen.archive.manifest import Damaged, Manifest
+from reportgen.archive.migration.comparable import make_comparable
 from reportgen.archive.store import find_run, load
 from reportgen.archive.writing import check_outside_runs, writing_to
+from reportgen.contract.registry import built_in
 from reportgen.errors import ArchiveError
 from reportgen.render.comparison import comparison_page
 from reportgen.render.documents import write_page
@@ -24,18 +26,22 @@ def compare_runs(
     first: Path, second: Path, out: Path, record: Path | None = None
 ) -> tuple[Report, list[Path]]:
     """The second run with its changes since the first, and the files written into `out`."""
+    if "changes" not in built_in().views:
+        raise ArchiveError("Runs cannot be compared, because the method “changes” is not installed.")
     check_outside_runs(out)
     before, now = (
         _load(find_run(run, [record] if record else _records(run, first, second))) for run in (first, second)
     )
-    report = replace(now, changes=compare(now, {"other": Earlier(before)}))
+    report = replace(
+        now, changes=compare(now, {"other": Earlier(before, notes=make_comparable(before, now))})
+    )
     report.findings = [finding for finding in find(report) if finding.section == "changes"]
     page = comparison_page(before, report, out)
     numbers = {
         "schema_version": SCHEMA_VERSION,
         "runs": [before.provenance, now.provenance],
         "changes": report.changes.to_dict(),
-        "findings": [asdict(finding) for finding in report.findings],
+        "findings": [finding.to_dict() for finding in report.findings],
     }
     created = max(datetime.fromisoformat(run.provenance["created"]) for run in (before, now))
     with writing_to(out):

@@ -35,7 +35,6 @@ from reportgen.render.documents import check_formats, write_documents
 from reportgen.render.history import history_page
 from reportgen.results import Report, Result
 from reportgen.review.comparison import compare, feed
-from reportgen.review.comparison.models import lend_probe
 from reportgen.review.findings import find
 from reportgen.review.policy import judge, waivers
 from reportgen.review.policy.absence import barred_findings
@@ -127,7 +126,7 @@ class PendingRun:
         # A bar on all findings may fail on a change and on something else at once.
         self.failed_on_changes = any(
             rule.id not in failed_anyway
-            or any(of.section == "changes" for of in barred_findings(report, rule))
+            or any(finding.section == "changes" for finding in barred_findings(report, rule))
             for rule, verdict in zip(self.settings.policy, report.verdicts, strict=True)
             if verdict.blocking
         )
@@ -208,17 +207,17 @@ class PendingRun:
 
     def _changes(self) -> Result:
         """The comparison with earlier runs, and what they left open. Like a method, it may crash alone."""
+        if self.settings.registry.evidence["changes"] in self.settings.registry.not_installed:
+            return Result(status="not_applicable", notes=["This method is not installed."])
         try:
             report, series = self.report, self.series
             # A run that timed out before it had described its data has nothing to compare.
             earlier, damaged = (
                 earlier_runs(series, report, self.lost_sign_offs) if report.ok("data") else ({}, {})
             )
-            self.compared = [of.report.provenance["run_id"] for of in earlier.values() if of]
+            self.compared = [side.report.provenance["run_id"] for side in earlier.values() if side]
             if previous := earlier.get("previous"):
                 report.provenance[feed.EARLIER_ROWS] = feed.rows_so_far(previous.report)
-            if baseline := earlier.get("baseline"):
-                lend_probe(baseline.report, previous.report if previous else None, report)
             changes = compare(report, earlier, damaged)
             issues = outstanding.open_issues(series, report, self.lost_sign_offs)
             tables = {
@@ -251,7 +250,7 @@ def redraw_history(root: Path) -> None:
 
 
 def _draw_history(root: Path, entries: list[Entry], scratch: Path) -> None:
-    write_page(root, history_page([entry.to_row() for entry in entries]), scratch)
+    write_page(root, history_page(entries), scratch)
 
 
 @contextmanager

@@ -30,6 +30,8 @@ class Observation:
     severity: Severity
     message: str
     subjects: dict[str, str] = field(default_factory=dict)
+    # For a change: what the reader calls each earlier run that the message names.
+    against: tuple[str, ...] = ()
 
 
 # None means "looked for and not found". One that could not look raises NotApplicable or Inconclusive.

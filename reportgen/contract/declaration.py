@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 
 from reportgen.assumptions import Omission
 from reportgen.contract.section import Section
+from reportgen.contract.tracking import Tracking
 from reportgen.errors import KeyPath, Problem
 from reportgen.wording import interval_texts
 
@@ -111,6 +112,7 @@ class PolicyInfo:
     # `unused`: the inputs through which a column that is no input may still reach the model.
     proxies: "Callable[[Report, str], Iterable[str]] | str | None" = None
     # `max_importance_share`: the features whose metrics `share.FEATURE` make up the whole importance.
+    # Runs are compared by the column `difference` of such a method's table `features`.
     shares: "Callable[[Report], Iterable[str]] | str | None" = None
     # `no_finding` with a severity cannot pass without a method that `scores_outcomes`, or while one names a
     # `blind_spot`. It can pass without one that `needs_reference`, where there is no reference data.
@@ -159,6 +161,7 @@ class Method:
     # Given the audit and its options: the rows that it leaves out for a blank in a column of its own.
     gaps: Callable[..., Iterable[Gap]] | str | None = None
     policy: PolicyInfo = PolicyInfo()
+    tracking: Tracking = field(default_factory=Tracking)
     # Given the audit and the names of the data's columns that have no role: what `reportgen init` offers.
     starter: "Callable[[Audit, list[str]], Iterable[Proposal]] | str | None" = None
     # By the code of a finding, which may be another method's: what this method can add to it. The gravest

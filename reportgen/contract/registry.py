@@ -10,8 +10,9 @@ from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from reportgen.contract.declaration import Method, MetricInfo, View
+from reportgen.contract.declaration import Method, MetricInfo, View, imported
 from reportgen.contract.placement import in_order, placed
+from reportgen.contract.tracking import Tracking, Trend
 from reportgen.errors import NotApplicable
 
 if TYPE_CHECKING:
@@ -101,6 +102,31 @@ class Registry:
         offers = {name: getattr(method.policy, contribution) for name, method in self.evidence.items()}
         return {name: offer for name, offer in offers.items() if offer}
 
+    @cached_property
+    def tracking(self) -> Tracking:
+        """What all the methods declare, with the metrics' full names."""
+        roles: dict[str, Any] = Tracking().names
+        for method in self.evidence.values():
+            for role, names in method.tracking.names.items():
+                roles[role] += tuple(f"{method.name}.{name}" for name in names)
+        return Tracking(**roles, lacks_threshold=self._lacks_threshold)
+
+    @cached_property
+    def trends(self) -> list[Trend]:
+        """The history's charts in the order of their titles, with the metrics' full names."""
+        trends = [
+            replace(
+                trend, stem=f"{name}.{trend.stem}", overall=tuple(f"{name}.{key}" for key in trend.overall)
+            )
+            for name, method in self.evidence.items()
+            if (trend := method.tracking.trend)
+        ]
+        return sorted(trends, key=lambda trend: trend.title)
+
+    def _lacks_threshold(self, report: "Report") -> bool:
+        tests = (method.tracking.lacks_threshold for name, method in self.evidence.items() if report.ok(name))
+        return any(imported(test)(report) for test in tests if test)
+
     def title(self, name: str) -> str:
         return self.evidence[name].title if name in self.evidence else name
 
@@ -164,6 +190,7 @@ def registry_of(report: "Report") -> Registry:
             plugin["title"],
             None,
             metrics={key: MetricInfo(*info) for key, info in plugin["metrics"].items()},
+            tracking=Tracking.of_names(plugin.get("tracking", {})),
         )
         for name, plugin in report.plugins.items()
     }
@@ -203,3 +230,8 @@ def _instances(members: Iterable[Any], kind: type[Declared]) -> list[Declared]:
 def metric_label(report: "Report", name: str) -> str:
     """What a run's reader calls a metric, with that run's names for columns and classes."""
     return registry_of(report).metric_label(name, report.label, report.class_name)
+
+
+def tracking_of(report: "Report") -> Tracking:
+    """The parts that a run's metrics play in a comparison, by their full names."""
+    return registry_of(report).tracking

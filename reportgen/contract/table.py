@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import pandas as pd
 
@@ -19,8 +19,9 @@ Source = str | tuple[str, str, str] | Callable[[Any], Any]
 class Text:
     """Words in a cell. A rule's outcome or a finding's severity as the `style` makes them a badge.
 
-    They link to the first of the places in `link` that the page has, or to the file at `path`. A link without
-    words reads "See Table 3." or the like, and a `numbered` one is followed by its section's number.
+    They link to the first of the places in `link` that the page has, or to the file at `path`, in which
+    `link` may name an anchor. A link without words reads "See Table 3." or the like, and a `numbered` one is
+    followed by its section's number.
     """
 
     text: str
@@ -38,6 +39,12 @@ class Text:
     @property
     def is_badge(self) -> bool:
         return self.style not in ("plain", "strong", "muted", "code")
+
+    @classmethod
+    def badge(cls, outcome: str) -> Self:
+        """A verdict, or a rule's outcome, as a badge in its own words."""
+        style = "note" if outcome == "not_judged" else outcome
+        return cls(outcome.replace("_", " ").capitalize(), cast(Style, style))
 
     @classmethod
     def feature(cls, report: Report, name: str) -> Self:

@@ -21,7 +21,7 @@ from reportgen.contract.chart import (
     Series,
     picture,
 )
-from reportgen.contract.check import Inconclusive, Observation, check, measured
+from reportgen.contract.check import Excused, Inconclusive, Observation, check, measured
 from reportgen.contract.declaration import (
     Gap,
     Headline,
@@ -35,10 +35,12 @@ from reportgen.contract.declaration import (
     bounded,
 )
 from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
+from reportgen.contract.registry import metric_label, tracking_of
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
 from reportgen.contract.stored_table import Counts, frame, frames, rows, table
 from reportgen.contract.table import Cell, Column, Row, Table, Text
+from reportgen.contract.tracking import Tracking, Trend
 from reportgen.errors import KeyPath, NotApplicable, Problem
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.plugin import wording
@@ -72,6 +74,7 @@ __all__ = [
     "Counts",
     "Dataset",
     "Distribution",
+    "Excused",
     "Expectations",
     "ExpectedColumn",
     "Feature",
@@ -111,6 +114,8 @@ __all__ = [
     "Severity",
     "Table",
     "Text",
+    "Tracking",
+    "Trend",
     "View",
     "bounded",
     "check",
@@ -119,9 +124,11 @@ __all__ = [
     "frames",
     "level_name",
     "measured",
+    "metric_label",
     "picture",
     "rows",
     "table",
+    "tracking_of",
     "wording",
 ]
 

@@ -2,12 +2,14 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from reportgen.archive.history import page_name
-from reportgen.methods.changes.view import describe
+from reportgen.contract.declaration import imported
+from reportgen.contract.registry import built_in
+from reportgen.contract.table import Column, Row, Table, Text
 from reportgen.render.draft import Page
 from reportgen.render.html import render_page
 from reportgen.results import Report
@@ -15,26 +17,46 @@ from reportgen.results import Report
 
 def comparison_page(before: Report, now: Report, folder: Path) -> Page:
     """`now.changes` holds the comparison with `before`. The page's links start from `folder`."""
-    context = {"runs": [_run(run, folder) for run in (before, now)], "view": describe(now, in_full=True)}
+    runs = {"A": before, "B": now}
+    lines = {
+        "Title": [run.config["title"] for run in runs.values()],
+        "Run": (run_ids := [run.provenance["run_id"] for run in runs.values()]),
+        "As of": [run.provenance["as_of"] for run in runs.values()],
+        "Verdict": list(map(verdict_badge, runs.values())),
+    }
+    if any(unmet := list(map(_unmet_rules, runs.values()))):
+        lines["Rules not passed"] = [rules or "None" for rules in unmet]
+    context = {
+        "runs": Table(list(map(Column, ["", "Run A", "Run B"])), [Row.of(key, *lines[key]) for key in lines]),
+        "run_ids": run_ids,
+        "links": {letter: _links(run, folder) for letter, run in runs.items()},
+        "view": imported(built_in().views["changes"].build)(now),
+    }
     return render_page("comparison.html.j2", context, report=now)
 
 
-def _run(run: Report, folder: Path) -> dict[str, Any]:
+def verdict_badge(run: Report) -> Text:
+    has_exceptions = run.verdict == "pass" and any(verdict.outcome != "pass" for verdict in run.verdicts)
+    return Text("Pass, with exceptions", "caution") if has_exceptions else Text.badge(run.verdict)
+
+
+def _unmet_rules(run: Report) -> list[Text]:
+    words: list[Text] = []
+    for rule in (rule for rule in run.verdicts if rule.outcome != "pass"):
+        is_warning = rule.warning_only and rule.outcome != "waived"
+        badge = Text("Warning", "caution") if is_warning else Text.badge(rule.outcome)
+        words += [replace(badge, new_line=True), Text(f"{rule.id}:", "strong"), Text(rule.message)]
+    return words
+
+
+def _links(run: Report, folder: Path) -> dict[str, str]:
+    """The addresses of its report and its history, where they exist."""
     record = run.folder and run.folder.parent
     history = record / name if record and (name := page_name(record)) else None
-    return {
-        "title": run.config["title"],
-        "verdict": run.verdict,
-        "provenance": run.provenance,
-        "unmet": [verdict for verdict in run.verdicts if verdict.outcome != "pass"],
-        "report": _link(run.html_path or run.pdf_path, folder),
-        "history": _link(history, folder),
-    }
-
-
-def _link(target: Path | None, folder: Path) -> str | None:
-    # Windows has no relative path from one drive to another.
-    with suppress(ValueError):
-        if target is not None and target.is_file():
-            return quote(os.fsencode(Path(os.path.relpath(target, folder.resolve())).as_posix()))
-    return None
+    links = {}
+    for text, target in {"its report": run.html_path or run.pdf_path, "its history": history}.items():
+        # Windows has no relative path from one drive to another.
+        with suppress(ValueError):
+            if target is not None and target.is_file():
+                links[text] = quote(os.fsencode(Path(os.path.relpath(target, folder.resolve())).as_posix()))
+    return links

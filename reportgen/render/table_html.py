@@ -64,7 +64,8 @@ def _words(part: Text, file_address: Callable[[str], str]) -> str:
         escape(part.text)
     )
     if part.path:
-        return f'<a href="{escape(file_address(part.path))}">{html}</a>'
+        address = "#".join([file_address(part.path), *part.link[:1]])
+        return f'<a href="{escape(address)}">{html}</a>'
     kind = "numbered" if part.numbered else "in-cell" if part.text else "reference"
     return f'<a class="{kind}" to="{links.encoded(part.link)}">{html}</a>' if part.link else html
 

@@ -110,6 +110,11 @@ class Finding:
     advice: str = ""
     evidence: str = ""
     cause: str | None = None
+    # For a change: what the reader calls each earlier run that the message names. Others do not store it.
+    against: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "against" or value}
 
 
 @dataclass(frozen=True)
@@ -275,7 +280,7 @@ class Report:
             "data": self.data.to_dict(),
             "results": {name: result.to_dict() for name, result in self.results.items()},
             "changes": self.changes.to_dict(),
-            "findings": [asdict(finding) for finding in self.findings],
+            "findings": [finding.to_dict() for finding in self.findings],
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
             "branding": self.branding,
             "checks": [asdict(check) for check in self.checks],
@@ -294,7 +299,7 @@ class Report:
             data=Result.from_dict(stored["data"]),
             results={name: Result.from_dict(result) for name, result in stored["results"].items()},
             changes=Result.from_dict(stored["changes"]),
-            findings=[Finding(**finding) for finding in stored["findings"]],
+            findings=[Finding(**_with_tuples(finding)) for finding in stored["findings"]],
             verdicts=[Verdict(**verdict) for verdict in stored["verdicts"]],
             branding=stored["branding"],
             folder=folder,

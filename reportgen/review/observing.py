@@ -39,7 +39,7 @@ def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | N
         logger.error("The check for %s %s.", check.code, fault)
         return "error", f"The check {fault}.", None
     described = (check.code, seen.severity, check.title, seen.message, check.section, dict(seen.subjects))
-    return "found", "", Finding(*described, check.about, check.advice, check.evidence)
+    return "found", "", Finding(*described, check.about, check.advice, check.evidence, against=seen.against)
 
 
 def _look(check: Check, report: Report) -> Observation | None:

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import reportgen
 from reportgen.archive import earlier
+from reportgen.archive.migration.comparable import make_comparable
 from reportgen.review.comparison import Earlier, compare
 from tests.archive.nights import approve, flip, table
 from tests.support import finding
@@ -33,9 +34,13 @@ def outcomes(report):
 
 
 def as_first_release(report):
-    for key in ("probe", "methods", "plugins"):
-        del report.provenance[key]
+    del report.provenance["probe"]
+    report.stored_version = 1
     return report
+
+
+def against_baseline(before, now):
+    return compare(now, {"baseline": Earlier(before, notes=make_comparable(before, now))})
 
 
 def behind_a_callable(project, **changes):
@@ -128,7 +133,7 @@ def test_a_column_that_the_model_drops_was_not_removed_by_the_upgrade(project):
     before = reportgen.load(now.folder)
     listed = pd.DataFrame({"feature": ["a", "b", "id", "c"], "kind": "numeric", "distinct": 120})
     as_first_release(before).data.tables["features"] = listed
-    assert compare(now, {"baseline": Earlier(before)}).tables["features"]["feature"].tolist() == ["c"]
+    assert against_baseline(before, now).tables["features"]["feature"].tolist() == ["c"]
 
 
 @pytest.mark.parametrize("is_upgrade", [True, False])
@@ -139,7 +144,5 @@ def test_codes_that_were_once_ranges_are_no_worse_for_it(project, is_upgrade):
     project.configure(methods={"fairness": fairness | {"bands": {"g": [2, 14]}}})
     before = reportgen.load(project.run().folder)
     project.configure(methods={"fairness": fairness})
-    changes = compare(
-        project.run(), {"baseline": Earlier(as_first_release(before) if is_upgrade else before)}
-    )
+    changes = against_baseline(as_first_release(before) if is_upgrade else before, project.run())
     assert ("baseline.difference.fairness.impact_ratio.g" in changes.metrics) != is_upgrade

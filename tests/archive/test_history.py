@@ -63,7 +63,7 @@ def test_compare_takes_the_historys_ids_and_names_the_failed_rule(project, monke
     for names in ((first.name, second.name), ("1", "0002"), (first, "latest")):
         assert "Run B fails same-model: " in cli("compare", *names, "--out", "to be sent").stdout
     page = (project.folder / "to be sent" / "comparison.html").read_text(encoding="utf-8")
-    assert "<b>same-model</b>" in page
+    assert "<b>same-model:</b>" in page
     assert set(re.findall(r'href="(\.\..*?)"', page)) == {
         f"../reports/{first.name}/report.html",
         "../reports/index.html",

@@ -3,13 +3,16 @@
 import re
 import shutil
 from datetime import UTC, date, datetime, timedelta
+from urllib.parse import unquote
 
 import pytest
 
 import reportgen
+from reportgen.archive.history import Entry, read_entries
 from reportgen.archive.runs import summarise
 from reportgen.archive.verification import verify
-from reportgen.render.history import MOST_POINTS, NEWEST_LISTED, TOP, history_page
+from reportgen.render.history import history_page
+from reportgen.render.history_charts import MOST_POINTS, NEWEST_LISTED, charts
 from reportgen.results import Metric, Result
 from tests.archive.nights import approve, cli, compared_with, flip, reseal, snapshot
 from tests.support import finding
@@ -165,30 +168,34 @@ def test_the_history_escapes_text_and_writes_nothing_when_printed(project):
     assert snapshot(project.root) == files
 
 
-def test_a_long_history_stays_small_and_keeps_a_spike():
-    quiet = {"series": "S", "verdict": "pass", "problem": None, "model_sha256": None, "documents": []}
-    quiet |= {"failed_rules": [], "crashed": [], "changes": [], "approvals": [], "labels": {}}
-    runs = [
-        quiet
-        | {"run_id": f"run-{night}", "as_of": date(2020, 1, 1) + timedelta(days=night)}
-        | {"metrics": {"performance.rmse": (9.0 if night == 333 else 1 + night % 7 / 10, None, None)}}
-        for night in range(1000)
-    ]
-    page = history_page(runs)
-    points = re.search('<polyline points="(.*?)"', page)[1].split()
-    assert len(points) <= MOST_POINTS + 2
-    assert sum(float(point.split(",")[1]) == TOP for point in points) == 1
-    assert page.count("<td>run-") == 1000
-    assert page.partition("<details>")[0].count("<td>run-") == NEWEST_LISTED
+def test_a_long_history_stays_small_and_keeps_a_spike(project):
+    project.run()
+    manifest = read_entries(project.root)[0].manifest
+
+    def entry(night):
+        rmse = 9.123456 if night == 333 else 1 + night % 7 / 10
+        facts = {"as_of": date(2020, 1, 1) + timedelta(night), "verdict": "fail" if night == 333 else "pass"}
+        facts["metrics"] = {"performance.rmse": (rmse, rmse - 0.5, rmse + 0.5)}
+        summary = manifest.summary.model_copy(update=facts)
+        return Entry(f"run-{night}", manifest.model_copy(update={"summary": summary}), series="S")
+
+    entries = list(map(entry, range(1000)))
+    page = history_page(entries)
+    assert (page.count(">run-"), page.partition("<details>")[0].count(">run-")) == (1000, NEWEST_LISTED)
+    link = re.search(r'download="([^"]*mean-squared-error.csv)" href="data:[^,]*,([^"]*)', page)
+    saved = unquote(link[2]).splitlines()[1:]
+    assert len(saved) <= MOST_POINTS
+    assert f'"2020-11-29",9.123456,{9.123456 - 0.5},{9.123456 + 0.5}' in saved
+    (series,) = charts([entry.manifest.summary for entry in entries])["Performance"].panels[0].series
+    assert list(series.values[series.highlighted]) == [9.123456]
 
 
 def test_the_history_draws_the_groups_that_fare_worst(project):
     report = project.run()
     ratios = {f"impact_ratio.g{number}": Metric(1 - number / 100) for number in range(20)}
     report.results["fairness"] = Result(metrics=ratios)
-    run = vars(summarise(report, documents_failed=False))
-    run |= {"run_id": "run", "problem": None, "approvals": [], "documents": []}
-    assert re.findall(r"<b>Impact ratio by (\w+)", history_page([run, run])) == ["g19", "g18", "g17", "g16"]
+    run = summarise(report, documents_failed=False)
+    assert [panel.title for panel in charts([run, run])["Fairness"].panels] == ["g19", "g18", "g17", "g16"]
 
 
 def test_changed_rules_are_named_first_and_once_and_labels_not_at_all(project):

@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from reportgen.archive.migration.figures import with_current_figures
+from reportgen.config.model import ModelSource
 from reportgen.config.schema import Config
 from reportgen.contract.registry import built_in
 from reportgen.results import SCHEMA_VERSION
@@ -73,7 +74,8 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     add_missing(stored["provenance"], _PROVENANCE)
     # A method's later options are not added, as their defaults may ask for work that the run did not do.
     defaults = Config().resolved()
-    add_missing(stored["config"], defaults | {"methods": {}, "challenger": None})
+    challenger = stored["config"].get("challenger") and dict(ModelSource.model_construct())
+    add_missing(stored["config"], defaults | {"methods": {}, "challenger": challenger})
     for method, result in evidence.items():
         _complete(method, result)
     return stored

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Tracking, View, bounded
 from reportgen.plugin.wording import value_text
 
 MOST_GRADES = 100
@@ -177,6 +177,7 @@ METHOD = Method(
         if name not in ("grade_concentration", "grade_psi", "swapped_share")
     ),
     gaps=f"{__name__}.gaps:gaps",
+    tracking=Tracking(ratios=("calibration_slope",)),
 )
 VIEW = View(
     "backtest",

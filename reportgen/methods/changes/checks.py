@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import wraps
-from typing import Unpack
+from typing import Any
 
-from reportgen.contract.check import Check, Observer, Scope
-from reportgen.contract.registry import metric_label
-from reportgen.errors import BASELINE_LOST
-from reportgen.methods.changes import feed_checks, record_checks
+from reportgen.methods.changes import SIDES, feed_checks, record_checks
 from reportgen.methods.changes.sides import (
     by_side,
     only_data_moved,
@@ -30,36 +28,24 @@ from reportgen.methods.changes.tables import (
     Outcome,
     Setting,
 )
-from reportgen.methods.performance.purpose import lacks_threshold
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report
+from reportgen.plugin import (
+    Inconclusive,
+    Metric,
+    NotApplicable,
+    Observation,
+    Report,
+    Severity,
+    metric_label,
+    tracking_of,
+)
 from reportgen.plugin import rows as table_rows
 from reportgen.plugin.wording import about, distinct_texts, listing, percent, quoted
-from reportgen.review.comparison.metrics import NOT_PAIRED, UNUSABLE_SHARES, is_judged
 
-
-def changes_check(code: str, title: str, **scope: Unpack[Scope]) -> Callable[[Observer], Check]:
-    """A check on the comparison. It gives no all-clear while the baseline is lost."""
-
-    def declare(observe: Observer) -> Check:
-        @wraps(observe)
-        def guarded(report: Report) -> Observation | None:
-            is_lost = any(row["reason"] == BASELINE_LOST for row in table_rows(report, Gap, optional=True))
-            if not is_lost:
-                return observe(report)
-            with suppress(Inconclusive):
-                if seen := observe(report):
-                    return seen
-            raise NotApplicable(BASELINE_LOST)
-
-        return record_checks.record_check(code, title, **scope)(guarded)
-
-    return declare
-
-
+Observer = Callable[[Report], Observation | None]
 MATERIAL_RISE = 0.05
-_OF_DECISIONS = tuple(
-    f"performance.{name}"
-    for name in ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1")
+NOT_PAIRED = (
+    "Both runs scored the same rows, so a small difference in a score may be real, and only a paired test "
+    "can tell. For that test, audit one model with the other as its challenger."
 )
 _OUTCOMES = {
     "pass": "passes",
@@ -70,17 +56,51 @@ _OUTCOMES = {
 }
 
 
-def _effects(report: Report, rows: list[Effect], verb: str) -> str:
-    names = listing(report.label(row["feature"]) for row in rows)
-    return f"the effect of {names} has {verb}" if len(rows) == 1 else f"the effects of {names} have {verb}"
+def changes_check(code: str, title: str, **scope: Any) -> Callable[[Observer], Any]:
+    """A check on the comparison. It gives no all-clear while the baseline is lost."""
+
+    def declare(observe: Observer) -> Any:
+        @wraps(observe)
+        def guarded(report: Report) -> Observation | None:
+            # A baseline that was not compared has a gap only if it is lost.
+            gaps = [row for row in table_rows(report, Gap, optional=True) if row["against"] == "baseline"]
+            if not gaps or report.changes.metrics["baseline.compared"] == Metric(1):
+                return observe(report)
+            with suppress(Inconclusive):
+                if seen := observe(report):
+                    return seen
+            raise NotApplicable(gaps[0]["reason"])
+
+        return record_checks.record_check(code, title, **scope)(guarded)
+
+    return declare
 
 
-def _subjects(report: Report, sides: dict[str, list[Effect]], say: Callable[[Effect], str]) -> dict[str, str]:
-    return {
+def _effects(
+    report: Report,
+    change: str,
+    severities: tuple[Severity, Severity],
+    verb: str,
+    say: Callable[[Effect], str],
+) -> Observation | None:
+    """The effects with this change. The first of the `severities` applies where only the data has moved."""
+    require_compared(report, "changed_effects", "the features' effects", "ale", "pdp")
+    if not (sides := unless_rolled_back(report, Effect, lambda row: row["change"] == change)):
+        return None
+
+    def clause(rows: list[Effect]) -> str:
+        names = listing(report.label(row["feature"]) for row in rows)
+        return (
+            f"the effect of {names} has {verb}" if len(rows) == 1 else f"the effects of {names} have {verb}"
+        )
+
+    subjects = {
         row["feature"]: f"Since {side_name(report, side)}, {say(row)}."
         for side, rows in reversed(sides.items())
         for row in rows
     }
+    severity = severities[0] if only_data_moved(report, sides) else severities[1]
+    return replace(since(report, severity, sides, clause, "feature", side_name_with_model), subjects=subjects)
 
 
 @changes_check(
@@ -95,15 +115,8 @@ def effect_reversed(report: Report) -> Observation | None:
     It is serious unless the model is known to be the same, in which case the data has moved. After a
     return to the approved model, only the baseline counts.
     """
-    require_compared(report, "changed_effects", "the features' effects", "ale", "pdp")
-    if not (sides := unless_rolled_back(report, Effect, lambda row: row["change"] == "reversed")):
-        return None
     verb = "reversed: what raised the prediction now lowers it"
-    return Observation(
-        "caution" if only_data_moved(report, sides) else "serious",
-        since(report, sides, lambda rows: _effects(report, rows, verb), "feature", side_name_with_model),
-        _subjects(report, sides, lambda row: "this effect has reversed"),
-    )
+    return _effects(report, "reversed", ("caution", "serious"), verb, lambda row: "this effect has reversed")
 
 
 @changes_check(
@@ -127,10 +140,11 @@ def verdict_changed(report: Report) -> Observation | None:
         ranked = sorted(rows, key=lambda row: row["rule"] not in blocking)
         return listing((f"{quoted(row['rule'])} now {_OUTCOMES[row['now']]}" for row in ranked), most=3)
 
-    message = since(report, sides, say, "rule")
     if any(row["rule"] in blocking for row in rows):
-        return Observation("serious", message)
-    return Observation("note" if all(row["now"] == "pass" for row in rows) else "caution", message)
+        return since(report, "serious", sides, say, "rule")
+    return since(
+        report, "note" if all(row["now"] == "pass" for row in rows) else "caution", sides, say, "rule"
+    )
 
 
 @changes_check(
@@ -145,15 +159,17 @@ def metrics_worsened(report: Report) -> Observation | None:
     It is only a note where errors grew in the target's unit while R² held, as in a busier season.
     """
     require_compared(report, "worse_metrics", "performance or fairness", "performance", "fairness")
-    if not by_side(
-        report, MetricChange, lambda row: row["change"] != "untested" and is_judged(row["metric"])
-    ):
+    tracking = tracking_of(report)
+    scores = by_side(report, MetricChange, lambda row: tracking.is_score(row["metric"]))
+    if all(row["change"] == "untested" for rows in scores.values() for row in rows):
         raise Inconclusive("The scores have no intervals, so a change cannot be told from noise.")
     # A cut-off that nobody chose says little of the model.
-    ignored = _OF_DECISIONS if report.ok("performance") and lacks_threshold(report) else ()
+    ignored = (
+        tracking.decisions if callable(tracking.lacks_threshold) and tracking.lacks_threshold(report) else ()
+    )
 
     def counts(row: MetricChange) -> bool:
-        return is_judged(row["metric"]) and not row["metric"].startswith(ignored)
+        return tracking.is_score(row["metric"]) and not row["metric"].startswith(ignored)
 
     if not (sides := by_side(report, MetricChange, lambda row: row["change"] == "worse" and counts(row))):
         if by_side(report, MetricChange, lambda row: row["change"] == "maybe_worse" and counts(row)):
@@ -172,10 +188,11 @@ def metrics_worsened(report: Report) -> Observation | None:
     def say(rows: list[MetricChange]) -> str:
         return listing(map(move, rows[:2])) + (f", among {len(rows)} that worsened" if len(rows) > 2 else "")
 
-    message = since(report, sides, say, "metric")
+    seen = since(report, "caution", sides, say, "metric")
     if all(of_scale(row) for rows in sides.values() for row in rows):
-        return Observation("note", f"{message} R² did not fall, so the target itself now varies more.")
-    return Observation("caution", message)
+        message = f"{seen.message} R² did not fall, so the target itself now varies more."
+        return replace(seen, severity="note", message=message)
+    return seen
 
 
 @changes_check(
@@ -200,7 +217,11 @@ def model_replaced(report: Report) -> Observation | None:
     evidence = (
         "its SHA-256 differs" if rehashed else "a module that it imports differs, or its predictions do"
     )
-    return Observation("caution", f"This is not the model of {names}: {evidence}.")
+    return Observation(
+        "caution",
+        f"This is not the model of {names}: {evidence}.",
+        against=tuple(SIDES[side] for side in sides),
+    )
 
 
 @changes_check(
@@ -214,15 +235,11 @@ def effect_changed(report: Report) -> Observation | None:
 
     It is only a note where the model is known to be the same: then the data has moved.
     """
-    require_compared(report, "changed_effects", "the features' effects", "ale", "pdp")
-    if not (sides := unless_rolled_back(report, Effect, lambda row: row["change"] == "changed")):
-        return None
-    verb = "changed by more than sampling noise"
-    return Observation(
-        "note" if only_data_moved(report, sides) else "caution",
-        since(report, sides, lambda rows: _effects(report, rows, verb), "feature", side_name_with_model),
-        _subjects(report, sides, lambda row: f"this curve has moved by about {about(row['gap'])}"),
-    )
+
+    def say(row: Effect) -> str:
+        return f"this curve has moved by about {about(row['gap'])}"
+
+    return _effects(report, "changed", ("note", "caution"), "changed by more than sampling noise", say)
 
 
 @changes_check(
@@ -239,14 +256,12 @@ def importance_moved(report: Report) -> Observation | None:
     def say(rows: list[Importance]) -> str:
         ranked = sorted(rows, key=lambda row: -abs(row["now"] - row["before"]))
         moves = (
-            f"from {percent(r['before'])} to {percent(r['now'])} for {report.label(r['feature'])}"
-            for r in ranked
+            f"from {percent(row['before'])} to {percent(row['now'])} for {report.label(row['feature'])}"
+            for row in ranked
         )
         return f"the share of importance went {listing(moves, most=3)}"
 
-    return (
-        Observation("caution", since(report, sides, say, "feature", side_name_with_model)) if sides else None
-    )
+    return since(report, "caution", sides, say, "feature", side_name_with_model) if sides else None
 
 
 @changes_check(
@@ -257,14 +272,15 @@ def importance_moved(report: Report) -> Observation | None:
 )
 def inputs_degraded(report: Report) -> Observation | None:
     """A feature's share of missing values, or of unknown levels, rose by 5 points or more, beyond noise."""
+    shares = tracking_of(report).unusable_shares
 
     def rose(row: MetricChange) -> bool:
-        material = row["change"] == "worse" and row["difference"] >= MATERIAL_RISE
-        return material and row["metric"].startswith(UNUSABLE_SHARES)
+        material = row["change"] == "worse" and row["now"] - row["before"] >= MATERIAL_RISE
+        return material and row["metric"].startswith(shares)
 
     def say(rows: list[MetricChange]) -> str:
         moves = []
-        for row in sorted(rows, key=lambda row: -row["difference"]):
+        for row in sorted(rows, key=lambda row: row["before"] - row["now"]):
             _, kind, feature = row["metric"].split(".", 2)
             what = "missing values" if kind == "missing" else "unknown levels"
             moves.append(
@@ -273,10 +289,10 @@ def inputs_degraded(report: Report) -> Observation | None:
             )
         return listing(moves, most=3)
 
-    if not by_side(report, MetricChange, lambda row: row["metric"].startswith(UNUSABLE_SHARES)):
+    if not by_side(report, MetricChange, lambda row: row["metric"].startswith(shares)):
         raise Inconclusive("The runs have no feature in common whose missing values were counted.")
     sides = by_side(report, MetricChange, rose)
-    return Observation("caution", since(report, sides, say, "metric")) if sides else None
+    return since(report, "caution", sides, say, "metric") if sides else None
 
 
 @changes_check(
@@ -293,8 +309,8 @@ def features_changed(report: Report) -> Observation | None:
     for side, classes in by_side(report, ClassChange).items():
         texts = (f"the class {quoted(report.class_name(row['class']))} {_fate(row)}" for row in classes)
         sides.setdefault(side, []).extend({"text": text} for text in texts)
-    message = since(report, sides, lambda rows: listing(row["text"] for row in rows), "text")
-    return Observation("caution", message) if sides else None
+    seen = since(report, "caution", sides, lambda rows: listing(row["text"] for row in rows), "text")
+    return seen if sides else None
 
 
 def _fate(row: Feature | ClassChange) -> str:
@@ -314,7 +330,7 @@ def config_changed(report: Report) -> Observation | None:
     if not (sides := by_side(report, Setting)):
         return None
     policy = any(row["key"].startswith(("policy.", "plugin.")) for rows in sides.values() for row in rows)
-    return Observation("caution" if policy else "note", since(report, sides, _settings_text, "key"))
+    return since(report, "caution" if policy else "note", sides, _settings_text, "key")
 
 
 def _settings_text(rows: list[Setting]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 
+from reportgen.methods.changes import SIDES
 from reportgen.methods.changes.record_checks import record_check
 from reportgen.methods.changes.sides import by_side, side_name
 from reportgen.methods.changes.tables import Feed
@@ -65,4 +66,5 @@ def rows_fell(report: Report) -> Observation | None:
         "caution",
         f"Since {side_name(report, 'previous')}, the number of rows fell from {count(before)} to "
         f"{count(now)}. The rows that remain may not be typical, and may be too few to show a fault.",
+        against=(SIDES["previous"],),
     )

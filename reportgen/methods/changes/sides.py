@@ -1,15 +1,11 @@
 """Reading the comparison side by side: against the previous run, and against the baseline."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
-from reportgen.contract.check import Excused
 from reportgen.methods.changes import SIDES
-from reportgen.methods.changes.tables import (
-    Gap,
-    Run,
-)
-from reportgen.plugin import Inconclusive, NotApplicable, Report
+from reportgen.methods.changes.tables import Gap, Run
+from reportgen.plugin import Excused, Inconclusive, NotApplicable, Observation, Report, Severity
 from reportgen.plugin import rows as table_rows
 
 Row = TypeVar("Row", bound=Mapping[str, Any])
@@ -51,19 +47,20 @@ def side_name(report: Report, side: str) -> str:
 
 def since(
     report: Report,
+    severity: Severity,
     sides: dict[str, list[Row]],
     say: Callable[[list[Row]], str],
     key: str,
     name: Callable[[Report, str], str] = side_name,
-) -> str:
+) -> Observation:
     """One sentence for the previous run, and another only for what more differs from the baseline."""
-    sentences = []
+    sentences = {}
     told: set[Any] = set()
     for side, rows in sides.items():
         if fresh := [row for row in rows if row[key] not in told]:
-            sentences.append(f"Since {name(report, side)}, {say(fresh)}.")
+            sentences[SIDES[side]] = f"Since {name(report, side)}, {say(fresh)}."
             told |= {row[key] for row in fresh}
-    return " ".join(sentences)
+    return Observation(severity, " ".join(sentences.values()), against=tuple(sentences))
 
 
 def _model_changed(report: Report, side: str) -> bool | None:
@@ -93,3 +90,21 @@ def only_data_moved(report: Report, sides: dict[str, list[Row]]) -> bool:
 def side_name_with_model(report: Report, side: str) -> str:
     clause = {True: ", which had another model", False: ", which had the same model", None: ""}
     return side_name(report, side) + clause[_model_changed(report, side)]
+
+
+def against(report: Report, table: type[Row], sides: Collection[str]) -> list[Row]:
+    """The rows that compare with these sides."""
+    return [row for row in table_rows(report, table, optional=True) if row["against"] in sides]
+
+
+def once_each(rows: list[Row], *columns: str) -> list[Row]:
+    """The first row for each value of the columns, so that the baseline does not repeat the previous run."""
+    first: dict[tuple[Any, ...], Row] = {}
+    for row in rows:
+        first.setdefault(tuple(row[column] for column in columns), row)
+    return list(first.values())
+
+
+def metric_names(*names: str) -> tuple[str, ...]:
+    """The full names of these metrics against every side, as the evidence of a table or a chart."""
+    return tuple(f"changes.{side}.{name}" for side in SIDES for name in names)

@@ -1,9 +1,8 @@
 """The columns of the tables. A missing number reads as None."""
 
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
-from reportgen.contract.stored_table import Bounds
-from reportgen.plugin import table
+from reportgen.plugin import Metric, table
 
 
 class Against(TypedDict):
@@ -75,14 +74,14 @@ class Outcome(Against):
 
 
 @table("changes.metrics")
-class MetricChange(Against, Bounds):
+class MetricChange(Against):
     """A metric, then and now. On the same rows it has no interval, and a small `change` is maybe_worse or
     unpaired."""
 
     metric: str
     before: float
     now: float
-    difference: float
+    difference: Annotated[Metric, "lower", "upper"]
     change: str
 
 

@@ -2,7 +2,18 @@
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, View, bounded
+from reportgen.plugin import (
+    Method,
+    MethodOptions,
+    MetricInfo,
+    Name,
+    NumberFormat,
+    PolicyInfo,
+    Tracking,
+    Trend,
+    View,
+    bounded,
+)
 
 # The lending trade's customary marks for the population stability index.
 MODERATE_PSI = 0.1
@@ -58,6 +69,18 @@ METHOD = Method(
     findings_after="robustness",
     policy=PolicyInfo(needs_reference=True),
     starter=f"{__name__}.starter:proposals",
+    tracking=Tracking(
+        of_inputs=("psi.",),
+        trend=Trend(
+            "Drift from the reference data (PSI)",
+            "psi.",
+            "PSI",
+            NumberFormat(decimals=2),
+            panels=7,
+            overall=("prediction_psi",),
+            heading="Largest PSI",
+        ),
+    ),
 )
 VIEW = View(
     "drift",

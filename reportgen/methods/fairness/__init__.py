@@ -13,6 +13,8 @@ from reportgen.plugin import (
     Name,
     PolicyInfo,
     Report,
+    Tracking,
+    Trend,
     View,
     bounded,
 )
@@ -132,6 +134,9 @@ METHOD = Method(
         *("accuracy_gap.*", "calibration_gap.*", "mae_ratio.*", "mean_error_gap.*", "coverage_gap.*"),
     ),
     gaps=f"{__name__}.blanks:gaps",
+    tracking=Tracking(
+        scores=("",), trend=Trend("Fairness", "impact_ratio.", "Impact ratio", lowest_first=True, panels=4)
+    ),
 )
 
 

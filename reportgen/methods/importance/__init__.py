@@ -5,7 +5,20 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows, View, bounded
+from reportgen.plugin import (
+    KeyPath,
+    Method,
+    MethodOptions,
+    MetricInfo,
+    Name,
+    NumberFormat,
+    PolicyInfo,
+    Rows,
+    Tracking,
+    Trend,
+    View,
+    bounded,
+)
 
 LossName = Literal[
     "mse",
@@ -84,6 +97,11 @@ METHOD = Method(
     after="regions",
     findings_after="others",
     policy=PolicyInfo(trial=f"{__name__}.policy:trial", shares=f"{__name__}.policy:shares"),
+    tracking=Tracking(
+        trend=Trend(
+            "Share of importance", "share.", "Share", NumberFormat("percent", 0), heading="Leading feature"
+        )
+    ),
 )
 VIEW = View(
     "importance",

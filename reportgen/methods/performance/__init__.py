@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, View, bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Tracking, View, bounded
 
 
 class Options(MethodOptions):
@@ -194,6 +194,25 @@ METHOD = Method(
     remarks={"blank_targets": f"{__name__}.blank_checks:effects_of_blanks"},
     outcome_metrics=_OF_OUTCOMES,
     gaps=f"{__name__}.recorded:gaps",
+    tracking=Tracking(
+        scores=("",),
+        rivals=tuple(f"{lead}{rival}." for lead in ("", "over_") for rival in (*_RIVALS, "reference")),
+        ratios=("actual_over_expected", "breach_ratio"),
+        headlines=(
+            "coverage",
+            "pinball_loss",
+            "roc_auc",
+            "accuracy",
+            "log_loss",
+            "brier",
+            "r2",
+            "rmse",
+            "mae",
+        ),
+        of_the_mean=("rmse", "mae", "r2", "mape"),
+        decisions=("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1"),
+        lacks_threshold=f"{__name__}.purpose:lacks_threshold",
+    ),
 )
 VIEW = View(
     "performance",

@@ -1,6 +1,6 @@
 """The description of the audited data."""
 
-from reportgen.plugin import Method, MetricInfo, PolicyInfo, View, bounded
+from reportgen.plugin import Method, MetricInfo, PolicyInfo, Tracking, View, bounded
 
 # With fewer labelled rows than this, nothing can be said of a leak.
 FEWEST_FOR_LEAKS = 30
@@ -38,6 +38,7 @@ METHOD = Method(
     policy=PolicyInfo(blind_spot=f"{__name__}.policy:stuck_columns"),
     starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.row_checks:displaced_findings"},
+    tracking=Tracking(of_inputs=("",), unusable_shares=("missing.", "unseen.")),
 )
 VIEW = View(
     "data",

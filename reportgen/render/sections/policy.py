@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.contract.table import Cell, Column, Table, Text, feature_places
 from reportgen.render.links import finding_places, metric_places
-from reportgen.results import Metric, Outcome, Report, Verdict
+from reportgen.results import Metric, Report, Verdict
 from reportgen.wording import quoted
 
 MOST_PARTS = 60
@@ -57,12 +57,8 @@ def build(report: Report) -> PolicyView | None:
     )
 
 
-def _badge(outcome: Outcome) -> Text:
-    return Text(outcome.replace("_", " ").capitalize(), outcome)
-
-
 def _rule_badge(verdict: Verdict) -> Text:
-    return Text("Warning", "caution") if _standing(verdict) == "warning" else _badge(verdict.outcome)
+    return Text("Warning", "caution") if _standing(verdict) == "warning" else Text.badge(verdict.outcome)
 
 
 def _requirement(verdict: Verdict, rule: dict[str, Any]) -> list[Text | str | None]:
@@ -98,7 +94,7 @@ def _parts_table(parts: list[dict[str, Any]]) -> Table:
 
     return Table.of(
         parts,
-        Column("Outcome", lambda part: _badge(part["outcome"])),
+        Column("Outcome", lambda part: Text.badge(part["outcome"])),
         Column("Rule", lambda part: Text(part["id"], link=(f"rule {part['id']}",))),
         Column("Figure", lambda part: Text(part["label"], link=metric_places(part["metric"]))),
         Column("Value", value),

@@ -1,15 +1,16 @@
 """What differs between a report and earlier ones. The result holds all that is needed to draw it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 import pandas as pd
 
-from reportgen.errors import BASELINE_LOST
 from reportgen.results import Metric, Report, Result
 from reportgen.review.comparison import effects, feed, importance, metrics, setup
+
+BASELINE_LOST = "The approved run or its sign-off is damaged, so nothing can be compared with it."
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Earlier:
     report: Report
     # The newest sign-off, if the run has one: name, role and date.
     approval: dict[str, str] | None = None
+    # Sentences on what was taken out of the report, as it cannot be compared.
+    notes: list[str] = field(default_factory=list)
 
 
 def compare(
@@ -35,6 +38,7 @@ def compare(
             own = [Result(notes=[BASELINE_LOST])]
         for part in own:
             whole.metrics |= {f"{side}.{name}": metric for name, metric in part.metrics.items()}
+            whole.options |= {f"{side}.{name}": option for name, option in part.options.items()}
             if part.notes:
                 part.tables["gaps"] = pd.DataFrame({"reason": part.notes})
             for name, table in part.tables.items():
@@ -54,7 +58,7 @@ def compare(
 
 def _parts(now: Report, earlier: Earlier) -> list[Result]:
     before = earlier.report
-    described = Result(tables={"runs": pd.DataFrame([_describe(earlier)])})
+    described = Result(tables={"runs": pd.DataFrame([_describe(earlier)])}, notes=earlier.notes)
     comparers = (
         setup.compare_inputs,
         feed.compare_feed,

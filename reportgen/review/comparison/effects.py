@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.contract.registry import registry_of
 from reportgen.results import Metric, Report, Result, records
 from reportgen.review.comparison.curves import Overlay, overlay
 from reportgen.review.comparison.noise import widening
@@ -40,11 +41,11 @@ def compare_effects(before: Report, now: Report) -> Result:
     overlays = dict(_overlays(before, now, then, current))
     if not overlays:
         return Result(notes=["Effects are not compared, because the two runs have no curve in common."])
-    strongest = max(max(o.typical(o.before), o.typical(o.now)) for o in overlays.values())
+    strongest = max(max(both.typical(both.before), both.typical(both.now)) for both in overlays.values())
     # Flat curves differ by rounding alone, which must not be scaled up into a change.
     largest = max(curve["estimate"].abs().max() for curve in current.values())
     strongest = max(strongest, 1e-6 * largest) or 1.0
-    judged = {key: _judge(o, strongest, widening(len(overlays))) for key, o in overlays.items()}
+    judged = {key: _judge(both, strongest, widening(len(overlays))) for key, both in overlays.items()}
     worst: dict[str, Key] = {}
     for key in sorted(judged, key=lambda key: (KINDS.index(judged[key]["change"]), -judged[key]["size"])):
         worst.setdefault(key[0], key)
@@ -60,7 +61,7 @@ def compare_effects(before: Report, now: Report) -> Result:
         metrics[f"effect.{feature}"] = Metric(verdict["size"])
     curves = pd.concat([_table(feature, overlays[key]) for feature, key in worst.items()], ignore_index=True)
     shared = {key[0] for key in then} & {key[0] for key in current}
-    apart = [now.label(feature) for feature in feature_kinds(now) if feature in shared - worst.keys()]
+    apart = [now.label(feature) for feature in now.features if feature in shared - worst.keys()]
     notes = [f"The two runs share too few values to compare the effect of {listing(apart)}."] if apart else []
     return Result(metrics, {"effects": pd.DataFrame(rows), "curves": curves}, notes)
 
@@ -68,7 +69,7 @@ def compare_effects(before: Report, now: Report) -> Result:
 def _curves(report: Report) -> dict[Key, pd.DataFrame]:
     return {
         (feature, output, method): curve
-        for method in ("ale", "pdp")
+        for method in reversed(registry_of(report).offering("curve"))
         if (result := report.ok(method)) and not result.tables.get("curves", pd.DataFrame()).empty
         for (feature, output), curve in result.tables["curves"].groupby(["feature", "output"], sort=False)
     }
@@ -78,6 +79,7 @@ def _overlays(
     before: Report, now: Report, then: dict[Key, pd.DataFrame], current: dict[Key, pd.DataFrame]
 ) -> Iterator[tuple[Key, Overlay]]:
     old_kinds, kinds = feature_kinds(before), feature_kinds(now)
+    methods = list(registry_of(now).offering("curve"))
     mirrored = _other_positive_class(before, now)
     own_grid = before.config["output"]["include_rows"] and not now.config["output"]["include_rows"]
     shares: dict[str, dict[Any, float]] = {}
@@ -86,8 +88,8 @@ def _overlays(
     for feature, output in dict.fromkeys(key[:2] for key in current):
         numeric = kinds[feature] == "numeric"
         old_output = before.model["outputs"][0] if mirrored else output
-        # ALE stays where the data is, but a category's ALE depends on an order that the data chooses.
-        for method in ("ale", "pdp") if numeric else ("pdp", "ale"):
+        # The last method, such as ALE, stays where the data is; but it puts categories in the data's order.
+        for method in reversed(methods) if numeric else methods:
             old, new = then.get((feature, old_output, method)), current.get((feature, output, method))
             if old is None or new is None or (old_kinds[feature] == "numeric") != numeric:
                 continue

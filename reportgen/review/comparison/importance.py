@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from reportgen.contract.registry import registry_of
 from reportgen.results import Metric, Report, Result, records
 from reportgen.review.comparison.noise import beyond_noise, difference
 
@@ -11,7 +12,8 @@ MATERIAL_SHARE = 0.10
 
 def compare_importance(before: Report, now: Report) -> Result:
     """Each feature's share and rank. Shares are used because the loss itself moves with the data."""
-    old, new = before.ok("importance"), now.ok("importance")
+    methods = registry_of(now).offering("shares")
+    old, new = (next(filter(None, map(run.ok, methods)), None) for run in (before, now))
     if old is None or new is None:
         return Result(notes=["Importance is not compared, because one run lacks it."] if old or new else [])
     if old.options.get("loss") != new.options.get("loss"):
@@ -19,7 +21,7 @@ def compare_importance(before: Report, now: Report) -> Result:
     then, current = _shares(old), _shares(new)
     # A feature that a model does not have has no part in its predictions.
     for shares, others, report in ((then, current, before), (current, then, now)):
-        inputs = set(report.data.tables["features"]["feature"])
+        inputs = set(report.features)
         shares |= {name: Metric(0, 0, 0) for name in others if name not in inputs}
     changes = {name: difference(then[name], current[name]) for name in current if name in then}
     old_rank, new_rank = _ranks(then), _ranks(current)

@@ -57,22 +57,6 @@ def _covers_more(bare: Report, listing: Report) -> bool:
     return bool(digest == listing.provenance["model_sha256"])
 
 
-def lend_probe(baseline: Report, previous: Report | None, now: Report) -> None:
-    """Give a baseline from before runs had probes that of the first later run with its hash.
-
-    Each run hands it on to the next. Otherwise what a callable loads could change unseen for as long as
-    that baseline stands.
-    """
-    if "probe" in baseline.provenance:
-        return
-    run_id = baseline.provenance["run_id"]
-    probe = previous and previous.provenance.get("baseline_probe", {}).get(run_id)
-    if not probe and model_changed(baseline, now)[0] is False:
-        probe = now.provenance.get("probe")
-    if probe:
-        baseline.provenance["probe"], now.provenance["baseline_probe"] = probe, {run_id: probe}
-
-
 def _probes_differing(before: Report, now: Report) -> tuple[int, int]:
     """How many of the rows that both runs tried got other predictions, and how many both tried."""
     then, current = (report.provenance.get("probe", {}) for report in (before, now))

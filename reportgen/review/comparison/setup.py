@@ -1,13 +1,12 @@
 """Changes that are facts rather than estimates: hashes, settings, features and verdicts."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from reportgen.config.policy import Rule
-from reportgen.config.schema import Config
 from reportgen.results import Metric, Report, Result, records
 from reportgen.review.comparison.models import model_changed
 
@@ -19,16 +18,10 @@ _INCIDENTAL = (
     *("plugins", "model.files", "model.definitions", "challenger.files", "challenger.definitions"),
     *("data.path", "data.url", "data.query", "data.reference", "data.description", "data.labels"),
 )
-# The methods of the releases that did not yet record which they had.
-_FIRST_METHODS = (
-    *("performance", "segments", "pdp", "ice", "ale", "importance"),
-    *("interaction", "surrogate", "shapley", "fairness", "drift"),
-)
 
 
 def compare_inputs(before: Report, now: Report) -> Result:
     then, current = (report.config | {"policy": None} for report in (before, now))
-    then = _with_later_keys(then, current, before.provenance.get("methods", _FIRST_METHODS))
     settings = [
         *_changed_rules(before, now),
         *_changed_settings(then, current),
@@ -50,31 +43,9 @@ def compare_inputs(before: Report, now: Report) -> Result:
     return Result(metrics, {"inputs": pd.DataFrame(rows), "settings": pd.DataFrame(settings)}, notes)
 
 
-def _with_later_keys(then: dict[str, Any], now: dict[str, Any], methods: Collection[str]) -> dict[str, Any]:
-    """An earlier config as this release would store it. A new key or method, at its default, is no change."""
-    defaults = Config().resolved()
-    later: dict[str, Any] = {
-        name: {} for name in now.get("methods", ()) if name not in methods and name in defaults["methods"]
-    }
-    shapes = defaults | {"challenger": defaults["model"]}
-
-    def completed(old: Any, new: Any, default: Any) -> Any:
-        if not all(isinstance(part, dict) for part in (old, new, default)):
-            return old
-        added = {key: default[key] for key in new if key in default and key not in old}
-        return added | {key: completed(value, new.get(key), default.get(key)) for key, value in old.items()}
-
-    chosen = later | then.get("methods", {})
-    filled = {
-        name: completed(of, now.get("methods", {}).get(name), shapes["methods"].get(name))
-        for name, of in chosen.items()
-    }
-    return dict(completed(then | {"methods": None}, now, shapes) | {"methods": filled})
-
-
 def _changed_rules(before: Report, now: Report) -> Iterator[dict[str, Any]]:
     """One row for a rule that came or went, and one for each key that differs in a rule that stayed."""
-    then, current = ({rule["id"]: rule for rule in r.config.get("policy", ())} for r in (before, now))
+    then, current = ({rule["id"]: rule for rule in run.config["policy"]} for run in (before, now))
     for name in current | then:
         key = f"policy.{name}"
         if name in then and name in current:
@@ -87,8 +58,8 @@ def _changed_rules(before: Report, now: Report) -> Iterator[dict[str, Any]]:
 def _changed_plugins(before: Report, now: Report) -> Iterator[dict[str, Any]]:
     """A file is known by its hash, and an installed package by its version."""
     then, current = (
-        {of["name"]: of.get("sha256", "")[:12] or of.get("version") for of in plugins}
-        for plugins in (run.provenance.get("plugins", ()) for run in (before, now))
+        {plugin["name"]: plugin.get("sha256", "")[:12] or plugin.get("version") for plugin in plugins}
+        for plugins in (before.provenance["plugins"], now.provenance["plugins"])
     )
     return _changed_settings({"plugin": then}, {"plugin": current})
 
@@ -124,35 +95,15 @@ def _as_text(setting: Any) -> str | None:
 
 
 def feature_kinds(report: Report) -> dict[str, str]:
-    table = report.data.tables.get("features", pd.DataFrame())
-    return {row["feature"]: row["kind"] for row in records(table)}
+    return {row["feature"]: row["kind"] for row in records(report.data.tables["features"])}
 
 
 def compare_features(before: Report, now: Report) -> Result:
     """The features and the classes that came, went or changed kind. `None` is "not there"."""
-    old, new = feature_kinds(before), feature_kinds(now)
-    if is_upgrade(before, now) and model_changed(before, now)[0] is False:
-        old = _as_now_read(old, new, now)
-    features = _differing(old, new, "feature")
+    features = _differing(feature_kinds(before), feature_kinds(now), "feature")
     then, current = (dict.fromkeys(report.model["classes"], "class") for report in (before, now))
     classes = _differing(then, current, "class")
     return Result({"changed_features": Metric(len(features))}, {"features": features, "classes": classes})
-
-
-def is_upgrade(before: Report, now: Report) -> bool:
-    """Whether only the earlier run is of the first release, which read some inputs in another way."""
-    return "methods" not in before.provenance and "methods" in now.provenance
-
-
-def _as_now_read(old: dict[str, str], new: dict[str, str], now: Report) -> dict[str, str]:
-    """The first release's features of the same model. It missed unused columns and declared categories."""
-    unused = set(now.model.get("unused_columns", ())) - new.keys()
-    stated = now.config["data"]["categorical"] or ()
-    declared = {name for name, kind in new.items() if kind == "categorical" and name not in stated}
-    declared = set() if now.model["format"] == "Python" else declared
-    return {
-        name: "categorical" if name in declared else kind for name, kind in old.items() if name not in unused
-    }
 
 
 def compare_verdicts(before: Report, now: Report) -> Result:

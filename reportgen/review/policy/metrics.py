@@ -7,8 +7,9 @@ from typing import Any
 from reportgen.config.policy import Rule, matches, named_by
 from reportgen.contract.declaration import imported
 from reportgen.contract.registry import Registry, metric_label, registry_of, split_placeholder
-from reportgen.errors import NO_EARLIER_OUTCOMES, NotApplicable
+from reportgen.errors import NotApplicable
 from reportgen.results import Metric, Outcome, Report, records
+from reportgen.review.comparison.metrics import NO_EARLIER_OUTCOMES
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.judgement import (
     WORST_FIRST,
@@ -149,7 +150,8 @@ def _without_evidence(report: Report, rule: Rule, requirement: str) -> Judgement
         if not compared.value and not gaps:
             message = f"There is no {earlier} to compare with yet."
             return Judgement("inconclusive", requirement, message, "changes")
-        if NO_EARLIER_OUTCOMES in gaps and pattern.removeprefix(stem).startswith(OF_OUTCOMES):
+        lacked_outcomes = report.changes.options.get(f"{side}.lacked_outcomes")
+        if lacked_outcomes and pattern.removeprefix(stem).startswith(OF_OUTCOMES):
             return Judgement("inconclusive", requirement, NO_EARLIER_OUTCOMES, "changes")
         if gaps:
             message = " ".join([f"No such comparison could be made with the {earlier}.", *gaps])

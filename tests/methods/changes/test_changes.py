@@ -10,7 +10,7 @@ from scipy.stats import binomtest, norm
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from reportgen.methods.changes.view import describe
+from reportgen.methods.changes.view import build
 from reportgen.results import Metric, records
 from reportgen.review.comparison import Earlier, compare
 from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows, widening
@@ -254,9 +254,11 @@ def test_only_a_score_that_is_counted_as_worse_is_marked_so():
     before, now = (run(linear(a=3, b=1), sample(0), {"performance": {}, "surrogate": {}}) for _ in range(2))
     before.results["surrogate"].metrics["tree_r2"] = Metric(0.9, 0.89, 0.91)
     now.results["surrogate"].metrics["tree_r2"] = Metric(0.5, 0.49, 0.51)
-    view = describe(changed(before, now), in_full=True)
-    assert view["sides"][0]["counts"]["worse_metrics"] == 0
-    assert {row["change"] for row in view["metrics"]} == {"same", "fell"}
+    now.changes = compare(now, {"other": Earlier(before)})
+    details = build(now).details
+    overview = {title.text: cell.text for title, cell in (row.cells for row in details.overview.rows)}
+    assert overview["Performance or fairness scores that worsened"] == "None"
+    assert {row.cells[-1].text for row in details.metrics.table.rows} == {"The same", "Fell"}
 
 
 @pytest.mark.parametrize(
