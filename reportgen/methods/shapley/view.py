@@ -180,5 +180,5 @@ def _stated_gap(report: Report, parts: list[GapPart]) -> StatedGap | None:
         size=scale.change(gap),
         is_lower=gap < 0,
         parts=[stated(feature, *part) for feature, part in largest.items()],
-        rest=stated(None, rest) if largest and round(rest * factor, decimals) else None,
+        rest=stated(None, rest) if largest and round(rest * factor, decimals) != 0 else None,
     )
