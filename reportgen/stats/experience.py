@@ -56,10 +56,9 @@ class ActualOverExpected:
     def metric(self) -> Metric:
         return Metric(self.value, *self.limits())
 
-    def cells(self) -> dict[str, float]:
-        """The columns that every table of actual over expected has."""
-        sums = {"count": self.count, "actual": self.actual, "expected": self.expected, "ratio": self.value}
-        return sums | dict(zip(("lower", "upper"), self.limits(), strict=True))
+    def cells(self) -> dict[str, float | Metric]:
+        """The fields that every table of actual over expected has."""
+        return {"count": self.count, "actual": self.actual, "expected": self.expected, "ratio": self.metric()}
 
     def differs_from(self, ratio: float, tail: float) -> bool:
         """Whether chance cannot explain the distance from this ratio."""

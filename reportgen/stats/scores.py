@@ -10,13 +10,17 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.models.model import Model
 from reportgen.models.readings import Outcomes
+from reportgen.results import Metric
 from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.context import Context
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
-from reportgen.stats.estimates import Estimate, Range, average, hidden_variance, mean, ratio
+from reportgen.stats.estimates import TAIL, Estimate, Range, average, hidden_variance, mean, ratio
 from reportgen.stats.experience import Experience
 from reportgen.stats.quantiles import Breaches, pinball_losses, tie_tolerance, weighted_quantile
 from reportgen.stats.ranking import Ranking
+
+# These scores are 1 minus a ratio of losses, and take their intervals from that ratio.
+COMPLEMENTS = {"r2": "unexplained", "d2_pinball": "pinball_share"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,6 +231,14 @@ def reference_rows(audit: Context) -> Scored | None:
     scored = scored_rows(audit, reference)
     known = np.flatnonzero(~np.isnan(scored.predictions[:, 0]))
     return scored.take(known) if len(known) else None
+
+
+def score_metric(estimate: Estimate, name: str, tail: float = TAIL) -> Metric:
+    """The metric `name` from its estimate which, for one of the `COMPLEMENTS`, is that of the loss ratio."""
+    lower, upper = estimate.limits(tail)
+    if name in COMPLEMENTS:
+        return Metric(1 - estimate.value, 1 - upper, 1 - lower)
+    return Metric(estimate.value, lower, upper)
 
 
 def plain_loss(model: Model) -> str:

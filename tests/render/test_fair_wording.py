@@ -15,7 +15,9 @@ from tests.support import audit
 
 
 def section(report, name):
-    return words(report_draft(report).html.partition(f'<section id="{name}"')[2].partition("</section>")[0])
+    return words(
+        report_draft(report).filled.html.partition(f'<section id="{name}"')[2].partition("</section>")[0]
+    )
 
 
 def predicting_one(frame):
@@ -36,8 +38,8 @@ def test_a_large_band_is_not_both_the_low_and_the_high_one():
     frame = pd.DataFrame({"area": ["large"] * 4000 + ["small"] * 40})
     frame["y"] = np.r_[np.resize([0, 2], 4000), np.resize([0, 0, 2, 2, 2], 40)]
     report = predicting_one(frame)
-    (ends,) = backtest.build(report)["ranges"]
-    assert (ends["lowest"]["band"], ends["highest"]["band"]) == ("large", "small")
+    (row,) = backtest.build(report).bands.extremes.rows
+    assert (row.cells[1].text, row.cells[3].text) == ("large", "small")
 
 
 @pytest.mark.parametrize("threshold", [None, 0.1])

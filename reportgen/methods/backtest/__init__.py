@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Tracking, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Report, Tracking, View, bounded
 from reportgen.plugin.wording import value_text
 
 MOST_GRADES = 100
@@ -28,14 +28,13 @@ MEASURE_LABELS = {
     "d2_pinball": "D² (pinball)",
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
-    "actual_over_expected": "Actual over expected",
     "mean_error": "The mean error",
 }
 
 
-def measure_labels(quantile: float | None) -> dict[str, str]:
+def ratio_name(report: Report) -> str:
     """For a model of a quantile, the ratio counts breaches, and is named for that."""
-    return MEASURE_LABELS | ({} if quantile is None else {"actual_over_expected": "Breach ratio"})
+    return "Actual over expected" if report.model["quantile"] is None else "Breach ratio"
 
 
 Period = Literal["day", "week", "month", "quarter", "year"]

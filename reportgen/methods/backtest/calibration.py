@@ -1,18 +1,17 @@
 """The calibration slope and intercept, and the score's split into miscalibration and discrimination."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from reportgen.methods.backtest.sample import Sample
-from reportgen.plugin import Metric, Result
+from reportgen.methods.backtest.tables import Calibration
+from reportgen.plugin import Metric, Result, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.deviance import POISSON, unit_deviance
-from reportgen.stats.estimates import columns
 from reportgen.stats.scores import Scored
 
 # A probability of exactly 0 or 1 has no log-odds, so it is moved in by this much.
@@ -32,7 +31,7 @@ def calibration(sample: Sample, found: CountedMetrics, result: Result) -> None:
             slope, intercept = calibration_line(scored, column, link)
             parts = decomposition(scored, column, poisson=link == "log")
             row = {"model": role, "output": output, "link": link}
-            table.append(row | columns("slope", slope) | columns("intercept", intercept) | parts)
+            table.append(row | {"slope": slope, "intercept": intercept} | parts)
             if scored.model.task != "multiclass":
                 own = role == "model"
                 metrics = {"calibration_slope": slope, "calibration_intercept": intercept}
@@ -40,7 +39,7 @@ def calibration(sample: Sample, found: CountedMetrics, result: Result) -> None:
                 for name, metric in (metrics | {name: Metric(parts[name]) for name in names}).items():
                     found.add(name if own else f"{role}.{name}", metric, plural(len(scored), "row"))
     if table:
-        result.tables["calibration"] = pd.DataFrame(table)
+        result.tables |= frames({Calibration: table})
 
 
 def _link(sample: Sample, scored: Scored) -> str:
@@ -69,7 +68,7 @@ def calibration_line(scored: Scored, column: int, link: str) -> tuple[Metric, Me
     if np.ptp(term) == 0:
         return Metric(None), intercept
     extra = _last_coefficient(scored, observed, np.vstack([ones, term - term.mean()]), offset, link)
-    return Metric(*(x if x is None else x + 1 for x in (extra.value, extra.lower, extra.upper))), intercept
+    return Metric(*(part if part is None else part + 1 for part in astuple(extra))), intercept
 
 
 def _last_coefficient(

@@ -1,9 +1,10 @@
 """Findings about decay over time, and about grades."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from statistics import fmean
 
-from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE, measure_labels
+from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE, ratio_name
 from reportgen.methods.backtest.materiality import (
     GRAVE_EXCESS,
     MATERIAL_EXCESS,
@@ -16,6 +17,7 @@ from reportgen.methods.backtest.tables import Grade, Trend
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     Inconclusive,
+    Measured,
     Metric,
     NotApplicable,
     Observation,
@@ -32,7 +34,7 @@ NEEDS = ("backtest",)
 MOST_UNGRADED, GRAVE_UNGRADED = 0.1, 0.2
 
 
-def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metric]]:
+def _from_development(report: Report) -> Iterator[tuple[str, float, float, Measured]]:
     """Each score with a held-out figure from development: its name, that figure, today's, and the change."""
     stated = report.results["backtest"].options["development"] or {}
     names = (
@@ -50,13 +52,13 @@ def _from_development(report: Report) -> Iterator[tuple[str, float, float, Metri
             before = Metric(stated[name], stated[name] - margin, stated[name] + margin)
         if (moved := metric_change(before, now)).upper is not None:
             assert before.value is not None and now.value is not None
-            yield name, before.value, now.value, moved
+            yield name, before.value, now.value, Measured(*astuple(moved))
             if stated == "held_out":
                 return
 
 
 def _trend_text(report: Report, row: Trend) -> str:
-    label = measure_labels(report.model.get("quantile"))[row["measure"]]
+    label = ratio_name(report) if row["measure"] == "actual_over_expected" else MEASURE_LABELS[row["measure"]]
     if row["output"] is not None and [row["output"]] != list(report.model["outputs"]):
         label += f" for {quoted(report.class_name(row['output']))}"
     before, after = (
@@ -88,30 +90,26 @@ def performance_decay(report: Report) -> Observation | None:
             )
         raise NotApplicable("It needs outcomes, and data.timestamp or methods.backtest.development.")
     texts: dict[str, str] = {}
-    falls = [
-        (row["measure"], row["lower"], row["upper"]) for row in trends if row["measure"] in MATERIAL_FALL
-    ]
+    falls = [(row["measure"], row["change"]) for row in trends if row["measure"] in MATERIAL_FALL]
     for name, before, now, moved in stated:
-        assert moved.lower is not None and moved.upper is not None
-        falls.append((name, moved.lower, moved.upper))
+        falls.append((name, moved))
         if before - now >= MATERIAL_FALL[name] and moved.upper < 0:
             texts[name] = (
                 f"{MEASURE_LABELS[name]} fell from {fixed(before, 3)} at development to {fixed(now, 3)} "
                 f"(95% interval of the fall {fixed(-moved.upper, 3)} to {fixed(-moved.lower, 3)})."
             )
     for row in trends:
-        if is_decay(row, report.model.get("quantile")) and not row.get("blanks_explain"):
-            texts.setdefault(
-                "level" if row["measure"] not in MATERIAL_FALL else row["measure"], _trend_text(report, row)
-            )
+        if is_decay(row, report.model["quantile"]) and not row["blanks_explain"]:
+            subject = row["measure"] if row["measure"] in MATERIAL_FALL else "level"
+            texts.setdefault(subject, _trend_text(report, row))
     if texts:
-        grave = any(name in texts and -upper > 3 * MATERIAL_FALL[name] for name, _, upper in falls)
+        grave = any(name in texts and -moved.upper > 3 * MATERIAL_FALL[name] for name, moved in falls)
         return Observation("serious" if grave else "caution", " ".join(list(texts.values())[:2]))
-    if any(row.get("blanks_explain") for row in trends):
+    if any(row["blanks_explain"] for row in trends):
         raise Inconclusive(
             "The level of the latest rows is off, but their blank outcomes could account for it."
         )
-    if all(-lower > 6 * MATERIAL_FALL[name] for name, lower, _ in falls):
+    if all(-moved.lower > 6 * MATERIAL_FALL[name] for name, moved in falls):
         raise Inconclusive("There are too few outcomes to show even a large fall.")
     return None
 
@@ -125,14 +123,14 @@ def _grades(report: Report) -> list[Grade]:
 def _unlike_the_graded(grades: list[Grade]) -> tuple[Grade, float] | None:
     """The rows with no grade and the graded rows' event rate, if the former surely have far more of either
     class. That does not depend on which class is the event."""
-    known = [row for row in grades if row["observed"] is not None]
+    known = [row for row in grades if row["observed"].value is not None]
     blank = next((row for row in known if row["grade"] == NO_GRADE), None)
     graded = [row for row in known if row["grade"] != NO_GRADE]
     if blank is None or not graded or blank["count"] < ANONYMOUS_ROWS:
         return None
     weights = [row["share"] * row["count"] / row["rows"] for row in graded]
-    rate = fmean([row["observed"] or 0 for row in graded], weights)
-    lower, upper = blank["observed_lower"] or 0, blank["observed_upper"] or 1
+    rate = fmean([row["observed"].value or 0 for row in graded], weights)
+    lower, upper = blank["observed"].lower or 0, blank["observed"].upper or 1
     differs = lower > MATERIAL_EXCESS * rate or 1 - upper > MATERIAL_EXCESS * (1 - rate)
     return (blank, rate) if differs else None
 
@@ -159,7 +157,7 @@ def grades_missing(report: Report) -> Observation | None:
     if not unlike:
         return Observation("caution", f"{text} No grade’s test covers them.")
     name = quoted(report.class_name(report.results["backtest"].options["bad_class"]))
-    observed, rate = blank["observed"] or 0, unlike[1]
+    observed, rate = blank["observed"].value or 0, unlike[1]
     text += f" Their rate of {name} is {percent(observed, 1)}, against {percent(rate, 1)} in the graded rows"
     own, others = (observed, rate) if observed > rate else (1 - observed, 1 - rate)
     held = own * blank["share"] / (own * blank["share"] + others * (1 - blank["share"]))
@@ -191,16 +189,16 @@ def grade_underestimated(report: Report) -> Observation | None:
     measured(report, "backtest.grade_p_value", "It needs outcomes, and probabilities or a master scale.")
     ungraded = _unlike_the_graded(grades)
     failed = {
-        row["grade"]: f"{percent(row['observed'], 1)} against {percent(row['predicted'], 1)} predicted"
+        row["grade"]: f"{percent(row['observed'].value, 1)} against {percent(row['predicted'], 1)} predicted"
         for row in sorted(grades, key=lambda row: row["p_value"] or 0)
-        if is_underestimated(row) and not row.get("blanks_explain")
+        if is_underestimated(row) and not row["blanks_explain"]
         if not (ungraded and row["grade"] == NO_GRADE)
     }
     whole = report.metrics.get("backtest.master_scale_ratio", Metric(None))
     options = report.results["backtest"].options
     least = 0 if options.get("blanks_explain_scale") else whole.lower or 0
     if not failed and least <= SCALE_EXCESS:
-        if options.get("blanks_explain_scale") or any(row.get("blanks_explain") for row in grades):
+        if options.get("blanks_explain_scale") or any(row["blanks_explain"] for row in grades):
             raise Inconclusive(
                 "There are more events than predicted, but blank outcomes could account for them."
             )
@@ -245,15 +243,17 @@ def grades_out_of_order(report: Report) -> Observation | None:
     grades = {row["grade"]: row for row in _grades(report)}
     measured(report, "backtest.grade_reversals", "It needs outcomes in two grades or more.")
     texts = {
-        name: f"{quoted(name)} ({percent(row['observed'], 1)}) does worse than the riskier "
-        f"{quoted(riskier)} ({percent(grades[riskier]['observed'], 1)})"
+        name: f"{quoted(name)} ({percent(row['observed'].value, 1)}) does worse than the riskier "
+        f"{quoted(riskier)} ({percent(grades[riskier]['observed'].value, 1)})"
         for name, row in grades.items()
         if (riskier := row["above"]) in grades and riskier is not None
     }
     if texts:
         subjects = {name: f"{text}." for name, text in texts.items()}
         return Observation("caution", f"Grade {listing(texts.values(), most=3)}.", subjects)
-    if (events := sum(row["count"] * (row["observed"] or 0) for row in grades.values())) < FEWEST_EVENTS:
+    if (
+        events := sum(row["count"] * (row["observed"].value or 0) for row in grades.values())
+    ) < FEWEST_EVENTS:
         raise Inconclusive(f"The grades have only {plural(round(events), 'event')} in all.")
     return None
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
 from reportgen.methods.backtest.sample import Sample, challenger_cells
-from reportgen.plugin import Metric, Result
+from reportgen.methods.backtest.tables import Band
+from reportgen.plugin import Metric, Result, frames
 from reportgen.stats.bands import MOST_NAMED_LEVELS, Bands, banded, named_bands, without_spaces
 from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.counted import CountedMetrics
@@ -40,7 +39,7 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
                     groups = Groups(experience, completed.codes, len(bands.names))
                 _add_extremes(sample, name, groups, why_no_breakdown(bands), found)
     if table:
-        overall = {output: of.overall().value for output, (_, of) in sample.judged.items()}
+        overall = {output: rarer.overall().value for output, (_, rarer) in sample.judged.items()}
         tail, material = STRICT_TAIL / len(table), MATERIAL_BREACHES if sample.model.quantile else MATERIAL
         flags = [
             not row["too_small"] and _stands_out(total, overall[output], tail, material)
@@ -50,7 +49,7 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
             # Blanks that distort the whole level distort the bands too, and not all by the same factor.
             flags, result.options["blanks_hide_bands"] = [False] * len(flags), True
             result.options.setdefault("blanks_displace", "caution")
-        result.tables["features"] = pd.DataFrame(table).assign(stands_out=flags)
+        result.tables["features"] = frames({Band: table})["features"].assign(stands_out=flags)
 
 
 def is_named(sample: Sample, name: str) -> bool:

@@ -33,9 +33,8 @@ def gaps(audit: Audit, options: Options) -> Iterator[Gap]:
         if blanks := int(grades.totals()[-1]):
             omission = Omission("grade", blanks, total, options.grade, metrics)
             yield Gap(omission, partial(_with_grades, sample, grades))
-    if (dates := audit.data.timestamp) is not None and (
-        blanks := int(np.isnat(dates[sample.positions]).sum())
-    ):
+    dates = audit.data.timestamp
+    if dates is not None and (blanks := int(np.isnat(dates[sample.positions]).sum())):
         omission = Omission("date", blanks, total, audit.config.data.timestamp, DATE_METRICS)
         yield Gap(omission, partial(_with_dates, sample, dates))
     if sample.experiences and audit.model.task != "multiclass":

@@ -4,19 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import betainc
 
 from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, FEWEST_ROWS, RED
 from reportgen.methods.backtest.grading import graded, score_ranges
 from reportgen.methods.backtest.materiality import GRAVE_EXCESS, SCALE_EXCESS, is_underestimated
-from reportgen.methods.backtest.sample import NO_TOTALS, Sample
+from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.stability import stability
-from reportgen.plugin import ANONYMOUS_ROWS, Metric, Result
+from reportgen.methods.backtest.tables import Grade
+from reportgen.plugin import ANONYMOUS_ROWS, Metric, Result, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, in_order
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import Estimate, columns
+from reportgen.stats.estimates import Estimate
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
@@ -24,9 +24,6 @@ from reportgen.stats.scores import Scored
 
 # A grade is out of order if its observed rate is at least this many times that of a riskier one.
 REVERSAL = 1.2
-UNTESTED = dict.fromkeys(
-    ("predicted", "observed", "observed_lower", "observed_upper", "p_value", "adjusted_p_value"), np.nan
-) | {"light": None, "above": None, "blanks_explain": False}
 
 
 def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
@@ -47,27 +44,41 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found, result)
     if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
-    table = pd.DataFrame(
-        {"grade": name, "rows": size, "share": share, "reference_share": before, **NO_TOTALS, **UNTESTED}
-        | tests.get(name, {})
-        for name, size, share, before in zip(bands.names, bands.totals(), shares, earlier, strict=True)
-    )
-    if isinstance(sample.options.grade, list):
-        table["scores"] = [*score_ranges(sample.model, sample.options), None]
     stated = audit.config.data.levels.get(str(sample.options.grade)) or sample.options.master_scale
-    nameable = (
-        table["rows"] >= sample.fewest if isinstance(sample.options.grade, str) and not stated else True
-    )
     # A light that is not green stands, since the one grade may be real.
-    if stated and _is_stuck(sample, bands) and not table["light"].isin(["amber", "red"]).any():
+    if (
+        stated
+        and _is_stuck(sample, bands)
+        and all(test.get("light", "green") == "green" for test in tests.values())
+    ):
         cause = f"every graded row is in one of the {len(order)} grades, so the column may be stuck"
-        for name in {"red_grades", "amber_grades", "grade_p_value", "master_scale_ratio"} & set(
-            found.metrics
-        ):
+        for name in found.metrics.keys() & {
+            "red_grades",
+            "amber_grades",
+            "grade_p_value",
+            "master_scale_ratio",
+        }:
             found.add(name, Metric(None), cause)
         result.notes.insert(0, f"The grades are not judged: {cause}.")
-    occurs = (table["grade"] != MISSING) | (table["rows"] > 0)
-    result.tables["grades"] = table[occurs & nameable].reset_index(drop=True)
+    table = [
+        {
+            "grade": name,
+            "rows": size,
+            "share": share,
+            "reference_share": before,
+            "count": 0,
+            "blanks_explain": False,
+        }
+        | tests.get(name, {})
+        for name, size, share, before in zip(bands.names, bands.totals(), shares, earlier, strict=True)
+    ]
+    if isinstance(sample.options.grade, list):
+        for row, scores in zip(table, score_ranges(sample.model, sample.options), strict=False):
+            row["scores"] = scores
+    # A grade that only the data names is shown only if it has enough rows.
+    fewest = sample.fewest if isinstance(sample.options.grade, str) and not stated else 0
+    shown = [row for row in table if row["rows"] >= max(fewest, row["grade"] == MISSING)]
+    result.tables |= frames({Grade: shown})
 
 
 def _is_stuck(sample: Sample, bands: Bands) -> bool:
@@ -101,7 +112,7 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics, result: Result) 
     rates = {name: scored.take(rows).share(happened[rows]) for name, rows in members.items()}
     tests: dict[str, dict[str, Any]] = {
         name: {"count": len(rows), "actual": scored.weight[rows] @ happened[rows]}
-        | columns("observed", rates[name].metric())
+        | {"observed": rates[name].metric()}
         for name, rows in members.items()
     }
     counts = f"{plural(len(members), 'grade')} with {plural(happened.sum(), 'event')}"

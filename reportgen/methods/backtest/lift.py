@@ -1,12 +1,13 @@
 """Lift, double lift and the Lorenz curve of a regression whose target is never negative."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.backtest.sample import Sample, challenger_cells
-from reportgen.plugin import Result
+from reportgen.methods.backtest.tables import DoubleLiftBand, LiftBand, LorenzPoint
+from reportgen.plugin import Result, frames
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.scores import Scored
 
@@ -17,19 +18,16 @@ def lift(sample: Sample, found: CountedMetrics, result: Result) -> None:
     scored, rival = sample.scored, sample.challenger
     if scored is None or scored.model.task != "regression" or not scored.has_expectations:
         return
-    result.tables["lift"] = pd.DataFrame(_bands(sample, scored, scored.rates, sample.options.bands))
+    result.tables |= frames({LiftBand: _bands(sample, scored, scored.rates)})
     models = {"model": scored}
     if rival is not None and sample.challenger_experiences:
         models["challenger"] = rival
         # The angle orders rows as the ratio does, and also where a prediction is 0 or less.
         relative = np.arctan2(rival.rates, scored.rates).round(6)
-        result.tables["double_lift"] = pd.DataFrame(
-            _bands(sample, scored, relative, sample.options.bands, both=True)
-        )
+        result.tables |= frames({DoubleLiftBand: _bands(sample, scored, relative)})
     if scored.target.any():
         points = min(LORENZ_POINTS, max(len(scored) // (2 * sample.fewest), 1))
-        curves = [_lorenz(of, points).assign(model=role) for role, of in models.items()]
-        result.tables["lorenz"] = pd.concat(curves, ignore_index=True)
+        result.tables |= frames({LorenzPoint: _lorenz(models, points)})
 
 
 def equal_exposure(order: np.ndarray, volume: np.ndarray, bands: int) -> np.ndarray:
@@ -42,21 +40,20 @@ def equal_exposure(order: np.ndarray, volume: np.ndarray, bands: int) -> np.ndar
     )
 
 
-def _bands(
-    sample: Sample, scored: Scored, order: np.ndarray, bands: int, *, both: bool = False
-) -> Iterator[dict[str, float]]:
-    codes, output = equal_exposure(order, scored.volume, bands), scored.model.outputs[0]
-    volumes = np.bincount(codes, scored.volume)
-    rivals = sample.challenger_experiences[output].by(codes, len(volumes)) if both else None
+def _bands(sample: Sample, scored: Scored, order: np.ndarray) -> Iterator[dict[str, Any]]:
+    codes, output = equal_exposure(order, scored.volume, sample.options.bands), scored.model.outputs[0]
+    volumes, rival = np.bincount(codes, scored.volume), sample.challenger_experiences.get(output)
+    rivals = None if rival is None else rival.by(codes, len(volumes))
     for at, total in enumerate(sample.experiences[output].by(codes, len(volumes))):
         if total.count >= sample.fewest:
             row = {"band": at + 1, "exposure": volumes[at], **total.cells()}
             yield row if rivals is None else row | challenger_cells(rivals[at])
 
 
-def _lorenz(scored: Scored, points: int) -> pd.DataFrame:
-    codes = equal_exposure(scored.rates, scored.volume, points)
-    sums = {"exposure_share": scored.volume, "outcome_share": scored.weight * scored.target}
-    return pd.DataFrame(
-        {name: np.r_[0, np.bincount(codes, of).cumsum()] / of.sum() for name, of in sums.items()}
-    )
+def _lorenz(models: dict[str, Scored], points: int) -> Iterator[dict[str, Any]]:
+    for role, scored in models.items():
+        codes = equal_exposure(scored.rates, scored.volume, points)
+        amounts = scored.volume, scored.weight * scored.target
+        shares = (np.r_[0, np.bincount(codes, amount).cumsum()] / amount.sum() for amount in amounts)
+        for exposure, outcome in zip(*shares, strict=True):
+            yield {"exposure_share": exposure, "outcome_share": outcome, "model": role}

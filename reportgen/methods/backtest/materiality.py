@@ -21,7 +21,7 @@ def is_underestimated(grade: Mapping[str, Any]) -> bool:
     """Whether a row of `backtest.grades` has far more events than predicted, beyond chance."""
     if grade.get("adjusted_p_value") is None or not grade["adjusted_p_value"] < RED:
         return False
-    return not grade["expected"] or grade["ratio"] >= MATERIAL_EXCESS
+    return not grade["expected"] or grade["ratio"].value >= MATERIAL_EXCESS
 
 
 def is_decay(row: Mapping[str, Any], quantile: float | None) -> bool:
@@ -30,4 +30,4 @@ def is_decay(row: Mapping[str, Any], quantile: float | None) -> bool:
         return False
     if row["measure"] == "actual_over_expected":
         return further_off(row["before"], row["after"]) >= (MATERIAL_BREACHES if quantile else MATERIAL_MOVE)
-    return row["measure"] == "mean_error" or -row["change"] >= MATERIAL_FALL[row["measure"]]
+    return row["measure"] == "mean_error" or -row["change"].value >= MATERIAL_FALL[row["measure"]]

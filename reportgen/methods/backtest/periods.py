@@ -8,15 +8,15 @@ import pandas as pd
 
 from reportgen.methods.backtest import FEWEST_ROWS, FREQUENCIES, MOST_PERIODS, Options, Period, period_name
 from reportgen.methods.backtest.extremes import Groups
-from reportgen.methods.backtest.sample import NO_TOTALS, Sample
+from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.stability import Banded, stability
+from reportgen.methods.backtest.tables import PeriodScores
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
-from reportgen.plugin import Dataset, Metric, Problem, Result
+from reportgen.plugin import Dataset, Metric, Problem, Result, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, round_edges
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import columns
 
 # The default period is the shortest that the dates span no more of than this.
 READABLE_PERIODS = 18
@@ -27,10 +27,11 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
         return
     unit = sample.options.period or default_period(dates)
     bands = periods(dates, unit)
-    members = {name: rows for name, rows in bands.members().items() if name != MISSING}
     if undated := int(np.isnat(dates).sum()):
         result.notes.append(f"The periods leave out {plural(undated, 'row')} with no usable date.")
-    members = {name: rows for name, rows in members.items() if len(rows) >= sample.fewest}
+    members = {
+        name: rows for name, rows in bands.members().items() if name != MISSING and len(rows) >= sample.fewest
+    }
     if not members:
         return
     result.notes += _skipped_periods(list(members), unit, sample.fewest)
@@ -38,8 +39,7 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
     measure = discrimination_measure(sample.scored or sample.everyone)
     result.options |= {"period": unit, "discrimination": measure, "psi_against": base}
     shared = {
-        name: _period_cells(sample, rows, measure) | columns("psi", drift[name])
-        for name, rows in members.items()
+        name: _period_cells(sample, rows, measure) | {"psi": drift[name]} for name, rows in members.items()
     }
     table = []
     for output in sample.outputs:
@@ -47,21 +47,12 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
         if experience := sample.experiences.get(output):
             groups = Groups(experience, bands.codes[sample.labelled], len(bands.names) - 1)
             named = zip(bands.names[:-1], groups.totals, strict=True)
-            totals = {name: total for name, total in named if total.count >= sample.fewest}
+            totals = {name: total.cells() for name, total in named if total.count >= sample.fewest}
             if totals and sample.model.task != "multiclass":
                 _period_ratios(groups, bands.names, unit, found, result)
-        table += [
-            {
-                "period": name,
-                "output": output,
-                **NO_TOTALS,
-                **cells,
-                **(totals[name].cells() if name in totals else {}),
-            }
-            for name, cells in shared.items()
-        ]
+        table += [{"period": name, "output": output} | shared[name] | totals.get(name, {}) for name in shared]
     _withhold_if_stuck(sample, dates, found)
-    result.tables["periods"] = pd.DataFrame(table)
+    result.tables |= frames({PeriodScores: table})
     trend(sample, dates[sample.labelled], found, result)
 
 
@@ -143,7 +134,7 @@ def _period_cells(sample: Sample, rows: np.ndarray, measure: str) -> dict[str, A
     metric = Metric(None)
     if len(labelled) >= max(sample.fewest, 2):
         metric = discrimination(sample.everyone.take(labelled), measure)
-    return {"rows": len(rows), "count": len(labelled), **columns("discrimination", metric)}
+    return {"rows": len(rows), "count": len(labelled), "discrimination": metric}
 
 
 def _drift(sample: Sample, members: dict[str, np.ndarray], bands: int) -> tuple[str, dict[str, Metric]]:
@@ -165,8 +156,12 @@ def _drift(sample: Sample, members: dict[str, np.ndarray], bands: int) -> tuple[
         np.arange(1, len(model.classes)) if model.task == "multiclass" else round_edges(before[rows], bands)
     )
 
-    def side(of: Dataset, predicted: np.ndarray, at: np.ndarray) -> Banded:
-        return np.searchsorted(edges, predicted[at], side="right"), of.weight[at], clusters_at(of.cluster, at)
+    def side(source: Dataset, predicted: np.ndarray, at: np.ndarray) -> Banded:
+        return (
+            np.searchsorted(edges, predicted[at], side="right"),
+            source.weight[at],
+            clusters_at(source.cluster, at),
+        )
 
     first = side(base, before, rows)
     return name, {

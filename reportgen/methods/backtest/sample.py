@@ -1,6 +1,5 @@
 """The rows as every part of the back-test sees them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.grading import GRADES, grade_order, graded
-from reportgen.plugin import Audit
+from reportgen.plugin import Audit, Metric
 from reportgen.stats.bands import Bands, fewest_rows_shown, in_order
 from reportgen.stats.blank_bands import completed_bands
 from reportgen.stats.blanks import Blanks
@@ -17,7 +16,6 @@ from reportgen.stats.scores import Scored, challenger_rows, scored_rows
 
 # With more classes than this, the commonest are back-tested.
 MOST_OUTPUTS = 6
-NO_TOTALS = {"count": 0} | dict.fromkeys(("actual", "expected", "ratio", "lower", "upper"), np.nan)
 
 
 class Sample:
@@ -87,7 +85,7 @@ class Sample:
     @cached_property
     def experiences(self) -> dict[str, Experience]:
         """For each output; none where actual over expected has no meaning. Scores go by the master scale."""
-        if (own := dict(self._experiences(self.scored))) or (scale := self.on_master_scale) is None:
+        if (own := self._experiences(self.scored)) or (scale := self.on_master_scale) is None:
             return own
         is_positive = self.audit.adverse_class() == self.model.positive
         return {self.model.outputs[0]: scale if is_positive else scale.complement()}
@@ -98,26 +96,21 @@ class Sample:
 
         Of two classes that is the rarer: 90% repaid against 95% expected is twice the defaults.
         """
-        judged = {name: (name, of) for name, of in self.experiences.items()}
-        if self.model.task == "binary":
-            for name, of in self.experiences.items():
-                if of.weight @ of.expected > of.weight.sum() / 2:
-                    judged[name] = self.model.classes[1 - self.model.positive], of.complement()
+        judged = {name: (name, experience) for name, experience in self.experiences.items()}
+        for name, own in judged.values() if self.model.task == "binary" else ():
+            if own.weight @ own.expected > own.weight.sum() / 2:
+                return {name: (self.model.classes[1 - self.model.positive], own.complement())}
         return judged
 
     @cached_property
     def challenger_experiences(self) -> dict[str, Experience]:
-        return dict(self._experiences(self.challenger))
+        return self._experiences(self.challenger)
 
-    def _experiences(self, scored: Scored | None) -> Iterator[tuple[str, Experience]]:
-        if scored is not None and scored.has_experience:
-            yield from ((name, scored.experience(column)) for name, column in self.outputs.items())
-
-    def cells(self, total: ActualOverExpected) -> dict[str, float]:
-        """A group's columns, blank where they would give away individuals' outcomes."""
-        return total.cells() if total.count >= self.fewest else NO_TOTALS | {"count": total.count}
+    def _experiences(self, scored: Scored | None) -> dict[str, Experience]:
+        if scored is None or not scored.has_experience:
+            return {}
+        return {name: scored.experience(column) for name, column in self.outputs.items()}
 
 
-def challenger_cells(total: ActualOverExpected) -> dict[str, float]:
-    cells = total.cells()
-    return {f"challenger_{name}": cells[name] for name in ("expected", "ratio", "lower", "upper")}
+def challenger_cells(total: ActualOverExpected) -> dict[str, float | Metric]:
+    return {"challenger_expected": total.expected, "challenger_ratio": total.metric()}

@@ -1,13 +1,13 @@
 """Swap sets: who is accepted by only one of model and challenger, when both accept the same share."""
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.backtest.sample import Sample
-from reportgen.plugin import Metric, Result
+from reportgen.methods.backtest.tables import SwapSet
+from reportgen.plugin import Result, frames
 from reportgen.plugin.wording import count, plural
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import columns, difference
+from reportgen.stats.estimates import difference
 
 # With no threshold, a model that would accept more than this share, or refuse it, is held to this.
 DEFAULT_ACCEPTANCE = 0.8
@@ -33,22 +33,20 @@ def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
     }
     bad, table = everyone.target == adverse, []
     for name, members in sets.items():
-        known = int((members & labelled).sum())
-        shown = known >= sample.fewest
-        table.append(
-            {"accepted_by": name, "rows": int(members.sum()), "share": everyone.share(members).value}
-            | {"count": known, "bad": int((bad & members).sum()) if shown else None}
-            | columns(
-                "bad_rate", everyone.share(bad, among=members & labelled).metric() if shown else Metric(None)
-            )
-        )
+        row = {"accepted_by": name, "rows": members.sum(), "share": everyone.share(members).value}
+        if (known := (members & labelled).sum()) >= sample.fewest:
+            row |= {
+                "bad": (bad & members).sum(),
+                "bad_rate": everyone.share(bad, members & labelled).metric(),
+            }
+        table.append(row | {"count": known})
     swapped = by_model != by_rival
     counts = f"{count(swapped.sum())} of {plural(len(everyone), 'row')} swapped"
     found.add("swapped_share", everyone.share(swapped).metric(), counts)
     if labelled.any():
         own, other = (everyone.share(bad, among=accepted & labelled) for accepted in (by_model, by_rival))
         found.add("swap_gain", difference(own, other).metric(), counts)
-    result.tables["swaps"] = pd.DataFrame(table)
+    result.tables |= frames({SwapSet: table})
     result.options |= {"accepted_share": rate, "bad_class": model.classes[adverse]}
 
 

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.backtest import FEWEST_ROWS
 from reportgen.methods.backtest.materiality import is_decay
 from reportgen.methods.backtest.sample import Sample
-from reportgen.plugin import Metric, Result
+from reportgen.methods.backtest.tables import Trend
+from reportgen.plugin import Metric, Result, frames
 from reportgen.plugin.wording import count
 from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimated, change
 from reportgen.stats.experience import further_off
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import TAIL, metric_change
-from reportgen.stats.scores import Scored
+from reportgen.stats.scores import COMPLEMENTS, Scored, score_metric
 
 # The shares of the rows that count as earlier and as latest: for a slow decline, a break, and a recent one.
 SPLITS = ((1 / 3, 1 / 3), (0.5, 0.5), (0.85, 0.15))
@@ -24,8 +24,6 @@ SPLITS = ((1 / 3, 1 / 3), (0.5, 0.5), (0.85, 0.15))
 RANKING_TAIL = 0.015
 # On fewer events, the far tails of a ranking's interval are too short to rest a finding on.
 FEWEST_EVENTS = 20
-# The scores that are 1 minus a share of the loss, each with that share.
-REMAINDERS = {"r2": "unexplained", "d2_pinball": "pinball_share"}
 
 
 def discrimination_measure(scored: Scored) -> str:
@@ -38,13 +36,7 @@ def discrimination_measure(scored: Scored) -> str:
 
 
 def discrimination(scored: Scored, measure: str, tail: float = TAIL) -> Metric:
-    estimate = scored.measure(REMAINDERS.get(measure, measure))
-    lower, upper = estimate.limits(tail)
-    return (
-        Metric(1 - estimate.value, 1 - upper, 1 - lower)
-        if measure in REMAINDERS
-        else Metric(estimate.value, lower, upper)
-    )
+    return score_metric(scored.measure(COMPLEMENTS.get(measure, measure)), measure, tail)
 
 
 def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Result) -> None:
@@ -66,19 +58,16 @@ def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Resu
         rows = list(_ranking(before, after, measure, RANKING_TAIL / len(SPLITS)))
         rows += _levels(sample, sides, before, after, tail)
         if rows and rows[0]["measure"] == measure and (earlier, latest) == SPLITS[0]:
-            metric = Metric(rows[0]["change"], rows[0]["lower"], rows[0]["upper"])
-            found.add(
-                "discrimination_change", metric, f"{count(len(after))} rows against {count(len(before))}"
-            )
+            counts = f"{count(len(after))} rows against {count(len(before))}"
+            found.add("discrimination_change", rows[0]["change"], counts)
         for row in rows:
             is_level = row["measure"] != measure and is_decay(row, sample.model.quantile)
-            table.append(
-                row | dated | {"blanks_explain": is_level and _blanks_explain(sample, row, since, sides[1])}
-            )
+            row["blanks_explain"] = is_level and _blanks_explain(sample, row, since, sides[1])
+            table.append(row | dated)
     if any(row["blanks_explain"] for row in table):
         result.options.setdefault("blanks_displace", "caution")
     if table:
-        result.tables["trend"] = pd.DataFrame(table).drop_duplicates(ignore_index=True)
+        result.tables["trend"] = frames({Trend: table})["trend"].drop_duplicates(ignore_index=True)
 
 
 def _blanks_explain(sample: Sample, row: dict[str, Any], since: np.datetime64, latest: np.ndarray) -> bool:
@@ -92,17 +81,13 @@ def _blanks_explain(sample: Sample, row: dict[str, Any], since: np.datetime64, l
     return blanks.could_explain_error(sample.scored.take(np.flatnonzero(latest)))
 
 
-def _row(
-    measure: str, output: str | None, before: Any, after: Any, moved: Metric, worse: bool
-) -> dict[str, Any]:
-    figures = {"before": before.value, "after": after.value, "change": moved.value}
+def _row(measure: str, output: str | None, before: Any, after: Any, moved: Metric) -> dict[str, Any]:
     return {
         "measure": measure,
         "output": output,
-        **figures,
-        "lower": moved.lower,
-        "upper": moved.upper,
-        "worse": worse,
+        "before": before.value,
+        "after": after.value,
+        "change": moved,
     }
 
 
@@ -114,11 +99,11 @@ def _ranking(before: Scored, after: Scored, measure: str, tail: float) -> Iterat
     worse = (strict.upper or 0) < 0 and min(map(_events, (before, after))) >= FEWEST_EVENTS
     if measure == "r2":
         # R² also falls where the target merely varies less, so errors must have grown or the slope fallen.
-        errors, slope = (change(before.measure(of), after.measure(of)) for of in ("rmse", "shrinkage"))
+        errors, slope = (change(before.measure(name), after.measure(name)) for name in ("rmse", "shrinkage"))
         worse &= (errors.lower or 0) > 0 or (slope.upper or 0) < 0
     elif measure == "d2_pinball":
         worse &= (change(before.measure("pinball_loss"), after.measure("pinball_loss")).lower or 0) > 0
-    yield _row(measure, None, first, second, moved, worse)
+    yield _row(measure, None, first, second, moved) | {"worse": worse}
 
 
 def _events(scored: Scored) -> int:
@@ -139,12 +124,13 @@ def _levels(
         first, second = (experience.take(side).overall() for side in sides)
         if (moved := change(first, second)).upper is not None:
             further = further_off(first.value, second.value) > 1 and second.differs_from(1, tail)
-            yield _row(
-                "actual_over_expected", output, first, second, moved, further and moved_surely(first, second)
-            )
+            worse = further and moved_surely(first, second)
+            yield _row("actual_over_expected", output, first, second, moved) | {"worse": worse}
     if sample.model.task == "regression" and sample.model.quantile is None:
         early, late = before.measure("mean_error"), after.measure("mean_error")
         # In the target's unit there is no one size that matters, so the size is judged here.
         further = abs(late.value) - abs(early.value) > after.measure("rmse").value / 3
         if (moved := change(early, late)).upper is not None and not before.predicts_counts:
-            yield _row("mean_error", None, early, late, moved, bool(further) and moved_surely(early, late))
+            yield _row("mean_error", None, early, late, moved) | {
+                "worse": bool(further) and moved_surely(early, late)
+            }

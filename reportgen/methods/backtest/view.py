@@ -2,78 +2,110 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-import pandas as pd
-
-from reportgen.methods.backtest import (
-    FREQUENCIES,
-    MEASURE_LABELS,
-    NO_GRADE,
-    figures,
-    measure_labels,
-    period_name,
-)
-from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet, Trend
-from reportgen.plugin import Headline, Metric, Report, frame, rows
-from reportgen.plugin.wording import count, fixed, plural, quoted
-from reportgen.render.charts import rows_height
-from reportgen.render.picture import Picture, picture
+from reportgen.methods.backtest import MEASURE_LABELS, NO_GRADE, ratio_name, view_charts, view_tables
+from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, Trend
+from reportgen.plugin import Chart, Headline, Metric, Report, Table, rows
+from reportgen.plugin.wording import count, fixed, plural
 
 MOST_PANELS = 3
-MOST_PANEL_ROWS = 12
 # The most columns in the appendix's summary, and the most bands that a screen lists.
 MOST_COLUMNS = 25
 MOST_BANDS = 600
 LISTED_PERIODS = 40
 MOST_STRAYS = 2
-# A chart of periods spans at most this many times the periods that have rows.
-MOST_SPREAD = 3
-
-Columns = dict[tuple[str, str], list[Band]]
+Spread = Literal["extreme", "alike", "right", "unknown"]
 
 
-def build(report: Report) -> dict[str, Any]:
-    result, bands = report.results["backtest"], rows(report, Band, optional=True)
-    columns = _by_column(bands)
-    off = {key: column for key, column in columns.items() if any(row["stands_out"] for row in column)}
-    periods, calibration = rows(report, PeriodScores, optional=True), rows(report, Calibration, optional=True)
-    grades, quantile = rows(report, Grade, optional=True), report.model.get("quantile")
-    # Otherwise it is the performance section's chart of observed against predicted once more.
-    lift_adds = report.config["data"].get("exposure") or "double_lift" in result.tables
-    return {
-        "metrics": result.metrics,
-        "options": result.options,
-        "mirrored": _is_mirrored(report),
-        "labels": measure_labels(quantile),
-        "ratio_name": _ratio_name(report),
-        "calibration": calibration,
-        "has_ratios": "lift" in result.tables,
-        "has_challenger": any("challenger_ratio" in row for row in bands),
-        "columns": len({row["feature"] for row in bands}),
-        "off": list(dict.fromkeys(name for name, _ in off)),
-        "worst": _worst(bands),
-        "strays": _strays(bands),
-        "panels": _panels(report, off),
-        "panels_drawn": min(len(off), MOST_PANELS),
-        "ranges": [_range(column) for column in list(columns.values())[:MOST_COLUMNS]],
-        "more_ranges": max(len(columns) - MOST_COLUMNS, 0),
-        "groups": [row for row in bands if row["role"] == "group"],
-        "bands": [row for column in columns.values() for row in column][:MOST_BANDS],
-        "more_bands": max(len(bands) - MOST_BANDS, 0),
-        "lift": _lift(report) if lift_adds and any(row["link"] == "log" for row in calibration) else None,
-        "has_double_lift": "double_lift" in result.tables,
-        "grades": grades,
-        "ungraded": next((row for row in grades if row["grade"] == NO_GRADE), None),
-        # Without a master scale, the grades of cut-offs are named by their scores already.
-        "lists_scores": any(row.get("scores") not in (None, row["grade"]) for row in grades),
-        "breaches": None if quantile is None else "above" if quantile >= 0.5 else "below",
-        "periods": periods,
-        "lists_periods": len(periods) <= LISTED_PERIODS,
-        "period_chart": _period_chart(report) if len({row["period"] for row in periods}) > 1 else None,
-        "trend": rows(report, Trend, optional=True),
-        "swaps": rows(report, SwapSet, optional=True),
+@dataclass(frozen=True)
+class Bands:
+    """Actual over expected by band. `others_off` names the further columns in which a band stands out."""
+
+    column_count: int
+    others_off: list[str]
+    chart: Chart | None
+    panel_count: int
+    extremes: Table
+    more_extremes: int
+    groups: Table
+    every: Table
+    more_bands: int
+
+
+@dataclass(frozen=True)
+class Grades:
+    table: Table
+    has_outcomes: bool
+    is_tested: bool
+    ungraded_rows: int
+    even_concentration: float
+
+
+@dataclass(frozen=True)
+class Periods:
+    table: Table
+    is_short: bool
+    chart: Chart | None
+    lacks_outcomes: bool
+    ranking: Trend | None
+    ranking_label: str
+
+
+@dataclass(frozen=True)
+class BacktestView:
+    ratio_name: str
+    # For a model of a quantile, the side of the prediction on which an outcome is a breach.
+    breaches: Literal["above", "below"] | None
+    # Whether, of two classes, the grades or the trend speak of the one that is not positive.
+    is_mirrored: bool
+    why_no_ratios: Literal["negative", "no_probabilities", "no_outcomes"] | None
+    # In the column of the worst band, the bands for which the model most clearly predicts too little or much.
+    strays: dict[Literal["little", "much"], list[Band]]
+    worst: Band | None
+    spread: Spread | None
+    has_rules: bool
+    link: str | None
+    calibration: Table
+    bands: Bands
+    lift: Chart | None
+    has_double_lift: bool
+    grades: Grades | None
+    periods: Periods | None
+    swaps: Table
+    # The size of `swap_gain` in percentage points.
+    swap_points: float
+
+
+def build(report: Report) -> BacktestView:
+    result, quantile = report.results["backtest"], report.model["quantile"]
+    bands, calibration = rows(report, Band, optional=True), rows(report, Calibration, optional=True)
+    classes = {row["output"] for row in rows(report, Trend, optional=True)} | {
+        result.options.get("bad_class")
     }
+    link, has_double_lift = calibration[0]["link"] if calibration else None, "double_lift" in result.tables
+    # Otherwise it is the performance section's chart of observed against predicted once more.
+    shows_lift = link == "log" and (report.config["data"]["exposure"] or has_double_lift)
+    return BacktestView(
+        ratio_name=ratio_name(report),
+        breaches=None if quantile is None else "above" if quantile >= 0.5 else "below",
+        is_mirrored=not classes <= {None, *report.model["outputs"]},
+        why_no_ratios=_why_no_ratios(report, calibration),
+        strays=_strays(bands, counts_shortfalls=quantile is not None and quantile < 0.5),
+        worst=_worst(bands),
+        spread=_spread(result.metrics.get("calibration_slope", Metric(None))),
+        has_rules=any(verdict.section == "backtest" for verdict in report.verdicts),
+        link=link,
+        calibration=view_tables.calibration(report, calibration),
+        bands=_bands(report, bands),
+        lift=view_charts.lift(report) if shows_lift else None,
+        has_double_lift=has_double_lift,
+        grades=_grades(report),
+        periods=_periods(report),
+        swaps=view_tables.swaps(report),
+        swap_points=100 * abs(result.metrics.get("swap_gain", Metric(None)).value or 0),
+    )
 
 
 def headlines(report: Report) -> Iterator[Headline]:
@@ -91,19 +123,31 @@ def headlines(report: Report) -> Iterator[Headline]:
         )
     elif (worst := _worst(rows(report, Band, optional=True))) and report.model["task"] != "multiclass":
         band = f"{report.label(worst['feature'])[:30]}: {worst['band'][:30]}"
-        detail = f"{_ratio_name(report).lower()}, for\n{band}"
-        yield Headline("Most clearly off", fixed(worst["ratio"], 2), detail, "backtest.features", "notable")
+        detail = f"{ratio_name(report).lower()}, for\n{band}"
+        yield Headline(
+            "Most clearly off", fixed(worst["ratio"].value, 2), detail, "backtest.features", "notable"
+        )
 
 
-def _ratio_name(report: Report) -> str:
-    return measure_labels(report.model.get("quantile"))["actual_over_expected"]
+def _why_no_ratios(
+    report: Report, calibration: list[Calibration]
+) -> Literal["negative", "no_probabilities", "no_outcomes"] | None:
+    if any(row["model"] == "model" for row in calibration):
+        is_signed = report.model["task"] == "regression" and "backtest.lift" not in report.tables
+        return "negative" if is_signed else None
+    parts = [*rows(report, Grade, optional=True), *rows(report, PeriodScores, optional=True)]
+    return "no_probabilities" if any(row["count"] for row in parts) else "no_outcomes" if parts else None
 
 
-def _is_mirrored(report: Report) -> bool:
-    """Whether, of two classes, the grades or the trend speak of the one that is not positive."""
-    named = {row["output"] for row in rows(report, Trend, optional=True)}
-    named |= {report.results["backtest"].options.get("bad_class")}
-    return not named <= {None, *report.model["outputs"]}
+def _spread(slope: Metric) -> Spread | None:
+    """What the calibration slope says of how far apart the predictions are."""
+    if slope.value is None or slope.lower is None or slope.upper is None:
+        return None
+    if slope.upper < 1 and slope.value < 0.9:
+        return "extreme"
+    if slope.lower > 1 and slope.value > 1.1:
+        return "alike"
+    return "right" if slope.upper - slope.lower < 0.6 else "unknown"
 
 
 def _clarity(row: Band) -> float:
@@ -116,75 +160,62 @@ def _worst(bands: list[Band]) -> Band | None:
     return max((row for row in bands if row["stands_out"]), key=_clarity, default=None)
 
 
-def _strays(bands: list[Band]) -> list[list[Band]]:
-    """In the column of the worst band: those most clearly predicted too low, and those too high."""
-    if (worst := _worst(bands)) is None:
-        return []
-    column = _by_column(bands)[worst["feature"], worst["output"]]
-    off = sorted((row for row in column if row["stands_out"]), key=_clarity, reverse=True)
-    return [
-        [row for row in off if ((row["ratio"] or 0) > 1) == under][:MOST_STRAYS] for under in (True, False)
-    ]
-
-
-def _by_column(bands: list[Band]) -> Columns:
-    """Each column's bands for each output. Those most clearly off come first."""
-    columns: Columns = {}
-    for row in bands:
-        columns.setdefault((row["feature"], row["output"]), []).append(row)
-    return dict(
-        sorted(columns.items(), key=lambda item: -sum(_clarity(row) for row in item[1] if row["stands_out"]))
-    )
-
-
-def _range(column: list[Band]) -> dict[str, Band]:
-    measured = [row for row in column if row["ratio"] is not None and not row.get("too_small")] or column
-    overall = sum(row["actual"] or 0 for row in measured) / (
-        sum(row["expected"] or 0 for row in measured) or 1
-    )
-    below = [row for row in measured if (row["ratio"] or 0) <= overall] or measured
-    above = [row for row in measured if (row["ratio"] or 0) >= overall] or measured
-    # By their intervals, or a band of three rows would always be the extreme.
-    lowest = min(below, key=lambda row: math.inf if row["upper"] is None else row["upper"])
-    return {"lowest": lowest, "highest": max(above, key=lambda row: row["lower"] or 0)}
-
-
-def _panels(report: Report, off: Columns) -> Picture | None:
-    panels = []
-    for (name, output), column in list(off.items())[:MOST_PANELS]:
-        table = pd.DataFrame(column)
-        kept = table.sort_values(["stands_out", "count"], ascending=False).head(MOST_PANEL_ROWS).sort_index()
-        of_class = f", {quoted(report.class_name(output))}" if report.model["task"] == "multiclass" else ""
-        panels.append((report.label(name) + of_class, kept.reset_index(drop=True)))
-    if not panels:
-        return None
-    height = rows_height(max(len(table) for _, table in panels), 0.75)
-    return picture(figures.bands, panels, _ratio_name(report), height=height)
-
-
-def _lift(report: Report) -> Picture:
-    tables = report.results["backtest"].tables
-    return picture(figures.lift, tables["lift"], tables.get("double_lift"), tables.get("lorenz"), height=2.0)
-
-
-def _period_chart(report: Report) -> Picture:
-    table = _with_gaps(frame(report, PeriodScores), FREQUENCIES[report.results["backtest"].options["period"]])
-    table = table.assign(output=table["output"].map(report.class_name))
-    label = MEASURE_LABELS[report.results["backtest"].options["discrimination"]]
-    titles = {
-        "ratio": _ratio_name(report),
-        "discrimination": label,
-        "psi": "Drift of the predictions (PSI)",
+def _strays(bands: list[Band], *, counts_shortfalls: bool) -> dict[Literal["little", "much"], list[Band]]:
+    """Ratios above 1 come first. Where they count the outcomes below a quantile, it is predicted too high."""
+    off = sorted((row for row in bands if row["stands_out"]), key=_clarity, reverse=True)
+    off = [row for row in off if (row["feature"], row["output"]) == (off[0]["feature"], off[0]["output"])]
+    return {
+        "much" if is_above == counts_shortfalls else "little": found[:MOST_STRAYS]
+        for is_above in (True, False)
+        if (found := [row for row in off if ((row["ratio"].value or 0) > 1) == is_above])
     }
-    titles = {column: title for column, title in titles.items() if table[column].notna().any()}
-    return picture(figures.periods, table, titles, height=2.6 if len(titles) == 3 else 1.7)
 
 
-def _with_gaps(table: pd.DataFrame, frequency: str) -> pd.DataFrame:
-    """With a blank row for each period that is skipped, unless a stray date would leave little else."""
-    first, last = (pd.Period(table["period"].iloc[end], frequency) for end in (0, -1))
-    if last.ordinal - first.ordinal >= MOST_SPREAD * table["period"].nunique():
-        return table
-    names = [period_name(period) for period in pd.period_range(first, last)]
-    every = pd.MultiIndex.from_product([table["output"].unique(), names], names=["output", "period"])
-    return table.set_index(["output", "period"]).reindex(every).reset_index()
+def _bands(report: Report, bands: list[Band]) -> Bands:
+    grouped: dict[tuple[str, str], list[Band]] = {}
+    for row in bands:
+        grouped.setdefault((row["feature"], row["output"]), []).append(row)
+    # Each column's bands for each output. Those most clearly off come first.
+    columns = sorted(
+        grouped.values(), key=lambda column: -sum(_clarity(row) for row in column if row["stands_out"])
+    )
+    off = [column for column in columns if any(row["stands_out"] for row in column)]
+    names_off, worst = dict.fromkeys(column[0]["feature"] for column in off), _worst(bands)
+    return Bands(
+        column_count=len({row["feature"] for row in bands}),
+        others_off=[name for name in names_off if worst and name != worst["feature"]],
+        chart=view_charts.bands(report, off[:MOST_PANELS]) if off else None,
+        panel_count=len(off[:MOST_PANELS]),
+        extremes=view_tables.extremes(report, columns[:MOST_COLUMNS]),
+        more_extremes=len(columns[MOST_COLUMNS:]),
+        groups=view_tables.bands(report, [row for row in bands if row["role"] == "group"]),
+        every=view_tables.bands(report, [row for column in columns for row in column][:MOST_BANDS]),
+        more_bands=len(bands[MOST_BANDS:]),
+    )
+
+
+def _grades(report: Report) -> Grades | None:
+    if not (grades := rows(report, Grade, optional=True)):
+        return None
+    has_outcomes, is_tested = any(row["count"] for row in grades), any(row["light"] for row in grades)
+    return Grades(
+        table=view_tables.grades(report, grades, has_outcomes, is_tested),
+        has_outcomes=has_outcomes,
+        is_tested=is_tested,
+        ungraded_rows=sum(row["rows"] for row in grades if row["grade"] == NO_GRADE),
+        even_concentration=1 / (sum(row["grade"] != NO_GRADE for row in grades) or 1),
+    )
+
+
+def _periods(report: Report) -> Periods | None:
+    if not (periods := rows(report, PeriodScores, optional=True)):
+        return None
+    measure = report.results["backtest"].options["discrimination"]
+    return Periods(
+        table=view_tables.periods(report, periods, MEASURE_LABELS[measure]),
+        is_short=len(periods) <= LISTED_PERIODS,
+        chart=view_charts.periods(report, MEASURE_LABELS[measure]),
+        lacks_outcomes=any(row["count"] < row["rows"] for row in periods),
+        ranking=next((row for row in rows(report, Trend, optional=True) if row["measure"] == measure), None),
+        ranking_label=MEASURE_LABELS[measure],
+    )

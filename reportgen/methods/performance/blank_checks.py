@@ -1,6 +1,5 @@
 """What blank outcomes could do to the findings on the level, for the finding `blank_targets`."""
 
-from reportgen.methods.performance.checks import blanks_explain_lack_of_skill, lacks_skill
 from reportgen.methods.performance.level_checks import (
     blank_outcomes,
     blanks_explain_bands,
@@ -11,6 +10,7 @@ from reportgen.methods.performance.level_checks import (
     wrong_levels,
 )
 from reportgen.methods.performance.purpose import as_on_page_one
+from reportgen.methods.performance.skill_checks import blanks_explain_lack_of_skill, lacks_skill
 from reportgen.methods.performance.tables import CompletedLevel, Level
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, measured, rows
 from reportgen.plugin.wording import fixed, number, quoted
@@ -63,11 +63,10 @@ def _on_skill(report: Report) -> Observation | None:
 
 def _span(report: Report, row: Level) -> str:
     what, row = "Actual over expected", as_on_page_one(report, row)
-    if report.model.get("quantile") is not None:
+    if report.model["quantile"] is not None:
         what = "The breach ratio"
     elif report.model["task"] != "regression":
         what += f" for {quoted(report.class_name(row['output']))}"
-    low, high = (
-        fixed(of["ratio"], 2) for of in rows(report, CompletedLevel) if of["output"] == row["output"]
-    )
-    return f"{what} is {fixed(row['ratio'], 2)} without them, and could be from {low} to {high} with them"
+    ends = [end for end in rows(report, CompletedLevel) if end["output"] == row["output"]]
+    known, low, high = (fixed(level["ratio"].value, 2) for level in (row, *ends))
+    return f"{what} is {known} without them, and could be from {low} to {high} with them"

@@ -1,18 +1,18 @@
 """A classifier's own evidence: each class, the confusion matrix, curves, calibration and thresholds."""
 
 from collections.abc import Iterator
+from itertools import product
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.performance import Options
-from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov
-from reportgen.plugin import Metric, Result
+from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov, spread_along_curve
+from reportgen.methods.performance.tables import Calibration, ClassScores, Confusion, CurvePoint, Threshold
+from reportgen.plugin import Metric, Result, frames
 from reportgen.plugin.wording import count, listing, plural, quoted
 from reportgen.stats.bands import quantile_bands, round_edges
-from reportgen.stats.clusters import clusters_at
-from reportgen.stats.estimates import columns, mean, share
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.estimates import share
 from reportgen.stats.scores import Scored, f1, precision, recall
 
 CURVE_POINTS = 100
@@ -21,15 +21,13 @@ THRESHOLD_BANDS = 10
 
 def describe(scored: Scored, options: Options, rng: np.random.Generator, result: Result) -> None:
     """Add to `result` what only a classifier has."""
-    model = scored.model
-    result.tables |= {
-        "confusion": _confusion(scored),
-        "classes": pd.DataFrame(_classes(scored, result.metrics)),
-    }
+    model, classes = scored.model, list(_classes(scored, result.metrics))
+    result.tables |= frames({Confusion: _confusion(scored), ClassScores: classes})
     if not model.gives_labels:
-        result.tables["curves"] = _curves(scored)
+        result.tables |= frames({CurvePoint: _curves(scored)})
     if model.gives_probabilities:
-        result.metrics["calibration_error"], result.tables["calibration"] = _calibration(scored, options, rng)
+        result.metrics["calibration_error"], bands = _calibration(scored, options, rng)
+        result.tables |= frames({Calibration: bands})
     elif not model.gives_labels:
         result.notes.append(
             "The model gives scores and not probabilities, so it has no log loss, Brier score or calibration."
@@ -37,9 +35,8 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
     if model.task == "binary" and not model.gives_labels:
         result.metrics["gini"] = gini(result.metrics["roc_auc"])
         result.metrics["ks"] = kolmogorov_smirnov(scored.rankings[0], rng)
-        result.tables["thresholds"] = pd.DataFrame(_thresholds(scored, options))
-    classes = result.tables["classes"]
-    if absent := classes["output"][classes["count"] == 0].tolist():
+        result.tables |= frames({Threshold: _thresholds(scored, options)})
+    if absent := [row["output"] for row in classes if not row["count"]]:
         result.notes.append(
             f"No row is truly {listing(map(quoted, absent), conjunction='or')}. A measure that needs such "
             "rows is left blank, and a mean over classes covers those for which it exists."
@@ -48,23 +45,19 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
 
 def gini(auc: Metric, shift: float = -1) -> Metric:
     """Twice a ROC AUC, minus 1; or, with no `shift`, twice a difference of two."""
-    return Metric(*(x if x is None else 2 * x + shift for x in (auc.value, auc.lower, auc.upper)))
+    return Metric(*(part if part is None else 2 * part + shift for part in (auc.value, auc.lower, auc.upper)))
 
 
-def _confusion(scored: Scored) -> pd.DataFrame:
-    names = np.array(scored.model.classes, dtype=object)
+def _confusion(scored: Scored) -> Iterator[Confusion]:
+    names = scored.model.classes
     cell = scored.target.astype(int) * len(names) + scored.chosen
-    return pd.DataFrame(
-        {
-            "actual": names.repeat(len(names)),
-            "predicted": np.tile(names, len(names)),
-            "count": np.bincount(cell, minlength=len(names) ** 2),
-            "share": np.bincount(cell, scored.weight, len(names) ** 2) / scored.weight.sum(),
-        }
-    )
+    sizes, weights = (np.bincount(cell, weight, len(names) ** 2) for weight in (None, scored.weight))
+    shares = weights / scored.weight.sum()
+    for (actual, predicted), size, part in zip(product(names, names), sizes, shares, strict=True):
+        yield Confusion(actual=actual, predicted=predicted, count=size, share=part)
 
 
-def _classes(scored: Scored, metrics: dict[str, Metric]) -> Iterator[dict[str, object]]:
+def _classes(scored: Scored, metrics: dict[str, Metric]) -> Iterator[dict[str, Any]]:
     for position, name in enumerate(scored.model.classes):
         measured = {
             "precision": precision(scored, position).metric(),
@@ -76,10 +69,8 @@ def _classes(scored: Scored, metrics: dict[str, Metric]) -> Iterator[dict[str, o
             measured["roc_auc"] = ranking.roc_auc().metric()
         actual = scored.target == position
         row = {"output": name, "count": int(actual.sum()), "share": share(actual, scored.weight).value}
-        for measure, metric in measured.items():
-            metrics[f"{measure}.{name}"] = metric
-            row |= columns(measure, metric)
-        yield row if "roc_auc" in row else row | columns("roc_auc", Metric(None))
+        metrics |= {f"{measure}.{name}": metric for measure, metric in measured.items()}
+        yield row | measured
 
 
 def counts(scored: Scored) -> Iterator[tuple[str, str]]:
@@ -105,52 +96,33 @@ def counts(scored: Scored) -> Iterator[tuple[str, str]]:
             yield from texts.items() if position == model.positive else [("specificity", texts["recall"])]
 
 
-def _curves(scored: Scored) -> pd.DataFrame:
-    curves = [
-        _thinned(ranking).assign(output=output)
-        for output, ranking in zip(scored.model.outputs, scored.rankings, strict=True)
-        if ranking.has_both_classes
-    ]
-    names = ["output", "false_positive_rate", "true_positive_rate", "precision"]
-    return pd.concat(curves, ignore_index=True)[names] if curves else pd.DataFrame(columns=names)
+def _curves(scored: Scored) -> Iterator[dict[str, Any]]:
+    """Points evenly spread along each ROC curve, with the one at which KS is measured."""
+    for output, ranking in zip(scored.model.outputs, scored.rankings, strict=True):
+        if ranking.has_both_classes:
+            true_rate, false_rate, precisions = ranking.rates()
+            yield {"output": output, "false_positive_rate": 0.0, "true_positive_rate": 0.0}
+            for at in spread_along_curve(true_rate, false_rate, np.linspace(0, 2, CURVE_POINTS)):
+                rates = {"false_positive_rate": false_rate[at], "true_positive_rate": true_rate[at]}
+                yield {"output": output, **rates, "precision": precisions[at]}
 
 
-def _thinned(ranking: Ranking) -> pd.DataFrame:
-    """Points evenly spread along the ROC curve, with the one at which KS is measured."""
-    true_rate, false_rate, exactness = ranking.rates()
-    even = np.searchsorted(true_rate + false_rate, np.linspace(0, 2, CURVE_POINTS))
-    kept = np.unique(np.r_[even, np.abs(true_rate - false_rate).argmax()])
-    return pd.DataFrame(
-        {
-            "false_positive_rate": np.r_[0, false_rate[kept]],
-            "true_positive_rate": np.r_[0, true_rate[kept]],
-            "precision": np.r_[np.nan, exactness[kept]],
-        }
-    )
-
-
-def _calibration(scored: Scored, options: Options, rng: np.random.Generator) -> tuple[Metric, pd.DataFrame]:
+def _calibration(scored: Scored, options: Options, rng: np.random.Generator) -> tuple[Metric, list[Any]]:
     """Of the positive class's probability or, with more classes, that of the class chosen."""
     if scored.model.task == "binary":
         probability, happened = scored.predictions[:, 0], scored.observed[:, 0]
     else:
         probability, happened = scored.predictions.max(axis=1), scored.chosen == scored.target
     bands = quantile_bands(probability, options.bins)
-    table = pd.DataFrame(
-        {
-            "count": len(rows),
-            "predicted": mean(probability[rows], scored.weight[rows]).value,
-            **columns(
-                "observed",
-                share(happened[rows], scored.weight[rows], clusters_at(scored.cluster, rows)).metric(),
-            ),
-        }
-        for rows in bands.members().values()
-    )
+    table = []
+    for rows in bands.members().values():
+        part = scored.take(rows)
+        predicted, observed = part.mean(probability[rows]).value, part.share(happened[rows]).metric()
+        table.append({"count": len(rows), "predicted": predicted, "observed": observed})
     return calibration_error(probability - happened, probability, scored, bands, rng), table
 
 
-def _thresholds(scored: Scored, options: Options) -> Iterator[dict[str, object]]:
+def _thresholds(scored: Scored, options: Options) -> Iterator[dict[str, Any]]:
     """What choosing the positive class at or above each threshold would do."""
     model, weight = scored.model, scored.weight
     score, actual = scored.predictions[:, 0], scored.observed[:, 0]

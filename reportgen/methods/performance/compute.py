@@ -16,11 +16,16 @@ from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import Estimate, difference
 from reportgen.stats.intervals import metric_change
 from reportgen.stats.quantiles import pinball_losses, weighted_quantile
-from reportgen.stats.scores import Scored, challenger_rows, reference_rows, scored_rows
+from reportgen.stats.scores import (
+    COMPLEMENTS,
+    Scored,
+    challenger_rows,
+    reference_rows,
+    score_metric,
+    scored_rows,
+)
 
 NO_DEVIANCE = "some prediction is negative, or is 0 where the outcome is not"
-# These scores are 1 minus a ratio of losses, and take their intervals from that ratio.
-COMPLEMENTS = {"r2": "unexplained", "d2_pinball": "pinball_share"}
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -41,7 +46,9 @@ def compute(audit: Audit, options: Options) -> Result:
             samples[role] = rival
             result.metrics |= _against(own, role, rival, options)
     counts = dict.fromkeys(result.metrics, plural(len(scored), "row"))
-    counts |= {n: NO_DEVIANCE for n, of in result.metrics.items() if "deviance" in n and of.value is None}
+    counts |= {
+        name: NO_DEVIANCE for name in counts if "deviance" in name and result.metrics[name].value is None
+    }
     if audit.model.task == "regression":
         result.tables |= residual_tables(audit, scored, options)
         result.options |= _lean(scored) | _ignored_exposure(scored)
@@ -64,7 +71,7 @@ def _sample_result(
 ) -> Result:
     """Everything that one sample shows by itself."""
     result = Result(
-        {"rows": Metric(len(scored))} | {name: _metric(of, name) for name, of in estimates.items()}
+        {"rows": Metric(len(scored))} | {name: score_metric(estimates[name], name) for name in estimates}
     )
     if scored.model.task != "regression":
         classification.describe(scored, options, rng, result)
@@ -130,13 +137,6 @@ def _estimate(scored: Scored, name: str, options: Options) -> Estimate:
     return scored.measure(COMPLEMENTS.get(name, name))
 
 
-def _metric(estimate: Estimate, name: str) -> Metric:
-    if name not in COMPLEMENTS:
-        return estimate.metric()
-    lower, upper = estimate.limits()
-    return Metric(1 - estimate.value, 1 - upper, 1 - lower)
-
-
 def _is_loss(name: str) -> bool:
     return METRICS[name].better == "lower"
 
@@ -151,7 +151,7 @@ def _against(own: dict[str, Estimate], role: str, rival: Scored, options: Option
         lead = difference(other, own[name]) if falls else difference(own[name], other)
         exact = ["roc_auc", "balanced_accuracy", "lorenz_gini", "d2_pinball"]
         exact += ["r2"] if rival.exposure is None and rival.model.quantile is None else []
-        figure = _metric(other, name)
+        figure = score_metric(other, name)
         metrics[f"{role}.{name}"] = Metric(figure.value) if role == "baseline" and name in exact else figure
         metrics[f"over_{role}.{name}"] = lead.metric()
     if rival.model.task == "binary" and f"{role}.roc_auc" in metrics:

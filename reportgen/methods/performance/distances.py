@@ -17,23 +17,28 @@ KS_CELLS = 100
 SURE_GAP = 2
 
 
+def spread_along_curve(true_rate: np.ndarray, false_rate: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """The positions on a ROC curve at which the two rates reach these sums, and that of their widest gap."""
+    return np.unique(
+        np.r_[np.searchsorted(true_rate + false_rate, sums), np.abs(true_rate - false_rate).argmax()]
+    )
+
+
 def kolmogorov_smirnov(ranking: Ranking, rng: np.random.Generator) -> Metric:
     """The largest gap between the two classes' cumulative distributions of the score."""
     if not ranking.has_both_classes:
         return Metric(None)
     true_rate, false_rate, _ = ranking.rates()
     gap = true_rate - false_rate
-    even = np.searchsorted(true_rate + false_rate, np.linspace(0, 2, KS_CELLS + 1)[1:])
-    ends = np.unique(np.r_[even, np.abs(gap).argmax()])
+    ends = spread_along_curve(true_rate, false_rate, np.linspace(0, 2, KS_CELLS + 1)[1:])
     cell = np.searchsorted(ends, ranking.rank)
     noise = np.zeros((DRAWS, len(ends)))
     for members, rate in ((ranking.truth, true_rate), (~ranking.truth, false_rate)):
         # Each class's distribution function errs by a Brownian bridge. The half row that is spread over
         # all cells keeps some doubt where the classes do not overlap at all.
-        squares = np.bincount(cell[members], ranking.weight[members] ** 2, len(ends))
-        squares = (squares + squares.sum() / members.sum() / len(ends) / 2) / ranking.weight[
-            members
-        ].sum() ** 2
+        weight = ranking.weight[members]
+        squares = np.bincount(cell[members], weight**2, len(ends))
+        squares = (squares + squares.sum() / members.sum() / len(ends) / 2) / weight.sum() ** 2
         walk = (rng.standard_normal(noise.shape) * np.sqrt(squares)).cumsum(axis=1)
         noise += walk - walk[:, -1:] * rate[ends]
     top = np.abs(gap).argmax()

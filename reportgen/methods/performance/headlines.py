@@ -1,6 +1,7 @@
 """The figures for page one: those by which this kind of model is judged."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from typing import Literal
 
 from reportgen.methods.performance import METRICS, PERCENTAGES
@@ -32,7 +33,7 @@ def headlines(report: Report) -> Iterator[Headline]:
     names = [name for name in _leading(report) if has(report, name)]
     for name, prominence in zip(names, PROMINENCES, strict=False):
         if name == "actual_over_expected" and (level := rare_negative_level(report)):
-            value, interval = interval_texts((level["ratio"], level["lower"], level["upper"]), False)
+            value, interval = interval_texts(astuple(level["ratio"]))
             of_class = quoted(report.class_name(level["output"])[:20])
             detail = f"95% interval {interval}\n{of_class}: {_sums(report, level)}"
             yield Headline(METRICS[name].label, value, detail, "performance.levels", prominence)
@@ -49,7 +50,7 @@ def headlines(report: Report) -> Iterator[Headline]:
 
 
 def _leading(report: Report) -> list[str]:
-    if report.model.get("quantile") is not None:
+    if report.model["quantile"] is not None:
         return ["adjusted_coverage", "pinball_loss", "d2_pinball", "recorded_gap"]
     if report.model["task"] == "regression":
         if predicts_counts(report):
@@ -86,7 +87,7 @@ def _remark(report: Report, name: str) -> str:
 
 
 def _sums(report: Report, level: Level) -> str:
-    is_open = any(row.get("blanks_could_explain") for row in wrong_levels(report))
+    is_open = any(row["blanks_could_explain"] for row in wrong_levels(report))
     text = count if level["expected"] >= 10 else number
     sums = f"{text(level['actual'])} against {text(level['expected'])} expected"
     return f"{sums}; blank outcomes could explain it" if is_open else sums

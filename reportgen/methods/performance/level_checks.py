@@ -1,6 +1,7 @@
 """Findings about the level of the predictions: overall, and band by band."""
 
 import math
+from dataclasses import astuple
 
 from reportgen.methods.performance.purpose import as_on_page_one, level_hints, predicts_counts
 from reportgen.methods.performance.tables import (
@@ -12,7 +13,17 @@ from reportgen.methods.performance.tables import (
     NegativeOutcomes,
     Residuals,
 )
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, measured, rows
+from reportgen.plugin import (
+    Inconclusive,
+    Metric,
+    NotApplicable,
+    Observation,
+    Report,
+    Severity,
+    check,
+    measured,
+    rows,
+)
 from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
 from reportgen.stats.experience import factor_off
 
@@ -28,33 +39,34 @@ def level_severity(report: Report, row: Level) -> Severity | None:
     """How wrong a level is, if it is so beyond chance."""
     if not row["beyond_chance"]:
         return None
-    if (quantile := report.model.get("quantile")) is not None:
-        return _breach_severity(row, min(quantile, 1 - quantile))
-    if factor_off(row["ratio"]) < MATERIAL:
+    ratio = row["ratio"]
+    if (quantile := report.model["quantile"]) is not None:
+        return _breach_severity(ratio, min(quantile, 1 - quantile))
+    if factor_off(ratio.value) < MATERIAL:
         return None
-    grave = row["ratio"] is None or row["lower"] > GRAVE or row["upper"] < 1 / GRAVE
+    grave = ratio.lower is None or ratio.upper is None or ratio.lower > GRAVE or ratio.upper < 1 / GRAVE
     return "serious" if grave else "caution"
 
 
-def _breach_severity(row: Level, allowed: float) -> Severity | None:
+def _breach_severity(breaches: Metric, allowed: float) -> Severity | None:
     def odds_off(ratio: float) -> float:
         return factor_off(ratio * (1 - allowed) / (1 - ratio * allowed)) if ratio * allowed < 1 else math.inf
 
-    surely = odds_off(row["lower"] if row["lower"] > 1 else min(row["upper"], 1))
+    surely = odds_off(max(breaches.lower or 0, min(breaches.upper or 0, 1)))
     if surely >= MATERIAL_ODDS:
         return "serious" if surely >= GRAVE_ODDS else "caution"
-    return "note" if odds_off(row["ratio"] or 0) >= NOTABLE_ODDS else None
+    return "note" if odds_off(breaches.value or 0) >= NOTABLE_ODDS else None
 
 
 def wrong_levels(report: Report) -> list[Level]:
     """The worst first. Of two classes only one is given, as the other mirrors it."""
     wrong = [row for row in rows(report, Level, optional=True) if level_severity(report, row)]
-    wrong.sort(key=lambda row: -factor_off(row["ratio"]))
+    wrong.sort(key=lambda row: -factor_off(row["ratio"].value))
     return wrong[:1] if report.model["task"] == "binary" else wrong
 
 
 def _unexplained_levels(report: Report) -> list[Level]:
-    return [row for row in wrong_levels(report) if not row.get("blanks_could_explain")]
+    return [row for row in wrong_levels(report) if not row["blanks_could_explain"]]
 
 
 def possible_severities(report: Report) -> set[Severity | None]:
@@ -73,34 +85,34 @@ def _left_open(report: Report, could: str) -> Inconclusive:
 
 def _level_text(report: Report, row: Level) -> str:
     actual, expected = (number(row["actual"], 1 if row["actual"] % 1 == 0 else 3), number(row["expected"]))
-    if (quantile := report.model.get("quantile")) is not None:
-        by_weight = ", by weight," if report.config["data"].get("weight") else ""
+    by_weight = ", by weight," if report.config["data"]["weight"] else ""
+    if (quantile := report.model["quantile"]) is not None:
         seen = f"{actual} outcomes{by_weight} are {'above' if quantile >= 0.5 else 'below'} the prediction"
     elif report.model["task"] == "regression":
-        left_out = any(not each.get("in_level") for each in rows(report, NegativeOutcomes, optional=True))
+        left_out = any(not negative["in_level"] for negative in rows(report, NegativeOutcomes, optional=True))
         strays = ", without its negative values," if left_out else ""
         seen = f"{report.label(row['output'])}{strays} adds up to {actual}"
     else:
-        by_weight = ", by weight," if report.config["data"].get("weight") else ""
         seen = f"{actual} rows{by_weight} are {quoted(report.class_name(row['output']))}"
-    if row["ratio"] is None:
+    if row["ratio"].value is None:
         return f"{seen} where the model expects none"
-    ratio, lower, upper = (fixed(part, 2) for part in (row["ratio"], row["lower"], row["upper"]))
+    ratio, lower, upper = (fixed(part, 2) for part in astuple(row["ratio"]))
     return f"{seen} where the model expects {expected}: a ratio of {ratio} (95% interval {lower} to {upper})"
 
 
 def _require_evidence(report: Report) -> None:
     """Raise Inconclusive where blanks could change the level, or a factor of two could have gone unseen."""
     for row in wrong_levels(report):
-        if row.get("blanks_could_explain"):
+        if row["blanks_could_explain"]:
             text = _level_text(report, as_on_page_one(report, row))
             raise _left_open(report, f"explain why, in the other rows, {text}")
     if possible_severities(report) & {"caution", "serious"} and not _unexplained_levels(report):
         raise _left_open(report, "hide a wrong level")
     for row in rows(report, Level, optional=True):
-        if row["ratio"] is None or level_severity(report, row) in ("caution", "serious"):
+        ratio = row["ratio"]
+        if ratio.value is None or level_severity(report, row) in ("caution", "serious"):
             continue
-        if row["upper"] is None or row["upper"] > 2 or row["lower"] < 0.5:
+        if ratio.upper is None or ratio.upper > 2 or (ratio.lower or 0) < 0.5:
             raise Inconclusive(f"There are too few outcomes to judge by: {_level_text(report, row)}.")
 
 
@@ -138,7 +150,7 @@ def biased_predictions(report: Report) -> Observation | None:
     is serious where surely by 1.5. Or a regression's mean error is surely more than a fifth of its RMSE.
     It is inconclusive where blank outcomes could explain the bias, or hide one. A model of a quantile is
     judged by `wrong_coverage` instead."""
-    if (quantile := report.model.get("quantile")) is not None:
+    if (quantile := report.model["quantile"]) is not None:
         raise NotApplicable(f"The model predicts the {percentile(quantile)}, so its coverage is checked.")
     if wrong := _unexplained_levels(report):
         texts = {row["output"]: _level_text(report, row) for row in wrong}
@@ -174,43 +186,6 @@ def _mean_error(report: Report) -> Observation | None:
 
 
 @check(
-    "wrong_coverage",
-    "The predicted quantile has the wrong coverage",
-    section="performance",
-    needs=NEEDS,
-    tasks=("regression",),
-    advice="Check model.quantile. If it is right, recalibrate the model on rows that it was not fitted on.",
-    evidence="performance.levels",
-    causes=("suspect_values", "assumption_open", "target_drift", "overfit"),
-)
-def wrong_coverage(report: Report) -> Observation | None:
-    """Outcomes breach a predicted quantile more or less often than it allows, beyond chance and allowing for
-    ties. It is a caution where the odds of a breach are surely off by a factor of 1.5 (for the 90th
-    percentile, a coverage under 85.7% or over 93.1%), serious from 2.5, and a note from an estimate of 1.2.
-    It is inconclusive where blank outcomes could explain the coverage, or hide a wrong one."""
-    if (quantile := report.model.get("quantile")) is None:
-        raise NotApplicable("The model is not known to predict a quantile (model.quantile).")
-    wrong = _unexplained_levels(report)
-    if not wrong or (severity := level_severity(report, wrong[0]) or "note") == "note":
-        _require_evidence(report)
-    if not wrong:
-        return None
-    covered = measured(report, "performance.adjusted_coverage").value
-    ties = ", allowing for ties" if has_ties(report) else ""
-    return Observation(
-        severity,
-        f"The predicted {percentile(quantile)} covers {percent(covered, 1)} of the outcomes{ties}. "
-        f"{_level_text(report, wrong[0])}.{level_hints(report)}",
-    )
-
-
-def has_ties(report: Report) -> bool:
-    """Whether ties between outcomes and a predicted quantile move its coverage visibly."""
-    plain, adjusted = (measured(report, f"performance.{of}coverage").value for of in ("", "adjusted_"))
-    return abs(plain - adjusted) >= 0.001
-
-
-@check(
     "miscalibrated",
     "Predictions cannot be taken at face value",
     section="performance",
@@ -238,12 +213,12 @@ def blanks_explain_bands(report: Report) -> bool:
 
 
 def _misleading_levels(report: Report) -> list[Level]:
-    return [row for row in _unexplained_levels(report) if factor_off(row["ratio"]) >= MISLEADING]
+    return [row for row in _unexplained_levels(report) if factor_off(row["ratio"].value) >= MISLEADING]
 
 
 def miscalibration(report: Report) -> Observation | None:
     """What the bands of predictions show in the rows that have an outcome."""
-    if report.model.get("quantile") is not None:
+    if report.model["quantile"] is not None:
         return _coverage_missed(report)
     judge = _amounts_missed if report.model["task"] == "regression" else _probabilities_missed
     return judge(report, bool(_misleading_levels(report)))
@@ -274,9 +249,9 @@ def _probabilities_missed(report: Report, wrong_level: bool) -> Observation | No
 def _amounts_missed(report: Report, wrong_level: bool) -> Observation | None:
     bands, rmse = rows(report, Residuals), measured(report, "performance.rmse").value
     total = sum(row["count"] for row in bands)
-    sure = sum(row["count"] * (row.get("sure_error") or 0) for row in bands) / total
-    seen = sum(row["count"] * abs(row["mean_error"]) for row in bands) / total
-    mean = sum(row["count"] * row["observed"] for row in bands) / total
+    sure = sum(row["count"] * row["sure_error"] for row in bands) / total
+    seen = sum(row["count"] * abs(row["mean_error"].value) for row in bands) / total
+    mean = sum(row["count"] * row["observed"].value for row in bands) / total
     floor = min(rmse / 3, 0.05 * mean) if predicts_counts(report) else rmse / 3
     if not wrong_level and sure <= max(floor, _rounding(report)):
         if total < 50:
@@ -296,7 +271,7 @@ def _coverage_missed(report: Report) -> Observation | None:
         if total < 50:
             raise Inconclusive("There are too few rows to compare bands of predictions.")
         return None
-    lowest, highest = (percent(end(row["coverage"] for row in bands)) for end in (min, max))
+    lowest, highest = (percent(end(row["coverage"].value for row in bands)) for end in (min, max))
     span = lowest if lowest == highest else f"from {lowest} to {highest}"
     return Observation(
         "caution",
@@ -326,3 +301,42 @@ def negative_outcomes(report: Report) -> Observation | None:
                 "reported, and the back-test cannot judge any band or period by them.",
             )
     return None
+
+
+@check(
+    "wrong_coverage",
+    "The predicted quantile has the wrong coverage",
+    section="performance",
+    needs=NEEDS,
+    tasks=("regression",),
+    advice="Check model.quantile. If it is right, recalibrate the model on rows that it was not fitted on.",
+    evidence="performance.levels",
+    causes=("suspect_values", "assumption_open", "target_drift", "overfit"),
+)
+def wrong_coverage(report: Report) -> Observation | None:
+    """Outcomes breach a predicted quantile more or less often than it allows, beyond chance and allowing for
+    ties. It is a caution where the odds of a breach are surely off by a factor of 1.5 (for the 90th
+    percentile, a coverage under 85.7% or over 93.1%), serious from 2.5, and a note from an estimate of 1.2.
+    It is inconclusive where blank outcomes could explain the coverage, or hide a wrong one."""
+    if (quantile := report.model["quantile"]) is None:
+        raise NotApplicable("The model is not known to predict a quantile (model.quantile).")
+    wrong = _unexplained_levels(report)
+    if not wrong or (severity := level_severity(report, wrong[0]) or "note") == "note":
+        _require_evidence(report)
+    if not wrong:
+        return None
+    covered = measured(report, "performance.adjusted_coverage").value
+    ties = ", allowing for ties" if has_ties(report) else ""
+    return Observation(
+        severity,
+        f"The predicted {percentile(quantile)} covers {percent(covered, 1)} of the outcomes{ties}. "
+        f"{_level_text(report, wrong[0])}.{level_hints(report)}",
+    )
+
+
+def has_ties(report: Report) -> bool:
+    """Whether ties between outcomes and a predicted quantile move its coverage visibly."""
+    plain, adjusted = (
+        measured(report, f"performance.{prefix}coverage").value for prefix in ("", "adjusted_")
+    )
+    return abs(plain - adjusted) >= 0.001

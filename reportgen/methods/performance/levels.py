@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.plugin import Audit, Metric
+from reportgen.methods.performance.tables import BlankOutcomes, CompletedLevel, Level, NegativeOutcomes
+from reportgen.plugin import Audit, Metric, frames
 from reportgen.stats.bands import round_edges
 from reportgen.stats.blanks import Blanks, lost_rows
 from reportgen.stats.experience import ActualOverExpected
@@ -27,7 +28,8 @@ def level_metrics(scored: Scored) -> dict[str, Metric]:
 
 def level_tables(audit: Audit, scored: Scored, bins: int) -> dict[str, pd.DataFrame]:
     """The tables `levels` and, where they apply, `negative_outcomes`, `blanks` and `completed_levels`."""
-    tables, judged, has_level = {}, scored, scored.has_experience
+    tables: dict[type, list[Any]] = {}
+    judged, has_level = scored, scored.has_experience
     if scored.model.task == "regression" and scored.model.quantile is None:
         negative = scored.target < 0
         is_stray = negative.sum() <= max(STRAY_SHARE * len(scored), 1)
@@ -36,26 +38,26 @@ def level_tables(audit: Audit, scored: Scored, bins: int) -> dict[str, pd.DataFr
             # part of the total, unless they are all one value, as a code for "unknown" is.
             is_net = not is_stray and np.ptp(scored.target[negative]) > 0 and _has_positive_totals(scored)
             judged = scored if is_net else scored.take(np.flatnonzero(~negative))
-            tables["negative_outcomes"] = _negative_outcomes(audit, scored).assign(in_level=is_net)
+            tables[NegativeOutcomes] = [_negative_outcomes(audit, scored, in_level=bool(is_net))]
             has_level = is_net or judged.has_expectations
             judged = judged if has_level else scored
     totals = _totals(judged) if has_level else {}
     blanks = {}
     if len(lost_rows(audit.data)) and (scored.model.task == "regression" or totals):
         blanks = _blanks(audit, judged)
-        tables["blanks"] = pd.DataFrame([_blank_summary(audit, judged, blanks, bins)])
+        tables[BlankOutcomes] = [_blank_summary(audit, judged, blanks, bins)]
     if totals:
-        tables["levels"] = pd.DataFrame(
+        tables[Level] = [
             _level(scored, name, total, explained=name in blanks and blanks[name].could_explain(total))
             for name, total in totals.items()
-        )
+        ]
     if totals and blanks:
-        tables["completed_levels"] = pd.DataFrame(
-            _level(scored, name, completed)
+        tables[CompletedLevel] = [
+            _level(scored, name, completed, explained=False)
             for name, total in totals.items()
             for completed in blanks[name].completions(total)
-        )
-    return tables
+        ]
+    return frames(tables)
 
 
 def _has_positive_totals(scored: Scored) -> bool:
@@ -68,27 +70,20 @@ def _totals(scored: Scored) -> dict[str, ActualOverExpected]:
     return {name: scored.class_experience(at).overall() for at, name in enumerate(scored.model.classes)}
 
 
-def _level(
-    scored: Scored, name: str, total: ActualOverExpected, *, explained: bool = False
-) -> dict[str, Any]:
-    beyond_chance = total.differs_from(1, LEVEL_TAIL / len(scored.model.outputs))
-    return {
-        "output": name,
-        **total.cells(),
-        "beyond_chance": beyond_chance,
-        "blanks_could_explain": explained,
-    }
+def _level(scored: Scored, name: str, total: ActualOverExpected, *, explained: bool) -> dict[str, Any]:
+    is_sure = total.differs_from(1, LEVEL_TAIL / len(scored.model.outputs))
+    return {"output": name, **total.cells(), "beyond_chance": is_sure, "blanks_could_explain": explained}
 
 
-def _negative_outcomes(audit: Audit, scored: Scored) -> pd.DataFrame:
+def _negative_outcomes(audit: Audit, scored: Scored, *, in_level: bool) -> NegativeOutcomes:
     negative = np.flatnonzero(scored.target < 0)
-    row = {
+    return {
         "count": len(negative),
         "cell": audit.data.cell(str(audit.config.data.target), audit.data.labelled[negative[0]]),
-        "value": scored.target[negative[0]] if audit.config.output.include_rows else np.nan,
+        "value": scored.target[negative[0]] if audit.config.output.include_rows else None,
         "of_counts": scored.looks_like_counts,
+        "in_level": in_level,
     }
-    return pd.DataFrame([row])
 
 
 def _blanks(audit: Audit, scored: Scored) -> dict[str, Blanks]:
@@ -119,8 +114,8 @@ def _could_explain_bands(audit: Audit, scored: Scored, blanks: dict[str, Blanks]
     for at, name in enumerate(scored.model.outputs):
         edges = round_edges(scored.predictions[:, at], bins)
         known, blank = (
-            np.searchsorted(edges, of[:, at], side="right")
-            for of in (scored.predictions, everyone[blanks[name].rows])
+            np.searchsorted(edges, predictions[:, at], side="right")
+            for predictions in (scored.predictions, everyone[blanks[name].rows])
         )
         for band, total in enumerate(scored.experience(at).by(known, len(edges) + 1)):
             gap = total.actual - total.expected

@@ -30,8 +30,8 @@ def predicts_counts(report: Report) -> bool:
 def quantile_hint(report: Report) -> str:
     """A sentence to follow a finding of bias, where nothing shows that the model predicts the mean."""
     covered = report.results["performance"].options.get("share_covered")
-    known = any(of.key == "model.quantile" and of.source != "open" for of in report.assumptions)
-    if covered is None or known or report.config.get("model", {}).get("quantile") is not None:
+    known = any(fact.key == "model.quantile" and fact.source != "open" for fact in report.assumptions)
+    if covered is None or known or report.config["model"]["quantile"] is not None:
         return ""
     return (
         f" If the model predicts a quantile, set model.quantile: {percent(covered)} of the outcomes are "
@@ -41,7 +41,7 @@ def quantile_hint(report: Report) -> str:
 
 def level_hints(report: Report) -> str:
     """Sentences to follow a finding of a wrong level, on the settings that could have caused it."""
-    model, exposure = report.model, report.config["data"].get("exposure")
+    model, exposure = report.model, report.config["data"]["exposure"]
     if report.results["performance"].options.get("outcomes_ignore_exposure"):
         return (
             f" The outcomes do not grow with {report.label(exposure)} as expected. Check that data.target is "
@@ -51,7 +51,7 @@ def level_hints(report: Report) -> str:
         if exposure and each.key == "model.returns" and each.source == "open":
             taken = f" The predictions are taken as {each.value}; if they are not, set model.returns."
             return taken + quantile_hint(report)
-    if not exposure and model.get("link") == "log" and model.get("offset_unknown"):
+    if not exposure and model["link"] == "log" and model.get("offset_unknown"):
         return (
             " If the model was fitted with an exposure, an offset or a base margin, that may be the cause: "
             "name it in data.exposure or model.offset."
@@ -69,7 +69,7 @@ def lacks_threshold(report: Report) -> bool:
     """Whether decisions were counted at a cut-off that nobody chose, and that suits no use of the model."""
     if "median_cut" in report.model:
         return True
-    unchosen = report.model.get("threshold") is None and has(report, "brier")
+    unchosen = report.model["threshold"] is None and has(report, "brier")
     return unchosen and rare_class(report) is not None
 
 
@@ -77,8 +77,8 @@ def rare_negative_level(report: Report) -> Level | None:
     """Actual over expected of the class that is not the positive one, if it is rare. It says more."""
     if (rare := rare_class(report)) is None or rare["output"] in report.model["outputs"]:
         return None
-    levels = rows(report, Level, optional=True)
-    return next((row for row in levels if row["output"] == rare["output"] and row["ratio"] is not None), None)
+    levels = [row for row in rows(report, Level, optional=True) if row["ratio"].value is not None]
+    return next((row for row in levels if row["output"] == rare["output"]), None)
 
 
 def as_on_page_one(report: Report, level: Level) -> Level:

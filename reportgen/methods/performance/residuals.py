@@ -1,12 +1,15 @@
 """A regression's own evidence: where its errors lie."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from reportgen.methods.performance import Options
-from reportgen.plugin import Audit
+from reportgen.methods.performance.tables import CoverageBand, Residuals
+from reportgen.plugin import Audit, frames
 from reportgen.stats.bands import quantile_bands
-from reportgen.stats.estimates import columns
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.scores import Scored
@@ -18,51 +21,33 @@ HISTOGRAM_BARS = 40
 def residual_tables(audit: Audit, scored: Scored, options: Options) -> dict[str, pd.DataFrame]:
     sample = audit.sample(POINTS, labelled=True)
     predicted = scored.predictions[np.searchsorted(audit.data.row[audit.data.labelled], sample.row), 0]
-    tables = {
-        "residuals": _by_prediction(scored, options.bins),
+    bands = list(_bands(scored, options.bins))
+    tables = frames({Residuals: bands}) | {
         "errors": _histogram(scored),
         "points": pd.DataFrame({"row": sample.row, "predicted": predicted, "observed": sample.target}),
     }
-    return tables if scored.model.quantile is None else tables | {"coverage": _coverage(scored, options.bins)}
+    return tables if scored.model.quantile is None else tables | frames({CoverageBand: bands})
 
 
-def _coverage(scored: Scored, bins: int) -> pd.DataFrame:
-    predicted, table = scored.predictions[:, 0], []
-    for rows in quantile_bands(predicted, bins).members().values():
-        part = scored.take(rows)
-        covered = part.measure("adjusted_coverage")
-        lower, upper = covered.limits(STRICT_TAIL)
-        table.append(
-            {
-                "count": len(rows),
-                "predicted": part.mean(predicted[rows]).value,
-                **columns("coverage", covered.metric()),
-                "sure_gap": max(lower - scored.quantile, scored.quantile - upper, 0),
-            }
-        )
-    return pd.DataFrame(table)
-
-
-def _by_prediction(scored: Scored, bins: int) -> pd.DataFrame:
-    predicted = scored.predictions[:, 0]
-    table = []
-    bands = quantile_bands(predicted, bins)
-    totals: dict[str, ActualOverExpected | None] = dict.fromkeys(bands.names)
-    if scored.has_expectations:
-        totals |= zip(bands.names, scored.experience().by(bands.codes, len(bands.names)), strict=True)
+def _bands(scored: Scored, bins: int) -> Iterator[dict[str, Any]]:
+    """For each band of predictions, the cells of `residuals` and, for a quantile, those of `coverage`."""
+    bands = quantile_bands(scored.predictions[:, 0], bins)
+    totals = scored.experience().by(bands.codes, len(bands.names)) if scored.has_expectations else None
     for name, rows in bands.members().items():
         part = scored.take(rows)
-        table.append(
-            {
-                "count": len(rows),
-                "predicted": part.mean(predicted[rows]).value,
-                **columns("observed", part.mean(part.target).metric()),
-                **columns("mean_error", part.measure("mean_error").metric()),
-                "mae": part.measure("mae").value,
-                "sure_error": _sure_error(part, totals[name]),
-            }
-        )
-    return pd.DataFrame(table)
+        cells = {
+            "count": len(rows),
+            "predicted": part.mean(part.predictions[:, 0]).value,
+            "observed": part.mean(part.target).metric(),
+            "mean_error": part.measure("mean_error").metric(),
+            "mae": part.measure("mae").value,
+            "sure_error": _sure_error(part, totals[bands.names.index(name)] if totals else None),
+        }
+        if (quantile := scored.model.quantile) is not None:
+            covered = part.measure("adjusted_coverage")
+            lower, upper = covered.limits(STRICT_TAIL)
+            cells |= {"coverage": covered.metric(), "sure_gap": max(lower - quantile, quantile - upper, 0)}
+        yield cells
 
 
 def _sure_error(part: Scored, total: ActualOverExpected | None) -> float:

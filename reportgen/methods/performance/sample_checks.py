@@ -26,6 +26,26 @@ def few_outcomes(report: Report) -> Observation | None:
 
 
 @check(
+    "repeated_ids",
+    "Ids repeat, but rows are taken as independent",
+    section="data",
+    advice="Name the column in data.cluster too, or remove the rows that are copies.",
+)
+def repeated_ids(report: Report) -> Observation | None:
+    """Rows share a `data.id`, and the config names no `data.cluster`. It is a caution from 5% of the rows."""
+    repeats = measured(report, "data.repeated_ids", "The config names no id.").value
+    if not repeats or report.config["data"]["cluster"]:
+        return None
+    size = measured(report, "data.rows").value
+    return Observation(
+        "caution" if repeats >= 0.05 * size else "note",
+        f"{count(repeats)} of {plural(size, 'row')} ({percent(repeats / size)}) repeat an earlier "
+        f"{report.label(report.config['data']['id'])}. Such rows are seldom independent, so the intervals "
+        "may be too narrow, and a rule may pass or fail by chance.",
+    )
+
+
+@check(
     "uneven_weights",
     "A few rows carry most of the weight",
     section="data",
@@ -42,24 +62,4 @@ def uneven_weights(report: Report) -> Observation | None:
         "caution" if worth < max(100, size / 50) else "note",
         f"The weights are so uneven that {plural(size, 'row')} tell as much as about {about(worth)} of equal "
         "weight would, so every figure rests on the heaviest.",
-    )
-
-
-@check(
-    "repeated_ids",
-    "Ids repeat, but rows are taken as independent",
-    section="data",
-    advice="Name the column in data.cluster too, or remove the rows that are copies.",
-)
-def repeated_ids(report: Report) -> Observation | None:
-    """Rows share a `data.id`, and the config names no `data.cluster`. It is a caution from 5% of the rows."""
-    repeats = measured(report, "data.repeated_ids", "The config names no id.").value
-    if not repeats or report.config["data"].get("cluster"):
-        return None
-    size = measured(report, "data.rows").value
-    return Observation(
-        "caution" if repeats >= 0.05 * size else "note",
-        f"{count(repeats)} of {plural(size, 'row')} ({percent(repeats / size)}) repeat an earlier "
-        f"{report.label(report.config['data']['id'])}. Such rows are seldom independent, so the intervals "
-        "may be too narrow, and a rule may pass or fail by chance.",
     )

@@ -1,17 +1,14 @@
 """The columns of the tables. A missing number reads as None."""
 
-from typing import NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
-from reportgen.contract.stored_table import Bounds
-from reportgen.plugin import Counts, table
+from reportgen.plugin import Counts, Measured, Metric, table
 
 
 class _Band(TypedDict):
     count: int
     predicted: float
-    observed: float
-    observed_lower: float
-    observed_upper: float
+    observed: Measured
 
 
 @table("performance.classes")
@@ -21,18 +18,10 @@ class ClassScores(TypedDict):
     output: str
     count: int
     share: float
-    precision: float
-    precision_lower: float
-    precision_upper: float
-    recall: float
-    recall_lower: float
-    recall_upper: float
-    f1: float
-    f1_lower: float
-    f1_upper: float
-    roc_auc: float | None
-    roc_auc_lower: float | None
-    roc_auc_upper: float | None
+    precision: Metric
+    recall: Metric
+    f1: Metric
+    roc_auc: Metric
 
 
 @table("performance.confusion")
@@ -78,12 +67,10 @@ class Threshold(TypedDict):
 class Residuals(_Band):
     """A band of predictions."""
 
-    mean_error: float
-    mean_error_lower: float
-    mean_error_upper: float
+    mean_error: Measured
     mae: float
     # The size of mean error that chance cannot explain.
-    sure_error: NotRequired[float]
+    sure_error: float
 
 
 @table("performance.errors")
@@ -104,7 +91,7 @@ class Point(TypedDict):
 
 
 @table("performance.levels")
-class Level(Bounds):
+class Level(TypedDict):
     """A class, or a regression's target, with the sums of its outcomes and of its predictions.
 
     For a model of a quantile they are the breaches, and the number allowed.
@@ -114,10 +101,10 @@ class Level(Bounds):
     count: int
     actual: float
     expected: float
-    ratio: float | None
+    ratio: Annotated[Metric, "lower", "upper"]
     beyond_chance: bool
     # Whether some outcomes for the rows that have none would make the level right.
-    blanks_could_explain: NotRequired[bool]
+    blanks_could_explain: bool
 
 
 @table("performance.completed_levels")
@@ -156,9 +143,7 @@ class CoverageBand(TypedDict):
 
     count: int
     predicted: float
-    coverage: float
-    coverage_lower: float
-    coverage_upper: float
+    coverage: Measured
     # The distance from the quantile that chance cannot explain.
     sure_gap: float
 

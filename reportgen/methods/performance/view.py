@@ -1,143 +1,143 @@
 """How well the model performs."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
-import pandas as pd
-
-from reportgen.methods.performance import DEVIANCES, METRICS, OF_QUANTILES, PERCENTAGES, figures
+from reportgen.methods.performance import DEVIANCES, METRICS, OF_QUANTILES, purpose, view_charts, view_tables
 from reportgen.methods.performance.level_checks import has_ties
-from reportgen.methods.performance.purpose import (
-    has,
-    lacks_threshold,
-    main_metric,
-    predicts_counts,
-    rare_class,
-    rare_negative_level,
-)
-from reportgen.methods.performance.tables import Level, NegativeOutcomes, Reconciliation, RecordedGap
-from reportgen.plugin import Report, rows
-from reportgen.plugin.wording import distinct_texts, percentile
-from reportgen.render.charts import rows_height
-from reportgen.render.class_grid import MOST_CLASSES, grid_width
-from reportgen.render.picture import picture
-from reportgen.render.style import DISTINCT_SERIES
+from reportgen.methods.performance.tables import ClassScores, Level, NegativeOutcomes, Reconciliation
+from reportgen.plugin import GRID_CLASSES, Chart, Report, Table, frame, rows
+from reportgen.plugin.wording import percentile
 
-# Users' templates word each of `view.measures` from a fixed list, so these are only in `view.all_measures`.
-OF_LEVEL_AND_COUNTS = ("actual_over_expected", *DEVIANCES, "lorenz_gini", *OF_QUANTILES)
-SHOWN = (
-    *(*OF_LEVEL_AND_COUNTS, "rmse", "mae", "r2", "mape"),
-    *("roc_auc", "gini", "ks", "average_precision", "accuracy", "balanced_accuracy"),
-    *("precision", "recall", "specificity", "f1", "log_loss", "brier", "calibration_error", "mean_error"),
-)
-ROLES = ("baseline", "challenger", "over_challenger", "reference", "over_reference")
+# Among the leading measures, these are set beside the reference's only in the appendix.
+MINOR = ("calibration_error", "mean_error", "brier")
+Opening = Literal["coverage", "totals", "errors", "ranking", "accuracy"]
 
 
-def build(report: Report) -> dict[str, Any]:
-    result, task = report.results["performance"], report.model["task"]
-    metrics, tables = result.metrics, result.tables
-    recorded = {
-        "reconciliation": next(iter(rows(report, Reconciliation, optional=True)), None),
-        "recorded_gaps": rows(report, RecordedGap, optional=True),
-    }
-    if "rows" not in metrics:
-        return recorded | {"rows": 0}
-    gaps = () if task == "regression" else ("calibration_error", "mean_error")
-    measures = {
-        name: {
-            "label": METRICS[name].label,
-            "better": METRICS[name].better,
-            "percent": name in (*PERCENTAGES, *gaps),
-            "points": name in gaps,
-            "model": metrics[name],
-            **{role: metrics.get(f"{role}.{name}") for role in ROLES},
-        }
-        for name in SHOWN
-        if name in metrics and metrics[name].value is not None
-    }
-    if (quantile := report.model.get("quantile")) is not None and not has_ties(report):
-        del measures["adjusted_coverage"]
+@dataclass(frozen=True)
+class Scores:
+    """What the rows with an outcome show. `measured` has the value of each measure in the tables."""
+
+    measured: dict[str, float | None]
+    opening: Opening
+    percentile: str | None
+    lacks_threshold: bool
+    levels: list[Level]
+    rare_negative_level: Level | None
+    has_challenger: bool
+    # The name and the label of the measure by which the challenger is judged.
+    main_measure: str
+    main_label: str
+    leads_with_accuracy: bool
+    leading: Table
+    others: Table
+    leading_on_reference: Table
+    all_on_reference: Table
+    chart: Chart | None
+    shows_points: bool
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A classifier's evidence. `negative` and `false_positive_rate` are for a model of two classes."""
+
+    positive: ClassScores
+    negative: str
+    false_positive_rate: float
+    cut_offs_differ: bool
+    curve_count: int
+    confusion: Table | Chart
+    largest: Table
+    every: Table
+    thresholds: Table
+    levels: Table
+
+
+@dataclass(frozen=True)
+class PerformanceView:
+    reconciliation: Reconciliation | None
+    recorded_gaps: Table
+    negative_outcomes: NegativeOutcomes | None
+    scores: Scores | None
+    classes: Classes | None
+
+
+def build(report: Report) -> PerformanceView:
+    is_scored = purpose.has(report, "rows")
+    return PerformanceView(
+        reconciliation=next(iter(rows(report, Reconciliation, optional=True)), None),
+        recorded_gaps=view_tables.recorded_gaps(report),
+        negative_outcomes=next(iter(rows(report, NegativeOutcomes, optional=True)), None),
+        scores=_scores(report) if is_scored else None,
+        classes=_classes(report) if is_scored and report.model["task"] != "regression" else None,
+    )
+
+
+def _scores(report: Report) -> Scores:
+    metrics, quantile = report.results["performance"].metrics, report.model["quantile"]
+    names = [name for name in view_tables.meanings(report) if purpose.has(report, name)]
+    if quantile is not None and not has_ties(report):
+        names.remove("adjusted_coverage")
+    opening, preferred = _emphasis(report)
+    leading = [name for name in preferred if name in names]
+    minor = (*MINOR, "balanced_accuracy") if "roc_auc" in names else MINOR
     has_challenger = any(name.startswith("challenger.") for name in metrics)
-    main = main_metric(report, "challenger" if has_challenger else "baseline")
-    view = recorded | {
-        "measures": {name: row for name, row in measures.items() if name not in OF_LEVEL_AND_COUNTS},
-        "all_measures": measures,
-        "leading": [name for name in _leading(report) if name in measures],
-        "main": measures.get("rmse" if task == "regression" else "roc_auc"),
-        "judged_by": measures.get(main),
-        "rows": metrics["rows"].value,
-        "has_challenger": has_challenger,
-        "levels": rows(report, Level, optional=True),
-        "other_level": rare_negative_level(report),
-        "counts": predicts_counts(report),
-        "lacks_threshold": lacks_threshold(report),
-        "is_rare": rare_class(report) is not None,
-        "percentile": quantile and percentile(quantile),
-        "negative": next(iter(rows(report, NegativeOutcomes, optional=True)), None),
-    }
-    if task != "regression":
-        return view | _classifier(report)
-    target = report.label(report.model["outputs"][0])
-    if quantile is not None:
-        parts = (tables["coverage"], tables.get("points"), target, quantile)
-        return view | {
-            "residuals": picture(figures.coverage, *parts, height=1.9),
-            "has_points": "points" in tables,
-        }
-    # Single counts are mostly 0, and would crowd the bands' means into a line.
-    points = None if view["counts"] else tables.get("points")
-    residuals = (tables["residuals"], tables["errors"], points, target)
-    return view | {
-        "residuals": picture(figures.residuals, *residuals, height=1.9),
-        "has_points": points is not None,
-    }
+    main = purpose.main_metric(report, "challenger")
+    return Scores(
+        measured={name: metrics[name].value for name in names},
+        opening=opening,
+        percentile=quantile and percentile(quantile),
+        lacks_threshold=purpose.lacks_threshold(report),
+        levels=rows(report, Level, optional=True),
+        rare_negative_level=purpose.rare_negative_level(report),
+        has_challenger=has_challenger,
+        main_measure=main,
+        main_label=METRICS[main].label.lower() if main == "rmse" else METRICS[main].label,
+        leads_with_accuracy="accuracy" in leading,
+        leading=view_tables.measures(report, leading, has_challenger),
+        others=view_tables.measures(report, [name for name in names if name not in leading], has_challenger),
+        leading_on_reference=view_tables.reference(
+            report, [name for name in names if name in leading and name not in minor]
+        ),
+        all_on_reference=view_tables.reference(report, names),
+        chart=view_charts.residuals(report)
+        if report.model["task"] == "regression"
+        else view_charts.curves(report),
+        shows_points=view_charts.sample_of_rows(report) is not None,
+    )
 
 
-def _leading(report: Report) -> tuple[str, ...]:
-    """The measures for the section's own table. An appendix has the others."""
-    if report.model.get("quantile") is not None:
-        return OF_QUANTILES
+def _emphasis(report: Report) -> tuple[Opening, tuple[str, ...]]:
+    """What the opening sentence speaks of, and the measures for the section's own table."""
+    if report.model["quantile"] is not None:
+        return "coverage", OF_QUANTILES
+    if purpose.predicts_counts(report):
+        opening: Opening = "totals" if purpose.has(report, "actual_over_expected") else "errors"
+        return opening, (*DEVIANCES, "lorenz_gini", "actual_over_expected")
     if report.model["task"] == "regression":
-        errors = (*DEVIANCES, "lorenz_gini") if predicts_counts(report) else ("r2", "rmse", "mae")
-        return (*errors, "actual_over_expected", *([] if predicts_counts(report) else ["mean_error"]))
+        return "errors", ("r2", "rmse", "mae", "actual_over_expected", "mean_error")
     # Accuracy rewards never choosing a rare class.
-    by_ranking = lacks_threshold(report) or (rare_class(report) and has(report, "roc_auc"))
+    opening = "ranking" if purpose.lacks_threshold(report) or purpose.rare_class(report) else "accuracy"
+    by_ranking = purpose.lacks_threshold(report) or (opening == "ranking" and purpose.has(report, "roc_auc"))
     second = ("gini",) if by_ranking else ("accuracy", "balanced_accuracy")
-    return ("roc_auc", *second, "actual_over_expected", "brier", "calibration_error")
+    return opening, ("roc_auc", *second, "actual_over_expected", "brier", "calibration_error")
 
 
-def _classifier(report: Report) -> dict[str, Any]:
-    tables, task = report.results["performance"].tables, report.model["task"]
-    classes, thresholds = tables["classes"], tables.get("thresholds")
-    largest = classes.nlargest(MOST_CLASSES, "count").sort_index()
-    curves = tables.get("curves", pd.DataFrame({"output": []}))
-    drawn = classes[classes["output"].isin(curves["output"])].nlargest(DISTINCT_SERIES, "count")["output"]
-    curves = curves[curves["output"].isin(drawn)]
-    curves = curves.assign(output=curves["output"].map(report.class_name))
-    in_use = None if thresholds is None or lacks_threshold(report) else thresholds[thresholds["in_use"]]
-    height = 1.9 if task == "binary" else 2.25
-    view = {
-        "classes": largest,
-        "all_classes": classes,
-        "curves": picture(figures.curves, curves, tables.get("calibration"), in_use, height=height)
-        if len(curves)
-        else None,
-        "curves_drawn": len(drawn),
-        "has_calibration": "calibration" in tables,
-        "confusion": tables["confusion"]
-        if task == "binary"
-        else _confusion(report, tables["confusion"], largest["output"]),
-    }
-    if thresholds is not None:
-        cuts = thresholds["threshold"]
-        if report.model.get("reversed"):
-            cuts = ("calibration" in tables) - cuts
-        view["thresholds"] = thresholds.assign(text=distinct_texts(cuts.tolist(), digits=6))
-    return view
-
-
-def _confusion(report: Report, table: pd.DataFrame, classes: pd.Series) -> Any:
-    shares = table.pivot(index="actual", columns="predicted", values="share")
-    shares = shares.div(shares.sum(axis=1), axis=0).loc[classes, classes]
-    shares = shares.rename(index=report.class_name, columns=report.class_name)
-    width = grid_width(len(classes))
-    return picture(figures.confusion, shares, height=rows_height(len(classes), margins=1.0), width=width)
+def _classes(report: Report) -> Classes:
+    classes, is_binary = rows(report, ClassScores), report.model["task"] == "binary"
+    largest = [classes[at] for at in sorted(frame(report, ClassScores)["count"].nlargest(GRID_CLASSES).index)]
+    positive = next(row for row in classes if row["output"] == report.model["outputs"][0])
+    negative = next(row for row in classes if row is not positive)
+    cut_offs = {(report.config[role] or {}).get("threshold") or 0.5 for role in ("model", "challenger")}
+    return Classes(
+        positive=positive,
+        negative=negative["output"],
+        false_positive_rate=1 - (negative["recall"].value or 0),
+        cut_offs_differ=is_binary and len(cut_offs) > 1,
+        curve_count=len(view_charts.drawn_curves(report)),
+        confusion=view_tables.confusion(report) if is_binary else view_charts.confusion(report, largest),
+        largest=view_tables.classes(report, largest),
+        every=view_tables.classes(report, classes),
+        thresholds=view_tables.thresholds(report),
+        levels=view_tables.levels(report),
+    )

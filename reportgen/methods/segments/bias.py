@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from reportgen.plugin import Metric
 from reportgen.stats.blanks import Blanks
 from reportgen.stats.clusters import held_out
-from reportgen.stats.estimates import TAIL, Estimate, columns
+from reportgen.stats.estimates import TAIL, Estimate
 from reportgen.stats.scores import Scored
 from reportgen.stats.search import SMALLEST_SHARE, Match, Objective, Search, Segment
 
@@ -206,7 +206,7 @@ def _describe(candidate: Candidate, inside: np.ndarray) -> dict[str, Any]:
         "count": len(part),
         "actual": part.weight @ output.actual[candidate.rows] / per,
         "expected": part.weight @ output.expected[candidate.rows] / per,
-        **columns("ratio", ratio),
+        "ratio": ratio,
     }
 
 
@@ -242,9 +242,8 @@ def _search(
         yield segment, output, _sign(match)
         if len(segment) == 2:
             # A lucky pair must not crowd out a single condition, which is less often luck.
-            yield from [(one.segment, output, _sign(one)) for one, output in best if len(one.segment) == 1][
-                :1
-            ]
+            for single, output in [found for found in best if len(found[0].segment) == 1][:1]:
+                yield single.segment, output, _sign(single)
         inside = rows[search.holds(segment, rows)]
         for residual, _ in (objective.terms for objective in objectives.values()):
             residual[inside] -= weight[inside] * residual[inside].sum() / weight[inside].sum()

@@ -2,7 +2,7 @@
 
 from reportgen.methods.segments import LOSS_LABELS
 from reportgen.methods.segments.tables import Biased, Named, Scores, Weakest
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, rows
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, rows
 from reportgen.plugin.wording import fixed, number, percent, plural, quoted
 
 NEEDS = ("segments",)
@@ -38,12 +38,12 @@ def biased_segment(report: Report) -> Observation | None:
         return None
 
     found = [row for row in found if row["large"] == found[0]["large"]]
-    if all(row.get("blanks_could_explain") for row in found):
+    if all(row["blanks_could_explain"] for row in found):
         raise Inconclusive(
             f"Outcomes differ from the predictions where {found[0]['segment']}, but the blank outcomes there "
             "could explain that."
         )
-    found = [row for row in found if not row.get("blanks_could_explain")]
+    found = [row for row in found if not row["blanks_could_explain"]]
 
     subjects: dict[str, str] = {}
     for row in found:
@@ -55,17 +55,17 @@ def biased_segment(report: Report) -> Observation | None:
 
 
 def _bias_sentence(report: Report, row: Biased) -> str:
-    if (quantile := report.model.get("quantile")) is not None:
+    if (quantile := report.model["quantile"]) is not None:
         what = f"the share of outcomes {'above' if quantile >= 0.5 else 'below'} the prediction"
         actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
     elif report.model["task"] == "regression":
-        what = "the outcome’s rate" if report.config["data"].get("exposure") else "the mean outcome"
+        what = "the outcome’s rate" if report.config["data"]["exposure"] else "the mean outcome"
         actual, expected = number(row["actual"]), number(row["expected"])
     else:
         what = f"the share of {quoted(report.class_name(row['output']))}"
         actual, expected = percent(row["actual"], 1), percent(row["expected"], 1)
     name = "actual over expected" if quantile is None else "breach ratio"
-    ratio = "" if row["ratio"] is None else f" ({name} {number(row['ratio'])})"
+    ratio = "" if row["ratio"].value is None else f" ({name} {number(row['ratio'].value)})"
     return (
         f"Where {row['segment']} ({percent(row['share'])} of rows), {what} is {actual} and the model "
         f"expects {expected}{ratio}, in the half of the rows that the search did not see."
@@ -95,7 +95,7 @@ def weak_segment(report: Report) -> Observation | None:
     weak = {
         name: row
         for name, row in segments.items()
-        if row["beyond_chance"] and row["ratio_lower"] >= WEAK_RATIO
+        if row["beyond_chance"] and (row["ratio"].lower or 0) >= WEAK_RATIO
     }
     if not weak:
         if "no_search" in options and not named:
@@ -103,13 +103,13 @@ def weak_segment(report: Report) -> Observation | None:
         if "no_search" not in options and "held_out_rows" not in options:
             raise Inconclusive("There are too few rows to search for weak segments.")
         if "no_search" in options and all(
-            (row["ratio_upper"] or GROSS_RATIO) >= GROSS_RATIO for row in named
+            (row["ratio"].upper or GROSS_RATIO) >= GROSS_RATIO for row in named
         ):
             raise Inconclusive("The named segments have too few rows to show a weak one.")
         return None
 
     # A cut-off that catches a rare event errs more often than a guess does, however well the scores rank.
-    is_cut = report.model.get("returns") == "scores" and report.model["threshold"] is not None
+    is_cut = report.model["threshold"] is not None and report.model["returns"] == "scores"
     failing = {name for name, row in weak.items() if row["worse_than_guess"] and not is_cut}
 
     def sentence(name: str) -> str:
@@ -117,9 +117,9 @@ def weak_segment(report: Report) -> Observation | None:
         guess = ", and the model does worse than a naive guess" if name in failing else ""
         return (
             f"Where {name} ({percent(row['share'])} of rows), the {LOSS_LABELS[options['loss']]} is "
-            f"{fixed(row['ratio'], 1)} times that of all rows{guess}."
+            f"{fixed(row['ratio'].value, 1)} times that of all rows{guess}."
         )
 
-    worst = max(weak, key=lambda name: (name in failing, weak[name]["ratio_lower"]))
-    severity: Severity = "caution" if worst in failing else "note"
-    return Observation(severity, sentence(worst), {name: sentence(name) for name in weak})
+    worst = max(weak, key=lambda name: (name in failing, weak[name]["ratio"].lower))
+    subjects = {name: sentence(name) for name in weak}
+    return Observation("caution" if worst in failing else "note", subjects[worst], subjects)

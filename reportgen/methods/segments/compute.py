@@ -6,16 +6,16 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.segments import METRICS, Options
 from reportgen.methods.segments.bias import biased_segments, blanks_could_explain, could_show_a_gross_bias
-from reportgen.methods.segments.tables import Biased
+from reportgen.methods.segments.tables import Biased, HeldOut, Named, Overall, Weakest
 from reportgen.methods.segments.weakest import LARGEST_SHARE, weakest_segments
-from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, Result
+from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, Result, frames
 from reportgen.plugin.wording import count, listing, plural
 from reportgen.stats.bands import (
     MOST_NAMED_LEVELS,
+    Bands,
     band_problems,
     banded,
     fewest_rows_shown,
@@ -27,7 +27,7 @@ from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.blanks import Blanks, lost_rows
 from reportgen.stats.clusters import held_out, shuffled_units
 from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import TAIL, Estimate, columns, ratio
+from reportgen.stats.estimates import TAIL, Estimate, ratio
 from reportgen.stats.extremes import STRICT_TAIL, extreme
 from reportgen.stats.scores import Scored, plain_loss, row_losses, scored_rows
 from reportgen.stats.search import Search, Segment
@@ -81,14 +81,12 @@ class Population:
             "share": part.weight.sum() / self.scored.weight.sum(),
             "loss": part.mean(self.loss[rows]).value,
             "baseline_loss": part.mean(self.naive_loss[rows]).value,
-            **columns("ratio", relative.metric()),
+            "ratio": relative.metric(),
             "beyond_chance": bool(relative.limits(STRICT_TAIL / rivals)[0] > 1),
             # Merely equalling the guess is no fault: a sound model does so where classes are evenly mixed.
             "worse_than_guess": bool(over_guess.limits(TAIL / rivals)[0] > 1.1),
         }
-        for name, estimate in estimates.items():
-            row |= columns(name, estimate.metric())
-        return row, estimates
+        return row | {name: estimate.metric() for name, estimate in estimates.items()}, estimates
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -104,14 +102,13 @@ def compute(audit: Audit, options: Options) -> Result:
     if sum(row["count"] for row in named) < len(set(options.columns)) * len(everyone.scored):
         result.notes.append("Segments of a handful of rows are left out, so that nobody can be identified.")
     weakest, confirming, biased = _searches(audit, everyone, options, found, result)
-    result.tables = {
-        "overall": pd.DataFrame([overall]),
-        "named": pd.DataFrame(named, columns=["column", "segment", "small", *overall]),
-        "weakest": pd.DataFrame(weakest, columns=["segment", "feature_1", "feature_2", *overall]),
-        "held_out": pd.DataFrame(confirming, columns=list(overall)),
-        "biased": pd.DataFrame(biased, columns=list(Biased.__annotations__)),
-        "counts": found.table(),
-    }
+    scores = frames({Overall: [overall], Named: named, Weakest: weakest, HeldOut: confirming})
+    for name, table in scores.items():
+        # A table without rows still has the columns of this model's measures.
+        result.tables[name] = table.reindex(
+            columns=table.columns.union(scores["overall"].columns, sort=False)
+        )
+    result.tables |= frames({Biased: biased}) | {"counts": found.table()}
     return result
 
 
@@ -169,9 +166,8 @@ def _named(
     audit: Audit, column: str, everyone: Population, options: Options, found: CountedMetrics
 ) -> list[dict[str, Any]]:
     bands = named_bands(audit, column, audit.data.labelled, options.bands.get(column))
-    members = bands.members()
     merged = hides_a_group(audit.data.column(column).take(audit.data.labelled), bands, options.min_rows)
-    shown = {name: rows for name, rows in members.items() if len(rows) >= fewest_rows_shown(audit)}
+    shown = _large_enough(audit, bands)
     rivals = max(len(shown), 1) * len(options.columns)
     described = {name: everyone.describe(rows, rivals) for name, rows in shown.items()}
     smallest = sorted(shown, key=lambda name: len(shown[name]))[:4]
@@ -179,11 +175,8 @@ def _named(
     counts += f"; segments beyond the largest {MOST_NAMED_LEVELS - 1} are merged" if merged else ""
     judged, cause = described, why_no_breakdown(bands)
     if (completed := completed_bands(audit.data, column, audit.data.labelled, bands)) is not None:
-        parts = completed.members().items()
         judged = {
-            name: everyone.describe(rows, rivals)
-            for name, rows in parts
-            if len(rows) >= fewest_rows_shown(audit)
+            name: everyone.describe(rows, rivals) for name, rows in _large_enough(audit, completed).items()
         }
     for measure in everyone.measures:
         if info := METRICS.get(f"worst_{measure}.COLUMN"):
@@ -197,6 +190,10 @@ def _named(
         {"column": column, "segment": name, "small": row["count"] < options.min_rows, **row}
         for name, (row, _) in described.items()
     ]
+
+
+def _large_enough(audit: Audit, bands: Bands) -> dict[str, np.ndarray]:
+    return {name: rows for name, rows in bands.members().items() if len(rows) >= fewest_rows_shown(audit)}
 
 
 def _weakest(
@@ -228,7 +225,7 @@ def _weakest(
     table = [
         _name(audit, name) | held_back.describe(rows, len(segments))[0] for name, rows in segments.items()
     ]
-    table.sort(key=lambda row: (not row["beyond_chance"], -row["ratio"]))
+    table.sort(key=lambda row: (not row["beyond_chance"], -(row["ratio"].value or 0)))
     return table, [held_back.describe(np.arange(len(unseen)), 1)[0]]
 
 

@@ -324,8 +324,8 @@ def test_swap_sets_accept_the_class_that_any_method_calls_favourable():
 
 def test_the_chart_leaves_room_for_skipped_periods_but_not_for_a_stray_date():
     def drawn(frame):
-        table = build(audit(frame, {"period": "quarter"}))["period_chart"].arguments[0]
-        return table.set_index("period")["rows"]
+        volume = build(audit(frame, {"period": "quarter"})).periods.chart.panels[0].series[0]
+        return volume.values.set_axis(volume.keys)
 
     gap = drawn(LOANS[LOANS["day"].dt.to_period("Q") != "2022Q3"])
     assert (len(gap), gap.index[gap.isna()].tolist()) == (8, ["2022Q3"])
@@ -352,7 +352,7 @@ def test_the_same_is_found_whichever_class_is_positive():
         assert "north" in report.tables["backtest.features"].query("stands_out")["band"].tolist()
     (tile,) = (of for of in headlines(mirror) if of.label == "Actual over expected")
     assert tile.value == f"{frame['y'].sum() / frame['p'].sum():.2f}"
-    page = report_page(mirror, Progress(), 1).html
+    page = " ".join(report_page(mirror, Progress(), 1).html.split())
     assert f"Actual over expected is that of “1”; for “0” it is {tile.value}" in page
 
 

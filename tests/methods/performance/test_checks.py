@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 
-from reportgen.methods.performance.checks import miscalibrated
 from reportgen.methods.performance.distances import calibration_error
 from reportgen.methods.performance.headlines import headlines
+from reportgen.methods.performance.level_checks import miscalibrated
 from reportgen.results import Metric, Report, Result
 from reportgen.stats.bands import cut
 from tests.methods.backtest import portfolios
@@ -19,7 +19,9 @@ from tests.support import audit, finding
 
 def test_the_calibration_caution_gives_its_interval():
     results = {"performance": Result({"calibration_error": Metric(0.104, 0.038, 0.143)})}
-    seen = miscalibrated.observe(Report({}, {}, {"task": "multiclass"}, Result(), results, Result()))
+    seen = miscalibrated.observe(
+        Report({}, {}, {"task": "multiclass", "quantile": None}, Result(), results, Result())
+    )
     assert "10.4 percentage points on average (95% interval 3.8 to 14.3)" in seen.message
 
 
@@ -120,5 +122,5 @@ def test_the_calibration_errors_lower_limit_holds_where_one_band_has_all_the_err
 @pytest.mark.parametrize(("lower", "severity"), [(0.04, "note"), (0.06, "caution")])
 def test_a_small_calibration_error_is_a_note(lower, severity):
     results = {"performance": Result({"calibration_error": Metric(0.09, lower, 0.12)})}
-    report = Report({}, {}, {"task": "multiclass"}, Result(), results, Result())
+    report = Report({}, {}, {"task": "multiclass", "quantile": None}, Result(), results, Result())
     assert miscalibrated.observe(report).severity == severity

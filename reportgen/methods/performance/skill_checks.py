@@ -1,16 +1,11 @@
-"""Findings about how well the model performs."""
+"""Findings about the model's skill: against a naive guess, a challenger and its own reference."""
 
 from reportgen.methods.performance import METRICS
-from reportgen.methods.performance.direction_checks import score_reversed as score_reversed
-from reportgen.methods.performance.level_checks import biased_predictions as biased_predictions
 from reportgen.methods.performance.level_checks import (
     blanks_explain_mean_error,
     mean_error_is_large,
     wrong_levels,
 )
-from reportgen.methods.performance.level_checks import miscalibrated as miscalibrated
-from reportgen.methods.performance.level_checks import negative_outcomes as negative_outcomes
-from reportgen.methods.performance.level_checks import wrong_coverage as wrong_coverage
 from reportgen.methods.performance.purpose import (
     has,
     lacks_threshold,
@@ -19,9 +14,6 @@ from reportgen.methods.performance.purpose import (
     quantile_hint,
     rare_class,
 )
-from reportgen.methods.performance.sample_checks import few_outcomes as few_outcomes
-from reportgen.methods.performance.sample_checks import repeated_ids as repeated_ids
-from reportgen.methods.performance.sample_checks import uneven_weights as uneven_weights
 from reportgen.methods.performance.tables import ClassScores, Level, Reconciliation
 from reportgen.plugin import Inconclusive, Measured, NotApplicable, Observation, Report, check, measured, rows
 from reportgen.plugin.wording import count, fixed, listing, number, percent, plural, quoted
@@ -38,6 +30,32 @@ def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
         measured(report, f"performance.{prefix}{name}") for prefix in ("", f"{rival}.", f"over_{rival}.")
     )
     return own, lead, f"{METRICS[name].label}: {number(own.value)} against {number(other.value)}"
+
+
+@check(
+    "score_reversed",
+    "The predictions point the wrong way",
+    needs=NEEDS,
+    after="labels_only",
+    tasks=("binary",),
+    advice="Check which class a high value stands for, and state it in the config.",
+)
+def score_reversed(report: Report) -> Observation | None:
+    """The ROC AUC's whole interval is below 0.5, so the positive class gets the lower predictions. Nothing
+    is turned round unless the config says so."""
+    areas = {"model": measured(report, "performance.roc_auc")}
+    if (rival := report.metrics.get("performance.challenger.roc_auc")) and rival.value is not None:
+        areas["challenger"] = measured(report, "performance.challenger.roc_auc")
+    models = {"model": report.model, "challenger": report.model.get("challenger", {})}
+    if not (backwards := [key for key, area in areas.items() if area.upper < 0.5]):
+        return None
+    sentences = (
+        f"The {key} ranks the rows backwards, with a ROC AUC of {number(areas[key].value)} where chance "
+        "gives 0.5. If its outputs stand for the other class, "
+        + (f"set {key}.positive_when." if models[key].get("recorded") else f"check {key}.classes.")
+        for key in backwards
+    )
+    return Observation("serious" if "model" in backwards else "caution", " ".join(sentences))
 
 
 @check(
@@ -69,7 +87,7 @@ def blanks_explain_lack_of_skill(report: Report) -> bool:
     """
     if report.model["task"] != "regression":
         return False
-    if not any(row.get("blanks_could_explain") for row in wrong_levels(report)) and (
+    if not any(row["blanks_could_explain"] for row in wrong_levels(report)) and (
         not blanks_explain_mean_error(report)
     ):
         return False
@@ -250,24 +268,24 @@ def class_missed(report: Report) -> Observation | None:
         raise NotApplicable("The config gives no threshold, so the model has no decisions to judge.")
     classes = [row for row in rows(report, ClassScores) if row["count"]]
     missed = {
-        row["output"]: f"{percent(row['recall'])} of the {plural(row['count'], 'row')} of "
+        row["output"]: f"{percent(row['recall'].value)} of the {plural(row['count'], 'row')} of "
         + quoted(report.class_name(row["output"]))
         for row in classes
-        if row["recall_upper"] < 0.25
+        if (row["recall"].upper or 0) < 0.25
     }
     if not missed:
-        if any(row["recall"] == 0 for row in classes):
+        if any(row["recall"].value == 0 for row in classes):
             raise Inconclusive("A class of which no row is found has too few rows to judge by.")
         return None
     fair = {row["output"] for row in rows(report, Level, optional=True) if not _is_understated(row)}
-    harmless = report.model.get("threshold") is None and fair >= set(missed)
+    harmless = report.model["threshold"] is None and fair >= set(missed)
     subjects = {name: f"The model finds {text}." for name, text in missed.items()}
     message = f"The model finds {listing(missed.values(), most=3)}."
     return Observation("note" if harmless else "caution", message, subjects)
 
 
 def _is_understated(row: Level) -> bool:
-    return row["beyond_chance"] and (row["lower"] or 0) >= 1.1
+    return row["beyond_chance"] and (row["ratio"].lower or 0) >= 1.1
 
 
 @check(

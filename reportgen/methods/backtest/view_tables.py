@@ -1,0 +1,158 @@
+"""The tables of the back-test, and of its appendix."""
+
+import math
+
+from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet
+from reportgen.plugin import COUNT, PERCENT, Cell, Column, NumberFormat, Report, Table, Text, rows
+from reportgen.plugin.wording import quoted
+
+RATIO, INDEX, RATE = NumberFormat(decimals=2), NumberFormat(decimals=3), NumberFormat("percent", decimals=2)
+LIGHTS = {"green": Text("Green", "pass"), "amber": Text("Amber", "caution"), "red": Text("Red", "fail")}
+ACCEPTED_BY = {
+    "both": "Both",
+    "model": "The model only",
+    "challenger": "The challenger only",
+    "neither": "Neither",
+}
+
+
+def _actual(row: Band | Grade) -> Cell:
+    """A sum of outcomes. A whole count has no decimals."""
+    return Cell.of(row["actual"], format=None if (row["actual"] or 0) % 1 else COUNT)
+
+
+TOTALS = Column("Actual", _actual), Column("Expected", "expected"), Column("Ratio", "ratio", RATIO)
+
+
+def _class_column(report: Report) -> Column | None:
+    is_multiclass = report.model["task"] == "multiclass"
+    return Column("Class", lambda row: report.class_name(row["output"])) if is_multiclass else None
+
+
+def _with_class(report: Report, name: str, output: str) -> str:
+    return f"{name}, {report.class_name(output)}" if report.model["task"] == "multiclass" else name
+
+
+def calibration(report: Report, lines: list[Calibration]) -> Table:
+    names = "calibration", "calibration_slope", "calibration_intercept", "challenger"
+    parts = "uncertainty", "discrimination", "miscalibration"
+    return Table.of(
+        lines,
+        Column("Of", lambda row: _with_class(report, row["model"].capitalize(), row["output"])),
+        Column("Slope", "slope", RATIO),
+        Column("Intercept", "intercept", NumberFormat(signed=True)),
+        *(Column(part.capitalize(), part) for part in parts),
+        evidence=[f"backtest.{name}" for name in (*names, *parts)],
+    )
+
+
+def bands(report: Report, shown: list[Band]) -> Table:
+    has_challenger = any("challenger_ratio" in row for row in shown)
+    return Table.of(
+        shown,
+        Column.feature(report, title="Column"),
+        Column(
+            "Band", lambda row: Text(row["band"], "strong" if row["stands_out"] else "plain"), ordered=True
+        ),
+        _class_column(report),
+        Column("Rows", "count", COUNT),
+        *TOTALS,
+        Column("Challenger’s ratio", "challenger_ratio", RATIO) if has_challenger else None,
+    )
+
+
+def extremes(report: Report, columns: list[list[Band]]) -> Table:
+    return Table.of(
+        map(_lowest_and_highest, columns),
+        Column(
+            "Column", lambda ends: _with_class(report, report.label(ends[0]["feature"]), ends[0]["output"])
+        ),
+        Column("Low band", lambda ends: ends[0]["band"]),
+        Column("Its ratio", lambda ends: ends[0]["ratio"], RATIO),
+        Column("High band", lambda ends: ends[1]["band"]),
+        Column("Its ratio", lambda ends: ends[1]["ratio"], RATIO),
+        evidence=["backtest.features", "backtest.highest_ratio", "backtest.lowest_ratio"],
+        row_evidence=lambda ends: [
+            f"backtest.{end}_ratio.{ends[0]['feature']}" for end in ("highest", "lowest")
+        ],
+    )
+
+
+def _lowest_and_highest(column: list[Band]) -> tuple[Band, Band]:
+    measured = [row for row in column if row["ratio"].value is not None and not row["too_small"]] or column
+    actual, expected = (
+        sum(row["actual"] or 0 for row in measured),
+        sum(row["expected"] or 0 for row in measured),
+    )
+    overall = actual / (expected or 1)
+    below = [row for row in measured if (row["ratio"].value or 0) <= overall] or measured
+    above = [row for row in measured if (row["ratio"].value or 0) >= overall] or measured
+    # By their intervals, or a band of three rows would always be the extreme.
+    lowest = min(below, key=lambda row: math.inf if row["ratio"].upper is None else row["ratio"].upper)
+    return lowest, max(above, key=lambda row: row["ratio"].lower or 0)
+
+
+def grades(report: Report, shown: list[Grade], has_outcomes: bool, is_tested: bool) -> Table:
+    def p_value(row: Grade) -> Cell:
+        return Cell.of(
+            row["p_value"], shown_as="<0.001" if row["light"] and (row["p_value"] or 0) < 0.001 else None
+        )
+
+    # Without a master scale, the grades of cut-offs are named by their scores already.
+    lists_scores = any(row.get("scores") not in (None, row["grade"]) for row in shown)
+    has_reference = "backtest.grade_psi" in report.metrics
+    outcomes = (
+        Column("Rows scored", "count", COUNT),
+        Column("Events", _actual),
+        Column("Observed", "observed", RATE),
+    )
+    light = Column("Light", lambda row: LIGHTS.get(row["light"], "–"))
+    return Table.of(
+        shown,
+        Column("Grade", "grade", ordered=True),
+        Column("Scores", lambda row: row["scores"] or "", ordered=True) if lists_scores else None,
+        Column("Share", "share", PERCENT),
+        Column("In reference", "reference_share", PERCENT) if has_reference else None,
+        *(outcomes if has_outcomes else [Column("Rows", "rows", COUNT)]),
+        *(
+            [Column("Predicted", "predicted", RATE), Column("p-value", p_value, INDEX), light]
+            if is_tested
+            else []
+        ),
+        evidence=[
+            "backtest.grades",
+            "backtest.red_grades",
+            "backtest.amber_grades",
+            "backtest.grade_p_value",
+        ],
+        row_evidence=lambda row: [f"backtest.grades.{row['grade']}"],
+    )
+
+
+def periods(report: Report, shown: list[PeriodScores], ranking_label: str) -> Table:
+    return Table.of(
+        shown,
+        Column("Period", "period", ordered=True),
+        _class_column(report),
+        Column("Rows", "rows", COUNT),
+        *TOTALS,
+        Column(ranking_label, "discrimination", INDEX),
+        Column("PSI", lambda row: row["psi"].value, INDEX),
+    )
+
+
+def swaps(report: Report) -> Table:
+    sets = rows(report, SwapSet, optional=True)
+    bad_class = report.class_name(report.results["backtest"].options.get("bad_class"))
+    return Table.of(
+        sets,
+        Column("Accepted by", lambda row: ACCEPTED_BY[row["accepted_by"]], ordered=True),
+        Column("Rows", "rows", COUNT),
+        Column("Share", "share", PERCENT),
+        Column("With an outcome", "count", COUNT)
+        if any(row["count"] < row["rows"] for row in sets)
+        else None,
+        Column(quoted(bad_class), "bad", COUNT),
+        Column("Rate", "bad_rate", PERCENT),
+        evidence=["backtest.swaps"],
+    )
