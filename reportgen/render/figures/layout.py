@@ -92,7 +92,9 @@ def _label_rows(line: Sequence[Frame], width: float, height: float, across: int 
         if frame.rows and not (before and before.rows == frame.rows)
     ]
     for frame in labelled:
-        share = 0.45 if len(line) == 1 or len(labelled) > 1 else 0.27 if width > PHONE_WIDTH else 0.36
+        share = (
+            0.47 if len(line) == 1 or len(labelled) > 1 or across else 0.27 if width > PHONE_WIDTH else 0.36
+        )
         frame.label_rows(share * width / (across or len(labelled)))
     named = [frame for frame in line if frame.rows]
     pitch = max((frame.row_height for frame in named), default=0)

@@ -19,7 +19,6 @@ FILLED = 0.72
 MOST_CROSSES = 14
 # Past this many points, a connected series is drawn as a line.
 MOST_MARKERS = 40
-SHADES = 9
 _SHADE_ENTRIES = [
     Entry("Low value", "points", Pen(LOW_TO_HIGH[0])),
     Entry("High value", "points", Pen(LOW_TO_HIGH[-1])),
@@ -217,10 +216,10 @@ def _individuals(plot: Plot, single: Individuals) -> Iterator[Shape]:
     if single.shades is None:
         yield Markers(points, style.LIGHT_BLUE, size=1.3, clip=plot.box)
         return
-    steps = np.round(floats(single.shades) * (SHADES - 1))
-    yield Markers(points[np.isnan(steps)], GREY, "x", 2.2, clip=plot.box)
-    for step, colour in enumerate(style.shades(LOW_TO_HIGH, np.linspace(0, 1, SHADES))):
-        yield Markers(points[steps == step], colour, size=1.7, clip=plot.box)
+    fractions = floats(single.shades)
+    known = ~np.isnan(fractions)
+    yield Markers(points[~known], GREY, "x", 2.2, clip=plot.box)
+    yield Markers(points[known], style.shades(LOW_TO_HIGH, fractions[known]), size=1.7, clip=plot.box)
 
 
 def distribution(plot: Plot, spread: Distribution, bottom: float, height: float) -> Iterator[Shape]:

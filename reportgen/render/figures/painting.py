@@ -14,16 +14,16 @@ import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
+from matplotlib.transforms import Affine2D, Bbox, IdentityTransform, TransformedBbox
 from PIL import Image
 
 from reportgen.contract.chart import Picture
 from reportgen.render.figures.drawing import DOTS_PER_INCH, pixels
-from reportgen.render.figures.shapes import Areas, Label, Lines, Shape, Sheet
+from reportgen.render.figures.shapes import Areas, Label, Lines, Markers, Shape, Sheet
 from reportgen.render.figures.style import COLOURS, GREY, INK, MUTED
 from reportgen.render.fonts import use_in_figures
 
@@ -80,9 +80,9 @@ def _add_shapes(figure: Figure, shapes: Sequence[Shape]) -> None:
     """Without axes, which would take most of the time and are laid out already."""
     inches = Affine2D().scale(DOTS_PER_INCH, -DOTS_PER_INCH).translate(0, figure.bbox.height)
     for shape in shapes:
-        if (artist := _artist(shape)) is None:
+        if (artist := _artist(shape, inches)) is None:
             continue
-        artist.set_transform(inches)
+        artist.set_transform(IdentityTransform() if isinstance(shape, Markers) else inches)
         artist.set_zorder(0)
         if not isinstance(shape, Label) and shape.clip is not None:
             left, top, right, bottom = shape.clip
@@ -90,7 +90,7 @@ def _add_shapes(figure: Figure, shapes: Sequence[Shape]) -> None:
         figure.add_artist(artist)
 
 
-def _artist(shape: Shape) -> Artist | None:
+def _artist(shape: Shape, inches: Affine2D) -> Artist | None:
     if isinstance(shape, Label):
         font: dict[str, Any] = {
             "size": shape.size,
@@ -121,14 +121,16 @@ def _artist(shape: Shape) -> Artist | None:
         )
     if not len(shape.points):
         return None
-    face = "white" if shape.hollow else shape.colour
-    marker: dict[str, Any] = {
-        "marker": shape.marker,
-        "markersize": shape.size,
-        "markerfacecolor": face,
-        "markeredgewidth": 0.7,
-    }
-    return Line2D(*shape.points.T, linestyle="none", color=shape.colour, alpha=shape.opacity, **marker)
+    marker = MarkerStyle(shape.marker)
+    return PathCollection(
+        [marker.get_path().transformed(marker.get_transform())],
+        sizes=[shape.size**2],
+        offsets=inches.transform(shape.points),
+        facecolors="white" if shape.hollow else shape.colour,
+        edgecolors=shape.colour,
+        linewidths=0.7,
+        alpha=shape.opacity,
+    )
 
 
 def png_uri(source: Sheet | Picture, fallback_fonts: Sequence[str]) -> str:

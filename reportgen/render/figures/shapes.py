@@ -70,7 +70,8 @@ class Areas:
 @dataclass(frozen=True, eq=False)
 class Markers:
     points: np.ndarray
-    colour: str
+    # One for all the points, or one for each.
+    colour: str | Sequence[str]
     marker: str = "o"
     size: float = 3.6
     hollow: bool = False
