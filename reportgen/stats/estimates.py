@@ -163,9 +163,3 @@ def average(estimates: Iterable[Estimate]) -> Estimate:
     return Estimate(
         float(np.mean(values)), influence / size, "unit", size * min(rows), cluster, hidden / size**2
     )
-
-
-def columns(name: str, metric: Metric) -> dict[str, float]:
-    """A metric as three cells of a table's row."""
-    cells = {name: metric.value, f"{name}_lower": metric.lower, f"{name}_upper": metric.upper}
-    return {column: np.nan if cell is None else cell for column, cell in cells.items()}
