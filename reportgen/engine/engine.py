@@ -1,5 +1,6 @@
 """Answering batches of requests in blocks of bounded size."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -27,6 +28,8 @@ from reportgen.progress import Progress
 # Fewer predictions than this do not repay the starting of processes.
 PREDICTIONS_FOR_PROCESSES = 100_000
 PROBE_ROWS = 8
+# The most predictions that are held at once as whole answers, unless a single answer has more.
+WHOLE_NUMBERS = 20_000_000
 
 
 class Runner:
@@ -127,6 +130,16 @@ class Engine:
             done += block.predictions.shape[0] * block.predictions.shape[1]
             self.progress.advanced(done, total)
             yield block
+
+    def answers(self, frame: pd.DataFrame, requests: Sequence[Request]) -> Iterator[np.ndarray]:
+        """Each request's whole answer in turn, as (rows, variants, outputs), where blocks will not do."""
+        shapes = [(len(frame), request.variants, len(self.model.outputs)) for request in requests]
+        batch = max(WHOLE_NUMBERS // max([1, *map(math.prod, shapes)]), 1)
+        for start in range(0, len(requests), batch):
+            found = [np.empty(shape) for shape in shapes[start : start + batch]]
+            for block in self.ask(frame, requests[start : start + batch]):
+                found[block.request][block.rows] = block.predictions
+            yield from found
 
     def start_workers(self, predictions: int) -> None:
         """Start and try the processes or the cluster, if the config or this many predictions call for it."""

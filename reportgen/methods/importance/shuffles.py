@@ -16,9 +16,6 @@ from reportgen.stats.tolerances import ROUNDING
 
 Members = tuple[str, ...]
 
-# The most predictions held at once for a loss that needs whole columns.
-WHOLE_COLUMN_CELLS = 20_000_000
-
 
 def donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
     """(rows, repeats): the row whose value each row takes.
@@ -137,18 +134,13 @@ class Shuffles:
             self.noise[at] += centre**2 * np.square(self.share).sum() / repeats - 2 * centre * cross[at]
 
     def _terms(self, requests: Sequence[Request]) -> Iterator[tuple[int, slice, np.ndarray]]:
-        for block in self._blocks(requests):
+        """Losses are measured on the model's own scale, whichever scale the curves use."""
+        engine, frame = self.audit.engine, self.data.frame
+        blocks = engine.ask(frame, requests)
+        if self.loss == "one_minus_auc":
+            blocks = (
+                Block(at, slice(None), whole) for at, whole in enumerate(engine.answers(frame, requests))
+            )
+        for block in blocks:
             terms = loss_terms(self.loss, self.audit.model, self.data, block.rows, block.predictions)
             yield block.request, block.rows, terms
-
-    def _blocks(self, requests: Sequence[Request]) -> Iterator[Block]:
-        """Losses are measured on the model's own scale, whichever scale the curves use."""
-        if self.loss != "one_minus_auc":
-            yield from self.audit.engine.ask(self.data.frame, requests)
-            return
-        batch = max(WHOLE_COLUMN_CELLS // (len(self.data) * self.repeats * len(self.audit.model.outputs)), 1)
-        for start in range(0, len(requests), batch):
-            pieces: dict[int, list[np.ndarray]] = {}
-            for block in self.audit.engine.ask(self.data.frame, requests[start : start + batch]):
-                pieces.setdefault(start + block.request, []).append(block.predictions)
-            yield from (Block(at, slice(None), np.concatenate(parts)) for at, parts in pieces.items())

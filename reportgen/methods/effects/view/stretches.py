@@ -57,7 +57,8 @@ def stretches(
     setback = np.where(
         change > 0, np.fmax.accumulate(highest - heights, 1), np.fmax.accumulate(heights - lowest, 1)
     )
-    moving = ~level & (setback <= np.minimum(SETBACK, OWN_SETBACK * np.abs(change)))
+    steady = setback <= np.minimum(SETBACK, OWN_SETBACK * np.abs(change))
+    moving = ~level & steady
     cost = np.where(np.tri(len(heights), dtype=bool), np.inf, _chord_errors(places, heights, share))
     extent = (_widths(places) + share / (share.sum() or 1)).cumsum() / 2
     is_pause = np.pad((extent - extent[:, None] < PAUSE)[1:, :-1], ((1, 0), (0, 1)))
@@ -80,27 +81,22 @@ def stretches(
         before, start = divmod(int(origin[kind, end]), len(heights))
         found.append(Stretch(start, end, kind == 0))
         kind, end = before, start
-    return _without_false_levels([Stretch(0, end, kind == 0), *reversed(found)], places, heights)
+    return _without_false_levels([Stretch(0, end, kind == 0), *reversed(found)], places, heights, steady)
 
 
-def _without_false_levels(found: list[Stretch], places: np.ndarray, heights: np.ndarray) -> list[Stretch]:
+def _without_false_levels(
+    found: list[Stretch], places: np.ndarray, heights: np.ndarray, steady: np.ndarray
+) -> list[Stretch]:
     """A short piece of a steady slope moves little too. It joins the neighbour whose slope it carries on."""
     slopes = [(heights[end] - heights[start]) / (places[end] - places[start]) for start, end, _ in found]
     for at, stretch in enumerate(found):
         for other in sorted({at - 1, at + 1} & set(range(len(found)))) if stretch.is_level else ():
             ends = (*stretch[:2], *found[other][:2])
-            if slopes[at] / slopes[other] > CARRIED_ON and _is_steady(heights[min(ends) : max(ends) + 1]):
+            if slopes[at] / slopes[other] > CARRIED_ON and steady[min(ends), max(ends)]:
                 first = min(at, other)
                 joined = [*found[:first], Stretch(min(ends), max(ends), False), *found[first + 2 :]]
-                return _without_false_levels(joined, places, heights)
+                return _without_false_levels(joined, places, heights, steady)
     return found
-
-
-def _is_steady(heights: np.ndarray) -> bool:
-    """Whether no setback is too large for one rise or fall."""
-    rising = heights * np.sign(heights[-1] - heights[0])
-    setback = (np.maximum.accumulate(rising) - rising).max()
-    return bool(setback <= min(SETBACK, OWN_SETBACK * (rising[-1] - rising[0])))
 
 
 def steps(places: np.ndarray, heights: np.ndarray) -> list[tuple[int, int]]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.methods.effects import AleOptions
 from reportgen.methods.effects.compute.ale.axes import axis_for, pair_axis
-from reportgen.methods.effects.compute.ale.first_order import FirstOrderAle
+from reportgen.methods.effects.compute.ale.first_order import curve, curve_request
 from reportgen.methods.effects.compute.ale.second_order import SecondOrderAle
 from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
 from reportgen.methods.effects.compute.sweeps import cluster_groups
@@ -35,10 +35,10 @@ def compute(audit: Audit, options: AleOptions) -> Result:
         axes = [
             axis_for(audit, data, name, options.bins, MOST_LEVELS) for name in names[start : start + batch]
         ]
-        growing = [FirstOrderAle(axis, data.weight, len(outputs), groups) for axis in axes if axis.has_curve]
-        for block in audit.ask(data, [curve.request() for curve in growing]):
-            growing[block.request].add(block.rows, block.predictions)
-        curves |= {curve.axis.name: curve.columns(outputs) for curve in growing}
+        curved = [axis for axis in axes if axis.has_curve]
+        answers = audit.engine.answers(data.frame, list(map(curve_request, curved)))
+        for axis, predictions in zip(curved, map(audit.on_scale, answers), strict=True):
+            curves[axis.name] = curve(axis, predictions, data.weight, groups, outputs)
         points |= {axis.name: axis.points_with_missing for axis in axes}
         respread += [audit.label(axis.name) for axis in axes if axis.respread]
     notes = coverage_notes(audit, names, points)
@@ -60,8 +60,8 @@ def compute(audit: Audit, options: AleOptions) -> Result:
     )
 
 
-def _summary(name: str, curve: tidy.Columns, outputs: tuple[str, ...], average: np.ndarray) -> tidy.Columns:
-    estimate, share = (curve[column].reshape(len(outputs), -1) for column in ("estimate", "share"))
+def _summary(name: str, points: tidy.Columns, outputs: tuple[str, ...], average: np.ndarray) -> tidy.Columns:
+    estimate, share = (points[column].reshape(len(outputs), -1) for column in ("estimate", "share"))
     measures = {"range": np.ptp(estimate, axis=1), "strength": np.sqrt((share * estimate**2).sum(axis=1))}
     return tidy.by_output(outputs, {"feature": name}, measures | {"baseline": average})
 

@@ -50,16 +50,19 @@ class AleAxis:
     def has_curve(self) -> bool:
         return len(self.points_with_missing) > 1
 
+    @property
+    def moves(self) -> np.ndarray:
+        """The steps that a row measures, counted from its cell."""
+        return np.array([0] if self.is_binned else [-1, 0], dtype=np.int32)
+
     def reach(self) -> np.ndarray:
         """The consecutive points at which each row is tried: (rows, 2) edges, or (rows, 3) levels."""
-        offsets = np.array([0, 1] if self.is_binned else [-1, 0, 1], dtype=np.int32)
-        return np.asarray(np.clip(self.cell[:, None] + offsets, 0, self.steps))
+        return np.asarray(np.clip(self.cell[:, None] + np.append(self.moves, np.int32(1)), 0, self.steps))
 
     def step_of(self) -> np.ndarray:
         """(cells, moves, steps): 1 where that move of a row in that cell measures that step."""
-        offsets = [0] if self.is_binned else [-1, 0]
-        moves = np.arange(self.cells)[:, None] + offsets
-        return np.asarray(moves[:, :, None] == np.arange(self.steps), dtype=float)
+        steps = np.arange(self.cells)[:, None] + self.moves
+        return np.asarray(steps[:, :, None] == np.arange(self.steps), dtype=float)
 
     def cell_values(self) -> np.ndarray:
         """(cells, points): takes a function at the points to its value in each cell."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from reportgen.methods.effects.compute.ale.axes import AleAxis
-from reportgen.methods.effects.compute.ale.first_order import cell_sums
 from reportgen.plugin import Request
+from reportgen.stats.clusters import group_sums
 from reportgen.stats.grids import product
 
 
@@ -21,7 +21,7 @@ class SecondOrderAle:
         self.shape = (first.cells, second.cells)
         placed = (first.cell >= 0) & (second.cell >= 0)
         self.cell = np.where(placed, first.cell * second.cells + second.cell, -1)
-        self.moves = (first.step_of().shape[1], second.step_of().shape[1])
+        self.moves = (len(first.moves), len(second.moves))
         self.changes = np.zeros((*self.shape, *self.moves, outputs))
 
     def request(self) -> Request:
@@ -58,7 +58,8 @@ class SecondOrderAle:
         return np.asarray(centred.reshape(len(self.mesh), -1))
 
     def _by_cell(self, values: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-        sums = cell_sums(self.cell[rows], values, self.shape[0] * self.shape[1])
+        # The rows in cell -1 are left out.
+        sums = group_sums(values, self.cell[rows] + 1, self.shape[0] * self.shape[1] + 1)[1:]
         return sums.reshape(*self.shape, *values.shape[1:])
 
     def _filled(self, totals: np.ndarray, mass: np.ndarray) -> np.ndarray:
