@@ -87,7 +87,8 @@ def test_the_workbook_has_each_table_and_figure_of_the_page(stored):
     for sheet, name in zip(shown, listed[1][-len(shown) :], strict=True):
         rows = files["-".join(re.findall(r"\w+", name.lower())) + ".csv"]
         cells = [cell.removeprefix("'") if isinstance(cell, str) else cell for row in rows for cell in row]
-        assert sheets[sheet].to_numpy().ravel().tolist() == pytest.approx(cells, rel=1e-14)
+        for cell, saved in zip(sheets[sheet].to_numpy().ravel(), cells, strict=True):
+            assert cell == (saved if isinstance(saved, str) else pytest.approx(saved, rel=1e-14))
 
 
 def test_the_workbook_opens_in_libreoffice_with_numbers_as_numbers(stored, applicants, tmp_path):
