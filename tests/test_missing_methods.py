@@ -53,8 +53,12 @@ def test_a_run_says_what_a_missing_folder_would_have_measured(folder, tmp_path):
 
     command = [sys.executable, "-m", "reportgen", "run", "audit.yaml"]
     environment = os.environ | {"PYTHONPATH": ""}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    # The second night is compared with the first, and draws the history's charts.
+    for night in (["--set", "output.formats=[]"], []):
+        done = subprocess.run(command + night, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    history = (tmp_path / "reports" / "index.html").read_text(encoding="utf-8")
+    assert "2 stored runs" in history and "<img" in history
 
     report = reportgen.load(tmp_path / "reports" / "latest")
     page = html.unescape(report.html_path.read_text(encoding="utf-8"))

@@ -1,16 +1,15 @@
 """The stored runs that a new run is compared with."""
 
-import hashlib
-import json
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 
 from reportgen.archive import layout
-from reportgen.archive.manifest import Approval, Manifest, plain_file_sha256
+from reportgen.archive.manifest import Approval, Manifest
 from reportgen.archive.migration.comparable import lend_probe, make_comparable
+from reportgen.archive.migration.summaries import inputs_of
+from reportgen.archive.runs import inputs_sha256
 from reportgen.archive.series import Series
-from reportgen.archive.store import load
-from reportgen.errors import ArchiveError
+from reportgen.archive.store import intact_report
 from reportgen.results import Report
 from reportgen.review.comparison import Earlier
 from reportgen.review.comparison.models import likeness
@@ -34,7 +33,7 @@ def earlier_runs(
     def first_intact(side: str, candidates: Iterable[tuple[str, bool]]) -> Earlier | None:
         for run_id, usable in candidates:
             manifest = by_id[run_id].manifest if usable else None
-            if manifest and (before := intact_report(series, manifest)):
+            if manifest and (before := intact_report(series.root, manifest)):
                 approval = by_id[run_id].approval
                 return Earlier(before, _sign_off(approval) if approval else None)
             damaged[side].append(run_id)
@@ -76,12 +75,6 @@ def runs_before(series: Series, report: Report) -> list[Manifest]:
     return sorted(earlier, key=lambda run: run.summary.as_of)[::-1]
 
 
-def inputs_sha256(report: Report) -> str:
-    """A hash of the model, its predictions for made-up rows, and the data. A repeated run has the same."""
-    parts = [report.provenance.get(key) for key in ("model_sha256", "probe", "data_sha256")]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
-
 def _past_repeats(series: Series, runs: list[Manifest], report: Report) -> list[Manifest]:
     """The candidates for the previous run, without the earlier attempts at this one.
 
@@ -101,31 +94,19 @@ def _attempts(series: Series, runs: list[Manifest], report: Report) -> Iterator[
     """The runs of this date with the same inputs and, whatever their data, this model's failed ones."""
     inputs = inputs_sha256(report)
     for run in runs:
-        if run.summary.as_of.isoformat() == report.provenance["as_of"]:
-            older = None if run.summary.inputs_sha256 else intact_report(series, run)
-            has_same_inputs = (inputs_sha256(older) if older else run.summary.inputs_sha256) == inputs
-            if has_same_inputs or (run.summary.failed_on_changes and model_likeness(series, run, report)):
-                yield run
+        if run.summary.as_of.isoformat() == report.provenance["as_of"] and (
+            inputs_of(series.root, run) == inputs
+            or (run.summary.failed_on_changes and model_likeness(series, run, report))
+        ):
+            yield run
 
 
 def model_likeness(series: Series, run: Manifest, report: Report) -> str | None:
     """What shows that a stored run had the report's model, as `likeness` says. None if it had another."""
-    if earlier := intact_report(series, run):
+    if earlier := intact_report(series.root, run):
         return likeness(earlier, report)
     hashes = run.summary.model_sha256, report.provenance["model_sha256"]
     return "unknown" if None in hashes else "hash" if hashes[0] == hashes[1] else None
-
-
-def intact_report(series: Series, run: Manifest) -> Report | None:
-    """The run's report, unless it is damaged or ended before it had described its data."""
-    folder = series.root / run.run_id
-    if plain_file_sha256(folder / layout.RESULTS) != run.files.get(layout.RESULTS):
-        return None
-    try:
-        report = load(folder)
-    except ArchiveError:
-        return None
-    return report if report.ok("data") else None
 
 
 def _sign_off(approval: Approval) -> dict[str, str]:

@@ -7,14 +7,15 @@ from datetime import date
 from typing import Any
 
 from reportgen.archive import layout
-from reportgen.archive.earlier import intact_report, model_likeness, runs_before
+from reportgen.archive.earlier import model_likeness, runs_before
 from reportgen.archive.manifest import Damaged, Manifest
+from reportgen.archive.migration.summaries import scopes_of
 from reportgen.archive.opinion import open_item, open_items, read_review, standing_rejections
 from reportgen.archive.ownership import Tie
 from reportgen.archive.series import OwnSeries, Series
 from reportgen.config.policy import Rule
 from reportgen.results import Report
-from reportgen.review.policy.waivers import Scope, scopes_of_older_runs
+from reportgen.review.policy.waivers import Scope
 
 Row = dict[str, Any]
 
@@ -76,16 +77,7 @@ def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
     runs = series.runs or [
         of.manifest for of in series.record if of.manifest and series.concerns(of.manifest)
     ]
-    for run in reversed(runs):
-        if run.summary.waiver_scopes is not None:
-            return run.summary.waiver_scopes
-    wanted = {rule.id for rule in rules if rule.waiver and not rule.waiver.covers}
-    waived = (
-        run
-        for run in runs
-        if any(outcome == "waived" and rule in wanted for rule, outcome in run.summary.exceptions.items())
-    )
-    return scopes_of_older_runs(filter(None, (intact_report(series, run) for run in waived)), rules)
+    return scopes_of(series.root, runs, rules)
 
 
 def doubts(series: OwnSeries, report: Report, compared: Collection[str], issues: list[Row]) -> Iterator[Row]:

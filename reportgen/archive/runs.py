@@ -1,5 +1,7 @@
 """Adding a run to the chain."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -61,8 +63,15 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
         model_sha256=report.provenance["model_sha256"],
         metrics={name: metrics[name] for name in kept if name in metrics},
         labels={column: report.label(column) for column in columns if report.label(column) != column},
+        inputs_sha256=inputs_sha256(report),
         **reservations(report.verdicts, report.findings),
     )
+
+
+def inputs_sha256(report: Report) -> str:
+    """A hash of the model, its predictions for made-up rows, and the data. A repeated run has the same."""
+    parts = [report.provenance.get(key) for key in ("model_sha256", "probe", "data_sha256")]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def _changes(report: Report) -> Iterator[str]:

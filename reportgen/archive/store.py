@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from reportgen.archive import layout
-from reportgen.archive.manifest import refuse_newer
+from reportgen.archive.manifest import Manifest, plain_file_sha256, refuse_newer
 from reportgen.archive.migration.results import migrated
 from reportgen.errors import ArchiveError
 from reportgen.results import Report
@@ -32,6 +32,17 @@ def load(run: str | PathLike[str]) -> Report:
         raise ArchiveError(
             f"{path} is damaged, or was not written by reportgen. Restore it from a copy."
         ) from error
+
+
+def intact_report(root: Path, run: Manifest) -> Report | None:
+    """The run's report, unless it is damaged or ended before it had described its data."""
+    if plain_file_sha256(root / run.run_id / layout.RESULTS) != run.files.get(layout.RESULTS):
+        return None
+    try:
+        report = load(root / run.run_id)
+    except ArchiveError:
+        return None
+    return report if report.ok("data") else None
 
 
 def not_a_run(path: Path) -> ArchiveError:

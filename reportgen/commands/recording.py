@@ -11,7 +11,7 @@ from typing import Any, Self
 import pandas as pd
 
 from reportgen.archive import kept_inputs, layout, outstanding, retention, runs, store
-from reportgen.archive.earlier import earlier_runs, inputs_sha256, runs_before
+from reportgen.archive.earlier import earlier_runs, runs_before
 from reportgen.archive.history import (
     Entry,
     page_name,
@@ -176,7 +176,6 @@ class PendingRun:
         root, scratch = self.settings.output.dir, self.folder.parent
         for_later_runs = {
             "owner": self.series.maker.owner,
-            "inputs_sha256": inputs_sha256(self.report),
             "failed_on_changes": self.failed_on_changes,
             "lost_sign_offs": self.lost_sign_offs,
             "waiver_scopes": waivers.scopes_after(self.report, self.settings.policy),

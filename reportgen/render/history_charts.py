@@ -14,6 +14,8 @@ from reportgen.contract.tracking import Trend
 
 # Past this many points, a panel keeps the lowest and the highest of each stretch.
 MOST_POINTS = 120
+# Up to this many, each run has a point and a whisker. More are a line in a band.
+MOST_MARKED = 14
 NEWEST_LISTED = 40
 
 
@@ -86,7 +88,7 @@ def _series(summaries: list[Summary], moments: np.ndarray, metric: str) -> Serie
     failed = [summaries[known[index]].verdict == "fail" for index in kept]
     values, lower, upper = numbers[kept].T
     line = Series("", moments[known][kept], values, lower, upper, highlighted=failed)
-    return replace(line, mark="connected") if len(kept) <= NEWEST_LISTED else line
+    return replace(line, mark="connected") if len(kept) <= MOST_MARKED else line
 
 
 def _extremes(values: np.ndarray) -> np.ndarray:

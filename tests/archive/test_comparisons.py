@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import reportgen
-from reportgen.archive import earlier
+from reportgen.archive import store
 from reportgen.archive.migration.comparable import make_comparable
 from reportgen.review.comparison import Earlier, compare
 from tests.archive.nights import approve, flip, table
@@ -52,9 +52,9 @@ def behind_a_callable(project, **changes):
 def test_weights_swapped_behind_a_callable_differ_from_a_baseline_of_the_first_release(project, monkeypatch):
     behind_a_callable(project)
     approve(baseline := project.run().folder)
-    load = earlier.load
+    load = store.load
     monkeypatch.setattr(
-        earlier, "load", lambda run: as_first_release(load(run)) if run == baseline else load(run)
+        store, "load", lambda run: as_first_release(load(run)) if run == baseline else load(run)
     )
     seen = outcomes(project.run())
     project.train(-3, 1)
@@ -146,3 +146,36 @@ def test_codes_that_were_once_ranges_are_no_worse_for_it(project, is_upgrade):
     project.configure(methods={"fairness": fairness})
     changes = against_baseline(as_first_release(before) if is_upgrade else before, project.run())
     assert ("baseline.difference.fairness.impact_ratio.g" in changes.metrics) != is_upgrade
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_quantile_that_was_not_recorded_is_taken_to_be_the_same(project, version):
+    (project.folder / "scoring.py").write_text(SCORING)
+    project.configure(
+        methods={"performance": {}}, model={"path": None, "callable": "scoring.py:predict", "quantile": 0.5}
+    )
+    now = project.run()
+    before = reportgen.load(now.folder)
+    before.model["quantile"], before.stored_version = None, version
+    compared = "baseline.difference.performance.pinball_loss" in against_baseline(before, now).metrics
+    assert compared == (version == 2)
+
+
+TRACKED = """from reportgen.plugin import Method, Metric, MetricInfo, Result, Tracking
+
+def compute(audit, options):
+    size = abs(audit.predictions()).mean()
+    return Result({"size": Metric(size, size - 0.01, size + 0.01)})
+
+METRICS = {"size": MetricInfo("Size", "The mean size of a prediction.", "lower")}
+METHOD = Method("house", "House", compute, metrics=METRICS, tracking=Tracking(scores=SCORES))
+"""
+
+
+@pytest.mark.parametrize("scores", [("size",), ()])
+def test_a_plug_ins_metric_worsens_only_if_it_is_declared_a_score(project, scores):
+    (project.folder / "house.py").write_text(f"SCORES = {scores}\n{TRACKED}")
+    project.configure(plugins=["house.py"], methods={"house": {}})
+    project.run()
+    project.train(6, 2)
+    assert (finding(project.run(), "metrics_worsened") is not None) == bool(scores)

@@ -97,6 +97,8 @@ def test_every_section_is_drawn(record, tmp_path):
 def test_the_runs_can_be_compared(record, tmp_path):
     result = cli("compare", *record[1:], "--out", tmp_path / "compared")
     assert result.exit_code == 0, result.output
+    found = json.loads((tmp_path / "compared" / "comparison.json").read_bytes())["findings"]
+    assert "config_changed" not in [finding["code"] for finding in found]
     assert "reversed" in next((tmp_path / "compared").glob("*.html")).read_text(encoding="utf-8")
 
 

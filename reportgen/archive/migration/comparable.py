@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reportgen.archive.migration.results import add_missing
+from reportgen.archive.migration.results import add_missing, complete_config
 from reportgen.config.schema import Config
 from reportgen.results import Report
 from reportgen.review.comparison.models import model_changed
@@ -13,7 +13,7 @@ _DEVIANCES = (".gamma_deviance", ".tweedie_deviance")
 
 def make_comparable(before: Report, now: Report) -> list[str]:
     """Change `before` in memory, and return a sentence on each thing that had to be taken out of it."""
-    _add_later_options(before, now.config["methods"])
+    _add_later_settings(before, now)
     notes = []
     if before.stored_version < 3:
         # It does not say which quantile its model predicts.
@@ -45,12 +45,20 @@ def lend_probe(baseline: Report, previous: Report | None, now: Report) -> None:
         baseline.provenance["probe"], now.provenance["baseline_probe"] = probe, {run_id: probe}
 
 
-def _add_later_options(before: Report, chosen: dict[str, Any]) -> None:
-    """A method or an option that the earlier release did not have is no change while it is at its default."""
-    defaults, methods = Config().resolved()["methods"], before.config["methods"]
-    for name in chosen.keys() & defaults.keys():
-        if name in methods or name not in before.provenance["methods"]:
-            add_missing(methods, {name: defaults[name]})
+def _add_later_settings(before: Report, now: Report) -> None:
+    """A method or a key that the earlier release did not have is no change while it is at its default."""
+    complete_config(before.config)
+    methods, chosen = before.config["methods"], now.config["methods"]
+    for name, defaults in Config().resolved()["methods"].items():
+        if name in chosen and (name in methods or name not in before.provenance["methods"]):
+            add_missing(methods, {name: _also_in(chosen[name], defaults)})
+
+
+def _also_in(options: Any, defaults: Any) -> Any:
+    """The defaults of the keys that these options have. The later run may itself be of an earlier release."""
+    if not (isinstance(options, dict) and isinstance(defaults, dict)):
+        return defaults
+    return {key: _also_in(options[key], default) for key, default in defaults.items() if key in options}
 
 
 def _drop_metrics(before: Report, now: Report, endings: tuple[str, ...]) -> bool:

@@ -12,7 +12,6 @@ from reportgen.results import SCHEMA_VERSION
 # The keys that later releases added, each with the value that keeps an earlier run's meaning.
 _MODEL = {
     "link": None,
-    "exposure": None,
     "quantile": None,
     "returns": None,
     "recorded": False,
@@ -62,9 +61,7 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["schema_version"] < 2:
         _from_version_1(stored)
     if stored["schema_version"] < 3:
-        stored["assumptions"] = []
-        if group := stored["results"].get("shapley", {}).get("options", {}).get("reference_group"):
-            group["among"] = None
+        _from_version_2(stored)
         for result in evidence.values():
             result |= {"assumed": [], "omissions": []}
     if stored["schema_version"] < 4:
@@ -72,10 +69,7 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
             _update_plugin_section(section)
     add_missing(stored["model"], _MODEL)
     add_missing(stored["provenance"], _PROVENANCE)
-    # A method's later options are not added, as their defaults may ask for work that the run did not do.
-    defaults = Config().resolved()
-    challenger = stored["config"].get("challenger") and dict(ModelSource.model_construct())
-    add_missing(stored["config"], defaults | {"methods": {}, "challenger": challenger})
+    complete_config(stored["config"])
     for method, result in evidence.items():
         _complete(method, result)
     return stored
@@ -91,12 +85,25 @@ def _from_version_1(stored: dict[str, Any]) -> None:
         # It was measured with the identity link, under which NAME and link_NAME are equal.
         interaction["metrics"] |= {f"link_{name}": metric for name, metric in interaction["metrics"].items()}
     if shapley := stored["results"].get("shapley"):
-        favourable = stored["config"]["methods"].get("fairness", {}).get("favourable")
-        shapley["options"] |= {
-            "scale": stored["model"]["scale"],
-            "background_at_random": True,
-            "favourable": favourable,
-        }
+        shapley["options"] |= {"scale": stored["model"]["scale"], "background_at_random": True}
+
+
+def _from_version_2(stored: dict[str, Any]) -> None:
+    stored["assumptions"] = []
+    if backtest := stored["results"].get("backtest"):
+        backtest["options"].setdefault("bad_class", stored["model"]["outputs"][0])
+    if shapley := stored["results"].get("shapley"):
+        if shapley["options"].get("favourable") is None:
+            shapley["options"]["favourable"] = (
+                stored["config"]["methods"].get("fairness", {}).get("favourable")
+            )
+        add_missing(shapley["options"].get("reference_group") or {}, {"among": None})
+
+
+def complete_config(config: dict[str, Any]) -> None:
+    """Add later keys at their defaults; but no method's, which may ask for work that the run did not do."""
+    challenger = config.get("challenger") and dict(ModelSource.model_construct())
+    add_missing(config, Config().resolved() | {"methods": {}, "challenger": challenger})
 
 
 def add_missing(tree: dict[str, Any], defaults: dict[str, Any]) -> None:

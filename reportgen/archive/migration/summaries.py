@@ -1,14 +1,21 @@
-"""The summaries in earlier releases' manifests, completed from their runs' other files."""
+"""The summaries in earlier releases' manifests, completed from their runs' other files.
+
+What takes a whole results.json to work out is left until it is asked for.
+"""
 
 import json
 import mmap
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from reportgen.archive import layout
 from reportgen.archive.manifest import Manifest
-from reportgen.archive.runs import reservations
+from reportgen.archive.runs import inputs_sha256, reservations
+from reportgen.archive.store import intact_report
+from reportgen.config.policy import Rule
 from reportgen.results import Finding, Verdict
+from reportgen.review.policy.waivers import Scope, scopes_of_older_runs
 
 
 def with_current_summary(manifest: Manifest, folder: Path, *, is_intact: bool) -> Manifest:
@@ -27,3 +34,19 @@ def with_current_summary(manifest: Manifest, folder: Path, *, is_intact: bool) -
             verdicts = [Verdict(**verdict) for verdict in stored["verdicts"]]
             added |= reservations(verdicts, [Finding(**finding) for finding in stored["findings"]])
     return manifest.model_copy(update={"summary": manifest.summary.model_copy(update=added)})
+
+
+def inputs_of(root: Path, run: Manifest) -> str | None:
+    """The run's `inputs_sha256`, which versions 1 and 2 did not record."""
+    report = None if run.summary.inputs_sha256 else intact_report(root, run)
+    return inputs_sha256(report) if report else run.summary.inputs_sha256
+
+
+def scopes_of(root: Path, runs: list[Manifest], rules: Sequence[Rule]) -> list[Scope]:
+    """The `waiver_scopes` of the last of these runs to record any, or else those that their verdicts show."""
+    for run in reversed(runs):
+        if run.summary.waiver_scopes is not None:
+            return run.summary.waiver_scopes
+    waivers = {(rule.id, "waived") for rule in rules if rule.waiver and not rule.waiver.covers}
+    waived = (run for run in runs if waivers & run.summary.exceptions.items())
+    return scopes_of_older_runs(filter(None, (intact_report(root, run) for run in waived)), rules)

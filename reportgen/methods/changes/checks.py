@@ -158,8 +158,9 @@ def metrics_worsened(report: Report) -> Observation | None:
 
     It is only a note where errors grew in the target's unit while R² held, as in a busier season.
     """
-    require_compared(report, "worse_metrics", "performance or fairness", "performance", "fairness")
     tracking = tracking_of(report)
+    methods = (name.partition(".")[0] for name in tracking.scores)
+    require_compared(report, "worse_metrics", "performance or fairness", *methods)
     scores = by_side(report, MetricChange, lambda row: tracking.is_score(row["metric"]))
     if all(row["change"] == "untested" for rows in scores.values() for row in rows):
         raise Inconclusive("The scores have no intervals, so a change cannot be told from noise.")

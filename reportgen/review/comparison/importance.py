@@ -4,7 +4,8 @@ import pandas as pd
 
 from reportgen.contract.registry import registry_of
 from reportgen.results import Metric, Report, Result, records
-from reportgen.review.comparison.noise import beyond_noise, difference
+from reportgen.review.comparison.noise import beyond_noise
+from reportgen.stats.intervals import metric_change
 
 # The least move in a feature's share of importance that is worth a reviewer's time.
 MATERIAL_SHARE = 0.10
@@ -23,7 +24,7 @@ def compare_importance(before: Report, now: Report) -> Result:
     for shares, others, report in ((then, current, before), (current, then, now)):
         inputs = set(report.features)
         shares |= {name: Metric(0, 0, 0) for name in others if name not in inputs}
-    changes = {name: difference(then[name], current[name]) for name in current if name in then}
+    changes = {name: metric_change(then[name], current[name]) for name in current if name in then}
     old_rank, new_rank = _ranks(then), _ranks(current)
     rows = [
         {

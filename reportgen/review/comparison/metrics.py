@@ -10,8 +10,9 @@ from reportgen.contract.registry import Registry, registry_of
 from reportgen.contract.tracking import Tracking
 from reportgen.results import Metric, Report, Result
 from reportgen.review.comparison.feed import same_rows
-from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows
+from reportgen.review.comparison.noise import beyond_noise, share_of_rows
 from reportgen.stats.experience import factor_off
+from reportgen.stats.intervals import metric_change
 
 NO_EARLIER_OUTCOMES = "The earlier run had no outcomes."
 NOT_PAIRED = (
@@ -39,7 +40,7 @@ def compare_metrics(before: Report, now: Report) -> Result:
         name: change
         for name in current
         if name.startswith(compared) and name in then and not name.startswith(left_out)
-        if (change := difference(then[name], current[name])).value is not None
+        if (change := metric_change(then[name], current[name])).value is not None
     }
     # Each group has its own 5%, or a model with hundreds of inputs would hide a fall in its scores.
     tested = Counter(tracking.is_score(name) for name, change in changes.items() if change.lower is not None)

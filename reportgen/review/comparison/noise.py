@@ -7,9 +7,7 @@ cautious: what they find is real, but what they do not find may be real too.
 from statistics import NormalDist
 
 from reportgen.results import Metric
-from reportgen.stats.intervals import metric_change, wilson
-
-difference = metric_change
+from reportgen.stats.intervals import wilson
 
 
 def share_of_rows(share: float | None, rows: float | None) -> Metric:

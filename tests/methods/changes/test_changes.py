@@ -13,8 +13,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from reportgen.methods.changes.view import build
 from reportgen.results import Metric, records
 from reportgen.review.comparison import Earlier, compare
-from reportgen.review.comparison.noise import beyond_noise, difference, share_of_rows, widening
+from reportgen.review.comparison.noise import beyond_noise, share_of_rows, widening
 from reportgen.review.findings import find
+from reportgen.stats.intervals import metric_change
 from tests.support import audit, finding
 
 EFFECTS = {"pdp": {"pairs": [], "grid": 12}, "ale": {"pairs": [], "bins": 10}}
@@ -62,7 +63,7 @@ def gaps(report):
 def test_a_difference_of_shares_has_newcombes_interval():
     # Wilson's limits come from SciPy, and are combined as in Newcombe's method 10.
     old, new = (binomtest(hits, rows).proportion_ci(method="wilson") for hits, rows in ((48, 80), (56, 70)))
-    change = difference(share_of_rows(0.6, 80), share_of_rows(0.8, 70))
+    change = metric_change(share_of_rows(0.6, 80), share_of_rows(0.8, 70))
     assert change.lower == pytest.approx(0.2 - math.hypot(0.8 - new.low, old.high - 0.6))
     assert change.upper == pytest.approx(0.2 + math.hypot(new.high - 0.8, 0.6 - old.low))
 
