@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import partial
 from statistics import fmean
 
 from reportgen.methods.backtest import FEWEST_EVENTS, MEASURE_LABELS, NO_GRADE, ratio_name
@@ -29,7 +30,9 @@ from reportgen.plugin import (
 from reportgen.plugin.wording import count, fixed, listing, number, percent, plural, quoted
 from reportgen.stats.intervals import metric_change
 
-NEEDS = ("backtest",)
+grade_check = partial(
+    check, section="backtest", needs=("backtest",), tasks=("binary",), evidence="backtest.grades"
+)
 # The share of the rows that may lack a grade, and the share of the events at which the lack is serious.
 MOST_UNGRADED, GRAVE_UNGRADED = 0.1, 0.2
 
@@ -71,7 +74,7 @@ def _trend_text(report: Report, row: Trend) -> str:
     "performance_decay",
     "The model does worse than it did",
     section="backtest",
-    needs=NEEDS,
+    needs=("backtest",),
     advice="Find what changed at that time; recalibrate if only the level moved, and refit if ranking fell.",
     evidence="backtest.periods",
     causes=("suspect_values",),
@@ -135,14 +138,10 @@ def _unlike_the_graded(grades: list[Grade]) -> tuple[Grade, float] | None:
     return (blank, rate) if differs else None
 
 
-@check(
+@grade_check(
     "grades_missing",
     "Rows with no grade are left out of the grades’ tests",
-    section="backtest",
-    needs=NEEDS,
-    tasks=("binary",),
     advice="Give each row the grade that it had before its outcome was known, and run the audit again.",
-    evidence="backtest.grades",
 )
 def grades_missing(report: Report) -> Observation | None:
     """The rows with a blank grade surely have 1.2 times the graded rows' rate of either class, as when a
@@ -170,14 +169,10 @@ def grades_missing(report: Report) -> Observation | None:
     )
 
 
-@check(
+@grade_check(
     "grade_underestimated",
     "Some grades have more events than predicted",
-    section="backtest",
-    needs=NEEDS,
-    tasks=("binary",),
     advice="Recalibrate these grades’ probabilities.",
-    evidence="backtest.grades",
     causes=("biased_predictions",),
 )
 def grade_underestimated(report: Report) -> Observation | None:
@@ -229,14 +224,10 @@ def grade_underestimated(report: Report) -> Observation | None:
     )
 
 
-@check(
+@grade_check(
     "grades_out_of_order",
     "Rates do not rise with the grade",
-    section="backtest",
-    needs=NEEDS,
-    tasks=("binary",),
     advice="Check how rows get these grades, overrides included, or merge the grades.",
-    evidence="backtest.grades",
 )
 def grades_out_of_order(report: Report) -> Observation | None:
     """A grade's observed rate is at least 1.2 times that of a riskier grade, beyond chance."""
@@ -258,14 +249,10 @@ def grades_out_of_order(report: Report) -> Observation | None:
     return None
 
 
-@check(
+@grade_check(
     "grades_concentrated",
     "Most rows share one grade",
-    section="backtest",
-    needs=NEEDS,
-    tasks=("binary",),
     advice="Check that the rows of this grade are alike in risk, or split it.",
-    evidence="backtest.grades",
 )
 def grades_concentrated(report: Report) -> Observation | None:
     """One of five or more grades holds over half of the rows."""
@@ -278,14 +265,10 @@ def grades_concentrated(report: Report) -> Observation | None:
     return Observation("note", f"{text}, so the {count(len(grades))} grades tell few of them apart.")
 
 
-@check(
+@grade_check(
     "grades_shifted",
     "The mix of grades has moved",
-    section="backtest",
-    needs=NEEDS,
-    tasks=("binary",),
     advice="Find out whether the population changed, or the way in which it is graded.",
-    evidence="backtest.grades",
     causes=("feature_drift", "prediction_drift"),
 )
 def grades_shifted(report: Report) -> Observation | None:

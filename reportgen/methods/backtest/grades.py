@@ -45,48 +45,29 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
     stated = audit.config.data.levels.get(str(sample.options.grade)) or sample.options.master_scale
+    is_column = isinstance(sample.options.grade, str)
     # A light that is not green stands, since the one grade may be real.
-    if (
-        stated
-        and _is_stuck(sample, bands)
-        and all(test.get("light", "green") == "green" for test in tests.values())
-    ):
-        cause = f"every graded row is in one of the {len(order)} grades, so the column may be stuck"
-        for name in found.metrics.keys() & {
-            "red_grades",
-            "amber_grades",
-            "grade_p_value",
-            "master_scale_ratio",
-        }:
-            found.add(name, Metric(None), cause)
-        result.notes.insert(0, f"The grades are not judged: {cause}.")
-    table = [
-        {
-            "grade": name,
-            "rows": size,
-            "share": share,
-            "reference_share": before,
-            "count": 0,
-            "blanks_explain": False,
-        }
-        | tests.get(name, {})
-        for name, size, share, before in zip(bands.names, bands.totals(), shares, earlier, strict=True)
-    ]
-    if isinstance(sample.options.grade, list):
-        for row, scores in zip(table, score_ranges(sample.model, sample.options), strict=False):
-            row["scores"] = scores
+    if is_column and stated and all(test.get("light", "green") == "green" for test in tests.values()):
+        _withhold_if_stuck(bands.totals()[:-1], found, result)
+    scores = [] if is_column else score_ranges(sample.model, sample.options)
     # A grade that only the data names is shown only if it has enough rows.
-    fewest = sample.fewest if isinstance(sample.options.grade, str) and not stated else 0
-    shown = [row for row in table if row["rows"] >= max(fewest, row["grade"] == MISSING)]
-    result.tables |= frames({Grade: shown})
+    fewest, table = sample.fewest if is_column and not stated else 0, []
+    for at, (name, size) in enumerate(zip(bands.names, bands.totals(), strict=True)):
+        if size >= fewest and (size or name != MISSING):
+            row = {"grade": name, "rows": size, "share": shares[at], "reference_share": earlier[at]}
+            row |= {"count": 0, "blanks_explain": False} | tests.get(name, {})
+            table.append(row | {"scores": scores[at]} if at < len(scores) else row)
+    result.tables |= frames({Grade: table})
 
 
-def _is_stuck(sample: Sample, bands: Bands) -> bool:
-    """Whether a column of several grades holds only one, in too many rows for that to be chance."""
-    sizes = bands.totals()[:-1]
-    return (
-        isinstance(sample.options.grade, str) and len(sizes) > 1 and sizes.max() == sizes.sum() >= FEWEST_ROWS
-    )
+def _withhold_if_stuck(sizes: np.ndarray, found: CountedMetrics, result: Result) -> None:
+    """A column of several grades is stuck if it holds only one, in too many rows for that to be chance."""
+    if len(sizes) > 1 and sizes.max() == sizes.sum() >= FEWEST_ROWS:
+        cause = f"every graded row is in one of the {len(sizes)} grades, so the column may be stuck"
+        for name in ("red_grades", "amber_grades", "grade_p_value", "master_scale_ratio"):
+            if name in found.metrics:
+                found.add(name, Metric(None), cause)
+        result.notes.insert(0, f"The grades are not judged: {cause}.")
 
 
 def jeffreys(rows: float, events: float, probability: float) -> float:

@@ -80,11 +80,8 @@ def extremes(report: Report, columns: list[list[Band]]) -> Table:
 
 def _lowest_and_highest(column: list[Band]) -> tuple[Band, Band]:
     measured = [row for row in column if row["ratio"].value is not None and not row["too_small"]] or column
-    actual, expected = (
-        sum(row["actual"] or 0 for row in measured),
-        sum(row["expected"] or 0 for row in measured),
-    )
-    overall = actual / (expected or 1)
+    expected = sum(row["expected"] or 0 for row in measured)
+    overall = sum(row["actual"] or 0 for row in measured) / (expected or 1)
     below = [row for row in measured if (row["ratio"].value or 0) <= overall] or measured
     above = [row for row in measured if (row["ratio"].value or 0) >= overall] or measured
     # By their intervals, or a band of three rows would always be the extreme.
@@ -94,37 +91,25 @@ def _lowest_and_highest(column: list[Band]) -> tuple[Band, Band]:
 
 def grades(report: Report, shown: list[Grade], has_outcomes: bool, is_tested: bool) -> Table:
     def p_value(row: Grade) -> Cell:
-        return Cell.of(
-            row["p_value"], shown_as="<0.001" if row["light"] and (row["p_value"] or 0) < 0.001 else None
-        )
+        is_tiny = row["p_value"] is not None and row["p_value"] < 0.001
+        return Cell.of(row["p_value"], shown_as="<0.001" if is_tiny else None)
 
     # Without a master scale, the grades of cut-offs are named by their scores already.
     lists_scores = any(row.get("scores") not in (None, row["grade"]) for row in shown)
     has_reference = "backtest.grade_psi" in report.metrics
-    outcomes = (
-        Column("Rows scored", "count", COUNT),
-        Column("Events", _actual),
-        Column("Observed", "observed", RATE),
-    )
-    light = Column("Light", lambda row: LIGHTS.get(row["light"], "–"))
     return Table.of(
         shown,
         Column("Grade", "grade", ordered=True),
         Column("Scores", lambda row: row["scores"] or "", ordered=True) if lists_scores else None,
         Column("Share", "share", PERCENT),
         Column("In reference", "reference_share", PERCENT) if has_reference else None,
-        *(outcomes if has_outcomes else [Column("Rows", "rows", COUNT)]),
-        *(
-            [Column("Predicted", "predicted", RATE), Column("p-value", p_value, INDEX), light]
-            if is_tested
-            else []
-        ),
-        evidence=[
-            "backtest.grades",
-            "backtest.red_grades",
-            "backtest.amber_grades",
-            "backtest.grade_p_value",
-        ],
+        Column("Rows scored", "count", COUNT) if has_outcomes else Column("Rows", "rows", COUNT),
+        Column("Events", _actual) if has_outcomes else None,
+        Column("Observed", "observed", RATE) if has_outcomes else None,
+        Column("Predicted", "predicted", RATE) if is_tested else None,
+        Column("p-value", p_value, INDEX) if is_tested else None,
+        Column("Light", lambda row: LIGHTS.get(row["light"], "–")) if is_tested else None,
+        evidence=[f"backtest.{name}" for name in ("grades", "red_grades", "amber_grades", "grade_p_value")],
         row_evidence=lambda row: [f"backtest.grades.{row['grade']}"],
     )
 
@@ -143,15 +128,14 @@ def periods(report: Report, shown: list[PeriodScores], ranking_label: str) -> Ta
 
 def swaps(report: Report) -> Table:
     sets = rows(report, SwapSet, optional=True)
+    lacks_outcomes = any(row["count"] < row["rows"] for row in sets)
     bad_class = report.class_name(report.results["backtest"].options.get("bad_class"))
     return Table.of(
         sets,
         Column("Accepted by", lambda row: ACCEPTED_BY[row["accepted_by"]], ordered=True),
         Column("Rows", "rows", COUNT),
         Column("Share", "share", PERCENT),
-        Column("With an outcome", "count", COUNT)
-        if any(row["count"] < row["rows"] for row in sets)
-        else None,
+        Column("With an outcome", "count", COUNT) if lacks_outcomes else None,
         Column(quoted(bad_class), "bad", COUNT),
         Column("Rate", "bad_rate", PERCENT),
         evidence=["backtest.swaps"],

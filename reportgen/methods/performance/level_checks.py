@@ -3,7 +3,12 @@
 import math
 from dataclasses import astuple
 
-from reportgen.methods.performance.purpose import as_on_page_one, level_hints, predicts_counts
+from reportgen.methods.performance.purpose import (
+    as_on_page_one,
+    level_hints,
+    performance_check,
+    predicts_counts,
+)
 from reportgen.methods.performance.tables import (
     BlankOutcomes,
     ClassScores,
@@ -20,14 +25,12 @@ from reportgen.plugin import (
     Observation,
     Report,
     Severity,
-    check,
     measured,
     rows,
 )
 from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
 from reportgen.stats.experience import factor_off
 
-NEEDS = ("performance",)
 NO_PROBABILITIES = "The model gives no probabilities."
 # The factors, either way, from which a level is wrong enough to matter, and is gravely wrong.
 MATERIAL, MISLEADING, GRAVE = 1.1, 1.25, 1.5
@@ -136,11 +139,9 @@ def blanks_explain_mean_error(report: Report) -> bool:
     return mean_error_is_large(report) and at_least < measured(report, "performance.rmse").value / 10
 
 
-@check(
+@performance_check(
     "biased_predictions",
     "Predictions lean one way",
-    section="performance",
-    needs=NEEDS,
     advice="Recalibrate the model to recent outcomes before its predictions are used as they stand.",
     evidence="performance.levels",
     causes=("suspect_values", "offset_left_out", "base_margin_assumed", "assumption_open", "target_drift"),
@@ -185,11 +186,9 @@ def _mean_error(report: Report) -> Observation | None:
     return None
 
 
-@check(
+@performance_check(
     "miscalibrated",
     "Predictions cannot be taken at face value",
-    section="performance",
-    needs=NEEDS,
     advice="Recalibrate the model, or use it only to rank.",
     evidence="performance.calibration",
     causes=("biased_predictions", "wrong_coverage", "overfit"),
@@ -280,11 +279,9 @@ def _coverage_missed(report: Report) -> Observation | None:
     )
 
 
-@check(
+@performance_check(
     "negative_outcomes",
     "A count or an amount is negative",
-    section="performance",
-    needs=NEEDS,
     tasks=("regression",),
     advice="Correct the outcome at the source, or net a refund against the claim that it belongs to.",
     evidence="performance.negative_outcomes",
@@ -303,11 +300,9 @@ def negative_outcomes(report: Report) -> Observation | None:
     return None
 
 
-@check(
+@performance_check(
     "wrong_coverage",
     "The predicted quantile has the wrong coverage",
-    section="performance",
-    needs=NEEDS,
     tasks=("regression",),
     advice="Check model.quantile. If it is right, recalibrate the model on rows that it was not fitted on.",
     evidence="performance.levels",

@@ -1,10 +1,14 @@
 """What a stored run's model is judged by, which depends on its kind."""
 
+from functools import partial
+
 from reportgen.methods.performance import DEVIANCES
 from reportgen.methods.performance.tables import ClassScores, Level
-from reportgen.plugin import Report, rows
+from reportgen.plugin import Report, check, rows
 from reportgen.plugin.wording import percent
 from reportgen.stats.tolerances import RARE_SHARE
+
+performance_check = partial(check, section="performance", needs=("performance",))
 
 
 def has(report: Report, name: str) -> bool:

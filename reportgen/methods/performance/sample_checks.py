@@ -1,15 +1,14 @@
 """Findings about samples that are worth fewer rows than they have."""
 
+from reportgen.methods.performance.purpose import performance_check
 from reportgen.methods.performance.tables import ClassScores
 from reportgen.plugin import Observation, Report, check, measured, rows
 from reportgen.plugin.wording import about, count, listing, percent, plural, quoted
 
 
-@check(
+@performance_check(
     "few_outcomes",
     "Few rows of a class",
-    section="performance",
-    needs=("performance",),
     tasks=("binary", "multiclass"),
     advice="Audit more rows, or a longer period.",
     evidence="performance.classes",

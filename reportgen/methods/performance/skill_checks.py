@@ -10,6 +10,7 @@ from reportgen.methods.performance.purpose import (
     has,
     lacks_threshold,
     main_metric,
+    performance_check,
     predicts_counts,
     quantile_hint,
     rare_class,
@@ -18,7 +19,6 @@ from reportgen.methods.performance.tables import ClassScores, Level, Reconciliat
 from reportgen.plugin import Inconclusive, Measured, NotApplicable, Observation, Report, check, measured, rows
 from reportgen.plugin.wording import count, fixed, listing, number, percent, plural, quoted
 
-NEEDS = ("performance",)
 # The fall from the reference, in each score, that counts as far worse.
 OVERFIT_SCORES = {"roc_auc": 0.1, "balanced_accuracy": 0.1, "lorenz_gini": 0.2, "r2": 0.1, "d2_pinball": 0.1}
 
@@ -35,7 +35,7 @@ def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
 @check(
     "score_reversed",
     "The predictions point the wrong way",
-    needs=NEEDS,
+    needs=("performance",),
     after="labels_only",
     tasks=("binary",),
     advice="Check which class a high value stands for, and state it in the config.",
@@ -58,11 +58,9 @@ def score_reversed(report: Report) -> Observation | None:
     return Observation("serious" if "model" in backwards else "caution", " ".join(sentences))
 
 
-@check(
+@performance_check(
     "no_better_than_baseline",
     "No better than a naive guess",
-    section="performance",
-    needs=NEEDS,
     advice="Check that the model gets the inputs that it was fitted on; if it does, do not rely on it.",
     causes=("score_reversed", "suspect_values", "overfit"),
 )
@@ -126,11 +124,9 @@ def _ranks_and_is_calibrated(report: Report) -> bool:
     return gini.lower > 0 and slope.upper >= 1
 
 
-@check(
+@performance_check(
     "challenger_better",
     "The challenger does better",
-    section="performance",
-    needs=NEEDS,
     advice="Weigh replacing the model, or record why it is kept.",
 )
 def challenger_better(report: Report) -> Observation | None:
@@ -147,11 +143,9 @@ def challenger_better(report: Report) -> Observation | None:
     return None
 
 
-@check(
+@performance_check(
     "near_perfect",
     "Suspiciously good",
-    section="performance",
-    needs=NEEDS,
     advice="Audit rows that the model was not fitted on, with only what is known before the outcome.",
     causes=("target_leak", "shared_rows", "shared_ids"),
 )
@@ -172,11 +166,9 @@ def near_perfect(report: Report) -> Observation | None:
     return None
 
 
-@check(
+@performance_check(
     "overfit",
     "The model has learnt its training rows by heart",
-    section="performance",
-    needs=NEEDS,
     advice="Trust no figure from the training rows, and refit with fewer parameters or more regularisation.",
     causes=("suspect_values", "feature_drift", "joint_drift", "performance_decay", "biased_predictions"),
 )
@@ -250,11 +242,9 @@ def _share_due_to_level(report: Report) -> float:
     return (error / rmse) ** 2 if rmse else 0.0
 
 
-@check(
+@performance_check(
     "class_missed",
     "A class is mostly missed",
-    section="performance",
-    needs=NEEDS,
     tasks=("binary", "multiclass"),
     advice="If this class matters, choose a threshold or a rule of decision that finds more of it.",
     evidence="performance.classes",
@@ -288,11 +278,9 @@ def _is_understated(row: Level) -> bool:
     return row["beyond_chance"] and (row["ratio"].lower or 0) >= 1.1
 
 
-@check(
+@performance_check(
     "no_threshold",
     "No threshold was chosen for a rare event",
-    section="performance",
-    needs=NEEDS,
     tasks=("binary",),
     advice="Set model.threshold to the cut-off in use.",
 )
@@ -310,11 +298,9 @@ def no_threshold(report: Report) -> Observation | None:
     )
 
 
-@check(
+@performance_check(
     "recorded_differs",
     "The recorded predictions are not the model’s",
-    section="performance",
-    needs=NEEDS,
     tasks=("regression", "binary"),
     advice="Find out whether production runs another version of the model, or gives it other inputs.",
     evidence="performance.reconciliation",

@@ -81,6 +81,8 @@ def _scores(report: Report) -> Scores:
     opening, preferred = _emphasis(report)
     leading = [name for name in preferred if name in names]
     minor = (*MINOR, "balanced_accuracy") if "roc_auc" in names else MINOR
+    major = [name for name in names if name in leading and name not in minor]
+    chart = view_charts.residuals if report.model["task"] == "regression" else view_charts.curves
     has_challenger = any(name.startswith("challenger.") for name in metrics)
     main = purpose.main_metric(report, "challenger")
     return Scores(
@@ -96,13 +98,9 @@ def _scores(report: Report) -> Scores:
         leads_with_accuracy="accuracy" in leading,
         leading=view_tables.measures(report, leading, has_challenger),
         others=view_tables.measures(report, [name for name in names if name not in leading], has_challenger),
-        leading_on_reference=view_tables.reference(
-            report, [name for name in names if name in leading and name not in minor]
-        ),
+        leading_on_reference=view_tables.reference(report, major),
         all_on_reference=view_tables.reference(report, names),
-        chart=view_charts.residuals(report)
-        if report.model["task"] == "regression"
-        else view_charts.curves(report),
+        chart=chart(report),
         shows_points=view_charts.sample_of_rows(report) is not None,
     )
 

@@ -63,9 +63,8 @@ def curves(report: Report) -> Chart | None:
     ]
     if (bands := report.tables.get("performance.calibration")) is not None:
         # With several classes this is of whichever was chosen, so it takes no class's colour.
-        rates = Series.of(
-            "", bands, "predicted", "observed", mark="connected", look=0 if is_binary else "black"
-        )
+        colour = 0 if is_binary else "black"
+        rates = Series.of("", bands, "predicted", "observed", mark="connected", look=colour)
         span = tuple(bands[["predicted", "observed_lower", "observed_upper"]].stack().agg(["min", "max"]))
         axes = Axis("Stated probability", RATE, span), Axis("Observed rate", RATE, span)
         panels.append(Panel("Calibration", *axes, [rates], guides=[DIAGONAL]))
@@ -98,17 +97,14 @@ def residuals(report: Report) -> Chart:
         covered = Series.of("", frame(report, CoverageBand), "predicted", "coverage", mark="connected")
         axis = Axis("Outcomes covered", PERCENT)
         coverage = Panel("Coverage by prediction", prediction, axis, [covered], guides=[Guide(quantile)])
-        return Chart(
-            [scatter, coverage] if sample else [coverage], ("performance.calibration", "performance.coverage")
-        )
+        panels = [scatter, coverage] if sample else [coverage]
+        return Chart(panels, ("performance.calibration", "performance.coverage"))
     observed, errors = (
         Series.of("", frame(report, Residuals), "predicted", name, mark="connected")
         for name in ("observed", "mean_error")
     )
-    error, bars = (
-        Axis("Predicted minus observed"),
-        Series.of("", frame(report, ErrorBar), "error", "share", mark="bars"),
-    )
+    error = Axis("Predicted minus observed")
+    bars = Series.of("", frame(report, ErrorBar), "error", "share", mark="bars")
     panels = [
         replace(scatter, series=[observed]),
         Panel("Mean error by prediction", prediction, error, [errors], guides=[Guide(0)]),

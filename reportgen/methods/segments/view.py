@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,6 @@ from reportgen.plugin import (
     COUNT,
     PERCENT,
     Axis,
-    Cell,
     Chart,
     Column,
     Guide,
@@ -43,8 +43,8 @@ class SegmentsView:
     # The error ratios of the weakest segments that are beyond chance, the highest first.
     confirmed_ratios: list[float | None]
     has_unconfirmed: bool
-    # For each column that the config names, its label and the table of its segments.
-    breakdowns: list[tuple[str, Table]]
+    # For each column that the config names, the table of its segments.
+    breakdowns: dict[str, Table]
     named_count: int
     hidden_count: int
     worst_named: Named | None
@@ -60,6 +60,7 @@ def build(report: Report) -> SegmentsView:
     worse = [row for row in named if row["beyond_chance"]]
     drawn = frame(report, Named).query(f"count >= {ANONYMOUS_ROWS}").dropna(subset="ratio")
     drawn = drawn.sort_values("ratio_lower", ascending=False, kind="stable").head(MOST_DRAWN).sort_index()
+    by_column = groupby(named, key=lambda row: row["column"])
     has_ratios = any(row["ratio"].value is not None for row in biased)
     return SegmentsView(
         loss=loss,
@@ -69,13 +70,7 @@ def build(report: Report) -> SegmentsView:
         weakest=_score_table(report, weakest, None),
         confirmed_ratios=[row["ratio"].value for row in weakest if row["beyond_chance"]],
         has_unconfirmed=not all(row["beyond_chance"] for row in weakest),
-        breakdowns=[
-            (
-                report.label(column),
-                _score_table(report, [row for row in named if row["column"] == column], column),
-            )
-            for column in dict.fromkeys(row["column"] for row in named)
-        ],
+        breakdowns={column: _score_table(report, list(segments), column) for column, segments in by_column},
         named_count=len(named),
         hidden_count=len(frame(report, Named)) - len(named),
         worst_named=max(worse, key=lambda row: row["ratio"].lower or 0, default=None),
@@ -89,6 +84,7 @@ def build(report: Report) -> SegmentsView:
 def _bias_table(report: Report, biased: list[Biased], has_ratios: bool) -> Table:
     task, quantile = report.model["task"], report.model["quantile"]
     outcome_format = NumberFormat() if task == "regression" and not quantile else PERCENT
+    ratio_name = "Breach ratio" if quantile else "Actual over expected"
     return Table.of(
         biased,
         Column("Rows where", "segment"),
@@ -97,9 +93,7 @@ def _bias_table(report: Report, biased: list[Biased], has_ratios: bool) -> Table
         Column("Rows measured", "count", COUNT),
         Column("Actual", "actual", outcome_format),
         Column("Expected", "expected", outcome_format),
-        Column("Breach ratio" if quantile else "Actual over expected", "ratio", RATIO)
-        if has_ratios
-        else None,
+        Column(ratio_name, "ratio", RATIO) if has_ratios else None,
         evidence=["segments.biased"],
     )
 
@@ -111,9 +105,7 @@ def _score_table(report: Report, segments: Sequence[Mapping[str, Any]], column: 
     for row in segments:
         is_marked = row["small"] if column else not row["beyond_chance"]
         badge = Text("Small" if column else "Unconfirmed", "note") if is_marked else None
-        body.append(
-            Row.of(Cell.of(row["segment"], badge), *(score.cell(row) for score in scores), row["ratio"])
-        )
+        body.append(Row.of([row["segment"], badge], *(score.cell(row) for score in scores), row["ratio"]))
     if column:
         heading, total_name, totals = report.label(column), "All rows", rows(report, Overall)
         evidence = [f"segments.{name.replace('COLUMN', column)}" for name in METRICS if "COLUMN" in name]
