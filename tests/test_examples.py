@@ -1,10 +1,11 @@
-"""The three examples, run as a user runs them and read as a reviewer reads them."""
+"""The five examples, run as a user runs them and read as a reviewer reads them."""
 
 import json
 import re
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 
 import pypdf
 import pytest
@@ -13,6 +14,8 @@ import reportgen
 from reportgen.commands.demo import EXAMPLES
 from tests.render.browser import accessibility_faults, page_faults
 from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
+from tests.render.saved import downloads
+from tests.render.stored_numbers import unexplained
 from tests.support import program
 
 
@@ -86,6 +89,20 @@ def test_no_label_is_clipped_or_overlaps_another(report):
 @pytest.mark.parametrize("width", [375, 1400])
 def test_the_html_stands_alone_and_fits_the_screen(report, width):
     assert page_faults(report.html_path, width) == []
+
+
+def test_each_figure_offers_the_numbers_of_the_results(report):
+    results = json.loads((report.folder / "results.json").read_bytes())
+    files = downloads(report.html_path.read_text("utf-8"))
+    figures = {name: rows for name, rows in files.items() if name.startswith("figure")}
+    assert len(figures) > 20
+    assert unexplained(figures, results) == []
+    # The comparison can fail: a value that is rounded, or belongs to the next row, is noticed.
+    name = next(name for name, rows in figures.items() if len(rows) > 5 and rows[0][-1].endswith("(upper)"))
+    header, *rows = figures[name]
+    rounded = [[*row[:-1], round(row[-1], 3)] for row in rows if row[-1] != ""]
+    shifted = [[*row[:-1], other[-1]] for row, other in pairwise(rows)]
+    assert all(unexplained({name: [header, *wrong]}, results) for wrong in (rounded, shifted))
 
 
 def test_the_html_is_accessible(report):

@@ -123,7 +123,7 @@ class Column:
 
     @property
     def heading(self) -> str:
-        unit = self.unit or ("percentage points" if self.format.kind == "points" else "")
+        unit = ", ".join(filter(None, [self.unit, "percentage points" * (self.format.kind == "points")]))
         return f"{self.title} ({unit})" if unit else self.title
 
     def cell(self, record: Any) -> Cell:

@@ -24,6 +24,8 @@ class Placed:
 
     table: Table
     points: np.ndarray
+    # What tells it from the panel's other tables.
+    name: str = ""
 
 
 class Frame(ABC):

@@ -126,7 +126,11 @@ class GridFrame(Frame):
             for keys, count in zip((grid.row_keys, grid.column_keys), self.cells.shape, strict=True)
         )
         columns = [
-            Column(f"{grid.columns.title}: {name}" if grid.columns.title else name, format=style)
+            Column(
+                f"{grid.columns.title}: {name}" if grid.columns.title else name,
+                format=style,
+                unit=grid.values.title,
+            )
             for name in across
         ]
         rows = [

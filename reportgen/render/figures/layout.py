@@ -99,7 +99,8 @@ def _label_rows(line: Sequence[Frame], width: float, height: float, across: int 
     named = [frame for frame in line if frame.rows]
     pitch = max((frame.row_height for frame in named), default=0)
     most = max((len(frame.rows) for frame in named), default=0)
-    tall = max(pitch * max(most, 2), height * (len(named) < len(line)))
+    has_bar = any(isinstance(frame, GridFrame) and not frame.grid.labelled for frame in line)
+    tall = max(pitch * max(most, 2), height * (has_bar or len(named) < len(line)))
     for frame in named:
         frame.row_height = min(tall / most, max(pitch, TALLEST_ROW))
     return tall

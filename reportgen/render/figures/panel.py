@@ -107,7 +107,11 @@ class PanelFrame(Frame):
         for series in self.panel.series:
             sharing[tuple(map(repr, series.keys))].append(series)
         placed = [
-            Placed(self._table(group), np.stack([plot.visible_points(series) for series in group], axis=1))
+            Placed(
+                self._table(group),
+                np.stack([plot.visible_points(series) for series in group], axis=1),
+                " and ".join(series.legend or series.name for series in group),
+            )
             for keys, group in sharing.items()
             if keys
         ]
@@ -142,7 +146,9 @@ class PanelFrame(Frame):
         rows = [Row.of(*cells) for cells in zip(names, [*spread.shares, *spread.value_shares], strict=True)]
         columns = [Column(self.panel.keys.title, ordered=True), Column("Share of rows", format=PERCENT)]
         return Placed(
-            Table(columns, rows), np.column_stack([across, np.full(len(rows), box.bottom)])[:, None]
+            Table(columns, rows),
+            np.column_stack([across, np.full(len(rows), box.bottom)])[:, None],
+            "Share of rows",
         )
 
 
