@@ -291,3 +291,29 @@ def test_every_check_says_what_it_is_and_names_what_exists():
         assert check.advice or check.about == "explanation", code
         assert not check.evidence or check.evidence in registry.tables, code
         assert set(check.causes) <= set(checks) and set(check.needs) <= set(registry.evidence), code
+
+
+CONTRIBUTING = """
+def compute(audit, options):
+    return Result()
+
+@check("seen", "Seen")
+def seen(report):
+    return Observation("note", "It was seen.")
+
+def remarks(report):
+    return [Observation("note", "It is slight."), Observation("serious", "It is grave.")]
+
+def trial(report, feature):
+    return 1.0, "our probe moved a prediction"
+
+PROBE = Method("probe", "Probe", compute, policy=PolicyInfo(trial=trial), remarks={"seen": remarks})
+"""
+
+
+def test_a_method_can_settle_a_rule_and_add_to_a_finding(tmp_path):
+    report = run(tmp_path, HEAD + CONTRIBUTING, ["probe"], policy=[{"id": "r", "unused": "a"}])
+    [verdict] = report.verdicts
+    assert (verdict.outcome, verdict.message) == ("fail", "The model uses a: our probe moved a prediction.")
+    [finding] = [finding for finding in report.findings if finding.code == "seen"]
+    assert (finding.severity, finding.message) == ("serious", "It was seen. It is grave.")
