@@ -1,9 +1,9 @@
 """Answering batches of requests in blocks of bounded size."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +28,7 @@ from reportgen.progress import Progress
 # Fewer predictions than this do not repay the starting of processes.
 PREDICTIONS_FOR_PROCESSES = 100_000
 PROBE_ROWS = 8
-# The most predictions that are held at once as whole answers, unless a single answer has more.
+# Whole answers are computed in batches of about this many predictions.
 WHOLE_NUMBERS = 20_000_000
 
 
@@ -131,13 +131,13 @@ class Engine:
             self.progress.advanced(done, total)
             yield block
 
-    def answers(self, frame: pd.DataFrame, requests: Sequence[Request]) -> Iterator[np.ndarray]:
+    def answers(self, frame: pd.DataFrame, requests: Iterable[Request]) -> Iterator[np.ndarray]:
         """Each request's whole answer in turn, as (rows, variants, outputs), where blocks will not do."""
-        shapes = [(len(frame), request.variants, len(self.model.outputs)) for request in requests]
-        batch = max(WHOLE_NUMBERS // max([1, *map(math.prod, shapes)]), 1)
-        for start in range(0, len(requests), batch):
-            found = [np.empty(shape) for shape in shapes[start : start + batch]]
-            for block in self.ask(frame, requests[start : start + batch]):
+        pending, outputs = iter(requests), len(self.model.outputs)
+        for first in pending:
+            batch = [first, *islice(pending, WHOLE_NUMBERS // (len(frame) * first.variants * outputs or 1))]
+            found = [np.empty((len(frame), request.variants, outputs)) for request in batch]
+            for block in self.ask(frame, batch):
                 found[block.request][block.rows] = block.predictions
             yield from found
 

@@ -76,9 +76,14 @@ class _Swaps:
         return float(mean), float(margin)
 
 
-def strongest_pairs(audit: Context) -> list[tuple[str, str]]:
-    """The pairs that really interact, strongest first, each in the order of the data's columns."""
-    return list(audit.shared("strongest_pairs", lambda: _rank_pairs(audit)))
+def chosen_pairs(
+    audit: Context, pairs: list[tuple[str, str]] | str, features: list[str], most: int = 3, *, shared: int = 2
+) -> list[tuple[str, str]]:
+    """The pairs that are named; for "auto", the strongest that have `shared` of their two in `features`."""
+    if not isinstance(pairs, str):
+        return list(dict.fromkeys(pairs))
+    ranked = audit.shared("strongest_pairs", lambda: _rank_pairs(audit)) if len(features) >= shared else []
+    return [pair for pair in ranked if len(set(pair) & set(features)) >= shared][:most]
 
 
 def interaction_link(audit: Context) -> LinkScale:
@@ -124,6 +129,7 @@ def _couples(rows: int, rounds: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _rank_pairs(audit: Context) -> list[tuple[str, str]]:
+    """The pairs that really interact, strongest first, each in the order of the data's columns."""
     if len(audit.data.explained) < 2 or len(audit.sample(2)) < 2:
         return []
     swaps, predictions = _single_swaps(audit)

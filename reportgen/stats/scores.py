@@ -264,7 +264,13 @@ def f1(scored: Scored, of_class: int) -> Estimate:
 
 
 def row_losses(scored: Scored, name: str) -> np.ndarray:
-    """Each row's part in "mae", "pinball_loss", "brier" or "error_rate"."""
+    """Each row's part in "log_loss", "pinball_loss", "error_rate" or "mae"; otherwise its squared error."""
+    if name == "log_loss":
+        given = (scored.predictions * scored.observed).sum(axis=1)
+        if scored.model.task == "binary":
+            given = np.where(scored.observed[:, 0], given, 1 - scored.predictions[:, 0])
+        # scikit-learn's floor, which keeps one confident mistake from making the loss infinite.
+        return np.asarray(-np.log(np.clip(given, np.finfo(float).eps, 1)))
     if name == "pinball_loss":
         return pinball_losses(scored.target, scored.predictions[:, 0], scored.quantile)
     if name == "error_rate":
@@ -312,14 +318,6 @@ def _mape(scored: Scored) -> Estimate:
     return scored.mean(np.abs(scored.errors) / np.where(size > 0, size, np.nan), "positive")
 
 
-def _log_loss(scored: Scored) -> Estimate:
-    given = (scored.predictions * scored.observed).sum(axis=1)
-    if scored.model.task == "binary":
-        given = np.where(scored.observed[:, 0], given, 1 - scored.predictions[:, 0])
-    # scikit-learn's floor, which keeps one confident mistake from making the loss infinite.
-    return scored.mean(-np.log(np.clip(given, np.finfo(float).eps, 1)), "positive")
-
-
 def _lorenz_gini(scored: Scored) -> Estimate:
     """Twice the chance that a unit of outcome has a higher predicted rate than one of exposure, minus 1."""
     rows = len(scored)
@@ -356,7 +354,7 @@ MEASURES: dict[str, Callable[[Scored], Estimate]] = {
     "lorenz_gini": _lorenz_gini,
     "roc_auc": lambda scored: average(ranking.roc_auc() for ranking in scored.rankings),
     "average_precision": lambda scored: average(ranking.average_precision() for ranking in scored.rankings),
-    "log_loss": _log_loss,
+    "log_loss": lambda scored: scored.mean(row_losses(scored, "log_loss"), "positive"),
     "brier": lambda scored: scored.mean(row_losses(scored, "brier"), "positive"),
     "accuracy": lambda scored: scored.share(scored.chosen == scored.target),
     "error_rate": lambda scored: scored.share(scored.chosen != scored.target),

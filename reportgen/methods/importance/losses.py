@@ -4,8 +4,7 @@ import numpy as np
 
 from reportgen.plugin import Dataset, Model, NotApplicable
 from reportgen.stats.deviance import POISSON, unit_deviance
-from reportgen.stats.quantiles import pinball_losses
-from reportgen.stats.scores import Scored
+from reportgen.stats.scores import Scored, row_losses
 
 
 def suitable_losses(model: Model, data: Dataset) -> list[str]:
@@ -31,25 +30,15 @@ def loss_terms(loss: str, model: Model, data: Dataset, rows: slice, predictions:
     target, weight = data.target[rows], data.weight[rows]
     if data.exposure is not None:
         predictions = predictions * data.exposure[rows, None, None]
-    if loss == "pinball_loss":
-        assert model.quantile is not None
-        return pinball_losses(target[:, None], predictions[..., 0], model.quantile)
     if loss == "poisson_deviance":
         # The floor keeps one expectation of zero, or below, from making the loss infinite.
         return unit_deviance(target[:, None], np.maximum(predictions[..., 0], np.finfo(float).eps), POISSON)
     if loss == "one_minus_auc":
-        repeats = predictions.transpose(1, 0, 2)
-        return np.column_stack([_ranking_terms(Scored.of(model, data, repeat)) for repeat in repeats])
-    if loss == "error_rate":
-        return np.asarray(model.decide(predictions) != target[:, None], dtype=float)
-    observed = Scored(model, target, predictions[:, 0], weight).observed[:, None]
-    if loss == "log_loss":
-        binary = model.task == "binary"
-        given = np.where(observed, predictions, 1 - predictions if binary else 0).sum(axis=2)
-        # scikit-learn's floor, which keeps one confident mistake from making the loss infinite.
-        return np.asarray(-np.log(np.maximum(given, np.finfo(float).eps)))
-    errors = predictions - observed
-    return np.asarray((np.abs(errors) if loss == "mae" else errors**2).sum(axis=2))
+        by_repeat = predictions.transpose(1, 0, 2)
+        return np.column_stack([_ranking_terms(Scored.of(model, data, repeat)) for repeat in by_repeat])
+    count, repeats, outputs = predictions.shape
+    flat = Scored(model, target.repeat(repeats), predictions.reshape(-1, outputs), weight.repeat(repeats))
+    return row_losses(flat, loss).reshape(count, repeats)
 
 
 def _ranking_terms(scored: Scored) -> np.ndarray:

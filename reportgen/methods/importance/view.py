@@ -1,6 +1,6 @@
 """Which features the model relies on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -135,13 +135,11 @@ def _chart(table: pd.DataFrame, measure: str, loss: str) -> Chart:
     audited = [bars("Among all rows", values=measure, look="pale")]
     if f"conditional_{measure}" in table:
         audited.append(bars("Among like rows (conditional)", values=f"conditional_{measure}", look=1))
-    panels = [Panel("", keys, values, audited, "rows", width=1.5)]
-    if f"reference_{measure}" in table and table[f"reference_{measure}"].notna().any():
+    has_reference = f"reference_{measure}" in table and table[f"reference_{measure}"].notna().any()
+    panels = [Panel("Audited data" if has_reference else "", keys, values, audited, "rows", width=1.5)]
+    if has_reference:
         reference = [bars("In the reference data", values=f"reference_{measure}", look="grey")]
-        panels = [
-            replace(panels[0], title="Audited data"),
-            Panel("Reference data", keys, values, reference, "rows"),
-        ]
+        panels.append(Panel("Reference data", keys, values, reference, "rows"))
     return Chart(panels, tuple(f"importance.{name}" for name in ("loss", *MEASURES)))
 
 

@@ -21,7 +21,7 @@ from reportgen.methods.interaction import Options, pair_name
 from reportgen.methods.interaction.tables import FeatureInteraction, PairInteraction
 from reportgen.plugin import Audit, Dataset, Metric, NotApplicable, Request, Result, frames
 from reportgen.stats.clusters import shuffled_units
-from reportgen.stats.interaction_screen import interaction_link, strongest_pairs
+from reportgen.stats.interaction_screen import chosen_pairs, interaction_link
 from reportgen.stats.link_scale import LinkScale
 
 AUTO_PAIRS = 6
@@ -65,7 +65,7 @@ def compute(audit: Audit, options: Options) -> Result:
     units = shuffled_units(len(rows), rows.cluster, audit.rng("interaction"))
     if units.max() < 2:
         raise NotApplicable("Interactions cannot be measured on fewer than three independent rows.")
-    pairs, link = _pairs(audit, options, features), interaction_link(audit)
+    pairs, link = chosen_pairs(audit, options.pairs, features, AUTO_PAIRS, shared=1), interaction_link(audit)
     shares = {LinkScale(): _replicate_shares(rows.weight, units)}
     # A saturated prediction has no value on the link's scale, so its row is left out there.
     lost = link.saturated(audit.on_scale(audit.predictions())[np.isin(audit.data.row, rows.row)])
@@ -90,12 +90,6 @@ def compute(audit: Audit, options: Options) -> Result:
     for listed in tables.values():
         listed.sort(key=lambda row: -(row["strength"].value or 0))
     return Result(metrics, frames(tables), options={"rows_used": len(rows), "link": link.name})
-
-
-def _pairs(audit: Audit, options: Options, features: list[str]) -> list[tuple[str, str]]:
-    if options.pairs != "auto":
-        return list(dict.fromkeys(options.pairs))
-    return [pair for pair in strongest_pairs(audit) if set(pair) & set(features)][:AUTO_PAIRS]
 
 
 def _replicate_shares(weight: np.ndarray, units: np.ndarray) -> np.ndarray:

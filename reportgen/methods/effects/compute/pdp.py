@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.effects import PdpOptions
-from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
 from reportgen.methods.effects.compute.sweeps import RunningMean, Sweep, cluster_groups, sweeps
 from reportgen.methods.effects.tables import PdpCell, PdpFeature, PdpPoint
 from reportgen.plugin import Audit, Metric, Request, Result
@@ -15,6 +14,7 @@ from reportgen.stats.clusters import clusters_at
 from reportgen.stats.coding import coded
 from reportgen.stats.dependence import unrealistic_at, unrealistic_share
 from reportgen.stats.grids import MOST_PAIR_LEVELS, coverage_notes, grid, nearest_points, product
+from reportgen.stats.interaction_screen import chosen_pairs
 
 # A surface costs as much as several curves, and one that nobody asked for by name only has to be looked at.
 AUTO_PAIR_ROWS = 1000

@@ -70,8 +70,12 @@ def compute(audit: Audit, options: RegionOptions) -> Result:
 
     named = options.features is not None
     # Shapes are as large as the curves, so only their sizes are kept while the features are ranked.
-    sizes = {name: _searchable_size(shapes_of(name), named) for name in swept}
-    ranked = sorted((name for name in swept if sizes[name]), key=lambda name: -sizes[name])
+    sizes = {
+        name: shapes.disagreement / shapes.prediction_variance
+        for name, shapes in zip(swept, map(shapes_of, swept), strict=True)
+        if shapes.disagreement > _least_gain(shapes, named) and shapes.prediction_variance
+    }
+    ranked = sorted(sizes, key=lambda name: -sizes[name])
     measuring = held_out(len(data), data.cluster, 0.5, audit.rng("regions"))
     columns = [coded(audit, data, name) for name in sorted(audit.data.explained)]
 
@@ -130,13 +134,6 @@ def _least_gain(shapes: Shapes, named: bool) -> float:
         (1e-9 if named else LEAST_MOVEMENT) * shapes.movement,
         LEAST_SIZE[named] ** 2 * shapes.prediction_variance,
     )
-
-
-def _searchable_size(shapes: Shapes, named: bool) -> float:
-    """The disagreement beside the predictions' variance; 0 where no split could remove enough."""
-    if shapes.disagreement <= _least_gain(shapes, named) or shapes.prediction_variance == 0:
-        return 0.0
-    return shapes.disagreement / shapes.prediction_variance
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,9 +38,8 @@ class Effect:
         """The PDP; without one, the mean of the ICE curves or of the regions, which is the same thing."""
         if self.pdp or self.ice or not self.regions:
             return self.pdp or self.ice
-        shares, curves = zip(
-            *((region["share"], curve) for region, curve in self.regions.values()), strict=True
-        )
+        regions, curves = zip(*self.regions.values(), strict=True)
+        shares = [region["share"] for region in regions]
         estimate, share = np.tensordot(shares, [(curve.estimate, curve.share) for curve in curves], axes=1)
         return {self.outputs[0]: replace(curves[0], estimate=estimate, share=share, columns={})}
 

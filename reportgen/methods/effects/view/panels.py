@@ -1,6 +1,7 @@
 """What each feature does to the prediction: a sentence and a panel for each of the leading ones."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def build(report: Report) -> EffectsView:
         name: FeaturePanel(
             describe(report, name, effects[name]),
             chart.chart(limits),
-            subject=chart.scale.subject(None if chart.is_multiclass else chart.leading),
+            subject=chart.scale.subject(None if len(chart.effect.described) > 1 else chart.leading),
             classes_drawn=len(chart.outputs),
             ice_class=chart.leading if chart.is_multiclass and chart.ice else None,
             is_compressed=chart.keys.compressed is not None,
@@ -115,12 +116,11 @@ def _by_importance(report: Report, features: list[str]) -> list[str]:
 
 def _prediction_range(charts: list[EffectChart]) -> tuple[float, ...]:
     """The lowest and the highest prediction in any feature's second panel, with the intervals."""
-    heights = [chart.ice_curves.ravel() for chart in charts if chart.ice_curves is not None]
+    parts: list[Any] = [chart.ice_curves for chart in charts]
     for series in (series for chart in charts for series in chart.predictions().series):
-        heights += [
-            np.asarray(part) for part in (series.values, series.lower, series.upper) if part is not None
-        ]
-    return (np.nanmin(everything := np.concatenate(heights)), np.nanmax(everything)) if heights else ()
+        parts += [series.values, series.lower, series.upper]
+    heights = [np.ravel(part) for part in parts if part is not None]
+    return tuple(np.nanquantile(np.concatenate(heights), [0, 1])) if heights else ()
 
 
 def _in_a_cell(item: Description) -> list[Text]:

@@ -84,17 +84,14 @@ def _panel(report: Report, features: list[str], tables: dict[str, pd.DataFrame])
     link = report.results["ale"].options["link"] if "ale" in tables else "identity"
     if link != "identity":
         tables = tables | {"ale": tables["ale"].assign(estimate=tables["ale"]["link_estimate"])}
-    output = str(
-        tables["ale" if "ale" in tables else "pdp"].groupby("output", sort=False)["estimate"].std().idxmax()
-    )
-    surfaces = {
-        method: _surface(rows[rows["output"] == output], is_numeric) for method, rows in tables.items()
-    }
-    pdp, ale = surfaces.get("pdp"), surfaces.get("ale")
+    by_output = tables["ale" if "ale" in tables else "pdp"].groupby("output", sort=False)["estimate"]
+    output = str(by_output.std().idxmax())
+    own = {method: rows[rows["output"] == output] for method, rows in tables.items()}
+    ale = _surface(own["ale"], is_numeric) if "ale" in own else None
+    pdp = _surface(own["pdp"], is_numeric, ale) if "pdp" in own else None
     grids = []
     facts: dict[str, Any] = {}
     if pdp:
-        pdp = _in_order_of(pdp, ale) if ale else pdp
         values = Axis(scale.axis_title(output, 22), PERCENT if scale.is_probability else NumberFormat())
         grids.append(_grid("Both together (PDP)", pdp, labels, values))
         common = _common_heights(pdp)
@@ -114,15 +111,21 @@ def _panel(report: Report, features: list[str], tables: dict[str, pd.DataFrame])
         values = Axis(title, NumberFormat("points" if linked.is_probability else "number", signed=True))
         grids.append(_grid("Interaction alone (ALE)", ale, labels, values))
         facts["link_subject"] = None if link == "identity" else linked.subject(output)
-    has_empty_cells = any((surface.share == 0).any() for surface in surfaces.values())
+    has_empty_cells = any((surface.share == 0).any() for surface in (pdp, ale) if surface)
     return PairPanel(features, scale.subject(output), Chart(grids), has_empty_cells, bool(ale), **facts)
 
 
-def _surface(rows: pd.DataFrame, is_numeric: list[bool]) -> Surface:
+def _surface(rows: pd.DataFrame, is_numeric: list[bool], beside: Surface | None = None) -> Surface:
     """An ALE's heights are those of its cells. A cell without rows has NaN."""
     values = [list(dict.fromkeys(rows[column])) for column in ("value_1", "value_2")]
     columns = rows[["estimate", "count" if "count" in rows else "share"]].to_numpy(dtype=float).T
-    heights, share = columns.reshape(2, len(values[0]), -1)
+    cells = columns.reshape(2, len(values[0]), -1)
+    for axis, leading in enumerate(beside.values if beside else ()):
+        # Levels take the order that they have in the neighbouring surface, so the two can be read together.
+        rank = {} if is_numeric[axis] else {value: at for at, value in enumerate(leading)}
+        order = np.argsort([rank.get(value, len(rank)) for value in values[axis]], kind="stable")
+        values[axis], cells = [values[axis][at] for at in order], cells.take(order, axis + 1)
+    heights, share = cells
     for axis in (0, 1) if "count" in rows else ():
         # A bin's rows are counted at its upper edge, so the lowest edge has no count.
         if np.isnan(share.take(0, axis)).all():
@@ -138,9 +141,7 @@ def _surface(rows: pd.DataFrame, is_numeric: list[bool]) -> Surface:
 
 def _grid(title: str, surface: Surface, labels: list[str], values: Axis) -> Grid:
     """Levels need most room for their labels, so they go down the side; of two categories, the longer."""
-    room = [
-        0 if numeric else len(keys) for numeric, keys in zip(surface.is_numeric, surface.values, strict=True)
-    ]
+    room = [0 if surface.is_numeric[side] else len(surface.values[side]) for side in (0, 1)]
     down, across = (1, 0) if room[1] > room[0] else (0, 1)
     rows, columns = ((Axis(labels[side]), surface.values[side]) for side in (down, across))
     return Grid(title, *rows, *columns, values, surface.heights.transpose(down, across))
@@ -155,17 +156,6 @@ def _common_heights(surface: Surface) -> np.ndarray:
             along_common &= np.expand_dims(populated(surface.share.sum(axis=axis)), axis)
     spoken = along_common if along_common.any() else common
     return np.where(spoken | ~spoken.any(), surface.heights, np.nan)
-
-
-def _in_order_of(surface: Surface, other: Surface) -> Surface:
-    """With its levels in the other's order, so that the two can be read side by side."""
-    values, orders = [], []
-    for own, leading, is_numeric in zip(surface.values, other.values, surface.is_numeric, strict=True):
-        rank = {} if is_numeric else {value: at for at, value in enumerate(leading)}
-        orders.append(np.argsort([rank.get(value, len(rank)) for value in own], kind="stable"))
-        values.append([own[at] for at in orders[-1]])
-    cells = np.ix_(*orders)
-    return replace(surface, values=values, heights=surface.heights[cells], share=surface.share[cells])
 
 
 def _place(surface: Surface, labels: list[str], position: int) -> list[tuple[str, str]]:

@@ -3,46 +3,33 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.effects import AleOptions
 from reportgen.methods.effects.compute.ale.axes import axis_for, pair_axis
 from reportgen.methods.effects.compute.ale.first_order import curve, curve_request
 from reportgen.methods.effects.compute.ale.second_order import SecondOrderAle
-from reportgen.methods.effects.compute.chosen_pairs import chosen_pairs
 from reportgen.methods.effects.compute.sweeps import cluster_groups
 from reportgen.methods.effects.tables import AleCell, AleFeature, AlePoint
 from reportgen.plugin import Audit, Dataset, Metric, Result
 from reportgen.plugin.wording import listing
 from reportgen.stats import tidy
 from reportgen.stats.grids import MOST_LEVELS, coverage_notes
-from reportgen.stats.interaction_screen import interaction_link
+from reportgen.stats.interaction_screen import chosen_pairs, interaction_link
 from reportgen.stats.link_scale import LinkScale
-
-# Every feature's bins are held for every row while they are computed, so wide data goes in several batches.
-BATCH_CELLS = 20_000_000
 
 
 def compute(audit: Audit, options: AleOptions) -> Result:
     data, outputs = audit.sample(options.rows), audit.model.outputs
     names = [feature.name for feature in audit.features(options.features)]
-    respread: list[str] = []
-    points: dict[str, pd.Series] = {}
-    curves: dict[str, tidy.Columns] = {}
-    batch = max(BATCH_CELLS // len(data), 1)
-    groups = cluster_groups(audit, data)
-    for start in range(0, len(names), batch):
-        axes = [
-            axis_for(audit, data, name, options.bins, MOST_LEVELS) for name in names[start : start + batch]
-        ]
-        curved = [axis for axis in axes if axis.has_curve]
-        answers = audit.engine.answers(data.frame, list(map(curve_request, curved)))
-        for axis, predictions in zip(curved, map(audit.on_scale, answers), strict=True):
-            curves[axis.name] = curve(axis, predictions, data.weight, groups, outputs)
-        points |= {axis.name: axis.points_with_missing for axis in axes}
-        respread += [audit.label(axis.name) for axis in axes if axis.respread]
-    notes = coverage_notes(audit, names, points)
-    if respread:
+    axes = [axis_for(audit, data, name, options.bins, MOST_LEVELS) for name in names]
+    curved, groups = [axis for axis in axes if axis.has_curve], cluster_groups(audit, data)
+    answers = audit.engine.answers(data.frame, map(curve_request, curved))
+    curves = {
+        axis.name: curve(axis, audit.on_scale(predictions), data.weight, groups, outputs)
+        for axis, predictions in zip(curved, answers, strict=True)
+    }
+    notes = coverage_notes(audit, names, {axis.name: axis.points_with_missing for axis in axes})
+    if respread := [audit.label(axis.name) for axis in axes if axis.respread]:
         notes.append(
             f"Many rows share one value of {listing(respread)}, so the ALE’s steps are spread over the "
             "other values."
