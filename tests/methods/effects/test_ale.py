@@ -187,7 +187,7 @@ def test_intervals_cover_the_true_curves():
             {"ale": {"bins": 5, "features": ["x", "level"], "pairs": []}, "pdp": {"grid": 2, "pairs": []}},
         )
         number, level, pdp = (
-            curve(report, *of).iloc[-1] for of in (("ale", "x"), ("ale", "level"), ("pdp", "x"))
+            curve(report, *key).iloc[-1] for key in (("ale", "x"), ("ale", "level"), ("pdp", "x"))
         )
         covered["pdp"].append(pdp["lower"] <= pdp["value"] <= pdp["upper"])
         covered["number"].append(number["lower"] <= number["value"] - 0.5 <= number["upper"])

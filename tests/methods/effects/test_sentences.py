@@ -166,10 +166,10 @@ def checked_claims(text, values, heights, share, scale):
     text = re.sub(r" \((with|mostly|in one) [^)]+\)", "", text)
     main, *tails = text.removeprefix("The prediction ").removesuffix(".").split(". ")
     if tails and tails[0].startswith("From"):
-        start, amount, way, usual = re.match(
+        start, amount, direction, usual = re.match(
             r"From (\d+) up it stays about (\S+) or more (\w+) \D+(\d+)", tails.pop(0)
         ).groups()
-        moves = (heights[at(start) :] - heights[at(usual)]) * (1 if way == "above" else -1)
+        moves = (heights[at(start) :] - heights[at(usual)]) * (1 if direction == "above" else -1)
         assert float(amount) == pytest.approx(factor * moves.min(), rel=0.05), text
         assert share[at(usual)] >= 0.5, text
     for tail in tails:
@@ -182,9 +182,9 @@ def checked_claims(text, values, heights, share, scale):
         pattern = (
             r"(Below|Above) (\d+), where few rows lie, it is up to about (\S+) (higher|lower) than there"
         )
-        side, edge, amount, way = re.fullmatch(pattern, tail).groups()
+        side, edge, amount, direction = re.fullmatch(pattern, tail).groups()
         beyond = slice(at(edge)) if side == "Below" else slice(at(edge) + 1, None)
-        moves = (heights[beyond] - heights[at(edge)]) * (1 if way == "higher" else -1)
+        moves = (heights[beyond] - heights[at(edge)]) * (1 if direction == "higher" else -1)
         assert float(amount) == pytest.approx(factor * moves.max(), rel=0.05), text
         assert share[beyond].sum() < 0.025, text
         kinds.add("tail")
@@ -293,8 +293,8 @@ def test_cells_with_no_row_are_masked():
 
 
 def test_a_cell_that_holds_nobody_leads_no_sentence():
-    rows = frame().assign(kind=lambda of: of["kind"].where(of["x"] < 8, "p"))
-    report = audit(lambda of: of["x"] * (of["kind"] == "r"), rows, {"pdp": {"pairs": [["x", "kind"]]}})
+    rows = frame().assign(kind=lambda rows: rows["kind"].where(rows["x"] < 8, "p"))
+    report = audit(lambda rows: rows["x"] * (rows["kind"] == "r"), rows, {"pdp": {"pairs": [["x", "kind"]]}})
     assert surfaces.build(report).major[0].highest[0] == "7.00"
 
 
@@ -316,8 +316,8 @@ def test_an_ale_beyond_a_probability_s_range_is_explained_and_not_gone_by():
     a = rng.random(3000)
     rows = pd.DataFrame({"a": a, "b": a + rng.normal(0, 0.01, 3000)})
 
-    def model(of):
-        return 0.05 + 0.9 * (of["a"] > of["b"])
+    def model(rows):
+        return 0.05 + 0.9 * (rows["a"] > rows["b"])
 
     settings = {"task": "binary", "classes": [0, 1]}
     report = audit(model, rows, {"pdp": {"pairs": []}, "ale": {"pairs": []}}, model=settings)
