@@ -109,13 +109,6 @@ def frames(found: Mapping[Any, Iterable[Mapping[str, Any]]]) -> dict[str, pd.Dat
     return tables
 
 
-class Bounds(TypedDict):
-    """A 95% interval."""
-
-    lower: float
-    upper: float
-
-
 class Counts(TypedDict):
     """The numbers of rows behind a metric, in words."""
 
