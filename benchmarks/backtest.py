@@ -21,8 +21,7 @@ from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.features import by_feature
 from reportgen.methods.backtest.sample import Sample
 from reportgen.progress import Progress
-from reportgen.results import Result
-from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.result_builder import ResultBuilder
 
 ROWS = 1_000_000
 NUMBERS, CATEGORIES = [f"number_{at}" for at in range(15)], [f"category_{at}" for at in range(5)]
@@ -69,12 +68,8 @@ def _ours(settings: dict[str, Any], repeats: int) -> tuple[float, pd.DataFrame]:
     inputs = checked_inputs(config, as_of=date.today())
     with Engine(inputs.model, inputs.data.frame, config.compute, Progress()) as engine:
         for _ in range(repeats):
-            result, start = Result(), time.perf_counter()
-            by_feature(
-                Sample(Audit(config, inputs.model, engine, inputs.data), Options()),
-                CountedMetrics(),
-                result,
-            )
+            result, start = ResultBuilder(), time.perf_counter()
+            by_feature(Sample(Audit(config, inputs.model, engine, inputs.data), Options()), result)
             timings.append(time.perf_counter() - start)
     return float(np.median(timings)), result.tables["features"]
 

@@ -146,6 +146,12 @@ def change(before: Estimated, after: Estimated, tail: float = TAIL) -> Metric:
     return Metric(*newcombe((before.value, *before.limits(tail)), (after.value, *after.limits(tail))))
 
 
+def differ(first: Estimated, second: Estimated, tail: float) -> bool:
+    """Whether separate samples differ, either way, by more than chance explains."""
+    moved = change(first, second, tail)
+    return (moved.lower or 0) > 0 or (moved.upper or 0) < 0
+
+
 def average(estimates: Iterable[Estimate]) -> Estimate:
     """The plain mean of those estimates that exist, which lie from 0 to 1 and come from the same rows."""
     values, rows, influence, cluster, hidden = [], [], np.zeros(1), None, 0.0

@@ -8,10 +8,10 @@ from scipy.special import expit, logit
 
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import Calibration
-from reportgen.plugin import Metric, Result, frames
+from reportgen.plugin import Metric, frames
 from reportgen.plugin.wording import plural
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.deviance import POISSON, unit_deviance
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
 
 # A probability of exactly 0 or 1 has no log-odds, so it is moved in by this much.
@@ -19,7 +19,7 @@ PROBABILITY_FLOOR = 1e-6
 NEWTON_STEPS = 50
 
 
-def calibration(sample: Sample, found: CountedMetrics, result: Result) -> None:
+def calibration(sample: Sample, result: ResultBuilder) -> None:
     if sample.model.quantile is not None:
         return
     table = []
@@ -37,7 +37,7 @@ def calibration(sample: Sample, found: CountedMetrics, result: Result) -> None:
                 metrics = {"calibration_slope": slope, "calibration_intercept": intercept}
                 names = ("miscalibration", "discrimination", *["uncertainty"] * own)
                 for name, metric in (metrics | {name: Metric(parts[name]) for name in names}).items():
-                    found.add(name if own else f"{role}.{name}", metric, plural(len(scored), "row"))
+                    result.add(name if own else f"{role}.{name}", metric, plural(len(scored), "row"))
     if table:
         result.tables |= frames({Calibration: table})
 

@@ -1,7 +1,6 @@
 """The back-test's parts, each made where the model and the data allow it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.calibration import calibration
@@ -13,18 +12,17 @@ from reportgen.methods.backtest.periods import by_period, period_problems
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.swaps import swap_sets
 from reportgen.plugin import Audit, Config, Dataset, Model, NotApplicable, Problem, Result
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.obstacles import negative_outcomes
+from reportgen.stats.result_builder import ResultBuilder
 
 
 def compute(audit: Audit, options: Options) -> Result:
     if options.grade is None and audit.data.timestamp is None:
         # Only grades and periods have something to show before any outcome is known.
         audit.labelled_rows(audit.data)
-    sample, found = Sample(audit, options), CountedMetrics()
-    result = Result(found.metrics)
+    sample, result = Sample(audit, options), ResultBuilder()
     for part in (calibration, by_feature, lift, by_grade, by_period, swap_sets):
-        part(sample, found, result)
+        part(sample, result)
     if note := _meaning_of_ratios(sample):
         # A rule on a figure that is absent quotes the first notes, and the grades' note says more.
         result.notes.insert(0 if options.grade is None else len(result.notes), note)
@@ -34,7 +32,7 @@ def compute(audit: Audit, options: Options) -> Result:
             if audit.model.task == "regression" and note
             else "The model gives no probabilities, and the config names no grades or dates."
         )
-    return replace(result, tables=result.tables | {"counts": found.table()})
+    return result.build()
 
 
 def _meaning_of_ratios(sample: Sample) -> str | None:

@@ -6,18 +6,18 @@ from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
 from reportgen.methods.backtest.sample import Sample, challenger_cells
 from reportgen.methods.backtest.tables import Band
-from reportgen.plugin import Metric, Result, frames
+from reportgen.plugin import Metric, frames
 from reportgen.stats.bands import MOST_NAMED_LEVELS, Bands, banded, named_bands, without_spaces
 from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.experience import ActualOverExpected, factor_off
 from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.result_builder import ResultBuilder
 
 # The factor, either way, by which a band must be off to stand out.
 MATERIAL = 1.1
 
 
-def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
+def by_feature(sample: Sample, result: ResultBuilder) -> None:
     if not sample.experiences:
         return
     table, totals = [], []
@@ -37,7 +37,7 @@ def by_feature(sample: Sample, found: CountedMetrics, result: Result) -> None:
             if sample.model.task != "multiclass":
                 if (completed := completed_bands(sample.data, name, sample.data.labelled, bands)) is not None:
                     groups = Groups(experience, completed.codes, len(bands.names))
-                _add_extremes(sample, name, groups, why_no_breakdown(bands), found)
+                _add_extremes(sample, name, groups, why_no_breakdown(bands), result)
     if table:
         overall = {output: rarer.overall().value for output, (_, rarer) in sample.judged.items()}
         tail, material = STRICT_TAIL / len(table), MATERIAL_BREACHES if sample.model.quantile else MATERIAL
@@ -61,13 +61,13 @@ def is_named(sample: Sample, name: str) -> bool:
 
 
 def _add_extremes(
-    sample: Sample, name: str, groups: Groups, cause: str | None, found: CountedMetrics
+    sample: Sample, name: str, groups: Groups, cause: str | None, result: ResultBuilder
 ) -> None:
     """A column of one band has no ratios. Unless it is named, a rule on every column passes over it."""
     if cause is None or is_named(sample, name):
         ratios = (Metric(None), Metric(None)) if cause else groups.highest_and_lowest()
         for end, ratio in zip(("highest", "lowest"), ratios, strict=True):
-            found.add(f"{end}_ratio.{name}", ratio, cause or groups.counts("band"))
+            result.add(f"{end}_ratio.{name}", ratio, cause or groups.counts("band"))
 
 
 def _blanks_explain_level(sample: Sample) -> bool:

@@ -15,18 +15,18 @@ from reportgen.methods.backtest.tables import Grade
 from reportgen.plugin import ANONYMOUS_ROWS, Metric, Result, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, in_order
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
 
 # A grade is out of order if its observed rate is at least this many times that of a riskier one.
 REVERSAL = 1.2
 
 
-def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
+def by_grade(sample: Sample, result: ResultBuilder) -> None:
     if (bands := sample.grades) is None:
         return
     audit, everyone, order = sample.audit, sample.everyone, bands.names[:-1]
@@ -34,21 +34,21 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
         result.options["bad_class"] = sample.model.classes[audit.adverse_class()]
     shares = bands.totals(everyone.weight) / everyone.weight.sum()
     counts = f"{plural(len(order), 'grade')} of {plural(len(everyone), 'row')}"
-    found.add("grade_concentration", _concentration(everyone, bands), counts)
+    result.add("grade_concentration", _concentration(everyone, bands), counts)
     earlier = np.full(len(shares), np.nan)
     if audit.reference is not None and (before := graded(audit, sample.options, audit.reference)) is not None:
         reference, codes = audit.reference, in_order(before, order).codes
         earlier = np.bincount(codes, reference.weight, len(shares)) / reference.weight.sum()
         sides = (codes, reference.weight, reference.cluster), (bands.codes, everyone.weight, everyone.cluster)
-        found.add("grade_psi", stability(*sides, len(shares)), counts)
-    tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), found, result)
+        result.add("grade_psi", stability(*sides, len(shares)), counts)
+    tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), result)
     if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")
     stated = audit.config.data.levels.get(str(sample.options.grade)) or sample.options.master_scale
     is_column = isinstance(sample.options.grade, str)
     # A light that is not green stands, since the one grade may be real.
     if is_column and stated and all(test.get("light", "green") == "green" for test in tests.values()):
-        _withhold_if_stuck(bands.totals()[:-1], found, result)
+        _withhold_if_stuck(bands.totals()[:-1], result)
     scores = [] if is_column else score_ranges(sample.model, sample.options)
     # A grade that only the data names is shown only if it has enough rows.
     fewest, table = sample.fewest if is_column and not stated else 0, []
@@ -60,13 +60,13 @@ def by_grade(sample: Sample, found: CountedMetrics, result: Result) -> None:
     result.tables |= frames({Grade: table})
 
 
-def _withhold_if_stuck(sizes: np.ndarray, found: CountedMetrics, result: Result) -> None:
+def _withhold_if_stuck(sizes: np.ndarray, result: ResultBuilder) -> None:
     """A column of several grades is stuck if it holds only one, in too many rows for that to be chance."""
     if len(sizes) > 1 and sizes.max() == sizes.sum() >= FEWEST_ROWS:
         cause = f"every graded row is in one of the {len(sizes)} grades, so the column may be stuck"
         for name in ("red_grades", "amber_grades", "grade_p_value", "master_scale_ratio"):
-            if name in found.metrics:
-                found.add(name, Metric(None), cause)
+            if name in result.metrics:
+                result.add(name, Metric(None), cause)
         result.notes.insert(0, f"The grades are not judged: {cause}.")
 
 
@@ -84,7 +84,7 @@ def _concentration(everyone: Scored, bands: Bands) -> Metric:
     return replace(index, influence=2 * index.influence).metric()
 
 
-def _tests(sample: Sample, bands: Bands, found: CountedMetrics, result: Result) -> dict[str, dict[str, Any]]:
+def _tests(sample: Sample, bands: Bands, result: ResultBuilder) -> dict[str, dict[str, Any]]:
     """The columns that need outcomes, for each grade that has some. Events are rows of the adverse class."""
     if (scored := sample.scored) is None:
         return {}
@@ -100,7 +100,7 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics, result: Result) 
     risk, experience = scored.score(adverse), sample.on_master_scale
     if experience is not None:
         risk = experience.expected
-        found.add("master_scale_ratio", experience.overall().metric(), counts)
+        result.add("master_scale_ratio", experience.overall().metric(), counts)
     elif scored.has_expectations:
         experience = scored.class_experience(adverse)
     if experience is not None:
@@ -117,11 +117,11 @@ def _tests(sample: Sample, bands: Bands, found: CountedMetrics, result: Result) 
         too_few = risk.sum() < FEWEST_EVENTS
         for light in ("red", "amber"):
             lit = sum(test["light"] == light for test in tested)
-            found.add(f"{light}_grades", Metric(lit, lit, len(tested)) if too_few else Metric(lit), counts)
-        found.add("grade_p_value", Metric(min(test["adjusted_p_value"] for test in tested)), counts)
+            result.add(f"{light}_grades", Metric(lit, lit, len(tested)) if too_few else Metric(lit), counts)
+        result.add("grade_p_value", Metric(min(test["adjusted_p_value"] for test in tested)), counts)
     ranked = _safest_first(bands, risk, happened)
     above = _reversals({name: rates[name] for name in ranked})
-    found.add("grade_reversals", Metric(len(above) if len(ranked) > 1 else None), counts)
+    result.add("grade_reversals", Metric(len(above) if len(ranked) > 1 else None), counts)
     return {
         name: test | {"above": above.get(name)}
         if test["count"] >= sample.fewest

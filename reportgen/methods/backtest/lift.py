@@ -7,14 +7,14 @@ import numpy as np
 
 from reportgen.methods.backtest.sample import Sample, challenger_cells
 from reportgen.methods.backtest.tables import DoubleLiftBand, LiftBand, LorenzPoint
-from reportgen.plugin import Result, frames
-from reportgen.stats.counted import CountedMetrics
+from reportgen.plugin import frames
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
 
 LORENZ_POINTS = 40
 
 
-def lift(sample: Sample, found: CountedMetrics, result: Result) -> None:
+def lift(sample: Sample, result: ResultBuilder) -> None:
     scored, rival = sample.scored, sample.challenger
     if scored is None or scored.model.task != "regression" or not scored.has_expectations:
         return

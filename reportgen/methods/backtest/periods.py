@@ -12,17 +12,17 @@ from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.stability import Banded, stability
 from reportgen.methods.backtest.tables import PeriodScores
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
-from reportgen.plugin import Dataset, Metric, Problem, Result, frames
+from reportgen.plugin import Dataset, Metric, Problem, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, round_edges
 from reportgen.stats.clusters import clusters_at
-from reportgen.stats.counted import CountedMetrics
+from reportgen.stats.result_builder import ResultBuilder
 
 # The default period is the shortest that the dates span no more of than this.
 READABLE_PERIODS = 18
 
 
-def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
+def by_period(sample: Sample, result: ResultBuilder) -> None:
     if sample.data.timestamp is None or np.isnat(dates := sample.data.timestamp[sample.positions]).all():
         return
     unit = sample.options.period or default_period(dates)
@@ -49,16 +49,14 @@ def by_period(sample: Sample, found: CountedMetrics, result: Result) -> None:
             named = zip(bands.names[:-1], groups.totals, strict=True)
             totals = {name: total.cells() for name, total in named if total.count >= sample.fewest}
             if totals and sample.model.task != "multiclass":
-                _period_ratios(groups, bands.names, unit, found, result)
+                _period_ratios(groups, bands.names, unit, result)
         table += [{"period": name, "output": output} | shared[name] | totals.get(name, {}) for name in shared]
-    _withhold_if_stuck(sample, dates, found)
+    _withhold_if_stuck(sample, dates, result)
     result.tables |= frames({PeriodScores: table})
-    trend(sample, dates[sample.labelled], found, result)
+    trend(sample, dates[sample.labelled], result)
 
 
-def _period_ratios(
-    groups: Groups, names: list[str], unit: Period, found: CountedMetrics, result: Result
-) -> None:
+def _period_ratios(groups: Groups, names: list[str], unit: Period, result: ResultBuilder) -> None:
     (highest, lowest), (latest, ratio) = groups.highest_and_lowest(), groups.latest()
     counts = f"the latest {unit}s each have under {FEWEST_ROWS} rows with an outcome"
     if latest is not None:
@@ -68,12 +66,12 @@ def _period_ratios(
                 f"The latest period is taken to be {names[latest]}, because too few outcomes are dated after "
                 f"it ({plural(later, 'row')})."
             )
-    found.add("latest_period_ratio", ratio, counts)
-    found.add("highest_period_ratio", highest, groups.counts(unit))
-    found.add("lowest_period_ratio", lowest, groups.counts(unit))
+    result.add("latest_period_ratio", ratio, counts)
+    result.add("highest_period_ratio", highest, groups.counts(unit))
+    result.add("lowest_period_ratio", lowest, groups.counts(unit))
 
 
-def _withhold_if_stuck(sample: Sample, dates: np.ndarray, found: CountedMetrics) -> None:
+def _withhold_if_stuck(sample: Sample, dates: np.ndarray, result: ResultBuilder) -> None:
     """One date in every row is a stuck column, unless `period: day` says that the file covers one day.
 
     Where the config states no period, the rows are still taken to be the latest period's.
@@ -83,8 +81,8 @@ def _withhold_if_stuck(sample: Sample, dates: np.ndarray, found: CountedMetrics)
         return
     cause = "every row has the same date. If the data does cover one day, set methods.backtest.period to day"
     for end in ("highest", "lowest", "latest") if unit else ("highest", "lowest"):
-        if (name := f"{end}_period_ratio") in found.metrics:
-            found.add(name, Metric(None), cause)
+        if (name := f"{end}_period_ratio") in result.metrics:
+            result.add(name, Metric(None), cause)
 
 
 def default_period(dates: np.ndarray) -> Period:

@@ -4,16 +4,16 @@ import numpy as np
 
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import SwapSet
-from reportgen.plugin import Result, frames
+from reportgen.plugin import frames
 from reportgen.plugin.wording import count, plural
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import difference
+from reportgen.stats.result_builder import ResultBuilder
 
 # With no threshold, a model that would accept more than this share, or refuse it, is held to this.
 DEFAULT_ACCEPTANCE = 0.8
 
 
-def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
+def swap_sets(sample: Sample, result: ResultBuilder) -> None:
     model, rival = sample.model, sample.audit.challenger
     if rival is None or model.task != "binary" or model.gives_labels or rival[0].gives_labels:
         return
@@ -42,10 +42,10 @@ def swap_sets(sample: Sample, found: CountedMetrics, result: Result) -> None:
         table.append(row | {"count": known})
     swapped = by_model != by_rival
     counts = f"{count(swapped.sum())} of {plural(len(everyone), 'row')} swapped"
-    found.add("swapped_share", everyone.share(swapped).metric(), counts)
+    result.add("swapped_share", everyone.share(swapped).metric(), counts)
     if labelled.any():
         own, other = (everyone.share(bad, among=accepted & labelled) for accepted in (by_model, by_rival))
-        found.add("swap_gain", difference(own, other).metric(), counts)
+        result.add("swap_gain", difference(own, other).metric(), counts)
     result.tables |= frames({SwapSet: table})
     result.options |= {"accepted_share": rate, "bad_class": model.classes[adverse]}
 

@@ -9,13 +9,13 @@ from reportgen.methods.backtest import FEWEST_ROWS
 from reportgen.methods.backtest.materiality import is_decay
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import Trend
-from reportgen.plugin import Metric, Result, frames
+from reportgen.plugin import Metric, frames
 from reportgen.plugin.wording import count
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import Estimated, change
 from reportgen.stats.experience import further_off
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import TAIL, metric_change
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import COMPLEMENTS, Scored, score_metric
 
 # The shares of the rows that count as earlier and as latest: for a slow decline, a break, and a recent one.
@@ -39,7 +39,7 @@ def discrimination(scored: Scored, measure: str, tail: float = TAIL) -> Metric:
     return score_metric(scored.measure(COMPLEMENTS.get(measure, measure)), measure, tail)
 
 
-def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Result) -> None:
+def trend(sample: Sample, dates: np.ndarray, result: ResultBuilder) -> None:
     """`dates` are those of the rows that have an outcome. Rows of one day stay on one side."""
     days = dates.astype("datetime64[D]")
     if (scored := sample.scored) is None or len(known := np.sort(days[~np.isnat(days)])) < 2 * FEWEST_ROWS:
@@ -59,7 +59,7 @@ def trend(sample: Sample, dates: np.ndarray, found: CountedMetrics, result: Resu
         rows += _levels(sample, sides, before, after, tail)
         if rows and rows[0]["measure"] == measure and (earlier, latest) == SPLITS[0]:
             counts = f"{count(len(after))} rows against {count(len(before))}"
-            found.add("discrimination_change", rows[0]["change"], counts)
+            result.add("discrimination_change", rows[0]["change"], counts)
         for row in rows:
             is_level = row["measure"] != measure and is_decay(row, sample.model.quantile)
             row["blanks_explain"] = is_level and _blanks_explain(sample, row, since, sides[1])

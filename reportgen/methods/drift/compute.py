@@ -13,10 +13,10 @@ from reportgen.plugin import Audit, Dataset, Feature, Metric, Model, NotApplicab
 from reportgen.plugin.wording import count
 from reportgen.stats.bands import fewest_rows_shown
 from reportgen.stats.clusters import clusters_at
-from reportgen.stats.counted import CountedMetrics
-from reportgen.stats.estimates import Estimated, change, share
+from reportgen.stats.estimates import Estimated, change, differ, share
 from reportgen.stats.experience import Experience
 from reportgen.stats.extremes import STRICT_TAIL, ratio_between
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import plain_loss, scored_rows
 
 LISTED_NEW_LEVELS = 10
@@ -33,7 +33,7 @@ def compute(audit: Audit, options: Options) -> Result:
     chosen = audit.features(options.features)
     # Each feature, the predictions and the target are a chance of a false alarm.
     strict_tail = STRICT_TAIL / (len(chosen) + 2)
-    found = CountedMetrics()
+    result = ResultBuilder()
     stored: dict[type, list[Any]] = {
         tables.Band: [],
         tables.NewLevel: [],
@@ -45,31 +45,31 @@ def compute(audit: Audit, options: Options) -> Result:
         compared = Comparison(
             feature, _sample(sides[0], feature.name), _sample(sides[1], feature.name), options.bins
         )
-        found.add(f"psi.{feature.name}", compared.psi, compared.counts)
-        novelty, levels = _novelty(compared, found)
+        result.add(f"psi.{feature.name}", compared.psi, compared.counts)
+        novelty, levels = _novelty(compared, result)
         described = {"feature": feature.name, "stuck": compared.is_stuck(strict_tail), **novelty}
-        features.append(described | compared.summary(strict_tail) | _missing(compared, strict_tail, found))
+        features.append(described | compared.summary(strict_tail) | _missing(compared, strict_tail, result))
         stored[tables.Band] += compared.distribution().assign(feature=feature.name).to_dict("records")
         listed = levels[levels["count"] >= fewest_rows_shown(audit)].nlargest(LISTED_NEW_LEVELS, "count")
         stored[tables.NewLevel] += listed.assign(feature=feature.name).to_dict("records")
-    for subject, compared in _outputs(audit, sides, options.bins, found).items():
-        found.add(f"{subject}_psi", compared.psi, compared.counts)
+    for subject, compared in _outputs(audit, sides, options.bins, result).items():
+        result.add(f"{subject}_psi", compared.psi, compared.counts)
         stored[tables.Output].append({"subject": subject, **compared.summary(strict_tail)})
         stored[tables.OutputBand] += compared.distribution().assign(subject=subject).to_dict("records")
     swaps = _swaps(sides, features, options.bins)
     for row, adjusted in zip(features, holm(np.array([row["p_value"] for row in features])), strict=True):
         row.update(adjusted_p_value=adjusted, swapped_with=swaps.get(row["feature"]))
     stored[tables.Rate] = _rates(audit, sides)
-    stored[tables.Pair], stored[tables.Carrier] = _joint(audit, audit.reference, features, found)
+    stored[tables.Pair], stored[tables.Carrier] = _joint(audit, audit.reference, features, result)
     samples = [
         tables.Sample(sample=name, count=len(side), loss=_loss(audit, side))
         for name, side in zip(("reference", "current"), sides, strict=True)
     ]
-    results = frames({tables.Sample: samples, tables.Feature: features} | stored)
-    results["features"] = results["features"].sort_values(
+    result.tables = frames({tables.Sample: samples, tables.Feature: features} | stored)
+    result.tables["features"] = result.tables["features"].sort_values(
         ["psi_lower", "psi"], ascending=False, ignore_index=True
     )
-    return Result(found.metrics, results | {"counts": found.table()})
+    return result.build()
 
 
 def _sample(side: Dataset, name: str) -> Sample:
@@ -87,7 +87,7 @@ def _loss(audit: Audit, side: Dataset) -> float:
     return scored_rows(audit, side).measure(plain_loss(audit.model)).value
 
 
-def _missing(compared: Comparison, strict_tail: float, found: CountedMetrics) -> dict[str, Any]:
+def _missing(compared: Comparison, strict_tail: float, result: ResultBuilder) -> dict[str, Any]:
     sides = compared.reference, compared.current
     blanks = [side.column.isna().to_numpy() for side in sides]
     before, after = (
@@ -95,33 +95,28 @@ def _missing(compared: Comparison, strict_tail: float, found: CountedMetrics) ->
     )
     was, now = (f"{count(blank.sum())} of {count(len(blank))}" for blank in blanks)
     counts = f"missing in {now} rows, and in {was} in the reference"
-    metric = found.add(f"missing_change.{compared.feature.name}", change(before, after), counts)
+    metric = result.add(f"missing_change.{compared.feature.name}", change(before, after), counts)
     return {
         "reference_missing": before.value,
         "current_missing": after.value,
         "missing_change": metric,
-        "missing_beyond_chance": _differ(before, after, strict_tail),
+        "missing_beyond_chance": differ(before, after, strict_tail),
     }
 
 
-def _differ(before: Estimated, after: Estimated, tail: float) -> bool:
-    moved = change(before, after, tail)
-    return (moved.lower or 0) > 0 or (moved.upper or 0) < 0
-
-
-def _novelty(compared: Comparison, found: CountedMetrics) -> tuple[dict[str, Any], pd.DataFrame]:
+def _novelty(compared: Comparison, result: ResultBuilder) -> tuple[dict[str, Any], pd.DataFrame]:
     metric, expected = Metric(None), np.nan
     levels = pd.DataFrame({"level": [], "count": np.zeros(0, dtype=int), "share": []})
     if not compared.feature.is_numeric:
         is_new, levels, expected = compared.new_levels()
         metric = share(is_new, compared.current.weight, compared.current.cluster).metric()
         counts = f"{count(is_new.sum())} of {count(len(is_new))} rows"
-        found.add(f"new_levels.{compared.feature.name}", metric, counts)
+        result.add(f"new_levels.{compared.feature.name}", metric, counts)
     return {"new_levels": len(levels), "new_share": metric, "expected_new_share": expected}, levels
 
 
-def _outputs(audit: Audit, sides: Sides, bins: int, found: CountedMetrics) -> dict[str, Comparison]:
-    """The predictions and the target, where both samples have them; `found` gets the cause where not."""
+def _outputs(audit: Audit, sides: Sides, bins: int, result: ResultBuilder) -> dict[str, Comparison]:
+    """The predictions and the target, where both samples have them; `result` gets the cause where not."""
     model, outputs = audit.model, {}
 
     def compare(values: list[np.ndarray], *, classes: bool) -> Comparison:
@@ -140,13 +135,13 @@ def _outputs(audit: Audit, sides: Sides, bins: int, found: CountedMetrics) -> di
         predicted = [model.decide(part) if chooses else part[:, 0] for part in map(audit.predictions, sides)]
         outputs["prediction"] = compare(predicted, classes=chooses)
     else:
-        found.add("prediction_psi", Metric(None), "the reference has no recorded predictions")
+        result.add("prediction_psi", Metric(None), "the reference has no recorded predictions")
     targets = [side.target for side in sides if side.target is not None and len(side.labelled)]
     if len(targets) == 2:
         outputs["target"] = compare(targets, classes=bool(model.classes))
     elif audit.config.data.target:
         lacking = "reference has" if len(sides[1].labelled) else "audited rows have"
-        found.add("target_psi", Metric(None), f"the {lacking} no outcomes")
+        result.add("target_psi", Metric(None), f"the {lacking} no outcomes")
     return outputs
 
 
@@ -159,7 +154,7 @@ def _rates(audit: Audit, sides: Sides) -> list[tables.Rate]:
             reference=before[name].value,
             current=after[name].value,
             ratio=ratio_between(after[name], before[name]),
-            beyond_chance=_differ(before[name], after[name], STRICT_TAIL / 2 / len(before)),
+            beyond_chance=differ(before[name], after[name], STRICT_TAIL / 2 / len(before)),
         )
         for name in before
         if name in after
@@ -198,9 +193,9 @@ def _swaps(sides: Sides, features: list[tables.Feature], bins: int) -> dict[str,
 
 
 def _joint(
-    audit: Audit, reference: Dataset, features: list[tables.Feature], found: CountedMetrics
+    audit: Audit, reference: Dataset, features: list[tables.Feature], result: ResultBuilder
 ) -> tuple[list[tables.Pair], list[tables.Carrier]]:
-    """Joint drift among the features that have not moved alone. Its metric is added to `found`."""
+    """Joint drift among the features that have not moved alone. Its metric is added to `result`."""
     steady = [
         audit.data.features[row["feature"]]
         for row in features
@@ -208,12 +203,12 @@ def _joint(
         if psi < SLIGHT_PSI or not row["beyond_chance"]
     ]
     if len(steady) < 2:
-        found.add("joint_auc", Metric(None), "fewer than two features look as they did in the reference")
+        result.add("joint_auc", Metric(None), "fewer than two features look as they did in the reference")
         return [], []
     if (both := joint.stacked(audit, reference, steady)) is None:
-        found.add("joint_auc", Metric(None), f"it takes {joint.FEWEST_ROWS} rows in each sample")
+        result.add("joint_auc", Metric(None), f"it takes {joint.FEWEST_ROWS} rows in each sample")
         return [], []
     rng = audit.rng("joint drift")
     auc, carriers = joint.classifier_test(both, rng)
-    found.add("joint_auc", auc, f"{count(len(steady))} features, on half of {count(len(both.frame))} rows")
+    result.add("joint_auc", auc, f"{count(len(steady))} features, on half of {count(len(both.frame))} rows")
     return joint.moved_pairs(both, rng), carriers

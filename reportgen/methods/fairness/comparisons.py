@@ -13,9 +13,9 @@ from reportgen.methods.fairness.tables import Comparison
 from reportgen.plugin import ANONYMOUS_ROWS, Metric
 from reportgen.plugin.wording import listing, plural, quoted
 from reportgen.stats.bands import MISSING, MOST_NAMED_LEVELS
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, Estimate
 from reportgen.stats.extremes import Contrast, ratio_between, ratios_to_highest, smallest_ratio, widest_gap
+from reportgen.stats.result_builder import ResultBuilder
 
 # Each metric, with the figure of a group that it compares.
 COMPARISONS = {
@@ -72,22 +72,22 @@ class Comparer:
             for name, ratio in ratios.items()
         }
 
-    def comparisons(self, found: CountedMetrics) -> Iterator[Comparison]:
-        """A table row for each comparison that can be made. `found` gets each metric, or why it has none."""
+    def comparisons(self, result: ResultBuilder) -> Iterator[Comparison]:
+        """A table row for each comparison that can be made. `result` gets each metric, or why it has none."""
         name, odds = self.attribute.name, []
         for metric in (applicable := applicable_metrics(self.outcomes)):
             if cause := self._obstacle(metric):
-                found.add(f"{metric}.{name}", Metric(None), cause)
+                result.add(f"{metric}.{name}", Metric(None), cause)
                 continue
             setting = _estimates(self.compared[0], COMPARISONS[metric])
             contrast = self._contrast(metric, setting, TAIL)
             if contrast.low is None or contrast.high is None:
                 base = self.base(metric) if len(setting) >= 2 else None
                 cause = f"{quoted(base)} lacks" if base else "fewer than two groups have"
-                found.add(f"{metric}.{name}", Metric(None), f"{cause} this figure")
+                result.add(f"{metric}.{name}", Metric(None), f"{cause} this figure")
                 continue
             measured, counts = self._with_the_rest(metric, contrast)
-            found.add(f"{metric}.{name}", measured, counts)
+            result.add(f"{metric}.{name}", measured, counts)
             if metric in ODDS:
                 # The larger of two gaps has two chances to look large.
                 lower = self._contrast(metric, setting, TAIL / 2).metric.lower
@@ -106,10 +106,10 @@ class Comparer:
             }
         if len(odds) == 2:
             *figures_of_both, _ = zip(*odds, strict=True)
-            found.add(f"equalized_odds_gap.{name}", Metric(*map(max, figures_of_both)), max(odds)[-1])
+            result.add(f"equalized_odds_gap.{name}", Metric(*map(max, figures_of_both)), max(odds)[-1])
         elif ODDS[0] in applicable:
-            lacking = next(key for part in ODDS if found.metrics[key := f"{part}.{name}"].value is None)
-            found.add(f"equalized_odds_gap.{name}", Metric(None), found.counts[lacking])
+            lacking = next(key for part in ODDS if result.metrics[key := f"{part}.{name}"].value is None)
+            result.add(f"equalized_odds_gap.{name}", Metric(None), result.counts[lacking])
 
     def _obstacle(self, metric: str) -> str | None:
         """Why the groups could not have differed in this metric."""

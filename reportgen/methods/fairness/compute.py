@@ -30,9 +30,9 @@ from reportgen.plugin import (
 )
 from reportgen.plugin.wording import listing, plural, suggestion
 from reportgen.stats.bands import band_problems, column_groups, cut, fewest_rows_shown
-from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import mean
 from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.result_builder import ResultBuilder, weighting_note
 
 CALIBRATION_BANDS = 5
 
@@ -80,7 +80,7 @@ def compute(audit: Audit, options: Options) -> Result:
     if threshold := unlikely_threshold(audit):
         audit.depends_on(threshold)
     single, crossed = read_attributes(audit, options, rows)
-    found = CountedMetrics()
+    result = ResultBuilder(notes=list(_notes(audit, options, single, outcomes)))
     stored: dict[type, list[Any]] = {
         tables.Attribute: [],
         tables.Group: [],
@@ -92,17 +92,17 @@ def compute(audit: Audit, options: Options) -> Result:
         comparer = Comparer(attribute, groups, outcomes, STRICT_TAIL / (len(single) + len(crossed)))
         stored[tables.Attribute].append(_describe(audit, comparer))
         stored[tables.Group] += _group_rows(comparer)
-        stored[tables.Comparison] += comparer.comparisons(found)
+        stored[tables.Comparison] += comparer.comparisons(result)
         if len(attribute.columns) == 1:
             stored[tables.Calibration] += _calibration(attribute.name, groups, outcomes)
     # The search is the costly part, and is the same for every reading and completion.
     key = ("proxies", options.model_dump_json(), audit.share)
-    stored[tables.Proxy], stored[tables.JointProxy], of_proxies = audit.shared(
-        key, partial(find_proxies, audit, single, rows), inputs_only=True
-    )
-    found = CountedMetrics(found.metrics | of_proxies.metrics, found.counts | of_proxies.counts)
-    stored[tables.Spelling] = [row for each in single for row in spellings(each.name, each.bands, fewest)]
-    resolved: dict[str, Any] = {
+    proxies = audit.shared(key, partial(find_proxies, audit, single, rows), inputs_only=True)
+    result.metrics |= proxies.metrics
+    result.counts |= proxies.counts
+    variants = [row for each in single for row in spellings(each.name, each.bands, fewest)]
+    result.tables = frames(stored) | proxies.tables | frames({tables.Spelling: variants})
+    result.options = {
         "favourable": outcomes.favourable,
         "cutoff": outcomes.cutoff,
         "favourable_assumed": outcomes.favourable is not None
@@ -113,9 +113,8 @@ def compute(audit: Audit, options: Options) -> Result:
     }
     rate = base_rate(audit) if audit.model.recorded else None
     if rate is not None and (disparities := _disparities_at(rate, single, outcomes, fewest)):
-        resolved |= {"base_rate": rate, "ratios_at_base_rate": disparities}
-    notes = list(_notes(audit, options, single, outcomes))
-    return Result(found.metrics, frames(stored) | {"counts": found.table()}, notes, resolved)
+        result.options |= {"base_rate": rate, "ratios_at_base_rate": disparities}
+    return result.build()
 
 
 def _disparities_at(
@@ -135,7 +134,7 @@ def _disparities_at(
     return {
         row["attribute"]: ratio
         for comparer in comparers
-        for row in comparer.comparisons(CountedMetrics())
+        for row in comparer.comparisons(ResultBuilder())
         if row["metric"] == "impact_ratio" and row["beyond_chance"]
         if (ratio := row["estimate"].value or 0.0) < FOUR_FIFTHS
     }

@@ -6,14 +6,15 @@ import numpy as np
 
 from reportgen.methods.fairness import PROXY_AUC
 from reportgen.methods.fairness.attributes import Attribute
-from reportgen.plugin import Audit, Dataset, Feature, Metric
+from reportgen.methods.fairness.tables import JointProxy, Proxy
+from reportgen.plugin import Audit, Dataset, Feature, Metric, frames
 from reportgen.plugin.wording import count
 from reportgen.stats.association import associate
 from reportgen.stats.bands import banded
 from reportgen.stats.clusters import clusters_at
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL
 from reportgen.stats.extremes import STRICT_TAIL, extreme
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.separation import affordable_rows, separate
 
 ROWS = 100_000
@@ -27,29 +28,28 @@ FEWEST_TO_LEARN, MOST_LEARNT = 40, 8
 Row = dict[str, Any]
 
 
-def find_proxies(
-    audit: Audit, attributes: list[Attribute], rows: np.ndarray
-) -> tuple[list[Row], list[Row], CountedMetrics]:
-    """The rows of `fairness.proxies` and `fairness.joint_proxies`, and their metrics."""
+def find_proxies(audit: Audit, attributes: list[Attribute], rows: np.ndarray) -> ResultBuilder:
+    """The tables `fairness.proxies` and `fairness.joint_proxies`, and their metrics."""
     unused = audit.model.description.get("unused_columns", ())
     inputs = [feature for name, feature in audit.data.features.items() if name not in unused]
     many, few = audit.sample(ROWS), audit.sample(affordable_rows(len(inputs)))
     bands = {feature.name: _without_rare_levels(many, feature) for feature in inputs}
-    alone, together, found = [], [], CountedMetrics()
+    alone, together, result = [], [], ResultBuilder()
     for attribute in attributes:
         groups = [
             attribute.bands.codes[np.searchsorted(audit.data.row[rows], part.row)] for part in (many, few)
         ]
         if others := [feature for feature in inputs if feature.name != attribute.name]:
             alone += _alone(
-                attribute, groups[0], many, {other.name: bands[other.name] for other in others}, found
+                attribute, groups[0], many, {other.name: bands[other.name] for other in others}, result
             )
             rng = audit.rng(f"proxies for {attribute.name}")
-            together += _together(attribute, groups[1], few, others, rng, found)
+            together += _together(attribute, groups[1], few, others, rng, result)
         else:
             for metric in ("proxy_strength", "proxy_auc"):
-                found.add(f"{metric}.{attribute.name}", Metric(None), "there is no other input")
-    return alone, together, found
+                result.add(f"{metric}.{attribute.name}", Metric(None), "there is no other input")
+    result.tables = frames({Proxy: alone, JointProxy: together})
+    return result
 
 
 def _without_rare_levels(sample: Dataset, feature: Feature) -> tuple[np.ndarray, bool]:
@@ -64,11 +64,11 @@ def _alone(
     groups: np.ndarray,
     sample: Dataset,
     inputs: dict[str, tuple[np.ndarray, bool]],
-    found: CountedMetrics,
+    result: ResultBuilder,
 ) -> list[Row]:
     name, kept = attribute.name, (np.bincount(groups)[groups] >= FEWEST_ROWS) & ~attribute.excluded[groups]
     if len(np.unique(groups[kept])) < 2:
-        found.add(f"proxy_strength.{name}", Metric(None), f"fewer than two groups have {FEWEST_ROWS} rows")
+        result.add(f"proxy_strength.{name}", Metric(None), f"fewer than two groups have {FEWEST_ROWS} rows")
         return []
     weight, cluster = sample.weight[kept], clusters_at(sample.cluster, kept)
     ties = {
@@ -84,7 +84,7 @@ def _alone(
         max(strength.upper or 0 for strength in each.values()),
     )
     doubt = f"; most levels of {blurred[0]} are too rare to judge" if blurred else ""
-    found.add(f"proxy_strength.{name}", strongest, f"{count(kept.sum())} rows{doubt}")
+    result.add(f"proxy_strength.{name}", strongest, f"{count(kept.sum())} rows{doubt}")
     leading = sorted(each.items(), key=lambda item: (item[1].lower, item[1].value), reverse=True)[:LISTED]
     return [{"attribute": name, "feature": feature, "strength": strength} for feature, strength in leading]
 
@@ -95,7 +95,7 @@ def _together(
     sample: Dataset,
     inputs: list[Feature],
     rng: np.random.Generator,
-    found: CountedMetrics,
+    result: ResultBuilder,
 ) -> list[Row]:
     """Learn the largest groups from the inputs, and describe the one that is most surely picked out."""
     sizes = np.bincount(groups, minlength=len(attribute.excluded)) * ~attribute.excluded
@@ -108,12 +108,12 @@ def _together(
     aucs = {} if separation is None else {at: auc for at, auc in separation.aucs().items() if auc.rows > 1}
     metric = f"proxy_auc.{attribute.name}"
     if separation is None or not aucs:
-        found.add(metric, Metric(None), f"fewer than two groups have {FEWEST_TO_LEARN} rows")
+        result.add(metric, Metric(None), f"fewer than two groups have {FEWEST_TO_LEARN} rows")
         return []
     # With two groups, one's AUC is the other's.
     aucs = {max(aucs): aucs[max(aucs)]} if len(learnt) == 2 else aucs
     highest = extreme({str(at): auc for at, auc in aucs.items()}, lowest=False)
-    found.add(metric, highest, f"half of {count(len(kept))} rows")
+    result.add(metric, highest, f"half of {count(len(kept))} rows")
     floors = {at: auc.limits(STRICT_TAIL / len(aucs))[0] for at, auc in aucs.items()}
     best = max(floors, key=floors.__getitem__)
     revealed = bool(aucs[best].value >= PROXY_AUC and floors[best] >= (0.5 + PROXY_AUC) / 2)

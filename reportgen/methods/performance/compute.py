@@ -12,10 +12,10 @@ from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
 from reportgen.plugin import Audit, Metric, Result
 from reportgen.plugin.wording import percentile, plural
-from reportgen.stats.counted import CountedMetrics, weighting_note
 from reportgen.stats.estimates import Estimate, difference
 from reportgen.stats.intervals import metric_change
 from reportgen.stats.quantiles import pinball_losses, weighted_quantile
+from reportgen.stats.result_builder import ResultBuilder, weighting_note
 from reportgen.stats.scores import (
     COMPLEMENTS,
     Scored,
@@ -45,32 +45,31 @@ def compute(audit: Audit, options: Options) -> Result:
         if rival is not None:
             samples[role] = rival
             result.metrics |= _against(own, role, rival, options)
-    counts = dict.fromkeys(result.metrics, plural(len(scored), "row"))
-    counts |= {
-        name: NO_DEVIANCE for name in counts if "deviance" in name and result.metrics[name].value is None
-    }
+    for name, metric in result.metrics.items():
+        is_undefined = "deviance" in name and metric.value is None
+        result.counts[name] = NO_DEVIANCE if is_undefined else plural(len(scored), "row")
     if audit.model.task == "regression":
         result.tables |= residual_tables(audit, scored, options)
         result.options |= _lean(scored) | _ignored_exposure(scored)
     else:
-        counts |= classification.counts(scored)
+        result.counts |= classification.counts(scored)
     if (reference := reference_rows(audit)) is not None:
         earlier = {name: _estimate(reference, name, options) for name in names}
         result.metrics |= _beside(result.metrics, _sample_result(reference, earlier, options, rng).metrics)
         samples["reference"] = reference
     if audit.model.task == "regression":
-        counts |= missing_metrics(audit, samples, result.metrics)
+        result.counts |= missing_metrics(audit, samples, result.metrics)
     result.metrics |= reconciled.metrics
     result.notes += reconciled.notes
-    result.tables |= reconciled.tables | {"counts": CountedMetrics(result.metrics, counts).table()}
-    return result
+    result.tables |= reconciled.tables
+    return result.build()
 
 
 def _sample_result(
     scored: Scored, estimates: dict[str, Estimate], options: Options, rng: np.random.Generator
-) -> Result:
+) -> ResultBuilder:
     """Everything that one sample shows by itself."""
-    result = Result(
+    result = ResultBuilder(
         {"rows": Metric(len(scored))} | {name: score_metric(estimates[name], name) for name in estimates}
     )
     if scored.model.task != "regression":

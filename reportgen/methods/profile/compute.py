@@ -23,10 +23,10 @@ from reportgen.plugin import (
 )
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded, coded
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.dependence import partners
 from reportgen.stats.grids import MOST_LEVELS, leading_levels, numeric_points
 from reportgen.stats.intervals import effective_rows
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
 from reportgen.stats.sensitive_columns import sensitive_attribute
 
@@ -46,9 +46,9 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
         for measure in ("missing", "unseen")
         for row in features
     }
-    found = CountedMetrics(metrics)
+    result = ResultBuilder(metrics, options={"stuck_roles": stuck_roles(audit)})
     for name in (row["feature"] for row in features if row["unseen"] is None):
-        found.add(f"unseen.{name}", Metric(None), "the model does not say which levels it was fitted on")
+        result.add(f"unseen.{name}", Metric(None), "the model does not say which levels it was fitted on")
     if data.target is not None:
         metrics["unlabelled_rows"] = Metric(np.isnan(data.target).sum())
     if audit.config.data.weight:
@@ -74,17 +74,9 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
         tables.Suspect: suspects_in(audit, weighed),
     }
     distribution = tidy.stacked(bars, "feature value lower_edge upper_edge share")
-    return Result(
-        metrics,
-        {
-            **frames({tables.Feature: features}),
-            "distribution": distribution,
-            **frames(stored),
-            "counts": found.table(),
-        },
-        notes=[*data.tidied, *(audit.reference.tidied if audit.reference else ())],
-        options={"stuck_roles": stuck_roles(audit)},
-    )
+    result.tables = frames({tables.Feature: features}) | {"distribution": distribution} | frames(stored)
+    result.notes = [*data.tidied, *(audit.reference.tidied if audit.reference else ())]
+    return result.build()
 
 
 def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:

@@ -26,9 +26,9 @@ from reportgen.stats.bands import (
 from reportgen.stats.blank_bands import completed_bands, why_no_breakdown
 from reportgen.stats.blanks import Blanks, lost_rows
 from reportgen.stats.clusters import held_out, shuffled_units
-from reportgen.stats.counted import CountedMetrics
 from reportgen.stats.estimates import TAIL, Estimate, ratio
 from reportgen.stats.extremes import STRICT_TAIL, extreme
+from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored, plain_loss, row_losses, scored_rows
 from reportgen.stats.search import Search, Segment
 
@@ -92,28 +92,27 @@ class Population:
 def compute(audit: Audit, options: Options) -> Result:
     everyone = Population(scored_rows(audit))
     overall, _ = everyone.describe(np.arange(len(everyone.scored)), 1)
-    found = CountedMetrics()
-    result = Result(found.metrics, options={"loss": everyone.loss_name})
+    result = ResultBuilder(options={"loss": everyone.loss_name})
     named = [
         row
         for name in dict.fromkeys(options.columns)
-        for row in _named(audit, name, everyone, options, found)
+        for row in _named(audit, name, everyone, options, result)
     ]
     if sum(row["count"] for row in named) < len(set(options.columns)) * len(everyone.scored):
         result.notes.append("Segments of a handful of rows are left out, so that nobody can be identified.")
-    weakest, confirming, biased = _searches(audit, everyone, options, found, result)
+    weakest, confirming, biased = _searches(audit, everyone, options, result)
     scores = frames({Overall: [overall], Named: named, Weakest: weakest, HeldOut: confirming})
     for name, table in scores.items():
         # A table without rows still has the columns of this model's measures.
         result.tables[name] = table.reindex(
             columns=table.columns.union(scores["overall"].columns, sort=False)
         )
-    result.tables |= frames({Biased: biased}) | {"counts": found.table()}
-    return result
+    result.tables |= frames({Biased: biased})
+    return result.build()
 
 
 def _searches(
-    audit: Audit, everyone: Population, options: Options, found: CountedMetrics, result: Result
+    audit: Audit, everyone: Population, options: Options, result: ResultBuilder
 ) -> tuple[list[dict[str, Any]], ...]:
     """The rows of the tables `weakest`, `held_out` and `biased`. `result` is told what was searched."""
     # The rows to search and the rows to measure on are kept apart, since a search always finds bad luck.
@@ -125,7 +124,7 @@ def _searches(
     if search is None or not search.conditions:
         obstacle = "there are no columns to search" if search else "methods.segments.weakest is 0"
         result.options["no_search"] = obstacle
-        found.add("weakest_ratio", Metric(None), obstacle)
+        result.add("weakest_ratio", Metric(None), obstacle)
         return [], [], []
     scored, biased = whole.take(drawn), []
     if scored.model.task == "regression" or scored.model.gives_probabilities:
@@ -146,10 +145,10 @@ def _searches(
         unseen = held_out(len(drawn), scored.cluster, 0.5, rng)
     if min(unseen.sum(), (~unseen).sum()) * LARGEST_SHARE <= options.min_rows:
         result.notes.append(f"There are too few rows ({count(len(drawn))}) to search for weak segments.")
-        found.add("weakest_ratio", Metric(None), "there are too few rows to search")
+        result.add("weakest_ratio", Metric(None), "there are too few rows to search")
         return [], [], biased
     result.options |= {"searched_rows": int((~unseen).sum()), "held_out_rows": int(unseen.sum())}
-    return *_weakest(audit, search, scored, unseen, options, found), biased
+    return *_weakest(audit, search, scored, unseen, options, result), biased
 
 
 def _is_open(audit: Audit, search: Search, scored: Scored, segment: Segment, row: dict[str, Any]) -> bool:
@@ -163,7 +162,7 @@ def _is_open(audit: Audit, search: Search, scored: Scored, segment: Segment, row
 
 
 def _named(
-    audit: Audit, column: str, everyone: Population, options: Options, found: CountedMetrics
+    audit: Audit, column: str, everyone: Population, options: Options, result: ResultBuilder
 ) -> list[dict[str, Any]]:
     bands = named_bands(audit, column, audit.data.labelled, options.bands.get(column))
     merged = hides_a_group(audit.data.column(column).take(audit.data.labelled), bands, options.min_rows)
@@ -185,7 +184,7 @@ def _named(
             if merged:
                 # One of the merged segments may be worse than any of these.
                 worst = replace(worst, lower=0) if info.better == "higher" else replace(worst, upper=None)
-            found.add(f"worst_{measure}.{column}", Metric(None) if cause else worst, cause or counts)
+            result.add(f"worst_{measure}.{column}", Metric(None) if cause else worst, cause or counts)
     return [
         {"column": column, "segment": name, "small": row["count"] < options.min_rows, **row}
         for name, (row, _) in described.items()
@@ -202,7 +201,7 @@ def _weakest(
     scored: Scored,
     is_unseen: np.ndarray,
     options: Options,
-    found: CountedMetrics,
+    result: ResultBuilder,
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Search the rows that may be seen. Describe the segments found among the others, and all of those."""
     seen, unseen = np.flatnonzero(~is_unseen), np.flatnonzero(is_unseen)
@@ -217,11 +216,11 @@ def _weakest(
     if segments:
         ratios = {str(at): held_back.loss_ratio(rows) for at, rows in enumerate(segments.values())}
         sizes = listing((count(len(rows)) for rows in segments.values()), most=5)
-        found.add(
+        result.add(
             "weakest_ratio", extreme(ratios, lowest=False), f"{sizes} of {count(len(unseen))} rows held out"
         )
     else:
-        found.add("weakest_ratio", Metric(None), "the search found no segment with a higher loss to measure")
+        result.add("weakest_ratio", Metric(None), "the search found no segment with a higher loss to measure")
     table = [
         _name(audit, name) | held_back.describe(rows, len(segments))[0] for name, rows in segments.items()
     ]
