@@ -42,18 +42,21 @@ def worst_cases(
     A band must then have the `fewest` rows with which it is judged.
     """
     last, sizes = len(bands.names) - 1, bands.totals()
-    is_blank, tried = bands.codes == last, set()
-    known = np.flatnonzero(sizes[:last])
+    is_blank, known = bands.codes == last, np.flatnonzero(sizes[:last])
+    completions = []
     for above, below in ratios:
         joins = is_blank & (above * below.sum() > below * above.sum())
         top, bottom = (bands.totals(part)[known] + part[joins].sum() for part in (above, below))
         is_judged = (sizes[known] + joins.sum() >= fewest) & (bottom > 0)
         worst = known[np.divide(top, bottom, out=np.full(len(known), -np.inf), where=is_judged).argmax()]
         other = max(known[known != worst], key=sizes.__getitem__, default=last)
-        codes = np.where(joins, worst, np.where(is_blank, other, bands.codes))
-        if (key := codes.tobytes()) not in tried:
-            tried.add(key)
-            yield with_bands(data, name, data.labelled, codes)
+        completions.append(np.where(joins, worst, np.where(is_blank, other, bands.codes)))
+    return (with_bands(data, name, data.labelled, codes) for codes in distinct(completions))
+
+
+def distinct(completions: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
+    """The ways of filling in blanks without any that repeats an earlier one, as each costs a run."""
+    return {codes.tobytes(): codes for codes in completions}.values()
 
 
 def with_bands(data: Dataset, name: str, rows: np.ndarray, codes: np.ndarray) -> Dataset:

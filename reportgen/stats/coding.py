@@ -57,11 +57,16 @@ class Coded:
         if self.present <= groups:
             group = np.arange(self.present)
         elif self.feature.is_numeric:
-            middles = (counts.cumsum() - counts / 2) / counts.sum()
-            group = np.unique((middles * groups).astype(int), return_inverse=True)[1]
+            group = equal_ranges(counts, groups)
         else:
             group = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), groups - 1)
         return np.append(group, group.max(initial=-1) + 1) if self.has_missing else group
+
+
+def equal_ranges(sizes: np.ndarray, ranges: int) -> np.ndarray:
+    """For ascending values of these sizes, each one's range from 0. A large one can leave fewer ranges."""
+    middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+    return np.unique(np.minimum(middles * ranges, ranges - 1).astype(int), return_inverse=True)[1]
 
 
 def coded(audit: Context, data: Dataset, name: str) -> Coded:

@@ -61,8 +61,11 @@ def _chi_square_noise(codes: np.ndarray, share: np.ndarray, shares: np.ndarray, 
 def psi(reference: Histogram, current: Histogram) -> Metric:
     """Σ (current − reference)·ln(current / reference) over the bands' shares.
 
-    An empty band counts as half a row, as its logarithm would be infinite.
+    A band that is empty in one sample counts there as half a row, as its logarithm would be infinite. One
+    that is empty in both is left out.
     """
+    occupied = np.flatnonzero(reference.shares + current.shares > 0)
+    reference, current = reference.take(occupied), current.take(occupied)
     before, after = (np.where(side.counts > 0, side.shares, 0.5 / side.rows) for side in (reference, current))
     log_ratio = np.log(after / before)
     value = float(((after - before) * log_ratio).sum())

@@ -1,9 +1,9 @@
 """Predictions beside true outcomes, and the usual measures of how well they match."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.models.model import Model
 from reportgen.models.readings import Outcomes
 from reportgen.results import Metric
+from reportgen.stats.bands import Bands
 from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.context import Context
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
@@ -65,6 +66,15 @@ class Scored:
 
     def share(self, hits: np.ndarray, among: np.ndarray | None = None) -> Estimate:
         return self.mean(hits.astype(float), "share", among)
+
+    def calibration_bands(
+        self, probability: np.ndarray, happened: np.ndarray, bands: Bands
+    ) -> Iterator[dict[str, Any]]:
+        """For each band that has rows: their count, their mean probability and the observed rate."""
+        for rows in bands.members().values():
+            part = self.take(rows)
+            predicted, observed = part.mean(probability[rows]).value, part.share(happened[rows]).metric()
+            yield {"count": len(rows), "predicted": predicted, "observed": observed}
 
     def follows_rates_alone(self) -> bool:
         """Whether the outcomes follow the predicted rates better than the rates times exposure."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.materiality import MATERIAL_BREACHES
-from reportgen.methods.backtest.sample import Sample, challenger_cells
+from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import Band
 from reportgen.plugin import Metric, frames
 from reportgen.stats.bands import MOST_NAMED_LEVELS, Bands, banded, named_bands, without_spaces
@@ -26,13 +26,11 @@ def by_feature(sample: Sample, result: ResultBuilder) -> None:
             groups = Groups(experience, bands.codes, len(bands.names))
             of_class, other = sample.judged[output]
             judged = groups.totals if of_class == output else other.by(bands.codes, len(bands.names))
-            rival = sample.challenger_experiences.get(output)
-            rivals = None if rival is None else rival.by(bands.codes, len(bands.names))
+            rivals = sample.challenger_cells(output, bands.codes, len(bands.names))
             for at, (band, total) in enumerate(zip(bands.names, groups.totals, strict=True)):
                 if total.count >= sample.fewest:
                     row = {"feature": name, "role": role, "output": output, "band": band, **total.cells()}
-                    row["too_small"] = at not in groups.judged
-                    table.append(row if rivals is None else row | challenger_cells(rivals[at]))
+                    table.append(row | {"too_small": at not in groups.judged} | rivals[at])
                     totals.append((output, judged[at]))
             if sample.model.task != "multiclass":
                 if (completed := completed_bands(sample.data, name, sample.data.labelled, bands)) is not None:

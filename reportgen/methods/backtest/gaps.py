@@ -1,6 +1,6 @@
 """The rows that have no grade, date or band, and the ways of filling them in that change the most."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from reportgen.methods.backtest.periods import default_period, periods
 from reportgen.methods.backtest.sample import Sample
 from reportgen.plugin import Audit, Dataset, Gap, Omission
 from reportgen.stats.bands import Bands
-from reportgen.stats.blank_bands import blank_rows, with_bands, worst_cases
+from reportgen.stats.blank_bands import blank_rows, distinct, with_bands, worst_cases
 
 GRADE_METRICS = ("master_scale_ratio", "*_grades", "grade_*")
 DATE_METRICS = ("*_period_ratio", "discrimination_change")
@@ -65,7 +65,7 @@ def _with_grades(sample: Sample, grades: Bands) -> Iterator[Dataset]:
     choices: list[tuple[int | np.ndarray, int]] = [(first, last), (last, first), (first, first), (last, last)]
     choices.append((nearest, first if nearest == last else last))
     choices.append((events.cumsum() % len(order), int(grades.totals()[:-1].argmax())))
-    for fill in _distinct(np.where(events, *choice) for choice in choices):
+    for fill in distinct(np.where(events, *choice) for choice in choices):
         codes = grades.codes.copy()
         codes[blank] = fill
         yield with_bands(data, GRADES, sample.positions, codes)
@@ -111,11 +111,7 @@ def _with_dates(sample: Sample, timestamp: np.ndarray) -> Iterator[Dataset]:
         totals = Groups(experience, codes, known).totals
         ratios = np.nan_to_num([totals[at].value for at in large], nan=1)
         choices.append((exceeds, large[ratios.argmax()], large[ratios.argmin()]))
-    for fill in _distinct(np.where(*choice)[blank] for choice in choices):
+    for fill in distinct(np.where(*choice)[blank] for choice in choices):
         completed = timestamp.copy()
         completed[sample.positions[blank]] = day_of[fill]
         yield replace(sample.data, timestamp=completed)
-
-
-def _distinct(fills: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
-    return {fill.tobytes(): fill for fill in fills}.values()

@@ -10,7 +10,6 @@ from reportgen.methods.backtest import AMBER, FEWEST_EVENTS, FEWEST_ROWS, RED
 from reportgen.methods.backtest.grading import graded, score_ranges
 from reportgen.methods.backtest.materiality import GRAVE_EXCESS, SCALE_EXCESS, is_underestimated
 from reportgen.methods.backtest.sample import Sample
-from reportgen.methods.backtest.stability import stability
 from reportgen.methods.backtest.tables import Grade
 from reportgen.plugin import ANONYMOUS_ROWS, Metric, Result, frames
 from reportgen.plugin.wording import plural
@@ -18,6 +17,7 @@ from reportgen.stats.bands import MISSING, Bands, in_order
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.experience import ActualOverExpected
 from reportgen.stats.extremes import STRICT_TAIL
+from reportgen.stats.histogram import Histogram, psi
 from reportgen.stats.intervals import design_effect, effective_rows, newcombe
 from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
@@ -38,9 +38,10 @@ def by_grade(sample: Sample, result: ResultBuilder) -> None:
     earlier = np.full(len(shares), np.nan)
     if audit.reference is not None and (before := graded(audit, sample.options, audit.reference)) is not None:
         reference, codes = audit.reference, in_order(before, order).codes
-        earlier = np.bincount(codes, reference.weight, len(shares)) / reference.weight.sum()
-        sides = (codes, reference.weight, reference.cluster), (bands.codes, everyone.weight, everyone.cluster)
-        result.add("grade_psi", stability(*sides, len(shares)), counts)
+        then = Histogram.of(codes, reference.weight, len(shares), reference.cluster)
+        now = Histogram.of(bands.codes, everyone.weight, len(shares), everyone.cluster)
+        earlier = then.shares
+        result.add("grade_psi", psi(then, now), counts)
     tests = _tests(sample, replace(bands, codes=bands.codes[sample.labelled]), result)
     if tests and not (sample.options.master_scale or sample.model.gives_probabilities):
         result.notes.append("Scores are not probabilities, so the grades need a master_scale to be tested.")

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.methods.backtest.sample import Sample, challenger_cells
+from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import DoubleLiftBand, LiftBand, LorenzPoint
 from reportgen.plugin import frames
+from reportgen.stats.coding import equal_ranges
 from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
 
@@ -33,21 +34,16 @@ def lift(sample: Sample, result: ResultBuilder) -> None:
 def equal_exposure(order: np.ndarray, volume: np.ndarray, bands: int) -> np.ndarray:
     """Each row's band from 0, by ascending `order`. Ties stay together, which can leave fewer bands."""
     _, rank = np.unique(order, return_inverse=True)
-    sizes = np.bincount(rank, volume)
-    middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
-    return np.asarray(
-        np.unique(np.minimum(middles * bands, bands - 1).astype(int), return_inverse=True)[1][rank]
-    )
+    return np.asarray(equal_ranges(np.bincount(rank, volume), bands)[rank])
 
 
 def _bands(sample: Sample, scored: Scored, order: np.ndarray) -> Iterator[dict[str, Any]]:
     codes, output = equal_exposure(order, scored.volume, sample.options.bands), scored.model.outputs[0]
-    volumes, rival = np.bincount(codes, scored.volume), sample.challenger_experiences.get(output)
-    rivals = None if rival is None else rival.by(codes, len(volumes))
+    volumes = np.bincount(codes, scored.volume)
+    rivals = sample.challenger_cells(output, codes, len(volumes))
     for at, total in enumerate(sample.experiences[output].by(codes, len(volumes))):
         if total.count >= sample.fewest:
-            row = {"band": at + 1, "exposure": volumes[at], **total.cells()}
-            yield row if rivals is None else row | challenger_cells(rivals[at])
+            yield {"band": at + 1, "exposure": volumes[at], **total.cells(), **rivals[at]}
 
 
 def _lorenz(models: dict[str, Scored], points: int) -> Iterator[dict[str, Any]]:

@@ -9,13 +9,13 @@ import pandas as pd
 from reportgen.methods.backtest import FEWEST_ROWS, FREQUENCIES, MOST_PERIODS, Options, Period, period_name
 from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.sample import Sample
-from reportgen.methods.backtest.stability import Banded, stability
 from reportgen.methods.backtest.tables import PeriodScores
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
 from reportgen.plugin import Dataset, Metric, Problem, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, round_edges
 from reportgen.stats.clusters import clusters_at
+from reportgen.stats.histogram import Histogram, psi
 from reportgen.stats.result_builder import ResultBuilder
 
 # The default period is the shortest that the dates span no more of than this.
@@ -154,16 +154,13 @@ def _drift(sample: Sample, members: dict[str, np.ndarray], bands: int) -> tuple[
         np.arange(1, len(model.classes)) if model.task == "multiclass" else round_edges(before[rows], bands)
     )
 
-    def side(source: Dataset, predicted: np.ndarray, at: np.ndarray) -> Banded:
-        return (
-            np.searchsorted(edges, predicted[at], side="right"),
-            source.weight[at],
-            clusters_at(source.cluster, at),
-        )
+    def histogram(source: Dataset, predicted: np.ndarray, at: np.ndarray) -> Histogram:
+        codes = np.searchsorted(edges, predicted[at], side="right")
+        return Histogram.of(codes, source.weight[at], len(edges) + 1, clusters_at(source.cluster, at))
 
-    first = side(base, before, rows)
+    first = histogram(base, before, rows)
     return name, {
-        period: stability(first, side(data, now, sample.positions[at]), len(edges) + 1)
+        period: psi(first, histogram(data, now, sample.positions[at]))
         if period != name and len(edges)
         else Metric(None)
         for period, at in members.items()

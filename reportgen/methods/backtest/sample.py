@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.grading import GRADES, grade_order, graded
-from reportgen.plugin import Audit, Metric
+from reportgen.plugin import Audit
 from reportgen.stats.bands import Bands, fewest_rows_shown, in_order
 from reportgen.stats.blank_bands import completed_bands
 from reportgen.stats.blanks import Blanks
-from reportgen.stats.experience import ActualOverExpected, Experience
+from reportgen.stats.experience import Experience
 from reportgen.stats.scores import Scored, challenger_rows, scored_rows
 
 # With more classes than this, the commonest are back-tested.
@@ -106,11 +107,14 @@ class Sample:
     def challenger_experiences(self) -> dict[str, Experience]:
         return self._experiences(self.challenger)
 
+    def challenger_cells(self, output: str, codes: np.ndarray, bands: int) -> list[dict[str, Any]]:
+        """For each band, the challenger's cells in a table of actual over expected, if it has any."""
+        if (rival := self.challenger_experiences.get(output)) is None:
+            return [{}] * bands
+        totals = rival.by(codes, bands)
+        return [{"challenger_expected": each.expected, "challenger_ratio": each.metric()} for each in totals]
+
     def _experiences(self, scored: Scored | None) -> dict[str, Experience]:
         if scored is None or not scored.has_experience:
             return {}
         return {name: scored.experience(column) for name, column in self.outputs.items()}
-
-
-def challenger_cells(total: ActualOverExpected) -> dict[str, float | Metric]:
-    return {"challenger_expected": total.expected, "challenger_ratio": total.metric()}

@@ -11,7 +11,7 @@ from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import Trend
 from reportgen.plugin import Metric, frames
 from reportgen.plugin.wording import count
-from reportgen.stats.estimates import Estimated, change
+from reportgen.stats.estimates import change, differ
 from reportgen.stats.experience import further_off
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.intervals import TAIL, metric_change
@@ -116,21 +116,16 @@ def _events(scored: Scored) -> int:
 def _levels(
     sample: Sample, sides: Iterable[np.ndarray], before: Scored, after: Scored, tail: float
 ) -> Iterator[dict[str, Any]]:
-    def moved_surely(first: Estimated, second: Estimated) -> bool:
-        strict = change(first, second, tail)
-        return (strict.lower or 0) > 0 or (strict.upper or 0) < 0
-
     for output, experience in sample.judged.values():
         first, second = (experience.take(side).overall() for side in sides)
         if (moved := change(first, second)).upper is not None:
             further = further_off(first.value, second.value) > 1 and second.differs_from(1, tail)
-            worse = further and moved_surely(first, second)
+            worse = further and differ(first, second, tail)
             yield _row("actual_over_expected", output, first, second, moved) | {"worse": worse}
     if sample.model.task == "regression" and sample.model.quantile is None:
         early, late = before.measure("mean_error"), after.measure("mean_error")
         # In the target's unit there is no one size that matters, so the size is judged here.
         further = abs(late.value) - abs(early.value) > after.measure("rmse").value / 3
         if (moved := change(early, late)).upper is not None and not before.predicts_counts:
-            yield _row("mean_error", None, early, late, moved) | {
-                "worse": bool(further) and moved_surely(early, late)
-            }
+            worse = bool(further) and differ(early, late, tail)
+            yield _row("mean_error", None, early, late, moved) | {"worse": worse}

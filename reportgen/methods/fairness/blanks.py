@@ -14,7 +14,7 @@ from reportgen.methods.fairness.attributes import Attribute, read_attributes
 from reportgen.methods.fairness.comparisons import COMPARISONS, applicable_metrics
 from reportgen.methods.fairness.outcomes import read_outcomes
 from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, Gap, Omission
-from reportgen.stats.blank_bands import with_bands
+from reportgen.stats.blank_bands import distinct, with_bands
 
 
 def gaps(audit: Audit, options: Options) -> Iterator[Gap]:
@@ -37,19 +37,16 @@ def _completions(
     audit: Audit, options: Options, rows: np.ndarray, attributes: list[Attribute]
 ) -> Iterator[Dataset]:
     """The worst case of each metric. The groups go beside the model's inputs, which stay as they are."""
-    data, outcomes = audit.data, read_outcomes(audit, options, rows)
-    tried = set()
+    outcomes, worst_cases = read_outcomes(audit, options, rows), []
     for metric in applicable_metrics(outcomes):
-        values = outcomes.row_values[COMPARISONS[metric]]
-        if np.isnan(values).all():
-            continue
-        codes = np.array([_worst_case(each, metric, values, outcomes.scored.weight) for each in attributes])
-        if (key := codes.tobytes()) not in tried:
-            tried.add(key)
-            completed = data
-            for attribute, own in zip(attributes, codes, strict=True):
-                completed = with_bands(completed, attribute.name, rows, own)
-            yield completed
+        values, weight = outcomes.row_values[COMPARISONS[metric]], outcomes.scored.weight
+        if not np.isnan(values).all():
+            worst_cases.append(np.array([_worst_case(each, metric, values, weight) for each in attributes]))
+    for codes in distinct(worst_cases):
+        completed = audit.data
+        for attribute, own in zip(attributes, codes, strict=True):
+            completed = with_bands(completed, attribute.name, rows, own)
+        yield completed
 
 
 def _worst_case(attribute: Attribute, metric: str, values: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -30,7 +30,6 @@ from reportgen.plugin import (
 )
 from reportgen.plugin.wording import listing, plural, suggestion
 from reportgen.stats.bands import band_problems, column_groups, cut, fewest_rows_shown
-from reportgen.stats.estimates import mean
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.result_builder import ResultBuilder, weighting_note
 
@@ -189,15 +188,10 @@ def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Ite
             continue
         part = outcomes.scored.take(outcomes.labelled(group.rows))
         probability, happened = part.score(outcomes.favoured_class), part.target == outcomes.favoured_class
-        for rows in cut(probability, np.arange(1, CALIBRATION_BANDS) / CALIBRATION_BANDS).members().values():
-            if len(rows) >= 10:
-                yield {
-                    "attribute": attribute,
-                    "group": group.name,
-                    "count": len(rows),
-                    "predicted": mean(probability[rows], part.weight[rows]).value,
-                    "observed": part.take(rows).share(happened[rows]).metric(),
-                }
+        bands = cut(probability, np.arange(1, CALIBRATION_BANDS) / CALIBRATION_BANDS)
+        for band in part.calibration_bands(probability, happened, bands):
+            if band["count"] >= 10:
+                yield {"attribute": attribute, "group": group.name, **band}
 
 
 def _notes(audit: Audit, options: Options, attributes: list[Attribute], outcomes: Outcomes) -> Iterator[str]:

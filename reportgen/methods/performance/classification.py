@@ -114,11 +114,7 @@ def _calibration(scored: Scored, options: Options, rng: np.random.Generator) -> 
     else:
         probability, happened = scored.predictions.max(axis=1), scored.chosen == scored.target
     bands = quantile_bands(probability, options.bins)
-    table = []
-    for rows in bands.members().values():
-        part = scored.take(rows)
-        predicted, observed = part.mean(probability[rows]).value, part.share(happened[rows]).metric()
-        table.append({"count": len(rows), "predicted": predicted, "observed": observed})
+    table = list(scored.calibration_bands(probability, happened, bands))
     return calibration_error(probability - happened, probability, scored, bands, rng), table
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from reportgen.plugin import Metric
-from reportgen.stats.blanks import Blanks
 from reportgen.stats.clusters import held_out
 from reportgen.stats.estimates import TAIL, Estimate
 from reportgen.stats.scores import Scored
@@ -156,13 +155,6 @@ def biased_segments(
             covered |= inside
             found.append((candidate.segment, _describe(candidate, inside) | {"large": confirmed[candidate]}))
     return found
-
-
-def blanks_could_explain(blanks: Blanks, part: Scored, output: int) -> bool:
-    """Whether a segment's blank outcomes could bring it to within chance of what is expected."""
-    if part.has_experience:
-        return blanks.could_explain(part.experience(output).overall())
-    return blanks.could_explain_error(part)
 
 
 def _at_least(candidate: Candidate, gap: Estimate, tail: float = 2 * TAIL) -> float:

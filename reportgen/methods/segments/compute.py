@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.methods.segments import METRICS, Options
-from reportgen.methods.segments.bias import biased_segments, blanks_could_explain, could_show_a_gross_bias
+from reportgen.methods.segments.bias import biased_segments, could_show_a_gross_bias
 from reportgen.methods.segments.tables import Biased, HeldOut, Named, Overall, Weakest
 from reportgen.methods.segments.weakest import LARGEST_SHARE, weakest_segments
 from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, Result, frames
@@ -157,8 +157,10 @@ def _is_open(audit: Audit, search: Search, scored: Scored, segment: Segment, row
     blanks = Blanks.of(audit, scored, output)
     inside = search.holds(segment, np.arange(len(scored) + len(blanks)))
     blanks = replace(blanks, weight=blanks.weight * len(scored) / len(audit.data.labelled))
-    part = scored.take(np.flatnonzero(inside[: len(scored)]))
-    return blanks_could_explain(blanks.take(inside[len(scored) :]), part, output)
+    part, blanks = scored.take(np.flatnonzero(inside[: len(scored)])), blanks.take(inside[len(scored) :])
+    if part.has_experience:
+        return blanks.could_explain(part.experience(output).overall())
+    return blanks.could_explain_error(part)
 
 
 def _named(
