@@ -8,6 +8,7 @@ from scipy.special import softmax
 from reportgen.methods.effects.view import panels, surfaces
 from reportgen.methods.effects.view.effect import feature_effects
 from reportgen.methods.surrogate import view as surrogate
+from reportgen.render.html import report_draft
 from reportgen.render.sections import summary
 from tests.methods.tables import curve, mixed_frame
 from tests.support import audit
@@ -85,3 +86,19 @@ def test_a_plus_in_an_attribute_s_name_does_not_hide_its_ratio():
     report = audit(lambda rows: rows["score"], frame, {"fairness": fairness}, **settings)
     tile = summary.build(report).tiles[0]
     assert (tile.label, tile.value) == ("Impact ratio: age 65+", "0.200")
+
+
+def test_rounding_error_is_no_effect_of_a_constant_model():
+    frame = pd.DataFrame({"a": np.random.default_rng(0).normal(size=300)})
+    report = audit(lambda rows: np.full(len(rows), 0.1234567), frame, ["pdp", "ale", "ice"])
+    view = panels.build(report)
+    assert (view.ignored, view.major, view.minor) == (["a"], [], [])
+    assert "pdp_ale_disagree" not in [finding.code for finding in report.findings]
+
+
+def test_nothing_is_said_of_single_features_where_only_groups_were_shuffled():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["a", "y"])
+    methods = {"importance": {"features": [], "groups": {"all": ["a"]}}}
+    page = report_draft(audit(lambda rows: rows["a"], frame, methods, data={"target": "y"})).filled.html
+    assert "Only groups of features were shuffled." in page
+    assert "does no harm" not in page

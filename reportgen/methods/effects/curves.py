@@ -45,6 +45,11 @@ class Curve:
         return float(np.ptp(self.estimate))
 
     @property
+    def is_flat(self) -> bool:
+        """Whether it varies by no more than rounding error."""
+        return self.span <= 1e-13 * float(np.abs(self.estimate).max())
+
+    @property
     def mean(self) -> float:
         """The mean height over the data. For a number, as in its ALE, over the rows that have a value."""
         counted = self.present() if self.is_numeric else self

@@ -63,6 +63,8 @@ def choices(report: Report) -> dict[str, Choice]:
         name = key[0]
         unrealistic[name] = sizes[key]["unrealistic"]
         gap, strength = _gap(ale, pdps[key])
+        if pdps[key].is_flat and ale.is_flat:
+            continue
         is_too_wide = gap > slight(report) and ale.span > OVERSTATED * sizes[key]["largest_change"]
         if is_too_wide or is_impossible(report, ale.span):
             overstated[name] = max(ale.span, overstated.get(name, 0))

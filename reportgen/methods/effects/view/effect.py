@@ -72,7 +72,9 @@ def feature_effects(report: Report) -> dict[str, Effect]:
     for table, column in sizes.items():
         for row in rows(report, table, optional=True):
             own = effects[row["feature"]].sizes
-            own[row["output"]] = max(own.get(row["output"], 0), row[column] or 0)
+            # The strength of a flat curve is rounding error.
+            size = 0 if row.get("range") == 0 else row[column] or 0
+            own[row["output"]] = max(own.get(row["output"], 0), size)
     baselines = {row["output"]: row["baseline"] for row in rows(report, AleFeature, optional=True)}
     for (feature, output), curve in stored_curves(report, "ale.curves").items():
         effects[feature].ale[output] = replace(curve, baseline=np.float64(baselines[output]))
