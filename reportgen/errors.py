@@ -27,6 +27,10 @@ class ReportgenError(Exception):
         super().__init__(*arguments)
         self.without_values = without_values
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Restored without __init__, as a subclass's arguments are not the message that `args` holds.
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 @contextmanager
 def before_any_row() -> Iterator[None]:

@@ -1,5 +1,6 @@
 """What a callable's outputs are taken to mean, and what the trial prediction refuses."""
 
+import pickle
 import threading
 import time
 import warnings
@@ -193,3 +194,11 @@ def test_a_warning_on_every_prediction_is_logged_once(caplog):
         warnings.simplefilter("always")
         list(pool.map(model.predict, [X.assign(region="moon")] * 5))
     assert caplog.text.count("Found unknown categories") == 1
+
+
+def test_the_error_for_unnamed_classes_can_be_sent_from_a_child_process():
+    with pytest.raises(ModelError, match="List them in model.classes") as raised:
+        in_memory(chance, TABLE, "risk")
+    received = pickle.loads(pickle.dumps(raised.value))
+    assert (str(received), received.labels) == (str(raised.value), ("bad", "good"))
+    assert "2 classes" in received.without_values
