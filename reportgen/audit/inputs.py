@@ -11,6 +11,7 @@ import pandas as pd
 
 from reportgen.assumptions import Assumption
 from reportgen.config.schema import Config
+from reportgen.data.attempts import FrameFunction
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
 from reportgen.data.loading import TypedData, read_data
@@ -20,7 +21,6 @@ from reportgen.models.dummies import NotDummies, by_original_columns
 from reportgen.models.formats import Format
 from reportgen.models.loading import Loaded, load_model
 from reportgen.models.model import Model
-from reportgen.models.predictor import FrameFunction
 from reportgen.models.role_inputs import given_role_columns
 from reportgen.models.settling import try_model, with_assumptions
 from reportgen.models.unused import keeping
@@ -136,7 +136,6 @@ def _read(
             challenger=asked["challenger"].expectations if "challenger" in asked else None,
             frame=frame,
             as_of=as_of,
-            blank_scores="model" in asked,
             predictors={key: predictor.function for key, predictor in asked.items()},
         )
     except MissingInputs as missing:

@@ -8,13 +8,7 @@ import pandas as pd
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.data.early_events import early_events
 from reportgen.data.expectations import ExpectedColumn
-from reportgen.data.outcomes import (
-    cluster_codes,
-    held_outcomes,
-    target_values,
-    unexposed_outcomes,
-    weight_values,
-)
+from reportgen.data.outcomes import cluster_codes, held_outcomes, target_values, weight_values
 from reportgen.data.roles import option_columns, role_columns, score_columns
 from reportgen.data.sample import Sample
 from reportgen.data.timestamps import date_span
@@ -117,7 +111,7 @@ def _target(
         left_out.append(("later_rows", dating.later, f"dated after {sample.as_of}"))
     if exposure is not None:
         left_out.append(("zero_exposure_rows", exposure == 0, "with an exposure of 0"))
-        counted["unexposed_outcome_rows"] = unexposed_outcomes(table, header, exposure)
+        counted["unexposed_outcome_rows"] = held_outcomes(table, header, (), exposure == 0) > 0
         excused = excused | ((exposure == 0) & ~counted["unexposed_outcome_rows"])
     skipped = np.any([none, *(rows for _, rows, _ in left_out)], axis=0)
     target, strays = target_values(table, header, classes, skipped, provisional)

@@ -1,7 +1,6 @@
 """Typing one column: as the model expects it or, where the model does not say, as its values show."""
 
 import re
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.casting import cast
-from reportgen.data.cells import EXACT_FLOATS, LISTED_AS_MISSING, Cells, is_missing_word, is_number
+from reportgen.data.cells import EXACT_FLOATS, LISTED_AS_MISSING, Cells, is_missing_word
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, looks_like_date
 from reportgen.data.expectations import ExpectedColumn, Kind
@@ -34,7 +33,9 @@ def typed_column(
     In a `coded` one, 007 is not a number. An `exact` one keeps every digit of a long whole number.
     """
     stored, missing = table.columns[header], table.listed_as_missing(header)
-    kind = expected.kind or _kind_of_levels(expected.levels)
+    kind = expected.kind
+    if kind is None and expected.levels:
+        kind = ExpectedColumn.with_levels(header, expected.levels).kind or "text"
     if kind in (None, "number") and stored.dtype.kind in "iuf":
         column = _plain_dtype(stored, exact)
     elif (stored.dtype.kind, kind) in (("M", None), ("M", "date"), ("m", None)):
@@ -67,16 +68,6 @@ def refuse_numbers(unusable: np.ndarray, fault: str, table: Table, header: str) 
     if unusable.any():
         advice = f"Mend it or, if it means no value, {table.missing_advice(header)}."
         raise table.cell_error(header, int(unusable.argmax()), f"the number is {fault}. {advice}")
-
-
-def _kind_of_levels(levels: Sequence[Any] | None) -> Kind | None:
-    if not levels:
-        return None
-    if all(isinstance(level, bool | np.bool_) for level in levels):
-        return "boolean"
-    if all(isinstance(level, pd.Timestamp | np.datetime64) for level in levels):
-        return "date"
-    return "number" if all(map(is_number, levels)) else "text"
 
 
 def is_declared(table: Table, header: str, kind: Kind | None) -> bool:

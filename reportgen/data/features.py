@@ -1,11 +1,9 @@
 """Whether each input is a number or a category, and in what order its levels stand."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 
-from reportgen.config.schema import Config
 from reportgen.data.dataset import Feature, level_name
 from reportgen.data.dates import looks_like_date
 from reportgen.data.expectations import Expectations
@@ -16,15 +14,13 @@ from reportgen.limits import MAX_LEVELS
 from reportgen.wording import listing, quoted
 
 
-def describe_features(
-    config: Config, frame: pd.DataFrame, inputs: Inputs, headers: Headers
-) -> dict[str, Feature]:
-    data, table = config.data, headers.table
+def describe_features(frame: pd.DataFrame, inputs: Inputs, headers: Headers) -> dict[str, Feature]:
+    data, table = headers.config.data, headers.table
     coded = {headers.find(name) for name in data.categorical}
     orders = {headers.find(name): order for name, order in data.levels.items()}
     features = {}
     for name, (header, expected) in inputs.items():
-        column, stored = frame[name], table.columns[header].dtype
+        column, stored, order = frame[name], table.columns[header].dtype, None
         if header in orders:
             order = orders[header]
         elif expected.ordered and expected.levels:
@@ -33,16 +29,16 @@ def describe_features(
             order = list(stored.categories)
         elif column.dtype.kind in "Mm":
             order = sorted(column.dropna().unique())
-        else:
-            categorical = expected.levels or header in coded or table.is_category(header)
-            numeric = column.dtype.kind in "iuf" and not categorical
-            features[name] = Feature(name, "numeric" if numeric else "categorical")
-            continue
-        features[name] = Feature(name, "categorical", ordered=True, levels=_in_order(column, order))
-    return {
-        name: replace(feature, identifying=headers.identifier(config, inputs[name][0]) is not None)
-        for name, feature in features.items()
-    }
+        levels = None if order is None else _in_order(column, order)
+        categorical = levels is not None or expected.levels or header in coded or table.is_category(header)
+        features[name] = Feature(
+            name,
+            "numeric" if column.dtype.kind in "iuf" and not categorical else "categorical",
+            ordered=levels is not None,
+            levels=levels,
+            identifying=headers.identifier(header) is not None,
+        )
+    return features
 
 
 def _in_order(column: pd.Series, order: list) -> tuple:
@@ -52,12 +48,10 @@ def _in_order(column: pd.Series, order: list) -> tuple:
     return (*listed, *sorted(present.values(), key=str))
 
 
-def order_problems(
-    config: Config, frame: pd.DataFrame, inputs: Inputs, headers: Headers
-) -> Iterator[Problem]:
+def order_problems(frame: pd.DataFrame, inputs: Inputs, headers: Headers) -> Iterator[Problem]:
     """Each order in `data.levels` that has no place for a level that occurs."""
     names = {header: name for name, (header, _) in inputs.items()}
-    for key, order in config.data.levels.items():
+    for key, order in headers.config.data.levels.items():
         if (name := names.get(headers.find(key) or "")) is None:
             continue
         unplaced = [str(level_name(v)) for v in frame[name].dropna().unique() if level_name(v) not in order]
@@ -69,15 +63,13 @@ def order_problems(
             yield Problem(("data", "levels", key), message)
 
 
-def feature_problems(
-    config: Config, model: Expectations, inputs: Inputs, headers: Headers
-) -> Iterator[Problem]:
+def feature_problems(model: Expectations, inputs: Inputs, headers: Headers) -> Iterator[Problem]:
     """Each column in `data.features` that the model does not take."""
     if not (model.columns and model.named):
         return
     taken = {header for header, _ in inputs.values()}
     taken |= {headers.find(column.name) or "" for column in model.columns if column.optional}
-    for index, name in enumerate(config.data.features or ()):
+    for index, name in enumerate(headers.config.data.features or ()):
         if headers.find(name) not in taken:
             message = f'The model does not take "{name}".{suggestion(name, inputs)}'
             yield Problem(("data", "features", index), message)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from reportgen.config.schema import Config
 from reportgen.data.assembly import assemble_dataset
+from reportgen.data.attempts import FrameFunction
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.data.dates import is_iso
 from reportgen.data.expectations import Expectations, ExpectedColumn
@@ -19,7 +20,6 @@ from reportgen.data.features import describe_features, feature_problems, order_p
 from reportgen.data.freshness import check_age
 from reportgen.data.model_inputs import draft_frame, input_frame
 from reportgen.data.roles import (
-    Inputs,
     check_names,
     find_inputs,
     identifiers_left_out,
@@ -28,8 +28,6 @@ from reportgen.data.roles import (
 )
 from reportgen.data.sample import Sample
 from reportgen.data.sources import read_table
-from reportgen.data.spelling_trial import Predict
-from reportgen.data.table import ColumnSelection
 from reportgen.errors import ModelError, Problem, suggestion
 from reportgen.wording import listing, quoted
 
@@ -40,10 +38,9 @@ Rows = TypeVar("Rows", pd.DataFrame, pd.Series)
 class TypedData:
     """The typed inputs, ready for the trial prediction that may be needed to learn the model's classes."""
 
-    reference_frame: pd.DataFrame | None
     # What the "model" and any "challenger" expect, with whatever they showed when tried on these rows.
     expectations: dict[str, Expectations]
-    # All the rows, as each of them takes them.
+    # All the rows as each of them takes them, and under "reference" the reference's as the model does.
     _frames: dict[str, pd.DataFrame]
     _features: dict[str, Feature]
     _explained: tuple[str, ...]
@@ -58,6 +55,10 @@ class TypedData:
     def frame(self, whose: str) -> pd.DataFrame:
         """The audited rows as a model takes them. A recorded challenger goes by the model's."""
         return self._audited(self._frames.get(whose, self._frames["model"]))
+
+    @property
+    def reference_frame(self) -> pd.DataFrame | None:
+        return self._frames.get("reference")
 
     @property
     def recorded(self) -> dict[str, np.ndarray]:
@@ -86,8 +87,8 @@ class TypedData:
         try:
             yield
         except ModelError as error:
-            expected, rows = self.expectations.get(whose), self._rows
-            if expected and (left_out := identifiers_left_out(rows.config, expected, rows.headers)):
+            expected = self.expectations.get(whose)
+            if expected and (left_out := identifiers_left_out(expected, self._rows.headers)):
                 error.args = (f"{error} {left_out_advice(left_out, whose)}", *error.args[1:])
             raise
 
@@ -104,25 +105,20 @@ class TypedData:
         frames = self._frames | {whose: extended(self._rows, self._frames.get(whose, self._frames["model"]))}
         if whose != "model":
             return replace(self, _frames=frames)
-        reference = self.reference_frame
-        if self._reference is not None and reference is not None:
-            reference = extended(self._reference, reference)
-        return replace(
-            self,
-            reference_frame=reference,
-            _frames=frames,
-            _features=self._features | {name: Feature(name, "numeric")},
-            _explained=tuple(feature for feature in self._explained if feature != name),
-        )
+        if self._reference is not None:
+            frames["reference"] = extended(self._reference, frames["reference"])
+        features = self._features | {name: Feature(name, "numeric")}
+        explained = tuple(feature for feature in self._explained if feature != name)
+        return replace(self, _frames=frames, _features=features, _explained=explained)
 
     def datasets(self, classes: tuple[str, ...]) -> tuple[Dataset, Dataset | None]:
         """The audited rows and the reference. `classes` is empty in a regression."""
         _check_class_names(self._rows.config, classes)
         shared = (self._features, self._explained, classes)
         data = assemble_dataset(self._rows, self._frames["model"], *shared, self._scored)
-        if self._reference is None or self.reference_frame is None:
+        if self._reference is None:
             return data, None
-        return data, assemble_dataset(self._reference, self.reference_frame, *shared)
+        return data, assemble_dataset(self._reference, self._frames["reference"], *shared)
 
 
 def read_data(
@@ -132,32 +128,30 @@ def read_data(
     challenger: Expectations | None = None,
     frame: pd.DataFrame | None = None,
     as_of: date | None = None,
-    blank_scores: bool = False,
-    predictors: Mapping[str, Predict | None] | None = None,
+    predictors: Mapping[str, FrameFunction] | None = None,
 ) -> TypedData:
     """Read the data and the reference once each. A `frame` replaces the data's source.
 
-    Rows with no score in `model.column` are left out, unless `blank_scores` says that there is a model to
-    score them. `predictors` has the functions of the "model" and the "challenger", on which a column that can
-    be spelled in several ways is tried.
+    `predictors` has the functions of the "model" and the "challenger", on which a column that can be spelled
+    in several ways is tried. Without the model's, rows with no score in `model.column` are left out.
     """
     wanted = wanted_columns(config, [expectations, challenger] if challenger else [expectations])
     rows = Sample(config, read_table(config, config.data, "data", wanted, frame), as_of or date.today())
-    check_names(config, rows.headers)
+    check_names(rows.headers)
     expectations = _refined(rows, expectations, "model")
-    inputs = find_inputs(config, expectations, rows.headers)
-    rows.left_out = identifiers_left_out(config, expectations, rows.headers)
+    inputs = find_inputs(expectations, rows.headers)
+    rows.left_out = identifiers_left_out(expectations, rows.headers)
     dated = None if rows.timestamps is None or rows.dating is None else rows.timestamps[~rows.dating.undated]
     check_age(config, rows.table, dated, rows.as_of)
     predictors = predictors or {}
     typed = input_frame(rows, inputs, predictors.get("model"))
     problems = [
-        *feature_problems(config, expectations, inputs, rows.headers),
-        *order_problems(config, typed, inputs, rows.headers),
+        *feature_problems(expectations, inputs, rows.headers),
+        *order_problems(typed, inputs, rows.headers),
     ]
     if problems:
         raise config.error(problems)
-    features = describe_features(config, typed, inputs, rows.headers)
+    features = describe_features(typed, inputs, rows.headers)
     chosen = {rows.headers.find(name) for name in config.data.features or ()}
     dispensable = {rows.header(config.data.cluster), *(inputs[name][0] for name in rows.untidied)}
     explained = tuple(
@@ -173,11 +167,18 @@ def read_data(
     expected, frames = {"model": expectations}, {"model": typed}
     if challenger:
         expected["challenger"] = _refined(rows, challenger, "challenger")
-        theirs = find_inputs(config, expected["challenger"], rows.headers, "challenger")
+        theirs = find_inputs(expected["challenger"], rows.headers, "challenger")
         frames["challenger"] = input_frame(rows, theirs, predictors.get("challenger"), "challenger")
-    reference, reference_frame = _read_reference(rows, wanted, inputs, typed, predictors.get("model"))
-    scored = rows.scored_rows(model_is_recorded="model" in rows.recorded and not blank_scores)
-    return TypedData(reference_frame, expected, frames, features, explained, rows, reference, scored)
+    reference = None
+    if config.data.reference is not None:
+        wanted = replace(wanted, names=wanted.names.union(inputs), everything=False)
+        table = read_table(config, config.data.reference, "data.reference", wanted)
+        reference = Sample(config, table, rows.as_of)
+        alike = tuple(_typed_like(typed[name], name, column) for name, (_, column) in inputs.items())
+        theirs = find_inputs(Expectations(alike), reference.headers)
+        frames["reference"] = input_frame(reference, theirs, predictors.get("model"), untidied=rows.untidied)
+    scored = rows.scored_rows(model_is_recorded="model" in rows.recorded and "model" not in predictors)
+    return TypedData(expected, frames, features, explained, rows, reference, scored)
 
 
 def _check_class_names(config: Config, classes: tuple[str, ...]) -> None:
@@ -193,28 +194,13 @@ def _check_class_names(config: Config, classes: tuple[str, ...]) -> None:
 def _refined(rows: Sample, model: Expectations, whose: str) -> Expectations:
     if model.refine is None:
         return model
-    columns = model.refine(draft_frame(rows, find_inputs(rows.config, model, rows.headers, whose)))
+    columns = model.refine(draft_frame(rows, find_inputs(model, rows.headers, whose)))
     return Expectations(columns, model.named and model.columns is not None, model.underscored)
 
 
-def _read_reference(
-    data: Sample, wanted: ColumnSelection, inputs: Inputs, audited: pd.DataFrame, predict: Predict | None
-) -> tuple[Sample, pd.DataFrame] | tuple[None, None]:
-    config = data.config
-    if config.data.reference is None:
-        return None, None
-    wanted = replace(wanted, names=wanted.names.union(inputs), everything=False)
-    rows = Sample(config, read_table(config, config.data.reference, "data.reference", wanted), data.as_of)
-    columns = tuple(
-        _typed_like(audited[name], replace(column, name=name, optional=False))
-        for name, (_, column) in inputs.items()
-    )
-    theirs = find_inputs(config, Expectations(columns), rows.headers)
-    return rows, input_frame(rows, theirs, predict, untidied=data.untidied)
-
-
-def _typed_like(audited: pd.Series, expected: ExpectedColumn) -> ExpectedColumn:
+def _typed_like(audited: pd.Series, name: str, expected: ExpectedColumn) -> ExpectedColumn:
     """What the model leaves open is settled by the audited rows, so that both are typed alike."""
+    expected = replace(expected, name=name, optional=False)
     if expected.kind or expected.levels or audited.isna().all():
         return expected
     if audited.dtype == "category":

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from reportgen.data.attempts import FrameFunction, attempt
 from reportgen.data.columns import refuse_numbers
 from reportgen.data.roles import Inputs
 from reportgen.data.sample import Sample
-from reportgen.data.spelling_trial import Predict, choose_spellings
+from reportgen.data.spelling_trial import choose_spellings
 from reportgen.data.spellings import Spellings, spellings_of
 from reportgen.errors import DataError
 
@@ -20,14 +21,14 @@ _UNTIDIED = {"written": "as they are written", "pandas": "as pandas reads them"}
 def input_frame(
     sample: Sample,
     inputs: Inputs,
-    predict: Predict | None,
+    predict: FrameFunction | None,
     whose: str = "model",
     untidied: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """A model's inputs. In the reference, `untidied` names those that are so in the audited rows."""
     sample.renamed |= {header: name for name, (header, _) in inputs.items() if header != name}
     taken = (header for header, _ in inputs.values())
-    sample.table.tidying.unquoted |= {h for h in taken if sample.headers.identifier(sample.config, h)}
+    sample.table.tidying.unquoted |= set(filter(sample.headers.identifier, taken))
     noted = set(sample.typed_headers)
     frame, doubtful = _tidied_inputs(sample, inputs)
     by_header = {sample.headers.find(name): form for name, form in sample.config.data.spelling.items()}
@@ -59,7 +60,9 @@ def input_frame(
     return frame
 
 
-def _try_infinite(sample: Sample, frame: pd.DataFrame, inputs: Inputs, predict: Predict, whose: str) -> None:
+def _try_infinite(
+    sample: Sample, frame: pd.DataFrame, inputs: Inputs, predict: FrameFunction, whose: str
+) -> None:
     """Refuse an infinite input where the model cannot predict from it. Many boosters can."""
     floats = (name for name in frame if frame[name].dtype.kind == "f")
     found = {name: np.isinf(frame[name].to_numpy(dtype=float, na_value=0)) for name in floats}
@@ -67,11 +70,11 @@ def _try_infinite(sample: Sample, frame: pd.DataFrame, inputs: Inputs, predict: 
     if not found:
         return
     finite = frame[~np.any(list(found.values()), axis=0)]
-    if len(finite) and not _predicts(predict, finite):
+    if len(finite) and attempt(predict, finite.head(_ROWS_TRIED)) is None:
         # It has another cause, which the model's own trial reports.
         return
     for name, rows in found.items():
-        if not _predicts(predict, frame[rows]):
+        if attempt(predict, frame[rows].head(_ROWS_TRIED)) is None:
             refuse_numbers(rows, f"infinite, which the {whose} cannot take", sample.table, inputs[name][0])
 
 
@@ -104,16 +107,6 @@ def _tidied_inputs(sample: Sample, inputs: Inputs) -> tuple[pd.DataFrame, dict[s
             tidied = found.forms["written"](np.arange(len(sample.table)))
         columns[name] = tidied
     return pd.DataFrame(columns, index=pd.RangeIndex(len(sample.table)), copy=False), doubtful
-
-
-def _predicts(predict: Predict, rows: pd.DataFrame) -> bool:
-    """Whether a model answers the first of these rows, and with no number that is not finite."""
-    try:
-        with np.errstate(all="ignore"):
-            answers = np.asarray(predict(rows.head(_ROWS_TRIED).reset_index(drop=True)))
-    except Exception:
-        return False
-    return answers.dtype.kind != "f" or bool(np.isfinite(answers).all())
 
 
 def _like_the_data(column: Spellings, untidied: bool) -> Spellings:

@@ -93,13 +93,6 @@ def _most_strays(target: np.ndarray, classes: int) -> float:
     return float(max(one, min(_STRAYS_OF_ROWS * counts.sum(), _STRAYS_OF_CLASS * rarest)))
 
 
-def unexposed_outcomes(table: Table, header: str, exposure: np.ndarray) -> np.ndarray:
-    """The rows that have a count or an amount, though their exposure of 0 leaves them out."""
-    if exposure.all():
-        return np.zeros(len(exposure), dtype=bool)
-    return np.asarray(held_outcomes(table, header, (), exposure == 0) > 0)
-
-
 def held_outcomes(table: Table, header: str, classes: tuple[str, ...], rows: np.ndarray) -> np.ndarray:
     """The target of rows that are left out. They may hold anything, and what is no outcome is NaN."""
     cells = table.columns[header].where(rows)

@@ -19,9 +19,7 @@ Inputs = dict[str, tuple[str, ExpectedColumn]]
 class MissingInputs(DataError):
     """The table lacks columns that a model takes."""
 
-    def __init__(
-        self, message: str, whose: str = "model", lacking: Sequence[str] = (), header: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, message: str, whose: str, lacking: Sequence[str], header: Sequence[str]) -> None:
         super().__init__(message)
         self.whose, self.lacking, self.header = whose, list(lacking), list(header)
 
@@ -81,8 +79,8 @@ def wanted_columns(config: Config, models: Sequence[Expectations]) -> ColumnSele
 class Headers:
     """Finds a name among a table's headers: as it is, else in another letter case or with other spaces."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, config: Config, table: Table) -> None:
+        self.config, self.table = config, table
         self._identifiers: dict[str, str | None] = {}
         self._by_key: dict[tuple[object, str], list[str]] = defaultdict(list)
         for header in dict.fromkeys(table.header):
@@ -99,9 +97,9 @@ class Headers:
                 return found[0]
         return None
 
-    def identifier(self, config: Config, header: str) -> str | None:
+    def identifier(self, header: str) -> str | None:
         """What a column holds that identifies people, such as "names". None if nothing does."""
-        stated = {self.find(name): is_one for name, is_one in config.data.identifiers.items()}
+        stated = {self.find(name): is_one for name, is_one in self.config.data.identifiers.items()}
         if header in stated:
             return "listed in data.identifiers" if stated[header] else None
         if header not in self._identifiers:
@@ -122,9 +120,9 @@ class Headers:
         return f"Its columns are {listing((quoted(header[:40]) for header in table.header), most=12)}."
 
 
-def check_names(config: Config, headers: Headers) -> None:
+def check_names(headers: Headers) -> None:
     """Refuse, all at once, the names in the config that are not columns."""
-    table = headers.table
+    config, table = headers.config, headers.table
     source = table.name.replace("The ", "the ", 1)
     problems = [
         Problem(key, f'"{name}" is not a column of {source}.{headers.hint(name) or " " + headers.overview()}')
@@ -135,11 +133,11 @@ def check_names(config: Config, headers: Headers) -> None:
         raise config.error(problems)
 
 
-def find_inputs(config: Config, model: Expectations, headers: Headers, whose: str = "model") -> Inputs:
+def find_inputs(model: Expectations, headers: Headers, whose: str = "model") -> Inputs:
     if model.columns and model.named:
         return _named_inputs(model, headers, whose)
-    left_out = identifiers_left_out(config, model, headers)
-    offered = config.data.features or _without_roles(config, headers).values()
+    config, left_out = headers.config, identifiers_left_out(model, headers)
+    offered = config.data.features or _without_roles(headers).values()
     names = [name for name in dict.fromkeys(offered) if name not in left_out]
     if not names and whose not in score_columns(config):
         advice = left_out_advice(left_out, whose) or headers.overview()
@@ -159,24 +157,24 @@ def find_inputs(config: Config, model: Expectations, headers: Headers, whose: st
     return _named_inputs(Expectations(renamed), headers, whose)
 
 
-def _without_roles(config: Config, headers: Headers) -> dict[str, str]:
+def _without_roles(headers: Headers) -> dict[str, str]:
     """The headers of the columns that have no role, each with its name as the config spells it."""
-    spelled = {headers.find(name): name for _, name in _mentions(config)}
-    taken = {headers.find(name) for name in role_columns(config).values()}
+    spelled = {headers.find(name): name for _, name in _mentions(headers.config)}
+    taken = {headers.find(name) for name in role_columns(headers.config).values()}
     free = (header for header in headers.table.columns if header not in taken)
     return {header: spelled.get(header, trimmed(header)) for header in free}
 
 
-def identifiers_left_out(config: Config, model: Expectations, headers: Headers) -> dict[str, str]:
+def identifiers_left_out(model: Expectations, headers: Headers) -> dict[str, str]:
     """The columns that would be inputs by default but identify people, with what each holds."""
-    if config.data.features or (model.columns and model.named):
+    if headers.config.data.features or (model.columns and model.named):
         return {}
-    offered = _without_roles(config, headers)
+    offered = _without_roles(headers)
     if model.columns and len(model.columns) == len(offered):
         # The number of its inputs shows that the model was fitted on them all.
         return {}
-    asked_for = {headers.find(name) for name in _named_as_features(config)}
-    found = {name: headers.identifier(config, h) for h, name in offered.items() if h not in asked_for}
+    asked_for = {headers.find(name) for name in _named_as_features(headers.config)}
+    found = {name: headers.identifier(header) for header, name in offered.items() if header not in asked_for}
     return {name: kind for name, kind in found.items() if kind}
 
 

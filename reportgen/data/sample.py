@@ -23,7 +23,7 @@ class Sample:
     """One table's columns, typed on request."""
 
     def __init__(self, config: Config, table: Table, as_of: date) -> None:
-        self.config, self.table, self.headers = config, table, Headers(table)
+        self.config, self.table, self.headers = config, table, Headers(config, table)
         self.as_of = as_of
         data = config.data
         self._coded = {self.headers.find(name) for name in (*data.categorical, *data.levels)}

@@ -4,20 +4,18 @@ The model is tried on each form of the column. It gets the tidied form only if i
 gives every row the same prediction for both.
 """
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice, product
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 
 from reportgen.config.data import Spelling
+from reportgen.data.attempts import FrameFunction, attempt
 from reportgen.data.spellings import Form, Spellings
 
-Predict = Callable[[pd.DataFrame], Any]
 # A form for each doubtful input.
 Forms = dict[str, Form]
 
@@ -37,7 +35,7 @@ class Choice:
 
 
 def choose_spellings(
-    frame: pd.DataFrame, doubtful: Mapping[str, Spellings], predict: Predict | None
+    frame: pd.DataFrame, doubtful: Mapping[str, Spellings], predict: FrameFunction | None
 ) -> dict[str, Choice]:
     """The form of each doubtful input. `frame` has all the inputs, with those in any form."""
     if predict is None or not doubtful:
@@ -71,7 +69,7 @@ def _evenly_spaced(rows: np.ndarray, most: int) -> np.ndarray:
 
 class _Trial:
     def __init__(
-        self, frame: pd.DataFrame, doubtful: Mapping[str, Spellings], predict: Predict, rows: np.ndarray
+        self, frame: pd.DataFrame, doubtful: Mapping[str, Spellings], predict: FrameFunction, rows: np.ndarray
     ) -> None:
         self.frame, self.doubtful, self.predict, self.rows = frame, doubtful, predict, rows
         self._answers: dict[tuple[Form, ...], np.ndarray | None] = {}
@@ -186,13 +184,10 @@ class _Trial:
         columns = {
             name: forms[name](rows) if name in forms else c.take(rows) for name, c in self.frame.items()
         }
-        given = pd.DataFrame(columns).reset_index(drop=True)
-        try:
-            with warnings.catch_warnings(action="ignore"), parallel_config(backend="sequential"):
-                answers = np.array(self.predict(given), dtype=float).reshape(len(rows), -1)
-        except Exception:
+        answers = attempt(self.predict, pd.DataFrame(columns), float)
+        if answers is None or answers.size == 0 or answers.size % len(rows):
             return None
-        return answers if answers.size and np.isfinite(answers).all() else None
+        return answers.reshape(len(rows), -1)
 
     def _differs(self, answers: np.ndarray, others: np.ndarray | None) -> np.ndarray:
         if others is None or others.shape != answers.shape:

@@ -28,8 +28,7 @@ def base_margin(loaded: Loaded, evidence: Evidence) -> Assumption | None:
         basis = f"The {whose}’s base score is 1, so its rates are the same with a base margin as without."
         return Assumption(key, subject, False, "proven", basis)
     question = Question(
-        whose,
-        "base_margin",
+        key,
         subject,
         readings,
         f"The XGBoost {whose} does not record whether the exposure’s logarithm was its base margin.",

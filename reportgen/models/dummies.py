@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.attempts import FrameFunction
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.models.loading import Loaded
-from reportgen.models.predictor import FrameFunction
 
 # The ends of the column that `dummy_na=True` adds.
 _MISSING = ("nan", "<NA>")
@@ -34,23 +34,19 @@ class _Input:
     dtype: str = "bool"
 
 
-@dataclass(frozen=True)
-class _WithDummies:
-    function: FrameFunction
-    inputs: tuple[_Input, ...]
-    underscored: bool
-
-    def __call__(self, frame: pd.DataFrame) -> Any:
-        positions = {each.position for each in self.inputs if each.is_dummy}
-        coded = {at: _coded(frame.iloc[:, at], self.underscored) for at in positions}
-        columns = {}
-        for each in self.inputs:
-            if each.is_dummy:
-                codes, names = coded[each.position]
-                columns[each.name] = (names == each.level)[codes].astype(each.dtype)
-            else:
-                columns[each.name] = frame.iloc[:, each.position].array
-        return self.function(pd.DataFrame(columns))
+def _with_dummies(
+    function: FrameFunction, inputs: list[_Input], underscored: bool, frame: pd.DataFrame
+) -> Any:
+    positions = {each.position for each in inputs if each.is_dummy}
+    coded = {at: _coded(frame.iloc[:, at], underscored) for at in positions}
+    columns = {}
+    for each in inputs:
+        if each.is_dummy:
+            codes, names = coded[each.position]
+            columns[each.name] = (names == each.level)[codes].astype(each.dtype)
+        else:
+            columns[each.name] = frame.iloc[:, each.position].array
+    return function(pd.DataFrame(columns))
 
 
 def by_original_columns(loaded: Loaded, lacking: Sequence[str], header: Sequence[str]) -> Loaded | None:
@@ -78,9 +74,15 @@ def by_original_columns(loaded: Loaded, lacking: Sequence[str], header: Sequence
             columns[column.name] = column
             inputs.append(_Input(column.name, len(columns) - 1))
     encoded = {stems[stem] for stem in sources.values()}
-    refine = partial(_refined, tuple(columns.values()), encoded, expected.underscored)
+
+    def refine(frame: pd.DataFrame) -> tuple[ExpectedColumn, ...]:
+        return tuple(
+            _with_data_levels(column, values, expected.underscored) if column.name in encoded else column
+            for column, (_, values) in zip(columns.values(), frame.items(), strict=True)
+        )
+
     return loaded.changed(
-        function=_WithDummies(loaded.predictor.function, tuple(inputs), expected.underscored),
+        function=partial(_with_dummies, loaded.predictor.function, inputs, expected.underscored),
         choose=None,
         expectations=replace(expected, columns=tuple(columns.values()), refine=refine),
     ).described(one_hot_columns=sorted(encoded))
@@ -104,15 +106,6 @@ def _coded(column: pd.Series, as_stored: bool) -> tuple[np.ndarray, np.ndarray]:
     codes, values = pd.factorize(column, use_na_sentinel=False)
     spelled = (_underscored(value) if as_stored and isinstance(value, str) else value for value in values)
     return codes, np.array([level_name(value) for value in spelled], dtype=object)
-
-
-def _refined(
-    columns: tuple[ExpectedColumn, ...], encoded: set[str], as_stored: bool, frame: pd.DataFrame
-) -> tuple[ExpectedColumn, ...]:
-    return tuple(
-        _with_data_levels(column, values, as_stored) if column.name in encoded else column
-        for column, (_, values) in zip(columns, frame.items(), strict=True)
-    )
 
 
 def _with_data_levels(column: ExpectedColumn, values: pd.Series, as_stored: bool) -> ExpectedColumn:

@@ -1,17 +1,18 @@
 """Settling whether predictions are rates or totals, and making them rates for one unit of `data.exposure`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from reportgen.assumptions import Assumption, Value
+from reportgen.data.attempts import FrameFunction
 from reportgen.data.dataset import Dataset
 from reportgen.data.table import folded
 from reportgen.errors import DataError, ModelError
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
-from reportgen.models.predictor import FrameFunction
 from reportgen.models.readings import Evidence, Interpretation, Question, answer
 from reportgen.models.trial import run_trial
 from reportgen.wording import quoted
@@ -27,32 +28,16 @@ _ROUNDING = 0.02
 _FEWEST_OUTCOMES = 20
 
 
-@dataclass(frozen=True)
-class _PerUnit:
+def _per_unit(function: FrameFunction, exposure: str, frame: pd.DataFrame) -> np.ndarray:
     """Totals over their exposure. A row with none is given one unit, so that it has a rate too."""
-
-    function: FrameFunction
-    column: str
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        units = frame[self.column].mask(frame[self.column] == 0, 1)
-        totals = np.asarray(self.function(frame.assign(**{self.column: units})), dtype=float)
-        return np.asarray(totals.reshape(len(frame), -1) / units.to_numpy(dtype=float)[:, None])
+    units = frame[exposure].mask(frame[exposure] == 0, 1)
+    totals = np.asarray(function(frame.assign(**{exposure: units})), dtype=float)
+    return np.asarray(totals.reshape(len(frame), -1) / units.to_numpy(dtype=float)[:, None])
 
 
-@dataclass(frozen=True)
-class Growth:
-    """The power of the exposure with which predictions rise. NaN where the model does not show it."""
-
-    power: float
-
-    @property
-    def suggests(self) -> str | None:
-        return "rates" if self.power < _RATE_BELOW else "totals" if self.power > _TOTAL_ABOVE else None
-
-    @property
-    def is_exact(self) -> bool:
-        return min(abs(self.power), abs(self.power - 1)) < _EXACT
+def suggested_returns(power: float) -> str | None:
+    """What predictions seem to be if they rise with this power of the exposure."""
+    return "rates" if power < _RATE_BELOW else "totals" if power > _TOTAL_ABOVE else None
 
 
 def input_named(frame: pd.DataFrame, name: str) -> str | None:
@@ -72,22 +57,22 @@ def for_exposure(loaded: Loaded, exposure: str | None) -> Loaded:
     return replace(loaded, source=source.model_copy(update={"task": "regression"}))
 
 
-def growth(loaded: Loaded, frame: pd.DataFrame, exposure: str, units: np.ndarray) -> Growth:
-    """How predictions rise when the model is given other exposures, or an offset that is just their log.
+def exposure_power(loaded: Loaded, frame: pd.DataFrame, exposure: str, units: np.ndarray) -> float:
+    """The power of the exposure with which predictions rise. NaN where the model does not show it.
 
-    Any other column may hold the exposure or not. Its correlation with the exposure does not show which, as
-    the risk may go with the exposure too.
+    It shows in a model that takes the exposure, or an offset that is just its log. Any other column may hold
+    the exposure or not. Its correlation with the exposure does not show which, as the risk may go with it.
     """
     if loaded.recorded or loaded.source.returns:
-        return Growth(np.nan)
+        return np.nan
     column = input_named(frame, exposure)
-    own = Growth(0.0 if column is None else _response(loaded, frame, column))
-    if loaded.offset is None or own.suggests == "totals":
+    own = 0.0 if column is None else _response(loaded, frame, column)
+    if loaded.offset is None or suggested_returns(own) == "totals":
         return own
     offset, exposed = loaded.description["offset"], units > 0
     values = frame[offset["column"]].to_numpy(dtype=float, na_value=np.nan)[exposed]
     powers = [power for power in (0, 1) if np.ptp(values - power * np.log(units[exposed])) < _ROUNDING]
-    return Growth(own.power + powers[0] if len(powers) == 1 and offset["scale"] in ("log", None) else np.nan)
+    return own + powers[0] if len(powers) == 1 and offset["scale"] in ("log", None) else np.nan
 
 
 def _response(loaded: Loaded, frame: pd.DataFrame, column: str) -> float:
@@ -114,11 +99,11 @@ def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str, returns: str) ->
                 f"cannot grow with it. If the {key} gives rates, remove {key}.returns{beside}. If it was "
                 "fitted on counts with no regard to the exposure, remove data.exposure too."
             )
-        loaded = loaded.changed(function=_PerUnit(loaded.predictor.function, column))
+        loaded = loaded.changed(function=partial(_per_unit, loaded.predictor.function, column))
     return loaded.described(exposure={"returns": returns, "is_input": column is not None})
 
 
-def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evidence) -> Assumption:
+def rates_or_totals(loaded: Loaded, exposure: str, power: float, evidence: Evidence) -> Assumption:
     """Which of the two the model gives. Its value may differ from the reading that `evidence` goes by."""
     whose, used = loaded.key, loaded.description["exposure"]["returns"]
     key, subject = f"{whose}.returns", f"Whether the {whose} gives rates or totals"
@@ -130,13 +115,14 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
         return Assumption(
             key, subject, used, "stated", f"{key} says that the predictions are {meaning[used]}."
         )
-    if rise.is_exact:
+    if min(abs(power), abs(power - 1)) < _EXACT:
         proof = "are in proportion to" if used == "totals" else "do not depend on"
         basis = f"The {whose}’s predictions {proof} {quoted(exposure)}, so they are {meaning[used]}."
         return Assumption(key, subject, used, "proven", basis)
+    suggested = suggested_returns(power)
     what = "recorded predictions" if loaded.recorded else "offsets" if loaded.offset else "predictions"
     follows = {"rates": "hardly rise with", "totals": "rise in step with", None: "may or may not include"}
-    premise = f"The {whose}’s {what} {follows[rise.suggests]} {quoted(exposure)}, and {key} is not set."
+    premise = f"The {whose}’s {what} {follows[suggested]} {quoted(exposure)}, and {key} is not set."
     units = evidence.data.exposure
     if units is not None and np.isin(units, (0, 1)).all():
         basis = f"{quoted(exposure)} is 0 or 1 in every row, so rates and totals are the same."
@@ -146,20 +132,19 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
         "rates": Interpretation("as rates", lambda rows: rows.predicted * rows.exposure**was_total),
         "totals": Interpretation("as totals", lambda rows: rows.predicted / rows.exposure ** (not was_total)),
     }
-    followed = None if rise.suggests else _followed(readings, evidence)
-    if followed:
-        premise += f" The outcomes rise with {quoted(exposure)} as they should if these are {followed}."
-    suggested = rise.suggests or followed
     # A recorded column is never divided by the exposure unasked.
-    documented = "rates" if loaded.recorded else suggested
-    if followed and followed == documented:
-        basis = f"{premise} The predictions are taken as {followed}."
-        return Assumption(key, subject, followed, "open", basis, (followed,))
+    default = "rates" if loaded.recorded else None
+    if suggested is None and (suggested := _followed(readings, evidence)):
+        premise += f" The outcomes rise with {quoted(exposure)} as they should if these are {suggested}."
+        if default in (None, suggested):
+            basis = f"{premise} The predictions are taken as {suggested}."
+            return Assumption(key, subject, suggested, "open", basis, (suggested,))
+    documented = default or suggested
     advice = (
         f"Set {key} to rates if the predictions are for one unit of it, or to totals if they are for each "
         "row’s own exposure. Either way, data.target must be a count or an amount, and not a rate."
     )
-    question = Question(whose, "returns", subject, readings, premise, advice, documented, suggested)
+    question = Question(key, subject, readings, premise, advice, documented, suggested)
     if documented is None:
         question = replace(question, ruled_out_beyond=np.inf)
     elif suggested not in (None, documented):
@@ -169,12 +154,10 @@ def rates_or_totals(loaded: Loaded, exposure: str, rise: Growth, evidence: Evide
 
 
 def _followed(readings: dict[Value, Interpretation], evidence: Evidence) -> str | None:
-    """The reading that the outcomes bear out, whatever its level. They cannot tell for a quantile.
+    """The reading that the outcomes bear out, whatever its level.
 
     A faulty exposure can make rates look like totals, so no other sample may bear out the other reading.
     """
-    if evidence.model.quantile is not None:
-        return None
     found: list[str | None] = []
     for sample in evidence.outcomes:
         rates, totals = (readings[name].predictions(sample) for name in ("rates", "totals"))

@@ -1,34 +1,29 @@
 """Classifiers that give only the class that they choose."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.attempts import FrameFunction
 from reportgen.errors import ModelError
 from reportgen.limits import MAX_CLASSES
 from reportgen.models.loading import Loaded
-from reportgen.models.predictor import FrameFunction, class_names, classifier_task, target_labels
+from reportgen.models.predictor import class_names, classifier_task, target_labels
 from reportgen.wording import listing
 
 
-@dataclass(frozen=True)
-class _OneHot:
+def _one_hot(function: FrameFunction, labels: tuple[str, ...], frame: pd.DataFrame) -> np.ndarray:
     """A column for each class, with 1 where the model chose it."""
-
-    function: FrameFunction
-    labels: tuple[str, ...]
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        codes, chosen = pd.factorize(np.ravel(self.function(frame)), use_na_sentinel=False)
-        places = pd.Index(self.labels).get_indexer(class_names(chosen))
-        if (places < 0).any():
-            advice = "List all that it can choose in model.classes (challenger.classes for a challenger)."
-            raise ModelError(
-                f"The model chose a class that is none of {listing(self.labels, 6)}. {advice}",
-                without_values=f"The model chose an unknown class. {advice}",
-            )
-        return np.eye(len(self.labels))[places[codes]]
+    codes, chosen = pd.factorize(np.ravel(function(frame)), use_na_sentinel=False)
+    places = pd.Index(labels).get_indexer(class_names(chosen))
+    if (places < 0).any():
+        advice = "List all that it can choose in model.classes (challenger.classes for a challenger)."
+        raise ModelError(
+            f"The model chose a class that is none of {listing(labels, 6)}. {advice}",
+            without_values=f"The model chose an unknown class. {advice}",
+        )
+    return np.eye(len(labels))[places[codes]]
 
 
 def with_labels_as_columns(loaded: Loaded, raw: np.ndarray, target: pd.Series | None) -> Loaded:
@@ -57,7 +52,7 @@ def with_labels_as_columns(loaded: Loaded, raw: np.ndarray, target: pd.Series | 
     else:
         labels = known + tuple(sorted(seen - set(known)))
     return loaded.changed(
-        function=_OneHot(predictor.function, labels),
+        function=partial(_one_hot, predictor.function, labels),
         task=classifier_task(len(labels)),
         classes=labels,
         gives_labels=True,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, requires, version
 
 # The other names under which a library is distributed.
@@ -10,15 +11,9 @@ _BUILDS = {"xgboost": ("xgboost-cpu",), "mlflow": ("mlflow-skinny",), "onnxrunti
 
 def running_version(library: str) -> str | None:
     for distribution in (library, *_BUILDS.get(library, ())):
-        try:
+        with suppress(PackageNotFoundError):
             return version(distribution)
-        except PackageNotFoundError:
-            continue
     return None
-
-
-def versions(saved: Mapping[str, str | None]) -> dict[str, dict[str, str | None]]:
-    return {name: {"saved": saved[name], "running": running_version(name)} for name in sorted(saved)}
 
 
 def version_advice(saved: Mapping[str, str]) -> str:

@@ -20,7 +20,7 @@ from reportgen.models.calls import FAULTS, Guarded, reason
 from reportgen.models.definitions import as_main_module
 from reportgen.models.digests import listed_files, path_sha256, pinned
 from reportgen.models.formats import Format, adapt, format_module, format_of
-from reportgen.models.libraries import versions
+from reportgen.models.libraries import running_version
 from reportgen.models.predictor import Predictor
 from reportgen.models.recorded import NO_MODEL
 from reportgen.models.user_code import find_callable, imported_files
@@ -88,16 +88,16 @@ def load_model(
             raise ConfigError(f"The config names no {key}. Set {key}.path, {key}.callable or {key}.column.")
     if "xgboost" in predictor.libraries:
         with _failing_as(f"The {key} cannot be given these rounds or this base margin:"):
-            predictor = format_module("xgboost_settings").configured(
-                predictor, source, key, exposure=bool(exposure)
-            )
+            settings = format_module("xgboost_settings")
+            predictor = settings.configured(predictor, source, key, exposure=bool(exposure))
     elif source.rounds is not None or source.base_margin is not None:
         raise ModelError(f"{key}.rounds and {key}.base_margin apply only to an XGBoost model. Remove them.")
     if source.offset not in (None, "none") and predictor.linear:
         predictor = replace(predictor, function=predictor.linear)
+    libraries = sorted(predictor.libraries.items())
     described = {
         "kind": predictor.kind,
-        "libraries": versions(predictor.libraries),
+        "libraries": {name: {"saved": saved, "running": running_version(name)} for name, saved in libraries},
         "parameters": _parameters(predictor),
         "takes_columns_by_position": not predictor.expectations.named,
         **({"imports": listed_files(sorted(imported), key)} if imported else {}),
@@ -133,21 +133,6 @@ def _failing_as(message: str) -> Iterator[None]:
         raise ModelError(f"{message} {reason(error)}") from error
 
 
-@contextmanager
-def _hashed(path: Path, companions: Sequence[Path], source: ModelSource, key: str) -> Iterator[Origin]:
-    """Check the pin before the load, and after it that the file which was loaded is the one hashed."""
-    others = [*companions, *source.files, *filter(None, [source.definitions])]
-
-    def stamps() -> list[tuple[int, int]]:
-        stats = (file.stat() for file in (path, *others) if file.is_file())
-        return [(stat.st_mtime_ns, stat.st_size) for stat in stats]
-
-    before = stamps()
-    yield pinned(path, others, source.sha256, key)
-    if stamps() != before:
-        raise ModelError(f"The {key}'s files changed while {path} was loaded. Run again once they are whole.")
-
-
 def _from_object(model: Any, source: ModelSource, key: str) -> tuple[Predictor, Origin]:
     if source.sha256:
         raise ModelError(
@@ -165,7 +150,7 @@ def _from_callable(text: str, source: ModelSource, key: str) -> tuple[Predictor,
     shown = f"{Path(home).name}:{name}"
     with _failing_as(f"{key}.callable: {shown} cannot be loaded."):
         file = Path(home) if home.endswith(".py") else _module_file(home)
-        with _hashed(file, (), source, key) as digests, as_main_module(source.definitions):
+        with pinned(file, (), source, key) as digests, as_main_module(source.definitions):
             predictor = adapt(find_callable(home, name))
     return predictor, {"source": shown, "format": "Python", **digests}
 
@@ -192,7 +177,7 @@ def _from_file(
             f"{path} cannot be loaded as {chosen.title}: it is cut short, is another kind of file, or needs "
             f"other library versions. Save it again, or set {key}.format. The cause:"
         ),
-        _hashed(path, chosen.companions(path) if chosen.companions else (), source, key) as digests,
+        pinned(path, chosen.companions(path) if chosen.companions else (), source, key) as digests,
         as_main_module(source.definitions),
     ):
         predictor = chosen.read(path, source)

@@ -41,8 +41,6 @@ class Model:
     gives_labels: bool = False
     # The scale on which it adds up its terms. None where that is not known.
     link: Link | None = None
-    # The most rows that it is given at once. `function` itself splits larger frames.
-    batch_rows: int | None = None
     # Whether there is no model to ask, but only `recording`. Then `function` raises `NotApplicable`.
     recorded: bool = False
     # How to read the data's column of recorded predictions, if the config names one.

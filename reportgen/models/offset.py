@@ -1,18 +1,16 @@
 """Adding `model.offset` to a model's predictions, and noticing an offset that nothing supplies."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from reportgen.assumptions import Assumption
-from reportgen.data.dataset import Dataset
 from reportgen.errors import ModelError
 from reportgen.models.exposure import input_named
-from reportgen.models.links import BY_LINK, AddOffset
+from reportgen.models.links import BY_LINK
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
-from reportgen.models.predictor import FrameFunction
 from reportgen.models.readings import Evidence
 from reportgen.models.trial import run_trial, try_out
 from reportgen.wording import number, percent, quoted
@@ -21,24 +19,6 @@ from reportgen.wording import number, percent, quoted
 _STRAY_SHARE, _SLACK, _FEWEST_ROWS, _FEWEST_VALUES = 0.05, 0.02, 200, 5
 # A model that is known to have an offset, and whose level is off by this factor, may have had another one.
 _FAR = 1.5
-
-
-@dataclass(frozen=True)
-class _WithOffset:
-    function: FrameFunction
-    # The model's own inputs. The frame also has the offset, and may have the exposure.
-    inputs: tuple[str, ...]
-    column: str
-    add: AddOffset
-    most_outputs: int
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        offsets = frame[self.column].to_numpy(dtype=float, na_value=np.nan, copy=True)
-        values = np.asarray(self.function(frame[list(self.inputs)]), dtype=float).reshape(len(frame), -1)
-        if values.shape[1] > self.most_outputs:
-            raise ModelError("An offset cannot be added to a model that gives several amounts for each row.")
-        # Of two classes, the offset is on the log-odds of the last.
-        return self.add(values[:, -1], offsets)
 
 
 def with_offset(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, *, exposure: bool) -> Loaded:
@@ -67,10 +47,19 @@ def with_offset(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, *
         # What its outputs showed must outlast the new function, which returns one unnamed column.
         loaded = loaded.changed(task=bare.task, classes=predictor.classes or bare.classes or None)
     _check_one_number(loaded, predictor.task, bool(predictor.gives_labels))
+    # Not the whole predictor, whose other parts would then be sent to every worker.
+    without_offset, inputs, offset = predictor.function, list(frame), column or name
     most_outputs = 1 if loaded.predictor.task == "regression" else 2
-    function = _WithOffset(predictor.function, tuple(frame), column or name, add, most_outputs)
-    loaded = loaded.changed(function=function, choose=None)
-    return loaded.described(offset={"column": column or name, "scale": scale})
+
+    def function(rows: pd.DataFrame) -> np.ndarray:
+        offsets = rows[offset].to_numpy(dtype=float, na_value=np.nan, copy=True)
+        values = np.asarray(without_offset(rows[inputs]), dtype=float).reshape(len(rows), -1)
+        if values.shape[1] > most_outputs:
+            raise ModelError("An offset cannot be added to a model that gives several amounts for each row.")
+        # Of two classes, the offset is on the log-odds of the last.
+        return add(values[:, -1], offsets)
+
+    return loaded.changed(function=function, choose=None).described(offset={"column": offset, "scale": scale})
 
 
 def _check_one_number(loaded: Loaded, task: str | None, gives_labels: bool) -> None:
@@ -145,12 +134,9 @@ def _why_left_out(loaded: Loaded, exposure: str | None, evidence: Evidence) -> s
     has_both = fitted is not None and len(fitted.parts) == 2
     if loaded.offset is not None:
         supplied = evidence.frame[loaded.description["offset"]["column"]].to_numpy(dtype=float)
-        lacks_exposure = has_both and exposure is None and _strays(loaded, supplied)
-        return (
-            f"{start} and also with an exposure, which data.exposure does not name."
-            if lacks_exposure
-            else None
-        )
+        if has_both and exposure is None and _strays(loaded, supplied):
+            return f"{start} and also with an exposure, which data.exposure does not name."
+        return None
     if loaded.source.offset == "none" and fitted is None:
         return None
     if exposure is None or predictor.link != "log":
@@ -167,10 +153,9 @@ def _sign_of_another_offset(loaded: Loaded, evidence: Evidence) -> str | None:
     """The training offsets speak for themselves where the model kept them. Otherwise only the level can."""
     fitted = loaded.predictor.fitted_offset
     if fitted is not None and fitted.values is not None:
-        samples = filter(None, [evidence.data, evidence.reference])
-        share = _strays(loaded, np.concatenate([_log_exposure(sample) for sample in samples]))
+        share = _strays(loaded, np.concatenate(_log_exposures(evidence)))
         return f"{percent(share)} of its values in fitting are outside that range" if share else None
-    if evidence.model.quantile is None and evidence.outcomes:
+    if evidence.outcomes:
         sample = evidence.outcomes[0]
         if (level := sample.level(sample.predicted)) and level.is_beyond(_FAR):
             return f"with that offset, actual over expected is {number(level.ratio)} in {sample.name}"
@@ -184,13 +169,14 @@ def _is_the_exposure(loaded: Loaded, exposure: str, evidence: Evidence) -> bool:
         return False
     if exposure in fitted.exposure_columns or fitted.parts == {"exposure"}:
         return True
-    samples = (np.sort(_log_exposure(sample)) for sample in filter(None, [evidence.data, evidence.reference]))
+    samples = map(np.sort, _log_exposures(evidence))
     values = np.sort(np.empty(0) if fitted.values is None else fitted.values)
-    return any(0 < len(logs) == len(values) and np.allclose(logs, values, atol=0.01) for logs in samples)
+    return any(len(logs) == len(values) and np.allclose(logs, values, atol=0.01) for logs in samples)
 
 
-def _log_exposure(data: Dataset) -> np.ndarray:
-    return np.empty(0) if data.exposure is None else np.log(data.exposure[data.exposure > 0])
+def _log_exposures(evidence: Evidence) -> list[np.ndarray]:
+    exposures = (data.exposure for data in (evidence.data, evidence.reference) if data is not None)
+    return [np.log(units[units > 0]) for units in exposures if units is not None]
 
 
 def _strays(loaded: Loaded, supplied: np.ndarray) -> float:
@@ -200,7 +186,6 @@ def _strays(loaded: Loaded, supplied: np.ndarray) -> float:
         return 0.0
     if len(supplied) < _FEWEST_ROWS or len(np.unique(supplied)) < _FEWEST_VALUES:
         return 0.0
-    share = float(
-        np.mean((fitted.values < supplied.min() - _SLACK) | (fitted.values > supplied.max() + _SLACK))
-    )
+    low, high = supplied.min() - _SLACK, supplied.max() + _SLACK
+    share = float(np.mean((fitted.values < low) | (fitted.values > high)))
     return share if share > _STRAY_SHARE else 0.0

@@ -66,7 +66,6 @@ def settle_outputs(
         description=loaded.description,
         gives_labels=labels,
         link=predictor.link,
-        batch_rows=loaded.source.batch_rows,
         assumptions=_doubts_on_the_task(loaded, task, answers, target),
     )
 
@@ -117,7 +116,6 @@ def _task(loaded: Loaded, answers: np.ndarray, target: pd.Series | None) -> Task
         return _task_from_target(answers, target, loaded.key)
     if loaded.recorded and np.isin(answers, (0, 1)).all():
         raise UnsettledMeaning(
-            loaded.key,
             {"task": "binary", "returns": "labels"},
             f"{loaded.key}.column holds only 0 and 1, and there is no target to show what they stand for.",
             f"If they are decisions, set {loaded.key}.task to binary and {loaded.key}.returns to labels. If "

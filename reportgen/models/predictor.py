@@ -1,6 +1,6 @@
 """What a loader finds out about a model before any data is read."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.model import Task
+from reportgen.data.attempts import FrameFunction
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations
 from reportgen.models.links import AddOffset, Link
 
-FrameFunction = Callable[[pd.DataFrame], Any]
 Quantile = float | Literal["mean"]
 
 

@@ -30,9 +30,8 @@ def with_quantile(model: Model, loaded: Loaded, usual: float | None = None) -> M
             "check that this is the right model."
         )
     if stated is not None:
-        settled = Assumption(
-            key, subject, value, "stated", f"{key} says that it predicts {_in_words(value)}."
-        )
+        basis = f"{key} says that it predicts {_in_words(value)}."
+        settled = Assumption(key, subject, value, "stated", basis)
     elif own is not None:
         basis = f"The {whose} was fitted with a loss that estimates {_in_words(value)}."
         settled = Assumption(key, subject, value, "proven", basis)

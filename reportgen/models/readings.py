@@ -1,6 +1,6 @@
 """Choosing between the readings of a model's predictions by the outcomes, where the config states none."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,17 +25,11 @@ _LEEWAY = 0.25
 class UnsettledMeaning(ModelError):
     """The run cannot go on until the config says what the predictions mean. It quotes no row."""
 
-    def __init__(self, whose: str, settings: dict[str, Value], basis: str, advice: str) -> None:
-        super().__init__(f"{basis} {advice}")
-        self.without_values = str(self)
-        self.key = f"{whose}.{next(iter(settings))}"
+    def __init__(self, settings: dict[str, Value], basis: str, advice: str) -> None:
+        super().__init__(f"{basis} {advice}", without_values=f"{basis} {advice}")
         # The keys of the model's section, with the values that fit best.
         self.settings = settings
         self.basis = basis
-        self._arguments = whose, settings, basis, advice
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), self._arguments
 
 
 @dataclass(frozen=True)
@@ -116,6 +110,8 @@ class Evidence:
         A model is the same on any rows, and drift does not blur its fit to the reference. A recorded column
         may have changed its meaning since then.
         """
+        if self.model.quantile is not None:
+            return []  # a quantile's total is not meant to match the outcomes' total
         samples = [self._labelled("the audited rows", self.data, self.frame)]
         if self.reference is not None:
             earlier = self._labelled("the reference data", self.reference, self.reference.frame)
@@ -158,9 +154,8 @@ class Interpretation:
 class Question:
     """A key that the config leaves open, whose values give predictions at different levels."""
 
-    # The config's section and its key, such as "model" and "returns".
-    whose: str
-    name: str
+    # With the config's section, such as "model.returns".
+    key: str
     subject: str
     readings: Mapping[Value, Interpretation]
     # A sentence on why the question arises, and one that tells the user what to set.
@@ -179,7 +174,7 @@ class Question:
 
 def answer(question: Question, evidence: Evidence) -> Assumption:
     """The reading to go by, with those that remain possible; or `UnsettledMeaning`."""
-    sample, levels = next(_levels(question, evidence), ("", {}))
+    sample, levels = _levels(question, evidence)
     basis = question.premise
     if levels:
         figures = (f"{number(levels[value].ratio)} {each.words}" for value, each in question.readings.items())
@@ -195,17 +190,16 @@ def answer(question: Question, evidence: Evidence) -> Assumption:
         # A level that fits may be a wrong model read in the wrong way, so it settles nothing.
         possible = set() if question.suggested == used else set(question.readings)
     if must_ask:
-        raise UnsettledMeaning(question.whose, {question.name: best}, basis, question.advice)
+        raise UnsettledMeaning({question.key.partition(".")[2]: best}, basis, question.advice)
     readings = tuple(value for value in question.readings if value in {used, *possible, question.suggested})
     basis += f" The predictions are taken {question.readings[used].words}."
-    return Assumption(f"{question.whose}.{question.name}", question.subject, used, "open", basis, readings)
+    return Assumption(question.key, question.subject, used, "open", basis, readings)
 
 
-def _levels(question: Question, evidence: Evidence) -> Iterator[tuple[str, dict[Value, Level]]]:
-    """For each sample in which every reading has a level: its name, and those levels."""
-    if evidence.model.quantile is not None:
-        return  # a quantile's total is not meant to match the outcomes' total
+def _levels(question: Question, evidence: Evidence) -> tuple[str, dict[Value, Level]]:
+    """The first sample in which every reading has a level: its name, and those levels."""
     for sample in evidence.outcomes:
         levels = {value: sample.level(each.predictions(sample)) for value, each in question.readings.items()}
         if all(levels.values()):
-            yield sample.name, {value: level for value, level in levels.items() if level}
+            return sample.name, {value: level for value, level in levels.items() if level}
+    return "", {}

@@ -54,7 +54,7 @@ def _direction(whose: str, source: ModelSource, evidence: Evidence) -> Assumptio
         mirrored = sample.level(1 - sample.predicted) if model.gives_probabilities else None
         if area < 0.5 - _REFUTES * error and not (mirrored and mirrored.is_beyond(CLOSE)):
             advice = f"Set {key} to low if that is how the column is meant, or to high to audit it as it is."
-            raise UnsettledMeaning(whose, {"positive_when": "low"}, f"{basis} {figures}", advice)
+            raise UnsettledMeaning({"positive_when": "low"}, f"{basis} {figures}", advice)
     values = evidence.data.recorded[whose]
     if model.gives_probabilities or model.gives_labels or values.min() < 0 < values.max():
         return Assumption(key, subject, "high", "open", basis, ("high",))

@@ -1,11 +1,12 @@
 """From a loaded model and its rows to a `Model` whose predictions have one stated meaning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from reportgen.assumptions import Assumption, Value
+from reportgen.assumptions import Assumption
 from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import ExpectedColumn
@@ -30,8 +31,8 @@ class Tried:
     model: Model
     # The audited rows as it takes them.
     frame: pd.DataFrame
-    # How its predictions follow any exposure.
-    growth: exposures.Growth | None
+    # The power of the exposure with which its predictions rise. NaN where nothing shows it.
+    power: float
 
 
 def try_model(
@@ -47,12 +48,12 @@ def try_model(
     loaded = with_offset(loaded, reading.frame(whose), target, exposure=bool(exposure))
     if loaded.offset is not None:
         loaded, reading = _with_input(loaded, reading, loaded.description["offset"]["column"])
-    growth = None
+    power = np.nan
     if exposure is not None and reading.exposure is not None:
         frame = reading.frame(whose)
-        growth = exposures.growth(loaded, frame, exposure, reading.exposure)
+        power = exposures.exposure_power(loaded, frame, exposure, reading.exposure)
         # The reading to go by until the outcomes have been looked at.
-        returns = loaded.source.returns or growth.suggests or "rates"
+        returns = loaded.source.returns or exposures.suggested_returns(power) or "rates"
         if loaded.offset and returns == "totals" and not exposures.input_named(frame, exposure):
             loaded, reading = _with_input(loaded, reading, exposure)
         loaded = exposures.as_rate(loaded, reading.frame(whose), exposure, returns)
@@ -63,7 +64,7 @@ def try_model(
         model = try_out(loaded, frame, target, None if champion else reading.reference_frame)
         model = beside(model, loaded) if loaded.source.column else model
     model = with_quantile(model, loaded, champion.quantile if champion else None)
-    return Tried(loaded, model, frame, growth), reading
+    return Tried(loaded, model, frame, power), reading
 
 
 def _with_input(loaded: Loaded, reading: TypedData, name: str) -> tuple[Loaded, TypedData]:
@@ -81,26 +82,21 @@ def with_assumptions(
 
     `chosen` are those that were returned before. Their values are now in the config, but remain open.
     """
-    loaded, model = tried.loaded, tried.model
+    loaded, model, exposure = tried.loaded, tried.model, config.data.exposure
     check_no_stray_score(loaded, model, data)
-    exposures.check_target_is_not_a_rate(data, config.data.target, config.data.exposure)
+    exposures.check_target_is_not_a_rate(data, config.data.target, exposure)
     exposures.check_exposure_is_not_hidden(loaded, model, tried.frame, data)
     evidence = Evidence(model, data, tried.frame, reference)
-    for assumption, in_use in _levels(config, tried, evidence):
-        if assumption.value != in_use:
-            return assumption
-        model = model.assuming(assumption)
+    if margin := base_margin(loaded, evidence):
+        if margin.value != bool(loaded.source.base_margin):
+            return margin
+        model = model.assuming(margin)
+    if exposure is not None:
+        returns = exposures.rates_or_totals(loaded, exposure, tried.power, evidence)
+        if returns.value != loaded.description["exposure"]["returns"]:
+            return returns
+        model = model.assuming(returns)
     model = model.assuming(*(each for each in chosen if each.key.startswith(f"{loaded.key}.")))
     if loaded.recorded and model.task == "binary":
         model = model.assuming(*scale_and_direction(loaded.key, getattr(config, loaded.key), evidence))
-    return assuming_offset(model, loaded, config.data.exposure, evidence)
-
-
-def _levels(config: Config, tried: Tried, evidence: Evidence) -> Iterator[tuple[Assumption, Value]]:
-    """The assumptions that set the level of a model with an exposure, each with the value in use so far."""
-    loaded, exposure = tried.loaded, config.data.exposure
-    if margin := base_margin(loaded, evidence):
-        yield margin, bool(loaded.source.base_margin)
-    if exposure is not None and tried.growth is not None:
-        returns = exposures.rates_or_totals(loaded, exposure, tried.growth, evidence)
-        yield returns, loaded.description["exposure"]["returns"]
+    return assuming_offset(model, loaded, exposure, evidence)

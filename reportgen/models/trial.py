@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 
+from reportgen.data.attempts import FrameFunction, attempt, call_sequentially
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.models.calls import reason, refuses_for_size, size_advice
@@ -19,7 +19,7 @@ from reportgen.models.libraries import version_advice
 from reportgen.models.loading import Loaded
 from reportgen.models.model import Model
 from reportgen.models.outputs import settle_outputs, unlike_probabilities
-from reportgen.models.predictor import FrameFunction, class_names
+from reportgen.models.predictor import class_names
 from reportgen.models.refusals import describe_value, refused_cell
 from reportgen.models.sampling import SPREAD_ROWS, telling_rows
 from reportgen.wording import listing
@@ -82,7 +82,7 @@ def _predicted(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> tuple[pd.
     coded = {name for name, column in expected.items() if column.levels}
     rows = frame.take(telling_rows(frame, coded)).reset_index(drop=True)
     try:
-        return rows, _call(loaded.predictor.function, rows.copy())
+        return rows, call_sequentially(loaded.predictor.function, rows.copy())
     except Exception as error:
         kind = type(error.__cause__ or error).__name__
         raise _refusal(loaded, frame, rows, data_name, reason(error), kind) from error
@@ -109,12 +109,6 @@ def _as_scores(loaded: Loaded, trial: Trial) -> Loaded:
 
 def _last_column(function: FrameFunction, sign: int, frame: pd.DataFrame) -> np.ndarray:
     return sign * np.reshape(function(frame), (len(frame), -1))[:, -1]
-
-
-def _call(function: FrameFunction, frame: pd.DataFrame) -> Any:
-    """As the engine calls it. A forest takes longer to start threads of its own than to predict a trial."""
-    with parallel_config(backend="sequential"):
-        return function(frame)
 
 
 def _expected(loaded: Loaded, frame: pd.DataFrame) -> dict[str, ExpectedColumn]:
@@ -147,11 +141,7 @@ def _refusal(
     """The error, with advice that further calls bear out. `bare_cause` is a `cause` that quotes no cell."""
 
     def accepts(some: pd.DataFrame) -> bool:
-        try:
-            answers = np.asarray(_call(loaded.predictor.function, some.reset_index(drop=True)))
-            return bool((np.isfinite(answers) if answers.dtype.kind == "f" else pd.notna(answers)).all())
-        except Exception:
-            return False
+        return attempt(loaded.predictor.function, some) is not None
 
     levels = {name: column.levels for name, column in _expected(loaded, frame).items() if column.levels}
     found = refused_cell(accepts, rows, levels)
@@ -208,7 +198,7 @@ def _repeats_in_pieces(function: FrameFunction, trial: Trial, count: int, *, at_
     frames = [trial.rows.take(piece).reset_index(drop=True) for piece in pieces]
 
     def answer(frame: pd.DataFrame) -> np.ndarray:
-        return np.array(_call(function, frame), dtype=float).reshape(len(frame), -1)
+        return np.array(call_sequentially(function, frame), dtype=float).reshape(len(frame), -1)
 
     def answer_patiently(frame: pd.DataFrame) -> np.ndarray:
         """One failure may be a service's passing fault, which says nothing of the model's answers."""
@@ -238,7 +228,9 @@ def _own_choice_differs(loaded: Loaded, model: Model, trial: Trial) -> float | N
     if predictor.choose is None or predictor.classes is None or loaded.source.threshold is not None:
         return None
     try:
-        own = np.array(class_names(np.reshape(_call(predictor.choose, trial.rows.copy()), len(trial.rows))))
+        own = np.array(
+            class_names(np.reshape(call_sequentially(predictor.choose, trial.rows.copy()), len(trial.rows)))
+        )
     except Exception:
         return None  # the audit itself never asks for it
     if not set(own) <= set(predictor.classes):

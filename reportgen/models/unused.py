@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.data.attempts import FrameFunction
 from reportgen.models.loading import Loaded
-from reportgen.models.predictor import FrameFunction
 
 
 def keeping(loaded: Loaded, asked_about: Callable[[str], bool], features: Sequence[str] | None) -> Loaded:

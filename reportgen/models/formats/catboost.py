@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,7 @@ def adapt(model: Any) -> Predictor:
     scale = "Probability" if classifies else "Exponent" if fitted_to.link == "log" else "RawFormulaVal"
     cut = dict(model.get_metadata()).get("binclass_probability_threshold")
     return Predictor(
-        function=_Call(model, scale),
+        function=partial(_predict, model, scale),
         kind="CatBoost model",
         expectations=replace(expectations(model), refine=partial(_as_spelled_at_fit, model)),
         task=classifier_task(len(classes or ())) if classifies else "regression",
@@ -49,15 +49,10 @@ def adapt(model: Any) -> Predictor:
     )
 
 
-@dataclass(frozen=True)
-class _Call:
-    model: Any
-    scale: str
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        rows = frame.set_axis(self.model.feature_names_, axis=1)
-        # The engine runs a call on each core.
-        return np.asarray(self.model.predict(rows, prediction_type=self.scale, thread_count=1))
+def _predict(model: Any, scale: str, frame: pd.DataFrame) -> np.ndarray:
+    rows = frame.set_axis(model.feature_names_, axis=1)
+    # The engine runs a call on each core.
+    return np.asarray(model.predict(rows, prediction_type=scale, thread_count=1))
 
 
 def _loss(model: Any) -> str:
@@ -100,7 +95,7 @@ def _as_spelled_at_fit(model: Any, frame: pd.DataFrame) -> tuple[ExpectedColumn,
     that it does not know as it treats nonsense, which tells the spellings apart.
     """
     columns = list(expectations(model).columns or ())
-    rows, predict = frame.take(telling_rows(frame, set())), _Call(model, "RawFormulaVal")
+    rows, predict = frame.take(telling_rows(frame, set())), partial(_predict, model, "RawFormulaVal")
 
     def recognised(name: str, spelling: dict[str, Any]) -> int:
         tried = (rows[name].map(spelling), _UNKNOWN_LEVEL)

@@ -1,7 +1,7 @@
 """LightGBM: text files, boosters and the scikit-learn wrappers."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ def adapt(model: Any) -> Predictor:
     loss, fitted_to, inputs = _loss(_fields(model)), objective(model), expectations(model)
     rounds = max(model.best_iteration, 0) or model.current_iteration()
     return Predictor(
-        function=_Call(model, inputs.named),
+        function=partial(_predict, model, inputs.named),
         kind="LightGBM booster",
         estimator=model,
         expectations=inputs,
@@ -53,15 +53,9 @@ def adapt(model: Any) -> Predictor:
     )
 
 
-@dataclass(frozen=True)
-class _Call:
-    booster: Any
-    named: bool
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        takes_frame = self.named or self.booster.pandas_categorical
-        rows = frame if takes_frame else frame.to_numpy(float, na_value=np.nan)
-        return np.asarray(self.booster.predict(rows))
+def _predict(booster: Any, named: bool, frame: pd.DataFrame) -> np.ndarray:
+    rows = frame if named or booster.pandas_categorical else frame.to_numpy(float, na_value=np.nan)
+    return np.asarray(booster.predict(rows))
 
 
 def _task(loss: str, classes: int) -> Task | None:

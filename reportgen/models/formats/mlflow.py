@@ -4,7 +4,6 @@ import json
 import os
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -95,12 +94,9 @@ def _with_signature(own: Expectations, signature: tuple[ExpectedColumn, ...]) ->
         replace(column, name=stated.name, kind=column.kind or stated.kind)
         for column, stated in zip(own.columns, paired, strict=True)
     )
-    refine = own.refine and partial(_refined_with_signature, own, signature)
-    return replace(own, columns=columns, named=True, refine=refine)
 
+    def refine(frame: pd.DataFrame) -> tuple[ExpectedColumn, ...]:
+        assert own.refine is not None
+        return _with_signature(Expectations(own.refine(frame), own.named), signature).columns or ()
 
-def _refined_with_signature(
-    own: Expectations, signature: tuple[ExpectedColumn, ...], frame: pd.DataFrame
-) -> tuple[ExpectedColumn, ...]:
-    assert own.refine is not None
-    return _with_signature(Expectations(own.refine(frame), own.named), signature).columns or ()
+    return replace(own, columns=columns, named=True, refine=own.refine and refine)

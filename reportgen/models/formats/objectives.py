@@ -91,8 +91,7 @@ def final_step(estimator: Any) -> Any:
 
 def innermost(model: Any) -> Any:
     """The estimator within any pipelines, searches and frozen wrappers."""
+    model = final_step(model)
     if package_of(model) == "sklearn" and type(model).__name__ == "FrozenEstimator":
         return innermost(model.estimator)
-    if hasattr(model, "named_steps"):
-        return innermost(model.steps[-1][1])
     return innermost(model.best_estimator_) if hasattr(model, "best_estimator_") else model

@@ -2,8 +2,8 @@
 
 import copy
 import inspect
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,19 +31,11 @@ class _Rule:
     label: Any
 
 
-@dataclass(frozen=True)
-class _Call:
+def _call(estimator: Any, method: str, survey: InputSurvey, last_column: bool, frame: pd.DataFrame) -> Any:
     """One of an estimator's methods, given a frame in the form that it was fitted on."""
-
-    estimator: Any
-    method: str
-    survey: InputSurvey
+    answer = getattr(estimator, method)(survey.as_fitted(frame))
     # A booster's wrapper may set a binary score beside 1 minus it, as if it were a probability.
-    last_column: bool = False
-
-    def __call__(self, frame: pd.DataFrame) -> Any:
-        answer = getattr(self.estimator, self.method)(self.survey.as_fitted(frame))
-        return np.reshape(answer, (len(frame), -1))[:, -1] if self.last_column else answer
+    return np.reshape(answer, (len(frame), -1))[:, -1] if last_column else answer
 
 
 def adapt(model: Any) -> Predictor:
@@ -65,7 +57,7 @@ def adapt(model: Any) -> Predictor:
         returns = fitted_to.returns or "probabilities"
     only_labels = returns == "labels" or bool(classes and returns is None)
     return Predictor(
-        function=_Call(estimator, method, survey, returns == "scores" and len(classes or ()) == 2),
+        function=partial(_call, estimator, method, survey, returns == "scores" and len(classes or ()) == 2),
         kind=_kind(model),
         estimator=None if survey.held_none else estimator,
         expectations=past_own_steps(estimator, survey.expectations()),
@@ -75,7 +67,7 @@ def adapt(model: Any) -> Predictor:
         gives_labels=only_labels,
         link=fitted_to.link,
         threshold=_threshold(rule, labels),
-        choose=_Call(estimator, "predict", survey) if chooses else None,
+        choose=partial(_call, estimator, "predict", survey, False) if chooses else None,
         parameters=_parameters(final),
         libraries=({"scikit-learn": None} if package_of(model) == "sklearn" else {})
         | ({library: None} if library else {})
@@ -189,16 +181,13 @@ def _parameters(estimator: Any) -> dict[str, Any]:
     """The settings that differ from their defaults."""
     if not hasattr(estimator, "get_params"):
         return {}
-    defaults = dict(_defaults(type(estimator)))
+    defaults: dict[str, Any] = {}
+    for base in reversed(type(estimator).__mro__[:-1]):
+        parameters = inspect.signature(base.__init__).parameters  # type: ignore[misc]
+        defaults |= {name: parameter.default for name, parameter in parameters.items()}
     try:
         settings = estimator.get_params(deep=False)
     except AttributeError:
         # A model that an older version saved lacks the newer settings, and may predict all the same.
         settings = {name: value for name, value in vars(estimator).items() if name in defaults}
     return {name: value for name, value in settings.items() if repr(value) != repr(defaults.get(name))}
-
-
-def _defaults(kind: type) -> Iterator[tuple[str, Any]]:
-    for base in reversed(kind.__mro__[:-1]):
-        for name, parameter in inspect.signature(base.__init__).parameters.items():  # type: ignore[misc]
-            yield name, parameter.default

@@ -243,7 +243,7 @@ def _with_inflation(
 
 def _same_column(model: Any, position: int, constant: int | None) -> int:
     """Which of a matrix's inputs held the same values as an unnamed column of the zero inflation."""
-    if model.exog is not None and model.exog_infl is not None and not getattr(model, "formula", None):
+    if model.exog_infl is not None and not getattr(model, "formula", None):
         own = np.delete(model.exog, [] if constant is None else constant, axis=1)
         for place in np.flatnonzero((own == model.exog_infl[:, [position]]).all(axis=0)):
             return int(place)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -58,9 +58,21 @@ def adapt(model: Any) -> Predictor:
     loss, fitted_to, inputs = learner["objective"]["name"], objective(model), expectations(model)
     best = model.attr("best_iteration")
     rounds = model.num_boosted_rounds() if best is None else int(best) + 1
-    linear = learner["gradient_booster"]["name"] == "gblinear"
+    is_linear, from_margins = learner["gradient_booster"]["name"] == "gblinear", loss == "multi:softmax"
+
+    def predict(frame: pd.DataFrame) -> np.ndarray:
+        rows = frame if inputs.named else frame.to_numpy(dtype=float, na_value=np.nan)
+        if is_linear:
+            matrix = import_extra("xgboost", "xgboost", "Predicting").DMatrix(rows)
+            values = model.predict(matrix, output_margin=from_margins)
+        else:
+            kind = "margin" if from_margins else "value"
+            # Unlike its wrapper, a booster goes on past the round at which early stopping found it best.
+            values = model.inplace_predict(rows, iteration_range=(0, rounds), predict_type=kind)
+        return np.asarray(softmax(values, axis=1) if from_margins else values)
+
     return Predictor(
-        function=_Call(model, (0, 0 if linear else rounds), loss == "multi:softmax", linear, inputs.named),
+        function=predict,
         kind="XGBoost booster",
         estimator=model,
         expectations=inputs,
@@ -72,26 +84,6 @@ def adapt(model: Any) -> Predictor:
         libraries={"xgboost": None},
         quantile=fitted_to.quantile,
     )
-
-
-@dataclass(frozen=True)
-class _Call:
-    booster: Any
-    # Unlike its wrapper, a booster goes on past the round at which early stopping found it best.
-    rounds: tuple[int, int]
-    from_margins: bool
-    linear: bool
-    named: bool
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        rows = frame if self.named else frame.to_numpy(dtype=float, na_value=np.nan)
-        if self.linear:
-            matrix = import_extra("xgboost", "xgboost", "Predicting").DMatrix(rows)
-            values = self.booster.predict(matrix, output_margin=self.from_margins)
-        else:
-            kind = "margin" if self.from_margins else "value"
-            values = self.booster.inplace_predict(rows, iteration_range=self.rounds, predict_type=kind)
-        return np.asarray(softmax(values, axis=1) if self.from_margins else values)
 
 
 def _task(loss: str, classes: int) -> Task | None:
