@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.expectations import ExpectedColumn
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 
 
-def cast(column: pd.Series, expected: ExpectedColumn, table: Table, header: str) -> pd.Series:
+def cast(column: pd.Series, expected: ExpectedColumn, table: RawTable, header: str) -> pd.Series:
     # Whole numbers that a spreadsheet wrote as 1.0 are still the levels 1, 2 and 3.
     whole = bool(expected.levels) and pd.api.types.infer_dtype(expected.levels) == "integer"
     if expected.dtype == "category":
@@ -34,7 +34,7 @@ def _as_category(column: pd.Series, levels: Sequence[Any], ordered: bool) -> pd.
     return pd.Series(pd.Categorical.from_codes(codes, categories, ordered=ordered))
 
 
-def _as_dtype(column: pd.Series, dtype: Any, table: Table, header: str) -> pd.Series:
+def _as_dtype(column: pd.Series, dtype: Any, table: RawTable, header: str) -> pd.Series:
     if dtype.kind in "iu" and column.dtype.kind in "iuf" and not _fits_integers(column.dropna(), dtype):
         what = f"Numbers were left as they are, since the model's type, {dtype}, cannot hold them all"
         table.tidying.change(what, header, int(column.count()))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import level_name
-from reportgen.data.table import Table, trimmed
+from reportgen.data.table import RawTable, trimmed
 from reportgen.errors import DataError
 
 # What people and programs write for "missing", in lower case. Whether it is meant so depends on the column.
@@ -39,7 +39,7 @@ def is_number(value: Any) -> bool:
 class Cells:
     """`values[codes]` is the column. A value is trimmed text, a number, a boolean, a date, or None."""
 
-    def __init__(self, table: Table, header: str) -> None:
+    def __init__(self, table: RawTable, header: str) -> None:
         self.table, self.header = table, header
         column = table.columns[header]
         try:

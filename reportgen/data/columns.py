@@ -13,7 +13,7 @@ from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates, looks_like_date
 from reportgen.data.expectations import ExpectedColumn, Kind
 from reportgen.data.numbers import as_numbers, has_leading_zero, is_decorated, long_ids, looks_numeric
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.data.texts import as_text
 
 _TRUTHS = {"true": True, "false": False}
@@ -26,7 +26,7 @@ LARGEST_NUMBER = 1e75
 
 
 def typed_column(
-    table: Table, header: str, expected: ExpectedColumn, *, coded: bool = False, exact: bool = False
+    table: RawTable, header: str, expected: ExpectedColumn, *, coded: bool = False, exact: bool = False
 ) -> pd.Series:
     """A column in the type that the model was fitted on.
 
@@ -63,14 +63,14 @@ def typed_column(
     return cast(column, expected, table, header)
 
 
-def refuse_numbers(unusable: np.ndarray, fault: str, table: Table, header: str) -> None:
+def refuse_numbers(unusable: np.ndarray, fault: str, table: RawTable, header: str) -> None:
     """Name the first of these rows, if there is any, with what is wrong with its number."""
     if unusable.any():
         advice = f"Mend it or, if it means no value, {table.missing_advice(header)}."
         raise table.cell_error(header, int(unusable.argmax()), f"the number is {fault}. {advice}")
 
 
-def is_declared(table: Table, header: str, kind: Kind | None) -> bool:
+def is_declared(table: RawTable, header: str, kind: Kind | None) -> bool:
     """Whether a source with types of its own holds just what the model wants, as far as the model says."""
     stored = table.columns[header]
     if table.facts["format"] not in ("DataFrame", "Parquet", "Feather"):
@@ -88,7 +88,7 @@ def _plain_dtype(column: pd.Series, exact: bool) -> pd.Series:
     return column
 
 
-def _without(column: pd.Series, listed: list[Any], table: Table, header: str) -> pd.Series:
+def _without(column: pd.Series, listed: list[Any], table: RawTable, header: str) -> pd.Series:
     """A column that already has its type, less the values that `data.missing` lists."""
     blanked = column.isin(listed)
     if not blanked.any():

@@ -8,7 +8,7 @@ from reportgen.data.dataset import Feature, level_name
 from reportgen.data.dates import looks_like_date
 from reportgen.data.expectations import Expectations
 from reportgen.data.roles import Headers, Inputs
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.errors import Problem, suggestion
 from reportgen.limits import MAX_LEVELS
 from reportgen.wording import listing, quoted
@@ -75,7 +75,7 @@ def feature_problems(model: Expectations, inputs: Inputs, headers: Headers) -> I
             yield Problem(("data", "features", index), message)
 
 
-def within_limit(table: Table, column: pd.Series, feature: Feature, *, needed: bool) -> bool:
+def within_limit(table: RawTable, column: pd.Series, feature: Feature, *, needed: bool) -> bool:
     """Whether a feature has few enough levels to explain. One that has not is refused if it is `needed`."""
     levels = 0 if feature.is_numeric else column.nunique()
     if levels <= MAX_LEVELS:

@@ -6,12 +6,12 @@ import pandas as pd
 
 from reportgen.config.schema import Config
 from reportgen.data.sources import files_of
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.errors import DataError, Problem
 from reportgen.wording import number
 
 
-def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of: date) -> None:
+def check_age(config: Config, table: RawTable, timestamps: pd.Series | None, as_of: date) -> None:
     """Refuse data that is too old now or, in a run for another day, was so when that day began.
 
     `timestamps` must lack the dates after the run's day, which would keep the data young for good.
@@ -43,7 +43,7 @@ def check_age(config: Config, table: Table, timestamps: pd.Series | None, as_of:
         raise DataError(detailed if may_quote else plain, without_values=plain)
 
 
-def _newest_row(timestamps: pd.Series, table: Table) -> tuple[datetime, str]:
+def _newest_row(timestamps: pd.Series, table: RawTable) -> tuple[datetime, str]:
     present = timestamps.dropna()
     if present.empty:
         raise table.error("has no past date in the column that data.timestamp names, so its age is unknown.")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.data.cells import Cells, is_missing_word, is_number
 from reportgen.data.dataset import level_name
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)
 _GROUPED = {
@@ -166,7 +166,7 @@ def _marks_shown(readings: list[tuple[Any, Any]]) -> list[str]:
     return list(dict.fromkeys("," if point is None else "." for point, _ in one_way))
 
 
-def _marks_in_table(table: Table) -> list[str]:
+def _marks_in_table(table: RawTable) -> list[str]:
     """The decimal marks that the top of each column of numbers shows."""
     marks = set(table.decimal_marks)
     for column in table.columns.values():

@@ -9,7 +9,7 @@ from reportgen.data.columns import refuse_numbers, typed_column
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.numbers import either_reading
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.errors import DataError, suggestion
 from reportgen.wording import listing, plural, quoted
 
@@ -19,7 +19,7 @@ _STRAYS_OF_ROWS, _STRAYS_OF_CLASS = 0.02, 0.1
 
 
 def target_values(
-    table: Table, header: str, classes: tuple[str, ...], skipped: np.ndarray, provisional: np.ndarray
+    table: RawTable, header: str, classes: tuple[str, ...], skipped: np.ndarray, provisional: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The target, and the rows in which it is none of the classes.
 
@@ -63,7 +63,7 @@ def target_values(
 
 
 def _as_classes(
-    names: list[str], classes: tuple[str, ...], table: Table, header: str, codes: np.ndarray
+    names: list[str], classes: tuple[str, ...], table: RawTable, header: str, codes: np.ndarray
 ) -> list[str]:
     """Each label as the class that it spells, where only one can be meant."""
     spelled = names
@@ -93,7 +93,7 @@ def _most_strays(target: np.ndarray, classes: int) -> float:
     return float(max(one, min(_STRAYS_OF_ROWS * counts.sum(), _STRAYS_OF_CLASS * rarest)))
 
 
-def held_outcomes(table: Table, header: str, classes: tuple[str, ...], rows: np.ndarray) -> np.ndarray:
+def held_outcomes(table: RawTable, header: str, classes: tuple[str, ...], rows: np.ndarray) -> np.ndarray:
     """The target of rows that are left out. They may hold anything, and what is no outcome is NaN."""
     cells = table.columns[header].where(rows)
     table = replace(table.unrecorded(), columns={header: cells})
@@ -107,7 +107,7 @@ def held_outcomes(table: Table, header: str, classes: tuple[str, ...], rows: np.
         return np.asarray(pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan))
 
 
-def weight_values(table: Table, header: str, role: str = "weight") -> np.ndarray:
+def weight_values(table: RawTable, header: str, role: str = "weight") -> np.ndarray:
     """Weights or exposures: present, not negative, and not all 0."""
     weights = _floats(table, header)
     if (unusable := ~(weights >= 0)).any():
@@ -120,7 +120,7 @@ def weight_values(table: Table, header: str, role: str = "weight") -> np.ndarray
     return weights / weights.max() if role == "weight" and not 1e-30 < weights.max() < 1e30 else weights
 
 
-def score_values(table: Table, header: str) -> np.ndarray:
+def score_values(table: RawTable, header: str) -> np.ndarray:
     """Recorded scores, with NaN where a row has none."""
     try:
         return _floats(table, header)
@@ -133,7 +133,7 @@ def score_values(table: Table, header: str) -> np.ndarray:
     )
 
 
-def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:
+def cluster_codes(table: RawTable, header: str, values: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(values)
     if blanks := int((codes < 0).sum()):
         codes[codes < 0] = len(distinct) + np.arange(blanks)
@@ -141,7 +141,7 @@ def cluster_codes(table: Table, header: str, values: pd.Series) -> np.ndarray:
     return np.asarray(codes)
 
 
-def _floats(table: Table, header: str) -> np.ndarray:
+def _floats(table: RawTable, header: str) -> np.ndarray:
     column = typed_column(table, header, ExpectedColumn(header, "number"))
     numbers = np.array(column.to_numpy(dtype=float, na_value=np.nan))
     refuse_numbers(np.isinf(numbers), "infinite", table, header)

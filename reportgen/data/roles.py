@@ -8,7 +8,7 @@ from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.identifiers import identifier_kind
-from reportgen.data.table import ColumnSelection, Table, folded, trimmed, underscored
+from reportgen.data.table import ColumnSelection, RawTable, folded, trimmed, underscored
 from reportgen.errors import DataError, KeyPath, Problem, suggestion
 from reportgen.wording import listing, plural, quoted
 
@@ -79,7 +79,7 @@ def wanted_columns(config: Config, models: Sequence[Expectations]) -> ColumnSele
 class Headers:
     """Finds a name among a table's headers: as it is, else in another letter case or with other spaces."""
 
-    def __init__(self, config: Config, table: Table) -> None:
+    def __init__(self, config: Config, table: RawTable) -> None:
         self.config, self.table = config, table
         self._identifiers: dict[str, str | None] = {}
         self._by_key: dict[tuple[object, str], list[str]] = defaultdict(list)

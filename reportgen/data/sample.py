@@ -14,7 +14,7 @@ from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.outcomes import score_values, weight_values
 from reportgen.data.roles import Headers, score_columns
 from reportgen.data.spellings import spellings_of
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.data.timestamps import Dating, read_timestamps
 from reportgen.errors import DataError
 
@@ -22,7 +22,7 @@ from reportgen.errors import DataError
 class Sample:
     """One table's columns, typed on request."""
 
-    def __init__(self, config: Config, table: Table, as_of: date) -> None:
+    def __init__(self, config: Config, table: RawTable, as_of: date) -> None:
         self.config, self.table, self.headers = config, table, Headers(config, table)
         self.as_of = as_of
         data = config.data
@@ -50,7 +50,7 @@ class Sample:
         expected, coded = self.as_configured(header, expected), coded or header in self._coded
         return typed_column(self._noting(header), header, expected, coded=coded, exact=exact)
 
-    def _noting(self, header: str) -> Table:
+    def _noting(self, header: str) -> RawTable:
         """The table from which to type a column. What is tidied is noted only the first time."""
         table = self.table.unrecorded() if header in self.typed_headers else self.table
         self.typed_headers.add(header)

@@ -1,4 +1,4 @@
-"""From a file, a query or a DataFrame to a `Table`, with the hash that identifies it."""
+"""From a file, a query or a DataFrame to a `RawTable`, with the hash that identifies it."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
 from reportgen.data.formats import arrow, database, delimited, json_lines, workbook
 from reportgen.data.formats.text import DECOMPRESSORS
-from reportgen.data.table import ColumnSelection, Table, header_names, is_unnamed
+from reportgen.data.table import ColumnSelection, RawTable, header_names, is_unnamed
 from reportgen.data.tidying import Tidying
 from reportgen.data.totals import drop_totals_row
 from reportgen.errors import DataError, Problem, ReportgenError, suggestion
@@ -21,7 +21,7 @@ from reportgen.system.hashing import file_sha256, folder_sha256
 from reportgen.wording import plural
 
 # Each format's name in the report, and its reader.
-READERS: dict[Format, tuple[str, Callable[[Path, Table], None]]] = {
+READERS: dict[Format, tuple[str, Callable[[Path, RawTable], None]]] = {
     "csv": ("CSV", delimited.read),
     "parquet": ("Parquet", arrow.read),
     "feather": ("Feather", arrow.read),
@@ -39,12 +39,12 @@ SUFFIXES: dict[str, Format] = {
 
 def read_table(
     config: Config, options: Source, key: str, wanted: ColumnSelection, frame: pd.DataFrame | None = None
-) -> Table:
+) -> RawTable:
     """The source in the section `key`, "data" or "data.reference". A `frame` replaces it."""
     if frame is None and not (options.path or options.query):
         raise config.error([Problem(("data",), "Give the data's path, or a url and a query.")])
     tidying = Tidying(config.output.include_rows)
-    table = Table("The DataFrame", key, options, wanted, tidying, config.data.missing)
+    table = RawTable("The DataFrame", key, options, wanted, tidying, config.data.missing)
     if frame is not None:
         _read_frame(frame, table)
     elif options.path is not None:
@@ -62,7 +62,7 @@ def read_table(
     return table
 
 
-def _read_frame(frame: pd.DataFrame, table: Table) -> None:
+def _read_frame(frame: pd.DataFrame, table: RawTable) -> None:
     if not isinstance(frame, pd.DataFrame):
         raise DataError(f"The data must be a pandas DataFrame, and is a {type(frame).__name__}.")
     table.facts |= {"name": "DataFrame", "format": "DataFrame"}
@@ -78,7 +78,7 @@ def _read_frame(frame: pd.DataFrame, table: Table) -> None:
         table.columns[name] = pd.Series(column.array.copy(), dtype=column.dtype)
 
 
-def _read_query(config: Config, table: Table) -> None:
+def _read_query(config: Config, table: RawTable) -> None:
     url, query = table.options.url or config.data.url, table.options.query
     assert url is not None and query is not None
     table.name = "The query" if table.key == "data" else "The reference's query"
@@ -93,7 +93,7 @@ def _read_query(config: Config, table: Table) -> None:
         ) from None
 
 
-def _read_file(path: Path, table: Table) -> None:
+def _read_file(path: Path, table: RawTable) -> None:
     table.name = path.name
     try:
         before = _sizes_and_times(path, table)
@@ -125,7 +125,7 @@ def _read_file(path: Path, table: Table) -> None:
         )
 
 
-def _format_of(path: Path, table: Table) -> Format:
+def _format_of(path: Path, table: RawTable) -> Format:
     if path.is_dir():
         return "parquet"
     suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in DECOMPRESSORS]
@@ -147,7 +147,7 @@ def files_of(path: Path) -> list[Path]:
     return [f for f in inside if not any(part.startswith((".", "_")) for part in f.relative_to(path).parts)]
 
 
-def _sizes_and_times(path: Path, table: Table) -> list[tuple[int, int]]:
+def _sizes_and_times(path: Path, table: RawTable) -> list[tuple[int, int]]:
     if not path.exists():
         beside = [file.name for file in path.parent.glob("*")]
         message = f"There is no file {path}. Check {table.key}.path.{suggestion(path.name, beside)}"

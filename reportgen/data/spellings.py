@@ -20,7 +20,7 @@ from reportgen.data.dataset import level_name
 from reportgen.data.dates import looks_like_date, utc_offset
 from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.numbers import has_leading_zero
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.errors import DataError
 
 # The column's values at some positions. It is a function because most forms are only ever sampled.
@@ -51,7 +51,7 @@ class Spellings:
 
 
 def spellings_of(
-    table: Table, header: str, expected: ExpectedColumn, tidied: pd.Series | DataError
+    table: RawTable, header: str, expected: ExpectedColumn, tidied: pd.Series | DataError
 ) -> Spellings | None:
     """An input's forms; None where it has only one, or where the model says which it needs."""
     stored, table = table.columns[header], table.unrecorded()

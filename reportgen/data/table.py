@@ -75,7 +75,7 @@ def header_names(cells: Iterable[Any]) -> list[str]:
 
 
 @dataclass(eq=False)
-class Table:
+class RawTable:
     """One source, filled in by its format's reader."""
 
     # What messages call it, the config's section for it ("data" or "data.reference"), and that section.
@@ -143,7 +143,7 @@ class Table:
         if cells > MAX_CELLS:
             raise self.error(f"has more than the limit of {MAX_CELLS:,} cells to read. Audit a sample of it.")
 
-    def unrecorded(self) -> "Table":
+    def unrecorded(self) -> "RawTable":
         """The same table, for typing a column once more without counting its changes twice."""
         return replace(self, tidying=Tidying(self.tidying.quotes_values))
 

@@ -11,7 +11,7 @@ from reportgen.config.data import DataConfig
 from reportgen.data.cells import Cells
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.limits import ANONYMOUS_ROWS
 
 # Programs write an epoch or their lowest date for "unknown". The latest of these is Unix's.
@@ -24,7 +24,7 @@ _LAST_ZONE = np.timedelta64(12, "h")
 _EXTREME_YEAR = re.compile(r"(?<![\d.:+])(9999|2999|3000|4000|4712|0001)(?![\d:])")
 
 
-def read_timestamps(table: Table, header: str) -> pd.Series:
+def read_timestamps(table: RawTable, header: str) -> pd.Series:
     """The column of `data.timestamp`, with NaT for missing."""
     if table.columns[header].dtype.kind == "M":
         return table.columns[header]

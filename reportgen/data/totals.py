@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.numbers import either_reading
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 
 _LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 # With fewer rows than this, one column's last number may be the sum of the others by chance.
 _MANY_ROWS = 20
 
 
-def drop_totals_row(table: Table) -> None:
+def drop_totals_row(table: RawTable) -> None:
     if len(table) < 2 or not _ends_with_totals(table):
         return
     last = len(table) - 1
@@ -22,7 +22,7 @@ def drop_totals_row(table: Table) -> None:
     table.row_numbers = None if table.row_numbers is None else table.row_numbers[:last]
 
 
-def _ends_with_totals(table: Table) -> bool:
+def _ends_with_totals(table: RawTable) -> bool:
     last = [column.iloc[-1] for column in table.columns.values()]
     filled = [str(cell).strip() for cell in last if pd.isna(cell) is not True and str(cell).strip()]
     labelled = _LABEL.fullmatch(str(table.last_label).strip()) is not None or any(

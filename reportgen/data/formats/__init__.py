@@ -1,1 +1,1 @@
-"""One reader for each format. Each fills in a `Table` with the columns that are wanted."""
+"""One reader for each format. Each fills in a `RawTable` with the columns that are wanted."""

@@ -5,13 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from reportgen.data.cells import EXACT_FLOATS
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 from reportgen.extras import import_extra
 
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Apache Hudi", "*.metadata.json": "Apache Iceberg"}
 
 
-def read(path: Path, table: Table) -> None:
+def read(path: Path, table: RawTable) -> None:
     arrow = import_extra("pyarrow", "parquet", f"Reading {table.name}")
     datasets = import_extra("pyarrow.dataset", "parquet", f"Reading {table.name}")
     if log := next((name for name in _LOGS if path.is_dir() and any(path.rglob(name))), None):

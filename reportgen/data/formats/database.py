@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.data.formats import query_rows
 from reportgen.data.formats.pieces import joined
-from reportgen.data.table import Table, header_names
+from reportgen.data.table import RawTable, header_names
 from reportgen.extras import import_extra, missing_extra
 
 ROWS_AT_ONCE = 20_000
@@ -16,7 +16,7 @@ CONNECT_SECONDS = 30
 _SMALLEST_SQLITE_PAGE = 512
 
 
-def read(address: str, query: str, table: Table, copy: Path | None = None) -> None:
+def read(address: str, query: str, table: RawTable, copy: Path | None = None) -> None:
     """Run the query. With a `copy`, its rows are written to that file, or read from it if it holds them."""
     sqlalchemy = import_extra("sqlalchemy", "sql", "Reading from a database")
     try:
@@ -47,7 +47,7 @@ def read(address: str, query: str, table: Table, copy: Path | None = None) -> No
         raise table.error(f"failed: {reason}. Check {table.key}.url and {table.key}.query.") from None
 
 
-def _for_reading(url: Any, table: Table) -> Any:
+def _for_reading(url: Any, table: RawTable) -> Any:
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
     if url.drivername.startswith("postgresql+psycopg"):
@@ -62,7 +62,7 @@ def _for_reading(url: Any, table: Table) -> Any:
     return url
 
 
-def _fetch(batches: Iterable[query_rows.Batch], chosen: dict[str, int], table: Table) -> None:
+def _fetch(batches: Iterable[query_rows.Batch], chosen: dict[str, int], table: RawTable) -> None:
     pieces: dict[str, list[pd.Series]] = {name: [] for name in chosen}
     rows = 0
     for batch in batches:

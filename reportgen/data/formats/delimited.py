@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reportgen.data.formats.grid import Row, find_header, read_grid, top_rows
 from reportgen.data.formats.text import count_lines, open_text
-from reportgen.data.table import Table, trimmed
+from reportgen.data.table import RawTable, trimmed
 from reportgen.data.tidying import Tidying
 from reportgen.errors import DataError
 from reportgen.limits import MAX_CELLS, MAX_HEADER_ROW
@@ -21,7 +21,7 @@ from reportgen.wording import quoted
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
 
 
-def read(path: Path, table: Table) -> None:
+def read(path: Path, table: RawTable) -> None:
     try:
         _read(path, table, table.options.encoding)
     except UnicodeDecodeError:
@@ -35,7 +35,7 @@ class _SpaceBeforeQuote(Exception):
     """The file has `a, "b,c"`, which is two fields only to a reader that drops the spaces before each."""
 
 
-def _read(path: Path, table: Table, encoding: str | None, *, skip_spaces: bool = False) -> None:
+def _read(path: Path, table: RawTable, encoding: str | None, *, skip_spaces: bool = False) -> None:
     with open_text(path, table, encoding) as text:
         top = list(islice(text, (table.options.header_row or 0) + 2 * MAX_HEADER_ROW))
         separator = table.options.separator or max(SEPARATORS, key=lambda s: _separator_score(top, s, table))
@@ -69,7 +69,7 @@ def _read(path: Path, table: Table, encoding: str | None, *, skip_spaces: bool =
     table.usual_decimal = None if separator == ";" else "."
 
 
-def _separator_score(lines: list[str], separator: str, table: Table) -> tuple[int, int, int]:
+def _separator_score(lines: list[str], separator: str, table: RawTable) -> tuple[int, int, int]:
     """How well a separator does: the wanted names that it finds, and the rows as wide as their header."""
     top: list[Row] = []
     with suppress(csv.Error):
@@ -79,7 +79,7 @@ def _separator_score(lines: list[str], separator: str, table: Table) -> tuple[in
     return matches, sum(len(row) == width > 1 for row in top), width
 
 
-def _watched(lines: Iterable[str], table: Table, separator: str | None) -> Iterator[str]:
+def _watched(lines: Iterable[str], table: RawTable, separator: str | None) -> Iterator[str]:
     """The lines. One with no end is the only sign of a file that is cut short within its last field."""
     line = ""
     for line in lines:
@@ -95,7 +95,7 @@ def _fields(text: str, separator: str, skip_spaces: bool = True) -> list[str]:
     return [field.strip() for field in fields]
 
 
-def _overlong_field(path: Path, table: Table, encoding: str | None, separator: str) -> DataError:
+def _overlong_field(path: Path, table: RawTable, encoding: str | None, separator: str) -> DataError:
     """The library does not say where the field is, so the file is read once more, as far as that row."""
     record: list[str] = []
 
@@ -123,7 +123,7 @@ def _overlong_field(path: Path, table: Table, encoding: str | None, separator: s
     )
 
 
-def _confirm_windows_encoding(table: Table) -> None:
+def _confirm_windows_encoding(table: RawTable) -> None:
     """Any bytes can be read as Windows-1252, so only names and levels that are known show it to be right."""
     levels = table.wanted.levels
     accented = [

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.formats.pieces import joined, packed
-from reportgen.data.table import ColumnSelection, Table, header_names, is_unnamed
+from reportgen.data.table import ColumnSelection, RawTable, header_names, is_unnamed
 from reportgen.limits import MAX_HEADER_ROW
 from reportgen.wording import plural
 
@@ -27,12 +27,12 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def top_rows(rows: Iterator[Row], table: Table) -> list[Row]:
+def top_rows(rows: Iterator[Row], table: RawTable) -> list[Row]:
     """As many rows as it takes to find the header and to see the shape of those below it."""
     return list(islice(rows, (table.options.header_row or MAX_HEADER_ROW) + MAX_HEADER_ROW))
 
 
-def find_header(top: list[Row], table: Table) -> tuple[int, int]:
+def find_header(top: list[Row], table: RawTable) -> tuple[int, int]:
     """The header's position among the top rows, and how many of the wanted names it has.
 
     It is the first row with the most of those names, and, among equals, as wide as the table.
@@ -57,7 +57,7 @@ def _matches(row: Row, wanted: ColumnSelection) -> int:
 def read_grid(
     top: list[Row],
     rest: Iterator[Row],
-    table: Table,
+    table: RawTable,
     *,
     text: bool,
     watch: Callable[[int], None] | None = None,
@@ -101,7 +101,7 @@ def _batches(rows: Iterator[Row], width: int) -> Iterator[np.ndarray]:
 class _Body:
     """The rows below the header that hold data."""
 
-    def __init__(self, table: Table, header: Row, text: bool) -> None:
+    def __init__(self, table: RawTable, header: Row, text: bool) -> None:
         self.table, self.header, self.text = table, list(header), text
         self.named = max((place + 1 for place, cell in enumerate(header) if not is_blank(cell)), default=0)
         self.numbers = array("q")

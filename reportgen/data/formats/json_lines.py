@@ -9,14 +9,14 @@ from typing import IO, Any
 import pandas as pd
 
 from reportgen.data.formats.text import open_text
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 
 _ABSENT = object()
 # An array is parsed whole, in about ten times its size.
 _LONGEST_ARRAY = 200_000_000
 
 
-def read(path: Path, table: Table) -> None:
+def read(path: Path, table: RawTable) -> None:
     seen: dict[str, None] = {}
     columns: dict[str, list[Any]] = {}
     numbers = array("q")
@@ -39,7 +39,7 @@ def read(path: Path, table: Table) -> None:
     table.row_numbers = numbers
 
 
-def _records(text: IO[str], table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(text: IO[str], table: RawTable) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object, with the number of its line or its place in the array."""
     start = text.tell()
     is_array = text.read(1000).lstrip().startswith("[")
@@ -56,7 +56,7 @@ def _records(text: IO[str], table: Table) -> Iterator[tuple[int, dict[str, Any]]
         yield number, record
 
 
-def _record(line: str, number: int, table: Table) -> dict[str, Any]:
+def _record(line: str, number: int, table: RawTable) -> dict[str, Any]:
     try:
         record = _DECODER.decode(line)
     except (ValueError, RecursionError) as error:

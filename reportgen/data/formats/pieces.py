@@ -8,7 +8,7 @@ from pandas.api.types import union_categoricals
 
 from reportgen.data.cells import EXACT_FLOATS, MISSING_WORDS, NO_VALUE, PANDAS_MISSING
 from reportgen.data.numbers import DECIMAL_COMMA
-from reportgen.data.table import Table, underscored
+from reportgen.data.table import RawTable, underscored
 
 _MISSING = PANDAS_MISSING | MISSING_WORDS | {"\\N"}
 _NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]|\n-?0\d")
@@ -16,7 +16,7 @@ _NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]|\n-?0\d")
 _CLEAR_MARK = re.compile(r"\n-?0[.,]|[.,](\d\d?\n|\d{4})")
 
 
-def packed(cells: np.ndarray, name: str, table: Table) -> pd.Series:
+def packed(cells: np.ndarray, name: str, table: RawTable) -> pd.Series:
     """A batch of a column's texts: each distinct text once or, where those are many, as plain numbers."""
     codes, texts = pd.factorize(cells)
     if len(texts) > max(len(cells) // 4, 20) and underscored(name) not in table.wanted.verbatim:
@@ -26,7 +26,7 @@ def packed(cells: np.ndarray, name: str, table: Table) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False))
 
 
-def _plain_numbers(cells: np.ndarray, name: str, table: Table) -> np.ndarray | None:
+def _plain_numbers(cells: np.ndarray, name: str, table: RawTable) -> np.ndarray | None:
     """The shortcut for numbers that leave no doubt. It gives what `as_numbers` would, or None."""
     # Words that pandas leaves alone are kept wherever a model may want to see them.
     no_value = _MISSING if underscored(name) in table.wanted.numbers else PANDAS_MISSING

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from reportgen.data.table import Table
+from reportgen.data.table import RawTable
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -46,7 +46,7 @@ def count_lines(path: Path, most: int) -> int:
 
 
 @contextmanager
-def open_text(path: Path, table: Table, encoding: str | None) -> Iterator[IO[str]]:
+def open_text(path: Path, table: RawTable, encoding: str | None) -> Iterator[IO[str]]:
     """The file's text, with its own line ends. Without an `encoding` it is UTF-8, UTF-16 or UTF-32."""
     with _open_bytes(path) as stream:
         encoding = encoding or json.detect_encoding(stream.read(4))

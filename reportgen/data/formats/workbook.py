@@ -10,14 +10,14 @@ from typing import IO, Any
 import numpy as np
 
 from reportgen.data.formats.grid import Row, find_header, is_blank, read_grid, top_rows
-from reportgen.data.table import Table, folded
+from reportgen.data.table import RawTable, folded
 from reportgen.errors import suggestion
 from reportgen.extras import import_extra
 from reportgen.limits import MAX_WORKBOOK_BYTES
 from reportgen.wording import listing, quoted
 
 
-def read(path: Path, table: Table) -> None:
+def read(path: Path, table: RawTable) -> None:
     openpyxl = import_extra("openpyxl", "excel", f"Reading {table.name}")
     with path.open("rb") as stream, warnings.catch_warnings():
         # Its warnings are about styles and extensions, which hold no values.
@@ -32,7 +32,7 @@ def read(path: Path, table: Table) -> None:
             _check_blanks(openpyxl.load_workbook(stream)[sheet.title], table)
 
 
-def _check_size(stream: IO[bytes], table: Table) -> None:
+def _check_size(stream: IO[bytes], table: RawTable) -> None:
     if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
         raise table.error(f"unpacks to more than the limit of {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV.")
 
@@ -44,7 +44,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
         yield ["" if cell.value is None and cell.data_type == "str" else cell.value for cell in row]
 
 
-def _choose_sheet(sheets: list[Any], table: Table) -> Any:
+def _choose_sheet(sheets: list[Any], table: RawTable) -> Any:
     titles = [sheet.title for sheet in sheets]
     if (name := table.options.sheet) is not None:
         for sheet in sheets:
@@ -66,7 +66,7 @@ def _choose_sheet(sheets: list[Any], table: Table) -> Any:
     return best[0]
 
 
-def _check_blanks(sheet: Any, table: Table) -> None:
+def _check_blanks(sheet: Any, table: RawTable) -> None:
     """Some cells that are stored empty are not empty to someone who opens the workbook."""
     for name, column in table.columns.items():
         place = table.header.index(name) + 1
