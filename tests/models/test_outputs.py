@@ -197,7 +197,7 @@ def test_a_warning_on_every_prediction_is_logged_once(caplog):
 
 
 def test_the_error_for_unnamed_classes_can_be_sent_from_a_child_process():
-    with pytest.raises(ModelError, match="List them in model.classes") as raised:
+    with pytest.raises(ModelError, match="does not say which of its outputs") as raised:
         in_memory(chance, TABLE, "risk")
     received = pickle.loads(pickle.dumps(raised.value))
     assert (str(received), received.labels) == (str(raised.value), ("bad", "good"))
