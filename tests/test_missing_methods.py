@@ -1,6 +1,7 @@
 """With any one method's folder deleted, a default run succeeds and says what it did not measure."""
 
 import html
+import json
 import os
 import re
 import shutil
@@ -70,3 +71,18 @@ def test_a_run_says_what_a_missing_folder_would_have_measured(folder, tmp_path):
         "rises": "not_run" if folder == "effects" else "pass",
         "spread": "not_run" if folder == "importance" else "pass",
     }
+
+
+def test_a_rule_that_could_name_a_metric_of_a_missing_folder_is_refused(tmp_path):
+    shutil.copytree(ROOT / "reportgen", tmp_path / "reportgen")
+    shutil.rmtree(tmp_path / "reportgen" / "methods" / "shapley")
+    # Importance has shares too, on which alone the rules with a wildcard could pass.
+    refused = ["shapley.share.a", "*.share.*", "s*", "changes.previous.difference.*"]
+    patterns = [*refused, "importance.share.*", "changes.previous.difference.performance.*"]
+    rules = [{"id": pattern, "metric": pattern, "max": 1} for pattern in patterns]
+    (tmp_path / "audit.yaml").write_text(json.dumps({"policy": rules}))
+    command = [sys.executable, "-m", "reportgen", "run", "audit.yaml"]
+    environment = os.environ | {"PYTHONPATH": ""}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert re.findall(r'"(.*)" could name a metric of the method shapley', done.stderr) == refused

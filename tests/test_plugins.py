@@ -317,3 +317,44 @@ def test_a_method_can_settle_a_rule_and_add_to_a_finding(tmp_path):
     assert (verdict.outcome, verdict.message) == ("fail", "The model uses a: our probe moved a prediction.")
     [finding] = [finding for finding in report.findings if finding.code == "seen"]
     assert (finding.severity, finding.message) == ("serious", "It was seen. It is grave.")
+
+
+def contributing(body, declaration):
+    return f"""{HEAD}
+def function(report, *question):
+    {body}
+
+@check("seen", "Seen")
+def seen(report):
+    return Observation("serious", "It was seen.")
+
+PROBE = Method("probe", "Probe", lambda audit, options: Result(), {declaration})
+"""
+
+
+@pytest.mark.parametrize("body", ["raise KeyError('a')", "raise SystemExit", "return float('nan'), 7"])
+@pytest.mark.parametrize(
+    ("declaration", "rule", "part"),
+    [
+        ("policy=PolicyInfo(trial=function)", {"unused": "a"}, "probe.trial"),
+        ("policy=PolicyInfo(shares=function)", {"max_importance_share": 0.5}, "probe.shares"),
+        ("remarks={'seen': function}", {"no_finding": "seen"}, "seen"),
+    ],
+)
+def test_a_contribution_that_crashes_passes_no_rule(tmp_path, body, declaration, rule, part):
+    report = run(tmp_path, contributing(body, declaration), ["probe"], policy=[{"id": "r"} | rule])
+    assert (report.verdicts[0].outcome, report.crashed, report.exit_status) == ("not_run", [part], 3)
+    assert "method_crashed" in [finding.code for finding in report.findings]
+
+
+def test_the_report_names_a_contribution_that_crashed(tmp_path):
+    plugin = contributing("raise KeyError", "policy=PolicyInfo(trial=function)")
+    report = run(tmp_path, plugin, ["probe"], ["html"], policy=[{"id": "r", "unused": "a"}])
+    assert "The trial function of “Probe”" in report.html_path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("error", ["NotApplicable", "Inconclusive", "Excused"])
+def test_a_remark_that_does_not_apply_leaves_the_finding(tmp_path, error):
+    plugin = contributing(f"raise {error}('No.')", "remarks={'seen': function}")
+    report = run(tmp_path, plugin, ["probe"], policy=[{"id": "r", "no_finding": "seen"}])
+    assert (report.verdicts[0].outcome, report.verdicts[0].message) == ("fail", "It was seen.")

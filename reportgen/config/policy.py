@@ -51,8 +51,20 @@ def named_by(pattern: str, registry: Registry) -> dict[str, MetricInfo]:
     return {name: info for name, info in registry.metrics.items() if could_match(pattern, name, registry)}
 
 
+def _could_name_metric_of(method: str, pattern: str) -> bool:
+    """Whether a pattern could name a metric of a method whose metrics are unknown, or a change in one."""
+    start, wildcard, _ = pattern.partition("*")
+    stems = [f"{method}.", *(f"changes.{side}.difference.{method}." for side in ("previous", "baseline"))]
+    return any(start.startswith(stem) or (wildcard and stem.startswith(start)) for stem in stems)
+
+
 def _known_metric(pattern: str, info: ValidationInfo) -> str:
     registry = config_registry(info)
+    for method in registry.not_installed:
+        if _could_name_metric_of(method.name, pattern):
+            raise ValueError(
+                f'"{pattern}" could name a metric of the method {method.name}, which is not installed'
+            )
     if named_by(pattern, registry):
         return pattern
     if (subject := pattern.partition(".difference.")[2]) and named_by(subject, registry):

@@ -55,7 +55,8 @@ def _look(
     findings = {finding.code: finding for finding in report.findings}
     earlier = {seen.code: (seen.status, seen.reason, findings.get(seen.code)) for seen in report.checks}
     found: dict[str, Finding] = {}
-    report.checks = []
+    # What remains is the record of any function that crashed when a rule called it.
+    report.checks = [seen for seen in report.checks if seen.code not in checks and seen.status == "error"]
     # A crash in any other check is among those that `method_crashed` reports.
     for check in sorted(checks.values(), key=lambda check: check is run_checks.method_crashed):
         is_settled = check.code in earlier and not is_due(check)

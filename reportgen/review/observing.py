@@ -1,6 +1,7 @@
 """Calling one check, which may be a plug-in's and may misbehave."""
 
 import logging
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -18,9 +19,8 @@ logger = logging.getLogger(__name__)
 def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | None]:
     """What came of the check, the reason if it settled nothing, and its finding."""
     look = partial(_look, check, report)
-    is_built_in = str(getattr(check.observe, "__module__", "")).startswith("reportgen.")
     try:
-        seen = look() if is_built_in else in_time(look, f"the check {check.code}")
+        seen = look() if _is_built_in(check.observe) else in_time(look, f"the check {check.code}")
     except NotApplicable as reason:
         return "not_checked", str(reason), None
     except Inconclusive as reason:
@@ -47,11 +47,31 @@ def _look(check: Check, report: Report) -> Observation | None:
     seen = on_used_columns(check.observe, report) if check.used_columns_only else check.observe(report)
     if not isinstance(seen, Observation):
         return seen
-    if not (remarks := [remark for source in check.remarks for remark in imported(source)(report)]):
+    if not (
+        remarks := [
+            remark for source in check.remarks for remark in _remarks(imported(source), check, report)
+        ]
+    ):
         return seen
     gravest = min(remarks, key=lambda remark: SEVERITIES.index(remark.severity))
     severity = min(seen.severity, gravest.severity, key=SEVERITIES.index)
     return replace(seen, severity=severity, message=f"{seen.message} {gravest.message}")
+
+
+def _remarks(
+    function: Callable[[Report], Iterable[Observation]], check: Check, report: Report
+) -> list[Observation]:
+    if _is_built_in(function):
+        return list(function(report))
+    try:
+        return in_time(lambda: list(function(report)), f"a remark on {check.code}")
+    except (NotApplicable, Inconclusive, Excused):
+        # A plug-in that has nothing to add must not make the finding itself disappear.
+        return []
+
+
+def _is_built_in(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("reportgen.")
 
 
 def _malformed(seen: object) -> str | None:

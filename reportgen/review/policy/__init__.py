@@ -2,14 +2,17 @@
 
 from reportgen.config.policy import Rule
 from reportgen.config.schema import Config
-from reportgen.errors import OUTCOMES_AWAITED
+from reportgen.errors import OUTCOMES_AWAITED, NotApplicable
 from reportgen.results import Report, Verdict
 from reportgen.review.policy.absence import judge_finding, judge_unused
+from reportgen.review.policy.contributions import ContributionCrashed
 from reportgen.review.policy.doubts import Doubts
+from reportgen.review.policy.judgement import Judgement
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
 from reportgen.review.policy.needs import is_on_changes, needs
+from reportgen.review.policy.requirements import requirement
 from reportgen.review.policy.waivers import waive
 
 __all__ = ["judge", "problems"]
@@ -33,7 +36,14 @@ def judge(report: Report, config: Config, *, compared: bool = True) -> list[Verd
 
 
 def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
-    found = Doubts(_JUDGES[rule.kind], report, rule, config.registry).judgement()
+    try:
+        found = Doubts(_JUDGES[rule.kind], report, rule, config.registry).judgement()
+    except NotApplicable as reason:
+        found = Judgement("not_run", str(reason))
+    except ContributionCrashed as crash:
+        if crash.checked.code not in report.crashed:
+            report.checks.append(crash.checked)
+        found = Judgement("not_run", str(crash))
     outcome, message = found.outcome, found.message
     if outcome == "not_run" and _awaits_outcomes(report, rule, config):
         outcome, message = "inconclusive", OUTCOMES_AWAITED
@@ -45,7 +55,7 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
         id=rule.id,
         outcome=outcome,
         blocking=breached and not rule.warning_only,
-        requirement=found.requirement,
+        requirement=requirement(report, rule),
         message=message,
         section=found.section,
         warning_only=rule.warning_only,
@@ -60,7 +70,11 @@ def _awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
     young = report.data.options.get("source", {}).get("too_young_rows")
     if not young or young != report.data.metrics["rows"].value:
         return False
-    results = [[report.evidence.get(name) for name in either] for either in needs(rule, (), config.registry)]
+    ready = {
+        name
+        for name, result in report.evidence.items()
+        if report.ok(name) or OUTCOMES_AWAITED in result.notes
+    }
     return rule.kind not in ("unused", "monotonic") and all(
-        any(of and (of.status == "ok" or OUTCOMES_AWAITED in of.notes) for of in either) for either in results
+        map(ready.intersection, needs(rule, (), config.registry))
     )

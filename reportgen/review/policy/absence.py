@@ -1,14 +1,13 @@
 """Rules that something must be absent: a feature's effect, or a finding."""
 
-from typing import Any
-
 import pandas as pd
 
 from reportgen.config.policy import Rule
-from reportgen.contract.declaration import Method, imported
+from reportgen.contract.declaration import Method
 from reportgen.contract.registry import Registry, built_in
 from reportgen.results import SEVERITIES, Finding, Report
 from reportgen.review.findings import why_missing
+from reportgen.review.policy.contributions import answers
 from reportgen.review.policy.judgement import Judgement, section_of
 from reportgen.wording import listing, plural, quoted
 
@@ -19,36 +18,35 @@ FEWEST_TRIED = 300
 def judge_unused(report: Report, rule: Rule, registry: Registry) -> Judgement:
     name = str(rule.unused)
     label = report.label(name)
-    requirement = f"{label} must have no effect on any prediction."
     if report.model.get("recorded"):
         message = "Recorded predictions do not show which columns a model uses."
-        return Judgement("not_run", requirement, message)
+        return Judgement("not_run", message)
     inputs = report.tables["data.features"].set_index("feature")
     if name not in inputs.index:
-        return _judge_non_input(report, registry, name, inputs, requirement)
+        return _judge_non_input(report, registry, name, inputs)
     if reason := why_missing(report, "data"):
-        return Judgement("not_run", requirement, reason)
+        return Judgement("not_run", reason)
     if inputs.loc[name, "distinct"] < 2:
         message = f"{label} is an input, and has one value in this data, so its effect cannot be tested."
-        return Judgement("not_run", requirement, message, "data")
+        return Judgement("not_run", message, "data")
 
-    trials = _answers(report, registry, "trial", name)
+    trials = answers(report, registry, "trial", name)
     for source, (change, sentence) in trials.items():
         if change > 0:
             message = f"The model uses {label}: {sentence}."
-            return Judgement("fail", requirement, message, section_of(report, source))
+            return Judgement("fail", message, section_of(report, source))
     if trials:
-        tried = max(report.results[source].options["rows_used"] for source in trials)
+        tried = max(report.results[source].options.get("rows_used", 0) for source in trials)
         section = section_of(report, next(iter(trials)))
         message = f"{label} is an input, but changing it moved no prediction in {plural(tried, 'row')}."
         usable = (report.data.metrics["rows"].value or 0) - report.data.options["weightless_rows"]
         if tried < min(FEWEST_TRIED, usable) and not is_proven_unused(report, name):
             message += f" An effect on a part of the rows could hide in fewer than {FEWEST_TRIED}."
-            return Judgement("inconclusive", requirement, message, section)
-        return Judgement("pass", requirement, message, section)
+            return Judgement("inconclusive", message, section)
+        return Judgement("pass", message, section)
     uncovered = f"No method that could tell covered {label}. Run importance on it, which tests any input."
     message = why_missing(report, *registry.offering("trial")) or uncovered
-    return Judgement("not_run", requirement, message)
+    return Judgement("not_run", message)
 
 
 def is_proven_unused(report: Report, name: str) -> bool:
@@ -57,9 +55,7 @@ def is_proven_unused(report: Report, name: str) -> bool:
     return name not in inputs or name in report.model.get("unused_columns", ())
 
 
-def _judge_non_input(
-    report: Report, registry: Registry, name: str, inputs: pd.DataFrame, requirement: str
-) -> Judgement:
+def _judge_non_input(report: Report, registry: Registry, name: str, inputs: pd.DataFrame) -> Judgement:
     message = f"{report.label(name)} is not an input of the model."
     # One-hot columns made before the model saw the data would otherwise slip through.
     alike = [other for other in inputs.index if other.startswith((f"{name}_", f"{name}="))]
@@ -67,18 +63,11 @@ def _judge_non_input(
         dummies = listing(map(report.label, alike), conjunction="or")
         message += f" Check that it does not enter as {dummies}."
     if alike and (not report.ok("data") or (inputs.loc[alike, "distinct"] == 2).any()):
-        return Judgement("inconclusive", requirement, message, "data")
-    for source, proxies in _answers(report, registry, "proxies", name).items():
+        return Judgement("inconclusive", message, "data")
+    for source, proxies in answers(report, registry, "proxies", name).items():
         message += f" It may still reach the model through {listing(map(report.label, proxies), 4, 'or')}."
-        return Judgement("pass", requirement, message, section_of(report, source))
-    return Judgement("pass", requirement, message, "data")
-
-
-def _answers(report: Report, registry: Registry, contribution: str, *question: str) -> dict[str, Any]:
-    """What each method that ran says by this field of its `PolicyInfo`, where it has anything to say."""
-    asked = registry.offering(contribution).items()
-    answers = {name: imported(answer)(report, *question) for name, answer in asked if report.ok(name)}
-    return {name: answer for name, answer in answers.items() if answer}
+        return Judgement("pass", message, section_of(report, source))
+    return Judgement("pass", message, "data")
 
 
 def judge_finding(report: Report, rule: Rule, registry: Registry) -> Judgement:
@@ -86,16 +75,13 @@ def judge_finding(report: Report, rule: Rule, registry: Registry) -> Judgement:
     if rule.no_finding in SEVERITIES:
         return _judge_severity(report, rule, registry)
     check = next(check for check in report.checks if check.code == rule.no_finding)
-    requirement = f"The report must not raise the finding {quoted(check.title)}."
     if found := barred_findings(report, rule):
-        return Judgement("fail", requirement, found[0].message, check.section)
+        return Judgement("fail", found[0].message, check.section)
     if check.status == "not_found":
-        return Judgement(
-            "pass", requirement, check.reason or "It was looked for and not found.", check.section
-        )
+        return Judgement("pass", check.reason or "It was looked for and not found.", check.section)
     if check.status == "inconclusive":
-        return Judgement("inconclusive", requirement, check.reason, check.section)
-    return Judgement("not_run", requirement, check.reason)
+        return Judgement("inconclusive", check.reason, check.section)
+    return Judgement("not_run", check.reason)
 
 
 def barred_findings(report: Report, rule: Rule) -> list[Finding]:
@@ -111,21 +97,18 @@ def barred_findings(report: Report, rule: Rule) -> list[Finding]:
 
 def _judge_severity(report: Report, rule: Rule, registry: Registry) -> Judgement:
     """No finding of this severity or worse, of those that are about the model or its data."""
-    severity = str(rule.no_finding)
-    kind = "a serious finding" if severity == "serious" else "a caution or a serious finding"
-    requirement = f"The report must not raise {kind} on the model or its data."
     if found := barred_findings(report, rule):
         titles = listing(quoted(finding.title) for finding in found)
         # A rule on changes is not compared between runs, so it counts as one only if nothing else fails it.
         section = next((finding.section for finding in found if finding.section != "changes"), "changes")
-        return Judgement("fail", requirement, f"It raises {titles}.", section)
-    if gap := _unexamined(report, severity, registry):
-        return Judgement("inconclusive", requirement, f"None was raised, but {gap}", "limits")
+        return Judgement("fail", f"It raises {titles}.", section)
+    if gap := _unexamined(report, str(rule.no_finding), registry):
+        return Judgement("inconclusive", f"None was raised, but {gap}", "limits")
     looked = sum(check.status in ("found", "not_found") for check in report.checks)
     message = f"None was raised by the {plural(looked, 'check')} that could be made, of {len(report.checks)}."
     if not report.data.options.get("reference"):
         message += " Drift was not checked, as the config names no reference data."
-    return Judgement("pass", requirement, message, "limits")
+    return Judgement("pass", message, "limits")
 
 
 def _unexamined(report: Report, severity: str, registry: Registry) -> str | None:
@@ -143,7 +126,7 @@ def _unexamined(report: Report, severity: str, registry: Registry) -> str | None
     scoring = registry.offering("scores_outcomes").keys()
     if reason := why_missing(report, *scoring):
         return f"no prediction was set against its outcome. {reason}"
-    if blind_spots := _answers(report, registry, "blind_spot"):
+    if blind_spots := answers(report, registry, "blind_spot"):
         return str(next(iter(blind_spots.values())))
     # On small data some search is always too weak, so only a bar on cautions waits for them all.
     needed = {

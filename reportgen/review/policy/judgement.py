@@ -20,7 +20,6 @@ class Judgement:
     """A rule's outcome on the evidence, before warnings, waivers and strictness are weighed."""
 
     outcome: Outcome
-    requirement: str
     message: str
     section: str | None = None
     checks: list[dict[str, Any]] = field(default_factory=list)

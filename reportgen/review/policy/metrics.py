@@ -4,13 +4,13 @@ import math
 from dataclasses import asdict, replace
 from typing import Any
 
-from reportgen.config.policy import Rule, matches, named_by
-from reportgen.contract.declaration import imported
-from reportgen.contract.registry import Registry, metric_label, registry_of, split_placeholder
+from reportgen.config.policy import Rule, matches
+from reportgen.contract.registry import Registry, metric_label
 from reportgen.errors import NotApplicable
 from reportgen.results import Metric, Outcome, Report, records
 from reportgen.review.comparison.metrics import NO_EARLIER_OUTCOMES
 from reportgen.review.findings import why_missing
+from reportgen.review.policy.contributions import answer
 from reportgen.review.policy.judgement import (
     WORST_FIRST,
     Judgement,
@@ -20,7 +20,7 @@ from reportgen.review.policy.judgement import (
     section_of,
 )
 from reportgen.review.variants import omission_text
-from reportgen.wording import ABSENT, count, listing, quoted
+from reportgen.wording import ABSENT, count, listing
 
 ALIKE = {"fail": "fail", "not_run": "are missing", "inconclusive": "are inconclusive"}
 EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
@@ -30,34 +30,31 @@ OF_OUTCOMES = ("worse_metrics", "moved_importances", "importance.", "difference.
 
 def judge_metric(report: Report, rule: Rule, registry: Registry) -> Judgement:
     pattern = str(rule.metric)
-    requirement = _requirement(report, rule)
     names = [
         name
         for name in report.metrics
         if matches(pattern, name) and not any(matches(left_out, name) for left_out in rule.exclude or ())
     ]
     if not names:
-        return _without_evidence(report, rule, requirement)
-    judged = _judge_each(report, rule, names, (rule.min, rule.max), requirement)
+        return _without_evidence(report, rule)
+    judged = _judge_each(report, rule, names, (rule.min, rule.max))
     return replace(judged, message=f"{judged.message} {rule.idle_limit}") if rule.idle_limit else judged
 
 
 def judge_dominance(report: Report, rule: Rule, registry: Registry) -> Judgement:
-    most = float(rule.max_importance_share or 0)
-    requirement = f"No feature may hold more than {limit_text(most)} of the importance."
     sources = registry.offering("shares")
     if reason := why_missing(report, *sources):
-        return Judgement("not_run", requirement, reason)
+        return Judgement("not_run", reason)
     source = next(filter(report.ok, sources))
     try:
-        shares = [f"{source}.share.{feature}" for feature in imported(sources[source])(report)]
+        shares = [f"{source}.share.{feature}" for feature in answer(report, registry, source, "shares")]
     except NotApplicable as unknown:
-        return Judgement("not_run", requirement, str(unknown), section_of(report, source))
-    return _judge_each(report, rule, shares, (None, most), requirement)
+        return Judgement("not_run", str(unknown), section_of(report, source))
+    return _judge_each(report, rule, shares, (None, rule.max_importance_share))
 
 
 def _judge_each(
-    report: Report, rule: Rule, names: list[str], limits: tuple[float | None, float | None], requirement: str
+    report: Report, rule: Rule, names: list[str], limits: tuple[float | None, float | None]
 ) -> Judgement:
     metrics, counts = report.metrics, _counts(report)
     checks: list[dict[str, Any]] = []
@@ -74,9 +71,11 @@ def _judge_each(
                 "left_out": [omission_text(report, omission) for omission in report.left_out(name)],
             }
         )
-    checks.sort(key=lambda of: (WORST_FIRST.index(of["outcome"]), -_concern(of, *limits), _room(of, *limits)))
+    checks.sort(
+        key=lambda row: (WORST_FIRST.index(row["outcome"]), -_concern(row, *limits), _room(row, *limits))
+    )
     section = section_of(report, checks[0]["metric"].partition(".")[0])
-    return Judgement(checks[0]["outcome"], requirement, _message(checks, *limits), section, checks)
+    return Judgement(checks[0]["outcome"], _message(checks, *limits), section, checks)
 
 
 def _concern(check: dict[str, Any], least: float | None, most: float | None) -> float:
@@ -138,7 +137,7 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     return f"{sentence} The same goes for {listing(alike)}." if alike else sentence
 
 
-def _without_evidence(report: Report, rule: Rule, requirement: str) -> Judgement:
+def _without_evidence(report: Report, rule: Rule) -> Judgement:
     pattern = str(rule.metric)
     for side, earlier in EARLIER.items():
         # A first night has lost no evidence; there is none to be had yet.
@@ -149,42 +148,18 @@ def _without_evidence(report: Report, rule: Rule, requirement: str) -> Judgement
         gaps = [] if table is None else table.loc[table["against"] == side, "reason"].tolist()
         if not compared.value and not gaps:
             message = f"There is no {earlier} to compare with yet."
-            return Judgement("inconclusive", requirement, message, "changes")
+            return Judgement("inconclusive", message, "changes")
         lacked_outcomes = report.changes.options.get(f"{side}.lacked_outcomes")
         if lacked_outcomes and pattern.removeprefix(stem).startswith(OF_OUTCOMES):
-            return Judgement("inconclusive", requirement, NO_EARLIER_OUTCOMES, "changes")
+            return Judgement("inconclusive", NO_EARLIER_OUTCOMES, "changes")
         if gaps:
             message = " ".join([f"No such comparison could be made with the {earlier}.", *gaps])
-            return Judgement("not_run", requirement, message, "changes")
+            return Judgement("not_run", message, "changes")
     sources = [declared.partition(".")[0] for declared in rule.declared]
     causes = [counts for name, counts in _counts(report).items() if matches(pattern, name)]
     causes = causes or [
-        note for source in dict.fromkeys(sources) if (of := report.ok(source)) for note in of.notes
+        note for source in dict.fromkeys(sources) if (result := report.ok(source)) for note in result.notes
     ]
     absent = " ".join(["This run has no such figure for this model, data and config.", *causes[:2]])
     message = why_missing(report, *sources) or absent
-    return Judgement("not_run", requirement, message, section_of(report, sources[0]))
-
-
-def _requirement(report: Report, rule: Rule) -> str:
-    least, most = (None if limit is None else limit_text(limit) for limit in (rule.min, rule.max))
-    if least and most:
-        bounds = least if least == most else f"between {least} and {most}"
-    else:
-        bounds = f"at least {least}" if least else f"at most {most}"
-    left_out = listing(_subject(report, pattern) for pattern in rule.exclude or ())
-    requirement = f"{_subject(report, str(rule.metric))} must be {bounds}."
-    return f"{requirement} Left out: {left_out}." if left_out else requirement
-
-
-def _subject(report: Report, pattern: str) -> str:
-    """What a metric's name, or a pattern of names, stands for in words."""
-    if "*" not in pattern:
-        return metric_label(report, pattern)
-    labels = []
-    for declared, info in named_by(pattern, registry_of(report)).items():
-        stem, placeholder = split_placeholder(declared)
-        part = pattern.removeprefix(stem) if pattern.startswith(stem) else "*"
-        like = "" if part == "*" else f" named like {quoted(part)}"
-        labels.append(info.label.format(f"each {placeholder.lower()}{like}") if placeholder else info.label)
-    return f"Each of {listing(labels, 3)}" if labels[1:] else next(iter(labels), pattern)
+    return Judgement("not_run", message, section_of(report, sources[0]))

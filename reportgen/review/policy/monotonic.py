@@ -28,22 +28,20 @@ def judge_monotonic(report: Report, rule: Rule, registry: Registry) -> Judgement
     feature, rising = str(rule.monotonic), rule.direction == "increasing"
     output = rule.output or report.model["outputs"][0]
     against = "fall" if rising else "rise"
-    along = f"goes from {listing(rule.order, len(rule.order), 'to')}" if rule.order else "increases"
     label = report.label(feature)
-    requirement = f"{_predicted(report, output)} must not {against} on average as {label} {along}."
 
     sources = rule.sources(registry)
     curves = {source: _curve(report, source, feature, output) for source in sources}
     source = next((source for source, curve in curves.items() if len(curve) > 1), None)
     if source is None:
         no_curve = f"There is no curve for {label}: it was left out, or has a single value."
-        return Judgement("not_run", requirement, why_missing(report, *sources) or no_curve)
+        return Judgement("not_run", why_missing(report, *sources) or no_curve)
     curve, declared, section = curves[source], registry.evidence[source].policy, section_of(report, source)
     levels = curve["value"].tolist()
     if absent := [quoted(level) for level in rule.order or () if level not in levels]:
         present = listing(map(quoted, levels), 8)
         message = f"The curve has no point for {listing(absent)}; its levels are {present}."
-        return Judgement("not_run", requirement, message, section)
+        return Judgement("not_run", message, section)
 
     order = [levels.index(level) for level in rule.order] if rule.order else list(range(len(levels)))
     heights = curve["estimate"].to_numpy()[order] * (1 if rising else -1)
@@ -63,7 +61,7 @@ def judge_monotonic(report: Report, rule: Rule, registry: Registry) -> Judgement
         message += f"{measured}{where}; the tolerance is {allowed}."
     check = {"label": f"Largest {against}", "outcome": outcome, **asdict(reversal), "measured": measured}
     detail = {"curve": source, "tolerance": tolerance, "from": levels[start], "to": levels[end]}
-    return Judgement(outcome, requirement, message, section, [check | detail])
+    return Judgement(outcome, message, section, [check | detail])
 
 
 def _with_units(report: Report, reversal: Metric, tolerance: float) -> tuple[str, str]:
@@ -124,9 +122,3 @@ def _default_tolerance(report: Report, heights: np.ndarray) -> float:
     spread = report.metrics.get("data.prediction_sd", Metric(None)).value or 0.0
     tolerance = float(max(OF_RANGE * np.ptp(heights), OF_PREDICTION_SD * spread))
     return round(tolerance, decimals_for(tolerance, 2))
-
-
-def _predicted(report: Report, output: str) -> str:
-    if report.model["task"] == "regression":
-        return "The prediction"
-    return f"The {'score for' if report.model['scale'] == 'score' else 'probability of'} {quoted(output)}"
