@@ -9,7 +9,7 @@ from scipy import sparse
 
 from reportgen.engine.backend import Task, Unsupported, even_slices, split_queries
 from reportgen.engine.queries import Batch, Query, positions_in
-from reportgen.engine.tables import Lookups, Swap, Table, join, lookup, take_cells, take_columns, take_rows
+from reportgen.engine.tables import Swap, Table, join, lookup, take_cells, take_columns, take_rows
 
 # The most encoded cells to hold at a time.
 SPAN_CELLS = 4_000_000
@@ -94,16 +94,15 @@ class Encoder:
 
     def _swap(self, query: Query, rows: slice, encoded: Table, candidates: dict[int, Table]) -> Swap:
         codes, picks = query.codes, query.chosen(rows)
-        if picks is not None and picks.size < len(codes):
+        if picks.size < len(codes):
             codes, picks = codes[picks.ravel()], np.arange(picks.size).reshape(picks.shape)
         columns = np.concatenate([np.empty(0, dtype=np.intp), *map(self.columns, query.features)])
         chosen = [(candidates[feature], own) for feature, own in zip(query.features, codes.T, strict=True)]
         if isinstance(encoded, pd.DataFrame):
             lookups = [lookup(column, own) for of_feature, own in chosen for column in of_feature]
-            return Swap(columns, Lookups(lookups, (len(codes), len(columns))), picks)
-        return Swap(
-            columns, join([values[own] for values, own in chosen] or [encoded[:1][:, columns]], axis=1), picks
-        )
+            return Swap(columns, lookups, picks)
+        parts = [values[own] for values, own in chosen] or [encoded[:1][:, columns]]
+        return Swap(columns, join(parts, axis=1), picks)
 
     def _cut(self, rows: int) -> list[slice]:
         return even_slices(slice(0, rows), SPAN_CELLS // max(len(self.owners), 1))

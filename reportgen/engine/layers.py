@@ -56,13 +56,12 @@ class Layers:
         if self.activation == "relu" and len(self.weights) == 2:
             from reportgen.engine.compiled.perceptron import rectify_and_sum
 
-            picks = np.arange(swap.width)[None] if swap.picks is None else swap.picks
-            arrays = by_row, by_candidate, picks.astype(np.int32), self.weights[1].T.astype(float)
+            arrays = by_row, by_candidate, swap.picks.astype(np.int32), self.weights[1].T.astype(float)
             rectify_and_sum(*map(np.ascontiguousarray, arrays), raw)
             return np.asarray(raw + self.biases[1])
         for some in even_slices(slice(0, len(rows)), PASS_CELLS // (swap.width * max(map(len, self.biases)))):
             hidden = by_row[some].repeat(swap.width, axis=0).reshape(-1, swap.width, first.shape[1])
-            hidden += by_candidate if swap.picks is None else by_candidate.take(swap.picks[some], axis=0)
+            hidden += by_candidate.take(swap.picks if len(swap.picks) == 1 else swap.picks[some], axis=0)
             hidden = hidden.reshape(-1, first.shape[1])
             for layer, bias in zip(self.weights[1:], self.biases[1:], strict=True):
                 hidden = ACTIVATIONS[self.activation](hidden) @ layer + bias

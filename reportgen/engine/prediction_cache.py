@@ -61,8 +61,7 @@ class RowKeys:
             for feature, codes in zip(query.features, query.codes.T, strict=True):
                 kept -= self.own[feature][task.rows]
                 added += self.candidates[feature][codes]
-            picks = query.chosen(task.rows)
-            yield kept[:, None] + (added if picks is None else added[picks])
+            yield kept[:, None] + added[query.chosen(task.rows)]
 
 
 class PredictionCache:

@@ -38,9 +38,11 @@ class Query:
         """The predictions that one row needs."""
         return min(len(self.codes), self.variants)
 
-    def chosen(self, rows: slice) -> np.ndarray | None:
-        """(rows, width) positions in `codes`, or None where every row takes them all."""
-        return None if self.is_grid or self.picks is None else self.distinct[self.picks[rows]]
+    def chosen(self, rows: slice) -> np.ndarray:
+        """(rows, width) positions in `codes`. In a grid, a single row of them serves every row."""
+        if self.is_grid or self.picks is None:
+            return np.arange(self.width)[None]
+        return np.asarray(self.distinct[self.picks[rows]])
 
     def spread(self, answer: np.ndarray, rows: slice) -> np.ndarray:
         """From (rows, width, outputs) to the (rows, variants, outputs) that were asked for."""

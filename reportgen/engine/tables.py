@@ -14,15 +14,8 @@ Table = Any
 SHARED_CANDIDATES = 4096
 
 
-@dataclass(frozen=True, eq=False)
-class Lookups:
-    """Stands for a DataFrame of candidates, which is slow to build: each column's values and positions."""
-
-    columns: list[tuple[pd.Series, np.ndarray]]
-    shape: tuple[int, int]
-
-
 def lookup(values: pd.Series, positions: np.ndarray) -> tuple[pd.Series, np.ndarray]:
+    """Values and positions that stand for a column of candidates, as a DataFrame is slow to build."""
     if len(values) <= SHARED_CANDIDATES:
         return values, positions
     return take_cells(values, positions), np.arange(len(positions))
@@ -33,22 +26,22 @@ class Swap:
     """The encoded values that one query puts into some rows."""
 
     columns: np.ndarray
-    # (candidates, columns); `Lookups` where the rows are a DataFrame.
+    # (candidates, columns); where the rows are a DataFrame, a `lookup` for each column.
     values: Table
-    # (rows, width) positions in `values`, or None where every row takes them all.
-    picks: np.ndarray | None
+    # (rows, width) positions in `values`. A single row of them serves every row.
+    picks: np.ndarray
     # The positions in the flattened (rows, width) that are wanted. None is all.
     only: np.ndarray | None = None
 
     @property
     def width(self) -> int:
-        return int(self.values.shape[0] if self.picks is None else self.picks.shape[1])
+        return int(self.picks.shape[1])
 
     def pairs(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
         """The row and the candidate of each wanted prediction."""
         positions = np.arange(rows * self.width) if self.only is None else self.only
         row, variant = np.divmod(positions, self.width)
-        return row, variant if self.picks is None else self.picks[row, variant]
+        return row, self.picks[0, variant] if len(self.picks) == 1 else self.picks[row, variant]
 
 
 def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
@@ -115,7 +108,7 @@ def _stack_frame(rows: pd.DataFrame, swaps: Sequence[Swap]) -> pd.DataFrame:
     takes = [unaltered] * len(sources)
     start = 0
     for swap, (_, picks) in zip(swaps, pairs, strict=True):
-        for position, (values, positions) in zip(swap.columns, swap.values.columns, strict=True):
+        for position, (values, positions) in zip(swap.columns, swap.values, strict=True):
             if takes[position] is unaltered:
                 takes[position] = unaltered.copy()
             own = sources[position]

@@ -72,71 +72,47 @@ def entry(stack: Array, top: int) -> Any:
 
 
 @kernel
-def walk_grid(
-    nodes: Any, matrix: Array, altered: Any, rows: Array, tried: Array, stack: Array, sums: Array
+def walk_altered(
+    nodes: Any, matrix: Array, altered: Any, items: Array, tried: Array, stack: Array, sums: Array
 ) -> None:
-    """Every row with every candidate: sums is (scores, rows, candidates).
+    """Every item with every candidate in `tried`: sums is (scores, items, tried).
 
-    A split on an altered column divides the candidates, any other the rows, so a leaf is reached by all
-    the pairs of some rows and some candidates.
+    In a grid, an item is a row. A split on an altered column divides the candidates, any other the items,
+    so a leaf is reached by all the pairs of some items and some candidates. Outside a grid, each item
+    brings its own candidate, `tried` is just [0], and every split divides the items.
     """
     for tree in range(len(nodes.score)):
         root = nodes.starts[tree]
-        top = push(stack, 0, 0, 0, len(rows), 0, len(tried))
+        top = push(stack, 0, 0, 0, len(items), 0, len(tried))
         while top:
             top -= 1
             local, start, stop, first, last = entry(stack, top)
             node = root + local
-            left, right, column = nodes.left[node], nodes.right[node], nodes.column[node]
             if start == stop or first == last:
                 continue
+            left, right, column = nodes.left[node], nodes.right[node], nodes.column[node]
             if left < 0:
                 for k in range(nodes.value.shape[1]):
-                    add_to_pairs(
-                        sums[nodes.score[tree] + k], rows[start:stop], tried[first:last], nodes.value[node, k]
-                    )
-            elif altered.slot[column] >= 0:
-                values = altered.values[altered.slot[column]]
-                middle = partition(split_of(nodes, node), values, tried, first, last, None)
+                    own, value = sums[nodes.score[tree] + k], nodes.value[node, k]
+                    add_to_pairs(own, items[start:stop], tried[first:last], value)
+                continue
+            split, slot = split_of(nodes, node), altered.slot[column]
+            if slot >= 0 and len(tried) > 1:
+                middle = partition(split, altered.values[slot], tried, first, last, None)
                 top = push(stack, top, right, start, stop, middle, last)
                 top = push(stack, top, left, start, stop, first, middle)
+                continue
+            if slot >= 0:
+                middle = partition(split, altered.values[slot], items, start, stop, altered.candidate)
             else:
-                middle = partition(split_of(nodes, node), matrix[column], rows, start, stop, None)
-                top = push(stack, top, right, middle, stop, first, last)
-                top = push(stack, top, left, start, middle, first, last)
+                middle = partition(split, matrix[column], items, start, stop, altered.row)
+            top = push(stack, top, right, middle, stop, first, last)
+            top = push(stack, top, left, start, middle, first, last)
 
 
 @inlined
-def add_to_pairs(sums: Array, rows: Array, tried: Array, value: int) -> None:
-    for row in rows:
-        own = sums[row]
+def add_to_pairs(sums: Array, items: Array, tried: Array, value: int) -> None:
+    for item in items:
+        own = sums[item]
         for candidate in tried:
             own[candidate] += value
-
-
-@kernel
-def walk_pairs(
-    nodes: Any, matrix: Array, altered: Any, pairs: Array, items: Array, stack: Array, sums: Array
-) -> None:
-    """Given pairs (2, items) of a row and a candidate: sums is (scores, items)."""
-    for tree in range(len(nodes.score)):
-        root = nodes.starts[tree]
-        top = push(stack, 0, 0, 0, len(items), 0, 0)
-        while top:
-            top -= 1
-            local, start, stop, _, _ = entry(stack, top)
-            node = root + local
-            if start == stop:
-                continue
-            if nodes.left[node] < 0:
-                for k in range(nodes.value.shape[1]):
-                    own, value = sums[nodes.score[tree] + k], nodes.value[node, k]
-                    for item in items[start:stop]:
-                        own[item] += value
-                continue
-            column = nodes.column[node]
-            slot = altered.slot[column]
-            values, lookup = (matrix[column], pairs[0]) if slot < 0 else (altered.values[slot], pairs[1])
-            middle = partition(split_of(nodes, node), values, items, start, stop, lookup)
-            top = push(stack, top, nodes.right[node], middle, stop, 0, 0)
-            top = push(stack, top, nodes.left[node], start, middle, 0, 0)

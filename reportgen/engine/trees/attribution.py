@@ -65,7 +65,7 @@ def tree_shapley(
             ]
         )
 
-    unaltered = Swap(np.empty(0, dtype=np.intp), np.empty((1, 0)), None)
+    unaltered = Swap(np.empty(0, dtype=np.intp), np.empty((1, 0)), np.zeros((1, 1), dtype=np.intp))
     sums = walk.solver.sums(others.T.copy(), unaltered)[:, 0]
     base = np.average(ensemble.raw(sums), axis=0, weights=weight)
     if not agrees(outputs_of(model, ensemble.link, base + values.sum(axis=1))):

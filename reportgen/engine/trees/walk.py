@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.engine.backend import Task, even_slices, pack
 from reportgen.engine.compiled import LANE
 from reportgen.engine.compiled.forked import walk_forked
-from reportgen.engine.compiled.walks import walk_grid, walk_pairs
+from reportgen.engine.compiled.walks import walk_altered
 from reportgen.engine.encoder import Encoder
 from reportgen.engine.queries import Batch, Query
 from reportgen.engine.tables import Swap
@@ -33,6 +33,9 @@ class Altered(NamedTuple):
     slot: np.ndarray
     # (altered columns, candidates)
     values: np.ndarray
+    # (items,): each item's row and, outside a grid, its candidate.
+    row: np.ndarray
+    candidate: np.ndarray
 
 
 class Workspace(NamedTuple):
@@ -75,15 +78,17 @@ class TreeSolver:
         columns, count = matrix.shape
         slot = np.full(columns, -1, dtype=np.int32)
         slot[swap.columns] = np.arange(len(swap.columns))
-        shared = self.ensemble.nodes, matrix, Altered(slot, swap.values.T.copy())
-        sums = np.zeros((len(self.ensemble.offset), count, swap.width), dtype=np.int64)
-        if swap.picks is None:
-            walk_grid(*shared, _indices(count), _indices(swap.width), self._stack(), sums)
+        if len(swap.picks) == 1:
+            values, tried = swap.values[swap.picks[0]], swap.width
+            row, candidate = np.arange(count), np.zeros(count)
         else:
-            pairs = np.array([_indices(count).repeat(swap.width), swap.picks.ravel()], dtype=np.uint32)
-            flat = sums.reshape(len(sums), -1)
-            walk_pairs(*shared, pairs, _indices(pairs.shape[1]), self._stack(), flat)
-        return sums.transpose(1, 2, 0)
+            values, tried = swap.values, 1
+            row, candidate = swap.pairs(count)
+        altered = Altered(slot, values.T.copy(), row.astype(np.uint32), candidate.astype(np.uint32))
+        sums = np.zeros((len(self.ensemble.offset), len(row), tried), dtype=np.int64)
+        items = _indices(len(row))
+        walk_altered(self.ensemble.nodes, matrix, altered, items, _indices(tried), self._stack(), sums)
+        return sums.reshape(-1, count, swap.width).transpose(1, 2, 0)
 
     def _curves(self, matrix: np.ndarray, cells: Cells) -> np.ndarray:
         """The sums of the leaves, (cells, scores, rows)."""
@@ -163,9 +168,8 @@ def _forked_tasks(span: slice, table: np.ndarray, forks: Sequence[Fork], most: i
     lined_up = line_up(list(cells.values()), table.shape[1])
     starts = dict(zip(cells, lined_up.starts, strict=False))
     for rows in even_slices(span, most):
-        asked = []
-        for query, _, cell_of_code in forks:
-            picks = query.chosen(rows)
-            asked.append(starts[query.features] + cell_of_code[None if picks is None else picks])
+        asked = [
+            starts[query.features] + cell_of_code[query.chosen(rows)] for query, _, cell_of_code in forks
+        ]
         own = table[rows.start - span.start : rows.stop - span.start]
         yield Task(rows, [fork.query for fork in forks], (own, asked, lined_up))
