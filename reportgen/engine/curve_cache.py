@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.backend import even_slices
-from reportgen.engine.queries import factorize, positions_in
+from reportgen.engine.queries import factorize
 from reportgen.engine.requests import BLOCK_NUMBERS, Block, Request
 
 MOST_VALUES = 256
@@ -79,7 +79,8 @@ def _places(request: Request, values: dict[str, pd.Series]) -> np.ndarray | None
         return None
     if (known := values.get(request.values.columns[0])) is None:
         return None
-    return positions_in(known, request.values[known.name])
+    labels, firsts = factorize(pd.concat([known, request.values[known.name]], ignore_index=True))
+    return firsts[labels[len(known) :]] if firsts[-1] < len(known) else None
 
 
 def _look_up(curves: np.ndarray, places: np.ndarray, request: Request, rows: slice) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.engine.backend import Task, Unsupported, even_slices, split_queries
-from reportgen.engine.queries import Batch, Query, positions_in
+from reportgen.engine.queries import Batch, Query
 from reportgen.engine.tables import Swap, Table, join, lookup, take_cells, take_columns, take_rows
 
 # The most encoded cells to hold at a time.
@@ -51,8 +51,6 @@ class Encoder:
         """
         if not self.transforms:
             return {feature: values.to_frame() for feature, values in batch.values.items()}
-        if (found := self._among_rows(frame, batch)) is not None:
-            return found
         pieces: dict[int, list[Table]] = {feature: [] for feature in batch.values}
         sources = [batch.values.get(i, column.iloc[:1]) for i, (_, column) in enumerate(frame.items())]
         for span in self._cut(max(map(len, batch.values.values()), default=0)):
@@ -80,18 +78,6 @@ class Encoder:
                 rows, asked, (encoded, [self._swap(query, rows, encoded, candidates) for query in asked])
             )
 
-    def _among_rows(self, frame: pd.DataFrame, batch: Batch) -> dict[int, Table] | None:
-        """Most candidates are values that some row holds, and so are encoded already."""
-        if len(self._cut(len(frame))) > 1:
-            return None
-        ((_, table),) = self.spans(frame)
-        found = {}
-        for feature, values in batch.values.items():
-            if (rows := positions_in(frame[frame.columns[feature]], values)) is None:
-                return None
-            found[feature] = take_rows(take_columns(table, self.columns(feature)), rows)
-        return found
-
     def _swap(self, query: Query, rows: slice, encoded: Table, candidates: dict[int, Table]) -> Swap:
         codes, picks = query.codes, query.chosen(rows)
         if picks.size < len(codes):
@@ -99,7 +85,7 @@ class Encoder:
         columns = np.concatenate([np.empty(0, dtype=np.intp), *map(self.columns, query.features)])
         chosen = [(candidates[feature], own) for feature, own in zip(query.features, codes.T, strict=True)]
         if isinstance(encoded, pd.DataFrame):
-            lookups = [lookup(column, own) for of_feature, own in chosen for column in of_feature]
+            lookups = [lookup(column, own) for series, own in chosen for column in series]
             return Swap(columns, lookups, picks)
         parts = [values[own] for values, own in chosen] or [encoded[:1][:, columns]]
         return Swap(columns, join(parts, axis=1), picks)

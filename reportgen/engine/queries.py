@@ -76,7 +76,7 @@ def deduplicate(frame: pd.DataFrame, requests: Sequence[Request]) -> Batch:
 
     values, codes = {}, {}
     for feature, columns in given.items():
-        joined = _joined(list(columns.values()))
+        joined = pd.concat(columns.values(), ignore_index=True)
         labels, firsts = factorize(joined)
         values[feature] = joined.take(firsts)
         start = 0
@@ -102,16 +102,6 @@ def factorize(values: pd.Series | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         labels = pd.factorize(labels)[0]
     firsts = np.maximum.accumulate(labels).searchsorted(np.arange(labels.max(initial=-1) + 1))
     return labels.astype(np.int32), firsts
-
-
-def positions_in(known: pd.Series, values: pd.Series) -> np.ndarray | None:
-    """Where each of `values` first stands in `known`, or None unless all of them are there."""
-    labels, firsts = factorize(_joined([known, values]))
-    return firsts[labels[len(known) :]] if firsts[-1] < len(known) else None
-
-
-def _joined(columns: Sequence[pd.Series]) -> pd.Series:
-    return columns[0] if len(columns) == 1 else pd.concat(columns, ignore_index=True)
 
 
 def factorize_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,18 +10,13 @@ from reportgen.plugin import Audit, Dataset, Request
 
 def answers(audit: Audit, data: Dataset, requests: Mapping[str, Request]) -> dict[str, np.ndarray]:
     """The predictions (rows, variants, outputs) for each request that the model accepts."""
-    parts: dict[str, list[np.ndarray]] = {name: [] for name in requests}
-    names = list(requests)
     try:
-        for block in audit.engine.ask(data.frame, list(requests.values())):
-            parts[names[block.request]].append(block.predictions)
+        return dict(zip(requests, audit.engine.answers(data.frame, list(requests.values())), strict=True))
     except Exception:
-        if len(names) == 1:
+        if len(requests) == 1:
             return {}
-        return {
-            key: got for name in names for key, got in answers(audit, data, {name: requests[name]}).items()
-        }
-    return {name: np.concatenate(blocks) for name, blocks in parts.items()}
+    alone = (answers(audit, data, {name: request}) for name, request in requests.items())
+    return {name: predictions for accepted in alone for name, predictions in accepted.items()}
 
 
 def predicted(audit: Audit, frame: pd.DataFrame, *, cached: bool = True) -> np.ndarray | None:

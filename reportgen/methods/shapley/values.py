@@ -15,10 +15,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit, stdtrit
 
-from reportgen.plugin import Audit, Block, Dataset, Request
+from reportgen.plugin import Audit, Dataset, Request
 
 REQUESTS_AT_ONCE = 256
 # The most contributions held at once.
@@ -208,34 +207,21 @@ def _worth(
 ) -> np.ndarray:
     """v(S) for the mask (strata, coalitions, players): (strata, coalitions, rows, outputs).
 
-    The same mixed rows arise from putting the background's values into the rows, or the rows' into the
-    background. A request costs more the more columns it replaces, so each takes the shorter way. But small
-    strata all take the first, as the second would cost each of them a call of the preprocessing.
+    Every row takes each background row's values of the players that are not in S.
     """
+    columns = np.array([name for names in players.values() for name in names], dtype=object)
+    absent = ~coalitions.repeat([len(names) for names in players.values()], axis=2)
+    donors = [part.frame[columns] for part in strata]
     shares = [part.weight / part.weight.sum() for part in strata]
-    order = [name for names in players.values() for name in names]
-    present = coalitions.repeat([len(names) for names in players.values()], axis=2)
-    held = [name for name in rows.features if name not in order]
-    order, present = order + held, np.pad(present, ((0, 0), (0, 0), (0, len(held))), constant_values=True)
-    into_rows = (present.mean(axis=2) > 0.5) | (len(strata) > 1)
-    worth = np.zeros((*into_rows.shape, len(rows), len(audit.model.outputs)))
-    for at, block in _ask(audit, rows, [part.frame[order] for part in strata], ~present, into_rows):
-        worth[at][block.rows] = np.tensordot(block.predictions, shares[at[0]], axes=(1, 0))
-    for at, block in _ask(audit, strata[0], [rows.frame[order]], present, ~into_rows):
-        worth[at] += np.tensordot(shares[0][block.rows], block.predictions, axes=1)
-    return worth
-
-
-def _ask(
-    audit: Audit, data: Dataset, donors: list[pd.DataFrame], replaced: np.ndarray, chosen: np.ndarray
-) -> Iterator[tuple[tuple[int, int], Block]]:
-    """For each chosen stratum and coalition, every row of `data` with every donor's `replaced` values."""
-    positions, names = [(stratum, at) for stratum, at in np.argwhere(chosen)], donors[0].columns.to_numpy()
+    worth = np.empty((*absent.shape[:2], len(rows), len(audit.model.outputs)))
+    positions = list(np.ndindex(absent.shape[:2]))
     for start in range(0, len(positions), REQUESTS_AT_ONCE):
         batch = positions[start : start + REQUESTS_AT_ONCE]
-        requests = [Request(donors[at[0]], columns=names[replaced[at]].tolist()) for at in batch]
-        for block in audit.ask(data, requests):
-            yield batch[block.request], block
+        requests = [Request(donors[at[0]], columns=columns[absent[at]].tolist()) for at in batch]
+        for block in audit.ask(rows, requests):
+            at = batch[block.request]
+            worth[at][block.rows] = np.tensordot(block.predictions, shares[at[0]], axes=(1, 0))
+    return worth
 
 
 def _gain(after: np.ndarray, before: np.ndarray) -> np.ndarray:
