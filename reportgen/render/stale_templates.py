@@ -15,7 +15,12 @@ _REFERENCES = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 def stale_templates(own: Mapping[str, str]) -> dict[str, str]:
     """For each of the user's templates that cannot work, the reason, as a phrase that follows its name."""
-    stale: dict[str, str] = {}
+    # The built-in sections import these, so a copy must have every macro that the original has.
+    stale = {
+        name: f"lacks the macro {min(lacking)}, which the sections now use"
+        for name, text in own.items()
+        if name.startswith("parts/") and (lacking := _macros(_source(name, {}) or "") - _macros(text))
+    }
     for view in built_in_sections() if own else ():
         for folder in ("sections", "appendices"):
             stale |= dict(_faults(f"{folder}/{view.name}.html.j2", view, own, set()))
@@ -48,6 +53,10 @@ def _source(name: str, own: Mapping[str, str]) -> str | None:
     if name in own or ".." in name or name.startswith("/") or not shipped.is_file():
         return own.get(name)
     return shipped.read_text(encoding="utf-8")
+
+
+def _macros(text: str) -> set[str]:
+    return {macro.name for macro in Environment().parse(text).find_all(nodes.Macro)}
 
 
 def _read_from_view(tree: nodes.Template) -> Iterator[str]:

@@ -84,19 +84,29 @@ def filled(name: str, context: Mapping[str, Any], report: Report | None = None) 
     while True:
         templates = _plugin_templates(report) | own | {stale: _stand_in(stale) for stale in replaced}
         try:
-            return _filled(name, context, report, templates)
+            page = _filled(name, context, report, templates)
+            break
         except Exception as error:
-            files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
-            if not (faulty := [file for file in files if file in own.keys() - replaced]):
-                raise
-            if not is_foreign:
+            in_use = own.keys() - replaced
+            faulty = [
+                frame.filename
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename in in_use
+            ]
+            if faulty and not is_foreign:
                 error.add_note(f"This arose in, or below, your template {faulty[-1]}. {COPY_AFRESH}")
+            if not (is_foreign and in_use):
                 raise
-            replaced.add(faulty[-1])
+            replaced.update(faulty[-1:] or in_use)
+    if replaced:
+        logger.warning(
+            "Built-in templates replace the run's own %s, written for an earlier release.",
+            wording.listing(sorted(replaced)),
+        )
+    return page
 
 
 def _stand_in(name: str) -> str:
-    logger.warning("The run's own template %s does not fit this release, so the built-in one is used.", name)
     if name not in shipped_templates():
         return ""
     text = (shipped_folder("templates") / name).read_text(encoding="utf-8")

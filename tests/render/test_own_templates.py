@@ -9,6 +9,7 @@ import pytest
 import reportgen
 from reportgen.render.html import report_draft
 from reportgen.render.paper import for_paper
+from reportgen.render.stale_templates import stale_templates
 from reportgen.resources import shipped_folder
 from tests.render.saved import downloads
 from tests.support import ROOT
@@ -65,8 +66,6 @@ def test_only_the_stale_template_of_a_stored_run_is_replaced():
     "name", sorted(name for name in release(3) if re.match("sections/|appendices/", name))
 )
 def test_each_section_of_the_last_release_is_refused_before_any_work_or_still_works(name, stored):
-    from reportgen.render.stale_templates import stale_templates
-
     copied = {name: release(3)[name]}
     if name not in stale_templates(copied):
         assert REPLACED not in page(stored, copied)
@@ -104,7 +103,7 @@ def test_own_macros_set_the_built_in_tables_and_figures_too(stored):
         page(stored, {"macros.html.j2": release(3)["macros.html.j2"].replace("<b>", "<b>House ")}),
         page(stored, {}),
     )
-    assert html.count("House Figure") == plain.count("<figure") > 3
+    assert html.count("House Figure") == plain.count('data-name="Figure') > 3
     assert html.count("House Table") == plain.count('data-name="Table')
     tables = [rows for name, rows in downloads(plain).items() if name.startswith("table")]
     assert [rows for name, rows in downloads(html).items() if name.startswith("table")] == tables

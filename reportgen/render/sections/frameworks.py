@@ -53,7 +53,7 @@ class Framework:
 
 @dataclass(frozen=True)
 class FrameworksView:
-    frameworks: list[Framework]
+    clause_maps: list[Framework]
 
 
 def build(report: Report) -> FrameworksView | None:

@@ -15,7 +15,7 @@ class ModelView:
     other_classes: list[str]
     # Where low recorded values mean the chosen class: the threshold on the scale of those values.
     recorded_threshold: float | None
-    assumptions: Table
+    assumption_table: Table
 
 
 def build(report: Report) -> ModelView:

@@ -15,13 +15,13 @@ STANDINGS = ("fail", "not_run", "inconclusive", "waived", "warning", "pass")
 
 @dataclass(frozen=True)
 class PolicyView:
-    rules: Table
+    rule_table: Table
     # How many rules have each standing, the worst first; and how many fail the audit.
     standings: list[tuple[str, int]]
     blocking: int
     has_exceptions: bool
     # The figures that fell short of a rule that covers several, and how many more there is no room for.
-    parts: Table
+    part_table: Table
     more_parts: int
 
 
@@ -52,7 +52,7 @@ def build(report: Report) -> PolicyView | None:
         standings=[(standing, counts[standing]) for standing in STANDINGS if standing in counts],
         blocking=sum(verdict.blocking for verdict in verdicts),
         has_exceptions="waived" in counts or "warning" in counts,
-        parts=_parts_table(parts[:MOST_PARTS]),
+        part_table=_parts_table(parts[:MOST_PARTS]),
         more_parts=len(parts[MOST_PARTS:]),
     )
 
