@@ -1,5 +1,7 @@
 """Findings about what the model is given."""
 
+from functools import partial
+
 from reportgen.methods.profile.tables import Feature, Leak
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
 from reportgen.plugin.wording import listing, percent, plural, quoted
@@ -8,6 +10,8 @@ NOTABLE_SHARE = 0.01
 FEWEST_FOR_IDS = 30
 # The frameworks under which age is a protected attribute.
 PROTECTING_AGE = {"regulation_b", "eu_ai_act"}
+
+data_check = partial(check, section="data")
 
 
 def _inputs(report: Report) -> list[Feature]:
@@ -18,10 +22,9 @@ def _inputs(report: Report) -> list[Feature]:
     ]
 
 
-@check(
+@data_check(
     "constant_exposure_or_weight",
     "The exposure or the weight does not vary",
-    section="data",
     advice="Check that the column is not stuck. If it never varies, name reference data that shows the same.",
 )
 def constant_exposure_or_weight(report: Report) -> Observation | None:
@@ -42,10 +45,9 @@ def constant_exposure_or_weight(report: Report) -> Observation | None:
     return Observation("caution", " ".join([*sentences, effect]))
 
 
-@check(
+@data_check(
     "constant_features",
     "Some inputs never vary",
-    section="data",
     advice="Check that the feed is not stuck, and audit on rows in which it varies.",
     evidence="data.features",
     causes=("feature_drift",),
@@ -81,10 +83,9 @@ def constant_features(report: Report) -> Observation | None:
     )
 
 
-@check(
+@data_check(
     "likely_id",
     "An input looks like an identifier",
-    section="data",
     advice="Refit the model without it.",
     evidence="data.features",
 )
@@ -104,10 +105,9 @@ def likely_id(report: Report) -> Observation | None:
     )
 
 
-@check(
+@data_check(
     "sensitive_input",
     "An input is a sensitive attribute that the audit does not examine",
-    section="data",
     advice="Name it in methods.fairness.groups, and check that the model may use it.",
     evidence="data.features",
 )
@@ -147,10 +147,9 @@ def sensitive_input(report: Report) -> Observation | None:
     )
 
 
-@check(
+@data_check(
     "target_leak",
     "An input may give the answer away",
-    section="data",
     advice="Check that it is known before the outcome is; if not, refit the model without it.",
     evidence="data.leaks",
 )
@@ -190,10 +189,9 @@ def target_leak(report: Report) -> Observation | None:
     )
 
 
-@check(
+@data_check(
     "unseen_levels",
     "The data has levels that the model never saw",
-    section="data",
     advice="Correct a misspelt level at its source, or refit the model with the new ones.",
     evidence="data.features",
 )

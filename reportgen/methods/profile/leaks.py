@@ -30,7 +30,7 @@ TAIL = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class LabelledRows:
     """The labelled rows that are searched."""
 
     target: np.ndarray
@@ -59,9 +59,9 @@ class Outcomes:
         return float(1 - error / spread) if spread > 0 else np.nan
 
     @cached_property
-    def ranked(self) -> "Outcomes":
+    def ranked(self) -> "LabelledRows":
         """The same with the target's ranks, as a few huge amounts hide even an exact copy from R²."""
-        return Outcomes(pd.Series(self.target).rank().to_numpy(), self.weight, self.cluster, ())
+        return LabelledRows(pd.Series(self.target).rank().to_numpy(), self.weight, self.cluster, ())
 
     @cached_property
     def events(self) -> dict[str, np.ndarray]:
@@ -95,7 +95,7 @@ def find_leaks(audit: Audit, data: Dataset, columns: list[Coded]) -> tuple[dict[
     explained = {column.feature.name: np.nan for column in columns}
     if data.target is None or len(rows) < FEWEST_FOR_LEAKS or np.ptp(data.target[rows]) == 0:
         return explained, []
-    outcomes = Outcomes(
+    outcomes = LabelledRows(
         data.target[rows], data.weight[rows], clusters_at(data.cluster, rows), audit.model.classes
     )
     strength = {}
@@ -153,7 +153,7 @@ def _parts(column: Coded, codes: np.ndarray) -> Iterator[tuple[str, np.ndarray, 
             yield f"is {text if column.feature.is_numeric else quoted(text)}", codes == code, LEVEL_EXCEPTIONS
 
 
-def _fixing_parts(column: Coded, codes: np.ndarray, outcomes: Outcomes) -> Iterator[Leak]:
+def _fixing_parts(column: Coded, codes: np.ndarray, outcomes: LabelledRows) -> Iterator[Leak]:
     """The parts in which one outcome is all but certain, though it is far from that in the other rows."""
     weight, overall = outcomes.weight, outcomes.hits.sum(axis=0)
     for text, part, allowed in _parts(column, codes):
@@ -192,7 +192,7 @@ def _fixing_parts(column: Coded, codes: np.ndarray, outcomes: Outcomes) -> Itera
                 return
 
 
-def _telling_values(column: Coded, codes: np.ndarray, outcomes: Outcomes) -> Iterator[Leak]:
+def _telling_values(column: Coded, codes: np.ndarray, outcomes: LabelledRows) -> Iterator[Leak]:
     """A feature that copies the outcome wherever it is filled in."""
     usual = None if outcomes.classes else _usual_code(column)
     if not column.has_missing and usual is None:

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 
+from reportgen.methods.profile.input_checks import data_check
 from reportgen.methods.profile.tables import Feature, Repeats, SharedIds, Suspect, by_chance
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, measured, rows
 from reportgen.plugin.wording import count, listing, percent, plural, value_text
@@ -38,10 +39,9 @@ def _beyond_coincidence(report: Report, measure: str, times: float) -> tuple[int
     return 0, chance
 
 
-@check(
+@data_check(
     "blank_targets",
     "Some outcomes are unknown",
-    section="data",
     place="first",
     advice="Find out why they are blank: the scores may not hold for such rows.",
 )
@@ -71,10 +71,9 @@ def displaced_findings(report: Report) -> list[Observation]:
     ]
 
 
-@check(
+@data_check(
     "duplicate_rows",
     "Rows are repeated",
-    section="data",
     advice="Remove copies, or name a column that tells the rows apart in data.id.",
     evidence="data.repeats",
 )
@@ -108,7 +107,7 @@ def duplicate_rows(report: Report) -> Observation | None:
     )
 
 
-@check("few_rows", "The audit rests on few rows", section="data", advice="Audit on more rows.")
+@data_check("few_rows", "The audit rests on few rows", advice="Audit on more rows.")
 def few_rows(report: Report) -> Observation | None:
     """The data has under 100 rows of positive weight."""
     if (counted := _audited(report) - report.data.options["weightless_rows"]) >= FEW_ROWS:
@@ -144,10 +143,9 @@ def _font_for(letter: str) -> str:
     return "Symbola (Debian: fonts-symbola)"
 
 
-@check(
+@data_check(
     "shared_ids",
     "The audited rows are not new",
-    section="data",
     advice="Audit on people or cases that the model was not fitted on.",
     evidence="data.shared_ids",
 )
@@ -177,10 +175,9 @@ def shared_ids(report: Report) -> Observation | None:
     )
 
 
-@check(
+@data_check(
     "shared_rows",
     "Audited rows are also in the reference data",
-    section="data",
     advice="Audit on rows that the model was not fitted on.",
     evidence="data.repeats",
     causes=("shared_ids",),
@@ -206,10 +203,9 @@ def shared_rows(report: Report) -> Observation | None:
     )
 
 
-@check(
+@data_check(
     "suspect_values",
     "Some numbers are codes, or in another unit",
-    section="data",
     advice="Correct them at the source, or list a code under data.missing.",
     evidence="data.suspects",
     used_columns_only=True,
