@@ -16,7 +16,7 @@ def test_evidence_that_did_not_run_or_that_no_installed_method_declares_is_lacki
     report.branding["frameworks"] = [
         {"title": "A map", "scope": "", "as_of": "2026-01-01", "clauses": clauses}
     ]
-    (framework,) = frameworks.build(report).frameworks
+    (framework,) = frameworks.build(report).clause_maps
     (row,) = framework.covered.rows
     assert [cell.text for cell in row.cells] == [
         "1",
