@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.special import logit
 
 from reportgen.assumptions import FAVOURABLE, Assumption
-from reportgen.audit.favourable import favourable_outcome
 from reportgen.config.schema import Config
 from reportgen.contract.declaration import Rows
 from reportgen.data.dataset import Dataset, Feature
@@ -56,7 +55,7 @@ class Audit:
     @property
     def assumptions(self) -> list[Assumption]:
         """What the run takes for granted about the model and any challenger."""
-        return [favourable_outcome(self.config, self.model), *self.of_predictions, *self._raised.values()]
+        return [self.model.favourable(self.config), *self.of_predictions, *self._raised.values()]
 
     @property
     def of_predictions(self) -> tuple[Assumption, ...]:
@@ -74,7 +73,7 @@ class Audit:
         Where the config leaves it open, this is the positive one of two classes, and a rule on the method
         that asks is judged under both readings. Other tasks then have none.
         """
-        stated = own or favourable_outcome(self.config, self.model).value
+        stated = own or self.model.favourable(self.config).value
         if stated is not None:
             return str(stated)
         if self.model.task != "binary":
@@ -84,7 +83,7 @@ class Audit:
 
     def adverse_class(self) -> int:
         """Of two classes, the position of the one to guard against. Where that is open, the positive one."""
-        if (stated := favourable_outcome(self.config, self.model).value) is not None:
+        if (stated := self.model.favourable(self.config).value) is not None:
             return 1 - self.model.classes.index(str(stated))
         self.consulted.add(FAVOURABLE)
         return self.model.positive

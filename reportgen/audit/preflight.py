@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.audit.favourable import favourable_problems
 from reportgen.audit.inputs import Inputs, open_inputs
 from reportgen.config.schema import Config
 from reportgen.contract.declaration import imported
 from reportgen.errors import Problem, suggestion
+from reportgen.models.favourable import favourable_problems
 from reportgen.review import policy
 
 logger = logging.getLogger(__name__)

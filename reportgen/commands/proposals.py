@@ -8,7 +8,6 @@ from typing import Any
 
 from reportgen.assumptions import Value
 from reportgen.audit.context import Audit
-from reportgen.audit.favourable import favourable_outcome
 from reportgen.audit.inputs import Inputs
 from reportgen.config.schema import Config
 from reportgen.config.substitution import escaped
@@ -103,7 +102,7 @@ def open_assumptions(config: Config, inputs: Inputs) -> list[tuple[str, Any, str
     They are offered as comments only. Stated, a guess would let rules pass that depend on it.
     """
     model, found = inputs.model, list[tuple[str, Any, str]]()
-    if (favourable := favourable_outcome(config, model)).source == "open":
+    if (favourable := model.favourable(config)).source == "open":
         outcomes = list(map(str, favourable.readings))
         note = f"which outcome people want, {listing(outcomes, 6, 'or')}"
         found.append(("favourable", _likely_favourable(outcomes, config.data.target or ""), note))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date
 
 from reportgen.archive.writing import check_writable
-from reportgen.audit.favourable import favourable_outcome
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.plan import describe_plan
 from reportgen.audit.preflight import checked_inputs
@@ -56,7 +55,7 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
     if inputs.reference is not None:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
     lines.append(f"Policy:    {plural(len(config.policy), 'rule')}")
-    if model.task == "binary" and favourable_outcome(config, model).source == "open":
+    if model.task == "binary" and model.favourable(config).source == "open":
         lines.append("Open:      model.favourable is not set, so a rule on fairness or grades may not be run")
     if model.quantile is not None:
         lines.append(

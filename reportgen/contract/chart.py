@@ -12,9 +12,6 @@ from reportgen.contract.table import Table, estimate_fields
 
 # The text's width on the page, in inches. Figures are shown at their drawn size, so type sizes match.
 FULL_WIDTH = 6.7
-# How many series differ in both colour and dash, and how many classes a grid has room for.
-DISTINCT_SERIES = 6
-GRID_CLASSES = 12
 
 Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 # A number is a place in the sequence of colours, dashes and markers.
@@ -43,6 +40,9 @@ class Series:
     A `line` has a band for its intervals, and the other marks have whiskers; `connected` is points joined by
     a line. A `band` draws the interval alone. Among numeric keys, None stands apart as "missing".
     """
+
+    # How many series of a chart differ in both colour and dash.
+    MOST_DISTINCT = 6
 
     name: str
     keys: Values
@@ -133,6 +133,9 @@ class Grid:
     Numeric keys may be the edges between cells, and are then one more than the cells. A `labelled` grid
     writes each value in its cell, and any other has a colour bar. A signed format centres the colours on 0.
     """
+
+    # How many classes a labelled grid has room for.
+    MOST_CLASSES = 12
 
     title: str
     rows: Axis

@@ -77,14 +77,11 @@ class MetricInfo:
     # The lowest and highest values that it can take, where a rule's limit could be mistaken.
     bounds: tuple[float, float] = (-math.inf, math.inf)
 
-
-def bounded(metrics: dict[str, MetricInfo], *names: str, lowest: float = 0) -> dict[str, MetricInfo]:
-    """The metrics of these names, with any placeholder, declared to lie between `lowest` and 1."""
-    return {
-        name: replace(info, bounds=(lowest, 1))
-        for name, info in metrics.items()
-        if name.partition(".")[0] in names
-    }
+    @staticmethod
+    def bounded(metrics: dict[str, "MetricInfo"], *names: str, lowest: float = 0) -> dict[str, "MetricInfo"]:
+        """The metrics of these names, with any placeholder, declared to lie between `lowest` and 1."""
+        named = (name for name in metrics if name.partition(".")[0] in names)
+        return {name: replace(metrics[name], bounds=(lowest, 1)) for name in named}
 
 
 @dataclass(frozen=True)

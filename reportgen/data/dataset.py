@@ -91,6 +91,8 @@ class Dataset:
     # The features that would be explained if they did not identify people. Only their importance is shown.
     withheld: tuple[str, ...] = ()
 
+    level_name = staticmethod(level_name)
+
     def __len__(self) -> int:
         return len(self.frame)
 

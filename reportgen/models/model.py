@@ -9,9 +9,11 @@ import pandas as pd
 
 from reportgen.assumptions import Assumption
 from reportgen.config.model import Task
+from reportgen.config.schema import Config
 from reportgen.data.dataset import Dataset
 from reportgen.data.expectations import Expectations
 from reportgen.errors import ModelError
+from reportgen.models.favourable import favourable_outcome
 from reportgen.models.links import Link, ScoreLink, inverse_link
 from reportgen.models.recorded import Recording
 
@@ -56,6 +58,10 @@ class Model:
     def positive(self) -> int:
         """A binary model's positive class, as a position in `classes`."""
         return self.classes.index(self.outputs[0])
+
+    def favourable(self, config: Config) -> Assumption:
+        """Which of its outcomes people want, as far as the config says."""
+        return favourable_outcome(config, self)
 
     def assuming(self, *settled: Assumption) -> Self:
         """The model with these assumptions, in place of any others of the same keys."""

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from reportgen.assumptions import Assumption, Omission
 from reportgen.contract.chart import (
-    DISTINCT_SERIES,
-    GRID_CLASSES,
     Axis,
     Chart,
     Distribution,
@@ -17,7 +15,6 @@ from reportgen.contract.chart import (
     Guide,
     Individuals,
     Panel,
-    Picture,
     Series,
     picture,
 )
@@ -32,7 +29,6 @@ from reportgen.contract.declaration import (
     Proposal,
     Rows,
     View,
-    bounded,
 )
 from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
 from reportgen.contract.registry import metric_label, tracking_of
@@ -48,11 +44,10 @@ from reportgen.results import Measured, Metric, Report, Result, Severity
 
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
-    from reportgen.audit.favourable import favourable_outcome
     from reportgen.config.schema import Config
-    from reportgen.data.dataset import Dataset, Feature, level_name
+    from reportgen.data.dataset import Dataset, Feature
     from reportgen.data.expectations import Expectations, ExpectedColumn
-    from reportgen.engine import Block, Request
+    from reportgen.engine import Request
     from reportgen.models.formats import Format
     from reportgen.models.model import Model
     from reportgen.models.predictor import Predictor
@@ -60,13 +55,10 @@ if TYPE_CHECKING:
 __all__ = [
     "ANONYMOUS_ROWS",
     "COUNT",
-    "DISTINCT_SERIES",
-    "GRID_CLASSES",
     "PERCENT",
     "Assumption",
     "Audit",
     "Axis",
-    "Block",
     "Cell",
     "Chart",
     "Column",
@@ -98,7 +90,6 @@ __all__ = [
     "Observation",
     "Omission",
     "Panel",
-    "Picture",
     "PolicyInfo",
     "Predictor",
     "Problem",
@@ -117,12 +108,9 @@ __all__ = [
     "Tracking",
     "Trend",
     "View",
-    "bounded",
     "check",
-    "favourable_outcome",
     "frame",
     "frames",
-    "level_name",
     "measured",
     "metric_label",
     "picture",
@@ -134,11 +122,10 @@ __all__ = [
 
 _COMPUTING = {
     "audit.context": ("Audit",),
-    "audit.favourable": ("favourable_outcome",),
     "config.schema": ("Config",),
-    "data.dataset": ("Dataset", "Feature", "level_name"),
+    "data.dataset": ("Dataset", "Feature"),
     "data.expectations": ("Expectations", "ExpectedColumn"),
-    "engine": ("Block", "Request"),
+    "engine": ("Request",),
     "models.formats": ("Format",),
     "models.model": ("Model",),
     "models.predictor": ("Predictor",),

@@ -22,6 +22,9 @@ MEMBERS = {
     "Row": ("of",),
     "Cell": ("of",),
     "Series": ("of",),
+    "MetricInfo": ("bounded",),
+    "Dataset": ("level_name",),
+    "Model": ("favourable",),
 }
 WITHOUT_SIGNATURE = (
     "Report",
@@ -32,15 +35,12 @@ WITHOUT_SIGNATURE = (
     "Dataset",
     "Model",
     "Counts",
-    "Picture",
 )
 # The names that have no docstring of their own.
 VALUES = {
     "ANONYMOUS_ROWS": "Under `output.include_rows: false`, a value held by fewer rows is an individual's.",
     "COUNT": "The `NumberFormat` of a whole number.",
     "PERCENT": "The `NumberFormat` of a share, with one decimal.",
-    "DISTINCT_SERIES": "How many series of a chart differ in both colour and dash.",
-    "GRID_CLASSES": "How many columns a labelled `Grid` has room for.",
     "KeyPath": "The type of a config key, as a tuple of names and positions.",
     "Name": "The type of an option that names a column, level or class.",
     "Rows": "The type of an option that is a number of rows, or `all`.",

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Report, Tracking, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Report, Tracking, View
 from reportgen.plugin.wording import value_text
 
 MOST_GRADES = 100
@@ -157,7 +157,7 @@ METRICS = {
         "The share of bad outcomes among the rows that the model accepts, minus that for the challenger.",
     ),
 }
-METRICS |= bounded(METRICS, "grade_p_value", "grade_concentration", "swapped_share")
+METRICS |= MetricInfo.bounded(METRICS, "grade_p_value", "grade_concentration", "swapped_share")
 
 METHOD = Method(
     "backtest",

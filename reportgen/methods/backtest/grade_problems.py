@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.methods.backtest import FEWEST_ROWS, MOST_GRADES, Options
 from reportgen.methods.backtest.grading import as_text, points_down
-from reportgen.plugin import Config, Dataset, Model, Problem, favourable_outcome
+from reportgen.plugin import Config, Dataset, Model, Problem
 from reportgen.plugin.wording import listing, percent, quoted
 
 # The gap between a master scale's mean and the observed rate that is too wide to be a miscalibration.
@@ -38,7 +38,7 @@ def grade_problems(config: Config, options: Options, model: Model, data: Dataset
 
 
 def _adverse_class(config: Config, model: Model) -> int:
-    is_favourable = favourable_outcome(config, model).value == model.outputs[0]
+    is_favourable = model.favourable(config).value == model.outputs[0]
     return 1 - model.positive if is_favourable else model.positive
 
 
@@ -58,7 +58,7 @@ def _scale_of_other_class(config: Config, options: Options, model: Model, data: 
         advice = (
             "Set model.favourable to the outcome that people want. The master scale gives the probability of "
             "the other class."
-            if favourable_outcome(config, model).value is None
+            if model.favourable(config).value is None
             else f"Give each grade’s probability of {tested}, the class that is not model.favourable. For a "
             "survival rate of 0.97, that is 0.03."
         )
@@ -71,7 +71,7 @@ def _scale_of_other_class(config: Config, options: Options, model: Model, data: 
 
 def _backward_scale(config: Config, options: Options, model: Model) -> Iterator[Problem]:
     """A master scale, beside cut-offs, that falls from grade to grade where the risk rises."""
-    favourable, adverse = favourable_outcome(config, model).value, _adverse_class(config, model)
+    favourable, adverse = model.favourable(config).value, _adverse_class(config, model)
     steps = np.diff(list(options.master_scale.values()))
     rises = (adverse == model.positive) != points_down(model)
     if steps.any() and (steps <= 0 if rises else steps >= 0).all():

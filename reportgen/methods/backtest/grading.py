@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.backtest import Options
-from reportgen.plugin import Audit, Config, Dataset, Model, level_name
+from reportgen.plugin import Audit, Config, Dataset, Model
 from reportgen.stats.bands import Ranges, level_names, without_spaces
 
 # The name under which blank grades are filled in. The same column may also be cut into bands.
@@ -44,7 +44,7 @@ def grade_order(audit: Audit, options: Options, grades: pd.Categorical) -> list[
         return stated
     feature = audit.data.features.get(options.grade)
     if feature is not None and feature.levels is not None:
-        return [str(level_name(level)) for level in feature.levels]
+        return [str(Dataset.level_name(level)) for level in feature.levels]
     if audit.data.column(options.grade).dtype.kind in "iuf":
         return sorted(grades.categories, key=float)
     return list(

@@ -12,7 +12,6 @@ from reportgen.plugin import (
     Tracking,
     Trend,
     View,
-    bounded,
 )
 
 # The lending trade's customary marks for the population stability index.
@@ -55,8 +54,8 @@ METRICS = {
         "Share of new levels in {}", "The share of rows with a level that the reference lacks.", "lower"
     ),
 }
-METRICS |= bounded(METRICS, "new_levels", "joint_auc")
-METRICS |= bounded(METRICS, "missing_change", lowest=-1)
+METRICS |= MetricInfo.bounded(METRICS, "new_levels", "joint_auc")
+METRICS |= MetricInfo.bounded(METRICS, "missing_change", lowest=-1)
 
 METHOD = Method(
     "drift",

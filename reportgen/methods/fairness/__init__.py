@@ -16,7 +16,6 @@ from reportgen.plugin import (
     Tracking,
     Trend,
     View,
-    bounded,
 )
 
 # Joins two attributes in the name of their intersection, as in `fairness.impact_ratio.sex+race`.
@@ -111,7 +110,7 @@ METRICS = {
         "lower",
     ),
 }
-METRICS |= bounded(
+METRICS |= MetricInfo.bounded(
     METRICS,
     *("impact_ratio", "selection_gap", "true_positive_gap", "false_positive_gap", "equalized_odds_gap"),
     *("precision_gap", "accuracy_gap", "coverage_gap", "mae_ratio", "proxy_strength", "proxy_auc"),

@@ -9,7 +9,6 @@ from reportgen.methods.fairness.tables import Attribute, Calibration, Comparison
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     COUNT,
-    DISTINCT_SERIES,
     PERCENT,
     Axis,
     Chart,
@@ -151,7 +150,7 @@ def _panel(groups: pd.DataFrame, measure: str) -> Panel:
 
 
 def _calibration_chart(report: Report, name: str, groups: pd.DataFrame) -> Chart | None:
-    bands, largest = frame(report, Calibration), groups.nlargest(DISTINCT_SERIES, "count")["group"]
+    bands, largest = frame(report, Calibration), groups.nlargest(Series.MOST_DISTINCT, "count")["group"]
     bands = bands[(bands["attribute"] == name) & bands["group"].isin(largest)]
     series = [
         Series.of(str(group), own, "predicted", "observed", mark="connected", look=look)

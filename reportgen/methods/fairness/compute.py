@@ -25,7 +25,6 @@ from reportgen.plugin import (
     NotApplicable,
     Problem,
     Result,
-    favourable_outcome,
     frames,
 )
 from reportgen.plugin.wording import listing, plural, suggestion
@@ -45,7 +44,7 @@ def problems(config: Config, options: Options, model: Model, data: Dataset) -> I
         yield Problem(
             ("methods", "fairness", "favourable"), message + suggestion(options.favourable, allowed)
         )
-    stated = options.favourable or favourable_outcome(config, model).value
+    stated = options.favourable or model.favourable(config).value
     if options.cutoff is not None and (model.classes or stated is None):
         message = "A cutoff needs a regression, with model.favourable set to high or low."
         message += " Classifiers use model.threshold." if model.classes else ""
@@ -105,7 +104,7 @@ def compute(audit: Audit, options: Options) -> Result:
         "favourable": outcomes.favourable,
         "cutoff": outcomes.cutoff,
         "favourable_assumed": outcomes.favourable is not None
-        and not (options.favourable or favourable_outcome(audit.config, audit.model).value),
+        and not (options.favourable or audit.model.favourable(audit.config).value),
         "exclude_unknown": single[0].excludes_unknown,
         "follows_nyc": single[0].follows_nyc,
         "threshold_unchosen": threshold is not None and audit.model.gives_probabilities,

@@ -17,7 +17,6 @@ from reportgen.plugin import (
     Tracking,
     Trend,
     View,
-    bounded,
 )
 
 LossName = Literal[
@@ -84,7 +83,7 @@ METRICS = {
         "Share of importance of {}", "The feature's part of all single features' added loss."
     ),
 }
-METRICS |= bounded(METRICS, "share")
+METRICS |= MetricInfo.bounded(METRICS, "share")
 
 METHOD = Method(
     "importance",

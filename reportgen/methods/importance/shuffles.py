@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.importance.losses import loss_terms
-from reportgen.plugin import Audit, Block, Dataset, Metric, Request
+from reportgen.plugin import Audit, Dataset, Metric, Request
 from reportgen.stats.clusters import cluster_sums
 from reportgen.stats.estimates import mean
 from reportgen.stats.intervals import effective_rows, margin
@@ -136,11 +136,9 @@ class Shuffles:
     def _terms(self, requests: Sequence[Request]) -> Iterator[tuple[int, slice, np.ndarray]]:
         """Losses are measured on the model's own scale, whichever scale the curves use."""
         engine, frame = self.audit.engine, self.data.frame
-        blocks = engine.ask(frame, requests)
         if self.loss == "one_minus_auc":
-            blocks = (
-                Block(at, slice(None), whole) for at, whole in enumerate(engine.answers(frame, requests))
-            )
-        for block in blocks:
-            terms = loss_terms(self.loss, self.audit.model, self.data, block.rows, block.predictions)
-            yield block.request, block.rows, terms
+            parts = ((at, slice(None), whole) for at, whole in enumerate(engine.answers(frame, requests)))
+        else:
+            parts = ((block.request, block.rows, block.predictions) for block in engine.ask(frame, requests))
+        for request, rows, predictions in parts:
+            yield request, rows, loss_terms(self.loss, self.audit.model, self.data, rows, predictions)

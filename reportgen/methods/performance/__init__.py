@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Tracking, View, bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Tracking, View
 
 
 class Options(MethodOptions):
@@ -110,13 +110,13 @@ METRICS = {
         "Actual over expected for {}", "With more than two classes: a class's rows, over those expected."
     ),
 }
-METRICS |= bounded(
+METRICS |= MetricInfo.bounded(
     METRICS,
     *("roc_auc", "ks", "average_precision", "calibration_error", "accuracy", "balanced_accuracy"),
     *("precision", "recall", "specificity", "f1", "coverage", "adjusted_coverage"),
 )
-METRICS |= bounded(METRICS, "gini", "lorenz_gini", lowest=-1)
-METRICS |= bounded(METRICS, "r2", "d2_pinball", lowest=-math.inf)
+METRICS |= MetricInfo.bounded(METRICS, "gini", "lorenz_gini", lowest=-1)
+METRICS |= MetricInfo.bounded(METRICS, "r2", "d2_pinball", lowest=-math.inf)
 
 PERCENTAGES = (
     *("mape", "coverage", "adjusted_coverage"),

@@ -6,7 +6,7 @@ from typing import Literal
 from reportgen.methods.performance import DEVIANCES, METRICS, OF_QUANTILES, purpose, view_charts, view_tables
 from reportgen.methods.performance.level_checks import has_ties
 from reportgen.methods.performance.tables import ClassScores, Level, NegativeOutcomes, Reconciliation
-from reportgen.plugin import GRID_CLASSES, Chart, Report, Table, frame, rows
+from reportgen.plugin import Chart, Grid, Report, Table, frame, rows
 from reportgen.plugin.wording import percentile
 
 # Among the leading measures, these are set beside the reference's only in the appendix.
@@ -123,7 +123,9 @@ def _emphasis(report: Report) -> tuple[Opening, tuple[str, ...]]:
 
 def _classes(report: Report) -> Classes:
     classes, is_binary = rows(report, ClassScores), report.model["task"] == "binary"
-    largest = [classes[at] for at in sorted(frame(report, ClassScores)["count"].nlargest(GRID_CLASSES).index)]
+    largest = [
+        classes[at] for at in sorted(frame(report, ClassScores)["count"].nlargest(Grid.MOST_CLASSES).index)
+    ]
     positive = next(row for row in classes if row["output"] == report.model["outputs"][0])
     negative = next(row for row in classes if row is not positive)
     cut_offs = {(report.config[role] or {}).get("threshold") or 0.5 for role in ("model", "challenger")}

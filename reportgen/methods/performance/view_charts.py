@@ -14,7 +14,6 @@ from reportgen.methods.performance.tables import (
     Threshold,
 )
 from reportgen.plugin import (
-    DISTINCT_SERIES,
     PERCENT,
     Axis,
     Chart,
@@ -37,7 +36,9 @@ def drawn_curves(report: Report) -> dict[str, pd.DataFrame]:
     if (points := report.tables.get("performance.curves")) is None:
         return {}
     classes = frame(report, ClassScores)
-    drawn = classes[classes["output"].isin(points["output"])].nlargest(DISTINCT_SERIES, "count").sort_index()
+    drawn = (
+        classes[classes["output"].isin(points["output"])].nlargest(Series.MOST_DISTINCT, "count").sort_index()
+    )
     return {name: points[points["output"] == name] for name in drawn["output"]}
 
 

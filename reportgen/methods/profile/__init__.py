@@ -1,6 +1,6 @@
 """The description of the audited data."""
 
-from reportgen.plugin import Method, MetricInfo, PolicyInfo, Tracking, View, bounded
+from reportgen.plugin import Method, MetricInfo, PolicyInfo, Tracking, View
 
 # With fewer labelled rows than this, nothing can be said of a leak.
 FEWEST_FOR_LEAKS = 30
@@ -27,7 +27,7 @@ METRICS = {
         "Share of unknown levels in {}", "The share of rows with a level that the model never saw.", "lower"
     ),
 }
-METRICS |= bounded(METRICS, "missing", "unseen")
+METRICS |= MetricInfo.bounded(METRICS, "missing", "unseen")
 
 METHOD = Method(
     "data",

@@ -19,7 +19,6 @@ from reportgen.plugin import (
     Metric,
     Result,
     frames,
-    level_name,
 )
 from reportgen.stats import tidy
 from reportgen.stats.coding import Coded, coded
@@ -97,7 +96,7 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
         "infinite": share[: column.present][~column.finite].sum() if feature.is_numeric else 0.0,
         "unseen": None if judged is None else share[unseen].sum(),
         "unseen_rows": int(column.counts[unseen].sum()),
-        "value_unseen": next(map(level_name, column.values[unseen & nameable]), None),
+        "value_unseen": next(map(Dataset.level_name, column.values[unseen & nameable]), None),
         "value_commonest": feature.reported(column.values.iloc[commonest]) if nameable[commonest] else None,
         "commonest_share": share[commonest] if nameable[commonest] else np.nan,
         "like_an_id": feature.name != audit.config.data.timestamp and like_an_id(column),
@@ -128,8 +127,8 @@ def _unseen(audit: Audit, column: Coded) -> np.ndarray | None:
     if known is None or known.levels is None or column.feature.is_numeric:
         has_no_levels = column.feature.is_numeric or column.values.dtype.kind in "iufbM"
         return np.zeros(len(column.values), dtype=bool) if has_no_levels else None
-    names = {None, *map(level_name, known.levels)}
-    return np.array([level_name(value) not in names for value in column.values])
+    names = {None, *map(Dataset.level_name, known.levels)}
+    return np.array([Dataset.level_name(value) not in names for value in column.values])
 
 
 def _distribution(audit: Audit, column: Coded, weight: np.ndarray) -> tidy.Columns:

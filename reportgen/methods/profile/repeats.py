@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import pdtr
 
 from reportgen.methods.profile.tables import Repeats, SharedIds
-from reportgen.plugin import Audit, Dataset, level_name
+from reportgen.plugin import Audit, Dataset
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PAIRS_COMPARED = 5_000
@@ -151,7 +151,7 @@ def _is_number(column: pd.Series) -> bool:
 
 
 def _texts(column: pd.Series) -> pd.Series:
-    return column if pd.api.types.is_string_dtype(column) else column.astype(object).map(level_name)
+    return column if pd.api.types.is_string_dtype(column) else column.astype(object).map(Dataset.level_name)
 
 
 def _padded_alike(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]:

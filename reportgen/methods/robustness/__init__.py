@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
 
 # A change in a probability counts from this, unless the chance of either outcome also doubles or halves.
 POINTS = 0.05
@@ -94,7 +94,7 @@ METRICS = {
         "Decisions changed in the scenario {}", "The share of rows put in another class."
     ),
 }
-METRICS |= bounded(METRICS, "noise_flips", "changed_decisions")
+METRICS |= MetricInfo.bounded(METRICS, "noise_flips", "changed_decisions")
 
 METHOD = Method(
     "robustness",

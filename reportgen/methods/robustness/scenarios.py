@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.methods.robustness import Options, Shock
 from reportgen.methods.robustness.probing import predicted
 from reportgen.methods.robustness.tables import Scenario
-from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, level_name
+from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem
 from reportgen.plugin.wording import suggestion
 from reportgen.stats.bands import fewest_rows_shown, named_bands
 from reportgen.stats.estimates import mean, share
@@ -54,7 +54,7 @@ def _level(model: Model, column: pd.Series, text: str, suggest: bool) -> Any:
     """The level that a text names, among those in the data and those that the model knows."""
     expected = (other for other in model.expectations.columns or () if other.name == column.name)
     known = [level for other in expected for level in other.levels or ()]
-    levels = {str(level_name(level)): level for level in (*known, *column.dropna().unique())}
+    levels = {str(Dataset.level_name(level)): level for level in (*known, *column.dropna().unique())}
     if column.dtype.kind == "b":
         levels, text = {"true": True, "false": False}, text.lower()
     if text not in levels:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, View
 
 LOSS_LABELS = {
     "mae": "mean absolute error",
@@ -60,7 +60,7 @@ METRICS = {
         "Highest root mean squared error by {}", "The highest of any segment.", "lower"
     ),
 }
-METRICS |= bounded(METRICS, "worst_roc_auc", "worst_accuracy")
+METRICS |= MetricInfo.bounded(METRICS, "worst_roc_auc", "worst_accuracy")
 
 METHOD = Method(
     "segments",

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View, bounded
+from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Rows, Section, View
 
 # What the tables call the inputs that are pooled into one, where there are too many to sample one by one.
 POOLED = "(other inputs)"
@@ -98,7 +98,7 @@ METRICS = {
         "lower",
     ),
 }
-METRICS |= bounded(METRICS, "share")
+METRICS |= MetricInfo.bounded(METRICS, "share")
 
 METHOD = Method(
     "shapley",

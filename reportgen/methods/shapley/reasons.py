@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.methods.shapley import Options, reason_keys
 from reportgen.methods.shapley.tables import Reason, ReasonCount
 from reportgen.methods.shapley.values import CELLS, Attribution
-from reportgen.plugin import Audit, Dataset, frames, level_name
+from reportgen.plugin import Audit, Dataset, frames
 from reportgen.stats.clusters import group_sums
 
 # A contribution is no reason for anything under this share of all the row's contributions; nor under this
@@ -83,7 +83,7 @@ def adverse_reasons(
 def identified_rows(audit: Audit, positions: np.ndarray) -> pd.DataFrame:
     """The number and the id of the audited rows at these positions."""
     column = audit.config.data.id
-    ids = _converted(audit.data.column(column).take(positions), level_name) if column else None
+    ids = _converted(audit.data.column(column).take(positions), Dataset.level_name) if column else None
     return pd.DataFrame({"row": audit.data.row[positions], "id": ids})
 
 

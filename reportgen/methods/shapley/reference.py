@@ -7,18 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.shapley import Options, ReferenceGroup
-from reportgen.plugin import (
-    Audit,
-    Config,
-    Dataset,
-    KeyPath,
-    Model,
-    NotApplicable,
-    Problem,
-    Rows,
-    favourable_outcome,
-    level_name,
-)
+from reportgen.plugin import Audit, Config, Dataset, KeyPath, Model, NotApplicable, Problem, Rows
 from reportgen.plugin.wording import quoted, suggestion
 from reportgen.stats.quantiles import weighted_quantile
 
@@ -26,7 +15,7 @@ from reportgen.stats.quantiles import weighted_quantile
 def rows_holding(column: pd.Series, texts: Sequence[str]) -> dict[str, np.ndarray]:
     """For each value as a config writes it, the positions of the rows that hold it."""
     codes, levels = pd.factorize(column)
-    code_of = {str(level_name(level)): code for code, level in enumerate(levels)}
+    code_of = {str(Dataset.level_name(level)): code for code, level in enumerate(levels)}
     if pd.api.types.is_bool_dtype(column):
         code_of |= {name.lower(): code for name, code in code_of.items()}
     return {text: np.flatnonzero(codes == code_of.get(text, len(levels))) for text in texts}
@@ -113,7 +102,7 @@ def stated_favourable(config: Config, model: Model, own: str | None) -> str | No
 
     `Audit.favourable` would have the Shapley values computed again for each reading of an open outcome.
     """
-    stated = own or favourable_outcome(config, model).value
+    stated = own or model.favourable(config).value
     return None if stated is None else str(stated)
 
 

@@ -11,7 +11,6 @@ from reportgen.methods.shapley.tables import Contribution, Decision, GapPart, Me
 from reportgen.methods.shapley.view_cases import Cases, explained_cases
 from reportgen.plugin import (
     COUNT,
-    GRID_CLASSES,
     PERCENT,
     Axis,
     Chart,
@@ -90,7 +89,7 @@ def build(report: Report) -> ShapleyView:
         leading=[report.label(name) for name in ranked if sizes[name] > 0 and name != POOLED][:3],
         features=len(ranked),
         features_drawn=min(len(ranked), MOST_FEATURES),
-        classes_drawn=GRID_CLASSES if len(report.model["outputs"]) > GRID_CLASSES else None,
+        classes_drawn=Grid.MOST_CLASSES if len(report.model["outputs"]) > Grid.MOST_CLASSES else None,
         summary=summary(report, ranked[:MOST_FEATURES], unit),
         gaps=gaps,
         has_gap_parts=any(gap.parts for gap in gaps),
@@ -133,7 +132,7 @@ def _shades(values: pd.Series) -> pd.Series:
 
 
 def _sizes_by_class(report: Report, names: list[str], unit: str) -> Chart:
-    classes = report.model["outputs"][:GRID_CLASSES]
+    classes = report.model["outputs"][: Grid.MOST_CLASSES]
     by_class = frame(report, MeanContribution).pivot(index="feature", columns="output", values="mean_abs")
     sizes = by_class.loc[names, classes].to_numpy()
     style = NumberFormat(decimals=max(decimals_for(sizes.max(), 2), 0))

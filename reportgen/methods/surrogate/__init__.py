@@ -4,7 +4,7 @@ import math
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View, bounded
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows, View
 
 MAX_SURROGATE_DEPTH = 8
 
@@ -58,8 +58,10 @@ METRICS = {
         "higher",
     ),
 }
-METRICS |= bounded(METRICS, "tree_agreement", "linear_agreement", "additive_agreement")
-METRICS |= bounded(METRICS, "tree_r2", "linear_r2", "additive_r2", "main_effects_r2", lowest=-math.inf)
+METRICS |= MetricInfo.bounded(METRICS, "tree_agreement", "linear_agreement", "additive_agreement")
+METRICS |= MetricInfo.bounded(
+    METRICS, "tree_r2", "linear_r2", "additive_r2", "main_effects_r2", lowest=-math.inf
+)
 
 METHOD = Method(
     "surrogate",

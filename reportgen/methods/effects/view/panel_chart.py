@@ -11,7 +11,6 @@ from reportgen.methods.effects.curves import Curve, populated
 from reportgen.methods.effects.trust import UNREALISTIC
 from reportgen.methods.effects.view.effect import Effect
 from reportgen.plugin import (
-    DISTINCT_SERIES,
     PERCENT,
     Axis,
     Chart,
@@ -43,7 +42,7 @@ class EffectChart:
         self.outputs = [output for output in classes if output in effect.outputs[:MOST_CLASSES]]
         self.is_multiclass = len(classes) > 1
         # With more classes than looks, those drawn take the first few, so that they differ from each other.
-        order = classes if len(classes) <= DISTINCT_SERIES else self.outputs
+        order = classes if len(classes) <= Series.MOST_DISTINCT else self.outputs
         self.looks = {output: order.index(output) if self.is_multiclass else 1 for output in self.outputs}
         unit: Any = "points" if self.scale.is_probability else "number"
         self.change = Axis("Change", NumberFormat(unit, signed=True))

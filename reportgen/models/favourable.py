@@ -1,18 +1,21 @@
 """Settling which outcome is favourable. No model can prove that, so it is stated or open."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from reportgen.assumptions import FAVOURABLE, Assumption
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
-from reportgen.models.model import Model
 from reportgen.wording import listing, quoted
+
+if TYPE_CHECKING:
+    from reportgen.models.model import Model
 
 _SUBJECT = "The favourable outcome"
 _ENDS = ("high", "low")
 
 
-def favourable_outcome(config: Config, model: Model) -> Assumption:
+def favourable_outcome(config: Config, model: "Model") -> Assumption:
     """Its value is a class, or "high" or "low" in a regression.
 
     A method's own `favourable` holds for that method. It holds for the others too, unless `model.favourable`
@@ -36,7 +39,7 @@ def favourable_outcome(config: Config, model: Model) -> Assumption:
     return Assumption(FAVOURABLE, _SUBJECT, value, "stated", basis)
 
 
-def favourable_problems(config: Config, model: Model) -> Iterator[Problem]:
+def favourable_problems(config: Config, model: "Model") -> Iterator[Problem]:
     allowed = model.classes or _ENDS
     if (stated := config.model.favourable) is not None and _outcome(stated, model) not in allowed:
         choices = listing((f'"{name}"' for name in allowed), most=10, conjunction="or")
@@ -44,7 +47,7 @@ def favourable_problems(config: Config, model: Model) -> Iterator[Problem]:
         yield Problem(("model", "favourable"), message + suggestion(stated, allowed))
 
 
-def _outcome(stated: str, model: Model) -> str:
+def _outcome(stated: str, model: "Model") -> str:
     """With two classes, "high" and "low" name the class that such predictions or recorded scores mean."""
     if stated in model.classes or stated not in _ENDS or model.task != "binary":
         return stated
@@ -52,7 +55,7 @@ def _outcome(stated: str, model: Model) -> str:
     return model.classes[model.positive if (stated == "high") != is_reversed else 1 - model.positive]
 
 
-def _open(config: Config, model: Model) -> Assumption:
+def _open(config: Config, model: "Model") -> Assumption:
     if model.task != "binary":
         basis = "The config does not state it, so no figure speaks of favourable decisions."
         return Assumption(FAVOURABLE, _SUBJECT, None, "open", basis, model.classes or _ENDS)
@@ -61,7 +64,7 @@ def _open(config: Config, model: Model) -> Assumption:
     return Assumption(FAVOURABLE, _SUBJECT, None, "open", basis, model.classes)
 
 
-def _in_words(config: Config, model: Model, outcome: str) -> str:
+def _in_words(config: Config, model: "Model", outcome: str) -> str:
     if model.classes:
         return quoted((config.data.class_names or {}).get(outcome, outcome))
     return f"a {outcome} prediction"
