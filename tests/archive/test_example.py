@@ -64,7 +64,11 @@ def test_page_one_says_what_changed(played):
 
 def test_the_history_page_shows_that_night(played):
     root, _ = played
-    rows = re.findall("<tr><td>2011.*?</tr>", (root / "index.html").read_text(encoding="utf-8"), re.DOTALL)
+    rows = re.findall(
+        '<tr><td class="l">2011[^<]*</td><td class="l">.*?</tr>',
+        (root / "index.html").read_text(encoding="utf-8"),
+        re.DOTALL,
+    )
     (failed,) = (row for row in rows if "badge fail" in row or "reversed" in row)
     assert len(rows) == 10
     assert f'href="{runs(root)[FAULTY].name}/report.html"' in failed

@@ -12,7 +12,7 @@ def with_current_figures(view: Any) -> Any:
     if not {"percent", "src"} <= view.keys():
         return {key: with_current_figures(item) for key, item in view.items()}
     # A figure that could not be drawn has no other keys.
-    figure = {"pixels": (0, 0), "phone_src": None, "phone_width": 0, "tables": []} | view
+    figure: dict[str, Any] = {"pixels": (0, 0), "phone_src": None, "phone_width": 0, "tables": []} | view
     return {"$figure": figure | {"numbers": list(map(_numbers, figure["tables"]))}}
 
 

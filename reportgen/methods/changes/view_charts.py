@@ -92,7 +92,7 @@ def shares(report: Report, sides: list[str], in_full: bool) -> Shares | None:
     (before, now), ranks = _run_names(side), list(map(_rank_text, leading))
     series = [
         Series.of(before, table, "label", "before", mark="bars", look="grey"),
-        Series.of(now, table, "label", "now", mark="bars", highlighted=table["moved"], notes=ranks),
+        Series.of(now, table, "label", "now", mark="points", highlighted=table["moved"], notes=ranks),
     ]
     panel = Panel("", Axis("Feature"), Axis("Share of importance", PERCENT, (0,)), series, "rows")
     evidence = ("changes.importance", *metric_names("moved_importances", "importance"))
