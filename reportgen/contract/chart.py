@@ -124,6 +124,8 @@ class Panel:
     distribution: Distribution | None = None
     # Its width, relative to that of the others in its row.
     width: float = 1
+    # Drawn after the title, and no part of the name of its numbers.
+    remark: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,13 @@ def charts(summaries: list[Summary]) -> dict[str, Chart]:
     moments = _moments(summaries)
     panels = {
         heading: [
-            Panel(title, Axis("As of"), axis, [series])
+            Panel(
+                title,
+                Axis("As of"),
+                axis,
+                [series],
+                remark=f"now {axis.format.text(value_of(summaries[-1], metric))}",
+            )
             for metric, title, axis in members
             if (series := _series(summaries, moments, metric))
         ]

@@ -32,6 +32,7 @@ class Frame(ABC):
     """A panel that is being laid out. The layout asks for its margins, and then gives it a `Box`."""
 
     title: str
+    remark: str = ""
     bottom_title: str
     width: float
     # The names down its side, if that is how it runs, and their labels once `label_rows` has fitted them.

@@ -126,7 +126,9 @@ def _add_line(
 ) -> Iterator[tuple[str, Box, list[Placed]]]:
     """Add a line of panels at the foot of the sheet, and give each one's numbers."""
     titles = [
-        fitted_title(frame.title, end - start - 0.05, TITLE_SIZE, bold=True)
+        fitted_title(
+            ": ".join(filter(None, [frame.title, frame.remark])), end - start - 0.05, TITLE_SIZE, bold=True
+        )
         for frame, (start, *_, end) in line
     ]
     head = max(*map(text_height, titles), *(LINE_PITCH - 0.03 if frame in keyed else 0 for frame, _ in line))

@@ -34,6 +34,7 @@ STRIP_HEIGHT = 0.16
 class PanelFrame(Frame):
     def __init__(self, panel: Panel) -> None:
         self.panel, self.title, self.width = panel, panel.title, panel.width
+        self.remark = panel.remark
         self.is_rows = panel.layout == "rows"
         self.keys, self.values = _key_scale(panel), _value_scale(panel)
         self.bottom_title = axis_title(panel.values if self.is_rows else panel.keys)
@@ -60,7 +61,8 @@ class PanelFrame(Frame):
         self._side_title = fitted_title(axis_title(self.panel.values), height + 0.3)
         self._side_ticks = self.values.ticks(height, upright=True)
         labels = [text for _, text in self._side_ticks] + ["Data"] * bool(self.panel.distribution)
-        return side_margin(labels, self._side_title), 0.16
+        has_dates = isinstance(self.keys, NumberScale) and self.keys.is_dates
+        return side_margin(labels, self._side_title), 0.26 if has_dates else 0.16
 
     def foot(self, width: float) -> float:
         return PAD + LINE_HEIGHT

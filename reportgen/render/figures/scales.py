@@ -104,6 +104,8 @@ class NumberScale:
         return ticks[-1:]
 
     def _round_values(self, most: int) -> np.ndarray:
+        if self.is_dates:
+            return np.unique(np.linspace(self.low, self.last, 2 * most + 1)[1::2].round())
         if self.axis.compressed is not None:
             centre, spread = self.axis.compressed
             even = np.sinh(np.linspace(self.low, self.last, 4 * most + 3)[1::4]) * spread / 2 + centre
@@ -117,7 +119,7 @@ class NumberScale:
         steps = [size * 10.0 ** np.floor(np.log10(rough)) for size in (0.5, 1, 2, 5, 10)]
         choices = [
             np.arange(np.ceil(self.low / step - 1e-9), np.floor(self.last / step) + 1) * step
-            for step in (max(step, 1) if self.is_whole or self.is_dates else step for step in steps)
+            for step in (max(step, 1) if self.is_whole else step for step in steps)
         ]
         several = [values for values in choices if len(values) > 1] or choices
         return next((values for values in several if len(values) <= most + 1), several[-1])
