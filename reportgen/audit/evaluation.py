@@ -44,11 +44,9 @@ def evaluate(
     """Every method's results, not yet reviewed or stored. A replay gives a stored run's `reductions`."""
     began = time.monotonic()
     # The plan takes a moment to make, so it is made only if it is used or will be read.
-    is_planned = config.compute.budget is not None or logger.isEnabledFor(logging.INFO)
+    is_planned = not reductions and (config.compute.budget is not None or logger.isEnabledFor(logging.INFO))
     open_inputs = partial(checked_inputs, model=model, data=data, as_of=as_of)
-    stages = partial(
-        _stages, open_inputs, as_of, began if is_planned and not reductions else None, reductions
-    )
+    stages = partial(_stages, open_inputs, as_of, began if is_planned else None, reductions)
     if seconds := config.compute.timeout_seconds:
         report = within_timeout(stages, config, progress, began + seconds)
     else:

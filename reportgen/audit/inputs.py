@@ -175,7 +175,7 @@ def _with_defaults(rival: Loaded, champion: Model) -> Loaded:
 def _aligned(model: Model, champion: Model) -> Model:
     """The challenger, with its classes in the champion's order."""
     if model.task != champion.task or set(model.classes) != set(champion.classes):
-        mine, theirs = (listing(of.classes, 6) or "an amount" for of in (champion, model))
+        mine, theirs = (listing(side.classes, 6) or "an amount" for side in (champion, model))
         raise ModelError(
             f"The model predicts {mine}, but the challenger {theirs}. They cannot be compared.",
             without_values="The model and the challenger predict different things, and cannot be compared.",

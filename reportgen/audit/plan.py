@@ -180,10 +180,8 @@ class Plan:
         costs = {"data": Cost(list(stand_in.calls))}
         for name in self.folders:
             first_call, start = len(stand_in.calls), time.monotonic()
-            given, compute = (
-                reduced_audit(audit, reductions, name),
-                real.config.registry.methods[name].compute,
-            )
+            given = reduced_audit(audit, reductions, name)
+            compute = real.config.registry.methods[name].compute
             assert compute is not None
             # A method that fails on made-up predictions is counted as far as it got.
             with suppress(Exception, SystemExit), warnings.catch_warnings(action="ignore"):

@@ -16,11 +16,7 @@ import yaml
 from reportgen.archive.writing import writing_to
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.preflight import checked_inputs
-from reportgen.commands.proposals import (
-    Proposals,
-    open_assumptions,
-    proposals,
-)
+from reportgen.commands.proposals import Proposals, open_assumptions, proposals
 from reportgen.commands.validate import summary
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
@@ -69,17 +65,13 @@ def write_starter(
     guesses: dict[str, str] = {}
     config, inputs = _made_to_run(tree, overrides, guesses)
     proposed = proposals(config, inputs, lambda setting: _try(tree, [*overrides, setting])[1])
-    if inputs.model.description["omits_offset"] and "exposure" in proposed.data:
+    offer, is_omitted = proposed.data.get("exposure"), inputs.model.description["omits_offset"]
+    if offer and (is_omitted or _fits_with_exposure(inputs, tree, overrides, offer[0])):
         # Without it, rates would be scored against counts, and a sound model would fail.
         tree["data"]["exposure"], _ = proposed.data.pop("exposure")
         config, inputs = _made_to_run(tree, overrides, guesses)
-        guesses["exposure"] = f"the model was fitted with an exposure; {config.data.exposure} is assumed"
-    elif "exposure" in proposed.data and _fits_with_exposure(
-        inputs, tree, overrides, proposed.data["exposure"][0]
-    ):
-        tree["data"]["exposure"], _ = proposed.data.pop("exposure")
-        config, inputs = _try(tree, overrides)
-        guesses["exposure"] = f"the model seems to need an exposure; {config.data.exposure} is assumed"
+        evidence = "was fitted with" if is_omitted else "seems to need"
+        guesses["exposure"] = f"the model {evidence} an exposure; {config.data.exposure} is assumed"
     text = "\n".join(_lines(config, inputs, out.absolute().parent, proposed, guesses)) + "\n"
     with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)

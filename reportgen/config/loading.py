@@ -165,9 +165,9 @@ def _validate(tree: dict[str, Any], folder: Path, registry: Registry) -> tuple[C
         errors = failure.errors(include_url=False)
     # A section or list with nothing after it, as when its lines are commented out, takes its default.
     emptied = [
-        key_of(e, tree)
-        for e in errors
-        if e["input"] is None and e["type"] in ("model_type", "dict_type", "list_type")
+        key_of(error, tree)
+        for error in errors
+        if error["input"] is None and error["type"] in ("model_type", "dict_type", "list_type")
     ]
     if [key for key in emptied if _remove(tree, key)]:
         return _validate(tree, folder, registry)

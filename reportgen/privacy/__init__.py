@@ -78,7 +78,10 @@ def _without_tables(report: "Report") -> "Report":
         results={name: metrics_of(result) for name, result in report.results.items()},
         changes=metrics_of(report.changes),
         findings=[replace(finding, subjects={}) for finding in report.findings],
-        plugins={name: {key: of[key] for key in ("title", "metrics")} for name, of in report.plugins.items()},
+        plugins={
+            name: {key: plugin[key] for key in ("title", "metrics")}
+            for name, plugin in report.plugins.items()
+        },
     )
 
 
@@ -93,7 +96,7 @@ def _without_sentences(report: "Report") -> "Report":
             message = f"{'The worst' if verdict.checks[1:] else 'It'} is {measured['measured']}."
         verdicts.append(replace(verdict, message=message, checks=[]))
     # A subject may also be a group or a level, so only the names of features are let through.
-    features = set(report.tables["data.features"]["feature"]) if "data.features" in report.tables else set()
+    features = set(report.features)
     findings = [
         replace(finding, message=listing(report.label(name) for name in finding.subjects if name in features))
         for finding in report.findings

@@ -38,7 +38,11 @@ def assumption_open(report: Report) -> Observation | None:
     """The predictions can be read in more than one way, such as rates or totals, and neither the config nor
     the model says which. A rule passes only if it passes under every reading."""
     # These two say what is done with a prediction, and have findings of their own.
-    keys = [of.key for of in report.assumptions if of.in_doubt and of.key not in (FAVOURABLE, THRESHOLD)]
+    keys = [
+        assumption.key
+        for assumption in report.assumptions
+        if assumption.in_doubt and assumption.key not in (FAVOURABLE, THRESHOLD)
+    ]
     if not keys:
         return None
     return Observation(

@@ -27,12 +27,8 @@ def find(report: Report, registry: Registry | None = None, *, again: bool = Fals
     checks = (registry or built_in()).checks
 
     def is_due(check: Check) -> bool:
-        return (
-            not again
-            or "changes" in check.needs
-            or check.reads_verdicts
-            or check is run_checks.method_crashed
-        )
+        may_differ = "changes" in check.needs or check.reads_verdicts or check is run_checks.method_crashed
+        return may_differ or not again
 
     return _look(report, checks, is_due, _run_under_every_reading)
 

@@ -27,7 +27,8 @@ def _models(report: Report) -> dict[str, Description]:
 
 def _having(models: dict[str, Description], fact: str) -> dict[str, Any]:
     """The value of a fact, for each model whose description states it and does not deny it."""
-    return {key: of[fact] for key, of in models.items() if of.get(fact) is not None and of[fact] is not False}
+    stated = {key: model.get(fact) for key, model in models.items()}
+    return {key: value for key, value in stated.items() if value is not None and value is not False}
 
 
 def _observed(severity: Severity, sentences: Iterable[str]) -> Observation | None:
@@ -76,14 +77,16 @@ def library_version_differs(report: Report) -> Observation | None:
     """The model ran under another version of a library than the one that saved it, and may predict
     differently than it does in production. Only a file that records the version can show this."""
     models = _models(report)
-    if not any(of["saved"] for model in models.values() for of in model.get("libraries", {}).values()):
+    if not any(
+        library["saved"] for model in models.values() for library in model.get("libraries", {}).values()
+    ):
         raise NotApplicable("The model does not record the library versions that saved it.")
     sentences = []
     for key, model in models.items():
         changes = ", and with ".join(
-            f"{name} {of['saved']} but ran with {of['running']}"
-            for name, of in model.get("libraries", {}).items()
-            if of["saved"] not in (None, of["running"])
+            f"{name} {library['saved']} but ran with {library['running']}"
+            for name, library in model.get("libraries", {}).items()
+            if library["saved"] not in (None, library["running"])
         )
         if changes:
             sentences.append(f"The {key} was saved with {changes}, so its predictions here may differ.")
@@ -155,7 +158,9 @@ def rounds_left_out(report: Report) -> Observation | None:
     predict. They are left out, as the scikit-learn wrapper does and `Booster.predict` does not. It is a
     caution where a bare booster loses most of its rounds, as when it was trained further."""
     stopped = _having(_models(report), "rounds")
-    doubtful = any(not of["stops_by_itself"] and of["held"] > 2 * of["used"] for of in stopped.values())
+    doubtful = any(
+        not rounds["stops_by_itself"] and rounds["held"] > 2 * rounds["used"] for rounds in stopped.values()
+    )
     sentences = (
         f"The {key} is audited with {rounds['used']:,} of its {rounds['held']:,} rounds, up to the best of "
         "early stopping; XGBoost's Booster.predict would use them all."

@@ -51,8 +51,7 @@ def judge_unused(report: Report, rule: Rule, registry: Registry) -> Judgement:
 
 def is_proven_unused(report: Report, name: str) -> bool:
     """Whether the model is not given a column, or is known to ignore it in every row."""
-    inputs = set(report.tables["data.features"]["feature"])
-    return name not in inputs or name in report.model.get("unused_columns", ())
+    return name not in report.features or name in report.model.get("unused_columns", ())
 
 
 def _judge_non_input(report: Report, registry: Registry, name: str, inputs: pd.DataFrame) -> Judgement:

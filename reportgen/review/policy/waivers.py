@@ -89,7 +89,9 @@ def scopes_of_older_runs(reports: Iterable[Report], rules: Sequence[Rule]) -> li
             verdict = waived.get(rule.id)
             if rule.waiver and verdict and verdict.waiver and _is_same_grant(verdict.waiver, rule.waiver):
                 parts = _unmet_parts(replace(verdict, outcome=verdict.waiver["outcome"]), rule, report)
-                if not any(_is_scope_of(of, rule) for of in scopes) and (covers := _first_scope(parts, rule)):
+                if not any(_is_scope_of(scope, rule) for scope in scopes) and (
+                    covers := _first_scope(parts, rule)
+                ):
                     scopes = _with_scope(scopes, rule, covers)
     return scopes
 
