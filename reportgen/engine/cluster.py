@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable
@@ -114,15 +115,15 @@ class Cluster(Workers):
         return self.client.submit(pickle.loads, cloudpickle.dumps(_Call(self.name, task.job)), pure=False)
 
     def _result(self, future: Any) -> list[np.ndarray]:
-        while True:
-            try:
-                return list(future.result(timeout=POLL_SECONDS))
-            except TimeoutError:
-                if future.status == "error":
-                    raise
-                self._count_threads()
-            except KilledWorker as error:
-                raise ModelError(DIED) from error
+        # Dask's own time-out can race with the answer, and then fails with an error of its own.
+        finished = threading.Event()
+        future.add_done_callback(lambda _: finished.set())
+        while not finished.wait(POLL_SECONDS):
+            self._count_threads()
+        try:
+            return list(future.result())
+        except KilledWorker as error:
+            raise ModelError(DIED) from error
 
     def _count_threads(self) -> None:
         if threads := sum(self.client.nthreads().values()):

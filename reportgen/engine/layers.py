@@ -53,6 +53,12 @@ class Layers:
         weights = self.weights[0][swap.columns]
         by_row, by_candidate = first - rows[:, swap.columns] @ weights, swap.values @ weights
         raw = np.empty((len(rows), swap.width, len(self.biases[-1])))
+        if self.activation == "relu" and len(self.weights) == 2:
+            from reportgen.engine.compiled.perceptron import rectify_and_sum
+
+            arrays = by_row, by_candidate, swap.picks.astype(np.int32), self.weights[1].T.astype(float)
+            rectify_and_sum(*map(np.ascontiguousarray, arrays), raw)
+            return np.asarray(raw + self.biases[1])
         for some in even_slices(slice(0, len(rows)), PASS_CELLS // (swap.width * max(map(len, self.biases)))):
             hidden = by_row[some].repeat(swap.width, axis=0).reshape(-1, swap.width, first.shape[1])
             hidden += by_candidate.take(swap.picks if len(swap.picks) == 1 else swap.picks[some], axis=0)

@@ -23,9 +23,9 @@ trailing_zeros: Any = numbers.trailing_zeros
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
 
-def kernel(function: Any) -> Any:
+def kernel(function: Any, **options: Any) -> Any:
     """Compile `function` on its first call, and cache the machine code if any folder can be written to."""
-    compiled = njit(nogil=True, **OPTIONS)(function)
+    compiled = njit(nogil=True, **OPTIONS, **options)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled
