@@ -358,3 +358,25 @@ def test_a_remark_that_does_not_apply_leaves_the_finding(tmp_path, error):
     plugin = contributing(f"raise {error}('No.')", "remarks={'seen': function}")
     report = run(tmp_path, plugin, ["probe"], policy=[{"id": "r", "no_finding": "seen"}])
     assert (report.verdicts[0].outcome, report.verdicts[0].message) == ("fail", "It was seen.")
+
+
+def test_a_blind_spot_that_crashes_is_a_serious_finding(tmp_path):
+    (tmp_path / "ours.py").write_text(
+        f"{HEAD}M = Method('probe', 'Probe', lambda *_: Result(), policy=PolicyInfo(blind_spot=float))"
+    )
+    config = {
+        "plugins": [str(tmp_path / "ours.py")],
+        "data": {"target": "y"},
+        "policy": [{"id": "r", "no_finding": "serious"}],
+        "compute": {"jobs": 1},
+        "output": {"formats": []},
+    }
+    rows = sound_rows("regression", 0, 150)[["a", "b", "y"]]
+    report = reportgen.run(
+        config, model=lambda rows: 10 + rows.a - rows.b / 2, data=rows, out=tmp_path / "runs"
+    )
+    assert (report.verdicts[0].outcome, report.crashed, report.exit_status) == (
+        "fail",
+        ["probe.blind_spot"],
+        3,
+    )

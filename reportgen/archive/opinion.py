@@ -97,7 +97,7 @@ def open_items(reviews: list[tuple[Approval, Review]]) -> list[dict[str, Any]]:
     for approval, review in reviews:
         for kind, listed in (("condition", review.conditions), ("issue", review.issues)):
             _log(logged, kind, listed, approval)
-    items = [of.row for of in logged]
+    items = [entry.row for entry in logged]
     if reviews and (approval := reviews[-1][0]).decision == "reject":
         reason = (reviews[-1][1].conclusion or approval.comment or "").strip().partition("\n\n")[0]
         text = f"Run {approval.run_id} was rejected. {reason}".strip()
@@ -120,9 +120,9 @@ class _Logged:
 
 def _log(logged: list[_Logged], kind: str, listed: Sequence[_Item], approval: Approval) -> None:
     """Apply one review's conditions or issues. A new item whose id is taken gets a letter after it."""
-    untouched = [of for of in logged if of.row["kind"] == kind]
+    untouched = [entry for entry in logged if entry.row["kind"] == kind]
     # An item listed under the new id that it was given goes first, so that its old id does not match it.
-    exact = {(of.key, of.row["text"]) for of in untouched if of.key != of.listed_as}
+    exact = {(entry.key, entry.row["text"]) for entry in untouched if entry.key != entry.listed_as}
     for item in sorted(listed, key=lambda item: (item.key, item.text) not in exact):
         fields = item.model_dump(mode="json", exclude={"status", "finding"})
         if earlier := _referred_to(untouched, item, fields, approval):
@@ -131,7 +131,7 @@ def _log(logged: list[_Logged], kind: str, listed: Sequence[_Item], approval: Ap
             if item.status == "closed":
                 logged.remove(earlier)
         elif item.status == "open":
-            taken = {of.key for of in logged if of.row["kind"] == kind}
+            taken = {entry.key for entry in logged if entry.row["kind"] == kind}
             if item.key in taken:
                 stem = item.id or layout.run_number(approval.run_id)
                 suffixes = chain(ascii_lowercase[1:], map(".{}".format, count(27)))
@@ -146,11 +146,11 @@ def _referred_to(
 
     Two reviewers of one run are offered the same ids, and may not have seen each other's review.
     """
-    for of in logged:
-        is_own = of.raised_in.name.casefold() == approval.name.casefold()
-        if of.listed_as == item.key and is_own and of.raised_in.run_id == approval.run_id:
-            return of
-    if (named := next((of for of in logged if of.key == item.key), None)) is None:
+    for entry in logged:
+        is_own = entry.raised_in.name.casefold() == approval.name.casefold()
+        if entry.listed_as == item.key and is_own and entry.raised_in.run_id == approval.run_id:
+            return entry
+    if (named := next((entry for entry in logged if entry.key == item.key), None)) is None:
         return None
     if item.status == "closed" or fields.items() <= named.row.items():
         return named

@@ -1,6 +1,6 @@
 """What earlier runs and reviews leave for a new run: open issues, rejections, and doubts about its series."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -27,7 +27,7 @@ def open_issues(series: Series, report: Report, lost: Sequence[str] = ()) -> lis
     """
     as_of = date.fromisoformat(report.provenance["as_of"])
     own = {run.run_id for run in runs_before(series, report)}
-    approvals = {name: of for e in series.record if e.run_id in own for name, of in e.approvals.items()}
+    approvals = ChainMap(*(entry.approvals for entry in series.record if entry.run_id in own))
     reviews = []
     for name in sorted(approvals, key=layout.approval_number):
         with suppress(Damaged):
@@ -46,11 +46,15 @@ def rejections(series: Series, report: Report) -> Iterator[Row]:
 
     A rejection is of the model, so it holds whatever the runs' dates, and after the series is renamed.
     """
-    signed = [of for of in series.record if of.approvals and of.manifest and series.concerns(of.manifest)]
+    signed = [
+        entry
+        for entry in series.record
+        if entry.approvals and entry.manifest and series.concerns(entry.manifest)
+    ]
     if all(entry.approval for entry in signed):
         return
     approved_elsewhere = False
-    for entry in sorted(signed, key=lambda of: -max(map(layout.approval_number, of.approvals))):
+    for entry in sorted(signed, key=lambda entry: -max(map(layout.approval_number, entry.approvals))):
         assert entry.manifest is not None
         is_own = series.holds(entry.run_id)
         match = model_likeness(series, entry.manifest, report)
@@ -74,10 +78,8 @@ def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
 
     A new series takes them over from the config's runs under its earlier name.
     """
-    runs = series.runs or [
-        of.manifest for of in series.record if of.manifest and series.concerns(of.manifest)
-    ]
-    return scopes_of(series.root, runs, rules)
+    stored = (entry.manifest for entry in series.record if entry.manifest)
+    return scopes_of(series.root, series.runs or list(filter(series.concerns, stored)), rules)
 
 
 def doubts(series: OwnSeries, report: Report, compared: Collection[str], issues: list[Row]) -> Iterator[Row]:

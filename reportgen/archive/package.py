@@ -92,7 +92,8 @@ def _listed_sizes(archive: zipfile.ZipFile, folder: Path) -> dict[str, int]:
     for name in sorted(sizes.keys() - {layout.PACKAGE}):
         if name not in package.files or (name.startswith(run) and name not in of_the_run):
             raise Damaged(f"{name} was added")
-    for name, size in (*package.sizes.items(), *((run + name, of) for name, of in manifest.sizes.items())):
+    in_manifest = {run + name: size for name, size in manifest.sizes.items()}
+    for name, size in (*package.sizes.items(), *in_manifest.items()):
         if sizes.get(name, size) != size:
             raise Damaged(f"{name} was changed")
     return sizes

@@ -30,7 +30,7 @@ class Verification:
     def approved(self) -> bool:
         """Whether some run has a sign-off, and does not stand rejected."""
         return any(
-            not standing_rejections(of for of in self.approvals if of.run_id == run_id)
+            not standing_rejections(approval for approval in self.approvals if approval.run_id == run_id)
             for run_id in {approval.run_id for approval in self.approvals}
         )
 

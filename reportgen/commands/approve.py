@@ -68,7 +68,9 @@ def describe_decision(folder: Path) -> str:
     if decided.decision == "reject":
         result = "It will not serve as a baseline."
     elif rejections:
-        result = f"It is no baseline, because {listing(of.name for of in rejections)} rejected it."
+        result = (
+            f"It is no baseline, because {listing(rejection.name for rejection in rejections)} rejected it."
+        )
     else:
         result = "It is now the baseline."
     verdict = entry.manifest.summary.verdict.replace("_", " ")

@@ -1,25 +1,17 @@
 """Adding a run to the record: compare and judge it, store it whole, and bring the history up to date."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
 
 import pandas as pd
 
 from reportgen.archive import kept_inputs, layout, outstanding, retention, runs, store
 from reportgen.archive.earlier import earlier_runs, runs_before
-from reportgen.archive.history import (
-    Entry,
-    page_name,
-    read_entries,
-    read_entry,
-    with_series_names,
-    write_page,
-)
+from reportgen.archive.history import page_name, read_entries, read_entry, with_series_names, write_page
 from reportgen.archive.lost import lost_sign_offs
 from reportgen.archive.ownership import maker_of_config
 from reportgen.archive.series import OwnSeries, series_of_config
@@ -27,6 +19,7 @@ from reportgen.archive.summaries import write_summaries
 from reportgen.archive.writing import check_writable, exclusive, point_latest
 from reportgen.commands.input_files import input_files, query_copies
 from reportgen.config.schema import Config
+from reportgen.contract.registry import NOT_INSTALLED
 from reportgen.errors import ArchiveError
 from reportgen.progress import Progress
 from reportgen.render import fonts, workers
@@ -45,53 +38,31 @@ logger = logging.getLogger(__name__)
 HASHED_EACH_NIGHT = 5
 
 
-class Recorder:
-    """Stores one config's run. Made before the audit, it refuses at once what it would refuse after it."""
+@contextmanager
+def new_run(settings: Config, audit: Callable[[], Report]) -> Iterator["PendingRun"]:
+    """Call `audit`, and give its report the next run's folder. What would be refused later is refused first.
 
-    def __init__(self, settings: Config) -> None:
-        check_writable(settings.output.dir)
-        check_formats(settings.output.formats)
-        self.settings, self.maker, self.branding = (
-            settings,
-            maker_of_config(settings),
-            read_branding(settings),
-        )
-        self.input_files = input_files(settings)
-        self._resources = ExitStack()
-
-    def __enter__(self) -> Self:
-        output = self.settings.output
-        self._resources.enter_context(workers.pool(self.settings.compute.jobs, output.formats))
+    Other runs wait from the end of the audit, so that each is compared with the one before.
+    """
+    output, root = settings.output, settings.output.dir
+    check_writable(root)
+    check_formats(output.formats)
+    maker, branding, files = maker_of_config(settings), read_branding(settings), input_files(settings)
+    with workers.pool(settings.compute.jobs, output.formats), ExitStack() as resources:
         if "data" in output.keep_inputs:
-            output.keep_queries_in(
-                Path(self._resources.enter_context(TemporaryDirectory(prefix="reportgen-")))
-            )
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        self._resources.__exit__(*exception)
-
-    @contextmanager
-    def new_run(self, report: Report) -> Iterator["PendingRun"]:
-        """The next run's folder. Other runs wait meanwhile, so that each is compared with the one before."""
-        root = self.settings.output.dir
-        with exclusive(root) as scratch:
-            folder = scratch / layout.next_run_id(root)
-            folder.mkdir()
-            report.branding = self.branding
-            report.provenance |= {
-                "run_id": folder.name,
-                "series": self.maker.series,
-                "history_page": page_name(root),
-            }
-            report.provenance["undrawable"] = fonts.coverage(report.texts).undrawable
-            maker = replace(self.maker, model_sha256=report.provenance["model_sha256"])
-            record = read_entries(root, hash_newest=HASHED_EACH_NIGHT)
-            series = series_of_config(root, record, maker, folder.name)
-            before = runs_before(series, report)
-            report.provenance["previous_verdict"] = before[0].summary.verdict if before else None
-            report.provenance[waivers.SCOPES] = outstanding.waiver_scopes(series, self.settings.policy)
-            yield PendingRun(report, self.settings, folder, series, lost_sign_offs(series), self.input_files)
+            output.keep_queries_in(Path(resources.enter_context(TemporaryDirectory(prefix="reportgen-"))))
+        report = audit()
+        folder = resources.enter_context(exclusive(root)) / layout.next_run_id(root)
+        folder.mkdir()
+        report.branding = branding
+        report.provenance |= {"run_id": folder.name, "series": maker.series, "history_page": page_name(root)}
+        report.provenance["undrawable"] = fonts.coverage(report.texts).undrawable
+        maker = replace(maker, model_sha256=report.provenance["model_sha256"])
+        series = series_of_config(root, read_entries(root, hash_newest=HASHED_EACH_NIGHT), maker, folder.name)
+        before = runs_before(series, report)
+        report.provenance["previous_verdict"] = before[0].summary.verdict if before else None
+        report.provenance[waivers.SCOPES] = outstanding.waiver_scopes(series, settings.policy)
+        yield PendingRun(report, settings, folder, series, lost_sign_offs(series), files)
 
 
 @dataclass
@@ -199,7 +170,8 @@ class PendingRun:
         with _housekeeping("redraw the history page"):
             removed = {run_id for run_id in expired if not (root / run_id).exists()}
             kept = [entry for entry in self.series.record if entry.run_id not in removed]
-            _draw_history(root, with_series_names([*kept, read_entry(folder, thorough=False)]), scratch)
+            entries = with_series_names([*kept, read_entry(folder, thorough=False)])
+            write_page(root, history_page(entries), scratch)
         if self.documents_failed:
             logger.warning("The documents are not complete, but the numbers are stored in %s.", folder)
         return self.report
@@ -207,7 +179,7 @@ class PendingRun:
     def _changes(self) -> Result:
         """The comparison with earlier runs, and what they left open. Like a method, it may crash alone."""
         if self.settings.registry.evidence["changes"] in self.settings.registry.not_installed:
-            return Result(status="not_applicable", notes=["This method is not installed."])
+            return Result(status="not_applicable", notes=[NOT_INSTALLED])
         try:
             report, series = self.report, self.series
             # A run that timed out before it had described its data has nothing to compare.
@@ -245,11 +217,7 @@ class PendingRun:
 
 def redraw_history(root: Path) -> None:
     with _housekeeping("redraw the history page"), exclusive(root) as scratch:
-        _draw_history(root, read_entries(root, hash_newest=HASHED_EACH_NIGHT), scratch)
-
-
-def _draw_history(root: Path, entries: list[Entry], scratch: Path) -> None:
-    write_page(root, history_page(entries), scratch)
+        write_page(root, history_page(read_entries(root, hash_newest=HASHED_EACH_NIGHT)), scratch)
 
 
 @contextmanager

@@ -138,10 +138,11 @@ def _mismatches(review: Review, report: Report) -> Iterator[Problem]:
         return
     codes = [finding.code for finding in report.findings]
     sections = _section_names(report) if review.sections else []
+    cited = [issue.finding for issue in review.issues]
     named = [
         *((("findings", code), code, "finding", codes) for code in review.findings),
         *((("sections", name), name, "section", sections) for name in review.sections),
-        *((("issues", at, "finding"), of.finding, "finding", codes) for at, of in enumerate(review.issues)),
+        *((("issues", at, "finding"), code, "finding", codes) for at, code in enumerate(cited)),
     ]
     for key, name, kind, known in named:
         if name is not None and name not in known:

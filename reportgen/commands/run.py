@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.commands.recording import Recorder
+from reportgen.commands.recording import new_run
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.errors import ConfigError
 from reportgen.notify.notification import notifying
@@ -34,24 +34,26 @@ def run(
     If the HTML or the PDF cannot be made, the numbers are stored all the same, and then that error is raised.
     """
     progress, as_of = progress or Progress(), _run_date(as_of)
+
+    def audit() -> Report:
+        # The model libraries take seconds to import, which a config with a mistake should not wait for.
+        from reportgen.audit.evaluation import evaluate
+
+        return evaluate(settings, progress, as_of=as_of, model=model, data=data)
+
     with notifying(config, overrides) as outcome:
         folder = None if out is None else Path(out)
         settings = outcome.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
         with (
             guarding_log(settings.output.include_rows),
             time_limit(settings.compute.timeout_seconds, settings.compute.timeout),
-            Recorder(settings) as recorder,
+            new_run(settings, audit) as pending,
         ):
-            # The model libraries take seconds to import, which a config with a mistake should not wait for.
-            from reportgen.audit.evaluation import evaluate
-
-            report = evaluate(settings, progress, as_of=as_of, model=model, data=data)
-            with recorder.new_run(report) as pending:
-                pending.review()
-                pending.write_numbers()
-                pending.write_documents(progress)
-                pending.keep_inputs()
-                stored = outcome.report = pending.commit()
+            pending.review()
+            pending.write_numbers()
+            pending.write_documents(progress)
+            pending.keep_inputs()
+            stored = outcome.report = pending.commit()
         if pending.fault is not None:
             raise pending.fault
     return stored
