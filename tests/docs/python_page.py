@@ -59,7 +59,7 @@ def _call(name, member):
     if (
         isinstance(member, property)
         or name in WITHOUT_SIGNATURE
-        or name.endswith(("Error", "Applicable", "sive"))
+        or (inspect.isclass(member) and issubclass(member, Exception))
     ):
         return name
     parts, starred = [], False
