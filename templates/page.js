@@ -33,10 +33,14 @@ function seriesOf(figure) {
     const panel = numbersIn(frame.dataset.panel);
     const point = (row, name, cell) => {
       const key = (keys === "Name" ? "" : `${keys}: `) + row.cells[0].textContent;
-      return { key, panel, at: numbersIn(cell.dataset.at ?? ""), text: `${key}\n${name}: ${cell.textContent}` };
+      return { key, panel, at: numbersIn(cell.dataset.at ?? ""), text: `${frame.dataset.title}\n${key}\n${name}: ${cell.textContent}`.trim() };
     };
     const rows = all("tbody tr", frame);
-    return names.map((name, column) => rows.map((row) => point(row, name, row.cells[column + 1])).filter(({ at }) => at.length));
+    const columns = names.map((name, column) => rows.map((row) => point(row, name, row.cells[column + 1])));
+    const drawn = (points) => points.filter(({ at }) => at.length);
+    // A heat map is read along its rows, as it is seen.
+    if (!("grid" in frame.dataset)) return columns.map(drawn);
+    return rows.map((_, row) => drawn(columns.map((points, column) => ({ ...points[row], key: `${panel} ${column}` }))));
   }).filter((points) => points.length);
 }
 

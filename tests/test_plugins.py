@@ -380,3 +380,21 @@ def test_a_blind_spot_that_crashes_is_a_serious_finding(tmp_path):
         ["probe.blind_spot"],
         3,
     )
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        'lambda report: {"figures": [view(report)["figures"][0][0]]}',
+        'lambda report: {"figures": [(report.tables["concentration.tenths"], "A caption.")]}',
+        'view, headlines=lambda report: [plugin.Headline("Share", 0.045)]',
+    ],
+)
+def test_a_malformed_view_costs_only_its_own_section(tmp_path, declared):
+    with pytest.raises(RuntimeError, match="lacks the section concentration, which"):
+        run(
+            tmp_path,
+            EXAMPLE.read_text() + f'VIEW = plugin.View("concentration", {declared})',
+            formats=["html"],
+        )
+    assert "Sign-off" in (tmp_path / "runs/latest/report.html").read_text("utf-8")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from reportgen.contract.table import Table, estimate_fields
 FULL_WIDTH = 6.7
 
 Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
+Mark = Literal["line", "steps", "connected", "points", "bars", "band"]
+Layout = Literal["numbers", "rows", "categories"]
 # A number is a place in the sequence of colours, dashes and markers.
 Look = int | Literal["pale", "grey", "black"]
 
@@ -49,8 +51,9 @@ class Series:
     values: Values
     lower: Values | None = None
     upper: Values | None = None
-    mark: Literal["line", "steps", "connected", "points", "bars", "band"] = "line"
-    look: Look = 0
+    mark: Mark = "line"
+    # By default, the series of a panel take the first colours in turn.
+    look: Look | None = None
     # For each key: whether it stands out in orange; is hollow, for few rows; or is crossed, as unreliable.
     highlighted: Values | None = None
     hollow: Values | None = None
@@ -61,6 +64,15 @@ class Series:
     legend: str | None = None
     # Where bars start.
     baseline: float = 0
+
+    def __post_init__(self) -> None:
+        if self.mark not in get_args(Mark):
+            raise ValueError(f"The mark of a series must be one of {get_args(Mark)}, and is {self.mark!r}")
+        parts = (self.values, self.lower, self.upper, self.highlighted, self.hollow, self.crossed, self.notes)
+        if any(len(part) != len(self.keys) for part in parts if part is not None):
+            raise ValueError(
+                f"The series {self.name!r} needs one value for each of its {len(self.keys)} keys"
+            )
 
     @classmethod
     def of(
@@ -118,7 +130,7 @@ class Panel:
     keys: Axis
     values: Axis
     series: Sequence[Series]
-    layout: Literal["numbers", "rows", "categories"] = "numbers"
+    layout: Layout = "numbers"
     guides: Sequence[Guide] = ()
     individuals: Individuals | None = None
     distribution: Distribution | None = None
@@ -126,6 +138,16 @@ class Panel:
     width: float = 1
     # Drawn after the title, and no part of the name of its numbers.
     remark: str = ""
+
+    def __post_init__(self) -> None:
+        if self.layout not in get_args(Layout):
+            raise ValueError(
+                f"The layout of a panel must be one of {get_args(Layout)}, and is {self.layout!r}"
+            )
+        if self.layout == "numbers" and any(
+            isinstance(key, str) for series in self.series for key in series.keys
+        ):
+            raise ValueError('A panel whose keys are names needs layout="rows" or layout="categories"')
 
 
 @dataclass(frozen=True, eq=False)

@@ -173,15 +173,22 @@ class Table:
     ) -> Self:
         """A row for each record of `source`. A column that is None is left out."""
         kept = [column for column in columns if column is not None]
+        if isinstance(source, pd.DataFrame):
+            dates = source.select_dtypes(["datetime", "datetimetz"])
+            source = records(source.assign(**{name: dates[name].astype("string") for name in dates}))
         rows = [
             Row(tuple(column.cell(record) for column in kept), tuple(row_evidence(record)))
-            for record in (records(source) if isinstance(source, pd.DataFrame) else source)
+            for record in source
         ]
         return cls(kept, rows, tuple(evidence))
 
     def is_numeric(self, position: int) -> bool:
-        """Whether the column at this position holds any number."""
-        return any(row.cells[position].number is not None for row in self.rows)
+        """Whether the column at this position holds numbers. A blank among words is no missing number."""
+        cells = [row.cells[position] for row in self.rows]
+        numbers = [cell.number.value for cell in cells if cell.number is not None]
+        return any(number is not None for number in numbers) or (
+            bool(numbers) and not any(cell.words for cell in cells)
+        )
 
 
 def estimate_fields(source: str | tuple[str, str, str], record: Mapping[str, Any] | Any) -> tuple[str, ...]:

@@ -26,13 +26,16 @@ def plain_columns(table: Table) -> list[tuple[str, list[Any]]]:
     return [
         part
         for position, column in enumerate(table.columns)
-        for part in _split(column, [row.cells[position] for row in table.rows])
+        for part in _split(column, [row.cells[position] for row in table.rows], table.is_numeric(position))
     ]
 
 
-def _split(column: Column, cells: list[Cell]) -> Iterator[tuple[str, list[Any]]]:
-    if all(cell.number is None for cell in cells):
-        yield column.heading, [cell.text for cell in cells]
+def _split(column: Column, cells: list[Cell], is_numeric: bool) -> Iterator[tuple[str, list[Any]]]:
+    if not is_numeric:
+        texts, notes = zip(*map(_text_and_note, cells), strict=True) if cells else ((), ())
+        yield column.heading, list(texts)
+        if any(notes):
+            yield f"{column.title} (note)", list(notes)
         return
     units = [
         _unit(cell.format or column.format) if _part(cell, "value") is not None else None for cell in cells
@@ -49,6 +52,13 @@ def _split(column: Column, cells: list[Cell]) -> Iterator[tuple[str, list[Any]]]
     for name, values in beside.items():
         if any(value is not None for value in values):
             yield f"{column.title} ({name})", values
+
+
+def _text_and_note(cell: Cell) -> tuple[str, str]:
+    """A name, apart from any muted words and badges that follow it."""
+    if cell.words[1:] and all(part.is_badge or part.style == "muted" for part in cell.words[1:]):
+        return cell.words[0].text, Cell(words=cell.words[1:]).text
+    return cell.text, ""
 
 
 def _unit(style: NumberFormat) -> str:

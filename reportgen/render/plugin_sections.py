@@ -14,7 +14,7 @@ from reportgen.contract.registry import Registry, metric_label, registry_of
 from reportgen.contract.table import Column, Row, Table
 from reportgen.errors import TimedOut
 from reportgen.progress import Progress
-from reportgen.render.contributions import contribution
+from reportgen.render.contributions import Contribution, contribution
 from reportgen.render.draft import Draft, converted
 from reportgen.render.figures.drawing import Drawing
 from reportgen.render.templating import check_syntax
@@ -52,6 +52,11 @@ def _drawn_view(view: View, report: Report) -> dict[str, Any]:
     with draft.painting(Progress(), jobs=1) as painted:
         drawn = draft.painted_context(painted())["view"]
         crashed = bool(draft.failures or draft.sources.keys() - painted().keys())
+    for entry in drawn.get("figures", ()) if drawn and not view.template else ():
+        if not (isinstance(entry, list) and len(entry) == 2 and isinstance(entry[0], Table | Drawing)):
+            raise TypeError(
+                "Each entry of figures must be a Table, a Chart or a picture, paired with its caption"
+            )
     check_syntax(view.name, view.template or "")
     stored = {
         "view": converted(drawn, partial(_tagged, "$figure"), partial(_tagged, "$table")),
@@ -60,7 +65,7 @@ def _drawn_view(view: View, report: Report) -> dict[str, Any]:
         "crashed": crashed,
         **asdict(contribution(view, report)),
     }
-    json.dumps(stored, allow_nan=False)
+    _adapter(Contribution).validate_json(json.dumps(stored, allow_nan=False))
     return stored
 
 

@@ -11,6 +11,8 @@ from reportgen.render import links
 
 # A longer word may be broken anywhere, or it would push the next cell off the page.
 LONGEST_WHOLE_WORD = 28
+# A date is not broken at its hyphens.
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
 _STYLES = {
     "plain": "{}",
     "strong": "<b>{}</b>",
@@ -45,7 +47,12 @@ def _cell(cell: Cell, column: Column, side: str, place: str, file_address: Calla
     html = estimate_html(Markup("<b>{}</b>").format(value) if cell.strong else value, interval)
     for part in cell.words:
         html += (html and ("<br>" if part.new_line else part.spacing)) + _words(part, file_address)
-    kinds = side + " wraps" * bool(side == "r" and cell.words) + " breaks" * has_long_word(cell.text)
+    kinds = (
+        side
+        + " wraps" * bool(side == "r" and cell.words)
+        + " breaks" * has_long_word(cell.text)
+        + " whole" * bool(_DATE.fullmatch(cell.text))
+    )
     return (
         f'<td class="{kinds}" data-at="{place}">{html}</td>' if place else f'<td class="{kinds}">{html}</td>'
     )

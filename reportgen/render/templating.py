@@ -79,8 +79,8 @@ def filled(name: str, context: Mapping[str, Any], report: Report | None = None) 
     stored a template that does not work in this one, the built-in template stands in for it.
     """
     own = dict((report and report.branding.get("templates")) or {})
-    is_foreign = report is not None and report.provenance["versions"]["reportgen"] != version("reportgen")
     replaced = set(stale_templates(own))
+    is_foreign = replaced or (report and report.provenance["versions"]["reportgen"] != version("reportgen"))
     while True:
         templates = _plugin_templates(report) | own | {stale: _stand_in(stale) for stale in replaced}
         try:

@@ -162,11 +162,25 @@ def in_order(found: pd.Categorical, order: list[str]) -> Bands:
     return Bands(np.where(codes < 0, len(order), codes), [*order, MISSING])
 
 
+_RANGE_NAME = re.compile(
+    r"(?i)(?:(under|below|less than|up to|<=?|≤)|(over|above|more than|>=?|≥))?"
+    r"\s*[$£€]?(\d+(?:,\d{3})*(?:\.\d+)?)"
+)
+
+
+def _start_of_range(name: str) -> tuple[float, int]:
+    """Sorts levels that name ranges, so that "under 25" comes before "25-44", and that before "100+"."""
+    below, above, number = _RANGE_NAME.findall(name)[0]
+    return float(number.replace(",", "")), bool(above) - bool(below)
+
+
 def levels(column: pd.Series, most: int | None = None, order: Sequence[object] | None = None) -> Bands:
     """A band for each level, sorted or in the `order` given. Past `most` levels, the rarest share one."""
     found, rank = level_names(column), {level_name(level): at for at, level in enumerate(order or ())}
     by_value = sorted(found.categories, key=float if column.dtype.kind in "iuf" else str)
     ordered = sorted(by_value, key=lambda name: rank.get(name, len(rank)))
+    if ordered == sorted(ordered) and all(map(_RANGE_NAME.match, ordered)):
+        ordered.sort(key=_start_of_range)
     names = [quoted(name) if name in (MISSING, OTHER) else name for name in ordered]
     if column.dtype.kind == "f" and not all(float(name).is_integer() for name in ordered):
         names = distinct_texts([float(name) for name in ordered], digits=4)

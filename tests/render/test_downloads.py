@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 import reportgen
 from reportgen.contract.number_format import NUMBER
-from reportgen.plugin import PERCENT, Cell, Column, Metric, NumberFormat, Row, Table
+from reportgen.plugin import PERCENT, Cell, Column, Metric, NumberFormat, Row, Table, Text
 from reportgen.render.downloads import csv_uri
 from reportgen.render.table_html import sort_orders
+from reportgen.stats.bands import levels
 from tests.render.saved import downloads, parsed
 from tests.support import program
 
@@ -133,3 +134,22 @@ def test_without_rows_no_file_has_an_individual(tmp_path):
     everything = unquote(report.html_path.read_text("utf-8")) + "".join(sheet.to_csv() for sheet in sheets)
     assert "text/csv" in everything
     assert not any(private in everything for private in ("Person-", "98,765", "98765."))
+
+
+def test_a_blank_among_words_and_a_note_after_a_name_leave_the_names_in_their_column():
+    assert as_csv("a", None) == [["H"], ["a"], [""]]
+    assert as_csv(["ROC AUC", Text("How well it ranks", "muted")]) == [
+        ["H", "H (note)"],
+        ["ROC AUC", "How well it ranks"],
+    ]
+
+
+def test_a_table_takes_a_column_of_dates():
+    table = Table.of(pd.DataFrame({"day": pd.to_datetime(["2026-01-02", None])}), Column("Day", "day"))
+    assert parsed(csv_uri(table)) == [["Day"], ["2026-01-02"], [""]]
+
+
+def test_levels_that_name_ranges_are_in_the_order_of_those_ranges():
+    names = ["under 25", "25-44", "45 to 100", "over 100", "1,000+"]
+    assert levels(pd.Series(names[::-1]), order=sorted(names)).names == names
+    assert levels(pd.Series(["A11", "B2"])).names == ["A11", "B2"]

@@ -25,7 +25,7 @@ from reportgen.render.figures.drawing import drawing
 from reportgen.render.figures.layout import for_a_page, for_a_phone
 from reportgen.render.figures.painting import png_uri
 from reportgen.render.figures.scales import NumberScale
-from reportgen.render.figures.style import BLUE
+from reportgen.render.figures.style import BLUE, ORANGE
 from tests.render.inspection import label_faults
 
 
@@ -151,3 +151,31 @@ def test_no_label_of_an_awkward_chart_is_clipped_or_overlaps(name):
     chart = Chart([AWKWARD[name]] * (2 if "grid" in name else 4), across=3)
     for laid_out in (for_a_page(chart), for_a_phone(chart)):
         assert label_faults(laid_out.sheet)[0] == []
+
+
+@pytest.mark.parametrize(("layout", "keys"), [("categories", ["a", "b"]), ("numbers", [1, 2])])
+def test_bars_that_share_a_key_stand_side_by_side_in_their_own_colours(layout, keys):
+    series = [Series("Low", keys, [0.1, 0.2], mark="bars"), Series("High", keys, [0.3, 0.15], mark="bars")]
+    drawn = drawing(Chart([Panel("", Axis(), Axis(), series, layout)]), lambda sheet: png_uri(sheet, ()))
+    image = Image.open(io.BytesIO(base64.b64decode(drawn.src.partition(",")[2]))).convert("RGB")
+    for row in drawn.numbers[0].places:
+        for place, colour in zip(row, (BLUE, ORANGE), strict=True):
+            x, y = np.array(place.split()[:2], float) * image.size / 1000
+            assert image.getpixel((x, y + 8)) == pytest.approx(ImageColor.getrgb(colour), abs=12)
+
+
+def test_a_date_axis_names_its_first_and_last_dates():
+    days = [date(2026, month, 1) for month in (3, 4, 5)]
+    assert [text for _, text in NumberScale(Axis(), [days], keys=True).ticks(1)] == [
+        "2026-03-01",
+        "2026-05-01",
+    ]
+
+
+def test_mistakes_in_a_chart_are_named_where_they_are_made():
+    with pytest.raises(ValueError, match=r"one of .*'bars'"):
+        Series("", [1], [1], mark="bar")
+    with pytest.raises(ValueError, match="each of its 2 keys"):
+        Series("", [1, 2], [1])
+    with pytest.raises(ValueError, match='layout="rows"'):
+        Panel("", Axis(), Axis(), [Series("", ["a"], [1])])

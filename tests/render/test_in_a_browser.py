@@ -121,3 +121,26 @@ class TestWithScripts:
 def test_the_page_is_whole_and_accessible(stored):
     assert page_faults(stored.html_path, 390) == []
     assert accessibility_faults(stored.html_path) == []
+
+
+def test_pointing_stays_in_its_panel_and_the_vertical_keys_stay_at_one_value(stored):
+    with opened(stored.html_path, 1280, scripts=True) as (page, _):
+        figure = page.locator("#performance figure").first
+        drawing, tip = figure.locator(".drawing"), figure.locator(".value-tip")
+        drawing.scroll_into_view_if_needed()
+        box = figure.locator("img").bounding_box()
+        for frame in figure.locator("[data-panel]").all():
+            left, top, right, bottom = map(float, frame.get_attribute("data-panel").split()[:4])
+            for x in (left + 4, right - 4):
+                page.mouse.move(
+                    box["x"] + box["width"] * x / 1000, box["y"] + box["height"] * (top + bottom) / 2000
+                )
+                assert tip.inner_text().splitlines()[0] == frame.get_attribute("data-title")
+        figure = page.locator("#fairness figure").first
+        drawing, tip = figure.locator(".drawing"), figure.locator(".value-tip")
+        seen = []
+        for key in ("ArrowRight", "ArrowRight", "ArrowDown", "ArrowDown"):
+            drawing.press(key)
+            seen.append(tip.inner_text().splitlines())
+        assert len({lines[1] for lines in seen[1:]}) == 1
+        assert len({lines[0] for lines in seen[1:]}) == 3

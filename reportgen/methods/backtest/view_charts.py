@@ -25,9 +25,7 @@ def bands(report: Report, columns: list[list[Band]]) -> Chart:
         table = table.sort_values(["stands_out", "count"], ascending=False).head(MOST_PANEL_ROWS).sort_index()
         series = [Series.of("Model", table, "band", RATIO, mark="points", highlighted=table["stands_out"])]
         if "challenger_ratio" in table:
-            series.append(
-                Series.of("Challenger", table, "band", "challenger_ratio", mark="points", look="grey")
-            )
+            series.append(Series.of("Challenger", table, "band", "challenger_ratio", mark="points", look=2))
         title = report.label(column[0]["feature"])
         if report.model["task"] == "multiclass":
             title += f", {quoted(report.class_name(column[0]['output']))}"

@@ -68,9 +68,9 @@ def extremes(report: Report, columns: list[list[Band]]) -> Table:
             "Column", lambda ends: _with_class(report, report.label(ends[0]["feature"]), ends[0]["output"])
         ),
         Column("Low band", lambda ends: ends[0]["band"]),
-        Column("Its ratio", lambda ends: ends[0]["ratio"], RATIO),
+        Column("Low ratio", lambda ends: ends[0]["ratio"], RATIO),
         Column("High band", lambda ends: ends[1]["band"]),
-        Column("Its ratio", lambda ends: ends[1]["ratio"], RATIO),
+        Column("High ratio", lambda ends: ends[1]["ratio"], RATIO),
         evidence=["backtest.features", "backtest.highest_ratio", "backtest.lowest_ratio"],
         row_evidence=lambda ends: [
             f"backtest.{end}_ratio.{ends[0]['feature']}" for end in ("highest", "lowest")

@@ -68,12 +68,14 @@ def _panel(report: Report, effect: Effect) -> Panel:
             name, points["value"], points[column], lower, upper, mark="line" if is_curve else "points"
         )
 
+    # An unused feature's curve is rounding error, which must not fill its panel.
+    least = table[["before", "now"]].abs().max(axis=None) / 100
     before, now = map(series, _run_names(effect["against"]), ("before", "now"))
     output = f" ({report.class_name(effect['output'])})" if len(report.model["outputs"]) > 1 else ""
     return Panel(
         f"{_WORDS[effect['change']]}: {label}{output}",
         Axis(label, NumberFormat("value")),
-        Axis(quantity, NumberFormat(signed=True)),
+        Axis(quantity, NumberFormat(signed=True), (-least, least)),
         [replace(before, look="black" if effect["against"] == "baseline" else "grey"), now],
         "numbers" if is_curve else "rows",
         [Guide(0)],

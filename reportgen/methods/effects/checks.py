@@ -116,8 +116,8 @@ def correlated_features(report: Report) -> Observation | None:
         f"For {listing(map(report.label, shares))}, {extent} of the rows behind the partial dependence are "
         f"unlike any real one; the ALE {'avoids' if report.ok('ale') else 'method would avoid'} them.",
         {
-            name: f"It moves with {partners[name]}, so {percent(share)} of the rows behind "
-            "its PDP and ICE are unrealistic."
+            name: f"It moves with {partners.get(name, 'other features')}, so {percent(share)} of the "
+            "rows behind its PDP and ICE are unrealistic."
             for name, share in shares.items()
         },
     )

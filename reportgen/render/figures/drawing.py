@@ -23,6 +23,8 @@ class Numbers:
     places: list[list[str]]
     # The left, top, right and bottom of their panel in both pictures.
     panel: str = ""
+    panel_title: str = ""
+    is_grid: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def drawing(figure: Chart | Picture, stand_in: Callable[[Sheet | Picture], str])
             places = [[_written(point) for point in row] for row in points.tolist()]
             is_ambiguous = len(tables) > 1 or (not title and len(page.panels) > 1)
             name = ": ".join(filter(None, [title, wide.name * is_ambiguous]))
-            numbers.append(Numbers(name, wide.table, places, _written(np.ravel(corners).tolist())))
+            numbers.append(
+                Numbers(name, wide.table, places, _written(np.ravel(corners).tolist()), title, wide.is_grid)
+            )
     src, phone_src = stand_in(page.sheet), None if phone is page else stand_in(phone.sheet)
     return Drawing(src, pixels(page.sheet), phone_src, phone.sheet.width, numbers, figure.evidence)
 

@@ -1,7 +1,7 @@
 """What the panels of series and the heat maps have in common: a plotting area with labels around it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ class Placed:
     points: np.ndarray
     # What tells it from the panel's other tables.
     name: str = ""
+    is_grid: bool = False
 
 
 class Frame(ABC):
@@ -38,11 +39,14 @@ class Frame(ABC):
     # The names down its side, if that is how it runs, and their labels once `label_rows` has fitted them.
     rows: Sequence[str] = ()
     row_labels: Sequence[str] = ()
+    bold_rows: Collection[int] = ()
     row_height: float
     entries: Sequence[Entry] = ()
 
-    def label_rows(self, room: float, *, bold: bool = False) -> None:
-        self.row_labels = fitted(self.rows, room, 2 if len(self.rows) <= MOST_WRAPPED_ROWS else 1, bold=bold)
+    def label_rows(self, room: float) -> None:
+        self.row_labels = fitted(
+            self.rows, room, 2 if len(self.rows) <= MOST_WRAPPED_ROWS else 1, bold=bool(self.bold_rows)
+        )
         if any("\n" in label for label in self.row_labels):
             self.row_height = max(self.row_height, 2 * LINE_HEIGHT + 0.01)
 

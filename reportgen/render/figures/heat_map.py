@@ -138,7 +138,7 @@ class GridFrame(Frame):
         ]
         centres = np.array([np.mean(own.corners, axis=0) + 0 * value for value, own in self._boxes(box)])
         table = Table([Column(grid.rows.title or "Name", ordered=True), *columns], rows)
-        return [Placed(table, centres.reshape(*self.cells.shape, 2))]
+        return [Placed(table, centres.reshape(*self.cells.shape, 2), is_grid=True)]
 
 
 def _are_numbers(keys: Values) -> bool:

@@ -72,10 +72,10 @@ def _laid_out(
     placed = [list(zip(line, own, strict=False)) for line, own in zip(lines, spans, strict=True)]
     # A panel without a title has its own key in that place, if it fits there.
     keyed: set[Frame] = {frame for line in placed for frame, span in line if _has_own_key(frame, span)}
-    entries = dict.fromkeys(
-        entry for line in lines for frame in line if frame not in keyed for entry in frame.entries
-    )
-    sheet.shapes, sheet.height = legend(list(entries), Box(0.02, 0, width, 0))
+    entries = [entry for line in lines for frame in line if frame not in keyed for entry in frame.entries]
+    # A series may be a line in one panel and points in the next.
+    distinct = {(entry.name, entry.pen): entry for entry in entries}
+    sheet.shapes, sheet.height = legend(list(distinct.values()), Box(0.02, 0, width, 0))
     numbers = [
         panel
         for line, tall in zip(placed, heights, strict=True)
@@ -89,7 +89,8 @@ def _label_rows(line: Sequence[Frame], width: float, height: float, across: int 
     labelled = [
         frame
         for before, frame in zip([None, *line], line, strict=False)
-        if frame.rows and not (before and before.rows == frame.rows)
+        if frame.rows
+        and not (before and before.rows == frame.rows and set(before.bold_rows) == set(frame.bold_rows))
     ]
     for frame in labelled:
         share = (

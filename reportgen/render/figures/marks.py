@@ -64,19 +64,24 @@ class Plot:
 
     @cached_property
     def _lanes(self) -> dict[Series, tuple[np.ndarray, np.ndarray]]:
-        """Series that share a row each get a lane of it: for each of their keys, its place and its width."""
+        """Series that share a row, and bars that share a key, each get a lane: its place and its width."""
         lanes = {}
-        sharing = [series for series in self.panel.series if self.is_rows and series.mark != "band"]
+        sharing = [
+            series
+            for series in self.panel.series
+            if series.mark == "bars" or (self.is_rows and series.mark != "band")
+        ]
         taken = {series: self.keys(series.keys)[~np.isnan(floats(series.values))] for series in sharing}
         for series in self.panel.series:
             places = self.keys(series.keys)
             if series not in sharing:
-                lanes[series] = places, np.full(len(places), 0.85 * (self.slot or bar_pitch(places)))
+                lanes[series] = places, np.zeros(len(places))
                 continue
+            room = FILLED * self.slot if self.is_rows else 0.85 * (self.slot or bar_pitch(places))
             present = np.array([np.isin(places, taken[other]) | (other is series) for other in sharing])
-            width = FILLED * self.slot / present.sum(axis=0)
+            width = room / present.sum(axis=0)
             before = present[: sharing.index(series)].sum(axis=0)
-            lanes[series] = places + (before + 0.5) * width - FILLED * self.slot / 2, width
+            lanes[series] = places + (before + 0.5) * width - room / 2, width
         return lanes
 
     def places(self, series: Series) -> np.ndarray:
@@ -188,6 +193,8 @@ def _line_and_points(plot: Plot, series: Series) -> Iterator[Shape]:
             apart | (gaps[:-2] & gaps[2:]) | (len(points) <= (MOST_MARKERS if mark == "connected" else 3))
         )
     highlighted, hollow = flags(series, series.highlighted), flags(series, series.hollow)
+    # A cross would not show on a filled marker.
+    hollow = hollow | flags(series, series.crossed)
     for (colour, _, marker), chosen in ((own, marked & ~highlighted), (HIGHLIGHT, highlighted)):
         size = (3.8 if mark == "points" else 3) * (0.85 if marker == "D" else 1)
         for is_hollow in (False, True):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,9 @@ STRIP_HEIGHT = 0.16
 
 class PanelFrame(Frame):
     def __init__(self, panel: Panel) -> None:
+        turns = count()
+        series = [replace(one, look=next(turns)) if one.look is None else one for one in panel.series]
+        panel = replace(panel, series=series)
         self.panel, self.title, self.width = panel, panel.title, panel.width
         self.remark = panel.remark
         self.is_rows = panel.layout == "rows"
@@ -40,11 +43,9 @@ class PanelFrame(Frame):
         self.bottom_title = axis_title(panel.values if self.is_rows else panel.keys)
         self.rows = self.keys.names if self.is_rows and isinstance(self.keys, NameScale) else ()
         self.row_height = 0.155 + 0.025 * max(len(panel.series) - 2, 0)
+        self.bold_rows = self._bold_rows()
         self.entries = marks.legend_entries(panel)
         self._side_title = ""
-
-    def label_rows(self, room: float, *, bold: bool = False) -> None:
-        super().label_rows(room, bold=bool(self._bold_rows()))
 
     def _bold_rows(self) -> set[int]:
         return {
@@ -57,12 +58,13 @@ class PanelFrame(Frame):
     def margins(self, height: float) -> tuple[float, float]:
         notes = [text_width(note) + PAD for series in self.panel.series for note in _notes(series)]
         if self.is_rows:
-            return side_margin(self.row_labels, "", bold=bool(self._bold_rows())), max([0.14, *notes])
+            return side_margin(self.row_labels, "", bold=bool(self.bold_rows)), max([0.14, *notes])
         self._side_title = fitted_title(axis_title(self.panel.values), height + 0.3)
         self._side_ticks = self.values.ticks(height, upright=True)
         labels = [text for _, text in self._side_ticks] + ["Data"] * bool(self.panel.distribution)
         has_dates = isinstance(self.keys, NumberScale) and self.keys.is_dates
-        return side_margin(labels, self._side_title), 0.26 if has_dates else 0.16
+        self._left = side_margin(labels, self._side_title)
+        return self._left, 0.28 if has_dates else 0.16
 
     def foot(self, width: float) -> float:
         return PAD + LINE_HEIGHT
@@ -89,19 +91,21 @@ class PanelFrame(Frame):
             yield Lines([[(box.left, box.top), (box.left, plot.box.bottom)]], GREY)
             for y, (_, text) in zip(down, self._side_ticks, strict=True):
                 yield Label(text, box.left - PAD, y, "right")
-            yield side_title(self._side_title, cell.left, box)
+            yield side_title(self._side_title, box.left - self._left, box)
         if self.panel.distribution:
             yield from marks.distribution(plot, self.panel.distribution, box.bottom, STRIP_HEIGHT - 0.03)
             yield Label("Data", box.left - PAD, box.bottom - 0.04, "right", colour=MUTED, size=7)
         yield from marks.everything(plot)
 
     def _beside_rows(self, plot: marks.Plot) -> Iterator[Label]:
-        box, bold = plot.box, self._bold_rows()
+        box, bold = plot.box, self.bold_rows
         for row, text in enumerate(self.row_labels):
             yield Label(text, box.left - PAD, box.top + (row + 0.5) * plot.pitch, "right", bold=row in bold)
         for series in self.panel.series:
-            for note, place in zip(_notes(series), self.keys(series.keys), strict=False):
-                yield Label(note, box.right + PAD, box.top + place * box.height, "left", colour=MUTED)
+            for note, (x, y) in zip(_notes(series), plot.visible_points(series), strict=False):
+                # At the end of a bar, and otherwise in a column of their own.
+                start = x if series.mark == "bars" and series.upper is None and x >= box.left else box.right
+                yield Label(note, start + 0.04, y, "left", colour=MUTED)
 
     def numbers(self, box: Box) -> list[Placed]:
         """A table for each set of series that have the same keys."""
@@ -198,4 +202,8 @@ def _value_scale(panel: Panel) -> NumberScale:
     values += [baselines, [guide.at for guide in panel.guides if guide.at != "diagonal"]]
     values += [panel.individuals.values] if panel.individuals else []
     known = [part for part in values if part is not None]
-    return NumberScale(panel.values, known, baseline=next(iter(baselines), None))
+    scale = NumberScale(panel.values, known, baseline=next(iter(baselines), None))
+    scale.marked = [
+        guide.at for guide in panel.guides if guide.at != "diagonal" and not guide.name and not guide.limit
+    ][:1]
+    return scale

@@ -55,9 +55,12 @@ class NumberScale:
         margin: float = 0.045,
     ) -> None:
         self.axis = axis
+        # Round values that get a tick wherever there is room for one.
+        self.marked: list[float] = []
         numbers = np.concatenate([floats(part).ravel() for part in data] + [np.zeros(0)])
         self.has_missing = keys and bool(np.isnan(numbers).any())
         self.is_dates = keys and any(isinstance(key, date) for part in data for key in list(part)[:1])
+        self._days = np.unique(np.floor(numbers[~np.isnan(numbers)])) if self.is_dates else np.zeros(0)
         known = np.concatenate([numbers[~np.isnan(numbers)], axis.includes])
         self.is_whole = axis.format.kind == "count" or (
             keys and not axis.format.is_fraction and not (known % 1).any()
@@ -88,6 +91,8 @@ class NumberScale:
 
     def ticks(self, length: float, *, upright: bool = False) -> Ticks:
         """As many round values as have room for their labels along this many inches."""
+        if self.is_dates:
+            return self._date_ticks(length)
         for most in range(int(np.clip(length / (0.24 if upright else 0.36), 2, 7)), 0, -1):
             values = self._round_values(most)
             values = values[
@@ -99,13 +104,27 @@ class NumberScale:
                 end = self([None])[0] - (text_width("missing") / 2 + 0.04) / length
                 ticks = [tick for tick in ticks if tick[0] + text_width(tick[1]) / 2 / length < end]
                 ticks.append((self([None])[0], "missing"))
-            if _have_room(ticks, length, upright):
-                return ticks
+            extra = [
+                (self([value])[0], self._texts(np.array([value]))[0])
+                for value in self.marked
+                if not np.isclose(values, value).any() and value % 1 == 0
+            ]
+            for choice in (sorted(ticks + [tick for tick in extra if 0 <= tick[0] <= 1]), ticks):
+                if _have_room(choice, length, upright):
+                    return choice
         return ticks[-1:]
 
+    def _date_ticks(self, length: float) -> Ticks:
+        """The first and the last of the dates, and those between that have room."""
+        days = [date.fromordinal(int(day)).isoformat() for day in self._days]
+        *earlier, last = zip(np.clip(self(self._days), 0, 1), days, strict=True)
+        kept: Ticks = []
+        for tick in earlier:
+            if _have_room([*kept[-1:], tick, last], length, upright=False):
+                kept.append(tick)
+        return [*kept, last]
+
     def _round_values(self, most: int) -> np.ndarray:
-        if self.is_dates:
-            return np.unique(np.linspace(self.low, self.last, 2 * most + 1)[1::2].round())
         if self.axis.compressed is not None:
             centre, spread = self.axis.compressed
             even = np.sinh(np.linspace(self.low, self.last, 4 * most + 3)[1::4]) * spread / 2 + centre
@@ -125,8 +144,6 @@ class NumberScale:
         return next((values for values in several if len(values) <= most + 1), several[-1])
 
     def _texts(self, values: np.ndarray) -> list[str]:
-        if self.is_dates:
-            return [date.fromordinal(round(day)).isoformat() for day in values]
         style = self.axis.format
         numbers, suffix = values * (100 if style.is_fraction else 1), "%" * (style.kind == "percent")
         parts = [numbers] if self.axis.compressed is None else numbers[:, None]

@@ -35,7 +35,8 @@ HIGHLIGHT = Pen(ORANGE, marker="D")
 _NAMED = {"pale": Pen(LIGHT_BLUE), "grey": Pen(GREY, marker="s"), "black": Pen(INK)}
 
 
-def pen(look: Look) -> Pen:
+def pen(look: Look | None) -> Pen:
+    look = look or 0
     if isinstance(look, str):
         return _NAMED[look]
     return Pen(COLOURS[look % len(COLOURS)], DASHES[look % len(DASHES)], MARKERS[look % len(MARKERS)])

@@ -23,6 +23,7 @@ from reportgen.plugin import (
     Scale,
     Series,
 )
+from reportgen.plugin.wording import percent
 
 MOST_LEVELS = 15
 # Rare levels are drawn only while a chart has fewer rows than this.
@@ -185,7 +186,9 @@ class EffectChart:
             return [replace(panel, distribution=strip)]
         by_level = dict(zip(listed["value"], listed["share"], strict=True))
         shares = [by_level.get(level, 0) for level in self.levels]
-        bars = Series("Share of rows", self.levels, shares, mark="bars", look="grey")
+        bars = Series(
+            "Share of rows", self.levels, shares, mark="bars", look="grey", notes=list(map(percent, shares))
+        )
         return [Panel("Data", self.keys, Axis("", PERCENT), [bars], "rows", width=0.35), panel]
 
 

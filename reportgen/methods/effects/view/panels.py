@@ -9,8 +9,8 @@ from reportgen.methods.effects import PANELS
 from reportgen.methods.effects.view.descriptions import Description, describe
 from reportgen.methods.effects.view.effect import feature_effects
 from reportgen.methods.effects.view.panel_chart import EffectChart
-from reportgen.plugin import Chart, Column, NumberFormat, Report, Row, Table, Text
-from reportgen.plugin.wording import distinct_texts
+from reportgen.plugin import Chart, Column, Report, Row, Table, Text
+from reportgen.plugin.wording import distinct_texts, fixed
 
 MOST_TABULATED = 100
 # The body has the panels of this many features at most, each with this share of the largest effect at least.
@@ -141,6 +141,9 @@ def _relativities(report: Report, charts: dict[str, EffectChart]) -> Table:
             spaced = np.linspace(0, len(curve.values) - 1, len(chart.levels) or RELATIVITY_POINTS).round()
             shown = curve.take([at for at, value in enumerate(curve.values) if at in spaced or value == base])
             points = zip(distinct_texts(shown.values), shown.estimate, strict=True)
-            rows += [Row.of(Text.feature(report, name), *point) for point in points]
-    relativity = Column("Relativity", format=NumberFormat(decimals=3))
-    return Table([Column("Feature"), Column("Value", ordered=True), relativity], rows)
+            # A row for each value would take pages. The panel's own numbers are exact.
+            parts = [
+                part for value, size in points for part in (";", f"{value}:", Text(fixed(size, 3), "strong"))
+            ]
+            rows.append(Row.of(Text.feature(report, name), parts[1:]))
+    return Table([Column("Feature"), Column("Values, with their relativities")], rows)
