@@ -68,10 +68,9 @@ def periods(report: Report, ranking_label: str) -> Chart | None:
     table = _with_gaps(table, FREQUENCIES[report.results["backtest"].options["period"]])
     outputs = {report.class_name(name): part for name, part in table.groupby("output", sort=False)}
     first = next(iter(outputs.values()))
-    volumes = [
-        Series.of("Rows", first, "period", "rows", mark="bars", look="pale", legend=""),
-        Series.of("With an outcome", first, "period", "count", mark="bars", legend=""),
-    ]
+    volumes = [Series.of("With an outcome", first, "period", "count", mark="bars", legend="")]
+    if (first["rows"] > first["count"]).any():
+        volumes.insert(0, Series.of("Rows", first, "period", "rows", mark="bars", look="pale", legend=""))
     panels = [Panel("Rows", Axis("Period"), Axis(format=COUNT), volumes, "categories")]
     if table["ratio"].notna().any():
         panels.append(
