@@ -58,6 +58,9 @@ def test_a_run_says_what_a_missing_folder_would_have_measured(folder, tmp_path):
     for night in (["--set", "output.formats=[]"], []):
         done = subprocess.run(command + night, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+    names = [name for name, title in STANDARD.items() if title in FOLDERS[folder]]
+    assert f"Not installed: {', '.join(names)}." in done.stdout
+    assert not re.search(rf"Did not apply:.*\b{names[0]}\b", done.stdout)
     history = (tmp_path / "reports" / "index.html").read_text(encoding="utf-8")
     assert "2 stored runs" in history and "<img" in history
 

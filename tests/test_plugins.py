@@ -225,7 +225,7 @@ def compute(audit, options):
 def test_a_method_runs_and_is_shown_after_the_one_that_it_names(tmp_path):
     plugin = HEAD + PLACED + 'LATE = Method("late", "Late", compute, needs=("early", "ale"), after="pdp")\n'
     plugin += 'EARLY = Method("early", "Early", compute, after="pdp")\n'
-    plugin += 'LOOSE = Method("loose", "Loose", compute, after="absent")\n'
+    plugin += 'LOOSE = Method("loose", "Loose", compute)\n'
     plugin += 'VIEW = View("early", lambda report: {}, after="policy")\n'
     report = run(tmp_path, plugin, ["loose", "late", "ale", "early", "pdp"])
     assert list(report.results) == ["pdp", "early", "ale", "late", "loose"]
@@ -245,6 +245,9 @@ def test_a_method_runs_and_is_shown_after_the_one_that_it_names(tmp_path):
         ('A = Method("a", "A", compute, order=5)', "replace them by after="),
         ('A = Method("a", "A", compute, priority=5)', "replace them by after="),
         ('A = View("a", compute, order=5)', "replace them by after="),
+        ('A = Method("a", "A", compute, after="perfomance")', 'no method or section.*"performance"\\?$'),
+        ('A = Method("a", "A", compute, findings_after="drfit")', 'findings_after="drfit".*"drift"'),
+        ('A = Method("a", "A", compute)\nB = View("a", compute, after="efects")', '"efects".*"effects"'),
     ],
 )
 def test_a_place_that_is_a_cycle_or_a_number_is_refused(tmp_path, declarations, message):
@@ -398,3 +401,18 @@ def test_a_malformed_view_costs_only_its_own_section(tmp_path, declared):
             formats=["html"],
         )
     assert "Sign-off" in (tmp_path / "runs/latest/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("metric", "status", "exit_status"), [("z.nope", "error", 3), ("performance.rmse", "not_checked", 1)]
+)
+def test_a_check_that_asks_for_an_undeclared_metric_crashes(tmp_path, metric, status, exit_status):
+    plugin = f"{HEAD}@check('ours', 'Ours')\ndef ours(report):\n    measured(report, '{metric}')"
+    report = run(tmp_path, plugin, [], policy=[{"id": "r", "no_finding": "ours"}])
+    [checked] = [check for check in report.checks if check.code == "ours"]
+    assert (checked.status, report.verdicts[0].outcome, report.exit_status) == (
+        status,
+        "not_run",
+        exit_status,
+    )
+    assert metric in checked.reason

@@ -101,6 +101,8 @@ def _run_one(config: Path, out: Path | None, overrides: Sequence[str], as_of: da
 
 
 def _summarise(report: "Report") -> None:
+    from reportgen.contract.registry import built_in
+
     unmet = [verdict for verdict in report.verdicts if verdict.outcome != "pass"]
     answer = "Passed, with exceptions:" if unmet and report.verdict == "pass" else _VERDICTS[report.verdict]
     typer.echo(f"{report.config['title']}. {answer}")
@@ -111,8 +113,12 @@ def _summarise(report: "Report") -> None:
     reasons |= {name: " ".join(result.notes) for name, result in report.evidence.items()}
     for name in report.crashed:
         say(f"  {name} crashed: {reasons[name]}")
-    if idle := [name for name, result in report.results.items() if result.status == "not_applicable"]:
+    missing = [method.name for method in built_in().not_installed]
+    idle = [name for name, result in report.results.items() if result.status == "not_applicable"]
+    if idle := [name for name in idle if name not in missing]:
         typer.echo(f"Did not apply: {', '.join(idle)}.")
+    if missing:
+        typer.echo(f"Not installed: {', '.join(missing)}.")
     for finding in report.findings:
         if finding.severity != "note":
             line = f"{finding.severity.capitalize()}: {finding.title}. {finding.message}"

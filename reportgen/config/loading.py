@@ -123,7 +123,8 @@ def _plugins(parsed: Parsed, substitution: Substitution) -> Registry:
         with time_limit(compute.timeout_seconds, compute.timeout):
             return load_plugins(files)
     except ValueError as error:
-        raise substitution.origin.error([Problem(("plugins",), f"{error}.")]) from error
+        message = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise substitution.origin.error([Problem(("plugins",), message)]) from error
 
 
 def _timeout(parsed: Parsed) -> ComputeConfig:

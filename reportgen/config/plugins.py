@@ -14,7 +14,7 @@ from pydantic import ValidationInfo
 
 from reportgen.contract.declaration import Method, View
 from reportgen.contract.registry import Registry, Source, built_in, checks_in, tables_in
-from reportgen.errors import TimedOut
+from reportgen.errors import TimedOut, suggestion
 from reportgen.system.deadline import in_time
 from reportgen.system.hashing import file_sha256
 
@@ -54,7 +54,23 @@ def load_plugins(files: Sequence[Path]) -> Registry:
             if _NUMBERED_PLACE.search(fault):
                 fault += f". {_PLACE_BY_NAME}"
             raise ValueError(f"The plug-in {origin.name} cannot be used. {fault}") from error
-    return Registry((*built_in().sources, *sources), tuple(identities)) if sources else built_in()
+    if not sources:
+        return built_in()
+    registry = Registry((*built_in().sources, *sources), tuple(identities))
+    # Only now, because a plug-in may follow one that is loaded after it.
+    _refuse_unknown_places(Registry(tuple(sources)), registry)
+    return registry
+
+
+def _refuse_unknown_places(plugins: Registry, registry: Registry) -> None:
+    """A mistyped name would silently give the method or the section the default place."""
+    known = [*_RESERVED, *registry.evidence, *registry.views]
+    declarations: list[Method | View] = [*plugins.declared(Method), *plugins.declared(View)]
+    for declared in declarations:
+        for key in ("after", "findings_after"):
+            if (name := getattr(declared, key, None)) not in (None, *known):
+                mistake = f'"{declared.name}" has {key}="{name}", which is no method or section.'
+                raise ValueError(mistake + suggestion(str(name), known))
 
 
 def _checked(load: Callable[[], Any], earlier: Sequence[Source]) -> Source:

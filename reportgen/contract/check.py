@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict, Unpack, get_args
 
-from reportgen.errors import NotApplicable
+from reportgen.contract.registry import registry_of
+from reportgen.errors import NotApplicable, suggestion
 from reportgen.results import Measured, Report, Severity
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -17,6 +18,10 @@ class Inconclusive(Exception):
 
 class Excused(Exception):
     """Raised by a check that saw what it looks for, in a case where that is no fault. Its text says why."""
+
+
+class UnknownMetric(LookupError):
+    """A check named a metric that cannot exist."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +113,16 @@ def check(
 
 
 def measured(report: Report, name: str, why_not: str | None = None) -> Measured:
-    """A metric by its full name. Where it has no value, the check that asks counts as not checked."""
-    metric = report.metrics.get(name)
+    """A metric by its full name. Where it has no value, the check that asks counts as not checked.
+
+    A name that no method declares is a mistake, and crashes the check.
+    """
+    if (metric := report.metrics.get(name)) is None:
+        registry = registry_of(report)
+        is_not_installed = any(name.startswith(f"{method.name}.") for method in registry.not_installed)
+        if not is_not_installed and not registry.find_metric(name):
+            hint = suggestion(name, registry.metrics)
+            raise UnknownMetric(f'The check asks for the metric "{name}", which no method declares.{hint}')
     if metric is None or metric.value is None:
         raise NotApplicable(why_not or f"{name} could not be measured on this model and data.")
     if metric.lower is None and metric.upper is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from reportgen.contract.check import Check, Excused, Inconclusive, Observation
+from reportgen.contract.check import Check, Excused, Inconclusive, Observation, UnknownMetric
 from reportgen.contract.declaration import imported
 from reportgen.errors import NotApplicable, TimedOut
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
@@ -27,7 +27,7 @@ def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | N
         return "inconclusive", str(reason), None
     except Excused as reason:
         return "not_found", str(reason), None
-    except TimedOut as stop:
+    except (TimedOut, UnknownMetric) as stop:
         logger.error("%s", stop)
         return "error", str(stop), None
     except (Exception, SystemExit) as error:
