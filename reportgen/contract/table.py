@@ -143,6 +143,7 @@ class Row:
 
     @classmethod
     def of(cls, *cells: Any, evidence: Iterable[str] = (), total: bool = False) -> Self:
+        """A row from whatever `Cell.of` takes, with a list for a cell of several parts."""
         return cls(tuple(map(Cell.of, cells)), tuple(evidence), total)
 
 

@@ -135,7 +135,9 @@ def test_the_history_prints_what_the_page_shows(project):
     errors = [f"{((rows.y - slope * rows.a - rows.b) ** 2).mean() ** 0.5:.2f}" for slope in (3, -3)]
     lines = cli("history", project.root).stdout.splitlines()[2:4]
     page = (project.root / "index.html").read_text(encoding="utf-8")
-    listed = reversed(re.findall('<tr><td class="l">2024[^<]*</td><td class="l">.*?</tr>', page, re.DOTALL))
+    listed = reversed(
+        re.findall('<tr><td class="l whole">2024[^<]*</td><td class="l">.*?</tr>', page, re.DOTALL)
+    )
     for line, row, verdict, error in zip(lines, listed, ("pass", "fail"), errors, strict=True):
         assert (line.split()[2], f"{float(line.split()[4]):.2f}") == (verdict, error)
         assert f'badge {verdict}"' in row

@@ -65,7 +65,7 @@ def test_page_one_says_what_changed(played):
 def test_the_history_page_shows_that_night(played):
     root, _ = played
     rows = re.findall(
-        '<tr><td class="l">2011[^<]*</td><td class="l">.*?</tr>',
+        '<tr><td class="l whole">2011[^<]*</td><td class="l">.*?</tr>',
         (root / "index.html").read_text(encoding="utf-8"),
         re.DOTALL,
     )

@@ -149,10 +149,8 @@ def test_a_night_opens_the_results_of_no_more_than_two_earlier_runs(project, mon
     approve(project.run().folder)
     for _ in range(4):
         project.run()
-    opened = []
-    monkeypatch.setattr(
-        "reportgen.archive.earlier.load", lambda run: opened.append(run) or reportgen.load(run)
-    )
+    opened, load = [], reportgen.load
+    monkeypatch.setattr("reportgen.archive.store.load", lambda run: opened.append(run) or load(run))
     project.run()
     assert opened == [project.runs()[-2], project.runs()[0]]
 

@@ -1,6 +1,7 @@
 """docs/python.md, from the public names' signatures and docstrings."""
 
 import inspect
+import re
 from pathlib import Path
 
 import reportgen
@@ -36,6 +37,8 @@ WITHOUT_SIGNATURE = (
     "Model",
     "Counts",
 )
+# The classes whose fields are explained by the comments above them.
+WITH_FIELDS = ("Method", "View", "PolicyInfo", "Tracking", "Trend", "Axis", "Series", "Panel", "Cell")
 # The names that have no docstring of their own.
 VALUES = {
     "ANONYMOUS_ROWS": "Under `output.include_rows: false`, a value held by fewer rows is an individual's.",
@@ -77,6 +80,13 @@ def _call(name, member):
     return f"{name}({', '.join(parts)})"
 
 
+def _commented_fields(declared):
+    for comment, field in re.findall(
+        r"((?:^    # .*\n)+)    (\w+):", inspect.getsource(declared), re.MULTILINE
+    ):
+        yield field, " ".join(comment.replace("    # ", "").split())
+
+
 def _rows(module, left_out=()):
     for name in (name for name in module.__all__ if name not in left_out):
         member = getattr(module, name)
@@ -84,6 +94,8 @@ def _rows(module, left_out=()):
             yield f"| `{name}` | {VALUES[name]} |"
             continue
         yield f"| `{_call(name, member)}` | {_summary(member)} |"
+        if name in WITH_FIELDS:
+            yield from (f"| `{name}.{field}` | {comment} |" for field, comment in _commented_fields(member))
         for inner in MEMBERS.get(name, ()):
             yield f"| `{name}.{_call(inner, getattr(member, inner))}` | {_summary(getattr(member, inner))} |"
 

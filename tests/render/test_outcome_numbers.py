@@ -20,7 +20,7 @@ LOANS, POLICIES = loans(), policies()
 def numbers(chart, title):
     """The first table of numbers under the panel with this title."""
     parts = drawing(chart, lambda sheet: "").numbers
-    return next(dict(plain_columns(part.table)) for part in parts if part.title == title)
+    return next(dict(plain_columns(part.table)) for part in parts if part.panel_title == title)
 
 
 @pytest.fixture(scope="module")
