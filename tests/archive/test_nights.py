@@ -152,7 +152,8 @@ def test_a_night_opens_the_results_of_no_more_than_two_earlier_runs(project, mon
     opened, load = [], reportgen.load
     monkeypatch.setattr("reportgen.archive.store.load", lambda run: opened.append(run) or load(run))
     project.run()
-    assert opened == [project.runs()[-2], project.runs()[0]]
+    # The last is its own, which it reads back before it renders.
+    assert [run.name for run in opened] == [project.runs()[index].name for index in (-2, 0, -1)]
 
 
 def test_the_history_escapes_text_and_writes_nothing_when_printed(project):

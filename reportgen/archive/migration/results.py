@@ -86,6 +86,8 @@ def _from_version_1(stored: dict[str, Any]) -> None:
         interaction["metrics"] |= {f"link_{name}": metric for name, metric in interaction["metrics"].items()}
     if shapley := stored["results"].get("shapley"):
         shapley["options"] |= {"scale": stored["model"]["scale"], "background_at_random": True}
+    if fairness := stored["results"].get("fairness"):
+        fairness["options"]["keeps_small_groups"] = True
 
 
 def _from_version_2(stored: dict[str, Any]) -> None:
