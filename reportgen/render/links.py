@@ -14,6 +14,7 @@ _ID = re.compile(r' id="([^"]*)"')
 _ELEMENT = re.compile(r'<(\w+)[^<>]*? id="([^"]*)"')
 # What sections, tables and figures say that they are called.
 _NAMED = re.compile(r' data-(name|section)="([^"]*)"')
+_SCREEN_ONLY = re.compile(r" S\d+$")
 
 
 def encoded(names: tuple[str, ...]) -> str:
@@ -78,6 +79,8 @@ def _called(element: re.Match[str], named: list[re.Match[str]]) -> str:
         own = before[-1:]
     else:
         own = after if 'class="panel' in element.string[element.start() : end] else []
+    # What is numbered S1, S2... is not in the PDF, so a reader is sent to its section.
+    own = [name for name in own if not _SCREEN_ONLY.search(name[2])]
     sections = [name for name in before if name[1] == "section"]
     return next((name[2] for name in (*own, *sections[-1:]) if name[2]), "page one")
 

@@ -150,6 +150,16 @@ def test_the_links_to_files_lead_to_files(stored):
     assert [link for link in links if not (stored.folder / link).exists()] == []
 
 
+def test_no_reference_names_a_table_that_is_not_on_paper(stored):
+    own = """{{ ui.reference("kept") }}{{ ui.reference("folded") }}{% call ui.appendix("ours", "Ours") %}
+    {{ ui.shows("kept") }}{{ ui.table("Kept", ["A"], [["a"]]) }}
+    {% call ui.on_screen() %}{{ ui.shows("folded") }}{{ ui.table("Folded", ["A"], [["a"]]) }}{% endcall %}
+    {% endcall %}"""
+    branding = stored.branding | {"templates": {"report.html.j2": own}}
+    page = for_paper(report_draft(replace(stored, branding=branding)).filled.html)
+    assert re.findall(r">See ([^<]*)\.<", page) == ["Table 1", "Appendix A"]
+
+
 def test_paper_has_nothing_of_the_screen_and_no_link_into_it():
     page = '<section id="s"><a href="#row">a</a><a href="x.csv">b</a><!--screen--><!--screen--><!--/screen-->'
     page += '<p id="row">c</p><!--/screen--></section>'
