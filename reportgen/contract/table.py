@@ -85,6 +85,12 @@ class Cell:
                 words.append(part if isinstance(part, Text) else Text(str(part)))
         return cls(number, tuple(words), **options)
 
+    @classmethod
+    def p_value(cls, value: float | None) -> "Cell":
+        """To three decimals, or as "<0.001"."""
+        is_tiny = value is not None and value < 0.001
+        return cls(Metric(value), format=NumberFormat(decimals=3), shown_as="<0.001" if is_tiny else None)
+
     def number_texts(self, column: "Column") -> tuple[str, str]:
         """Its number and that number's interval, as they are written. Either may be empty."""
         if self.number is None or self.shown_as is not None:

@@ -17,7 +17,7 @@ from reportgen.contract.table import Table
 from reportgen.progress import Progress
 from reportgen.render import fonts
 from reportgen.render.figures.drawing import Drawing, drawing, pixels
-from reportgen.render.figures.shapes import Sheet
+from reportgen.render.figures.shapes import Label, Sheet
 from reportgen.render.painters import painting_all
 from reportgen.render.templating import Filled, filled
 from reportgen.results import Measured, Report, records
@@ -81,9 +81,13 @@ class Draft:
     @contextmanager
     def painting(self, progress: Progress, jobs: int | None) -> Iterator[Callable[[], dict[str, str]]]:
         """Start to paint, and give a function that waits for the data URIs. One that crashed is left out."""
-        fallbacks = fonts.coverage(self.report.texts if self.report else str(self.context)).fallbacks
+        fallbacks = fonts.coverage(self.report.texts if self.report else self._labels()).fallbacks
         with painting_all(self.shown, fallbacks, jobs, progress) as finish:
             yield lambda: self.stored | finish()
+
+    def _labels(self) -> str:
+        sheets = (source for source in self.shown.values() if isinstance(source, Sheet))
+        return "".join(shape.text for sheet in sheets for shape in sheet.shapes if isinstance(shape, Label))
 
     def painted_context(self, painted: Mapping[str, str]) -> dict[str, Any]:
         """The context with data URIs in place of the stand-ins."""

@@ -80,7 +80,9 @@ def filled(name: str, context: Mapping[str, Any], report: Report | None = None) 
     """
     own = dict((report and report.branding.get("templates")) or {})
     replaced = set(stale_templates(own))
-    is_foreign = replaced or (report and report.provenance["versions"]["reportgen"] != version("reportgen"))
+    is_foreign = replaced or (
+        own and report and report.provenance["versions"]["reportgen"] != version("reportgen")
+    )
     while True:
         templates = _plugin_templates(report) | own | {stale: _stand_in(stale) for stale in replaced}
         try:
@@ -165,7 +167,6 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         finding_places=links.finding_places,
         metric_places=links.metric_places,
         sha256=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
-        cell_text=lambda cell: wording.number(cell) if cell is None or isinstance(cell, float) else str(cell),
         metric_label=partial(metric_label, report) if report else built_in().metric_label,
         alignment=alignment,
         has_long_word=has_long_word,

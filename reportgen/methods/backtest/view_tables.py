@@ -90,10 +90,6 @@ def _lowest_and_highest(column: list[Band]) -> tuple[Band, Band]:
 
 
 def grades(report: Report, shown: list[Grade], has_outcomes: bool, is_tested: bool) -> Table:
-    def p_value(row: Grade) -> Cell:
-        is_tiny = row["p_value"] is not None and row["p_value"] < 0.001
-        return Cell.of(row["p_value"], shown_as="<0.001" if is_tiny else None)
-
     # Without a master scale, the grades of cut-offs are named by their scores already.
     lists_scores = any(row.get("scores") not in (None, row["grade"]) for row in shown)
     has_reference = "backtest.grade_psi" in report.metrics
@@ -107,7 +103,7 @@ def grades(report: Report, shown: list[Grade], has_outcomes: bool, is_tested: bo
         Column("Events", _actual) if has_outcomes else None,
         Column("Observed", "observed", RATE) if has_outcomes else None,
         Column("Predicted", "predicted", RATE) if is_tested else None,
-        Column("p-value", p_value, INDEX) if is_tested else None,
+        Column("p-value", lambda row: Cell.p_value(row["p_value"])) if is_tested else None,
         Column("Light", lambda row: LIGHTS.get(row["light"], "–")) if is_tested else None,
         evidence=[f"backtest.{name}" for name in ("grades", "red_grades", "amber_grades", "grade_p_value")],
         row_evidence=lambda row: [f"backtest.grades.{row['grade']}"],

@@ -190,10 +190,6 @@ def _feature_table(report: Report, features: list[Feature], importance: dict[str
         badge = Text("Stuck" if row["stuck"] else "Shifted", "caution") if has_shifted(row) else None
         return Cell.of(Text.feature(report, row["feature"]), badge)
 
-    def p_value(row: Feature) -> Cell:
-        value = row["adjusted_p_value"]
-        return Cell.of(value, shown_as="<0.001" if value is not None and value < 0.001 else None)
-
     def share(title: str, field: str) -> Column:
         return Column(
             title, lambda row: Cell.of(row[field], shown_as=None if row[field] else "none"), PERCENT
@@ -211,7 +207,7 @@ def _feature_table(report: Report, features: list[Feature], importance: dict[str
         features,
         Column("Feature", name),
         Column("PSI", "psi", THREE_DECIMALS),
-        Column("p-value", p_value, THREE_DECIMALS),
+        Column("p-value", lambda row: Cell.p_value(row["adjusted_p_value"])),
         share("Missing before", "reference_missing") if has_missing else None,
         share("Missing now", "current_missing") if has_missing else None,
         Column("New levels (their rows)", new_levels, COUNT) if has_new_levels else None,

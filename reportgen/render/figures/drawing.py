@@ -70,7 +70,9 @@ def drawing(figure: Chart | Picture, stand_in: Callable[[Sheet | Picture], str])
             is_ambiguous = len(tables) > 1 or (not title and len(page.panels) > 1)
             name = ": ".join(filter(None, [title, wide.name * is_ambiguous]))
             numbers.append(
-                Numbers(name, wide.table, places, _written(np.ravel(corners).tolist()), title, wide.is_grid)
+                Numbers(
+                    name, wide.tabulate(), places, _written(np.ravel(corners).tolist()), title, wide.is_grid
+                )
             )
     src, phone_src = stand_in(page.sheet), None if phone is page else stand_in(phone.sheet)
     return Drawing(src, pixels(page.sheet), phone_src, phone.sheet.width, numbers, figure.evidence)

@@ -1,7 +1,7 @@
 """What the panels of series and the heat maps have in common: a plotting area with labels around it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,8 @@ MOST_WRAPPED_ROWS = 16
 class Placed:
     """Some of a panel's numbers, with the point at which each is drawn: an array (rows, series, 2)."""
 
-    table: Table
+    # A chart is laid out twice, and its numbers are tabulated once.
+    tabulate: Callable[[], Table]
     points: np.ndarray
     # What tells it from the panel's other tables.
     name: str = ""

@@ -9,7 +9,15 @@ import numpy as np
 from reportgen.contract.chart import Grid, Values
 from reportgen.contract.table import Cell, Column, Row, Table
 from reportgen.render.figures.frame import PAD, Frame, Placed, bottom_labels, side_margin, side_title
-from reportgen.render.figures.scales import NumberScale, Ticks, axis_title, floats, key_texts, thinned
+from reportgen.render.figures.scales import (
+    NumberScale,
+    Ticks,
+    axis_title,
+    floats,
+    key_texts,
+    range_texts,
+    thinned,
+)
 from reportgen.render.figures.shapes import (
     LINE_HEIGHT,
     Areas,
@@ -120,6 +128,11 @@ class GridFrame(Frame):
         yield side_title(self._bar_title, box.right + self._bar_margin - text_height(self._bar_title), box)
 
     def numbers(self, box: Box) -> list[Placed]:
+        # A missing cell is drawn nowhere.
+        centres = np.array([np.mean(own.corners, axis=0) + 0 * value for value, own in self._boxes(box)])
+        return [Placed(self._table, centres.reshape(*self.cells.shape, 2), is_grid=True)]
+
+    def _table(self) -> Table:
         grid, style = self.grid, self.grid.values.format.fitted_to(self.cells.ravel())
         down, across = (
             _cell_names(keys, count)
@@ -136,9 +149,7 @@ class GridFrame(Frame):
         rows = [
             Row(tuple(map(Cell.of, (name, *values)))) for name, values in zip(down, self.cells, strict=True)
         ]
-        centres = np.array([np.mean(own.corners, axis=0) + 0 * value for value, own in self._boxes(box)])
-        table = Table([Column(grid.rows.title or "Name", ordered=True), *columns], rows)
-        return [Placed(table, centres.reshape(*self.cells.shape, 2), is_grid=True)]
+        return Table([Column(grid.rows.title or "Name", ordered=True), *columns], rows)
 
 
 def _are_numbers(keys: Values) -> bool:
@@ -152,5 +163,4 @@ def _ticks(keys: Values, cells: int) -> Ticks:
 
 
 def _cell_names(keys: Values, cells: int) -> list[str]:
-    texts = key_texts(keys)
-    return texts if len(texts) == cells else [f"{low} to {high}" for low, high in pairwise(texts)]
+    return key_texts(keys) if len(keys) == cells else range_texts(keys)

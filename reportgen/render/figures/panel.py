@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, pairwise
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from reportgen.contract.chart import Distribution, Panel, Series, Values
-from reportgen.contract.number_format import PERCENT, NumberFormat
+from reportgen.contract.number_format import NUMBER, PERCENT, NumberFormat
 from reportgen.contract.table import Cell, Column, Row, Table
 from reportgen.render.figures import marks
 from reportgen.render.figures.frame import PAD, Frame, Placed, bottom_labels, side_margin, side_title
-from reportgen.render.figures.scales import NameScale, NumberScale, axis_title, floats, key_texts
+from reportgen.render.figures.scales import NameScale, NumberScale, axis_title, floats, key_texts, range_texts
 from reportgen.render.figures.shapes import (
     LINE_HEIGHT,
     Box,
@@ -114,7 +115,7 @@ class PanelFrame(Frame):
             sharing[tuple(map(repr, series.keys))].append(series)
         placed = [
             Placed(
-                self._table(group),
+                partial(self._table, group),
                 np.stack([plot.visible_points(series) for series in group], axis=1),
                 " and ".join(series.legend or series.name for series in group),
             )
@@ -127,8 +128,9 @@ class PanelFrame(Frame):
 
     def _table(self, group: Sequence[Series]) -> Table:
         keys, values = self.panel.keys, self.panel.values
-        columns = [Column(keys.title or "Name", ordered=True)]
-        cells = [key_cells(group[0].keys, keys.format, numeric=self.panel.layout == "numbers")]
+        numeric = self.panel.layout == "numbers"
+        columns = [Column(keys.title or "Name", format=keys.format if numeric else NUMBER, ordered=True)]
+        cells = [_key_cells(group[0].keys, keys.format, numeric=numeric)]
         for series in group:
             parts = [floats(part) for part in (series.values, series.lower, series.upper) if part is not None]
             title = (
@@ -136,15 +138,10 @@ class PanelFrame(Frame):
             )
             columns.append(Column(title, format=values.format.fitted_to(np.concatenate(parts))))
             cells.append([Cell(Metric(*estimate)) for estimate in zip(*parts, strict=True)])
-        if self.panel.layout == "numbers":
-            columns[0] = replace(columns[0], format=_key_format(keys.format))
         return Table(columns, [Row(row) for row in zip(*cells, strict=True)])
 
     def _distribution_numbers(self, spread: Distribution, box: Box) -> Placed:
-        names = [
-            *(f"{low} to {high}" for low, high in pairwise(key_texts(spread.edges))),
-            *key_texts(spread.values),
-        ]
+        names = [*range_texts(spread.edges), *key_texts(spread.values)]
         edges = self.keys(spread.edges)
         across = box.left + box.width * np.concatenate(
             [(edges[1:] + edges[:-1]) / 2, self.keys(spread.values)]
@@ -152,17 +149,13 @@ class PanelFrame(Frame):
         rows = [Row.of(*cells) for cells in zip(names, [*spread.shares, *spread.value_shares], strict=True)]
         columns = [Column(self.panel.keys.title, ordered=True), Column("Share of rows", format=PERCENT)]
         return Placed(
-            Table(columns, rows),
+            partial(Table, columns, rows),
             np.column_stack([across, np.full(len(rows), box.bottom)])[:, None],
             "Share of rows",
         )
 
 
-def _key_format(style: NumberFormat) -> NumberFormat:
-    return style if style.is_fraction else NumberFormat("value")
-
-
-def key_cells(keys: Values, style: NumberFormat, *, numeric: bool) -> list[Cell]:
+def _key_cells(keys: Values, style: NumberFormat, *, numeric: bool) -> list[Cell]:
     """Numbers as numbers, each written with the digits that tell it from the others, and the rest as text."""
     if numeric and style.is_fraction:
         texts = list(map(style.fitted_to(floats(keys)).text, floats(keys)))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,10 @@ def key_texts(keys: Iterable[Any]) -> list[str]:
     return wording.distinct_texts(
         [key if type(key) in (int, float, type(None)) else str(key) for key in plain], 4
     )
+
+
+def range_texts(edges: Iterable[Any]) -> list[str]:
+    return [f"{low} to {high}" for low, high in pairwise(key_texts(edges))]
 
 
 def axis_title(axis: Axis) -> str:
