@@ -61,6 +61,12 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{fixed(100 * round(share, decimals + 2), decimals)}%"
 
 
+def gain_text(gain: Any) -> str:
+    """A `Metric` that is a share of the loss, as "24.1% (95% interval 21.0% to 27.3%)"."""
+    value, interval = interval_texts((gain.value, gain.lower, gain.upper), percent=True)
+    return f"{value} (95% interval {interval})" if interval else value
+
+
 def percentile(quantile: float) -> str:
     """0.9 as "90th percentile", and 0.5 as "median"."""
     rank = f"{100 * quantile:.6g}"

@@ -50,7 +50,6 @@ def audit(model, frame, methods, /, **config):
     settings = load_config({"methods": methods, "compute": {"jobs": 1}, **config})
     report = evaluate(settings, Progress(), as_of=date.today(), model=model, data=frame)
     report.provenance["run_id"] = "test-run"
-    report.findings = find(report, settings.registry)
     assert not report.crashed, {
         name: of.notes for name, of in report.evidence.items() if of.status == "error"
     }

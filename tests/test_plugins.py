@@ -246,7 +246,7 @@ def test_a_method_runs_and_is_shown_after_the_one_that_it_names(tmp_path):
         ('A = Method("a", "A", compute, priority=5)', "replace them by after="),
         ('A = View("a", compute, order=5)', "replace them by after="),
         ('A = Method("a", "A", compute, after="perfomance")', 'no method or section.*"performance"\\?$'),
-        ('A = Method("a", "A", compute, findings_after="drfit")', 'findings_after="drfit".*"drift"'),
+        ('A = Method("a", "A", compute, findings_after="drift")', "remove priority= and findings_after="),
         ('A = Method("a", "A", compute)\nB = View("a", compute, after="efects")', '"efects".*"effects"'),
     ],
 )

@@ -96,7 +96,7 @@ class Audit:
         """Work that several methods need, done once. It must depend on nothing but `key` and the audit.
 
         Work that is `inputs_only` reads no outcome and no blank that a `Gap` fills, so it is not repeated for
-        each completion of the data.
+        each completion of the data. Nor is work whose key is a tuple with the reference in it.
         """
         if inputs_only:
             self._of_inputs.add(key)
@@ -106,14 +106,31 @@ class Audit:
 
     def with_data(self, data: Dataset) -> "Audit":
         """The audit of these rows in place of its own. Predictions are kept where the inputs are the same."""
-        kept: dict[Hashable, Any] = {}
-        for old, new in ((self.data, data), (self.reference, self.reference)):
-            if old and new and old.frame is new.frame and ("predictions", old) in self._shared:
-                kept["predictions", new] = self._shared["predictions", old]
+        kept: dict[Hashable, Any] = {
+            key: work
+            for key, work in self._shared.items()
+            if isinstance(key, tuple)
+            and any(part is data or part is self.reference is not None for part in key)
+        }
         if data.frame is self.data.frame:
+            if ("predictions", self.data) in self._shared:
+                kept["predictions", data] = self._shared["predictions", self.data]
             kept |= {key: work for key, work in self._shared.items() if key in self._of_inputs}
         challenger = self.challenger if len(data) == len(self.data) else None
         return replace(self, data=data, challenger=challenger, _shared=kept)
+
+    def on_sample(self, sample: Dataset) -> "Audit":
+        """The audit of some of its own rows, with the predictions that the model and any challenger gave."""
+        if sample is self.data:
+            return self
+        audit, positions = self.with_data(sample), np.searchsorted(self.data.row, sample.row)
+        audit._shared["predictions", sample] = self.predictions()[positions]
+        challenger = self.challenger and (self.challenger[0], self.challenger[1][positions])
+        return replace(audit, challenger=challenger)
+
+    def with_predictions(self, predictions: np.ndarray) -> "Audit":
+        """The audit as if the model gave these predictions for the audited rows, but not the reference."""
+        return self.with_data(replace(self.data, corrected=predictions))
 
     def features(self, names: Sequence[str] | None, *, identifiers: bool = False) -> list[Feature]:
         """The features that an option names, or by default all.
@@ -164,6 +181,8 @@ class Audit:
     def predictions(self, data: Dataset | None = None) -> np.ndarray:
         """The model's own predictions (rows, outputs) for the audited rows, a sample or the reference."""
         rows = self.data if data is None else data
+        if rows.corrected is not None:
+            return rows.corrected
         if not self.model.recorded:
             return self.shared(("predictions", rows), lambda: self.engine.predict(rows.frame))
         if (recorded := self.model.recorded_predictions(rows)) is None:

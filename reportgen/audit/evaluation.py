@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.audit.causes import find_causes
 from reportgen.audit.context import Audit
 from reportgen.audit.description import basic_facts, describe_data
 from reportgen.audit.inputs import Inputs
@@ -41,7 +42,7 @@ def evaluate(
     data: pd.DataFrame | None = None,
     reductions: Mapping[str, Reduction] | None = None,
 ) -> Report:
-    """Every method's results, not yet reviewed or stored. A replay gives a stored run's `reductions`."""
+    """Every method's results and the findings, not yet judged. A replay gives a stored run's `reductions`."""
     began = time.monotonic()
     # The plan takes a moment to make, so it is made only if it is used or will be read.
     is_planned = not reductions and (config.compute.budget is not None or logger.isEnabledFor(logging.INFO))
@@ -96,6 +97,9 @@ def _stages(
             audit.results[name] = report.results[name] = result
             report.assumptions = audit.assumptions
             yield report
+        with progress.stage("causes"):
+            report.findings = find_causes(audit, report)
+        yield report
 
 
 def _running_order(config: Config) -> list[str]:

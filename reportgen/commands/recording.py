@@ -88,7 +88,7 @@ class PendingRun:
         """Add the changes since earlier runs, the findings and the verdicts to the report."""
         report, registry = self.report, self.settings.registry
         # Verdicts are among the things compared, and other rules name the changes.
-        report.findings = find(report, registry)
+        report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings, compared=False)
         failed_anyway = {verdict.id for verdict in report.verdicts if verdict.blocking}
         report.changes = self._changes()

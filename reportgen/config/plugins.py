@@ -20,10 +20,10 @@ from reportgen.system.hashing import file_sha256
 
 ENTRY_POINT = "reportgen.plugins"
 _RESERVED = ("others", "summary", "policy", "model", "limits", "frameworks", "provenance", "methods")
-_NUMBERED_PLACE = re.compile(r"unexpected keyword argument '(order|priority)'")
+_NUMBERED_PLACE = re.compile(r"unexpected keyword argument '(order|priority|findings_after)'")
 _PLACE_BY_NAME = (
-    "A method or a view is now placed by naming another. Remove order= and priority=, or replace them by "
-    'after= and findings_after=, as in after="performance"'
+    "Findings are now ordered by their measured causes, so remove priority= and findings_after=. A method or "
+    'a view is placed by naming another, so replace order= by after=, as in after="performance"'
 )
 
 
@@ -67,10 +67,9 @@ def _refuse_unknown_places(plugins: Registry, registry: Registry) -> None:
     known = [*_RESERVED, *registry.evidence, *registry.views]
     declarations: list[Method | View] = [*plugins.declared(Method), *plugins.declared(View)]
     for declared in declarations:
-        for key in ("after", "findings_after"):
-            if (name := getattr(declared, key, None)) not in (None, *known):
-                mistake = f'"{declared.name}" has {key}="{name}", which is no method or section.'
-                raise ValueError(mistake + suggestion(str(name), known))
+        if declared.after not in (None, *known):
+            mistake = f'"{declared.name}" has after="{declared.after}", which is no method or section.'
+            raise ValueError(mistake + suggestion(str(declared.after), known))
 
 
 def _checked(load: Callable[[], Any], earlier: Sequence[Source]) -> Source:

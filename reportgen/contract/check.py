@@ -9,7 +9,6 @@ from reportgen.errors import NotApplicable, suggestion
 from reportgen.results import Measured, Report, Severity
 
 Task = Literal["regression", "binary", "multiclass"]
-Place = Literal["first", "usual", "last"]
 
 
 class Inconclusive(Exception):
@@ -49,11 +48,8 @@ class Scope(TypedDict, total=False):
     about: Literal["model", "explanation"]
     advice: str
     evidence: str
-    causes: tuple[str, ...]
     used_columns_only: bool
     reads_verdicts: bool
-    place: Place
-    after: str
     repeats: str
 
 
@@ -70,19 +66,14 @@ class Check:
     tasks: tuple[Task, ...] = get_args(Task)
     # What limits an explanation is no fault of the model or its data, and stays off page one.
     about: Literal["model", "explanation"] = "model"
-    # What to do next, and the full name of the table that bears the finding out.
+    # What to look into, and the full name of the table that bears the finding out. Advice to change the model
+    # does not belong here: it must be measured, and comes from a `Remedy`.
     advice: str = ""
     evidence: str = ""
-    # The codes of findings that can bring this one about, and are listed before it.
-    causes: tuple[str, ...] = ()
     # If true, a fault that lies only in columns which the model provably ignores is lowered to a note.
     used_columns_only: bool = False
     # If true, it is made again once the rules are judged, and no rule on a severity counts its finding.
     reads_verdicts: bool = False
-    # Where its finding is listed within a severity. The usual place is with those of its method, or directly
-    # behind the finding whose code is `after`.
-    place: Place = "usual"
-    after: str | None = None
     # As a note, it stays off page one if the finding of this code is there with all of its subjects.
     repeats: str = ""
     # What methods add to its finding. The registry fills this in from `Method.remarks`.
@@ -95,14 +86,8 @@ class Check:
                 raise ValueError(f"The {name} of a check must be text")
         if self.about not in ("model", "explanation"):
             raise ValueError(f'Set about to "model" or "explanation" in the check "{self.code}"')
-        if self.place not in get_args(Place):
-            raise ValueError(f'The place of the check "{self.code}" must be one of {get_args(Place)}')
         if not set(self.tasks) <= set(get_args(Task)):
             raise ValueError(f'The tasks of the check "{self.code}" must be a tuple from {get_args(Task)}')
-        if not isinstance(self.causes, tuple | list) or not all(
-            isinstance(code, str) for code in self.causes
-        ):
-            raise ValueError(f'The causes of the check "{self.code}" must be a tuple of finding codes')
 
 
 def check(

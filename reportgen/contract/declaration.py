@@ -17,6 +17,7 @@ from reportgen.wording import interval_texts
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
     from reportgen.contract.check import Observation
+    from reportgen.contract.remedy import Remedy
     from reportgen.data.dataset import Dataset
     from reportgen.results import Report, Result
 
@@ -149,9 +150,6 @@ class Method:
     _: KW_ONLY
     # The method that it follows in the run. Default: the built-in ones.
     after: str | None = None
-    # The method whose findings its own follow, within a severity. Default: after those on the model and its
-    # data, and before those on explanations.
-    findings_after: str | None = None
     # Patterns of the metrics that go without the rows that have no outcome. Default: all the metrics of a
     # plug-in, or of a method that asks for `labelled` rows.
     outcome_metrics: tuple[str, ...] | None = None
@@ -164,6 +162,9 @@ class Method:
     # By the code of a finding, which may be another method's: what this method can add to it. The gravest
     # remark follows the finding's message and may raise its severity. Of equals, the last method's is used.
     remarks: "Mapping[str, Callable[[Report], Iterable[Observation]] | str]" = field(default_factory=dict)
+    # Given the audit of a bounded sample and the report with its findings: the remedies that it can offer for
+    # those findings, which may be another method's.
+    remedies: "Callable[[Audit, Report], Iterable[Remedy]] | str | None" = None
 
 
 @dataclass(frozen=True)

@@ -76,26 +76,22 @@ class Registry:
 
     @cached_property
     def checks(self) -> dict[str, "Check"]:
-        """By code, in the order in which findings of one severity are listed."""
+        """By code: the run's own, and then those of each method in running order."""
         checks = {check.code: check for check in self.declared_checks()}
-        after = {code: check.after for code, check in checks.items()}
         for method in self.evidence.values():
             for code in method.remarks.keys() & checks.keys():
                 checks[code] = replace(checks[code], remarks=(method.remarks[code], *checks[code].remarks))
-        return {code: checks[code] for code in in_order(after)}
+        return checks
 
     def declared_checks(self) -> list["Check"]:
-        """The run's own, and then each source's, at the place of the source's methods."""
-        sources: dict[str, Source] = {}
-        after: dict[str, str | None] = {}
-        for index, source in enumerate(self.sources):
-            own = {method.name: method.findings_after for method in _instances(vars(source).values(), Method)}
-            for name, leader in (own or {f"source {index}": None}).items():
-                sources[name], after[name] = source, leader
-        ranked = {id(sources[name]): sources[name] for name in in_order(after)}.values()
-        return [
-            check for source in (import_module("reportgen.review"), *ranked) for check in checks_in(source)
-        ]
+        running = list(self.evidence)
+
+        def first_method(source: Source) -> int:
+            own = (running.index(method.name) for method in _instances(vars(source).values(), Method))
+            return min(own, default=len(running))
+
+        sources = (import_module("reportgen.review"), *sorted(self.sources, key=first_method))
+        return [check for source in sources for check in checks_in(source)]
 
     def offering(self, contribution: str) -> dict[str, Any]:
         """The methods whose `PolicyInfo` has this field set, in running order, with its value."""

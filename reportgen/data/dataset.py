@@ -10,6 +10,18 @@ import pandas as pd
 
 # What a result holds in place of a value that identifies someone.
 WITHHELD = "withheld"
+# The fields of a dataset that are arrays with an entry for each row.
+_BY_ROW = (
+    "target",
+    "weight",
+    "row",
+    "exposure",
+    "cluster",
+    "timestamp",
+    "row_number",
+    "excused",
+    "corrected",
+)
 
 
 def level_name(level: Any) -> str | None:
@@ -90,6 +102,8 @@ class Dataset:
     excused: np.ndarray | None = None
     # The features that would be explained if they did not identify people. Only their importance is shown.
     withheld: tuple[str, ...] = ()
+    # While a remedy is tried: the predictions (rows, outputs) that stand in for the model's own.
+    corrected: np.ndarray | None = None
 
     level_name = staticmethod(level_name)
 
@@ -113,13 +127,15 @@ class Dataset:
         """The rows at these ascending positions. Taking them all gives this same object, caches and all."""
         if len(positions) == len(self):
             return self
-        arrays = ("target", "weight", "row", "exposure", "cluster", "timestamp", "row_number", "excused")
+        arrays = {
+            name: values for name, values in vars(self).items() if name in _BY_ROW and values is not None
+        }
         return replace(
             self,
             frame=self.frame.take(positions).reset_index(drop=True),
             others=self.others.take(positions).reset_index(drop=True),
             recorded={whose: scores[positions] for whose, scores in self.recorded.items()},
-            **{name: getattr(self, name)[positions] for name in arrays if getattr(self, name) is not None},
+            **{name: values[positions] for name, values in arrays.items()},
         )
 
     @cached_property

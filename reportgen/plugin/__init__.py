@@ -32,6 +32,7 @@ from reportgen.contract.declaration import (
 )
 from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
 from reportgen.contract.registry import metric_label, tracking_of
+from reportgen.contract.remedy import Remedy
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
 from reportgen.contract.stored_table import Counts, frame, frames, rows, table
@@ -94,6 +95,7 @@ __all__ = [
     "Predictor",
     "Problem",
     "Proposal",
+    "Remedy",
     "Report",
     "Request",
     "Result",

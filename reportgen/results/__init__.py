@@ -106,15 +106,26 @@ class Finding:
     # For each feature or group concerned, a sentence to stand beside its own figure.
     subjects: dict[str, str] = field(default_factory=dict)
     about: str = "model"
-    # What to do next; the full name of the table that bears it out; the code of a finding that explains it.
+    # What to do next; the full name of the table that bears it out; the code of the finding whose remedy
+    # removes this one.
     advice: str = ""
     evidence: str = ""
     cause: str | None = None
     # For a change: what the reader calls each earlier run that the message names. Others do not store it.
     against: tuple[str, ...] = ()
+    # The kind of remedy that was applied to find its symptoms, and the share of the loss that it removes.
+    remedy: str | None = None
+    gain: Metric | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if key != "against" or value}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        fields = _with_tuples(stored)
+        if fields.get("gain"):
+            fields["gain"] = Metric(**fields["gain"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -299,7 +310,7 @@ class Report:
             data=Result.from_dict(stored["data"]),
             results={name: Result.from_dict(result) for name, result in stored["results"].items()},
             changes=Result.from_dict(stored["changes"]),
-            findings=[Finding(**_with_tuples(finding)) for finding in stored["findings"]],
+            findings=[Finding.from_dict(finding) for finding in stored["findings"]],
             verdicts=[Verdict(**verdict) for verdict in stored["verdicts"]],
             branding=stored["branding"],
             folder=folder,

@@ -32,7 +32,6 @@ def favourable_assumed(report: Report) -> Observation | None:
     "assumption_open",
     "What the predictions mean is not settled",
     advice="State the key in the config.",
-    causes=("offset_left_out", "base_margin_assumed"),
 )
 def assumption_open(report: Report) -> Observation | None:
     """The predictions can be read in more than one way, such as rates or totals, and neither the config nor

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import get_args
 
-from reportgen.contract.check import Check, Place
+from reportgen.contract.check import Check
 from reportgen.contract.registry import Registry, built_in, checks_in, registry_of
 from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
+from reportgen.results.problems import Problem, problems_of
 from reportgen.review import run_checks
 from reportgen.review.observing import observe
 from reportgen.review.variants import reading_text, readings, unexamined_keys
@@ -37,7 +37,7 @@ def find_in(variant: Report, report: Report, registry: Registry) -> Report:
     """A variant of the report with its own findings. Only the checks whose evidence differs look again."""
     changed = {name for name, result in variant.results.items() if result is not report.results[name]}
     variant.findings = _look(
-        variant, registry.checks, lambda check: not changed.isdisjoint(check.needs), _run_check
+        variant, registry.checks, lambda check: not changed.isdisjoint(check.needs), run_check
     )
     return variant
 
@@ -60,21 +60,32 @@ def _look(
         report.checks.append(Checked(check.code, check.title, check.section, check.about, status, reason))
         if finding is not None:
             found[check.code] = finding
-    ranked = sorted(
-        (found[code] for code in checks if code in found),
-        key=lambda finding: _rank(finding, checks[finding.code]),
-    )
-    return _causes_first([replace(finding, cause=_cause(checks[finding.code], found)) for finding in ranked])
+    # Remedies were tried in the order of the earlier findings, which is kept.
+    traced = [code for code, finding in findings.items() if finding.remedy and code in found]
+    return ranked([found[code] for code in dict.fromkeys([*traced, *checks]) if code in found])
+
+
+def ranked(findings: list[Finding]) -> list[Finding]:
+    """Each cause followed by its symptoms, the gravest problem first.
+
+    Within a severity, the problems with a measured remedy lead, and those that only limit an explanation come
+    last. Equals keep their order.
+    """
+
+    def rank(problem: Problem) -> tuple[int, bool, bool]:
+        return SEVERITIES.index(problem.severity), problem.cause.about != "model", not problem.cause.remedy
+
+    return [finding for problem in sorted(problems_of(findings), key=rank) for finding in problem.findings]
 
 
 def _run_under_every_reading(check: Check, report: Report) -> Seen:
     """A fault is "not found" only if no reading of the open assumptions shows it. One that is found under
     some readings only says so."""
-    status, reason, finding = seen = _run_check(check, report)
+    status, reason, finding = seen = run_check(check, report)
     methods = [name for name in check.needs if name in report.results and report.results[name].assumed]
     if not methods or status not in ("found", "not_found") or check.about != "model":
         return seen
-    others = {reading: _run_check(check, other)[0] for reading, other in readings(report, methods)}
+    others = {reading: run_check(check, other)[0] for reading, other in readings(report, methods)}
     keys = unexamined_keys(report, methods)
     if "found" in others.values() and set(others.values()) != {status}:
         keys = list(dict.fromkeys(key for reading in others for key, _ in reading))
@@ -91,11 +102,7 @@ def _run_under_every_reading(check: Check, report: Report) -> Seen:
 def model_findings(report: Report) -> list[Finding]:
     """The findings that need only the model's description, and so are known before any method has run."""
     checks = (check for check in checks_in(run_checks) if check.section == "model" and not check.needs)
-    return [finding for check in checks if (finding := _run_check(check, report)[2])]
-
-
-def _rank(finding: Finding, check: Check) -> tuple[int, int]:
-    return SEVERITIES.index(finding.severity), get_args(Place).index(check.place)
+    return [finding for check in checks if (finding := run_check(check, report)[2])]
 
 
 def why_missing(report: Report, *sources: str) -> str | None:
@@ -113,7 +120,8 @@ def why_missing(report: Report, *sources: str) -> str | None:
     return f"{quoted(registry_of(report).title(sources[0]))} is not among the methods that this audit runs."
 
 
-def _run_check(check: Check, report: Report) -> Seen:
+def run_check(check: Check, report: Report) -> Seen:
+    """What came of one check, under the reading that the run used."""
     # Most checks read the description of the data, which a run that timed out may lack.
     lacks_data = report.data.status == "error" and check is not run_checks.method_crashed
     for source in ("data",) if lacks_data else check.needs:
@@ -124,21 +132,3 @@ def _run_check(check: Check, report: Report) -> Seen:
     if "changes" in check.needs and not report.changes.tables:
         return "inconclusive", "There is no earlier run to compare with yet.", None
     return observe(check, report)
-
-
-def _cause(check: Check, found: dict[str, Finding]) -> str | None:
-    """The first of its possible causes that was found too, and is more than a note."""
-    causes = (found[code] for code in check.causes if code in found)
-    return next((cause.code for cause in causes if cause.severity != "note"), None)
-
-
-def _causes_first(ranked: list[Finding]) -> list[Finding]:
-    """The same order, but that a cause moves up to stand before the first finding that it explains."""
-    by_code = {finding.code: finding for finding in ranked}
-    ordered: dict[str, Finding] = {}
-    for finding in ranked:
-        chain = [finding]
-        while (cause := chain[-1].cause) is not None and by_code[cause] not in chain:
-            chain.append(by_code[cause])
-        ordered |= {link.code: link for link in reversed(chain)}
-    return list(ordered.values())

@@ -168,7 +168,6 @@ METHOD = Method(
     needs_model=False,
     problems=f"{__name__}.compute:problems",
     after="performance",
-    findings_after="performance",
     starter=f"{__name__}.starter:proposals",
     outcome_metrics=tuple(
         name.replace("COLUMN", "*")

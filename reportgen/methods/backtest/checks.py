@@ -77,7 +77,6 @@ def _trend_text(report: Report, row: Trend) -> str:
     needs=("backtest",),
     advice="Find what changed at that time; recalibrate if only the level moved, and refit if ranking fell.",
     evidence="backtest.periods",
-    causes=("suspect_values",),
 )
 def performance_decay(report: Report) -> Observation | None:
     """Beyond chance, the latest rows by `data.timestamp` do worse than earlier ones, or the audited rows than
@@ -173,7 +172,6 @@ def grades_missing(report: Report) -> Observation | None:
     "grade_underestimated",
     "Some grades have more events than predicted",
     advice="Recalibrate these grades’ probabilities.",
-    causes=("biased_predictions",),
 )
 def grade_underestimated(report: Report) -> Observation | None:
     """A grade has at least 1.2 times the events predicted, with a p-value under 0.01 after allowing for the
@@ -269,7 +267,6 @@ def grades_concentrated(report: Report) -> Observation | None:
     "grades_shifted",
     "The mix of grades has moved",
     advice="Find out whether the population changed, or the way in which it is graded.",
-    causes=("feature_drift", "prediction_drift"),
 )
 def grades_shifted(report: Report) -> Observation | None:
     """The PSI of the grades' shares against the reference's is surely above 0.1."""

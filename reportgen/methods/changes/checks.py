@@ -125,7 +125,6 @@ def effect_reversed(report: Report) -> Observation | None:
     advice="Read the rule's evidence in both runs.",
     evidence="changes.verdicts",
     reads_verdicts=True,
-    place="last",
 )
 def verdict_changed(report: Report) -> Observation | None:
     """A rule's outcome differs from the earlier run's. It is serious where the rule now fails the run."""

@@ -65,7 +65,6 @@ METHOD = Method(
     METRICS,
     needs_model=False,
     after="fairness",
-    findings_after="robustness",
     policy=PolicyInfo(needs_reference=True),
     starter=f"{__name__}.starter:proposals",
     tracking=Tracking(

@@ -56,7 +56,6 @@ def _features(report: Report) -> list[Feature]:
     "The predictions have shifted",
     advice="Find which inputs moved, and check that decisions and cut-offs still suit.",
     evidence="drift.output_distributions",
-    causes=("suspect_values", "feature_drift", "joint_drift", "missing_drift", "overfit"),
 )
 def prediction_drift(report: Report) -> Observation | None:
     """The predictions' PSI is 0.1 or more, beyond chance. Serious where it is surely 0.25 or more.
@@ -81,7 +80,6 @@ def prediction_drift(report: Report) -> Observation | None:
     "Inputs have shifted",
     advice="Check the feed; if the change is real, check that the model still works on such rows.",
     evidence="drift.features",
-    causes=("suspect_values",),
     used_columns_only=True,
 )
 def feature_drift(report: Report) -> Observation | None:
@@ -177,7 +175,6 @@ def _factor(rate: Rate) -> float:
     "The outcomes have shifted",
     advice="Check that the outcome is defined as before, and that the model’s level has followed it.",
     evidence="drift.rates",
-    causes=("suspect_values", "blank_targets"),
 )
 def target_drift(report: Report) -> Observation | None:
     """Beyond chance, a class's share or the mean of a target that is never negative has changed by a factor

@@ -82,7 +82,6 @@ PDP = Method(
     },
     compared=False,
     after="segments",
-    findings_after="importance",
     policy=PolicyInfo("effect curve (PDP)", trial=f"{__name__}.policy:pdp_trial"),
 )
 ICE = Method(
@@ -98,7 +97,6 @@ ICE = Method(
     },
     compared=False,
     after="pdp",
-    findings_after="pdp",
 )
 ALE = Method(
     "ale",
@@ -112,7 +110,6 @@ ALE = Method(
     },
     compared=False,
     after="ice",
-    findings_after="ice",
     policy=PolicyInfo("effect curve (ALE)", independent_steps=True, trial=f"{__name__}.policy:ale_trial"),
 )
 REGIONS = Method(
@@ -129,7 +126,6 @@ REGIONS = Method(
     },
     compared=False,
     after="ale",
-    findings_after="ale",
 )
 PANELS = View(
     "effects",

@@ -125,7 +125,6 @@ METHOD = Method(
     needs_model=False,
     problems=f"{__name__}.compute:problems",
     after="shapley",
-    findings_after="changes",
     policy=PolicyInfo(proxies=f"{__name__}.policy:proxies"),
     starter=f"{__name__}.starter:proposals",
     outcome_metrics=(

@@ -94,7 +94,6 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     compared=False,
     after="regions",
-    findings_after="others",
     policy=PolicyInfo(trial=f"{__name__}.policy:trial", shares=f"{__name__}.policy:shares"),
     tracking=Tracking(
         trend=Trend(

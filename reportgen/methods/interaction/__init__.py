@@ -58,7 +58,6 @@ METHOD = Method(
     METRICS,
     compared=False,
     after="importance",
-    findings_after="regions",
 )
 VIEW = View(
     "interaction",

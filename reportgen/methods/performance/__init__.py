@@ -188,7 +188,6 @@ METHOD = Method(
     METRICS,
     needs_model=False,
     after="data",
-    findings_after="fairness",
     policy=PolicyInfo(scores_outcomes=True),
     starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.blank_checks:effects_of_blanks"},

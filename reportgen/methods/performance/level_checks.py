@@ -144,7 +144,6 @@ def blanks_explain_mean_error(report: Report) -> bool:
     "Predictions lean one way",
     advice="Recalibrate the model to recent outcomes before its predictions are used as they stand.",
     evidence="performance.levels",
-    causes=("suspect_values", "offset_left_out", "base_margin_assumed", "assumption_open", "target_drift"),
 )
 def biased_predictions(report: Report) -> Observation | None:
     """Actual over expected is off by a factor of 1.1 or more, beyond chance, for a class or the target; it
@@ -191,7 +190,6 @@ def _mean_error(report: Report) -> Observation | None:
     "Predictions cannot be taken at face value",
     advice="Recalibrate the model, or use it only to rank.",
     evidence="performance.calibration",
-    causes=("biased_predictions", "wrong_coverage", "overfit"),
 )
 def miscalibrated(report: Report) -> Observation | None:
     """Band by band, predictions surely miss the outcomes: by 5 percentage points (3 is a note) or by 15% of
@@ -306,7 +304,6 @@ def negative_outcomes(report: Report) -> Observation | None:
     tasks=("regression",),
     advice="Check model.quantile. If it is right, recalibrate the model on rows that it was not fitted on.",
     evidence="performance.levels",
-    causes=("suspect_values", "assumption_open", "target_drift", "overfit"),
 )
 def wrong_coverage(report: Report) -> Observation | None:
     """Outcomes breach a predicted quantile more or less often than it allows, beyond chance and allowing for

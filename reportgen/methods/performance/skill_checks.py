@@ -36,7 +36,6 @@ def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
     "score_reversed",
     "The predictions point the wrong way",
     needs=("performance",),
-    after="labels_only",
     tasks=("binary",),
     advice="Check which class a high value stands for, and state it in the config.",
 )
@@ -62,7 +61,6 @@ def score_reversed(report: Report) -> Observation | None:
     "no_better_than_baseline",
     "No better than a naive guess",
     advice="Check that the model gets the inputs that it was fitted on; if it does, do not rely on it.",
-    causes=("score_reversed", "suspect_values", "overfit"),
 )
 def no_better_than_baseline(report: Report) -> Observation | None:
     """The model is not shown to beat a guess that uses no input: in deviance, RMSE, pinball loss or ROC AUC.
@@ -147,7 +145,6 @@ def challenger_better(report: Report) -> Observation | None:
     "near_perfect",
     "Suspiciously good",
     advice="Audit rows that the model was not fitted on, with only what is known before the outcome.",
-    causes=("target_leak", "shared_rows", "shared_ids"),
 )
 def near_perfect(report: Report) -> Observation | None:
     """R² or ROC AUC is surely above 0.995, which real outcomes seldom allow."""
@@ -170,7 +167,6 @@ def near_perfect(report: Report) -> Observation | None:
     "overfit",
     "The model has learnt its training rows by heart",
     advice="Trust no figure from the training rows, and refit with fewer parameters or more regularisation.",
-    causes=("suspect_values", "feature_drift", "joint_drift", "performance_decay", "biased_predictions"),
 )
 def overfit(report: Report) -> Observation | None:
     """The model does far better on the reference, beyond chance. Its R² or ROC AUC is at least 0.1 higher
@@ -248,7 +244,6 @@ def _share_due_to_level(report: Report) -> float:
     tasks=("binary", "multiclass"),
     advice="If this class matters, choose a threshold or a rule of decision that finds more of it.",
     evidence="performance.classes",
-    causes=("biased_predictions",),
 )
 def class_missed(report: Report) -> Observation | None:
     """The model surely finds under a quarter of some class's rows. It is not judged for a rare event with no

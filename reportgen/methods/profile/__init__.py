@@ -34,7 +34,6 @@ METHOD = Method(
     "Data",
     f"{__name__}.compute:compute",
     metrics=METRICS,
-    findings_after="drift",
     policy=PolicyInfo(blind_spot=f"{__name__}.policy:stuck_columns"),
     starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.row_checks:displaced_findings"},

@@ -50,7 +50,6 @@ def constant_exposure_or_weight(report: Report) -> Observation | None:
     "Some inputs never vary",
     advice="Check that the feed is not stuck, and audit on rows in which it varies.",
     evidence="data.features",
-    causes=("feature_drift",),
 )
 def constant_features(report: Report) -> Observation | None:
     """A feature has one value, or none, in every row, so the audit cannot show what the model does with it.

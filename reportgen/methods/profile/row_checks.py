@@ -42,7 +42,6 @@ def _beyond_coincidence(report: Report, measure: str, times: float) -> tuple[int
 @data_check(
     "blank_targets",
     "Some outcomes are unknown",
-    place="first",
     advice="Find out why they are blank: the scores may not hold for such rows.",
 )
 def blank_targets(report: Report) -> Observation | None:
@@ -180,7 +179,6 @@ def shared_ids(report: Report) -> Observation | None:
     "Audited rows are also in the reference data",
     advice="Audit on rows that the model was not fitted on.",
     evidence="data.repeats",
-    causes=("shared_ids",),
 )
 def shared_rows(report: Report) -> Observation | None:
     """More rows equal a row of the reference data than coincidence explains, by over 1% of the data.

@@ -104,7 +104,6 @@ METHOD = Method(
     METRICS,
     problems=f"{__name__}.scenarios:problems",
     after="surrogate",
-    findings_after="segments",
     outcome_metrics=("noise_supported",),
 )
 VIEW = View(

@@ -140,7 +140,6 @@ def cliff(report: Report) -> Observation | None:
     needs=NEEDS,
     advice="Regularise or smooth the model, and check whether rounding in production changes decisions.",
     evidence="robustness.noise",
-    causes=("overfit", "cliff"),
 )
 def fragile(report: Report) -> Observation | None:
     """Noise of 2% of each number's spread surely moves predictions by over 0.3 of their spread; or by over

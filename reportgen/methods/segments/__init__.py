@@ -72,7 +72,6 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     compared=False,
     after="backtest",
-    findings_after="backtest",
     gaps=f"{__name__}.gaps:gaps",
 )
 VIEW = View(

@@ -18,7 +18,6 @@ GROSS_RATIO = 2.5
     needs=NEEDS,
     advice="Refit the model so that it can tell these rows apart, or adjust its predictions for them.",
     evidence="segments.biased",
-    causes=("suspect_values", "joint_drift", "feature_drift", "miscalibrated", "biased_predictions"),
 )
 def biased_segment(report: Report) -> Observation | None:
     """In a segment of one or two columns, found on half of the rows and confirmed on the other half, the mean
@@ -79,7 +78,6 @@ def _bias_sentence(report: Report, row: Biased) -> str:
     needs=NEEDS,
     advice="Rely on the model least for such rows.",
     evidence="segments.weakest",
-    causes=("suspect_values", "blank_targets"),
 )
 def weak_segment(report: Report) -> Observation | None:
     """A segment's loss is surely 1.25 times that of all rows, after allowing for the search.

@@ -109,7 +109,6 @@ METHOD = Method(
     problems=f"{__name__}.reference:problems",
     compared=False,
     after="robustness",
-    findings_after="interaction",
 )
 VIEW = View(
     "shapley",

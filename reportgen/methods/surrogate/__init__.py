@@ -70,7 +70,6 @@ METHOD = Method(
     Options,
     METRICS,
     after="interaction",
-    findings_after="shapley",
 )
 VIEW = View(
     "surrogate",

@@ -1,0 +1,131 @@
+"""Telling causes from symptoms: apply each finding's remedy, look again, and see what else has gone."""
+
+import logging
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import get_args
+
+from reportgen.audit.context import Audit
+from reportgen.audit.running import run_method
+from reportgen.contract.declaration import imported
+from reportgen.contract.remedy import Remedy, RemedyKind
+from reportgen.errors import NotApplicable
+from reportgen.results import Checked, Finding, Report
+from reportgen.review.findings import find, ranked, run_check
+
+logger = logging.getLogger(__name__)
+
+# Remedies are tried on at most this many rows.
+TRIAL_ROWS = 30_000
+# A simpler remedy is preferred if it gets this share of the best gain.
+MOST_OF_THE_GAIN = 2 / 3
+
+
+def find_causes(audit: Audit, report: Report) -> list[Finding]:
+    """The report's findings, each with its remedy or its cause, and the leading cause first."""
+    findings = {finding.code: finding for finding in find(report, audit.config.registry)}
+    report.findings = list(findings.values())
+    trial = _Trial(audit, report)
+    remedies = [remedy for remedy in trial.remedies() if remedy.code in findings]
+    for remedy in remedies:
+        findings[remedy.code] = replace(findings[remedy.code], advice=remedy.advice)
+    # A note is no problem, so it is the cause of nothing.
+    untried = [remedy for remedy in remedies if remedy.applied and findings[remedy.code].severity != "note"]
+    traced: dict[str, Finding] = {}
+    while untried := [remedy for remedy in untried if remedy.code not in traced]:
+        remedy = _simplest(untried)
+        cause = findings.pop(remedy.code)
+        traced[cause.code] = replace(cause, advice=remedy.advice, remedy=remedy.kind, gain=remedy.gain)
+        for code in trial.removed_by(remedy, findings.values()):
+            traced[code] = replace(findings.pop(code), cause=remedy.code, advice="")
+    return ranked([*traced.values(), *findings.values()])
+
+
+def _simplest(remedies: list[Remedy]) -> Remedy:
+    """One that mends an identified fault; or else the simplest that gets most of the best gain."""
+
+    def gain(remedy: Remedy) -> float:
+        return max(remedy.gain.value or 0.0, 0.0) if remedy.gain else 0.0
+
+    enough = MOST_OF_THE_GAIN * max(map(gain, remedies))
+    good = (remedy for remedy in remedies if remedy.kind in ("data", "defect") or gain(remedy) >= enough)
+    return min(good, key=lambda remedy: (get_args(RemedyKind).index(remedy.kind), -gain(remedy)))
+
+
+class _Trial:
+    """The rows on which remedies are tried: those with an outcome, if there are any."""
+
+    def __init__(self, audit: Audit, report: Report) -> None:
+        self.whole, self.report, self.registry = audit, report, audit.config.registry
+        self._unremedied: dict[str, Finding | None] = {}
+
+    @cached_property
+    def audit(self) -> Audit:
+        whole = self.whole
+        return whole.on_sample(whole.sample(whole.scaled(TRIAL_ROWS), labelled=len(whole.data.labelled) > 0))
+
+    def remedies(self) -> Iterator[Remedy]:
+        if all(finding.severity == "note" for finding in self.report.findings):
+            return
+        for name, method in self.registry.evidence.items():
+            if method.remedies and self.report.ok(name):
+                try:
+                    yield from imported(method.remedies)(self.audit, self.report)
+                except NotApplicable:
+                    continue
+                except Exception as error:
+                    self._record_crash(name, error)
+
+    def removed_by(self, remedy: Remedy, findings: Collection[Finding]) -> list[str]:
+        """The codes of the findings that are gone after the remedy, or have fallen to a note."""
+        assert remedy.applied is not None
+        testable = [finding.code for finding in findings if self._can_look_again(finding)]
+        try:
+            after = self._look(remedy.applied(), testable) if testable else {}
+        except Exception as error:
+            self._record_crash(remedy.code, error)
+            return []
+        removed = [
+            finding.code
+            for finding in findings
+            if finding.code in after and _is_gone(finding, after[finding.code])
+        ]
+        if self.audit.data is self.whole.data:
+            return removed
+        # On a sample, a finding may be gone merely because the rows are fewer.
+        if unknown := [code for code in removed if code not in self._unremedied]:
+            self._unremedied |= dict.fromkeys(unknown) | self._look(self.audit, unknown)
+        return [
+            finding.code
+            for finding in findings
+            if finding.code in removed and not _is_gone(finding, self._unremedied[finding.code])
+        ]
+
+    def _can_look_again(self, finding: Finding) -> bool:
+        """Whether its evidence comes from predictions alone. The model itself cannot be given a remedy."""
+        needs, methods = self.registry.checks[finding.code].needs, self.registry.methods
+        return bool(needs) and all(name in methods and not methods[name].needs_model for name in needs)
+
+    def _look(self, audit: Audit, codes: list[str]) -> dict[str, Finding | None]:
+        """What each check finds on this audit. One that cannot tell is left out."""
+        needed = {name for code in codes for name in self.registry.checks[code].needs}
+        for name in reversed(self.registry.methods):
+            needed |= set(self.registry.methods[name].needs if name in needed else ())
+        audit = replace(audit, results=dict(self.report.results))
+        for name, options in audit.config.chosen_methods.items():
+            if name in needed and not (method := self.registry.methods[name]).needs_model:
+                audit.results[name] = replace(run_method(method, audit, options), assumed=[])
+        report = replace(self.report, results=audit.results)
+        seen = {code: run_check(self.registry.checks[code], report) for code in codes}
+        return {code: found for code, (status, _, found) in seen.items() if status in ("found", "not_found")}
+
+    def _record_crash(self, name: str, error: Exception) -> None:
+        logger.exception("The remedy for %s crashed.", name)
+        reason = f"The remedy crashed ({type(error).__name__})."
+        crash = Checked(f"remedy for {name}", f"The remedy for {name}", "limits", "model", "error", reason)
+        self.report.checks.append(crash)
+
+
+def _is_gone(before: Finding, after: Finding | None) -> bool:
+    return after is None or (after.severity == "note" and before.severity != "note")
