@@ -75,7 +75,7 @@ def _trend_text(report: Report, row: Trend) -> str:
     "The model does worse than it did",
     section="backtest",
     needs=("backtest",),
-    advice="Find what changed at that time; recalibrate if only the level moved, and refit if ranking fell.",
+    advice="Find out what changed at that time in the population, the inputs or the outcome’s definition.",
     evidence="backtest.periods",
 )
 def performance_decay(report: Report) -> Observation | None:
@@ -171,7 +171,7 @@ def grades_missing(report: Report) -> Observation | None:
 @grade_check(
     "grade_underestimated",
     "Some grades have more events than predicted",
-    advice="Recalibrate these grades’ probabilities.",
+    advice="Check how these grades’ probabilities were set, and which decisions rest on them.",
 )
 def grade_underestimated(report: Report) -> Observation | None:
     """A grade has at least 1.2 times the events predicted, with a p-value under 0.01 after allowing for the
@@ -225,7 +225,7 @@ def grade_underestimated(report: Report) -> Observation | None:
 @grade_check(
     "grades_out_of_order",
     "Rates do not rise with the grade",
-    advice="Check how rows get these grades, overrides included, or merge the grades.",
+    advice="Check how rows get these grades, overrides included.",
 )
 def grades_out_of_order(report: Report) -> Observation | None:
     """A grade's observed rate is at least 1.2 times that of a riskier grade, beyond chance."""
@@ -250,7 +250,7 @@ def grades_out_of_order(report: Report) -> Observation | None:
 @grade_check(
     "grades_concentrated",
     "Most rows share one grade",
-    advice="Check that the rows of this grade are alike in risk, or split it.",
+    advice="Check that the rows of this grade are alike in risk.",
 )
 def grades_concentrated(report: Report) -> Observation | None:
     """One of five or more grades holds over half of the rows."""

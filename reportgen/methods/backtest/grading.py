@@ -18,11 +18,19 @@ def graded(audit: Audit, options: Options, data: Dataset) -> pd.Categorical | No
         return as_text(data.column(options.grade)) if named else None
     if options.grade is None or not audit.has_predictions(data):
         return None
-    # Cut-offs on a recorded score are in its own terms, whichever way it points.
-    score = data.recorded["model"] if audit.model.recorded else audit.predictions(data)[:, 0]
+    score = _scores(audit, data)
     # A score equal to a cut-off is graded on the side of the positive class, as it is at the threshold.
     codes = np.searchsorted(_cut_offs(options), score, side="left" if points_down(audit.model) else "right")
     return pd.Categorical.from_codes(np.where(np.isnan(score), -1, codes), _cut_names(audit.model, options))
+
+
+def _scores(audit: Audit, data: Dataset) -> np.ndarray:
+    """What the cut-offs apply to. Those on a recorded score are in its own terms, whichever way it points."""
+    if not audit.model.recorded or audit.model.recording is None:
+        return audit.predictions(data)[:, 0]
+    if data.corrected is None:
+        return data.recorded["model"]
+    return audit.model.recording.oriented(data.corrected[:, 0])
 
 
 def points_down(model: Model) -> bool:

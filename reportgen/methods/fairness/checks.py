@@ -230,7 +230,7 @@ def unequal_errors(report: Report) -> Observation | None:
 @fairness_check(
     "unequal_calibration",
     "Predictions lean against a group",
-    advice="Refit or recalibrate the model, so that a prediction means the same for each group.",
+    advice="Find out why a prediction means something different in each group, and who is harmed by it.",
     evidence="fairness.comparisons",
 )
 def unequal_calibration(report: Report) -> Observation | None:

@@ -142,7 +142,7 @@ def blanks_explain_mean_error(report: Report) -> bool:
 @performance_check(
     "biased_predictions",
     "Predictions lean one way",
-    advice="Recalibrate the model to recent outcomes before its predictions are used as they stand.",
+    advice="Check whether the outcome is defined and sampled as it was when the model was fitted.",
     evidence="performance.levels",
 )
 def biased_predictions(report: Report) -> Observation | None:
@@ -188,7 +188,7 @@ def _mean_error(report: Report) -> Observation | None:
 @performance_check(
     "miscalibrated",
     "Predictions cannot be taken at face value",
-    advice="Recalibrate the model, or use it only to rank.",
+    advice="Check which decisions use the predicted values themselves, and not only their order.",
     evidence="performance.calibration",
 )
 def miscalibrated(report: Report) -> Observation | None:
@@ -302,7 +302,7 @@ def negative_outcomes(report: Report) -> Observation | None:
     "wrong_coverage",
     "The predicted quantile has the wrong coverage",
     tasks=("regression",),
-    advice="Check model.quantile. If it is right, recalibrate the model on rows that it was not fitted on.",
+    advice="Check that model.quantile is the quantile that the model was fitted to predict.",
     evidence="performance.levels",
 )
 def wrong_coverage(report: Report) -> Observation | None:

@@ -166,7 +166,7 @@ def near_perfect(report: Report) -> Observation | None:
 @performance_check(
     "overfit",
     "The model has learnt its training rows by heart",
-    advice="Trust no figure from the training rows, and refit with fewer parameters or more regularisation.",
+    advice="Judge the model by the audited rows, and trust no figure from its training rows.",
 )
 def overfit(report: Report) -> Observation | None:
     """The model does far better on the reference, beyond chance. Its R² or ROC AUC is at least 0.1 higher

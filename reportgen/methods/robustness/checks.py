@@ -138,7 +138,7 @@ def cliff(report: Report) -> Observation | None:
     "Tiny changes move predictions",
     section="robustness",
     needs=NEEDS,
-    advice="Regularise or smooth the model, and check whether rounding in production changes decisions.",
+    advice="Check whether rounding or measurement error in production changes decisions.",
     evidence="robustness.noise",
 )
 def fragile(report: Report) -> Observation | None:

@@ -16,7 +16,7 @@ GROSS_RATIO = 2.5
     "The model is wrong for a part of the population",
     section="segments",
     needs=NEEDS,
-    advice="Refit the model so that it can tell these rows apart, or adjust its predictions for them.",
+    advice="Find out what sets these rows apart, and review the decisions made for them.",
     evidence="segments.biased",
 )
 def biased_segment(report: Report) -> Observation | None:
