@@ -153,7 +153,7 @@ class Summary(Stored):
     # What the reader calls the columns that those metrics name.
     labels: dict[str, str] = {}
     # The rules that neither passed nor failed the run, with their outcomes, and the titles of the serious
-    # findings.
+    # problems.
     exceptions: dict[str, str] = {}
     serious: list[str] = []
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.

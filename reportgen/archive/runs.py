@@ -12,7 +12,8 @@ from reportgen.archive.manifest import Approval, Link, Manifest, Summary, hash_f
 from reportgen.archive.writing import publish
 from reportgen.contract.registry import built_in
 from reportgen.results import Finding, Report, Verdict
-from reportgen.wording import listing
+from reportgen.results.problems import Problem, problems_of
+from reportgen.wording import listing, quoted
 
 # The history plots the leading few features; keeping more lets a line go on when the leaders change.
 _FEATURES_KEPT = 12
@@ -87,11 +88,17 @@ def _changes(report: Report) -> Iterator[str]:
 
 
 def reservations(verdicts: list[Verdict], findings: list[Finding]) -> dict[str, Any]:
-    """A summary's `exceptions` and `serious`: the rules unmet without failing, and the serious findings."""
+    """A summary's `exceptions` and `serious`: the rules unmet without failing, and the serious problems."""
     unmet = (verdict for verdict in verdicts if verdict.outcome != "pass" and not verdict.blocking)
     return {
         "exceptions": {
             v.id: "warning" if v.warning_only and v.outcome != "waived" else v.outcome for v in unmet
         },
-        "serious": [finding.title for finding in findings if finding.severity == "serious"],
+        "serious": [_title(problem) for problem in problems_of(findings) if problem.severity == "serious"],
     }
+
+
+def _title(problem: Problem) -> str:
+    serious = [quoted(symptom.title) for symptom in problem.symptoms if symptom.severity == "serious"]
+    symptoms = f", which causes {listing(serious, len(serious))}" if serious else ""
+    return problem.cause.title + symptoms

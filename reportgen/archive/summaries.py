@@ -7,11 +7,12 @@ from xml.etree import ElementTree
 from reportgen import privacy
 from reportgen.printable import printable
 from reportgen.results import Report
+from reportgen.results.problem_text import more_problems_sentence, remedy_lines
 from reportgen.wording import listing
 
 VERDICTS = {"pass": "Pass", "fail": "Fail", "inconclusive": "Inconclusive", "not_judged": "No policy"}
 _MOST_RULES = 30
-_MOST_FINDINGS = 5
+_MOST_PROBLEMS = 5
 
 
 def write_summaries(report: Report, folder: Path, *, documents_failed: bool) -> None:
@@ -68,9 +69,14 @@ def markdown(report: Report, *, documents_failed: bool = False) -> str:
             lines.append(f"| {_escaped(verdict.id)} | {outcome} | {_escaped(verdict.message)} |")
         if len(ranked) > _MOST_RULES:
             lines += ["", f"The report has {len(ranked) - _MOST_RULES} more rules."]
-    if findings := [finding for finding in report.findings if finding.severity != "note"][:_MOST_FINDINGS]:
+    if problems := [problem for problem in report.problems if problem.severity != "note"]:
         lines += ["", "### Main findings", ""]
-        lines += [f"- **{_escaped(finding.title)}.** {_escaped(finding.message)}" for finding in findings]
+    for problem in problems[:_MOST_PROBLEMS]:
+        title, message = _escaped(problem.cause.title), _escaped(problem.cause.message)
+        lines.append(f"- {problem.severity.capitalize()}: **{title}.** {message}")
+        lines += [f"  - {_escaped(line)}" for line in remedy_lines(problem)]
+    if rest := problems[_MOST_PROBLEMS:]:
+        lines += ["", more_problems_sentence(rest)]
     return "\n".join(lines) + "\n"
 
 

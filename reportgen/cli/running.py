@@ -102,6 +102,7 @@ def _run_one(config: Path, out: Path | None, overrides: Sequence[str], as_of: da
 
 def _summarise(report: "Report") -> None:
     from reportgen.contract.registry import built_in
+    from reportgen.results.problem_text import remedy_lines
 
     unmet = [verdict for verdict in report.verdicts if verdict.outcome != "pass"]
     answer = "Passed, with exceptions:" if unmet and report.verdict == "pass" else _VERDICTS[report.verdict]
@@ -119,10 +120,15 @@ def _summarise(report: "Report") -> None:
         typer.echo(f"Did not apply: {', '.join(idle)}.")
     if missing:
         typer.echo(f"Not installed: {', '.join(missing)}.")
-    for finding in report.findings:
-        if finding.severity != "note":
-            line = f"{finding.severity.capitalize()}: {finding.title}. {finding.message}"
-            say(" ".join(line.split()))
+    for problem in report.problems:
+        if problem.severity != "note":
+            say(
+                " ".join(
+                    f"{problem.severity.capitalize()}: {problem.cause.title}. {problem.cause.message}".split()
+                )
+            )
+            for line in remedy_lines(problem):
+                say(f"  {line}")
     typer.echo(f"Run:  {report.folder}")
     for path in filter(None, (report.html_path, report.pdf_path)):
         say_path(path)

@@ -23,6 +23,7 @@ from reportgen.config.yaml_tree import parse_yaml
 from reportgen.errors import ConfigError, KeyPath, Problem, suggestion
 from reportgen.printable import printable
 from reportgen.results import Report
+from reportgen.results.problem_text import remedy_lines
 from reportgen.wording import listing
 
 _COMMENT = re.compile(r"[ \t]+#")
@@ -58,9 +59,16 @@ def _skeleton(report: Report, still_open: list[dict[str, Any]]) -> Iterator[str]
     yield from _carried_over(still_open, "issue")
     yield from _proposed_issues(report, {item["id"] for item in still_open})
     yield "\n# A comment after any finding's code. Put one that holds a colon or a # in quotes.\nfindings:"
-    for finding in report.findings:
-        yield from _comment(f"{finding.severity.capitalize()}: {finding.title}. {finding.message}", "  ")
-        yield f"  {finding.code}:"
+    for problem in report.problems:
+        cause = problem.cause
+        heading = f"{problem.severity.capitalize()}: {cause.title}. {cause.message}"
+        for text in (heading, *remedy_lines(problem)):
+            yield from _comment(text, "  ")
+        yield f"  {cause.code}:"
+        for symptom in problem.symptoms:
+            heading = f"{symptom.severity.capitalize()}, a symptom of {cause.code}: {symptom.title}."
+            yield from _comment(f"{heading} {symptom.message}", "  ")
+            yield f"  {symptom.code}:"
     yield "\n# A comment after any section's name.\nsections:"
     yield from (f"  {name}:" for name in _section_names(report))
 
@@ -88,12 +96,12 @@ def _carried_over(still_open: list[dict[str, Any]], kind: str) -> Iterator[str]:
 
 
 def _proposed_issues(report: Report, taken: set[str | None]) -> Iterator[str]:
-    """An issue for each serious finding, commented out. No open issue has any of their ids."""
+    """An issue for each serious problem, commented out. No open issue has any of their ids."""
     serial = layout.run_number(report.provenance["run_id"])
     proposed = [
-        {"text": printable(finding.title), "severity": "high", "finding": finding.code}
-        for finding in report.findings
-        if finding.severity == "serious"
+        {"text": printable(problem.cause.title), "severity": "high", "finding": problem.cause.code}
+        for problem in report.problems
+        if problem.severity == "serious"
     ]
     free_ids = (name for number in count(1) if (name := f"{serial}-{number}") not in taken)
     for issue in proposed or [{"text": "What is wrong", "severity": "low"}]:

@@ -9,12 +9,24 @@ from reportgen import privacy
 from reportgen.errors import ExitStatus
 from reportgen.printable import printable
 from reportgen.results import Finding, Report, Verdict
-from reportgen.wording import listing, plural
+from reportgen.results.problem_text import more_problems_sentence, symptoms_sentence
+from reportgen.results.problems import Problem
+from reportgen.wording import gain_text, listing, plural
 
 _VERDICTS = {"pass": "passed", "fail": "failed", "inconclusive": "is inconclusive", "not_judged": "finished"}
 _UNSETTLED = {
     "not_run": "The rule could not be run, and the report says why.",
     "inconclusive": "The evidence is inconclusive, which this rule counts as a failure.",
+}
+# By `RemedyKind`. "mix" changes only the comparison with the reference, and so is no remedy to act on.
+_REMEDIES = {
+    "data": "correct the data",
+    "defect": "mend this fault in the model",
+    "level": "correct the overall level of the predictions",
+    "recalibration": "recalibrate the predictions",
+    "feature": "correct the effect of one input",
+    "segment": "correct the predictions for one segment",
+    "refit": "refit the model",
 }
 _MOST_LINES = 5
 # Slack cuts a message at 40,000 characters, and nobody reads that far.
@@ -67,9 +79,13 @@ def describe(
         lines.append(f"The verdict changed from {before} to {report.verdict}.".replace("_", " "))
     lines += [f"Crashed: {listing(report.crashed)}."] if report.crashed else []
     failed = [verdict for verdict in report.verdicts if verdict.blocking]
-    lines += _first(list(map(_rule_line, failed)), "more failed rule")
-    findings = [finding for finding in report.findings if finding.severity != "note"]
-    lines += _first(list(map(_finding_line, findings)), "more finding")
+    lines += map(_rule_line, failed[:_MOST_LINES])
+    if more_rules := failed[_MOST_LINES:]:
+        lines.append(f"The report has {plural(len(more_rules), 'more failed rule')}.")
+    problems = [problem for problem in report.problems if problem.severity != "note"]
+    lines += map(_problem_line, problems[:_MOST_LINES])
+    if more_problems := problems[_MOST_LINES:]:
+        lines.append(more_problems_sentence(more_problems))
     lines += [f"Stored in {report.folder}", f"Manifest SHA-256: {manifest_sha256}"]
     facts |= {
         "run_id": report.provenance["run_id"],
@@ -89,12 +105,18 @@ def _rule_line(verdict: Verdict) -> str:
     return " ".join(filter(None, parts))
 
 
-def _finding_line(finding: Finding) -> str:
-    features = f" ({finding.message})" if finding.message else ""
-    return f"{finding.severity.capitalize()}: {finding.title}{features}."
+def _problem_line(problem: Problem) -> str:
+    cause = problem.cause
+    features = f" ({cause.message})" if cause.message else ""
+    heading = f"{problem.severity.capitalize()}: {cause.title}{features}."
+    return " ".join(filter(None, [heading, _remedy_sentence(cause), symptoms_sentence(problem)]))
 
 
-def _first(lines: list[str], noun: str) -> list[str]:
-    """The first few lines, and one that counts the rest."""
-    rest = len(lines) - _MOST_LINES
-    return lines if rest <= 0 else [*lines[:_MOST_LINES], f"The report has {plural(rest, noun)}."]
+def _remedy_sentence(cause: Finding) -> str:
+    """The remedy by its kind and its gain, since the advice itself may quote a level or a bound."""
+    if cause.remedy not in _REMEDIES:
+        return ""
+    sentence = f"The remedy is to {_REMEDIES[cause.remedy]}"
+    if cause.gain is not None and cause.gain.value is not None:
+        sentence += f", which removes {gain_text(cause.gain)} of the loss"
+    return f"{sentence}."

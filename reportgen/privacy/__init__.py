@@ -23,7 +23,7 @@ class Holds(Enum):
 
     # Only the config's own text, the product's fixed text, column names, row numbers and metrics.
     NO_CELL = "No cell"
-    # Also the sentences of findings, rules and errors, which may quote a value.
+    # Also the sentences of findings, remedies, rules and errors, which may quote a value.
     SENTENCES = "Sentences"
     # Also the decisions that the pages explain, and the points and curves that they draw.
     PAGES = "Pages"
@@ -86,7 +86,8 @@ def _without_tables(report: "Report") -> "Report":
 
 
 def _without_sentences(report: "Report") -> "Report":
-    """A finding keeps its title and its features. A rule keeps its requirement, and the value measured."""
+    """A finding keeps its title, its features, and its remedy's kind and gain. A rule keeps its requirement,
+    and the value measured."""
     verdicts = []
     for verdict in report.verdicts:
         measured = verdict.checks[0] if verdict.checks and "metric" in verdict.checks[0] else {}
@@ -97,10 +98,10 @@ def _without_sentences(report: "Report") -> "Report":
         verdicts.append(replace(verdict, message=message, checks=[]))
     # A subject may also be a group or a level, so only the names of features are let through.
     features = set(report.features)
-    findings = [
-        replace(finding, message=listing(report.label(name) for name in finding.subjects if name in features))
-        for finding in report.findings
-    ]
+    findings = []
+    for finding in report.findings:
+        names = listing(report.label(name) for name in finding.subjects if name in features)
+        findings.append(replace(finding, message=names, advice=""))
     return replace(report, findings=findings, verdicts=verdicts)
 
 

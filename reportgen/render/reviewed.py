@@ -14,6 +14,7 @@ from reportgen.render.comparison import verdict_badge
 from reportgen.render.documents import write_page
 from reportgen.render.html import render_page, section_views
 from reportgen.results import Report
+from reportgen.results.problem_text import serious_text
 
 FORMATS = ("html", "pdf")
 _SEVERITY_STYLES: dict[str, Style] = {"high": "serious", "medium": "caution", "low": "note"}
@@ -74,7 +75,7 @@ def _opinion(report: Report, approval: Approval, review: Review) -> dict[str, An
         "verdict": verdict_badge(report),
         "failed": [wording.quoted(verdict.id) for verdict in unmet if verdict.blocking],
         "not_passed": [wording.quoted(verdict.id) for verdict in unmet if not verdict.blocking],
-        "serious": sum(finding.severity == "serious" for finding in report.findings),
+        "serious": serious_text(report.problems),
         "conditions": [(condition.text, _terms(condition)) for condition in review.conditions],
         "issues": issues,
         "findings": {code: text.strip() for code, text in review.findings.items() if text},

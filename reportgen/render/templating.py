@@ -38,6 +38,7 @@ from reportgen.render.stale_templates import stale_templates
 from reportgen.render.table_html import alignment, has_long_word
 from reportgen.resources import shipped_folder
 from reportgen.results import Report
+from reportgen.results.problem_text import symptoms_opening
 
 logger = logging.getLogger(__name__)
 
@@ -166,6 +167,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         feature_places=feature_places,
         finding_places=links.finding_places,
         metric_places=links.metric_places,
+        symptoms_opening=symptoms_opening,
         sha256=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
         metric_label=partial(metric_label, report) if report else built_in().metric_label,
         alignment=alignment,

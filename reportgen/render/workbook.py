@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,15 @@ from reportgen.contract.registry import metric_label
 from reportgen.printable import xml_text
 from reportgen.render.downloads import plain_columns
 from reportgen.render.outline import Listed
-from reportgen.results import Report
+from reportgen.results import Metric, Report
 from reportgen.results.encoding import table_columns
 
 # Excel's limits: the rows under a header, and the letters in a sheet's name.
 MOST_ROWS = 2**20 - 1
 MOST_LETTERS = 31
+
+_RULE_COLUMNS = ("id", "outcome", "blocking", "requirement", "message")
+_FINDING_COLUMNS = ("code", "severity", "title", "message", "advice", "cause", "remedy")
 
 Cells = tuple[Sequence[str], Sequence[Sequence[Any]]]
 
@@ -47,11 +51,15 @@ def write_workbook(report: Report, shown: Sequence[Listed], path: Path) -> None:
 
 
 def _tables(report: Report) -> Iterator[tuple[str, Cells]]:
-    rules = [(of.id, of.outcome, of.blocking, of.requirement, of.message) for of in report.verdicts]
-    yield "Rules", (["id", "outcome", "blocking", "requirement", "message"], rules)
-    findings = [(of.code, of.severity, of.title, of.message, of.advice) for of in report.findings]
-    yield "Findings", (["code", "severity", "title", "message", "advice"], findings)
-    metrics = [(name, metric_label(report, name), *astuple(of)) for name, of in report.metrics.items()]
+    yield "Rules", (_RULE_COLUMNS, list(map(attrgetter(*_RULE_COLUMNS), report.verdicts)))
+    findings = [
+        (*attrgetter(*_FINDING_COLUMNS)(finding), *astuple(finding.gain or Metric(None)))
+        for finding in report.findings
+    ]
+    yield "Findings", ([*_FINDING_COLUMNS, "gain", "lower", "upper"], findings)
+    metrics = [
+        (name, metric_label(report, name), *astuple(metric)) for name, metric in report.metrics.items()
+    ]
     yield "Metrics", (["metric", "label", "value", "lower", "upper"], metrics)
     for name, table in report.tables.items():
         columns = table_columns(table)

@@ -2,10 +2,9 @@
 
 import html
 import json
-import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 import yaml
@@ -13,37 +12,18 @@ import yaml
 from reportgen.assumptions import Assumption, Omission, Reading
 from reportgen.errors import ExitStatus
 from reportgen.results.encoding import json_text, table_columns, table_from_columns
+from reportgen.results.finding import SEVERITIES as SEVERITIES
+from reportgen.results.finding import Finding as Finding
+from reportgen.results.finding import Severity as Severity
+from reportgen.results.metric import Measured as Measured
+from reportgen.results.metric import Metric as Metric
+from reportgen.results.problems import Problem, problems_of
 
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
 CheckStatus = Literal["found", "not_found", "inconclusive", "not_checked", "error"]
-Severity = Literal["serious", "caution", "note"]
-SEVERITIES: tuple[Severity, ...] = ("serious", "caution", "note")
-
-
-@dataclass(frozen=True)
-class Metric:
-    """A number with its 95% interval. None is "could not be computed", or "has no interval"."""
-
-    value: float | None
-    lower: float | None = None
-    upper: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("value", "lower", "upper"):
-            number = getattr(self, name)
-            finite = number is not None and math.isfinite(number)
-            object.__setattr__(self, name, float(number) if finite else None)
-
-
-class Measured(NamedTuple):
-    """An estimate whose value and 95% interval are all known."""
-
-    value: float
-    lower: float
-    upper: float
 
 
 @dataclass
@@ -92,40 +72,6 @@ class Variant:
     reading: Reading
     filled: tuple[Omission, ...]
     result: Result
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something a reviewer should know. There is one for each code, however many features it concerns."""
-
-    code: str
-    severity: Severity
-    title: str
-    message: str
-    section: str
-    # For each feature or group concerned, a sentence to stand beside its own figure.
-    subjects: dict[str, str] = field(default_factory=dict)
-    about: str = "model"
-    # What to do next; the full name of the table that bears it out; the code of the finding whose remedy
-    # removes this one.
-    advice: str = ""
-    evidence: str = ""
-    cause: str | None = None
-    # For a change: what the reader calls each earlier run that the message names. Others do not store it.
-    against: tuple[str, ...] = ()
-    # The kind of remedy that was applied to find its symptoms, and the share of the loss that it removes.
-    remedy: str | None = None
-    gain: Metric | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "against" or value}
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        fields = _with_tuples(stored)
-        if fields.get("gain"):
-            fields["gain"] = Metric(**fields["gain"])
-        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -201,6 +147,11 @@ class Report:
         """Every metric by its full name, such as "performance.roc_auc"."""
         parts = self.evidence.items()
         return {f"{method}.{name}": value for method, part in parts for name, value in part.metrics.items()}
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The findings grouped by cause, the gravest first. Each has a `cause`, `symptoms` and `severity`."""
+        return problems_of(self.findings)
 
     def left_out(self, metric: str) -> list[Omission]:
         """The rows that the metric of this full name left out, by cause."""

@@ -34,27 +34,23 @@ def test_a_serious_finding_is_never_under_a_green_verdict(stored):
     assert "verdict pass" in page_one(sound)
 
 
-def test_page_one_has_causes_and_advice_but_no_doubt_about_an_explanation(stored):
+def test_page_one_has_advice_but_no_doubt_about_an_explanation(stored):
     findings = [
         Finding("a", "caution", "A broken feed", "Seen.", "data", advice="Mend it."),
-        Finding("b", "caution", "Scores fell", "Seen.", "data", cause="a", advice="Recalibrate."),
-        Finding("d", "caution", "A grade is off", "Seen.", "data", cause="b", advice="Regrade."),
         Finding("c", "note", "Curves are thin", "Seen.", "effects", about="explanation"),
     ]
     opening = words(page_one(replace(stored, findings=findings)))
-    assert re.search(
-        "A broken feed. Seen. Mend it.*Scores fell. Seen. It may follow from “A broken feed”", opening
-    )
-    assert "Recalibrate." in opening
-    assert not re.search("Curves are thin|Regrade", opening)
+    assert "A broken feed. Seen. Mend it." in opening
+    assert "Curves are thin" not in opening
 
 
 @pytest.mark.parametrize(("column", "is_shown"), [("home", False), ("job", True)])
 def test_page_one_tells_of_a_column_s_unknown_levels_once(stored, column, is_shown):
     unseen = Finding("unseen_levels", "note", "Never seen", "", "data", {"home": ""})
     new = Finding("new_levels", "note", "Newly appeared", "", "drift", {column: ""})
-    page = page_one(replace(stored, findings=[new, unseen]))
+    page = page_one(replace(stored, findings=[unseen, new]))
     assert ("Never seen" in page, "Newly appeared" in page) == (True, is_shown)
+    assert ("further findings: 1 note." in words(page)) == (not is_shown)
 
 
 def test_every_check_has_a_line_with_its_reason(stored):

@@ -1,4 +1,4 @@
-"""Page one: what was audited, the verdict, the headline figures and the findings that matter most."""
+"""Page one: what was audited, the verdict, the headline figures and the problems that matter most."""
 
 import math
 from collections import Counter
@@ -8,23 +8,25 @@ from typing import get_args
 from reportgen.contract.chart import Axis, Chart, Panel, Series
 from reportgen.contract.declaration import Headline, Prominence
 from reportgen.contract.number_format import NumberFormat
-from reportgen.contract.registry import built_in, registry_of
+from reportgen.contract.registry import registry_of
 from reportgen.render.contributions import contributions
 from reportgen.render.links import finding_places
 from reportgen.render.sections.policy import rule_places
-from reportgen.results import Finding, Report, Verdict
+from reportgen.results import SEVERITIES, Finding, Report, Severity, Verdict
+from reportgen.results.problem_text import serious_text, symptoms_sentence
+from reportgen.results.problems import Problem
 from reportgen.wording import count, percent
 
-MOST_FINDINGS = 5
+MOST_PROBLEMS = 5
 MOST_RULES = 4
 TILES = 4
 MOST_DRIVERS = 6
 NAMED_DRIVERS = 3
-# In lines of text: the room that page one has for its rules, findings and chart, and the chart's height.
+# In lines of text: the room that page one has for its rules, problems and chart, and the chart's height.
 ROOM = {"a4": 35, "letter": 31}
 CHART_LINES = 10
 LINE_LETTERS = 105
-# Longer texts are cut here, and given whole in their sections.
+# Longer texts are cut here, and given whole in their sections. A remedy is never cut.
 LETTERS = {"title": 200, "purpose": 220, "message": 300}
 
 
@@ -40,12 +42,10 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class LeadingFinding:
-    finding: Finding
+class LeadingProblem:
+    cause: Finding
+    severity: Severity
     places: tuple[str, ...]
-    # The title of the finding on this page that it may follow from.
-    cause: str | None
-    advice: str
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,11 @@ class SummaryView:
     # The first rules that did not pass, each with the places that its link may lead to.
     rules: list[tuple[Verdict, list[str]]]
     more_rules: int
-    serious: int
+    # Such as "2 serious findings", or empty.
+    serious: str
     tiles: list[Headline]
-    findings: list[LeadingFinding]
+    problems: list[LeadingProblem]
+    # The findings of the problems that did not fit, counted by severity.
     more_findings: dict[str, int]
     unmeasured: list[str]
     # The leading features with their shares of importance, and where those are shown in full.
@@ -77,12 +79,15 @@ def build(report: Report) -> SummaryView:
     faults = _faults(report)
     parts = contributions(report)
     room = _room(report) - sum(part.summary_lines for part in parts.values())
-    rules, findings = unmet[:MOST_RULES], faults[:MOST_FINDINGS]
-    while _lines(rules, findings) > room and (findings[2:] or rules[2:]):
-        (findings if len(findings) > max(len(rules), 2) else rules).pop()
+    rules, problems = unmet[:MOST_RULES], _without_repeated_notes(faults)[:MOST_PROBLEMS]
+    while _lines(rules, problems) > room and (problems[2:] or rules[2:]):
+        (problems if len(problems) > max(len(rules), 2) else rules).pop()
     drivers = [driver for part in parts.values() for driver in part.drivers]
-    has_chart = drivers and room - _lines(rules, findings) >= CHART_LINES
-    serious = sum(finding.severity == "serious" for finding in report.findings)
+    has_chart = drivers and room - _lines(rules, problems) >= CHART_LINES
+    further = Counter(
+        finding.severity for problem in faults if problem not in problems for finding in problem.findings
+    )
+    serious = serious_text(report.problems)
     tone = "inconclusive" if serious and report.verdict != "fail" else report.verdict
     return SummaryView(
         features=len(report.features),
@@ -92,8 +97,8 @@ def build(report: Report) -> SummaryView:
         more_rules=len(unmet) - len(rules),
         serious=serious,
         tiles=_tiles(report, [tile for part in parts.values() for tile in part.headlines]),
-        findings=[_leading(report, finding, findings) for finding in findings],
-        more_findings=Counter(finding.severity for finding in faults[len(findings) :]),
+        problems=list(map(_leading, problems)),
+        more_findings={severity: further[severity] for severity in SEVERITIES if further[severity]},
         unmeasured=_unmeasured(report),
         drivers=drivers[:NAMED_DRIVERS],
         driver_places=[
@@ -111,30 +116,30 @@ def _tally(verdicts: list[Verdict]) -> Tally:
     return Tally(len(verdicts), passed, len(verdicts) - passed, len(blocking) - not_run, not_run)
 
 
-def _faults(report: Report) -> list[Finding]:
-    """The findings that may stand on page one."""
-    faults = [
-        finding
-        for finding in report.findings
-        if finding.about != "explanation" or finding.severity == "serious"
+def _faults(report: Report) -> list[Problem]:
+    """The problems that may stand on page one."""
+    return [
+        problem
+        for problem in report.problems
+        if problem.severity == "serious" or any(finding.about == "model" for finding in problem.findings)
     ]
-    subjects = {finding.code: set(finding.subjects) for finding in faults}
-
-    def is_repeat(finding: Finding) -> bool:
-        check = built_in().checks.get(finding.code)
-        if not (check and check.repeats and finding.severity == "note"):
-            return False
-        return subjects[finding.code] <= subjects.get(check.repeats, set())
-
-    return [finding for finding in faults if not is_repeat(finding)]
 
 
-def _leading(report: Report, finding: Finding, shown: list[Finding]) -> LeadingFinding:
-    cause = next((other.title for other in shown if other.code == finding.cause), None)
-    # A finding that follows from another needs no advice of its own, unless more follow from it.
-    needs_advice = not cause or any(other.cause == finding.code for other in report.findings)
-    places = (*finding_places(asdict(finding)), f"finding-{finding.code}")
-    return LeadingFinding(finding, places, cause, finding.advice if needs_advice else "")
+def _without_repeated_notes(problems: list[Problem]) -> list[Problem]:
+    """A note is left to its section if an entry above it is about the very same features."""
+    subjects = [set(problem.cause.subjects) for problem in problems]
+    return [
+        problem
+        for position, problem in enumerate(problems)
+        if problem.severity != "note"
+        or not subjects[position]
+        or subjects[position] not in subjects[:position]
+    ]
+
+
+def _leading(problem: Problem) -> LeadingProblem:
+    cause = problem.cause
+    return LeadingProblem(cause, problem.severity, (*finding_places(asdict(cause)), f"finding-{cause.code}"))
 
 
 def _unmeasured(report: Report) -> list[str]:
@@ -144,7 +149,7 @@ def _unmeasured(report: Report) -> list[str]:
 
 
 def _room(report: Report) -> float:
-    """An estimate of the lines that page one has left for its rules, findings and chart."""
+    """An estimate of the lines that page one has left for its rules, problems and chart."""
     purpose, title = report.config["model"]["purpose"] or "", report.config["title"]
     used = (
         1.6 * (len(title[: LETTERS["title"]]) // 55)
@@ -157,15 +162,14 @@ def _room(report: Report) -> float:
     return ROOM[report.config["report"]["paper"]] - used
 
 
-def _lines(rules: list[Verdict], findings: list[Finding]) -> float:
+def _lines(rules: list[Verdict], problems: list[Problem]) -> float:
     """An estimate of the lines that these take."""
     items = [(rule.id, rule.message) for rule in rules]
-    items += [(finding.title + finding.advice, finding.message) for finding in findings]
-    # Each has a badge and a reference besides, and a gap below it.
-    return sum(
-        math.ceil((len(head) + len(text[: LETTERS["message"]]) + 25) / LINE_LETTERS) + 0.4
-        for head, text in items
-    )
+    items += [(problem.cause.title + problem.cause.advice, problem.cause.message) for problem in problems]
+    # Each has a badge and a reference besides, and a gap below it. Symptoms start on a line of their own.
+    letters = [len(head) + len(text[: LETTERS["message"]]) + 25 for head, text in items]
+    letters += [len(symptoms_sentence(problem)) for problem in problems]
+    return sum(math.ceil(amount / LINE_LETTERS) for amount in letters) + 0.4 * len(items)
 
 
 def _tiles(report: Report, tiles: list[Headline]) -> list[Headline]:
