@@ -17,7 +17,7 @@ from reportgen.review.findings import find, ranked, run_check
 logger = logging.getLogger(__name__)
 
 # Remedies are tried on at most this many rows.
-TRIAL_ROWS = 30_000
+TRIAL_ROWS = 60_000
 # A simpler remedy is preferred if it gets this share of the best gain.
 MOST_OF_THE_GAIN = 2 / 3
 

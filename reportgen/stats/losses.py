@@ -10,7 +10,7 @@ from reportgen.results import Metric
 from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
 from reportgen.stats.estimates import TAIL, Estimate, mean, ratio
-from reportgen.stats.quantiles import pinball_losses
+from reportgen.stats.quantiles import pinball_losses, weighted_quantile
 from reportgen.stats.scores import Scored
 
 Family = Literal["binomial", "multinomial", "tweedie", "normal", "quantile"]
@@ -73,6 +73,12 @@ class Loss:
     def take(self, positions: np.ndarray) -> Self:
         rows = {"observed": self.observed[positions], "weight": self.weight[positions]}
         return replace(self, cluster=clusters_at(self.cluster, positions), **rows)
+
+    def constant(self) -> np.ndarray:
+        """The best prediction (1, outputs) that uses no input."""
+        if self.family == "quantile":
+            return np.array([[weighted_quantile(self.observed[:, 0], self.weight, self.parameter)]])
+        return np.asarray(np.average(self.observed, axis=0, weights=self.weight, keepdims=True))
 
     def link(self, predictions: np.ndarray) -> np.ndarray:
         """Predictions on the link scale. Of several classes, that is each log-probability less their mean."""
