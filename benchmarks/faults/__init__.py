@@ -1,1 +1,1 @@
-"""How many planted faults an audit finds, and how often it raises an alarm about a sound model."""
+"""How often an audit finds a planted fault, names the cause of an incident, and alarms on a sound model."""

@@ -20,6 +20,13 @@ class DataSet:
     # The number in which one-column faults are planted, and a second that is closely related to it.
     column: str
     partner: str
+    # Whether `y` is a count over the column `exposure`; and the quantile that is predicted, if not the mean.
+    has_exposure: bool = False
+    quantile: float | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.has_exposure and self.quantile is None
 
 
 def _adult() -> pd.DataFrame:
@@ -74,7 +81,7 @@ def _banded() -> pd.DataFrame:
     rows = _census(5000)
     numbers = rows[["age", "worked", "education-num", "hours-per-week"]]
     means = numbers.apply(
-        lambda of: of.groupby(pd.qcut(of, 6, duplicates="drop").cat.codes).transform("mean")
+        lambda column: column.groupby(pd.qcut(column, 6, duplicates="drop").cat.codes).transform("mean")
     )
     return means.round(1).assign(y=rows["y"])
 
@@ -123,6 +130,13 @@ def _visits() -> pd.DataFrame:
     return rows.rename(columns={"mdvis": "y"})
 
 
+def _part_years(years: pd.DataFrame) -> pd.DataFrame:
+    """Yearly counts as if each row had been observed for a random part of the year."""
+    rng = np.random.default_rng(0)
+    exposure = rng.uniform(0.2, 1, len(years)).round(2)
+    return years.assign(exposure=exposure, y=rng.binomial(years["y"].astype(int), exposure))
+
+
 # Thresholds are set on the first half alone, and the figures are taken from the second.
 HALVES = {
     "tuning": {
@@ -135,6 +149,10 @@ HALVES = {
         "working week": DataSet("multiclass", _working_week, "age", "worked"),
         "banded": DataSet("binary", _banded, "worked", "age"),
         "claims": DataSet("regression", _claims, "worked", "age"),
+        "claim rates": DataSet(
+            "regression", lambda: _part_years(_claims()), "worked", "age", has_exposure=True
+        ),
+        "bike peaks": DataSet("regression", _bike, "temp", "mnth", quantile=0.8),
     },
     "reporting": {
         "credit": DataSet("binary", _credit, "amount", "duration"),
@@ -142,5 +160,12 @@ HALVES = {
         "wine": DataSet("multiclass", _wine, "density", "fixed acidity"),
         "affairs": DataSet("binary", _affairs, "years", "age"),
         "visits": DataSet("regression", _visits, "lpi", "fmde"),
+        "visit rates": DataSet(
+            "regression", lambda: _part_years(_visits()), "lpi", "fmde", has_exposure=True
+        ),
+        "hour peaks": DataSet(
+            "regression", lambda: _hours().sample(6000, random_state=0), "atemp", "temp", quantile=0.9
+        ),
     },
 }
+DATA_SETS = HALVES["tuning"] | HALVES["reporting"]

@@ -11,12 +11,14 @@ from sklearn import ensemble, tree
 
 from benchmarks.faults.cases import Case
 
-KINDS: dict[str, tuple[Callable[[Case, Any, Generator], Case], tuple[Any, ...], str]] = {}
+Plant = Callable[[Case, Any, Generator], Case]
+KINDS: dict[str, tuple[Plant, tuple[Any, ...], str]] = {}
 
 
-def kind(unit: str, *strengths: Any) -> Callable[[Callable[[Case, Any, Generator], Case]], None]:
-    def register(plant: Callable[[Case, Any, Generator], Case]) -> None:
+def kind(unit: str, *strengths: Any) -> Callable[[Plant], Plant]:
+    def register(plant: Plant) -> Plant:
         KINDS[plant.__name__] = (plant, strengths, unit)
+        return plant
 
     return register
 
@@ -24,12 +26,12 @@ def kind(unit: str, *strengths: Any) -> Callable[[Callable[[Case, Any, Generator
 def _high(case: Case, rows: pd.DataFrame) -> pd.Series:
     """The rows of the last class, or of the top third of the target."""
     y = case.train["y"]
-    return rows["y"] > y.quantile(2 / 3) if case.of.task == "regression" else rows["y"] == y.max()
+    return rows["y"] > y.quantile(2 / 3) if case.data_set.task == "regression" else rows["y"] == y.max()
 
 
-def _link(case: Case, size: float) -> float:
+def on_link_scale(case: Case, size: float) -> float:
     """A size in the target's standard deviations, or what it comes to in log-odds."""
-    return size if case.of.task == "regression" else 2.5 * size
+    return size if case.data_set.task == "regression" else 2.5 * size
 
 
 @kind("{}, fully grown", "a forest", "extra trees", "one tree")
@@ -37,7 +39,7 @@ def overfit(case: Case, learner: str, rng: Generator) -> Case:
     module, name = {"a forest": (ensemble, "RandomForest"), "extra trees": (ensemble, "ExtraTrees")}.get(
         learner, (tree, "DecisionTree")
     )
-    build = getattr(module, name + ("Regressor" if case.of.task == "regression" else "Classifier"))
+    build = getattr(module, name + ("Regressor" if case.data_set.task == "regression" else "Classifier"))
     return case.fitted(build(random_state=0, **({"n_estimators": 40} if module is ensemble else {})))
 
 
@@ -64,14 +66,14 @@ def shared_ids(case: Case, share: float, rng: Generator) -> Case:
 
 @kind("odds or level times {}", 1.5, 2, 3)
 def miscalibrated(case: Case, times: float, rng: Generator) -> Case:
-    if case.of.task == "regression":
+    if case.data_set.task == "regression":
         return replace(case, model=lambda rows: times * case.predict(rows))
     return case.shifted(lambda rows: np.log(times))
 
 
 @kind("rate or mean divided by {}", 1.5, 2, 3)
 def target_drift(case: Case, times: float, rng: Generator) -> Case:
-    if case.of.task == "regression":
+    if case.data_set.task == "regression":
         return replace(case, test=case.test.assign(y=case.test["y"] / times))
     high = _high(case, case.test)
     kept = (1 - high.mean()) / (times - high.mean())
@@ -80,9 +82,9 @@ def target_drift(case: Case, times: float, rng: Generator) -> Case:
 
 @kind("off by {} SD in a fifth of the rows", 0.4, 0.7, 1.0)
 def biased_segment(case: Case, size: float, rng: Generator) -> Case:
-    name = case.of.column
+    name = case.data_set.column
     edge = case.train[name].quantile(0.2)
-    return case.shifted(lambda rows: _link(case, size) * (rows[name] <= edge), name)
+    return case.shifted(lambda rows: on_link_scale(case, size) * (rows[name] <= edge), name)
 
 
 @kind("{:.0%} of late outcomes unrelated", 0.5, 0.75, 1.0)
@@ -95,30 +97,30 @@ def performance_decay(case: Case, share: float, rng: Generator) -> Case:
 
 @kind("a jump of {} SD in 3% of the rows", 0.8, 1.2, 2)
 def cliff(case: Case, size: float, rng: Generator) -> Case:
-    name = case.of.column
+    name = case.data_set.column
     low, high = case.train[name].quantile([0.4, 0.43], interpolation="nearest")
-    return case.shifted(lambda rows: _link(case, size) * rows[name].between(low, high), name)
+    return case.shifted(lambda rows: on_link_scale(case, size) * rows[name].between(low, high), name)
 
 
 @kind("ripples of {} SD", 0.4, 0.7, 1.2)
 def fragile(case: Case, size: float, rng: Generator) -> Case:
-    name = case.of.column
+    name = case.data_set.column
     spread = case.train[name].std()
     # The square keeps the ripples from falling in step with a column of whole numbers.
     return case.shifted(
-        lambda rows: _link(case, size) * np.sin((100 + rows[name].fillna(0) / spread * 97) ** 2), name
+        lambda rows: on_link_scale(case, size) * np.sin((100 + rows[name].fillna(0) / spread * 97) ** 2), name
     )
 
 
 @kind("a blank adds {} SD", 1.5, 2.5, 4)
 def risky_missing(case: Case, size: float, rng: Generator) -> Case:
-    name = case.of.column
-    return case.shifted(lambda rows: _link(case, size) * rows[name].isna(), name)
+    name = case.data_set.column
+    return case.shifted(lambda rows: on_link_scale(case, size) * rows[name].isna(), name)
 
 
 @kind("{} SD, a fifth of the range out", 10, 30, 100)
 def wild_extrapolation(case: Case, size: float, rng: Generator) -> Case:
-    name = case.of.column
+    name = case.data_set.column
     low, high = pd.concat([case.train[name], case.test[name]]).agg(["min", "max"])
     return case.shifted(
         lambda rows: size * (5 * (rows[name].fillna(0) - high).clip(lower=0) / (high - low)) ** 2, name
@@ -127,33 +129,37 @@ def wild_extrapolation(case: Case, size: float, rng: Generator) -> Case:
 
 @kind("{:.0%} of a column", 0.01, 0.03, 0.1)
 def suspect_values(case: Case, share: float, rng: Generator) -> Case:
-    column = case.test[case.of.column]
+    column = case.test[case.data_set.column]
     wrong = [-999, 99999999, column * 1000][rng.integers(3)]
     rows = rng.permutation(len(column)) < round(share * len(column))
-    test = case.test.assign(**{case.of.column: column.mask(rows, wrong)})
-    return replace(case, test=test, blamed=(case.of.column,))
+    test = case.test.assign(**{case.data_set.column: column.mask(rows, wrong)})
+    return replace(case, test=test, blamed=(case.data_set.column,))
 
 
 @kind("stuck in {:.0%} of the rows", 0.3, 0.6, 1.0)
 def feature_drift(case: Case, share: float, rng: Generator) -> Case:
-    column = case.test[case.of.column]
+    column = case.test[case.data_set.column]
     stuck = column.mask(rng.random(len(column)) < share, column.quantile(0.5, interpolation="nearest"))
-    return replace(case, test=case.test.assign(**{case.of.column: stuck}), blamed=(case.of.column,))
+    return replace(
+        case, test=case.test.assign(**{case.data_set.column: stuck}), blamed=(case.data_set.column,)
+    )
 
 
 @kind("joined wrongly in {:.0%} of the rows", 0.4, 0.7, 1.0)
 def joint_drift(case: Case, share: float, rng: Generator) -> Case:
-    values = case.test[case.of.partner].to_numpy().copy()
+    values = case.test[case.data_set.partner].to_numpy().copy()
     moved = rng.random(len(values)) < share
     values[moved] = rng.permutation(values[moved])
-    return replace(case, test=case.test.assign(**{case.of.partner: values}), blamed=(case.of.partner,))
+    return replace(
+        case, test=case.test.assign(**{case.data_set.partner: values}), blamed=(case.data_set.partner,)
+    )
 
 
 @kind("two inputs give {:.0%} of the groups", 0.75, 0.85, 0.95)
 def proxy_features(case: Case, right: float, rng: Generator) -> Case:
     numbers = case.train[list(case.inputs)].select_dtypes("number")
     numbers = numbers.loc[:, (numbers > numbers.median()).mean().between(0.25, 0.75)]
-    first = case.of.column
+    first = case.data_set.column
     second = numbers.corrwith(case.train[first]).abs().idxmin()
 
     def group(rows: pd.DataFrame) -> Any:
