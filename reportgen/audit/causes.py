@@ -37,7 +37,8 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
         remedy = _simplest(untried)
         cause = findings.pop(remedy.code)
         traced[cause.code] = replace(cause, advice=remedy.advice, remedy=remedy.kind, gain=remedy.gain)
-        for code in trial.removed_by(remedy, findings.values()):
+        restated = (code for code in remedy.removes if code in findings)
+        for code in dict.fromkeys([*trial.removed_by(remedy, findings.values()), *restated]):
             traced[code] = replace(findings.pop(code), cause=remedy.code, advice="")
     return ranked([*traced.values(), *findings.values()])
 

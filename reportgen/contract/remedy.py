@@ -28,3 +28,5 @@ class Remedy:
     kind: RemedyKind = "defect"
     gain: Metric | None = None
     applied: "Callable[[], Audit] | None" = None
+    # Findings that only restate the fault which it mends, and whose checks cannot look again.
+    removes: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.results import SEVERITIES, Finding, Severity
+from reportgen.results.finding import SEVERITIES, Finding, Severity
 
 
 @dataclass(frozen=True)

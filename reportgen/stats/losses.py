@@ -9,7 +9,7 @@ from scipy.special import expit, log_softmax, logit, softmax
 from reportgen.results import Metric
 from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.deviance import GAMMA, POISSON, unit_deviance
-from reportgen.stats.estimates import TAIL, Estimate, mean, ratio
+from reportgen.stats.estimates import TAIL, Estimate, Range, mean, ratio
 from reportgen.stats.quantiles import pinball_losses, weighted_quantile
 from reportgen.stats.scores import Scored
 
@@ -79,6 +79,13 @@ class Loss:
         if self.family == "quantile":
             return np.array([[weighted_quantile(self.observed[:, 0], self.weight, self.parameter)]])
         return np.asarray(np.average(self.observed, axis=0, weights=self.weight, keepdims=True))
+
+    def outcome(self, output: int) -> Metric:
+        """That constant for one output. A mean has its interval."""
+        if self.family == "quantile":
+            return Metric(self.constant()[0, 0])
+        kind: Range = "share" if self.link_name == "logit" else "real"
+        return mean(self.observed[:, output], self.weight, kind, self.cluster).metric()
 
     def link(self, predictions: np.ndarray) -> np.ndarray:
         """Predictions on the link scale. Of several classes, that is each log-probability less their mean."""
