@@ -170,6 +170,13 @@ def _factor(rate: Rate) -> float:
     return higher / lower if lower else float("inf")
 
 
+def _level_follows(report: Report, moved: set[str]) -> bool:
+    """Whether it does so for each output whose rate has moved; with none, for the one that moved most."""
+    levels = sorted(rows(report, tables.Level, optional=True), key=lambda row: -abs(row["shift"]))
+    judged = [row for row in levels if row["output"] in moved] or levels[:1]
+    return bool(judged) and all(row["follows"] for row in judged)
+
+
 @drift_check(
     "target_drift",
     "The outcomes have shifted",
@@ -178,7 +185,10 @@ def _factor(rate: Rate) -> float:
 )
 def target_drift(report: Report) -> Observation | None:
     """Beyond chance, a class's share or the mean of a target that is never negative has changed by a factor
-    of 1.25, or the target's PSI is 0.1 or more. With an exposure, only the rate is judged."""
+    of 1.25, or the target's PSI is 0.1 or more. With an exposure, only the rate is judged.
+
+    Only a note where the level of the predictions is measured to have followed the outcomes.
+    """
     row, rates = _output(report, "target"), rows(report, Rate)
     by_rate_alone = bool(report.config["data"]["exposure"] and rates)
     if moved := [rate for rate in rates if rate["beyond_chance"] and _factor(rate) >= RATE_RATIO]:
@@ -202,7 +212,10 @@ def target_drift(report: Report) -> Observation | None:
             if lower <= 1 / GROSS_RATIO or upper >= GROSS_RATIO:
                 raise Inconclusive("The outcomes are too few to rule out that a rate has doubled or halved.")
         return None
-    return Observation("caution", message, {report.config["data"]["target"] or "target": message})
+    subjects = {report.config["data"]["target"] or "target": message}
+    if _level_follows(report, {rate["output"] for rate in moved}):
+        return Observation("note", f"{message} The level of the predictions has followed.", subjects)
+    return Observation("caution", message, subjects)
 
 
 @drift_check(

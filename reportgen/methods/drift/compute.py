@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.methods.drift import MODERATE_PSI, Options, joint, tables
 from reportgen.methods.drift.comparison import Comparison, Sample
+from reportgen.methods.drift.levels import levels
 from reportgen.methods.drift.statistics import holm
 from reportgen.plugin import Audit, Dataset, Feature, Metric, Model, NotApplicable, Result, frames
 from reportgen.plugin.wording import count
@@ -46,11 +47,11 @@ def compute(audit: Audit, options: Options) -> Result:
             feature, _sample(sides[0], feature.name), _sample(sides[1], feature.name), options.bins
         )
         result.add(f"psi.{feature.name}", compared.psi, compared.counts)
-        novelty, levels = _novelty(compared, result)
+        novelty, new = _novelty(compared, result)
         described = {"feature": feature.name, "stuck": compared.is_stuck(strict_tail), **novelty}
         features.append(described | compared.summary(strict_tail) | _missing(compared, strict_tail, result))
         stored[tables.Band] += compared.distribution().assign(feature=feature.name).to_dict("records")
-        listed = levels[levels["count"] >= fewest_rows_shown(audit)].nlargest(LISTED_NEW_LEVELS, "count")
+        listed = new[new["count"] >= fewest_rows_shown(audit)].nlargest(LISTED_NEW_LEVELS, "count")
         stored[tables.NewLevel] += listed.assign(feature=feature.name).to_dict("records")
     for subject, compared in _outputs(audit, sides, options.bins, result).items():
         result.add(f"{subject}_psi", compared.psi, compared.counts)
@@ -60,6 +61,7 @@ def compute(audit: Audit, options: Options) -> Result:
     for row, adjusted in zip(features, holm(np.array([row["p_value"] for row in features])), strict=True):
         row.update(adjusted_p_value=adjusted, swapped_with=swaps.get(row["feature"]))
     stored[tables.Rate] = _rates(audit, sides)
+    stored[tables.Level] = levels(audit, sides[0])
     stored[tables.Pair], stored[tables.Carrier] = _joint(audit, audit.reference, features, result)
     samples = [
         tables.Sample(sample=name, count=len(side), loss=_loss(audit, side))

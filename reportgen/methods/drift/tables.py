@@ -96,6 +96,18 @@ class Rate(TypedDict):
     beyond_chance: bool
 
 
+@table("drift.levels")
+class Level(TypedDict):
+    """How far an output's mean outcome has moved from the reference, and the audited rows' mean outcome less
+    their mean prediction. For a model of a quantile, both are in terms of its coverage."""
+
+    output: str
+    shift: float
+    gap: Metric
+    # The gap is slight, and surely smaller than the shift whatever any blank outcomes are.
+    follows: bool
+
+
 @table("drift.pairs")
 class Pair(TypedDict):
     """Two features: their Cramér's V in each sample, and the PSI of the pair beyond that of each alone."""
