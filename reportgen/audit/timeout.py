@@ -13,7 +13,7 @@ from reportgen.config.schema import Config, config_schema
 from reportgen.errors import ProcessDied, TimedOut
 from reportgen.privacy.messages import guarding_log
 from reportgen.progress import Progress
-from reportgen.results import Report, Result
+from reportgen.results import Checked, Report, Result
 from reportgen.system.supervisor import Send, supervised
 
 logger = logging.getLogger(__name__)
@@ -45,9 +45,14 @@ def within_timeout(stages: Stages, config: Config, progress: Progress, deadline:
         if report is None:
             raise stop from None
         logger.error("%s What it has is stored.", stop)
-        for result in report.evidence.values():
-            if result.notes == UNFINISHED.notes:
-                result.notes = [str(stop)]
+        unfinished = [result for result in report.evidence.values() if result.notes == UNFINISHED.notes]
+        for result in unfinished:
+            result.notes = [str(stop)]
+        # The checks come with the last report. Without them, no method would show that the run was cut short.
+        if not unfinished and not report.checks:
+            report.checks = [
+                Checked("causes", "The search for causes", "limits", "model", "error", str(stop))
+            ]
     assert report is not None
     return report
 

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,6 +47,8 @@ def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list
     # The numbers as they were written, without the blank columns that loading adds to an earlier format.
     written = json.loads((stored.folder / layout.RESULTS).read_bytes())
     differences = list(_changed_numbers(written, _as_stored(again, stored), other_release))
+    # Other numbers give other causes, so these are news only where the numbers agree.
+    differences = differences or list(_changed_causes(stored, again, other_release))
     if differences and upgraded:
         versions = ", ".join(f"{name} was {then[name]} and is {now[name]}" for name in upgraded)
         differences.append(f"the libraries differ too: {versions}")
@@ -143,6 +146,24 @@ def _changed_numbers(written: dict[str, Any], again: Report, other_release: bool
                 continue
             if unlike := [column for column, cells in table.items() if not _same(cells, columns.get(column))]:
                 yield f"the table {method}.{name} differs in {', '.join(unlike)}"
+
+
+def _changed_causes(stored: Report, again: Report, other_release: bool) -> Iterator[str]:
+    """Each finding's cause, or its remedy and gain. A later release may find causes that this did not."""
+    then, now = (
+        {
+            finding.code: {"cause": finding.cause, "remedy": finding.remedy}
+            | {"gain": finding.gain and list(astuple(finding.gain))}
+            for finding in report.findings
+            if finding.cause or finding.remedy
+        }
+        for report in (stored, again)
+    )
+    for code in then if other_release else then | now:
+        for key in ("cause", "remedy", "gain"):
+            was, found = (traced.get(code, {}).get(key) for traced in (then, now))
+            if not _same(was, found):
+                yield f"the {key} of the finding {code} was {was or 'absent'} and is {found or 'absent'}"
 
 
 def _has_rows(table: dict[str, list[Any]], wanted: dict[str, list[Any]]) -> bool:

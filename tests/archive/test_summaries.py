@@ -68,7 +68,7 @@ def test_markdown_shows_text_as_typed_and_the_worst_first(report):
         ["excused", "waived", "Later."],
         ["ok", "pass", "Fine."],
     ]
-    assert texts(page.iter("li")) == [f"Bad. {AWKWARD}"]
+    assert texts(page.iter("li")) == [f"Serious: Bad. {AWKWARD}"]
 
 
 def test_a_long_policy_is_cut_after_what_failed(report):

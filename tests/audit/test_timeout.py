@@ -87,6 +87,22 @@ def test_native_code_that_holds_the_interpreter_is_killed_and_the_rest_is_stored
         os.kill(int(marker.read_text()), 0)
 
 
+def test_a_run_that_is_stopped_in_a_remedy_is_incomplete_and_keeps_its_findings(tmp_path, expires_at):
+    marker = tmp_path / "trying"
+    (tmp_path / "slow.py").write_text(
+        "import pathlib, time\n"
+        "from reportgen import plugin\n"
+        f"def hang(audit, report): pathlib.Path({str(marker)!r}).touch(); time.sleep(600)\n"
+        "SLOW = plugin.Method('slow', 'Slow', lambda audit, options: plugin.Result(), remedies=hang)\n"
+        "FAULT = plugin.check('fault', 'A fault')(lambda report: plugin.Observation('caution', 'Seen.'))\n"
+    )
+    expires_at(marker)
+    settings = config(tmp_path, {"slow": {}}) | {"plugins": [str(tmp_path / "slow.py")]}
+    report = reportgen.run(settings, model=lambda rows: rows.x, data=ROWS)
+    assert (report.exit_status, report.crashed) == (ExitStatus.CRASHED, ["causes"])
+    assert {"fault", "method_crashed"} <= {finding.code for finding in report.findings}
+
+
 def test_a_hang_on_the_first_whole_prediction_is_stored_too(tmp_path, expires_at):
     # An event cannot be copied, so this model stays in a thread.
     released, marker = threading.Event(), tmp_path / "hung"

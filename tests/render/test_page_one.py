@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -22,10 +23,23 @@ def words(letters):
     return ("The Model Had Many Weighty Problems. " * 40)[:letters]
 
 
-@pytest.mark.parametrize(("rules", "letters"), [(0, 140), (1, 140), (2, 170), (4, 240), (9, 1000)])
-def test_the_contents_start_on_page_two(rules, letters, monkeypatch):
+@pytest.mark.parametrize(
+    ("rules", "letters", "symptoms"),
+    [
+        (0, 140, 0),
+        (1, 140, 0),
+        (2, 170, 0),
+        (4, 240, 0),
+        (9, 1000, 0),
+        (0, 140, 2),
+        (9, 1000, 6),
+    ],
+)
+def test_the_contents_start_on_page_two(rules, letters, symptoms, monkeypatch):
     kept, every = ("summary", "model", "data", "limits"), html.sections
-    monkeypatch.setattr(html, "sections", lambda report: [of for of in every(report) if of.name in kept])
+    monkeypatch.setattr(
+        html, "sections", lambda report: [view for view in every(report) if view.name in kept]
+    )
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 6))).add_prefix("x")
     report = audit(
         lambda rows: rows.sum(axis=1),
@@ -40,6 +54,20 @@ def test_the_contents_start_on_page_two(rules, letters, monkeypatch):
     report.branding["logo"] = "data:image/png;base64," + base64.b64encode(logo.getvalue()).decode()
     report.verdicts = [Verdict(f"rule-{at}", "fail", True, "", words(letters)) for at in range(rules)]
     report.findings = [Finding(f"c{at}", "caution", words(35), words(letters), "data") for at in range(9)]
+    for cause in report.findings[: 9 if symptoms else 0]:
+        report.findings.remove(cause)
+        report.findings.append(replace(cause, advice=words(min(letters, 300)), remedy="level"))
+        report.findings += [
+            Finding(
+                f"{cause.code}-{at}",
+                "serious" if at < 2 else "caution",
+                words(35),
+                "",
+                "data",
+                cause=cause.code,
+            )
+            for at in range(symptoms)
+        ]
     page = report_page(report, Progress(), jobs=1).html
     # The sections that these lead to were left out, to save time.
     page = page.replace('href="#policy"', 'href="#data"').replace('href="#importance"', 'href="#data"')
