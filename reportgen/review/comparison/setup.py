@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from reportgen.config.policy import Rule
-from reportgen.results import Metric, Report, Result, records
+from reportgen.results import SEVERITIES, Metric, Report, Result, records
 from reportgen.review.comparison.models import model_changed
+from reportgen.review.policy.absence import waits_only_for
+from reportgen.wording import quoted
 
 # Settings that change no number and no verdict, or that say where to find what has a hash of its own.
 # Paths and queries hold the run's date, and so differ every night.
@@ -109,9 +111,25 @@ def compare_features(before: Report, now: Report) -> Result:
 def compare_verdicts(before: Report, now: Report) -> Result:
     # A rule on changes answers for one night alone, and cannot be judged until this comparison is made.
     then, current = ({v.id: v.outcome for v in r.verdicts if v.section != "changes"} for r in (before, now))
-    shared = {rule: outcome for rule, outcome in current.items() if rule in then}
+    awaiting = [rule for rule in _awaiting_new_methods(before, now) if then.get(rule) == "pass"]
+    shared = {rule: outcome for rule, outcome in current.items() if rule in then and rule not in awaiting}
     table = _differing({rule: then[rule] for rule in shared}, shared, "rule")
-    return Result({"changed_verdicts": Metric(len(table))}, {"verdicts": table})
+    notes = [
+        f"The rule {quoted(rule)} is not compared: it is inconclusive only for lack of evidence from methods "
+        "that the earlier run’s release did not have."
+        for rule in awaiting
+    ]
+    return Result({"changed_verdicts": Metric(len(table))}, {"verdicts": table}, notes)
+
+
+def _awaiting_new_methods(before: Report, now: Report) -> Iterator[str]:
+    """The rules on a severity that an upgrade alone has made inconclusive."""
+    new_methods = set(now.provenance["methods"]) - set(before.provenance["methods"])
+    barred = {rule["id"]: rule.get("no_finding") for rule in now.config["policy"]}
+    for verdict in now.verdicts if new_methods else ():
+        is_unsettled = verdict.outcome == "inconclusive" and barred.get(verdict.id) in SEVERITIES
+        if is_unsettled and waits_only_for(new_methods, now, str(barred[verdict.id])):
+            yield verdict.id
 
 
 def _differing(before: dict[str, Any], now: dict[str, Any], column: str) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Rules that something must be absent: a feature's effect, or a finding."""
 
+from collections.abc import Set
+
 import pandas as pd
 
 from reportgen.config.policy import Rule
@@ -110,21 +112,35 @@ def _judge_severity(report: Report, rule: Rule, registry: Registry) -> Judgement
     return Judgement("pass", message, "limits")
 
 
-def _unexamined(report: Report, severity: str, registry: Registry) -> str | None:
+def waits_only_for(methods: Set[str], report: Report, severity: str) -> bool:
+    """Whether a bar on this severity lacks evidence, and would not if there were no such methods."""
+    gaps = (_unexamined(report, severity, built_in(), ignored) for ignored in (frozenset(), methods))
+    return [gap is not None for gap in gaps] == [True, False]
+
+
+def _unexamined(
+    report: Report, severity: str, registry: Registry, ignored: Set[str] = frozenset()
+) -> str | None:
     """Why a fault could have gone unseen: a search was left out, an input is stuck, or outcomes are few."""
     if missing := [quoted(method.title) for method in registry.not_installed]:
         return f"this installation lacks {listing(missing)}."
-    checks = {code: check for code, check in built_in().checks.items() if check.about == "model"}
+    checks = {
+        code: check
+        for code, check in built_in().checks.items()
+        if check.about == "model" and ignored.isdisjoint(check.needs)
+    }
     searches = {check.needs[0] for check in checks.values() if len(check.needs) == 1} - report.evidence.keys()
-    if left_out := [
+    left_out = [
         quoted(method.title)
         for name, method in registry.methods.items()
         if name in searches and _could_have_searched(method, report)
-    ]:
-        return f"the audit leaves out {listing(left_out)}. Add `others: true` under methods."
+    ]
     scoring = registry.offering("scores_outcomes").keys()
-    if reason := why_missing(report, *scoring):
+    # Where there are no outcomes to score, it would not help to add methods.
+    if (reason := why_missing(report, *scoring)) and (scoring & report.evidence.keys() or not left_out):
         return f"no prediction was set against its outcome. {reason}"
+    if left_out:
+        return f"the audit leaves out {listing(left_out)}. Add `others: true` under methods."
     if blind_spots := answers(report, registry, "blind_spot"):
         return str(next(iter(blind_spots.values())))
     # On small data some search is always too weak, so only a bar on cautions waits for them all.
