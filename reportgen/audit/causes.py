@@ -28,7 +28,7 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
     report.findings = list(findings.values())
     trial = _Trial(audit, report)
     remedies = [remedy for remedy in trial.remedies() if remedy.code in findings]
-    for remedy in remedies:
+    for remedy in reversed(remedies):
         findings[remedy.code] = replace(findings[remedy.code], advice=remedy.advice)
     # A note is no problem, so it is the cause of nothing.
     untried = [remedy for remedy in remedies if remedy.applied and findings[remedy.code].severity != "note"]
@@ -83,7 +83,8 @@ class _Trial:
         assert remedy.applied is not None
         testable = [finding.code for finding in findings if self._can_look_again(finding)]
         try:
-            after = self._look(remedy.applied(), testable) if testable else {}
+            remedied = remedy.applied() if testable else self.audit
+            after = {} if remedied is self.audit else self._look(remedied, testable)
         except Exception as error:
             self._record_crash(remedy.code, error)
             return []

@@ -1,0 +1,40 @@
+"""Diagnosis: which correction of the predictions would reduce the loss, and by how much."""
+
+from pydantic import Field
+
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows
+
+# A gain matters from this share of the loss. Where the inputs explain little, as with claim frequencies, it
+# also matters from a share of all that the corrected model gains over a naive guess.
+MATERIAL_GAIN, MATERIAL_SHARE_OF_SKILL = 0.03, 0.2
+
+
+class Options(MethodOptions):
+    """What would mend the model: corrections of its level, its slope, one input's effect and one segment."""
+
+    features: list[Name] | None = Field(None, min_length=1)
+    """The features to try corrections on. Default: all, except those that an `unused` rule names."""
+    rows: Rows = 30_000
+    """The most rows to use. A rare outcome keeps as many of its rows as fit in half of them."""
+
+
+METRICS = {
+    "gain": MetricInfo(
+        "Gain of the best correction",
+        "The share of the model's loss that the best correction removes, on rows that it was not fitted on.",
+        "lower",
+        (-float("inf"), 1),
+    ),
+}
+
+METHOD = Method(
+    "diagnosis",
+    "Diagnosis",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    needs_model=False,
+    compared=False,
+    after="segments",
+    remedies=f"{__name__}.remedies:remedies",
+)

@@ -1,0 +1,224 @@
+"""Findings about one input's effect, and about outcomes that follow nothing."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from reportgen.methods.diagnosis.tables import Direction, Effect, Fault, FaultCode, Gain, Suspect
+from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, rows
+from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
+
+# The gains beyond a recalibration from which a fault is surely grave.
+GRAVE_DEFECT, GRAVE_SHAPE = 0.1, 0.25
+# With fewer rows than this that lack the commonest outcome, even a gross fault could go unseen.
+FEWEST_OUTCOMES = 50
+# A band of under this share of the rows is quoted only if there is no other.
+QUOTED_SHARE = 0.03
+NOTABLE_BLANKS = 0.05
+
+diagnosis_check = partial(check, section="diagnosis", needs=("diagnosis",), evidence="diagnosis.effects")
+
+
+@diagnosis_check("input_ignored", "The model ignores an input")
+def input_ignored(report: Report) -> Observation | None:
+    """The outcomes depend on an input, beyond chance, and no prediction changes when it is shuffled; for
+    recorded predictions, its effect on them is under 15% of that on the outcomes. It is a caution where
+    correcting it gains 3% of the loss beyond a recalibration, or a fifth of the corrected model's lead over a
+    naive guess; serious where it surely gains 10%; and a note from 1%."""
+
+    def sentence(name: str) -> str:
+        low, high = _contrast(report, name, "outcomes")
+        use = (
+            "The recorded predictions hardly change" if report.model["recorded"] else "No prediction changes"
+        )
+        return (
+            f"{use} with {report.label(name)}. Yet {_where(report, low, high)}, the outcomes "
+            f"{_effect_text(report, high, _outcomes(high) - _outcomes(low), 'show')}, after allowing for the "
+            "other inputs."
+        )
+
+    return _observation(
+        report,
+        "input_ignored",
+        GRAVE_DEFECT,
+        {name: sentence(name) for name in _named(report, "input_ignored")},
+    )
+
+
+@diagnosis_check("wrong_sign", "An input’s effect has the wrong sign")
+def wrong_sign(report: Report) -> Observation | None:
+    """After allowing for the other inputs, the outcomes move against the model's effect of an input, beyond
+    chance. That is a caution, and is serious where correcting it surely gains 10% of the loss beyond a
+    recalibration. An effect that opposes only the raw rates is a note, since a correlated input can explain
+    that; or a caution where the outcomes do not bear the effect out, or where it spoils the reasons given
+    for adverse decisions."""
+    subjects = {name: _comparison(report, name, "model") for name in _named(report, "wrong_sign")}
+    if subjects:
+        return _observation(report, "wrong_sign", GRAVE_DEFECT, subjects)
+    raw = [row for row in rows(report, Direction) if row["opposes"] == "raw_rates"]
+    if not raw:
+        return _observation(report, "wrong_sign", GRAVE_DEFECT, {})
+    raw.sort(key=lambda row: not _is_unsupported(row))
+    subjects = {row["feature"]: _against_raw_rates(report, row) for row in raw}
+    return Observation("caution" if _is_unsupported(raw[0]) else "note", _message(report, subjects), subjects)
+
+
+@diagnosis_check("misspecified_effect", "An input’s effect has the wrong size or shape")
+def misspecified_effect(report: Report) -> Observation | None:
+    """Correcting one input's effect gains, beyond chance and beyond a recalibration, 3% of the loss or a
+    fifth of the corrected model's lead over a naive guess. It is serious where it surely gains 25%."""
+    subjects = {name: _comparison(report, name, "gap") for name in _named(report, "misspecified_effect")}
+    return _observation(report, "misspecified_effect", GRAVE_SHAPE, subjects)
+
+
+@diagnosis_check(
+    "suspect_outcomes",
+    "In one segment, the outcomes do not follow the inputs",
+    evidence="diagnosis.suspect_bands",
+)
+def suspect_outcomes(report: Report) -> Observation | None:
+    """In a segment of one or two columns, confirmed on rows that the search did not see, the slope of the
+    outcomes on the predictions is near 0 and surely under half of that in the other rows; and no input
+    predicts the outcomes there. The search covers the inputs, `data.timestamp` and the columns that the
+    config names, such as `methods.segments.columns`. It is serious where the segment has a fifth of the
+    rows."""
+    if not (found := rows(report, Suspect)):
+        _require_evidence(report)
+        return None
+    (row,) = found
+    message = (
+        f"Where {row['segment']} ({percent(row['share'])} of rows), the outcomes are unrelated to the "
+        f"predictions: their calibration slope is {fixed(row['slope'].value, 2)}, against "
+        f"{fixed(row['slope_elsewhere'].value, 2)} in the other rows. No input predicts them there, as when "
+        "outcomes are joined to the wrong rows."
+    )
+    subjects = dict.fromkeys(filter(None, (row["feature"], row["feature_2"])), message)
+    return Observation("serious" if row["share"] >= 0.2 else "caution", message, subjects)
+
+
+def _named(report: Report, code: FaultCode) -> list[str]:
+    """The inputs with this fault. One whose gain is small is named only if there is no other."""
+    faults = [row for row in rows(report, Fault) if row["code"] == code]
+    return [row["feature"] for row in [row for row in faults if row["large"]] or faults]
+
+
+def _require_evidence(report: Report) -> None:
+    if not any(row["feature"] for row in rows(report, Gain)):
+        raise NotApplicable("No input varies.")
+    if report.results["diagnosis"].options["informative_rows"] < FEWEST_OUTCOMES:
+        raise Inconclusive("There are too few outcomes to show even a large fault.")
+
+
+def _observation(
+    report: Report, code: FaultCode, grave: float, subjects: dict[str, str]
+) -> Observation | None:
+    if not subjects:
+        _require_evidence(report)
+        return None
+    gains = (
+        row["further"]
+        for row in rows(report, Gain)
+        if row["remedy"] == "feature" and row["feature"] in subjects
+    )
+    is_large = any(row["large"] for row in rows(report, Fault) if row["feature"] in subjects)
+    severity: Severity = "caution" if is_large or code == "wrong_sign" else "note"
+    if is_large and max(gain.lower or 0 for gain in gains) >= grave:
+        severity = "serious"
+    return Observation(severity, _message(report, subjects), subjects)
+
+
+def _message(report: Report, subjects: dict[str, str]) -> str:
+    first, *others = subjects
+    message = subjects[first]
+    if others:
+        message += f" {listing(map(report.label, others))} {'have' if others[1:] else 'has'} the same fault."
+    for omission in report.results["diagnosis"].omissions:
+        if omission.cause == "outcome" and omission.rows >= NOTABLE_BLANKS * omission.total:
+            message += (
+                f" This leaves out {plural(omission.rows, 'row')} with no outcome, which could change it."
+            )
+    return message
+
+
+def _outcomes(row: Effect) -> float:
+    return row["outcomes"].value or 0.0
+
+
+def _contrast(report: Report, name: str, by: str) -> tuple[Effect, Effect]:
+    """The two bands of one output that lie furthest apart: in the `model`'s effect, in the `outcomes`', or in
+    the `gap` between those. The band with more rows comes first."""
+
+    def size(row: Effect) -> float:
+        return {"model": row["model"], "outcomes": _outcomes(row), "gap": _outcomes(row) - row["model"]}[by]
+
+    by_output: dict[str, list[Effect]] = {}
+    for row in rows(report, Effect):
+        if row["feature"] == name:
+            by_output.setdefault(row["output"], []).append(row)
+    pairs = []
+    for bands in by_output.values():
+        common = [row for row in bands if row["share"] >= QUOTED_SHARE]
+        quotable = common if common[1:] and _span(common, size) >= _span(bands, size) / 3 else bands
+        pairs.append((min(quotable, key=size), max(quotable, key=size)))
+    low, high = max(pairs, key=lambda pair: size(pair[1]) - size(pair[0]))
+    return (high, low) if high["share"] > 1.5 * low["share"] else (low, high)
+
+
+def _span(bands: list[Effect], size: Callable[[Effect], float]) -> float:
+    return max(map(size, bands)) - min(map(size, bands))
+
+
+def _where(report: Report, base: Effect, band: Effect) -> str:
+    return (
+        f"where {report.label(band['feature'])} is {band['band']} ({percent(band['share'])} of rows) rather "
+        f"than {base['band']}"
+    )
+
+
+def _effect_text(report: Report, band: Effect, difference: float, verb: str) -> str:
+    """Such as "show 4.1 times the odds of “default”", or "predicts 2.5 less"."""
+    link = report.results["diagnosis"].options["link"]
+    if link == "identity":
+        return f"{verb} {number(abs(difference), 2)} {'more' if difference >= 0 else 'less'}"
+    what = "rate" if report.config["data"]["exposure"] else "mean"
+    if link == "logit":
+        relative = "relative " if report.model["task"] == "multiclass" else ""
+        what = f"{relative}odds of {quoted(report.class_name(band['output']))}"
+    return f"{verb} {number(math.exp(min(difference, 700)), 2)} times the {what}"
+
+
+def _comparison(report: Report, name: str, by: str) -> str:
+    base, band = _contrast(report, name, by)
+    where = _where(report, base, band)
+    return (
+        f"W{where[1:]}, the model {_effect_text(report, band, band['model'] - base['model'], 'predicts')}. "
+        f"The outcomes {_effect_text(report, band, _outcomes(band) - _outcomes(base), 'show')}, after "
+        "allowing for the other inputs."
+    )
+
+
+def _is_unsupported(row: Direction) -> bool:
+    """Whether the outcomes rule out the model's effect at its own size, and allow that there is none."""
+    return (row["multiple"].lower or 0) <= 0 and (row["multiple"].upper or 0) < 0.75
+
+
+def _against_raw_rates(report: Report, row: Direction) -> str:
+    base, band = _contrast(report, row["feature"], "model")
+    if report.model["task"] == "regression":
+        quantile = report.model["quantile"]
+        what = "the mean outcome" if quantile is None else f"the outcomes’ {percentile(quantile)}"
+        seen = f"{what} is {number(band['observed'])} against {number(base['observed'])}"
+    else:
+        seen = f"{percent(band['observed'], 1)} are {quoted(report.class_name(band['output']))}, against "
+        seen += percent(base["observed"], 1)
+    if (row["multiple"].lower or 0) > 0:
+        verdict = "With the other inputs allowed for, the outcomes agree with the model."
+    elif _is_unsupported(row):
+        verdict = "Even with the other inputs allowed for, the outcomes do not bear the effect out."
+    else:
+        verdict = "With the other inputs allowed for, these rows cannot settle the sign."
+    return (
+        f"W{_where(report, base, band)[1:]}, the model "
+        f"{_effect_text(report, band, band['model'] - base['model'], 'predicts')}, but {seen}. "
+        f"The effect opposes only these raw rates, which a correlated input can explain. {verdict}"
+    )
