@@ -117,6 +117,8 @@ class PolicyInfo:
     scores_outcomes: bool = False
     blind_spot: "Callable[[Report], str | None] | str | None" = None
     needs_reference: bool = False
+    # It can also pass without one for which this says that the run's model or data would not have allowed it.
+    could_run: "Callable[[Report], bool] | str | None" = None
 
 
 @dataclass(frozen=True)

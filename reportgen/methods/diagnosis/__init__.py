@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, Rows
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows
 
 # A gain matters from this share of the loss. Where the inputs explain little, as with claim frequencies, it
 # also matters from a share of all that the corrected model gains over a naive guess.
@@ -36,5 +36,6 @@ METHOD = Method(
     needs_model=False,
     compared=False,
     after="segments",
+    policy=PolicyInfo(could_run=lambda report: report.model["returns"] != "labels"),
     remedies=f"{__name__}.remedies:remedies",
 )
