@@ -8,7 +8,7 @@ clauses:
     beyond: How the model is used in practice.
   - clause: V, conceptual soundness
     asks: A review of the model’s design, which may rest on interpretability measures or on benchmarks.
-    evidence: [importance, effects, contributions, challenger]
+    evidence: [importance, effects, contributions, benchmark, challenger]
     beyond: A judgement of the design’s assumptions.
   - clause: V, outcomes analysis
     asks: Outputs compared with real outcomes, against the bank’s own thresholds.

@@ -1,0 +1,63 @@
+"""Benchmarking: ordinary models fitted on the reference, and compared with the model on the audited rows."""
+
+import math
+from typing import Literal
+
+from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Rows, View
+
+Benchmark = Literal["linear", "booster"]
+# What the reader calls each benchmark, the simpler one first.
+NAMES: dict[Benchmark, str] = {"linear": "penalised linear model", "booster": "gradient boosting model"}
+
+
+class Options(MethodOptions):
+    """Whether an ordinary model, fitted on the reference with the same inputs, would do as well or better."""
+
+    rows: Rows = 50_000
+    """The audited rows on which the models are compared, drawn at random. Rare outcomes are drawn more often,
+    and weighted to match. Unless this is `all`, fewer are used where the inputs or classes are many."""
+    reference_rows: Rows = 50_000
+    """The rows of the reference on which the benchmarks are fitted, drawn and limited in the same way."""
+
+
+_AT_MOST_ALL = (-math.inf, 1)
+METRICS = {
+    "gain": MetricInfo(
+        "Share of the loss that the best benchmark removes",
+        "On the audited rows. It is negative where the model beats both benchmarks. Its interval allows for "
+        "choosing the better of two.",
+        "lower",
+        _AT_MOST_ALL,
+    ),
+    "linear_gain": MetricInfo(
+        "Share of the loss that the linear benchmark removes",
+        "For a penalised generalised linear model, fitted on the reference.",
+        "lower",
+        _AT_MOST_ALL,
+    ),
+    "booster_gain": MetricInfo(
+        "Share of the loss that the boosting benchmark removes",
+        "For a histogram gradient boosting model, fitted on the reference.",
+        "lower",
+        _AT_MOST_ALL,
+    ),
+}
+
+METHOD = Method(
+    "benchmark",
+    "Benchmarking",
+    f"{__name__}.compute:compute",
+    Options,
+    METRICS,
+    needs_model=False,
+    compared=False,
+    after="segments",
+    policy=PolicyInfo(needs_reference=True),
+    remedies=f"{__name__}.remedies:remedies",
+)
+VIEW = View(
+    "benchmark",
+    f"{__name__}.view:build",
+    after="segments",
+    clause_evidence={"benchmark": ("benchmark models", None)},
+)

@@ -1,0 +1,80 @@
+"""The finding that an ordinary model does better."""
+
+from reportgen.methods.benchmark import NAMES
+from reportgen.methods.benchmark.comparison import Comparison
+from reportgen.methods.benchmark.tables import Lead
+from reportgen.plugin import Inconclusive, Observation, Report, Severity, check, measured, rows
+from reportgen.plugin.wording import gain_text, listing, percent
+
+# Shares of the model's loss.
+NOTABLE_GAIN, LARGE_GAIN, GROSS_GAIN, SMALLEST_GAIN = 0.03, 0.10, 0.50, 0.01
+# A comparison that cannot rule out this gain has shown nothing.
+UNSEEN_GAIN = 0.25
+# Shares of the benchmark's improvement on a constant.
+TRIVIAL_SKILL, NOTABLE_SKILL, LARGE_SKILL = 0.001, 0.10, 0.40
+
+
+@check(
+    "benchmark_better",
+    "An ordinary model does better",
+    section="benchmark",
+    needs=("benchmark",),
+    advice="Look into how the model was fitted, and whether it is served the inputs that it was fitted on.",
+    evidence="benchmark.models",
+)
+def benchmark_better(report: Report) -> Observation | None:
+    """A penalised linear model or a gradient boosting model, fitted on the reference, has a lower loss on the
+    audited rows than chance explains. Its lead is judged both as a share of the model's loss (the gain) and,
+    for outcomes that are hard to predict, as the share of the benchmark's improvement on a constant that the
+    model misses. It is a note from a gain of 3%, or with 10% missed. It is a caution from a gain of 10% that
+    is surely over 5%, unless under 0.1% is missed; or with 40% missed, where the gain is at least 1% and
+    surely over a third of its estimate. It is serious where the gain is surely over 50% and 10% is missed,
+    if the model or `data.features` lists the inputs."""
+    comparison = Comparison.of(report)
+    if (severity := severity_of(comparison)) is None:
+        gain = measured(report, "benchmark.gain", "The model makes no error on these rows.")
+        if comparison.may_flatter_model:
+            raise Inconclusive("Many audited rows are in the reference, so the model may have seen them.")
+        if gain.upper >= UNSEEN_GAIN:
+            raise Inconclusive("The rows are too few to rule out that a benchmark does much better.")
+        return None
+    facts, lead = comparison.facts, rows(report, Lead)
+    message = (
+        f"A {NAMES[comparison.best]} fitted on the reference removes {gain_text(comparison.gain)} of the "
+        f"model's {facts['loss']} on the audited rows."
+    )
+    own, best = (comparison.models[name]["skill"] or 0 for name in ("model", comparison.best))
+    if (
+        (comparison.gain.value or 0) < LARGE_GAIN
+        and 0 < own < best
+        and comparison.skill_missed >= NOTABLE_SKILL
+    ):
+        message += (
+            f" The model achieves only {percent(own / best, 0)} of its improvement on a constant prediction."
+        )
+    if lead:
+        labels = listing(report.label(row["feature"]) for row in lead)
+        part = "Most" if sum(row["share"] for row in lead) > 0.5 else "Part"
+        message += f" {part} of its lead comes from the effect{'s' * (len(lead) > 1)} of {labels}."
+    if not facts["inputs_known"]:
+        message += (
+            " It may use columns that the model does not have, since data.features does not list the inputs."
+        )
+    subjects = {
+        row["feature"]: f"Its effect accounts for about {percent(row['share'], 0)} of a benchmark's lead."
+        for row in lead
+    }
+    return Observation(severity, message, subjects)
+
+
+def severity_of(comparison: Comparison) -> Severity | None:
+    gain, surely, missed = comparison.gain.value or 0, comparison.gain.lower or 0, comparison.skill_missed
+    if not comparison.is_beyond_chance:
+        return None
+    if surely >= GROSS_GAIN and missed >= NOTABLE_SKILL and comparison.facts["inputs_known"]:
+        return "serious"
+    if gain >= LARGE_GAIN and surely >= LARGE_GAIN / 2 and missed >= TRIVIAL_SKILL:
+        return "caution"
+    if missed >= LARGE_SKILL and gain >= SMALLEST_GAIN and surely >= gain / 3:
+        return "caution"
+    return "note" if gain >= NOTABLE_GAIN or missed >= NOTABLE_SKILL else None

@@ -1,0 +1,45 @@
+"""Refitting as a remedy: a benchmark takes the model's place."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from reportgen.methods.benchmark import NAMES, Benchmark, Options
+from reportgen.methods.benchmark.comparison import Comparison
+from reportgen.methods.benchmark.compute import as_labels
+from reportgen.methods.benchmark.fitting import fitted_benchmarks
+from reportgen.plugin import Audit, Remedy, Report
+from reportgen.plugin.wording import gain_text
+from reportgen.stats.corrections import as_predictions
+from reportgen.stats.losses import Loss
+from reportgen.stats.scores import Scored, scored_rows
+
+
+def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
+    comparison = Comparison.of(report)
+    if not comparison.is_beyond_chance:
+        advice = (
+            "Neither of two ordinary models fitted on the reference does measurably better here, so "
+            "refitting has not been shown to help. Judge the model by its scores on new rows only."
+        )
+        yield Remedy("overfit", advice)
+        return
+    name = comparison.advised
+    gain = comparison.gain if name == comparison.best else comparison.models[name]["gain"]
+    loss = comparison.facts["loss"]
+    measured = f"fitted on the reference removes {gain_text(gain)} of the {loss} on the audited rows."
+    applied = partial(_replaced_by, name, audit)
+    yield Remedy("benchmark_better", f"Refit the model. A {NAMES[name]} {measured}", "refit", gain, applied)
+    held_back = NAMES[name] if name == "linear" else f"{NAMES[name]} with early stopping"
+    advice = f"Refit the model with stronger regularisation. A {held_back} {measured}"
+    yield Remedy("overfit", advice, "defect", gain, applied)
+
+
+def _replaced_by(name: Benchmark, audit: Audit) -> Audit:
+    options, data = audit.config.chosen_methods["benchmark"], audit.data
+    assert isinstance(options, Options)
+    loss = Loss.of(scored_rows(audit))
+    link = loss.link(fitted_benchmarks(audit, options, loss).predict(data, np.arange(len(data)))[name])
+    convert = as_labels if audit.model.gives_labels else as_predictions
+    return audit.with_predictions(convert(loss, link, Scored.of(audit.model, data, audit.predictions())))

@@ -1,0 +1,91 @@
+"""Whether an ordinary model would do better, and whether a simple one would do as well."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reportgen.methods.benchmark import NAMES
+from reportgen.methods.benchmark.checks import LARGE_GAIN, NOTABLE_SKILL, severity_of
+from reportgen.methods.benchmark.comparison import Comparison
+from reportgen.plugin import PERCENT, Cell, Column, NumberFormat, Report, Table
+
+Answer = Literal["yes", "no", "unknown"]
+
+# The linear benchmark does as well if its loss is surely less than this share above the model's, and it
+# surely keeps nine tenths of the model's improvement on a constant.
+AS_WELL = 0.02
+SCORES = {"roc_auc": "ROC AUC", "r2": "R²", "lorenz_gini": "Gini", "coverage": "Coverage"}
+
+
+@dataclass(frozen=True)
+class BenchmarkView:
+    # Whether a benchmark does clearly better; "slightly" for a lead beyond chance that is too small for that.
+    better: Answer | Literal["slightly"]
+    best: str
+    # Whether the linear benchmark does as well. None for a linear model, and where it is the one that leads.
+    simple_suffices: Answer | None
+    # How far the linear benchmark's loss is above the model's, as a share of that.
+    simple_excess: float
+    models: Table
+    is_handicapped: bool
+    may_flatter_model: bool
+
+
+def build(report: Report) -> BenchmarkView:
+    comparison = Comparison.of(report)
+    facts, better = comparison.facts, _does_better(comparison)
+    losses = [row["loss"] for row in comparison.models.values()]
+    labels = {"model": "The audited model"} | {name: text.capitalize() for name, text in NAMES.items()}
+    models = Table.of(
+        comparison.models.values(),
+        Column("Model", lambda row: labels[row["model"]]),
+        Column(
+            SCORES[facts["score"]],
+            "score",
+            PERCENT if facts["score"] == "coverage" else NumberFormat(decimals=3),
+        ),
+        Column(facts["loss"][0].upper() + facts["loss"][1:], "loss", NumberFormat().fitted_to(losses)),
+        Column(
+            "Share of the loss removed",
+            lambda row: Cell() if row["model"] == "model" else row["gain"],
+            PERCENT,
+        ),
+        evidence=[f"benchmark.{name}" for name in ("models", "lead", "gain", "linear_gain", "booster_gain")],
+    )
+    linear_leads = better in ("yes", "slightly") and comparison.best == "linear"
+    return BenchmarkView(
+        better=better,
+        best=NAMES[comparison.best],
+        simple_suffices=None if facts["model_is_linear"] or linear_leads else _simple_suffices(comparison),
+        simple_excess=-(comparison.models["linear"]["gain"].value or 0),
+        models=models,
+        is_handicapped=comparison.is_handicapped,
+        may_flatter_model=comparison.may_flatter_model,
+    )
+
+
+def _does_better(comparison: Comparison) -> Answer | Literal["slightly"]:
+    if severity_of(comparison) in ("serious", "caution"):
+        return "yes"
+    if comparison.is_beyond_chance:
+        return "slightly"
+    upper = comparison.gain.upper
+    if comparison.gain.value is None:
+        return "no"
+    if upper is None or comparison.may_flatter_model:
+        return "unknown"
+    return "no" if upper < _margin(comparison, LARGE_GAIN, 4 * NOTABLE_SKILL) else "unknown"
+
+
+def _simple_suffices(comparison: Comparison) -> Answer:
+    gain = comparison.models["linear"]["gain"]
+    if gain.lower is None or gain.upper is None:
+        return "unknown"
+    if gain.lower > -_margin(comparison, AS_WELL, NOTABLE_SKILL):
+        return "yes"
+    return "no" if gain.upper < 0 and not comparison.may_flatter_model else "unknown"
+
+
+def _margin(comparison: Comparison, of_loss: float, of_skill: float) -> float:
+    """The smaller of a share of the model's loss and a share of its skill, as a share of the loss."""
+    skill = comparison.models["model"]["skill"] or 0
+    return min(of_loss, of_skill * max(skill, 0) / (1 - skill)) if skill < 1 else of_loss
