@@ -16,6 +16,7 @@ STANDARD = {
     "performance": "Performance",
     "backtest": "Back-test",
     "segments": "Performance by segment",
+    "benchmark": "Benchmarking",
     "pdp": "Partial dependence",
     "ice": "Individual curves (ICE)",
     "ale": "Accumulated local effects (ALE)",

@@ -4,7 +4,7 @@ from reportgen.methods.benchmark import NAMES
 from reportgen.methods.benchmark.comparison import Comparison
 from reportgen.methods.benchmark.tables import Lead
 from reportgen.plugin import Inconclusive, Observation, Report, Severity, check, measured, rows
-from reportgen.plugin.wording import gain_text, listing, percent
+from reportgen.plugin.wording import distinct_texts, listing, percent
 
 # Shares of the model's loss.
 NOTABLE_GAIN, LARGE_GAIN, GROSS_GAIN, SMALLEST_GAIN = 0.03, 0.10, 0.50, 0.01
@@ -39,9 +39,11 @@ def benchmark_better(report: Report) -> Observation | None:
             raise Inconclusive("The rows are too few to rule out that a benchmark does much better.")
         return None
     facts, lead = comparison.facts, rows(report, Lead)
+    losses = distinct_texts([comparison.models[name]["loss"] for name in (comparison.best, "model")])
     message = (
-        f"A {NAMES[comparison.best]} fitted on the reference removes {gain_text(comparison.gain)} of the "
-        f"model's {facts['loss']} on the audited rows."
+        f"The {facts['loss']} of a {NAMES[comparison.best]} fitted on the reference is "
+        f"{percent(comparison.gain.value, 1)} lower than the model's on the audited rows "
+        f"({losses[0]} against {losses[1]})."
     )
     own, best = (comparison.models[name]["skill"] or 0 for name in ("model", comparison.best))
     if (

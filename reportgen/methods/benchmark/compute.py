@@ -12,6 +12,7 @@ from reportgen.methods.benchmark.samples import are_inputs_known, draw
 from reportgen.methods.benchmark.tables import Compared, Lead
 from reportgen.plugin import Audit, Metric, NotApplicable, Result, frames
 from reportgen.stats.corrections import as_predictions, calibrated_link
+from reportgen.stats.deviance import POISSON
 from reportgen.stats.estimates import TAIL, Estimate, ratio
 from reportgen.stats.losses import Loss, per_exposure, share_removed
 from reportgen.stats.scores import Scored, scored_rows
@@ -52,11 +53,14 @@ def compute(audit: Audit, options: Options) -> Result:
 
     constant = loss.mean(loss.rows(np.broadcast_to(loss.link(loss.constant()), own.shape)))
     score = _usual_score(loss)
+    # The method `performance` gives these two losses for a row, and not for a unit of exposure.
+    is_per_row = loss.family == "quantile" or (loss.family, loss.parameter) == ("tweedie", POISSON)
+    unit = scored.volume.sum() / scored.weight.sum() if is_per_row else 1.0
     gains = {name: share_removed(own_loss, estimate) for name, estimate in losses.items()}
     compared = [
         Compared(
             model="model",
-            loss=own_loss.value,
+            loss=own_loss.value * unit,
             skill=1 - ratio(own_loss, constant).value,
             score=_score(scored, score),
             gain=Metric(None),
@@ -66,7 +70,9 @@ def compute(audit: Audit, options: Options) -> Result:
         given = links[name] if audit.model.gives_labels else predicted[name]
         totals = given if scored.exposure is None else given * scored.exposure[:, None]
         skill, usual = 1 - ratio(estimate, constant).value, _score(replace(scored, predictions=totals), score)
-        compared.append(Compared(model=name, loss=estimate.value, skill=skill, score=usual, gain=gains[name]))
+        compared.append(
+            Compared(model=name, loss=estimate.value * unit, skill=skill, score=usual, gain=gains[name])
+        )
     facts = {
         "best": best,
         "loss": loss.name,

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.methods.benchmark import NAMES, Benchmark, Options
+from reportgen.methods.benchmark.checks import severity_of
 from reportgen.methods.benchmark.comparison import Comparison
 from reportgen.methods.benchmark.compute import as_labels
 from reportgen.methods.benchmark.fitting import fitted_benchmarks
@@ -30,7 +31,11 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     loss = comparison.facts["loss"]
     measured = f"fitted on the reference removes {gain_text(gain)} of the {loss} on the audited rows."
     applied = partial(_replaced_by, name, audit)
-    yield Remedy("benchmark_better", f"Refit the model. A {NAMES[name]} {measured}", "refit", gain, applied)
+    # A lead that is only worth a note is no reason to refit.
+    if severity_of(comparison) != "note":
+        yield Remedy(
+            "benchmark_better", f"Refit the model. A {NAMES[name]} {measured}", "refit", gain, applied
+        )
     held_back = NAMES[name] if name == "linear" else f"{NAMES[name]} with early stopping"
     advice = f"Refit the model with stronger regularisation. A {held_back} {measured}"
     yield Remedy("overfit", advice, "defect", gain, applied)

@@ -81,7 +81,7 @@ PDP = Method(
         ),
     },
     compared=False,
-    after="segments",
+    after="benchmark",
     policy=PolicyInfo("effect curve (PDP)", trial=f"{__name__}.policy:pdp_trial"),
 )
 ICE = Method(

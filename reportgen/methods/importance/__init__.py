@@ -104,7 +104,7 @@ METHOD = Method(
 VIEW = View(
     "importance",
     f"{__name__}.view:build",
-    after="segments",
+    after="benchmark",
     drivers=f"{__name__}.view:drivers",
     clause_evidence={"importance": ("feature importance", None)},
 )
