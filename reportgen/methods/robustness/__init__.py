@@ -12,6 +12,8 @@ from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, R
 POINTS = 0.05
 # Odds that change twentyfold.
 FAR_LOG_ODDS = 3.0
+# The move, in standard deviations of the predictions, from which a blank matters.
+RISKY_BLANK = 0.5
 
 
 def chances_differ(one: float, other: float) -> bool:
@@ -78,7 +80,7 @@ METRICS = {
     "noise_supported": MetricInfo(
         "Share of that movement that outcomes support",
         "The squared error that the noise adds, over the squared movement; for a quantile, the like in "
-        "pinball loss. Near 1, the fine detail is real.",
+        "pinball loss. Any overall miscalibration is allowed for. Near 1, the fine detail is real.",
     ),
     "noise_flips": MetricInfo(
         "Decisions flipped by small noise", "The share of decisions that this noise changes.", "lower"

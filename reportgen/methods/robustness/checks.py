@@ -1,6 +1,8 @@
 """Findings about inputs on which the model goes wrong."""
 
-from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_apart
+from dataclasses import replace
+
+from reportgen.methods.robustness import FAR_LOG_ODDS, RISKY_BLANK, chances_differ, log_odds_apart
 from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
 from reportgen.plugin.wording import (
@@ -19,7 +21,7 @@ NEEDS = ("robustness",)
 FRAGILE, FLIPS = 0.3, 0.08
 # The outcomes refute fine detail where they surely support less than this share of it.
 REFUTED = 0.9
-RISKY_BLANK = 0.5
+NOTABLE_SHIFT = 0.75
 FINE_SWEEP = 100
 SERIOUS = 1.5
 
@@ -30,7 +32,7 @@ def is_probability(report: Report) -> bool:
 
 def _level(report: Report, value: float | None) -> str:
     """A prediction as the reader knows it."""
-    decimals = 1 if value is not None and value < 0.1 else 0
+    decimals = 0 if value is None else sum(0 < value < limit for limit in (0.1, 0.001, 0.0001))
     return percent(value, decimals) if is_probability(report) else number(value)
 
 
@@ -75,7 +77,11 @@ def cliffs(report: Report) -> list[Bump]:
         predicted, observed = bump["predicted"], bump["observed"]
         if predicted is None or observed is None:
             return False
-        unsupported = (predicted - observed) / bump["height"] >= 0.5 and _matters(report, predicted, observed)
+        height = bump["height"]
+        if (recalibrated := bump.get("recalibrated")) is not None:
+            predicted, height = recalibrated, bump.get("recalibrated_height") or 0.0
+        unsupported = height != 0 and (predicted - observed) / height >= 0.5
+        unsupported = unsupported and _matters(report, predicted, observed)
         return unsupported and bump["p_value"] * tests < 0.01
 
     return sorted(filter(refuted, bumps), key=lambda bump: -bump["size"])
@@ -93,9 +99,12 @@ def _cliff_sentence(report: Report, bump: Bump) -> str:
         return f"Where {where}, {jump}, though no row of either sample lies there."
     quantile = report.model["quantile"]
     measure = "" if quantile is None else f"their {percentile(quantile)} is "
+    expected = f"{_level(report, bump['predicted'])} predicted"
+    if (recalibrated := bump.get("recalibrated")) is not None:
+        expected += f", or {_level(report, recalibrated)} after allowing for the overall miscalibration"
     return (
         f"Where {where} ({plural(bump['count'], 'row')}), {jump} and the outcomes do not: "
-        f"{measure}{_level(report, bump['observed'])} against {_level(report, bump['predicted'])} predicted."
+        f"{measure}{_level(report, bump['observed'])} against {expected}."
     )
 
 
@@ -109,8 +118,9 @@ def _cliff_sentence(report: Report, bump: Bump) -> str:
 )
 def cliff(report: Report) -> Observation | None:
     """In a fine sweep, a narrow range of a number gets predictions at least 0.6 of their spread above both
-    its neighbours, or below them; and the outcomes there refute at least half of that, beyond chance. A jump
-    of a whole spread counts too where neither sample has a row."""
+    its neighbours, or below them; and the outcomes there refute at least half of that, beyond chance and
+    after allowing for any miscalibration in the other rows. A jump of a whole spread counts too where neither
+    sample has a row."""
     _probed(report, "sweep", "No input is a number with enough values to sweep.", refusal_is_safe=False)
     if found := cliffs(report):
         sentences: dict[str, str] = {}
@@ -187,14 +197,25 @@ def fragile(report: Report) -> Observation | None:
 
 
 def risky_blanks(report: Report) -> list[Blank]:
+    """The blanks that move predictions far, the riskiest first. Those of a small `size` are only notes."""
     risky = [
         row
         for row in rows(report, Blank)
-        if row["beyond_chance"] and row["size"] >= RISKY_BLANK
-        for pair in [(row["estimate"], row["estimate"] - row["excess"])]
+        if row["beyond_chance"] and (row["size"] >= RISKY_BLANK or abs(row.get("shift", 0)) >= NOTABLE_SHIFT)
+        for pair in [(row["estimate"], row.get("typical", row["estimate"] - row["excess"]))]
         if _matters(report, *pair) or log_odds_apart(*pair) >= FAR_LOG_ODDS
     ]
-    return sorted(risky, key=lambda row: -row["size"])
+    return sorted(risky, key=lambda row: (-row["size"], -abs(row.get("shift", 0))))
+
+
+def _blank_sentence(report: Report, row: Blank) -> str:
+    typical = f"{_level(report, row['typical'])} with a typical value" if "typical" in row else ""
+    return (
+        f"Whoever leaves {report.label(row['feature'])} blank gets a prediction"
+        f"{_of_class(report, row['output'])} of {_level(report, row['estimate'])} on average"
+        f"{typical and f', against {typical}'}. Its real values give {_level(report, row['lowest'])} to "
+        f"{_level(report, row['highest'])}."
+    )
 
 
 @check(
@@ -206,18 +227,18 @@ def risky_blanks(report: Report) -> list[Blank]:
     evidence="robustness.blanks",
 )
 def risky_missing(report: Report) -> Observation | None:
-    """With a feature blank that the reference always has, the mean prediction lies outside all those that its
-    real values give, by at least half the predictions' spread or twentyfold in odds. A model that refuses the
-    blank is safe."""
+    """A blank, in a feature that the reference always has, moves the mean prediction far from that at a
+    typical value: twentyfold in odds; or by half the predictions' spread, to a quarter of a spread outside
+    what the middle 90% of the feature's values give (a whole spread if the model takes the blank for a real
+    value, as trees do). Any other move of three quarters of a spread is a note. A result within what the
+    middle half of the values give is safe, and so is a model that refuses the blank."""
     _probed(report, "blank", "Every input has blanks in the data that the model was given.")
-    found = risky_blanks(report)
-    sentences = {
-        row["feature"]: f"Whoever leaves {report.label(row['feature'])} blank gets a prediction"
-        f"{_of_class(report, row['output'])} of {_level(report, row['estimate'])} on average, where its real "
-        f"values give {_level(report, row['lowest'])} to {_level(report, row['highest'])}."
-        for row in found
-    }
-    return _observed(report, sentences, found[0]["size"]) if found else None
+    if not (found := risky_blanks(report)):
+        return None
+    far = [row for row in found if row["size"] >= RISKY_BLANK]
+    sentences = {row["feature"]: _blank_sentence(report, row) for row in far or found}
+    seen = _observed(report, sentences, found[0]["size"])
+    return seen if far else replace(seen, severity="note")
 
 
 def wild_steps(report: Report) -> list[Beyond]:

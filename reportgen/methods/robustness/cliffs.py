@@ -8,6 +8,7 @@ from scipy import ndimage, stats
 from scipy.special import betainc, betaincc
 
 from reportgen.methods.robustness.probing import answers, prediction_spread, typed
+from reportgen.methods.robustness.recalibration import Recalibration, recalibration
 from reportgen.methods.robustness.tables import Bump, Probe, SweepPoint
 from reportgen.plugin import Audit, Dataset, Request
 from reportgen.stats.bands import fewest_rows_shown
@@ -35,6 +36,8 @@ class Sweep:
     # (rows, points, outputs), and its mean over the rows.
     predictions: np.ndarray
     curve: np.ndarray
+    # The number of audited rows that have each point's value, or one nearer to it than to any other.
+    counts: np.ndarray
 
 
 def fine_sweeps(audit: Audit, names: list[str], size: int) -> tuple[dict[str, Sweep], list[Probe]]:
@@ -43,7 +46,9 @@ def fine_sweeps(audit: Audit, names: list[str], size: int) -> tuple[dict[str, Sw
     grids = {name: points for name in names if len(points := _points(audit, name, size)) > 1}
     found = answers(audit, data, {name: Request(points.to_frame()) for name, points in grids.items()})
     sweeps = {
-        name: Sweep(grids[name], after, np.average(after, axis=0, weights=data.weight))
+        name: Sweep(
+            grids[name], after, np.average(after, axis=0, weights=data.weight), _counts(audit, grids[name])
+        )
         for name, after in found.items()
     }
     return sweeps, [
@@ -58,7 +63,7 @@ def _points(audit: Audit, name: str, size: int) -> pd.Series:
     column = coded(audit, audit.sample("all"), name)
     values, counts = column.values.iloc[: column.present], column.counts[: column.present]
     if not column.feature.is_numeric:
-        return values.take(np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])).reset_index(drop=True)
+        return values.take(_commonest(counts)).reset_index(drop=True)
     values, counts = values[column.finite].reset_index(drop=True), counts[column.finite]
     if len(values) < FEWEST_TO_FILL:
         return values
@@ -69,6 +74,20 @@ def _points(audit: Audit, name: str, size: int) -> pd.Series:
         reached = np.minimum(counts, max(counts.sum() // most, 1)).cumsum()
         values = values.take(np.searchsorted(reached, np.linspace(1, reached[-1], most)))
     return pd.concat([values, even]).drop_duplicates().sort_values().reset_index(drop=True)
+
+
+def _commonest(counts: np.ndarray) -> np.ndarray:
+    return np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+
+
+def _counts(audit: Audit, points: pd.Series) -> np.ndarray:
+    column = coded(audit, audit.sample("all"), str(points.name))
+    counts = column.counts[: column.present]
+    if not column.feature.is_numeric:
+        return np.asarray(counts[_commonest(counts)])
+    numbers = points.to_numpy(dtype=float)
+    nearest = np.searchsorted(numbers[:-1] / 2 + numbers[1:] / 2, column.numbers[column.finite])
+    return np.bincount(nearest, counts[column.finite], len(numbers))
 
 
 def find_bumps(audit: Audit, name: str, sweep: Sweep) -> tuple[list[Bump], list[SweepPoint]]:
@@ -89,7 +108,7 @@ def find_bumps(audit: Audit, name: str, sweep: Sweep) -> tuple[list[Bump], list[
             end=shown[last],
             height=height,
             size=abs(height) / spread,
-            **_outcomes(audit, name, output, (numbers[first], numbers[last]), height),  # type: ignore[typeddict-item]
+            **_outcomes(audit, sweep, output, slice(first, last + 1), height),  # type: ignore[typeddict-item]
         )
         for height, output, first, last in found
     ]
@@ -105,11 +124,9 @@ def narrow_ranges(curve: np.ndarray, least: float) -> list[tuple[float, int, int
 
     This is the top-hat transform of mathematical morphology, which a step or a slope does not show in.
     """
-    width = 2 * int(NARROW * len(curve) / 2) + 3
     found = []
     for sign in (1, -1):
-        # Padded, or a step near either end would pass for a peak.
-        raised = ndimage.white_tophat(np.pad(sign * curve, width, "edge"), size=width)[width:-width]
+        raised = _above_neighbours(sign * curve)
         for (part,) in ndimage.find_objects(ndimage.label(raised > least / 2)[0]):
             if (height := raised[part].max()) >= least:
                 inside = part.start + np.flatnonzero(raised[part] >= height / 2)
@@ -117,49 +134,65 @@ def narrow_ranges(curve: np.ndarray, least: float) -> list[tuple[float, int, int
     return found
 
 
-def _outcomes(
-    audit: Audit, name: str, output: int, ends: tuple[float, float], height: float
-) -> dict[str, float | None]:
+def _above_neighbours(curve: np.ndarray) -> np.ndarray:
+    width = 2 * int(NARROW * len(curve) / 2) + 3
+    # Padded, or a step near either end would pass for a peak.
+    return np.asarray(ndimage.white_tophat(np.pad(curve, width, "edge"), size=width)[width:-width])
+
+
+def _outcomes(audit: Audit, sweep: Sweep, output: int, part: slice, height: float) -> dict[str, float | None]:
     """The rows in a range, and the one-sided test that its predictions lie off the way that the bump does.
 
-    The reference's rows add power. Where the model was fitted on them, they can only speak for the bump.
+    Predictions are first recalibrated on each sample's other rows, since an error that is the same everywhere
+    says nothing about this range. The reference's rows add power. Where the model was fitted on them, they
+    can only speak for the bump.
     """
-    samples = [
-        _rows_within(audit, data, name, output, ends) for data in (audit.data, audit.reference) if data
-    ]
-    count = sum(rows for rows, _ in samples)
-    pooled = np.concatenate([scored for _, scored in samples], axis=1)
-    tested = [(_p_value(audit, scored, height), scored) for scored in (samples[0][1], pooled) if scored.size]
+    ends, count = sweep.points.to_numpy(dtype=float)[part][[0, -1]], 0
+    samples, recalibrations = [], []
+    for data in filter(None, (audit.data, audit.reference)):
+        numbers = data.numbers(str(sweep.points.name))
+        within = (numbers >= ends[0]) & (numbers <= ends[1])
+        count += int(within.sum())
+        if len(rows := data.labelled[within[data.labelled]]):
+            recalibrations.append(recalibration(audit, data, data.labelled[~within[data.labelled]]))
+            samples.append(_scored(audit, data, rows, output, recalibrations[-1]))
+        else:
+            samples.append(np.empty((4, 0)))
+    pooled = np.concatenate(samples, axis=1)
+    tested = [(_p_value(audit, scored[1:], height), scored) for scored in (samples[0], pooled) if scored.size]
     tested = [test for test in tested if not np.isnan(test[0])]
     if not tested or not (audit.model.gives_probabilities or audit.model.task == "regression"):
         return {"count": count, "predicted": None, "observed": None, "p_value": None}
     p_value, scored = min(tested, key=lambda test: test[0])
-    predicted, observed = (scored[:2] @ scored[2] / scored[2].sum()).tolist()
-    if (quantile := audit.model.quantile) is not None:
-        observed = predicted + weighted_quantile(scored[1] - scored[0], scored[2], quantile)
+    found = {"count": count, "predicted": None, "observed": None, "p_value": min(2 * p_value, 1)}
     if scored.shape[1] < fewest_rows_shown(audit):
-        predicted = observed = None
-    return {"count": count, "predicted": predicted, "observed": observed, "p_value": min(2 * p_value, 1)}
+        return found
+    predicted, expected, observed = (scored[:3] @ scored[3] / scored[3].sum()).tolist()
+    if (quantile := audit.model.quantile) is not None:
+        observed = expected + weighted_quantile(scored[2] - scored[1], scored[3], quantile)
+    if not np.array_equal(scored[0], scored[1]):
+        weight, sign = audit.sample(SWEPT_ROWS).weight, np.sign(height)
+        curve = np.average(recalibrations[0](sweep.predictions)[..., output], axis=0, weights=weight)
+        found["recalibrated"] = expected
+        found["recalibrated_height"] = sign * _above_neighbours(sign * curve)[part].max()
+    return found | {"predicted": predicted, "observed": observed}
 
 
-def _rows_within(
-    audit: Audit, data: Dataset, name: str, output: int, ends: tuple[float, float]
-) -> tuple[int, np.ndarray]:
-    """The number of rows in the range; and the prediction, outcome and weight of each that has a target."""
-    within = (data.numbers(name) >= ends[0]) & (data.numbers(name) <= ends[1])
-    rows = data.labelled[within[data.labelled]]
-    if len(rows) == 0 or data.target is None:
-        return int(within.sum()), np.empty((3, 0))
+def _scored(
+    audit: Audit, data: Dataset, rows: np.ndarray, output: int, recalibrate: Recalibration
+) -> np.ndarray:
+    """For each of these labelled rows: its prediction, that recalibrated, its outcome and its weight."""
+    assert data.target is not None
+    if data.cluster is not None:
+        # One row stands for each cluster, whose others are no new evidence.
+        rows = rows[np.unique(data.cluster[rows], return_index=True)[1]]
     model, observed, weight = audit.model, data.target[rows], data.weight[rows]
     if model.task != "regression":
         observed = observed == model.classes.index(model.outputs[output])
     elif data.exposure is not None:
         observed, weight = observed / data.exposure[rows], weight * data.exposure[rows]
-    scored = np.stack([audit.predictions(data)[rows, output], observed, weight])
-    if data.cluster is not None:
-        # One row stands for each cluster, whose others are no new evidence.
-        scored = scored[:, np.unique(data.cluster[rows], return_index=True)[1]]
-    return int(within.sum()), scored
+    predictions = audit.predictions(data)[rows]
+    return np.stack([predictions[:, output], recalibrate(predictions)[:, output], observed, weight])
 
 
 def _p_value(audit: Audit, scored: np.ndarray, height: float) -> float:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reportgen.methods.robustness import Options
 from reportgen.methods.robustness.probing import answers, prediction_spread, typed
+from reportgen.methods.robustness.recalibration import recalibration
 from reportgen.methods.robustness.tables import Noise, Probe
 from reportgen.plugin import Audit, Dataset, Metric, Request
 from reportgen.stats.coding import coded
@@ -59,9 +60,14 @@ def probe_noise(
 
 
 def _supported(audit: Audit, data: Dataset, before: np.ndarray, after: np.ndarray) -> Metric:
-    """The squared error that noise adds, over its squared movement: 1 for a true model, 0 for ripples."""
+    """The squared error that noise adds, over its squared movement: 1 for a true model, 0 for ripples.
+
+    It is measured after recalibration, since real detail that is merely overstated is not fragility.
+    """
+    recalibrate = recalibration(audit, audit.data, audit.data.labelled)
     then, now = (
-        Scored.of(audit.model, data, predictions).take(data.labelled) for predictions in (before, after)
+        Scored.of(audit.model, data, recalibrate(predictions)).take(data.labelled)
+        for predictions in (before, after)
     )
     if audit.model.quantile is not None:
         return _supported_quantile(then, now)

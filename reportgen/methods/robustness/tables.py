@@ -1,6 +1,6 @@
 """The columns of the tables. Predictions are probabilities, scores or amounts, and never log-odds."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from reportgen.plugin import Counts, Metric, table
 
@@ -40,6 +40,10 @@ class Bump(TypedDict):
     predicted: float | None
     observed: float | None
     p_value: float | None
+    # Where the model is miscalibrated outside the range too: `predicted` and `height` after allowing for
+    # that. The test is then of the recalibrated predictions.
+    recalibrated: NotRequired[float | None]
+    recalibrated_height: NotRequired[float | None]
 
 
 @table("robustness.sweeps")
@@ -68,6 +72,10 @@ class Blank(_Outside):
     """The mean prediction with a feature blank, against those at its real values."""
 
     beyond_chance: bool
+    # The mean prediction at the feature's typical value: the median of its curve over the audited rows.
+    typical: NotRequired[float]
+    # `estimate` less that, over the predictions' spread; 0 if it lies within the curve's quartiles.
+    shift: NotRequired[float]
 
 
 @table("robustness.beyond")

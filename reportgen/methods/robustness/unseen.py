@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from reportgen.methods.robustness import FAR_LOG_ODDS, chances_differ, log_odds_apart
+from reportgen.methods.robustness import FAR_LOG_ODDS, RISKY_BLANK, chances_differ, log_odds_apart
 from reportgen.methods.robustness.cliffs import FEWEST_POINTS, SWEPT_ROWS, Sweep
 from reportgen.methods.robustness.probing import answers, predicted, prediction_spread, typed
 from reportgen.methods.robustness.tables import Beyond, Blank, Probe
 from reportgen.plugin import Audit, Request
 from reportgen.stats.estimates import mean
+from reportgen.stats.quantiles import weighted_quantile
 
 STEPS = (0.1, 0.2)
+# In the predictions' spreads: how far a blank must lie outside what the middle 90% of the values give.
+FAR, FAR_AS_A_VALUE = 0.25, 1.0
 # A call costs in step with the columns, so one for each would make wide data slow.
 BLANKS_AT_ONCE = 32
 # Past the range, odds are followed out to a million to one. Within it, a forest's 0 must not count as that.
@@ -27,32 +30,54 @@ def probe_blanks(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Blank], l
     for name in names:
         after = answered[name]
         probes.append(Probe(probe="blank", feature=name, refused=after is None))
-        if after is None or spread == 0:
-            continue
-        curve, estimates = sweeps[name].curve, np.average(after, axis=0, weights=data.weight)
-        excesses = _excess(estimates, curve.min(axis=0), curve.max(axis=0))
-        output = int(np.abs(excesses).argmax())
-        nearest = np.abs(curve[:, output] - estimates[output]).argmin()
-        blank, real = after[:, output], sweeps[name].predictions[:, nearest, output]
-        lower, upper = mean(blank - real, data.weight).limits()
-        size = abs(excesses[output]) / spread
-        # Near 0 or 1 a mean has no points left to move by, though the blank overrides every other input.
-        if audit.model.gives_probabilities and any(map(chances_differ, blank, real)):
-            odds = log_odds_apart(estimates[output], estimates[output] - excesses[output])
-            size = max(size, odds / (2 * FAR_LOG_ODDS))
-        table.append(
-            Blank(
-                feature=name,
-                output=audit.model.outputs[output],
-                estimate=estimates[output],
-                lowest=curve[:, output].min(),
-                highest=curve[:, output].max(),
-                excess=excesses[output],
-                size=size,
-                beyond_chance=bool(excesses[output] and (lower > 0 or upper < 0)),
-            )
-        )
+        if after is not None and spread > 0:
+            blanks = (_blank(audit, name, sweeps[name], after, at, spread) for at in range(after.shape[1]))
+            table.append(max(blanks, key=lambda row: (row["beyond_chance"], row["size"], abs(row["shift"]))))
     return table, probes
+
+
+def _blank(audit: Audit, name: str, sweep: Sweep, after: np.ndarray, output: int, spread: float) -> Blank:
+    """What a blank does to one output. `after` is the swept rows' predictions with the feature blank."""
+    data, is_probability = audit.sample(SWEPT_ROWS), audit.model.gives_probabilities
+    blank, real, curve = after[:, output], sweep.predictions[..., output], sweep.curve[:, output]
+    estimate = float(np.average(blank, weights=data.weight))
+    typical = weighted_quantile(curve, sweep.counts, 0.5)
+
+    def outside(tail: float) -> float:
+        """How far the blank lies outside the curve, without this share of the rows at each end."""
+        ends = [weighted_quantile(curve, sweep.counts, share) for share in (tail, 1 - tail)]
+        return abs(estimate - float(np.clip(estimate, *ends)))
+
+    excess = estimate - float(np.clip(estimate, curve.min(), curve.max()))
+    shift = (estimate - typical) / spread if outside(0.25) else 0.0
+    size = abs(excess) / spread
+    if not is_probability or chances_differ(estimate, typical):
+        # A tree takes a blank for one of the real values, often an extreme one, which must be further out.
+        is_a_value = np.isclose(real, blank[:, None], rtol=0, atol=1e-9 * spread).all(axis=0).any()
+        if outside(0.05) >= (FAR_AS_A_VALUE if is_a_value else FAR) * spread:
+            size = max(size, min(abs(shift), 1))
+    # Near 0 or 1 a mean has no points left to move by, and the rarest real values may come as near.
+    if is_probability and shift:
+        own = float(np.average(audit.predictions(data)[:, output], weights=data.weight))
+        odds = log_odds_apart(estimate, float(np.clip(estimate, *sorted((own, typical)))))
+        if odds >= FAR_LOG_ODDS:
+            size = max(size, RISKY_BLANK, log_odds_apart(estimate, estimate - excess) / (2 * FAR_LOG_ODDS))
+    # In log-odds, since the few riskiest rows would otherwise carry all of the change.
+    pair = np.stack([blank, real[:, np.abs(curve - typical).argmin()]])
+    pair = logit(pair.clip(1e-12, 1 - 1e-12)) if is_probability else pair
+    lower, upper = mean(pair[0] - pair[1], data.weight).limits()
+    return Blank(
+        feature=name,
+        output=audit.model.outputs[output],
+        estimate=estimate,
+        lowest=curve.min(),
+        highest=curve.max(),
+        excess=excess,
+        size=size,
+        beyond_chance=bool(shift and (lower > 0 or upper < 0)),
+        typical=typical,
+        shift=shift,
+    )
 
 
 def _with_each_blank(audit: Audit, frame: pd.DataFrame, names: list[str]) -> dict[str, np.ndarray | None]:
@@ -131,7 +156,9 @@ def _wildness(
         return np.asarray(moves / height * np.vectorize(chances_differ)(estimates, estimates - excesses))
     if audit.model.classes:
         return np.asarray(np.abs(excesses) / np.maximum(np.ptp(curve, axis=0), 1))
-    width = max(np.ptp(_targets(audit)), 1e-300)
+    # Predictions that lie outside the target's range on ordinary rows are miscalibrated, and not wild.
+    usual = np.r_[_targets(audit)[:, 0], np.quantile(audit.predictions(), [0.05, 0.95])]
+    width, excesses = max(np.ptp(usual), 1e-300), _excess(estimates, usual.min(), usual.max())
     # A curve that is exponential, as with a log link, may honestly double past its end.
     height = np.maximum(3 * np.ptp(curve, axis=0), width / 2)
     return np.asarray(

@@ -99,6 +99,7 @@ def _outside(report: Report, found: Sequence[Blank | Beyond], title: str, eviden
         Column.feature(report),
         _class_column(report),
         Column(title, "estimate", style),
+        Column("At a typical value", "typical", style) if found and "typical" in found[0] else None,
         Column("Usual lowest", "lowest", style),
         Column("Usual highest", "highest", style),
         evidence=[evidence],
