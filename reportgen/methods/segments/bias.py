@@ -1,8 +1,9 @@
 """The segments, of one or two columns, in which outcomes differ from what the model expects."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ SIZEABLE_SHARE = 0.15
 MOST_OVERLAP = 0.5
 # A quantile that was fitted well is off in some segments by more than a mean is, so it needs a larger factor.
 QUANTILE_FACTOR = 2.0
+# An amount matters from this factor, however small the gap is beside the spread of all the amounts.
+AMOUNT_FACTOR = 1.25
+# A prediction counts as at least this share of their mean, since a ratio to nearly nothing is mostly noise.
+LEAST_AMOUNT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,8 @@ class Output:
     # 1 to look only for outcomes above what is expected, and -1 only for those below. Ties with a predicted
     # quantile then count against finding them.
     side: int = 0
+    # Where `scored` holds outcomes and predictions over each row's prediction: the amounts themselves.
+    amounts: Scored | None = None
 
     @cached_property
     def actual(self) -> np.ndarray:
@@ -109,6 +116,22 @@ class Candidate:
     rows: np.ndarray
 
 
+def _relative(scored: Scored) -> Output | None:
+    """Amounts as multiples of their predictions, so that a cheap segment counts as much as a dear one.
+
+    None for outcomes that can be negative; that are mostly zero, and so are judged as counts; or that vary
+    so little that any gap of `AMOUNT_FACTOR` is large beside their spread.
+    """
+    if scored.model.classes or not scored.has_expectations or (scored.target == 0).mean() > 0.5:
+        return None
+    if scored.target.std() < 0.1 * scored.target.mean():
+        return None
+    predicted = scored.predictions[:, 0]
+    unit = np.maximum(predicted, LEAST_AMOUNT * scored.mean(predicted).value)
+    ratios = {"target": scored.target / unit, "predictions": (predicted / unit)[:, None]}
+    return Output(replace(scored, exposure=None, **ratios), 0, amounts=scored)
+
+
 def could_show_a_gross_bias(scored: Scored) -> bool:
     """Whether a quarter of the rows, wrong by three times what matters, would be confirmed."""
     output = Output(scored, int(np.argmax(scored.weight @ scored.observed)))
@@ -123,10 +146,12 @@ def biased_segments(
     outputs = [Output(scored, at) for at in range(scored.predictions.shape[1])]
     if scored.model.quantile is not None and scored.breaches.tied.any():
         outputs = [Output(scored, 0, side) for side in (1, -1)]
+    # Each scale has a search of its own, since the surest bias on one may be too small to matter.
+    scales = [outputs, [relative]] if (relative := _relative(scored)) else [outputs]
     first, candidates = held_out(len(scored), scored.cluster, 0.5, rng), []
-    for half in (first, ~first):
+    for half, scale in product((first, ~first), scales):
         seen, unseen = np.flatnonzero(half)[:MOST_SEARCHED_ROWS], np.flatnonzero(~half)
-        for segment, output, sign in _search(search, outputs, seen, min_rows / 2) if len(seen) else ():
+        for segment, output, sign in _search(search, scale, seen, min_rows / 2) if len(seen) else ():
             if len(rows := unseen[search.holds(segment, unseen)]) >= max(min_rows / 3, 5):
                 candidates.append(Candidate(segment, output, sign, rows))
     everyone = np.arange(len(scored))
@@ -179,7 +204,11 @@ def _is_large(candidate: Candidate, rows: np.ndarray, times: float, *, surely: b
     levels = np.array([expected + candidate.sign * at_least if surely else actual, expected])
     if output.scored.model.classes and np.mean(output.actual) > 0.5:
         levels = 1 - levels
-    if output.scored.model.quantile is None:
+    if output.amounts is not None:
+        if not _is_off_by_a_factor(output.amounts, rows, candidate.sign):
+            return False
+        least = max(times * by_spread, expected * (1 - 1 / AMOUNT_FACTOR))
+    elif output.scored.model.quantile is None:
         least = times * (by_factor if levels.max() >= FACTOR * levels.min() else by_spread)
     else:
         # Too few breaches only waste a margin, and too many are what a quantile is meant to prevent.
@@ -187,9 +216,20 @@ def _is_large(candidate: Candidate, rows: np.ndarray, times: float, *, surely: b
     return bool(candidate.sign * gap.value >= least and at_least >= least * (2 / 3 if surely else 1 / 2))
 
 
+def _is_off_by_a_factor(amounts: Scored, rows: np.ndarray, sign: int) -> bool:
+    """Whether these rows' total is off by `AMOUNT_FACTOR`, from what is expected and from other rows."""
+    totals = amounts.weight * np.stack([amounts.target, amounts.predictions[:, 0]])
+    actual, expected = totals[:, rows].sum(axis=1)
+    others = totals.sum(axis=1) - (actual, expected)
+    levels = np.array([expected, expected * others[0] / others[1] if others[1] > 0 else expected])
+    if sign > 0:
+        return bool(actual >= AMOUNT_FACTOR * levels.max())
+    return bool(AMOUNT_FACTOR * actual <= levels.min())
+
+
 def _describe(candidate: Candidate, inside: np.ndarray) -> dict[str, Any]:
-    output, scored = candidate.output, candidate.output.scored
-    part = scored.take(candidate.rows)
+    output = Output(candidate.output.amounts, 0) if candidate.output.amounts else candidate.output
+    scored, part = output.scored, output.scored.take(candidate.rows)
     per = part.weight.sum() if output.of_events else part.volume.sum()
     ratio = part.experience(output.at).overall().metric() if scored.has_experience else Metric(None)
     return {

@@ -22,10 +22,12 @@ GROSS_RATIO = 2.5
 def biased_segment(report: Report) -> Observation | None:
     """In a segment of one or two columns, found on half of the rows and confirmed on the other half, the mean
     outcome differs from the mean prediction by more than it does overall: by 0.3 of the outcome's standard
-    deviation, or surely by a factor of 1.5 that comes to 0.3 of its overall mean. A segment under 15% of the
-    rows needs more (twice as much at 4%), and is otherwise a note. For a quantile, the outcome is a breach
-    of the prediction, and too few breaches count from half of those allowed. It is inconclusive where blank
-    outcomes could explain the bias."""
+    deviation, or surely by a factor of 1.5 that comes to 0.3 of its overall mean. An amount that is never
+    negative is also judged by its ratio: a factor of 1.25 counts, if it is 0.3 of the standard deviation of
+    the rows' own ratios. A segment under 15% of the rows needs more of those deviations (twice as much at
+    4%), and is otherwise a note. For a quantile, the outcome is a breach of the prediction, and too few
+    breaches count from half of those allowed. It is inconclusive where blank outcomes could explain the
+    bias."""
     options = report.results["segments"].options
     if not (found := rows(report, Biased)):
         if "no_search" in options:

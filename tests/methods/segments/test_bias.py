@@ -87,3 +87,44 @@ def test_a_noisy_count_must_be_surely_off_by_its_factor(times, large):
     frame.loc[frame["region"] == "n", "y"] *= times
     row = compute("segments", column_model("p", task="regression"), frame).tables["biased"].iloc[0]
     assert (row["segment"], row["large"]) == ("region is n", large)
+
+
+def gems(seed, rows=4000):
+    """Skewed prices `y`, of which `p` is the true mean. Stones of the cut "fair" are small and cheap."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"cut": rng.choice(["fair", "good", "fine", "ideal"], rows)})
+    frame["colour"] = rng.choice(list("DEFGH"), rows)
+    frame["carat"] = rng.lognormal(-0.4, 0.55, rows) * np.where(frame["cut"] == "fair", 0.6, 1)
+    frame["p"] = 4000 * frame["carat"] ** 1.7
+    return frame.assign(y=frame["p"] * rng.gamma(25, 1 / 25, rows))
+
+
+def biased_prices(frame):
+    return compute("segments", column_model("p", task="regression"), frame).tables["biased"]
+
+
+@pytest.mark.parametrize("times", [0.71, 1.4])
+@pytest.mark.parametrize("cut", ["fair", "ideal"])
+def test_a_price_is_judged_by_its_ratio_however_cheap_the_segment(cut, times):
+    frame = gems(0)
+    inside = (frame["cut"] == cut) & (frame["colour"] == "H")
+    frame.loc[inside, "p"] *= times
+    assert abs((frame["y"] - frame["p"])[inside].mean()) < 0.4 * frame["y"].std()
+    row = biased_prices(frame).iloc[0]
+    assert (row["segment"], row["large"]) == (f"cut is {cut} and colour is H", True)
+    assert row["actual"] / row["expected"] == pytest.approx(1 / times, rel=0.08)
+    assert row["actual"] == pytest.approx(frame["y"][inside].mean(), rel=0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_prices_that_are_right_or_off_by_a_tenth_are_no_caution(seed):
+    frame = gems(seed)
+    assert biased_prices(frame).empty
+    frame.loc[(frame["cut"] == "fair") & (frame["colour"] == "H"), "p"] *= 0.9
+    assert not biased_prices(frame)["large"].any()
+
+
+def test_prices_that_are_too_low_everywhere_blame_no_cheap_segment():
+    frame = gems(0)
+    frame["p"] *= np.where(frame["cut"] == "fair", 0.65, 0.7)
+    assert not biased_prices(frame)["segment"].str.contains("fair").any()
