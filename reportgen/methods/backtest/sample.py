@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from reportgen.methods.backtest import Options
 from reportgen.methods.backtest.grading import GRADES, grade_order, graded
@@ -14,6 +15,7 @@ from reportgen.stats.blank_bands import completed_bands
 from reportgen.stats.blanks import Blanks
 from reportgen.stats.experience import Experience
 from reportgen.stats.scores import Scored, challenger_rows, scored_rows
+from reportgen.stats.tolerances import PROBABILITY_FLOOR
 
 # With more classes than this, the commonest are back-tested.
 MOST_OUTPUTS = 6
@@ -60,7 +62,26 @@ class Sample:
         """What the master scale states for each of `everyone`; NaN for a row without a grade."""
         assert self.grades is not None
         scale = np.array([self.options.master_scale.get(name, np.nan) for name in self.grades.names])
+        if self.data.corrected is not None and isinstance(self.options.grade, str):
+            scale = self._corrected_scale(scale, self.grades)
         return np.asarray(scale[self.grades.codes])
+
+    def _corrected_scale(self, scale: np.ndarray, grades: Bands) -> np.ndarray:
+        """While a remedy is tried, each grade's odds move as the model's do for its rows.
+
+        Grades that are cut from the predictions need none of this, since their rows are graded afresh.
+        """
+        if not self.model.gives_probabilities:
+            return scale
+        own = self.audit.predictions(replace(self.data, corrected=None))[self.positions, 0]
+        weight = self.everyone.weight
+        means = np.array(
+            [grades.totals(weight * values) for values in (own, self.everyone.predictions[:, 0])]
+        )
+        means /= np.where((sizes := grades.totals(weight)) > 0, sizes, 1)
+        before, after = logit(means.clip(PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR))
+        sign = 1 if self.audit.adverse_class() == self.model.positive else -1
+        return np.asarray(expit(logit(scale) + sign * (after - before)))
 
     @cached_property
     def on_master_scale(self) -> Experience | None:

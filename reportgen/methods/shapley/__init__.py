@@ -107,6 +107,7 @@ METHOD = Method(
     Options,
     METRICS,
     problems=f"{__name__}.reference:problems",
+    remarks={"wrong_sign": f"{__name__}.checks:spoiled_reasons"},
     compared=False,
     after="robustness",
 )

@@ -1,10 +1,15 @@
 """Findings about Shapley values."""
 
-from reportgen.plugin import NotApplicable, Observation, Report, check, measured
-from reportgen.plugin.wording import listing, percent, plural, quoted
+from collections.abc import Iterator
+
+from reportgen.methods.shapley.tables import ReasonOutcomes
+from reportgen.plugin import ANONYMOUS_ROWS, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin.wording import count, listing, percent, plural, quoted
 
 IMPRECISE = 0.15
 FEW_ROWS = 20
+# The share of the unfavourable decisions from which a misleading reason is a caution.
+MANY_DECISIONS = 0.01
 
 
 @check(
@@ -66,3 +71,24 @@ def decision_not_found(report: Report) -> Observation | None:
     return Observation(
         "note", f"No row of this data has the id {listing(map(quoted, ids), conjunction='or')}."
     )
+
+
+def spoiled_reasons(report: Report) -> Iterator[Observation]:
+    """For `wrong_sign`: how often such a column is given as the reason for an unfavourable decision.
+
+    It is a caution where most of the people who are given that reason have a value with good outcomes.
+    """
+    if (directions := report.tables.get("diagnosis.directions")) is None:
+        return
+    opposed = set(directions.loc[directions["opposes"].notna(), "feature"])
+    given = [row for row in rows(report, ReasonOutcomes, optional=True) if row["feature"] in opposed]
+    for row in sorted(given, key=lambda row: -row["better"]):
+        decisions = report.results["shapley"].options["adverse_rows"]
+        is_spoiled = row["better"] > row["count"] / 2
+        is_common = row["better"] >= max(MANY_DECISIONS * decisions, ANONYMOUS_ROWS)
+        yield Observation(
+            "caution" if is_spoiled and is_common else "note",
+            f"The reasons for {count(row['count'])} of {plural(decisions, 'unfavourable decision')} include "
+            f"{report.label(row['feature'])}. In {count(row['better'])} of those, its value is one whose "
+            f"outcomes are clearly better than average{', so the reason misleads' if is_spoiled else ''}.",
+        )

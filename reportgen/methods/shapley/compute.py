@@ -11,6 +11,7 @@ from reportgen.methods.shapley import POOLED, Options, values
 from reportgen.methods.shapley import summary as tables
 from reportgen.methods.shapley.cases import automatic_cases, named_cases
 from reportgen.methods.shapley.gaps import group_gaps
+from reportgen.methods.shapley.reason_outcomes import reason_outcomes
 from reportgen.methods.shapley.reasons import adverse_reasons, least_reason
 from reportgen.methods.shapley.reference import (
     background_rows,
@@ -18,7 +19,7 @@ from reportgen.methods.shapley.reference import (
     resolved_group,
     stated_favourable,
 )
-from reportgen.methods.shapley.tables import GapPart
+from reportgen.methods.shapley.tables import GapPart, ReasonOutcomes
 from reportgen.methods.shapley.values import Attribution, Players
 from reportgen.plugin import Audit, Dataset, Metric, Result, frames
 from reportgen.plugin.wording import plural
@@ -100,6 +101,8 @@ def compute(audit: Audit, options: Options) -> Result:
         least = least_reason(of_reasons)
         reasons, counts = adverse_reasons(audit, options, favourable, explain, least)
         result.tables |= reasons
+        if outcomes := reason_outcomes(audit, reasons["reasons"], favourable):
+            result.tables |= frames({ReasonOutcomes: outcomes})
         result.options |= counts | {
             "reasons_exact": bool(exact) or found.algorithm != "sampling",
             "reasons_scale": of_reasons.scale,

@@ -73,6 +73,16 @@ class ReasonCount(TypedDict):
     first_share: float
 
 
+@table("shapley.reason_outcomes")
+class ReasonOutcomes(TypedDict):
+    """How many unfavourable decisions have a feature as a reason; and how many of those rows have a value
+    (a level, or one of ten bands) whose raw outcomes are better than average, beyond chance."""
+
+    feature: str
+    count: int
+    better: int
+
+
 @table("shapley.gaps")
 class GapPart(TypedDict):
     """A feature's part of the `gap`: a group's mean prediction less that of the reference group."""
