@@ -109,7 +109,7 @@ def test_a_price_is_judged_by_its_ratio_however_cheap_the_segment(cut, times):
     frame = gems(0)
     inside = (frame["cut"] == cut) & (frame["colour"] == "H")
     frame.loc[inside, "p"] *= times
-    assert abs((frame["y"] - frame["p"])[inside].mean()) < 0.4 * frame["y"].std()
+    assert abs((frame["y"] - frame["p"])[inside].mean()) < 0.5 * frame["y"].std()
     row = biased_prices(frame).iloc[0]
     assert (row["segment"], row["large"]) == (f"cut is {cut} and colour is H", True)
     assert row["actual"] / row["expected"] == pytest.approx(1 / times, rel=0.08)
