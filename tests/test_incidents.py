@@ -161,8 +161,9 @@ def assert_spoiled_reasons_are_counted(report, model, rows):
 def test_a_scorecard_that_rewards_arrears_has_a_wrong_sign(audited):
     reference, rows = (accounts(seed, effect_of_arrears=2, tie_to_utilisation=0) for seed in (5, 6))
     sound, model = (fitted(LogisticRegression(), reference) for _ in range(2))
-    # The points for "clean" and "in arrears" were entered wrongly.
-    model[-1].coef_[0, -2:] = model[-1].coef_[0, -2] + np.array([0.2, -0.2])
+    # The points for "clean" and "in arrears" were entered wrongly, and the base points are about right.
+    model[-1].coef_[0, -2:] = [0.2, -0.2]
+    model[-1].intercept_[:] = -1.9
 
     report = audited_with_reasons(audited, model, rows, reference)
 

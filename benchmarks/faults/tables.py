@@ -78,8 +78,8 @@ def print_drops(results: pd.DataFrame) -> None:
             f"{count} {reason}" for reason, count in reasons[reasons != ""].value_counts().items()
         )
         print(
-            f"\nIncidents are planted only in well-fitted models: within {WELL_FITTED - 1:.0%} of the best",
-            f"family's held-out loss. A planting is harmless if undoing it removes under {HARMFUL:.0%} of it.",
+            f"\nIncidents are planted only in models within {WELL_FITTED - 1:.0%} of the best",
+            f"family's held-out loss. A planting is harmless if undoing it gains under {HARMFUL:.0%}.",
             f"Of {len(reasons)} plantings, {reasons.ne('').sum()} were dropped: {counts or 'none'}.",
         )
 
