@@ -39,3 +39,9 @@ METHOD = Method(
     policy=PolicyInfo(could_run=lambda report: report.model["returns"] != "labels"),
     remedies=f"{__name__}.remedies:remedies",
 )
+VIEW = View(
+    "diagnosis",
+    f"{__name__}.view:build",
+    after="segments",
+    clause_evidence={"diagnosis": ("diagnosis of the model’s errors", None)},
+)
