@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows
+from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows, View
 
 # A gain matters from this share of the loss. Where the inputs explain little, as with claim frequencies, it
 # also matters from a share of all that the corrected model gains over a naive guess.
