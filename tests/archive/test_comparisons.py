@@ -179,3 +179,23 @@ def test_a_plug_ins_metric_worsens_only_if_it_is_declared_a_score(project, score
     project.run()
     project.train(6, 2)
     assert (finding(project.run(), "metrics_worsened") is not None) == bool(scores)
+
+
+@pytest.mark.parametrize(("is_new", "changed"), [(True, 0), (False, 1)])
+def test_a_rule_that_waits_for_a_method_has_changed_unless_an_upgrade_brought_that_method(
+    project, is_new, changed
+):
+    table(rows=2000).to_csv(project.folder / "data.csv", index=False)
+    searches = {name: {} for name in ("performance", "backtest", "segments", "diagnosis")}
+    project.configure(
+        methods=searches | {"robustness": {}}, policy=[{"id": "sound", "no_finding": "serious"}]
+    )
+    before = project.run()
+    project.configure(methods=searches, policy=[{"id": "sound", "no_finding": "serious"}])
+    now = project.run()
+    assert outcomes(before) + outcomes(now) == ["pass", "inconclusive"]
+    if is_new:
+        before.provenance["methods"].remove("robustness")
+    changes = against_baseline(before, now)
+    assert changes.metrics["baseline.changed_verdicts"].value == changed
+    assert ("gaps" in changes.tables) == is_new

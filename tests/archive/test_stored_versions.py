@@ -15,7 +15,7 @@ import reportgen
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.contract.registry import built_in
-from reportgen.render.html import section_views
+from reportgen.render.html import report_draft, section_views
 from tests.archive.nights import cli
 from tests.support import ROOT
 
@@ -56,6 +56,17 @@ def test_a_run_that_stored_no_checks_gains_none():
     assert {finding.code: finding.evidence for finding in report.findings}[
         "effect_reversed"
     ] == "changes.effects"
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_cause_that_was_never_measured_folds_nothing(version):
+    run = max(STORED.glob(f"version-{version}/2*"))
+    stored, report = json.loads((run / "results.json").read_bytes())["findings"], reportgen.load(run)
+    assert any(finding["cause"] for finding in stored)
+    assert [(problem.cause.code, problem.cause.cause, problem.symptoms) for problem in report.problems] == [
+        (finding["code"], None, ()) for finding in stored
+    ]
+    assert not re.search("is a symptom of|also removes", report_draft(report).filled.html)
 
 
 def test_a_stored_figure_of_a_plug_in_keeps_its_picture_and_its_numbers(tmp_path):

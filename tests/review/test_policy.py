@@ -12,7 +12,7 @@ from reportgen.review.policy import judge
 from tests.support import audit
 
 AUC = {"metric": "performance.roc_auc"}
-SEARCHED = {name: Result() for name in ("performance", "backtest", "segments", "robustness")}
+SEARCHED = {name: Result() for name in ("performance", "backtest", "segments", "diagnosis", "robustness")}
 NO_TARGET = Result(status="not_applicable", notes=["There is no target."])
 WAIVER = {"owner": "Model risk", "reason": "Retraining", "expires": "2030-06-30"}
 
@@ -170,6 +170,7 @@ def test_a_rule_can_bar_every_finding_from_a_severity_up(barred, raised, outcome
     [
         ("serious", {"performance": Result()}, None, "inconclusive", "“Robustness”"),
         ("serious", SEARCHED | {"performance": NO_TARGET}, None, "inconclusive", "There is no target."),
+        ("serious", {"performance": NO_TARGET}, None, "inconclusive", "There is no target."),
         ("serious", SEARCHED, "biased_predictions", "inconclusive", "too thin to rule out “Thin”"),
         ("caution", SEARCHED, "biased_segment", "inconclusive", "too thin to rule out “Thin”"),
         ("serious", SEARCHED, "biased_segment", "pass", "None was raised"),
