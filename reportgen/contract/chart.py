@@ -33,6 +33,8 @@ class Axis:
     limits: tuple[float | None, float | None] = (None, None)
     # The centre and the spread of most of the data, where a long tail is drawn in as a logarithm would.
     compressed: tuple[float, float] | None = None
+    # Whether equal ratios take equal lengths. The values must then be above 0.
+    logarithmic: bool = False
 
 
 @dataclass(frozen=True, eq=False)

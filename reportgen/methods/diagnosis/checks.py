@@ -45,7 +45,7 @@ def input_ignored(report: Report) -> Observation | None:
     )
 
 
-@diagnosis_check("wrong_sign", "An input’s effect has the wrong sign")
+@diagnosis_check("wrong_sign", "An input’s effect runs against the outcomes")
 def wrong_sign(report: Report) -> Observation | None:
     """After allowing for the other inputs, the outcomes move against the model's effect of an input, beyond
     chance. That is a caution, and is serious where correcting it surely gains 10% of the loss beyond a

@@ -279,7 +279,7 @@ def is_real(gain: Metric) -> bool:
     """Whether a cross-fitted gain is beyond chance.
 
     A correction of a true model only adds noise, so its gain is negative on average. Its 95% interval lies
-    above 0 in well under one case in a thousand, which allows for the search over the inputs.
+    above 0 in one or two cases in a thousand, which allows for a search over `MOST_INPUTS`.
     """
     return (gain.lower or 0) > 0
 

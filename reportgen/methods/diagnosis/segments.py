@@ -22,6 +22,8 @@ SECOND_CONDITION_FACTOR, SECOND_CONDITION_SCORE = 1.2, 10
 # Outcomes follow the predictions no longer where their slope is under this share of that in the other rows,
 # and is surely under half of it.
 NO_SLOPE = 0.2
+# In standard errors: how much flatter the slope must be on rows that the search did not see.
+CONFIRMED = 3
 # A refit helps where it gains this share of what the model gains in the other rows.
 HELPS = 0.2
 FIGURE_BANDS = 5
@@ -51,14 +53,20 @@ class Segments:
             found[str(config.timestamp)] = period_bands(data.timestamp, self.ladder.bands)
         return found
 
+    def _objectives(self, score: Callable[..., np.ndarray]) -> list[Objective]:
+        """For each output, a `score` of a segment's level and slope statistics."""
+        (slopes, curvature), objectives = self.ladder.residuals, []
+        for first, second, link in zip(
+            slopes.T, curvature.T, standardised(self.ladder.link)[0].T, strict=True
+        ):
+            variance = second * ((first**2).sum() / (second.sum() or 1) or 1)
+            terms = (first, first * link, variance, variance * link, variance * link**2)
+            objectives.append(Objective(terms, _of_statistics(score, variance.mean() or 1), self.fewest))
+        return objectives
+
     def _best(self, search: Search, training: np.ndarray, score: Callable[..., np.ndarray]) -> Segment | None:
-        """The segment with the highest `score` of its level and slope statistics, on the `training` rows."""
-        rows, (slopes, curvature) = np.flatnonzero(training), self.ladder.residuals
-        scaled, objectives = standardised(self.ladder.link)[0], []
-        for first, second, link in zip(slopes.T, curvature.T, scaled.T, strict=True):
-            unit = (first**2).sum() / second.sum() or 1
-            terms = (first, first * link, second * unit, second * link * unit, second * link**2 * unit)
-            objectives.append(Objective(terms, _of_statistics(score, second.mean() * unit), self.fewest))
+        """The segment with the highest score on the `training` rows."""
+        rows, objectives = np.flatnonzero(training), self._objectives(score)
         singles = [search.best_conditions(rows, objective) for objective in objectives]
         best = [max(found, key=lambda match: match.score) for found in singles]
         leading = sorted(range(len(best)), key=lambda output: -best[output].score)[:MOST_SEARCHED_CLASSES]
@@ -114,7 +122,11 @@ class Segments:
         unseen = np.zeros(len(ladder), dtype=bool)
         for fold in np.unique(ladder.folds):
             unseen |= self._holds(search, flattest(ladder.folds != fold)) & (ladder.folds == fold)
-        if not self._flat_slopes(unseen) or self._refit_helps(inside):
+        statistic = max(
+            objective.score(unseen.sum(), *(term @ unseen for term in objective.terms))
+            for objective in self._objectives(lambda level, slope: slope)
+        )
+        if statistic < CONFIRMED or not self._flat_slopes(unseen) or self._refit_helps(inside):
             return None
         gain = share_removed(ladder.loss.mean(ladder.losses), ladder.loss.mean(ladder.losses, among=~inside))
         return self._named(segment, inside) | {
