@@ -47,6 +47,20 @@ METRICS = {
         "alone; 0.5 is not at all.",
         "lower",
     ),
+    "loss_change": MetricInfo(
+        "Change in loss from the reference",
+        "The mean loss on the audited rows, minus that on the reference. `drift.performance` names the loss.",
+        "lower",
+    ),
+    "loss_change_from_mix": MetricInfo(
+        "Change in loss due to the mix of inputs",
+        "The reference’s loss when it is reweighted to the audited rows’ inputs, minus its own.",
+    ),
+    "loss_change_from_relation": MetricInfo(
+        "Change in loss due to the relation to the outcome",
+        "The rest of the change. If the model was fitted on the reference, this includes its optimism.",
+        "lower",
+    ),
     "missing_change.FEATURE": MetricInfo(
         "Change in share missing of {}", "The share of rows with no value, minus that in the reference."
     ),
@@ -67,6 +81,7 @@ METHOD = Method(
     after="fairness",
     policy=PolicyInfo(needs_reference=True),
     starter=f"{__name__}.starter:proposals",
+    remedies=f"{__name__}.remedies:remedies",
     tracking=Tracking(
         of_inputs=("psi.",),
         trend=Trend(

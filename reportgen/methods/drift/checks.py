@@ -10,6 +10,9 @@ from reportgen.plugin.wording import fixed, listing, number, percent, quoted
 
 # A sample that cannot rule out changes of these sizes cannot show that there is none.
 GROSS_PSI, GROSS_RATIO, GROSS_SHARE, GROSS_AUC = 0.5, 2.0, 0.2, 0.7
+NOTABLE_BLANKS = 0.02
+
+MIX_ADVICE = "This shift needs no change to the model. Judge its performance against rows with a like mix."
 
 drift_check = partial(check, section="drift", needs=("drift",))
 
@@ -51,6 +54,31 @@ def _features(report: Report) -> list[Feature]:
     return features
 
 
+def more_blanks(row: Feature) -> bool:
+    return row["missing_beyond_chance"] and row["missing_change"].lower >= NOTABLE_BLANKS
+
+
+def has_new_levels(row: Feature) -> bool:
+    """Whether they are more than rare levels bring by chance."""
+    return (row["new_share"].lower or 0) >= 0.01 + 2 * (row["expected_new_share"] or 0)
+
+
+def _heap(report: Report, row: Feature) -> float | None:
+    heaps = rows(report, tables.Heap, optional=True)
+    return next((heap["share"] for heap in heaps if heap["feature"] == row["feature"]), None)
+
+
+def is_faulty(report: Report, row: Feature) -> bool:
+    """Whether a feature has lost values, or has another's. A model can stay calibrated and still be worse."""
+    return bool(row["stuck"] or row["swapped_with"] or more_blanks(row) or _heap(report, row))
+
+
+def is_harmless(report: Report, shifted: list[Feature]) -> bool:
+    """Whether these shifts are a change of mix on which the model is measured to hold."""
+    holds = any(row["holds"] for row in rows(report, tables.Performance, optional=True))
+    return holds and bool(shifted) and not any(is_faulty(report, row) for row in shifted)
+
+
 @drift_check(
     "prediction_drift",
     "The predictions have shifted",
@@ -60,16 +88,18 @@ def _features(report: Report) -> list[Feature]:
 def prediction_drift(report: Report) -> Observation | None:
     """The predictions' PSI is 0.1 or more, beyond chance. Serious where it is surely 0.25 or more.
 
-    Only a note where no input has shifted and the model fits the reference far better, since a model that
-    has learnt its training rows by heart scores them unlike any others.
+    Only a note where inputs have shifted and performance is measured to hold. Likewise where no input has
+    shifted and the predictions show that the model was fitted closely to the reference, since it then scores
+    those rows unlike any others.
     """
     if not has_shifted(row := _output(report, "prediction")):
         _rule_out_a_shift(report, row, "prediction_psi", "the predictions")
         return None
     message = f"The model’s predictions are spread differently than on the reference data ({_movement(row)})"
-    before, after = (sample["loss"] for sample in rows(report, tables.Sample))
-    overfitted = before is not None and after is not None and before < 2 / 3 * after
-    if overfitted and not any(map(has_shifted, rows(report, Feature))):
+    shifted = list(filter(has_shifted, rows(report, Feature)))
+    if is_harmless(report, shifted):
+        return Observation("note", f"{message}. The mix of inputs differs too, and performance holds.")
+    if not shifted and any(each["fitted"] for each in rows(report, tables.Performance, optional=True)):
         cause = "no input has shifted: the likely cause is that the model was fitted closely to those rows"
         return Observation("note", f"{message}, but {cause}.")
     return Observation("serious" if (row["psi"].lower or 0) >= LARGE_PSI else "caution", f"{message}.")
@@ -86,7 +116,8 @@ def feature_drift(report: Report) -> Observation | None:
     """A feature's PSI is 0.1 or more, and beyond chance after allowing for the number of features; or it is
     stuck at one value. Two features that have each other's distribution are named as swapped.
 
-    Serious where it is surely 0.25 or more, unless the feature has under 5% of the measured importance.
+    Serious where it is surely 0.25 or more, unless the outcomes show that performance holds and no column is
+    stuck, swapped or more often blank; or unless the feature has under 5% of the measured importance.
     """
     features = _features(report)
     if not (shifted := [row for row in features if has_shifted(row)]):
@@ -104,6 +135,8 @@ def feature_drift(report: Report) -> Observation | None:
     def how(row: Feature) -> str:
         if row["swapped_with"]:
             return f"; it seems swapped with {report.label(row['swapped_with'])}"
+        if heap := _heap(report, row):
+            return f"; stuck at one value in {percent(heap)} of the rows"
         return "; stuck at one value" if row["stuck"] else ""
 
     shifted.sort(key=lambda row: not is_serious(row))
@@ -114,6 +147,9 @@ def feature_drift(report: Report) -> Observation | None:
         row["feature"]: f"It has shifted from the reference data ({_movement(row)}{how(row)})."
         for row in shifted
     }
+    if is_harmless(report, shifted):
+        message = f"The mix of inputs differs from the reference in {names}, and performance holds."
+        return Observation("caution", message, subjects)
     message = f"The data differs from the reference in {names}, by more than chance can explain."
     return Observation("serious" if is_serious(shifted[0]) else "caution", message, subjects)
 
@@ -232,7 +268,7 @@ def missing_drift(report: Report) -> Observation | None:
         row["feature"]: f"from {percent(row['reference_missing'], 1)} to {percent(row['current_missing'], 1)}"
         for row in features
         if row["missing_beyond_chance"]
-        and max(row["missing_change"].lower, -row["missing_change"].upper) >= 0.02
+        and max(row["missing_change"].lower, -row["missing_change"].upper) >= NOTABLE_BLANKS
     }
     if not moved:
         if any(
@@ -251,7 +287,6 @@ def missing_drift(report: Report) -> Observation | None:
     advice="Check whether they are new kinds of case, or old ones spelt another way.",
     evidence="drift.features",
     used_columns_only=True,
-    repeats="unseen_levels",
 )
 def new_levels(report: Report) -> Observation | None:
     """A feature has levels that the reference lacks.
@@ -265,9 +300,7 @@ def new_levels(report: Report) -> Observation | None:
     )
     if not new:
         return None
-    notable = [
-        row for row in new if (row["new_share"].lower or 0) >= 0.01 + 2 * (row["expected_new_share"] or 0)
-    ]
+    notable = list(filter(has_new_levels, new))
     levels = rows(report, tables.NewLevel)
 
     def share(row: Feature) -> str:

@@ -25,7 +25,7 @@ from reportgen.stats.clusters import Clusters, clusters_at
 from reportgen.stats.estimates import mean
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.histogram import Histogram, chi_square, combined_rows, psi
-from reportgen.stats.intervals import design_effect, effective_rows
+from reportgen.stats.intervals import design_effect, effective_rows, wilson
 
 # The χ² law, on which the test and PSI's interval rest, needs about this many rows expected in each band.
 FEWEST_EXPECTED = 5
@@ -36,6 +36,8 @@ MOST_HIDDEN = 0.2
 MOST_ALONE = 1 / 3
 # Numbers that agree this closely are one value, stored in 32 bits on one side or printed shorter.
 SAME_NUMBER = 1e-6
+# A value that this share of the reference has is an ordinary heap. Less is enough at a floor or a cap.
+HEAP, HEAP_AT_A_LIMIT = 0.1, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,6 +231,22 @@ class Comparison:
             Histogram.of(before, self.reference.weight, len(bands.names), self.reference.cluster),
             Histogram.of(after, self.current.weight, len(bands.names), self.current.cluster),
         )
+
+
+def heaped_rows(reference: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The rows at a number's commonest value, if it has surely become a heap that the reference lacks."""
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    heaped = values == (distinct[counts.argmax()] if len(distinct) else np.nan)
+    if heaped.any() and not has_few_values(pd.Series(reference)):
+        value = distinct[counts.argmax()]
+        before = np.isclose(reference, value, rtol=SAME_NUMBER, atol=0).mean()
+        is_limit = value in (np.nanmin(reference), np.nanmax(reference))
+        # An honest shift raises the share of the neighbouring values too.
+        second = np.sort(counts)[-2] / len(values) if len(counts) > 1 else 0
+        least = wilson(heaped.mean(), len(values), STRICT_TAIL)[0]
+        if before < (HEAP_AT_A_LIMIT if is_limit else HEAP) and least > max(HEAP / 2, 3 * before, 2 * second):
+            return np.asarray(heaped)
+    return np.zeros(len(values), dtype=bool)
 
 
 def _mean(values: np.ndarray, weight: np.ndarray) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.drift import MODERATE_PSI, Options, joint, tables
-from reportgen.methods.drift.comparison import Comparison, Sample
+from reportgen.methods.drift.comparison import Comparison, Sample, heaped_rows
+from reportgen.methods.drift.harm import assess
 from reportgen.methods.drift.levels import levels
 from reportgen.methods.drift.statistics import holm
 from reportgen.plugin import Audit, Dataset, Feature, Metric, Model, NotApplicable, Result, frames
@@ -62,6 +63,8 @@ def compute(audit: Audit, options: Options) -> Result:
         row.update(adjusted_p_value=adjusted, swapped_with=swaps.get(row["feature"]))
     stored[tables.Rate] = _rates(audit, sides)
     stored[tables.Level] = levels(audit, sides[0])
+    stored[tables.Heap] = _heaps(sides, features)
+    stored[tables.Performance] = assess(audit, features, result)
     stored[tables.Pair], stored[tables.Carrier] = _joint(audit, audit.reference, features, result)
     samples = [
         tables.Sample(sample=name, count=len(side), loss=_loss(audit, side))
@@ -83,7 +86,6 @@ def _has_predictions(audit: Audit, side: Dataset) -> bool:
 
 
 def _loss(audit: Audit, side: Dataset) -> float:
-    """A far lower loss on the reference shows that the model is overfitted to those rows."""
     if not len(side.labelled) or not _has_predictions(audit, side):
         return np.nan
     return scored_rows(audit, side).measure(plain_loss(audit.model)).value
@@ -171,6 +173,19 @@ def _outcome_rates(labelled: Dataset, model: Model) -> dict[str, Estimated]:
         return {name: share(target == at, weight, cluster) for at, name in enumerate(model.classes)}
     exposure = np.ones(len(target)) if labelled.exposure is None else labelled.exposure
     return {model.outputs[0]: Experience(target, exposure, weight, cluster).overall()}
+
+
+def _heaps(sides: Sides, features: list[tables.Feature]) -> list[tables.Heap]:
+    heaped = {
+        row["feature"]: heaped_rows(*(side.numbers(row["feature"]) for side in sides))
+        for row in filter(tables.has_shifted, features)
+        if row["kind"] == "numeric" and not row["stuck"]
+    }
+    return [
+        tables.Heap(feature=name, share=float(np.average(rows, weights=sides[1].weight)))
+        for name, rows in heaped.items()
+        if rows.any()
+    ]
 
 
 def _swaps(sides: Sides, features: list[tables.Feature], bins: int) -> dict[str, str]:

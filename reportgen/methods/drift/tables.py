@@ -108,6 +108,33 @@ class Level(TypedDict):
     follows: bool
 
 
+@table("drift.performance")
+class Performance(TypedDict):
+    """The mean loss in each sample, and its change with the parts due to the mix of inputs and to their
+    relation to the outcome. The parts have no value where the samples overlap too little."""
+
+    loss: str
+    reference: Metric
+    current: Metric
+    total: Metric
+    mix: Metric
+    relation: Metric
+    # The config says that the model was not fitted on the reference; or its predictions show that it was.
+    held_out: bool
+    fitted: bool
+    # The share of the audited loss that correcting the level, the slope and the shifted features removes.
+    correctable: Metric
+    # Features have shifted, and the outcomes rule out that this has done real harm.
+    holds: bool
+
+
+@table("drift.heaps")
+class Heap(OfFeature):
+    """A shifted number that is stuck in some of the rows, at a value that is rare in the reference."""
+
+    share: float
+
+
 @table("drift.pairs")
 class Pair(TypedDict):
     """Two features: their Cramér's V in each sample, and the PSI of the pair beyond that of each alone."""

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import pandas as pd
 
 from reportgen.methods.drift import LARGE_PSI, MODERATE_PSI, tables
+from reportgen.methods.drift.checks import is_harmless
 from reportgen.methods.drift.tables import Feature, has_shifted
 from reportgen.plugin import (
     COUNT,
@@ -47,6 +48,19 @@ class OutputDrift:
 
 
 @dataclass(frozen=True)
+class LossChange:
+    """How the loss has changed from the reference, and why."""
+
+    row: tables.Performance
+    # Whether the whole change is beyond chance.
+    is_sure: bool
+    # Of "mix" and "relation", those that are beyond chance. None where the samples overlap too little.
+    sure_parts: list[str] | None
+    # Empty where neither the data nor the loss has moved.
+    table: Table
+
+
+@dataclass(frozen=True)
 class DriftView:
     sample_rows: dict[str, int]
     features: int
@@ -65,6 +79,9 @@ class DriftView:
     carriers: Table
     table: Table
     unlisted_features: int
+    loss_change: LossChange | None
+    # Where performance holds: the most of the loss that a correction could remove, if that was measured.
+    most_correctable: float | None
 
 
 def build(report: Report) -> DriftView:
@@ -86,6 +103,11 @@ def build(report: Report) -> DriftView:
     drawn = [
         output.subject for output in (moved if moved or shifted else outputs) if not output.by_rate_alone
     ]
+    performance = next(iter(rows(report, tables.Performance, optional=True)), None)
+    unused = report.model.get("unused_columns", ())
+    holds = is_harmless(
+        report, [row for row in features if has_shifted(row) and row["feature"] not in unused]
+    )
     return DriftView(
         sample_rows={row["sample"]: row["count"] for row in rows(report, tables.Sample)},
         features=len(features),
@@ -116,6 +138,32 @@ def build(report: Report) -> DriftView:
         ),
         table=_feature_table(report, features[:MOST_TABULATED], importance if shifted else {}),
         unlisted_features=len(features[MOST_TABULATED:]),
+        loss_change=performance and _loss_change(performance, bool(shifted or moved)),
+        most_correctable=performance["correctable"].upper if performance and holds else None,
+    )
+
+
+def _loss_change(row: tables.Performance, has_moved: bool) -> LossChange | None:
+    def is_sure(change: Metric) -> bool:
+        return (change.lower or 0) > 0 or (change.upper or 0) < 0
+
+    if row["total"].value is None:
+        return None
+    parts = {"mix": row["mix"], "relation": row["relation"]}
+    is_split = row["mix"].value is not None
+    rest = "Another relation between inputs and outcomes" + ("" if row["held_out"] else ", or optimism")
+    listed = {"Another mix of inputs": row["mix"], rest: row["relation"], "Whole change": row["total"]}
+    table = Table.of(
+        listed.items() if is_split and (has_moved or is_sure(row["total"])) else [],
+        Column("Due to", lambda part: part[0]),
+        Column(f"Change in {row['loss']}", lambda part: part[1], NumberFormat(signed=True)),
+        evidence=["drift.performance"],
+    )
+    return LossChange(
+        row,
+        is_sure(row["total"]),
+        [name for name in parts if is_sure(parts[name])] if is_split else None,
+        table,
     )
 
 

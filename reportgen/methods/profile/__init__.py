@@ -37,6 +37,7 @@ METHOD = Method(
     policy=PolicyInfo(blind_spot=f"{__name__}.policy:stuck_columns"),
     starter=f"{__name__}.starter:proposals",
     remarks={"blank_targets": f"{__name__}.row_checks:displaced_findings"},
+    remedies=f"{__name__}.remedies:remedies",
     tracking=Tracking(of_inputs=("",), unusable_shares=("missing.", "unseen.")),
 )
 VIEW = View(

@@ -81,7 +81,7 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
 def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
     feature = column.feature
     share = np.bincount(column.codes, data.weight) / data.weight.sum()
-    judged = _unseen(audit, column)
+    judged = unseen_values(audit, column)
     unseen = np.zeros(len(column.values), dtype=bool) if judged is None else judged
     nameable = ((column.counts >= ANONYMOUS_ROWS) | audit.config.output.include_rows) & (
         not feature.identifying
@@ -103,7 +103,7 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
         "sensitive": sensitive_attribute(column),
         "identifying": feature.identifying,
         "stuck": len(column.values) == 1
-        and is_stuck(audit, data, feature.name, _expected(audit, feature.name)),
+        and is_stuck(audit, data, feature.name, expected_column(audit, feature.name)),
     }
     if feature.is_numeric and column.present and not feature.identifying:
         below = share[: column.present].cumsum()
@@ -113,7 +113,7 @@ def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:
     return described
 
 
-def _expected(audit: Audit, name: str) -> ExpectedColumn | None:
+def expected_column(audit: Audit, name: str) -> ExpectedColumn | None:
     expectations, frame = audit.model.expectations, audit.data.frame
     expected = expectations.columns or ()
     # A model may know its columns by other spellings, or by position alone.
@@ -121,9 +121,9 @@ def _expected(audit: Audit, name: str) -> ExpectedColumn | None:
     return (by_name or {each.name: each for each in expected}).get(name)
 
 
-def _unseen(audit: Audit, column: Coded) -> np.ndarray | None:
+def unseen_values(audit: Audit, column: Coded) -> np.ndarray | None:
     """Which distinct values are levels that the model was not fitted on. None where it does not say."""
-    known = _expected(audit, column.feature.name)
+    known = expected_column(audit, column.feature.name)
     if known is None or known.levels is None or column.feature.is_numeric:
         has_no_levels = column.feature.is_numeric or column.values.dtype.kind in "iufbM"
         return np.zeros(len(column.values), dtype=bool) if has_no_levels else None

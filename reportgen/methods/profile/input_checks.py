@@ -191,7 +191,7 @@ def target_leak(report: Report) -> Observation | None:
 @data_check(
     "unseen_levels",
     "The data has levels that the model never saw",
-    advice="Correct a misspelt level at its source, or refit the model with the new ones.",
+    advice="Check whether they are new kinds of case, and correct any misspelt level at its source.",
     evidence="data.features",
 )
 def unseen_levels(report: Report) -> Observation | None:

@@ -34,7 +34,7 @@ def is_stuck(audit: Audit, data: Dataset, name: str, expected: ExpectedColumn | 
     roles = audit.config.data.exposure, audit.config.model.offset
     if name in roles or name.lower() in INTERCEPTS or is_part_of_a_date(name) or _is_a_dummy(data, name):
         return False
-    others = _other_values(data.frame[name], data.features[name].is_numeric, expected)
+    others = other_values(data.frame[name], data.features[name].is_numeric, expected)
     return others is None or _responds(audit, data.frame.head(ROWS_TRIED), name, others)
 
 
@@ -63,7 +63,7 @@ def _is_a_dummy(data: Dataset, name: str) -> bool:
     return any(column.isin([0, 1, False, True]).all() and column.astype(bool).any() for column in siblings)
 
 
-def _other_values(column: pd.Series, is_numeric: bool, expected: ExpectedColumn | None) -> list[Any] | None:
+def other_values(column: pd.Series, is_numeric: bool, expected: ExpectedColumn | None) -> list[Any] | None:
     """Values to try in place of the column's own. None where it is not known what else it could hold."""
     if expected is not None and expected.levels:
         return list(expected.levels[:MOST_LEVELS_TRIED])

@@ -46,26 +46,49 @@ def find_suspects(
     column: str, values: np.ndarray, reference: np.ndarray | None = None, *, is_target: bool = False
 ) -> list[Suspect]:
     """The suspect values among a column's numbers, judged against the rest of it and any `reference`."""
-    known = np.empty(0) if reference is None else np.sort(reference[np.isfinite(reference)])
-    rest, found = np.sort(values[np.isfinite(values)]), []
+    known = _ascending(reference)
+    return [
+        Suspect(
+            column=column,
+            kind=stray.kind,
+            value=stray.low if stray.kind == "code" else _rough_median(part),
+            usual=_usual(known) if stray.kind == "outside" else _rough_median(rest),
+            count=len(part),
+            share=len(part) / len(values),
+            reference_share=None if reference is None else stray.holds(known).sum() / len(reference),
+            clear=stray.clear or (is_target and stray.kind == "code"),
+        )
+        for stray, part, rest in _strays(_ascending(values), known)
+    ]
+
+
+def suspect_rows(audit: Audit, name: str) -> np.ndarray:
+    """Which audited rows hold a clearly suspect value of a feature, the target or the exposure."""
+
+    def numbers(data: Dataset | None) -> np.ndarray | None:
+        if data is None or name in data.features:
+            return None if data is None else data.numbers(name)
+        return {audit.config.data.target: data.target, audit.config.data.exposure: data.exposure}.get(name)
+
+    faulty = np.zeros(len(audit.data), dtype=bool)
+    if (values := numbers(audit.data)) is not None:
+        for stray, _, _ in _strays(_ascending(values), _ascending(numbers(audit.reference))):
+            if stray.clear or name == audit.config.data.target:
+                faulty |= stray.holds(values)
+    return faulty
+
+
+def _ascending(values: np.ndarray | None) -> np.ndarray:
+    return np.empty(0) if values is None else np.sort(values[np.isfinite(values)])
+
+
+def _strays(rest: np.ndarray, known: np.ndarray) -> Iterator[tuple[Stray, np.ndarray, np.ndarray]]:
+    """Each group of stray values, with those values and the ones that then remain."""
     for search in (_negative_codes, _codes, _other_unit, _outside, _far_outside, _outliers):
         for stray in list(search(rest, known)) if len(rest) else ():
             part, rest = rest[stray.holds(rest)], rest[~stray.holds(rest)]
-            if not len(part) or (stray.kind == "code" and not len(rest)):
-                continue
-            found.append(
-                Suspect(
-                    column=column,
-                    kind=stray.kind,
-                    value=stray.low if stray.kind == "code" else _rough_median(part),
-                    usual=_usual(known) if stray.kind == "outside" else _rough_median(rest),
-                    count=len(part),
-                    share=len(part) / len(values),
-                    reference_share=None if reference is None else stray.holds(known).sum() / len(reference),
-                    clear=stray.clear or (is_target and stray.kind == "code"),
-                )
-            )
-    return found
+            if len(part) and (stray.kind != "code" or len(rest)):
+                yield stray, part, rest
 
 
 def suspects_in(audit: Audit, data: Dataset) -> list[Suspect]:

@@ -1,0 +1,90 @@
+"""Remedies for faults in the audited file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.methods.profile.compute import expected_column, unseen_values
+from reportgen.methods.profile.stuck import other_values
+from reportgen.methods.profile.suspects import suspect_rows
+from reportgen.methods.profile.tables import Feature
+from reportgen.plugin import Audit, Remedy, Report, rows
+from reportgen.plugin.wording import gain_text
+from reportgen.stats.clusters import held_out
+from reportgen.stats.coding import coded
+from reportgen.stats.left_out import FEWEST_OUTCOMES, leaving_out, restated
+from reportgen.stats.losses import Loss, per_exposure
+from reportgen.stats.scores import Scored
+
+ROWS_FOR_CONSTANTS = 4_000
+MOST_STUCK_TRIED = 3
+# How often the search for a better constant closes in on the best so far, and the values that it tries.
+REFINEMENTS, VALUES_TRIED = 3, 7
+
+
+def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
+    found = {finding.code: finding.subjects for finding in report.findings if finding.severity != "note"}
+    suspects = {name: suspect_rows(audit, name) for name in found.get("suspect_values", ())}
+    suspects = {name: faulty for name, faulty in suspects.items() if faulty.any()}
+    yield from leaving_out(audit, report, "suspect_values", suspects, "has such a value")
+    columns = [coded(audit, audit.data, name) for name in found.get("unseen_levels", ())]
+    unseen = {
+        column.feature.name: values[column.codes]
+        for column in columns
+        if (values := unseen_values(audit, column)) is not None
+    }
+    yield from leaving_out(audit, report, "unseen_levels", unseen, None)
+    can_be_scored = audit.model.gives_probabilities or not audit.model.classes
+    if "constant_features" in found and can_be_scored and len(audit.data.labelled) >= 2 * FEWEST_OUTCOMES:
+        for row in [row for row in rows(report, Feature) if row["stuck"]][:MOST_STUCK_TRIED]:
+            yield from _another_constant(audit, report, row["feature"])
+
+
+def _another_constant(audit: Audit, report: Report, name: str) -> Iterator[Remedy]:
+    """With no reference, the true values of a stuck column are unknown. But if another constant suits the
+    outcomes surely better, the stuck one can explain the model's errors."""
+    sample = audit.sample(audit.scaled(ROWS_FOR_CONSTANTS), labelled=True)
+    column, is_numeric = sample.frame[name], sample.features[name].is_numeric
+    loss = Loss.of(Scored.of(audit.model, sample, audit.predictions(sample)))
+    unseen = held_out(len(sample), sample.cluster, 0.5, audit.rng("constants"))
+    losses: dict[object, np.ndarray] = {}
+
+    def with_value(frame: pd.DataFrame, value: object) -> pd.DataFrame:
+        return frame.assign(**{name: pd.Series(value, index=frame.index).astype(column.dtype)})
+
+    def row_losses(predictions: np.ndarray) -> np.ndarray:
+        return loss.rows(loss.link(per_exposure(Scored.of(audit.model, sample, predictions))))
+
+    def best_after(values: list[object]) -> object:
+        for value in (value for value in values if value not in losses):
+            try:
+                with np.errstate(all="ignore"):
+                    tried = row_losses(audit.model.predict(with_value(sample.frame, value)))
+            except Exception:
+                # The values are guesses, which the model may refuse.
+                continue
+            if np.isfinite(tried).all():
+                losses[value] = tried
+        return min(losses, key=lambda value: loss.mean(losses[value], ~unseen).value, default=None)
+
+    best = best_after(other_values(column, is_numeric, expected_column(audit, name)) or [])
+    for _ in range(REFINEMENTS if is_numeric and best is not None else 0):
+        known = np.sort(np.array(list(losses), dtype=float))
+        at = int(np.searchsorted(known, float(str(best))))
+        low, high = known[max(at - 1, 0)], known[min(at + 1, len(known) - 1)]
+        best = best_after(list(np.linspace(low, high, VALUES_TRIED)))
+    if best is None or not unseen.any():
+        return
+    half = loss.take(np.flatnonzero(unseen))
+    gain = half.gain(row_losses(audit.predictions(sample))[unseen], losses[best][unseen])
+    if (gain.lower or 0) > 0:
+        advice = (
+            f"Check whether the feed of {audit.label(name)} is stuck. Merely another constant in its place "
+            f"removes {gain_text(gain)} of the {loss.name} on held-out rows."
+        )
+        data = replace(audit.data, frame=with_value(audit.data.frame, best))
+        yield Remedy(
+            "constant_features", advice, "data", gain, lambda: audit.with_data(data), restated(report, [name])
+        )
