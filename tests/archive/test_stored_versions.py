@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+from dataclasses import asdict
 from urllib.parse import unquote
 
 import numpy as np
@@ -67,6 +68,17 @@ def test_a_cause_that_was_never_measured_folds_nothing(version):
         (finding["code"], None, ()) for finding in stored
     ]
     assert not re.search("is a symptom of|also removes", report_draft(report).filled.html)
+
+
+def test_a_stored_cause_keeps_its_remedy_and_its_symptoms():
+    run = max(STORED.glob("version-5/2*"))
+    stored, report = json.loads((run / "results.json").read_bytes())["findings"], reportgen.load(run)
+    problem = report.problems[0]
+    assert (problem.cause.code, problem.cause.remedy) == ("wrong_sign", stored[0]["remedy"])
+    assert asdict(problem.cause.gain) == stored[0]["gain"]
+    symptoms = [finding["code"] for finding in stored if finding["cause"] == "wrong_sign"]
+    assert [symptom.code for symptom in problem.symptoms] == symptoms
+    assert report_draft(report).filled.html.count("This is a symptom of") >= len(symptoms) > 1
 
 
 def test_a_stored_figure_of_a_plug_in_keeps_its_picture_and_its_numbers(tmp_path):

@@ -1,7 +1,9 @@
 """Rules judged on metrics that the tests state."""
 
+import re
 from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -20,7 +22,7 @@ WAIVER = {"owner": "Model risk", "reason": "Retraining", "expires": "2030-06-30"
 def judged(rule, results, *, as_of="2030-06-01", created=None, changes=None):
     config = load_config({"policy": [{"id": "rule", **rule}], "data": {"labels": {"a": "Age"}}})
     provenance = {"as_of": as_of, "created": f"{created or as_of}T03:00:00Z"}
-    report = Report(provenance, config.resolved(), {}, Result(), results, changes or Result())
+    report = Report(provenance, config.resolved(), {"returns": None}, Result(), results, changes or Result())
     report.verdicts = judge(report, config)
     return report, report.verdicts[0]
 
@@ -183,6 +185,35 @@ def test_a_rule_on_a_severity_passes_only_where_faults_were_sought(barred, resul
     [verdict] = judge(report, load_config({"policy": [{"id": "r", "no_finding": barred}]}))
     assert (verdict.outcome, verdict.blocking) == (outcome, False)
     assert cause in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("labels_only", "reference", "wanted"),
+    [
+        (False, None, ["Diagnosis"]),
+        (True, None, []),
+        (True, "unlabelled", []),
+        (True, "blank", []),
+        (False, "labelled", ["Diagnosis", "Benchmarking"]),
+    ],
+)
+def test_a_rule_on_a_severity_waits_only_for_methods_that_could_run(tmp_path, labels_only, reference, wanted):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.uniform(0.1, 0.9, 4000)})
+    frame["y"] = (rng.uniform(size=4000) < frame["a"]).astype(int)
+    earlier = {"unlabelled": frame[["a"]], "blank": frame.assign(y=None)}.get(reference, frame)
+    earlier[2000:].to_csv(tmp_path / "earlier.csv", index=False)
+    report = audit(
+        (lambda rows: (rows["a"] > 0.5).astype(int)) if labels_only else (lambda rows: rows["a"]),
+        frame[:2000],
+        ["performance", "backtest", "segments", "robustness", "drift"],
+        data={"target": "y", "reference": reference and str(tmp_path / "earlier.csv")},
+        model={"task": "binary", "returns": "labels" if labels_only else "probabilities"},
+        policy=[{"id": "sound", "no_finding": "serious"}],
+    )
+    (verdict,) = report.verdicts
+    assert sorted(re.findall("Diagnosis|Benchmarking", verdict.message)) == sorted(wanted)
+    assert verdict.outcome == ("inconclusive" if wanted else "pass"), verdict.message
 
 
 def test_a_rule_on_a_change_that_is_never_measured_is_refused():

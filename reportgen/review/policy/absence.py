@@ -5,7 +5,7 @@ from collections.abc import Set
 import pandas as pd
 
 from reportgen.config.policy import Rule
-from reportgen.contract.declaration import Method
+from reportgen.contract.declaration import Method, imported
 from reportgen.contract.registry import Registry, built_in
 from reportgen.results import SEVERITIES, Finding, Report
 from reportgen.review.findings import why_missing
@@ -159,4 +159,5 @@ def _could_have_searched(method: Method, report: Report) -> bool:
     """Whether a method that was not chosen would have had anything to measure at its defaults."""
     lacks_model = method.needs_model and report.model.get("recorded")
     lacks_reference = method.policy.needs_reference and not report.data.options.get("reference")
-    return not (lacks_model or lacks_reference or method.options().lacking())
+    is_ruled_out = method.policy.could_run is not None and not imported(method.policy.could_run)(report)
+    return not (lacks_model or lacks_reference or is_ruled_out or method.options().lacking())
