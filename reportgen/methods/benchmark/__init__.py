@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Rows, View
+from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Report, Rows, View
 
 Benchmark = Literal["linear", "booster"]
 # What the reader calls each benchmark, the simpler one first.
@@ -18,6 +18,15 @@ class Options(MethodOptions):
     and weighted to match. Unless this is `all`, fewer are used where the inputs or classes are many."""
     reference_rows: Rows = 50_000
     """The rows of the reference on which the benchmarks are fitted, drawn and limited in the same way."""
+
+
+def _has_labelled_reference(report: Report) -> bool:
+    reference = report.data.options.get("reference")
+    if not reference or report.config["data"]["target"] not in reference["columns"]:
+        return False
+    return bool(
+        reference.get("blank_outcome_rows", 0) + reference.get("too_young_rows", 0) < reference["rows"]
+    )
 
 
 _AT_MOST_ALL = (-math.inf, 1)
@@ -52,7 +61,7 @@ METHOD = Method(
     needs_model=False,
     compared=False,
     after="segments",
-    policy=PolicyInfo(needs_reference=True),
+    policy=PolicyInfo(needs_reference=True, could_run=_has_labelled_reference),
     remedies=f"{__name__}.remedies:remedies",
 )
 VIEW = View(

@@ -35,6 +35,11 @@ def benchmark_better(report: Report) -> Observation | None:
         gain = measured(report, "benchmark.gain", "The model makes no error on these rows.")
         if comparison.may_flatter_model:
             raise Inconclusive("Many audited rows are in the reference, so the model may have seen them.")
+        cut = report.provenance.get("reductions", {}).get("benchmark", {"used": ()})
+        if "reference_rows" in cut["used"] and comparison.is_handicapped:
+            raise Inconclusive(
+                "Within the time budget the benchmarks were fitted on part of the reference only."
+            )
         if gain.upper >= UNSEEN_GAIN:
             raise Inconclusive("The rows are too few to rule out that a benchmark does much better.")
         return None

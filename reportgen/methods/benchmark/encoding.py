@@ -17,6 +17,8 @@ MOST_BINS = 250
 FEWEST_LEVEL_ROWS = 5
 # The linear model has about this many terms for levels, at most.
 MOST_LEVEL_TERMS = 300
+# The square of a larger number could overflow.
+LARGEST = 1e100
 BANDS = 12
 SCREENING_ROWS = 10_000
 
@@ -36,7 +38,7 @@ class Quantity:
 
     @classmethod
     def of(cls, name: str, numbers: np.ndarray, is_date: bool) -> Self:
-        finite = numbers[np.isfinite(numbers)]
+        finite = numbers[np.isfinite(numbers)].clip(-LARGEST, LARGEST)
         finite = finite if len(finite) else np.zeros(1)
         edges = np.unique(finite)
         if len(edges) > MOST_BINS:
@@ -46,13 +48,16 @@ class Quantity:
         limits = 2 * low - high, 2 * high - low
         kept = finite.clip(*limits)
         middles = edges[:-1] / 2 + edges[1:] / 2
-        return cls(name, is_date, middles, limits, kept.mean(), kept.std() or np.inf, np.isnan(numbers).any())
+        has_blanks = 0 < np.isnan(numbers).sum() < len(numbers)
+        return cls(name, is_date, middles, limits, kept.mean(), kept.std() or np.inf, bool(has_blanks))
 
     def read(self, column: pd.Series) -> np.ndarray:
         return _seconds(column) if self.is_date else column.to_numpy(dtype=float, na_value=np.nan)
 
     def bins(self, numbers: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(numbers), np.nan, np.searchsorted(self.edges, numbers))
+        # Not NaN, since scikit-learn fails on a part of the rows in which a column is all blank.
+        blank = -1 if self.has_blanks else np.searchsorted(self.edges, self.centre)
+        return np.where(np.isnan(numbers), blank, np.searchsorted(self.edges, numbers))
 
     def terms(self, numbers: np.ndarray, most_levels: int) -> np.ndarray:
         # Two standard deviations put a number on the scale of a level's 0 and 1 (Gelman 2008).

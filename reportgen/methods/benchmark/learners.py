@@ -24,10 +24,11 @@ AMPLE_ROWS, USUAL_PENALTY = 50, 1.0
 MOST_NEWTON_TERMS = 150
 # Below this many rows times outputs, one held-out part is too noisy, and several boosters are averaged.
 SMALL_DATA, BOOSTERS = 5000, 3
-LEARNING_RATE = 0.15
+# The faster learning rate is for much data, where it costs little accuracy, and for few rounds.
+USUAL_RATE, FAST_RATE, LARGE_DATA = 0.12, 0.22, 10_000
 FIRST_ROUNDS, MOST_ROUNDS, MOST_TREES = 60, 480, 900
 # Boosting ends once the last third of its rounds has removed less than this share of the loss removed so far.
-CONVERGED = 0.004
+CONVERGED = 0.01
 
 # From encoded inputs to predictions (rows, outputs).
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -161,7 +162,7 @@ def _boost(rows: Training, held: Training, is_categorical: list[bool], most_roun
 def _booster(rows: Training, is_categorical: list[bool], most_rounds: int) -> Any:
     loss, information = rows.loss, rows.information
     settings = {
-        "learning_rate": LEARNING_RATE if most_rounds >= FIRST_ROUNDS else 2 * LEARNING_RATE,
+        "learning_rate": FAST_RATE if information >= LARGE_DATA or most_rounds < FIRST_ROUNDS else USUAL_RATE,
         "max_leaf_nodes": int(np.clip(np.sqrt(information) / 5, 4, 31)),
         # Enough rows in a leaf for it to expect some of a rare outcome.
         "min_samples_leaf": max(min(20 * len(loss) // information, len(loss) // 20), 5),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reportgen.methods.benchmark import Options
 from reportgen.plugin import Audit, Dataset, Rows
 from reportgen.stats.sensitive_columns import sensitive_name
 
@@ -39,6 +40,18 @@ def sample_size(audit: Audit, data: Dataset, rows: Rows) -> int:
         return len(data.labelled)
     inputs = min(max(len(data.features), 1), MOST_INPUTS)
     return min(len(data.labelled), rows, MOST_CELLS // inputs, MOST_PREDICTIONS // len(audit.model.outputs))
+
+
+def seconds(audit: Audit, options: Options) -> float:
+    """Roughly how long the method takes. Fitting on a row costs about four times as much as predicting it."""
+    if audit.reference is None or not len(audit.reference.labelled) or not len(audit.data.labelled):
+        return 0.0
+    fitted, compared = (
+        sample_size(audit, audit.reference, options.reference_rows),
+        sample_size(audit, audit.data, options.rows),
+    )
+    inputs = min(len(audit.data.features), MOST_INPUTS)
+    return 0.3 + 1e-6 * (fitted + compared / 4) * (15 + inputs) * len(audit.model.outputs)
 
 
 def outcome_kinds(audit: Audit, target: np.ndarray) -> np.ndarray:
