@@ -12,7 +12,7 @@ clauses:
     beyond: The record of the model’s development.
   - clause: Principle 4.2
     asks: An independent review of the model.
-    evidence: [importance, effects, benchmark, challenger, signatures]
+    evidence: [importance, effects, diagnosis, benchmark, challenger, signatures]
     beyond: The review itself, and the reviewer’s independence.
   - clause: Principle 4.3
     asks: A check that the model is implemented and run as intended.

@@ -16,6 +16,7 @@ STANDARD = {
     "performance": "Performance",
     "backtest": "Back-test",
     "segments": "Performance by segment",
+    "diagnosis": "Diagnosis",
     "benchmark": "Benchmarking",
     "pdp": "Partial dependence",
     "ice": "Individual curves (ICE)",

@@ -67,6 +67,6 @@ METHOD = Method(
 VIEW = View(
     "benchmark",
     f"{__name__}.view:build",
-    after="segments",
+    after="diagnosis",
     clause_evidence={"benchmark": ("benchmark models", None)},
 )
