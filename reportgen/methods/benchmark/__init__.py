@@ -8,6 +8,8 @@ from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Repo
 Benchmark = Literal["linear", "booster"]
 # What the reader calls each benchmark, the simpler one first.
 NAMES: dict[Benchmark, str] = {"linear": "penalised linear model", "booster": "gradient boosting model"}
+# A smaller gain is that of two ways to compute the same predictions.
+ROUNDING = 1e-9
 
 
 class Options(MethodOptions):

@@ -29,7 +29,8 @@ def benchmark_better(report: Report) -> Observation | None:
     model misses. It is a note from a gain of 3%, or with 10% missed. It is a caution from a gain of 10% that
     is surely over 5%, unless under 0.1% is missed; or with 40% missed, where the gain is at least 1% and
     surely over a third of its estimate. It is serious where the gain is surely over 50% and 10% is missed,
-    if the model or `data.features` lists the inputs."""
+    if the model or `data.features` lists the inputs. It is never more than a note unless the benchmark also
+    surely beats a constant."""
     comparison = Comparison.of(report)
     if (severity := severity_of(comparison)) is None:
         gain = measured(report, "benchmark.gain", "The model makes no error on these rows.")
@@ -50,8 +51,10 @@ def benchmark_better(report: Report) -> Observation | None:
         f"{percent(comparison.gain.value, 1)} lower than the model's on the audited rows "
         f"({losses[0]} against {losses[1]})."
     )
-    own, best = (comparison.models[name]["skill"] or 0 for name in ("model", comparison.best))
-    if (
+    own, best = comparison.skill("model"), comparison.skill(comparison.best)
+    if not comparison.beats_constant(comparison.best):
+        message += " But it is not surely better than a constant prediction."
+    elif (
         (comparison.gain.value or 0) < LARGE_GAIN
         and 0 < own < best
         and comparison.skill_missed >= NOTABLE_SKILL
@@ -78,6 +81,8 @@ def severity_of(comparison: Comparison) -> Severity | None:
     gain, surely, missed = comparison.gain.value or 0, comparison.gain.lower or 0, comparison.skill_missed
     if not comparison.is_beyond_chance:
         return None
+    if not comparison.beats_constant(comparison.best):
+        return "note" if gain >= NOTABLE_GAIN else None
     if surely >= GROSS_GAIN and missed >= NOTABLE_SKILL and comparison.facts["inputs_known"]:
         return "serious"
     if gain >= LARGE_GAIN and surely >= LARGE_GAIN / 2 and missed >= TRIVIAL_SKILL:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from reportgen.methods.benchmark import Benchmark
+from reportgen.methods.benchmark import ROUNDING, Benchmark
 from reportgen.methods.benchmark.tables import Compared
 from reportgen.plugin import Metric, Report, rows
 
@@ -31,7 +31,14 @@ class Comparison:
 
     @property
     def is_beyond_chance(self) -> bool:
-        return (self.gain.lower or 0) > 0
+        return (self.gain.lower or 0) > ROUNDING
+
+    def skill(self, name: str) -> float:
+        return self.models[name]["skill"].value or 0.0
+
+    def beats_constant(self, name: Benchmark) -> bool:
+        """Where the outcomes follow no input, a benchmark does better merely by predicting less boldly."""
+        return (self.models[name]["skill"].lower or 0) > 0
 
     @property
     def advised(self) -> Benchmark:
@@ -40,13 +47,13 @@ class Comparison:
         is_enough = (linear.lower or 0) > 0 and (linear.value or 0) >= MOST_OF_THE_GAIN * (
             self.gain.value or 0
         )
-        return "linear" if is_enough else self.best
+        return "linear" if is_enough and self.beats_constant("linear") else self.best
 
     @property
     def skill_missed(self) -> float:
         """The share of the best benchmark's improvement on a constant that the model does not achieve."""
-        own, best = (self.models[name]["skill"] or 0.0 for name in ("model", self.best))
-        return min((best - own) / best, 1.0) if best > 0 else float(best > own)
+        own, best = self.skill("model"), self.skill(self.best)
+        return min((best - own) / best, 1.0) if best > 0 else 0.0
 
     @property
     def is_handicapped(self) -> bool:

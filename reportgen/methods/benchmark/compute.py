@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.methods.benchmark import Benchmark, Options
+from reportgen.methods.benchmark import ROUNDING, Benchmark, Options
 from reportgen.methods.benchmark.fitting import fitted_benchmarks, labelled_reference, one_quiet_thread
 from reportgen.methods.benchmark.lead import inputs_with_lead
 from reportgen.methods.benchmark.linearity import is_linear
@@ -13,7 +13,7 @@ from reportgen.methods.benchmark.tables import Compared, Lead
 from reportgen.plugin import Audit, Metric, NotApplicable, Result, frames
 from reportgen.stats.corrections import as_predictions, calibrated_link
 from reportgen.stats.deviance import POISSON
-from reportgen.stats.estimates import TAIL, Estimate, ratio
+from reportgen.stats.estimates import TAIL, Estimate
 from reportgen.stats.losses import Loss, per_exposure, share_removed
 from reportgen.stats.scores import Scored, scored_rows
 
@@ -48,7 +48,7 @@ def compute(audit: Audit, options: Options) -> Result:
         losses = {name: loss.mean(loss.rows(link)) for name, link in links.items()}
         best = min(losses, key=lambda name: losses[name].value)
         gain = _best_gain(own_loss, losses)
-        is_ahead = (gain.lower or 0) > 0
+        is_ahead = (gain.lower or 0) > ROUNDING
         lead = inputs_with_lead(loss, own_link, links[best], benchmarks.encoding, values) if is_ahead else []
 
     constant = loss.mean(loss.rows(np.broadcast_to(loss.link(loss.constant()), own.shape)))
@@ -61,7 +61,7 @@ def compute(audit: Audit, options: Options) -> Result:
         Compared(
             model="model",
             loss=own_loss.value * unit,
-            skill=1 - ratio(own_loss, constant).value,
+            skill=share_removed(constant, own_loss),
             score=_score(scored, score),
             gain=Metric(None),
         )
@@ -69,7 +69,7 @@ def compute(audit: Audit, options: Options) -> Result:
     for name, estimate in losses.items():
         given = links[name] if audit.model.gives_labels else predicted[name]
         totals = given if scored.exposure is None else given * scored.exposure[:, None]
-        skill, usual = 1 - ratio(estimate, constant).value, _score(replace(scored, predictions=totals), score)
+        skill, usual = share_removed(constant, estimate), _score(replace(scored, predictions=totals), score)
         compared.append(
             Compared(model=name, loss=estimate.value * unit, skill=skill, score=usual, gain=gains[name])
         )

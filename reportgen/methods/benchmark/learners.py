@@ -26,7 +26,7 @@ MOST_NEWTON_TERMS = 150
 SMALL_DATA, BOOSTERS = 5000, 3
 # The faster learning rate is for much data, where it costs little accuracy, and for few rounds.
 USUAL_RATE, FAST_RATE, LARGE_DATA = 0.12, 0.22, 10_000
-FIRST_ROUNDS, MOST_ROUNDS, MOST_TREES = 60, 480, 900
+FIRST_ROUNDS, MOST_ROUNDS, MOST_TREES = 60, 480, 720
 # Boosting ends once the last third of its rounds has removed less than this share of the loss removed so far.
 CONVERGED = 0.01
 

@@ -19,26 +19,22 @@ from reportgen.stats.scores import Scored, scored_rows
 
 def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     comparison = Comparison.of(report)
-    if not comparison.is_beyond_chance:
+    if not (comparison.is_beyond_chance and comparison.beats_constant(comparison.best)):
+        rivals = "a constant prediction" if comparison.is_beyond_chance else "the model"
         advice = (
-            "Neither of two ordinary models fitted on the reference does measurably better here, so "
-            "refitting has not been shown to help. Judge the model by its scores on new rows only."
+            f"Neither benchmark does measurably better than {rivals} on the audited rows, so refitting has not "
+            "been shown to help. Judge the model by its scores on new rows only."
         )
         yield Remedy("overfit", advice)
         return
     name = comparison.advised
     gain = comparison.gain if name == comparison.best else comparison.models[name]["gain"]
-    loss = comparison.facts["loss"]
-    measured = f"fitted on the reference removes {gain_text(gain)} of the {loss} on the audited rows."
+    advice = f"Refitting as a {NAMES[name]} removes {gain_text(gain)} of the {comparison.facts['loss']} on the audited rows."
     applied = partial(_replaced_by, name, audit)
+    yield Remedy("overfit", advice, "defect", gain, applied)
     # A lead that is only worth a note is no reason to refit.
     if severity_of(comparison) != "note":
-        yield Remedy(
-            "benchmark_better", f"Refit the model. A {NAMES[name]} {measured}", "refit", gain, applied
-        )
-    held_back = NAMES[name] if name == "linear" else f"{NAMES[name]} with early stopping"
-    advice = f"Refit the model with stronger regularisation. A {held_back} {measured}"
-    yield Remedy("overfit", advice, "defect", gain, applied)
+        yield Remedy("benchmark_better", advice, "refit", gain, applied)
 
 
 def _replaced_by(name: Benchmark, audit: Audit) -> Audit:

@@ -15,7 +15,7 @@ class Compared(TypedDict):
 
     model: Literal["model", "linear", "booster"]
     loss: float
-    skill: float | None
+    skill: Metric
     score: float | None
     gain: Metric
 

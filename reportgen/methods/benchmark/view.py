@@ -21,6 +21,7 @@ class BenchmarkView:
     # Whether a benchmark does clearly better; "slightly" for a lead beyond chance that is too small for that.
     better: Answer | Literal["slightly"]
     best: str
+    best_beats_constant: bool
     # Whether the linear benchmark does as well. None for a linear model, and where it is the one that leads.
     simple_suffices: Answer | None
     # How far the linear benchmark's loss is above the model's, as a share of that.
@@ -55,6 +56,7 @@ def build(report: Report) -> BenchmarkView:
     return BenchmarkView(
         better=better,
         best=NAMES[comparison.best],
+        best_beats_constant=comparison.beats_constant(comparison.best),
         simple_suffices=None if facts["model_is_linear"] or linear_leads else _simple_suffices(comparison),
         simple_excess=-(comparison.models["linear"]["gain"].value or 0),
         models=models,
@@ -87,5 +89,5 @@ def _simple_suffices(comparison: Comparison) -> Answer:
 
 def _margin(comparison: Comparison, of_loss: float, of_skill: float) -> float:
     """The smaller of a share of the model's loss and a share of its skill, as a share of the loss."""
-    skill = comparison.models["model"]["skill"] or 0
+    skill = comparison.skill("model")
     return min(of_loss, of_skill * max(skill, 0) / (1 - skill)) if skill < 1 else of_loss

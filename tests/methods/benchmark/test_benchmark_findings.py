@@ -74,6 +74,15 @@ def test_no_refit_is_advised_for_overfitting_where_no_benchmark_does_better(tmp_
     assert (view.build(report).better, view.build(report).simple_suffices) == ("no", "yes")
 
 
+def test_no_benchmark_is_a_remedy_where_the_audited_outcomes_follow_no_input(tmp_path):
+    (train := table(1, "a / 2", size=600)).to_csv(tmp_path / "train.csv", index=False)
+    tree = DecisionTreeRegressor(random_state=0).fit(train[INPUTS], train["y"])
+    data = {"target": "y", "reference": tmp_path / "train.csv"}
+    report = audit(tree, table(0, "0 * a", size=600), METHODS, data=data)
+    assert report.metrics["benchmark.gain"].lower > 0.2
+    assert (finding(report, "benchmark_better").severity, finding(report, "overfit").remedy) == ("note", None)
+
+
 def test_a_linear_model_is_not_asked_whether_a_linear_one_would_do(tmp_path):
     built = view.build(reviewed(tmp_path, LinearRegression(), "a + b"))
     assert (built.better, built.simple_suffices) == ("no", None)
@@ -131,7 +140,10 @@ def test_recorded_points_are_compared_and_mended_on_their_own_scale(tmp_path):
     ],
 )
 def test_a_lead_is_judged_by_the_loss_and_by_the_skill(skill, gain, lower, expected):
-    models = {"model": {"skill": skill}, "booster": {"skill": 1 - (1 - skill) * (1 - gain)}}
+    models = {
+        "model": {"skill": Metric(skill)},
+        "booster": {"skill": Metric(1 - (1 - skill) * (1 - gain), 0.01)},
+    }
     comparison = Comparison(models, "booster", Metric(gain, lower, 2 * gain - lower), {"inputs_known": True})
     assert severity_of(comparison) == expected
     assert severity_of(replace(comparison, facts={"inputs_known": False})) != "serious"
