@@ -18,8 +18,12 @@ logger = logging.getLogger(__name__)
 
 # Remedies are tried on at most this many rows.
 TRIAL_ROWS = 60_000
-# A simpler remedy is preferred if it gets this share of the best gain.
+# A recalibration is preferred to any larger remedy if it gets this share of the best gain.
 MOST_OF_THE_GAIN = 2 / 3
+# Any other remedy is judged by what it adds to a recalibration. That must be this share of the best gain, or
+# nearly as much as the best remedy adds.
+HALF, NEARLY = 0.5, 0.8
+_RECALIBRATIONS = ("level", "recalibration")
 
 
 def find_causes(audit: Audit, report: Report) -> list[Finding]:
@@ -27,14 +31,16 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
     findings = {finding.code: finding for finding in find(report, audit.config.registry)}
     report.findings = list(findings.values())
     trial = _Trial(audit, report)
-    remedies = [remedy for remedy in trial.remedies() if remedy.code in findings]
+    offered = list(trial.remedies())
+    recalibration = max((_gain(remedy) for remedy in offered if remedy.kind in _RECALIBRATIONS), default=0.0)
+    remedies = [remedy for remedy in offered if remedy.code in findings]
     for remedy in reversed(remedies):
         findings[remedy.code] = replace(findings[remedy.code], advice=remedy.advice)
     # A note is no problem, so it is the cause of nothing.
     untried = [remedy for remedy in remedies if remedy.applied and findings[remedy.code].severity != "note"]
     traced: dict[str, Finding] = {}
     while untried := [remedy for remedy in untried if remedy.code not in traced]:
-        remedy = _simplest(untried)
+        remedy = _simplest(untried, recalibration)
         cause = findings.pop(remedy.code)
         traced[cause.code] = replace(cause, advice=remedy.advice, remedy=remedy.kind, gain=remedy.gain)
         restated = (code for code in remedy.removes if code in findings)
@@ -43,15 +49,25 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
     return ranked([*traced.values(), *findings.values()])
 
 
-def _simplest(remedies: list[Remedy]) -> Remedy:
+def _gain(remedy: Remedy) -> float:
+    return max(remedy.gain.value or 0.0, 0.0) if remedy.gain else 0.0
+
+
+def _simplest(remedies: list[Remedy], recalibration: float) -> Remedy:
     """One that mends an identified fault; or else the simplest that gets most of the best gain."""
+    best = max(map(_gain, remedies))
 
-    def gain(remedy: Remedy) -> float:
-        return max(remedy.gain.value or 0.0, 0.0) if remedy.gain else 0.0
+    def suffices(remedy: Remedy) -> bool:
+        if remedy.kind in ("data", "defect") or _gain(remedy) == best:
+            return True
+        if remedy.kind in _RECALIBRATIONS:
+            return _gain(remedy) >= MOST_OF_THE_GAIN * best
+        return _gain(remedy) - recalibration >= min(HALF * best, NEARLY * (best - recalibration))
 
-    enough = MOST_OF_THE_GAIN * max(map(gain, remedies))
-    good = (remedy for remedy in remedies if remedy.kind in ("data", "defect") or gain(remedy) >= enough)
-    return min(good, key=lambda remedy: (get_args(RemedyKind).index(remedy.kind), -gain(remedy)))
+    return min(
+        filter(suffices, remedies),
+        key=lambda remedy: (get_args(RemedyKind).index(remedy.kind), -_gain(remedy)),
+    )
 
 
 class _Trial:
@@ -130,4 +146,7 @@ class _Trial:
 
 
 def _is_gone(before: Finding, after: Finding | None) -> bool:
-    return after is None or (after.severity == "note" and before.severity != "note")
+    """Whether nothing is left of what the finding said. The check may now name other features or groups."""
+    if after is None or (after.severity == "note" and before.severity != "note"):
+        return True
+    return bool(before.subjects and after.subjects) and before.subjects.keys().isdisjoint(after.subjects)

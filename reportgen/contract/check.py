@@ -50,7 +50,6 @@ class Scope(TypedDict, total=False):
     evidence: str
     used_columns_only: bool
     reads_verdicts: bool
-    repeats: str
 
 
 @dataclass(frozen=True)
@@ -74,8 +73,6 @@ class Check:
     used_columns_only: bool = False
     # If true, it is made again once the rules are judged, and no rule on a severity counts its finding.
     reads_verdicts: bool = False
-    # As a note, it stays off page one if the finding of this code is there with all of its subjects.
-    repeats: str = ""
     # What methods add to its finding. The registry fills this in from `Method.remarks`.
     remarks: tuple[Callable[[Report], Iterable[Observation]] | str, ...] = ()
 

@@ -32,9 +32,8 @@ def input_ignored(report: Report) -> Observation | None:
             "The recorded predictions hardly change" if report.model["recorded"] else "No prediction changes"
         )
         return (
-            f"{use} with {report.label(name)}. Yet {_where(report, low, high)}, the outcomes "
-            f"{_effect_text(report, high, _outcomes(high) - _outcomes(low), 'show')}, after allowing for the "
-            "other inputs."
+            f"{use} with {report.label(name)}. Yet {_where(report, low, high)}, the outcomes show "
+            f"{_effect_text(report, high, _outcomes(high) - _outcomes(low))}, other inputs being equal."
         )
 
     return _observation(
@@ -73,19 +72,27 @@ def misspecified_effect(report: Report) -> Observation | None:
 
 @diagnosis_check(
     "suspect_outcomes",
-    "In one segment, the outcomes do not follow the inputs",
+    "Outcomes do not follow the inputs",
     evidence="diagnosis.suspect_bands",
 )
 def suspect_outcomes(report: Report) -> Observation | None:
     """In a segment of one or two columns, confirmed on rows that the search did not see, the slope of the
     outcomes on the predictions is near 0 and surely under half of that in the other rows; and no input
     predicts the outcomes there. The search covers the inputs, `data.timestamp` and the columns that the
-    config names, such as `methods.segments.columns`. It is serious where the segment has a fifth of the
-    rows."""
+    config names, such as `methods.segments.columns`. It is serious where the segment has a fifth of the rows.
+    All the rows are suspect where the inputs predict the reference's outcomes, and neither they nor the model
+    predict these."""
     if not (found := rows(report, Suspect)):
         _require_evidence(report)
         return None
     (row,) = found
+    if row["segment"] is None:
+        return Observation(
+            "serious",
+            "The inputs predict the outcomes in the reference, but neither they nor the model predict them "
+            f"in the audited rows (calibration slope {fixed(row['slope'].value, 2)}), as when outcomes are "
+            "joined to the wrong rows.",
+        )
     message = (
         f"Where {row['segment']} ({percent(row['share'])} of rows), the outcomes are unrelated to the "
         f"predictions: their calibration slope is {fixed(row['slope'].value, 2)}, against "
@@ -170,31 +177,34 @@ def _span(bands: list[Effect], size: Callable[[Effect], float]) -> float:
 
 def _where(report: Report, base: Effect, band: Effect) -> str:
     return (
-        f"where {report.label(band['feature'])} is {band['band']} ({percent(band['share'])} of rows) rather "
-        f"than {base['band']}"
+        f"where {report.label(band['feature'])} is {band['band']} ({percent(band['share'])} of rows), "
+        f"compared with {base['band']}"
     )
 
 
-def _effect_text(report: Report, band: Effect, difference: float, verb: str) -> str:
-    """Such as "show 4.1 times the odds of “default”", or "predicts 2.5 less"."""
-    link = report.results["diagnosis"].options["link"]
-    if link == "identity":
-        return f"{verb} {number(abs(difference), 2)} {'more' if difference >= 0 else 'less'}"
-    what = "rate" if report.config["data"]["exposure"] else "mean"
+def _effect_text(report: Report, band: Effect, difference: float) -> str:
+    """Such as "an odds ratio of 4.1 for “default”", or "a difference of −2.5"."""
+    link, size = report.results["diagnosis"].options["link"], _effect_size(report, difference)
     if link == "logit":
-        relative = "relative " if report.model["task"] == "multiclass" else ""
-        what = f"{relative}odds of {quoted(report.class_name(band['output']))}"
-    return f"{verb} {number(math.exp(min(difference, 700)), 2)} times the {what}"
+        return f"an odds ratio of {size} for {quoted(report.class_name(band['output']))}"
+    return f"a relativity of {size}" if link == "log" else f"a difference of {size}"
+
+
+def _effect_size(report: Report, difference: float) -> str:
+    if report.results["diagnosis"].options["link"] == "identity":
+        return number(difference, 2, signed=True)
+    return number(math.exp(min(difference, 700)), 2)
+
+
+def _model_effect(report: Report, base: Effect, band: Effect) -> str:
+    effect = _effect_text(report, band, band["model"] - base["model"])
+    return f"W{_where(report, base, band)[1:]}, the model has {effect}"
 
 
 def _comparison(report: Report, name: str, by: str) -> str:
     base, band = _contrast(report, name, by)
-    where = _where(report, base, band)
-    return (
-        f"W{where[1:]}, the model {_effect_text(report, band, band['model'] - base['model'], 'predicts')}. "
-        f"The outcomes {_effect_text(report, band, _outcomes(band) - _outcomes(base), 'show')}, after "
-        "allowing for the other inputs."
-    )
+    seen = _effect_size(report, _outcomes(band) - _outcomes(base))
+    return f"{_model_effect(report, base, band)}, but the outcomes show {seen}, other inputs being equal."
 
 
 def _is_unsupported(row: Direction) -> bool:
@@ -218,7 +228,6 @@ def _against_raw_rates(report: Report, row: Direction) -> str:
     else:
         verdict = "With the other inputs allowed for, these rows cannot settle the sign."
     return (
-        f"W{_where(report, base, band)[1:]}, the model "
-        f"{_effect_text(report, band, band['model'] - base['model'], 'predicts')}, but {seen}. "
-        f"The effect opposes only these raw rates, which a correlated input can explain. {verdict}"
+        f"{_model_effect(report, base, band)}, but {seen}. The effect opposes only these raw rates, which a "
+        f"correlated input can explain. {verdict}"
     )

@@ -9,7 +9,8 @@ import numpy as np
 from reportgen.methods.diagnosis import Options, tables
 from reportgen.methods.diagnosis.inputs import Inputs, is_real
 from reportgen.methods.diagnosis.ladder import FOLDS, Correction, Ladder
-from reportgen.methods.diagnosis.segments import Segments
+from reportgen.methods.diagnosis.segments import segment_correction
+from reportgen.methods.diagnosis.suspects import suspect_bands, suspect_rows
 from reportgen.plugin import Audit, Feature, Metric, NotApplicable, Result, frames
 from reportgen.plugin.wording import count
 from reportgen.stats.intervals import effective_rows
@@ -22,7 +23,6 @@ MOST_CELLS = 100_000
 def compute(audit: Audit, options: Options) -> Result:
     ladder = _sampled_ladder(audit, options)
     inputs = Inputs(ladder, tried_features(audit, options))
-    segments = Segments(inputs)
     rungs: list[tuple[dict[str, Any], Correction]] = []
     if ladder.has_level:
         rungs += [({"remedy": "level"}, ladder.level), ({"remedy": "recalibration"}, ladder.recalibration)]
@@ -34,10 +34,10 @@ def compute(audit: Audit, options: Options) -> Result:
         by_feature.setdefault(str(audit.config.data.timestamp), ladder.over_time)
     for name in sorted(by_feature, key=lambda name: ladder.loss.mean(by_feature[name].losses).value):
         rungs.append(({"remedy": "feature", "feature": name}, by_feature[name]))
-    if segment := segments.correction():
+    if segment := segment_correction(inputs):
         rungs.append(({"remedy": "segment", **segment[0]}, segment[1]))
     gains = [_gain_row(ladder, names, correction) for names, correction in rungs]
-    suspect = segments.suspect()
+    suspect = suspect_rows(inputs)
     found: dict[type, Any] = {
         tables.Gain: gains,
         tables.Coefficient: [
@@ -50,7 +50,7 @@ def compute(audit: Audit, options: Options) -> Result:
         tables.Direction: directions,
         tables.Effect: [row for name in named for row in inputs.effect_rows(name)],
         tables.Suspect: [suspect[0]] if suspect else [],
-        tables.SuspectBand: list(segments.suspect_bands(suspect[1])) if suspect else [],
+        tables.SuspectBand: list(suspect_bands(ladder, suspect[1])) if suspect else [],
     }
     best = max((row["gain"] for row in gains), key=lambda gain: gain.value or 0, default=Metric(None))
     return Result({"gain": best}, frames(found), _notes(ladder, inputs), _facts(ladder))
@@ -111,8 +111,11 @@ def _coefficient_rows(
 def _facts(ladder: Ladder) -> dict[str, Any]:
     """What the checks, the remedies and the view need besides the tables."""
     facts = {"loss": ladder.loss.name, "link": ladder.loss.link_name, "rows_used": len(ladder)}
-    skill = ladder.loss.gain(ladder.naive_losses, ladder.recalibration.losses)
-    facts |= {"floor": ladder.floor, "has_skill": is_real(skill), "informative_rows": ladder.informative_rows}
+    facts |= {
+        "floor": ladder.floor,
+        "has_skill": ladder.has_skill,
+        "informative_rows": ladder.informative_rows,
+    }
     if ladder.over_time is not None and (dates := ladder.data.timestamp) is not None:
         known = np.sort(dates[~np.isnat(dates)])
         earliest = dates <= known[len(known) // 5]

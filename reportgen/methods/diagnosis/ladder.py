@@ -74,11 +74,6 @@ class Ladder:
                 self.floor = max(loss.floor, float(margins[margins > loss.floor].min()) / 2)
                 self.link = self.link_of(rates)
 
-    def without_model(self, rows: np.ndarray) -> "Ladder":
-        """Some of the rows, with one prediction for them all."""
-        constant = np.repeat(self.loss.take(rows).constant(), len(rows), axis=0)
-        return Ladder(self.audit, self.data.take(rows), constant, self.loss)
-
     def __len__(self) -> int:
         return len(self.data)
 
@@ -98,6 +93,11 @@ class Ladder:
     @cached_property
     def recalibration(self) -> Correction:
         return self.correct(Form())
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether the model, once recalibrated, surely beats the best constant."""
+        return (self.loss.gain(self.naive_losses, self.recalibration.losses).lower or 0) > 0
 
     @cached_property
     def over_time(self) -> Correction | None:

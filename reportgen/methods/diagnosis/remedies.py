@@ -11,7 +11,8 @@ from reportgen.methods.diagnosis import MATERIAL_GAIN, Options
 from reportgen.methods.diagnosis.compute import tried_features
 from reportgen.methods.diagnosis.inputs import Inputs, is_real
 from reportgen.methods.diagnosis.ladder import Ladder
-from reportgen.methods.diagnosis.segments import Segments
+from reportgen.methods.diagnosis.segments import segment_correction
+from reportgen.methods.diagnosis.suspects import suspect_rows
 from reportgen.methods.diagnosis.tables import Direction, Fault, Gain, Suspect
 from reportgen.plugin import Audit, Metric, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text, percent
@@ -22,8 +23,12 @@ MISSES = ("biased_predictions", "miscalibrated", "wrong_coverage", "biased_segme
 
 def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     offers = _Offers(audit, report)
-    offered = [*offers.for_outcomes(), *offers.for_inputs(), *offers.for_time()]
-    offered += [*offers.for_calibration(), *offers.for_segment()]
+    offered = list(offers.for_outcomes())
+    if any(row["segment"] is None for row in rows(report, Suspect)):
+        # A correction that is fitted to outcomes which are all suspect mends nothing.
+        yield from offered
+        return
+    offered += [*offers.for_inputs(), *offers.for_time(), *offers.for_calibration(), *offers.for_segment()]
     yield from offered
     for code in MISSES:
         if not any(remedy.code == code for remedy in offered):
@@ -41,8 +46,8 @@ def _helps(gain: Metric) -> bool:
 class _Trials:
     """The audit as it is after each correction. Nothing is fitted until one is asked for."""
 
-    def __init__(self, audit: Audit, faults: list[Fault]) -> None:
-        self.audit, self.faults = audit, faults
+    def __init__(self, audit: Audit, corrected: list[str]) -> None:
+        self.audit, self.corrected = audit, corrected
 
     @cached_property
     def ladder(self) -> Ladder:
@@ -51,9 +56,7 @@ class _Trials:
     @cached_property
     def inputs(self) -> Inputs:
         options = cast(Options, self.audit.config.chosen_methods["diagnosis"])
-        return Inputs(
-            self.ladder, tried_features(self.audit, options), [row["feature"] for row in self.faults]
-        )
+        return Inputs(self.ladder, tried_features(self.audit, options), self.corrected)
 
     def level(self) -> Audit:
         return self.ladder.applied(self.ladder.level.link)
@@ -66,11 +69,11 @@ class _Trials:
         return self.audit if correction is None else self.ladder.applied(correction.link)
 
     def segment(self) -> Audit:
-        found = Segments(self.inputs).correction()
+        found = segment_correction(self.inputs)
         return self.audit if found is None else self.ladder.applied(found[1].link)
 
     def without_suspects(self) -> Audit:
-        if (found := Segments(self.inputs).suspect()) is None:
+        if (found := suspect_rows(self.inputs)) is None or found[1].all():
             return self.audit
         return self.audit.on_sample(self.audit.data.take(np.flatnonzero(~found[1])))
 
@@ -102,11 +105,11 @@ class _Offers:
     def __init__(self, audit: Audit, report: Report) -> None:
         self.audit, self.report, self.facts = audit, report, report.results["diagnosis"].options
         self.loss, self.faults = self.facts["loss"], rows(report, Fault)
-        self.after = _Trials(audit, self.faults)
         self.found = {finding.code: finding for finding in report.findings}
         gains = rows(report, Gain)
         self.gains = {row["remedy"]: row for row in gains if row["remedy"] != "feature"}
         self.feature_gains = {row["feature"]: row for row in gains if row["remedy"] == "feature"}
+        self.after = _Trials(audit, [str(name) for name in self.feature_gains])
 
     def _removes(self, action: str, row: Gain) -> str:
         """The sentence on a correction's gain. One that includes a recalibration is set beside that."""
@@ -215,6 +218,20 @@ class _Offers:
                 )
 
     def for_segment(self) -> Iterator[Remedy]:
-        if (row := self.gains.get("segment")) and _helps(row["further"]):
+        """A correction of the finding's own columns: that of one input, or else that of the best segment."""
+        columns = self.found["biased_segment"].subjects if "biased_segment" in self.found else {}
+        for name in columns:
+            row = self.feature_gains.get(name)
+            if row and name in self.report.features and _helps(row["further"]):
+                advice = self._removes(f"Correcting the effect of {self.report.label(name)}", row)
+                yield Remedy(
+                    "biased_segment", advice, "feature", row["gain"], partial(self.after.effect, name)
+                )
+        row = self.gains.get("segment")
+        if (
+            row
+            and _helps(row["further"])
+            and not columns.keys().isdisjoint((row["feature"], row["feature_2"]))
+        ):
             advice = self._removes(f"A separate recalibration where {row['segment']}", row)
             yield Remedy("biased_segment", advice, "segment", row["gain"], self.after.segment)

@@ -28,11 +28,15 @@ class Gain(TypedDict):
 
 @table("diagnosis.corrections")
 class Coefficient(TypedDict):
-    """A term of a correction. On the link scale, the corrected prediction is `shift + slope * prediction`.
+    """A term of a correction that gains beyond chance. Take the prediction for a unit of any exposure, raise
+    it to the result's `options.floor`, and put it on the scale of `options.link`; for several classes, that
+    is each log-probability less their mean. The corrected prediction on that scale is `shift + slope *
+    prediction`.
 
     `shift` and `slope` are each the sum of the row that has no `value`, and of the row for the input's own
-    level or segment. For a number or a date, interpolate linearly between the rows, by `knot`. A date's knots
-    are days since 1970.
+    level, or for its segment. A blank takes the row "missing", and a rare level "(other levels)". For a
+    number or a date, interpolate linearly between the rows by `knot`, and keep the outermost value beyond
+    them. A date's knots are days since 1970.
     """
 
     remedy: RemedyName
@@ -92,14 +96,14 @@ class Effect(TypedDict):
 
 @table("diagnosis.suspects")
 class Suspect(TypedDict):
-    """A segment whose outcomes follow neither the predictions nor the inputs.
+    """Rows whose outcomes follow neither the predictions nor the inputs: a segment, or else all the rows.
 
     The slopes are those of the outcomes on the predictions, inside the segment and outside it. `gain` is the
     share by which the mean loss falls without the segment's rows.
     """
 
-    segment: str
-    feature: str
+    segment: str | None
+    feature: str | None
     feature_2: str | None
     share: float
     slope: Metric

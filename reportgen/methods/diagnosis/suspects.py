@@ -1,0 +1,144 @@
+"""Rows whose outcomes follow neither the predictions nor the inputs, as after a join to the wrong rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from reportgen.methods.diagnosis.inputs import Inputs, is_real, slopes_on
+from reportgen.methods.diagnosis.ladder import Form, Ladder
+from reportgen.methods.diagnosis.segments import FEWEST_ROWS, SegmentSearch
+from reportgen.methods.diagnosis.shapes import column_bands, period_bands
+from reportgen.plugin import ANONYMOUS_ROWS, Dataset, Metric
+from reportgen.stats.bands import Bands, grouping_feature, quantile_bands
+from reportgen.stats.intervals import Z
+from reportgen.stats.losses import share_removed
+
+# A slope is flat where it may be 0, or is under this share of the slope elsewhere; and is surely under half.
+NO_SLOPE = 0.2
+# In standard errors: how much flatter the slope must be on rows that the search did not see.
+CONFIRMED = 3
+# A refit helps where it gains this share of what is gained in the other rows.
+HELPS = 0.2
+REFITTED_INPUTS = 3
+# Outcomes that vary under this share as much as the model's errors do elsewhere were selected, not shuffled.
+LEAST_SPREAD = 0.7
+REFERENCE_ROWS = 10_000
+FIGURE_BANDS = 5
+
+
+def suspect_rows(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None:
+    """A row of the table `suspects`, and a mask of the rows that it describes."""
+    return _suspect_segment(inputs) or _suspect_sample(inputs)
+
+
+def _suspect_segment(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None:
+    ladder = inputs.ladder
+    search = SegmentSearch(inputs, lambda level, slope: slope * np.abs(slope), _other_columns(ladder))
+    if (segment := search.best()) is None or not (
+        slopes := _flat_slopes(ladder, inside := search.holds(segment))
+    ):
+        return None
+    # The search was free to find bad luck, so it is confirmed on rows that each fold's search did not see.
+    unseen = np.zeros(len(ladder), dtype=bool)
+    for fold in np.unique(ladder.folds):
+        unseen |= search.holds(search.best(ladder.folds != fold)) & (ladder.folds == fold)
+    if search.score(unseen) < CONFIRMED**2 or not _flat_slopes(ladder, unseen):
+        return None
+    part, elsewhere = (
+        _without_model(ladder, ladder.data.take(np.flatnonzero(inside))),
+        ladder.loss.mean(ladder.losses, ~inside),
+    )
+    # A column that was derived from the outcome, such as a band of the price, flattens the slope too.
+    if (
+        ladder.loss.link_name != "logit"
+        and part.loss.mean(part.losses).value < LEAST_SPREAD * elsewhere.value
+    ):
+        return None
+    skill = share_removed(ladder.loss.mean(ladder.naive_losses, ~inside), elsewhere)
+    if _refit_gain(part, inputs) > HELPS * max(skill.value or 0, 0):
+        return None
+    gain = share_removed(ladder.loss.mean(ladder.losses), elsewhere)
+    return search.described(segment) | {
+        "slope": slopes[0],
+        "slope_elsewhere": slopes[1],
+        "gain": gain,
+    }, inside
+
+
+def _suspect_sample(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None:
+    """All the rows are suspect where the inputs predict the reference's outcomes, and not theirs."""
+    ladder, audit = inputs.ladder, inputs.ladder.audit
+    if audit.reference is None or len(audit.reference.labelled) < 2 * FEWEST_ROWS or ladder.has_skill:
+        return None
+    reference = audit.sample(audit.scaled(REFERENCE_ROWS), of=audit.reference, labelled=True)
+    if not set(inputs.features) <= set(reference.frame) or (reference.exposure is None) != (
+        ladder.data.exposure is None
+    ):
+        return None
+    before = _refit_gain(_without_model(ladder, reference), inputs)
+    # So many rows would show a gain of that size several times over.
+    if before * ladder.informative_rows < 20 or _refit_gain(_without_model(ladder, ladder.data), inputs) > 0:
+        return None
+    row = {"share": 1.0, "slope": _metric(*slopes_on(ladder, [ladder.link])[0])}
+    return row, np.ones(len(ladder), dtype=bool)
+
+
+def _other_columns(ladder: Ladder) -> dict[str, Bands]:
+    """The dates, and the columns that the config names but the model does not take."""
+    data, config = ladder.data, ladder.audit.config.data
+    columns = {str(name): data.others[name] for name in data.others}
+    found = {
+        name: column_bands(column, grouping_feature(data, name, column, config.categorical), ladder.bands)
+        for name, column in columns.items()
+        if name not in (config.id, config.cluster, config.target, config.timestamp)
+    }
+    if data.timestamp is not None and config.timestamp not in data.features:
+        found[str(config.timestamp)] = period_bands(data.timestamp, ladder.bands)
+    return found
+
+
+def _metric(slope: float, error: float) -> Metric:
+    return Metric(slope, slope - Z * error, slope + Z * error)
+
+
+def _flat_slopes(ladder: Ladder, inside: np.ndarray) -> list[Metric]:
+    """The outcomes' slopes on the predictions, inside and outside, if only the former is flat."""
+    if min(inside.sum(), (~inside).sum()) < FEWEST_ROWS:
+        return []
+    fits = [slopes_on(ladder, [ladder.link], np.flatnonzero(rows))[0] for rows in (inside, ~inside)]
+    (own, own_error), (other, other_error) = fits
+    is_flat = abs(own) <= max(NO_SLOPE * other, Z * own_error) and abs(own) + Z * own_error < other / 2
+    return [_metric(*fit) for fit in fits] if is_flat and other > 2 * Z * other_error else []
+
+
+def _without_model(ladder: Ladder, data: Dataset) -> Ladder:
+    """These labelled rows, with one prediction for them all."""
+    blank = Ladder(ladder.audit, data, np.zeros((len(data), ladder.link.shape[1])), ladder.loss)
+    return Ladder(ladder.audit, data, np.repeat(blank.loss.constant(), len(data), axis=0), ladder.loss)
+
+
+def _refit_gain(ladder: Ladder, inputs: Inputs) -> float:
+    """The most that any one input gains over a constant, or 0 if none does so beyond chance."""
+    own = Inputs(ladder, list(inputs.features.values()))
+    gains = (
+        ladder.further(ladder.correct(Form(shape=own.shapes[name]))) for name in own.tried[:REFITTED_INPUTS]
+    )
+    return max((gain.value or 0 for gain in gains if is_real(gain)), default=0.0)
+
+
+def suspect_bands(ladder: Ladder, inside: np.ndarray) -> Iterator[dict[str, Any]]:
+    """The rows of the table `suspect_bands`, for the output whose predictions vary most."""
+    output = int(ladder.predictions.std(axis=0).argmax())
+    predicted = ladder.predictions[:, output]
+    bands = quantile_bands(predicted, FIGURE_BANDS).members().values()
+    for is_inside in (True, False):
+        for members in bands:
+            if len(rows := members[inside[members] == is_inside]) >= ANONYMOUS_ROWS:
+                yield {
+                    "output": ladder.audit.model.outputs[output],
+                    "inside": is_inside,
+                    "count": len(rows),
+                    "predicted": np.average(predicted[rows], weights=ladder.loss.weight[rows]),
+                    "observed": ladder.loss.take(rows).outcome(output),
+                }
