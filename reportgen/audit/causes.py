@@ -13,6 +13,7 @@ from reportgen.contract.remedy import Remedy, RemedyKind
 from reportgen.errors import NotApplicable
 from reportgen.results import Checked, Finding, Report
 from reportgen.review.findings import find, ranked, run_check
+from reportgen.wording import quoted
 
 logger = logging.getLogger(__name__)
 
@@ -42,11 +43,18 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
     while untried := [remedy for remedy in untried if remedy.code not in traced]:
         remedy = _simplest(untried, recalibration)
         cause = findings.pop(remedy.code)
-        traced[cause.code] = replace(cause, advice=remedy.advice, remedy=remedy.kind, gain=remedy.gain)
+        advice = remedy.advice
+        if remedy.gain and (first := next(filter(_changes_predictions, traced.values()), None)):
+            advice += f" The gain may be much less once {quoted(first.title)} is mended."
+        traced[cause.code] = replace(cause, advice=advice, remedy=remedy.kind, gain=remedy.gain)
         restated = (code for code in remedy.removes if code in findings)
         for code in dict.fromkeys([*trial.removed_by(remedy, findings.values()), *restated]):
             traced[code] = replace(findings.pop(code), cause=remedy.code, advice="")
     return ranked([*traced.values(), *findings.values()])
+
+
+def _changes_predictions(cause: Finding) -> bool:
+    return cause.gain is not None or cause.remedy == "data"
 
 
 def _gain(remedy: Remedy) -> float:

@@ -31,7 +31,7 @@ def compute(audit: Audit, options: Options) -> Result:
     named = list(dict.fromkeys(row["feature"] for row in (*faults, *directions)))
     by_feature = {name: inputs.correction(name) for name in (*inputs.tried, *named)}
     if ladder.over_time is not None:
-        by_feature.setdefault(str(audit.config.data.timestamp), ladder.over_time)
+        by_feature[str(audit.config.data.timestamp)] = ladder.over_time
     for name in sorted(by_feature, key=lambda name: ladder.loss.mean(by_feature[name].losses).value):
         rungs.append(({"remedy": "feature", "feature": name}, by_feature[name]))
     if segment := segment_correction(inputs):
@@ -57,8 +57,8 @@ def compute(audit: Audit, options: Options) -> Result:
 
 
 def tried_features(audit: Audit, options: Options) -> list[Feature]:
-    """An input that the policy says must go unused is never offered as a remedy."""
-    barred = {rule.unused for rule in audit.config.policy}
+    """An input that the policy says must go unused is never offered as a remedy. The date has its own."""
+    barred = {audit.config.data.timestamp, *(rule.unused for rule in audit.config.policy)}
     return [feature for feature in audit.features(options.features) if feature.name not in barred]
 
 

@@ -118,7 +118,8 @@ class Inputs:
             frame[name] = ladder.data.frame[name].take(donors).reset_index(drop=True)
             after = audit.engine.predict(frame, cached=False)
             # Single precision rounds differently from one batch to another.
-            is_same = np.isclose(after, ladder.predictions[rows], rtol=1e-6, atol=0)
+            slack = np.minimum(1e-6 * np.abs(after), 1e-3 * ladder.predictions.std(axis=0))
+            is_same = np.abs(after - ladder.predictions[rows]) <= slack
             self._effects[name] = np.where(is_same, 0, ladder.link_of(after) - ladder.link[rows])
         return rows, donors, self._effects[name]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.methods.diagnosis.shapes import Shape, date_shape
+from reportgen.methods.diagnosis.shapes import Shape, date_shape, period_bands
 from reportgen.plugin import Audit, Dataset, Metric
 from reportgen.stats.clusters import shuffled_units
 from reportgen.stats.corrections import (
@@ -105,7 +105,7 @@ class Ladder:
         dates = self.data.timestamp
         if dates is None or len(np.unique(dates[~np.isnat(dates)].astype("datetime64[D]"))) < 2:
             return None
-        return self.correct(Form(shape=date_shape(dates), varying_slope=True))
+        return self.correct(Form(shape=date_shape(dates, period_bands(dates, FEW_BANDS)), varying_slope=True))
 
     @cached_property
     def residuals(self) -> tuple[np.ndarray, np.ndarray]:

@@ -22,7 +22,6 @@ from reportgen.stats.corrections import linear_spline
 
 # A spline has a knot at each of these many quantiles of either tail too, where a curve often bends most.
 TAIL_BANDS = 40
-DATE_BANDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +35,8 @@ class Shape:
 
 def column_bands(column: pd.Series, feature: Feature, bands: int) -> Bands:
     """Ranges or levels. The levels of a handful of rows share one band."""
+    if column.dtype.kind == "M":
+        return period_bands(_naive(column), bands)
     found = banded(column, feature, bands=bands, most_levels=3 * bands)
     if found.ranges:
         return found
@@ -43,6 +44,8 @@ def column_bands(column: pd.Series, feature: Feature, bands: int) -> Bands:
 
 
 def column_shape(column: pd.Series, feature: Feature, bands: Bands) -> Shape:
+    if column.dtype.kind == "M":
+        return date_shape(_naive(column), bands)
     if not feature.is_numeric or has_few_values(column):
         return _levels(bands, np.arange(len(bands.names)))
     values = numbers(column)
@@ -66,6 +69,10 @@ def _date(day: float) -> str:
     return str(np.datetime64(int(np.ceil(day)), "D"))
 
 
+def _naive(dates: pd.Series) -> np.ndarray:
+    return np.asarray(dates.dt.tz_localize(None))
+
+
 def _days(dates: np.ndarray) -> np.ndarray:
     return np.asarray(np.floor((dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")))
 
@@ -74,12 +81,13 @@ def period_bands(dates: np.ndarray, bands: int) -> Bands:
     """Periods of about equal size, of which a search may join neighbours."""
     found = quantile_bands(_days(dates), bands)
     assert found.ranges is not None
-    return replace(found, ranges=_Periods(found.ranges.edges, True))
+    periods = _Periods(found.ranges.edges, True)
+    names = [periods.name(band, band) for band in range(len(periods.edges) + 1)]
+    return Bands(found.codes, names + found.names[len(names) :], periods)
 
 
-def date_shape(dates: np.ndarray) -> Shape:
-    days = _days(dates)
-    shape = _spline(days, round_edges(days, DATE_BANDS), period_bands(dates, DATE_BANDS))
+def date_shape(dates: np.ndarray, bands: Bands) -> Shape:
+    shape = _spline(_days(dates), np.array(bands.ranges.edges if bands.ranges else ()), bands)
     return replace(shape, names=[MISSING if knot is None else _date(knot) for knot in shape.knots])
 
 
@@ -90,8 +98,9 @@ def _levels(bands: Bands, chosen: np.ndarray) -> Shape:
 
 
 def _spline(values: np.ndarray, inner: np.ndarray, bands: Bands) -> Shape:
-    """The outer knots are rounded outwards, so that they are nobody's own values."""
-    low, high = np.quantile(values[np.isfinite(values)], [0, 1]) if np.isfinite(values).any() else (0, 0)
+    """The outer knots leave out the rows at each end, so that they give nobody's value away."""
+    known = np.sort(values[np.isfinite(values)])
+    low, high = known[[ANONYMOUS_ROWS - 1, -ANONYMOUS_ROWS]] if len(known) >= 2 * ANONYMOUS_ROWS else (0, 0)
     step = 10.0 ** -decimals_for(high - low or 1, 2)
     knots = np.unique(np.r_[np.ceil(low / step - 1) * step, inner, np.floor(high / step + 1) * step])
     knots = np.unique([float(f"{knot:.15g}") for knot in knots])

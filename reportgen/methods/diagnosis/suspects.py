@@ -93,7 +93,7 @@ def _other_columns(ladder: Ladder) -> dict[str, Bands]:
         for name, column in columns.items()
         if name not in (config.id, config.cluster, config.target, config.timestamp)
     }
-    if data.timestamp is not None and config.timestamp not in data.features:
+    if data.timestamp is not None:
         found[str(config.timestamp)] = period_bands(data.timestamp, ladder.bands)
     return found
 
