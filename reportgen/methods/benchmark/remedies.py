@@ -22,14 +22,15 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     if not (comparison.is_beyond_chance and comparison.beats_constant(comparison.best)):
         rivals = "a constant prediction" if comparison.is_beyond_chance else "the model"
         advice = (
-            f"Neither benchmark does measurably better than {rivals} on the audited rows, so refitting has not "
-            "been shown to help. Judge the model by its scores on new rows only."
+            f"Neither benchmark does measurably better than {rivals} on the audited rows, so refitting has "
+            "not been shown to help. Judge the model by its scores on new rows only."
         )
         yield Remedy("overfit", advice)
         return
     name = comparison.advised
     gain = comparison.gain if name == comparison.best else comparison.models[name]["gain"]
-    advice = f"Refitting as a {NAMES[name]} removes {gain_text(gain)} of the {comparison.facts['loss']} on the audited rows."
+    loss = comparison.facts["loss"]
+    advice = f"Refitting as a {NAMES[name]} removes {gain_text(gain)} of the {loss} on the audited rows."
     applied = partial(_replaced_by, name, audit)
     yield Remedy("overfit", advice, "defect", gain, applied)
     # A lead that is only worth a note is no reason to refit.
