@@ -25,12 +25,17 @@ def series_in(header, rows):
 
 
 def derived_values(results):
-    """A lift chart's rates, and each cell of the confusion matrix as a share of its true class."""
+    """A lift chart's rates, effects as ratios, and the confusion matrix as shares of each true class."""
     rows = list(stored_rows(results))
     for row in (row for table, row in rows if table in ("backtest.lift", "backtest.double_lift")):
         amounts = [row["actual"], row["expected"], row.get("challenger_expected") or 0]
         amounts += [row[end] * row["expected"] for end in ("lower", "upper")]
         yield from (amount / row["exposure"] for amount in amounts)
+    for row in (row for table, row in rows if table == "diagnosis.effects"):
+        if results["results"]["diagnosis"]["options"]["link"] != "identity":
+            yield from np.exp(
+                [row[name] for name in ("model", "outcomes", "outcomes_lower", "outcomes_upper", "raw")]
+            )
     confusion = [row for table, row in rows if table == "performance.confusion"]
     for row in confusion:
         yield row["share"] / sum(other["share"] for other in confusion if other["actual"] == row["actual"])

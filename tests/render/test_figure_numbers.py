@@ -112,6 +112,18 @@ def test_every_tick_stands_at_the_number_that_it_names(seed):
     assert ((scale(values) > 0) & (scale(values) < 1)).all()
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_a_logarithmic_axis_gives_equal_ratios_equal_lengths(seed):
+    rng = np.random.default_rng(seed)
+    values = np.exp(10 ** rng.uniform(-2, 0.7) * rng.normal(size=9))
+    scale = NumberScale(Axis(logarithmic=True), [values])
+    assert np.diff(scale([0.5, 1, 2, 4])) == pytest.approx([np.diff(scale([3, 6]))[0]] * 3)
+    ticks = scale.ticks(rng.uniform(2, 6))
+    named = [float(text.replace(",", "").replace("m", "e6")) for _, text in ticks]
+    assert len(ticks) >= 2
+    assert [place for place, _ in ticks] == pytest.approx(scale(named), abs=2e-3)
+
+
 LONG = ["A name that goes on for very much longer than any label should " * 2 + end for end in "abc"]
 DAYS = [date(2026, 1, 1) + timedelta(days) for days in range(400)]
 AWKWARD = {

@@ -21,6 +21,8 @@ class DiagnosisView:
     leading: str | None
     # Its gain in words, or else the best gain.
     gain: str
+    # Whether a finding below quotes that same gain.
+    is_advised: bool
     ladder: Table
     # Every correction, where `ladder` leaves some out.
     whole_ladder: Table | None
@@ -45,6 +47,8 @@ def build(report: Report) -> DiagnosisView | None:
         tried=_tried(report, gains),
         leading=leading and _subject(report, leading),
         gain=gain_text((leading or best)["gain"]),
+        is_advised=leading is not None
+        and any(found.section == "diagnosis" and found.gain == leading["gain"] for found in report.findings),
         ladder=_table(report, short, ("diagnosis.remedies", "diagnosis.gain")),
         whole_ladder=_table(report, gains) if len(short) < len(gains) else None,
         has_further=_has_further(gains),
@@ -65,7 +69,8 @@ def _named_inputs(report: Report) -> tuple[list[str], list[str]]:
 
 
 def _is_input(report: Report, row: Gain) -> bool:
-    return row["remedy"] == "feature" and row["feature"] in report.features
+    """Whether it corrects an input's effect. The date's correction is stored as a feature's too."""
+    return row["remedy"] == "feature" and row["feature"] != report.config["data"]["timestamp"]
 
 
 def _is_beyond_chance(gain: Metric) -> bool:

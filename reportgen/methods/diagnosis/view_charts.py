@@ -1,15 +1,17 @@
 """The model's effect of an input beside that which the outcomes show; and a suspect segment's outcomes."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from reportgen.methods.diagnosis.tables import Direction, Effect, Gain, Suspect, SuspectBand
 from reportgen.plugin import PERCENT, Axis, Chart, Guide, NumberFormat, Panel, Report, Series, frame, rows
 from reportgen.plugin.wording import quoted
 
 MOST_CLASSES = 3
+# The characters that fit along the bottom of a figure.
+ROOM = 100
 # On the link scale. Anything larger has no exponential.
 LARGEST_EFFECT = 700
 EFFECTS = ["model", "outcomes", "outcomes_lower", "outcomes_upper", "raw"]
@@ -25,7 +27,8 @@ class EffectFigure:
 
 @dataclass(frozen=True)
 class SuspectFigure:
-    segment: str
+    # None where all the rows are suspect.
+    segment: str | None
     chart: Chart
 
 
@@ -36,49 +39,46 @@ def effect_figure(report: Report, name: str) -> EffectFigure:
     )
     gaps = effects["share"] * (effects["model"] - effects["raw" if has_raw_rates else "outcomes"]) ** 2
     by_output = gaps.groupby(effects["output"], sort=False).sum()
-    drawn = by_output.index[by_output.index.isin(by_output.nlargest(MOST_CLASSES).index)]
+    drawn = by_output.nlargest(MOST_CLASSES).index
     is_ratio = report.results["diagnosis"].options["link"] != "identity"
     if is_ratio:
         effects = effects.assign(**np.exp(effects[EFFECTS].clip(-LARGEST_EFFECT, LARGEST_EFFECT)))
-    # The classes share one scale.
     effects = effects[effects["output"].isin(drawn)]
+    # The classes share one scale.
     reach = effects[EFFECTS if has_raw_rates else EFFECTS[:-1]].stack()
     axis = Axis(
         _effect_title(report),
         NumberFormat(signed=not is_ratio),
         includes=(reach.min(), reach.max()),
-        compressed=(0, 1e-3) if is_ratio else None,
+        logarithmic=is_ratio,
     )
+    described = report.tables["data.features"].set_index("feature").loc[name]
+    is_numeric = described["kind"] == "numeric"
+    # A number's bands read best from left to right, where their names have room there.
+    is_across = is_numeric and len(by_output) == 1 and effects["band"].str.len().max() * len(effects) <= ROOM
+    mark: Literal["connected", "points"] = (
+        "connected" if is_numeric and not described["missing"] else "points"
+    )
+    series = {"model": "In the model", "outcomes": "In the outcomes"}
+    series |= {"raw": "In the raw outcomes"} if has_raw_rates else {}
     panels = [
         Panel(
-            report.class_name(output) if len(by_output) > 1 else "",
+            report.class_name(output) if len(by_output) > 1 else "" if is_across else report.label(name),
             Axis(report.label(name)),
             axis,
-            _effect_series(effects[effects["output"] == output], has_raw_rates),
-            "rows",
+            [Series.of(title, bands, "band", field, mark=mark) for field, title in series.items()],
+            "categories" if is_across else "rows",
             [Guide(1 if is_ratio else 0)],
         )
-        for output in drawn
+        for output, bands in effects.groupby("output", sort=False)
     ]
-    chart = Chart(panels, (f"diagnosis.effects.{name}",))
+    chart = Chart(panels, (f"diagnosis.effects.{name}",), height=1.5)
     return EffectFigure(name, chart, has_raw_rates, omits_classes=len(drawn) < len(by_output))
 
 
-def _effect_series(bands: pd.DataFrame, has_raw_rates: bool) -> list[Series]:
-    names = {"model": "In the model", "outcomes": "In the outcomes"}
-    names |= {"raw": "In the raw outcomes"} if has_raw_rates else {}
-    return [Series.of(name, bands, "band", field, mark="points") for field, name in names.items()]
-
-
 def _effect_title(report: Report) -> str:
-    link = report.results["diagnosis"].options["link"]
-    if link == "identity":
-        return f"Difference in {_target(report)} from the average row"
-    if link == "log":
-        return f"Relativity: {_target(report)} as a multiple of the average row’s"
-    if report.model["task"] == "multiclass":
-        return "Odds ratio for the class, against the average row"
-    return f"Odds ratio for {quoted(report.class_name(report.model['outputs'][0]))}, against the average row"
+    titles = {"identity": f"Difference in {_target(report)}", "log": "Relativity", "logit": "Odds ratio"}
+    return titles[report.results["diagnosis"].options["link"]]
 
 
 def _target(report: Report) -> str:
@@ -98,9 +98,11 @@ def suspect_figure(report: Report) -> SuspectFigure | None:
         is_probability = any(row["remedy"] == "level" for row in rows(report, Gain))
         style, titles = PERCENT, (f"Mean prediction for {name}", f"Actual share of {name}")
     is_comparable = report.model["task"] == "regression" or is_probability
+    segment = rows(report, Suspect)[0]["segment"]
+    names = {True: "All rows"} if segment is None else {False: "The other rows", True: "The segment"}
     series = [
         Series.of(name, bands[bands["inside"] == inside], "predicted", "observed", mark="connected")
-        for name, inside in (("The other rows", False), ("The segment", True))
+        for inside, name in names.items()
     ]
     panel = Panel(
         "",
@@ -110,4 +112,4 @@ def suspect_figure(report: Report) -> SuspectFigure | None:
         guides=[Guide("diagonal", "Outcome equals prediction")] if is_comparable else [],
     )
     chart = Chart([panel], ("diagnosis.suspect_bands", "diagnosis.suspects"), height=1.6)
-    return SuspectFigure(rows(report, Suspect)[0]["segment"], chart)
+    return SuspectFigure(segment, chart)

@@ -83,6 +83,8 @@ class NumberScale:
         self.high = self.missing_at + 3 * margin if self.has_missing else high + margin * (high != baseline)
 
     def _transformed(self, numbers: np.ndarray) -> np.ndarray:
+        if self.axis.logarithmic:
+            return np.log(np.maximum(numbers, np.finfo(float).tiny))
         if self.axis.compressed is None:
             return numbers
         centre, spread = self.axis.compressed
@@ -130,6 +132,8 @@ class NumberScale:
         return [*kept, last]
 
     def _round_values(self, most: int) -> np.ndarray:
+        if self.axis.logarithmic:
+            return _round_ratios(self.low, self.last, most)
         if self.axis.compressed is not None:
             centre, spread = self.axis.compressed
             even = np.sinh(np.linspace(self.low, self.last, 4 * most + 3)[1::4]) * spread / 2 + centre
@@ -139,22 +143,39 @@ class NumberScale:
             ]
             # The first tick is the centre itself, where the data starts there.
             return np.unique([round(centre, finest) if self([centre])[0] < 0.1 else values[0], *values[1:]])
-        rough = (self.last - self.low) / most
-        steps = [size * 10.0 ** np.floor(np.log10(rough)) for size in (0.5, 1, 2, 5, 10)]
-        choices = [
-            np.arange(np.ceil(self.low / step - 1e-9), np.floor(self.last / step) + 1) * step
-            for step in (max(step, 1) if self.is_whole else step for step in steps)
-        ]
-        several = [values for values in choices if len(values) > 1] or choices
-        return next((values for values in several if len(values) <= most + 1), several[-1])
+        return _even_values(self.low, self.last, most, is_whole=self.is_whole)
 
     def _texts(self, values: np.ndarray) -> list[str]:
         style = self.axis.format
         numbers, suffix = values * (100 if style.is_fraction else 1), "%" * (style.kind == "percent")
-        parts = [numbers] if self.axis.compressed is None else numbers[:, None]
+        parts = numbers[:, None] if self.axis.compressed or self.axis.logarithmic else [numbers]
         texts = [text for part in parts for text in _tick_texts(part, suffix, style.signed)]
         # Four digits go without a separator, because they are so often years.
         return [text.replace(",", "") for text in texts] if np.abs(numbers).max(initial=0) < 10_000 else texts
+
+
+def _even_values(low: float, high: float, most: int, *, is_whole: bool) -> np.ndarray:
+    """Round values at equal steps, with at most `most` steps if that leaves two values."""
+    steps = [size * 10.0 ** np.floor(np.log10((high - low) / most)) for size in (0.5, 1, 2, 5, 10)]
+    choices = [
+        np.arange(np.ceil(low / step - 1e-9), np.floor(high / step) + 1) * step
+        for step in (max(step, 1) if is_whole else step for step in steps)
+    ]
+    several = [values for values in choices if len(values) > 1] or choices
+    return next((values for values in several if len(values) <= most + 1), several[-1])
+
+
+def _round_ratios(low: float, high: float, most: int) -> np.ndarray:
+    """Round values between two logarithms. Over a short range they are at equal steps."""
+    if high - low < np.log(4):
+        return _even_values(np.exp(low), np.exp(high), most, is_whole=False)
+    first, last = np.clip(np.array([low, high]) / np.log(10), -300, 300)
+    decades = 10.0 ** np.arange(np.floor(first), last)
+    for multiples in ((1, 1.5, 2, 3, 5, 7), (1, 2, 3, 5), (1, 2, 5), (1, 3)):
+        values = np.outer(decades, multiples).ravel()
+        if len(values := values[(values >= 10**first) & (values <= 10**last)]) <= most + 1:
+            return values
+    return 10.0 ** _even_values(first, last, most, is_whole=True)
 
 
 def _tick_texts(values: np.ndarray, suffix: str, signed: bool) -> list[str]:
