@@ -268,8 +268,8 @@ def _wild_sentence(report: Report, row: Beyond) -> str:
 def wild_extrapolation(report: Report) -> Observation | None:
     """A tenth or two of a number's range past its end, the median prediction lies outside all that the target
     has been: by the width of that, or after a leap of half that width and three times the feature's whole
-    effect. A probability must leave the feature's curve, with its odds changed twentyfold and by more than
-    over the whole range."""
+    effect. An amount that keeps growing at a steady rate, as with a log link, is not wild. A probability must
+    leave the feature's curve, with its odds changed twentyfold and by more than over the whole range."""
     _probed(report, "range", "No input is a number with a range to step past.")
     found = wild_steps(report)
     sentences = {row["feature"]: _wild_sentence(report, row) for row in found}

@@ -128,6 +128,11 @@ def probe_ranges(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Beyond], 
         excesses = _excess(estimates, lowest, highest)
         ends = curve[[0 if side == "below" else -1 for side, _ in steps[name]]]
         sizes = _wildness(audit, estimates, excesses, ends, curve)
+        if audit.model.task == "regression" and min(curve.min(), lowest[0]) >= 0 and curve.all():
+            low, high = _range(audit, name)
+            places = np.r_[0, (sweeps[name].points.to_numpy(dtype=float) - low) / (high - low), 1]
+            steady = np.array([_steady_growth(places, curve[:, 0], *step) for step in steps[name]])
+            sizes[(estimates > ends) & (estimates <= steady[:, None])] = 0
         at, output = np.unravel_index(sizes.argmax(), sizes.shape)
         side, step = list(steps[name])[at]
         table.append(
@@ -146,6 +151,17 @@ def probe_ranges(audit: Audit, sweeps: dict[str, Sweep]) -> tuple[list[Beyond], 
     return table, [Probe(probe="range", feature=name, refused=name not in got) for name in steps]
 
 
+def _steady_growth(places: np.ndarray, curve: np.ndarray, side: str, step: float) -> float:
+    """The most that an amount can honestly reach a step past the range, as with a log link.
+
+    It may grow by half as much again, on the log scale, as over the whole range and over the last fifth of
+    it. `places` are those of the curve's points, as shares of the range.
+    """
+    logs = np.interp([0, 0.8, 1] if side == "above" else [1, 0.2, 0], places, np.log(curve))
+    rate = min(logs[2] - logs[0], 5 * (logs[2] - logs[1]))
+    return float(np.exp(logs[2] + 1.5 * step * rate))
+
+
 def _wildness(
     audit: Audit, estimates: np.ndarray, excesses: np.ndarray, ends: np.ndarray, curve: np.ndarray
 ) -> np.ndarray:
@@ -159,7 +175,7 @@ def _wildness(
     # Predictions that lie outside the target's range on ordinary rows are miscalibrated, and not wild.
     usual = np.r_[_targets(audit)[:, 0], np.quantile(audit.predictions(), [0.05, 0.95])]
     width, excesses = max(np.ptp(usual), 1e-300), _excess(estimates, usual.min(), usual.max())
-    # A curve that is exponential, as with a log link, may honestly double past its end.
+    # A curve that bends upwards may honestly double past its end.
     height = np.maximum(3 * np.ptp(curve, axis=0), width / 2)
     return np.asarray(
         np.maximum(np.abs(excesses) / width, np.abs(estimates - ends) / height * (excesses != 0))

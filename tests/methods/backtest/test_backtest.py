@@ -206,7 +206,7 @@ def test_a_night_before_the_labels_has_volumes_and_passes_nothing_on_outcomes():
 
 def test_a_rare_event_five_times_as_common_as_predicted_is_serious_and_worse_than_before():
     rare = loans(6_000, base=-4.2)
-    wrong = audit(rare.assign(p=rare["p"] / 5))
+    wrong = audit(rare.assign(p=rare["p"] / 5), methods={"diagnosis": {}})
     assert finding(wrong, "biased_predictions").severity == "serious"
     assert finding(wrong, "miscalibrated").cause == "biased_predictions"
     changes = compare_metrics(audit(rare), wrong).tables["metrics"].set_index("metric")["change"]

@@ -54,7 +54,7 @@ def test_a_bias_that_the_blanks_cannot_explain_is_still_found(tmp_path):
 
 def test_blanking_the_events_does_not_clear_a_serious_bias(tmp_path):
     whole = patients(8000, base=-3.3, times=1.9)
-    methods = ("performance", "segments", "backtest")
+    methods = ("performance", "segments", "backtest", "diagnosis")
     config = {"model": BINARY | {"column": "p"}, "policy": NOT_SERIOUS, "methods": methods}
     assert run(tmp_path / "whole", whole, **config).verdicts[0].outcome == "fail"
     assert run(tmp_path / "sound", whole.assign(p=whole["p"] * 1.9), **config).verdicts[0].outcome == "pass"

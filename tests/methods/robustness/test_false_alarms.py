@@ -64,3 +64,17 @@ def test_real_detail_that_is_overstated_is_not_fragility_and_ripples_still_are(t
 
 def test_predictions_in_the_wrong_unit_do_not_run_wild():
     assert codes(probed_after(lambda amounts: 100 * amounts, true_score, "regression", true_score)) == set()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("leap", [0, 20])
+def test_an_amount_that_grows_at_a_steady_rate_is_not_wild_and_a_leap_on_top_is(sign, leap):
+    frame = rows_of("regression")[["a"]]
+    end = (sign * frame["a"]).max()
+
+    def price(rows):
+        size = sign * rows["a"].fillna(0)
+        return np.exp(1.2 * size) * (1 + leap * (size - end).clip(lower=0))
+
+    report = audit(price, frame.assign(y=price(frame)), {"robustness": {}}, data={"target": "y"})
+    assert ("wild_extrapolation" in codes(report)) == bool(leap)
