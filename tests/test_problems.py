@@ -137,11 +137,24 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
     assert "Marlow" not in (night.folder / "manifest.json").read_text(encoding="utf-8")
 
 
-def test_a_change_in_the_mix_is_not_called_a_remedy(night):
-    cause, symptom = problem("a", "caution", "caution")
-    report = replace(night.report, findings=[replace(cause, remedy="mix", gain=Metric(0.3)), symptom])
-    line = "Caution: a. Allowing for the mix of inputs also removes this finding: “A symptom”."
-    assert line in describe("", report, None, ExitStatus.OK, "").lines
+@pytest.mark.parametrize(
+    ("remedy", "gain", "symptoms", "said"),
+    [
+        ("mix", 0.3, 1, " Allowing for the mix of inputs also removes this finding: “A symptom”."),
+        (
+            "data",
+            None,
+            1,
+            " The remedy is to correct the data. When applied, this remedy also removes this finding: “A symptom”.",
+        ),
+        ("defect", None, 0, ""),
+        ("defect", -0.1, 0, ""),
+    ],
+)
+def test_a_notification_claims_no_more_for_a_remedy_than_was_measured(night, remedy, gain, symptoms, said):
+    cause, *others = problem("a", *["caution"] * (1 + symptoms))
+    report = replace(night.report, findings=[replace(cause, remedy=remedy, gain=Metric(gain)), *others])
+    assert f"Caution: a.{said}" in describe("", report, None, ExitStatus.OK, "").lines
 
 
 def test_the_workbook_has_each_finding_with_its_cause_or_its_remedy(night):

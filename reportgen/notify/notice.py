@@ -8,7 +8,7 @@ from typing import Any, Self
 from reportgen import privacy
 from reportgen.errors import ExitStatus
 from reportgen.printable import printable
-from reportgen.results import Finding, Report, Verdict
+from reportgen.results import Report, Verdict
 from reportgen.results.problem_text import more_problems_sentence, symptoms_sentence
 from reportgen.results.problems import Problem
 from reportgen.wording import gain_text, listing, plural
@@ -21,12 +21,12 @@ _UNSETTLED = {
 # By `RemedyKind`. "mix" changes only the comparison with the reference, and so is no remedy to act on.
 _REMEDIES = {
     "data": "correct the data",
-    "defect": "mend this fault in the model",
+    "defect": "correct this fault",
     "level": "correct the overall level of the predictions",
     "recalibration": "recalibrate the predictions",
-    "feature": "correct the effect of one input",
+    "feature": "correct the effect of one column",
     "segment": "correct the predictions for one segment",
-    "refit": "refit the model",
+    "refit": "fit a new model",
 }
 _MOST_LINES = 5
 # Slack cuts a message at 40,000 characters, and nobody reads that far.
@@ -109,14 +109,15 @@ def _problem_line(problem: Problem) -> str:
     cause = problem.cause
     features = f" ({cause.message})" if cause.message else ""
     heading = f"{problem.severity.capitalize()}: {cause.title}{features}."
-    return " ".join(filter(None, [heading, _remedy_sentence(cause), symptoms_sentence(problem)]))
+    return " ".join(filter(None, [heading, _remedy_sentence(problem), symptoms_sentence(problem)]))
 
 
-def _remedy_sentence(cause: Finding) -> str:
-    """The remedy by its kind and its gain, since the advice itself may quote a level or a bound."""
-    if cause.remedy not in _REMEDIES:
-        return ""
-    sentence = f"The remedy is to {_REMEDIES[cause.remedy]}"
-    if cause.gain is not None and cause.gain.value is not None:
-        sentence += f", which removes {gain_text(cause.gain)} of the loss"
-    return f"{sentence}."
+def _remedy_sentence(problem: Problem) -> str:
+    """The remedy by its kind and its gain, since the advice itself may quote a level or a bound.
+
+    One that was not seen to remove any loss or any finding is left to the report.
+    """
+    action, gain = _REMEDIES.get(problem.cause.remedy or ""), problem.cause.gain
+    if action and gain and (gain.value or 0) > 0:
+        return f"The remedy is to {action}, which removes {gain_text(gain)} of the loss."
+    return f"The remedy is to {action}." if action and problem.symptoms else ""
