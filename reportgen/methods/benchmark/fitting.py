@@ -16,7 +16,7 @@ from reportgen.methods.benchmark.overlap import Separation, separate
 from reportgen.methods.benchmark.samples import draw, outcome_kinds, permitted_inputs, sample_size
 from reportgen.plugin import Audit, Dataset, NotApplicable
 from reportgen.stats.deviance import GAMMA, POISSON
-from reportgen.stats.losses import Loss
+from reportgen.stats.losses import Family, Loss
 from reportgen.stats.scores import Scored
 
 FEWEST_ROWS = 50
@@ -43,7 +43,7 @@ class Offset:
 
     def removed_from(self, loss: Loss, offsets: np.ndarray) -> Loss:
         if self.link == "identity":
-            family = "quantile" if loss.family == "quantile" else "normal"
+            family: Family = "quantile" if loss.family == "quantile" else "normal"
             return replace(loss, family=family, observed=loss.observed - offsets)
         if self.link == "logit":
             # These weights divide each row's odds by the exponential of its offset.
