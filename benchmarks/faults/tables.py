@@ -10,7 +10,7 @@ from benchmarks.faults.cases import WELL_FITTED
 from benchmarks.faults.incidents import HARMFUL, INCIDENTS
 
 STRENGTHS = {1: "Weak", 2: "Medium", 3: "Gross"}
-SIZES = {"Under 500": 500, "500 to 1,999": 2000, "2,000 or more": np.inf}
+SIZES = {"Under 2,000": 2000, "2,000 or more": np.inf}
 
 
 def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
