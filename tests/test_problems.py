@@ -145,7 +145,8 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
             "data",
             None,
             1,
-            " The remedy is to correct the data. When applied, this remedy also removes this finding: “A symptom”.",
+            " The remedy is to correct the data. "
+            "When applied, this remedy also removes this finding: “A symptom”.",
         ),
         ("defect", None, 0, ""),
         ("defect", -0.1, 0, ""),

@@ -172,7 +172,7 @@ def test_only_the_limit_that_the_interval_crosses_is_named(run):
 
 
 def test_a_bar_on_findings_says_that_drift_was_not_checked(run):
-    methods = {name: {} for name in ("performance", "backtest", "segments", "robustness")}
+    methods = {name: {} for name in ("performance", "backtest", "segments", "diagnosis", "robustness")}
     [verdict] = run(loans(), {"no_finding": "serious"}, methods).verdicts
     assert verdict.outcome == "pass"
     assert "Drift was not checked" in verdict.message

@@ -16,6 +16,8 @@ _OUTCOMES = {
     "not_checked": "Not checkable",
     "not_found": "Not found",
 }
+# The titles of the stages that the time budget can cut, and that are no methods.
+_STAGES = {"causes": "Trying the remedies"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,12 @@ def build(report: Report) -> LimitsView:
         absent=_absent(report),
         not_chosen=[registry.title(name) for name in choices if name not in report.results],
         reductions=[
-            (registry.title(name), key.replace("_", " "), reduction["default"][key], rows)
+            (
+                _STAGES.get(name) or registry.title(name),
+                key.replace("_", " "),
+                reduction["default"][key],
+                rows,
+            )
             for name, reduction in (report.provenance.get("reductions") or {}).items()
             for key, rows in reduction["used"].items()
         ],
