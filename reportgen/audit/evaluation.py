@@ -18,7 +18,7 @@ from reportgen.audit.inputs import Inputs
 from reportgen.audit.plan import start_plan
 from reportgen.audit.preflight import checked_inputs
 from reportgen.audit.provenance import describe_calls, describe_run
-from reportgen.audit.reduction import Reduction, reduced_audit, reduction_notes, rows_cut
+from reportgen.audit.reduction import CAUSES, Reduction, reduced_audit, reduction_notes, rows_cut
 from reportgen.audit.running import run_method
 from reportgen.audit.timeout import UNFINISHED, within_timeout
 from reportgen.audit.variants import Variants
@@ -75,8 +75,8 @@ def _stages(
         with progress.stage("data"):
             if not audit.model.recorded:
                 engine.start_workers(0)
-                if began is not None:
-                    plan = start_plan(audit, began)
+            if began is not None:
+                plan = start_plan(audit, began)
             report.provenance |= describe_calls(audit)
             report.data = describe_data(audit)
             report.model |= record_unused_columns(audit.model, audit.data, audit.reference)
@@ -97,8 +97,13 @@ def _stages(
             audit.results[name] = report.results[name] = result
             report.assumptions = audit.assumptions
             yield report
-        with progress.stage("causes"):
-            report.findings = find_causes(audit, report)
+        with progress.stage(CAUSES):
+            if plan:
+                plan.begin(CAUSES)
+                reductions = plan.reductions
+            if reductions and CAUSES in reductions:
+                report.provenance.setdefault("reductions", {})[CAUSES] = reductions[CAUSES]
+            report.findings = find_causes(reduced_audit(audit, reductions or {}, CAUSES), report)
         yield report
 
 

@@ -1,25 +1,26 @@
 """How many predictions a run will make, how long it will take, and the row counts that fit a budget.
 
 The methods are run on a stand-in for the model, which counts what they ask. So no method needs a formula.
+A method that needs no model but fits models of its own would take too long to try, and states its `seconds`.
 """
 
 import logging
 import math
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from reportgen.audit.context import Audit
 from reportgen.audit.inputs import Inputs
-from reportgen.audit.reduction import Reduction, reduce_rows, reduced_audit
+from reportgen.audit.reduction import CAUSES, Reduction, reduce_rows, reduced_audit, trial_rows
 from reportgen.config.schema import Config
 from reportgen.contract.declaration import Rows, imported
 from reportgen.data.dataset import Dataset
 from reportgen.engine import Engine
-from reportgen.engine.estimate import Calls, StandIn, measure_speed
+from reportgen.engine.estimate import Calls, Speed, StandIn, measure_speed
 from reportgen.progress import Progress, duration
 from reportgen.wording import count
 
@@ -41,6 +42,13 @@ CLOSE_ENOUGH = 0.06
 # So is the best so far, once planning has taken this share of the budget.
 MOST_PLANNING = 0.15
 MOST_TRIES = 4
+# The stages that state their seconds may always take this share of the budget, however slow the model is.
+RESERVED = 0.2
+# They are cut to one of these shares, and to no fewer rows than it takes to fit something.
+SHARES = (1, 0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.08, 0.05, 0.03, 0.01, SMALLEST_SHARE)
+FEWEST_FITTED_ROWS = 2000
+# A guess at the time that trying the remedies takes, for each row and input.
+TRIAL_SECONDS = 3e-6
 
 
 @dataclass(frozen=True)
@@ -92,8 +100,10 @@ class Plan:
         self.folders = {
             name: methods[name].options.__module__
             for name in audit.config.chosen_methods
-            if methods[name].needs_model
+            if methods[name].needs_model and not audit.model.recorded
         }
+        self.calls_model = not audit.model.recorded and self.engine.selection.calls_model
+        self.formulas = _formulas(audit.config)
         self.reductions: dict[str, Reduction] = {}
         self.begun: list[str] = []
         self.planning_seconds = 0.0
@@ -102,9 +112,12 @@ class Plan:
         self.stage_began, self.stage_calls, self.reported = time.monotonic(), len(self.engine.calls), 0.0
 
         self.costs = self.full_costs = self._dry_run({})
-        self.engine.start_workers(self.predictions - self.costs["data"].predictions)
-        self.speed = measure_speed(self.engine)
+        self.speed = Speed(0, 0, 1)
+        if not audit.model.recorded:
+            self.engine.start_workers(self.predictions - self.costs["data"].predictions)
+            self.speed = measure_speed(self.engine)
         self.share = 1.0
+        self._fit_stated()
         self._fit()
         self.engine.after_call = self._report_now_and_then
 
@@ -115,18 +128,23 @@ class Plan:
     def describe(self) -> str:
         """Such as "about 1,700,000 predictions, in about 29 min"."""
         work, budget = self._seconds(self.costs, self.costs), self.audit.config.compute.budget
-        how = "" if self.engine.selection.calls_model else " most by a shortcut,"
+        how = "" if self.calls_model else " most by a shortcut,"
         seconds = work + self.other_seconds
-        text = f"about {_rounded(self.predictions)} predictions,{how} in about {duration(seconds)}"
-        if self.reductions:
+        text = f"about {_rounded(self.predictions)} predictions,{how} in " * (not self.audit.model.recorded)
+        text += f"about {duration(seconds)}"
+        if self.reductions.keys() & self.folders.keys():
             full = _rounded(sum(cost.predictions for cost in self.full_costs.values()))
             text += f", cut from {full} for the budget of {budget}"
+        elif self.reductions:
+            text += f", on samples cut for the budget of {budget}"
         if self.budget and time.monotonic() + work > self.deadline + 0.2 * self.budget:
             text += "; that is over the budget, and no more rows can be cut"
         return text
 
     def begin(self, stage: str) -> None:
         self.taken, self.foreseen = self._so_far()
+        if stage in self.formulas:
+            self._fit_stated()
         if stage in self._adjustable():
             self._fit()
         self.begun.append(stage)
@@ -168,10 +186,42 @@ class Plan:
             tried.append((share, reductions, self._dry_run(reductions)))
         self.share, self.reductions, self.costs = min(tried, key=lambda plan: abs(excess(plan[2])))
 
+    def _fit_stated(self) -> None:
+        """Cut the remaining stages that state their seconds, unless they fit beside all the others' rows."""
+        if not self.budget:
+            return
+        waiting = [name for name in self.formulas if name not in self.begun]
+        others = self._seconds(self.full_costs, (name for name in self.folders if name not in self.begun))
+        spare = (self.deadline - time.monotonic()) / _slowdown(self.taken, self.foreseen) - others
+        settled = {name: cut for name, cut in self.reductions.items() if name not in waiting}
+        chosen = self.audit.config.chosen_methods
+        cuttable = [
+            name
+            for name in waiting
+            if self.full_costs[name].own_seconds and (name == CAUSES or chosen[name].may_be_cut())
+        ]
+        for share in SHARES:
+            cuts = {
+                name: reduce_rows(self.audit, name, share, fewest=FEWEST_FITTED_ROWS) for name in cuttable
+            }
+            self.reductions = settled | {name: cut for name, cut in cuts.items() if cut["used"]}
+            self.costs = self.costs | self._stated_costs(self.reductions)
+            is_reserved = self._seconds(self.costs, self.formulas) <= RESERVED * self.budget
+            if is_reserved or self._seconds(self.costs, waiting) <= spare:
+                break
+
+    def _stated_costs(self, reductions: dict[str, Reduction]) -> dict[str, Cost]:
+        return {
+            name: Cost([], formula(reduced_audit(self.audit, reductions, name)))
+            for name, formula in self.formulas.items()
+        }
+
     def _dry_run(self, reductions: dict[str, Reduction]) -> dict[str, Cost]:
         began, real = time.monotonic(), self.audit
+        if real.model.recorded:
+            return self._stated_costs(reductions)
         most = min(max(DRY_RUN_CELLS // max(len(real.data.features), 1), FEW_ROWS), DRY_RUN_ROWS)
-        most = most if self.budget or self.engine.selection.calls_model else FEW_ROWS
+        most = most if self.budget or self.calls_model else FEW_ROWS
         stand_in = StandIn(self.engine)
         model = replace(real.model, function=_refuse)
         audit = _DryAudit(real.config, model, stand_in, real.data, real.reference, most_rows=most)
@@ -189,7 +239,7 @@ class Plan:
             used = audit.results[name].options.get("rows_used") if name in audit.results else None
             costs[name] = Cost(stand_in.calls[first_call:], time.monotonic() - start, used)
         self.planning_seconds += time.monotonic() - began
-        return costs
+        return costs | self._stated_costs(reductions)
 
     def _seconds(self, costs: dict[str, Cost], stages: Iterable[str]) -> float:
         return sum(self.speed.seconds(costs[name].calls) + costs[name].own_seconds for name in stages)
@@ -203,13 +253,13 @@ class Plan:
         if not self.begun or (cost := self.costs.get(self.begun[-1])) is None:
             return self.taken, self.foreseen
         # A shortcut makes other calls than the stand-in counts.
-        calls = self._done() if self.engine.selection.calls_model else self.speed.seconds(cost.calls)
+        calls = self._done() if self.calls_model else self.speed.seconds(cost.calls)
         return self.taken + time.monotonic() - self.stage_began, self.foreseen + calls + cost.own_seconds
 
     def _report(self) -> None:
         waiting = self._seconds(self.costs, (name for name in self.costs if name not in self.begun))
         running = max(self._seconds(self.costs, self.costs.keys() & self.begun[-1:]) - self._done(), 0)
-        slowdown = _slowdown(*self._so_far()) if self.engine.selection.calls_model else 1
+        slowdown = _slowdown(*self._so_far()) if self.calls_model else 1
         self.engine.progress.expect((running + waiting) * slowdown + self.other_seconds)
         self.reported = time.monotonic()
 
@@ -220,6 +270,8 @@ class Plan:
 
 def start_plan(audit: Audit, began: float) -> Plan | None:
     """Log a run's plan. A small run with a shortcut gets none, as planning would be much of its time."""
+    if audit.model.recorded and not audit.config.compute.budget:
+        return None
     rows, features = audit.data.frame.shape
     is_small = features <= QUICK_FEATURES and rows * features <= QUICK_CELLS
     if is_small and not audit.config.compute.budget and not audit.engine.selection.calls_model:
@@ -238,6 +290,23 @@ def describe_plan(config: Config, inputs: Inputs) -> str:
         engine.start_workers(0)
         audit = Audit(config, inputs.model, engine, inputs.data, inputs.reference)
         return Plan(audit, time.monotonic()).describe()
+
+
+def _formulas(config: Config) -> dict[str, Callable[[Audit], float]]:
+    """For each stage that is not tried on the stand-in but may be cut, its seconds on a reduced audit."""
+
+    def of_method(name: str, seconds: Callable[[Audit, Any], float] | str) -> Callable[[Audit], float]:
+        return lambda audit: imported(seconds)(audit, audit.config.chosen_methods[name])
+
+    methods = [config.registry.methods[name] for name in config.chosen_methods]
+    formulas = {
+        method.name: of_method(method.name, method.seconds)
+        for method in methods
+        if method.seconds and not method.needs_model
+    }
+    if any(method.remedies for method in methods):
+        formulas[CAUSES] = lambda audit: TRIAL_SECONDS * trial_rows(audit) * min(len(audit.data.features), 50)
+    return formulas
 
 
 def _slowdown(taken: float, foreseen: float) -> float:

@@ -5,10 +5,14 @@ from dataclasses import replace
 from typing import TypedDict, get_args
 
 from reportgen.assumptions import Omission
-from reportgen.audit.context import Audit
+from reportgen.audit.causes import TRIAL_ROWS
+from reportgen.audit.context import FEWEST_ROWS, Audit
 from reportgen.config.schema import Config
 from reportgen.contract.declaration import MethodOptions, Rows
 from reportgen.wording import count, listing, percent
+
+# The stage that tries the remedies. It is cut as a method is, under this name.
+CAUSES = "causes"
 
 
 class Reduction(TypedDict):
@@ -21,17 +25,32 @@ class Reduction(TypedDict):
     used: dict[str, int]
 
 
-def reduce_rows(audit: Audit, name: str, share: float, rows_used: int | None) -> Reduction:
+def reduce_rows(
+    audit: Audit, name: str, share: float, rows_used: int | None = None, fewest: int = FEWEST_ROWS
+) -> Reduction:
     """Cut each option of type `Rows`. `rows_used` stands for one whose default the method works out."""
-    options, scaled = audit.config.chosen_methods[name], replace(audit, share=share).scaled
-    default = {}
+    default = {"rows": trial_rows(audit)} if name == CAUSES else _default_rows(audit, name, rows_used)
+    scaled = {key: max(round(rows * share), fewest) for key, rows in default.items()}
+    used = {key: rows for key, rows in scaled.items() if rows < default[key]}
+    share = scaled["rows"] / TRIAL_ROWS if name == CAUSES else share
+    return {"share": share, "default": {key: default[key] for key in used}, "used": used}
+
+
+def trial_rows(audit: Audit) -> int:
+    """The number of rows on which remedies are tried."""
+    return min(audit.scaled(TRIAL_ROWS), len(audit.data.labelled) or len(audit.data))
+
+
+def _default_rows(audit: Audit, name: str, rows_used: int | None) -> dict[str, int]:
+    """The counts that the config leaves at their defaults. That of `reference_rows` is of the reference."""
+    options, default = audit.config.chosen_methods[name], {}
     for key, field in type(options).model_fields.items():
         rows = getattr(options, key) or (rows_used if key == "rows" else None)
         is_count = all(kind in get_args(field.annotation) for kind in get_args(Rows))
         if is_count and key not in options.model_fields_set and rows:
-            default[key] = len(audit.data) if rows == "all" else min(rows, len(audit.data))
-    used = {key: scaled(rows) for key, rows in default.items() if scaled(rows) < rows}
-    return {"share": share, "default": {key: default[key] for key in used}, "used": used}
+            available = len(audit.reference or ()) if key == "reference_rows" else len(audit.data)
+            default[key] = available if rows == "all" else min(rows, available)
+    return default
 
 
 def reduced_audit(audit: Audit, reductions: Mapping[str, Reduction], name: str) -> Audit:

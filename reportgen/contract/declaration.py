@@ -167,6 +167,9 @@ class Method:
     # Given the audit of a bounded sample and the report with its findings: the remedies that it can offer for
     # those findings, which may be another method's.
     remedies: "Callable[[Audit, Report], Iterable[Remedy]] | str | None" = None
+    # For a method that needs no model, but whose samples `compute.budget` may cut: given the audit and its
+    # options, roughly the seconds that it takes. The plan uses this in place of a dry run.
+    seconds: "Callable[[Audit, Any], float] | str | None" = None
 
 
 @dataclass(frozen=True)

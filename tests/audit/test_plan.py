@@ -12,9 +12,11 @@ import yaml
 
 import reportgen
 from reportgen import progress
+from reportgen.audit.causes import TRIAL_ROWS
 from reportgen.commands.replay import replay
 from reportgen.commands.validate import validate
 from reportgen.engine.estimate import Speed
+from reportgen.methods.benchmark.fitting import Benchmarks
 from reportgen.progress import Progress
 
 # The clock moves only as the model predicts: by a millisecond for each row.
@@ -121,6 +123,66 @@ def test_a_budget_that_cannot_be_met_says_so(config, clock):
     config["methods"] = {"pdp": {"pairs": []}}
     config["compute"]["budget"] = "2s"
     assert any("over the budget, and no more rows can be cut" in line for line in validate(config))
+
+
+@pytest.fixture
+def fitted(config, tmp_path):
+    """A config whose recorded predictions lack an input, with a reference to fit the benchmarks on."""
+    for seed, (name, rows) in enumerate({"rows": 5000, "reference": 8000}.items()):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, 6)), columns=[*"abcde", "y"])
+        table = table.eval("p = a * b + c * d").eval("y = y + p + 2 * e")
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    config["data"] |= {"reference": str(tmp_path / "reference.csv"), "features": [*"abcde"]}
+    return config | {"methods": {"performance": {}, "diagnosis": {}, "benchmark": {}}}
+
+
+def test_a_budget_cuts_the_fits_and_the_remedies_of_recorded_scores_and_a_replay_agrees(
+    fitted, clock, monkeypatch
+):
+    fitted["model"] = {"column": "p", "task": "regression"}
+    fitted["compute"]["budget"] = "1s"
+    fits, fit = [], Benchmarks.__init__
+    monkeypatch.setattr(Benchmarks, "__init__", lambda *given: fits.append(given[3]) or fit(*given))
+    monkeypatch.setattr("reportgen.audit.plan.TRIAL_SECONDS", 1e-3)
+    report = reportgen.run(fitted)
+    cuts = report.provenance["reductions"]
+    assert {name: cut["default"] for name, cut in cuts.items()} == {
+        "diagnosis": {"rows": 5000},
+        "benchmark": {"rows": 5000, "reference_rows": 8000},
+        "causes": {"rows": 5000},
+    }
+    assert {rows for cut in cuts.values() for rows in cut["used"].values()} == {2000}
+    assert cuts["causes"]["share"] * TRIAL_ROWS == pytest.approx(2000)
+    # The remedies used the benchmarks that were already fitted.
+    assert [options.reference_rows for options in fits] == [2000] and report.findings[0].remedy
+    assert "benchmark.reference_rows from 8,000 to 2,000" in report.results["benchmark"].notes[0]
+    assert replay(report, ["compute.jobs=1"], Progress()) == []
+
+
+def test_a_slow_model_does_not_cost_the_benchmarks_their_rows(fitted, clock):
+    fitted["methods"]["pdp"] = {"pairs": []}
+    fitted["compute"]["budget"] = "30s"
+    report = reportgen.run(fitted)
+    assert list(report.provenance["reductions"]) == ["pdp"]
+    assert report.results["benchmark"].options["reference_rows_used"] == 8000
+
+
+def test_the_plan_counts_the_benchmarks_time_without_fitting_them(fitted, clock, monkeypatch):
+    fits = []
+    monkeypatch.setattr(Benchmarks, "__init__", lambda *given: fits.append(given))
+    monkeypatch.setattr("reportgen.methods.benchmark.samples.seconds", lambda audit, options: 600)
+    (line,) = (line for line in validate(fitted) if line.startswith("Plan:"))
+    assert line.endswith("in about 10 min") and not fits
+
+
+def test_benchmarks_that_a_budget_has_cut_do_not_clear_the_model(fitted, clock, monkeypatch):
+    monkeypatch.setattr("reportgen.audit.plan.TRIAL_SECONDS", 1e-3)
+    fitted["model"] = {"column": "y_hat", "task": "regression"}
+    for path in (fitted["data"]["path"], fitted["data"]["reference"]):
+        pd.read_csv(path).eval("y_hat = p + 2 * e").to_csv(path, index=False)
+    fitted["compute"]["budget"] = "1s"
+    statuses = {check.code: check.status for check in reportgen.run(fitted).checks}
+    assert statuses["benchmark_better"] == "inconclusive"
 
 
 def test_workers_cannot_share_one_call():

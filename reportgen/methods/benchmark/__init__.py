@@ -65,6 +65,7 @@ METHOD = Method(
     after="segments",
     policy=PolicyInfo(needs_reference=True, could_run=_has_labelled_reference),
     remedies=f"{__name__}.remedies:remedies",
+    seconds=f"{__name__}.samples:seconds",
 )
 VIEW = View(
     "benchmark",

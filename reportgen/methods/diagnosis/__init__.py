@@ -38,6 +38,7 @@ METHOD = Method(
     after="segments",
     policy=PolicyInfo(could_run=lambda report: report.model["returns"] != "labels"),
     remedies=f"{__name__}.remedies:remedies",
+    seconds=f"{__name__}.compute:seconds",
 )
 VIEW = View(
     "diagnosis",

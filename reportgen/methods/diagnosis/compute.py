@@ -142,3 +142,11 @@ def _notes(ladder: Ladder, inputs: Inputs) -> list[str]:
     if not ladder.has_level:
         notes.append("The scores are not probabilities, so they were first calibrated to the outcomes.")
     return notes
+
+
+def seconds(audit: Audit, options: Options) -> float:
+    """Roughly how long the method takes."""
+    cells = len(audit.data.labelled) * len(audit.model.outputs)
+    if options.rows != "all":
+        cells = min(cells, options.rows * len(audit.model.outputs), MOST_CELLS)
+    return 0.2 + 2.5e-6 * cells * (3 + min(len(audit.data.explained), 20)) if cells else 0.0
