@@ -131,6 +131,17 @@ def test_the_table_agrees_with_scikit_learn_on_weighted_rows():
     assert result.metrics["gain"].lower < table["gain_lower"].max()
 
 
+def test_the_interval_holds_the_gain_on_fresh_rows():
+    audit = audit_of(
+        "binary", rows_of("binary", 0, 30_000), rows_of("binary", 1), lambda rows: rows["a"].to_numpy()
+    )
+    truth = compute(audit, Options()).metrics["gain"].value
+    parts = (audit.on_sample(audit.data.take(rows)) for rows in np.arange(30_000).reshape(30, -1))
+    gains = [compute(part, Options()).metrics["gain"] for part in parts]
+    # Of 30 intervals, more than four miss with a probability under 2%.
+    assert sum(gain.lower < truth < gain.upper for gain in gains) >= 26
+
+
 def test_the_fit_follows_the_weights():
     reference = rows_of("normal", 1)
     spoilt = rows_of("normal", 4).assign(y=lambda rows: -rows["y"], w=1e-4)
