@@ -40,7 +40,7 @@ def build(report: Report) -> DiagnosisView | None:
     inputs = [row["feature"] for row in gains if _is_input(report, row)]
     listed = {*inputs[:MOST_LISTED_INPUTS], *grave}
     short = [row for row in gains if not _is_input(report, row) or row["feature"] in listed]
-    leading, best = _leading(gains), max(gains, key=lambda row: row["gain"].value or 0)
+    leading, best = _leading(gains, grave), max(gains, key=lambda row: row["gain"].value or 0)
     figures = [effect_figure(report, name) for name in (*grave, *slight)]
     printed = min(len(grave), MOST_PRINTED_FIGURES)
     return DiagnosisView(
@@ -77,11 +77,14 @@ def _is_beyond_chance(gain: Metric) -> bool:
     return (gain.lower or 0) > 0
 
 
-def _leading(gains: list[Gain]) -> Gain | None:
-    """The table has the simplest corrections first."""
+def _leading(gains: list[Gain], named: list[str]) -> Gain | None:
+    """The table has the simplest first. None gets the credit for the recalibration that it includes."""
     real = [row for row in gains if _is_beyond_chance(row["gain"])]
+    real = [row for row in real if not row["feature"] or _is_beyond_chance(row["further"])] or real
     enough = NEARLY_BEST * max((row["gain"].value or 0 for row in real), default=0)
-    return next((row for row in real if (row["gain"].value or 0) >= enough), None)
+    near = [row for row in real if (row["gain"].value or 0) >= enough]
+    # Of inputs that do about equally well, that which a finding names is the likelier cause.
+    return min(near, key=lambda row: row["feature"] is not None and row["feature"] not in named, default=None)
 
 
 def _tried(report: Report, gains: list[Gain]) -> list[str]:

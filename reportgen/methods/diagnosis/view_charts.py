@@ -77,6 +77,8 @@ def effect_figure(report: Report, name: str) -> EffectFigure:
 
 
 def _effect_title(report: Report) -> str:
+    if report.model["task"] == "multiclass":
+        return "Ratio of relative odds"
     titles = {"identity": f"Difference in {_target(report)}", "log": "Relativity", "logit": "Odds ratio"}
     return titles[report.results["diagnosis"].options["link"]]
 

@@ -50,6 +50,20 @@ def test_a_wrong_level_is_not_put_down_to_an_input_whose_correction_includes_it(
     assert "not a model to deploy" in text
 
 
+def test_suspect_outcomes_put_the_gains_in_doubt():
+    text = text_of(printed_section(planted("regression", "suspect_outcomes")))
+    assert "some of the outcomes are suspect, and the gains cannot be relied on" in text
+
+
+def test_where_all_the_outcomes_are_suspect_the_figure_has_one_line(tmp_path):
+    cases("binary", 1).to_csv(reference := tmp_path / "reference.csv", index=False)
+    data = cases("binary", 0)
+    report = diagnosed("binary", data.assign(y=np.roll(data["y"], 1)), data={"reference": reference})
+    assert "Outcomes against predictions, in all the rows." in text_of(printed_section(report))
+    (line,) = build(report).suspect.chart.panels[0].series
+    assert np.ptp(line.values) < 0.15 < 0.6 < np.ptp(line.keys)
+
+
 @pytest.mark.parametrize("code", CULPRITS)
 @pytest.mark.parametrize("kind", ["regression", "binary"])
 def test_a_findings_link_on_page_one_leads_to_its_figure(kind, code):
