@@ -12,16 +12,18 @@ from reportgen.contract.registry import built_in
 from reportgen.progress import Progress
 from reportgen.results import Report
 
-# The methods that are left out raise nothing above a note. The severity of drift depends on `importance`.
+# These methods raise nothing above a note.
 EXPLAINERS = ("pdp", "ice", "ale", "regions", "interaction", "surrogate", "shapley")
 
 
-def audited(case: Case, *, is_recorded: bool = False) -> Report:
-    """A report at the defaults, of the model itself or of a column of its predictions."""
+def audited(case: Case, *, is_recorded: bool, is_ranked: bool) -> Report:
+    """A report at the defaults, of the model itself or of a column of its predictions.
+
+    `importance` only decides whether drift is serious, so it is run only where the findings' order is scored.
+    """
+    left_out = (*EXPLAINERS, "fairness", *([] if is_ranked else ["importance"]))
     data_set, samples = case.data_set, {"path": case.test, "reference": case.train}
-    methods: dict[str, Any] = {
-        name: {} for name in built_in().methods if name not in (*EXPLAINERS, "fairness")
-    }
+    methods: dict[str, Any] = {name: {} for name in built_in().methods if name not in left_out}
     if case.groups:
         favourable = "high" if data_set.task == "regression" else 0
         methods["fairness"] = {"groups": list(case.groups), "favourable": favourable}

@@ -163,7 +163,7 @@ def run_trial(trial: Trial, *, is_dry_run: bool = False) -> dict[str, Any]:
 
 def _outcome(trial: Trial, case: Case, *, is_recorded: bool) -> dict[str, Any]:
     try:
-        report = audited(case, is_recorded=is_recorded)
+        report = audited(case, is_recorded=is_recorded, is_ranked=trial.part == "incidents")
     except ReportgenError as error:
         return {"raised": f"refused: {error}"}
     crashed = [*report.crashed, *(check.code for check in report.checks if check.status == "error")]
