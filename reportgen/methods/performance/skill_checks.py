@@ -6,6 +6,7 @@ from reportgen.methods.performance.level_checks import (
     mean_error_is_large,
     wrong_levels,
 )
+from reportgen.methods.performance.other_falls import share_in_some_rows
 from reportgen.methods.performance.purpose import (
     has,
     lacks_threshold,
@@ -172,7 +173,9 @@ def overfit(report: Report) -> Observation | None:
     """The model does far better on the reference, beyond chance. Its R² or ROC AUC is at least 0.1 higher
     there and at most a quarter as far from perfect, or 0.2 higher and half as far; or the Gini of a model of
     counts is 0.2 higher. A lead of 0.1 is enough where `shrinkage` is surely under 0.75, and one of 0.03
-    where the squared error here is five times as large. For a quantile, D² stands in for R²."""
+    where the squared error here is five times as large. For a quantile, D² stands in for R². The part of the
+    fall that is due to a moved level, to decay over time, or to a segment in which the model does worse than
+    a guess, does not count."""
     if (report.config["methods"].get("backtest") or {}).get("development") == "held_out":
         raise NotApplicable("The config says that the model was not fitted on the reference.")
     names = [name for name in OVERFIT_SCORES if has(report, f"over_reference.{name}")]
@@ -189,23 +192,24 @@ def overfit(report: Report) -> Observation | None:
         of_errors = name in ("r2", "d2_pinball")
         if of_errors and before.value < (0.5 if predicts_counts(report) else OVERFIT_SCORES[name]):
             continue
-        # A level that has moved is no sign of rows learnt by heart.
-        lean = _share_due_to_level(report) * (1 - own.value) if of_errors else 0.0
+        # Neither a level that has moved nor a fault in some of the rows is a sign of rows learnt by heart.
+        local = share_in_some_rows(report, name, own.value)
+        lean = max(_share_due_to_level(report) if of_errors else 0.0, local) * (1 - own.value)
         times = 2 if -lead.value - lean >= 2 * OVERFIT_SCORES[name] else 4
         nearer = name == "lorenz_gini" or 1 - before.value <= (1 - own.value - lean) / times
         # A third more than the 95% margin makes it one of 99%.
         sure = lead.value + 4 / 3 * (lead.upper - lead.value) < 0
         fall = (-lead.value - lean) / OVERFIT_SCORES[name]
-        if sure and (
-            (fall >= 1 and (nearer or _is_too_bold(report))) or (fall >= 0.3 and _fits_closely(report))
-        ):
+        # Rows whose outcomes follow nothing also make the predictions look too bold.
+        is_far = fall >= 1 and (nearer or (not local and _is_too_bold(report)))
+        if sure and (is_far or (fall >= 0.3 and _fits_closely(report, local))):
             return Observation(
                 "caution",
                 f"{METRICS[name].label} is {fixed(before.value, 3)} on the reference but "
                 f"{fixed(own.value, 3)} here. Unless the data has changed, much of what the model learnt "
                 "holds for those rows alone.",
             )
-        undecided |= nearer and -lead.lower > 3 * OVERFIT_SCORES[name]
+        undecided |= nearer and -lead.lower - local * (1 - own.value) > 3 * OVERFIT_SCORES[name]
     if undecided:
         raise Inconclusive("There are too few rows to show even a large fall from the reference.")
     return None
@@ -219,14 +223,14 @@ def _is_too_bold(report: Report) -> bool:
     return own.upper < 0.75 * min(before.value, 1)
 
 
-def _fits_closely(report: Report) -> bool:
+def _fits_closely(report: Report, local: float) -> bool:
     """Whether the reference has under a fifth of the squared error. A fully grown forest has a seventh."""
     name, power = ("rmse", 2) if report.model["task"] == "regression" else ("brier", 1)
     name = "pinball_loss" if has(report, "pinball_loss") else name
     if not has(report, f"reference.{name}"):
         return False
     own, before = (measured(report, f"performance.{prefix}{name}").value for prefix in ("", "reference."))
-    left = 1.0 if name == "brier" else 1 - _share_due_to_level(report)
+    left = 1 - max(0.0 if name == "brier" else _share_due_to_level(report), local)
     return 5 * before**power < own**power * (left**power if name == "pinball_loss" else left)
 
 

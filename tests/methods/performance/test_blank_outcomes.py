@@ -104,7 +104,8 @@ def test_the_longest_durations_being_blank_is_not_blamed_on_a_regression(tmp_pat
     assert "could explain" in checked(report, code).reason
     assert checked(report, "no_better_than_baseline").status == "inconclusive"
     assert (report.findings[0].code, report.findings[0].severity) == ("blank_targets", "serious")
-    assert all(found.cause == "blank_targets" for found in list(alarms(report).values())[1:])
+    # The known rows' errors are what they are, so a segment may still be weak. None is called biased.
+    assert set(alarms(report)) <= {"blank_targets", "weak_segment"}
 
 
 @pytest.mark.parametrize("where", ["inside", "outside"])

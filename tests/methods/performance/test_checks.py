@@ -109,6 +109,22 @@ def test_a_fully_grown_forest_is_overfit_on_coarse_columns_and_on_an_easy_target
     assert report.metrics["performance.shrinkage"].value == pytest.approx(slope)
 
 
+@pytest.mark.parametrize("spoilt", ["source", "late"])
+@pytest.mark.parametrize("by_heart", [False, True])
+def test_outcomes_that_follow_nothing_in_some_rows_are_no_overfitting(spoilt, by_heart, tmp_path):
+    def rows(seed):
+        rng, frame = np.random.default_rng(seed), portfolios.loans(3_000, seed)[["x", "region", "day"]]
+        return frame.assign(p=3 * frame["x"], y=3 * frame["x"] + rng.normal(size=3_000))
+
+    train, test = rows(0), rows(1)
+    chosen = test["region"] == "north" if spoilt == "source" else test["day"] >= "2023-05-01"
+    test.loc[chosen, "y"] = np.random.default_rng(2).permutation(test.loc[chosen, "y"])
+    data = {"reference": portfolios.saved(train.assign(p=train["y"]) if by_heart else train, tmp_path)}
+    report = portfolios.audit(test, data=data, methods={"segments": {}})
+    assert report.metrics["performance.over_reference.r2"].upper < -0.4
+    assert bool(finding(report, "overfit")) == by_heart
+
+
 def test_the_calibration_errors_lower_limit_holds_where_one_band_has_all_the_error(monkeypatch):
     monkeypatch.setattr("reportgen.methods.performance.distances.DRAWS", 200)
     rng, p = np.random.default_rng(0), np.repeat(np.linspace(0.25, 0.7, 10), 50)
