@@ -214,3 +214,13 @@ def test_the_generic_engine_gives_the_same_diagnosis():
     )
     assert rows(generic, Gain) == rows(usual, Gain)
     assert finding(generic, "input_ignored").message == finding(usual, "input_ignored").message
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_stray_value_does_not_hide_an_ignored_input(seed):
+    data = cases("regression", seed, 1000)
+    data["flag"] = 1 * (data["source"] == "web")
+    data["y"] += 3 * data["flag"]
+    data.loc[0, "flag"] = 9
+    report = diagnosed("regression", data, data={"features": [*FEATURES, "flag"]})
+    assert raised(report) == {"input_ignored": ["flag"]}
