@@ -19,11 +19,8 @@ logger = logging.getLogger(__name__)
 
 # Remedies are tried on at most this many rows.
 TRIAL_ROWS = 60_000
-# A recalibration is preferred to any larger remedy if it gets this share of the best gain.
-MOST_OF_THE_GAIN = 2 / 3
-# Any other remedy is judged by what it adds to a recalibration. That must be this share of the best gain, or
-# nearly as much as the best remedy adds.
-HALF, NEARLY = 0.5, 0.8
+# The shares of a larger remedy's gain that count as most of it, and as nearly all. See `_does_as_well`.
+HALF, MOST, NEARLY_ALL = 0.5, 2 / 3, 0.8
 _RECALIBRATIONS = ("level", "recalibration")
 
 
@@ -62,20 +59,31 @@ def _gain(remedy: Remedy) -> float:
 
 
 def _simplest(remedies: list[Remedy], recalibration: float) -> Remedy:
-    """One that mends an identified fault; or else the simplest that gets most of the best gain."""
-    best = max(map(_gain, remedies))
-
-    def suffices(remedy: Remedy) -> bool:
-        if remedy.kind in ("data", "defect") or _gain(remedy) == best:
-            return True
-        if remedy.kind in _RECALIBRATIONS:
-            return _gain(remedy) >= MOST_OF_THE_GAIN * best
-        return _gain(remedy) - recalibration >= min(HALF * best, NEARLY * (best - recalibration))
-
-    return min(
-        filter(suffices, remedies),
-        key=lambda remedy: (get_args(RemedyKind).index(remedy.kind), -_gain(remedy)),
+    """One that mends an identified fault; or else the simplest that gets most of every other's gain."""
+    sufficient = (
+        remedy
+        for remedy in remedies
+        if remedy.kind in ("data", "defect")
+        or all(_does_as_well(remedy, other, recalibration) for other in remedies)
     )
+    return min(sufficient, key=lambda remedy: (get_args(RemedyKind).index(remedy.kind), -_gain(remedy)))
+
+
+def _does_as_well(remedy: Remedy, other: Remedy, recalibration: float) -> bool:
+    """Whether a remedy gets most of the other's gain. `recalibration` is the gain of the level and slope."""
+    own, rival = _gain(remedy), _gain(other)
+    if own >= rival:
+        return True
+    if remedy.kind in _RECALIBRATIONS:
+        # A wrong slope is often a sign of poor fitting. A wrong level is a fault of its own.
+        is_level = remedy.kind == "level" and other.kind != "recalibration"
+        return own >= (HALF if is_level else MOST) * rival
+    # Every larger remedy includes a recalibration, and is judged by what it adds to that.
+    added, most_added = own - recalibration, rival - recalibration
+    if other.kind == "refit":
+        # A refit also mends every small fault that a real model has.
+        return added >= min(HALF * rival, NEARLY_ALL * most_added)
+    return added >= MOST * most_added
 
 
 class _Trial:

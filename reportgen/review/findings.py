@@ -62,7 +62,9 @@ def _look(
             found[check.code] = finding
     # Remedies were tried in the order of the earlier findings, which is kept.
     traced = [code for code, finding in findings.items() if finding.remedy and code in found]
-    return ranked([found[code] for code in dict.fromkeys([*traced, *checks]) if code in found])
+    # A finding about the rules comes after the faults that it may follow from.
+    others = sorted(checks, key=lambda code: checks[code].reads_verdicts)
+    return ranked([found[code] for code in dict.fromkeys([*traced, *others]) if code in found])
 
 
 def ranked(findings: list[Finding]) -> list[Finding]:

@@ -10,6 +10,8 @@ from reportgen.plugin.wording import fixed, listing, number, percent, percentile
 
 # The gains beyond a recalibration from which a fault is surely grave.
 GRAVE_DEFECT, GRAVE_SHAPE = 0.1, 0.25
+# A nearly perfect model has little loss to share out, so such a gain must also be this share of a constant's.
+GRAVE_OVERALL = 0.02
 # With fewer rows than this that lack the commonest outcome, even a gross fault could go unseen.
 FEWEST_OUTCOMES = 50
 # A band of under this share of the rows is quoted only if there is no other.
@@ -129,7 +131,12 @@ def _observation(
     )
     is_large = any(row["large"] for row in rows(report, Fault) if row["feature"] in subjects)
     severity: Severity = "caution" if is_large or code == "wrong_sign" else "note"
-    if is_large and max(gain.lower or 0 for gain in gains) >= grave:
+    surely = max(gain.lower or 0 for gain in gains)
+    if (
+        is_large
+        and surely >= grave
+        and surely * report.results["diagnosis"].options["unexplained"] >= GRAVE_OVERALL
+    ):
         severity = "serious"
     return Observation(severity, _message(report, subjects), subjects)
 
@@ -185,6 +192,8 @@ def _where(report: Report, base: Effect, band: Effect) -> str:
 def _effect_text(report: Report, band: Effect, difference: float) -> str:
     """Such as "an odds ratio of 4.1 for “default”", or "a difference of −2.5"."""
     link, size = report.results["diagnosis"].options["link"], _effect_size(report, difference)
+    if report.model["task"] == "multiclass":
+        return f"a ratio of {size} in the relative odds of {quoted(report.class_name(band['output']))}"
     if link == "logit":
         return f"an odds ratio of {size} for {quoted(report.class_name(band['output']))}"
     return f"a relativity of {size}" if link == "log" else f"a difference of {size}"

@@ -111,6 +111,9 @@ def _coefficient_rows(
 def _facts(ladder: Ladder) -> dict[str, Any]:
     """What the checks, the remedies and the view need besides the tables."""
     facts = {"loss": ladder.loss.name, "link": ladder.loss.link_name, "rows_used": len(ladder)}
+    facts["unexplained"] = (
+        ladder.loss.mean(ladder.recalibration.losses).value / ladder.loss.mean(ladder.naive_losses).value
+    )
     facts |= {
         "floor": ladder.floor,
         "has_skill": ladder.has_skill,

@@ -124,7 +124,9 @@ class Inputs:
         return rows, donors, self._effects[name]
 
     def form(self, name: str, slope: bool = True) -> Form:
-        return Form(slope, self.shapes[name], effect=self.additive[name])
+        # A slight effect is mostly noise, and a free multiple of it would run wild on a rare value.
+        is_slight = self.size(self.additive_effect(name)) <= SLIGHT * self.size(self.ladder.link)
+        return Form(slope, self.shapes[name], effect=None if is_slight else self.additive[name])
 
     def correction(self, name: str) -> Correction:
         if name not in self._corrections:
@@ -169,7 +171,9 @@ class Inputs:
         margin, found = -ndtri(FALSE_ALARMS / len(effects)), []
         for (name, effect), (multiple, error) in zip(effects.items(), multiples, strict=False):
             row = {"feature": name, "multiple": Metric(multiple, multiple - Z * error, multiple + Z * error)}
-            if multiple + margin * error < 0 and self._opposes_outcomes(name):
+            # A true model's multiple is 1, so that is what the search must rule out.
+            is_negative = multiple + Z * error < 0 and multiple + margin * error < 1
+            if (is_negative or (multiple < 0 and self._gains(name))) and self._opposes_outcomes(name):
                 found.append((self.size(effect), row | {"opposes": "outcomes"}))
             elif self._opposes_raw_rates(name, spread, margin):
                 found.append((self.size(effect), row | {"opposes": "raw_rates"}))
@@ -178,6 +182,9 @@ class Inputs:
         backwards = [row for row in rows if row["opposes"] == "outcomes"]
         forwards = [multiple for multiple, error in multiples if multiple - Z * error > 0]
         return [] if len(backwards) > max(len(forwards), 1) else rows
+
+    def _gains(self, name: str) -> bool:
+        return name in self.tried and is_real(self.ladder.further(self.correction(name)))
 
     def _opposes_outcomes(self, name: str) -> bool:
         effect = self.model_effect(name)
@@ -238,7 +245,11 @@ class Inputs:
         ladder = self.ladder
         forms = self.correction(name), ladder.correct(self.form(name, slope=False)), ladder.recalibration
         free, fixed, slope = (ladder.loss.gain(ladder.level.losses, each.losses).value or 0 for each in forms)
-        return fixed >= SUFFICIENT * free and (code != "misspecified_effect" or fixed > slope > MATERIAL_GAIN)
+        if code != "misspecified_effect":
+            return fixed >= SUFFICIENT * free
+        _, _, overall = zip(*ladder.terms(ladder.recalibration), strict=True)
+        left, before = np.abs(self.slopes(name) - 1).mean(), np.abs(np.concatenate(overall) - 1).mean()
+        return bool(fixed > slope > MATERIAL_GAIN and left < (1 - SUFFICIENT) * before)
 
     def effect_rows(self, name: str) -> Iterator[dict[str, Any]]:
         """The rows of the table `effects`."""

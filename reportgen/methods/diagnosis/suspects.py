@@ -8,11 +8,12 @@ import numpy as np
 from reportgen.methods.diagnosis.inputs import Inputs, is_real, slopes_on
 from reportgen.methods.diagnosis.ladder import Form, Ladder
 from reportgen.methods.diagnosis.segments import FEWEST_ROWS, SegmentSearch
-from reportgen.methods.diagnosis.shapes import column_bands, period_bands
+from reportgen.methods.diagnosis.shapes import Shape, column_bands, period_bands
 from reportgen.plugin import ANONYMOUS_ROWS, Dataset, Metric
 from reportgen.stats.bands import Bands, grouping_feature, quantile_bands
 from reportgen.stats.intervals import Z
 from reportgen.stats.losses import share_removed
+from reportgen.stats.search import Segment
 
 # A slope is flat where it may be 0, or is under this share of the slope elsewhere; and is surely under half.
 NO_SLOPE = 0.2
@@ -44,6 +45,8 @@ def _suspect_segment(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None
     for fold in np.unique(ladder.folds):
         unseen |= search.holds(search.best(ladder.folds != fold)) & (ladder.folds == fold)
     if search.score(unseen) < CONFIRMED**2 or not _flat_slopes(ladder, unseen):
+        return None
+    if _is_gradual(ladder, segment, inside):
         return None
     part, elsewhere = (
         _without_model(ladder, ladder.data.take(np.flatnonzero(inside))),
@@ -96,6 +99,14 @@ def _other_columns(ladder: Ladder) -> dict[str, Bands]:
     if data.timestamp is not None:
         found[str(config.timestamp)] = period_bands(data.timestamp, ladder.bands)
     return found
+
+
+def _is_gradual(ladder: Ladder, segment: Segment, inside: np.ndarray) -> bool:
+    """Whether the segment is a period, and a steady decay describes the outcomes better than a break does."""
+    if ladder.over_time is None or segment[0].column != ladder.audit.config.data.timestamp or segment[1:]:
+        return False
+    step = ladder.correct(Form(shape=Shape(1.0 * inside[:, None], [""], [None]), varying_slope=True))
+    return (ladder.loss.gain(step.losses, ladder.over_time.losses).value or 0) > 0
 
 
 def _metric(slope: float, error: float) -> Metric:
