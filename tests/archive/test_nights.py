@@ -89,7 +89,7 @@ def test_a_night_that_crashed_hides_no_change(project, monkeypatch):
 
 
 def test_a_rule_on_every_serious_finding_is_not_its_own_reason_and_its_recovery_is_seen(project):
-    searches = {name: {} for name in ("performance", "backtest", "segments", "robustness")}
+    searches = {name: {} for name in ("performance", "backtest", "segments", "diagnosis", "robustness")}
     project.configure(methods=searches, policy=[{"id": "sound", "no_finding": "serious"}])
     assert project.run().verdict == "pass"
     project.train(-3, 1)
