@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import astuple
 from functools import partial
 
 from reportgen.methods.diagnosis.tables import Direction, Effect, Fault, FaultCode, Gain, Suspect
@@ -218,7 +219,9 @@ def _comparison(report: Report, name: str, by: str) -> str:
 
 def _is_unsupported(row: Direction) -> bool:
     """Whether the outcomes rule out the model's effect at its own size, and allow that there is none."""
-    return (row["multiple"].lower or 0) <= 0 and (row["multiple"].upper or 0) < 0.75
+    value, lower, upper = (part or 0 for part in astuple(row["multiple"]))
+    # Twice the 95% margin allows for the number of inputs.
+    return lower <= 0 and value + 2 * (upper - value) < 1
 
 
 def _against_raw_rates(report: Report, row: Direction) -> str:

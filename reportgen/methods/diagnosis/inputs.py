@@ -184,7 +184,12 @@ class Inputs:
         return [] if len(backwards) > max(len(forwards), 1) else rows
 
     def _gains(self, name: str) -> bool:
-        return name in self.tried and is_real(self.ladder.further(self.correction(name)))
+        """Whether its correction surely beats both the model and the recalibrated model."""
+        if name not in self.tried:
+            return False
+        return is_real(self.ladder.further(self.correction(name))) and is_real(
+            self.ladder.gain(self.correction(name))
+        )
 
     def _opposes_outcomes(self, name: str) -> bool:
         effect = self.model_effect(name)
@@ -213,7 +218,7 @@ class Inputs:
         latest = None
         for name in sorted(gains, key=lambda name: -(gains[name].value or 0)):
             correction, gain = self.correction(name), gains[name]
-            if name not in backwards and (not is_real(gain) or len(found) >= MOST_FAULTS):
+            if name not in backwards and (not self._gains(name) or len(found) >= MOST_FAULTS):
                 continue
             if latest is not None:
                 correction = ladder.correct(self.form(name), latest.link)

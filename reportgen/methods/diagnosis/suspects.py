@@ -119,7 +119,7 @@ def _flat_slopes(ladder: Ladder, inside: np.ndarray) -> list[Metric]:
         return []
     fits = [slopes_on(ladder, [ladder.link], np.flatnonzero(rows))[0] for rows in (inside, ~inside)]
     (own, own_error), (other, other_error) = fits
-    is_flat = abs(own) <= max(NO_SLOPE * other, Z * own_error) and abs(own) + Z * own_error < other / 2
+    is_flat = abs(own) <= max(NO_SLOPE * other, CONFIRMED * own_error) and own + Z * own_error < other / 2
     return [_metric(*fit) for fit in fits] if is_flat and other > 2 * Z * other_error else []
 
 
