@@ -34,12 +34,14 @@ _OF_COLUMNS = (
 )
 
 
-def restated(report: Report, columns: Collection[str]) -> tuple[str, ...]:
+def restated(report: Report, columns: Collection[str], *other_codes: str) -> tuple[str, ...]:
     """The codes of the findings that describe the values of these columns and of no others."""
     return tuple(
         finding.code
         for finding in report.findings
-        if finding.code in _OF_COLUMNS and finding.subjects and set(finding.subjects) <= set(columns)
+        if finding.code in (*_OF_COLUMNS, *other_codes)
+        and finding.subjects
+        and set(finding.subjects) <= set(columns)
     )
 
 

@@ -137,6 +137,8 @@ def feature_drift(report: Report) -> Observation | None:
             return f"; it seems swapped with {report.label(row['swapped_with'])}"
         if heap := _heap(report, row):
             return f"; stuck at one value in {percent(heap)} of the rows"
+        if row["stuck"] and row["current_missing"] > 0:
+            return "; blank in every row"
         return "; stuck at one value" if row["stuck"] else ""
 
     shifted.sort(key=lambda row: not is_serious(row))

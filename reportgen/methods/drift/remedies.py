@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.methods.drift import LARGE_PSI, tables
 from reportgen.methods.drift.checks import MIX_ADVICE, has_new_levels, is_faulty, is_harmless, more_blanks
 from reportgen.methods.drift.comparison import heaped_rows
-from reportgen.methods.drift.decomposition import FEWEST_ROWS, Mix, Side, predicted_sample
+from reportgen.methods.drift.decomposition import FEWEST_ROWS, MOST_ROWS, Mix, Side, predicted_sample
 from reportgen.methods.drift.harm import HARM, by_drift, correctable_share
 from reportgen.methods.drift.terms import fitted_link, input_terms, prediction_terms
 from reportgen.plugin import Audit, Dataset, Remedy, Report, rows
@@ -21,6 +21,7 @@ from reportgen.stats.losses import FLOOR, Loss, per_exposure
 from reportgen.stats.scores import Scored
 
 MOST_COLUMNS_TRIED = 4
+SYMPTOMS_OF_MIX = {"prediction_drift", "target_drift"}
 
 
 def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
@@ -62,15 +63,12 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
         or (has_new_levels(row) and (row["new_share"].value or 0) > MOST_LEFT_OUT)
     ]
     if is_harmless(report, shifted):
-        yield _same_mix(audit, report, MIX_ADVICE) or Remedy("feature_drift", MIX_ADVICE)
+        yield _same_mix(audit, report, MIX_ADVICE)
     elif mended := _restored(audit, report, shifted) or _lost(audit, report, lost):
         yield mended
-    elif not any(is_faulty(report, row) for row in shifted) and found.keys() & {
-        "prediction_drift",
-        "target_drift",
-    }:
+    elif not any(is_faulty(report, row) for row in shifted) and found.keys() & SYMPTOMS_OF_MIX:
         advice = next(finding.advice for finding in report.findings if finding.code == "feature_drift")
-        yield from filter(None, [_same_mix(audit, report, advice)])
+        yield _same_mix(audit, report, advice)
 
 
 def _is_new(column: pd.Series, reference: pd.Series) -> np.ndarray:
@@ -79,15 +77,20 @@ def _is_new(column: pd.Series, reference: pd.Series) -> np.ndarray:
     return column.isin(new).to_numpy()
 
 
-def _same_mix(audit: Audit, report: Report, advice: str) -> Remedy | None:
-    """The reference, reweighted to the audited mix of inputs. None where the samples overlap too little."""
-    assert audit.reference is not None
-    sides = audit.sample(audit.scaled(10_000), of=audit.reference), audit.sample(audit.scaled(10_000))
-    mix = Mix(sides, by_drift(audit, rows(report, tables.Feature)), None, audit.rng("mix"))
-    if not np.isfinite(mix.weight).all() or not mix.overlaps:
-        return None
-    reference = replace(sides[0], weight=sides[0].weight * mix.ratio)
-    return Remedy("feature_drift", advice, "mix", applied=lambda: replace(audit, reference=reference))
+def _same_mix(audit: Audit, report: Report, advice: str) -> Remedy:
+    """The reference, reweighted to the audited mix of inputs if the samples overlap enough."""
+
+    def applied() -> Audit:
+        sides = tuple(
+            audit.sample(audit.scaled(MOST_ROWS), of=data) for data in (audit.reference, audit.data)
+        )
+        features = by_drift(audit, rows(report, tables.Feature))
+        mix = Mix((sides[0], sides[1]), features, None, audit.rng("mix"))
+        if not mix.overlaps:
+            return audit
+        return replace(audit, reference=replace(sides[0], weight=sides[0].weight * mix.ratio))
+
+    return Remedy("feature_drift", advice, "mix", applied=applied)
 
 
 def _side(audit: Audit, data: Dataset, like: Side | None = None) -> Side:
@@ -177,7 +180,7 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
         return None
     labels = listing(map(audit.label, names))
     advice = f"Restore the values of {labels} in the feed."
-    reference, known = audit.sample(audit.scaled(10_000), of=audit.reference), None
+    reference, known = audit.sample(audit.scaled(MOST_ROWS), of=audit.reference), None
     if not audit.model.recorded:
         reference, known = predicted_sample(audit, audit.reference, labelled=False)
     drawn = audit.rng("lost columns").integers(len(audit.data), size=len(reference))
@@ -191,6 +194,8 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
                 f" With the same fault planted in the reference data, restoring them removes "
                 f"{gain_text(cost)} of the {after.loss_name} there."
             )
+            if any(row["fitted"] for row in rows(report, tables.Performance)):
+                advice += " That overstates the cost if the model was fitted on those rows."
 
     def applied() -> Audit:
         if known is None or (audit.model.classes and not audit.model.gives_probabilities):
@@ -198,7 +203,9 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
         earlier, later = np.split(_undistorted(audit, spoilt, known, names), [len(spoilt)])
         return replace(audit.with_predictions(later), reference=replace(spoilt, corrected=earlier))
 
-    return Remedy("feature_drift", advice, "data", None, applied, restated(report, names))
+    # A model cannot use what is lost.
+    removes = restated(report, names, "input_ignored")
+    return Remedy("feature_drift", advice, "data", None, applied, removes)
 
 
 def _undistorted(audit: Audit, spoilt: Dataset, known: np.ndarray, lost: list[str]) -> np.ndarray:
