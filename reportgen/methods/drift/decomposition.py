@@ -86,14 +86,21 @@ def labelled_sides(audit: Audit) -> tuple[Side | None, Side | None]:
 
 def is_fitted(before: Side, now: Side) -> bool:
     """Whether the reference shows the mark of training rows: predictions that lean towards each row's own
-    outcome. They are then exact, or the outcomes' slope on them is above both 1 and the audited rows' slope.
+    outcome. They are then exact, or the residuals rise with them, and surely more than in the audited rows.
     """
     if before.mean_loss.value < now.mean_loss.value / 100:
         return True
     if before.gives_labels or before.loss.family == "quantile":
         return False
-    earlier, later = (side.scored.measure("shrinkage") for side in (before, now))
-    return bool(earlier.limits(STRICT_TAIL)[0] > 1 and (change(later, earlier).lower or 0) > 0)
+    earlier, later = _lean(before), _lean(now)
+    return bool(earlier.limits(STRICT_TAIL)[0] > 0 and (change(later, earlier).lower or 0) > 0)
+
+
+def _lean(side: Side) -> Estimate:
+    """The covariance of the residuals with the predictions on the link scale."""
+    loss = side.loss
+    residuals, centred = loss.observed - per_exposure(side.scored), side.link - side.link.mean(axis=0)
+    return mean((residuals * centred).sum(axis=1), loss.weight, cluster=loss.cluster)
 
 
 class Mix:

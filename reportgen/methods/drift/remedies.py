@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,10 @@ from reportgen.methods.drift.checks import MIX_ADVICE, has_new_levels, is_faulty
 from reportgen.methods.drift.comparison import heaped_rows
 from reportgen.methods.drift.decomposition import FEWEST_ROWS, MOST_ROWS, Mix, Side, predicted_sample
 from reportgen.methods.drift.harm import HARM, by_drift, correctable_share
-from reportgen.methods.drift.terms import fitted_link, input_terms, prediction_terms
-from reportgen.plugin import Audit, Dataset, Remedy, Report, rows
+from reportgen.methods.drift.imitation import scores_like, undistorted
+from reportgen.plugin import Audit, Dataset, Metric, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text, listing
-from reportgen.stats.corrections import standardised
-from reportgen.stats.deviance import POISSON
 from reportgen.stats.left_out import MOST_LEFT_OUT, leaving_out, restated
-from reportgen.stats.losses import FLOOR, Loss, per_exposure
-from reportgen.stats.scores import Scored
 
 MOST_COLUMNS_TRIED = 4
 SYMPTOMS_OF_MIX = {"prediction_drift", "target_drift"}
@@ -55,13 +52,11 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
         yield from leaving_out(audit, report, code, columns, faults[code])
     if not (shifted := named("feature_drift")):
         return
-    lost = [
-        row["feature"]
-        for row in shifted
-        if row["stuck"]
-        or (more_blanks(row) and row["current_missing"] > MOST_LEFT_OUT)
-        or (has_new_levels(row) and (row["new_share"].value or 0) > MOST_LEFT_OUT)
+    blank = [row for row in shifted if more_blanks(row) and row["current_missing"] > MOST_LEFT_OUT]
+    recoded = [
+        row for row in shifted if has_new_levels(row) and (row["new_share"].value or 0) > MOST_LEFT_OUT
     ]
+    lost = [row["feature"] for row in shifted if row["stuck"] or row in blank or row in recoded]
     if is_harmless(report, shifted):
         yield _same_mix(audit, report, MIX_ADVICE)
     elif mended := _restored(audit, report, shifted) or _lost(audit, report, lost):
@@ -99,51 +94,64 @@ def _side(audit: Audit, data: Dataset, like: Side | None = None) -> Side:
 
 
 def _restored(audit: Audit, report: Report, shifted: list[tables.Feature]) -> Remedy | None:
-    """Swapped columns changed back, and numbers in another unit given the reference's distribution by rank.
-
-    Doing the latter to an honest change of mix raises the loss. So a column is taken to be in another unit
-    only where it surely lowers the loss, and leaves little that any other correction could remove.
-    """
-    assert audit.reference is not None
-    if audit.model.recorded:
-        return None
-    data, mended, steps = audit.data, [], []
+    """Swapped columns changed back, and numbers in another unit mapped to the reference's by rank."""
     swaps = {row["feature"]: other for row in shifted if (other := row["swapped_with"])}
-    if swaps:
-        mended = list(swaps | dict.fromkeys(swaps.values()))
-        swaps |= {other: name for name, other in swaps.items()}
-        data = _with_columns(data, {name: data.frame[other] for name, other in swaps.items()})
-        steps.append(f"swapping {listing(map(audit.label, mended))} back")
-    if len(data.labelled) < FEWEST_ROWS:
-        gain, name = None, ""
-    else:
+    swaps |= {other: name for name, other in swaps.items()}
+    candidates = [row["feature"] for row in shifted if _may_be_rescaled(audit, row)]
+    if not swaps and not candidates:
+        return None
+    data = _mended(audit, audit.data, {name: audit.data.frame[other] for name, other in swaps.items()})
+    ranked: list[str] = []
+    gain = Metric(None)
+    if len(data.labelled) >= FEWEST_ROWS:
         original = _side(audit, audit.data)
-        best, ranked, tried = _side(audit, data, original), [], data
-        for row in [row for row in shifted if _may_be_rescaled(audit, row)][:MOST_COLUMNS_TRIED]:
-            column = row["feature"]
-            trial = _with_columns(tried, {column: _by_rank(tried, audit.reference, column)})
-            after = _side(audit, trial, original)
-            if (best.loss.gain(best.losses, after.losses).lower or 0) > 0:
-                best, tried = after, trial
-                ranked.append(column)
-        gain, name = original.loss.gain(original.losses, best.losses), original.loss_name
-        left = correctable_share(best, [data.features[column] for column in ranked])
-        if ranked and (gain.value or 0) > max(HARM / 2, left.lower if left else 0):
-            data, mended = tried, mended + ranked
-            steps.append(f"giving {listing(map(audit.label, ranked))} the reference’s distribution by rank")
-        else:
-            gain = original.loss.gain(original.losses, _side(audit, data, original).losses)
-    if not mended:
+        data, ranked = _rescaled(audit, original, data, candidates[:MOST_COLUMNS_TRIED])
+        gain = original.loss.gain(original.losses, _side(audit, data, original).losses)
+    if not (mended := [*swaps, *ranked]):
         return None
     advice = f"Check the unit and the source of {listing(map(audit.label, mended))} in the feed."
-    if gain is not None and (gain.lower or 0) > 0:
+    # With recorded scores, the model was not asked again, so what it would gain is unknown.
+    if is_measured := (gain.lower or 0) > 0 and not audit.model.recorded:
+        steps = [f"swapping {listing(map(audit.label, swaps))} back"] if swaps else []
+        if ranked:
+            steps.append(f"giving {listing(map(audit.label, ranked))} the reference’s distribution by rank")
         step = " and ".join(steps)
-        advice += f" {step[0].upper()}{step[1:]} removes {gain_text(gain)} of the {name}."
-    else:
-        gain = None
-    return Remedy(
-        "feature_drift", advice, "data", gain, lambda: audit.with_data(data), restated(report, mended)
-    )
+        advice += f" {step[0].upper()}{step[1:]} removes {gain_text(gain)} of the {original.loss_name}."
+    applied, removes = partial(audit.with_data, data), restated(report, mended)
+    return Remedy("feature_drift", advice, "data", gain if is_measured else None, applied, removes)
+
+
+def _rescaled(audit: Audit, original: Side, data: Dataset, names: list[str]) -> tuple[Dataset, list[str]]:
+    """The data with those of the columns mapped by rank that are in another unit, and their names.
+
+    Mapping an honest change of mix raises the loss. So a column is taken to be in another unit only where it
+    surely lowers the loss, and by more than any further correction could.
+    """
+    assert audit.reference is not None
+    best, tried, ranked = _side(audit, data, original), data, []
+    for name in names:
+        trial = _mended(audit, tried, {name: _by_rank(tried, audit.reference, name)})
+        after = _side(audit, trial, original)
+        if (best.loss.gain(best.losses, after.losses).lower or 0) > 0:
+            best, tried = after, trial
+            ranked.append(name)
+    gain = original.loss.gain(original.losses, best.losses).value or 0
+    left = correctable_share(best, [data.features[name] for name in ranked])
+    return (tried, ranked) if ranked and gain > max(HARM / 2, left.lower if left else 0) else (data, [])
+
+
+def _mended(audit: Audit, data: Dataset, columns: dict[str, pd.Series]) -> Dataset:
+    """The rows with these columns. Recorded scores become those that such rows have in the reference."""
+    assert audit.reference is not None
+    if not audit.model.recorded:
+        return _with_columns(data, columns) if columns else data
+    data = _with_columns(data, columns)
+    if not audit.has_predictions(audit.reference) or audit.model.gives_labels:
+        return data
+    reference, known = predicted_sample(audit, audit.reference, labelled=False)
+    if len(reference) < FEWEST_ROWS:
+        return data
+    return replace(data, corrected=scores_like(audit, reference, known, data))
 
 
 def _may_be_rescaled(audit: Audit, row: tables.Feature) -> bool:
@@ -200,33 +208,14 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
     def applied() -> Audit:
         if known is None or (audit.model.classes and not audit.model.gives_probabilities):
             return replace(audit, reference=spoilt)
-        earlier, later = np.split(_undistorted(audit, spoilt, known, names), [len(spoilt)])
+        earlier, later = np.split(undistorted(audit, spoilt, known, names), [len(spoilt)])
         return replace(audit.with_predictions(later), reference=replace(spoilt, corrected=earlier))
 
     # A model cannot use what is lost.
     removes = restated(report, names, "input_ignored")
-    return Remedy("feature_drift", advice, "data", None, applied, removes)
-
-
-def _undistorted(audit: Audit, spoilt: Dataset, known: np.ndarray, lost: list[str]) -> np.ndarray:
-    """For the spoilt reference and then the audited rows: the mean of the predictions that the model would
-    have made with the lost columns, given those without them and the other inputs."""
-    predictions = np.vstack([audit.predictions(spoilt), audit.predictions()])
-    is_earlier = np.arange(len(predictions)) < len(spoilt)
-    weight = np.pad(spoilt.weight, (0, len(audit.data)))
-    loss = Loss("normal", np.vstack([known, audit.predictions()]), weight)
-    if audit.model.classes:
-        loss = replace(loss, family="binomial" if audit.model.task == "binary" else "multinomial")
-    elif audit.model.quantile is not None and spoilt.target is not None and len(spoilt.labelled):
-        # A mean of quantiles is no quantile, so the reference's outcomes are needed.
-        outcomes = per_exposure(Scored.of(audit.model, spoilt, known), spoilt.target[:, None])
-        observed = np.pad(outcomes, ((0, len(audit.data)), (0, 0)))
-        is_known = np.isfinite(observed[:, 0])
-        loss = Loss("quantile", np.nan_to_num(observed), weight * is_known, None, audit.model.quantile)
-    elif audit.model.link == "log" and loss.observed.min() > 0:
-        loss = replace(loss, family="tweedie", parameter=POISSON, floor=FLOOR * float(known.mean()))
-    frame = pd.concat([spoilt.frame, audit.data.frame], ignore_index=True)
-    others = [feature for feature in audit.features(None) if feature.name not in lost]
-    link = loss.link(predictions)
-    terms = [input_terms(frame, others, len(spoilt)), standardised(link)[0], prediction_terms(link)]
-    return loss.predictions(fitted_link(loss, np.column_stack(terms), is_earlier))
+    exact = [code for code in ("missing_drift", "unseen_levels", "new_levels") if code in removes]
+    subjects = {
+        finding.code: set(finding.subjects) for finding in report.findings if finding.severity != "note"
+    }
+    code = next((code for code in exact if subjects.get(code) == set(names)), "feature_drift")
+    return Remedy(code, advice, "data", None, applied, removes)

@@ -72,10 +72,19 @@ def suspect_rows(audit: Audit, name: str) -> np.ndarray:
 
     faulty = np.zeros(len(audit.data), dtype=bool)
     if (values := numbers(audit.data)) is not None:
-        for stray, _, _ in _strays(_ascending(values), _ascending(numbers(audit.reference))):
+        known = _ascending(numbers(audit.reference))
+        for stray, _, rest in _strays(_ascending(values), known):
+            # Where the other values have moved too, the fault lies in the whole column.
+            if stray.kind == "outside" and not _is_typical(rest, known):
+                continue
             if stray.clear or name == audit.config.data.target:
                 faulty |= stray.holds(values)
     return faulty
+
+
+def _is_typical(values: np.ndarray, known: np.ndarray) -> bool:
+    """Whether their median lies between the quartiles of the `known` values."""
+    return bool(len(values) and np.quantile(known, 0.25) <= np.median(values) <= np.quantile(known, 0.75))
 
 
 def _ascending(values: np.ndarray | None) -> np.ndarray:

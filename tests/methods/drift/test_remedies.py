@@ -124,7 +124,7 @@ def some(rows, name, value, every=4):
 FAULTS = {
     "stuck": (lambda rows: rows.assign(age=40.0), "feature_drift", {"age"}),
     "stuck in part": (lambda rows: some(rows, "age", 35.0, 2), "feature_drift", {"age"}),
-    "all blank": (lambda rows: rows.assign(urea=np.nan), "feature_drift", {"urea"}),
+    "all blank": (lambda rows: rows.assign(urea=np.nan), "missing_drift", {"urea"}),
     "another unit": (lambda rows: rows.assign(urea=rows["urea"] * 2.8), "feature_drift", {"urea"}),
     "swapped": (
         lambda rows: rows.assign(age=rows["pulse"], pulse=rows["age"]),
@@ -144,6 +144,16 @@ def test_a_fault_in_the_feed_leads_and_the_miscalibration_is_folded_beneath_it(r
     assert problems(report) == [(code, "data")]
     assert set(report.findings[0].subjects) == columns
     assert finding(report, "biased_predictions").cause == code
+
+
+@pytest.mark.parametrize("fault", ["another unit", "swapped"])
+def test_with_recorded_scores_the_fault_leads_and_no_gain_is_claimed(fault, tmp_path):
+    before, after = (rows.assign(score=risk(rows)) for rows in (patients(0), FAULTS[fault][0](patients(1))))
+    before.to_csv(tmp_path / "reference.csv", index=False)
+    data = {"target": "died", "reference": tmp_path / "reference.csv"}
+    report = audit(None, after, METHODS, model={"column": "score", "threshold": 0.2}, data=data)
+    assert problems(report) == [("feature_drift", "data")]
+    assert report.findings[0].gain is None
 
 
 def mean_loss(rows):
