@@ -38,4 +38,5 @@ class Finding:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         gain = stored["gain"] and Metric(**stored["gain"])
-        return cls(**stored | {"against": tuple(stored.get("against", ())), "gain": gain})
+        fields: dict[str, Any] = stored | {"against": tuple(stored.get("against", ())), "gain": gain}
+        return cls(**fields)
