@@ -45,8 +45,8 @@ def _blank(audit: Audit, name: str, sweep: Sweep, after: np.ndarray, output: int
 
     def outside(tail: float) -> float:
         """How far the blank lies outside the curve, without this share of the rows at each end."""
-        ends = [weighted_quantile(curve, sweep.counts, share) for share in (tail, 1 - tail)]
-        return abs(estimate - float(np.clip(estimate, *ends)))
+        low, high = (weighted_quantile(curve, sweep.counts, share) for share in (tail, 1 - tail))
+        return max(low - estimate, estimate - high, 0.0)
 
     excess = estimate - float(np.clip(estimate, curve.min(), curve.max()))
     shift = (estimate - typical) / spread if outside(0.25) else 0.0
@@ -59,7 +59,7 @@ def _blank(audit: Audit, name: str, sweep: Sweep, after: np.ndarray, output: int
     # Near 0 or 1 a mean has no points left to move by, and the rarest real values may come as near.
     if is_probability and shift:
         own = float(np.average(audit.predictions(data)[:, output], weights=data.weight))
-        odds = log_odds_apart(estimate, float(np.clip(estimate, *sorted((own, typical)))))
+        odds = log_odds_apart(estimate, float(np.clip(estimate, min(own, typical), max(own, typical))))
         if odds >= FAR_LOG_ODDS:
             size = max(size, RISKY_BLANK, log_odds_apart(estimate, estimate - excess) / (2 * FAR_LOG_ODDS))
     # In log-odds, since the few riskiest rows would otherwise carry all of the change.
