@@ -9,9 +9,9 @@ from typing import get_args
 from reportgen.audit.context import Audit
 from reportgen.audit.running import run_method
 from reportgen.contract.declaration import imported
-from reportgen.contract.remedy import Remedy, RemedyKind
+from reportgen.contract.remedy import IDENTIFIED, Remedy, RemedyKind
 from reportgen.errors import NotApplicable
-from reportgen.results import Checked, Finding, Report
+from reportgen.results import Checked, Finding, Metric, Report
 from reportgen.review.findings import find, ranked, run_check
 from reportgen.wording import quoted
 
@@ -63,8 +63,7 @@ def _simplest(remedies: list[Remedy], recalibration: float) -> Remedy:
     sufficient = (
         remedy
         for remedy in remedies
-        if remedy.kind in ("data", "defect")
-        or all(_does_as_well(remedy, other, recalibration) for other in remedies)
+        if remedy.kind in IDENTIFIED or all(_does_as_well(remedy, other, recalibration) for other in remedies)
     )
     return min(sufficient, key=lambda remedy: (get_args(RemedyKind).index(remedy.kind), -_gain(remedy)))
 
@@ -104,37 +103,36 @@ class _Trial:
         for name, method in self.registry.evidence.items():
             if method.remedies and self.report.ok(name):
                 try:
-                    yield from imported(method.remedies)(self.audit, self.report)
+                    yield from map(_checked, imported(method.remedies)(self.audit, self.report))
                 except NotApplicable:
                     continue
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     self._record_crash(name, error)
 
     def removed_by(self, remedy: Remedy, findings: Collection[Finding]) -> list[str]:
         """The codes of the findings that are gone after the remedy, or have fallen to a note."""
-        assert remedy.applied is not None
-        testable = [finding.code for finding in findings if self._can_look_again(finding)]
         try:
-            remedied = remedy.applied() if testable else self.audit
-            after = {} if remedied is self.audit else self._look(remedied, testable)
-        except Exception as error:
+            return self._removed_by(remedy, list(filter(self._can_look_again, findings)))
+        except (Exception, SystemExit) as error:
             self._record_crash(remedy.code, error)
             return []
+
+    def _removed_by(self, remedy: Remedy, findings: list[Finding]) -> list[str]:
+        assert remedy.applied is not None
+        if not findings or (remedied := remedy.applied()) is self.audit:
+            return []
+        after = self._look(remedied, [finding.code for finding in findings])
         removed = [
-            finding.code
+            finding
             for finding in findings
             if finding.code in after and _is_gone(finding, after[finding.code])
         ]
         if self.audit.data is self.whole.data:
-            return removed
+            return [finding.code for finding in removed]
         # On a sample, a finding may be gone merely because the rows are fewer.
-        if unknown := [code for code in removed if code not in self._unremedied]:
+        if unknown := [finding.code for finding in removed if finding.code not in self._unremedied]:
             self._unremedied |= dict.fromkeys(unknown) | self._look(self.audit, unknown)
-        return [
-            finding.code
-            for finding in findings
-            if finding.code in removed and not _is_gone(finding, self._unremedied[finding.code])
-        ]
+        return [finding.code for finding in removed if not _is_gone(finding, self._unremedied[finding.code])]
 
     def _can_look_again(self, finding: Finding) -> bool:
         """Whether its evidence comes from predictions alone. The model itself cannot be given a remedy."""
@@ -150,15 +148,27 @@ class _Trial:
         for name, options in audit.config.chosen_methods.items():
             if name in needed and not (method := self.registry.methods[name]).needs_model:
                 audit.results[name] = replace(run_method(method, audit, options), assumed=[])
+                if audit.results[name].status == "error" and self.report.ok(name):
+                    raise RuntimeError(f"The method {name} crashed.")
         report = replace(self.report, results=audit.results)
         seen = {code: run_check(self.registry.checks[code], report) for code in codes}
-        return {code: found for code, (status, _, found) in seen.items() if status in ("found", "not_found")}
+        # The same rows did show the fault, so only with fewer can a check be undecided for want of rows.
+        settled = ("found", "not_found", *["inconclusive"] * (len(audit.data) == len(self.audit.data)))
+        return {code: found for code, (status, _, found) in seen.items() if status in settled}
 
     def _record_crash(self, name: str, error: Exception) -> None:
         logger.exception("The remedy for %s crashed.", name)
         reason = f"The remedy crashed ({type(error).__name__})."
         crash = Checked(f"remedy for {name}", f"The remedy for {name}", "limits", "model", "error", reason)
         self.report.checks.append(crash)
+
+
+def _checked(remedy: Remedy) -> Remedy:
+    """A plug-in's remedy that could not be ranked or stored is a crash of that plug-in alone."""
+    has_texts = isinstance(remedy.code, str) and isinstance(remedy.advice, str)
+    if not (has_texts and remedy.kind in get_args(RemedyKind) and isinstance(remedy.gain, Metric | None)):
+        raise TypeError("A remedy needs a code and advice as text, a known kind, and a Metric as its gain.")
+    return remedy
 
 
 def _is_gone(before: Finding, after: Finding | None) -> bool:

@@ -9,9 +9,14 @@ from reportgen.results import Metric
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
 
-# What a remedy changes, the simplest first. The first two mend a fault that has been identified: in the data,
-# or in the model. "mix" changes only the comparison, by giving the reference the audited rows' mix of inputs.
-RemedyKind = Literal["data", "defect", "level", "recalibration", "feature", "segment", "refit", "mix"]
+# What a remedy changes, in the order in which remedies are tried. "mix" changes only the comparison, by
+# giving the reference the audited rows' mix of inputs.
+RemedyKind = Literal[
+    "data", "defect", "regularisation", "level", "recalibration", "feature", "segment", "refit", "mix"
+]
+# These mend a fault that has been identified: in the data, in the model, or in how closely it was fitted.
+# They are tried first whatever their gains. The others go from the simplest to the largest.
+IDENTIFIED = ("data", "defect", "regularisation")
 
 
 @dataclass(frozen=True)

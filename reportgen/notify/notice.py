@@ -22,6 +22,7 @@ _UNSETTLED = {
 _REMEDIES = {
     "data": "correct the data",
     "defect": "correct this fault",
+    "regularisation": "fit the model less closely",
     "level": "correct the overall level of the predictions",
     "recalibration": "recalibrate the predictions",
     "feature": "correct the effect of one column",

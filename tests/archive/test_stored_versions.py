@@ -65,7 +65,7 @@ def test_a_cause_that_was_never_measured_folds_nothing(version):
     stored, report = json.loads((run / "results.json").read_bytes())["findings"], reportgen.load(run)
     assert any(finding["cause"] for finding in stored)
     assert [(problem.cause.code, problem.cause.cause, problem.symptoms) for problem in report.problems] == [
-        (finding["code"], None, ()) for finding in stored
+        (finding["code"], finding["cause"], ()) for finding in stored
     ]
     assert not re.search("is a symptom of|also removes", report_draft(report).filled.html)
 

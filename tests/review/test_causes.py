@@ -50,9 +50,9 @@ def test_a_symptom_must_go_or_fall_to_a_note(left, is_folded):
     assert finding(report, "far_off").cause == ("too_low" if is_folded else None)
 
 
-def test_a_check_that_turns_inconclusive_is_not_folded():
+def test_a_fault_that_the_same_rows_no_longer_show_is_folded():
     report = traced(rows(level=3), offer("too_low", level=3))
-    assert grouped(report) == [["too_low", "far_off"], ["hard_to_rule_out"]]
+    assert [sorted(codes) for codes in grouped(report)] == [["far_off", "hard_to_rule_out", "too_low"]]
 
 
 @pytest.mark.parametrize(("trial_rows", "cause"), [(600, "too_low"), (450, "too_low"), (300, None)])

@@ -69,8 +69,8 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
             _update_plugin_section(section)
     if stored["schema_version"] < 5:
         for finding in stored["findings"]:
-            # Its `cause` came from a fixed list of what may follow from what. No remedy was tried.
-            finding |= {"cause": None, "remedy": None, "gain": None}
+            # Its `cause` came from a fixed list. With no remedy behind it, nothing is folded beneath that.
+            finding |= {"remedy": None, "gain": None}
     add_missing(stored["model"], _MODEL)
     add_missing(stored["provenance"], _PROVENANCE)
     complete_config(stored["config"])

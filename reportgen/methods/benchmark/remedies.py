@@ -32,7 +32,7 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     loss = comparison.facts["loss"]
     advice = f"Refitting as a {NAMES[name]} removes {gain_text(gain)} of the {loss} on the audited rows."
     applied = partial(_replaced_by, name, audit)
-    yield Remedy("overfit", advice, "defect", gain, applied)
+    yield Remedy("overfit", advice, "regularisation", gain, applied)
     # A lead that is only worth a note is no reason to refit.
     if severity_of(comparison) != "note":
         yield Remedy("benchmark_better", advice, "refit", gain, applied)

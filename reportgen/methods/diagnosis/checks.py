@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import astuple
 from functools import partial
+from itertools import combinations
 
 from reportgen.methods.diagnosis.tables import Direction, Effect, Fault, FaultCode, Gain, Suspect
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, rows
@@ -15,8 +16,8 @@ GRAVE_DEFECT, GRAVE_SHAPE = 0.1, 0.25
 GRAVE_OVERALL = 0.02
 # With fewer rows than this that lack the commonest outcome, even a gross fault could go unseen.
 FEWEST_OUTCOMES = 50
-# A band of under this share of the rows is quoted only if there is no other.
-QUOTED_SHARE = 0.03
+# A band of under this share of the rows is less readily quoted.
+QUOTED_SHARE = 0.05
 NOTABLE_BLANKS = 0.05
 
 diagnosis_check = partial(check, section="diagnosis", needs=("diagnosis",), evidence="diagnosis.effects")
@@ -30,7 +31,7 @@ def input_ignored(report: Report) -> Observation | None:
     naive guess; serious where it surely gains 10%; and a note from 1%."""
 
     def sentence(name: str) -> str:
-        low, high = _contrast(report, name, "outcomes")
+        low, high = _contrast(report, name, _gap)
         use = (
             "The recorded predictions hardly change" if report.model["recorded"] else "No prediction changes"
         )
@@ -54,7 +55,7 @@ def wrong_sign(report: Report) -> Observation | None:
     recalibration. An effect that opposes only the raw rates is a note, since a correlated input can explain
     that; or a caution where the outcomes do not bear the effect out, or where it spoils the reasons given
     for adverse decisions."""
-    subjects = {name: _comparison(report, name, "model") for name in _named(report, "wrong_sign")}
+    subjects = {name: _comparison(report, name, _opposition) for name in _named(report, "wrong_sign")}
     if subjects:
         return _observation(report, "wrong_sign", GRAVE_DEFECT, subjects)
     raw = [row for row in rows(report, Direction) if row["opposes"] == "raw_rates"]
@@ -69,7 +70,7 @@ def wrong_sign(report: Report) -> Observation | None:
 def misspecified_effect(report: Report) -> Observation | None:
     """Correcting one input's effect gains, beyond chance and beyond a recalibration, 3% of the loss or a
     fifth of the corrected model's lead over a naive guess. It is serious where it surely gains 25%."""
-    subjects = {name: _comparison(report, name, "gap") for name in _named(report, "misspecified_effect")}
+    subjects = {name: _comparison(report, name, _gap) for name in _named(report, "misspecified_effect")}
     return _observation(report, "misspecified_effect", GRAVE_SHAPE, subjects)
 
 
@@ -159,28 +160,27 @@ def _outcomes(row: Effect) -> float:
     return row["outcomes"].value or 0.0
 
 
-def _contrast(report: Report, name: str, by: str) -> tuple[Effect, Effect]:
-    """The two bands of one output that lie furthest apart: in the `model`'s effect, in the `outcomes`', or in
-    the `gap` between those. The band with more rows comes first."""
-
-    def size(row: Effect) -> float:
-        return {"model": row["model"], "outcomes": _outcomes(row), "gap": _outcomes(row) - row["model"]}[by]
-
-    by_output: dict[str, list[Effect]] = {}
-    for row in rows(report, Effect):
-        if row["feature"] == name:
-            by_output.setdefault(row["output"], []).append(row)
-    pairs = []
-    for bands in by_output.values():
-        common = [row for row in bands if row["share"] >= QUOTED_SHARE]
-        quotable = common if common[1:] and _span(common, size) >= _span(bands, size) / 3 else bands
-        pairs.append((min(quotable, key=size), max(quotable, key=size)))
-    low, high = max(pairs, key=lambda pair: size(pair[1]) - size(pair[0]))
-    return (high, low) if high["share"] > 1.5 * low["share"] else (low, high)
+def _contrast(report: Report, name: str, size: Callable[[Effect, Effect], float]) -> tuple[Effect, Effect]:
+    """The two bands of one output that best show the fault, by their `size`. A far larger band comes
+    first."""
+    bands = [row for row in rows(report, Effect) if row["feature"] == name]
+    pairs = [pair for pair in combinations(bands, 2) if pair[0]["output"] == pair[1]["output"]]
+    first, second = max(
+        pairs, key=lambda pair: size(*pair) * min(pair[0]["share"], pair[1]["share"], QUOTED_SHARE)
+    )
+    return (second, first) if second["share"] > 1.5 * first["share"] else (first, second)
 
 
-def _span(bands: list[Effect], size: Callable[[Effect], float]) -> float:
-    return max(map(size, bands)) - min(map(size, bands))
+def _gap(first: Effect, second: Effect) -> float:
+    return abs(_outcomes(second) - _outcomes(first) - (second["model"] - first["model"]))
+
+
+def _opposition(first: Effect, second: Effect) -> float:
+    return (first["model"] - second["model"]) * (_outcomes(second) - _outcomes(first))
+
+
+def _raw_opposition(first: Effect, second: Effect) -> float:
+    return (first["model"] - second["model"]) * (second["raw"] - first["raw"])
 
 
 def _where(report: Report, base: Effect, band: Effect) -> str:
@@ -211,8 +211,8 @@ def _model_effect(report: Report, base: Effect, band: Effect) -> str:
     return f"W{_where(report, base, band)[1:]}, the model has {effect}"
 
 
-def _comparison(report: Report, name: str, by: str) -> str:
-    base, band = _contrast(report, name, by)
+def _comparison(report: Report, name: str, size: Callable[[Effect, Effect], float]) -> str:
+    base, band = _contrast(report, name, size)
     seen = _effect_size(report, _outcomes(band) - _outcomes(base))
     return f"{_model_effect(report, base, band)}, but the outcomes show {seen}, other inputs being equal."
 
@@ -225,7 +225,7 @@ def _is_unsupported(row: Direction) -> bool:
 
 
 def _against_raw_rates(report: Report, row: Direction) -> str:
-    base, band = _contrast(report, row["feature"], "model")
+    base, band = _contrast(report, row["feature"], _raw_opposition)
     if report.model["task"] == "regression":
         quantile = report.model["quantile"]
         what = "the mean outcome" if quantile is None else f"the outcomes’ {percentile(quantile)}"

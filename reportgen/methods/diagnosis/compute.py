@@ -114,6 +114,7 @@ def _facts(ladder: Ladder) -> dict[str, Any]:
     facts["unexplained"] = (
         ladder.loss.mean(ladder.recalibration.losses).value / ladder.loss.mean(ladder.naive_losses).value
     )
+    facts["slope"] = float(ladder.slopes(ladder.recalibration).mean())
     facts |= {
         "floor": ladder.floor,
         "has_skill": ladder.has_skill,

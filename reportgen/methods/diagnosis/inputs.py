@@ -23,7 +23,8 @@ MOST_FAULTS = 3
 SHUFFLED_ROWS = 2_000
 # The chance that some input of a true model seems to have the wrong sign.
 FALSE_ALARMS = 0.001
-# Two effects run against each other where their correlation is under minus this.
+# An effect runs against the raw rates where their correlation is under minus this. Against the outcomes,
+# whose slope on it has been tested too, half of that is enough.
 OPPOSED = 0.6
 # An effect whose standard deviation is under this share of the predictions' has no sign worth judging.
 SLIGHT = 0.05
@@ -139,13 +140,9 @@ class Inputs:
         design, coefficients = correction.regression.design[:, :, 2:], correction.coefficients[:, 2:, None]
         return self.centred((design @ coefficients)[:, :, 0].T)
 
-    def slopes(self, name: str) -> np.ndarray:
-        """The slope, for each output, that the rest of the model gets in this input's correction."""
-        return np.array([slopes[0] for _, _, slopes in self.ladder.terms(self.correction(name))])
-
     def outcome_effect(self, name: str, model_effect: np.ndarray) -> np.ndarray:
         """The input's effect in the corrected model."""
-        return self.centred(self.slopes(name) * model_effect + self.shift(name))
+        return self.centred(self.ladder.slopes(self.correction(name)) * model_effect + self.shift(name))
 
     def raw_effect(self, name: str) -> np.ndarray:
         """The outcome in each row's band, on the link scale, with nothing allowed for."""
@@ -193,7 +190,7 @@ class Inputs:
 
     def _opposes_outcomes(self, name: str) -> bool:
         effect = self.model_effect(name)
-        return self.correlation(effect, self.outcome_effect(name, effect)) < -OPPOSED
+        return self.correlation(effect, self.outcome_effect(name, effect)) < -OPPOSED / 2
 
     def _opposes_raw_rates(self, name: str, spread: float, margin: float) -> bool:
         effect, raw = self.additive_effect(name), self.raw_effect(name)
@@ -218,20 +215,20 @@ class Inputs:
         latest = None
         for name in sorted(gains, key=lambda name: -(gains[name].value or 0)):
             correction, gain = self.correction(name), gains[name]
-            if name not in backwards and (not self._gains(name) or len(found) >= MOST_FAULTS):
+            # Few inputs are wholly ignored, so there is less of a search to allow for.
+            is_ignored = name not in backwards and helps(gain) and self._is_ignored(name)
+            is_sure = self._gains(name) or (is_ignored and self.can_ask and helps(ladder.gain(correction)))
+            if name not in backwards and (not is_sure or len(found) >= MOST_FAULTS):
                 continue
             if latest is not None:
                 correction = ladder.correct(self.form(name), latest.link)
                 gain = ladder.loss.gain(latest.losses, correction.losses)
-            is_large = is_real(gain) and is_material(ladder, gain, correction)
-            if not (
-                name in backwards or is_large or (is_real(gain) and (gain.value or 0) >= MATERIAL_GAIN / 3)
-            ):
-                continue
-            code: FaultCode = "wrong_sign" if name in backwards else "misspecified_effect"
-            if name not in backwards and self._is_ignored(name):
-                code = "input_ignored"
-            if is_large or code != "misspecified_effect":
+            is_sure = helps(gain) if is_ignored and self.can_ask else is_real(gain)
+            is_large = is_sure and is_material(ladder, gain, correction)
+            is_notable = is_ignored and is_real(gain) and (gain.value or 0) >= MATERIAL_GAIN / 3
+            code: FaultCode = "input_ignored" if is_ignored else "misspecified_effect"
+            code = "wrong_sign" if name in backwards else code
+            if is_large or is_notable or name in backwards:
                 found.append(
                     Fault(feature=name, code=code, large=is_large, sufficient=self._suffices(name, code))
                 )
@@ -252,8 +249,7 @@ class Inputs:
         free, fixed, slope = (ladder.loss.gain(ladder.level.losses, each.losses).value or 0 for each in forms)
         if code != "misspecified_effect":
             return fixed >= SUFFICIENT * free
-        _, _, overall = zip(*ladder.terms(ladder.recalibration), strict=True)
-        left, before = np.abs(self.slopes(name) - 1).mean(), np.abs(np.concatenate(overall) - 1).mean()
+        left, before = (np.abs(ladder.slopes(each) - 1).mean() for each in (forms[0], forms[2]))
         return bool(fixed > slope > MATERIAL_GAIN and left < (1 - SUFFICIENT) * before)
 
     def effect_rows(self, name: str) -> Iterator[dict[str, Any]]:
@@ -299,6 +295,12 @@ def is_real(gain: Metric) -> bool:
     above 0 in one or two cases in a thousand, which allows for a search over `MOST_INPUTS`.
     """
     return (gain.lower or 0) > 0
+
+
+def helps(gain: Metric) -> bool:
+    """Whether a gain is about a standard error above 0, as it is for a true model in about one case in a
+    hundred. That is enough where there is other evidence of the fault. The report quotes the interval."""
+    return gain.value is not None and gain.lower is not None and gain.value > max(-gain.lower, 0)
 
 
 def is_material(ladder: Ladder, gain: Metric, correction: Correction) -> bool:

@@ -167,6 +167,10 @@ class Ladder:
             slopes[0] += 1
             yield output, shifts, slopes
 
+    def slopes(self, correction: Correction) -> np.ndarray:
+        """For each output, the overall slope that a correction gives to the model's own link."""
+        return np.array([slopes[0] for _, _, slopes in self.terms(correction)])
+
     def gain(self, correction: Correction) -> Metric:
         """The share of the model's loss that it removes."""
         return self.loss.gain(self.losses, correction.losses)

@@ -9,12 +9,12 @@ import numpy as np
 
 from reportgen.methods.diagnosis import MATERIAL_GAIN, Options
 from reportgen.methods.diagnosis.compute import tried_features
-from reportgen.methods.diagnosis.inputs import Inputs, is_real
+from reportgen.methods.diagnosis.inputs import Inputs, helps, is_real
 from reportgen.methods.diagnosis.ladder import Ladder
 from reportgen.methods.diagnosis.segments import segment_correction
 from reportgen.methods.diagnosis.suspects import suspect_rows
 from reportgen.methods.diagnosis.tables import Direction, Fault, Gain, Suspect
-from reportgen.plugin import Audit, Metric, Remedy, Report, rows
+from reportgen.plugin import Audit, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text, percent
 
 # The findings that say that predictions miss the outcomes. Where no correction helps, they say so.
@@ -35,12 +35,6 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
             yield Remedy(
                 code, f"No correction that was tried for it reduces the {offers.loss} on held-out rows."
             )
-
-
-def _helps(gain: Metric) -> bool:
-    """Whether a gain is about a standard error above 0. That is enough for a fault that a check has already
-    shown to be beyond chance, and the advice quotes the interval."""
-    return gain.value is not None and gain.lower is not None and gain.value > max(-gain.lower, 0)
 
 
 class _Trials:
@@ -115,7 +109,7 @@ class _Offers:
         """The sentence on a correction's gain. One that includes a recalibration is set beside that."""
         text = f"{action} removes {gain_text(row['gain'])} of the {self.loss} on held-out rows"
         alone = self.gains.get("recalibration")
-        if row["feature"] is None or alone is None or not _helps(alone["gain"]):
+        if row["feature"] is None or alone is None or not helps(alone["gain"]):
             return f"{text}."
         return f"{text}; a plain recalibration removes {percent(alone['gain'].value, 1)}."
 
@@ -179,7 +173,7 @@ class _Offers:
 
     def for_time(self) -> Iterator[Remedy]:
         row = self.feature_gains.get(self.audit.config.data.timestamp)
-        if row and "calibrated_at_first" in self.facts and _helps(row["gain"]):
+        if row and "calibrated_at_first" in self.facts and helps(row["gain"]):
             advice = self._removes("A recalibration that follows the date", row)
             is_cause = self.facts["calibrated_at_first"] or (row["further"].lower or 0) >= MATERIAL_GAIN
             yield Remedy(
@@ -195,7 +189,14 @@ class _Offers:
             return
         level, both = self.gains["level"], self.gains["recalibration"]
         if (
-            _helps(both["gain"])
+            self.facts["slope"] < 1
+            and helps(both["gain"])
+            and (level["gain"].value or 0) < (both["gain"].value or 0) / 2
+        ):
+            advice = self._removes("Shrinking the predictions towards their mean", both)
+            yield Remedy("overfit", advice, "regularisation", both["gain"], self.after.recalibration)
+        if (
+            helps(both["gain"])
             and not self.facts["has_skill"]
             and (code := "no_better_than_baseline") in self.found
         ):
@@ -203,11 +204,11 @@ class _Offers:
             advice = self._after_advice(code, "Even when recalibrated, it does not surely beat that guess.")
             yield Remedy(code, advice, "level", None, self.after.recalibration)
             return
-        if _helps(level["gain"]):
+        if helps(level["gain"]):
             advice = self._removes("Recalibrating the level", level)
             for code in ("biased_predictions", "wrong_coverage"):
                 yield Remedy(code, advice, "level", level["gain"], self.after.level)
-        if _helps(both["gain"]):
+        if helps(both["gain"]):
             advice = self._removes("Recalibrating the level and the slope", both)
             for code in ("miscalibrated", "wrong_coverage", "biased_predictions"):
                 yield Remedy(code, advice, "recalibration", both["gain"], self.after.recalibration)
@@ -222,7 +223,7 @@ class _Offers:
         columns = self.found["biased_segment"].subjects if "biased_segment" in self.found else {}
         for name in columns:
             row = self.feature_gains.get(name)
-            if row and name in self.report.features and _helps(row["further"]):
+            if row and name in self.report.features and helps(row["further"]):
                 advice = self._removes(f"Correcting the effect of {self.report.label(name)}", row)
                 yield Remedy(
                     "biased_segment", advice, "feature", row["gain"], partial(self.after.effect, name)
@@ -230,7 +231,7 @@ class _Offers:
         row = self.gains.get("segment")
         if (
             row
-            and _helps(row["further"])
+            and helps(row["further"])
             and not columns.keys().isdisjoint((row["feature"], row["feature_2"]))
         ):
             advice = self._removes(f"A separate recalibration where {row['segment']}", row)
