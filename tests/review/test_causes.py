@@ -64,7 +64,7 @@ def test_a_finding_that_the_sample_alone_loses_is_not_folded(monkeypatch, trial_
 
 @pytest.mark.parametrize(
     ("kind", "gain", "leader"),
-    [("level", 0.5, "too_low"), ("level", 0.3, "leans"), ("refit", 0.7, "leans"), ("data", 0.05, "too_low")],
+    [("level", 0.5, "too_low"), ("level", 0.25, "leans"), ("refit", 0.7, "leans"), ("data", 0.05, "too_low")],
 )
 def test_an_identified_fault_leads_or_else_the_simplest_remedy_with_most_of_the_gain(kind, gain, leader):
     rival = offer("leans", "feature", 0.6, level=2, slope=1)
