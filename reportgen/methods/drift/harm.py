@@ -1,7 +1,5 @@
 """Whether the outcomes show that drift has cost nothing."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import chndtr, chndtrinc
 
@@ -20,7 +18,7 @@ from reportgen.methods.drift.terms import input_terms
 from reportgen.plugin import Audit, Feature, Measured, Metric
 from reportgen.stats.clusters import cluster_sums
 from reportgen.stats.corrections import Regression
-from reportgen.stats.estimates import TAIL, change, difference
+from reportgen.stats.estimates import TAIL, change, mean
 from reportgen.stats.intervals import effective_rows
 from reportgen.stats.result_builder import ResultBuilder
 
@@ -146,10 +144,13 @@ def correctable_share(side: Side, features: list[Feature]) -> Measured | None:
 
 
 def _is_informative(now: Side) -> bool:
-    """Whether the model surely beats a constant. One that has lost all its skill may still be calibrated."""
-    constant = Side(now.data, now.scored.baseline(), now.loss)
-    losses = 1.0 * (constant.scored.chosen != now.scored.target) if now.gives_labels else constant.losses
-    return bool(difference(replace(now.loss.mean(losses), range="real"), now.mean_loss).limits()[0] > 0)
+    """Whether the outcomes surely rise with the predictions, and these beat a constant. A weak model that has
+    lost all its skill has only a slightly higher loss."""
+    observed, link = (values - values.mean(axis=0) for values in (now.loss.observed, now.link))
+    covariance = mean((observed * link).sum(axis=1), now.loss.weight, cluster=now.loss.cluster)
+    constant = np.broadcast_to(now.loss.link(now.loss.constant()), link.shape)
+    is_better = now.gives_labels or now.mean_loss.value < now.loss.mean(now.loss.rows(constant)).value
+    return bool(is_better and covariance.limits()[0] > 0)
 
 
 def _outcomes_cover(audit: Audit, shifted: list[Feature]) -> bool:

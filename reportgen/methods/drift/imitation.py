@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from reportgen.methods.drift.decomposition import FEWEST_ROWS
 from reportgen.methods.drift.terms import fitted_link, input_terms, prediction_terms
 from reportgen.plugin import Audit, Dataset, Feature
 from reportgen.stats.corrections import standardised
@@ -12,10 +13,27 @@ from reportgen.stats.deviance import POISSON
 from reportgen.stats.losses import FLOOR, Loss, per_exposure
 from reportgen.stats.scores import Scored
 
+# Recorded scores depend on columns that account for this share of their variance, beyond the other columns.
+LEAST_DEPENDENCE = 0.02
+
 
 def scores_like(audit: Audit, reference: Dataset, known: np.ndarray, data: Dataset) -> np.ndarray:
     """For each row of `data`, the score that such rows have in the reference, whose own are `known`."""
     return _imitated(audit, reference, known, _terms(reference, data, audit.features(None)))[len(reference) :]
+
+
+def scores_without(audit: Audit, reference: Dataset, known: np.ndarray, lost: list[str]) -> np.ndarray | None:
+    """For the reference and then the audited rows: the mean score of reference rows that are alike in all but
+    the `lost` columns. None unless the reference's scores plainly depend on those."""
+    if audit.model.gives_labels or len(reference) < FEWEST_ROWS:
+        return None
+    others = [feature for feature in audit.features(None) if feature.name not in lost]
+    terms = _terms(reference, audit.data, others)
+    without = _imitated(audit, reference, known, terms)
+    own = input_terms(reference.frame, [audit.data.features[name] for name in lost], len(reference))[:, 1:]
+    whole = _imitated(audit, reference, known, np.column_stack([terms[: len(reference)], own]))
+    before, after = (((fitted[: len(known)] - known) ** 2).sum() for fitted in (without, whole))
+    return without if before - after > LEAST_DEPENDENCE * known.var(axis=0).sum() * len(known) else None
 
 
 def undistorted(audit: Audit, spoilt: Dataset, known: np.ndarray, lost: list[str]) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from reportgen.methods.drift.checks import MIX_ADVICE, has_new_levels, is_faulty
 from reportgen.methods.drift.comparison import heaped_rows
 from reportgen.methods.drift.decomposition import FEWEST_ROWS, MOST_ROWS, Mix, Side, predicted_sample
 from reportgen.methods.drift.harm import HARM, by_drift, correctable_share
-from reportgen.methods.drift.imitation import scores_like, undistorted
+from reportgen.methods.drift.imitation import scores_like, scores_without, undistorted
 from reportgen.plugin import Audit, Dataset, Metric, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text, listing
 from reportgen.stats.left_out import MOST_LEFT_OUT, leaving_out, restated
@@ -106,6 +107,8 @@ def _restored(audit: Audit, report: Report, shifted: list[tables.Feature]) -> Re
     if len(data.labelled) >= FEWEST_ROWS:
         original = _side(audit, audit.data)
         data, ranked = _rescaled(audit, original, data, candidates[:MOST_COLUMNS_TRIED])
+        if not swaps and (found := _best_swap(audit, original, data, candidates[:MOST_COLUMNS_TRIED])):
+            (data, swaps), ranked = found, []
         gain = original.loss.gain(original.losses, _side(audit, data, original).losses)
     if not (mended := [*swaps, *ranked]):
         return None
@@ -138,6 +141,27 @@ def _rescaled(audit: Audit, original: Side, data: Dataset, names: list[str]) -> 
     gain = original.loss.gain(original.losses, best.losses).value or 0
     left = correctable_share(best, [data.features[name] for name in ranked])
     return (tried, ranked) if ranked and gain > max(HARM / 2, left.lower if left else 0) else (data, [])
+
+
+def _best_swap(
+    audit: Audit, original: Side, best: Dataset, names: list[str]
+) -> tuple[Dataset, dict[str, str]] | None:
+    """Two columns whose exchange surely beats the audited rows and the `best` so far. Their distributions
+    alone do not show a swap where one of them, such as a date, has also moved honestly."""
+    assert audit.reference is not None
+    found, least = None, _side(audit, best, original)
+    for one, other in combinations(names, 2):
+        swaps = {one: other, other: one}
+        if any(_is_like(audit.data.frame[name], audit.reference.frame[swaps[name]]) for name in swaps):
+            trial = _mended(audit, audit.data, {name: audit.data.frame[swaps[name]] for name in swaps})
+            after = _side(audit, trial, original)
+            if all((side.loss.gain(side.losses, after.losses).lower or 0) > 0 for side in (original, least)):
+                found, least = (trial, swaps), after
+    return found
+
+
+def _is_like(column: pd.Series, reference: pd.Series) -> bool:
+    return bool(reference.quantile(0.25) <= column.median() <= reference.quantile(0.75))
 
 
 def _mended(audit: Audit, data: Dataset, columns: dict[str, pd.Series]) -> Dataset:
@@ -189,11 +213,11 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
     labels = listing(map(audit.label, names))
     advice = f"Restore the values of {labels} in the feed."
     reference, known = audit.sample(audit.scaled(MOST_ROWS), of=audit.reference), None
-    if not audit.model.recorded:
+    if audit.has_predictions(audit.reference):
         reference, known = predicted_sample(audit, audit.reference, labelled=False)
     drawn = audit.rng("lost columns").integers(len(audit.data), size=len(reference))
     spoilt = _with_columns(reference, {name: audit.data.frame[name].take(drawn) for name in names})
-    if known is not None and len(labelled := reference.labelled) >= FEWEST_ROWS:
+    if known is not None and not audit.model.recorded and len(labelled := reference.labelled) >= FEWEST_ROWS:
         after = _side(audit, spoilt)
         before = Side.of(audit, reference.take(labelled), known[labelled], after)
         cost = after.loss.gain(after.losses, before.losses)
@@ -206,9 +230,14 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
                 advice += " That overstates the cost if the model was fitted on those rows."
 
     def applied() -> Audit:
-        if known is None or (audit.model.classes and not audit.model.gives_probabilities):
+        corrected = None
+        if audit.model.recorded:
+            corrected = None if known is None else scores_without(audit, reference, known, names)
+        elif known is not None and (audit.model.gives_probabilities or not audit.model.classes):
+            corrected = undistorted(audit, spoilt, known, names)
+        if corrected is None:
             return replace(audit, reference=spoilt)
-        earlier, later = np.split(undistorted(audit, spoilt, known, names), [len(spoilt)])
+        earlier, later = np.split(corrected, [len(spoilt)])
         return replace(audit.with_predictions(later), reference=replace(spoilt, corrected=earlier))
 
     # A model cannot use what is lost.

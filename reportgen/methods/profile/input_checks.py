@@ -156,7 +156,10 @@ def target_leak(report: Report) -> Observation | None:
     """One feature alone accounts for 95% of the target's variation on rows left out (88% for a classifier, if
     no other comes near); or one level, or the mere presence of a value, all but fixes the outcome for many
     rows. That is often a value recorded after the outcome, which will not be there when the model is used."""
-    inputs = {row["feature"]: row for row in _inputs(report)}
+    # With recorded scores, only `data.features` can say which columns the model was given.
+    listed = report.config["data"]["features"] if report.model["recorded"] else None
+    given = [row for row in rows(report, Feature) if row["feature"] in listed] if listed else _inputs(report)
+    inputs = {row["feature"]: row for row in given}
     leaks = [row for row in rows(report, Leak) if row["feature"] in inputs]
     if not leaks:
         if report.config["data"]["target"] is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from reportgen.methods.profile.compute import expected_column, unseen_values
 from reportgen.methods.profile.stuck import other_values
 from reportgen.methods.profile.suspects import suspect_rows
 from reportgen.methods.profile.tables import Feature
-from reportgen.plugin import Audit, Remedy, Report, rows
+from reportgen.plugin import Audit, Dataset, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text
 from reportgen.stats.clusters import held_out
 from reportgen.stats.coding import coded
@@ -18,7 +19,7 @@ from reportgen.stats.left_out import FEWEST_OUTCOMES, leaving_out, restated
 from reportgen.stats.losses import Loss, per_exposure
 from reportgen.stats.scores import Scored
 
-ROWS_FOR_CONSTANTS = 4_000
+ROWS_FOR_CONSTANTS, REFERENCE_ROWS = 4_000, 30_000
 MOST_STUCK_TRIED = 3
 # How often the search for a better constant closes in on the best so far, and the values that it tries.
 REFINEMENTS, VALUES_TRIED = 3, 7
@@ -36,10 +37,28 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
         if (values := unseen_values(audit, column)) is not None
     }
     yield from leaving_out(audit, report, "unseen_levels", unseen, None)
+    if leaking := list(found.get("target_leak", ())):
+        advice = next(finding.advice for finding in report.findings if finding.code == "target_leak")
+        # It has no gain: without a leak the loss is higher, and honest.
+        yield Remedy(
+            "target_leak", advice, "data", None, partial(_shuffled, audit, leaking), ("near_perfect",)
+        )
     can_be_scored = audit.model.gives_probabilities or not audit.model.classes
     if "constant_features" in found and can_be_scored and len(audit.data.labelled) >= 2 * FEWEST_OUTCOMES:
         for row in [row for row in rows(report, Feature) if row["stuck"]][:MOST_STUCK_TRIED]:
             yield from _another_constant(audit, report, row["feature"])
+
+
+def _shuffled(audit: Audit, names: list[str]) -> Audit:
+    """The same predictions, beside columns that no longer tell a correction or a benchmark the outcome."""
+
+    def shuffled(data: Dataset) -> Dataset:
+        order, frame = audit.rng("leaks").permutation(len(data)), data.frame.copy()
+        frame[names] = data.frame[names].take(order).reset_index(drop=True)
+        return replace(data, frame=frame, corrected=None if audit.model.recorded else audit.predictions(data))
+
+    reference = audit.reference and shuffled(audit.sample(audit.scaled(REFERENCE_ROWS), of=audit.reference))
+    return replace(audit.with_data(shuffled(audit.data)), reference=reference)
 
 
 def _another_constant(audit: Audit, report: Report, name: str) -> Iterator[Remedy]:

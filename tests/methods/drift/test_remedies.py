@@ -146,7 +146,7 @@ def test_a_fault_in_the_feed_leads_and_the_miscalibration_is_folded_beneath_it(r
     assert finding(report, "biased_predictions").cause == code
 
 
-@pytest.mark.parametrize("fault", ["another unit", "swapped"])
+@pytest.mark.parametrize("fault", ["another unit", "swapped", "stuck"])
 def test_with_recorded_scores_the_fault_leads_and_no_gain_is_claimed(fault, tmp_path):
     before, after = (rows.assign(score=risk(rows)) for rows in (patients(0), FAULTS[fault][0](patients(1))))
     before.to_csv(tmp_path / "reference.csv", index=False)
@@ -154,6 +154,24 @@ def test_with_recorded_scores_the_fault_leads_and_no_gain_is_claimed(fault, tmp_
     report = audit(None, after, METHODS, model={"column": "score", "threshold": 0.2}, data=data)
     assert problems(report) == [("feature_drift", "data")]
     assert report.findings[0].gain is None
+
+
+def test_swapped_columns_are_found_by_their_gain_where_one_has_also_moved_honestly(review):
+    first = review(FAULTS["swapped"][0](patients(1, sicker=-1.5))).findings[0]
+    assert (first.code, first.remedy) == ("feature_drift", "data") and "Swapping" in first.advice
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_leak_leads_and_explains_a_perfect_score(recorded):
+    rows = patients(1)[["died", "pulse", "urea"]]
+    rows["billed"] = rows["died"] + np.random.default_rng(0).normal(0, 0.05, len(rows))
+    model, described, data = (lambda rows: expit(20 * rows["billed"] - 10)), {"task": "binary"}, {}
+    if recorded:
+        model, rows, described = None, rows.assign(score=model(rows)), {"column": "score"}
+        data = {"features": ["pulse", "urea", "billed"]}
+    report = audit(model, rows, {"performance": {}}, model=described, data={"target": "died", **data})
+    assert problems(report)[0] == ("target_leak", "data")
+    assert finding(report, "near_perfect").cause == "target_leak"
 
 
 def mean_loss(rows):
