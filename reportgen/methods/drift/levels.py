@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.methods.drift.tables import Level
-from reportgen.plugin import Audit, Dataset, Metric
+from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, Metric
 from reportgen.stats.blanks import lost_rows
 from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.losses import per_exposure
@@ -24,7 +24,7 @@ def lost_share(data: Dataset) -> float:
 def levels(audit: Audit, reference: Dataset) -> list[Level]:
     """A row for each output that has a level, where both samples have outcomes."""
     model = audit.model
-    if not (len(reference.labelled) and len(audit.data.labelled)):
+    if min(len(reference.labelled), len(audit.data.labelled)) < ANONYMOUS_ROWS:
         return []
     if model.classes and not model.gives_probabilities:
         return []

@@ -1,6 +1,6 @@
 """Remedies for drift: mending a fault in the feed or, where none shows, comparing like with like."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -106,7 +106,8 @@ def _restored(audit: Audit, report: Report, shifted: list[tables.Feature]) -> Re
     gain = Metric(None)
     if len(data.labelled) >= FEWEST_ROWS:
         original = _side(audit, audit.data)
-        data, ranked = _rescaled(audit, original, data, candidates[:MOST_COLUMNS_TRIED])
+        far = next((each.subjects for each in report.findings if each.code == "suspect_values"), {})
+        data, ranked = _rescaled(audit, original, data, candidates[:MOST_COLUMNS_TRIED], far)
         if not swaps and (found := _best_swap(audit, original, data, candidates[:MOST_COLUMNS_TRIED])):
             (data, swaps), ranked = found, []
         gain = original.loss.gain(original.losses, _side(audit, data, original).losses)
@@ -124,18 +125,23 @@ def _restored(audit: Audit, report: Report, shifted: list[tables.Feature]) -> Re
     return Remedy("feature_drift", advice, "data", gain if is_measured else None, applied, removes)
 
 
-def _rescaled(audit: Audit, original: Side, data: Dataset, names: list[str]) -> tuple[Dataset, list[str]]:
+def _rescaled(
+    audit: Audit, original: Side, data: Dataset, names: list[str], far: Collection[str]
+) -> tuple[Dataset, list[str]]:
     """The data with those of the columns mapped by rank that are in another unit, and their names.
 
     Mapping an honest change of mix raises the loss. So a column is taken to be in another unit only where it
     surely lowers the loss, and by more than any further correction could.
+    Those that lie `far` from the reference need only beat the audited predictions, not a stand-in for them.
     """
     assert audit.reference is not None
-    best, tried, ranked = _side(audit, data, original), data, []
+    best, tried = _side(audit, data, original), data
+    ranked: list[str] = []
     for name in names:
         trial = _mended(audit, tried, {name: _by_rank(tried, audit.reference, name)})
         after = _side(audit, trial, original)
-        if (best.loss.gain(best.losses, after.losses).lower or 0) > 0:
+        rival = original if name in far and audit.model.recorded and not ranked else best
+        if (rival.loss.gain(rival.losses, after.losses).lower or 0) > 0:
             best, tried = after, trial
             ranked.append(name)
     gain = original.loss.gain(original.losses, best.losses).value or 0

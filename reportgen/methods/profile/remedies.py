@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.methods.profile.compute import expected_column, unseen_values
 from reportgen.methods.profile.stuck import other_values
 from reportgen.methods.profile.suspects import suspect_rows
-from reportgen.methods.profile.tables import Feature
+from reportgen.methods.profile.tables import Feature, Suspect
 from reportgen.plugin import Audit, Dataset, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text
 from reportgen.stats.clusters import held_out
@@ -27,7 +27,11 @@ REFINEMENTS, VALUES_TRIED = 3, 7
 
 def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     found = {finding.code: finding.subjects for finding in report.findings if finding.severity != "note"}
-    suspects = {name: suspect_rows(audit, name) for name in found.get("suspect_values", ())}
+    leaking = list(found.get("target_leak", ()))
+    # A copy of the outcome falls into groups, one for each class, which only look like two units.
+    grouped = {row["column"] for row in rows(report, Suspect) if row["kind"] == "unit"} & set(leaking)
+    doubted = [name for name in found.get("suspect_values", ()) if name not in grouped]
+    suspects = {name: suspect_rows(audit, name) for name in doubted}
     suspects = {name: faulty for name, faulty in suspects.items() if faulty.any()}
     yield from leaving_out(audit, report, "suspect_values", suspects, "has such a value")
     columns = [coded(audit, audit.data, name) for name in found.get("unseen_levels", ())]
@@ -37,12 +41,11 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
         if (values := unseen_values(audit, column)) is not None
     }
     yield from leaving_out(audit, report, "unseen_levels", unseen, None)
-    if leaking := list(found.get("target_leak", ())):
+    if leaking:
         advice = next(finding.advice for finding in report.findings if finding.code == "target_leak")
+        removes = ("near_perfect",) if doubted or not grouped else ("near_perfect", "suspect_values")
         # It has no gain: without a leak the loss is higher, and honest.
-        yield Remedy(
-            "target_leak", advice, "data", None, partial(_shuffled, audit, leaking), ("near_perfect",)
-        )
+        yield Remedy("target_leak", advice, "data", None, partial(_shuffled, audit, leaking), removes)
     can_be_scored = audit.model.gives_probabilities or not audit.model.classes
     if "constant_features" in found and can_be_scored and len(audit.data.labelled) >= 2 * FEWEST_OUTCOMES:
         for row in [row for row in rows(report, Feature) if row["stuck"]][:MOST_STUCK_TRIED]:
