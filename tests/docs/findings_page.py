@@ -12,7 +12,7 @@ HEAD = """\
 # Findings
 
 A finding is what an automatic check saw. A report has at most one for each code, however many features it
-concerns. Each stands in its section, and the first five are also on page one. A finding fails nothing unless
+concerns. Each stands in its section, and the leading problems are on page one. A finding fails nothing unless
 a [policy](policy.md) rule names its code or its severity in `no_finding`. Codes do not change.
 
 | Severity | Means |
@@ -21,8 +21,8 @@ a [policy](policy.md) rule names its code or its severity in `no_finding`. Codes
 | `caution` | Something needs a look, or a figure could mislead |
 | `note` | Worth knowing |
 
-Findings are ranked by severity. Within one severity, those about the model come before those about how far an
-explanation can be trusted. The checks on effects pass over a feature whose curve's standard deviation is
+Findings are grouped into [problems](diagnosis.md#from-findings-to-problems), and ranked by severity. Those about how far
+an explanation can be trusted come last. The checks on effects pass over a feature whose curve's standard deviation is
 under 5% of the predictions'.
 
 `make docs` writes this page from the checks' docstrings.

@@ -81,8 +81,8 @@ def misspecified_effect(report: Report) -> Observation | None:
 )
 def suspect_outcomes(report: Report) -> Observation | None:
     """In a segment of one or two columns, confirmed on rows that the search did not see, the slope of the
-    outcomes on the predictions is near 0 and surely under half of that in the other rows; and no input
-    predicts the outcomes there. The search covers the inputs, `data.timestamp` and the columns that the
+    outcomes on the predictions is near 0 and surely under three quarters of that in the other rows; and no
+    input predicts the outcomes there. The search covers the inputs, `data.timestamp` and the columns that the
     config names, such as `methods.segments.columns`. It is serious where the segment has a fifth of the rows.
     All the rows are suspect where the inputs predict the reference's outcomes, and neither they nor the model
     predict these."""

@@ -233,6 +233,9 @@ class Inputs:
                     Fault(feature=name, code=code, large=is_large, sufficient=self._suffices(name, code))
                 )
                 latest = correction
+        # A model that ignores several inputs was more likely stopped early than served a constant for each.
+        if sum(fault["code"] == "input_ignored" and fault["large"] for fault in found) == MOST_FAULTS:
+            return [fault | {"sufficient": False} for fault in found]
         return found
 
     def _is_ignored(self, name: str) -> bool:

@@ -123,7 +123,7 @@ class _Offers:
             if is_real(row["gain"]):
                 advice += f" Without them, the mean {self.loss} is {gain_text(row['gain'])} lower."
             gain = row["gain"] if is_real(row["gain"]) else None
-            yield Remedy("suspect_outcomes", advice, "data", gain, self.after.without_suspects)
+            yield Remedy("suspect_outcomes", advice, "defect", gain, self.after.without_suspects)
 
     def for_inputs(self) -> Iterator[Remedy]:
         for code in ("input_ignored", "wrong_sign", "misspecified_effect"):

@@ -15,10 +15,11 @@ from reportgen.stats.intervals import Z
 from reportgen.stats.losses import share_removed
 from reportgen.stats.search import Segment
 
-# A slope is flat where it may be 0, or is under this share of the slope elsewhere; and is surely under half.
-NO_SLOPE = 0.2
+# A slope is flat where it may be 0, or is under the first share of the slope elsewhere; and where it is
+# surely under the second.
+NO_SLOPE, SURELY_LESS = 0.2, 0.75
 # In standard errors: how much flatter the slope must be on rows that the search did not see.
-CONFIRMED = 3
+CONFIRMED = 4
 # A refit helps where it gains this share of what is gained in the other rows.
 HELPS = 0.2
 REFITTED_INPUTS = 3
@@ -119,7 +120,10 @@ def _flat_slopes(ladder: Ladder, inside: np.ndarray) -> list[Metric]:
         return []
     fits = [slopes_on(ladder, [ladder.link], np.flatnonzero(rows))[0] for rows in (inside, ~inside)]
     (own, own_error), (other, other_error) = fits
-    is_flat = abs(own) <= max(NO_SLOPE * other, CONFIRMED * own_error) and own + Z * own_error < other / 2
+    is_flat = (
+        -max(NO_SLOPE * other, 3 * own_error) <= own <= max(NO_SLOPE * other, min(Z * own_error, other / 3))
+    )
+    is_flat &= own + Z * own_error < SURELY_LESS * other
     return [_metric(*fit) for fit in fits] if is_flat and other > 2 * Z * other_error else []
 
 

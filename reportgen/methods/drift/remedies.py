@@ -248,9 +248,9 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
 
     # A model cannot use what is lost.
     removes = restated(report, names, "input_ignored")
-    exact = [code for code in ("missing_drift", "unseen_levels", "new_levels") if code in removes]
+    exact = ("missing_drift", "unseen_levels", "new_levels")
     subjects = {
         finding.code: set(finding.subjects) for finding in report.findings if finding.severity != "note"
     }
-    code = next((code for code in exact if subjects.get(code) == set(names)), "feature_drift")
+    code = next((code for code in exact if subjects.get(code, set()) >= set(names)), "feature_drift")
     return Remedy(code, advice, "data", None, applied, removes)
