@@ -24,7 +24,7 @@ from tests.notify.servers import http_server, smtp_server
 from tests.remedied import ADVICE, offer
 from tests.render.test_frame import page_one, words
 
-SYMPTOMS = "When applied, this remedy also removes these 2 findings:"
+SYMPTOMS = "When applied, this remedy also removes these 2 findings, or reduces them to notes:"
 TITLES = "“Predictions are far off” (serious) and “Many rows are off”."
 
 
@@ -140,13 +140,18 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
 @pytest.mark.parametrize(
     ("remedy", "gain", "symptoms", "said"),
     [
-        ("mix", 0.3, 1, " Allowing for the mix of inputs also removes this finding: “A symptom”."),
+        (
+            "mix",
+            0.3,
+            1,
+            " Allowing for the mix of inputs also removes this finding, or reduces it to a note: “A symptom”.",
+        ),
         (
             "data",
             None,
             1,
             " The remedy is to correct the data. "
-            "When applied, this remedy also removes this finding: “A symptom”.",
+            "When applied, this remedy also removes this finding, or reduces it to a note: “A symptom”.",
         ),
         ("defect", None, 0, ""),
         ("defect", -0.1, 0, ""),

@@ -44,10 +44,27 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
         if remedy.gain and (first := next(filter(_changes_predictions, traced.values()), None)):
             advice += f" The gain may be much less once {quoted(first.title)} is mended."
         traced[cause.code] = replace(cause, advice=advice, remedy=remedy.kind, gain=remedy.gain)
-        restated = (code for code in remedy.removes if code in findings)
-        for code in dict.fromkeys([*trial.removed_by(remedy, findings.values()), *restated]):
+        for code in _symptoms(trial, remedy, untried, findings):
             traced[code] = replace(findings.pop(code), cause=remedy.code, advice="")
     return ranked([*traced.values(), *findings.values()])
+
+
+def _symptoms(
+    trial: "_Trial", remedy: Remedy, others: list[Remedy], findings: dict[str, Finding]
+) -> list[str]:
+    """The codes of those findings that the remedy accounts for."""
+    restated = (code for code in remedy.removes if code in findings)
+    symptoms = list(dict.fromkeys([*trial.removed_by(remedy, findings.values()), *restated]))
+    # Mending the model makes drift harmless, but the drift that a change of mix brought belongs to that
+    # change.
+    for mix in others:
+        if mix.kind == "mix" and mix.code in findings and mix.code not in symptoms:
+            drift = [
+                findings[code] for code in symptoms if findings[code].section == findings[mix.code].section
+            ]
+            of_mix = trial.removed_by(mix, drift)
+            symptoms = [code for code in symptoms if code not in of_mix]
+    return symptoms
 
 
 def _changes_predictions(cause: Finding) -> bool:

@@ -8,7 +8,7 @@ from reportgen.methods.benchmark.tables import Compared
 from reportgen.plugin import Metric, Report, rows
 
 # The simpler benchmark is preferred if it gets this share of the better one's gain.
-MOST_OF_THE_GAIN = 2 / 3
+NEARLY_ALL_THE_GAIN = 0.9
 # A benchmark that was fitted on less of the reference than this is said to be at a disadvantage.
 ENOUGH_OF_THE_REFERENCE = 0.8
 # So it is where the model may have been fitted on this share of the audited rows.
@@ -44,7 +44,7 @@ class Comparison:
     def advised(self) -> Benchmark:
         """The benchmark to take in the model's place."""
         linear = self.models["linear"]["gain"]
-        is_enough = (linear.lower or 0) > 0 and (linear.value or 0) >= MOST_OF_THE_GAIN * (
+        is_enough = (linear.lower or 0) > 0 and (linear.value or 0) >= NEARLY_ALL_THE_GAIN * (
             self.gain.value or 0
         )
         return "linear" if is_enough and self.beats_constant("linear") else self.best

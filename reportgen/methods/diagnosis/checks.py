@@ -147,7 +147,7 @@ def _message(report: Report, subjects: dict[str, str]) -> str:
     first, *others = subjects
     message = subjects[first]
     if others:
-        message += f" {listing(map(report.label, others))} {'have' if others[1:] else 'has'} the same fault."
+        message += f" The same applies to {listing(map(report.label, others))}."
     for omission in report.results["diagnosis"].omissions:
         if omission.cause == "outcome" and omission.rows >= NOTABLE_BLANKS * omission.total:
             message += (

@@ -32,9 +32,7 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     yield from offered
     for code in MISSES:
         if not any(remedy.code == code for remedy in offered):
-            yield Remedy(
-                code, f"No correction that was tried for it reduces the {offers.loss} on held-out rows."
-            )
+            yield Remedy(code, "No correction that was tried has been shown to mend this.")
 
 
 class _Trials:
@@ -145,6 +143,8 @@ class _Offers:
             advice = self._removes(action, row)
             if code == "input_ignored":
                 advice += " If the input is left out on purpose, name it in an “unused” rule."
+            elif code == "wrong_sign" and self.audit.data.frame[name].nunique() == 2:
+                advice = f"Check whether its two codes are swapped in the data or in serving. {advice}"
             applied = partial(self.after.sign if code == "wrong_sign" else self.after.effect, name)
             yield Remedy(code, advice, "defect" if fault["sufficient"] else "feature", row["gain"], applied)
             if code == "misspecified_effect" and self._is_badly_joined(name):

@@ -153,6 +153,8 @@ def feature_drift(report: Report) -> Observation | None:
         message = f"The mix of inputs differs from the reference in {names}, and performance holds."
         return Observation("caution", message, subjects)
     message = f"The data differs from the reference in {names}, by more than chance can explain."
+    if any(omission.cause == "outcome" for omission in report.results["drift"].omissions):
+        message += " Some rows have no outcome, and they could hide what the shift has cost."
     return Observation("serious" if is_serious(shifted[0]) else "caution", message, subjects)
 
 

@@ -27,6 +27,7 @@ HARM = 0.05
 # The loss of two separate samples is compared far less precisely than two predictions for one sample, so it
 # is only asked to rule out this share. In squared error, that is about a tenth of the RMSE.
 GROSS_HARM = 0.25
+MOST_FEATURES = 20
 PARTS = {"total": "loss_change", "mix": "loss_change_from_mix", "relation": "loss_change_from_relation"}
 NO_OVERLAP = "the reference has too few rows with inputs like the audited ones"
 
@@ -74,12 +75,20 @@ def assess(audit: Audit, features: list[tables.Feature], result: ResultBuilder) 
         # A flaw that the model has on the reference too is no cost of the drift.
         usual = correctable_share(before, shifted) if before and not fitted else None
         hidden = lost_share(audit.data) * now.losses.max() / (now.mean_loss.value or 1)
-        row["holds"] = _holds(row, now, (usual.lower if usual else 0) - hidden, hidden)
+        row["holds"] = _holds(row, now, (usual.lower if usual else 0) - hidden, hidden) and not _has_new_flaw(
+            None if fitted else before, now, by_drift(audit, features)[:MOST_FEATURES]
+        )
     return [row]
 
 
 def _is_held_out(audit: Audit) -> bool:
     return getattr(audit.config.chosen_methods.get("backtest"), "development", None) == "held_out"
+
+
+def _has_new_flaw(before: Side | None, now: Side, features: list[Feature]) -> bool:
+    """Whether the effects of the features, shifted or not, are surely worse than on the reference."""
+    flaw, usual = correctable_share(now, features), before and correctable_share(before, features)
+    return flaw is not None and flaw.lower > HARM + (usual.value if usual else 0)
 
 
 def _holds(row: tables.Performance, now: Side, allowance: float, hidden: float) -> bool:

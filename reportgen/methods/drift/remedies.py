@@ -16,6 +16,7 @@ from reportgen.methods.drift.harm import HARM, by_drift, correctable_share
 from reportgen.methods.drift.imitation import scores_like, scores_without, undistorted
 from reportgen.plugin import Audit, Dataset, Metric, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text, listing
+from reportgen.stats.corrections import FREE, Regression
 from reportgen.stats.left_out import MOST_LEFT_OUT, leaving_out, restated
 
 MOST_COLUMNS_TRIED = 4
@@ -145,8 +146,19 @@ def _rescaled(
             best, tried = after, trial
             ranked.append(name)
     gain = original.loss.gain(original.losses, best.losses).value or 0
+    # Where the model's level is wrong, shifting a column that has moved honestly is a recalibration in
+    # disguise.
+    if set(ranked).isdisjoint(far) and best.mean_loss.value > _loss_at_best_level(original):
+        return data, []
     left = correctable_share(best, [data.features[name] for name in ranked])
     return (tried, ranked) if ranked and gain > max(HARM / 2, left.lower if left else 0) else (data, [])
+
+
+def _loss_at_best_level(side: Side) -> float:
+    if side.gives_labels:
+        return side.mean_loss.value
+    regression = Regression(side.loss, side.link, np.ones((*side.link.T.shape, 1)), np.array([FREE]))
+    return side.loss.mean(side.loss.rows(regression.link(regression.solve()))).value
 
 
 def _best_swap(

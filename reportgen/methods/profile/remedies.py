@@ -21,6 +21,8 @@ from reportgen.stats.scores import Scored
 
 ROWS_FOR_CONSTANTS, REFERENCE_ROWS = 4_000, 30_000
 MOST_STUCK_TRIED = 3
+# Another constant is within this factor of the stuck one.
+FURTHEST = 3
 # How often the search for a better constant closes in on the best so far, and the values that it tries.
 REFINEMENTS, VALUES_TRIED = 3, 7
 
@@ -41,7 +43,9 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
         if (values := unseen_values(audit, column)) is not None
     }
     yield from leaving_out(audit, report, "unseen_levels", unseen, None)
-    if leaking:
+    # A model that ignores the column, or has it backwards, is not feeding on it. Then the outcomes have
+    # changed.
+    if set(leaking) - {name for code in ("wrong_sign", "input_ignored") for name in found.get(code, ())}:
         advice = next(finding.advice for finding in report.findings if finding.code == "target_leak")
         removes = ("near_perfect",) if doubted or not grouped else ("near_perfect", "suspect_values")
         # It has no gain: without a leak the loss is higher, and honest.
@@ -91,7 +95,11 @@ def _another_constant(audit: Audit, report: Report, name: str) -> Iterator[Remed
                 losses[value] = tried
         return min(losses, key=lambda value: loss.mean(losses[value], ~unseen).value, default=None)
 
-    best = best_after(other_values(column, is_numeric, expected_column(audit, name)) or [])
+    values = other_values(column, is_numeric, expected_column(audit, name)) or []
+    own = float(sample.numbers(name)[0]) if is_numeric else 0.0
+    # Any input can shift the level if it is pushed far enough. A value of 0 or less says nothing of the
+    # scale.
+    best = best_after([own / FURTHEST, own, own * FURTHEST] if own > 0 else values)
     for _ in range(REFINEMENTS if is_numeric and best is not None else 0):
         known = np.sort(np.array(list(losses), dtype=float))
         at = int(np.searchsorted(known, float(str(best))))
@@ -104,7 +112,8 @@ def _another_constant(audit: Audit, report: Report, name: str) -> Iterator[Remed
     if (gain.lower or 0) > 0:
         advice = (
             f"Check whether the feed of {audit.label(name)} is stuck. Merely another constant in its place "
-            f"removes {gain_text(gain)} of the {loss.name} on held-out rows."
+            f"removes {gain_text(gain)} of the {loss.name} on held-out rows. If its value is right, the "
+            "model’s level is wrong: the outcomes cannot tell the two apart."
         )
         data = replace(audit.data, frame=with_value(audit.data.frame, best))
         yield Remedy(
