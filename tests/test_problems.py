@@ -144,7 +144,8 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
             "mix",
             0.3,
             1,
-            " Allowing for the mix of inputs also removes this finding, or reduces it to a note: “A symptom”.",
+            " Allowing for the mix of inputs also removes this finding, "
+            "or reduces it to a note: “A symptom”.",
         ),
         (
             "data",

@@ -21,9 +21,9 @@ a [policy](policy.md) rule names its code or its severity in `no_finding`. Codes
 | `caution` | Something needs a look, or a figure could mislead |
 | `note` | Worth knowing |
 
-Findings are grouped into [problems](diagnosis.md#from-findings-to-problems), and ranked by severity. Those about how far
-an explanation can be trusted come last. The checks on effects pass over a feature whose curve's standard deviation is
-under 5% of the predictions'.
+Findings are grouped into [problems](diagnosis.md#from-findings-to-problems), and ranked by severity. Those
+about how far an explanation can be trusted come last. The checks on effects pass over a feature whose curve's
+standard deviation is under 5% of the predictions'.
 
 `make docs` writes this page from the checks' docstrings.
 

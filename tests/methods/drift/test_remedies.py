@@ -212,3 +212,34 @@ def test_a_level_that_the_model_never_saw_is_one_problem(review):
 
 def test_an_honest_shift_with_a_new_level_of_risk_is_no_fault_of_the_feed(review):
     assert finding(review(patients(1, sicker=0.9, odds=2.5)), "feature_drift").remedy != "data"
+
+
+def weighted(rows):
+    """The true model, with a class weight of 4 left in its probabilities."""
+    return 4 * risk(rows) / (1 + 3 * risk(rows))
+
+
+DIAGNOSED = METHODS | {"diagnosis": {}}
+
+
+def test_an_older_cohort_is_not_in_another_unit_because_the_model_overpredicts(review):
+    report = review(patients(1, sicker=0.9), weighted, DIAGNOSED)
+    assert (report.findings[0].code, report.findings[0].remedy) == ("biased_predictions", "level")
+    assert finding(report, "feature_drift").remedy == "mix"
+    assert finding(report, "prediction_drift").cause == "feature_drift"
+
+
+def test_performance_does_not_hold_where_an_unshifted_input_has_another_effect(review):
+    rows = patients(1, sicker=0.9)
+    exchanged = rows.assign(ward=rows["ward"].replace({"intensive": "general", "general": "intensive"}))
+    drift = finding(review(exchanged), "feature_drift")
+    assert drift.severity == "serious" and "performance holds" not in drift.message
+
+
+def test_a_constant_that_hardly_matters_does_not_explain_class_weights(review):
+    def model(rows):
+        return weighted(rows.assign(pulse=80 + rows["pulse"] / 100))
+
+    report = review(patients(1).assign(pulse=80.0), model, DIAGNOSED, reference=None)
+    bias = finding(report, "biased_predictions")
+    assert (bias.cause, bias.remedy) == (None, "level")

@@ -1,0 +1,54 @@
+"""Outcomes that were joined to the wrong rows, and flat slopes that have other reasons."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import audit, finding
+
+METHODS = {"performance": {}, "backtest": {}, "diagnosis": {}}
+
+
+def predict(rows):
+    return 10 + 2 * rows["a"] - rows["b"]
+
+
+def sample(seed, rows=2000, noise=1.0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["a", "b"])
+    frame["day"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(np.arange(rows) * 720 // rows, "D")
+    return frame.assign(y=predict(frame) + noise * rng.normal(size=rows))
+
+
+def shuffled(frame, chosen):
+    outcomes = frame["y"].to_numpy().copy()
+    outcomes[chosen] = np.random.default_rng(0).permutation(outcomes[chosen])
+    return frame.assign(y=outcomes)
+
+
+def reviewed(frame, methods=METHODS, **data):
+    data = {"target": "y", "features": ["a", "b"]} | data
+    return audit(predict, frame, methods, model={"task": "regression"}, data=data)
+
+
+def test_all_the_outcomes_are_suspect_where_the_references_follow_the_inputs(tmp_path):
+    sample(0).to_csv(tmp_path / "reference.csv", index=False)
+    report = reviewed(shuffled(sample(1), np.ones(2000, dtype=bool)), reference=tmp_path / "reference.csv")
+    assert (report.findings[0].code, report.findings[0].severity) == ("suspect_outcomes", "serious")
+    assert not any(found.gain for found in report.findings)
+
+
+@pytest.mark.parametrize(("is_sudden", "cause"), [(True, "suspect_outcomes"), (False, "performance_decay")])
+def test_a_break_in_time_is_told_from_a_steady_decay(is_sudden, cause):
+    progress = np.linspace(0, 1, 2000)
+    chosen = progress > 0.75 if is_sudden else np.random.default_rng(2).random(2000) < progress
+    report = reviewed(shuffled(sample(1), chosen), timestamp="day")
+    assert (finding(report, "suspect_outcomes") is not None) == is_sudden
+    assert report.findings[0].code == cause
+
+
+def test_a_band_of_the_outcome_itself_is_not_suspect():
+    frame = sample(1, noise=2.5)
+    frame["price_band"] = pd.qcut(frame["y"], 5, labels=list("ABCDE")).astype(str)
+    report = reviewed(frame, METHODS | {"segments": {"columns": ["price_band"]}})
+    assert finding(report, "suspect_outcomes") is None
