@@ -138,18 +138,22 @@ class _Trial:
         assert remedy.applied is not None
         if not findings or (remedied := remedy.applied()) is self.audit:
             return []
-        after = self._look(remedied, [finding.code for finding in findings])
+        after, features = self._look(remedied, [finding.code for finding in findings]), self.report.features
         removed = [
             finding
             for finding in findings
-            if finding.code in after and _is_gone(finding, after[finding.code])
+            if finding.code in after and _is_gone(finding, after[finding.code], features)
         ]
         if self.audit.data is self.whole.data:
             return [finding.code for finding in removed]
         # On a sample, a finding may be gone merely because the rows are fewer.
         if unknown := [finding.code for finding in removed if finding.code not in self._unremedied]:
             self._unremedied |= dict.fromkeys(unknown) | self._look(self.audit, unknown)
-        return [finding.code for finding in removed if not _is_gone(finding, self._unremedied[finding.code])]
+        return [
+            finding.code
+            for finding in removed
+            if not _is_gone(finding, self._unremedied[finding.code], features)
+        ]
 
     def _can_look_again(self, finding: Finding) -> bool:
         """Whether its evidence comes from predictions alone. The model itself cannot be given a remedy."""
@@ -188,8 +192,10 @@ def _checked(remedy: Remedy) -> Remedy:
     return remedy
 
 
-def _is_gone(before: Finding, after: Finding | None) -> bool:
-    """Whether nothing is left of what the finding said. The check may now name other features or groups."""
+def _is_gone(before: Finding, after: Finding | None, features: list[str]) -> bool:
+    """Whether nothing is left of what the finding said. The check may now name other features."""
     if after is None or (after.severity == "note" and before.severity != "note"):
         return True
-    return bool(before.subjects and after.subjects) and before.subjects.keys().isdisjoint(after.subjects)
+    named = before.subjects.keys() | after.subjects.keys()
+    is_of_features = bool(before.subjects and after.subjects) and named <= set(features)
+    return is_of_features and before.subjects.keys().isdisjoint(after.subjects)

@@ -13,6 +13,8 @@ Answer = Literal["yes", "no", "unknown"]
 # The linear benchmark does as well if its loss is surely less than this share above the model's, and it
 # surely keeps nine tenths of the model's improvement on a constant.
 AS_WELL = 0.02
+# A smaller lead, though beyond chance, is that of two fits of much the same model.
+VISIBLE_GAIN = 0.002
 SCORES = {"roc_auc": "ROC AUC", "r2": "R²", "lorenz_gini": "Gini", "coverage": "Coverage"}
 
 
@@ -68,7 +70,7 @@ def build(report: Report) -> BenchmarkView:
 def _does_better(comparison: Comparison) -> Answer | Literal["slightly"]:
     if severity_of(comparison) in ("serious", "caution"):
         return "yes"
-    if comparison.is_beyond_chance:
+    if comparison.is_beyond_chance and (comparison.gain.value or 0) >= VISIBLE_GAIN:
         return "slightly"
     upper = comparison.gain.upper
     if comparison.gain.value is None:

@@ -61,6 +61,10 @@ def assess(audit: Audit, features: list[tables.Feature], result: ResultBuilder) 
     correctable = correctable_share(now, shifted) if shifted else None
     row = tables.Performance(
         loss=now.loss_name,
+        sampled=any(
+            side and data and len(side.data) < len(data.labelled)
+            for side, data in ((now, audit.data), (before, audit.reference))
+        ),
         reference=before.mean_loss.metric() if before else Metric(None),
         current=now.mean_loss.metric(),
         total=parts["total"],

@@ -114,6 +114,8 @@ class Performance(TypedDict):
     relation to the outcome. The parts have no value where the samples overlap too little."""
 
     loss: str
+    # Whether either mean comes from a random sample of the rows that have an outcome.
+    sampled: bool
     reference: Metric
     current: Metric
     total: Metric
