@@ -15,7 +15,9 @@ ADVICE = "Add the mean error where the branch is “Marlow”."
 
 def rows(level=2.0, slope=0.0, count=200):
     a = np.tile([-1.0, 1.0], count // 2)
-    return pd.DataFrame({"a": a, "y": level + slope * a})
+    # Noise that is unrelated to `a` keeps that column from looking like a leak.
+    noise = np.resize([2.0, 2.0, -2.0, -2.0, 0.5, 0.5, -0.5, -0.5], count)
+    return pd.DataFrame({"a": a, "y": level + slope * (a + noise)})
 
 
 def predict(frame):

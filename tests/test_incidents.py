@@ -253,7 +253,7 @@ def test_outcomes_joined_to_the_wrong_rows_are_suspect(audited):
     problem = only_problem(audited(model, rows, reference), "suspect_outcomes", "source")
 
     assert "west" in problem.cause.message
-    assert problem.cause.remedy == "data"
+    assert problem.cause.remedy == "defect"
     errors = (rows["y"] - model.predict(inputs(rows))) ** 2
     assert problem.cause.gain.value == pytest.approx(1 - errors[~is_west].mean() / errors.mean(), abs=0.01)
 

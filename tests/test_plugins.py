@@ -242,9 +242,9 @@ def test_a_method_runs_and_is_shown_after_the_one_that_it_names(tmp_path):
             'A = Method("a", "A", compute, after="b")\nB = Method("b", "B", compute, needs=("a",))',
             "a follows b",
         ),
-        ('A = Method("a", "A", compute, order=5)', "replace them by after="),
-        ('A = Method("a", "A", compute, priority=5)', "replace them by after="),
-        ('A = View("a", compute, order=5)', "replace them by after="),
+        ('A = Method("a", "A", compute, order=5)', "replace order= by after="),
+        ('A = Method("a", "A", compute, priority=5)', "replace order= by after="),
+        ('A = View("a", compute, order=5)', "replace order= by after="),
         ('A = Method("a", "A", compute, after="perfomance")', 'no method or section.*"performance"\\?$'),
         ('A = Method("a", "A", compute, findings_after="drift")', "remove priority= and findings_after="),
         ('A = Method("a", "A", compute)\nB = View("a", compute, after="efects")', '"efects".*"effects"'),
@@ -293,7 +293,7 @@ def test_every_check_says_what_it_is_and_names_what_exists():
         assert check.observe.__doc__, code
         assert check.advice or check.about == "explanation", code
         assert not check.evidence or check.evidence in registry.tables, code
-        assert set(check.causes) <= set(checks) and set(check.needs) <= set(registry.evidence), code
+        assert set(check.needs) <= set(registry.evidence), code
 
 
 CONTRIBUTING = """

@@ -10,7 +10,7 @@ from reportgen.audit.context import Audit
 from reportgen.audit.running import run_method
 from reportgen.contract.declaration import imported
 from reportgen.contract.remedy import IDENTIFIED, Remedy, RemedyKind
-from reportgen.errors import NotApplicable
+from reportgen.errors import ModelError, NotApplicable
 from reportgen.results import Checked, Finding, Metric, Report
 from reportgen.review.findings import find, ranked, run_check
 from reportgen.wording import quoted
@@ -121,7 +121,8 @@ class _Trial:
             if method.remedies and self.report.ok(name):
                 try:
                     yield from map(_checked, imported(method.remedies)(self.audit, self.report))
-                except NotApplicable:
+                except (NotApplicable, ModelError):
+                    # The model may refuse the altered rows of a remedy, which is then not offered.
                     continue
                 except (Exception, SystemExit) as error:
                     self._record_crash(name, error)
@@ -130,6 +131,8 @@ class _Trial:
         """The codes of the findings that are gone after the remedy, or have fallen to a note."""
         try:
             return self._removed_by(remedy, list(filter(self._can_look_again, findings)))
+        except ModelError:
+            return []
         except (Exception, SystemExit) as error:
             self._record_crash(remedy.code, error)
             return []
@@ -165,6 +168,8 @@ class _Trial:
         needed = {name for code in codes for name in self.registry.checks[code].needs}
         for name in reversed(self.registry.methods):
             needed |= set(self.registry.methods[name].needs if name in needed else ())
+        # If the model refuses these rows, that must show here, and not as the crash of a method.
+        audit.predictions()
         audit = replace(audit, results=dict(self.report.results))
         for name, options in audit.config.chosen_methods.items():
             if name in needed and not (method := self.registry.methods[name]).needs_model:

@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from reportgen.stats.clusters import cluster_sums
+from reportgen.stats.intervals import design_effect
 from reportgen.stats.losses import Loss
 from reportgen.stats.scores import Scored
 
@@ -144,7 +145,10 @@ class Regression:
 
     @cached_property
     def _penalty_unit(self) -> float:
-        return self._dispersion / (self._spread**2 if self.loss.link_name == "identity" else 1)
+        # Rows of one cluster that err alike say less than as many rows of their own would.
+        slopes = self._weight[:, None] * self.derivatives(self.offset)[0]
+        clustering = design_effect(slopes - slopes.mean(axis=0), self.loss.cluster)
+        return clustering * self._dispersion / (self._spread**2 if self.loss.link_name == "identity" else 1)
 
 
 def linear_spline(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

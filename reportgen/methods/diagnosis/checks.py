@@ -20,7 +20,13 @@ FEWEST_OUTCOMES = 50
 QUOTED_SHARE = 0.05
 NOTABLE_BLANKS = 0.05
 
-diagnosis_check = partial(check, section="diagnosis", needs=("diagnosis",), evidence="diagnosis.effects")
+diagnosis_check = partial(
+    check,
+    section="diagnosis",
+    needs=("diagnosis",),
+    evidence="diagnosis.effects",
+    advice="Check how this input is prepared for the model, in fitting and in serving.",
+)
 
 
 @diagnosis_check("input_ignored", "The model ignores an input")
@@ -78,6 +84,7 @@ def misspecified_effect(report: Report) -> Observation | None:
     "suspect_outcomes",
     "Outcomes do not follow the inputs",
     evidence="diagnosis.suspect_bands",
+    advice="Check how these rows got their outcomes.",
 )
 def suspect_outcomes(report: Report) -> Observation | None:
     """In a segment of one or two columns, confirmed on rows that the search did not see, the slope of the

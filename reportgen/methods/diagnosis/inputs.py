@@ -1,6 +1,7 @@
 """Corrections of one input's effect, and what they show: an ignored input, a wrong sign or a wrong shape."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -58,7 +59,7 @@ class Inputs:
             if name in (*self.tried, *driving, *needed)
         }
         self._corrections: dict[str, Correction] = {}
-        self._effects: dict[str, np.ndarray] = {}
+        self._changes: dict[str, np.ndarray | None] = {}
 
     def _leading(self, slopes: np.ndarray, curvature: np.ndarray, most: int) -> list[str]:
         """The inputs with the highest score statistics, less what chance gives to each of their bands."""
@@ -97,32 +98,35 @@ class Inputs:
     def additive_effect(self, name: str) -> np.ndarray:
         return self.centred(self.shapes[name].basis @ self.additive[name])
 
-    @property
-    def can_ask(self) -> bool:
-        return not self.ladder.audit.model.recorded and self.ladder.data.corrected is None
-
     def model_effect(self, name: str) -> np.ndarray:
-        """The input's effect (rows, outputs). Where there is a model, it is asked about shuffled values."""
-        if not self.can_ask:
+        """The input's effect (rows, outputs): from the model itself, where it can be asked."""
+        if (change := self._change_when_shuffled(name)) is None:
             return self.additive_effect(name)
-        rows, donors, change = self._shuffled(name)
-        basis = self.shapes[name].basis
+        (rows, donors), basis = self._shuffle, self.shapes[name].basis
         return self.centred(basis @ _least_squares(basis[donors] - basis[rows], change))
 
-    def _shuffled(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Some rows, the rows whose values they are given, and the change in their predictions."""
-        ladder, audit = self.ladder, self.ladder.audit
-        rng = audit.rng("diagnosis shuffle")
-        rows, donors = (rng.permutation(len(ladder))[: audit.scaled(SHUFFLED_ROWS)] for _ in range(2))
-        if name not in self._effects:
+    @cached_property
+    def _shuffle(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some rows, and the rows whose values they are given."""
+        audit = self.ladder.audit
+        rng, size = audit.rng("diagnosis shuffle"), audit.scaled(SHUFFLED_ROWS)
+        return rng.permutation(len(self.ladder))[:size], rng.permutation(len(self.ladder))[:size]
+
+    def _change_when_shuffled(self, name: str) -> np.ndarray | None:
+        """The change in those rows' predictions, on the link scale. None if the model cannot be asked."""
+        ladder, (rows, donors) = self.ladder, self._shuffle
+        if name not in self._changes and not ladder.audit.model.recorded and ladder.data.corrected is None:
             frame = ladder.data.frame.take(rows).reset_index(drop=True)
             frame[name] = ladder.data.frame[name].take(donors).reset_index(drop=True)
-            after = audit.engine.predict(frame, cached=False)
-            # Single precision rounds differently from one batch to another.
-            slack = np.minimum(1e-6 * np.abs(after), 1e-3 * ladder.predictions.std(axis=0))
-            is_same = np.abs(after - ladder.predictions[rows]) <= slack
-            self._effects[name] = np.where(is_same, 0, ladder.link_of(after) - ladder.link[rows])
-        return rows, donors, self._effects[name]
+            self._changes[name] = None
+            # A model may refuse rows that combine values in new ways.
+            with suppress(Exception):
+                after = ladder.audit.engine.predict(frame, cached=False)
+                # Single precision rounds differently from one batch to another.
+                slack = np.minimum(1e-6 * np.abs(after), 1e-3 * ladder.predictions.std(axis=0))
+                is_same = np.abs(after - ladder.predictions[rows]) <= slack
+                self._changes[name] = np.where(is_same, 0, ladder.link_of(after) - ladder.link[rows])
+        return self._changes.get(name)
 
     def form(self, name: str, slope: bool = True) -> Form:
         # A slight effect is mostly noise, and a free multiple of it would run wild on a rare value.
@@ -217,13 +221,14 @@ class Inputs:
             correction, gain = self.correction(name), gains[name]
             # Few inputs are wholly ignored, so there is less of a search to allow for.
             is_ignored = name not in backwards and helps(gain) and self._is_ignored(name)
-            is_sure = self._gains(name) or (is_ignored and self.can_ask and helps(ladder.gain(correction)))
+            is_proven = is_ignored and self._change_when_shuffled(name) is not None
+            is_sure = self._gains(name) or (is_proven and helps(ladder.gain(correction)))
             if name not in backwards and (not is_sure or len(found) >= MOST_FAULTS):
                 continue
             if latest is not None:
                 correction = ladder.correct(self.form(name), latest.link)
                 gain = ladder.loss.gain(latest.losses, correction.losses)
-            is_sure = helps(gain) if is_ignored and self.can_ask else is_real(gain)
+            is_sure = helps(gain) if is_proven else is_real(gain)
             is_large = is_sure and is_material(ladder, gain, correction)
             is_notable = is_ignored and is_real(gain) and (gain.value or 0) >= MATERIAL_GAIN / 3
             code: FaultCode = "input_ignored" if is_ignored else "misspecified_effect"
@@ -239,8 +244,11 @@ class Inputs:
         return found
 
     def _is_ignored(self, name: str) -> bool:
-        if self.can_ask:
-            return not self._shuffled(name)[2].any()
+        if (change := self._change_when_shuffled(name)) is not None:
+            return not change.any()
+        if not self.ladder.audit.model.recorded and self.ladder.data.corrected is None:
+            # The model refused to show whether it uses the input.
+            return False
         effect = self.additive_effect(name)
         return self.size(effect) < IGNORED * self.size(self.outcome_effect(name, effect))
 

@@ -79,8 +79,10 @@ class Ladder:
 
     @cached_property
     def informative_rows(self) -> int:
-        """The rows that do not have the commonest outcome."""
-        return len(self) - int(np.unique(self.scored.target, return_counts=True)[1].max())
+        """The rows, or else the clusters, that have another outcome than the commonest."""
+        values, counts = np.unique(self.scored.target, return_counts=True)
+        is_other, cluster = self.scored.target != values[counts.argmax()], self.data.cluster
+        return int(is_other.sum()) if cluster is None else len(np.unique(cluster[is_other]))
 
     @property
     def bands(self) -> int:

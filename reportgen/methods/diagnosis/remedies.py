@@ -117,7 +117,7 @@ class _Offers:
 
     def for_outcomes(self) -> Iterator[Remedy]:
         for row in rows(self.report, Suspect):
-            advice = "Check how these rows got their outcomes."
+            advice = self.found["suspect_outcomes"].advice
             if is_real(row["gain"]):
                 advice += f" Without them, the mean {self.loss} is {gain_text(row['gain'])} lower."
             gain = row["gain"] if is_real(row["gain"]) else None

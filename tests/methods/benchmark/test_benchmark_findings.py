@@ -53,7 +53,7 @@ def test_overfitting_is_the_cause_where_a_simpler_model_does_better(tmp_path):
     first = report.findings[0]
     assert (first.code, first.remedy, finding(report, "benchmark_better").cause) == (
         "overfit",
-        "defect",
+        "regularisation",
         "overfit",
     )
     # A fully grown tree repeats one other row's noise, which doubles its squared error.

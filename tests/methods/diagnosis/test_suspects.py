@@ -52,3 +52,17 @@ def test_a_band_of_the_outcome_itself_is_not_suspect():
     frame["price_band"] = pd.qcut(frame["y"], 5, labels=list("ABCDE")).astype(str)
     report = reviewed(frame, METHODS | {"segments": {"columns": ["price_band"]}})
     assert finding(report, "suspect_outcomes") is None
+
+
+def test_a_model_that_refuses_shuffled_rows_is_still_diagnosed():
+    frame = sample(1)
+    known = set(zip(frame["a"], frame["b"], strict=True))
+
+    def strict(rows):
+        if len(rows) == len(frame) and not known.issuperset(zip(rows["a"], rows["b"], strict=True)):
+            raise ValueError("No such row")
+        return 10 + 2 * rows["a"] + rows["b"]
+
+    data = {"target": "y", "features": ["a", "b"]}
+    report = audit(strict, frame, {"diagnosis": {}}, model={"task": "regression"}, data=data)
+    assert (report.findings[0].code, list(report.findings[0].subjects)) == ("wrong_sign", ["b"])
