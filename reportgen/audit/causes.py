@@ -182,7 +182,7 @@ class _Trial:
         settled = ("found", "not_found", *["inconclusive"] * (len(audit.data) == len(self.audit.data)))
         return {code: found for code, (status, _, found) in seen.items() if status in settled}
 
-    def _record_crash(self, name: str, error: Exception) -> None:
+    def _record_crash(self, name: str, error: BaseException) -> None:
         logger.exception("The remedy for %s crashed.", name)
         reason = f"The remedy crashed ({type(error).__name__})."
         crash = Checked(f"remedy for {name}", f"The remedy for {name}", "limits", "model", "error", reason)
