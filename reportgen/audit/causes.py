@@ -178,8 +178,9 @@ class _Trial:
                     raise RuntimeError(f"The method {name} crashed.")
         report = replace(self.report, results=audit.results)
         seen = {code: run_check(self.registry.checks[code], report) for code in codes}
-        # The same rows did show the fault, so only with fewer can a check be undecided for want of rows.
-        settled = ("found", "not_found", *["inconclusive"] * (len(audit.data) == len(self.audit.data)))
+        # These rows did show the fault. Only with far fewer can a check be undecided merely for want of rows.
+        has_enough = len(audit.data) >= MOST * len(self.audit.data)
+        settled = ("found", "not_found", "inconclusive") if has_enough else ("found", "not_found")
         return {code: found for code, (status, _, found) in seen.items() if status in settled}
 
     def _record_crash(self, name: str, error: BaseException) -> None:

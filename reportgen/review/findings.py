@@ -71,13 +71,22 @@ def ranked(findings: list[Finding]) -> list[Finding]:
     """Each cause followed by its symptoms, the gravest problem first.
 
     Within a severity, the problems with a measured remedy lead, and those that only limit an explanation come
-    last. Equals keep their order.
+    last. Equals keep their order. A cause also stays ahead of a graver one that was traced after it, if it
+    has half of that one's gain: the later problem may then be so grave only because of it.
     """
+    problems = problems_of(findings)
 
-    def rank(problem: Problem) -> tuple[int, bool, bool]:
-        return SEVERITIES.index(problem.severity), problem.cause.about != "model", not problem.cause.remedy
+    def gain(problem: Problem) -> float:
+        return (problem.cause.gain.value or 0) if problem.cause.gain else 0
 
-    return [finding for problem in sorted(problems_of(findings), key=rank) for finding in problem.findings]
+    def rank(position: int) -> tuple[int, bool, bool]:
+        problem, later = problems[position], problems[position + 1 :]
+        inflated = (other for other in later if 0 < gain(other) <= 2 * gain(problem))
+        gravest = min(SEVERITIES.index(each.severity) for each in (problem, *inflated))
+        return gravest, problem.cause.about != "model", not problem.cause.remedy
+
+    order = sorted(range(len(problems)), key=rank)
+    return [finding for position in order for finding in problems[position].findings]
 
 
 def _run_under_every_reading(check: Check, report: Report) -> Seen:

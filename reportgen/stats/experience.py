@@ -128,6 +128,8 @@ class Experience:
         squares, actual_squares, cross, expected_squares = map(float, products)
         if weight == 0:
             return ActualOverExpected(0, 0.0, 0.0, 0.0, 0.0, 0.0, self._event_size, 1.0)
+        # A model that is far out can expect so little that the square of the ratio would overflow.
+        expected = 0.0 if 0 < expected < 1e-100 * weight else expected
         ratio, rows = actual / expected if expected > 0 else 0.0, weight**2 / squares
         variance = max(actual_squares - 2 * ratio * cross + ratio**2 * expected_squares, 0.0)
         freedom = max(rows - 1, 1.0)

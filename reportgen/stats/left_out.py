@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from reportgen.contract.remedy import Remedy
+from reportgen.contract.remedy import Remedy, RemedyKind
 from reportgen.data.dataset import Dataset
 from reportgen.results import Metric, Report
 from reportgen.stats.estimates import difference, mean
@@ -48,8 +48,8 @@ def restated(report: Report, columns: Collection[str], *other_codes: str) -> tup
 def leaving_out(
     audit: "Audit", report: Report, code: str, affected: Mapping[str, np.ndarray], fault: str | None
 ) -> Iterator[Remedy]:
-    """The remedy for a finding, given the rows that it affects in each column. There is none where the
-    outcomes show no harm in those rows.
+    """The remedy for a finding, given the rows that it affects in each column. Where the outcomes
+    show no harm in those rows, they count only as a change in the mix of inputs.
 
     `fault` follows a column's name, as in "is blank". None stands for an unknown level. That may be an honest
     new kind of case, so its rows must be predicted wrongly, and not merely be harder to predict.
@@ -64,11 +64,18 @@ def leaving_out(
         advice = (
             f"Check whether the unknown levels of {names} ({share} of the rows) are misspelt or really new."
         )
+    kind: RemedyKind = "data"
     if len(audit.data.labelled) >= FEWEST_OUTCOMES:
         measured, loss, is_wrong = _harm(audit, faulty[audit.data.labelled])
         gain = measured if (measured.lower or 0) > 0 else None
         if not (is_wrong or (gain and fault)):
-            return
+            if "feature_drift" not in restated(report, affected) or code == "feature_drift":
+                return
+            advice, gain, kind = (
+                next(each.advice for each in report.findings if each.code == code),
+                None,
+                "mix",
+            )
         advice += f" Without those rows, the {loss} is lower by {gain_text(gain)}." if gain else ""
 
     def applied() -> "Audit":
@@ -76,7 +83,7 @@ def leaving_out(
         return rest if audit.reference is None else replace(rest, reference=_thinned(audit, affected))
 
     removes = tuple(other for other in restated(report, affected) if other != "feature_drift")
-    yield Remedy(code, advice, "data", gain, applied, removes)
+    yield Remedy(code, advice, kind, gain, applied, removes)
 
 
 def _thinned(audit: "Audit", affected: Mapping[str, np.ndarray]) -> Dataset:

@@ -7,6 +7,8 @@ from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo
 # A gain matters from this share of the loss. Where the inputs explain little, as with claim frequencies, it
 # also matters from a share of all that the corrected model gains over a naive guess.
 MATERIAL_GAIN, MATERIAL_SHARE_OF_SKILL = 0.03, 0.2
+# Beyond a recalibration, this gain is grave.
+GRAVE_GAIN = 0.1
 
 
 class Options(MethodOptions):

@@ -6,12 +6,13 @@ from dataclasses import astuple
 from functools import partial
 from itertools import combinations
 
+from reportgen.methods.diagnosis import GRAVE_GAIN
 from reportgen.methods.diagnosis.tables import Direction, Effect, Fault, FaultCode, Gain, Suspect
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, rows
 from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
 
-# The gains beyond a recalibration from which a fault is surely grave.
-GRAVE_DEFECT, GRAVE_SHAPE = 0.1, 0.25
+# A wrong shape is serious only from this gain beyond a recalibration, as every simple model has some.
+GRAVE_SHAPE = 0.25
 # A nearly perfect model has little loss to share out, so such a gain must also be this share of a constant's.
 GRAVE_OVERALL = 0.02
 # With fewer rows than this that lack the commonest outcome, even a gross fault could go unseen.
@@ -49,7 +50,7 @@ def input_ignored(report: Report) -> Observation | None:
     return _observation(
         report,
         "input_ignored",
-        GRAVE_DEFECT,
+        GRAVE_GAIN,
         {name: sentence(name) for name in _named(report, "input_ignored")},
     )
 
@@ -63,10 +64,10 @@ def wrong_sign(report: Report) -> Observation | None:
     for adverse decisions."""
     subjects = {name: _comparison(report, name, _opposition) for name in _named(report, "wrong_sign")}
     if subjects:
-        return _observation(report, "wrong_sign", GRAVE_DEFECT, subjects)
+        return _observation(report, "wrong_sign", GRAVE_GAIN, subjects)
     raw = [row for row in rows(report, Direction) if row["opposes"] == "raw_rates"]
     if not raw:
-        return _observation(report, "wrong_sign", GRAVE_DEFECT, {})
+        return _observation(report, "wrong_sign", GRAVE_GAIN, {})
     raw.sort(key=lambda row: not _is_unsupported(row))
     subjects = {row["feature"]: _against_raw_rates(report, row) for row in raw}
     return Observation("caution" if _is_unsupported(raw[0]) else "note", _message(report, subjects), subjects)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from reportgen.methods.diagnosis import MATERIAL_GAIN, MATERIAL_SHARE_OF_SKILL
+from reportgen.methods.diagnosis import GRAVE_GAIN, MATERIAL_GAIN, MATERIAL_SHARE_OF_SKILL
 from reportgen.methods.diagnosis.ladder import Correction, Form, Ladder
 from reportgen.methods.diagnosis.shapes import column_bands, column_shape
 from reportgen.methods.diagnosis.tables import Direction, Fault, FaultCode
@@ -217,7 +217,11 @@ class Inputs:
             name: ladder.further(self.correction(name)) for name in dict.fromkeys([*self.tried, *backwards])
         }
         latest = None
-        for name in sorted(gains, key=lambda name: -(gains[name].value or 0)):
+        # Of two inputs that stand in for each other, the one with the wrong sign is the likelier culprit.
+        sizes = {
+            name: (gain.value or 0) / (SUFFICIENT if name in backwards else 1) for name, gain in gains.items()
+        }
+        for name in sorted(gains, key=lambda name: -sizes[name]):
             correction, gain = self.correction(name), gains[name]
             # Few inputs are wholly ignored, so there is less of a search to allow for.
             is_ignored = name not in backwards and helps(gain) and self._is_ignored(name)
@@ -254,14 +258,16 @@ class Inputs:
 
     def _suffices(self, name: str, code: FaultCode) -> bool:
         """Whether the rest of the model is right as it stands. An undertrained model ignores inputs too, but
-        its slope is wrong as well. A wrong shape must also account for a slope that is wrong overall."""
+        its slope is wrong as well. A wrong shape must also be grave, and account for a slope that is wrong
+        overall."""
         ladder = self.ladder
         forms = self.correction(name), ladder.correct(self.form(name, slope=False)), ladder.recalibration
         free, fixed, slope = (ladder.loss.gain(ladder.level.losses, each.losses).value or 0 for each in forms)
         if code != "misspecified_effect":
             return fixed >= SUFFICIENT * free
         left, before = (np.abs(ladder.slopes(each) - 1).mean() for each in (forms[0], forms[2]))
-        return bool(fixed > slope > MATERIAL_GAIN and left < (1 - SUFFICIENT) * before)
+        is_grave = (ladder.further(forms[0]).value or 0) >= GRAVE_GAIN
+        return bool(is_grave and fixed > slope > MATERIAL_GAIN and left < (1 - SUFFICIENT) * before)
 
     def effect_rows(self, name: str) -> Iterator[dict[str, Any]]:
         """The rows of the table `effects`."""

@@ -146,7 +146,8 @@ class _Offers:
             elif code == "wrong_sign" and self.audit.data.frame[name].nunique() == 2:
                 advice = f"Check whether its two codes are swapped in the data or in serving. {advice}"
             applied = partial(self.after.sign if code == "wrong_sign" else self.after.effect, name)
-            yield Remedy(code, advice, "defect" if fault["sufficient"] else "feature", row["gain"], applied)
+            is_cause = fault["sufficient"] and (code != "misspecified_effect" or self._beats_segment(row))
+            yield Remedy(code, advice, "defect" if is_cause else "feature", row["gain"], applied)
             if code == "misspecified_effect" and self._is_badly_joined(name):
                 yield Remedy(
                     "joint_drift", self._after_advice("joint_drift", advice), "data", row["gain"], applied
@@ -165,6 +166,10 @@ class _Offers:
                 applied=lambda: self.audit,
             )
         return Remedy(code, advice, applied=partial(self.after.effect_alone, name))
+
+    def _beats_segment(self, row: Gain) -> bool:
+        segment = self.gains.get("segment")
+        return segment is None or (row["gain"].value or 0) >= (segment["gain"].value or 0)
 
     def _is_badly_joined(self, name: str) -> bool:
         """Whether the column has lost its ties to the other inputs, as well as to the outcomes."""

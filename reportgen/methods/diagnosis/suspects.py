@@ -20,6 +20,8 @@ from reportgen.stats.search import Segment
 NO_SLOPE, SURELY_LESS = 0.2, 0.75
 # In standard errors: how much flatter the slope must be on rows that the search did not see.
 CONFIRMED = 4
+# Among all pairs of conditions, an ordinary model has some small one in which it is of no use.
+FEWEST_FOR_PAIRS = 200
 # A refit helps where it gains this share of what is gained in the other rows.
 HELPS = 0.2
 REFITTED_INPUTS = 3
@@ -40,6 +42,8 @@ def _suspect_segment(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None
     if (segment := search.best()) is None or not (
         slopes := _flat_slopes(ladder, inside := search.holds(segment))
     ):
+        return None
+    if segment[1:] and inside.sum() < FEWEST_FOR_PAIRS:
         return None
     # The search was free to find bad luck, so it is confirmed on rows that each fold's search did not see.
     unseen = np.zeros(len(ladder), dtype=bool)
