@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 # What a remedy changes, in the order in which remedies are tried. "mix" changes only the comparison, by
 # giving the reference the audited rows' mix of inputs.
 RemedyKind = Literal[
-    "data", "defect", "regularisation", "level", "recalibration", "feature", "segment", "refit", "mix"
+    "data", "defect", "level", "regularisation", "recalibration", "feature", "segment", "refit", "mix"
 ]
 # These mend a fault that has been identified: in the data, in the model, or in how closely it was fitted.
-# They are tried first whatever their gains. The others go from the simplest to the largest.
+# They take their turn whatever their gains. Any other must get most of the best gain.
 IDENTIFIED = ("data", "defect", "regularisation")
 
 

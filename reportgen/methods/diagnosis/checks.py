@@ -76,7 +76,8 @@ def wrong_sign(report: Report) -> Observation | None:
 @diagnosis_check("misspecified_effect", "An input’s effect has the wrong size or shape")
 def misspecified_effect(report: Report) -> Observation | None:
     """Correcting one input's effect gains, beyond chance and beyond a recalibration, 3% of the loss or a
-    fifth of the corrected model's lead over a naive guess. It is serious where it surely gains 25%."""
+    fifth of the corrected model's lead over a naive guess; and surely 1%, or a third of its estimate. It is
+    serious where it surely gains 25%."""
     subjects = {name: _comparison(report, name, _gap) for name in _named(report, "misspecified_effect")}
     return _observation(report, "misspecified_effect", GRAVE_SHAPE, subjects)
 

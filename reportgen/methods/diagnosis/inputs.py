@@ -172,9 +172,7 @@ class Inputs:
         margin, found = -ndtri(FALSE_ALARMS / len(effects)), []
         for (name, effect), (multiple, error) in zip(effects.items(), multiples, strict=False):
             row = {"feature": name, "multiple": Metric(multiple, multiple - Z * error, multiple + Z * error)}
-            # A true model's multiple is 1, so that is what the search must rule out.
-            is_negative = multiple + Z * error < 0 and multiple + margin * error < 1
-            if (is_negative or (multiple < 0 and self._gains(name))) and self._opposes_outcomes(name):
+            if self._is_negative(name, multiple, error, margin) and self._opposes_outcomes(name):
                 found.append((self.size(effect), row | {"opposes": "outcomes"}))
             elif self._opposes_raw_rates(name, spread, margin):
                 found.append((self.size(effect), row | {"opposes": "raw_rates"}))
@@ -183,6 +181,14 @@ class Inputs:
         backwards = [row for row in rows if row["opposes"] == "outcomes"]
         forwards = [multiple for multiple, error in multiples if multiple - Z * error > 0]
         return [] if len(backwards) > max(len(forwards), 1) else rows
+
+    def _is_negative(self, name: str, multiple: float, error: float, margin: float) -> bool:
+        """Whether the outcomes' multiple of an effect is surely under 0. `margin` allows for the search, in
+        standard errors. A correction that gains is evidence too, and then less is asked of the multiple."""
+        if multiple >= 0 or multiple + margin * error < 0:
+            return multiple < 0
+        is_likely = multiple + Z * error < 0 and multiple + margin * error < 1
+        return self._gains(name) or (is_likely and helps(self.ladder.further(self.correction(name))))
 
     def _gains(self, name: str) -> bool:
         """Whether its correction surely beats both the model and the recalibrated model."""
@@ -234,6 +240,9 @@ class Inputs:
                 gain = ladder.loss.gain(latest.losses, correction.losses)
             is_sure = helps(gain) if is_proven else is_real(gain)
             is_large = is_sure and is_material(ladder, gain, correction)
+            if not is_ignored and name not in backwards:
+                # On few rows, every fitted model has some effect that chance has made to look wrong.
+                is_large &= (gain.lower or 0) >= min(MATERIAL_GAIN, gain.value or 0) / 3
             is_notable = is_ignored and is_real(gain) and (gain.value or 0) >= MATERIAL_GAIN / 3
             code: FaultCode = "input_ignored" if is_ignored else "misspecified_effect"
             code = "wrong_sign" if name in backwards else code

@@ -101,7 +101,9 @@ def _holds(row: tables.Performance, now: Side, allowance: float, hidden: float) 
     `hidden` is the share of the loss that blank outcomes could add.
     """
     corrected = row["correctable"].upper
-    if corrected is not None and corrected > HARM + allowance:
+    # Where the rows show no sign of harm, it is enough that they rule out twice as much.
+    most = HARM if (row["correctable"].lower or 0) > max(allowance, 0) else 2 * HARM
+    if corrected is not None and corrected > most + allowance:
         return False
     if corrected is not None and row["fitted"]:
         # The loss on training rows is no standard for any others.
