@@ -177,18 +177,20 @@ class Inputs:
             elif self._opposes_raw_rates(name, spread, margin):
                 found.append((self.size(effect), row | {"opposes": "raw_rates"}))
         rows: list[Any] = [row for _, row in sorted(found, key=lambda item: -item[0])]
-        # Where most of the model runs backwards, no single input is to blame.
         backwards = [row for row in rows if row["opposes"] == "outcomes"]
-        forwards = [multiple for multiple, error in multiples if multiple - Z * error > 0]
-        return [] if len(backwards) > max(len(forwards), 1) else rows
+        if len(backwards) <= max(sum(multiple - Z * error > 0 for multiple, error in multiples), 1):
+            return rows
+        # Most of the model runs backwards. An input is to blame only if correcting it turns the rest round.
+        return [row for row in backwards if self.ladder.slopes(self.correction(row["feature"])).mean() > 0]
 
     def _is_negative(self, name: str, multiple: float, error: float, margin: float) -> bool:
         """Whether the outcomes' multiple of an effect is surely under 0. `margin` allows for the search, in
         standard errors. A correction that gains is evidence too, and then less is asked of the multiple."""
-        if multiple >= 0 or multiple + margin * error < 0:
-            return multiple < 0
-        is_likely = multiple + Z * error < 0 and multiple + margin * error < 1
-        return self._gains(name) or (is_likely and helps(self.ladder.further(self.correction(name))))
+        if multiple + Z * error >= 0:
+            return False
+        if multiple + margin * error < 0 or self._gains(name):
+            return True
+        return multiple + margin * error < 1 and helps(self.ladder.further(self.correction(name)))
 
     def _gains(self, name: str) -> bool:
         """Whether its correction surely beats both the model and the recalibrated model."""
@@ -233,7 +235,9 @@ class Inputs:
             is_ignored = name not in backwards and helps(gain) and self._is_ignored(name)
             is_proven = is_ignored and self._change_when_shuffled(name) is not None
             is_sure = self._gains(name) or (is_proven and helps(ladder.gain(correction)))
-            if name not in backwards and (not is_sure or len(found) >= MOST_FAULTS):
+            if name not in backwards and (
+                not is_sure or sum(fault["code"] != "wrong_sign" for fault in found) >= MOST_FAULTS
+            ):
                 continue
             if latest is not None:
                 correction = ladder.correct(self.form(name), latest.link)

@@ -146,7 +146,7 @@ class _Offers:
             elif code == "wrong_sign" and self.audit.data.frame[name].nunique() == 2:
                 advice = f"Check whether its two codes are swapped in the data or in serving. {advice}"
             applied = partial(self.after.sign if code == "wrong_sign" else self.after.effect, name)
-            is_cause = fault["sufficient"] and (code != "misspecified_effect" or self._beats_segment(row))
+            is_cause = fault["sufficient"] and self._rivals_segment(row)
             yield Remedy(code, advice, "defect" if is_cause else "feature", row["gain"], applied)
             if code == "misspecified_effect" and self._is_badly_joined(name):
                 yield Remedy(
@@ -165,11 +165,13 @@ class _Offers:
                 f"Ask the model’s owner whether this sign is intended. {advice}",
                 applied=lambda: self.audit,
             )
-        return Remedy(code, advice, applied=partial(self.after.effect_alone, name))
+        return Remedy(code, advice, "feature", applied=partial(self.after.effect_alone, name))
 
-    def _beats_segment(self, row: Gain) -> bool:
+    def _rivals_segment(self, row: Gain) -> bool:
+        """Whether an input's correction gains nearly as much as the best segment's. A fault in a pair of
+        inputs also distorts the effect of each."""
         segment = self.gains.get("segment")
-        return segment is None or (row["gain"].value or 0) >= (segment["gain"].value or 0)
+        return segment is None or (row["further"].value or 0) >= 0.8 * (segment["further"].value or 0)
 
     def _is_badly_joined(self, name: str) -> bool:
         """Whether the column has lost its ties to the other inputs, as well as to the outcomes."""

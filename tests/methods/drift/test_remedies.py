@@ -98,7 +98,7 @@ def test_a_regression_whose_errors_have_grown_does_not_hold():
     [
         lambda rows: rows.assign(died=np.nan),
         lambda rows: rows.assign(died=rows["died"].mask(rows.index % 10 == 0)),
-        lambda rows: rows.head(150),
+        lambda rows: rows.head(80),
         lambda rows: patients(1, sicker=1.2, odds=2.5),
         lambda rows: rows.assign(pulse=80.0),
     ],
