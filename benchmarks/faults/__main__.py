@@ -25,7 +25,7 @@ def _arguments() -> argparse.Namespace:
         "--seeds",
         nargs="+",
         type=int,
-        default=[101, 102, 103],
+        default=[104, 105, 106],
         help="each draws its own splits and plantings",
     )
     kinds = [*PARTS, "true", "fitted", *KINDS, *INCIDENTS]

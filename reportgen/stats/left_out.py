@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # With more of the rows left out, a finding could be gone merely because few remain.
 MOST_LEFT_OUT = 0.7
+SHIFTING_SHARE = 0.25
 FEWEST_OUTCOMES = 50
 BANDS = 20
 # The findings that describe a column's values, and so can be several accounts of one fault.
@@ -82,7 +83,10 @@ def leaving_out(
         rest = audit.on_sample(audit.data.take(np.flatnonzero(~faulty)))
         return rest if audit.reference is None else replace(rest, reference=_thinned(audit, affected))
 
-    removes = tuple(other for other in restated(report, affected) if other != "feature_drift")
+    # So many faulty rows are a large shift by themselves. With fewer, the other rows must show that none is
+    # left.
+    is_shift = faulty.mean() >= SHIFTING_SHARE
+    removes = tuple(other for other in restated(report, affected) if is_shift or other != "feature_drift")
     yield Remedy(code, advice, kind, gain, applied, removes)
 
 

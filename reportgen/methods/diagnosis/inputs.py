@@ -277,7 +277,7 @@ class Inputs:
         forms = self.correction(name), ladder.correct(self.form(name, slope=False)), ladder.recalibration
         free, fixed, slope = (ladder.loss.gain(ladder.level.losses, each.losses).value or 0 for each in forms)
         if code != "misspecified_effect":
-            return fixed >= SUFFICIENT * free
+            return fixed >= SUFFICIENT * free or free - slope >= slope
         left, before = (np.abs(ladder.slopes(each) - 1).mean() for each in (forms[0], forms[2]))
         is_grave = (ladder.further(forms[0]).value or 0) >= GRAVE_GAIN
         return bool(is_grave and fixed > slope > MATERIAL_GAIN and left < (1 - SUFFICIENT) * before)

@@ -146,7 +146,7 @@ class _Offers:
             elif code == "wrong_sign" and self.audit.data.frame[name].nunique() == 2:
                 advice = f"Check whether its two codes are swapped in the data or in serving. {advice}"
             applied = partial(self.after.sign if code == "wrong_sign" else self.after.effect, name)
-            is_cause = fault["sufficient"] and self._rivals_segment(row)
+            is_cause = fault["sufficient"] and (code == "input_ignored" or self._rivals_segment(row))
             yield Remedy(code, advice, "defect" if is_cause else "feature", row["gain"], applied)
             if code == "misspecified_effect" and self._is_badly_joined(name):
                 yield Remedy(
@@ -168,10 +168,12 @@ class _Offers:
         return Remedy(code, advice, "feature", applied=partial(self.after.effect_alone, name))
 
     def _rivals_segment(self, row: Gain) -> bool:
-        """Whether an input's correction gains nearly as much as the best segment's. A fault in a pair of
-        inputs also distorts the effect of each."""
+        """Whether an input's correction gains nearly as much as that of the best pair of conditions. A fault
+        in a pair of inputs also distorts the effect of each."""
         segment = self.gains.get("segment")
-        return segment is None or (row["further"].value or 0) >= 0.8 * (segment["further"].value or 0)
+        if segment is None or segment["feature_2"] is None:
+            return True
+        return (row["further"].value or 0) >= 0.8 * (segment["further"].value or 0)
 
     def _is_badly_joined(self, name: str) -> bool:
         """Whether the column has lost its ties to the other inputs, as well as to the outcomes."""

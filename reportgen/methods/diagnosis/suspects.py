@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.methods.diagnosis.inputs import Inputs, is_real, slopes_on
+from reportgen.methods.diagnosis.inputs import STRONG, Inputs, is_real, slopes_on
 from reportgen.methods.diagnosis.ladder import Form, Ladder
 from reportgen.methods.diagnosis.segments import FEWEST_ROWS, SegmentSearch
 from reportgen.methods.diagnosis.shapes import Shape, column_bands, period_bands
@@ -51,7 +51,7 @@ def _suspect_segment(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None
         unseen |= search.holds(search.best(ladder.folds != fold)) & (ladder.folds == fold)
     if search.score(unseen) < CONFIRMED**2 or not _flat_slopes(ladder, unseen):
         return None
-    if _is_gradual(ladder, segment, inside):
+    if _is_gradual(ladder, segment, inside) or _was_always_flat(inputs, segment):
         return None
     part, elsewhere = (
         _without_model(ladder, ladder.data.take(np.flatnonzero(inside))),
@@ -112,6 +112,40 @@ def _is_gradual(ladder: Ladder, segment: Segment, inside: np.ndarray) -> bool:
         return False
     step = ladder.correct(Form(shape=Shape(1.0 * inside[:, None], [""], [None]), varying_slope=True))
     return (ladder.loss.gain(step.losses, ladder.over_time.losses).value or 0) > 0
+
+
+def _was_always_flat(inputs: Inputs, segment: Segment) -> bool:
+    """Whether the segment is one of inputs that drive the predictions, and the slope is low there in the
+    reference too. Then the model is at fault in those rows, and not their outcomes."""
+    ladder, audit = inputs.ladder, inputs.ladder.audit
+    names = [part.column for part in segment]
+    if (
+        audit.reference is None
+        or not len(audit.reference.labelled)
+        or not audit.has_predictions(audit.reference)
+    ):
+        return False
+    if not set(names) <= inputs.shapes.keys() & set(audit.reference.frame):
+        return False
+    if all(inputs.size(inputs.additive_effect(name)) < STRONG * inputs.size(ladder.link) for name in names):
+        return False
+    reference = audit.sample(audit.scaled(REFERENCE_ROWS), of=audit.reference, labelled=True)
+    predictions = audit.predictions(reference)
+    known = np.flatnonzero(~np.isnan(predictions[:, 0]))
+    reference, inside = reference.take(known), np.ones(len(known), dtype=bool)
+    for part in segment:
+        bands, column = inputs.bands[part.column], reference.frame[part.column]
+        values = ladder.data.frame[part.column][part.bands[bands.codes]]
+        is_range = bands.ranges is not None and values.notna().all()
+        holds = column.between(values.min(), values.max()) if is_range else column.isin(values.unique())
+        inside &= holds.to_numpy(dtype=bool, na_value=False)
+    if min(inside.sum(), (~inside).sum()) < FEWEST_ROWS:
+        return False
+    before = Ladder(audit, reference, predictions[known], ladder.loss)
+    (own, _), (other, _) = (
+        slopes_on(before, [before.link], np.flatnonzero(rows))[0] for rows in (inside, ~inside)
+    )
+    return bool(own < SURELY_LESS * other)
 
 
 def _metric(slope: float, error: float) -> Metric:

@@ -66,3 +66,31 @@ def test_a_model_that_refuses_shuffled_rows_is_still_diagnosed():
     data = {"target": "y", "features": ["a", "b"]}
     report = audit(strict, frame, {"diagnosis": {}}, model={"task": "regression"}, data=data)
     assert (report.findings[0].code, list(report.findings[0].subjects)) == ("wrong_sign", ["b"])
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_segment_in_which_the_model_always_failed_is_not_suspect(is_new, tmp_path):
+    def spoilt(frame):
+        is_high = (frame["a"] > 0.7).to_numpy()
+        noise = np.random.default_rng(3).normal(13, 2, len(frame))
+        return frame.assign(y=frame["y"].mask(is_high, noise))
+
+    (sample(0) if is_new else spoilt(sample(0))).to_csv(tmp_path / "reference.csv", index=False)
+    report = reviewed(spoilt(sample(1)), reference=tmp_path / "reference.csv")
+    assert (finding(report, "suspect_outcomes") is not None) == is_new
+
+
+@pytest.mark.parametrize("code", ["input_ignored", "wrong_sign"])
+def test_a_faulty_input_leads_where_its_effect_is_a_factor(code):
+    frame = sample(1).assign(b=lambda rows: 1.0 * (rows["b"] > 0))
+
+    def mean(rows):
+        return np.exp(0.8 * rows["a"]) * (1 + rows["b"])
+
+    def served(rows):
+        return mean(rows.assign(b=0.0 if code == "input_ignored" else 1 - rows["b"]))
+
+    frame["y"] = mean(frame) + np.random.default_rng(4).normal(0, 0.3, len(frame))
+    data, methods = {"target": "y", "features": ["a", "b"]}, METHODS | {"segments": {}}
+    report = audit(served, frame, methods, model={"task": "regression"}, data=data)
+    assert (report.findings[0].code, list(report.findings[0].subjects)) == (code, ["b"])
