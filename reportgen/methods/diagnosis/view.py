@@ -21,6 +21,9 @@ class DiagnosisView:
     leading: str | None
     # Its gain in words, or else the best gain.
     gain: str
+    # Whether some gain is beyond chance. With no `leading` correction, it cannot be told from a
+    # recalibration's.
+    has_real_gain: bool
     # Whether a finding below quotes that same gain.
     is_advised: bool
     ladder: Table
@@ -47,6 +50,7 @@ def build(report: Report) -> DiagnosisView | None:
         tried=_tried(report, gains),
         leading=leading and _subject(report, leading),
         gain=gain_text((leading or best)["gain"]),
+        has_real_gain=any(_is_beyond_chance(row["gain"]) for row in gains),
         is_advised=leading is not None
         and any(found.section == "diagnosis" and found.gain == leading["gain"] for found in report.findings),
         ladder=_table(report, short, ("diagnosis.remedies", "diagnosis.gain")),
@@ -80,7 +84,7 @@ def _is_beyond_chance(gain: Metric) -> bool:
 def _leading(gains: list[Gain], named: list[str]) -> Gain | None:
     """The table has the simplest first. None gets the credit for the recalibration that it includes."""
     real = [row for row in gains if _is_beyond_chance(row["gain"])]
-    real = [row for row in real if not row["feature"] or _is_beyond_chance(row["further"])] or real
+    real = [row for row in real if not row["feature"] or _is_beyond_chance(row["further"])]
     enough = NEARLY_BEST * max((row["gain"].value or 0 for row in real), default=0)
     near = [row for row in real if (row["gain"].value or 0) >= enough]
     # Of inputs that do about equally well, that which a finding names is the likelier cause.
