@@ -126,14 +126,14 @@ def _faults(report: Report) -> list[Problem]:
 
 
 def _without_repeated_notes(problems: list[Problem]) -> list[Problem]:
-    """A note is left to its section if an entry above it is about the very same features."""
-    subjects = [set(problem.cause.subjects) for problem in problems]
+    """A note on drift is left to its section if an entry on the data is about the very same features."""
+    described = [set(problem.cause.subjects) for problem in problems if problem.cause.section == "data"]
     return [
         problem
-        for position, problem in enumerate(problems)
-        if problem.severity != "note"
-        or not subjects[position]
-        or subjects[position] not in subjects[:position]
+        for problem in problems
+        if (problem.severity, problem.cause.section) != ("note", "drift")
+        or not problem.cause.subjects
+        or set(problem.cause.subjects) not in described
     ]
 
 
