@@ -36,5 +36,8 @@ policy:                          # the rules that decide the verdict
   - {id: stable-inputs, metric: "drift.psi.*", max: 0.25}
   - {id: no-dominant-input, max_importance_share: 0.8}
 
+report:
+  unit: hour                     # what one row of the data is
+
 output:
   dir: bike/reports

@@ -95,6 +95,7 @@ policy:
     no_finding: miscalibrated
 
 report:
+  unit: [person, people]         # what one row of the data is
   frameworks: [eu_ai_act, sr_26_2, regulation_b]
 
 output:

@@ -41,5 +41,8 @@ policy:
   - {id: priced-at-every-age, metric: backtest.highest_ratio.driver_age, max: 1.2}
   - {id: stable-inputs, metric: "drift.psi.*", max: 0.1}
 
+report:
+  unit: policy                   # what one row of the data is
+
 output:
   dir: claims/reports

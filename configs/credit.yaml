@@ -57,6 +57,7 @@ policy:
   - {id: stable-inputs, metric: "drift.psi.*", max: 0.1}
 
 report:
+  unit: loan                     # what one row of the data is
   frameworks: [sr_26_2, pra_ss1_23]
 
 output:

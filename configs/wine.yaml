@@ -39,6 +39,7 @@ policy:
   - {id: accuracy, metric: performance.accuracy, min: 0.85}
 
 report:
+  unit: wine                     # what one row of the data is
   panels: 8                      # draw the leading features, and tabulate the rest
 
 output:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from reportgen.unit import Unit
 from reportgen.wording import count
 
 Value = str | float | bool | None
@@ -68,9 +69,9 @@ class Omission:
     def affects(self, metric: str) -> bool:
         return any(fnmatchcase(metric, pattern.replace("[", "[[]")) for pattern in self.metrics)
 
-    def describe(self, label: str | None = None) -> str:
+    def describe(self, unit: Unit, label: str | None = None) -> str:
         """Such as "300 of 5,000 rows have no grade". `label` is what the reader calls the column."""
-        share = f"{count(self.rows)} of {count(self.total)} rows"
+        share = f"{count(self.rows)} of {unit.count(self.total)}"
         if self.cause == "budget":
             return f"the time budget left out {share}"
         reason = f"no value for {label or self.column}" if self.cause == "group" else _REASONS[self.cause]

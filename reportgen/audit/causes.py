@@ -181,7 +181,7 @@ class _Trial:
         # These rows did show the fault. Only with far fewer can a check be undecided merely for want of rows.
         has_enough = len(audit.data) >= MOST * len(self.audit.data)
         settled = ("found", "not_found", "inconclusive") if has_enough else ("found", "not_found")
-        return {code: found for code, (status, _, found) in seen.items() if status in settled}
+        return {code: outcome.finding for code, outcome in seen.items() if outcome.status in settled}
 
     def _record_crash(self, name: str, error: BaseException) -> None:
         logger.exception("The remedy for %s crashed.", name)

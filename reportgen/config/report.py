@@ -1,5 +1,6 @@
 """The `report` section."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -8,6 +9,8 @@ from reportgen import frameworks
 from reportgen.config.paths import ConfigPath
 from reportgen.contract.section import Name, Section
 from reportgen.errors import suggestion
+
+_NOUN = re.compile(r"\w[\w ’'./-]{0,29}")
 
 
 def _hex_colour(text: Any) -> str:
@@ -25,9 +28,30 @@ def _known_framework(name: str) -> str:
     return name
 
 
-class ReportConfig(Section):
-    """How the document looks."""
+def _both_forms(unit: Any) -> list[str]:
+    """A noun's singular and plural. A singular alone gets its regular plural."""
+    forms = [unit] if isinstance(unit, str) else unit
+    is_valid = isinstance(forms, list | tuple) and len(forms) in (1, 2)
+    if not is_valid or not all(isinstance(form, str) and _NOUN.fullmatch(form.strip()) for form in forms):
+        raise ValueError("Give a noun of up to 30 letters, such as loan, or both its forms: [person, people]")
+    one, *many = (form.strip() for form in forms)
+    if many:
+        return [one, *many]
+    if re.search(r"[^siu]s$", one):
+        raise ValueError(f'"{one}" looks like a plural. Give the singular, or both forms: [loan, loans]')
+    if re.search(r"[^aeiou]y$", one):
+        return [one, f"{one[:-1]}ies"]
+    return [one, one + ("es" if one.endswith(("s", "x", "z", "ch", "sh")) else "s")]
 
+
+class ReportConfig(Section):
+    """What the document holds, and how it looks."""
+
+    unit: Annotated[list[str], BeforeValidator(_both_forms, json_schema_input_type=str | list[str])] = [
+        "row",
+        "rows",
+    ]
+    """What one row of the data is called, such as `loan`; or both forms, such as `[person, people]`."""
     organisation: Name | None = None
     """Named at the head of page one."""
     logo: ConfigPath | None = None

@@ -19,6 +19,7 @@ from reportgen.contract.declaration import MethodOptions
 from reportgen.contract.registry import Registry, built_in
 from reportgen.contract.section import Name, Section
 from reportgen.errors import ConfigError, KeyPath, Problem
+from reportgen.unit import Unit
 
 
 def _methods_section(registry: Registry) -> type[Section]:
@@ -69,6 +70,11 @@ class Config(Section):
     def origin(self) -> Origin:
         """Where the config came from: its file, the overrides and the environment."""
         return self._origin
+
+    @property
+    def unit(self) -> Unit:
+        """What the reader calls a row of the data."""
+        return Unit(*self.report.unit)
 
     @property
     def variables(self) -> list[str]:

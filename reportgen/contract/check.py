@@ -36,6 +36,8 @@ class Observation:
     subjects: dict[str, str] = field(default_factory=dict)
     # For a change: what the reader calls each earlier run that the message names.
     against: tuple[str, ...] = ()
+    # In place of the check's title, where the finding can be named more exactly: "Rule “stable” now fails".
+    title: str = ""
 
 
 # None means "looked for and not found". One that could not look raises NotApplicable or Inconclusive.
@@ -54,7 +56,10 @@ class Scope(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Check:
-    """A finding's stable code, and how to look for it. The observer's docstring is its documentation."""
+    """A finding's stable code, and how to look for it. The observer's docstring is its documentation.
+
+    In its title and its advice, {row} and {rows} stand for the noun of `report.unit`.
+    """
 
     code: str
     title: str

@@ -14,6 +14,7 @@ from reportgen.contract.declaration import Method, MetricInfo, View, imported
 from reportgen.contract.placement import in_order, placed
 from reportgen.contract.tracking import Tracking, Trend
 from reportgen.errors import NotApplicable
+from reportgen.unit import ROWS, Unit
 
 if TYPE_CHECKING:
     from reportgen.contract.check import Check
@@ -142,22 +143,27 @@ class Registry:
         return None
 
     def metric_label(
-        self, name: str, column_label: Callable[[str], str] = str, class_name: Callable[[str], str] = str
+        self,
+        name: str,
+        column_label: Callable[[str], str] = str,
+        class_name: Callable[[str], str] = str,
+        unit: Unit = ROWS,
     ) -> str:
         """What the reader calls a metric. A name that is not declared stands for itself."""
         found = self.find_metric(name)
         if found is None:
             return name
         info, subject = found
+        label = unit.fill(info.label)
         if subject is None:
-            return info.label
+            return label
         if self.find_metric(subject):
-            return info.label.format(self.metric_label(subject, column_label, class_name))
+            return label.format(self.metric_label(subject, column_label, class_name, unit))
         if f"{name.removesuffix(subject)}CLASS" in self.metrics:
-            return info.label.format(class_name(subject))
+            return label.format(class_name(subject))
         if f"{name.removesuffix(subject)}ATTRIBUTE" in self.metrics and JOIN in subject.strip(JOIN):
-            return info.label.format(" and ".join(map(column_label, subject.split(JOIN))) + " together")
-        return info.label.format(column_label(subject))
+            return label.format(" and ".join(map(column_label, subject.split(JOIN))) + " together")
+        return label.format(column_label(subject))
 
 
 @cache
@@ -225,7 +231,7 @@ def _instances(members: Iterable[Any], kind: type[Declared]) -> list[Declared]:
 
 def metric_label(report: "Report", name: str) -> str:
     """What a run's reader calls a metric, with that run's names for columns and classes."""
-    return registry_of(report).metric_label(name, report.label, report.class_name)
+    return registry_of(report).metric_label(name, report.label, report.class_name, report.unit)
 
 
 def tracking_of(report: "Report") -> Tracking:

@@ -35,6 +35,7 @@ from reportgen.contract.registry import metric_label, tracking_of
 from reportgen.contract.remedy import Remedy
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
+from reportgen.contract.statistics import record_statistic
 from reportgen.contract.stored_table import Counts, frame, frames, rows, table
 from reportgen.contract.table import Cell, Column, Row, Table, Text
 from reportgen.contract.tracking import Tracking, Trend
@@ -42,6 +43,7 @@ from reportgen.errors import KeyPath, NotApplicable, Problem
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.plugin import wording
 from reportgen.results import Measured, Metric, Report, Result, Severity
+from reportgen.unit import Unit
 
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
@@ -109,6 +111,7 @@ __all__ = [
     "Text",
     "Tracking",
     "Trend",
+    "Unit",
     "View",
     "check",
     "frame",
@@ -116,6 +119,7 @@ __all__ = [
     "measured",
     "metric_label",
     "picture",
+    "record_statistic",
     "rows",
     "table",
     "tracking_of",

@@ -86,8 +86,8 @@ def _without_tables(report: "Report") -> "Report":
 
 
 def _without_sentences(report: "Report") -> "Report":
-    """A finding keeps its title, its features, and its remedy's kind and gain. A rule keeps its requirement,
-    and the value measured."""
+    """A finding keeps its check's title, its features, and its remedy's kind and gain. A rule keeps its
+    requirement, and the value measured."""
     verdicts = []
     for verdict in report.verdicts:
         measured = verdict.checks[0] if verdict.checks and "metric" in verdict.checks[0] else {}
@@ -98,11 +98,16 @@ def _without_sentences(report: "Report") -> "Report":
         verdicts.append(replace(verdict, message=message, checks=[]))
     # A subject may also be a group or a level, so only the names of features are let through.
     features = set(report.features)
+    # A finding's own title may name a class or a level, which its check's title does not.
+    titles = {check.code: check.title for check in report.checks}
     findings = []
     for finding in report.findings:
         names = listing(report.label(name) for name in finding.subjects if name in features)
-        findings.append(replace(finding, message=names, advice=""))
-    return replace(report, findings=findings, verdicts=verdicts)
+        findings.append(
+            replace(finding, title=titles.get(finding.code, finding.title), message=names, advice="")
+        )
+    checks = [replace(check, statistics=()) for check in report.checks]
+    return replace(report, findings=findings, verdicts=verdicts, checks=checks)
 
 
 def attachments(report: "Report") -> dict[str, bytes]:

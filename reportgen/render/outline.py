@@ -73,6 +73,9 @@ class Outline:
         self.sections: list[dict[str, str]] = []
         self.tables: list[Listed] = []
         self.file_address = file_address
+        # Whether the appendix of supporting tables is being written, and the parts of it that the PDF has.
+        self.is_supporting = False
+        self.supporting: list[str] = []
         self._counts: Counter[str] = Counter()
         self._screen_depth = 0
         # What the table that is being written holds: a view's `Table`, or rows of the template's own.
@@ -98,6 +101,14 @@ class Outline:
         number = chr(ord("A") + position - 1) if kind == "appendix" else str(position)
         self.sections.append({"id": anchor, "title": title, "number": number, "kind": kind})
         return number
+
+    def set_supporting(self, is_supporting: bool) -> str:
+        self.is_supporting = is_supporting
+        return ""
+
+    def add_supporting(self, anchor: str) -> str:
+        self.supporting += [] if self._screen_depth else [anchor]
+        return ""
 
     def rows(self, table: Table) -> Markup:
         """The rows of a view's table, which is now the one being written."""

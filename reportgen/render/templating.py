@@ -33,12 +33,14 @@ from reportgen import wording
 from reportgen.contract.registry import built_in, metric_label
 from reportgen.contract.table import feature_places
 from reportgen.render import fonts, links
+from reportgen.render.depth import brief_sections
 from reportgen.render.outline import Listed, Outline, estimate, keeping_exact
 from reportgen.render.stale_templates import stale_templates
 from reportgen.render.table_html import alignment, has_long_word
 from reportgen.resources import shipped_folder
 from reportgen.results import Report
 from reportgen.results.problem_text import symptoms_opening
+from reportgen.unit import ROWS
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +126,12 @@ def _filled(
     environment, outline = _environment(report, templates), Outline(lambda path: quote(folder + path))
     # The widths of columns are reckoned for our own type and spacing.
     is_restyled = any(name.endswith(".css") or name in _STYLED for name in templates)
-    environment.globals.update(context, outline=outline, is_restyled=is_restyled)
+    environment.globals.update(
+        context,
+        brief_sections=brief_sections(report) if report else [],
+        outline=outline,
+        is_restyled=is_restyled,
+    )
     # Macros call each other through `ui`, so it exists before they are loaded.
     environment.globals["ui"] = ui = SimpleNamespace()
     vars(ui).update(_macros(environment))
@@ -177,6 +184,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
     )
     environment.globals["font_faces"] = Markup(fonts.font_faces(embedded=True))
     environment.globals["written_estimate"] = estimate
+    environment.globals["unit"] = report.unit if report else ROWS
     return environment
 
 

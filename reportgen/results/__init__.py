@@ -18,8 +18,10 @@ from reportgen.results.finding import Severity as Severity
 from reportgen.results.metric import Measured as Measured
 from reportgen.results.metric import Metric as Metric
 from reportgen.results.problems import Problem, problems_of
+from reportgen.results.statistic import Statistic
+from reportgen.unit import Unit
 
-SCHEMA_VERSION = 5
+SCHEMA_VERSION = 6
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
@@ -84,6 +86,15 @@ class Checked:
     about: str
     status: CheckStatus
     reason: str
+    # The numbers on which it decided. A check of a plain condition has none.
+    statistics: tuple[Statistic, ...] = ()
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        fields: dict[str, Any] = stored | {
+            "statistics": tuple(map(Statistic.from_dict, stored["statistics"]))
+        }
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -166,6 +177,11 @@ class Report:
     def class_name(self, value: Any) -> Any:
         """What the reader calls a class. Anything else stands for itself."""
         return self.config["data"].get("class_names", {}).get(str(value), value)
+
+    @property
+    def unit(self) -> Unit:
+        """What the reader calls a row of the data."""
+        return Unit(*self.config["report"]["unit"])
 
     @property
     def features(self) -> list[str]:
@@ -265,7 +281,7 @@ class Report:
             verdicts=[Verdict(**verdict) for verdict in stored["verdicts"]],
             branding=stored["branding"],
             folder=folder,
-            checks=[Checked(**check) for check in stored["checks"]],
+            checks=[Checked.from_dict(check) for check in stored["checks"]],
             plugins=stored["plugins"],
             assumptions=[Assumption(**_with_tuples(assumption)) for assumption in stored["assumptions"]],
             stored_version=stored["schema_version"],

@@ -5,15 +5,12 @@ from dataclasses import replace
 
 from reportgen.contract.check import Check
 from reportgen.contract.registry import Registry, built_in, checks_in, registry_of
-from reportgen.results import SEVERITIES, Checked, CheckStatus, Finding, Report
+from reportgen.results import SEVERITIES, Checked, Finding, Report
 from reportgen.results.problems import Problem, problems_of
 from reportgen.review import run_checks
-from reportgen.review.observing import observe
+from reportgen.review.observing import Seen, observe
 from reportgen.review.variants import reading_text, readings, unexamined_keys
 from reportgen.wording import listing, quoted
-
-# What came of a check, the reason if it settled nothing, and its finding.
-Seen = tuple[CheckStatus, str, Finding | None]
 
 _TASKS = {"regression": "a regression", "binary": "two classes", "multiclass": "more than two classes"}
 
@@ -49,15 +46,21 @@ def _look(
     run: Callable[[Check, Report], Seen],
 ) -> list[Finding]:
     findings = {finding.code: finding for finding in report.findings}
-    earlier = {seen.code: (seen.status, seen.reason, findings.get(seen.code)) for seen in report.checks}
+    earlier = {
+        seen.code: Seen(seen.status, seen.reason, findings.get(seen.code), seen.statistics)
+        for seen in report.checks
+    }
     found: dict[str, Finding] = {}
     # What remains is the record of any function that crashed when a rule called it.
     report.checks = [seen for seen in report.checks if seen.code not in checks and seen.status == "error"]
     # A crash in any other check is among those that `method_crashed` reports.
     for check in sorted(checks.values(), key=lambda check: check is run_checks.method_crashed):
         is_settled = check.code in earlier and not is_due(check)
-        status, reason, finding = earlier[check.code] if is_settled else run(check, report)
-        report.checks.append(Checked(check.code, check.title, check.section, check.about, status, reason))
+        status, reason, finding, statistics = earlier[check.code] if is_settled else run(check, report)
+        title = report.unit.fill(check.title)
+        report.checks.append(
+            Checked(check.code, title, check.section, check.about, status, reason, statistics)
+        )
         if finding is not None:
             found[check.code] = finding
     # Remedies were tried in the order of the earlier findings, which is kept.
@@ -92,11 +95,11 @@ def ranked(findings: list[Finding]) -> list[Finding]:
 def _run_under_every_reading(check: Check, report: Report) -> Seen:
     """A fault is "not found" only if no reading of the open assumptions shows it. One that is found under
     some readings only says so."""
-    status, reason, finding = seen = run_check(check, report)
+    status, _, finding, _ = seen = run_check(check, report)
     methods = [name for name in check.needs if name in report.results and report.results[name].assumed]
     if not methods or status not in ("found", "not_found") or check.about != "model":
         return seen
-    others = {reading: run_check(check, other)[0] for reading, other in readings(report, methods)}
+    others = {reading: run_check(check, other).status for reading, other in readings(report, methods)}
     keys = unexamined_keys(report, methods)
     if "found" in others.values() and set(others.values()) != {status}:
         keys = list(dict.fromkeys(key for reading in others for key, _ in reading))
@@ -104,16 +107,16 @@ def _run_under_every_reading(check: Check, report: Report) -> Seen:
         return seen
     depends = f"depends on {listing(keys)}, which the config does not state."
     if finding is not None:
-        return status, reason, replace(finding, message=f"{finding.message} This {depends}")
+        return seen._replace(finding=replace(finding, message=f"{finding.message} This {depends}"))
     if showing := [reading_text(report, reading) for reading, other in others.items() if other == "found"]:
         depends += f" It is found with {showing[0]}."
-    return "not_checked", f"It {depends}", None
+    return Seen("not_checked", f"It {depends}")
 
 
 def model_findings(report: Report) -> list[Finding]:
     """The findings that need only the model's description, and so are known before any method has run."""
     checks = (check for check in checks_in(run_checks) if check.section == "model" and not check.needs)
-    return [finding for check in checks if (finding := run_check(check, report)[2])]
+    return [finding for check in checks if (finding := run_check(check, report).finding)]
 
 
 def why_missing(report: Report, *sources: str) -> str | None:
@@ -137,9 +140,9 @@ def run_check(check: Check, report: Report) -> Seen:
     lacks_data = report.data.status == "error" and check is not run_checks.method_crashed
     for source in ("data",) if lacks_data else check.needs:
         if reason := why_missing(report, source):
-            return "not_checked", reason, None
+            return Seen("not_checked", reason)
     if (task := report.model["task"]) not in check.tasks:
-        return "not_checked", f"It does not apply to {_TASKS[task]}.", None
+        return Seen("not_checked", f"It does not apply to {_TASKS[task]}.")
     if "changes" in check.needs and not report.changes.tables:
-        return "inconclusive", "There is no earlier run to compare with yet.", None
+        return Seen("inconclusive", "There is no earlier run to compare with yet.")
     return observe(check, report)

@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from reportgen.contract.check import Check, Excused, Inconclusive, Observation, UnknownMetric
 from reportgen.contract.declaration import imported
+from reportgen.contract.statistics import recording_statistics
 from reportgen.errors import NotApplicable, TimedOut
 from reportgen.results import SEVERITIES, CheckStatus, Finding, Report
+from reportgen.results.statistic import Statistic
 from reportgen.review.unused_columns import on_used_columns
 from reportgen.system.deadline import in_time
 from reportgen.wording import listing, quoted
@@ -16,30 +20,49 @@ from reportgen.wording import listing, quoted
 logger = logging.getLogger(__name__)
 
 
-def observe(check: Check, report: Report) -> tuple[CheckStatus, str, Finding | None]:
-    """What came of the check, the reason if it settled nothing, and its finding."""
-    look = partial(_look, check, report)
+class Seen(NamedTuple):
+    """What came of a check, the reason if it settled nothing, its finding, and the numbers that it judged."""
+
+    status: CheckStatus
+    reason: str
+    finding: Finding | None = None
+    statistics: tuple[Statistic, ...] = ()
+
+
+def observe(check: Check, report: Report) -> Seen:
+    with recording_statistics() as recorded:
+        seen = _observe(check, report)
+    if seen.status in ("not_checked", "error"):
+        return seen
+    named = (replace(statistic, name=report.unit.fill(name)) for name, statistic in recorded.items())
+    return seen._replace(statistics=tuple(named))
+
+
+def _observe(check: Check, report: Report) -> Seen:
+    # A plug-in's check runs in another thread, which must record its statistics in this context.
+    look = partial(copy_context().run, _look, check, report)
     try:
         seen = look() if _is_built_in(check.observe) else in_time(look, f"the check {check.code}")
     except NotApplicable as reason:
-        return "not_checked", str(reason), None
+        return Seen("not_checked", str(reason))
     except Inconclusive as reason:
-        return "inconclusive", str(reason), None
+        return Seen("inconclusive", str(reason))
     except Excused as reason:
-        return "not_found", str(reason), None
+        return Seen("not_found", str(reason))
     except (TimedOut, UnknownMetric) as stop:
         logger.error("%s", stop)
-        return "error", str(stop), None
+        return Seen("error", str(stop))
     except (Exception, SystemExit) as error:
         logger.exception("The check for %s crashed.", check.code)
-        return "error", f"The check crashed ({type(error).__name__}).", None
+        return Seen("error", f"The check crashed ({type(error).__name__}).")
     if seen is None:
-        return "not_found", "", None
+        return Seen("not_found", "")
     if fault := _malformed(seen):
         logger.error("The check for %s %s.", check.code, fault)
-        return "error", f"The check {fault}.", None
-    described = (check.code, seen.severity, check.title, seen.message, check.section, dict(seen.subjects))
-    return "found", "", Finding(*described, check.about, check.advice, check.evidence, against=seen.against)
+        return Seen("error", f"The check {fault}.")
+    title, advice = seen.title or report.unit.fill(check.title), report.unit.fill(check.advice)
+    described = (check.code, seen.severity, title, seen.message, check.section, dict(seen.subjects))
+    return Seen("found", "", Finding(*described, check.about, advice, check.evidence, against=seen.against))
 
 
 def _look(check: Check, report: Report) -> Observation | None:
@@ -80,8 +103,8 @@ def _malformed(seen: object) -> str | None:
         return f"returned a value of type {type(seen).__name__}, and must return an Observation or None"
     if not isinstance(seen.severity, str) or seen.severity not in SEVERITIES:
         return f"gave a severity that is not {listing(map(quoted, SEVERITIES), 3, 'or')}"
-    if not isinstance(seen.message, str):
-        return "gave a message that is not text"
+    if not isinstance(seen.message, str) or not isinstance(seen.title, str):
+        return "gave a message or a title that is not text"
     subjects = seen.subjects
     if not isinstance(subjects, dict) or not all(
         isinstance(text, str) for text in (*subjects, *subjects.values())

@@ -74,4 +74,4 @@ def reading_text(report: Report, reading: Reading) -> str:
 
 
 def omission_text(report: Report, omission: Omission) -> str:
-    return omission.describe(omission.column and report.label(omission.column))
+    return omission.describe(report.unit, omission.column and report.label(omission.column))

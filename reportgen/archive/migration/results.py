@@ -71,6 +71,7 @@ def migrated(stored: dict[str, Any]) -> dict[str, Any]:
         for finding in stored["findings"]:
             # Its `cause` came from a fixed list. With no remedy behind it, nothing is folded beneath that.
             finding |= {"remedy": None, "gain": None}
+    stored["checks"] = [{"statistics": []} | check for check in stored["checks"]]
     add_missing(stored["model"], _MODEL)
     add_missing(stored["provenance"], _PROVENANCE)
     complete_config(stored["config"])
