@@ -11,5 +11,11 @@ MAX_CELLS = 500_000_000  # rows times the columns that are read
 MAX_WORKBOOK_BYTES = 1_000_000_000  # unpacked
 MAX_HEADER_ROW = 50  # unless `data.header_row` says where it is
 
+# Authored text, for each Markdown file.
+MAX_TEXT_BYTES = 200_000
+MAX_TEXT_DEPTH = 6  # of lists and quotations
+MAX_TEXT_TABLE_COLUMNS = 12
+MAX_TEXT_TABLE_CELLS = 5_000
+
 # Under `output.include_rows: false`, a value held by fewer rows than this counts as an individual's.
 ANONYMOUS_ROWS = 5

@@ -34,6 +34,7 @@ from reportgen.contract.registry import built_in, metric_label
 from reportgen.contract.table import feature_places
 from reportgen.render import fonts, links
 from reportgen.render.depth import brief_sections
+from reportgen.render.markdown import markdown
 from reportgen.render.outline import Listed, Outline, estimate, keeping_exact
 from reportgen.render.stale_templates import stale_templates
 from reportgen.render.table_html import alignment, has_long_word
@@ -177,6 +178,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         symptoms_opening=symptoms_opening,
         sha256=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
         metric_label=partial(metric_label, report) if report else built_in().metric_label,
+        markdown=markdown,
         alignment=alignment,
         has_long_word=has_long_word,
         readable=_readable_on_white,
