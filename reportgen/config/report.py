@@ -9,6 +9,7 @@ from reportgen import frameworks
 from reportgen.config.paths import ConfigPath
 from reportgen.contract.section import Name, Section
 from reportgen.errors import suggestion
+from reportgen.kinds import KindName
 
 _NOUN = re.compile(r"\w[\w ’'./-]{0,29}")
 
@@ -47,6 +48,8 @@ def _both_forms(unit: Any) -> list[str]:
 class ReportConfig(Section):
     """What the document holds, and how it looks."""
 
+    kind: KindName = "full"
+    """Sets the default methods, and the order and depth of the sections."""
     unit: Annotated[list[str], BeforeValidator(_both_forms, json_schema_input_type=str | list[str])] = [
         "row",
         "rows",

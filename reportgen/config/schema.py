@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PrivateAttr, create_model
 from reportgen.config.compute import ComputeConfig
 from reportgen.config.data import DataConfig
 from reportgen.config.model import ModelConfig, ModelSource
+from reportgen.config.needs import reads
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
 from reportgen.config.output import OutputConfig
@@ -19,15 +20,16 @@ from reportgen.contract.declaration import MethodOptions
 from reportgen.contract.registry import Registry, built_in
 from reportgen.contract.section import Name, Section
 from reportgen.errors import ConfigError, KeyPath, Problem
+from reportgen.kinds import KINDS
 from reportgen.unit import Unit
 
 
 def _methods_section(registry: Registry) -> type[Section]:
-    others = Field(False, description="Whether to run the methods not named too, at their defaults.")
+    others = Field(False, description="Whether to run the other methods of `report.kind` too.")
     fields: dict[str, Any] = {
         name: (method.options | None, None) for name, method in registry.methods.items()
     }
-    about = "The methods to run. Left out: every method that applies. Given: only those named."
+    about = "The methods to run. Left out: those of `report.kind` that apply. Given: only those named."
     return create_model("Methods", __base__=Section, __doc__=about, others=(bool, others), **fields)
 
 
@@ -86,11 +88,17 @@ class Config(Section):
         """The methods to run, in running order, with their options."""
         every = self.methods is None or getattr(self.methods, "others", False)
         named = set() if self.methods is None else self.methods.model_fields_set
+        defaults = {name for name in self.registry.methods if every and self._runs_by_default(name)}
         return {
             name: getattr(self.methods, name, None) or method.options()
             for name, method in self.registry.methods.items()
-            if (every or name in named) and method not in self.registry.not_installed
+            if name in named | defaults and method not in self.registry.not_installed
         }
+
+    def _runs_by_default(self, method: str) -> bool:
+        if method not in KINDS[self.report.kind].leaves_out:
+            return True
+        return any(reads(rule, method, self.registry) for rule in self.policy)
 
     def stating(self, settings: Iterable[tuple[str, Any]]) -> Self:
         """A copy in which each of these keys, such as "model.returns", has the value beside it."""

@@ -176,7 +176,8 @@ class Method:
 class Headline:
     """A figure for page one, which links to what `shows` names.
 
-    There is room for few. They are taken by `prominence`, and then in the order of the sections.
+    There is room for few. Those of the metrics that the policy judges come first. The others are taken by
+    `prominence`, and then in the order of the sections.
     """
 
     label: str
@@ -184,6 +185,8 @@ class Headline:
     detail: str = ""
     shows: str = ""
     prominence: Prominence = "extra"
+    # Whether the value is written as a percentage, as a rule's limit beside it must then be.
+    percent: bool = False
 
     @classmethod
     def of(
@@ -200,7 +203,7 @@ class Headline:
         metric = report.metrics[name]
         value, interval = interval_texts((metric.value, metric.lower, metric.upper), percent)
         lines = [interval and f"95% interval {interval}", remark]
-        return cls(label, value, "\n".join(filter(None, lines)), name, prominence)
+        return cls(label, value, "\n".join(filter(None, lines)), name, prominence, percent)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Which sections the report gives in brief."""
 
+from reportgen.contract.registry import built_in
+from reportgen.kinds import KINDS
 from reportgen.results import Report
-
-# These get their tables and figures on paper only if they have something to report.
-ON_DEMAND = ("segments", "diagnosis", "benchmark", "interaction", "robustness", "drift")
 
 
 def brief_sections(report: Report) -> list[str]:
-    """A section with a finding, or with the evidence for a rule, is never brief."""
+    """Those that its kind allows, unless they hold a finding, or the evidence for a finding or a rule."""
     needed = {finding.section for finding in report.findings} | {rule.section for rule in report.verdicts}
-    return [name for name in ON_DEMAND if name not in needed]
+    cited = {finding.evidence.partition(".")[0] for finding in report.findings}
+    needed |= {name for name, view in built_in().views.items() if cited.intersection(view.sources)}
+    return [name for name in KINDS[report.config["report"]["kind"]].brief if name not in needed]

@@ -8,6 +8,7 @@ from typing import Any
 from reportgen.contract.declaration import View, imported
 from reportgen.contract.placement import placed
 from reportgen.contract.registry import registry_of
+from reportgen.kinds import KINDS
 from reportgen.progress import Progress
 from reportgen.render import plugin_sections
 from reportgen.render.draft import Draft, Page
@@ -26,7 +27,9 @@ def sections(report: Report) -> list[View]:
         for name in report.results
         if name not in shown
     ]
-    return list(placed(views).values())
+    usual, leading = placed(views), KINDS[report.config["report"]["kind"]].leading
+    first = ("summary", "policy", "issues", *leading) if leading else ()
+    return list(({name: usual[name] for name in first if name in usual} | usual).values())
 
 
 def section_views(report: Report) -> tuple[dict[str, Any], list[str]]:

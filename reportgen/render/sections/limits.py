@@ -1,21 +1,12 @@
 """What was not measured."""
 
 from dataclasses import dataclass
-from itertools import groupby
 
 from reportgen.contract.registry import registry_of
-from reportgen.contract.table import Column, Table, Text
-from reportgen.results import Checked, Report
+from reportgen.render.sections.checks import ChecksView, checks_view
+from reportgen.results import Report
 from reportgen.review.variants import omission_text
 
-# In the order in which they are listed.
-_OUTCOMES = {
-    "found": "Found",
-    "error": "Not checked",
-    "inconclusive": "Cannot tell",
-    "not_checked": "Not checkable",
-    "not_found": "Not found",
-}
 # The titles of the stages that the time budget can cut, and that are no methods.
 _STAGES = {"causes": "Trying the remedies"}
 
@@ -30,17 +21,6 @@ class AbsentMethods:
 
 
 @dataclass(frozen=True)
-class CheckGroup:
-    """Checks with the same outcome, for the same reason."""
-
-    status: str
-    outcome: str
-    reason: str
-    checks: list[Checked]
-    by_section: dict[str, list[Checked]]
-
-
-@dataclass(frozen=True)
 class LimitsView:
     absent: list[AbsentMethods]
     not_chosen: list[str]
@@ -49,15 +29,12 @@ class LimitsView:
     left_out: dict[str, list[str]]
     # The code of the first finding that limits an explanation.
     first_doubt: str | None
-    checks: Table
-    unsettled_checks: int
-    check_groups: list[CheckGroup]
+    checks: ChecksView
 
 
 def build(report: Report) -> LimitsView:
     registry = registry_of(report)
     choices = dict.fromkeys([*registry.methods, *report.plugins])
-    checks = sorted(report.checks, key=lambda check: (list(_OUTCOMES).index(check.status), check.reason))
     doubts = (finding.code for finding in report.findings if finding.about == "explanation")
     return LimitsView(
         absent=_absent(report),
@@ -74,12 +51,7 @@ def build(report: Report) -> LimitsView:
         ],
         left_out=_left_out(report),
         first_doubt=next(doubts, None),
-        checks=_checks_table(report, checks),
-        unsettled_checks=sum(check.status not in ("found", "not_found") for check in checks),
-        check_groups=[
-            _check_group(list(alike))
-            for _, alike in groupby(checks, lambda check: (check.status, check.reason))
-        ],
+        checks=checks_view(report),
     )
 
 
@@ -92,29 +64,6 @@ def _absent(report: Report) -> list[AbsentMethods]:
             cause = result.status == "error", " ".join(result.notes)
             titles.setdefault(cause, []).append(registry.title(name))
     return [AbsentMethods(alike, *cause) for cause, alike in titles.items()]
-
-
-def _check_group(checks: list[Checked]) -> CheckGroup:
-    by_section: dict[str, list[Checked]] = {}
-    for check in checks:
-        by_section.setdefault(check.section, []).append(check)
-    return CheckGroup(checks[0].status, _OUTCOMES[checks[0].status], checks[0].reason, checks, by_section)
-
-
-def _checks_table(report: Report, checks: list[Checked]) -> Table:
-    severities = {finding.code: finding.severity for finding in report.findings}
-
-    def outcome(check: Checked) -> list[Text | str]:
-        if severity := severities.get(check.code):
-            return [_OUTCOMES["found"], Text(severity.capitalize(), severity)]
-        return [f"{_OUTCOMES[check.status]}. {check.reason}" if check.reason else _OUTCOMES[check.status]]
-
-    return Table.of(
-        checks,
-        Column("Looked for", lambda check: Text(check.title, link=(f"finding-{check.code}",))),
-        Column("Outcome", outcome, ordered=True),
-        row_evidence=lambda check: [f"check {check.code}"],
-    )
 
 
 def _left_out(report: Report) -> dict[str, list[str]]:

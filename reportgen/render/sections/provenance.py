@@ -13,17 +13,15 @@ from pydantic_core import to_jsonable_python
 from reportgen.config.schema import Config
 from reportgen.results import Report
 
-MOST_CONFIG_LINES = 240
-_FILE_KEYS = ("path", "callable", "files", "dir", "logo", "templates", "plugins", "url")
+_FILE_KEYS = ("path", "callable", "files", "dir", "logo", "templates", "word_styles", "plugins", "url")
 # The folders of an absolute path, which may stand in a database's address.
 _FOLDERS = re.compile(r"^(sqlite:///|duckdb:///)?(?:[A-Za-z]:)?[/\\](?:.*[/\\])?")
 
 
 @dataclass(frozen=True)
 class ProvenanceView:
-    # The config's text in two columns, and how many lines there is no room for.
-    config_halves: list[str]
-    more_lines: int
+    # The keys that differ from their defaults, as YAML.
+    config: str
     tables: list[str]
     # The name and the SHA-256 of each of the model's other files.
     files: list[tuple[str, str]]
@@ -31,15 +29,9 @@ class ProvenanceView:
 
 
 def build(report: Report) -> ProvenanceView:
-    chosen = _chosen(report.config, Config)
-    text = yaml.safe_dump(chosen, sort_keys=False, allow_unicode=True, default_flow_style=False, width=44)
-    lines = text.splitlines()
-    shown = lines[:MOST_CONFIG_LINES]
-    middle = (len(shown) + 1) // 2
     files = [*report.model.get("files", ()), *report.model.get("imports", ())]
     return ProvenanceView(
-        config_halves=["\n".join(shown[:middle]), "\n".join(shown[middle:])],
-        more_lines=len(lines) - len(shown),
+        config=yaml.safe_dump(_chosen(report.config, Config), sort_keys=False, allow_unicode=True),
         tables=list(report.tables),
         files=[(PureWindowsPath(file["path"]).name, file["sha256"]) for file in files],
         seconds=sum(report.provenance["seconds"].values()),

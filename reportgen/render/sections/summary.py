@@ -3,28 +3,29 @@
 import math
 from collections import Counter
 from dataclasses import asdict, dataclass
-from typing import get_args
 
 from reportgen.contract.chart import Axis, Chart, Panel, Series
-from reportgen.contract.declaration import Headline, Prominence
 from reportgen.contract.number_format import NumberFormat
 from reportgen.contract.registry import registry_of
+from reportgen.kinds import KINDS
 from reportgen.render.contributions import contributions
 from reportgen.render.links import finding_places
 from reportgen.render.sections.policy import rule_places
+from reportgen.render.sections.tiles import Tile, tile_rows
 from reportgen.results import SEVERITIES, Finding, Report, Severity, Verdict
 from reportgen.results.problem_text import serious_text, symptoms_sentence
 from reportgen.results.problems import Problem
-from reportgen.wording import count, percent
+from reportgen.wording import percent
 
 MOST_PROBLEMS = 5
 MOST_RULES = 4
-TILES = 4
 MOST_DRIVERS = 6
 NAMED_DRIVERS = 3
 # In lines of text: the room that page one has for its rules, problems and chart, and the chart's height.
 ROOM = {"a4": 35, "letter": 31}
 CHART_LINES = 10
+# The height of a second row of figures.
+TILE_LINES = 7
 LINE_LETTERS = 105
 # Longer texts are cut here, and given whole in their sections. A remedy is never cut.
 LETTERS = {"title": 200, "purpose": 220, "message": 300}
@@ -50,6 +51,8 @@ class LeadingProblem:
 
 @dataclass(frozen=True)
 class SummaryView:
+    # Such as "Model audit report".
+    kind: str
     features: int
     # The verdict whose colour the box takes. No pass looks clean beside a crash or a serious finding.
     tone: str
@@ -59,7 +62,10 @@ class SummaryView:
     more_rules: int
     # Such as "2 serious findings", or empty.
     serious: str
-    tiles: list[Headline]
+    tiles: list[Tile]
+    # A second row of them, and the number of judged figures for which there is no room.
+    more_tiles: list[Tile]
+    unshown_figures: int
     problems: list[LeadingProblem]
     # The findings of the problems that did not fit, counted by severity.
     more_findings: dict[str, int]
@@ -79,9 +85,15 @@ def build(report: Report) -> SummaryView:
     faults = _faults(report)
     parts = contributions(report)
     room = _room(report) - sum(part.summary_lines for part in parts.values())
+    tiles, more_tiles, unshown = tile_rows(
+        report, [tile for part in parts.values() for tile in part.headlines]
+    )
     rules, problems = unmet[:MOST_RULES], _without_repeated_notes(faults)[:MOST_PROBLEMS]
     while _lines(rules, problems) > room and (problems[2:] or rules[2:]):
         (problems if len(problems) > max(len(rules), 2) else rules).pop()
+    if more_tiles and room - _lines(rules, problems) < TILE_LINES:
+        more_tiles, unshown = [], unshown + more_tiles
+    room -= TILE_LINES * bool(more_tiles)
     drivers = [driver for part in parts.values() for driver in part.drivers]
     has_chart = drivers and room - _lines(rules, problems) >= CHART_LINES
     further = Counter(
@@ -90,13 +102,16 @@ def build(report: Report) -> SummaryView:
     serious = serious_text(report.problems)
     tone = "inconclusive" if serious and report.verdict != "fail" else report.verdict
     return SummaryView(
+        kind=KINDS[report.config["report"]["kind"]].title,
         features=len(report.features),
         tone="fail" if report.crashed else tone,
         tally=_tally(report.verdicts),
         rules=[(rule, [*rule_places(report, rule), f"rule {rule.id}", "policy"]) for rule in rules],
         more_rules=len(unmet) - len(rules),
         serious=serious,
-        tiles=_tiles(report, [tile for part in parts.values() for tile in part.headlines]),
+        tiles=tiles,
+        more_tiles=more_tiles,
+        unshown_figures=sum(bool(tile.limit) for tile in unshown),
         problems=list(map(_leading, problems)),
         more_findings={severity: further[severity] for severity in SEVERITIES if further[severity]},
         unmeasured=_unmeasured(report),
@@ -170,14 +185,6 @@ def _lines(rules: list[Verdict], problems: list[Problem]) -> float:
     letters = [len(head) + len(text[: LETTERS["message"]]) + 25 for head, text in items]
     letters += [len(symptoms_sentence(problem)) for problem in problems]
     return sum(math.ceil(amount / LINE_LETTERS) for amount in letters) + 0.4 * len(items)
-
-
-def _tiles(report: Report, tiles: list[Headline]) -> list[Headline]:
-    if rows := report.data.metrics.get("rows"):
-        tiles.append(Headline("Rows audited", count(rows.value), shows="data.rows"))
-    tiles.sort(key=lambda tile: get_args(Prominence).index(tile.prominence))
-    # One more is squeezed in if a reviewer must see it.
-    return tiles[:TILES] + [tile for tile in tiles[TILES : TILES + 1] if tile.prominence != "extra"]
 
 
 def _drivers_chart(report: Report, drivers: list[tuple[str, float]]) -> Chart:

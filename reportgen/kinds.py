@@ -1,0 +1,46 @@
+"""The kinds of report. Each sets the default methods, and the order and depth of the sections."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+KindName = Literal["full", "monitoring", "scorecard", "fair_lending"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A name of a method or a section that is not installed is passed over."""
+
+    # What page one calls the document.
+    title: str
+    # The methods that it does not run unless the config names them, or a rule needs them.
+    leaves_out: tuple[str, ...] = ()
+    # The sections that follow the policy directly. The others keep their usual order.
+    leading: tuple[str, ...] = ()
+    # The sections whose tables and figures are on paper only where a finding or a rule rests on them.
+    brief: tuple[str, ...] = ()
+
+
+_SEARCHES = ("segments", "diagnosis", "benchmark", "interaction", "robustness")
+_EXPLANATIONS = ("pdp", "ice", "ale", "regions", "importance", "interaction", "surrogate", "shapley")
+
+KINDS: dict[KindName, Kind] = {
+    "full": Kind("Model audit report", brief=(*_SEARCHES, "drift")),
+    "monitoring": Kind(
+        "Model monitoring report",
+        leaves_out=(*_EXPLANATIONS, "benchmark", "robustness"),
+        leading=("changes", "drift", "performance", "backtest"),
+        brief=(*_SEARCHES, "model", "data", "performance", "fairness", "drift"),
+    ),
+    "scorecard": Kind(
+        "Scorecard validation report",
+        leaves_out=("ice", "regions", "interaction", "surrogate"),
+        leading=("performance", "backtest", "drift"),
+        brief=_SEARCHES,
+    ),
+    "fair_lending": Kind(
+        "Fair lending report",
+        leaves_out=("ice", "regions", "interaction", "surrogate", "robustness"),
+        leading=("fairness", "shapley"),
+        brief=(*_SEARCHES, "backtest", "effects", "drift"),
+    ),
+}
