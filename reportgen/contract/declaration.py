@@ -99,7 +99,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class PolicyInfo:
-    """What a method contributes to the rules that name no metric."""
+    """What a method contributes to the rules, besides its metrics."""
 
     # `monotonic`: what the reader calls the curves in its table `curves`, and whether the steps of a numeric
     # feature's curve come from different rows. Of several methods with curves, the last to run is preferred.
@@ -119,6 +119,9 @@ class PolicyInfo:
     needs_reference: bool = False
     # It can also pass without one for which this says that the run's model or data would not have allowed it.
     could_run: "Callable[[Report], bool] | str | None" = None
+    # `metric`: given the name of one of its metrics, without the method's, whom that describes in this run,
+    # such as "Female against Male". A rule's message has it after the label. A notification leaves it out.
+    subject: "Callable[[Report, str], str | None] | str | None" = None
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ METHOD = Method(
     needs_model=False,
     problems=f"{__name__}.compute:problems",
     after="shapley",
-    policy=PolicyInfo(proxies=f"{__name__}.policy:proxies"),
+    policy=PolicyInfo(proxies=f"{__name__}.policy:proxies", subject=f"{__name__}.policy:subject"),
     starter=f"{__name__}.starter:proposals",
     outcome_metrics=(
         *("true_positive_gap.*", "false_positive_gap.*", "equalized_odds_gap.*", "precision_gap.*"),

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from reportgen.config.policy import Rule, matches
-from reportgen.contract.registry import Registry, metric_label
+from reportgen.contract.registry import Registry, metric_label, registry_of
 from reportgen.errors import NotApplicable
 from reportgen.results import Metric, Outcome, Report, records
 from reportgen.review.comparison.metrics import NO_EARLIER_OUTCOMES
@@ -63,7 +63,7 @@ def _judge_each(
         checks.append(
             {
                 "metric": name,
-                "label": metric_label(report, name),
+                "label": _label(report, name),
                 "outcome": compare(metric, *limits, rule),
                 **asdict(metric),
                 "measured": ABSENT if metric.value is None else measured_text(metric, *limits),
@@ -76,6 +76,13 @@ def _judge_each(
     )
     section = section_of(report, checks[0]["metric"].partition(".")[0])
     return Judgement(checks[0]["outcome"], _message(checks, *limits), section, checks)
+
+
+def _label(report: Report, name: str) -> str:
+    """A metric's label, with the group that it describes in this run where its method names one."""
+    (source, _, own), registry = name.partition("."), registry_of(report)
+    subject = source in registry.offering("subject") and answer(report, registry, source, "subject", own)
+    return metric_label(report, name) + (f" ({subject})" if subject else "")
 
 
 def _concern(check: dict[str, Any], least: float | None, most: float | None) -> float:
