@@ -189,9 +189,57 @@ class Chart:
     width: float = FULL_WIDTH
 
 
+@dataclass(frozen=True)
+class Branch:
+    """A box of a `Tree`: a `title` in bold, such as a feature, and a `text`, such as "up to 6"."""
+
+    # A title or a text of more letters than these may be drawn shortened.
+    LONGEST_TITLE = 28
+    LONGEST_TEXT = 40
+
+    title: str
+    text: str = ""
+    children: Sequence["Branch"] = ()
+
+    @property
+    def leaf_count(self) -> int:
+        return sum(child.leaf_count for child in self.children) or 1
+
+    @property
+    def depth(self) -> int:
+        """The number of levels below it."""
+        return max((child.depth + 1 for child in self.children), default=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A decision tree as a diagram, under a `title` and any `warning`.
+
+    `leaves` has a row for each leaf, from the first child to the last. Its first column names the leaf in the
+    figure's numbers, and the other cells are written beside the leaf. Those of the column at the position
+    `shaded` are darker for a higher number.
+    """
+
+    # How many levels below the root a page has room for.
+    MOST_LEVELS = 3
+
+    root: Branch
+    leaves: Table
+    title: str = ""
+    warning: str = ""
+    shaded: int | None = None
+    evidence: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.root.depth > self.MOST_LEVELS:
+            raise ValueError(f"A tree has room for {self.MOST_LEVELS} levels, and this has {self.root.depth}")
+        if len(self.leaves) != self.root.leaf_count:
+            raise ValueError(f"The tree's table needs one row for each of its {self.root.leaf_count} leaves")
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """A figure that is no chart, such as a diagram: a drawing function and the numbers that it shows."""
+    """A figure of any other kind: a drawing function and the numbers that it shows."""
 
     draw: Callable[..., None]
     arguments: tuple[Any, ...]

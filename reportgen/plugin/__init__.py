@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from reportgen.assumptions import Assumption, Omission
 from reportgen.contract.chart import (
     Axis,
+    Branch,
     Chart,
     Distribution,
     Grid,
@@ -16,6 +17,7 @@ from reportgen.contract.chart import (
     Individuals,
     Panel,
     Series,
+    Tree,
     picture,
 )
 from reportgen.contract.check import Excused, Inconclusive, Observation, check, measured
@@ -62,6 +64,7 @@ __all__ = [
     "Assumption",
     "Audit",
     "Axis",
+    "Branch",
     "Cell",
     "Chart",
     "Column",
@@ -110,6 +113,7 @@ __all__ = [
     "Table",
     "Text",
     "Tracking",
+    "Tree",
     "Trend",
     "Unit",
     "View",

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.contract.chart import Chart, Picture
+from reportgen.contract.chart import Chart, Picture, Tree
 from reportgen.contract.table import Table
 from reportgen.progress import Progress
 from reportgen.render import fonts
@@ -47,7 +47,7 @@ class Draft:
         self.failures = [f"the section {name}" for name in context.get("crashed_sections", ())]
         self.context = converted(context, self._drawing)
 
-    def _drawing(self, figure: Chart | Picture | Drawing) -> Drawing:
+    def _drawing(self, figure: Chart | Tree | Picture | Drawing) -> Drawing:
         if isinstance(figure, Drawing):
             return replace(figure, src=figure.src and self._stand_in(figure.src, figure.pixels))
         try:
@@ -116,7 +116,7 @@ def converted(
     value: Any, figure: Callable[[Any], Any], table: Callable[[Table], Any] = lambda same: same
 ) -> Any:
     """The same as dicts, lists, texts, numbers, tables and figures, which a template may safely touch."""
-    if isinstance(value, Chart | Picture | Drawing):
+    if isinstance(value, Chart | Tree | Picture | Drawing):
         return figure(value)
     if isinstance(value, Table):
         return table(value)

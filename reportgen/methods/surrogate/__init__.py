@@ -10,17 +10,17 @@ MAX_SURROGATE_DEPTH = 8
 
 # Below this R² against the model, the report says not to rely on a surrogate.
 FAITHFUL_R2 = 0.7
-# From this R², a surrogate can stand for the model.
+# From this R², a surrogate has high fidelity.
 CLOSE_R2 = 0.9
 
 
 class Options(MethodOptions):
-    """A small tree, a linear formula and an additive model that imitate the model."""
+    """Global surrogates: a decision tree, a linear and an additive model, fitted to the predictions."""
 
     features: list[Name] | None = None
     """The features that the surrogates may use. Default: all."""
     max_depth: int = Field(3, ge=1, le=MAX_SURROGATE_DEPTH)
-    """The most questions that the tree asks of a row."""
+    """The greatest depth of the tree. The diagram shows three levels, and a table has the rest."""
     holdout: float = Field(0.3, ge=0, le=0.9)
     """The share of rows kept out of the fit, to measure fidelity on. With 0, fit and measure on all rows."""
     rows: Rows = 20_000
@@ -28,33 +28,35 @@ class Options(MethodOptions):
 
 
 METRICS = {
-    "tree_r2": MetricInfo("Fidelity of the surrogate tree (R²)", "R² against the model, held out.", "higher"),
+    "tree_r2": MetricInfo(
+        "Fidelity of the surrogate tree (R²)", "R² against the model's predictions, held out.", "higher"
+    ),
     "linear_r2": MetricInfo(
-        "Fidelity of the linear surrogate (R²)", "R² against the model, held out.", "higher"
+        "Fidelity of the linear surrogate (R²)", "R² against the model's predictions, held out.", "higher"
     ),
     "additive_r2": MetricInfo(
         "Fidelity of the additive surrogate (R²)",
-        "R² against the model, held out, of a shape for each feature and up to five pairs.",
+        "R² against the model's predictions, held out, of a curve for each feature and up to five pairs.",
         "higher",
     ),
     "main_effects_r2": MetricInfo(
         "Fidelity of the additive surrogate without pairs (R²)",
-        "What it leaves is due to interactions.",
+        "The variance that it leaves unexplained is due to interactions.",
         "higher",
     ),
     "additive_agreement.CLASS": MetricInfo(
         "Agreement of the additive surrogate on {}",
-        "Of the rows that the model puts in this class, the share that the additive surrogate does too.",
+        "Of the {rows} that the model puts in this class, the share that the additive surrogate does too.",
         "higher",
     ),
     "tree_agreement.CLASS": MetricInfo(
         "Agreement of the surrogate tree on {}",
-        "Of the rows that the model puts in this class, the share that the tree does too.",
+        "Of the {rows} that the model puts in this class, the share that the tree does too.",
         "higher",
     ),
     "linear_agreement.CLASS": MetricInfo(
         "Agreement of the linear surrogate on {}",
-        "Of the rows that the model puts in this class, the share that the linear surrogate does too.",
+        "Of the {rows} that the model puts in this class, the share that the linear surrogate does too.",
         "higher",
     ),
 }
@@ -65,7 +67,7 @@ METRICS |= MetricInfo.bounded(
 
 METHOD = Method(
     "surrogate",
-    "Global surrogate",
+    "Surrogate models",
     f"{__name__}.compute:compute",
     Options,
     METRICS,
@@ -75,5 +77,5 @@ VIEW = View(
     "surrogate",
     f"{__name__}.view:build",
     after="surfaces",
-    clause_evidence={"surrogate": ("a simplified model", None)},
+    clause_evidence={"surrogate": ("surrogate models", None)},
 )

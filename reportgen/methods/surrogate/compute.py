@@ -19,22 +19,20 @@ FEWEST_ROWS = 20
 
 
 def compute(audit: Audit, options: Options) -> Result:
-    data = audit.sample(options.rows)
+    data, unit = audit.sample(options.rows), audit.config.unit
     if len(data) < FEWEST_ROWS:
-        raise NotApplicable(f"A surrogate needs at least {FEWEST_ROWS} rows.")
+        raise NotApplicable(f"A surrogate needs at least {unit.count(FEWEST_ROWS)}.")
     predictions = audit.predictions(data)
     imitated = audit.on_scale(predictions)
     # Sorted, so that the order of the columns breaks no tie between equally good splits.
     names = sorted(feature.name for feature in audit.features(options.features))
     columns = [column for name in names if len((column := coded(audit, data, name)).values) > 1]
     if not columns or not np.ptp(imitated, axis=0).any():
-        raise NotApplicable(
-            "The predictions or the features are the same in every row, so there is nothing to imitate."
-        )
+        raise NotApplicable("The predictions or the features are constant, so no surrogate can be fitted.")
 
     kept_out = held_out(len(data), data.cluster, options.holdout, audit.rng("surrogate"))
     if kept_out.all():
-        raise NotApplicable("The rows fall into too few clusters to keep some out of the fit.")
+        raise NotApplicable(f"The {unit.many} fall into too few clusters to hold some out of the fit.")
     # A weight of zero keeps a row out of the fit, or out of the measure.
     fitting = data.weight * ~kept_out
     measuring = data.weight * kept_out if kept_out.any() else data.weight

@@ -1,9 +1,10 @@
-"""The simple models that imitate the audited one, and which of them is the simplest faithful account."""
+"""The simple models that imitate the audited one, and which of them is the simplest with high fidelity."""
 
 from dataclasses import dataclass
 
 from reportgen.methods.surrogate import CLOSE_R2, FAITHFUL_R2
-from reportgen.methods.surrogate.tables import AdditiveTerm, Depth, Leaf, LinearTerm, Node, ShapePoint
+from reportgen.methods.surrogate.tables import AdditiveTerm, Depth, LinearTerm, ShapePoint
+from reportgen.methods.surrogate.view_tree import R2, TreeView, tree_view
 from reportgen.plugin import (
     PERCENT,
     Axis,
@@ -21,14 +22,13 @@ from reportgen.plugin import (
     frame,
     rows,
 )
-from reportgen.plugin.wording import number, percent, quoted, split_unit, value_text
+from reportgen.plugin.wording import number, quoted, split_unit, value_text
 
-MOST_RULES = 64
 MOST_TERMS = 15
 MOST_SHAPES = 6
 MOST_LEVELS = 8
 MOST_CLASSES = 20
-# From the simplest: a formula or a small tree, then a curve for each feature, then those with pairs.
+# From the simplest: a linear model or a small tree, then a curve for each feature, then those with pairs.
 SURROGATES = ("linear", "tree", "main_effects", "additive")
 
 
@@ -37,20 +37,18 @@ class SurrogateView:
     # For each surrogate that was fitted: its R², which is stated as 0 where it is negative.
     r2: dict[str, float]
     faithful: list[str]
-    # The R² from which a surrogate can stand for the model, the simplest that does, and the rules of the
+    # The R² from which a surrogate has high fidelity, the simplest that reaches it, and the leaves of the
     # smallest tree that does.
     close: float
     simplest: str | None
     rules_needed: int | None
     best_tree_r2: float
-    first_question: str | None
+    tree: TreeView
     pairs: list[list[str]]
     fidelity: Chart | None
     measures: Table
     shapes: Chart | None
     shape_noun: str
-    rules: Table
-    all_rules: int
     terms: Table
     all_terms: int
     subject: str
@@ -70,7 +68,7 @@ def build(report: Report) -> SurrogateView:
     ]
     shaped = [term["feature_1"] for term in additive if not term["feature_2"]][:MOST_SHAPES]
     shapes = [panel for name in shaped if (panel := _shape(report, name))]
-    leaves, terms = _likeliest_outputs(report), _strongest_terms(report)
+    terms = _strongest_terms(report)
     return SurrogateView(
         r2=r2,
         faithful=[kind for kind in r2 if r2[kind] >= FAITHFUL_R2],
@@ -80,14 +78,12 @@ def build(report: Report) -> SurrogateView:
             (depth["leaves"] for depth in depths if (depth["r2"].value or 0) >= CLOSE_R2), None
         ),
         best_tree_r2=max([0, *(depth["r2"].value or 0 for depth in depths)]),
-        first_question=rows(report, Node)[0]["feature"],
+        tree=tree_view(report),
         pairs=pairs,
         fidelity=_fidelity(report, r2, has_pairs=bool(pairs)) if depths else None,
         measures=_measures(report, r2),
         shapes=Chart(shapes, across=3, height=0.85) if shapes else None,
         shape_noun=scale.on_link(result.options["link"]).noun if shapes else "",
-        rules=_rules(report, leaves[:MOST_RULES]),
-        all_rules=len(leaves),
         terms=_terms(report, terms[:MOST_TERMS]),
         all_terms=len(terms),
         subject=scale.subject(None if outputs[1:] else outputs[0]),
@@ -97,28 +93,32 @@ def build(report: Report) -> SurrogateView:
 
 def _fidelity(report: Report, r2: dict[str, float], *, has_pairs: bool) -> Chart:
     """The tree's R² by its depth, against a level line for each other surrogate."""
-    others = {"linear": "Linear formula", "main_effects": "Additive", "additive": "Additive, with pairs"}
+    others = {"linear": "Linear", "main_effects": "Additive", "additive": "Additive, with pairs"}
     guides = [
-        Guide(r2[kind], f"{name}: {percent(r2[kind])}", look=look)
+        Guide(r2[kind], f"{name}: {R2.text(r2[kind])}", look=look)
         for look, (kind, name) in enumerate(others.items(), start=1)
         if has_pairs or kind != "additive"
     ]
     tree = Series.of("Tree", frame(report, Depth), "depth", ("r2", "lower", "upper"), mark="connected")
-    depth = Axis("Questions that the tree may ask of a row (depth)")
-    fidelity = Axis("Fidelity (R²)", PERCENT, includes=(1,), limits=(0, 1))
+    depth = Axis("Depth of the tree")
+    fidelity = Axis("Fidelity (R²)", includes=(1,), limits=(0, 1))
     return Chart([Panel("", depth, fidelity, [tree], guides=guides)], height=0.85)
 
 
 def _measures(report: Report, r2: dict[str, float]) -> Table:
-    titles = {"tree": "Tree", "linear": "Linear formula", "additive": "Additive"}
+    titles = {"tree": "Tree", "linear": "Linear", "additive": "Additive"}
     kinds, metrics = [kind for kind in titles if kind in r2], report.results["surrogate"].metrics
-    measures = {"r2": "Fidelity (R²)"} | {
-        f"agreement.{name}": f"Agreement on {quoted(report.class_name(name))}"
+    fidelity = Row.of("Fidelity (R²)", *(Cell.of(metrics[f"{kind}_r2"], format=R2) for kind in kinds))
+    agreements = [
+        Row.of(
+            f"Agreement on {quoted(report.class_name(name))}",
+            *(metrics[f"{kind}_agreement.{name}"] for kind in kinds),
+        )
         for name in report.model["classes"][:MOST_CLASSES]
-    }
+    ]
     return Table(
         [Column("Measure"), *(Column(titles[kind], format=PERCENT) for kind in kinds)],
-        [Row.of(title, *(metrics[f"{kind}_{name}"] for kind in kinds)) for name, title in measures.items()],
+        [fidelity, *agreements],
         tuple(f"surrogate.{kind}_agreement" for kind in kinds),
     )
 
@@ -130,7 +130,7 @@ def _shape(report: Report, name: str) -> Panel | None:
         return None
     output = points.groupby("output")["estimate"].agg(lambda curve: curve.max() - curve.min()).idxmax()
     title = report.label(name) + (f" ({report.class_name(output)})" if report.model["outputs"][1:] else "")
-    points, added = points[points["output"] == output], Axis("Amount added", NumberFormat(signed=True))
+    points, added = points[points["output"] == output], Axis("Contribution", NumberFormat(signed=True))
     if len(present := points["value"].dropna()) > 1 and not isinstance(present.iloc[0], str):
         return Panel(
             title, Axis("Value"), added, [Series.of("", points, "value", "estimate")], guides=[Guide(0)]
@@ -140,32 +140,8 @@ def _shape(report: Report, name: str) -> Panel | None:
     return Panel(title, Axis("Value"), added, [bars], "rows")
 
 
-def _likeliest_outputs(report: Report) -> list[Leaf]:
-    """One row for each leaf of the tree: that of its highest output."""
-    leaves: dict[int, Leaf] = {}
-    for leaf in sorted(rows(report, Leaf), key=lambda leaf: -leaf["estimate"]):
-        leaves.setdefault(leaf["node"], leaf)
-    return sorted(leaves.values(), key=lambda leaf: leaf["output"])
-
-
-def _rules(report: Report, leaves: list[Leaf]) -> Table:
-    scale, (output, *others) = Scale.of(report), report.model["outputs"]
-    whole_percent = NumberFormat("percent", 0)
-    return Table.of(
-        leaves,
-        Column("Rule", "rule"),
-        Column("Rows", "share", whole_percent),
-        Column("Likeliest class", lambda leaf: report.class_name(leaf["output"])) if others else None,
-        Column(
-            scale.title(None if others else output),
-            "estimate",
-            whole_percent if scale.is_probability else NumberFormat(),
-        ),
-    )
-
-
 def _strongest_terms(report: Report) -> list[LinearTerm]:
-    """Each term of the linear formula once, for the output that it moves most."""
+    """Each term of the linear surrogate once, for the output that it moves most."""
     terms: dict[tuple[object, ...], LinearTerm] = {}
     for term in sorted(rows(report, LinearTerm), key=lambda term: -abs(term["effect"])):
         terms.setdefault((term["feature"], term["term"], term["value"]), term)
@@ -188,16 +164,16 @@ def _terms(report: Report, terms: list[LinearTerm]) -> Table:
         Column("Class most affected", lambda term: report.class_name(term["output"]))
         if report.model["outputs"][1:]
         else None,
-        Column("Change", lambda term: change(term["coefficient"], 3, signed=True), style),
-        Column("Strength", lambda term: change(abs(term["effect"]), 2, signed=False), style),
+        Column("Coefficient", lambda term: change(term["coefficient"], 3, signed=True), style),
+        Column("Standardised", lambda term: change(abs(term["effect"]), 2, signed=False), style),
     )
 
 
 def _term_text(report: Report, term: LinearTerm) -> str:
     unit, base = split_unit(report.label(term["feature"] or ""))[1], quoted(value_text(term["value_base"]))
     return {
-        "slope": f"for each unit ({unit})" if unit else "for each unit",
+        "slope": f"per unit ({unit})" if unit else "per unit",
         "missing": "when missing",
         "level": f"{quoted(value_text(term['value']))} against {base}",
-        "other_levels": f"rare levels against {base}",
+        "other_levels": f"rare categories against {base}",
     }[term["term"]]

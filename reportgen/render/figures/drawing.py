@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.contract.chart import FULL_WIDTH, Chart, Picture
+from reportgen.contract.chart import FULL_WIDTH, Chart, Picture, Tree
 from reportgen.contract.table import Table
-from reportgen.render.figures import layout
+from reportgen.render.figures import layout, tree
 from reportgen.render.figures.shapes import Sheet
 
 DOTS_PER_INCH = 190
@@ -49,13 +49,16 @@ def pixels(source: Sheet | Picture) -> tuple[int, int]:
     return round(source.width * DOTS_PER_INCH), round(source.height * DOTS_PER_INCH)
 
 
-def drawing(figure: Chart | Picture, stand_in: Callable[[Sheet | Picture], str]) -> Drawing:
+def drawing(figure: Chart | Tree | Picture, stand_in: Callable[[Sheet | Picture], str]) -> Drawing:
     """Lay a figure out. `stand_in` takes each picture that is to be painted, and names it."""
     if isinstance(figure, Picture):
         stated = [Numbers("", figure.numbers, [])] if figure.numbers else []
         return Drawing(stand_in(figure), pixels(figure), None, figure.width, stated, figure.evidence)
-    page = layout.for_a_page(figure)
-    phone = layout.for_a_phone(figure) if figure.width > layout.PHONE_WIDTH + 0.5 else page
+    if isinstance(figure, Tree):
+        page, phone = tree.for_a_page(figure), tree.for_a_phone(figure)
+    else:
+        page = layout.for_a_page(figure)
+        phone = layout.for_a_phone(figure) if figure.width > layout.PHONE_WIDTH + 0.5 else page
     numbers = []
     for (title, cell, tables), (_, phone_cell, phone_tables) in zip(page.panels, phone.panels, strict=True):
         corners = [

@@ -14,6 +14,8 @@ PALE = "#e4e8ed"
 BLUE = "#1f5f9e"
 LIGHT_BLUE = "#9dc0e0"
 ORANGE = "#d9730d"
+DARK_ORANGE = "#8a4200"
+PALE_ORANGE = "#fdeed9"
 
 SEQUENTIAL = ("#f4f8fc", LIGHT_BLUE, BLUE, "#0d2b4a")
 DIVERGING = ("#a04d00", "#f0b878", "#fafafa", LIGHT_BLUE, BLUE)
