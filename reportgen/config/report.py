@@ -12,6 +12,8 @@ from reportgen.errors import suggestion
 from reportgen.kinds import KindName
 
 _NOUN = re.compile(r"\w[\w ’'./-]{0,29}")
+# The first ending that fits a singular, and what replaces it in the plural.
+_PLURALS = {"person$": "people", "sis$": "ses", "(?<=[^aeiou])y$": "ies", "(s|x|z|ch|sh)$": r"\1es", "$": "s"}
 
 
 def _hex_colour(text: Any) -> str:
@@ -34,15 +36,16 @@ def _both_forms(unit: Any) -> list[str]:
     forms = [unit] if isinstance(unit, str) else unit
     is_valid = isinstance(forms, list | tuple) and len(forms) in (1, 2)
     if not is_valid or not all(isinstance(form, str) and _NOUN.fullmatch(form.strip()) for form in forms):
-        raise ValueError("Give a noun of up to 30 letters, such as loan, or both its forms: [person, people]")
+        raise ValueError(
+            "Give a noun of up to 30 letters, such as loan, or both its forms: [child, children]"
+        )
     one, *many = (form.strip() for form in forms)
     if many:
         return [one, *many]
     if re.search(r"[^siu]s$", one):
         raise ValueError(f'"{one}" looks like a plural. Give the singular, or both forms: [loan, loans]')
-    if re.search(r"[^aeiou]y$", one):
-        return [one, f"{one[:-1]}ies"]
-    return [one, one + ("es" if one.endswith(("s", "x", "z", "ch", "sh")) else "s")]
+    ending, plural = next(rule for rule in _PLURALS.items() if re.search(rule[0], one))
+    return [one, re.sub(ending, plural, one, count=1)]
 
 
 class ReportConfig(Section):
@@ -54,7 +57,7 @@ class ReportConfig(Section):
         "row",
         "rows",
     ]
-    """What one row of the data is called, such as `loan`; or both forms, such as `[person, people]`."""
+    """What one row of the data is called, such as `loan`; or both forms, such as `[child, children]`."""
     organisation: Name | None = None
     """Named at the head of page one."""
     logo: ConfigPath | None = None

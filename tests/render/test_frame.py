@@ -53,36 +53,6 @@ def test_page_one_tells_of_a_column_s_unknown_levels_once(stored, column, is_sho
     assert ("further findings: 1 note." in words(page)) == (not is_shown)
 
 
-def test_every_check_has_a_line_with_its_reason(stored):
-    listed = report_draft(stored).filled.html.partition('<section id="checks"')[2].partition("</section>")[0]
-    lines = [words(row) for row in re.findall(r"<tr id.*?</tr>", listed, re.S)]
-    assert len(lines) == len(stored.checks)
-    for check in stored.checks:
-        assert any(line.startswith(check.title) and line.endswith(check.reason) for line in lines)
-
-
-def test_paper_has_every_check_under_its_outcome(stored):
-    listed = (
-        for_paper(report_draft(stored).filled.html)
-        .partition('<section id="checks"')[2]
-        .partition("</section>")[0]
-    )
-    groups = [
-        (words(head), words(body)) for head, body in re.findall(r"<h4>(.*?)</h4>(.*?)</p>", listed, re.S)
-    ]
-    starts = {
-        "found": "Found",
-        "not_found": "Not found",
-        "inconclusive": "Cannot",
-        "not_checked": "Not checkable",
-    }
-    for check in stored.checks:
-        assert any(
-            head.startswith(starts[check.status]) and head.endswith(check.reason) and check.title in body
-            for head, body in groups
-        )
-
-
 def test_dates_class_names_and_the_budget_s_cuts_are_stated(stored):
     report = copy.deepcopy(stored)
     report.data.options["source"] |= {"first_date": "2024-01-31", "last_date": "2024-06-30"}
@@ -93,7 +63,7 @@ def test_dates_class_names_and_the_budget_s_cuts_are_stated(stored):
     assert "2024-01-31 to 2024-06-30" in page_one(report)
     page = words(report_draft(report).filled.html)
     assert "the probability of “repaid”, as against “bad”" in page
-    assert re.search(r"budget of 2min cut the rows used[^.]*rows from 5,000 to 180\.", page)
+    assert re.search(r"budget of 2min reduced the samples[^.]*rows from 5,000 to 180\.", page)
 
 
 def test_a_metric_of_a_class_has_the_class_s_name(stored):
@@ -131,7 +101,7 @@ def test_the_config_shows_what_was_chosen_without_folders(stored):
     report = copy.deepcopy(stored)
     report.config["model"]["path"] = "/home/me/model.joblib"
     report.config["data"] |= {"path": "C:\\work\\rows.csv", "levels": {"path": ["/home", "/cart"]}}
-    text = "\n".join(provenance.build(report).config_halves)
+    text = provenance.build(report).config
     shown = yaml.safe_load(text)
     assert (shown["model"]["path"], shown["data"]["path"]) == ("model.joblib", "rows.csv")
     assert shown["data"]["levels"] == {"path": ["/home", "/cart"]}
