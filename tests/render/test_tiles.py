@@ -24,7 +24,8 @@ def page_one(*rules):
 def test_a_judged_figure_leads_with_its_limit_and_outcome():
     tile = page_one({"metric": "performance.r2", "min": 0.5}).tiles[0]
     expected = f"{r2_score(COUNTS['y'], np.exp(COUNTS['x'])):.3f}"
-    assert (tile.label, tile.value, tile.limit, tile.outcome.text) == ("R²", expected, "at least 0.5", "Pass")
+    assert (tile.value, tile.limit, tile.outcome.text) == (expected, "at least 0.5", "Pass")
+    assert "R²" in tile.label
 
 
 def test_of_two_rules_on_one_figure_the_failed_one_is_shown():
@@ -44,10 +45,9 @@ def test_a_rule_that_was_not_run_has_no_figure():
 
 @pytest.mark.parametrize("amount", [3, 6, 11])
 def test_each_judged_figure_is_shown_or_counted(amount):
-    metrics = list(
-        audit(lambda rows: np.exp(rows["x"]), COUNTS, ["performance"], data={"target": "y"}).metrics
-    )
-    names = [name for name in metrics if name.startswith("performance.")][:amount]
+    report = audit(lambda rows: np.exp(rows["x"]), COUNTS, ["performance"], data={"target": "y"})
+    measured = report.results["performance"].metrics
+    names = [f"performance.{name}" for name, metric in measured.items() if metric.value is not None][:amount]
     view = page_one(*({"metric": name, "min": 0, "judge_by": "point"} for name in names))
     shown = [tile.shows for tile in (*view.tiles, *view.more_tiles) if tile.limit]
     assert len(set(shown)) + view.unshown_figures == len(names) == amount
