@@ -111,16 +111,58 @@ function makePointable(frame) {
   frame.addEventListener("blur", () => show(null));
 }
 
-/** Offer the way back for as long as the place in view was reached by a link within the page. */
+/** Offer the way back for as long as the place in view was reached by a link within the page.
+    "Back" is the first Tab stop after that place, and going back by any means returns the focus to the link. */
 function offerWayBack(bar) {
-  const back = element("button", { type: "button", textContent: "← Back", hidden: true });
+  const back = element("button", { type: "button", textContent: "← Back" });
+  const links = all("a[href]:not([download])");
+  // The place that a link has just led to, until the focus goes elsewhere than to "Back".
+  let arrivedAt = null;
+
+  function arrive() {
+    back.hidden = Boolean(history.state?.isStart);
+    const target = document.querySelector(":target");
+    const origin = links[history.state?.leftBy];
+    arrivedAt = origin ? null : target;
+    if (origin) return origin.focus({ preventScroll: true });
+    if (!target) return;
+    for (const details of all("details:not([open])")) details.open = details.contains(target);
+    if (!target.hasAttribute("tabindex")) target.tabIndex = -1;
+    target.focus({ preventScroll: true });
+  }
+
+  function leave(event) {
+    const link = event.target.closest("a");
+    if (!links.includes(link) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    history.replaceState({ ...history.state, leftBy: links.indexOf(link) }, "");
+    // A link to the place already in the address adds no step to the history, so there would be no way back.
+    if (link.href === location.href) history.pushState(null, "");
+    if (link.getAttribute("href").startsWith("#")) setTimeout(arrive);
+  }
+
+  function tab(event) {
+    if (event.key !== "Tab" || !arrivedAt || back.hidden) return;
+    if (event.target === arrivedAt && !event.shiftKey) {
+      event.preventDefault();
+      back.focus();
+    } else if (event.target === back) {
+      // Tab then goes on from the place, and Shift+Tab stops at it.
+      if (event.shiftKey) event.preventDefault();
+      arrivedAt.focus({ preventScroll: true });
+    }
+  }
+
+  history.replaceState(history.state ?? { isStart: true }, "");
+  back.hidden = Boolean(history.state.isStart);
   bar.prepend(back);
   back.addEventListener("click", () => history.back());
-  history.replaceState("start", "");
-  addEventListener("hashchange", () => {
-    back.hidden = history.state === "start";
-    document.querySelector(":target")?.closest("details")?.setAttribute("open", "");
+  addEventListener("click", leave);
+  addEventListener("keydown", tab);
+  addEventListener("focusin", ({ target }) => {
+    if (target !== arrivedAt && target !== back) arrivedAt = null;
   });
+  // The browser moves the focus to the address's place after these events, so this waits its turn.
+  for (const name of ["popstate", "pageshow"]) addEventListener(name, () => setTimeout(arrive));
 }
 
 all(".drawing").forEach(makePointable);

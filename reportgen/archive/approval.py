@@ -10,6 +10,7 @@ from reportgen.archive.lost import known_sign_offs
 from reportgen.archive.manifest import Approval, Damaged, Manifest, hash_files, plain_file_sha256
 from reportgen.archive.opinion import Review
 from reportgen.archive.runs import newest_approval
+from reportgen.archive.standing import SignOff, Standing, read_standing
 from reportgen.archive.writing import exclusive, publish
 from reportgen.errors import ArchiveError, ReportgenError
 
@@ -21,7 +22,7 @@ def approve(
     comment: str | None,
     key: Path | None,
     review: Review,
-    draw: Callable[[Approval, Path], None],
+    draw: Callable[[Standing, Path], None],
 ) -> Path:
     """Record the sign-off, and return its folder. `draw` writes the reviewed report into that folder."""
     if not name.strip() or not role.strip():
@@ -49,10 +50,13 @@ def approve(
         signer = key and signature.open_key(key, approval.created)
         if review.model_dump(exclude_defaults=True, exclude={"decision"}):
             (prepared / layout.REVIEW).write_text(review.model_dump_json(indent=1), encoding="utf-8")
-        draw(approval, prepared)
+        standing = read_standing(root, manifest.run_id).with_sign_off(SignOff(approval, review, prepared))
+        draw(standing, prepared)
         approval = approval.model_copy(update={"files": hash_files(prepared)})
         if signer is not None:
-            certificate = signature.sign(folder / layout.PDF, prepared, approval, signer)
+            # The run's own PDF shows no decision, so only an unqualified approval may be signed on it.
+            original = folder / layout.PDF if standing.decision == "approve" else None
+            certificate = signature.sign(original, prepared, approval, signer)
             approval = approval.model_copy(
                 update={"certificate_sha256": certificate, "files": hash_files(prepared)}
             )

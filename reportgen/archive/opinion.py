@@ -1,5 +1,6 @@
 """A reviewer's opinion of a run, and the issues and conditions that earlier opinions left open."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -91,18 +92,23 @@ def read_review(folder: Path, approval: Approval) -> Review:
 def open_items(reviews: list[tuple[Approval, Review]]) -> list[dict[str, Any]]:
     """What these reviews, oldest first, leave open. To leave an item out of a later one does not close it.
 
-    A rejection is open until the next decision.
+    A rejection is open until its author withdraws it, or another run is reviewed.
     """
     logged: list[_Logged] = []
     for approval, review in reviews:
         for kind, listed in (("condition", review.conditions), ("issue", review.issues)):
             _log(logged, kind, listed, approval)
     items = [entry.row for entry in logged]
-    if reviews and (approval := reviews[-1][0]).decision == "reject":
-        reason = (reviews[-1][1].conclusion or approval.comment or "").strip().partition("\n\n")[0]
-        text = f"Run {approval.run_id} was rejected. {reason}".strip()
-        return [open_item("rejection", text, approval), *items]
-    return items
+    of_last_run = [pair for pair in reviews if pair[0].run_id == reviews[-1][0].run_id]
+    standing = standing_rejections(approval for approval, _ in of_last_run)
+    return [_rejection(*pair) for pair in of_last_run if pair[0] in standing] + items
+
+
+def _rejection(approval: Approval, review: Review) -> dict[str, Any]:
+    """Its reason is the first paragraph of the conclusion that is not a heading."""
+    text = re.sub(r"(?m)^#{1,6} .*\n+(?=\S)", "", review.conclusion or approval.comment or "")
+    reason = text.strip().partition("\n\n")[0]
+    return open_item("rejection", f"Run {approval.run_id} was rejected. {reason}".strip(), approval)
 
 
 @dataclass(eq=False)
@@ -169,7 +175,16 @@ def open_item(kind: str, text: str, approval: Approval | None = None) -> dict[st
     }
 
 
+def standing_decisions(approvals: Iterable[Approval]) -> list[Approval]:
+    """Among one run's sign-offs, oldest first, each reviewer's last.
+
+    The first one returned governs: rejections come before conditions, and conditions before approvals.
+    """
+    last_of_each = {approval.name.casefold(): approval for approval in approvals}
+    precedence = ("reject", "conditions", "approve")
+    return sorted(last_of_each.values(), key=lambda approval: precedence.index(approval.decision))
+
+
 def standing_rejections(approvals: Iterable[Approval]) -> list[Approval]:
     """Among one run's sign-offs, oldest first, the rejections that their own authors have not withdrawn."""
-    last_of_each = {approval.name.casefold(): approval for approval in approvals}
-    return [approval for approval in last_of_each.values() if approval.decision == "reject"]
+    return [approval for approval in standing_decisions(approvals) if approval.decision == "reject"]

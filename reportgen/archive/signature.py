@@ -3,13 +3,14 @@
 import io
 import logging
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from reportgen.archive import layout
-from reportgen.archive.manifest import Approval
+from reportgen.archive.manifest import Approval, plain_file_sha256
 from reportgen.errors import ReportgenError
 from reportgen.extras import import_extra
 
@@ -18,7 +19,8 @@ PASSWORD_VARIABLE = "REPORTGEN_KEY_PASSWORD"
 
 def statement(approval: Approval) -> str:
     """What the signer declares. Stored signatures are checked against it, so its wording is fixed."""
-    covered = [name for name in (layout.REVIEW, layout.REVIEWED_HTML) if name in approval.files]
+    unsigned = (layout.REVIEW, layout.REVIEWED_HTML, layout.REVIEWED_DOCX)
+    covered = [name for name in unsigned if name in approval.files]
     return (
         f"Run {approval.run_id} (manifest SHA-256 {approval.manifest_sha256}) {approval.outcome} "
         f"by {approval.name} as {approval.role} at {approval.created:%Y-%m-%dT%H:%M:%SZ}"
@@ -34,16 +36,21 @@ def _import_pyhanko(purpose: str) -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def sign(pdf: Path, folder: Path, approval: Approval, signer: Any) -> str:
-    """Sign a copy of the run's PDF, and the reviewed PDF, in `folder`. Returns the certificate's SHA-256."""
+def sign(original: Path | None, folder: Path, approval: Approval, signer: Any) -> str:
+    """Sign the reviewed PDF in `folder`, write report-signed.pdf there, and return the certificate's SHA-256.
+
+    report-signed.pdf is a signed copy of the run's `original` PDF or, without that, of the reviewed one.
+    """
     from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
     from pyhanko.sign import fields, signers
 
-    sources = {layout.SIGNED_PDF: pdf, layout.REVIEWED_PDF: folder / layout.REVIEWED_PDF}
-    contents = {name: path.read_bytes() for name, path in sources.items() if path.is_file()}
+    reviewed = folder / layout.REVIEWED_PDF
+    sources = {layout.SIGNED_PDF: original, layout.REVIEWED_PDF: reviewed}
+    contents = {name: path.read_bytes() for name, path in sources.items() if path and path.is_file()}
     if not contents:
+        remedy = "run it again" if original else "install Pango, which draws PDFs"
         raise ReportgenError(
-            f"This run has no {pdf.name} to sign. Approve it without --key, or run it again."
+            f"This run has no {(original or reviewed).name} to sign. Leave --key out, or {remedy}."
         )
     details = signers.PdfSignatureMetadata(
         field_name="Approval",
@@ -55,6 +62,8 @@ def sign(pdf: Path, folder: Path, approval: Approval, signer: Any) -> str:
         with (folder / name).open("w+b") as signed:
             writer = IncrementalPdfFileWriter(io.BytesIO(content))
             signers.sign_pdf(writer, details, signer=signer, output=signed)
+    if original is None:
+        shutil.copyfile(reviewed, folder / layout.SIGNED_PDF)
     return str(signer.signing_cert.sha256.hex())
 
 
@@ -110,7 +119,8 @@ def faults(signed: Path, original: Path, approval: Approval, trusted: list[Any])
     if not (status.intact and status.valid and status.coverage.name == "ENTIRE_FILE"):
         yield "was changed after it was signed"
     # Signing only appends to a PDF.
-    is_copy = signed.name == layout.SIGNED_PDF and original.is_file()
+    is_reviewed = plain_file_sha256(signed) == plain_file_sha256(signed.with_name(layout.REVIEWED_PDF))
+    is_copy = not is_reviewed and original.is_file()
     if is_copy and not signed.read_bytes().startswith(original.read_bytes()):
         yield f"is not a copy of the run's {original.name}"
     if reason != statement(approval) or status.signing_cert.sha256.hex() != approval.certificate_sha256:

@@ -65,8 +65,9 @@ def approve(
     say(f"Approval: {folder / layout.APPROVAL}")
     if (folder / layout.SIGNED_PDF).exists():
         say(f"Signed:   {folder / layout.SIGNED_PDF}")
-    for path in filter(Path.exists, (folder / layout.REVIEWED_HTML, folder / layout.REVIEWED_PDF)):
-        say_path(path)
+    for name in (layout.REVIEWED_HTML, layout.REVIEWED_PDF, layout.REVIEWED_DOCX):
+        if (folder / name).exists():
+            say_path(folder / name)
 
 
 def pack(
@@ -80,6 +81,7 @@ def pack(
     from reportgen.commands import pack as command
 
     path, found = command.pack(run, out, with_inputs=not without_inputs)
+    _say_rejections(found.approvals)
     inputs = [f"{plural(found.inputs, 'file')} of its model or data"] if found.inputs else []
     say(f"Packed {listing(['the run', plural(len(found.approvals), 'sign-off'), *inputs])} into {path}.")
     for sentence in command.personal_data(run, with_inputs=bool(found.inputs)):
@@ -115,6 +117,7 @@ def verify(
         # Only now: a config that fails its hash is not to be loaded.
         if replay:
             _replay(found.runs[0], overrides or [])
+    _say_rejections(found.approvals)
     for approval in found.approvals:
         say(_describe(approval, trusted=bool(trust)))
     rejections = sum(approval.decision == "reject" for approval in found.approvals)
@@ -125,6 +128,16 @@ def verify(
     if trust and not found.approved:
         say("NOT APPROVED. The rejection is genuine, and --trust asks for an approval.")
         raise typer.Exit(ExitStatus.FAILED)
+
+
+def _say_rejections(approvals: list["Approval"]) -> None:
+    """Name each run that stands rejected, whatever its other sign-offs say."""
+    from reportgen.archive.opinion import standing_rejections
+
+    for run_id in dict.fromkeys(approval.run_id for approval in approvals):
+        if rejections := standing_rejections(approval for approval in approvals if approval.run_id == run_id):
+            names = listing(rejection.name for rejection in rejections)
+            say(f"REJECTED: run {run_id} stands rejected by {names}, whatever its policy result.")
 
 
 def _fail_on(differences: list[str], conclusion: str) -> None:

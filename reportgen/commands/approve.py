@@ -8,6 +8,7 @@ from reportgen.archive import approval, layout
 from reportgen.archive.history import read_entries
 from reportgen.archive.manifest import Approval, Decision
 from reportgen.archive.opinion import Condition, Review, standing_rejections
+from reportgen.archive.standing import Standing
 from reportgen.archive.store import load
 from reportgen.commands.recording import redraw_history
 from reportgen.commands.review import read_review_file
@@ -41,14 +42,14 @@ def approve(
     # A bare sign-off does not hang on the reviewed report, and needs none where the run has no documents.
     bare = decision is None and review_file is None
 
-    def draw(signed_off: Approval, folder: Path) -> None:
-        if bare and not (report.html_path or report.pdf_path):
+    def draw(standing: Standing, folder: Path) -> None:
+        if bare and not {"html", "pdf", "docx"} & set(report.config["output"]["formats"]):
             return
         # Only here, because the drawing libraries are slow to import.
-        from reportgen.render.reviewed import write_reviewed
+        from reportgen.render.reviewed import reviewed_formats, write_reviewed
 
         try:
-            write_reviewed(report, signed_off, review, folder, progress)
+            write_reviewed(report, standing, folder / layout.REVIEWED, reviewed_formats(report), progress)
         except Exception as error:
             if not bare:
                 raise
@@ -68,13 +69,12 @@ def describe_decision(folder: Path) -> str:
     if decided.decision == "reject":
         result = "It will not serve as a baseline."
     elif rejections:
-        result = (
-            f"It is no baseline, because {listing(rejection.name for rejection in rejections)} rejected it."
-        )
+        names = listing(rejection.name for rejection in rejections)
+        result = f"It still stands rejected by {names}, and so is no baseline."
     else:
         result = "It is now the baseline."
     verdict = entry.manifest.summary.verdict.replace("_", " ")
-    return f"{decided.outcome.capitalize()} {decided.run_id} (verdict: {verdict}). {result}"
+    return f"{decided.outcome.capitalize()} {decided.run_id} (policy result: {verdict}). {result}"
 
 
 def _with_decision(written: Review | None, given: Decision | None, comment: str | None) -> Review:

@@ -44,13 +44,14 @@ def write_skeleton(run: Path, out: Path) -> None:
 
 def _skeleton(report: Report, still_open: list[dict[str, Any]]) -> Iterator[str]:
     yield from _comment(f"A review of {report.config['title']}, as of {report.provenance['as_of']}.")
-    yield from _comment(f"The policy's verdict: {report.verdict.replace('_', ' ')}.")
+    yield from _comment(f"The policy's result: {report.verdict.replace('_', ' ')}.")
     for verdict in report.verdicts:
         if verdict.outcome != "pass":
             yield from _comment(f"{verdict.id} ({verdict.outcome.replace('_', ' ')}): {verdict.message}")
     yield f"run: {report.provenance['run_id']}\n"
     yield "# approve, conditions or reject\ndecision:\n"
-    yield "# Your conclusion, indented on the lines below. It opens the reviewed report.\nconclusion: |\n"
+    yield "# Your conclusion, indented on the lines below. It opens the reviewed report."
+    yield "# Markdown works here, and in every condition, issue and comment.\nconclusion: |\n"
     yield "# Conditions and issues show in every later report, until a review gives them status: closed."
     yield "conditions:"
     yield from _carried_over(still_open, "condition")

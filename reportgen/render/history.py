@@ -7,7 +7,8 @@ from datetime import date, timedelta
 from reportgen import wording
 from reportgen.archive import layout
 from reportgen.archive.history import Entry
-from reportgen.archive.manifest import Summary
+from reportgen.archive.manifest import Approval, Summary
+from reportgen.archive.opinion import standing_decisions
 from reportgen.contract.chart import Chart
 from reportgen.contract.registry import built_in
 from reportgen.contract.table import Column, Table, Text
@@ -31,12 +32,13 @@ class Listing:
 class SeriesView:
     name: str
     # The newest run's verdict, and all that is said of it.
-    verdict: Text
+    verdict: list[Text]
     remarks: str
     first: date
     last: date
     runs: int
     failures: int
+    rejections: int
     newest: Table
     older: Table
     charts: dict[str, Chart]
@@ -58,7 +60,7 @@ def history_lines(entries: list[Entry]) -> list[str]:
         table = [["Run", "As of", "Verdict", *headings, ""]]
         for run in runs:
             summary = run.summary
-            row = [run.entry.run_id, str(summary.as_of), _verdict(run).text.lower()]
+            row = [run.entry.run_id, str(summary.as_of), " ".join(part.text for part in _verdict(run)).lower()]
             row += [wording.number(value_of(summary, metric)) for metric in scores]
             for trend in trends:
                 named = leading([summary], trend).items()
@@ -107,7 +109,7 @@ def _remarks(summary: Summary) -> list[str]:
     named = {
         "Failed": summary.failed_rules,
         "Waived": [rule for rule, outcome in summary.exceptions.items() if outcome == "waived"],
-        "Warned of": [rule for rule, outcome in summary.exceptions.items() if outcome == "warning"],
+        "Warning from": [rule for rule, outcome in summary.exceptions.items() if outcome == "warning"],
         "Serious:": summary.serious,
     }
     remarks = [
@@ -117,7 +119,20 @@ def _remarks(summary: Summary) -> list[str]:
     return remarks + [text for text in summary.changes if text not in summary.serious]
 
 
-def _verdict(run: Listing) -> Text:
+def _governing(entry: Entry) -> Approval | None:
+    return next(iter(standing_decisions(entry.approvals.values())), None)
+
+
+def _verdict(run: Listing) -> list[Text]:
+    """A rejection or an approval's conditions come before the policy's result."""
+    policy, governing = _policy_result(run), _governing(run.entry)
+    if governing is None or governing.decision == "approve" or run.entry.problem:
+        return [policy]
+    decision = Text(governing.outcome.capitalize(), "fail" if governing.decision == "reject" else "caution")
+    return [decision, Text(f"(policy: {policy.text.lower()})", "muted", new_line=True)]
+
+
+def _policy_result(run: Listing) -> Text:
     """Only a pass with nothing against it reads "Pass"."""
     summary = run.summary
     if run.entry.problem:
@@ -130,13 +145,28 @@ def _verdict(run: Listing) -> Text:
 
 
 def _sign_offs(entry: Entry) -> Iterator[Text]:
+    standing = standing_decisions(entry.approvals.values())
     for name, approval in entry.approvals.items():
-        yield Text(
-            f"{approval.outcome.capitalize()} by {approval.name} ({approval.role}).",
-            "strong" if approval.decision == "reject" else "plain",
-            path=f"{layout.APPROVALS}/{name}/{layout.REVIEWED_HTML}"
-            * (layout.REVIEWED_HTML in approval.files),
-        )
+        words = f"{approval.outcome.capitalize()} by {approval.name} ({approval.role})"
+        path = _reviewed_page(name, approval)
+        if not any(approval is other for other in standing):
+            yield Text(f"{words}, who later decided again.", "muted", path=path)
+        else:
+            yield Text(f"{words}.", "strong" if approval.decision == "reject" else "plain", path=path)
+
+
+def _reviewed_page(name: str, approval: Approval) -> str:
+    return f"{layout.APPROVALS}/{name}/{layout.REVIEWED_HTML}" * (layout.REVIEWED_HTML in approval.files)
+
+
+def _report(entry: Entry) -> str:
+    """The path of the run's report. Once a reviewer has rejected it or set conditions, the report says so."""
+    governing = _governing(entry)
+    if governing and governing.decision != "approve":
+        name = next(name for name in reversed(entry.approvals) if entry.approvals[name] is governing)
+        if page := _reviewed_page(name, governing):
+            return page
+    return _document(entry, "report.html", layout.PDF)
 
 
 def _document(entry: Entry, *names: str) -> str:
@@ -152,8 +182,10 @@ def _plain_remarks(run: Listing) -> str:
 
 def _linked_remarks(run: Listing) -> list[Text]:
     words = [Text(run.remarks)] if run.remarks else []
-    if run.summary.changes and (page := _document(run.entry, "report.html")):
-        words.append(Text("What changed.", link=("changes",), path=page))
+    was_compared = run.entry.manifest and "tables/changes.runs.csv" in run.entry.manifest.files
+    if was_compared and (page := _report(run.entry)):
+        text = "What changed." if run.summary.changes else "Comparison with earlier runs."
+        words.append(Text(text, link=("changes",), path=page))
     return [*words, *_sign_offs(run.entry), *[Text("Baseline", "note")] * run.is_baseline]
 
 
@@ -166,9 +198,7 @@ def _series_view(name: str, listed: list[Listing]) -> SeriesView:
 
     columns = [
         Column("As of", lambda run: str(run.summary.as_of)),
-        Column(
-            "Run", lambda run: Text(run.entry.run_id, path=_document(run.entry, "report.html", layout.PDF))
-        ),
+        Column("Run", lambda run: Text(run.entry.run_id, path=_report(run.entry))),
         Column("Verdict", _verdict),
         *map(score, headlines(summaries)[:2]),
         Column("Model", lambda run: Text((run.summary.model_sha256 or "–")[:8], "code")),
@@ -182,6 +212,7 @@ def _series_view(name: str, listed: list[Listing]) -> SeriesView:
         last=summaries[-1].as_of,
         runs=len(listed),
         failures=sum(summary.verdict == "fail" for summary in summaries),
+        rejections=sum(bool(run.entry.approvals) and run.entry.approval is None for run in runs),
         newest=Table.of(newest_first[:NEWEST_LISTED], *columns),
         older=Table.of(newest_first[NEWEST_LISTED:], *columns),
         charts=history_charts.charts(summaries) if len(runs) > 1 else {},

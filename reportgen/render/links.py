@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
+from urllib.parse import quote
 
 # What the macros `shows`, `link` and `reference` leave in the page.
 # A pattern that begins with plain text is searched for many times faster.
@@ -25,6 +26,15 @@ def encoded(names: tuple[str, ...]) -> str:
 def place(names: tuple[str, ...]) -> str:
     """What makes the element that follows it the place of these names."""
     return f"<!--shows {encoded(names)}-->" if names else ""
+
+
+def file_address(path: str, run_id: str | None = None, superseded: Mapping[str, str] | None = None) -> str:
+    """The address of a file that is given by its path from the run's folder.
+
+    With a `run_id` the page is a reviewed report. It lies in a folder under approvals, beside the files that
+    supersede some of the run's own.
+    """
+    return quote((superseded or {}).get(path) or (f"../../{run_id}/{path}" if run_id else path))
 
 
 def metric_places(name: str) -> tuple[str, ...]:

@@ -1,61 +1,98 @@
-"""The reviewed report: a reviewer's opinion, and after it the run's report as drawn from its results."""
+"""The reviewed report: the run's report, with its reviewers' opinions above the policy's result."""
 
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from reportgen import privacy, wording
 from reportgen.archive import layout
-from reportgen.archive.manifest import Approval
-from reportgen.archive.opinion import Condition, Issue, Review
+from reportgen.archive.opinion import Condition, Issue
+from reportgen.archive.standing import SignOff, Standing
 from reportgen.contract.table import Column, Style, Table, Text
 from reportgen.progress import Progress
 from reportgen.render import workers
-from reportgen.render.comparison import verdict_badge
 from reportgen.render.documents import write_page
 from reportgen.render.html import render_page, section_views
+from reportgen.render.pdf import weasyprint_if_usable
 from reportgen.results import Report
-from reportgen.results.problem_text import serious_text
 
-FORMATS = ("html", "pdf")
 _SEVERITY_STYLES: dict[str, Style] = {"high": "serious", "medium": "caution", "low": "note"}
 
 
+def reviewed_formats(report: Report) -> list[str]:
+    """Always a page and a PDF, and a Word file if the run has one."""
+    return ["html", "pdf", *["docx"] * ("docx" in report.config["output"]["formats"])]
+
+
 def write_reviewed(
-    report: Report, approval: Approval, review: Review, folder: Path, progress: Progress
-) -> None:
-    """Write report-reviewed.html and .pdf. Nobody is to sign a report with a gap, so a gap raises."""
+    report: Report, standing: Standing, stem: Path, formats: Collection[str], progress: Progress
+) -> list[Path]:
+    """Write `stem`.html and the other formats. Nobody is to sign a report with a gap, so a gap raises."""
     assert report.folder is not None
-    sources = (report.folder / layout.MANIFEST, folder / layout.REVIEW)
+    newest = standing.sign_offs[-1:]
+    sources = (report.folder / layout.MANIFEST, *(sign_off.folder / layout.REVIEW for sign_off in newest))
     attachments = privacy.attachments(report) | {
         file.name: file.read_bytes() for file in sources if file.is_file()
     }
-    with workers.pool(None, FORMATS):
+    created = newest[0].approval.created if newest else datetime.fromisoformat(report.provenance["created"])
+    with workers.pool(None, formats):
         with progress.stage("figures"):
             views, crashed = section_views(report)
-            context = {
-                "views": views,
-                "crashed_sections": crashed,
-                "opinion": _opinion(report, approval, review),
-            }
+            opinion = _opinion(report, standing) | {"files": _other_files(stem, formats)}
+            if "summary" in views and opinion["overrules"] and views["summary"].tone == "pass":
+                views["summary"] = replace(views["summary"], tone="not_judged")
+            context = {"views": views, "crashed_sections": crashed, "opinion": opinion}
             page = render_page("reviewed.html.j2", context, report=report, progress=progress, jobs=None)
         if failures := [*crashed, *page.failures]:
             raise RuntimeError(
                 f"The reviewed report lacks {wording.listing(failures)}, which could not be drawn."
             )
         with progress.stage("documents"):
-            write_page(
-                page.html,
-                (folder / layout.REVIEWED_HTML).with_suffix(""),
-                FORMATS,
-                approval.created,
-                attachments,
-            )
+            return write_page(page.html, stem, formats, created, attachments)
 
 
-def _opinion(report: Report, approval: Approval, review: Review) -> dict[str, Any]:
+def status(standing: Standing) -> str:
+    """The governing decision, as a title gives it."""
+    if standing.decision == "unknown":
+        return "Sign-off missing or damaged"
+    return standing.in_force[0].approval.outcome.capitalize()
+
+
+def _other_files(stem: Path, formats: Collection[str]) -> dict[str, str]:
+    """The files that are written beside the page, by the names of the run's own that they supersede."""
+    written = {"pdf": "pdf" in formats and weasyprint_if_usable(), "docx": "docx" in formats}
+    return {f"report.{suffix}": f"{stem.name}.{suffix}" for suffix in written if written[suffix]}
+
+
+def _opinion(report: Report, standing: Standing) -> dict[str, Any]:
+    reviews = list(map(_review, standing.in_force))
+    remarks: dict[str, dict[str, list[tuple[str, str]]]] = {}
+    for kind in ("findings", "sections"):
+        remarks[kind] = defaultdict(list)
+        for review in reviews:
+            for name, text in review[kind].items():
+                remarks[kind][name].append((review["name"], text))
+    return {
+        # A user's copy of the sign-off section reads these of the review that governs.
+        **{key: reviews[0][key] if reviews else "" for key in ("name", "role", "answer", "date")},
+        **remarks,
+        "decision": standing.decision,
+        "status": status(standing),
+        "overrules": standing.decision in ("reject", "unknown"),
+        "reviews": reviews,
+        "lost": standing.lost,
+        "manifest_sha256": standing.sign_offs[-1].approval.manifest_sha256 if reviews else None,
+        "titles": {finding.code: finding.title for finding in report.findings},
+    }
+
+
+def _review(sign_off: SignOff) -> dict[str, Any]:
+    approval, review = sign_off.approval, sign_off.review
     # With no review file, the comment is the condition, and is not said twice.
     comment = None if approval.comment in [item.text for item in review.conditions] else approval.comment
-    unmet = [verdict for verdict in report.verdicts if verdict.outcome != "pass"]
     issues = Table.of(
         review.issues,
         Column("Issue", _issue_words),
@@ -70,17 +107,11 @@ def _opinion(report: Report, approval: Approval, review: Review) -> dict[str, An
         "name": approval.name,
         "role": approval.role,
         "date": approval.created.date().isoformat(),
-        "manifest_sha256": approval.manifest_sha256,
-        "paragraphs": _paragraphs(review.conclusion) + _paragraphs(comment),
-        "verdict": verdict_badge(report),
-        "failed": [wording.quoted(verdict.id) for verdict in unmet if verdict.blocking],
-        "not_passed": [wording.quoted(verdict.id) for verdict in unmet if not verdict.blocking],
-        "serious": serious_text(report.problems),
+        "conclusions": [text for text in (review.conclusion, comment) if text],
         "conditions": [(condition.text, _terms(condition)) for condition in review.conditions],
         "issues": issues,
-        "findings": {code: text.strip() for code, text in review.findings.items() if text},
-        "sections": {name: text.strip() for name, text in review.sections.items() if text},
-        "titles": {finding.code: finding.title for finding in report.findings},
+        "findings": {code: text for code, text in review.findings.items() if text},
+        "sections": {name: text for name, text in review.sections.items() if text},
     }
 
 
@@ -95,9 +126,5 @@ def _terms(condition: Condition) -> str:
 
 def _issue_words(issue: Issue) -> list[Text]:
     words = [Text(issue.id, "strong")] if issue.id else []
-    words += [Text(line, new_line=index > 0) for index, line in enumerate(issue.text.splitlines())]
+    words.append(Text(issue.text, "markdown"))
     return words + ([Text("(the finding)", link=(f"finding-{issue.finding}",))] if issue.finding else [])
-
-
-def _paragraphs(text: str | None) -> list[str]:
-    return [paragraph.strip() for paragraph in (text or "").split("\n\n") if paragraph.strip()]

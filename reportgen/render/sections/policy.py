@@ -20,7 +20,7 @@ class PolicyView:
     standings: list[tuple[str, int]]
     blocking: int
     has_exceptions: bool
-    # The figures that fell short of a rule that covers several, and how many more there is no room for.
+    # The metrics that fell short of a rule that covers several, and how many more there is no room for.
     part_table: Table
     more_parts: int
 
@@ -34,7 +34,7 @@ def build(report: Report) -> PolicyView | None:
     )
     rules = Table.of(
         verdicts,
-        Column("Outcome", _rule_badge, ordered=True),
+        Column("Result", _rule_badge, ordered=True),
         Column("Rule", lambda verdict: _requirement(verdict, configured[verdict.id])),
         Column("Evidence", lambda verdict: _evidence(report, verdict, configured[verdict.id])),
         row_evidence=lambda verdict: [f"rule {verdict.id}"],
@@ -69,7 +69,7 @@ def _requirement(verdict: Verdict, rule: dict[str, Any]) -> list[Text | str | No
 def _evidence(report: Report, verdict: Verdict, rule: dict[str, Any]) -> list[Text | str | None]:
     return [
         verdict.message,
-        "Judged by the value alone." if rule["judge_by"] == "point" else None,
+        "Judged by the point estimate, without its interval." if rule["judge_by"] == "point" else None,
         "This rule only warns." if verdict.warning_only else None,
         Text("", link=tuple(rule_places(report, verdict))),
         Text(_waiver_note(verdict.waiver), "muted", new_line=True) if verdict.waiver else None,
@@ -94,9 +94,9 @@ def _parts_table(parts: list[dict[str, Any]]) -> Table:
 
     return Table.of(
         parts,
-        Column("Outcome", lambda part: Text.badge(part["outcome"])),
+        Column("Result", lambda part: Text.badge(part["outcome"])),
         Column("Rule", lambda part: Text(part["id"], link=(f"rule {part['id']}",))),
-        Column("Figure", lambda part: Text(part["label"], link=metric_places(part["metric"]))),
+        Column("Metric", lambda part: Text(part["label"], link=metric_places(part["metric"]))),
         Column("Value", value),
     )
 
@@ -111,8 +111,13 @@ def rule_places(report: Report, verdict: Verdict) -> list[str]:
         places += [f"finding-{code}", f"check {code}"]
     elif verdict.checks and verdict.checks[0].get("metric"):
         places += metric_places(verdict.checks[0]["metric"])[:-1]
-    elif column := rule.get("monotonic") or rule.get("unused"):
+    elif column := rule.get("monotonic"):
         places += feature_places(column)
+    elif column := rule.get("unused"):
+        # The row of its proxies or its importance, in the section that settled the rule. For a column that
+        # has no such row and is no feature, the evidence is the table of features that lacks it.
+        places += [f"{verdict.section}.{metric}.{column}" for metric in ("proxy_strength", "share")]
+        places += [*feature_places(column), "data.features"]
     return [*places, verdict.section] if verdict.section else places
 
 
