@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.contract.number_format import NUMBER, NumberFormat
 from reportgen.results import Measured, Metric, Outcome, Report, Severity, records
 
-Style = Literal["plain", "strong", "muted", "code"] | Outcome | Severity
+Style = Literal["plain", "strong", "muted", "code", "markdown"] | Outcome | Severity
 # A field's name, the names of an estimate's three fields, or a function of the record.
 Source = str | tuple[str, str, str] | Callable[[Any], Any]
 
@@ -38,7 +38,7 @@ class Text:
 
     @property
     def is_badge(self) -> bool:
-        return self.style not in ("plain", "strong", "muted", "code")
+        return self.style not in ("plain", "strong", "muted", "code", "markdown")
 
     @classmethod
     def badge(cls, outcome: str) -> Self:

@@ -60,7 +60,11 @@ def history_lines(entries: list[Entry]) -> list[str]:
         table = [["Run", "As of", "Verdict", *headings, ""]]
         for run in runs:
             summary = run.summary
-            row = [run.entry.run_id, str(summary.as_of), " ".join(part.text for part in _verdict(run)).lower()]
+            row = [
+                run.entry.run_id,
+                str(summary.as_of),
+                " ".join(part.text for part in _verdict(run)).lower(),
+            ]
             row += [wording.number(value_of(summary, metric)) for metric in scores]
             for trend in trends:
                 named = leading([summary], trend).items()

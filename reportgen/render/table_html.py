@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from reportgen.contract.table import Cell, Column, Table, Text
 from reportgen.render import links
+from reportgen.render.comments import comment_html
 
 # A longer word may be broken anywhere, or it would push the next cell off the page.
 LONGEST_WHOLE_WORD = 28
@@ -67,6 +68,8 @@ def has_long_word(text: str) -> bool:
 
 
 def _words(part: Text, file_address: Callable[[str], str]) -> str:
+    if part.style == "markdown":
+        return str(comment_html(part.text))
     html = _STYLES.get(part.style, f'<span class="badge {escape(part.style)}">{{}}</span>').format(
         escape(part.text)
     )

@@ -15,7 +15,6 @@ from functools import partial
 from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import quote
 
 from jinja2 import (
     ChoiceLoader,
@@ -33,6 +32,7 @@ from reportgen import wording
 from reportgen.contract.registry import built_in, metric_label
 from reportgen.contract.table import feature_places
 from reportgen.render import fonts, links
+from reportgen.render.comments import comment_html
 from reportgen.render.depth import brief_sections
 from reportgen.render.markdown import markdown
 from reportgen.render.outline import Listed, Outline, estimate, keeping_exact
@@ -122,9 +122,10 @@ def _stand_in(name: str) -> str:
 def _filled(
     name: str, context: Mapping[str, Any], report: Report | None, templates: Mapping[str, str]
 ) -> Filled:
-    # A reviewed report lies in a folder under approvals.
-    folder = f"../../{report.provenance['run_id']}/" if report and "opinion" in context else ""
-    environment, outline = _environment(report, templates), Outline(lambda path: quote(folder + path))
+    address = partial(links.file_address)
+    if report and "opinion" in context:
+        address = partial(address, run_id=report.provenance["run_id"], superseded=context["opinion"]["files"])
+    environment, outline = _environment(report, templates), Outline(address)
     # The widths of columns are reckoned for our own type and spacing.
     is_restyled = any(name.endswith(".css") or name in _STYLED for name in templates)
     environment.globals.update(
@@ -171,6 +172,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         **{name: keeping_exact(getattr(wording, name)) for name in _NUMBERS},
         label=report.label if report else str,
         class_name=report.class_name if report else lambda value: value,
+        comment=comment_html,
         encoded=links.encoded,
         feature_places=feature_places,
         finding_places=links.finding_places,

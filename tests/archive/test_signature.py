@@ -57,8 +57,7 @@ def test_trust_is_not_met_by_an_absent_or_unsigned_approval(run, tmp_path):
     assert faults(run, certificate) == ["it is not signed"]
 
 
-def test_trust_is_not_met_by_a_signed_rejection(run, signed, tmp_path, monkeypatch):
-    monkeypatch.setattr("reportgen.render.reviewed.write_reviewed", lambda *_: None)
+def test_trust_is_not_met_by_a_signed_rejection(run, signed, tmp_path):
     trust = ("--trust", tmp_path / "reviewer.crt")
     assert cli("verify", run, *trust).exit_code == 0
     assert approve(run, "--key", tmp_path / "reviewer.p12", "--decision", "reject").exit_code == 0

@@ -24,7 +24,7 @@ def follow(page, link):
     link.press("Enter")
     target = page.locator(":target")
     assert 0 <= target.bounding_box()["y"] < page.viewport_size["height"]
-    assert target.evaluate("target => getComputedStyle(target).outlineStyle") == "solid"
+    assert target.evaluate("target => getComputedStyle(target).outlineStyle") == "dashed"
     return target
 
 
@@ -47,7 +47,7 @@ class TestWithoutScripts:
             assert target.evaluate("target => target.tagName") == tag
             assert text in target.inner_text()
         assert "=1+1" in follow(page, page.locator(".opening .finding.serious a").first).inner_text()
-        page.locator(".way-back a").press("Enter")
+        page.get_by_role("link", name="Top").press("Enter")
         assert page.locator("h1").bounding_box()["y"] > 0
 
     def test_a_table_is_saved_as_numbers(self, without_scripts, applicants):

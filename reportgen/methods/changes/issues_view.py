@@ -39,5 +39,4 @@ def build(report: Report) -> OpenIssues | None:
 
 def _wording(issue: Issue) -> list[Text]:
     name = " ".join(filter(None, [issue["kind"].capitalize(), issue["id"]]))
-    lines = (Text(line, new_line=index > 0) for index, line in enumerate(issue["text"].splitlines()))
-    return [Text(f"{name}.", "strong"), *lines]
+    return [Text(f"{name}.", "strong"), Text(issue["text"], "markdown")]
