@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Iterator
 from datetime import date
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from reportgen.audit.inputs import Inputs, open_inputs
+from reportgen.authored.reading import quoted_metrics
+from reportgen.config.policy import Rule
 from reportgen.config.schema import Config
 from reportgen.contract.declaration import imported
 from reportgen.errors import Problem, suggestion
@@ -40,9 +43,15 @@ def _unusable_options(config: Config, inputs: Inputs) -> Iterator[Problem]:
         if problems := config.registry.methods[name].problems:
             yield from imported(problems)(config, options, model, data)
     columns = data.source.get("columns", [*data.frame, *data.others])
-    yield from policy.problems(
-        config, data.features, columns=columns, outputs=model.outputs, classes=model.classes
+    misnamed = partial(
+        policy.problems, features=data.features, columns=columns, outputs=model.outputs, classes=model.classes
     )
+    yield from misnamed(config)
+    # A metric that a text quotes is checked as a rule on that metric would be.
+    for section, place, metric in quoted_metrics(config):
+        as_rule = config.model_copy(update={"policy": [Rule.model_construct(id=section, metric=metric)]})
+        for problem in misnamed(as_rule):
+            yield Problem(("report", "text", section), f"{place}: {problem.message}")
 
 
 def _misnamed_features(config: Config, inputs: Inputs) -> Iterator[Problem]:

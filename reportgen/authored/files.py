@@ -45,7 +45,8 @@ def located(given: str, start: Path, folder: Path) -> Path:
 
 
 def read_markdown(path: Path, given: str) -> str:
-    if path.suffix.lower() not in _SUFFIXES and os.path.isfile(path):
+    _check_is_file(path, given)
+    if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f'"{given}" is not a Markdown file. Save it as plain text, with the ending .md.')
     content = _content(path, given, MAX_TEXT_BYTES)
     try:
@@ -64,6 +65,7 @@ def read_picture(path: Path, given: str) -> Picture:
     """The picture upright, on white, no larger than a page needs, and without any of its file's metadata."""
     from PIL import Image, ImageOps
 
+    _check_is_file(path, given)
     content = _content(path, given, MAX_PICTURE_BYTES)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -81,7 +83,11 @@ def read_picture(path: Path, given: str) -> Picture:
     width, height = (max(1, round(side * scale)) for side in upright.size)
     kind = "png" if image.format == "PNG" else "jpeg"
     _bare_pixels(upright).save(file := io.BytesIO(), kind, quality=88)
-    return Picture(src=f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}", width=width, height=height)
+    return Picture(
+        src=f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}",
+        width=width,
+        height=height,
+    )
 
 
 def _bare_pixels(image: "Image") -> "Image":
@@ -97,15 +103,23 @@ def _bare_pixels(image: "Image") -> "Image":
     return bare
 
 
+def _check_is_file(path: Path, given: str) -> None:
+    """To open a named pipe would wait for ever."""
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        hint = suggestion(path.name, (file.name for file in path.parent.glob("*")))
+        raise ValueError(f'There is no file "{given}" ({path}).{hint}') from None
+    except OSError as error:
+        raise ValueError(f'Cannot read "{given}": {error.strerror}.') from None
+    if not stat.S_ISREG(mode):
+        raise ValueError(f'"{given}" is {"a folder" if stat.S_ISDIR(mode) else "not an ordinary file"}.')
+
+
 def _content(path: Path, given: str, limit: int) -> bytes:
     try:
-        if not stat.S_ISREG(mode := path.stat().st_mode):
-            raise ValueError(f'"{given}" is {"a folder" if stat.S_ISDIR(mode) else "not an ordinary file"}.')
         with path.open("rb") as stream:
             content = stream.read(limit + 1)
-    except FileNotFoundError:
-        beside = [file.name for file in path.parent.glob("*")]
-        raise ValueError(f'There is no file "{given}" ({path}).{suggestion(path.name, beside)}') from None
     except OSError as error:
         raise ValueError(f'Cannot read "{given}": {error.strerror}.') from None
     if len(content) > limit:

@@ -46,7 +46,9 @@ def mistake_in(name: str, config: Config) -> str | None:
             return f'"{name}" names no known metric. {_FORMS}'
         same_ending = [known for known in registry.metrics if known.partition(".")[2] == name]
         hint = f' Did you mean "{same_ending[0]}"?' if same_ending else suggestion(name, registry.metrics)
-        otherwise = ' Write it as METHOD.METRIC: "performance.roc_auc". To keep the braces as text, write \\{{.'
+        otherwise = (
+            ' Write it as METHOD.METRIC: "performance.roc_auc". To keep the braces as text, write \\{{.'
+        )
         return f'"{name}" names no known metric.{hint or otherwise}'
     if method in registry.methods and method not in config.chosen_methods:
         return f'"{name}" needs the method {method}, which is not chosen. Add it under methods.'

@@ -94,7 +94,9 @@ class _Pictures:
             self.size += len(picture["src"])
             if self.size <= MAX_EMBEDDED_BYTES:
                 return picture
-        raise ValueError(f"A report may have up to {MAX_PICTURES} pictures, of {MAX_EMBEDDED_BYTES:,} bytes in all.")
+        raise ValueError(
+            f"A report may have up to {MAX_PICTURES} pictures, of {MAX_EMBEDDED_BYTES:,} bytes in all."
+        )
 
 
 def _fill(text: StoredText, config: Config, pictures: _Pictures) -> list[str]:
@@ -137,10 +139,14 @@ def _place(texts: list[StoredText], config: Config, sections: SectionNames) -> I
             if not text["after"]:
                 others = [other for other in new.values() if other != name]
                 hint = suggestion(entry.after, [*sections.names, *others])
-                yield Problem(("report", "text", name, "after"), f'No other section is "{entry.after}".{hint}')
+                yield Problem(
+                    ("report", "text", name, "after"), f'No other section is "{entry.after}".{hint}'
+                )
         elif not (entry.title or sections.ids(name)) and (meant := sections.misspelt(name)):
             advice = f"To make a new section of this name, write {{path: {entry.path}, title: ...}}."
-            yield Problem(("report", "text", name), f'No section is "{name}". Did you mean "{meant}"? {advice}')
+            yield Problem(
+                ("report", "text", name), f'No section is "{name}". Did you mean "{meant}"? {advice}'
+            )
     follows = {anchor(text["name"]): text["after"][0] for text in texts if text["after"]}
     for section in follows:
         if is_in_a_circle(section, follows):

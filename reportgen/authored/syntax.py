@@ -94,7 +94,9 @@ def _has_more_cells(row: str, columns: int) -> bool:
 
 
 def _inline_faults(tokens: Sequence[Token]) -> Iterator[tuple[int, str]]:
-    inline = [(line, token) for line, token in inline_tokens(tokens) if token.type not in ("text", "softbreak")]
+    inline = [
+        (line, token) for line, token in inline_tokens(tokens) if token.type not in ("text", "softbreak")
+    ]
     depths = accumulate(token.nesting for _, token in inline)
     if deep := [line for (line, _), depth in zip(inline, depths, strict=True) if depth > MAX_TEXT_DEPTH]:
         yield deep[0], f"Emphasis is nested more than {MAX_TEXT_DEPTH} deep."

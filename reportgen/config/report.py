@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen import frameworks
 from reportgen.config.paths import ConfigPath
+from reportgen.config.text import TextFiles
 from reportgen.contract.section import Name, Section
 from reportgen.errors import suggestion
 from reportgen.kinds import KindName
@@ -58,6 +59,9 @@ class ReportConfig(Section):
         "rows",
     ]
     """What one row of the data is called, such as `loan`; or both forms, such as `[child, children]`."""
+    # A run stores the texts themselves, so that its config.yaml does not depend on their files.
+    text: TextFiles = Field({}, exclude=True)
+    """Your own Markdown files, by the name of a section. A name that is no section's makes a new one."""
     organisation: Name | None = None
     """Named at the head of page one."""
     logo: ConfigPath | None = None

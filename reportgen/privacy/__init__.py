@@ -77,6 +77,8 @@ def _without_tables(report: "Report") -> "Report":
         data=metrics_of(report.data),
         results={name: metrics_of(result) for name, result in report.results.items()},
         changes=metrics_of(report.changes),
+        # Nothing can be drawn from what is left, so it has no use for a second copy of the pictures.
+        branding=report.branding | {"text": [text | {"pictures": {}} for text in report.authored]},
         findings=[replace(finding, subjects={}) for finding in report.findings],
         plugins={
             name: {key: plugin[key] for key in ("title", "metrics")}

@@ -79,7 +79,7 @@ class Placement:
                 self.within[host].append(block)
             else:
                 own.append((text, block))
-        # The new sections, each with its kind, by the section before which they stand. None is the page's end.
+        # The new sections, each with its kind, by the section that follows them. None is the page's end.
         self.before: dict[str | None, list[tuple[Block, str]]] = defaultdict(list)
         self._order(own, outline.supporting)
 
@@ -110,7 +110,9 @@ class Placement:
         html = fill()
         # A user's template may have no sections, or may drop what a macro gave it.
         shipped = environment.get_template(f"shipped/{_TEMPLATE}")
-        rest = (shipped.render(text=block, is_section=False) for block in self.blocks if block.html not in html)
+        rest = (
+            shipped.render(text=block, is_section=False) for block in self.blocks if block.html not in html
+        )
         html = _inserted(html, "".join(rest), "</main>", "</body>")
         if ".authored-label" in html:
             return html
@@ -129,7 +131,9 @@ class Placement:
 
     def _new_sections(self, before: str | None) -> Markup:
         return Markup().join(
-            self.macros[kind](anchor(block.name), block.title, caller=partial(self._frame, block, is_section=True))
+            self.macros[kind](
+                anchor(block.name), block.title, caller=partial(self._frame, block, is_section=True)
+            )
             for block, kind in self.before.pop(before, ())
         )
 

@@ -1,10 +1,11 @@
-"""The logo, templates and clause maps: read once and stored, so that a run redraws from its results alone."""
+"""The logo, templates, authored text and clause maps: stored, so that a run redraws from results.json."""
 
 import base64
 from pathlib import Path
 from typing import Any
 
 from reportgen import frameworks
+from reportgen.authored.reading import read_texts
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
 from reportgen.limits import MAX_LOGO_BYTES
@@ -25,7 +26,8 @@ def read_branding(config: Config) -> dict[str, Any]:
             problems.append(Problem(("report", key), f"Cannot read {path}: {error.strerror}."))
         except ValueError as error:
             problems.append(Problem(("report", key), str(error)))
-    if problems:
+    branding["text"], mistakes = read_texts(config, (branding.get("templates") or {}).values())
+    if problems := problems + mistakes:
         raise config.error(problems)
     return branding
 

@@ -39,7 +39,9 @@ def to_html(parser: Parser, tokens: Sequence[Token], level: int) -> Markup:
             blocks.append(token.copy(tag=f"h{min(level + len(above) - 1, 6)}"))
         elif token.type in ("th_open", "td_open"):
             scope = {"scope": "col"} if token.tag == "th" else {}
-            blocks.append(token.copy(attrs={"class": _ALIGNMENTS.get(str(token.attrs.get("style")), "l")} | scope))
+            blocks.append(
+                token.copy(attrs={"class": _ALIGNMENTS.get(str(token.attrs.get("style")), "l")} | scope)
+            )
         elif token.type == "table_open":
             blocks += [_html('<div class="written-table" tabindex="0">'), token]
         elif token.type == "table_close":
@@ -50,8 +52,11 @@ def to_html(parser: Parser, tokens: Sequence[Token], level: int) -> Markup:
             blocks.append(token.copy(attrs=token.attrs | {"style": style}))
         elif token.type == "definition":
             # A line such as "[Note]: pending" defines a link. If nothing uses it, it was meant to be read.
-            words = f"[{token.meta['label']}]: {parser.normalizeLinkText(token.meta['url'])} {token.meta['title']}"
-            blocks += [] if token.meta["id"] in labels else [_html(Markup("<p>{}</p>\n").format(words.strip()))]
+            address = parser.normalizeLinkText(token.meta["url"])
+            words = f"[{token.meta['label']}]: {address} {token.meta['title']}"
+            blocks += (
+                [] if token.meta["id"] in labels else [_html(Markup("<p>{}</p>\n").format(words.strip()))]
+            )
         else:
             blocks.append(token.copy(info="", children=list(_inline(parser, token.children or ()))))
     return Markup(_DIRECTION_OVERRIDES.sub("", xml_text(parser.renderer.render(blocks, parser.options, {}))))

@@ -12,7 +12,7 @@ _LINK = re.compile(r'<a\b([^>]*) href="([^"]*)"([^>]*)>(.*?)</a>', re.DOTALL)
 
 def for_paper(html: str) -> str:
     # Unpacking the page's compressed copy of our font would take longer than laying the page out.
-    html, moved = _without_screen_parts(html.replace(fonts.font_faces(embedded=True), ""))
+    html, moved = without_screen_parts(html.replace(fonts.font_faces(embedded=True), ""))
 
     def link(found: re.Match[str]) -> str:
         before, target, after, text = found.groups()
@@ -28,7 +28,7 @@ def for_paper(html: str) -> str:
     return _without_trailing_spaces(html)
 
 
-def _without_screen_parts(html: str) -> tuple[str, dict[str, str]]:
+def without_screen_parts(html: str) -> tuple[str, dict[str, str]]:
     """The page without what `ui.on_screen` encloses; and for each place in that, the section that held it."""
     moved: dict[str, str] = {}
     kept, depth, section = [], 0, "summary"

@@ -32,6 +32,7 @@ from reportgen import wording
 from reportgen.contract.registry import built_in, metric_label
 from reportgen.contract.table import feature_places
 from reportgen.render import fonts, links
+from reportgen.render.authored import Placement
 from reportgen.render.comments import comment_html
 from reportgen.render.depth import brief_sections
 from reportgen.render.markdown import markdown
@@ -122,6 +123,19 @@ def _stand_in(name: str) -> str:
 def _filled(
     name: str, context: Mapping[str, Any], report: Report | None, templates: Mapping[str, str]
 ) -> Filled:
+    html, outline = _rendered(name, context, report, templates)
+    if report and report.authored and "views" in context:
+        html, outline = _rendered(name, context, report, templates, Placement(report, html, outline))
+    return Filled(links.resolved(_CONTROL_CHARACTERS.sub(" ", html)), outline.tables)
+
+
+def _rendered(
+    name: str,
+    context: Mapping[str, Any],
+    report: Report | None,
+    templates: Mapping[str, str],
+    texts: Placement | None = None,
+) -> tuple[str, Outline]:
     address = partial(links.file_address)
     if report and "opinion" in context:
         address = partial(address, run_id=report.provenance["run_id"], superseded=context["opinion"]["files"])
@@ -131,14 +145,15 @@ def _filled(
     environment.globals.update(
         context,
         brief_sections=brief_sections(report) if report else [],
+        has_authored_text=texts is not None,
         outline=outline,
         is_restyled=is_restyled,
     )
     # Macros call each other through `ui`, so it exists before they are loaded.
     environment.globals["ui"] = ui = SimpleNamespace()
     vars(ui).update(_macros(environment))
-    html = _CONTROL_CHARACTERS.sub(" ", environment.get_template(name).render())
-    return Filled(links.resolved(html), outline.tables)
+    fill = environment.get_template(name).render
+    return texts.page(environment, ui, fill) if texts else fill(), outline
 
 
 def _macros(environment: ImmutableSandboxedEnvironment) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import html
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 import yaml
@@ -20,6 +20,9 @@ from reportgen.results.metric import Metric as Metric
 from reportgen.results.problems import Problem, problems_of
 from reportgen.results.statistic import Statistic
 from reportgen.unit import Unit
+
+if TYPE_CHECKING:
+    from reportgen.authored.reading import StoredText
 
 SCHEMA_VERSION = 6
 
@@ -189,13 +192,21 @@ class Report:
         return list(self.data.tables["features"]["feature"]) if "features" in self.data.tables else []
 
     @property
+    def authored(self) -> "list[StoredText]":
+        """The files of `report.text`, as the run stored them."""
+        return list(self.branding.get("text", ()))
+
+    @property
     def texts(self) -> str:
         """Every name, level and remark that a document could show, run together."""
         columns = (column for table in self.tables.values() for _, column in table.items())
         cells = {cell for column in columns if column.dtype.kind == "O" for cell in column.unique()}
         described = [(result.options, result.notes) for result in self.evidence.values()]
+        written = [(text["name"], text["file"], text["title"], text["markdown"]) for text in self.authored]
         return json.dumps(
-            [self.config, self.model, described, list(map(str, cells))], ensure_ascii=False, default=str
+            [self.config, self.model, described, written, list(map(str, cells))],
+            ensure_ascii=False,
+            default=str,
         )
 
     @property
@@ -247,7 +258,8 @@ class Report:
 
     def config_yaml(self) -> str:
         """The resolved config, which runs as it stands."""
-        return yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True)
+        note = "# report.text is left out. results.json holds the authored text.\n" if self.authored else ""
+        return note + yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True)
 
     def to_json(self) -> str:
         stored = {
