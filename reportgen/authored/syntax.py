@@ -5,18 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from reportgen.limits import MAX_TEXT_DEPTH, MAX_TEXT_ELEMENTS, MAX_TEXT_PARAGRAPH, MAX_TEXT_TABLE_COLUMNS
 
-_BRACES = re.compile(r"\{\{([^{}`]{1,300})\}\}")
+_BRACES = re.compile(r"\{\{([^{}`]{1,300})\}\}|\{%[^{}`]{1,300}%\}")
+_TIMES = re.compile(r"(?<=[A-Za-z0-9])\*(?=[A-Za-z0-9])|(?<=\d)\*\*(?=\d)")
+_GREATER_THAN = re.compile(r">(=| ?[-−]?\.?\d)")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _NEW_LINE = re.compile(r"\r\n?|\n")
 
 
 class Parser(MarkdownIt):
-    """Raw HTML is text. Words in double braces become a "quote" token if `is_quote` accepts them."""
+    """Raw HTML is text. Words in double braces become a "quote" token if `is_quote` accepts them.
+
+    It departs from CommonMark where that would change a figure: "2*3*4" and ">= 0.7" keep their signs.
+    """
 
     def __init__(self, is_quote: Callable[[str], bool] = lambda words: False, breaks: bool = False) -> None:
         options = {"html": False, "xhtmlOut": False, "breaks": breaks, "maxNesting": 2 * MAX_TEXT_DEPTH + 8}
@@ -24,6 +30,10 @@ class Parser(MarkdownIt):
         self.is_quote = is_quote
         self.enable("table")
         self.inline.ruler.before("emphasis", "quote", self._quote)
+        self.inline.ruler.before("emphasis", "times", _times)
+        self.block.ruler.at(
+            "blockquote", _quotation, {"alt": ["paragraph", "reference", "blockquote", "list"]}
+        )
 
     def validateLink(self, url: str) -> bool:
         """Every address is parsed, so that a picture's can be checked. The renderer decides on links."""
@@ -31,13 +41,30 @@ class Parser(MarkdownIt):
 
     def _quote(self, state: StateInline, silent: bool) -> bool:
         found = _BRACES.match(state.src, state.pos, state.posMax)
-        if not found or not self.is_quote(words := re.sub(r"\s*\n\s*", " ", found[1]).strip()):
-            return False
+        words = re.sub(r"\s*\n\s*", " ", found[1] or "").strip() if found else ""
+        if not (found and words and self.is_quote(words)):
+            return _kept_as_text(found, state, silent)
         if not silent:
             token = state.push("quote", "", 0)
             token.content, token.markup = words, found[0]
         state.pos = found.end()
         return True
+
+
+def _times(state: StateInline, silent: bool) -> bool:
+    return _kept_as_text(_TIMES.match(state.src, state.pos, state.posMax), state, silent)
+
+
+def _kept_as_text(found: re.Match[str] | None, state: StateInline, silent: bool) -> bool:
+    if found:
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
+def _quotation(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    is_sign = _GREATER_THAN.match(state.src, state.bMarks[first] + state.tShift[first])
+    return not is_sign and blockquote(state, first, last, silent)
 
 
 def parsed(parser: Parser, text: str) -> tuple[list[Token], list[tuple[int, str]]]:

@@ -31,6 +31,8 @@ def to_html(parser: Parser, tokens: Sequence[Token], level: int) -> Markup:
     """The token of a picture or a quote is shown as the `html` in its `meta`, if the caller put any there."""
     labels = {token.meta.get("label") for _, token in inline_tokens(tokens)}
     above: list[str] = []
+    # By depth, the number that was last typed in a list.
+    numbers: dict[int, int] = {}
     blocks = []
     for token in tokens:
         if token.type == "heading_open":
@@ -46,10 +48,15 @@ def to_html(parser: Parser, tokens: Sequence[Token], level: int) -> Markup:
             blocks += [_html('<div class="written-table" tabindex="0">'), token]
         elif token.type == "table_close":
             blocks += [token, _html("</div>\n")]
-        elif token.type == "ordered_list_open" and "start" in token.attrs:
-            # WeasyPrint does not read `start`.
-            style = f"counter-reset: list-item {int(token.attrs['start']) - 1}"
-            blocks.append(token.copy(attrs=token.attrs | {"style": style}))
+        elif token.type == "ordered_list_open":
+            numbers[token.level + 1] = int(token.attrs.get("start", 1))
+            blocks.append(_html(_numbered_list(numbers[token.level + 1])))
+        elif token.type == "list_item_open" and token.info:
+            # Markdown would number items "1." and "3." as 1 and 2.
+            if int(token.info) - numbers[token.level] not in (0, 1):
+                blocks.append(_html(f"</ol>\n{_numbered_list(int(token.info))}"))
+            numbers[token.level] = int(token.info)
+            blocks.append(token)
         elif token.type == "definition":
             # A line such as "[Note]: pending" defines a link. If nothing uses it, it was meant to be read.
             address = parser.normalizeLinkText(token.meta["url"])
@@ -91,6 +98,11 @@ def _inline(parser: Parser, tokens: Sequence[Token]) -> Iterator[Token]:
             yield _text(f"![{plain_text(token.children)}]({parser.normalizeLinkText(address)})")
         else:
             yield token
+
+
+def _numbered_list(start: int) -> str:
+    # WeasyPrint does not read `start`.
+    return "<ol>\n" if start == 1 else f'<ol start="{start}" style="counter-reset: list-item {start - 1}">\n'
 
 
 def _text(words: str) -> Token:
