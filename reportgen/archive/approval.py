@@ -10,7 +10,7 @@ from reportgen.archive.lost import known_sign_offs
 from reportgen.archive.manifest import Approval, Damaged, Manifest, hash_files, plain_file_sha256
 from reportgen.archive.opinion import Review
 from reportgen.archive.runs import newest_approval
-from reportgen.archive.standing import SignOff, Standing, read_standing
+from reportgen.archive.standing import SignOff, Standing, standing_in
 from reportgen.archive.writing import exclusive, publish
 from reportgen.errors import ArchiveError, ReportgenError
 
@@ -50,7 +50,7 @@ def approve(
         signer = key and signature.open_key(key, approval.created)
         if review.model_dump(exclude_defaults=True, exclude={"decision"}):
             (prepared / layout.REVIEW).write_text(review.model_dump_json(indent=1), encoding="utf-8")
-        standing = read_standing(root, manifest.run_id).with_sign_off(SignOff(approval, review, prepared))
+        standing = standing_in(root, manifest.run_id).with_sign_off(SignOff(approval, review, prepared))
         draw(standing, prepared)
         approval = approval.model_copy(update={"files": hash_files(prepared)})
         if signer is not None:

@@ -7,7 +7,9 @@ from reportgen.archive import layout
 from reportgen.archive.history import read_entries
 from reportgen.archive.lost import known_sign_offs
 from reportgen.archive.manifest import Approval, Damaged
-from reportgen.archive.opinion import Review, read_review, standing_decisions
+from reportgen.archive.opinion import Review, read_review, standing_decisions, standing_rejections
+from reportgen.results import Report
+from reportgen.wording import listing
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,25 @@ class Standing:
         decided = self.in_force[0].approval.decision if self.sign_offs else None
         return "unknown" if self.lost and decided != "reject" else decided
 
+    @property
+    def warning(self) -> str | None:
+        """What a reader must be told before the policy's result, if the run is or may be rejected."""
+        rejections = standing_rejections(sign_off.approval for sign_off in self.sign_offs)
+        if rejections:
+            names = listing(rejection.name for rejection in rejections)
+            return f"This run stands rejected by {names}, whatever its policy result."
+        return "A sign-off of this run is missing or damaged, and may be a rejection." if self.lost else None
+
     def with_sign_off(self, sign_off: SignOff) -> "Standing":
         return Standing((*self.sign_offs, sign_off), self.lost)
 
 
-def read_standing(root: Path, run_id: str) -> Standing:
-    """From the sign-offs in an `output.dir`, or in an unpacked package."""
+def read_standing(report: Report) -> Standing:
+    """From the sign-offs beside a stored run, in its `output.dir` or its unpacked package."""
+    return standing_in(report.folder.parent, report.provenance["run_id"]) if report.folder else Standing()
+
+
+def standing_in(root: Path, run_id: str) -> Standing:
     if not (root / layout.APPROVALS).is_dir():
         return Standing()
     record = read_entries(root)

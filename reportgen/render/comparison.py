@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from reportgen.archive import layout
 from reportgen.archive.history import page_name
-from reportgen.archive.standing import Standing, read_standing
+from reportgen.archive.standing import read_standing
 from reportgen.contract.declaration import imported
 from reportgen.contract.registry import built_in
 from reportgen.contract.table import Column, Row, Style, Table, Text
@@ -42,12 +42,8 @@ def comparison_page(before: Report, now: Report, folder: Path) -> Page:
     return render_page("comparison.html.j2", context, report=now)
 
 
-def _standing(run: Report) -> Standing:
-    return read_standing(run.folder.parent, run.provenance["run_id"]) if run.folder else Standing()
-
-
 def _decisions(run: Report) -> list[Text]:
-    standing = _standing(run)
+    standing = read_standing(run)
     words = [Text("Sign-off missing or damaged", "serious")] if standing.lost else []
     for approval in (sign_off.approval for sign_off in standing.in_force):
         style = "plain" if standing.decision != approval.decision else _DECISION_STYLES[approval.decision]
@@ -56,7 +52,7 @@ def _decisions(run: Report) -> list[Text]:
 
 
 def _policy_result(run: Report) -> Text:
-    if run.verdict == "pass" and _standing(run).decision == "reject":
+    if run.verdict == "pass" and read_standing(run).decision == "reject":
         return Text("Pass, overruled by the rejection")
     has_exceptions = run.verdict == "pass" and any(verdict.outcome != "pass" for verdict in run.verdicts)
     return Text("Pass, with exceptions", "caution") if has_exceptions else Text.badge(run.verdict)
@@ -75,7 +71,7 @@ def _links(run: Report, folder: Path) -> dict[str, str]:
     """The addresses of its report and its history, where they exist."""
     record = run.folder and run.folder.parent
     history = record / name if record and (name := page_name(record)) else None
-    reviewed = [sign_off.folder / layout.REVIEWED_HTML for sign_off in _standing(run).in_force[:1]]
+    reviewed = [sign_off.folder / layout.REVIEWED_HTML for sign_off in read_standing(run).in_force[:1]]
     page = next(filter(Path.is_file, reviewed), run.html_path or run.pdf_path)
     links = {}
     for text, target in {"its report": page, "its history": history}.items():
