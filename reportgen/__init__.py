@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from reportgen.errors import ConfigError, DataError, ModelError, ReportgenError
 
 if TYPE_CHECKING:
-    from reportgen.archive.store import load
+    from reportgen.commands.load import load
     from reportgen.commands.run import run
     from reportgen.results import Report
 
 __all__ = ["ConfigError", "DataError", "ModelError", "Report", "ReportgenError", "load", "run"]
 
-_HOMES = {"run": "reportgen.commands.run", "load": "reportgen.archive.store", "Report": "reportgen.results"}
+_HOMES = {"run": "reportgen.commands.run", "load": "reportgen.commands.load", "Report": "reportgen.results"}
 
 
 def __getattr__(name: str) -> Any:

@@ -139,6 +139,8 @@ class Report:
     assumptions: list[Assumption] = field(default_factory=list)
     # The format in which it was stored. Only the migration has a use for this.
     stored_version: int = SCHEMA_VERSION
+    # Set on loading, where the run was or may have been rejected since. It is no part of the stored run.
+    review_warning: str | None = field(default=None, compare=False)
 
     @property
     def evidence(self) -> dict[str, Result]:
@@ -246,7 +248,8 @@ class Report:
         return self.folder / name if self.folder and (self.folder / name).is_file() else None
 
     def __repr__(self) -> str:
-        return f"<Report {self.config['title']!r}: {self.verdict}, {len(self.findings)} findings>"
+        facts = f"{self.config['title']!r}: {self.verdict}, {len(self.findings)} findings"
+        return f"<Report {facts}. {self.review_warning}>" if self.review_warning else f"<Report {facts}>"
 
     def _repr_html_(self) -> str:
         if self.html_path is None:
@@ -254,7 +257,8 @@ class Report:
             return f"<p>{html.escape(repr(self))}</p>{metrics.T.to_html()}"
         # A frame keeps the report's style sheet away from the notebook's.
         page = html.escape(self.html_path.read_text(encoding="utf-8"))
-        return f'<iframe title="Audit report" srcdoc="{page}" style="width:100%;height:80vh"></iframe>'
+        frame = f'<iframe title="Audit report" srcdoc="{page}" style="width:100%;height:80vh"></iframe>'
+        return f"<p><b>{html.escape(self.review_warning)}</b></p>{frame}" if self.review_warning else frame
 
     def config_yaml(self) -> str:
         """The resolved config, which runs as it stands."""

@@ -44,7 +44,9 @@ def sign_off(run, number):
 
 
 def words(page):
-    body = re.sub(r"(?s)<(style|script)>.*?</\1>", "", page.read_text(encoding="utf-8")).partition("<body>")[2]
+    body = re.sub(r"(?s)<(style|script)>.*?</\1>", "", page.read_text(encoding="utf-8")).partition("<body>")[
+        2
+    ]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", body)).split())
 
 
@@ -71,7 +73,9 @@ def test_an_approval_does_not_hide_anothers_rejection(rejected):
     with opened(page, 1280) as (browser, _):
         assert browser.title() == "Rejected: Nightly"
         for frame in browser.locator(".opinion, .verdict").all():
-            red, green, _ = re.findall(r"\d+", frame.evaluate("frame => getComputedStyle(frame).borderLeftColor"))
+            red, green, _ = re.findall(
+                r"\d+", frame.evaluate("frame => getComputedStyle(frame).borderLeftColor")
+            )
             assert int(green) - int(red) < 20
         assert "the reviewer rejected it" in browser.inner_text("#policy")
         assert browser.locator("#sign-off td:nth-child(3)").all_inner_texts()[:2] == ["Rejected", "Approved"]
@@ -91,7 +95,9 @@ def test_the_history_and_the_commands_lead_with_the_rejection(rejected, tmp_path
 def test_a_later_run_reports_the_rejection_that_another_reviewer_ignored(rejected, tmp_path):
     project = Project(tmp_path)
     copy(rejected.parent, project.root)
-    assert still_open(project.run()) == [("rejection", f"Run {rejected.name} was rejected. It **leaks**.", False)]
+    assert still_open(project.run()) == [
+        ("rejection", f"Run {rejected.name} was rejected. It **leaks**.", False)
+    ]
 
 
 def test_render_and_load_show_a_rejection_that_came_after_the_run(rejected, tmp_path, no_pdf):
@@ -118,7 +124,9 @@ def test_a_withdrawn_rejection_no_longer_governs(rejected, tmp_path, no_pdf):
     run = copy(rejected.parent, tmp_path / "reports") / rejected.name
     approve(run)
     assert "Rejected" not in words(sign_off(run, 3) / "report-reviewed.html")
-    assert "Rejected by A. Reviewer (Validator), who later decided again." in cli("history", run.parent).stdout
+    assert (
+        "Rejected by A. Reviewer (Validator), who later decided again." in cli("history", run.parent).stdout
+    )
     cli("render", run, "--out", tmp_path / "drawn")
     assert (tmp_path / "drawn" / "report.html").read_bytes() == (run / "report.html").read_bytes()
     assert "Approved by The owner" in words(tmp_path / "drawn" / "report-reviewed.html")
