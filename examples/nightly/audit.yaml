@@ -33,7 +33,7 @@ methods:
 
 policy:
   - {id: accurate, metric: performance.r2, min: 0.6}
-  # A scheduled retrain may change the model, but not the direction of what it has learnt.
+  # A scheduled retrain may change the model, but not the direction of a feature's effect.
   - {id: no-reversed-effect, no_finding: effect_reversed}
 
 output:

@@ -18,26 +18,28 @@ def _against(earlier: str) -> dict[str, MetricInfo]:
         ),
         "model_changed": changed(
             "Model changed",
-            "1 if its SHA-256, a module that it imports, or its predictions for made-up rows differ; else 0.",
+            "1 if its SHA-256, a module that it imports, or its predictions for synthetic inputs differ; "
+            "else 0.",
         ),
         "data_changed": changed("Data changed", "1 if the data's SHA-256 differs, else 0."),
         "config_changed": changed(
             "Config changed",
-            "1 if a setting differs, other than labels, where files lie and who is told; else 0.",
+            "1 if a setting differs, other than labels, file locations and notifications; else 0.",
         ),
         "changed_features": changed("Features added or removed", "A change of kind counts too."),
-        "changed_verdicts": changed("Rules with another outcome", "Rules on changes are not counted."),
+        "changed_verdicts": changed("Rules whose result changed", "Rules on changes are not counted."),
         "worse_metrics": changed(
             "Metrics that worsened",
-            "Performance and fairness metrics that are worse beyond sampling noise. "
+            "Performance and fairness metrics that are worse by a statistically significant amount. "
             "On the same rows, its upper bound also counts those that only a paired test could settle.",
         ),
         "moved_importances": changed(
             "Features whose importance moved",
-            "Features whose share of importance moved by 10 points or more, beyond sampling noise.",
+            "Features whose share of importance moved by 10 percentage points or more, with statistical "
+            "significance.",
         ),
         "changed_effects": changed(
-            "Effects that changed", "Features whose curve changed materially, beyond sampling noise."
+            "Effects that changed", "Features whose curve changed materially, with statistical significance."
         ),
         "reversed_effects": changed(
             "Effects that reversed", "Those of the changed effects that now run the other way."

@@ -8,6 +8,7 @@ from typing import Any
 
 from reportgen.methods.changes import SIDES, feed_checks, record_checks
 from reportgen.methods.changes.sides import (
+    Row,
     by_side,
     only_data_moved,
     require_compared,
@@ -36,23 +37,25 @@ from reportgen.plugin import (
     Report,
     Severity,
     metric_label,
+    record_statistic,
     tracking_of,
 )
 from reportgen.plugin import rows as table_rows
-from reportgen.plugin.wording import about, distinct_texts, listing, percent, quoted
+from reportgen.plugin.wording import about, distinct_texts, listing, percent, quoted, shortened
 
 Observer = Callable[[Report], Observation | None]
 MATERIAL_RISE = 0.05
 NOT_PAIRED = (
-    "Both runs scored the same rows, so a small difference in a score may be real, and only a paired test "
+    "Both runs scored the same data, so a small difference in a metric may be real, and only a paired test "
     "can tell. For that test, audit one model with the other as its challenger."
 )
+# What is said of one rule, and of several.
 _OUTCOMES = {
-    "pass": "passes",
-    "fail": "fails",
-    "inconclusive": "is inconclusive",
-    "not_run": "could not be run",
-    "waived": "is waived",
+    "pass": ("now passes", "now pass"),
+    "fail": ("now fails", "now fail"),
+    "inconclusive": ("is now inconclusive", "are now inconclusive"),
+    "not_run": ("can no longer be tested", "can no longer be tested"),
+    "waived": ("is now waived", "are now waived"),
 }
 
 
@@ -76,6 +79,12 @@ def changes_check(code: str, title: str, **scope: Any) -> Callable[[Observer], A
     return declare
 
 
+def _record_count(statistic: str, sides: dict[str, list[Row]], key: str) -> None:
+    """Record how many things differ. One that differs from both earlier runs counts once."""
+    differing = {row[key] for rows in sides.values() for row in rows}
+    record_statistic(statistic, len(differing), above=1, kind="count")
+
+
 def _effects(
     report: Report,
     change: str,
@@ -85,7 +94,9 @@ def _effects(
 ) -> Observation | None:
     """The effects with this change. The first of the `severities` applies where only the data has moved."""
     require_compared(report, "changed_effects", "the features' effects", "ale", "pdp")
-    if not (sides := unless_rolled_back(report, Effect, lambda row: row["change"] == change)):
+    sides = unless_rolled_back(report, Effect, lambda row: row["change"] == change)
+    _record_count(f"Significantly {change} effects", sides, "feature")
+    if not sides:
         return None
 
     def clause(rows: list[Effect]) -> str:
@@ -100,19 +111,26 @@ def _effects(
         for row in rows
     }
     severity = severities[0] if only_data_moved(report, sides) else severities[1]
-    return replace(since(report, severity, sides, clause, "feature", side_name_with_model), subjects=subjects)
+    only, *others = subjects
+    title = f"The effect of {shortened(report.label(only))} has {change}"
+    return replace(
+        since(report, severity, sides, clause, "feature", side_name_with_model),
+        subjects=subjects,
+        title=f"The effects of {len(subjects):,} features have {change}" if others else title,
+    )
 
 
 @changes_check(
     "effect_reversed",
-    "An effect has reversed",
+    "A feature effect has reversed",
     advice="Find out what changed in the model or its training data before the model is used.",
     evidence="changes.effects",
 )
 def effect_reversed(report: Report) -> Observation | None:
-    """A feature's curve runs against the earlier run's, by more than sampling noise. Scores can hide this.
+    """A feature's curve runs in the opposite direction to the earlier run's, by a statistically significant
+    amount. Performance metrics can hide this.
 
-    It is serious unless the model is known to be the same, in which case the data has moved. After a
+    It is serious unless the model is known to be the same, in which case the data has drifted. After a
     return to the approved model, only the baseline counts.
     """
     verb = "reversed: what raised the prediction now lowers it"
@@ -121,15 +139,15 @@ def effect_reversed(report: Report) -> Observation | None:
 
 @changes_check(
     "verdict_changed",
-    "A rule has another outcome",
+    "A rule’s result has changed",
     advice="Read the rule's evidence in both runs.",
     evidence="changes.verdicts",
     reads_verdicts=True,
 )
 def verdict_changed(report: Report) -> Observation | None:
-    """A rule's outcome differs from the earlier run's. It is serious where the rule now fails the run."""
+    """A rule's result differs from the earlier run's. It is serious where the rule now fails the run."""
     if not any(verdict.section != "changes" for verdict in report.verdicts):
-        raise NotApplicable("The policy has no rule, other than on changes, whose outcome could differ.")
+        raise NotApplicable("The policy has no rule, other than on changes, whose result could differ.")
     if not (sides := by_side(report, Outcome)):
         return None
     rows = [row for rows in sides.values() for row in rows]
@@ -137,23 +155,37 @@ def verdict_changed(report: Report) -> Observation | None:
 
     def say(rows: list[Outcome]) -> str:
         ranked = sorted(rows, key=lambda row: row["rule"] not in blocking)
-        return listing((f"{quoted(row['rule'])} now {_OUTCOMES[row['now']]}" for row in ranked), most=3)
+        return listing((f"{quoted(row['rule'])} {_OUTCOMES[row['now']][0]}" for row in ranked), most=3)
 
-    if any(row["rule"] in blocking for row in rows):
-        return since(report, "serious", sides, say, "rule")
-    return since(
-        report, "note" if all(row["now"] == "pass" for row in rows) else "caution", sides, say, "rule"
-    )
+    # The title names the changes that set the severity.
+    gravest: list[tuple[Severity, dict[str, str]]] = [
+        ("serious", {row["rule"]: row["now"] for row in rows if row["rule"] in blocking}),
+        ("caution", {row["rule"]: row["now"] for row in rows if row["now"] != "pass"}),
+        ("note", {row["rule"]: row["now"] for row in rows}),
+    ]
+    severity, outcomes = next(pair for pair in gravest if pair[1])
+    return replace(since(report, severity, sides, say, "rule"), title=_rules_title(outcomes))
+
+
+def _rules_title(outcomes: dict[str, str]) -> str:
+    """Such as "Rule “stable” now fails" or "3 rules now fail", from each rule's present outcome."""
+    outcome, *other_outcomes = set(outcomes.values())
+    if other_outcomes:
+        return "The results of several rules have changed"
+    if len(outcomes) > 1:
+        return f"{len(outcomes):,} rules {_OUTCOMES[outcome][1]}"
+    return f"Rule {quoted(shortened(*outcomes))} {_OUTCOMES[outcome][0]}"
 
 
 @changes_check(
     "metrics_worsened",
-    "The model scores worse than before",
-    advice="Check whether the data or the model changed, and whether the fall persists.",
+    "Metrics have deteriorated since an earlier run",
+    advice="Check whether the data or the model changed, and whether the deterioration persists.",
     evidence="changes.metrics",
 )
 def metrics_worsened(report: Report) -> Observation | None:
-    """A performance or fairness metric is worse than in the earlier run, by more than sampling noise.
+    """A performance or fairness metric is worse than in the earlier run, by a statistically significant
+    amount.
 
     It is only a note where errors grew in the target's unit while R² held, as in a busier season.
     """
@@ -162,7 +194,7 @@ def metrics_worsened(report: Report) -> Observation | None:
     require_compared(report, "worse_metrics", "performance or fairness", *methods)
     scores = by_side(report, MetricChange, lambda row: tracking.is_score(row["metric"]))
     if all(row["change"] == "untested" for rows in scores.values() for row in rows):
-        raise Inconclusive("The scores have no intervals, so a change cannot be told from noise.")
+        raise Inconclusive("The metrics have no confidence intervals, so a change cannot be tested.")
     # A cut-off that nobody chose says little of the model.
     ignored = (
         tracking.decisions if callable(tracking.lacks_threshold) and tracking.lacks_threshold(report) else ()
@@ -171,7 +203,9 @@ def metrics_worsened(report: Report) -> Observation | None:
     def counts(row: MetricChange) -> bool:
         return tracking.is_score(row["metric"]) and not row["metric"].startswith(ignored)
 
-    if not (sides := by_side(report, MetricChange, lambda row: row["change"] == "worse" and counts(row))):
+    sides = by_side(report, MetricChange, lambda row: row["change"] == "worse" and counts(row))
+    _record_count("Significantly worse metrics", sides, "metric")
+    if not sides:
         if by_side(report, MetricChange, lambda row: row["change"] == "maybe_worse" and counts(row)):
             raise Inconclusive(NOT_PAIRED)
         return None
@@ -186,7 +220,9 @@ def metrics_worsened(report: Report) -> Observation | None:
         return f"{metric_label(report, row['metric'])} went from {before} to {now}"
 
     def say(rows: list[MetricChange]) -> str:
-        return listing(map(move, rows[:2])) + (f", among {len(rows)} that worsened" if len(rows) > 2 else "")
+        return listing(map(move, rows[:2])) + (
+            f", among {len(rows)} metrics that worsened" if len(rows) > 2 else ""
+        )
 
     seen = since(report, "caution", sides, say, "metric")
     if all(of_scale(row) for rows in sides.values() for row in rows):
@@ -226,32 +262,37 @@ def model_replaced(report: Report) -> Observation | None:
 
 @changes_check(
     "effect_changed",
-    "An effect has changed",
+    "A feature effect has changed",
     advice="Ask the model's owner whether the new shape is intended.",
     evidence="changes.effects",
 )
 def effect_changed(report: Report) -> Observation | None:
-    """A feature's curve differs in size or shape from the earlier run's, materially and beyond noise.
+    """A feature's curve differs in size or shape from the earlier run's, by a material and statistically
+    significant amount.
 
-    It is only a note where the model is known to be the same: then the data has moved.
+    It is only a note where the model is known to be the same: then the data has drifted.
     """
 
     def say(row: Effect) -> str:
         return f"this curve has moved by about {about(row['gap'])}"
 
-    return _effects(report, "changed", ("note", "caution"), "changed by more than sampling noise", say)
+    return _effects(
+        report, "changed", ("note", "caution"), "changed by a statistically significant amount", say
+    )
 
 
 @changes_check(
     "importance_moved",
-    "The model relies on other features",
-    advice="Ask the model's owner why the model relies on other features.",
+    "Feature importance has changed",
+    advice="Ask the model's owner why the model now relies on different features.",
     evidence="changes.importance",
 )
 def importance_moved(report: Report) -> Observation | None:
-    """A feature's share of the permutation importance moved by 10 points or more, beyond sampling noise."""
+    """A feature's share of the permutation importance moved by 10 percentage points or more, and the
+    change is statistically significant."""
     require_compared(report, "moved_importances", "importance", "importance")
     sides = unless_rolled_back(report, Importance, lambda row: row["moved"])
+    _record_count("Features whose importance moved", sides, "feature")
 
     def say(rows: list[Importance]) -> str:
         ranked = sorted(rows, key=lambda row: -abs(row["now"] - row["before"]))
@@ -259,19 +300,20 @@ def importance_moved(report: Report) -> Observation | None:
             f"from {percent(row['before'])} to {percent(row['now'])} for {report.label(row['feature'])}"
             for row in ranked
         )
-        return f"the share of importance went {listing(moves, most=3)}"
+        return f"the share of permutation importance went {listing(moves, most=3)}"
 
     return since(report, "caution", sides, say, "feature", side_name_with_model) if sides else None
 
 
 @changes_check(
     "inputs_degraded",
-    "More values are missing or unknown",
-    advice="Check the feed of these columns.",
+    "Missing values or unseen categories have increased",
+    advice="Check the data feed of these features.",
     evidence="changes.metrics",
 )
 def inputs_degraded(report: Report) -> Observation | None:
-    """A feature's share of missing values, or of unknown levels, rose by 5 points or more, beyond noise."""
+    """A feature's share of missing values, or of unseen categories, rose by 5 percentage points or more, and
+    the rise is statistically significant."""
     shares = tracking_of(report).unusable_shares
 
     def rose(row: MetricChange) -> bool:
@@ -282,22 +324,28 @@ def inputs_degraded(report: Report) -> Observation | None:
         moves = []
         for row in sorted(rows, key=lambda row: row["before"] - row["now"]):
             _, kind, feature = row["metric"].split(".", 2)
-            what = "missing values" if kind == "missing" else "unknown levels"
+            what = "missing values" if kind == "missing" else "unseen categories"
             moves.append(
                 f"{what} in {report.label(feature)} rose from {percent(row['before'])} to "
                 f"{percent(row['now'])}"
             )
         return listing(moves, most=3)
 
-    if not by_side(report, MetricChange, lambda row: row["metric"].startswith(shares)):
+    if not (compared := by_side(report, MetricChange, lambda row: row["metric"].startswith(shares))):
         raise Inconclusive("The runs have no feature in common whose missing values were counted.")
+    for row in (row for rows in compared.values() for row in rows):
+        rise = row["now"] - row["before"]
+        subject = report.label(row["metric"].split(".", 2)[2]) if rise else ""
+        record_statistic(
+            "Rise in share missing or unseen", rise, above=MATERIAL_RISE, kind="points", subject=subject
+        )
     sides = by_side(report, MetricChange, rose)
     return since(report, "caution", sides, say, "metric") if sides else None
 
 
 @changes_check(
     "features_changed",
-    "The model's features or classes differ",
+    "The model's features or classes have changed",
     advice="Confirm that the change is intended and documented.",
     evidence="changes.features",
 )
@@ -321,12 +369,12 @@ def _fate(row: Feature | ClassChange) -> str:
 
 @changes_check(
     "config_changed",
-    "The audit's settings differ",
+    "The audit's settings have changed",
     advice="Confirm that the change was agreed.",
     evidence="changes.settings",
 )
 def config_changed(report: Report) -> Observation | None:
-    """A setting differs from the earlier run's. It needs a look where it is a rule, or a plug-in's code."""
+    """A setting differs from the earlier run's. It is a caution for a rule, or a plug-in's code."""
     if not (sides := by_side(report, Setting)):
         return None
     policy = any(row["key"].startswith(("policy.", "plugin.")) for rows in sides.values() for row in rows)

@@ -17,7 +17,7 @@ record_check = partial(check, section="changes", needs=("changes",))
     evidence="changes.damaged",
 )
 def earlier_run_damaged(report: Report) -> Observation | None:
-    """A run that this one should have been compared with is not as it was stored, and was passed over."""
+    """A run that this one should have been compared with is not as it was stored, and was skipped."""
     if not (damaged := [row["run_id"] for row in table_rows(report, Damaged, optional=True)]):
         return None
     return Observation(
@@ -57,7 +57,7 @@ def _loss_text(lost: dict[str, str]) -> str:
 
 @record_check(
     "issue_overdue",
-    "A review's issue is overdue",
+    "An issue from a review is overdue",
     advice="Ask its owner, and record the answer in a review.",
     evidence="changes.issues",
 )
@@ -104,7 +104,7 @@ def _run_name(run_id: str | None) -> str:
 
 _SAME_MODEL = {
     "hash": "This run has the same model.",
-    "predictions": "This run's model has another hash, but gives the same predictions for made-up rows.",
+    "predictions": "This run's model has a new hash, but gives the same predictions for synthetic inputs.",
     "unknown": "Nothing shows that the model has changed since. If it has, change model.version.",
 }
 
@@ -141,9 +141,9 @@ def model_rejected(report: Report) -> Observation | None:
     evidence="changes.series",
 )
 def series_unclear(report: Report) -> Observation | None:
-    """Earlier runs were taken for this config's without proof, or were left aside though they may be its own.
+    """Earlier runs were treated as this config's without proof, or were ignored though they may be its own.
 
-    It is a caution where open issues or an approved baseline were left aside, where an overdue issue comes
+    It is a caution where open issues or an approved baseline were ignored, where an overdue issue comes
     from such runs, and where another config with another model states the same series.
     """
     if not (doubts := table_rows(report, SeriesDoubt, optional=True)):
@@ -167,9 +167,10 @@ def _doubt_text(row: SeriesDoubt) -> str:
     config = f"the config {row['config']}" if row["config"] else "a config whose file is not known"
     opening = {
         "retitled": f"The title has changed, and this run continues the config's earlier series, {name}.",
-        "namesake": f"{run} was taken for this config's because its series is also called {name}. "
-        f"It was made by {config}.",
-        "shared": f"{run} was taken for this config's, although it was made by {config}, which still exists.",
+        "namesake": f"{run} was treated as an earlier run of this config, because its series is also called "
+        f"{name}. It was made by {config}.",
+        "shared": f"{run} was treated as an earlier run of this config, although it was made by {config}, "
+        "which still exists.",
         "other_config": f"Another series called {name} was made by {config}. {_NOT_COMPARED}",
         "earlier": f"This config seems to have had an earlier series, {name}. {_NOT_COMPARED}",
     }[row["relation"]]

@@ -59,7 +59,7 @@ def _panel(report: Report, effect: Effect) -> Panel:
     scale, label = Scale.of(report), report.label(effect["feature"])
     quantity = f"Effect on {scale.target or scale.noun}"
     if not is_curve and len(points) > MOST_LEVELS:
-        quantity += f" ({MOST_LEVELS} of {len(points)} levels)"
+        quantity += f" ({MOST_LEVELS} of {len(points)} categories)"
         points = points.loc[(points["now"] - points["before"]).abs().nlargest(MOST_LEVELS).index].sort_index()
 
     def series(name: str, column: str) -> Series:
@@ -96,7 +96,7 @@ def shares(report: Report, sides: list[str], in_full: bool) -> Shares | None:
         Series.of(before, table, "label", "before", mark="bars", look="grey"),
         Series.of(now, table, "label", "now", mark="points", highlighted=table["moved"], notes=ranks),
     ]
-    panel = Panel("", Axis("Feature"), Axis("Share of importance", PERCENT, (0,)), series, "rows")
+    panel = Panel("", Axis("Feature"), Axis("Share of permutation importance", PERCENT, (0,)), series, "rows")
     evidence = ("changes.importance", *metric_names("moved_importances", "importance"))
     return Shares(Chart([panel], evidence), SIDES[side], len(rows) - len(leading))
 

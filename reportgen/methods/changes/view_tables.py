@@ -32,10 +32,10 @@ MOST_ROWS = 10
 MOST_ROWS_IN_FULL = 40
 LONGEST_SETTING = 60
 COUNTED = {
-    "changed_verdicts": "Rules with another outcome",
-    "worse_metrics": "Performance or fairness scores that worsened",
-    "changed_effects": "Effects that changed",
-    "moved_importances": "Importances that moved",
+    "changed_verdicts": "Rules whose result changed",
+    "worse_metrics": "Performance or fairness metrics that worsened",
+    "changed_effects": "Feature effects that changed",
+    "moved_importances": "Features whose importance moved",
 }
 _INPUTS = {
     "model": "Model",
@@ -44,7 +44,7 @@ _INPUTS = {
     "reference": "Reference data",
     "config": "Settings",
 }
-_READINGS = {"noise": "Within noise", "same": "The same", "untested": "No interval"}
+_READINGS = {"noise": "Not significant", "same": "Unchanged", "untested": "No interval"}
 _READINGS |= dict.fromkeys(("maybe_worse", "unpaired"), "Needs a paired test")
 
 
@@ -62,7 +62,7 @@ def overview(report: Report, runs: dict[str, Run], in_full: bool) -> Table:
     if not in_full:
         lines["Run"] = [run["run_id"] for run in runs.values()]
         lines["As of"] = [run["as_of"] for run in runs.values()]
-        lines["Its verdict"] = [Text.badge(run["verdict"]) for run in runs.values()]
+        lines["Verdict"] = [Text.badge(run["verdict"]) for run in runs.values()]
     if any(run["approved_by"] for run in runs.values()):
         lines["Approved by"] = [
             f"{run['approved_by']} ({run['approved_as']}), {run['approved_on']}"
@@ -76,10 +76,10 @@ def overview(report: Report, runs: dict[str, Run], in_full: bool) -> Table:
         if any(found) or name not in ("challenger", "reference"):
             lines[title] = list(map(_input, found))
     if feeds := {row["against"]: row for row in against(report, Feed, runs)}:
-        lines["Rows"] = [_row_counts(feeds[side]) for side in runs]
+        lines[report.unit.heading] = [_row_counts(report, feeds[side]) for side in runs]
     has_rule = any(verdict.section == "changes" for verdict in report.verdicts)
     for name, title in COUNTED.items():
-        besides = ", besides rules on changes" if has_rule and name == "changed_verdicts" else ""
+        besides = ", excluding rules on changes" if has_rule and name == "changed_verdicts" else ""
         lines[title + besides] = [_counted(report, side, name) for side in runs]
     titles = ["Since run A"] if in_full else [SIDES[side].capitalize() for side in runs]
     rows = [Row.of(title, *cells) for title, cells in lines.items()]
@@ -97,8 +97,8 @@ def _input(row: Input | None) -> Cell:
     return Cell.of(Text("Different", "strong"), Text(f"({before}, now {now})", "muted"))
 
 
-def _row_counts(feed: Feed) -> str:
-    now = "the same rows" if feed["same_rows"] else f"now {count(feed['rows_now'])}"
+def _row_counts(report: Report, feed: Feed) -> str:
+    now = f"the same {report.unit.many}" if feed["same_rows"] else f"now {count(feed['rows_now'])}"
     return f"{count(feed['rows_before'])}, {now}"
 
 
@@ -154,7 +154,7 @@ def metrics(report: Report, sides: list[str], in_full: bool) -> Excerpt:
         Column(
             "Change (95% interval)" if has_intervals else "Change", "difference", NumberFormat(signed=True)
         ),
-        Column("Reading", reading),
+        Column("Result", reading),
         evidence=["changes.metrics", *metric_names("worse_metrics", "difference")],
         row_evidence=lambda row: [f"changes.{row['against']}.difference.{row['metric']}"],
     )
@@ -184,7 +184,7 @@ def facts(report: Report, sides: list[str], in_full: bool) -> Excerpt:
 
     table = Table.of(
         rows[: MOST_ROWS_IN_FULL if in_full else MOST_ROWS],
-        Column("What", "what"),
+        Column("Item", "what"),
         _side_column(sides),
         Column("Then", lambda row: state(row, "before")),
         Column("Now", lambda row: state(row, "now")),

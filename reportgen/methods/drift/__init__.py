@@ -23,12 +23,13 @@ JOINT_AUC = 0.6
 
 
 class Options(MethodOptions):
-    """How far the data has moved from `data.reference`."""
+    """Drift of the features, the predictions and the target from `data.reference`."""
 
     features: list[Name] | None = Field(None, min_length=1)
     """The features to compare. Default: all."""
     bins: int = Field(10, ge=2, le=50)
-    """The bands, of about equal size in the reference, into which a number is cut. Small data gets fewer."""
+    """The number of bands, of about equal size in the reference data, into which a numeric feature is cut
+    for the PSI. A small sample gets fewer."""
 
 
 METRICS = {
@@ -37,35 +38,39 @@ METRICS = {
     ),
     "prediction_psi": MetricInfo(
         "Drift (PSI) of the predictions",
-        "The PSI of the prediction, probability or score; with more than two classes, of the class chosen.",
+        "The PSI of the prediction, probability or score; with over two classes, of the predicted class.",
         "lower",
     ),
-    "target_psi": MetricInfo("Drift (PSI) of the target", "The PSI of the true outcomes.", "lower"),
+    "target_psi": MetricInfo("Drift (PSI) of the target", "The PSI of the observed outcomes.", "lower"),
     "joint_auc": MetricInfo(
-        "Joint drift (ROC AUC)",
-        "How well a held-out classifier tells the two samples apart by the features that have not moved "
-        "alone; 0.5 is not at all.",
+        "Multivariate drift (ROC AUC)",
+        "How well a classifier tells held-out rows of the two samples apart, using the features that have "
+        "not drifted individually; 0.5 is chance.",
         "lower",
     ),
     "loss_change": MetricInfo(
-        "Change in loss from the reference",
+        "Change in loss from the reference data",
         "The mean loss on the audited rows, minus that on the reference. `drift.performance` names the loss.",
         "lower",
     ),
     "loss_change_from_mix": MetricInfo(
-        "Change in loss due to the mix of inputs",
-        "The reference’s loss when it is reweighted to the audited rows’ inputs, minus its own.",
+        "Change in loss due to covariate shift",
+        "The loss on the reference data when it is reweighted to match the audited rows’ features, minus its "
+        "unweighted loss.",
     ),
     "loss_change_from_relation": MetricInfo(
-        "Change in loss due to the relation to the outcome",
-        "The rest of the change. If the model was fitted on the reference, this includes its optimism.",
+        "Change in loss due to concept drift",
+        "The rest of the change. If the model was trained on the reference data, this includes overfitting.",
         "lower",
     ),
     "missing_change.FEATURE": MetricInfo(
-        "Change in share missing of {}", "The share of rows with no value, minus that in the reference."
+        "Change in the share of missing values in {}",
+        "The share of rows with no value, minus that in the reference.",
     ),
     "new_levels.FEATURE": MetricInfo(
-        "Share of new levels in {}", "The share of rows with a level that the reference lacks.", "lower"
+        "Share of new categories in {}",
+        "The share of rows with a category that the reference data lacks.",
+        "lower",
     ),
 }
 METRICS |= MetricInfo.bounded(METRICS, "new_levels", "joint_auc")

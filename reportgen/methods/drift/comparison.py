@@ -102,7 +102,7 @@ class Comparison:
             reference = reference.as_numbers()
             current = current.matched_to(reference)
         self.feature, self.reference, self.current = feature, reference, current
-        self.counts = f"{count(len(current))} rows against {count(len(reference))} in the reference"
+        self.counts = f"{count(len(current))} values against {count(len(reference))} in the reference data"
         smaller = min(reference.units, current.units)
         both = pd.concat([reference.column, current.column], ignore_index=True)
         bins = min(bins, max(smaller // ROWS_PER_BAND, 2))
@@ -123,7 +123,7 @@ class Comparison:
         if rare.sum() > 1:
             self._add_rare_levels(rare[self.bands.codes])
         elif sum(name != MISSING for name in self.names) == 1 and both.nunique() > 1:
-            self._unmeasurable("there are too few rows to cut the values into bands")
+            self._unmeasurable("there are too few values to cut into bands")
 
     def _ranges(self, both: pd.Series, bins: int) -> Bands:
         """Cut by the reference; by both samples too, where its cuts would miss most of what has moved."""
@@ -154,7 +154,7 @@ class Comparison:
                 value + held * shift.value, lower + held * shift.lower, upper + held * shift.upper
             )
         elif (alone := share[rows][shift.alone].sum() / 2) > MOST_ALONE and lower < 0.25:
-            self._unmeasurable(f"{percent(alone)} of the rows have a level that occurs only once")
+            self._unmeasurable(f"{percent(alone)} of the values are categories that occur only once")
         else:
             self.psi = Metric(value, lower, value + np.hypot(upper - value, held * shift.upper))
 

@@ -98,7 +98,7 @@ def _missing(compared: Comparison, strict_tail: float, result: ResultBuilder) ->
         share(blank, side.weight, side.cluster) for blank, side in zip(blanks, sides, strict=True)
     )
     was, now = (f"{count(blank.sum())} of {count(len(blank))}" for blank in blanks)
-    counts = f"missing in {now} rows, and in {was} in the reference"
+    counts = f"{now} values missing, against {was} in the reference data"
     metric = result.add(f"missing_change.{compared.feature.name}", change(before, after), counts)
     return {
         "reference_missing": before.value,
@@ -114,7 +114,7 @@ def _novelty(compared: Comparison, result: ResultBuilder) -> tuple[dict[str, Any
     if not compared.feature.is_numeric:
         is_new, levels, expected = compared.new_levels()
         metric = share(is_new, compared.current.weight, compared.current.cluster).metric()
-        counts = f"{count(is_new.sum())} of {count(len(is_new))} rows"
+        counts = f"{count(is_new.sum())} of {count(len(is_new))} values"
         result.add(f"new_levels.{compared.feature.name}", metric, counts)
     return {"new_levels": len(levels), "new_share": metric, "expected_new_share": expected}, levels
 
@@ -139,13 +139,13 @@ def _outputs(audit: Audit, sides: Sides, bins: int, result: ResultBuilder) -> di
         predicted = [model.decide(part) if chooses else part[:, 0] for part in map(audit.predictions, sides)]
         outputs["prediction"] = compare(predicted, classes=chooses)
     else:
-        result.add("prediction_psi", Metric(None), "the reference has no recorded predictions")
+        result.add("prediction_psi", Metric(None), "the reference data has no recorded predictions")
     targets = [side.target for side in sides if side.target is not None and len(side.labelled)]
     if len(targets) == 2:
         outputs["target"] = compare(targets, classes=bool(model.classes))
     elif audit.config.data.target:
-        lacking = "reference has" if len(sides[1].labelled) else "audited rows have"
-        result.add("target_psi", Metric(None), f"the {lacking} no outcomes")
+        lacking = "reference" if len(sides[1].labelled) else "audited"
+        result.add("target_psi", Metric(None), f"the {lacking} data has no outcomes")
     return outputs
 
 
@@ -219,13 +219,14 @@ def _joint(
         if (psi := row["psi"].value) is not None and not row["stuck"]
         if psi < SLIGHT_PSI or not row["beyond_chance"]
     ]
+    unit = audit.config.unit
     if len(steady) < 2:
-        result.add("joint_auc", Metric(None), "fewer than two features look as they did in the reference")
+        result.add("joint_auc", Metric(None), "fewer than two features are free of drift")
         return [], []
     if (both := joint.stacked(audit, reference, steady)) is None:
-        result.add("joint_auc", Metric(None), f"it takes {joint.FEWEST_ROWS} rows in each sample")
+        result.add("joint_auc", Metric(None), f"each sample needs at least {unit.count(joint.FEWEST_ROWS)}")
         return [], []
     rng = audit.rng("joint drift")
     auc, carriers = joint.classifier_test(both, rng)
-    result.add("joint_auc", auc, f"{count(len(steady))} features, on half of {count(len(both.frame))} rows")
+    result.add("joint_auc", auc, f"{count(len(steady))} features, on half of {unit.count(len(both.frame))}")
     return joint.moved_pairs(both, rng), carriers

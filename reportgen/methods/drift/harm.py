@@ -29,7 +29,7 @@ HARM = 0.05
 GROSS_HARM = 0.25
 MOST_FEATURES = 20
 PARTS = {"total": "loss_change", "mix": "loss_change_from_mix", "relation": "loss_change_from_relation"}
-NO_OVERLAP = "the reference has too few rows with inputs like the audited ones"
+NO_OVERLAP = "the features of the two samples overlap too little"
 
 
 def by_drift(audit: Audit, features: list[tables.Feature]) -> list[Feature]:
@@ -42,11 +42,14 @@ def assess(audit: Audit, features: list[tables.Feature], result: ResultBuilder) 
     """The change in loss with its parts, and whether the model holds. The metrics are added to `result`."""
     before, now = labelled_sides(audit)
     parts = dict.fromkeys(PARTS, Metric(None))
-    counts = dict.fromkeys(PARTS, f"it takes {FEWEST_ROWS} rows with outcomes and predictions in each sample")
+    unit = audit.config.unit
+    counts = dict.fromkeys(
+        PARTS, f"each sample needs {unit.count(FEWEST_ROWS)} with outcomes and predictions"
+    )
     fitted = bool(before and now and not _is_held_out(audit) and is_fitted(before, now))
     if before and now:
         parts["total"] = change(before.mean_loss, now.mean_loss)
-        counts["total"] = f"{len(now.data):,} rows against {len(before.data):,} in the reference"
+        counts["total"] = f"{unit.count(len(now.data))} against {len(before.data):,} in the reference data"
         # On its training rows, a model's predictions tell of the outcomes and not only of the inputs.
         link = None if fitted else np.vstack([before.link, now.link])
         mix = Mix((before.data, now.data), by_drift(audit, features), link, audit.rng("mix"))

@@ -49,7 +49,7 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
             if name in found.get("feature_drift", ()) and name not in found.get("suspect_values", ())
         },
     }
-    faults = {"missing_drift": "is blank", "new_levels": None, "feature_drift": "is stuck"}
+    faults = {"missing_drift": "is missing", "new_levels": None, "feature_drift": "is stuck"}
     for code, columns in affected.items():
         yield from leaving_out(audit, report, code, columns, faults[code])
     if not (shifted := named("feature_drift")):
@@ -114,12 +114,12 @@ def _restored(audit: Audit, report: Report, shifted: list[tables.Feature]) -> Re
         gain = original.loss.gain(original.losses, _side(audit, data, original).losses)
     if not (mended := [*swaps, *ranked]):
         return None
-    advice = f"Check the unit and the source of {listing(map(audit.label, mended))} in the feed."
+    advice = f"Check the unit and the source of {listing(map(audit.label, mended))} in the data feed."
     # With recorded scores, the model was not asked again, so what it would gain is unknown.
     if is_measured := (gain.lower or 0) > 0 and not audit.model.recorded:
         steps = [f"swapping {listing(map(audit.label, swaps))} back"] if swaps else []
         if ranked:
-            steps.append(f"giving {listing(map(audit.label, ranked))} the reference’s distribution by rank")
+            steps.append(f"mapping {listing(map(audit.label, ranked))} by rank to the reference distribution")
         step = " and ".join(steps)
         advice += f" {step[0].upper()}{step[1:]} removes {gain_text(gain)} of the {original.loss_name}."
     applied, removes = partial(audit.with_data, data), restated(report, mended)
@@ -229,7 +229,7 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
     if not names:
         return None
     labels = listing(map(audit.label, names))
-    advice = f"Restore the values of {labels} in the feed."
+    advice = f"Restore the values of {labels} in the data feed."
     reference, known = audit.sample(audit.scaled(MOST_ROWS), of=audit.reference), None
     if audit.has_predictions(audit.reference):
         reference, known = predicted_sample(audit, audit.reference, labelled=False)
@@ -241,11 +241,11 @@ def _lost(audit: Audit, report: Report, names: list[str]) -> Remedy | None:
         cost = after.loss.gain(after.losses, before.losses)
         if (cost.lower or 0) > 0:
             advice += (
-                f" With the same fault planted in the reference data, restoring them removes "
+                f" With the same fault simulated in the reference data, restoring the values removes "
                 f"{gain_text(cost)} of the {after.loss_name} there."
             )
             if any(row["fitted"] for row in rows(report, tables.Performance)):
-                advice += " That overstates the cost if the model was fitted on those rows."
+                advice += " This overstates the cost if the model was trained on the reference data."
 
     def applied() -> Audit:
         corrected = None

@@ -34,6 +34,8 @@ MOST_TABULATED = 60
 MOST_BANDS = 11
 STEADY_BESIDE = 3
 PANELS_ACROSS = 3
+# The table and the metrics for which a feature's row is the evidence.
+FEATURE_PLACES = [f"drift.{name}" for name in ("features", "psi", "missing_change", "new_levels")]
 TWO_DECIMALS, THREE_DECIMALS = NumberFormat(decimals=2), NumberFormat(decimals=3)
 
 
@@ -58,6 +60,8 @@ class LossChange:
     sure_parts: list[str] | None
     # Empty where neither the data nor the loss has moved.
     table: Table
+    # Whether it is printed: there is drift, a rule on it, or a real change that overfitting cannot explain.
+    matters: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class DriftView:
     sample_rows: dict[str, int]
     features: int
     shifted_features: int
+    # The label of the feature with the largest PSI, and that PSI.
+    largest_psi: tuple[str, float] | None
     unmeasured: list[str]
     shifted_outputs: list[OutputDrift]
     steady_outputs: list[OutputDrift]
@@ -79,6 +85,8 @@ class DriftView:
     carriers: Table
     table: Table
     unlisted_features: int
+    # Where no feature has drifted: the rows of `table` that are printed, in the section itself.
+    excerpt: Table
     loss_change: LossChange | None
     # Where performance holds: the most of the loss that a correction could remove, if that was measured.
     most_correctable: float | None
@@ -105,6 +113,10 @@ def build(report: Report) -> DriftView:
     ]
     performance = next(iter(rows(report, tables.Performance, optional=True)), None)
     unused = report.model.get("unused_columns", ())
+    cited = _cited(report)
+    listed = [row for at, row in enumerate(features) if at < MOST_TABULATED or row["feature"] in cited]
+    largest = max(features, key=lambda row: row["psi"].value or 0, default=None)
+    excerpt = [] if shifted else [row for row in features if row["feature"] in cited or row is largest]
     holds = is_harmless(
         report, [row for row in features if has_shifted(row) and row["feature"] not in unused]
     )
@@ -112,6 +124,9 @@ def build(report: Report) -> DriftView:
         sample_rows={row["sample"]: row["count"] for row in rows(report, tables.Sample)},
         features=len(features),
         shifted_features=len(shifted),
+        largest_psi=(report.label(largest["feature"]), largest["psi"].value)
+        if largest and largest["psi"].value is not None
+        else None,
         unmeasured=[report.label(row["feature"]) for row in features if row["psi"].value is None],
         shifted_outputs=moved,
         steady_outputs=[output for output in outputs if output not in moved],
@@ -124,26 +139,45 @@ def build(report: Report) -> DriftView:
         pairs=Table.of(
             filter(has_shifted, rows(report, tables.Pair)),
             Column.feature(report, "feature_1"),
-            Column.feature(report, "feature_2", "And"),
-            Column("Association in the reference", "reference_association", TWO_DECIMALS),
-            Column("Now", "current_association", TWO_DECIMALS),
+            Column.feature(report, "feature_2", "Paired with"),
+            Column("Reference association", "reference_association", TWO_DECIMALS),
+            Column("Audited association", "current_association", TWO_DECIMALS),
             Column("PSI of the pair", "psi", TWO_DECIMALS),
             evidence=["drift.pairs"],
         ),
         carriers=Table.of(
             rows(report, tables.Carrier),
             Column.feature(report),
-            Column("Fall in ROC AUC when it is shuffled", "auc_fall", THREE_DECIMALS),
+            Column("Fall in ROC AUC when permuted", "auc_fall", THREE_DECIMALS),
             evidence=["drift.pairs", "drift.carriers"],
         ),
-        table=_feature_table(report, features[:MOST_TABULATED], importance if shifted else {}),
-        unlisted_features=len(features[MOST_TABULATED:]),
-        loss_change=performance and _loss_change(performance, bool(shifted or moved)),
+        table=_feature_table(report, listed, importance if shifted else {}),
+        unlisted_features=len(features) - len(listed),
+        excerpt=_feature_table(report, excerpt, {}),
+        loss_change=performance and _loss_change(report, performance, bool(shifted or moved)),
         most_correctable=performance["correctable"].upper if performance and holds else None,
     )
 
 
-def _loss_change(row: tables.Performance, has_moved: bool) -> LossChange | None:
+def _cited(report: Report) -> set[str]:
+    """The features whose row is evidence: for a finding, as a rule's worst case, or as a breach of a rule."""
+    judged = {
+        part.get("metric")
+        for verdict in report.verdicts
+        for at, part in enumerate(verdict.checks)
+        if at == 0 or part["outcome"] != "pass"
+    }
+    subjects = {
+        name for found in report.findings if found.evidence == "drift.features" for name in found.subjects
+    }
+    return subjects | {
+        name
+        for name in report.features
+        if not judged.isdisjoint(f"{place}.{name}" for place in FEATURE_PLACES)
+    }
+
+
+def _loss_change(report: Report, row: tables.Performance, has_moved: bool) -> LossChange | None:
     def is_sure(change: Metric) -> bool:
         return (change.lower or 0) > 0 or (change.upper or 0) < 0
 
@@ -151,8 +185,10 @@ def _loss_change(row: tables.Performance, has_moved: bool) -> LossChange | None:
         return None
     parts = {"mix": row["mix"], "relation": row["relation"]}
     is_split = row["mix"].value is not None
-    rest = "Another relation between inputs and outcomes" + ("" if row["held_out"] else ", or optimism")
-    listed = {"Another mix of inputs": row["mix"], rest: row["relation"], "Whole change": row["total"]}
+    rest = "Concept drift" + ("" if row["held_out"] else ", or overfitting")
+    listed = {"Covariate shift": row["mix"], rest: row["relation"], "Total": row["total"]}
+    judged = (part.get("metric", "") for verdict in report.verdicts for part in verdict.checks)
+    has_rule = any(metric.startswith("drift.loss_change") for metric in judged)
     table = Table.of(
         listed.items() if is_split and (has_moved or is_sure(row["total"])) else [],
         Column("Due to", lambda part: part[0]),
@@ -164,6 +200,7 @@ def _loss_change(row: tables.Performance, has_moved: bool) -> LossChange | None:
         is_sure(row["total"]),
         [name for name in parts if is_sure(parts[name])] if is_split else None,
         table,
+        has_moved or has_rule or (row["held_out"] and is_sure(row["total"])),
     )
 
 
@@ -192,32 +229,35 @@ def _ranking(report: Report, features: list[Feature], importance: dict[str, floa
             highlighted=shifted,
         )
         panels.append(
-            Panel("Share of the model’s importance", Axis("Feature"), Axis("", PERCENT), [shares], "rows")
+            Panel("Share of permutation importance", Axis("Feature"), Axis("", PERCENT), [shares], "rows")
         )
     return Chart(panels, ("feature_drift",))
 
 
 def _distributions(report: Report, subjects: list[str], features: list[str]) -> list[tuple[Chart, list[str]]]:
     predicted = "Predicted class" if report.model["task"] == "multiclass" else "Prediction"
-    titles = {"prediction": predicted, "target": "True outcome"}
+    titles = {"prediction": predicted, "target": "Target"}
     outputs, inputs = frame(report, tables.OutputBand), frame(report, tables.Band)
     outputs = outputs.assign(band=outputs["band"].map(report.class_name))
-    panels = [_paired_bars(titles[name], outputs[outputs["subject"] == name]) for name in subjects]
-    panels += [_paired_bars(report.label(name), inputs[inputs["feature"] == name]) for name in features]
+    panels = [_paired_bars(report, titles[name], outputs[outputs["subject"] == name]) for name in subjects]
+    panels += [
+        _paired_bars(report, report.label(name), inputs[inputs["feature"] == name]) for name in features
+    ]
     lines = (panels[start : start + PANELS_ACROSS] for start in range(0, len(panels), PANELS_ACROSS))
     return [(Chart(line), [panel.title for panel in line]) for line in lines]
 
 
-def _paired_bars(title: str, bands: pd.DataFrame) -> Panel:
+def _paired_bars(report: Report, title: str, bands: pd.DataFrame) -> Panel:
     """One column's bands. Of too many, those that differ least or are smallest are merged."""
     if len(bands) > MOST_BANDS + 1:
         interest = (bands["current"] - bands["reference"]).abs() + bands["current"] / 4
         kept = interest.rank(ascending=False, method="first") < MOST_BANDS
         rest = bands.loc[~kept, ["reference", "current"]].sum()
-        bands = pd.concat([bands[kept], pd.DataFrame([{"band": "(all the rest)", **rest}])])
+        bands = pd.concat([bands[kept], pd.DataFrame([{"band": "(all others)", **rest}])])
     before = Series.of("Reference", bands, "band", "reference", mark="bars", look="grey")
-    after = Series.of("Current", bands, "band", "current", mark="bars")
-    return Panel(title, Axis("Band or level"), Axis("Share of rows", PERCENT), [before, after], "rows")
+    after = Series.of("Audited", bands, "band", "current", mark="bars")
+    shares = Axis(f"Share of {report.unit.many}", PERCENT)
+    return Panel(title, Axis("Band or category"), shares, [before, after], "rows")
 
 
 def _rate_table(report: Report, rates: list[tables.Rate]) -> Table:
@@ -227,7 +267,7 @@ def _rate_table(report: Report, rates: list[tables.Rate]) -> Table:
         rates,
         Column("Outcome", lambda row: name(row["output"])),
         Column("Reference", "reference", style),
-        Column("Now", "current", style),
+        Column("Audited", "current", style),
         Column("Ratio", "ratio", TWO_DECIMALS),
         evidence=["drift.rates"],
     )
@@ -235,7 +275,7 @@ def _rate_table(report: Report, rates: list[tables.Rate]) -> Table:
 
 def _feature_table(report: Report, features: list[Feature], importance: dict[str, float]) -> Table:
     def name(row: Feature) -> Cell:
-        badge = Text("Stuck" if row["stuck"] else "Shifted", "caution") if has_shifted(row) else None
+        badge = Text("Stuck" if row["stuck"] else "Drifted", "caution") if has_shifted(row) else None
         return Cell.of(Text.feature(report, row["feature"]), badge)
 
     def share(title: str, field: str) -> Column:
@@ -250,20 +290,19 @@ def _feature_table(report: Report, features: list[Feature], importance: dict[str
 
     has_missing = any(row["reference_missing"] or row["current_missing"] for row in features)
     has_new_levels = any(row["new_levels"] for row in features)
-    places = [f"drift.{name}" for name in ("features", "psi", "missing_change", "new_levels")]
     return Table.of(
         features,
         Column("Feature", name),
         Column("PSI", "psi", THREE_DECIMALS),
-        Column("p-value", lambda row: Cell.p_value(row["adjusted_p_value"])),
-        share("Missing before", "reference_missing") if has_missing else None,
-        share("Missing now", "current_missing") if has_missing else None,
-        Column("New levels (their rows)", new_levels, COUNT) if has_new_levels else None,
+        Column("Adjusted p-value", lambda row: Cell.p_value(row["adjusted_p_value"])),
+        share("Missing, reference", "reference_missing") if has_missing else None,
+        share("Missing, audited", "current_missing") if has_missing else None,
+        Column("New categories (share)", new_levels, COUNT) if has_new_levels else None,
         Column("Importance", lambda row: importance.get(row["feature"]), NumberFormat("percent", 0))
         if importance
         else None,
-        evidence=places,
-        row_evidence=lambda row: [f"{place}.{row['feature']}" for place in places],
+        evidence=FEATURE_PLACES,
+        row_evidence=lambda row: [f"{place}.{row['feature']}" for place in FEATURE_PLACES],
     )
 
 

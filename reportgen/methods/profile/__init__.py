@@ -1,30 +1,50 @@
 """The description of the audited data."""
 
+from collections.abc import Collection
+
 from reportgen.plugin import Method, MetricInfo, PolicyInfo, Tracking, View
 
 # With fewer labelled rows than this, nothing can be said of a leak.
 FEWEST_FOR_LEAKS = 30
+# The R² from which a single feature leaks the target. For a classifier, less is enough where no other feature
+# comes near: legitimate features that strong have close relatives.
+LEAKING_R2, LONE_R2, RIVAL_R2 = 0.95, 0.88, 0.6
+
+
+def leakage_limit(r2_by_feature: Collection[float | None], is_classifier: bool) -> float:
+    is_rivalled = sum((r2 or 0) > RIVAL_R2 for r2 in r2_by_feature) > 1 or len(r2_by_feature) < 3
+    return LONE_R2 if is_classifier and not is_rivalled else LEAKING_R2
+
 
 METRICS = {
-    "rows": MetricInfo("Rows audited", "The number of rows in the data."),
+    "rows": MetricInfo("{Rows} audited", "The number of rows in the data."),
     "prediction_sd": MetricInfo(
-        "Spread of the predictions", "Their standard deviation, on the scale of the explanations."
+        "Standard deviation of the predictions", "It is measured on the scale of the explanations."
     ),
-    "unlabelled_rows": MetricInfo("Rows with no target", "Rows left out of the scores.", "lower"),
+    "unlabelled_rows": MetricInfo(
+        "{Rows} with no outcome", "Rows left out of the performance metrics.", "lower"
+    ),
     "effective_rows": MetricInfo(
-        "Effective number of rows", "With weights: how many equally weighted rows would be as precise."
+        "Effective sample size", "With weights: how many equally weighted rows would be as precise."
     ),
-    "repeated_ids": MetricInfo("Rows with a repeated id", "Rows whose `data.id` an earlier row has too."),
-    "duplicate_rows": MetricInfo("Repeated rows", "Rows equal to an earlier row in every column read."),
+    "repeated_ids": MetricInfo(
+        "{Rows} with a duplicate id", "Rows with the same `data.id` as an earlier row."
+    ),
+    "duplicate_rows": MetricInfo("Duplicate {rows}", "Rows equal to an earlier row in every column read."),
     "renumbered_rows": MetricInfo(
-        "Repeated rows, ignoring the id", "Rows equal to an earlier row in every column read but `data.id`."
+        "Duplicate {rows}, ignoring the id",
+        "Rows equal to an earlier row in every column read except `data.id`.",
     ),
     "shared_rows": MetricInfo(
-        "Rows also in the reference data", "Rows equal to a reference row in inputs and target.", "lower"
+        "{Rows} also in the reference data", "Rows equal to a reference row in features and target.", "lower"
     ),
-    "missing.FEATURE": MetricInfo("Share missing of {}", "The share of rows with no value.", "lower"),
+    "missing.FEATURE": MetricInfo(
+        "Share of missing values in {}", "The share of rows with no value.", "lower"
+    ),
     "unseen.FEATURE": MetricInfo(
-        "Share of unknown levels in {}", "The share of rows with a level that the model never saw.", "lower"
+        "Share of unseen categories in {}",
+        "The share of rows with a category that the model was not trained on.",
+        "lower",
     ),
 }
 METRICS |= MetricInfo.bounded(METRICS, "missing", "unseen")

@@ -47,7 +47,9 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
     }
     result = ResultBuilder(metrics, options={"stuck_roles": stuck_roles(audit)})
     for name in (row["feature"] for row in features if row["unseen"] is None):
-        result.add(f"unseen.{name}", Metric(None), "the model does not say which levels it was fitted on")
+        result.add(
+            f"unseen.{name}", Metric(None), "the model does not say which categories it was trained on"
+        )
     if data.target is not None:
         metrics["unlabelled_rows"] = Metric(np.isnan(data.target).sum())
     if audit.config.data.weight:

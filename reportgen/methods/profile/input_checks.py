@@ -2,9 +2,19 @@
 
 from functools import partial
 
+from reportgen.methods.profile import leakage_limit
 from reportgen.methods.profile.tables import Feature, Leak
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
-from reportgen.plugin.wording import listing, percent, plural, quoted
+from reportgen.plugin import (
+    Inconclusive,
+    NotApplicable,
+    Observation,
+    Report,
+    check,
+    measured,
+    record_statistic,
+    rows,
+)
+from reportgen.plugin.wording import listing, percent, quoted, shortened
 
 NOTABLE_SHARE = 0.01
 FEWEST_FOR_IDS = 30
@@ -22,10 +32,15 @@ def _inputs(report: Report) -> list[Feature]:
     ]
 
 
+def _title_for_one(report: Report, names: list[str], title: str) -> str:
+    """A title that names the only feature concerned. With several, the check's own title stands."""
+    return title.format(shortened(report.label(names[0]))) if len(names) == 1 else ""
+
+
 @data_check(
     "constant_exposure_or_weight",
-    "The exposure or the weight does not vary",
-    advice="Check that the column is not stuck. If it never varies, name reference data that shows the same.",
+    "The exposure or the weight is constant",
+    advice="Check that its data feed is not stuck. If it never varies, name reference data that shows this.",
 )
 def constant_exposure_or_weight(report: Report) -> Observation | None:
     """`data.exposure` or `data.weight` has one value in 95% of the rows or more, and that value in under 75%
@@ -33,22 +48,24 @@ def constant_exposure_or_weight(report: Report) -> Observation | None:
     columns = report.config["data"]
     if not (columns["exposure"] or columns["weight"]):
         raise NotApplicable("The config names no exposure and no weight.")
-    sentences = []
+    sentences, unit = [], report.unit
     for role, seen in report.data.options["stuck_roles"].items():
-        where = "every row" if seen["share"] == 1 else f"{percent(seen['share'])} of the rows"
+        where = f"every {unit.one}" if seen["share"] == 1 else f"{percent(seen['share'])} of {unit.many}"
         before = seen["reference_share"]
-        against = "" if before is None else f", and that value in {percent(before)} of the reference’s rows"
-        sentences.append(f"The {role}, {report.label(columns[role])}, has one value in {where}{against}.")
+        against = "" if before is None else f", against {percent(before)} in the reference data"
+        sentences.append(
+            f"The {role}, {report.label(columns[role])}, has the same value for {where}{against}."
+        )
     if not sentences:
         return None
-    effect = "If the feed is stuck, the totals and scores in this report are wrong."
+    effect = "If the feed is stuck, the totals and metrics in this report are wrong."
     return Observation("caution", " ".join([*sentences, effect]))
 
 
 @data_check(
     "constant_features",
-    "Some inputs never vary",
-    advice="Check that the feed is not stuck, and audit on rows in which it varies.",
+    "Some features are constant",
+    advice="Check that the data feed is not stuck, and audit on data in which every feature varies.",
     evidence="data.features",
 )
 def constant_features(report: Report) -> Observation | None:
@@ -58,9 +75,14 @@ def constant_features(report: Report) -> Observation | None:
     if report.model["recorded"] and (
         empty := [row["feature"] for row in rows(report, Feature) if row["distinct"] == 1 and row["missing"]]
     ):
-        message = f"No row has a value for {listing(map(report.label, empty))}, so the audit cannot show a "
-        message += f"fault that goes with {'them' if empty[1:] else 'it'}."
-        return Observation("caution", message, dict.fromkeys(empty, "It is missing in every row."))
+        message = (
+            f"No {report.unit.one} has a value for {listing(map(report.label, empty))}, so the audit cannot "
+            f"detect a fault related to {'these features' if empty[1:] else 'this feature'}."
+        )
+        subjects = dict.fromkeys(empty, f"It is missing for every {report.unit.one}.")
+        return Observation(
+            "caution", message, subjects, title=_title_for_one(report, empty, "{} is always missing")
+        )
     constant = [row for row in _inputs(report) if row["distinct"] == 1]
     if not constant:
         return None
@@ -69,8 +91,8 @@ def constant_features(report: Report) -> Observation | None:
     names = [row["feature"] for row in constant]
     blank = f" ({listing(map(report.label, empty))}: always missing)" if empty else ""
     message = (
-        f"Every row has the same value of {listing(map(report.label, names))}{blank}, so this audit cannot "
-        f"show how the model responds to {'them' if names[1:] else 'it'}."
+        f"Every {report.unit.one} has the same value of {listing(map(report.label, names))}{blank}, so this "
+        f"audit cannot show how the model responds to {'these features' if names[1:] else 'this feature'}."
     )
     if stuck:
         message += (
@@ -78,14 +100,17 @@ def constant_features(report: Report) -> Observation | None:
             "prediction. Drift was not measured, so nothing shows whether the value used to vary."
         )
     return Observation(
-        "caution" if empty or stuck else "note", message, dict.fromkeys(names, "It is the same in every row.")
+        "caution" if empty or stuck else "note",
+        message,
+        dict.fromkeys(names, f"It is the same for every {report.unit.one}."),
+        title=_title_for_one(report, names, "{} is always missing" if empty else "{} is constant"),
     )
 
 
 @data_check(
     "likely_id",
-    "An input looks like an identifier",
-    advice="Refit the model without it.",
+    "A feature looks like an identifier",
+    advice="Retrain the model without the identifier.",
     evidence="data.features",
 )
 def likely_id(report: Report) -> Observation | None:
@@ -94,26 +119,28 @@ def likely_id(report: Report) -> Observation | None:
     names = [row["feature"] for row in _inputs(report) if row["like_an_id"]]
     if not names:
         if measured(report, "data.rows").value < FEWEST_FOR_IDS:
-            raise Inconclusive("There are too few rows to tell an identifier from a measurement.")
+            raise Inconclusive(
+                f"There are too few {report.unit.many} to tell an identifier from a measurement."
+            )
         return None
     return Observation(
         "caution",
-        f"Nearly every row has its own value of {listing(map(report.label, names))}, as with a row number; "
-        "what the model learned from that may not carry over to new rows.",
+        f"Nearly every {report.unit.one} has its own value of {listing(map(report.label, names))}, as with a "
+        f"serial number. What the model learned from it may not generalise to new {report.unit.many}.",
         dict.fromkeys(names, "It looks like an identifier."),
     )
 
 
 @data_check(
     "sensitive_input",
-    "An input is a sensitive attribute that the audit does not examine",
-    advice="Name it in methods.fairness.groups, and check that the model may use it.",
+    "A possible protected attribute is an untested model input",
+    advice="Add each such attribute to methods.fairness.groups, and check that the model may use it.",
     evidence="data.features",
 )
 def sensitive_input(report: Report) -> Observation | None:
-    """By its name or levels an input is sex, race, marital status, religion, origin or the like, and no
-    fairness group, segment or `unused` rule names it. Age alone is a note, as machines have one too, unless
-    the report maps Regulation B or the EU AI Act."""
+    """Judging by its name or categories, a feature is sex, race, marital status, religion, origin or the
+    like, and no fairness group, segment or `unused` rule names it. Age alone is a note, since it may be the
+    age of a machine, unless the report maps Regulation B or the EU AI Act."""
     methods = report.config["methods"]
     mentioned = {
         *methods.get("fairness", {}).get("groups", ()),
@@ -140,41 +167,43 @@ def sensitive_input(report: Report) -> Observation | None:
     names = listing(map(named, sorted(found, key=lambda name: found[name] == "age")), most=6)
     return Observation(
         "caution" if is_protected else "note",
-        f"The model is given {names}, and the audit does not compare groups by "
-        f"{'them' if len(found) > 1 else 'it'}.",
+        f"The model is given {names}, and the audit does not test fairness by "
+        f"{'these attributes' if len(found) > 1 else 'this attribute'}.",
         {name: f"It appears to give a person’s {attribute}." for name, attribute in found.items()},
     )
 
 
 @data_check(
     "target_leak",
-    "An input may give the answer away",
-    advice="Check that it is known before the outcome is; if not, refit the model without it.",
+    "Possible target leakage",
+    advice="Check that the feature is known before the outcome. If it is not, retrain the model without it.",
     evidence="data.leaks",
 )
 def target_leak(report: Report) -> Observation | None:
-    """One feature alone accounts for 95% of the target's variation on rows left out (88% for a classifier, if
-    no other comes near); or one level, or the mere presence of a value, all but fixes the outcome for many
-    rows. That is often a value recorded after the outcome, which will not be there when the model is used."""
+    """A single feature explains 95% of the target's variance, by leave-one-out R² (88% for a classifier, if
+    no other feature comes near). Or one category, or the mere presence of a value, almost determines the
+    outcome for many rows. Such a value is often recorded after the outcome, and will not be available when
+    the model is used."""
     # With recorded scores, only `data.features` can say which columns the model was given.
     listed = report.config["data"]["features"] if report.model["recorded"] else None
     given = [row for row in rows(report, Feature) if row["feature"] in listed] if listed else _inputs(report)
     inputs = {row["feature"]: row for row in given}
     leaks = [row for row in rows(report, Leak) if row["feature"] in inputs]
+    _record_leakage(report, given, leaks)
     if not leaks:
         if report.config["data"]["target"] is None:
             raise NotApplicable("The config names no target column.")
         if inputs and all(row["target_r2"] is None for row in inputs.values()):
-            raise Inconclusive("Too few rows have an outcome, or all have the same one.")
+            raise Inconclusive(f"Too few {report.unit.many} have an outcome, or all have the same outcome.")
         return None
 
     def seen(row: Leak) -> str:
         name = report.label(row["feature"])
         if row["part"] is None:
-            return f"{name} alone accounts for {percent(row['r2'])} of the outcome."
-        where = f"Where {name} {row['part']} ({plural(row['count'], 'row')})"
+            return f"{name} alone explains {percent(row['r2'])} of the target’s variance."
+        where = f"Where {name} {row['part']} ({report.unit.count(row['count'])})"
         if row["outcome"] is None:
-            return f"{where}, it accounts for {percent(row['r2'])} of the outcome."
+            return f"{where}, it explains {percent(row['r2'])} of the target’s variance."
         regression = report.model["task"] == "regression"
         outcome = row["outcome"] if regression else quoted(report.class_name(row["outcome"]))
         return (
@@ -186,33 +215,52 @@ def target_leak(report: Report) -> Observation | None:
     others = listing(report.label(row["feature"]) for row in leaks[1:])
     return Observation(
         "caution",
-        seen(leaks[0]) + (f" The like holds for {others}." if others else ""),
+        seen(leaks[0]) + (f" There are also signs of leakage in {others}." if others else ""),
         {row["feature"]: seen(row) for row in leaks},
+        title=_title_for_one(report, [row["feature"] for row in leaks], "Possible target leakage in {}"),
     )
+
+
+def _record_leakage(report: Report, inputs: list[Feature], leaks: list[Leak]) -> None:
+    every_r2 = [row["target_r2"] for row in rows(report, Feature)]
+    limit = leakage_limit(every_r2, report.model["task"] != "regression")
+    # In a regression, a leak's R² may be that of the target's ranks.
+    leaking = {row["feature"]: row["r2"] for row in leaks if row["part"] is None}
+    for row in inputs:
+        if (name := row["feature"]) != report.config["data"]["exposure"]:
+            r2 = leaking.get(name, row["target_r2"])
+            record_statistic("R² of a single feature", r2, above=limit, subject=report.label(name))
+    if any(r2 is not None for r2 in every_r2):
+        record_statistic(
+            "Values that determine the outcome", len(leaks) - len(leaking), above=1, kind="count"
+        )
 
 
 @data_check(
     "unseen_levels",
-    "The data has levels that the model never saw",
-    advice="Check whether they are new kinds of case, and correct any misspelt level at its source.",
+    "The data has categories unseen in training",
+    advice="Check whether the categories are really new, and correct any misspelling at its source.",
     evidence="data.features",
 )
 def unseen_levels(report: Report) -> Observation | None:
-    """Rows hold a level that the model says it was not fitted on. It is a caution from 1% of the rows."""
+    """Rows have a category that the model says it was not trained on. It is a caution from 1% of the rows."""
     inputs = _inputs(report)
     unseen = sorted((row for row in inputs if row["unseen_rows"]), key=lambda row: -(row["unseen"] or 0))
+    most, subject = (unseen[0]["unseen_rows"], report.label(unseen[0]["feature"])) if unseen else (0, "")
+    record_statistic("{Rows} with an unseen category", most, above=1, kind="count", subject=subject)
     if not unseen:
         if unknown := listing(report.label(row["feature"]) for row in inputs if row["unseen"] is None):
-            raise NotApplicable(f"The model does not say which levels of {unknown} it was fitted on.")
+            raise NotApplicable(f"The model does not say which categories of {unknown} it was trained on.")
         return None
 
     def extent(row: Feature) -> str:
         example = "" if row["value_unseen"] is None else f", such as {quoted(row['value_unseen'])}"
-        return plural(row["unseen_rows"], "row") + example
+        return report.unit.count(row["unseen_rows"]) + example
 
     places = listing((f"{report.label(row['feature'])} ({extent(row)})" for row in unseen), most=3)
     return Observation(
         "caution" if (unseen[0]["unseen"] or 0) >= NOTABLE_SHARE else "note",
-        f"The model was not fitted on some levels of {places}, so it can only guess at them.",
-        {row["feature"]: f"Levels that the model never saw: {extent(row)}." for row in unseen},
+        f"The model was not trained on some categories of {places}, so its predictions for these "
+        f"{report.unit.many} may be unreliable.",
+        {row["feature"]: f"Categories unseen in training: {extent(row)}." for row in unseen},
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from reportgen.methods.profile import FEWEST_FOR_LEAKS
+from reportgen.methods.profile import FEWEST_FOR_LEAKS, LEAKING_R2, leakage_limit
 from reportgen.methods.profile.tables import Leak
 from reportgen.plugin import Audit, Dataset
 from reportgen.plugin.wording import about, quoted, value_text
@@ -17,9 +17,6 @@ from reportgen.stats.coding import Coded
 from reportgen.stats.intervals import effective_rows
 
 ROWS = 20_000
-LEAKING_R2 = 0.95
-# Less is enough where no other feature comes near. Honest features that strong have close relatives.
-LONE_R2, RIVAL_R2 = 0.88, 0.6
 MOST_LEVELS = 50
 MOST_CLASSES = 20
 # A level's exceptions, as a share of those among the other rows. Blanks more often follow the outcome.
@@ -105,13 +102,13 @@ def find_leaks(audit: Audit, data: Dataset, columns: list[Coded]) -> tuple[dict[
         strength[name] = (
             explained[name] if outcomes.classes else max(explained[name], outcomes.ranked.r2(band))
         )
-    rivalled = sum(r2 > RIVAL_R2 for r2 in strength.values()) > 1 or len(columns) < 3
+    limit = leakage_limit(strength.values(), bool(outcomes.classes))
     leaks: list[Leak] = []
     for column in columns:
         name = column.feature.name
         if name == audit.config.data.exposure:
             continue
-        if strength[name] >= (LEAKING_R2 if rivalled or not outcomes.classes else LONE_R2):
+        if strength[name] >= limit:
             leaks.append(_accounting(name, None, len(rows), strength[name]))
         else:
             codes = column.codes[rows]

@@ -8,7 +8,9 @@ from reportgen.plugin.wording import listing
 def stuck_columns(report: Report) -> str | None:
     features = rows(report, Feature, optional=True)
     if stuck := [report.label(row["feature"]) for row in features if row["stuck"]]:
-        return f"drift was not checked, and every row has the same value of {listing(stuck, 3)}."
+        return (
+            f"drift was not checked, and every {report.unit.one} has the same value of {listing(stuck, 3)}."
+        )
     if roles := report.data.options.get("stuck_roles"):
-        return f"every row has the same {listing(roles)}, which may be stuck."
+        return f"every {report.unit.one} has the same {listing(roles)}, so its data feed may be stuck."
     return None

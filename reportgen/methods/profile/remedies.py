@@ -111,9 +111,9 @@ def _another_constant(audit: Audit, report: Report, name: str) -> Iterator[Remed
     gain = half.gain(row_losses(audit.predictions(sample))[unseen], losses[best][unseen])
     if (gain.lower or 0) > 0:
         advice = (
-            f"Check whether the feed of {audit.label(name)} is stuck. Merely another constant in its place "
-            f"removes {gain_text(gain)} of the {loss.name} on held-out rows. If its value is right, the "
-            "model’s level is wrong: the outcomes cannot tell the two apart."
+            f"Check whether the feed of {audit.label(name)} is stuck. Replacing its value with another "
+            f"constant removes {gain_text(gain)} of the {loss.name} on held-out {audit.config.unit.many}. "
+            "If the value is right, the model is miscalibrated instead: the outcomes cannot show which."
         )
         data = replace(audit.data, frame=with_value(audit.data.frame, best))
         yield Remedy(

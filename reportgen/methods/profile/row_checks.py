@@ -5,17 +5,40 @@ import unicodedata
 
 from reportgen.methods.profile.input_checks import data_check
 from reportgen.methods.profile.tables import Feature, Repeats, SharedIds, Suspect, by_chance
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, measured, rows
-from reportgen.plugin.wording import count, listing, percent, plural, value_text
+from reportgen.plugin import (
+    Inconclusive,
+    NotApplicable,
+    Observation,
+    Report,
+    Severity,
+    check,
+    measured,
+    record_statistic,
+    rows,
+)
+from reportgen.plugin.wording import count, listing, percent, value_text
 
 FEW_ROWS = 100
 FEWEST_COPIES = 10
 NOTABLE_SHARE = 0.01
 LARGE_SHARE = 0.05
+OVERSTATED = "If the model was trained on the reference data, this report overstates its performance."
+
+SUSPECT_TITLES = {
+    "code": "Possible missing-value codes",
+    "unit": "Some values may be in the wrong unit",
+    "outside": "Some values are far outside the reference range",
+    "outlier": "The data has extreme outliers",
+}
 
 
 def _audited(report: Report) -> float:
     return measured(report, "data.rows").value
+
+
+def _part_of_audited(report: Report, part: int) -> str:
+    """Such as "300 of 15,000 loans (2%)"."""
+    return f"{count(part)} of {report.unit.count(_audited(report))} ({percent(part / _audited(report))})"
 
 
 def _needs_reference(report: Report) -> None:
@@ -23,40 +46,45 @@ def _needs_reference(report: Report) -> None:
         raise NotApplicable("The config names no reference data (data.reference).")
 
 
-def _beyond_coincidence(report: Report, measure: str, times: float) -> tuple[int, float]:
-    """The rows counted by `measure`, or 0 unless they are well above what chance gives; and the latter."""
+def _beyond_coincidence(report: Report, measure: str, times: float, statistic: str) -> tuple[int, float]:
+    """The rows counted by `measure`, or 0 unless they are well above the number expected by chance; and that
+    number."""
     row = next((row for row in rows(report, Repeats) if row["measure"] == measure), None)
     if row is None:
-        raise NotApplicable("There are no features by which to compare rows.")
+        raise NotApplicable(f"There are no features by which to compare {report.unit.many}.")
     audited, chance = _audited(report), by_chance(row)
-    notable = row["rows"] - chance > max(NOTABLE_SHARE * audited, 4 * math.sqrt(chance))
-    if notable and row["rows"] > min(times * chance, 0.95 * audited):
+    notable = chance + max(NOTABLE_SHARE * audited, 4 * math.sqrt(chance))
+    limit = math.floor(max(notable, min(times * chance, 0.95 * audited))) + 1
+    record_statistic(statistic, row["rows"], above=limit, kind="count")
+    if row["rows"] >= limit:
         return row["rows"], chance
     if times * chance >= audited / 2:
         raise Inconclusive(
-            f"The columns are so coarse that about {percent(chance / audited)} of the rows match by chance."
+            f"The columns have so few distinct values that about {percent(chance / audited)} of the "
+            f"{report.unit.many} match by chance."
         )
     return 0, chance
 
 
 @data_check(
     "blank_targets",
-    "Some outcomes are unknown",
-    advice="Find out why they are blank: the scores may not hold for such rows.",
+    "Some outcomes are missing",
+    advice="Find out why the outcomes are missing: the measured performance may not hold for these {rows}.",
 )
 def blank_targets(report: Report) -> Observation | None:
-    """Rows have no target, other than those too young for one or with no exposure. They are explained but not
-    scored. It is a caution from 5% of the rows, or where the blanks could hide a serious bias. Where they
-    could explain a bias, that check is inconclusive and this finding takes its severity. It is also serious
-    where they could turn a caution on the level into a serious finding."""
+    """Rows have no outcome, other than rows that are too recent to have one or that have no exposure. They
+    are explained but not scored. It is a caution from 5% of the rows, or where the missing outcomes could
+    hide a serious bias. Where they could explain a bias, the check on that bias is inconclusive and this
+    finding takes its severity. It is also serious where they could turn a caution on overall calibration
+    into a serious finding."""
     measured(report, "data.unlabelled_rows", "The config names no target column.")
-    if not (blank := report.data.options["source"].get("blank_outcome_rows")):
+    blank = report.data.options["source"].get("blank_outcome_rows") or 0
+    record_statistic("{Rows} with a missing outcome", blank, above=1, kind="count")
+    if not blank:
         return None
     share = blank / _audited(report)
     severity: Severity = "caution" if share >= LARGE_SHARE else "note"
-    message = (
-        f"The outcome is blank in {plural(blank, 'row')} ({percent(share)}), which the scores leave out."
-    )
+    message = f"The outcome is missing for {_part_of_audited(report, blank)}, which the metrics leave out."
     return Observation(severity, message)
 
 
@@ -64,7 +92,7 @@ def displaced_findings(report: Report) -> list[Observation]:
     """A remark on `blank_targets` for each method whose own finding the blanks could explain. Such a method
     gives that finding's severity in its option `blanks_displace`."""
     return [
-        Observation(severity, "They could explain why predictions miss the outcomes in a part of the data.")
+        Observation(severity, "The missing outcomes could explain the miscalibration in a part of the data.")
         for result in report.results.values()
         if (severity := result.options.get("blanks_displace"))
     ]
@@ -72,8 +100,8 @@ def displaced_findings(report: Report) -> list[Observation]:
 
 @data_check(
     "duplicate_rows",
-    "Rows are repeated",
-    advice="Remove copies, or name a column that tells the rows apart in data.id.",
+    "The data has duplicate {rows}",
+    advice="Remove the duplicates, or set data.id to a column that tells the {rows} apart.",
     evidence="data.repeats",
 )
 def duplicate_rows(report: Report) -> Observation | None:
@@ -81,46 +109,50 @@ def duplicate_rows(report: Report) -> Observation | None:
     like copies and are unlike the other rows in outcome, prediction or error, even if they have ids or
     clusters of their own. Otherwise it takes 1% of the rows for a note and, without `data.cluster`, 20% for
     a caution."""
-    for row in rows(report, Repeats):
-        if row["selective"] and row["rows"] >= max(FEWEST_COPIES, 2.5 * by_chance(row)):
+    unit = report.unit
+    for row in (row for row in rows(report, Repeats) if row["selective"]):
+        limit = math.ceil(max(FEWEST_COPIES, 2.5 * by_chance(row)))
+        record_statistic("Atypical duplicate {rows}", row["rows"], above=limit, kind="count")
+        if row["rows"] >= limit:
             numbering = listing(f"the {role}" for role in ("id", "cluster") if report.config["data"][role])
-            where = "every column read" + f" but {numbering}" * (row["measure"] == "renumbered_rows")
+            where = "every column read" + f" except {numbering}" * (row["measure"] == "renumbered_rows")
             return Observation(
                 "caution",
-                f"{plural(row['rows'], 'row')} ({percent(row['rows'] / _audited(report))}) repeat an earlier "
-                f"row in {where}. They are not typical of the data, so if they are copies, they bias "
-                "the scores.",
+                f"{_part_of_audited(report, row['rows'])} repeat an earlier {unit.one} in {where}. They are "
+                "not typical of the data, so if they are copies, they bias the metrics.",
             )
-    repeated, chance = _beyond_coincidence(report, "duplicate_rows", 2.5)
+    repeated, chance = _beyond_coincidence(report, "duplicate_rows", 2.5, "Duplicate {rows}")
     if not repeated:
         return None
     share = repeated / _audited(report)
+    repeats = f"{_part_of_audited(report, repeated)} repeat an earlier {unit.one}"
     if report.config["data"]["cluster"]:
-        return Observation(
-            "note", f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row of the same cluster."
-        )
+        return Observation("note", f"{repeats} of the same cluster.")
     return Observation(
         "caution" if share >= 0.2 and chance < repeated / 5 else "note",
-        f"{plural(repeated, 'row')} ({percent(share)}) repeat an earlier row in every column read; if they "
-        "are copies, they count twice and the intervals are too narrow.",
+        f"{repeats} in every column read. If they are copies, they count twice and the confidence intervals "
+        "are too narrow.",
     )
 
 
-@data_check("few_rows", "The audit rests on few rows", advice="Audit on more rows.")
+@data_check("few_rows", "The sample is small", advice="Audit on more {rows}.")
 def few_rows(report: Report) -> Observation | None:
     """The data has under 100 rows of positive weight."""
-    if (counted := _audited(report) - report.data.options["weightless_rows"]) >= FEW_ROWS:
+    counted = _audited(report) - report.data.options["weightless_rows"]
+    record_statistic("Sample size", counted, below=FEW_ROWS - 1, kind="count")
+    if counted >= FEW_ROWS:
         return None
     return Observation(
         "caution",
-        f"With only {plural(counted, 'row')}, every figure is rough and a real fault could go unseen.",
+        f"With only {report.unit.count(counted)}, every estimate is imprecise and a real fault could go "
+        "undetected.",
     )
 
 
 @check("missing_font", "Some letters cannot be drawn", section="limits", about="explanation")
 def missing_font(report: Report) -> Observation | None:
-    """No installed font has some letters of the names or levels, so figures and the PDF show boxes for
-    them."""
+    """No installed font has some letters of the names or categories, so figures and the PDF show boxes
+    for them."""
     letters = report.provenance.get("undrawable")
     if not letters:
         return None
@@ -144,8 +176,8 @@ def _font_for(letter: str) -> str:
 
 @data_check(
     "shared_ids",
-    "The audited rows are not new",
-    advice="Audit on people or cases that the model was not fitted on.",
+    "Audited ids are also in the reference data",
+    advice="Audit on people or cases that the model was not trained on.",
     evidence="data.shared_ids",
 )
 def shared_ids(report: Report) -> Observation | None:
@@ -157,17 +189,18 @@ def shared_ids(report: Report) -> Observation | None:
         raise NotApplicable("The config names no data.id or data.cluster that the reference has too.")
     judged = sorted((row for row in columns if not row["row_numbers"]), key=lambda row: -row["rows"])
     if not judged:
-        raise NotApplicable(f"Each file numbers its own rows in {report.label(columns[0]['column'])}.")
-    if not (most := judged[0])["rows"]:
+        raise NotApplicable(f"{report.label(columns[0]['column'])} is only a serial number within each file.")
+    most, label = judged[0], report.label(judged[0]["column"])
+    record_statistic("{Rows} with a shared id", most["rows"], above=1, kind="count", subject=label)
+    if not most["rows"]:
         return None
     share = most["rows"] / _audited(report)
     return Observation(
         "caution" if share >= NOTABLE_SHARE else "note",
-        f"In {plural(most['rows'], 'audited row')} ({percent(share)}), {report.label(most['column'])} has a "
-        "value that the reference has too; if the model was fitted on that data, its performance here is "
-        "flattered.",
+        f"For {_part_of_audited(report, most['rows'])}, the value of {label} is also in the reference data. "
+        + OVERSTATED,
         {
-            row["column"]: f"The reference has the value of {plural(row['rows'], 'row')} too."
+            row["column"]: f"For {report.unit.count(row['rows'])}, its value is also in the reference data."
             for row in judged
             if row["rows"]
         },
@@ -176,8 +209,8 @@ def shared_ids(report: Report) -> Observation | None:
 
 @data_check(
     "shared_rows",
-    "Audited rows are also in the reference data",
-    advice="Audit on rows that the model was not fitted on.",
+    "Audited {rows} are also in the reference data",
+    advice="Audit on {rows} that the model was not trained on.",
     evidence="data.repeats",
 )
 def shared_rows(report: Report) -> Observation | None:
@@ -186,7 +219,7 @@ def shared_rows(report: Report) -> Observation | None:
     coarse to tell, ids that the two do not share settle it."""
     _needs_reference(report)
     try:
-        shared = _beyond_coincidence(report, "shared_rows", 1.5)[0]
+        shared = _beyond_coincidence(report, "shared_rows", 1.5, "{Rows} in both samples")[0]
     except Inconclusive:
         ids = [row for row in rows(report, SharedIds) if not row["row_numbers"]]
         if not ids or any(row["rows"] for row in ids):
@@ -195,41 +228,41 @@ def shared_rows(report: Report) -> Observation | None:
     if not shared:
         return None
     return Observation(
-        "caution",
-        f"{plural(shared, 'audited row')} ({percent(shared / _audited(report))}) also stand in the reference "
-        "data; if the model was fitted on that data, its performance here is flattered.",
+        "caution", f"{_part_of_audited(report, shared)} are also in the reference data. {OVERSTATED}"
     )
 
 
 @data_check(
     "suspect_values",
-    "Some numbers are codes, or in another unit",
-    advice="Correct them at the source, or list a code under data.missing.",
+    "Suspect values: missing-value codes, wrong units or outliers",
+    advice="Correct the values at their source, or list a missing-value code under data.missing.",
     evidence="data.suspects",
     used_columns_only=True,
 )
 def suspect_values(report: Report) -> Observation | None:
-    """A number, the target or the exposure holds a code for "missing" such as -999 or -8, or a part of its
-    values lies far from the rest or from the reference, as in another unit. A note where a code is rare and
-    not far out."""
+    """A numeric feature, the target or the exposure has a missing-value code such as -999 or -8. Or some of
+    its values lie far from the rest or from the reference data, as if in another unit. It is a note where a
+    code is rare and not extreme."""
     found = sorted(rows(report, Suspect), key=lambda row: (not row["clear"], -row["share"]))
+    columns = {row["column"] for row in found}
+    record_statistic("Columns with suspect values", len(columns), above=1, kind="count")
     if not found:
         numeric = any(row["kind"] == "numeric" for row in rows(report, Feature))
         if not numeric and not (report.model["task"] == "regression" and report.config["data"]["target"]):
             raise NotApplicable("No column holds numbers.")
         if _audited(report) < FEW_ROWS / 3:
-            raise Inconclusive("There are too few rows to tell which values are usual.")
+            raise Inconclusive(f"There are too few {report.unit.many} to tell which values are usual.")
         return None
 
     def seen(row: Suspect) -> str:
-        size = f"{plural(row['count'], 'row')} ({percent(row['share'], 1)})"
+        size = f"{report.unit.count(row['count'])} ({percent(row['share'], 1)})"
         if row["value"] is None:
-            return f"is far from its usual value, about {value_text(row['usual'])}, in {size}"
+            return f"is far from its usual value, about {value_text(row['usual'])}, for {size}"
         if row["kind"] == "code":
-            return f"is {value_text(row['value'], 12)} in {size}, which looks like a code for “missing”"
-        others = "the reference has" if row["kind"] == "outside" else "the others have"
+            return f"is {value_text(row['value'], 12)} for {size}, which looks like a missing-value code"
+        others = "the reference data has" if row["kind"] == "outside" else "the others have"
         return (
-            f"is about {value_text(row['value'])} in {size}, where {others} about {value_text(row['usual'])}"
+            f"is about {value_text(row['value'])} for {size}, where {others} about {value_text(row['usual'])}"
         )
 
     leading = [row for row in found if row["clear"] == found[0]["clear"]]
@@ -237,8 +270,10 @@ def suspect_values(report: Report) -> Observation | None:
     first = {row["column"]: row for row in reversed(leading)}
     leading.sort(key=lambda row: row is not first[row["column"]])
     more = f" The table has {count(len(leading) - 2)} more." if leading[2:] else ""
+    kind, *other_kinds = {row["kind"] for row in leading}
     return Observation(
         "caution" if found[0]["clear"] else "note",
         "; ".join(f"{report.label(row['column'])} {seen(row)}" for row in leading[:2]) + f".{more}",
         {row["column"]: f"It {seen(row)}." for row in leading[::-1]},
+        title="" if other_kinds else SUSPECT_TITLES[kind],
     )

@@ -35,12 +35,12 @@ def compare_effects(before: Report, now: Report) -> Result:
     if not then and not current:
         return Result()
     if not then or not current:
-        return Result(notes=["Effects are not compared, because one run lacks them."])
+        return Result(notes=["Feature effects are not compared, because one run lacks them."])
     if before.model["scale"] != now.model["scale"]:
-        return Result(notes=["Effects are not compared, because the two runs explain different scales."])
+        return Result(notes=["Feature effects are not compared, because the runs use different scales."])
     overlays = dict(_overlays(before, now, then, current))
     if not overlays:
-        return Result(notes=["Effects are not compared, because the two runs have no curve in common."])
+        return Result(notes=["Feature effects are not compared, because the runs have no curve in common."])
     strongest = max(max(both.typical(both.before), both.typical(both.now)) for both in overlays.values())
     # Flat curves differ by rounding alone, which must not be scaled up into a change.
     largest = max(curve["estimate"].abs().max() for curve in current.values())

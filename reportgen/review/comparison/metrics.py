@@ -16,7 +16,7 @@ from reportgen.stats.intervals import metric_change
 
 NO_EARLIER_OUTCOMES = "The earlier run had no outcomes."
 NOT_PAIRED = (
-    "Both runs scored the same rows, so a small difference in a score may be real, and only a paired test "
+    "Both runs scored the same data, so a small difference in a metric may be real, and only a paired test "
     "can tell. For that test, audit one model with the other as its challenger."
 )
 

@@ -19,18 +19,18 @@ def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]
     differing, shared = _probes_differing(before, now)
     if differing:
         return True, (
-            f"The model is another, though no hash shows it: {differing} of {shared} made-up rows that both "
-            "runs tried got other predictions."
+            f"The model has changed, although no hash shows it: its predictions differ for {differing} of "
+            f"the {shared} synthetic inputs that both runs tried."
         )
     if None in (old, new):
-        return None, "A model with no hash cannot be told from another."
+        return None, "The model has no hash, so it is not known whether it has changed."
     imported = [sorted(file["sha256"] for file in run.model.get("imports", ())) for run in (before, now)]
     if all(imported) and imported[0] != imported[1]:
         return True, "The model's own file is the same, but a module that it imports has changed."
     probed = all("probe" in report.provenance for report in (before, now))
     if probed and not shared and now.model["format"] == "Python" and not now.model.get("files"):
         return None, (
-            "The callable's code is the same, but it answered none of the same made-up rows in both runs, so "
+            "The callable's code is the same, but no synthetic input got a prediction in both runs, so "
             "what it loads may have changed. List those files in model.files."
         )
     return False, None
