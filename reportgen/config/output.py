@@ -21,8 +21,9 @@ class OutputConfig(Section):
 
     dir: ConfigPath = Field(Path("reports"), validate_default=True)
     """The folder that gets a new folder for each run. It may be shared, and may hold your own files."""
-    formats: list[Literal["html", "pdf", "xlsx"]] = Field(["html", "pdf"])
-    """The documents to write; `xlsx` is a workbook of the tables. `[]` writes the numbers only."""
+    formats: list[Literal["html", "pdf", "docx", "xlsx"]] = Field(["html", "pdf"])
+    """The documents to write. `docx` is a Word file, and `xlsx` a workbook of the tables.
+    `[]` writes the numbers only."""
     include_rows: bool = True
     """`false` keeps individuals' values out of every output."""
     series: Name | None = Field(None, min_length=1)

@@ -41,6 +41,7 @@ OUTPUTS = {
     "PDF attachment": Holds.SENTENCES,
     "report.pdf": Holds.PAGES,
     "report.html": Holds.PAGES,
+    "report.docx": Holds.PAGES,
     "report.xlsx": Holds.TABLES,
     "results.json": Holds.TABLES,
     "packed run": Holds.FILES,

@@ -12,6 +12,7 @@ from reportgen.errors import ArchiveError
 from reportgen.extras import import_extra
 from reportgen.progress import Progress
 from reportgen.render.pdf import PANGO_MISSING, Awaited, pdf_bytes
+from reportgen.render.workers import PAGE_FORMATS
 from reportgen.results import Report
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 def check_formats(formats: Collection[str]) -> None:
     """Refuse, before any work, a format whose library is not installed."""
+    if "docx" in formats:
+        import_extra("docx", "docx", "Writing report.docx")
     if "xlsx" in formats:
         import_extra("openpyxl", "excel", "Writing report.xlsx")
 
@@ -29,7 +32,7 @@ def check_formats(formats: Collection[str]) -> None:
 def write_documents(
     report: Report, folder: Path, formats: Collection[str], progress: Progress, *, jobs: int | None = None
 ) -> list[Path]:
-    """Write report.html, report.pdf and report.xlsx, as `formats` asks, and return the paths written.
+    """Write report.html, .pdf, .docx and .xlsx, as `formats` asks, and return the paths written.
 
     Where a part cannot be drawn, the documents are written with a notice in its place, and then this raises.
     """
@@ -48,7 +51,7 @@ def write_documents(
         with progress.stage("figures"):
             draft = report_draft(report)
         failures = draft.failures
-    if "html" in formats or "pdf" in formats:
+    if PAGE_FORMATS.intersection(formats):
         with progress.stage("documents"):
             written, failures = _write_report(draft, report, folder / "report", formats, progress, jobs)
     if "xlsx" in formats:
@@ -76,8 +79,8 @@ def _write_report(
             raise
         page = draft.page(painted())
     if page.failures:
-        return write_page(page.html, stem, formats, created, attachments), page.failures
-    return _write(page.html, pdf, stem, formats), ()
+        return write_page(page.html, stem, formats, created, attachments, report), page.failures
+    return _write(page.html, pdf, stem, formats) + _write_word(page.html, stem, formats, created, report), ()
 
 
 def _awaited(draft: "Draft", painted: Callable[[], Mapping[str, str]]) -> dict[str, Awaited]:
@@ -88,18 +91,31 @@ def _awaited(draft: "Draft", painted: Callable[[], Mapping[str, str]]) -> dict[s
 
 
 def write_page(
-    html: str, stem: Path, formats: Collection[str], created: datetime, attachments: Mapping[str, bytes]
+    html: str, stem: Path, formats: Collection[str], created: datetime, attachments: Mapping[str, bytes], report: Report | None = None
 ) -> list[Path]:
-    """Write a finished page as `stem`.html and `stem`.pdf."""
-    return _write(html, pdf_bytes(html, created, attachments) if "pdf" in formats else None, stem, formats)
+    """Write a finished page as `stem`.html and `stem`.pdf; and, if it is a `report`'s, as `stem`.docx."""
+    pdf = pdf_bytes(html, created, attachments) if "pdf" in formats else None
+    written = _write(html, pdf, stem, formats)
+    return written + (_write_word(html, stem, formats, created, report) if report else [])
+
+
+def _write_word(html: str, stem: Path, formats: Collection[str], created: datetime, report: Report) -> list[Path]:
+    if "docx" not in formats:
+        return []
+    from reportgen.render.word import docx_bytes
+
+    path = stem.with_suffix(".docx")
+    path.write_bytes(docx_bytes(html, created, report))
+    return [path]
 
 
 def _write(html: str, pdf: bytes | None, stem: Path, formats: Collection[str]) -> list[Path]:
-    """Without Pango the HTML is written in any case."""
-    files = {stem.with_suffix(".html"): html.encode()} if "html" in formats or pdf is None else {}
+    """Without Pango, the HTML is written in place of the PDF."""
+    lacks_pdf = "pdf" in formats and pdf is None
+    files = {stem.with_suffix(".html"): html.encode()} if "html" in formats or lacks_pdf else {}
     if pdf is not None:
         files[stem.with_suffix(".pdf")] = pdf
-    elif "pdf" in formats:
+    elif lacks_pdf:
         logger.warning(PANGO_MISSING)
     for path, content in files.items():
         path.write_bytes(content)

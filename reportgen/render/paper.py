@@ -1,4 +1,4 @@
-"""The page as WeasyPrint gets it, which pays for every element that it parses."""
+"""The page as the PDF and the Word file get it. Both pay for every element that they parse."""
 
 import re
 
@@ -10,7 +10,7 @@ _SECTION = re.compile(r'<section id="([^"]*)"')
 _LINK = re.compile(r'<a\b([^>]*) href="([^"]*)"([^>]*)>(.*?)</a>', re.DOTALL)
 
 
-def for_paper(html: str) -> str:
+def printed_parts(html: str) -> str:
     # Unpacking the page's compressed copy of our font would take longer than laying the page out.
     html, moved = without_screen_parts(html.replace(fonts.font_faces(embedded=True), ""))
 
@@ -21,7 +21,12 @@ def for_paper(html: str) -> str:
             return text
         return f'<a{before} href="{moved.get(target, target)}"{after}>{text}</a>'
 
-    html = re.sub(r"<!--.*?-->", "", _LINK.sub(link, html))
+    return re.sub(r"<!--.*?-->", "", _LINK.sub(link, html))
+
+
+def for_paper(html: str) -> str:
+    """The printed parts, as WeasyPrint needs them."""
+    html = printed_parts(html)
     # PDF/A forbids the empty box that stands for a letter which no font has.
     for letter in fonts.coverage(html).undrawable:
         html = html.replace(letter, f"[U+{ord(letter):04X}]")

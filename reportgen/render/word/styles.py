@@ -1,0 +1,297 @@
+"""The Word styles. One is added only where the document has no style of that name."""
+
+from dataclasses import dataclass, replace
+
+from docx.document import Document
+from docx.oxml.ns import qn
+from docx.shared import Length
+
+from reportgen.render.templating import readable_on_white
+from reportgen.render.word.elements import POINT, Element, add
+from reportgen.render.word.numbering import DEEPEST_LIST, LIST_INDENT, Numbering
+
+LANGUAGE = "en-GB"
+TABLE_POINTS = 8.5
+# The space at each side of a cell's text, in twips.
+CELL_MARGIN = 70
+
+INK, GREY, RULE, PALE = "1C2530", "5A6572", "D5DAE1", "F1F3F6"
+GREEN, AMBER, BROWN, RED = "17603A", "E0A030", "6F4300", "B3261E"
+# This stands for `report.accent`.
+ACCENT = "accent"
+
+
+@dataclass(frozen=True)
+class Style:
+    """Lengths are in points. What is not set comes from the style `base`."""
+
+    base: str | None = "Normal"
+    kind: str = "paragraph"
+    font: str | None = None
+    size: float | None = None
+    bold: bool | None = None
+    italic: bool = False
+    underline: bool = False
+    colour: str | None = None
+    fill: str | None = None
+    # The space before and after a paragraph.
+    space: tuple[float, float] | None = None
+    indent: float = 0
+    align: str | None = None
+    # Each border's side, width and colour, in the order top, left, bottom, right, insideH, insideV.
+    borders: tuple[tuple[str, float, str], ...] = ()
+    keep_with_next: bool = False
+    keep_lines: bool = False
+    outline_level: int | None = None
+    # "bullet" or "decimal", and the depth of the list.
+    marker: tuple[str, int] | None = None
+    # The leader of a tab stop at the right margin, and the place of one before it.
+    right_tab: str | None = None
+    left_tab: float = 0
+
+
+def _heading(level: int, size: float, before: float, colour: str) -> Style:
+    style = Style(size=size, bold=True, colour=colour, space=(before, 3), outline_level=level - 1)
+    return replace(style, keep_with_next=True, keep_lines=True)
+
+
+def list_style(kind: str, depth: int) -> str:
+    """Word's own name for a list's style, such as "List Bullet 2"."""
+    return f"List {kind} {min(depth, DEEPEST_LIST)}".removesuffix(" 1")
+
+
+_DEPTHS = range(1, DEEPEST_LIST + 1)
+_TEXT = Style(None, "character")
+_TABLE = Style(None, "table")
+
+STYLES = {
+    "Normal": Style(None, font="Calibri", size=10, colour=INK),
+    "Body Text": Style(space=(0, 5)),
+    "Lead": Style("Body Text", size=10.5, keep_lines=True),
+    "Small Text": Style("Body Text", size=9, colour=GREY),
+    "Label": Style("Small Text", bold=True, space=(6, 3), keep_with_next=True),
+    "Quote": Style("Body Text", italic=True, indent=18),
+    "Code Block": Style(font="Consolas", size=7.5, space=(0, 4)),
+    "Definition Term": Style(bold=True, keep_with_next=True),
+    "Definition": Style("Body Text", indent=18),
+    "Title": Style(size=22, bold=True, colour=ACCENT, space=(10, 6), keep_with_next=True),
+    "Heading 1": replace(_heading(1, 14, 16, ACCENT), space=(16, 5), borders=(("bottom", 1, ACCENT),)),
+    "Heading 2": _heading(2, 11.5, 10, ACCENT),
+    **{f"Heading {level}": _heading(level, 10, 8, INK) for level in (3, 4, 5)},
+    # A table of contents lists Heading 1 by name, and so leaves these two out.
+    "Summary Heading": Style("Heading 2", outline_level=0),
+    "TOC Heading": Style("Heading 1", outline_level=9),
+    "TOC 1": Style(space=(0, 2), left_tab=20, right_tab="dot"),
+    "Masthead": Style(size=10.5, colour=GREY, borders=(("bottom", 2.25, ACCENT),), right_tab="none"),
+    "Run Footer": Style(size=8, colour=GREY, space=(0, 0), align="left", right_tab="none"),
+    "Figure": Style(space=(4, 0), align="center"),
+    "Caption": Style(size=9, colour=GREY, space=(5, 5), keep_lines=True),
+    **{list_style("Bullet", depth): Style(space=(0, 3), marker=("bullet", depth)) for depth in _DEPTHS},
+    **{list_style("Number", depth): Style(space=(0, 3), marker=("decimal", depth)) for depth in _DEPTHS},
+    **{list_style("Continue", depth): Style(space=(0, 3), indent=LIST_INDENT * depth) for depth in _DEPTHS},
+    "Table Text": Style(size=TABLE_POINTS, space=(1.5, 1.5), align="left"),
+    "Table Number": Style("Table Text", align="right"),
+    "Table Label": Style("Table Text", colour=GREY),
+    "Table Heading": Style("Table Text", bold=True),
+    "Table Number Heading": Style("Table Heading", align="right"),
+    "Table Gap": Style(size=3, space=(0, 0)),
+    "Tile Text": Style("Table Text", colour=GREY, space=(0, 0)),
+    "Tile Value": Style("Tile Text", size=18, bold=True, colour=ACCENT),
+    "Tile Words": Style("Tile Value", size=12, space=(4, 3)),
+    "Hyperlink": replace(_TEXT, colour=ACCENT, underline=True),
+    "Cross-reference": replace(_TEXT, colour=ACCENT),
+    "Code": replace(_TEXT, font="Consolas", size=8.5),
+    "Muted": replace(_TEXT, colour=GREY),
+    "Badge": replace(_TEXT, size=8.5, bold=True, colour="39434F", fill="E4E8ED"),
+    "Badge Pass": Style("Badge", "character", colour=GREEN, fill="DCEFE3"),
+    "Badge Caution": Style("Badge", "character", colour=BROWN, fill="FBE9C8"),
+    "Badge Fail": Style("Badge", "character", colour="FFFFFF", fill=RED),
+    "Answer": replace(_TEXT, size=15),
+    "Answer Pass": Style("Answer", "character", colour=GREEN),
+    "Answer Caution": Style("Answer", "character", colour=BROWN),
+    "Answer Fail": Style("Answer", "character", colour=RED),
+    "Report Table": replace(_TABLE, borders=(("bottom", 0.5, RULE), ("insideH", 0.5, RULE))),
+    "Report Facts": Style("Report Table", "table"),
+    "Report Tiles": replace(_TABLE, borders=(("insideV", 0.5, RULE),)),
+}
+
+
+def _bar(width: float, colour: str, fill: str | None = None) -> Style:
+    return Style(borders=(("left", width, colour),), fill=fill)
+
+
+def _box(colour: str, fill: str) -> Style:
+    """A bar, and borders in the colour of the fill, which give the text some room."""
+    borders = (("top", 0.5, fill), ("left", 4.5, colour), ("bottom", 0.5, fill), ("right", 0.5, fill))
+    return Style(borders=borders, fill=fill, keep_lines=True)
+
+
+def _sides(width: float, colour: str) -> Style:
+    return Style(borders=(("left", width, colour), ("right", width, colour)))
+
+
+# A frame marks a run of paragraphs and tables of any style. "Authored" is Body Text in that frame, and
+# "Authored List Bullet" is List Bullet in it. Word shows no headings within a table cell in its navigation
+# pane, and repeats no header rows there, so a frame is not a cell.
+FRAMES = {
+    "Finding": replace(_bar(2.25, "A9B2BD"), keep_lines=True),
+    "Finding Caution": replace(_bar(2.25, AMBER), keep_lines=True),
+    "Finding Serious": replace(_bar(2.25, RED), keep_lines=True),
+    "Verdict": _box("7B8693", PALE),
+    "Verdict Pass": _box(GREEN, "ECF6F0"),
+    "Verdict Caution": _box(AMBER, "FDF6E8"),
+    "Verdict Fail": _box(RED, "FBEFEE"),
+    "Reading Guide": _box(PALE, PALE),
+    "Authored": _sides(1.5, "6B4FA0"),
+    "Reviewer": _sides(1.5, GREY),
+    "Opinion Approved": _sides(2.25, GREEN),
+    "Opinion Conditions": _sides(2.25, "B9770E"),
+    "Opinion Rejected": _sides(2.25, RED),
+}
+# Word stores these of its own styles under a name in lower case.
+_LOWER_CASE = ("Heading ", "Caption", "TOC 1")
+_BUILT_IN = (*_LOWER_CASE, "Normal", "Body Text", "Quote", "Title", "TOC Heading", "List ", "Hyperlink")
+
+
+class Styles:
+    """Finds a style by its name, which is the same in every language of Word. Its id is not."""
+
+    def __init__(self, document: Document, accent: str) -> None:
+        self.root, self.numbering = document.styles.element, Numbering(document)
+        self.accent = readable_on_white(accent).removeprefix("#").upper()
+        page = document.sections[0]
+        sides = (page.left_margin, page.right_margin, page.gutter)
+        # The room for text, in twips.
+        self.width = _room(page.page_width, *sides)
+        self.height = _room(page.page_height, page.top_margin, page.bottom_margin)
+        self.named = {(style.name_val or "").lower(): style for style in self.root.style_lst}
+        for name in STYLES:
+            self.id(name)
+        for language in self.root.iter(qn("w:lang")):
+            if not language.get(qn("w:val"), "").startswith("en"):
+                language.set(qn("w:val"), LANGUAGE)
+        # The report's headings bring their numbers, which its text refers to.
+        for name in ("Title", *(name for name in STYLES if name.startswith("Heading"))):
+            if self.numbering.of_style(heading := self.named[name.lower()]):
+                self.numbering.remove_from(heading)
+
+    def id(self, name: str, frame: str | None = None) -> str:
+        style = STYLES[name]
+        if frame:
+            style = replace(FRAMES[frame], base=name, kind=style.kind)
+            name = f"{frame} {name.removeprefix('Report ')}".removesuffix(" Body Text")
+        # The document may use the name for a style of another kind.
+        while name.lower() in self.named and self._kind(name) != style.kind:
+            name += " (report)"
+        if name.lower() not in self.named:
+            self.named[name.lower()] = self._added(name, style)
+        return str(self.named[name.lower()].styleId)
+
+    def _kind(self, name: str) -> str:
+        return str(self.named[name.lower()].get(qn("w:type"), "paragraph"))
+
+    def new_list(self, name: str, start: int | None) -> tuple[int, int] | None:
+        """The numbering and level for a list in this style, or None where the style itself is enough."""
+        own = self.numbering.of_style(self.root.get_by_id(self.id(name)))
+        if own and start is None:
+            return None
+        marker = STYLES[name].marker
+        assert marker is not None
+        return self.numbering.restarted(*(own or (self.numbering.define(*marker), 0)), start or 0)
+
+    def _added(self, name: str, style: Style) -> Element:
+        base = style.base and self.id(style.base)
+        identifier = "".join(filter(str.isalnum, name))
+        while self.root.get_by_id(identifier) is not None:
+            identifier += "0"
+        element = add(self.root, "style", type=style.kind, styleId=identifier)
+        if name == "Normal" and not self.root.xpath("w:style[@w:type='paragraph'][@w:default]"):
+            element.set(qn("w:default"), "1")
+        if not name.startswith(_BUILT_IN):
+            element.set(qn("w:customStyle"), "1")
+        add(element, "name", val=name.lower() if name.startswith(_LOWER_CASE) else name)
+        if base:
+            add(element, "basedOn", val=base)
+        if style.outline_level is not None:
+            add(element, "next", val=self.id("Body Text"))
+        if style.kind == "table":
+            self._table_format(element, style)
+            return element
+        add(element, "qFormat")
+        if style.kind == "paragraph":
+            self._paragraph_format(add(element, "pPr"), style)
+        self._text_format(add(element, "rPr"), style)
+        return element
+
+    def _paragraph_format(self, properties: Element, style: Style) -> None:
+        for tag, is_set in (("keepNext", style.keep_with_next), ("keepLines", style.keep_lines)):
+            if is_set:
+                add(properties, tag)
+        if style.marker:
+            add(add(properties, "numPr"), "numId", val=self.numbering.define(*style.marker))
+        if style.borders:
+            self._borders(add(properties, "pBdr"), style)
+        if style.fill:
+            add(properties, "shd", val="clear", color="auto", fill=style.fill)
+        if style.right_tab:
+            tabs = add(properties, "tabs")
+            if style.left_tab:
+                add(tabs, "tab", val="left", pos=round(style.left_tab * POINT))
+            add(tabs, "tab", val="right", leader=style.right_tab, pos=self.width)
+        if style.space:
+            before, after = (round(points * POINT) for points in style.space)
+            add(properties, "spacing", before=before, after=after)
+        if style.indent:
+            add(properties, "ind", left=round(style.indent * POINT))
+        for tag, value in (("jc", style.align), ("outlineLvl", style.outline_level)):
+            if value is not None:
+                add(properties, tag, val=value)
+
+    def _text_format(self, properties: Element, style: Style) -> None:
+        if style.font:
+            add(properties, "rFonts", ascii=style.font, hAnsi=style.font, cs=style.font)
+        for tag, value in (
+            ("b", style.bold and 1),
+            ("i", style.italic and 1),
+            ("color", style.colour and self._colour(style.colour)),
+            ("sz", style.size and round(2 * style.size)),
+            ("u", style.underline and "single"),
+        ):
+            if value:
+                add(properties, tag, val=value)
+        if style.fill and style.kind == "character":
+            add(properties, "shd", val="clear", color="auto", fill=style.fill)
+
+    def _table_format(self, element: Element, style: Style) -> None:
+        properties = add(element, "tblPr")
+        # LibreOffice takes a table's borders from one style alone.
+        sides, inner = {}, style
+        while True:
+            sides = {border[0]: border for border in inner.borders} | sides
+            if inner.base is None:
+                break
+            inner = STYLES[inner.base]
+        order = ("top", "left", "bottom", "right", "insideH", "insideV")
+        if style.borders:
+            borders = tuple(sides[side] for side in order if side in sides)
+            self._borders(add(properties, "tblBorders"), replace(style, borders=borders))
+        if style.base is None:
+            margins = add(properties, "tblCellMar")
+            for side in ("left", "right"):
+                add(margins, side, w=CELL_MARGIN, type="dxa")
+            cells = add(add(element, "tblStylePr", type="firstRow"), "tcPr")
+            self._borders(add(cells, "tcBorders"), replace(_TABLE, borders=(("bottom", 0.75, INK),)))
+            add(cells, "vAlign", val="bottom")
+
+    def _borders(self, parent: Element, style: Style) -> None:
+        for side, width, colour in style.borders:
+            gap = 0 if style.kind == "table" else 5 if style.fill or side in ("left", "right") else 2
+            add(parent, side, val="single", sz=round(8 * width), space=gap, color=self._colour(colour))
+
+    def _colour(self, colour: str) -> str:
+        return self.accent if colour == ACCENT else colour
+
+
+def _room(whole: Length | None, *margins: Length | None) -> int:
+    assert whole is not None
+    return whole.twips - sum(abs(margin.twips) for margin in margins if margin)
