@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Sequence
 from datetime import date
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,6 +25,13 @@ _VERDICTS = {
     "inconclusive": "Inconclusive: no rule failed, but the data cannot decide them all.",
     "not_judged": "Not judged: the config has no policy.",
 }
+
+
+class Format(StrEnum):
+    HTML = "html"
+    PDF = "pdf"
+    DOCX = "docx"
+    XLSX = "xlsx"
 
 
 def run(
@@ -51,19 +59,28 @@ def demo(
 
 def render(
     run: Run,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write report.html and report.pdf.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the documents.")],
+    chosen: Annotated[
+        list[Format] | None,
+        typer.Option(
+            "--format", help="Repeat it for several. Default: html, pdf, and docx if the run had it."
+        ),
+    ] = None,
 ) -> None:
     """Draw a stored run's report again, from its results.json alone."""
     from reportgen.archive.store import load
     from reportgen.archive.writing import check_outside_runs, writing_to
     from reportgen.render import workers
-    from reportgen.render.documents import write_documents
+    from reportgen.render.documents import check_formats, write_documents
 
     report = load(run)
+    usual = ["html", "pdf", *["docx"] * ("docx" in report.config["output"]["formats"])]
+    formats = [str(name) for name in chosen or usual]
+    check_formats(formats)
     check_outside_runs(out)
-    with writing_to(out), workers.pool(None, ("html", "pdf")), shown_progress() as progress:
+    with writing_to(out), workers.pool(None, formats), shown_progress() as progress:
         out.mkdir(parents=True, exist_ok=True)
-        written = write_documents(report, out, ("html", "pdf"), progress)
+        written = write_documents(report, out, formats, progress)
     for path in written:
         say_path(path)
 
@@ -130,5 +147,5 @@ def _summarise(report: "Report") -> None:
             for line in remedy_lines(problem):
                 say(f"  {line}")
     typer.echo(f"Run:  {report.folder}")
-    for path in filter(None, (report.html_path, report.pdf_path)):
+    for path in filter(None, (report.html_path, report.pdf_path, report.docx_path)):
         say_path(path)

@@ -25,6 +25,7 @@ def validate(source: ConfigSource, *, overrides: Sequence[str] = (), as_of: date
     as_of = as_of or date.today()
     config = load_config(source, overrides=overrides, as_of=as_of)
     check_writable(config.output.dir)
+    check_formats(config.output.formats)
     read_branding(config)
     with each_warning_once(), guarding_log(config.output.include_rows):
         inputs = checked_inputs(config, as_of=as_of)
@@ -33,7 +34,6 @@ def validate(source: ConfigSource, *, overrides: Sequence[str] = (), as_of: date
             raise config.error(problems)
         plan = [] if inputs.model.recorded else [f"Plan:      {describe_plan(config, inputs)}"]
     lines = summary(config, inputs) + plan
-    check_formats(config.output.formats)
     if "pdf" in config.output.formats and weasyprint_if_usable() is None:
         lines.append("Caution:   Pango is not installed, so a run will write the HTML report and no PDF.")
     return lines

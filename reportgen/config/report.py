@@ -69,7 +69,9 @@ class ReportConfig(Section):
     accent: Annotated[str, BeforeValidator(_hex_colour)] = "#1f4e79"
     """The colour of headings and rules. A pale one is darkened where it carries text."""
     paper: Annotated[Literal["a4", "letter"], BeforeValidator(lambda size: str(size).lower())] = "a4"
-    """The PDF's page size."""
+    """The page size of the PDF and of the Word file."""
+    word_styles: ConfigPath | None = None
+    """A .docx or .dotx file whose styles, page set-up, headers and footers the Word file takes."""
     panels: int = Field(16, ge=1, le=200)
     """The most features to draw; the rest are tabulated."""
     templates: ConfigPath | None = None

@@ -8,6 +8,7 @@ from reportgen import frameworks
 from reportgen.authored.reading import read_texts
 from reportgen.config.schema import Config
 from reportgen.errors import Problem, suggestion
+from reportgen.extras import import_extra
 from reportgen.limits import MAX_LOGO_BYTES
 from reportgen.render.stale_templates import stale_templates
 from reportgen.render.templating import COPY_AFRESH, check_syntax, shipped_templates
@@ -18,7 +19,7 @@ _TEMPLATE_SUFFIXES = (".j2", ".css")
 def read_branding(config: Config) -> dict[str, Any]:
     problems: list[Problem] = []
     branding: dict[str, Any] = {"frameworks": frameworks.maps(config.report.frameworks)}
-    for key, read in (("logo", _logo), ("templates", _templates)):
+    for key, read in (("logo", _logo), ("templates", _templates), ("word_styles", _word_styles)):
         path = getattr(config.report, key)
         try:
             branding[key] = None if path is None else read(path)
@@ -37,6 +38,13 @@ def _logo(path: Path) -> str:
         raise ValueError(f"{path} is over the limit of {MAX_LOGO_BYTES:,} bytes. Save a smaller copy.")
     media_type = _svg_type(path) if path.suffix.lower() == ".svg" else _raster_type(path)
     return f"data:{media_type};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _word_styles(path: Path) -> str:
+    import_extra("docx", "docx", "Reading report.word_styles")
+    from reportgen.render.word.blank import house_styles
+
+    return base64.b64encode(house_styles(path)).decode()
 
 
 def _svg_type(path: Path) -> str:

@@ -91,7 +91,12 @@ def _awaited(draft: "Draft", painted: Callable[[], Mapping[str, str]]) -> dict[s
 
 
 def write_page(
-    html: str, stem: Path, formats: Collection[str], created: datetime, attachments: Mapping[str, bytes], report: Report | None = None
+    html: str,
+    stem: Path,
+    formats: Collection[str],
+    created: datetime,
+    attachments: Mapping[str, bytes],
+    report: Report | None = None,
 ) -> list[Path]:
     """Write a finished page as `stem`.html and `stem`.pdf; and, if it is a `report`'s, as `stem`.docx."""
     pdf = pdf_bytes(html, created, attachments) if "pdf" in formats else None
@@ -99,7 +104,9 @@ def write_page(
     return written + (_write_word(html, stem, formats, created, report) if report else [])
 
 
-def _write_word(html: str, stem: Path, formats: Collection[str], created: datetime, report: Report) -> list[Path]:
+def _write_word(
+    html: str, stem: Path, formats: Collection[str], created: datetime, report: Report
+) -> list[Path]:
     if "docx" not in formats:
         return []
     from reportgen.render.word import docx_bytes

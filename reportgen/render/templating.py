@@ -198,7 +198,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         markdown=markdown,
         alignment=alignment,
         has_long_word=has_long_word,
-        readable=_readable_on_white,
+        readable=readable_on_white,
         css_string=_css_string,
     )
     environment.globals["font_faces"] = Markup(fonts.font_faces(embedded=True))
@@ -212,7 +212,7 @@ def _css_string(text: str) -> Markup:
     return Markup('"{}"').format(re.sub(r"[^\w .:,-]", lambda found: f"\\{ord(found[0]):06x} ", text))
 
 
-def _readable_on_white(colour: str) -> str:
+def readable_on_white(colour: str) -> str:
     """The colour, darkened until it has a contrast of 5.5 with white (WCAG 2 asks for 4.5)."""
     channels = [value / 255 for value in bytes.fromhex(colour.removeprefix("#"))]
     while 1.05 / (_luminance(channels) + 0.05) < 5.5:

@@ -12,6 +12,8 @@ Answer = TypeVar("Answer")
 
 # Past this many, starting another process costs more than the figures that it would draw.
 MOST_WORKERS = 7
+# The formats that have figures.
+PAGE_FORMATS = frozenset({"html", "pdf", "docx"})
 
 # The open pool, if there is one. Runs in several threads share it.
 _pools: list[Executor] = []
@@ -27,7 +29,7 @@ def worker_count(jobs: int | None) -> int:
 @contextmanager
 def pool(jobs: int | None, formats: Collection[str]) -> Iterator[None]:
     """Keep workers for `in_a_worker`. Open it early: they load their libraries while this process works."""
-    if _pools or not {"html", "pdf"} & set(formats) or not worker_count(jobs):
+    if _pools or not PAGE_FORMATS.intersection(formats) or not worker_count(jobs):
         yield
         return
     with worker_pool(worker_count(jobs), _load_libraries) as executor:

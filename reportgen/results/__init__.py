@@ -244,6 +244,11 @@ class Report:
         """The PDF report, if one was written."""
         return self._written("report.pdf")
 
+    @property
+    def docx_path(self) -> Path | None:
+        """The Word report, if one was written."""
+        return self._written("report.docx")
+
     def _written(self, name: str) -> Path | None:
         return self.folder / name if self.folder and (self.folder / name).is_file() else None
 

@@ -23,13 +23,14 @@ from reportgen.results import Report
 def docx_bytes(html: str, created: datetime, report: Report) -> bytes:
     """The parts of the page that the PDF has, with the run's paper size, colour and house styles."""
     look, run_id = report.config["report"], report.provenance["run_id"]
-    title = xml_text(report.config["title"])
     house = report.branding.get("word_styles")
     document = blank.like(io.BytesIO(b64decode(house))) if house else blank.plain(look["paper"])
     styles = Styles(document, look["accent"])
     page = ElementWrapper.from_html_root(tinyhtml5.parse(xml_text(printed_parts(html))))
     Body(document, styles, page).write()
-    add_run_footer(document, styles, title, run_id)
+    # A reviewed report has its decision in both.
+    title, footer = _text(page, "title") or xml_text(report.config["title"]), _text(page, "body > footer")
+    add_run_footer(document, styles, title, footer if run_id in footer else f"Run {run_id}")
 
     properties = document.core_properties
     # A property holds up to 255 characters.
@@ -37,3 +38,8 @@ def docx_bytes(html: str, created: datetime, report: Report) -> bytes:
     properties.identifier, properties.language = run_id, LANGUAGE
     properties.created = properties.modified = created
     return blank.saved(document)
+
+
+def _text(page: ElementWrapper, selector: str) -> str:
+    node = page.query(selector)
+    return " ".join("".join(node.etree_element.itertext()).split()) if node else ""

@@ -67,7 +67,9 @@ def like(file: IO[bytes]) -> Document:
     # `docx.Document` would refuse a .dotx.
     house = Package.open(file).main_document_part
     sections = parse_xml(house.blob).xpath("w:body/w:p/w:pPr/w:sectPr | w:body/w:sectPr")
-    parts = {relation.reltype: relation.target_part for relation in house.rels.values() if not relation.is_external}
+    parts = {
+        relation.reltype: relation.target_part for relation in house.rels.values() if not relation.is_external
+    }
     own_styles = parse_xml(parts[RELATION.STYLES].blob)
     # A report that was restyled can serve as the file, and must not pass its own run's id on.
     run_footer = own_styles.xpath("w:style[w:name/@w:val='Run Footer']/@w:styleId")
@@ -157,7 +159,9 @@ def house_styles(path: Path) -> bytes:
             f"{path} is not a readable Word file. In Word, save it as a Word Document (.docx)."
         ) from error
     if Twips(min(styles.width, styles.height)) < SMALLEST_TEXT_AREA:
-        raise ValueError(f"The pages of {path} leave under {SMALLEST_TEXT_AREA.mm:g} mm for text. Use larger pages.")
+        raise ValueError(
+            f"The pages of {path} leave under {SMALLEST_TEXT_AREA.mm:g} mm for text. Use larger pages."
+        )
     if len(stored) > MAX_WORD_STYLES_BYTES:
         raise ValueError(
             f"The styles, headers and footers of {path} are over the limit of {MAX_WORD_STYLES_BYTES:,} bytes. "

@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 SVG_LOGO = "Word files leave out an SVG logo. Give report.logo as a PNG or JPEG file."
 ADD_PAGE_NUMBERS = "To add page numbers, right-click the contents and update them."
 # Word fetches no hyperlink unless it is clicked. It calls a file damaged if an address is malformed.
-_WEB_ADDRESS = re.compile(r"https?://\w[\w-]*(\.\w[\w-]*)*(:\d{1,4})?([/?#].*)?|mailto:[\w.+-]+@[\w.-]+", re.A)
+_WEB_ADDRESS = re.compile(
+    r"https?://\w[\w-]*(\.\w[\w-]*)*(:\d{1,4})?([/?#].*)?|mailto:[\w.+-]+@[\w.-]+", re.A
+)
 # The share of a page's height that a picture may take, which leaves room for its caption.
 TALLEST_PICTURE = 0.85
 # A house header's drawings have numbers of their own.
@@ -144,7 +146,9 @@ class Body:
         start = len(self.flow.blocks)
         self.block(node, look, layout)
         style = self.styles.id("TOC 1")
-        entries = [block for block in self.flow.blocks[start:] if block.xpath("w:pPr/w:pStyle/@w:val") == [style]]
+        entries = [
+            block for block in self.flow.blocks[start:] if block.xpath("w:pPr/w:pStyle/@w:val") == [style]
+        ]
         if entries:
             first = entries[0]
             content = first[1:]
@@ -168,7 +172,9 @@ class Body:
     def picture(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
         if not self._embed(node, look, layout):
             words = node.etree_element.get("alt") or " ".join(node.etree_element.itertext())
-            logger.warning("The Word file has a note in place of a picture that is not an embedded PNG or JPEG.")
+            logger.warning(
+                "The Word file has a note in place of a picture that is not an embedded PNG or JPEG."
+            )
             note = f"[A picture that Word cannot show{': ' * bool(words.strip())}{words.strip()}]"
             self.flow.text(note, look, self.hyperlink)
 
@@ -212,14 +218,21 @@ class Body:
         add(properties, "tblStyle", val=self.styles.id(look.table, look.frame))
         # In fiftieths of a per cent, so that the table follows a change of margins.
         add(properties, "tblW", w=5000, type="pct")
-        add(properties, "tblLook", val="0620" if headers else "0600", firstRow=int(headers > 0), noHBand=1, noVBand=1)
+        add(
+            properties,
+            "tblLook",
+            val="0620" if headers else "0600",
+            firstRow=int(headers > 0),
+            noHBand=1,
+            noVBand=1,
+        )
         columns = add(table, "tblGrid")
         for width in widths:
             add(columns, "gridCol", w=width)
         for index, (row, cells) in enumerate(zip(rows, places, strict=True)):
             line = self._row(table, row, cells, widths, is_header=index < headers)
             # No page ends in the header or the first row, and none begins with the last row alone.
-            if index < len(rows) - 1 and (index <= headers and headers or index == len(rows) - 2):
+            if index < len(rows) - 1 and ((index <= headers and headers) or index == len(rows) - 2):
                 keep_with_next(line)
 
     def _row(

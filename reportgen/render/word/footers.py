@@ -10,7 +10,7 @@ from reportgen.render.word.styles import Styles
 LONGEST_TITLE = 60
 
 
-def add_run_footer(document: Document, styles: Styles, title: str, run_id: str) -> None:
+def add_run_footer(document: Document, styles: Styles, title: str, run: str) -> None:
     """Add a line to each footer in use. It has page numbers unless the house's header or footer has."""
     section = document.sections[0]
     pairs = [(section.header, section.footer)]
@@ -18,7 +18,6 @@ def add_run_footer(document: Document, styles: Styles, title: str, run_id: str) 
         pairs.append((section.first_page_header, section.first_page_footer))
     if document.settings.odd_and_even_pages_header_footer:
         pairs.append((section.even_page_header, section.even_page_footer))
-    title = " ".join(title.split())
     title = title if len(title) <= LONGEST_TITLE else title[: LONGEST_TITLE - 1] + "…"
     for header, footer in pairs:
         is_numbered = any(
@@ -29,7 +28,7 @@ def add_run_footer(document: Document, styles: Styles, title: str, run_id: str) 
             root.remove(root[0])
         paragraph = add(root, "p")
         paragraph.style = styles.id("Run Footer")
-        add_text(add(paragraph, "r"), f"{title} · Run {run_id}")
+        add_text(add(paragraph, "r"), f"{title} · {run}")
         # Word and LibreOffice both work these two fields out whenever they lay out a page.
         for words, code in () if is_numbered else (("\tPage ", "PAGE"), (" of ", "NUMPAGES")):
             add_text(add(paragraph, "r"), words)

@@ -65,7 +65,9 @@ def column_widths(grid: Sequence[Sequence[Place]], kind: str, room: int) -> list
     needs = np.zeros((3, count))
     for place in (place for row in grid for place in row if place.nodes):
         columns = slice(place.column, place.column + place.span)
-        needs[:, columns] = np.maximum(needs[:, columns], np.array(_needs(place.nodes[0]))[:, None] / place.span)
+        needs[:, columns] = np.maximum(
+            needs[:, columns], np.array(_needs(place.nodes[0]))[:, None] / place.span
+        )
     needs = needs * TABLE_POINTS * POINT + 2 * CELL_MARGIN + POINT
     widths = needs[0] if needs[0].sum() > room else needs[-1]
     for less, more in pairwise(needs):
