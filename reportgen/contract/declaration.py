@@ -77,6 +77,11 @@ class MetricInfo:
     better: Literal["higher", "lower"] | None = None
     # The lowest and highest values that it can take, where a rule's limit could be mistaken.
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    # In place of `label` for a quantile model, where the metric then measures something else.
+    quantile_label: str = ""
+
+    def label_for(self, quantile: float | None) -> str:
+        return self.quantile_label if self.quantile_label and quantile is not None else self.label
 
     @staticmethod
     def bounded(metrics: dict[str, "MetricInfo"], *names: str, lowest: float = 0) -> dict[str, "MetricInfo"]:

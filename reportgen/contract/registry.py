@@ -148,17 +148,18 @@ class Registry:
         column_label: Callable[[str], str] = str,
         class_name: Callable[[str], str] = str,
         unit: Unit = ROWS,
+        quantile: float | None = None,
     ) -> str:
         """What the reader calls a metric. A name that is not declared stands for itself."""
         found = self.find_metric(name)
         if found is None:
             return name
         info, subject = found
-        label = unit.fill(info.label)
+        label = unit.fill(info.label_for(quantile))
         if subject is None:
             return label
         if self.find_metric(subject):
-            return label.format(self.metric_label(subject, column_label, class_name, unit))
+            return label.format(self.metric_label(subject, column_label, class_name, unit, quantile))
         if f"{name.removesuffix(subject)}CLASS" in self.metrics:
             return label.format(class_name(subject))
         if f"{name.removesuffix(subject)}ATTRIBUTE" in self.metrics and JOIN in subject.strip(JOIN):
@@ -231,7 +232,8 @@ def _instances(members: Iterable[Any], kind: type[Declared]) -> list[Declared]:
 
 def metric_label(report: "Report", name: str) -> str:
     """What a run's reader calls a metric, with that run's names for columns and classes."""
-    return registry_of(report).metric_label(name, report.label, report.class_name, report.unit)
+    quantile = report.model.get("quantile")
+    return registry_of(report).metric_label(name, report.label, report.class_name, report.unit, quantile)
 
 
 def tracking_of(report: "Report") -> Tracking:

@@ -35,6 +35,7 @@ from reportgen.contract.declaration import (
 from reportgen.contract.number_format import COUNT, PERCENT, NumberFormat
 from reportgen.contract.registry import metric_label, tracking_of
 from reportgen.contract.remedy import Remedy
+from reportgen.contract.rule_table import rule_table
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
 from reportgen.contract.statistics import record_statistic
@@ -125,6 +126,7 @@ __all__ = [
     "picture",
     "record_statistic",
     "rows",
+    "rule_table",
     "table",
     "tracking_of",
     "wording",

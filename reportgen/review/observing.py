@@ -85,7 +85,9 @@ def _remarks(
     function: Callable[[Report], Iterable[Observation]], check: Check, report: Report
 ) -> list[Observation]:
     if _is_built_in(function):
-        return list(function(report))
+        # A remark may reuse another check's tests, whose statistics are not this check's.
+        with recording_statistics():
+            return list(function(report))
     try:
         return in_time(lambda: list(function(report)), f"a remark on {check.code}")
     except (NotApplicable, Inconclusive, Excused):

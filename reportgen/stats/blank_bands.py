@@ -22,9 +22,11 @@ def why_no_breakdown(bands: Bands) -> str | None:
     if len(found) > 1:
         return None
     if found == [OTHER]:
-        return "no value of the column has enough rows to be shown"
+        return "no value of the column is common enough to be shown"
     return (
-        "the column is blank in every row" if found == [MISSING] else "every row has the same value or band"
+        "the column has only missing values"
+        if found == [MISSING]
+        else "the column has only one value or band"
     )
 
 

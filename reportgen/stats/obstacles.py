@@ -7,18 +7,17 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset
 from reportgen.stats.context import Context
-from reportgen.wording import plural
 
 
 def outcome_cells(audit: Context, data: Dataset, faulty: np.ndarray, fault: str) -> str:
     """Such as `a.csv, row 7, column "claims" is negative`. `faulty` is a mask over the labelled rows."""
     first, *others = data.labelled[faulty]
-    more = f", as in {plural(len(others), 'other row')}" if others else ""
+    more = f", as for {audit.config.unit.count(len(others), 'other')}" if others else ""
     return f"{data.cell(str(audit.config.data.target), first)} is {fault}{more}"
 
 
 def negative_outcomes(audit: Context, given: Dataset | None = None) -> str | None:
-    """Why a regression's rows have no actual over expected and no deviance, if the cause is in the target."""
+    """Why a regression's rows have no A/E ratio and no deviance, if the cause is in the target."""
     data = audit.data if given is None else given
     if audit.model.task != "regression" or audit.model.quantile is not None or data.target is None:
         return None

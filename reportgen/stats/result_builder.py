@@ -26,4 +26,4 @@ class ResultBuilder(Result):
 
 def weighting_note(weight: np.ndarray) -> list[str]:
     """Why a rate need not equal the counts beside it."""
-    return ["Rates and means use the rows' weights; counts are plain rows."] if np.ptp(weight) > 0 else []
+    return ["Rates and means are weighted; counts are not."] if np.ptp(weight) > 0 else []

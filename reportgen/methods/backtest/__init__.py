@@ -1,11 +1,22 @@
 """Back-testing: outcomes against predictions by feature, grade and period."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, Report, Tracking, View
+from reportgen.plugin import (
+    KeyPath,
+    Method,
+    MethodOptions,
+    MetricInfo,
+    Name,
+    PolicyInfo,
+    Report,
+    Tracking,
+    View,
+)
 from reportgen.plugin.wording import value_text
 
 MOST_GRADES = 100
@@ -28,13 +39,13 @@ MEASURE_LABELS = {
     "d2_pinball": "D² (pinball)",
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
-    "mean_error": "The mean error",
+    "mean_error": "Mean error",
 }
 
 
 def ratio_name(report: Report) -> str:
     """For a model of a quantile, the ratio counts breaches, and is named for that."""
-    return "Actual over expected" if report.model["quantile"] is None else "Breach ratio"
+    return "A/E ratio" if report.model["quantile"] is None else "Breach ratio"
 
 
 Period = Literal["day", "week", "month", "quarter", "year"]
@@ -50,7 +61,7 @@ def period_name(period: object) -> str:
 
 
 class Options(MethodOptions):
-    """Outcomes against predictions by feature, grade and period."""
+    """Calibration and back-testing: outcomes against predictions by feature, grade and period."""
 
     period: Period | None = None
     """The periods into which `data.timestamp` is cut. Default: from the dates' span."""
@@ -61,14 +72,14 @@ class Options(MethodOptions):
     """Each grade's probability of the class that is not `model.favourable`, tested in place of the model's.
     With cut-offs, it names the grades from the lowest score up."""
     features: list[Name] | None = None
-    """The features to give actual over expected by. Default: all."""
+    """The features by which to break down the actual-to-expected ratio (A/E). Default: all."""
     columns: list[Name] = Field([], max_length=20)
-    """Other columns to give it by, besides `segments.columns` and `fairness.groups`."""
+    """Other columns by which to break it down, besides `segments.columns` and `fairness.groups`."""
     bands: int = Field(10, ge=2, le=50)
-    """The bands into which a numeric feature, and the predictions, are cut."""
+    """The number of bands into which a numeric feature, and the predictions, are cut."""
     development: Literal["held_out"] | Stated | None = None
-    """What decay is measured from: `held_out` if the model was not fitted on the reference, or the held-out
-    scores at development, as in `{roc_auc: 0.78}`."""
+    """The starting point for performance decay: `held_out` if the model was not fitted on the reference data,
+    or the held-out scores at development, as in `{roc_auc: 0.78}`."""
     acceptance_rate: float | None = Field(None, gt=0, lt=1)
     """The share that model and challenger both accept, for the swap sets. Default: the model's own or, with
     no threshold for a rare event, 80%."""
@@ -87,16 +98,21 @@ class Options(MethodOptions):
 _SCORE = "the Brier score, the Poisson deviance of counts, or the squared error"
 _OF_EITHER_MODEL = {
     "calibration_slope": MetricInfo(
-        "Calibration slope", "Of the outcome on the prediction. Under 1, the predictions are too extreme."
+        "Calibration slope",
+        "The slope of the outcome regressed on the prediction. Under 1, the predictions are too extreme.",
     ),
     "calibration_intercept": MetricInfo(
-        "Calibration intercept", "The shift, in log-odds, logarithm or units, that would set the level right."
+        "Calibration intercept",
+        "Calibration-in-the-large: the shift, in log-odds, logarithms or the target's unit, that would "
+        "remove the overall bias.",
     ),
     "miscalibration": MetricInfo(
-        "Miscalibration", f"What the best monotonic recalibration takes off {_SCORE}.", "lower"
+        "Miscalibration", f"By how much the best monotonic recalibration lowers {_SCORE}.", "lower"
     ),
     "discrimination": MetricInfo(
-        "Discrimination", "By how much the recalibrated model's score beats a constant's.", "higher"
+        "Discrimination",
+        "The resolution: by how much the recalibrated model's score beats that of a constant prediction.",
+        "higher",
     ),
 }
 METRICS = {
@@ -107,42 +123,50 @@ METRICS = {
         for name, info in _OF_EITHER_MODEL.items()
     },
     "highest_ratio.COLUMN": MetricInfo(
-        "Highest actual over expected by {}",
-        "Of any band or level of a feature, named column or group. A band of under 20 rows counts only if it "
-        "has at least 5, and is off beyond chance.",
+        "Highest A/E ratio by {}",
+        "The highest actual-to-expected ratio of any band or category of a feature, named column or "
+        "protected attribute. A band of under 20 rows counts only if it has at least 5, and its ratio differs "
+        "significantly from 1.",
     ),
-    "lowest_ratio.COLUMN": MetricInfo("Lowest actual over expected by {}", "Likewise the lowest."),
+    "lowest_ratio.COLUMN": MetricInfo("Lowest A/E ratio by {}", "The lowest ratio of the same bands."),
     "master_scale_ratio": MetricInfo(
-        "Actual over expected by the master scale", "Of all the grades together."
+        "A/E ratio on the master scale",
+        "The events in all the grades together, over the number that the master scale predicts.",
     ),
     "red_grades": MetricInfo(
-        "Number of red grades", "The grades whose Jeffreys p-value is under 0.01.", "lower"
+        "Number of red grades", "The number of grades whose Jeffreys p-value is under 0.01.", "lower"
     ),
     "amber_grades": MetricInfo(
-        "Number of amber grades", "Those whose p-value is from 0.01 to 0.05.", "lower"
+        "Number of amber grades", "The number of grades whose Jeffreys p-value is from 0.01 to 0.05.", "lower"
     ),
     "grade_p_value": MetricInfo(
         "Lowest adjusted p-value of a grade",
-        "Of the exact binomial test, allowing for the number of grades and for clusters.",
+        "The p-value of the exact binomial test, adjusted for the number of grades and for clusters.",
         "higher",
     ),
     "grade_reversals": MetricInfo(
-        "Grades out of order", "The grades with more events than a riskier grade, beyond chance.", "lower"
+        "Number of grades out of order",
+        "The number of grades with a significantly higher event rate than a riskier grade.",
+        "lower",
     ),
     "grade_concentration": MetricInfo(
-        "Concentration of the grades", "The Herfindahl index: the sum of their squared shares.", "lower"
+        "Concentration of the grades", "The Herfindahl index: the sum of the grades' squared shares.", "lower"
     ),
-    "grade_psi": MetricInfo("PSI of the grades", "Of their shares, against the reference's.", "lower"),
+    "grade_psi": MetricInfo(
+        "PSI of the grades",
+        "The population stability index of the grades' shares, against the reference data.",
+        "lower",
+    ),
     "latest_period_ratio": MetricInfo(
-        "Actual over expected in the latest period",
-        "In the last period that has enough outcomes to judge. One that has only just begun gives way to the "
-        "period before it, if that is more surely off.",
+        "A/E ratio of the latest period",
+        "The actual-to-expected ratio of the last period that has enough outcomes to judge. If that period "
+        "has only just begun and the period before it shows a clearer bias, the earlier period is used.",
     ),
     "highest_period_ratio": MetricInfo(
-        "Highest actual over expected of a period", "Of any period that is large enough to judge."
+        "Highest A/E ratio of a period", "The highest ratio of any period that is large enough to judge."
     ),
     "lowest_period_ratio": MetricInfo(
-        "Lowest actual over expected of a period", "Of any period that is large enough to judge."
+        "Lowest A/E ratio of a period", "The lowest ratio of any period that is large enough to judge."
     ),
     "discrimination_change": MetricInfo(
         "Change in discrimination over time",
@@ -150,18 +174,26 @@ METRICS = {
         "higher",
     ),
     "swapped_share": MetricInfo(
-        "Share of decisions swapped", "The rows that only one of model and challenger accepts."
+        "Share of decisions swapped", "The share of rows that only the model or only the challenger accepts."
     ),
     "swap_gain": MetricInfo(
         "Gain from the swap",
-        "The share of bad outcomes among the rows that the model accepts, minus that for the challenger.",
+        "The bad rate among the rows that the model accepts, minus the bad rate among those that the "
+        "challenger accepts.",
     ),
+}
+METRICS |= {
+    name: replace(
+        info, quantile_label=info.label.replace("A/E", "Breach" if info.label.startswith("A/E") else "breach")
+    )
+    for name, info in METRICS.items()
+    if "A/E" in info.label
 }
 METRICS |= MetricInfo.bounded(METRICS, "grade_p_value", "grade_concentration", "swapped_share")
 
 METHOD = Method(
     "backtest",
-    "Back-test",
+    "Calibration and back-testing",
     f"{__name__}.compute:compute",
     Options,
     METRICS,
@@ -175,6 +207,7 @@ METHOD = Method(
         if name not in ("grade_concentration", "grade_psi", "swapped_share")
     ),
     gaps=f"{__name__}.gaps:gaps",
+    policy=PolicyInfo(subject=f"{__name__}.policy:subject"),
     tracking=Tracking(ratios=("calibration_slope",)),
 )
 VIEW = View(
@@ -184,7 +217,7 @@ VIEW = View(
     headlines=f"{__name__}.view:headlines",
     summary_lines=lambda report: 3 * any(report.tables.get("backtest.features", {}).get("stands_out", ())),
     clause_evidence={
-        "backtest": ("actual over expected", None),
+        "backtest": ("actual-to-expected ratios", None),
         "grades": ("a test of each grade", lambda report: len(report.tables.get("backtest.grades", ()))),
         "periods": ("results over time", lambda report: len(report.tables.get("backtest.periods", ()))),
     },

@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import Calibration
 from reportgen.plugin import Metric, frames
-from reportgen.plugin.wording import plural
 from reportgen.stats.deviance import POISSON, unit_deviance
 from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
@@ -37,7 +36,7 @@ def calibration(sample: Sample, result: ResultBuilder) -> None:
                 metrics = {"calibration_slope": slope, "calibration_intercept": intercept}
                 names = ("miscalibration", "discrimination", *["uncertainty"] * own)
                 for name, metric in (metrics | {name: Metric(parts[name]) for name in names}).items():
-                    result.add(name if own else f"{role}.{name}", metric, plural(len(scored), "row"))
+                    result.add(name if own else f"{role}.{name}", metric, sample.unit.count(len(scored)))
     if table:
         result.tables |= frames({Calibration: table})
 

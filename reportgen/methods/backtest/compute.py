@@ -36,20 +36,20 @@ def compute(audit: Audit, options: Options) -> Result:
 
 
 def _meaning_of_ratios(sample: Sample) -> str | None:
-    """Why there is no actual over expected, or what it counts where that is not the usual."""
+    """Why there is no A/E ratio, or what it counts where that is not the usual."""
     if sample.scored is None or sample.scored.has_expectations:
         return None
     if (quantile := sample.model.quantile) is not None:
         side = "above" if quantile >= 0.5 else "below"
         return (
             f"The model predicts a quantile, so each ratio is a breach ratio: the outcomes {side} "
-            "the prediction, over the number that the quantile allows."
+            "the prediction, over the number that the quantile implies."
         )
     if sample.experiences:
-        return "The model gives no probabilities, so what is expected is the master scale’s."
+        return "The model gives no probabilities, so the expected numbers come from the master scale."
     if why := negative_outcomes(sample.audit):
-        return f"There is no actual over expected. {why}"
-    return "Actual over expected needs probabilities, or a target and predictions that are not negative."
+        return f"There is no A/E ratio. {why}"
+    return "An A/E ratio needs probabilities, or a target and predictions that are not negative."
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.methods.backtest import FEWEST_ROWS
-from reportgen.plugin import ANONYMOUS_ROWS, Metric
+from reportgen.plugin import ANONYMOUS_ROWS, Metric, Unit
 from reportgen.plugin.wording import plural
 from reportgen.stats.experience import ActualOverExpected, Experience, factor_off
 from reportgen.stats.extremes import STRICT_TAIL, extreme
@@ -31,10 +31,10 @@ class Groups:
             if total.count >= FEWEST_ROWS or (total.count >= ANONYMOUS_ROWS and total.differs_from(1, tail))
         }
 
-    def counts(self, noun: str) -> str:
+    def counts(self, noun: str, unit: Unit) -> str:
         """The groups and their rows, in words."""
         sizes = [total.count for total in self.totals if total.count]
-        text = f"{plural(len(sizes), noun)} of {plural(sum(sizes), 'row')}"
+        text = f"{plural(len(sizes), noun)} of {unit.count(sum(sizes))}"
         small = len(sizes) - len(self.judged)
         return (
             f"{text}, of which {plural(small, f'{noun} is', f'{noun}s are')} too small to judge"

@@ -65,7 +65,7 @@ def _add_extremes(
     if cause is None or is_named(sample, name):
         ratios = (Metric(None), Metric(None)) if cause else groups.highest_and_lowest()
         for end, ratio in zip(("highest", "lowest"), ratios, strict=True):
-            result.add(f"{end}_ratio.{name}", ratio, cause or groups.counts("band"))
+            result.add(f"{end}_ratio.{name}", ratio, cause or groups.counts("band", sample.unit))
 
 
 def _blanks_explain_level(sample: Sample) -> bool:

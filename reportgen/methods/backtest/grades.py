@@ -33,7 +33,7 @@ def by_grade(sample: Sample, result: ResultBuilder) -> None:
     if sample.scored is not None:
         result.options["bad_class"] = sample.model.classes[audit.adverse_class()]
     shares = bands.totals(everyone.weight) / everyone.weight.sum()
-    counts = f"{plural(len(order), 'grade')} of {plural(len(everyone), 'row')}"
+    counts = f"{plural(len(order), 'grade')} of {sample.unit.count(len(everyone))}"
     result.add("grade_concentration", _concentration(everyone, bands), counts)
     earlier = np.full(len(shares), np.nan)
     if audit.reference is not None and (before := graded(audit, sample.options, audit.reference)) is not None:
@@ -64,7 +64,7 @@ def by_grade(sample: Sample, result: ResultBuilder) -> None:
 def _withhold_if_stuck(sizes: np.ndarray, result: ResultBuilder) -> None:
     """A column of several grades is stuck if it holds only one, in too many rows for that to be chance."""
     if len(sizes) > 1 and sizes.max() == sizes.sum() >= FEWEST_ROWS:
-        cause = f"every graded row is in one of the {len(sizes)} grades, so the column may be stuck"
+        cause = f"only one of the {len(sizes)} grades occurs, so the column may be stuck"
         for name in ("red_grades", "amber_grades", "grade_p_value", "master_scale_ratio"):
             if name in result.metrics:
                 result.add(name, Metric(None), cause)

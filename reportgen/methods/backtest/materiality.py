@@ -24,10 +24,14 @@ def is_underestimated(grade: Mapping[str, Any]) -> bool:
     return not grade["expected"] or grade["ratio"].value >= MATERIAL_EXCESS
 
 
+def material_move(quantile: float | None) -> float:
+    return MATERIAL_BREACHES if quantile else MATERIAL_MOVE
+
+
 def is_decay(row: Mapping[str, Any], quantile: float | None) -> bool:
     """Whether a row of `backtest.trend` is worse beyond chance, and by enough to matter."""
     if not row["worse"]:
         return False
     if row["measure"] == "actual_over_expected":
-        return further_off(row["before"], row["after"]) >= (MATERIAL_BREACHES if quantile else MATERIAL_MOVE)
+        return further_off(row["before"], row["after"]) >= material_move(quantile)
     return row["measure"] == "mean_error" or -row["change"].value >= MATERIAL_FALL[row["measure"]]

@@ -11,7 +11,7 @@ from reportgen.methods.backtest.extremes import Groups
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import PeriodScores
 from reportgen.methods.backtest.trend import discrimination, discrimination_measure, trend
-from reportgen.plugin import Dataset, Metric, Problem, frames
+from reportgen.plugin import Dataset, Metric, Problem, Unit, frames
 from reportgen.plugin.wording import plural
 from reportgen.stats.bands import MISSING, Bands, round_edges
 from reportgen.stats.clusters import clusters_at
@@ -28,13 +28,13 @@ def by_period(sample: Sample, result: ResultBuilder) -> None:
     unit = sample.options.period or default_period(dates)
     bands = periods(dates, unit)
     if undated := int(np.isnat(dates).sum()):
-        result.notes.append(f"The periods leave out {plural(undated, 'row')} with no usable date.")
+        result.notes.append(f"The periods leave out {sample.unit.count(undated)} with no usable date.")
     members = {
         name: rows for name, rows in bands.members().items() if name != MISSING and len(rows) >= sample.fewest
     }
     if not members:
         return
-    result.notes += _skipped_periods(list(members), unit, sample.fewest)
+    result.notes += _skipped_periods(list(members), unit, sample.fewest, sample.unit)
     base, drift = _drift(sample, members, sample.options.bands)
     measure = discrimination_measure(sample.scored or sample.everyone)
     result.options |= {"period": unit, "discrimination": measure, "psi_against": base}
@@ -49,26 +49,26 @@ def by_period(sample: Sample, result: ResultBuilder) -> None:
             named = zip(bands.names[:-1], groups.totals, strict=True)
             totals = {name: total.cells() for name, total in named if total.count >= sample.fewest}
             if totals and sample.model.task != "multiclass":
-                _period_ratios(groups, bands.names, unit, result)
+                _period_ratios(groups, bands.names, unit, sample.unit, result)
         table += [{"period": name, "output": output} | shared[name] | totals.get(name, {}) for name in shared]
     _withhold_if_stuck(sample, dates, result)
     result.tables |= frames({PeriodScores: table})
     trend(sample, dates[sample.labelled], result)
 
 
-def _period_ratios(groups: Groups, names: list[str], unit: Period, result: ResultBuilder) -> None:
+def _period_ratios(groups: Groups, names: list[str], unit: Period, noun: Unit, result: ResultBuilder) -> None:
     (highest, lowest), (latest, ratio) = groups.highest_and_lowest(), groups.latest()
-    counts = f"the latest {unit}s each have under {FEWEST_ROWS} rows with an outcome"
+    counts = f"the latest {unit}s each have under {noun.count(FEWEST_ROWS)} with an outcome"
     if latest is not None:
-        counts = f"{names[latest]}: {plural(groups.totals[latest].count, 'row')}"
+        counts = f"{names[latest]}: {noun.count(groups.totals[latest].count)}"
         if later := sum(total.count for total in groups.totals[latest + 1 :]):
             result.notes.append(
                 f"The latest period is taken to be {names[latest]}, because too few outcomes are dated after "
-                f"it ({plural(later, 'row')})."
+                f"it ({noun.count(later)})."
             )
     result.add("latest_period_ratio", ratio, counts)
-    result.add("highest_period_ratio", highest, groups.counts(unit))
-    result.add("lowest_period_ratio", lowest, groups.counts(unit))
+    result.add("highest_period_ratio", highest, groups.counts(unit, noun))
+    result.add("lowest_period_ratio", lowest, groups.counts(unit, noun))
 
 
 def _withhold_if_stuck(sample: Sample, dates: np.ndarray, result: ResultBuilder) -> None:
@@ -79,7 +79,7 @@ def _withhold_if_stuck(sample: Sample, dates: np.ndarray, result: ResultBuilder)
     unit, known = sample.options.period, dates[~np.isnat(dates)]
     if unit == "day" or known.min() != known.max():
         return
-    cause = "every row has the same date. If the data does cover one day, set methods.backtest.period to day"
+    cause = "all the dates are the same. If the data does cover one day, set methods.backtest.period to day"
     for end in ("highest", "lowest", "latest") if unit else ("highest", "lowest"):
         if (name := f"{end}_period_ratio") in result.metrics:
             result.add(name, Metric(None), cause)
@@ -115,12 +115,12 @@ def _spanned(dates: np.ndarray, unit: Period) -> int:
     return int(last.ordinal - first.ordinal + 1)
 
 
-def _skipped_periods(names: list[str], unit: Period, fewest: int) -> list[str]:
+def _skipped_periods(names: list[str], unit: Period, fewest: int, noun: Unit) -> list[str]:
     """A note on the periods that are skipped, as the table sets their neighbours side by side."""
     skipped = np.diff(pd.PeriodIndex(names, freq=FREQUENCIES[unit]).asi8) - 1
     if not skipped.any():
         return []
-    lacking = "no rows" if fewest <= 1 else f"under {fewest} rows"
+    lacking = f"no {noun.many}" if fewest <= 1 else f"under {noun.count(fewest)}"
     before, after = names[skipped.argmax() :][:2]
     gap = "longest gap" if np.count_nonzero(skipped) > 1 else "gap"
     total = plural(skipped.sum(), unit)

@@ -27,7 +27,7 @@ class Sample:
     def __init__(self, audit: Audit, options: Options) -> None:
         self.audit, self.options, self.model, self.data = audit, options, audit.model, audit.data
         self.positions = np.flatnonzero(audit.data.weight > 0)
-        self.fewest = fewest_rows_shown(audit)
+        self.fewest, self.unit = fewest_rows_shown(audit), audit.config.unit
         self.scored = scored_rows(audit) if len(audit.data.labelled) else None
         self.challenger = None if self.scored is None else challenger_rows(audit)
 

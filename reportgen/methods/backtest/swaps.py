@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import SwapSet
 from reportgen.plugin import frames
-from reportgen.plugin.wording import count, plural
+from reportgen.plugin.wording import count
 from reportgen.stats.estimates import difference
 from reportgen.stats.result_builder import ResultBuilder
 
@@ -41,7 +41,7 @@ def swap_sets(sample: Sample, result: ResultBuilder) -> None:
             }
         table.append(row | {"count": known})
     swapped = by_model != by_rival
-    counts = f"{count(swapped.sum())} of {plural(len(everyone), 'row')} swapped"
+    counts = f"{count(swapped.sum())} of {sample.unit.count(len(everyone))} swapped"
     result.add("swapped_share", everyone.share(swapped).metric(), counts)
     if labelled.any():
         own, other = (everyone.share(bad, among=accepted & labelled) for accepted in (by_model, by_rival))

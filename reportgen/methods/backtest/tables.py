@@ -8,7 +8,7 @@ ChallengerRatio = Annotated[Metric, "challenger_lower", "challenger_upper"]
 
 
 class Totals(TypedDict):
-    """The rows with an outcome, and their actual over expected with its 95% interval."""
+    """The rows with an outcome, and their actual-to-expected ratio with its 95% interval."""
 
     count: int
     actual: float | None
@@ -57,8 +57,8 @@ class Calibration(TypedDict):
 
 @table("backtest.features")
 class Band(_ColumnBand, Totals):
-    """A band or level of a column. It `stands_out` if clearly off both 1 and the ratio of all the rows.
-    One that is `too_small` to judge sets neither the column's highest ratio nor its lowest."""
+    """A band or category of a column. It `stands_out` if its ratio differs significantly from both 1 and the
+    overall ratio. A band that is `too_small` to judge sets neither the highest ratio nor the lowest."""
 
     too_small: bool
     challenger_expected: NotRequired[float | None]
@@ -91,8 +91,8 @@ class LorenzPoint(TypedDict):
 @table("backtest.grades")
 class Grade(_GradeSize, Totals):
     """A grade, whose events are the rows of `options.bad_class`. `rows` and `share` count those without an
-    outcome too. `above` names a riskier grade that has a lower observed rate, beyond chance. With cut-offs,
-    `scores` is its range in words. `blanks_explain` marks an excess that blank outcomes could account for."""
+    outcome too. `above` names a riskier grade that has a significantly lower observed rate. With cut-offs,
+    `scores` is its range in words. `blanks_explain` marks an excess that missing outcomes could explain."""
 
     predicted: float | None
     observed: Metric
@@ -115,8 +115,8 @@ class PeriodScores(_Period, Totals):
 
 @table("backtest.trend")
 class Trend(TypedDict):
-    """A measure on the rows up to one date, and on those from another. It is `worse` if so beyond chance.
-    `blanks_explain` marks a level whose decay the blank outcomes of the latest rows could account for."""
+    """A measure on the rows up to one date, and on those from another. `worse` marks a significant decay.
+    `blanks_explain` marks a growing bias that the missing outcomes of the latest rows could explain."""
 
     measure: str
     output: str | None

@@ -58,7 +58,7 @@ def trend(sample: Sample, dates: np.ndarray, result: ResultBuilder) -> None:
         rows = list(_ranking(before, after, measure, RANKING_TAIL / len(SPLITS)))
         rows += _levels(sample, sides, before, after, tail)
         if rows and rows[0]["measure"] == measure and (earlier, latest) == SPLITS[0]:
-            counts = f"{count(len(after))} rows against {count(len(before))}"
+            counts = f"{sample.unit.count(len(after))} against {count(len(before))}"
             result.add("discrimination_change", rows[0]["change"], counts)
         for row in rows:
             is_level = row["measure"] != measure and is_decay(row, sample.model.quantile)

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reportgen.methods.backtest import MEASURE_LABELS, NO_GRADE, ratio_name, view_charts, view_tables
+from reportgen.methods.backtest.decay import MOST_QUOTED, Comparison, decays
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, Trend
-from reportgen.plugin import Chart, Headline, Metric, Report, Table, rows
-from reportgen.plugin.wording import count, fixed, plural
+from reportgen.plugin import Chart, Headline, Metric, Report, Table, rows, rule_table
+from reportgen.plugin.wording import count, fixed
 
 MOST_PANELS = 3
 # The most columns in the appendix's summary, and the most bands that a screen lists.
 MOST_COLUMNS = 25
 MOST_BANDS = 600
-LISTED_PERIODS = 40
+# The findings of the section on performance that are about calibration.
+ON_CALIBRATION = ("biased_predictions", "miscalibrated", "wrong_coverage")
 MOST_STRAYS = 2
 Spread = Literal["extreme", "alike", "right", "unknown"]
 
@@ -46,11 +48,14 @@ class Grades:
 @dataclass(frozen=True)
 class Periods:
     table: Table
-    is_short: bool
+    # Whether the table is needed on paper, as no chart shows the periods.
+    is_listed: bool
     chart: Chart | None
+    marks_windows: bool
     lacks_outcomes: bool
     ranking: Trend | None
     ranking_label: str
+    ranking_decayed: bool
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,14 @@ class BacktestView:
     strays: dict[Literal["little", "much"], list[Band]]
     worst: Band | None
     spread: Spread | None
-    has_rules: bool
+    # The ratio of all the rows, where the section on performance measured it.
+    overall: Metric | None
+    # Whether that section draws a calibration curve, and the codes of its findings on calibration.
+    has_curve: bool
+    calibration_findings: list[str]
+    rules: Table
+    rules_on_extremes: bool
+    decay: Table
     link: str | None
     calibration: Table
     bands: Bands
@@ -87,6 +99,12 @@ def build(report: Report) -> BacktestView:
     link, has_double_lift = calibration[0]["link"] if calibration else None, "double_lift" in result.tables
     # Otherwise it is the performance section's chart of observed against predicted once more.
     shows_lift = link == "log" and (report.config["data"]["exposure"] or has_double_lift)
+    overall = report.metrics.get(
+        f"performance.{'actual_over_expected' if quantile is None else 'breach_ratio'}", Metric(None)
+    )
+    rules = rule_table(report, "backtest")
+    has_decay = any(found.code == "performance_decay" for found in report.findings)
+    decayed = decays(report)[:MOST_QUOTED] if has_decay else []
     return BacktestView(
         ratio_name=ratio_name(report),
         breaches=None if quantile is None else "above" if quantile >= 0.5 else "below",
@@ -95,14 +113,21 @@ def build(report: Report) -> BacktestView:
         strays=_strays(bands, counts_shortfalls=quantile is not None and quantile < 0.5),
         worst=_worst(bands),
         spread=_spread(result.metrics.get("calibration_slope", Metric(None))),
-        has_rules=any(verdict.section == "backtest" for verdict in report.verdicts),
+        overall=overall if overall.upper is not None else None,
+        calibration_findings=[found.code for found in report.findings if found.code in ON_CALIBRATION],
+        has_curve=any(f"performance.{name}" in report.tables for name in ("calibration", "residuals")),
+        rules=rules,
+        rules_on_extremes=any(
+            row.evidence[0].startswith(("backtest.highest_", "backtest.lowest_")) for row in rules.rows
+        ),
+        decay=view_tables.decay(report, decayed),
         link=link,
         calibration=view_tables.calibration(report, calibration),
         bands=_bands(report, bands),
         lift=view_charts.lift(report) if shows_lift else None,
         has_double_lift=has_double_lift,
         grades=_grades(report),
-        periods=_periods(report),
+        periods=_periods(report, [decay for decay in decayed if decay.until]),
         swaps=view_tables.swaps(report),
         swap_points=100 * abs(result.metrics.get("swap_gain", Metric(None)).value or 0),
     )
@@ -113,20 +138,18 @@ def headlines(report: Report) -> Iterator[Headline]:
     level = "backtest.master_scale_ratio"
     if report.metrics.get(level, Metric(None)).value is not None and report.model["returns"] == "scores":
         ungraded = sum(row["rows"] for row in rows(report, Grade) if row["grade"] == NO_GRADE)
-        remark = "By the master scale" + (f", without {plural(ungraded, 'ungraded row')}" if ungraded else "")
-        yield Headline.of(report, level, "Actual over expected", remark=remark, prominence="lead")
+        remark = "On the master scale" + (
+            f", without {report.unit.count(ungraded, 'ungraded')}" if ungraded else ""
+        )
+        yield Headline.of(report, level, "Actual-to-expected ratio", remark=remark, prominence="lead")
     red = report.metrics.get("backtest.red_grades", Metric(None))
     if red.value and any(found.code == "grade_underestimated" for found in report.findings):
         value = f"{count(red.value)} of {count(len(rows(report, Grade)))}"
-        yield Headline(
-            "Grades with a red light", value, "more events than predicted", "backtest.grades", "key"
-        )
+        yield Headline("Red grades", value, "Risk is underpredicted", "backtest.red_grades", "key")
     elif (worst := _worst(rows(report, Band, optional=True))) and report.model["task"] != "multiclass":
         band = f"{report.label(worst['feature'])[:30]}: {worst['band'][:30]}"
-        detail = f"{ratio_name(report).lower()}, for\n{band}"
-        yield Headline(
-            "Most clearly off", fixed(worst["ratio"].value, 2), detail, "backtest.features", "notable"
-        )
+        label, ratio = f"{ratio_name(report)}, worst band", fixed(worst["ratio"].value, 2)
+        yield Headline(label, ratio, band, "backtest.features", "notable")
 
 
 def _why_no_ratios(
@@ -207,15 +230,18 @@ def _grades(report: Report) -> Grades | None:
     )
 
 
-def _periods(report: Report) -> Periods | None:
+def _periods(report: Report, windows: list[Comparison]) -> Periods | None:
     if not (periods := rows(report, PeriodScores, optional=True)):
         return None
     measure = report.results["backtest"].options["discrimination"]
+    chart = view_charts.periods(report, measure, windows)
     return Periods(
         table=view_tables.periods(report, periods, MEASURE_LABELS[measure]),
-        is_short=len(periods) <= LISTED_PERIODS,
-        chart=view_charts.periods(report, MEASURE_LABELS[measure]),
+        is_listed=chart is None,
+        chart=chart,
+        marks_windows=bool(windows),
         lacks_outcomes=any(row["count"] < row["rows"] for row in periods),
         ranking=next((row for row in rows(report, Trend, optional=True) if row["measure"] == measure), None),
         ranking_label=MEASURE_LABELS[measure],
+        ranking_decayed=any(decay.measure == measure for decay in windows),
     )

@@ -1,8 +1,12 @@
 """Actual over expected by band and by period; lift, double lift and the Lorenz curve."""
 
+from dataclasses import replace
+from typing import Literal
+
 import pandas as pd
 
-from reportgen.methods.backtest import FREQUENCIES, period_name, ratio_name
+from reportgen.methods.backtest import FREQUENCIES, MEASURE_LABELS, period_name, ratio_name
+from reportgen.methods.backtest.decay import Comparison
 from reportgen.methods.backtest.tables import Band, LiftBand, PeriodScores
 from reportgen.plugin import COUNT, Axis, Chart, Guide, NumberFormat, Panel, Report, Series, frame, frames
 from reportgen.plugin.wording import quoted
@@ -15,6 +19,8 @@ STABLE_PSI = 0.1
 # A chart of periods spans at most this many times the periods that have rows.
 MOST_SPREAD = 3
 RATIO = ("ratio", "lower", "upper")
+# For the earlier and the latest window. No class or model is drawn in these, and a grey printer keeps them.
+WINDOW_LOOKS: tuple[Literal["grey"], Literal["black"]] = ("grey", "black")
 
 
 def bands(report: Report, columns: list[list[Band]]) -> Chart:
@@ -60,31 +66,73 @@ def _rates(table: pd.DataFrame, title: str, order: str) -> Panel:
     return Panel(title, Axis(order), Axis("Rate"), series)
 
 
-def periods(report: Report, ranking_label: str) -> Chart | None:
-    """The volume, and a panel for each measure that some period has."""
+def periods(report: Report, measure: str, decayed: list[Comparison]) -> Chart | None:
+    """The volume, and a panel for each measure that some period has, with the windows of any decay."""
     table = frame(report, PeriodScores)
     if table["period"].nunique() < 2:
         return None
-    table = _with_gaps(table, FREQUENCIES[report.results["backtest"].options["period"]])
+    frequency = FREQUENCIES[report.results["backtest"].options["period"]]
+    table = _with_gaps(table, frequency)
     outputs = {report.class_name(name): part for name, part in table.groupby("output", sort=False)}
     first = next(iter(outputs.values()))
-    volumes = [Series.of("With an outcome", first, "period", "count", mark="bars", legend="")]
+    windows = {decay: _windows(first["period"], frequency, decay) for decay in decayed}
+    volumes = _volumes(first, next(iter(windows.values()), {}))
     if (first["rows"] > first["count"]).any():
-        volumes.insert(0, Series.of("Rows", first, "period", "rows", mark="bars", look="pale", legend=""))
-    panels = [Panel("Rows", Axis("Period"), Axis(format=COUNT), volumes, "categories")]
-    if table["ratio"].notna().any():
-        panels.append(
-            _over_time(ratio_name(report), outputs if len(outputs) > 1 else {"": first}, RATIO, (1,))
+        volumes.insert(
+            0, Series.of(report.unit.heading, first, "period", "rows", mark="bars", look="pale", legend="")
         )
-    for title, field, levels in (
-        (ranking_label, "discrimination", ()),
-        ("Drift of the predictions (PSI)", "psi", (0, STABLE_PSI)),
+    panels = [Panel(report.unit.heading, Axis("Period"), Axis(format=COUNT), volumes, "categories")]
+    if table["ratio"].notna().any():
+        panel = _over_time(ratio_name(report), outputs if len(outputs) > 1 else {"": first}, RATIO, (1,))
+        drawn = [decay for decay in decayed if [decay.output] == list(report.model["outputs"])]
+        panels.append(_with_windows(panel, {decay: windows[decay] for decay in drawn}))
+    for name, title, field, levels in (
+        (measure, MEASURE_LABELS[measure], "discrimination", ()),
+        ("psi", "Prediction drift (PSI)", "psi", (0, STABLE_PSI)),
     ):
         if table[field].notna().any():
-            panels.append(_over_time(title, {"": first}, (field, f"{field}_lower", f"{field}_upper"), levels))
+            panel = _over_time(title, {"": first}, (field, f"{field}_lower", f"{field}_upper"), levels)
+            panels.append(_with_windows(panel, {key: windows[key] for key in decayed if key.measure == name}))
     names = "periods", "latest_period_ratio", "highest_period_ratio", "lowest_period_ratio"
     across, height = (2, 0.85) if len(panels) == 4 else (None, 1.2)
     return Chart(panels, tuple(f"backtest.{name}" for name in names), across, height)
+
+
+def _windows(names: pd.Series, frequency: str, decay: Comparison) -> dict[str, pd.Series]:
+    """For the earlier and the latest window, which periods lie mostly within it. Each has at least one."""
+    periods = pd.PeriodIndex(names, freq=frequency)
+    middles = pd.Series(periods.start_time + (periods.end_time - periods.start_time) / 2, names.index)
+    latest = middles >= min(pd.Timestamp(str(decay.since)), middles.iloc[-1])
+    latest.iloc[0] = False
+    earlier = ~latest & (
+        middles <= max(pd.Timestamp(str(decay.until)) + pd.Timedelta(days=1), middles.iloc[0])
+    )
+    return {f"Earlier window, up to {decay.until}": earlier, f"Latest window, from {decay.since}": latest}
+
+
+def _volumes(table: pd.DataFrame, windows: dict[str, pd.Series]) -> list[Series]:
+    """Bars for the rows with an outcome, which take the colour of their window."""
+    names, counts = table["period"], table["count"]
+    inside = [
+        Series(name, names, counts.where(within), mark="bars", look=look)
+        for (name, within), look in zip(windows.items(), WINDOW_LOOKS, strict=False)
+    ]
+    for within in windows.values():
+        counts = counts.mask(within)
+    return [Series("With an outcome", names, counts, mark="bars", look=0, legend=""), *inside]
+
+
+def _with_windows(panel: Panel, windows: dict[Comparison, dict[str, pd.Series]]) -> Panel:
+    """The panel with a horizontal line across each window, at the window's value."""
+    names = pd.Series(panel.series[0].keys)
+    lines = [
+        Series(name, names[within], [value] * within.sum(), look=look, legend="")
+        for decay, both in windows.items()
+        for (name, within), value, look in zip(
+            both.items(), (decay.before, decay.after), WINDOW_LOOKS, strict=True
+        )
+    ]
+    return replace(panel, series=[*panel.series, *lines])
 
 
 def _over_time(

@@ -2,6 +2,8 @@
 
 import math
 
+from reportgen.methods.backtest import ratio_name
+from reportgen.methods.backtest.decay import Comparison
 from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet
 from reportgen.plugin import COUNT, PERCENT, Cell, Column, NumberFormat, Report, Table, Text, rows
 from reportgen.plugin.wording import quoted
@@ -21,7 +23,12 @@ def _actual(row: Band | Grade) -> Cell:
     return Cell.of(row["actual"], format=None if (row["actual"] or 0) % 1 else COUNT)
 
 
-TOTALS = Column("Actual", _actual), Column("Expected", "expected"), Column("Ratio", "ratio", RATIO)
+def _totals(report: Report) -> tuple[Column, ...]:
+    return (
+        Column("Actual", _actual),
+        Column("Expected", "expected"),
+        Column(ratio_name(report), "ratio", RATIO),
+    )
 
 
 def _class_column(report: Report) -> Column | None:
@@ -38,8 +45,8 @@ def calibration(report: Report, lines: list[Calibration]) -> Table:
     parts = "uncertainty", "discrimination", "miscalibration"
     return Table.of(
         lines,
-        Column("Of", lambda row: _with_class(report, row["model"].capitalize(), row["output"])),
-        Column("Slope", "slope", RATIO),
+        Column("Model", lambda row: _with_class(report, row["model"].capitalize(), row["output"])),
+        Column("Calibration slope", "slope", RATIO),
         Column("Intercept", "intercept", NumberFormat(signed=True)),
         *(Column(part.capitalize(), part) for part in parts),
         evidence=[f"backtest.{name}" for name in (*names, *parts)],
@@ -55,8 +62,8 @@ def bands(report: Report, shown: list[Band]) -> Table:
             "Band", lambda row: Text(row["band"], "strong" if row["stands_out"] else "plain"), ordered=True
         ),
         _class_column(report),
-        Column("Rows", "count", COUNT),
-        *TOTALS,
+        Column(report.unit.heading, "count", COUNT),
+        *_totals(report),
         Column("Challenger’s ratio", "challenger_ratio", RATIO) if has_challenger else None,
     )
 
@@ -99,7 +106,9 @@ def grades(report: Report, shown: list[Grade], has_outcomes: bool, is_tested: bo
         Column("Scores", lambda row: row["scores"] or "", ordered=True) if lists_scores else None,
         Column("Share", "share", PERCENT),
         Column("In reference", "reference_share", PERCENT) if has_reference else None,
-        Column("Rows scored", "count", COUNT) if has_outcomes else Column("Rows", "rows", COUNT),
+        Column(report.unit.heading, "count", COUNT)
+        if has_outcomes
+        else Column(report.unit.heading, "rows", COUNT),
         Column("Events", _actual) if has_outcomes else None,
         Column("Observed", "observed", RATE) if has_outcomes else None,
         Column("Predicted", "predicted", RATE) if is_tested else None,
@@ -115,10 +124,24 @@ def periods(report: Report, shown: list[PeriodScores], ranking_label: str) -> Ta
         shown,
         Column("Period", "period", ordered=True),
         _class_column(report),
-        Column("Rows", "rows", COUNT),
-        *TOTALS,
+        Column(report.unit.heading, "rows", COUNT),
+        *_totals(report),
         Column(ranking_label, "discrimination", INDEX),
         Column("PSI", lambda row: row["psi"].value, INDEX),
+    )
+
+
+def decay(report: Report, shown: list[Comparison]) -> Table:
+    """The values that the finding on decay quotes."""
+    return Table.of(
+        shown,
+        Column("Metric", lambda row: row.label(report)),
+        Column("Earlier window", lambda row: f"Up to {row.until}" if row.until else "Development"),
+        Column("Earlier value", lambda row: Cell.of(row.before, shown_as=row.text(row.before))),
+        Column("Latest window", lambda row: f"From {row.since}" if row.since else "Audited data"),
+        Column("Latest value", lambda row: Cell.of(row.after, shown_as=row.text(row.after))),
+        Column("Change", lambda row: Cell.of(row.change), NumberFormat(signed=True)),
+        evidence=["performance_decay"],
     )
 
 
@@ -129,10 +152,10 @@ def swaps(report: Report) -> Table:
     return Table.of(
         sets,
         Column("Accepted by", lambda row: ACCEPTED_BY[row["accepted_by"]], ordered=True),
-        Column("Rows", "rows", COUNT),
+        Column(report.unit.heading, "rows", COUNT),
         Column("Share", "share", PERCENT),
         Column("With an outcome", "count", COUNT) if lacks_outcomes else None,
         Column(quoted(bad_class), "bad", COUNT),
-        Column("Rate", "bad_rate", PERCENT),
+        Column("Bad rate", "bad_rate", PERCENT),
         evidence=["backtest.swaps"],
     )

@@ -12,102 +12,128 @@ class Options(MethodOptions):
     """How well the predictions match the target."""
 
     bins: int = Field(10, ge=2, le=50)
-    """The bands of predictions, of about equal size, in which calibration and residuals are measured."""
+    """The number of bands of predictions, of about equal size, for calibration and residuals."""
     thresholds: list[float] | None = Field(None, max_length=50)
-    """The rows of a binary model's threshold table, besides the one in use. Default: the score's deciles."""
+    """The decision thresholds to tabulate, besides the threshold in use. Default: the score's deciles."""
     tweedie_power: float | None = Field(None, gt=1, lt=2)
     """The power of a Tweedie deviance to measure. Default: 1.5, for amounts of which some are zero."""
 
 
-_OF_CLASSES = "Of the positive class; with more than two classes, the mean over them."
-_OF_RATES = "With an exposure, it is of the rates, weighted by exposure."
+_OF_CLASSES = "For the positive class; with more than two classes, the macro average."
+_OF_RATES = "With an exposure, it is computed on the rates and weighted by exposure."
 
 METRICS = {
-    "rows": MetricInfo("Rows scored", "The rows with a target and a weight above zero."),
-    "rmse": MetricInfo("Root mean squared error", "An average error that stresses large misses.", "lower"),
-    "mae": MetricInfo("Mean absolute error", "The average size of an error, in the target's unit.", "lower"),
-    "r2": MetricInfo("R²", "The share of the target's variance that the predictions account for.", "higher"),
+    "rows": MetricInfo("{Rows} scored", "The number of rows with an outcome and a weight above zero."),
+    "rmse": MetricInfo(
+        "Root mean squared error", "RMSE: an average error that stresses large errors.", "lower"
+    ),
+    "mae": MetricInfo(
+        "Mean absolute error", "MAE: the average size of an error, in the target's unit.", "lower"
+    ),
+    "r2": MetricInfo("R²", "The share of the target's variance that the predictions explain.", "higher"),
     "mape": MetricInfo(
-        "Mean relative error", "The mean of |error| / |target|. Blank if any target is zero.", "lower"
+        "Mean absolute percentage error",
+        "MAPE: the mean of |error| / |target|, as a fraction. It is undefined if any target is zero.",
+        "lower",
     ),
     "mean_error": MetricInfo("Mean error", "The mean prediction or probability, minus the mean outcome."),
     "actual_over_expected": MetricInfo(
-        "Actual over expected",
-        "The sum of the outcomes over the sum of the predictions: for the positive class, or a target that "
-        "is never negative. 1 is right.",
+        "Actual-to-expected ratio",
+        "A/E: the sum of the outcomes over the sum of the predictions, for the positive class or a target "
+        "that is never negative. A calibrated model has 1, and a model that underpredicts has more.",
         bounds=(0, math.inf),
     ),
     "poisson_deviance": MetricInfo(
-        "Poisson deviance", "The mean over rows, of counts against expected counts.", "lower"
+        "Poisson deviance", "The mean deviance of the observed counts from the expected counts.", "lower"
     ),
     "gamma_deviance": MetricInfo(
-        "Gamma deviance", f"The mean over rows, for amounts above zero. {_OF_RATES}", "lower"
+        "Gamma deviance", f"The mean deviance, for amounts above zero. {_OF_RATES}", "lower"
     ),
     "tweedie_deviance": MetricInfo(
-        "Tweedie deviance", f"The mean over rows, at `tweedie_power`. {_OF_RATES}", "lower"
+        "Tweedie deviance", f"The mean deviance at `tweedie_power`. {_OF_RATES}", "lower"
     ),
     "coverage": MetricInfo(
-        "Coverage", "For a model of a quantile: the share of outcomes at or below their prediction."
+        "Coverage", "For a quantile model: the share of outcomes at or below their prediction."
     ),
     "adjusted_coverage": MetricInfo(
         "Coverage, allowing for ties",
-        "The same, but an outcome that ties with its prediction, as counts do, is put on whichever side "
-        "brings the share nearer to `model.quantile`. Right at that quantile.",
+        "The coverage, where an outcome that equals its prediction is counted on whichever side brings the "
+        "share nearer to `model.quantile`. For a calibrated model it equals that quantile.",
     ),
     "breach_ratio": MetricInfo(
         "Breach ratio",
-        "The outcomes above a predicted quantile (below it, for one under 0.5), over the number that the "
-        "quantile allows, allowing for ties. 1 is right.",
+        "The number of outcomes above a predicted quantile (below it, for a quantile under 0.5), over the "
+        "number that the quantile implies, allowing for ties. A calibrated model has 1.",
         bounds=(0, math.inf),
     ),
     "pinball_loss": MetricInfo(
         "Pinball loss",
-        "For a model of the quantile q: the mean miss, times q where the outcome is higher and 1 − q where "
-        "it is lower.",
+        "For a model of the quantile q: the mean absolute error, weighted by q where the outcome is above "
+        "the prediction and by 1 − q where it is below.",
         "lower",
     ),
     "d2_pinball": MetricInfo(
-        "D² (pinball)", "The share of the best constant's pinball loss that the model removes.", "higher"
+        "D² (pinball)", "The share of the naive baseline's pinball loss that the model removes.", "higher"
     ),
     "lorenz_gini": MetricInfo(
-        "Gini of the Lorenz curve",
-        "How far the outcomes gather in the exposure with the highest predicted rates. 0 is chance.",
+        "Gini index (Lorenz curve)",
+        "How strongly the outcomes are concentrated in the exposure with the highest predicted rates. A "
+        "random ranking has 0.",
         "higher",
     ),
     "roc_auc": MetricInfo(
-        "ROC AUC", f"The chance that a row of a class outscores a row outside it. {_OF_CLASSES}", "higher"
+        "ROC AUC",
+        "The area under the ROC curve: the probability that a row of a class is scored higher than a row "
+        f"outside it. {_OF_CLASSES}",
+        "higher",
     ),
     "gini": MetricInfo("Gini coefficient", "Twice the ROC AUC, minus 1.", "higher"),
     "ks": MetricInfo(
-        "KS statistic", "The widest gap between the two classes' score distributions.", "higher"
+        "KS statistic",
+        "Kolmogorov–Smirnov: the largest gap between the two classes' cumulative score distributions.",
+        "higher",
     ),
     "average_precision": MetricInfo(
         "Average precision", f"The area under the precision-recall curve. {_OF_CLASSES}", "higher"
     ),
     "log_loss": MetricInfo("Log loss", "The mean of −ln(probability given to the true class).", "lower"),
     "brier": MetricInfo(
-        "Brier score", "The mean squared error of the probability; with more classes, summed.", "lower"
+        "Brier score",
+        "The mean squared error of the probability; with more than two classes, summed over the classes.",
+        "lower",
     ),
     "calibration_error": MetricInfo(
-        "Calibration error", "The mean gap between stated probability and observed rate, by band.", "lower"
+        "Calibration error",
+        "The expected calibration error (ECE): the mean gap between predicted probability and observed rate, "
+        "over bands of predictions.",
+        "lower",
     ),
     "shrinkage": MetricInfo(
-        "Shrinkage", "The share of the differences between predictions that comes true. 1 is right."
+        "Shrinkage factor",
+        "The slope of a linear regression of the outcomes on the predictions. Under 1, the predictions are "
+        "too extreme.",
     ),
-    "accuracy": MetricInfo("Accuracy", "The share of rows put in the right class.", "higher"),
+    "accuracy": MetricInfo("Accuracy", "The share of rows that are classified correctly.", "higher"),
     "balanced_accuracy": MetricInfo("Balanced accuracy", "The mean of the classes' recalls.", "higher"),
     "precision": MetricInfo(
-        "Precision", f"The share of rows put in a class that belong there. {_OF_CLASSES}", "higher"
+        "Precision", f"The share of the predictions of a class that are correct. {_OF_CLASSES}", "higher"
     ),
-    "recall": MetricInfo("Recall", f"The share of a class's rows that are found. {_OF_CLASSES}", "higher"),
-    "specificity": MetricInfo("Specificity", "The share of negative rows predicted negative.", "higher"),
+    "recall": MetricInfo(
+        "Recall",
+        f"The true positive rate: the share of a class's rows that are classified correctly. {_OF_CLASSES}",
+        "higher",
+    ),
+    "specificity": MetricInfo(
+        "Specificity", "The true negative rate: the recall of the class that is not positive.", "higher"
+    ),
     "f1": MetricInfo("F1 score", f"The harmonic mean of precision and recall. {_OF_CLASSES}", "higher"),
     "precision.CLASS": MetricInfo("Precision for {}", "Precision for one class.", "higher"),
     "recall.CLASS": MetricInfo("Recall for {}", "Recall for one class.", "higher"),
     "f1.CLASS": MetricInfo("F1 score for {}", "The F1 score for one class.", "higher"),
     "roc_auc.CLASS": MetricInfo("ROC AUC for {}", "The ROC AUC of one class against the rest.", "higher"),
     "actual_over_expected.CLASS": MetricInfo(
-        "Actual over expected for {}", "With more than two classes: a class's rows, over those expected."
+        "Actual-to-expected ratio for {}",
+        "With more than two classes: the number of rows of a class, over the number that the model expects.",
     ),
 }
 METRICS |= MetricInfo.bounded(
@@ -133,21 +159,22 @@ SET_AGAINST_REFERENCE = (*COMPARED, "ks")
 METRICS |= {
     f"reference.{name}": replace(
         info,
-        label=f"{info.label} on the reference",
-        meaning=f"`{name}` on a labelled reference.",
+        label=f"{info.label} on the reference data",
+        meaning=f"`{name}` on reference data that has outcomes.",
         better=None,
     )
     for name, info in METRICS.items()
 } | {
     f"over_reference.{name}": MetricInfo(
-        f"Gain on the reference ({METRICS[name].label})",
-        f"How much better `{name}` is than on the reference, by both samples' errors. Negative is worse.",
+        f"Gain over the reference data ({METRICS[name].label})",
+        f"How much better `{name}` is than on the reference data. Negative is worse. The interval allows for "
+        "the sampling error of both.",
         "higher",
     )
     for name in SET_AGAINST_REFERENCE
 }
 _RIVALS = {
-    "baseline": "always predicting the target's mean (or the model's quantile of it), or the class shares",
+    "baseline": "the naive baseline: the target's mean or quantile, or the class shares",
     "challenger": "the challenger model",
 }
 METRICS |= {
@@ -165,7 +192,7 @@ METRICS |= {
 }
 METRICS |= {
     "challenger.actual_over_expected": MetricInfo(
-        "Actual over expected of the challenger", "`actual_over_expected` of the challenger model."
+        "Actual-to-expected ratio of the challenger", "`actual_over_expected` of the challenger model."
     ),
     "challenger.coverage": MetricInfo("Coverage of the challenger", "`coverage` of the challenger model."),
     "recorded_gap": MetricInfo(
@@ -225,7 +252,7 @@ VIEW = View(
             lambda report: any(name.startswith("performance.challenger.") for name in report.metrics),
         ),
         "reconciliation": (
-            "a check of recorded scores against the model",
+            "a reconciliation of recorded scores with the model",
             lambda report: "performance.recorded_gap" in report.metrics,
         ),
     },

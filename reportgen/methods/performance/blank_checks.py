@@ -1,4 +1,4 @@
-"""What blank outcomes could do to the findings on the level, for the finding `blank_targets`."""
+"""How missing outcomes could affect the findings on calibration, for the finding `blank_targets`."""
 
 from reportgen.methods.performance.level_checks import (
     blank_outcomes,
@@ -27,11 +27,14 @@ def _on_level(report: Report) -> Observation | None:
     wrong = wrong_levels(report)
     for row in wrong:
         if row["blanks_could_explain"]:
-            message = f"{_span(report, row)}, so the level of the predictions cannot be judged."
+            message = f"{_span(report, row)}, so the overall calibration cannot be judged."
             return Observation(level_severity(report, row) or "caution", message)
     if not wrong and blanks_explain_mean_error(report):
         error = number(measured(report, "performance.mean_error").value, signed=True)
-        return Observation("caution", f"They could explain the mean error of {error} in the other rows.")
+        message = (
+            f"The missing outcomes could explain the mean error of {error} in the other {report.unit.many}."
+        )
+        return Observation("caution", message)
     seen = {level_severity(report, row) for row in wrong}
     if "serious" not in possible_severities(report) or "serious" in seen:
         return None
@@ -49,20 +52,18 @@ def _on_bands(report: Report) -> Observation | None:
         seen = miscalibration(report) if blanks_explain_bands(report) else None
     except (Inconclusive, NotApplicable):
         return None
-    message = "They could explain why predictions miss the other rows’ outcomes, band by band."
+    message = f"The missing outcomes could explain the miscalibration in the other {report.unit.many}."
     return seen and Observation(seen.severity, message)
 
 
 def _on_skill(report: Report) -> Observation | None:
     seen = lacks_skill(report) if blanks_explain_lack_of_skill(report) else None
-    message = (
-        "They could explain why the predictions are off in level, and do not clearly beat a naive guess."
-    )
+    message = "The missing outcomes could explain the bias that keeps the model from beating the baseline."
     return seen and Observation(seen.severity, message)
 
 
 def _span(report: Report, row: Level) -> str:
-    what, row = "Actual over expected", as_on_page_one(report, row)
+    what, row = "The A/E ratio", as_on_page_one(report, row)
     if report.model["quantile"] is not None:
         what = "The breach ratio"
     elif report.model["task"] != "regression":

@@ -43,7 +43,7 @@ def _causes(audit: Audit, data: Dataset, scored: Scored) -> Iterator[tuple[str, 
         cause += " To judge it as a mean, set model.quantile: mean."
         yield from ((name, cause) for name in (*OF_TOTALS, "shrinkage"))
         return
-    yield from ((name, "It is for a model of a quantile: set model.quantile.") for name in OF_QUANTILES)
+    yield from ((name, "It is for a quantile model: set model.quantile.") for name in OF_QUANTILES)
     if scored.predicts_counts and data.exposure is None and (fractional := target % 1 != 0).any():
         yield "poisson_deviance", needs("counts or an exposure", fractional, "not a whole number")
     predicted = scored.predictions[:, 0]

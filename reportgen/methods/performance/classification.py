@@ -9,8 +9,8 @@ import numpy as np
 from reportgen.methods.performance import Options
 from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov, spread_along_curve
 from reportgen.methods.performance.tables import Calibration, ClassScores, Confusion, CurvePoint, Threshold
-from reportgen.plugin import Metric, Result, frames
-from reportgen.plugin.wording import count, listing, plural, quoted
+from reportgen.plugin import Metric, Result, Unit, frames
+from reportgen.plugin.wording import count, listing, quoted
 from reportgen.stats.bands import quantile_bands, round_edges
 from reportgen.stats.estimates import share
 from reportgen.stats.scores import Scored, f1, precision, recall
@@ -38,8 +38,8 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
         result.tables |= frames({Threshold: _thresholds(scored, options)})
     if absent := [row["output"] for row in classes if not row["count"]]:
         result.notes.append(
-            f"No row is truly {listing(map(quoted, absent), conjunction='or')}. A measure that needs such "
-            "rows is left blank, and a mean over classes covers those for which it exists."
+            f"The outcome is never {listing(map(quoted, absent), conjunction='or')}. A metric that needs "
+            "such outcomes has no value, and a macro average covers only the classes that have a value."
         )
 
 
@@ -73,13 +73,13 @@ def _classes(scored: Scored, metrics: dict[str, Metric]) -> Iterator[dict[str, A
         yield row | measured
 
 
-def counts(scored: Scored) -> Iterator[tuple[str, str]]:
+def counts(scored: Scored, unit: Unit) -> Iterator[tuple[str, str]]:
     """The metrics that rest on something other than all the rows, each with its counts."""
     model, right = scored.model, scored.chosen == scored.target
-    yield "accuracy", f"{count(right.sum())} of {count(len(right))} rows right"
+    yield "accuracy", f"{count(right.sum())} of {unit.count(len(right))} classified correctly"
     sizes = {name: int((scored.target == at).sum()) for at, name in enumerate(model.classes)}
     by_class = "; ".join(
-        f"{name}: {plural(sizes[name], 'row')}" for name in sorted(sizes, key=sizes.__getitem__)[:5]
+        f"{name}: {unit.count(sizes[name])}" for name in sorted(sizes, key=sizes.__getitem__)[:5]
     )
     ranking = () if model.gives_labels else ("roc_auc", "gini", "ks", "average_precision")
     for metric in (*ranking, "balanced_accuracy"):
@@ -88,8 +88,8 @@ def counts(scored: Scored) -> Iterator[tuple[str, str]]:
     for position, name in enumerate(model.classes):
         hits = count((right & (scored.target == position)).sum())
         texts = {
-            "precision": f"{hits} of {count((scored.chosen == position).sum())} rows predicted {name}",
-            "recall": f"{hits} of {count(sizes[name])} rows that are {name}",
+            "precision": f"{hits} of {unit.count((scored.chosen == position).sum())} predicted as {name}",
+            "recall": f"{hits} of {unit.count(sizes[name])} with the outcome {name}",
         }
         yield from ((f"{metric}.{name}", text) for metric, text in texts.items())
         if model.task == "binary":

@@ -11,7 +11,7 @@ from reportgen.methods.performance.levels import level_metrics, level_tables
 from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
 from reportgen.plugin import Audit, Metric, Result
-from reportgen.plugin.wording import percentile, plural
+from reportgen.plugin.wording import percentile
 from reportgen.stats.estimates import Estimate, difference
 from reportgen.stats.intervals import metric_change
 from reportgen.stats.quantiles import pinball_losses, weighted_quantile
@@ -32,7 +32,7 @@ def compute(audit: Audit, options: Options) -> Result:
     reconciled = reconcile(audit)
     if reconciled.metrics and not len(audit.data.labelled):
         return replace(
-            reconciled, notes=["No row has a known outcome, so nothing is scored.", *reconciled.notes]
+            reconciled, notes=["No outcome is known yet, so performance is not measured.", *reconciled.notes]
         )
     scored, rng = scored_rows(audit), audit.rng("performance")
     names = _measures(scored, options)
@@ -47,12 +47,12 @@ def compute(audit: Audit, options: Options) -> Result:
             result.metrics |= _against(own, role, rival, options)
     for name, metric in result.metrics.items():
         is_undefined = "deviance" in name and metric.value is None
-        result.counts[name] = NO_DEVIANCE if is_undefined else plural(len(scored), "row")
+        result.counts[name] = NO_DEVIANCE if is_undefined else audit.config.unit.count(len(scored))
     if audit.model.task == "regression":
         result.tables |= residual_tables(audit, scored, options)
-        result.options |= _lean(scored) | _ignored_exposure(scored)
+        result.options |= _bias_details(scored) | _ignored_exposure(scored)
     else:
-        result.counts |= classification.counts(scored)
+        result.counts |= classification.counts(scored, audit.config.unit)
     if (reference := reference_rows(audit)) is not None:
         earlier = {name: _estimate(reference, name, options) for name in names}
         result.metrics |= _beside(result.metrics, _sample_result(reference, earlier, options, rng).metrics)
@@ -79,7 +79,7 @@ def _sample_result(
     return result
 
 
-def _lean(scored: Scored) -> dict[str, float]:
+def _bias_details(scored: Scored) -> dict[str, float]:
     """For a model of the mean, the quantile that it would be right for. For a quantile, the share of its
     loss that adding a constant would remove."""
     if scored.model.quantile is None:
@@ -183,9 +183,13 @@ def _beside(own: dict[str, Metric], reference: dict[str, Metric]) -> dict[str, M
 def _left_out(audit: Audit) -> list[str]:
     data = audit.data
     blank = int(pd.isna(data.target).sum())
-    why_blank = "an outcome that is not yet known" if data.source.get("too_young_rows") else "a blank target"
+    why_blank = (
+        "an outcome that is not yet known" if data.source.get("too_young_rows") else "a missing outcome"
+    )
     why_blank += " or no exposure" if data.source.get("zero_exposure_rows") else ""
     reasons = {why_blank: blank, "a weight of zero": len(data) - len(data.labelled) - blank}
     return [
-        f"Left out of the scores for {why}: {plural(rows, 'row')}." for why, rows in reasons.items() if rows
+        f"Left out of the metrics for {why}: {audit.config.unit.count(rows)}."
+        for why, rows in reasons.items()
+        if rows
     ]

@@ -20,13 +20,6 @@ from reportgen.plugin import Headline, Report, rows
 from reportgen.plugin.wording import count, interval_texts, number, quoted
 
 PROMINENCES: tuple[Literal["lead", "key", "extra"], ...] = ("lead", "key", "extra", "extra")
-LABELS = {
-    "r2": "Variance explained (R²)",
-    "mae": "Average miss",
-    "roc_auc": "Ranking (ROC AUC)",
-    "d2_pinball": "Loss removed (D²)",
-    "lorenz_gini": "Ranking (Gini)",
-}
 
 
 def headlines(report: Report) -> Iterator[Headline]:
@@ -69,25 +62,25 @@ def _label(report: Report, name: str) -> str:
     if name == "adjusted_coverage" and not has_ties(report):
         return METRICS["coverage"].label
     if name == "recall" and report.model["task"] == "multiclass":
-        return "Mean recall of a class"
+        return "Macro-averaged recall"
     if name in ("recall", "precision"):
-        return f"{METRICS[name].label} of {quoted(report.class_name(report.model['outputs'][0])[:20])}"
-    return LABELS.get(name, METRICS[name].label)
+        return f"{METRICS[name].label} for {quoted(report.class_name(report.model['outputs'][0])[:20])}"
+    return METRICS[name].label
 
 
 def _remark(report: Report, name: str) -> str:
     if name == "actual_over_expected":
         return _sums(report, as_on_page_one(report, rows(report, Level)[0]))
     if name == "adjusted_coverage":
-        return f"Should be {100 * report.model['quantile']:.6g}%"
+        return f"Nominal: {100 * report.model['quantile']:.6g}%"
     if not has(report, f"baseline.{name}"):
         return ""
-    guess = report.metrics[f"performance.baseline.{name}"].value
-    return f"Guessing: {interval_texts((guess, None, None), name in PERCENTAGES)[0]}"
+    baseline = report.metrics[f"performance.baseline.{name}"].value
+    return f"Naive baseline: {interval_texts((baseline, None, None), name in PERCENTAGES)[0]}"
 
 
 def _sums(report: Report, level: Level) -> str:
     is_open = any(row["blanks_could_explain"] for row in wrong_levels(report))
     text = count if level["expected"] >= 10 else number
-    sums = f"{text(level['actual'])} against {text(level['expected'])} expected"
-    return f"{sums}; blank outcomes could explain it" if is_open else sums
+    sums = f"{text(level['actual'])} actual, {text(level['expected'])} expected"
+    return f"{sums}; missing outcomes could explain it" if is_open else sums

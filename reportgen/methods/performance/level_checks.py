@@ -1,4 +1,4 @@
-"""Findings about the level of the predictions: overall, and band by band."""
+"""Findings about calibration: of the predictions' overall level, and band by band."""
 
 import math
 from dataclasses import astuple
@@ -26,12 +26,14 @@ from reportgen.plugin import (
     Report,
     Severity,
     measured,
+    record_statistic,
     rows,
 )
-from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
+from reportgen.plugin.wording import count, fixed, listing, number, percent, percentile, quoted
 from reportgen.stats.experience import factor_off
 
 NO_PROBABILITIES = "The model gives no probabilities."
+TOO_SMALL_FOR_BANDS = "The sample is too small to compare bands of predictions."
 # The factors, either way, from which a level is wrong enough to matter, and is gravely wrong.
 MATERIAL, MISLEADING, GRAVE = 1.1, 1.25, 1.5
 # The same for the odds of a breach. A quantile that was fitted well is often 1.3 times off on new rows.
@@ -83,24 +85,50 @@ def blank_outcomes(report: Report) -> BlankOutcomes | None:
 
 def _left_open(report: Report, could: str) -> Inconclusive:
     (blanks,) = rows(report, BlankOutcomes)
-    return Inconclusive(f"The outcome is blank in {plural(blanks['count'], 'row')}, which could {could}.")
+    return Inconclusive(
+        f"The outcome is missing for {report.unit.count(blanks['count'])}, which could {could}."
+    )
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def _level_text(report: Report, row: Level) -> str:
     actual, expected = (number(row["actual"], 1 if row["actual"] % 1 == 0 else 3), number(row["expected"]))
-    by_weight = ", by weight," if report.config["data"]["weight"] else ""
+    is_weighted, ratio_name = report.config["data"]["weight"], "an actual-to-expected ratio (A/E)"
+    amount = actual if is_weighted else f"{actual} of {count(row['count'])}"
+    by_weight = ", by weight," if is_weighted else ""
     if (quantile := report.model["quantile"]) is not None:
-        seen = f"{actual} outcomes{by_weight} are {'above' if quantile >= 0.5 else 'below'} the prediction"
+        seen = f"{amount} outcomes{by_weight} are {'above' if quantile >= 0.5 else 'below'} the prediction"
+        ratio_name = "a breach ratio"
     elif report.model["task"] == "regression":
         left_out = any(not negative["in_level"] for negative in rows(report, NegativeOutcomes, optional=True))
         strays = ", without its negative values," if left_out else ""
-        seen = f"{report.label(row['output'])}{strays} adds up to {actual}"
+        seen = f"the total of {report.label(row['output'])}{strays} is {actual}"
     else:
-        seen = f"{actual} rows{by_weight} are {quoted(report.class_name(row['output']))}"
+        outcome = quoted(report.class_name(row["output"]))
+        seen = f"{amount} {report.unit.many}{by_weight} had the outcome {outcome}"
     if row["ratio"].value is None:
-        return f"{seen} where the model expects none"
+        return f"{seen}, where the model expects none"
     ratio, lower, upper = (fixed(part, 2) for part in astuple(row["ratio"]))
-    return f"{seen} where the model expects {expected}: a ratio of {ratio} (95% interval {lower} to {upper})"
+    measure = f"{ratio_name} of {ratio} (95% interval {lower} to {upper})"
+    return f"{seen}, where the model expects {expected}: {measure}"
+
+
+def _bias_title(report: Report, output: str, *, is_too_low: bool) -> str:
+    """The name is in quotation marks, so that the singular verb suits any label."""
+    name = report.label(output) if report.model["task"] == "regression" else report.class_name(output)
+    return f"{quoted(name)} is {'under' if is_too_low else 'over'}predicted"
+
+
+def _record_ratios(report: Report, factor: float) -> None:
+    """Of two classes, the ratio is that of page one, unless only the other class's is wrong."""
+    levels = [as_on_page_one(report, row) for row in rows(report, Level, optional=True)]
+    for row in wrong_levels(report) or levels:
+        record_statistic("A/E ratio", row["ratio"], above=factor, below=1 / factor)
+        if row["ratio"].value is None and row["actual"]:
+            record_statistic("Outcomes where none is expected", row["actual"], above=0)
 
 
 def _require_evidence(report: Report) -> None:
@@ -108,15 +136,15 @@ def _require_evidence(report: Report) -> None:
     for row in wrong_levels(report):
         if row["blanks_could_explain"]:
             text = _level_text(report, as_on_page_one(report, row))
-            raise _left_open(report, f"explain why, in the other rows, {text}")
+            raise _left_open(report, f"explain why, among the other {report.unit.many}, {text}")
     if possible_severities(report) & {"caution", "serious"} and not _unexplained_levels(report):
-        raise _left_open(report, "hide a wrong level")
+        raise _left_open(report, "hide a bias")
     for row in rows(report, Level, optional=True):
         ratio = row["ratio"]
         if ratio.value is None or level_severity(report, row) in ("caution", "serious"):
             continue
         if ratio.upper is None or ratio.upper > 2 or (ratio.lower or 0) < 0.5:
-            raise Inconclusive(f"There are too few outcomes to judge by: {_level_text(report, row)}.")
+            raise Inconclusive(f"There are too few outcomes to judge: {_level_text(report, row)}.")
 
 
 def _rounding(report: Report) -> float:
@@ -124,11 +152,15 @@ def _rounding(report: Report) -> float:
     return 1e-6 * measured(report, "performance.baseline.rmse").value
 
 
+def _large_mean_error(report: Report) -> float:
+    return max(measured(report, "performance.rmse").value / 5, _rounding(report))
+
+
 def mean_error_is_large(report: Report, mean_error: float | None = None) -> bool:
     """Whether a regression's mean error, or another that is as precise, is surely a fifth of its RMSE."""
-    error, rmse = measured(report, "performance.mean_error"), measured(report, "performance.rmse").value
+    error = measured(report, "performance.mean_error")
     shift = 0.0 if mean_error is None else mean_error - error.value
-    return max(error.lower + shift, -error.upper - shift) > max(rmse / 5, _rounding(report))
+    return max(error.lower + shift, -error.upper - shift) > _large_mean_error(report)
 
 
 def blanks_explain_mean_error(report: Report) -> bool:
@@ -141,24 +173,28 @@ def blanks_explain_mean_error(report: Report) -> bool:
 
 @performance_check(
     "biased_predictions",
-    "Predictions lean one way",
+    "The predictions are biased",
     advice="Check whether the outcome is defined and sampled as it was when the model was fitted.",
     evidence="performance.levels",
 )
 def biased_predictions(report: Report) -> Observation | None:
-    """Actual over expected is off by a factor of 1.1 or more, beyond chance, for a class or the target; it
-    is serious where surely by 1.5. Or a regression's mean error is surely more than a fifth of its RMSE.
-    It is inconclusive where blank outcomes could explain the bias, or hide one. A model of a quantile is
-    judged by `wrong_coverage` instead."""
+    """A class or the target is underpredicted or overpredicted: its actual-to-expected ratio (A/E) differs
+    from 1 significantly, and by a factor of 1.1 or more. It is serious where the whole confidence interval is
+    beyond a factor of 1.5. A regression is also biased where the whole interval of its mean error is beyond a
+    fifth of its RMSE. The test is inconclusive where missing outcomes could explain or hide a bias. A
+    quantile model is judged by `wrong_coverage` instead."""
     if (quantile := report.model["quantile"]) is not None:
         raise NotApplicable(f"The model predicts the {percentile(quantile)}, so its coverage is checked.")
+    _record_ratios(report, MATERIAL)
     if wrong := _unexplained_levels(report):
-        texts = {row["output"]: _level_text(report, row) for row in wrong}
-        others = [quoted(report.class_name(name)) for name in list(texts)[1:]]
-        message = f"{texts[wrong[0]['output']]}."
-        message += f" It is also off for {listing(others)}." if others else level_hints(report)
-        subjects = {name: f"{text}." for name, text in texts.items()}
-        return Observation(level_severity(report, wrong[0]) or "caution", message, subjects)
+        worst, subjects = wrong[0], {row["output"]: _sentence(_level_text(report, row)) for row in wrong}
+        others = [quoted(report.class_name(row["output"])) for row in wrong[1:]]
+        message = subjects[worst["output"]]
+        message += (
+            f" The predictions are also biased for {listing(others)}." if others else level_hints(report)
+        )
+        title = _bias_title(report, worst["output"], is_too_low=worst["actual"] > worst["expected"])
+        return Observation(level_severity(report, worst) or "caution", message, subjects, title=title)
     if report.model["task"] == "regression":
         if not wrong_levels(report) and (seen := _mean_error(report)):
             return seen
@@ -170,36 +206,41 @@ def biased_predictions(report: Report) -> Observation | None:
 
 def _mean_error(report: Report) -> Observation | None:
     error, rmse = measured(report, "performance.mean_error"), measured(report, "performance.rmse").value
-    lean = f"too {'high' if error.value > 0 else 'low'} by {number(abs(error.value))} on average"
+    bias = f"too {'high' if error.value > 0 else 'low'} by {number(abs(error.value))} on average"
+    least = max(error.lower, -error.upper, 0)
+    record_statistic("Size of mean error, lower bound", least, above=_large_mean_error(report))
     if blanks_explain_mean_error(report):
-        raise _left_open(report, f"explain why the other rows’ predictions are {lean}")
+        raise _left_open(report, f"explain why the predictions for the other {report.unit.many} are {bias}")
     if mean_error_is_large(report):
-        message = f"Predictions are {lean}, beside a root mean squared error of {number(rmse)}."
-        return Observation("caution", message + level_hints(report))
+        message = f"The predictions are {bias}, against a root mean squared error of {number(rmse)}."
+        title = _bias_title(report, report.model["outputs"][0], is_too_low=error.value < 0)
+        return Observation("caution", message + level_hints(report), title=title)
     if error.upper - error.lower > max(rmse, _rounding(report)):
-        raise Inconclusive("There are too few rows to show even a large mean error.")
+        raise Inconclusive("The sample is too small to detect even a large mean error.")
     if blanks := blank_outcomes(report):
         ends = (blanks["lowest_mean_error"], blanks["highest_mean_error"])
         if any(mean_error_is_large(report, end) for end in ends):
-            raise _left_open(report, "hide a wrong level")
+            raise _left_open(report, "hide a bias")
     return None
 
 
 @performance_check(
     "miscalibrated",
-    "Predictions cannot be taken at face value",
+    "The predictions are miscalibrated",
     advice="Check which decisions use the predicted values themselves, and not only their order.",
     evidence="performance.calibration",
 )
 def miscalibrated(report: Report) -> Observation | None:
-    """Band by band, predictions surely miss the outcomes: by 5 percentage points (3 is a note) or by 15% of
-    the rarer class's rate; in a regression, by a third of the RMSE or, for counts, 5% of the mean; for a
-    quantile, by half of the breaches allowed. Or actual over expected is off by a factor of 1.25, beyond
-    chance. It is inconclusive where blank outcomes could explain that, or hide a wrong level."""
+    """The calibration error, which is the mean gap between predictions and outcomes over bands of
+    predictions, is significantly above a limit. For probabilities the limit is 5 percentage points (3 for a
+    note) or 15% of the rarer class's rate. For a regression it is a third of the RMSE or, for counts, 5% of
+    the mean. For a quantile model it is half of the expected breach rate. The finding is also raised where
+    the A/E ratio differs from 1 significantly and by a factor of 1.25. The test is inconclusive where
+    missing outcomes could explain the miscalibration or hide a bias."""
     if seen := miscalibration(report):
         if not blanks_explain_bands(report):
             return seen
-        raise _left_open(report, "explain why predictions miss the other rows’ outcomes")
+        raise _left_open(report, f"explain the miscalibration in the other {report.unit.many}")
     _require_evidence(report)
     return None
 
@@ -226,20 +267,25 @@ def _probabilities_missed(report: Report, wrong_level: bool) -> Observation | No
     rate = math.inf
     if report.model["task"] == "binary":
         rate = min(row["share"] for row in rows(report, ClassScores)) or math.inf
-    if not wrong_level and error.lower <= min(0.03, 0.15 * rate):
+    limit = min(0.03, 0.15 * rate)
+    record_statistic("Calibration error, lower bound", error.lower, above=limit, kind="points")
+    _record_ratios(report, MISLEADING)
+    if not wrong_level and error.lower <= limit:
         if error.upper > 0.2:
-            raise Inconclusive("There are too few rows to show even a large calibration error.")
+            raise Inconclusive("The sample is too small to detect even a large calibration error.")
         return None
     if error.lower == 0 or (report.model["task"] == "multiclass" and error.lower <= 0.03):
         level = _level_text(report, _misleading_levels(report)[0])
-        return Observation("caution", f"Stated probabilities should not be read as real chances, as {level}.")
+        return Observation(
+            "caution", f"The predicted probabilities do not match the observed rates: {level}."
+        )
     value, lower, upper = (fixed(100 * part, 1 if error.value >= 0.01 else 2) for part in error)
-    beside = f", beside an overall rate of {number(100 * rate, 2)}%" if rate < 0.2 else ""
+    beside = f", where the overall rate is {number(100 * rate, 2)}%" if rate < 0.2 else ""
     # A good model fitted on a few hundred rows is often 3 points off.
     return Observation(
         "caution" if wrong_level or error.lower > min(0.05, 0.15 * rate) else "note",
-        f"Stated probabilities miss the observed rates by {value} percentage points on average "
-        f"(95% interval {lower} to {upper}){beside}, so they should not be read as real chances.",
+        f"The predicted probabilities differ from the observed rates by {value} percentage points on average "
+        f"(calibration error; 95% interval {lower} to {upper}){beside}.",
     )
 
 
@@ -250,30 +296,35 @@ def _amounts_missed(report: Report, wrong_level: bool) -> Observation | None:
     seen = sum(row["count"] * abs(row["mean_error"].value) for row in bands) / total
     mean = sum(row["count"] * row["observed"].value for row in bands) / total
     floor = min(rmse / 3, 0.05 * mean) if predicts_counts(report) else rmse / 3
-    if not wrong_level and sure <= max(floor, _rounding(report)):
+    limit = max(floor, _rounding(report))
+    record_statistic("Calibration error, lower bound", sure, above=limit)
+    _record_ratios(report, MISLEADING)
+    if not wrong_level and sure <= limit:
         if total < 50:
-            raise Inconclusive("There are too few rows to compare bands of predictions.")
+            raise Inconclusive(TOO_SMALL_FOR_BANDS)
         return None
     return Observation(
         "caution",
-        f"Among rows with like predictions, the mean prediction misses the mean outcome by {number(seen)} on "
-        f"average, beside a mean outcome of {number(mean)}.",
+        f"In bands of {report.unit.many} with similar predictions, the mean prediction differs from the mean "
+        f"outcome by {number(seen)} on average. The overall mean outcome is {number(mean)}.",
     )
 
 
 def _coverage_missed(report: Report) -> Observation | None:
     bands, quantile = rows(report, CoverageBand), report.model["quantile"]
     total = sum(row["count"] for row in bands)
-    if sum(row["count"] * row["sure_gap"] for row in bands) / total <= min(quantile, 1 - quantile) / 2:
+    gap, limit = sum(row["count"] * row["sure_gap"] for row in bands) / total, min(quantile, 1 - quantile) / 2
+    record_statistic("Coverage error, lower bound", gap, above=limit, kind="points")
+    if gap <= limit:
         if total < 50:
-            raise Inconclusive("There are too few rows to compare bands of predictions.")
+            raise Inconclusive(TOO_SMALL_FOR_BANDS)
         return None
     lowest, highest = (percent(end(row["coverage"].value for row in bands)) for end in (min, max))
     span = lowest if lowest == highest else f"from {lowest} to {highest}"
     return Observation(
         "caution",
-        f"In bands of rows with similar predictions, the predicted {percentile(quantile)} covers {span} of "
-        "the outcomes.",
+        f"In bands of {report.unit.many} with similar predictions, the predicted {percentile(quantile)} "
+        f"covers {span} of the outcomes.",
     )
 
 
@@ -285,14 +336,14 @@ def _coverage_missed(report: Report) -> Observation | None:
     evidence="performance.negative_outcomes",
 )
 def negative_outcomes(report: Report) -> Observation | None:
-    """A model of counts or amounts has negative outcomes. That removes actual over expected and the
-    deviances, and every rule on them is not run. `biased_predictions` still judges the overall level."""
+    """A model of counts or amounts has negative outcomes. The A/E ratio and the deviances are then not
+    reported, and a rule on them is not run. `biased_predictions` still tests for an overall bias."""
     for row in rows(report, NegativeOutcomes, optional=True):
         if row["of_counts"]:
-            more = f", as in {plural(row['count'] - 1, 'other row')}" if row["count"] > 1 else ""
+            more = f", as for {report.unit.count(row['count'] - 1, 'other')}" if row["count"] > 1 else ""
             return Observation(
                 "caution",
-                f"{row['cell']} is negative{more}. So the deviances and actual over expected are not "
+                f"{row['cell']} is negative{more}. So the deviances and the A/E ratio are not "
                 "reported, and the back-test cannot judge any band or period by them.",
             )
     return None
@@ -306,12 +357,17 @@ def negative_outcomes(report: Report) -> Observation | None:
     evidence="performance.levels",
 )
 def wrong_coverage(report: Report) -> Observation | None:
-    """Outcomes breach a predicted quantile more or less often than it allows, beyond chance and allowing for
-    ties. It is a caution where the odds of a breach are surely off by a factor of 1.5 (for the 90th
-    percentile, a coverage under 85.7% or over 93.1%), serious from 2.5, and a note from an estimate of 1.2.
-    It is inconclusive where blank outcomes could explain the coverage, or hide a wrong one."""
+    """Outcomes breach a predicted quantile significantly more or less often than the quantile implies,
+    allowing for ties. It is a note where the odds of a breach are wrong by a factor of 1.2. It is a caution
+    where their whole confidence interval is beyond a factor of 1.5 (for the 90th percentile, a coverage under
+    85.7% or over 93.1%), and serious beyond 2.5. The test is inconclusive where missing outcomes could
+    explain or hide a wrong coverage."""
     if (quantile := report.model["quantile"]) is None:
         raise NotApplicable("The model is not known to predict a quantile (model.quantile).")
+    allowed = min(quantile, 1 - quantile)
+    most, least = (odds / (1 - allowed + odds * allowed) for odds in (NOTABLE_ODDS, 1 / NOTABLE_ODDS))
+    for row in rows(report, Level, optional=True):
+        record_statistic("Breach ratio", row["ratio"], above=most, below=least)
     wrong = _unexplained_levels(report)
     if not wrong or (severity := level_severity(report, wrong[0]) or "note") == "note":
         _require_evidence(report)

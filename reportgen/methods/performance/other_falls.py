@@ -1,7 +1,7 @@
 """How much of a fall from the reference has another cause than overfitting.
 
-A model that has learnt its training rows by heart does worse on all new rows. A fall that lies in the latest
-rows, or in one segment, is a change in the data.
+An overfitted model does worse on all new rows. A fall that lies only in the latest rows, or in one segment,
+is a change in the data.
 """
 
 from reportgen.plugin import Report

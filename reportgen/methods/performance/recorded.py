@@ -38,7 +38,7 @@ def reconcile(audit: Audit) -> Result:
     # Beside a model of rates, a log may hold each row's expected total, or the other way about.
     other = _reconciled(audit, as_totals=not recording.totals)
     if 2 * _differing(other) < _differing(stated):
-        held = "rates for one unit of" if recording.totals else "totals for each row’s"
+        held = "rates for one unit of" if recording.totals else f"totals for each {audit.config.unit.one}’s"
         return replace(other, notes=[f"The recorded predictions are read as {held} exposure."])
     return stated
 
@@ -103,8 +103,8 @@ def _reconciled_as_points(audit: Audit) -> Result:
     if np.ptp(own) <= 2 * rounding.max() and np.ptp(log_odds) > NARROWEST_SPAN:
         # A flat line fits any column that is stuck, so it is no scale.
         note = (
-            "The recorded values do not rise or fall with the model’s predictions, so they are no scale of "
-            "points for it, and are compared as they are. The column may be stuck."
+            "The recorded values do not rise or fall with the model’s predictions, so they cannot be the "
+            "model’s points, and are compared unscaled. The column may be stuck."
         )
         return replace(_compared(audit.data.row[rows], points, probabilities, rounding), notes=[note])
     # A scorecard may round each characteristic's points before it adds them up, which shows in many rows.

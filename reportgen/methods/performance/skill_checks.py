@@ -1,4 +1,4 @@
-"""Findings about the model's skill: against a naive guess, a challenger and its own reference."""
+"""Findings about the model's skill: against the naive baseline, a challenger and the reference data."""
 
 from reportgen.methods.performance import METRICS
 from reportgen.methods.performance.level_checks import (
@@ -17,11 +17,24 @@ from reportgen.methods.performance.purpose import (
     rare_class,
 )
 from reportgen.methods.performance.tables import ClassScores, Level, Reconciliation
-from reportgen.plugin import Inconclusive, Measured, NotApplicable, Observation, Report, check, measured, rows
-from reportgen.plugin.wording import count, fixed, listing, number, percent, plural, quoted
+from reportgen.plugin import (
+    Inconclusive,
+    Measured,
+    Metric,
+    NotApplicable,
+    Observation,
+    Report,
+    check,
+    measured,
+    record_statistic,
+    rows,
+)
+from reportgen.plugin.wording import count, fixed, listing, number, percent, quoted
 
 # The fall from the reference, in each score, that counts as far worse.
 OVERFIT_SCORES = {"roc_auc": 0.1, "balanced_accuracy": 0.1, "lorenz_gini": 0.2, "r2": 0.1, "d2_pinball": 0.1}
+NEAR_PERFECT = 0.995
+LOW_RECALL = 0.25
 
 
 def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
@@ -35,23 +48,24 @@ def _against(report: Report, rival: str) -> tuple[Measured, Measured, str]:
 
 @check(
     "score_reversed",
-    "The predictions point the wrong way",
+    "The score’s direction is reversed",
     needs=("performance",),
     tasks=("binary",),
     advice="Check which class a high value stands for, and state it in the config.",
 )
 def score_reversed(report: Report) -> Observation | None:
-    """The ROC AUC's whole interval is below 0.5, so the positive class gets the lower predictions. Nothing
-    is turned round unless the config says so."""
+    """The whole confidence interval of the ROC AUC is below 0.5, so the positive class gets the lower
+    predictions. A score is never reversed unless the config says so."""
     areas = {"model": measured(report, "performance.roc_auc")}
     if (rival := report.metrics.get("performance.challenger.roc_auc")) and rival.value is not None:
         areas["challenger"] = measured(report, "performance.challenger.roc_auc")
+    record_statistic("ROC AUC, upper bound", min(area.upper for area in areas.values()), below=0.5)
     models = {"model": report.model, "challenger": report.model.get("challenger", {})}
     if not (backwards := [key for key, area in areas.items() if area.upper < 0.5]):
         return None
     sentences = (
-        f"The {key} ranks the rows backwards, with a ROC AUC of {number(areas[key].value)} where chance "
-        "gives 0.5. If its outputs stand for the other class, "
+        f"The {key} ranks the {report.unit.many} backwards: its ROC AUC is {number(areas[key].value)}, where "
+        "a random ranking has 0.5. If its outputs refer to the other class, "
         + (f"set {key}.positive_when." if models[key].get("recorded") else f"check {key}.classes.")
         for key in backwards
     )
@@ -60,19 +74,21 @@ def score_reversed(report: Report) -> Observation | None:
 
 @performance_check(
     "no_better_than_baseline",
-    "No better than a naive guess",
-    advice="Check that the model gets the inputs that it was fitted on; if it does, do not rely on it.",
+    "No better than the naive baseline",
+    advice="Check that the model gets the features that it was fitted on. If so, do not rely on it.",
 )
 def no_better_than_baseline(report: Report) -> Observation | None:
-    """The model is not shown to beat a guess that uses no input: in deviance, RMSE, pinball loss or ROC AUC.
+    """The model is not shown to beat the naive baseline, which uses no feature, in deviance, RMSE, pinball
+    loss or ROC AUC.
 
-    Serious where it does no better on these rows; a caution where its lead could be chance. The lead of a
-    model of counts is not put down to chance where its Gini is surely above 0 and its `shrinkage` may be 1.
-    It is inconclusive where a regression loses only by a level that blank outcomes could explain.
+    It is serious where the model does no better on these rows, and a caution where its lead is not
+    statistically significant. A model of counts also passes where its Gini is significantly above 0 and its
+    `shrinkage` is not significantly below 1. The test is inconclusive where a regression loses only because
+    of a bias that missing outcomes could explain.
     """
     if (seen := lacks_skill(report)) and blanks_explain_lack_of_skill(report):
         raise Inconclusive(
-            "The model loses to a naive guess by its level, and the blank outcomes could explain that level."
+            "The model trails the naive baseline because of a bias that the missing outcomes could explain."
         )
     return seen
 
@@ -80,7 +96,7 @@ def no_better_than_baseline(report: Report) -> Observation | None:
 def blanks_explain_lack_of_skill(report: Report) -> bool:
     """Whether a regression's predictions follow the outcomes, at a level that blank outcomes could explain.
 
-    The guess takes its level from the known outcomes, so blanks that shift them do it no harm.
+    The baseline takes its level from the known outcomes, so blanks that shift them do it no harm.
     """
     if report.model["task"] != "regression":
         return False
@@ -96,6 +112,8 @@ def blanks_explain_lack_of_skill(report: Report) -> bool:
 def lacks_skill(report: Report) -> Observation | None:
     """What the rows that have an outcome show of the model's lead over the baseline."""
     _, lead, figures = _against(report, "baseline")
+    metric = METRICS[main_metric(report)].label
+    record_statistic("Lead over baseline, lower bound", lead.lower, below=0, subject=metric)
     if lead.value > 0 and (lead.lower > 0 or _ranks_and_is_calibrated(report)):
         return None
     hint = (
@@ -103,11 +121,11 @@ def lacks_skill(report: Report) -> Observation | None:
     )
     if lead.value <= 0:
         return Observation(
-            "serious", f"The model does no better than a guess that ignores every input ({figures}).{hint}"
+            "serious", f"The model does no better than a constant prediction ({figures}).{hint}"
         )
     return Observation(
         "caution",
-        f"The model’s lead over a guess that ignores every input could be chance ({figures}).{hint}",
+        f"The model’s lead over a constant prediction is not statistically significant ({figures}).{hint}",
     )
 
 
@@ -125,93 +143,102 @@ def _ranks_and_is_calibrated(report: Report) -> bool:
 
 @performance_check(
     "challenger_better",
-    "The challenger does better",
-    advice="Weigh replacing the model, or record why it is kept.",
+    "The challenger outperforms the model",
+    advice="Consider replacing the model, or record why it is kept.",
 )
 def challenger_better(report: Report) -> Observation | None:
-    """The challenger leads by at least 1%, and the whole interval of the difference favours it."""
+    """The challenger leads by at least 1%, and its lead is statistically significant."""
     if not any(name.startswith("performance.challenger.") for name in report.metrics):
         raise NotApplicable("No challenger was scored.")
     own, lead, figures = _against(report, "challenger")
-    if lead.upper < 0 and -lead.value >= 0.01 * own.value:
+    limit, metric = -0.01 * own.value, METRICS[main_metric(report, "challenger")].label
+    record_statistic("Lead over the challenger", lead, below=limit, subject=metric)
+    if lead.upper < 0 and lead.value <= limit:
         return Observation(
-            "caution", f"The model trails its challenger on the same rows, beyond chance ({figures})."
+            "caution",
+            f"The model trails its challenger on the same {report.unit.many} ({figures}), and the difference "
+            "is statistically significant.",
         )
     if -lead.lower > 0.2 * own.value:
-        raise Inconclusive(f"These rows cannot tell the model from its challenger ({figures}).")
+        raise Inconclusive(f"The sample is too small to compare the model with its challenger ({figures}).")
     return None
 
 
 @performance_check(
     "near_perfect",
-    "Suspiciously good",
-    advice="Audit rows that the model was not fitted on, with only what is known before the outcome.",
+    "Performance is implausibly high",
+    advice="Audit {rows} that the model was not fitted on, using only what is known before the outcome.",
 )
 def near_perfect(report: Report) -> Observation | None:
-    """R² or ROC AUC is surely above 0.995, which real outcomes seldom allow."""
+    """R² or ROC AUC is significantly above 0.995. Real outcomes are seldom so predictable."""
     name = "r2" if report.model["task"] == "regression" else main_metric(report)
     score = measured(report, f"performance.{name}")
-    if score.lower > 0.995:
+    record_statistic(f"{METRICS[name].label}, lower bound", score.lower, above=NEAR_PERFECT)
+    if score.lower > NEAR_PERFECT:
         return Observation(
             "caution",
-            f"{METRICS[name].label} is {fixed(score.value, 4)}, so check that no input gives the target away "
-            "and that the model was not fitted on these rows.",
+            f"{METRICS[name].label} is {fixed(score.value, 4)}, which suggests target leakage, or that the "
+            f"model was fitted on the audited {report.unit.many}.",
         )
-    if score.value > 0.995:
+    if score.value > NEAR_PERFECT:
         raise Inconclusive(
-            f"{METRICS[name].label} is {fixed(score.value, 4)}, but on too few rows to be sure."
+            f"{METRICS[name].label} is {fixed(score.value, 4)}, but the sample is too small to confirm that."
         )
     return None
 
 
 @performance_check(
     "overfit",
-    "The model has learnt its training rows by heart",
-    advice="Judge the model by the audited rows, and trust no figure from its training rows.",
+    "The model is overfitted",
+    advice="Judge the model on the audited {rows}, and not on its training data.",
 )
 def overfit(report: Report) -> Observation | None:
-    """The model does far better on the reference, beyond chance. Its R² or ROC AUC is at least 0.1 higher
-    there and at most a quarter as far from perfect, or 0.2 higher and half as far; or the Gini of a model of
-    counts is 0.2 higher. A lead of 0.1 is enough where `shrinkage` is surely under 0.75, and one of 0.03
-    where the squared error here is five times as large. For a quantile, D² stands in for R². The part of the
-    fall that is due to a moved level, to decay over time, or to a segment in which the model does worse than
-    a guess, does not count."""
+    """The model performs far better on the reference data, and this train-test gap is statistically
+    significant. R² or ROC AUC must be at least 0.1 higher there and at most a quarter as far from 1, or 0.2
+    higher and half as far from 1; the Gini of a model of counts must be 0.2 higher. A gap of 0.1 is enough
+    where `shrinkage` is significantly under 0.75, and a gap of 0.03 where the squared error on the audited
+    data is five times as large. A quantile model is judged by D² in place of R². The gap is adjusted by
+    removing the part that is due to an overall bias, to decay over time, or to a segment in which the model
+    does worse than the naive baseline."""
     if (report.config["methods"].get("backtest") or {}).get("development") == "held_out":
-        raise NotApplicable("The config says that the model was not fitted on the reference.")
+        raise NotApplicable("The config says that the model was not fitted on the reference data.")
     names = [name for name in OVERFIT_SCORES if has(report, f"over_reference.{name}")]
     names = [name for name in ("roc_auc", "d2_pinball") if name in names] or names
     if not names:
-        raise NotApplicable("There is no reference with outcomes and predictions to compare with.")
+        raise NotApplicable("There is no reference data with outcomes and predictions to compare with.")
     undecided = False
     for name in names:
         own, before, lead = (
             measured(report, f"performance.{prefix}{name}")
             for prefix in ("", "reference.", "over_reference.")
         )
-        # With little explained on the reference, nothing was learnt by heart, however bad R² is here.
+        # With little explained on the reference, the model is not overfitted, however bad R² is here.
         of_errors = name in ("r2", "d2_pinball")
         if of_errors and before.value < (0.5 if predicts_counts(report) else OVERFIT_SCORES[name]):
             continue
-        # Neither a level that has moved nor a fault in some of the rows is a sign of rows learnt by heart.
+        # Neither a level that has moved nor a fault in some of the rows is a sign of overfitting.
         local = share_in_some_rows(report, name, own.value)
-        lean = max(_share_due_to_level(report) if of_errors else 0.0, local) * (1 - own.value)
-        times = 2 if -lead.value - lean >= 2 * OVERFIT_SCORES[name] else 4
-        nearer = name == "lorenz_gini" or 1 - before.value <= (1 - own.value - lean) / times
+        excused = max(_share_due_to_level(report) if of_errors else 0.0, local) * (1 - own.value)
+        times = 2 if -lead.value - excused >= 2 * OVERFIT_SCORES[name] else 4
+        nearer = name == "lorenz_gini" or 1 - before.value <= (1 - own.value - excused) / times
         # A third more than the 95% margin makes it one of 99%.
         sure = lead.value + 4 / 3 * (lead.upper - lead.value) < 0
-        fall = (-lead.value - lean) / OVERFIT_SCORES[name]
+        gap = Metric(*(-part - excused for part in (lead.value, lead.upper, lead.lower)))
+        fall, fits_closely = (-lead.value - excused) / OVERFIT_SCORES[name], _fits_closely(report, local)
+        limit = OVERFIT_SCORES[name] * (0.3 if fits_closely else 1)
+        record_statistic("Adjusted train-test gap", gap, above=limit, subject=METRICS[name].label)
         # Rows whose outcomes follow nothing also make the predictions look too bold.
         is_far = fall >= 1 and (nearer or (not local and _is_too_bold(report)))
-        if sure and (is_far or (fall >= 0.3 and _fits_closely(report, local))):
+        if sure and (is_far or (fall >= 0.3 and fits_closely)):
             return Observation(
                 "caution",
-                f"{METRICS[name].label} is {fixed(before.value, 3)} on the reference but "
-                f"{fixed(own.value, 3)} here. Unless the data has changed, much of what the model learnt "
-                "holds for those rows alone.",
+                f"{METRICS[name].label} is {fixed(before.value, 3)} on the reference data but "
+                f"{fixed(own.value, 3)} on the audited data. Unless the population has changed, much of what "
+                "the model learnt does not generalise.",
             )
         undecided |= nearer and -lead.lower - local * (1 - own.value) > 3 * OVERFIT_SCORES[name]
     if undecided:
-        raise Inconclusive("There are too few rows to show even a large fall from the reference.")
+        raise Inconclusive("The sample is too small to detect even a large train-test gap.")
     return None
 
 
@@ -244,32 +271,37 @@ def _share_due_to_level(report: Report) -> float:
 
 @performance_check(
     "class_missed",
-    "A class is mostly missed",
+    "Low recall for a class",
     tasks=("binary", "multiclass"),
-    advice="If this class matters, choose a threshold or a rule of decision that finds more of it.",
+    advice="If this class matters, choose a decision threshold or rule that raises its recall.",
     evidence="performance.classes",
 )
 def class_missed(report: Report) -> Observation | None:
-    """The model surely finds under a quarter of some class's rows. It is not judged for a rare event with no
-    threshold, and is a note where nobody chose the rule of decision and the class's probabilities are right
-    in level."""
+    """The recall of some class is significantly under 25%. This is not tested for a rare event with no
+    decision threshold. It is a note where no threshold is set and the class is not underpredicted."""
     if lacks_threshold(report):
-        raise NotApplicable("The config gives no threshold, so the model has no decisions to judge.")
+        raise NotApplicable("The config gives no decision threshold, so the model has no decisions to judge.")
     classes = [row for row in rows(report, ClassScores) if row["count"]]
+    for row in classes:
+        record_statistic(
+            "Lowest recall, upper bound", row["recall"].upper or 0, below=LOW_RECALL, kind="percent"
+        )
     missed = {
-        row["output"]: f"{percent(row['recall'].value)} of the {plural(row['count'], 'row')} of "
+        row[
+            "output"
+        ]: f"{percent(row['recall'].value)} of the {report.unit.count(row['count'])} with the outcome "
         + quoted(report.class_name(row["output"]))
         for row in classes
-        if (row["recall"].upper or 0) < 0.25
+        if (row["recall"].upper or 0) < LOW_RECALL
     }
     if not missed:
         if any(row["recall"].value == 0 for row in classes):
-            raise Inconclusive("A class of which no row is found has too few rows to judge by.")
+            raise Inconclusive(f"A class has a recall of 0, but has too few {report.unit.many} to judge.")
         return None
     fair = {row["output"] for row in rows(report, Level, optional=True) if not _is_understated(row)}
     harmless = report.model["threshold"] is None and fair >= set(missed)
-    subjects = {name: f"The model finds {text}." for name, text in missed.items()}
-    message = f"The model finds {listing(missed.values(), most=3)}."
+    subjects = {name: f"The model identifies {text}." for name, text in missed.items()}
+    message = f"The model identifies {listing(missed.values(), most=3)}."
     return Observation("note" if harmless else "caution", message, subjects)
 
 
@@ -279,29 +311,30 @@ def _is_understated(row: Level) -> bool:
 
 @performance_check(
     "no_threshold",
-    "No threshold was chosen for a rare event",
+    "No decision threshold for a rare event",
     tasks=("binary",),
-    advice="Set model.threshold to the cut-off in use.",
+    advice="Set model.threshold to the decision threshold in use.",
 )
 def no_threshold(report: Report) -> Observation | None:
-    """One of two classes has under 20% of the rows, and the config gives no `model.threshold`. Counts of
-    decisions are then at a probability of 0.5, and no headline or finding of performance rests on them."""
+    """One of two classes has under 20% of the rows, and the config gives no `model.threshold`. Accuracy,
+    precision and recall then use a threshold of 0.5, and no headline or performance finding rests on them."""
     if not all(row["count"] for row in rows(report, ClassScores)):
-        raise NotApplicable("Every scored row is of one class.")
+        raise NotApplicable(f"Every scored {report.unit.one} has the same outcome.")
     if (rare := rare_class(report)) is None or not lacks_threshold(report) or "median_cut" in report.model:
         return None
     return Observation(
         "note",
-        f"Only {percent(rare['share'], 1)} of rows are {quoted(report.class_name(rare['output']))}, so the "
-        "model is judged by its ranking and its level. Counts of decisions use 0.5, and say little.",
+        f"Only {percent(rare['share'], 1)} of {report.unit.many} had the outcome "
+        f"{quoted(report.class_name(rare['output']))}, so the model is judged by discrimination and "
+        "calibration. Accuracy, precision and recall use a threshold of 0.5, and say little.",
     )
 
 
 @performance_check(
     "recorded_differs",
-    "The recorded predictions are not the model’s",
+    "Recorded predictions differ from the model’s",
     tasks=("regression", "binary"),
-    advice="Find out whether production runs another version of the model, or gives it other inputs.",
+    advice="Find out whether production runs another version of the model, or gives it other feature values.",
     evidence="performance.reconciliation",
 )
 def recorded_differs(report: Report) -> Observation | None:
@@ -309,16 +342,17 @@ def recorded_differs(report: Report) -> Observation | None:
     serious where over 1% of the rows differ, by over 1% of the mean prediction on average."""
     widest = measured(report, "performance.recorded_gap", "It needs both a model and values in model.column.")
     (found,) = rows(report, Reconciliation)
+    record_statistic("{Rows} that differ", found["differing"], above=1, kind="count")
     if not found["differing"]:
         if 2 * found["count"] < (audited := measured(report, "data.rows").value):
             raise Inconclusive(
-                f"Only {count(found['count'])} of {plural(audited, 'row')} have a recorded value."
+                f"Only {count(found['count'])} of {report.unit.count(audited)} have a recorded value."
             )
         return None
     share = found["differing"] / found["count"]
     return Observation(
         "serious" if share > 0.01 and found["mean_gap"] > 0.01 * found["mean_prediction"] else "caution",
-        f"In {count(found['differing'])} of {plural(found['count'], 'row')} ({percent(share, 1)}), "
+        f"For {count(found['differing'])} of {report.unit.count(found['count'])} ({percent(share, 1)}), "
         f"{report.label(report.config['model']['column'])} differs from the model’s prediction, by up to "
         f"{number(widest.value)}.",
     )

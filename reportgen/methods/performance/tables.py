@@ -51,7 +51,7 @@ class Calibration(_Band):
 
 @table("performance.thresholds")
 class Threshold(TypedDict):
-    """A cut-off."""
+    """A decision threshold."""
 
     threshold: float
     in_use: bool
@@ -94,7 +94,7 @@ class Point(TypedDict):
 class Level(TypedDict):
     """A class, or a regression's target, with the sums of its outcomes and of its predictions.
 
-    For a model of a quantile they are the breaches, and the number allowed.
+    For a quantile model they are the number of breaches, and the number that the quantile implies.
     """
 
     output: str
@@ -109,12 +109,12 @@ class Level(TypedDict):
 
 @table("performance.completed_levels")
 class CompletedLevel(Level):
-    """The same, if the blank outcomes were all at their lowest; and then, at their highest."""
+    """The same, if the missing outcomes were all at their lowest; and then, at their highest."""
 
 
 @table("performance.blanks")
 class BlankOutcomes(TypedDict):
-    """The rows that should have an outcome and have none, and what they could account for."""
+    """The rows that should have an outcome and have none, and what they could explain."""
 
     count: int
     # Whether they could close over half of the gaps between outcomes and predictions, band by band.

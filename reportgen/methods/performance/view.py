@@ -10,7 +10,7 @@ from reportgen.plugin import Chart, Grid, Report, Table, frame, rows
 from reportgen.plugin.wording import percentile
 
 # Among the leading measures, these are set beside the reference's only in the appendix.
-MINOR = ("calibration_error", "mean_error", "brier")
+MINOR = ("calibration_error", "mean_error", "brier", "ks", "mae")
 Opening = Literal["coverage", "totals", "errors", "ranking", "accuracy"]
 
 
@@ -75,7 +75,7 @@ def build(report: Report) -> PerformanceView:
 
 def _scores(report: Report) -> Scores:
     metrics, quantile = report.results["performance"].metrics, report.model["quantile"]
-    names = [name for name in view_tables.meanings(report) if purpose.has(report, name)]
+    names = [name for name in view_tables.SHOWN if purpose.has(report, name)]
     if quantile is not None and not has_ties(report):
         names.remove("adjusted_coverage")
     opening, preferred = _emphasis(report)
@@ -94,7 +94,9 @@ def _scores(report: Report) -> Scores:
         rare_negative_level=purpose.rare_negative_level(report),
         has_challenger=has_challenger,
         main_measure=main,
-        main_label=METRICS[main].label.lower() if main == "rmse" else METRICS[main].label,
+        main_label=METRICS[main].label.lower()
+        if main in ("rmse", "pinball_loss", "balanced_accuracy")
+        else METRICS[main].label,
         leads_with_accuracy="accuracy" in leading,
         leading=view_tables.measures(report, leading, has_challenger),
         others=view_tables.measures(report, [name for name in names if name not in leading], has_challenger),
@@ -117,8 +119,16 @@ def _emphasis(report: Report) -> tuple[Opening, tuple[str, ...]]:
     # Accuracy rewards never choosing a rare class.
     opening = "ranking" if purpose.lacks_threshold(report) or purpose.rare_class(report) else "accuracy"
     by_ranking = purpose.lacks_threshold(report) or (opening == "ranking" and purpose.has(report, "roc_auc"))
-    second = ("gini",) if by_ranking else ("accuracy", "balanced_accuracy")
-    return opening, ("roc_auc", *second, "actual_over_expected", "brier", "calibration_error")
+    decisions = () if by_ranking else ("accuracy", "balanced_accuracy")
+    return opening, (
+        "roc_auc",
+        "gini",
+        "ks",
+        *decisions,
+        "actual_over_expected",
+        "brier",
+        "calibration_error",
+    )
 
 
 def _classes(report: Report) -> Classes:

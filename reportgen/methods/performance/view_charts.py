@@ -57,18 +57,21 @@ def curves(report: Report) -> Chart | None:
         name, dot = "Threshold in use", {"mark": "points", "look": 1, "legend": ""}
         roc.append(Series.of(name, in_use, "false_positive_rate", "true_positive_rate", **dot))
         precision.append(Series.of(name, in_use, "true_positive_rate", "precision", **dot))
-    recall = Axis("Recall", RATE, includes=(0, 1))
+    false_rate, true_rate, recall, precise = (
+        Axis(title, RATE, includes=(0, 1))
+        for title in ("False positive rate", "True positive rate", "Recall", "Precision")
+    )
     panels = [
-        Panel("ROC curve", replace(recall, title="False positive rate"), recall, roc, guides=[DIAGONAL]),
-        Panel("Precision and recall", recall, replace(recall, title="Precision"), precision),
+        Panel("ROC curve", false_rate, true_rate, roc, guides=[DIAGONAL]),
+        Panel("Precision-recall curve", recall, precise, precision),
     ]
     if (bands := report.tables.get("performance.calibration")) is not None:
         # With several classes this is of whichever was chosen, so it takes no class's colour.
         colour = 0 if is_binary else "black"
         rates = Series.of("", bands, "predicted", "observed", mark="connected", look=colour)
         span = tuple(bands[["predicted", "observed_lower", "observed_upper"]].stack().agg(["min", "max"]))
-        axes = Axis("Stated probability", RATE, span), Axis("Observed rate", RATE, span)
-        panels.append(Panel("Calibration", *axes, [rates], guides=[DIAGONAL]))
+        axes = Axis("Predicted probability", RATE, span), Axis("Observed rate", RATE, span)
+        panels.append(Panel("Calibration curve", *axes, [rates], guides=[DIAGONAL]))
     return Chart(panels, ("performance.calibration", "performance.curves"))
 
 
@@ -96,7 +99,7 @@ def residuals(report: Report) -> Chart:
     )
     if (quantile := report.model["quantile"]) is not None:
         covered = Series.of("", frame(report, CoverageBand), "predicted", "coverage", mark="connected")
-        axis = Axis("Outcomes covered", PERCENT)
+        axis = Axis("Coverage", PERCENT)
         coverage = Panel("Coverage by prediction", prediction, axis, [covered], guides=[Guide(quantile)])
         panels = [scatter, coverage] if sample else [coverage]
         return Chart(panels, ("performance.calibration", "performance.coverage"))
@@ -109,6 +112,6 @@ def residuals(report: Report) -> Chart:
     panels = [
         replace(scatter, series=[observed]),
         Panel("Mean error by prediction", prediction, error, [errors], guides=[Guide(0)]),
-        Panel("Spread of errors", error, Axis("Share of rows", PERCENT), [bars]),
+        Panel("Distribution of errors", error, Axis(f"Share of {report.unit.many}", PERCENT), [bars]),
     ]
     return Chart(panels, ("performance.calibration", "performance.residuals"))

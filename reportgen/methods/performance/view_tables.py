@@ -6,58 +6,37 @@ from reportgen.methods.performance.tables import ClassScores, Confusion, Level, 
 from reportgen.plugin import COUNT, PERCENT, Cell, Column, NumberFormat, Report, Table, Text, rows
 from reportgen.plugin.wording import distinct_texts, quoted
 
-
-def meanings(report: Report) -> dict[str, str]:
-    """Each measure that the tables can show, in their order, with the words that explain it."""
-    task, positive = report.model["task"], quoted(report.class_name(report.model["outputs"][0]))
-    is_binary, side = task == "binary", "above" if (report.model["quantile"] or 1) >= 0.5 else "below"
-    averaged = "" if is_binary else ", averaged over classes"
-    choices, members = (
-        (f"{positive} decisions", f"{positive} rows") if is_binary else ("choices of a class", "a class")
-    )
-    return {
-        "actual_over_expected": "Best near 1; above it, the model predicts too little",
-        "tweedie_deviance": "Error in the expected amounts, of which some are zero",
-        "poisson_deviance": "Error in the expected counts",
-        "gamma_deviance": "Error in the expected amounts, relative to their size",
-        "lorenz_gini": "How well it ranks rows: 0 is chance",
-        "coverage": "The share of outcomes at or below the prediction",
-        "adjusted_coverage": "With ties counted on whichever side is nearer to the quantile",
-        "breach_ratio": f"Outcomes {side} the prediction, over the number allowed; best near 1",
-        "pinball_loss": "The average miss, weighted so that the true quantile scores best",
-        "d2_pinball": "The share of the baseline’s pinball loss that it removes",
-        "rmse": "An average error that stresses large misses",
-        "mae": "The average size of a miss",
-        "r2": "The share of variance accounted for; 1 is perfect",
-        "mape": "The average miss, as a share of the true value",
-        "roc_auc": "How well it ranks rows: 0.5 is chance, 1 is perfect",
-        "gini": "ROC AUC on a scale from 0 to 1",
-        "ks": "The widest gap between the two classes’ scores, from 0 to 1",
-        "average_precision": f"Precision over all thresholds{averaged}",
-        "accuracy": "The share of rows put in the right class",
-        "balanced_accuracy": "Accuracy, with each class counting equally",
-        "precision": f"The share of its {choices} that are right{averaged}",
-        "recall": f"The share of {members} that it finds{averaged}",
-        "specificity": "The share of the other class that it finds",
-        "f1": f"A blend of precision and recall{averaged}",
-        "log_loss": "Error in the probabilities, stressing sure mistakes",
-        "brier": "The mean squared error of the probabilities",
-        "calibration_error": "The usual gap between a stated probability and the observed rate",
-        "mean_error": "How far predictions run high (+) or low (−) on average"
-        if task == "regression"
-        else "The mean probability, minus the observed rate",
-    }
+# The metrics that the tables can show, in their order.
+SHOWN = (
+    *("actual_over_expected", "tweedie_deviance", "poisson_deviance", "gamma_deviance", "lorenz_gini"),
+    *("coverage", "adjusted_coverage", "breach_ratio", "pinball_loss", "d2_pinball"),
+    *("rmse", "mae", "r2", "mape", "roc_auc", "gini", "ks", "average_precision"),
+    *("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1"),
+    *("log_loss", "brier", "calibration_error", "mean_error"),
+)
+# How to read a metric whose scale its name does not give.
+HINTS = {
+    "actual_over_expected": "above 1: underpredicted",
+    "lorenz_gini": "0 is random",
+    "breach_ratio": "best near 1",
+    "d2_pinball": "1 is perfect",
+    "r2": "1 is perfect",
+    "roc_auc": "0.5 is random",
+    "gini": "0 is random",
+    "ks": "0 is random",
+    "mean_error": "above 0: overpredicted",
+}
 
 
 def measures(report: Report, names: list[str], has_challenger: bool) -> Table:
     def label(name: str) -> list[str | Text]:
-        direction = " (lower is better)" if METRICS[name].better == "lower" else ""
-        return [METRICS[name].label + direction, Text(meanings(report)[name], "muted", new_line=True)]
+        hint = "lower is better" if METRICS[name].better == "lower" else HINTS.get(name)
+        return [METRICS[name].label, Text(f"({hint})", "muted") if hint else ""]
 
     prefixes = ("", "baseline.", "over_baseline.", "challenger.", "over_challenger.")
     return Table.of(
         names,
-        Column("Measure", label),
+        Column("Metric", label),
         _metrics(report, "Model", ""),
         _metrics(report, "Baseline", "baseline.", intervals=False),
         _metrics(report, "Challenger", "challenger.", intervals=False) if has_challenger else None,
@@ -69,9 +48,9 @@ def measures(report: Report, names: list[str], has_challenger: bool) -> Table:
 def reference(report: Report, names: list[str]) -> Table:
     return Table.of(
         [name for name in names if f"performance.reference.{name}" in report.metrics],
-        Column("Measure", lambda name: METRICS[name].label),
-        _metrics(report, "Reference", "reference."),
-        _metrics(report, "Audited rows", ""),
+        Column("Metric", lambda name: METRICS[name].label),
+        _metrics(report, "Reference data", "reference."),
+        _metrics(report, "Audited data", ""),
         _metrics(report, "Gain", "over_reference.", is_gain=True),
         evidence=["overfit", "performance.reference", "performance.over_reference"],
         row_evidence=lambda name: [f"performance.reference.{name}", f"performance.over_reference.{name}"],
@@ -107,7 +86,7 @@ def confusion(report: Report) -> Table:
         Column("True class", lambda row: report.class_name(row["output"])),
         *map(predicted, report.model["classes"]),
         Column("All", "count", COUNT),
-        Column("Share right", lambda row: row["recall"].value, PERCENT),
+        Column("Recall", lambda row: row["recall"].value, PERCENT),
         evidence=["performance.classes", "performance.confusion"],
     )
 
@@ -116,7 +95,7 @@ def classes(report: Report, shown: list[ClassScores]) -> Table:
     return Table.of(
         shown,
         Column("Class", lambda row: report.class_name(row["output"])),
-        Column("Rows", "count", COUNT),
+        Column(report.unit.heading, "count", COUNT),
         Column("Precision", "precision", PERCENT),
         Column("Recall", "recall", PERCENT),
         Column("F1", lambda row: row["f1"].value, NumberFormat(decimals=3)),
@@ -131,7 +110,7 @@ def levels(report: Report) -> Table:
         Column("Class", lambda row: report.class_name(row["output"])),
         Column("Actual", "actual", COUNT),
         Column("Expected", "expected"),
-        Column("Ratio", "ratio"),
+        Column("A/E ratio", "ratio"),
         evidence=["performance.levels", "performance.actual_over_expected"],
     )
 
@@ -152,8 +131,8 @@ def thresholds(report: Report) -> Table:
     return Table.of(
         stored,
         Column("Threshold", threshold),
-        Column("Rows chosen", "count", COUNT),
-        Column("Share chosen", "selection_rate", PERCENT),
+        Column("Predicted positive", "count", COUNT),
+        Column(f"Share of {report.unit.many}", "selection_rate", PERCENT),
         Column("Precision", "precision", PERCENT),
         Column("Recall", "true_positive_rate", PERCENT),
         Column("False positive rate", "false_positive_rate", PERCENT),
@@ -165,7 +144,7 @@ def thresholds(report: Report) -> Table:
 def recorded_gaps(report: Report) -> Table:
     return Table.of(
         rows(report, RecordedGap, optional=True),
-        Column("Row", lambda row: row["row"] + 1, COUNT),
+        Column("Position", lambda row: row["row"] + 1, COUNT),
         Column("Recorded", "recorded", NumberFormat(digits=5)),
         Column("Model", "predicted", NumberFormat(digits=5)),
     )

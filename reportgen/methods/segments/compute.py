@@ -12,7 +12,7 @@ from reportgen.methods.segments.bias import biased_segments, could_show_a_gross_
 from reportgen.methods.segments.tables import Biased, HeldOut, Named, Overall, Weakest
 from reportgen.methods.segments.weakest import LARGEST_SHARE, weakest_segments
 from reportgen.plugin import Audit, Config, Dataset, Metric, Model, Problem, Result, frames
-from reportgen.plugin.wording import count, listing, plural
+from reportgen.plugin.wording import count, listing
 from reportgen.stats.bands import (
     MOST_NAMED_LEVELS,
     Bands,
@@ -99,7 +99,7 @@ def compute(audit: Audit, options: Options) -> Result:
         for row in _named(audit, name, everyone, options, result)
     ]
     if sum(row["count"] for row in named) < len(set(options.columns)) * len(everyone.scored):
-        result.notes.append("Segments of a handful of rows are left out, so that nobody can be identified.")
+        result.notes.append("Very small segments are left out, so that nobody can be identified.")
     weakest, confirming, biased = _searches(audit, everyone, options, result)
     scores = frames({Overall: [overall], Named: named, Weakest: weakest, HeldOut: confirming})
     for name, table in scores.items():
@@ -144,8 +144,10 @@ def _searches(
     if scored.cluster is not None:
         unseen = held_out(len(drawn), scored.cluster, 0.5, rng)
     if min(unseen.sum(), (~unseen).sum()) * LARGEST_SHARE <= options.min_rows:
-        result.notes.append(f"There are too few rows ({count(len(drawn))}) to search for weak segments.")
-        result.add("weakest_ratio", Metric(None), "there are too few rows to search")
+        result.notes.append(
+            f"There are too few {audit.config.unit.many} ({count(len(drawn))}) to search for weak segments."
+        )
+        result.add("weakest_ratio", Metric(None), "the sample is too small to search")
         return [], [], biased
     result.options |= {"searched_rows": int((~unseen).sum()), "held_out_rows": int(unseen.sum())}
     return *_weakest(audit, search, scored, unseen, options, result), biased
@@ -172,7 +174,7 @@ def _named(
     rivals = max(len(shown), 1) * len(options.columns)
     described = {name: everyone.describe(rows, rivals) for name, rows in shown.items()}
     smallest = sorted(shown, key=lambda name: len(shown[name]))[:4]
-    counts = "; ".join(f"{name}: {plural(len(shown[name]), 'row')}" for name in smallest)
+    counts = "; ".join(f"{name}: {audit.config.unit.count(len(shown[name]))}" for name in smallest)
     counts += f"; segments beyond the largest {MOST_NAMED_LEVELS - 1} are merged" if merged else ""
     judged, cause = described, why_no_breakdown(bands)
     if (completed := completed_bands(audit.data, column, audit.data.labelled, bands)) is not None:
@@ -219,7 +221,9 @@ def _weakest(
         ratios = {str(at): held_back.loss_ratio(rows) for at, rows in enumerate(segments.values())}
         sizes = listing((count(len(rows)) for rows in segments.values()), most=5)
         result.add(
-            "weakest_ratio", extreme(ratios, lowest=False), f"{sizes} of {count(len(unseen))} rows held out"
+            "weakest_ratio",
+            extreme(ratios, lowest=False),
+            f"{sizes} of {audit.config.unit.count(len(unseen), 'held-out')}",
         )
     else:
         result.add("weakest_ratio", Metric(None), "the search found no segment with a higher loss to measure")

@@ -47,7 +47,7 @@ class HeldOut(Scores):
 
 @table("segments.named")
 class Named(_Level, Scores):
-    """A level or band of a column."""
+    """A category or band of a column."""
 
 
 @table("segments.weakest")
@@ -59,8 +59,8 @@ class Weakest(_Conditions, Scores):
 class Biased(_Conditions):
     """A segment whose outcomes differ from the predictions, measured on rows that the search did not see.
 
-    `actual` and `expected` are means, per unit of any exposure; `ratio` is one over the other. For a model
-    of a quantile they are the share of outcomes that breach the prediction, and the share allowed.
+    `actual` and `expected` are means, per unit of any exposure; `ratio` is one over the other. For a
+    quantile model they are the share of outcomes that breach the prediction, and the share expected.
     """
 
     output: str

@@ -1,4 +1,4 @@
-"""Where the model is weakest."""
+"""The section on performance by segment."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ from reportgen.plugin import (
     Text,
     frame,
     rows,
+    rule_table,
 )
 
 MOST_DRAWN = 15
@@ -35,6 +36,7 @@ RATIO = NumberFormat(decimals=2)
 @dataclass(frozen=True)
 class SegmentsView:
     loss: str
+    rules: Table
     biased: Table
     has_bias_ratios: bool
     # The biased segments whose bias the blank outcomes could explain.
@@ -64,6 +66,7 @@ def build(report: Report) -> SegmentsView:
     has_ratios = any(row["ratio"].value is not None for row in biased)
     return SegmentsView(
         loss=loss,
+        rules=rule_table(report, "segments"),
         biased=_bias_table(report, biased, has_ratios),
         has_bias_ratios=has_ratios,
         explained_by_blanks=[row["segment"] for row in biased if row["blanks_could_explain"]],
@@ -84,13 +87,13 @@ def build(report: Report) -> SegmentsView:
 def _bias_table(report: Report, biased: list[Biased], has_ratios: bool) -> Table:
     task, quantile = report.model["task"], report.model["quantile"]
     outcome_format = NumberFormat() if task == "regression" and not quantile else PERCENT
-    ratio_name = "Breach ratio" if quantile else "Actual over expected"
+    ratio_name = "Breach ratio" if quantile else "A/E ratio"
     return Table.of(
         biased,
-        Column("Rows where", "segment"),
+        Column("Segment", "segment"),
         Column("Class", lambda row: report.class_name(row["output"])) if task == "multiclass" else None,
-        Column("Share of rows", "share", NumberFormat("percent", 0)),
-        Column("Rows measured", "count", COUNT),
+        Column("Share", "share", NumberFormat("percent", 0)),
+        Column(f"Held-out {report.unit.many}", "count", COUNT),
         Column("Actual", "actual", outcome_format),
         Column("Expected", "expected", outcome_format),
         Column(ratio_name, "ratio", RATIO) if has_ratios else None,
@@ -100,17 +103,17 @@ def _bias_table(report: Report, biased: list[Biased], has_ratios: bool) -> Table
 
 def _score_table(report: Report, segments: Sequence[Mapping[str, Any]], column: str | None) -> Table:
     """The segments of a column or, with none, those that the search found; and last, all the rows."""
-    scores = [Column("Rows", "count", COUNT), *_measures(report)]
+    scores = [Column(report.unit.heading, "count", COUNT), *_measures(report)]
     body = []
     for row in segments:
         is_marked = row["small"] if column else not row["beyond_chance"]
         badge = Text("Small" if column else "Unconfirmed", "note") if is_marked else None
         body.append(Row.of([row["segment"], badge], *(score.cell(row) for score in scores), row["ratio"]))
     if column:
-        heading, total_name, totals = report.label(column), "All rows", rows(report, Overall)
+        heading, total_name, totals = report.label(column), f"All {report.unit.many}", rows(report, Overall)
         evidence = [f"segments.{name.replace('COLUMN', column)}" for name in METRICS if "COLUMN" in name]
     else:
-        heading, total_name, totals = "Rows where", "All rows held back", rows(report, HeldOut)
+        heading, total_name, totals = "Segment", f"All held-out {report.unit.many}", rows(report, HeldOut)
         evidence = ["segments.weakest", "segments.weakest_ratio"]
     if body:
         body.append(Row.of(total_name, *(score.cell(totals[0]) for score in scores), "", total=True))
@@ -135,5 +138,5 @@ def _chart(report: Report, segments: pd.DataFrame, loss: str) -> Chart:
     ratios = Series.of("", segments, "name", "ratio", mark="points", **marks)
     # A tiny segment's interval would otherwise squash the rest.
     limits = (None, max(1.5, 2 * segments["ratio"].max()))
-    axis = Axis(f"Error ratio: the segment’s {loss} over that of all rows", includes=(0, 1.5), limits=limits)
+    axis = Axis(f"Error ratio: the segment’s {loss} over the overall value", includes=(0, 1.5), limits=limits)
     return Chart([Panel("", Axis("Segment"), axis, [ratios], "rows", [Guide(1)])])
