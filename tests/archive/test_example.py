@@ -72,4 +72,4 @@ def test_the_history_page_shows_that_night(played):
     (failed,) = (row for row in rows if "badge fail" in row or "reversed" in row)
     assert len(rows) == 10
     assert f'href="{runs(root)[FAULTY].name}/report.html"' in failed
-    assert "An effect has reversed: Weather." in failed
+    assert "The effect of Weather has reversed." in failed

@@ -158,7 +158,7 @@ def test_two_models_on_the_same_rows_are_not_said_to_be_within_noise(project, tm
     assert [verdict.outcome for verdict in second.verdicts] == ["inconclusive"] * 2
     assert cli("compare", first.folder, second.folder, "--out", tmp_path / "out").exit_code == 0
     page = (tmp_path / "out" / "comparison.html").read_text(encoding="utf-8")
-    assert "Needs a paired test" in page and "Within noise" not in page
+    assert "Needs a paired test" in page and "Not significant" not in page
 
 
 def test_the_return_of_the_approved_model_says_why_a_reversal_is_excused(project):

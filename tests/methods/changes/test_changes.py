@@ -214,7 +214,7 @@ def test_what_one_run_lacks_is_absent_and_not_zero():
     }
     assert not absent & report.metrics.keys()
     assert "Importance is not compared" in gaps(report)
-    assert "Effects are not compared" in gaps(report)
+    assert "Feature effects are not compared" in gaps(report)
 
 
 def test_a_return_to_the_approved_model_is_no_alarm():
@@ -258,8 +258,8 @@ def test_only_a_score_that_is_counted_as_worse_is_marked_so():
     now.changes = compare(now, {"other": Earlier(before)})
     details = build(now).details
     overview = {title.text: cell.text for title, cell in (row.cells for row in details.overview.rows)}
-    assert overview["Performance or fairness scores that worsened"] == "None"
-    assert {row.cells[-1].text for row in details.metrics.table.rows} == {"The same", "Fell"}
+    assert overview["Performance or fairness metrics that worsened"] == "None"
+    assert {row.cells[-1].text for row in details.metrics.table.rows} == {"Unchanged", "Fell"}
 
 
 @pytest.mark.parametrize(

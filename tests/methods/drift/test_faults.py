@@ -39,7 +39,7 @@ def test_levels_that_each_occur_once_cannot_be_compared():
     result = drift({"f": [f"a{n}" for n in range(300)]}, {"f": [f"b{n}" for n in range(300)]})
     assert result.metrics["psi.f"].value is None
     status, reason = outcome("drift", BINARY, result, "feature_drift")
-    assert status == "inconclusive" and "100% of the rows have a level that occurs only once" in reason
+    assert status == "inconclusive" and "100% of the values are categories that occur only once" in reason
 
 
 def test_later_dates_are_a_shift_and_a_random_half_of_them_is_not():

@@ -56,13 +56,13 @@ def test_a_copy_of_the_target_is_a_leak():
 def test_repeated_rows_are_counted():
     report = review(pd.concat([clean(300), clean(300).head(100)]))
     found = finding(report, "duplicate_rows")
-    assert (found.severity, found.message[:14]) == ("caution", "100 rows (25%)")
+    assert (found.severity, found.message[:21]) == ("caution", "100 of 400 rows (25%)")
 
 
 def test_rows_shared_with_the_reference_are_counted(tmp_path):
     reference = pd.concat([clean().head(80), clean(seed=1)])
     found = finding(review(clean(), reference=saved(reference, tmp_path)), "shared_rows")
-    assert found.message.startswith("80 audited rows (20%)")
+    assert found.message.startswith("80 of 400 rows (20%)")
 
 
 def test_a_level_that_the_model_never_saw_is_counted():
@@ -78,7 +78,7 @@ def test_a_level_that_the_model_never_saw_is_counted():
 def test_blank_targets_are_counted():
     frame = clean()
     frame.loc[:39, "y"] = np.nan
-    assert "40 rows (10%)" in finding(review(frame), "blank_targets").message
+    assert "40 of 400 rows (10%)" in finding(review(frame), "blank_targets").message
 
 
 def test_little_data_and_constant_features_are_pointed_out():

@@ -58,7 +58,7 @@ def test_shared_ids_are_counted_unless_each_file_numbers_its_own_rows():
         return reviewed("binary", rows.assign(n=ours), {}, before.assign(n=theirs), data={"id": "n"})
 
     found = finding(review([f"c{n}" for n in range(150, 350)], [f"c{n}" for n in range(200)]), "shared_ids")
-    assert found.message.startswith("In 50 audited rows (25%)") and list(found.subjects) == ["n"]
+    assert found.message.startswith("For 50 of 200 rows (25%)") and list(found.subjects) == ["n"]
     assert status(review(np.arange(200) + 500, np.arange(200)), "shared_ids") == "not_found"
     assert status(review(np.arange(200), np.arange(200)), "shared_ids") == "not_checked"
     assert (
@@ -128,7 +128,7 @@ def test_a_code_in_the_target_is_found():
         reviewed("regression", frame.assign(y=frame["y"].mask(frame.index < 6, -999)), {}), "suspect_values"
     )
     assert (found.severity, list(found.subjects)) == ("caution", ["y"])
-    assert "-999 in 6 rows (1.0%)" in found.message.replace("−", "-")
+    assert "-999 for 6 rows (1.0%)" in found.message.replace("−", "-")
 
 
 DAYS = pd.date_range("2020-01-01", periods=200)
@@ -203,7 +203,7 @@ def test_a_code_among_recorded_scores_is_named():
     frame = portfolios.loans(600).assign(p=lambda rows: (600 + 50 * rows["x"]).round())
     assert finding(portfolios.audit(frame), "suspect_values") is None
     frame.loc[:19, "p"] = 9999
-    assert "p is 9999 in 20 rows" in finding(portfolios.audit(frame), "suspect_values").message
+    assert "p is 9999 for 20 rows" in finding(portfolios.audit(frame), "suspect_values").message
 
 
 def test_every_row_that_the_reference_never_reaches_is_counted():
@@ -257,7 +257,7 @@ def test_ids_are_shared_though_one_file_has_lost_its_leading_zeros(tmp_path):
     reference = portfolios.saved(before.assign(n=np.arange(1_000, 1_300)), tmp_path)
     padded = after.assign(n=[f"{n:08}" for n in range(1_200, 1_500)])
     report = portfolios.audit(padded, data={"id": "n", "reference": reference})
-    assert finding(report, "shared_ids").message.startswith("In 100 audited rows")
+    assert finding(report, "shared_ids").message.startswith("For 100 of 300 rows")
 
 
 def test_copies_within_a_cluster_are_only_a_note():

@@ -58,7 +58,7 @@ def test_copies_of_good_rows_are_a_caution(run, copied, roles):
     frame = pd.concat([frame, frame[frame["y"] == 0].head(copied)], ignore_index=True)
     frame = frame.assign(n=frame.index) if "id" in roles else frame if roles else frame.drop(columns="n")
     found = finding(run(frame, data=roles, model={"column": "p"}), "duplicate_rows")
-    assert found.severity == "caution" and found.message.startswith(f"{copied} rows")
+    assert found.severity == "caution" and found.message.startswith(f"{copied} of {len(frame):,} rows")
 
 
 def test_copies_are_seen_in_a_file_of_scores_and_outcomes_alone(run):
@@ -89,7 +89,7 @@ def test_a_few_good_rows_repeated_with_their_ids_are_a_caution(run):
     frame = scored().assign(n=np.arange(1000))
     frame = pd.concat([frame, frame[frame["y"] == 0].nsmallest(15, "p")])
     found = finding(run(frame, data={"id": "n"}, model={"column": "p"}), "duplicate_rows")
-    assert (found.severity, found.message[:7]) == ("caution", "15 rows")
+    assert (found.severity, found.message[:16]) == ("caution", "15 of 1,015 rows")
 
 
 def test_small_negative_codes_and_a_few_huge_incomes_are_suspect(run):
@@ -106,7 +106,7 @@ def test_small_negative_codes_and_a_few_huge_incomes_are_suspect(run):
     assert table["value"][:3].tolist() == [-9, -8, -7]
     assert table[["column", "count"]].to_numpy().tolist() == [*[["months", 30]] * 3, ["income", 3]]
     private = run(frame.drop(columns="months"), model, output={"include_rows": False})
-    assert "in 3 rows" in finding(private, "suspect_values").message
+    assert "for 3 rows" in finding(private, "suspect_values").message
     assert private.tables["data.suspects"]["value"].isna().all()
 
 
