@@ -7,6 +7,7 @@ from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, MODERATE_PSI, RATE_RAT
 from reportgen.methods.drift.tables import Feature, Output, Pair, Rate, Shift, has_shifted
 from reportgen.plugin import (
     Inconclusive,
+    Metric,
     NotApplicable,
     Observation,
     Report,
@@ -313,10 +314,9 @@ def missing_drift(report: Report) -> Observation | None:
     features = sorted(_features(report), key=lambda row: -abs(row["missing_change"].value))
     largest = features[0]["missing_change"]
     record_statistic(
-        "Change in the share missing",
-        largest,
+        "Absolute change in share missing",
+        largest if largest.value >= 0 else Metric(-largest.value, -largest.upper, -largest.lower),
         above=NOTABLE_BLANKS,
-        below=-NOTABLE_BLANKS,
         kind="points",
         subject=report.label(features[0]["feature"]) if largest.value else "",
     )

@@ -85,7 +85,7 @@ class DriftView:
     carriers: Table
     table: Table
     unlisted_features: int
-    # Where no feature has drifted: the rows of `table` that are printed, in the section itself.
+    # Where no feature has drifted: the rows that a rule or a finding cites, which alone are printed.
     excerpt: Table
     loss_change: LossChange | None
     # Where performance holds: the most of the loss that a correction could remove, if that was measured.
@@ -116,7 +116,7 @@ def build(report: Report) -> DriftView:
     cited = _cited(report)
     listed = [row for at, row in enumerate(features) if at < MOST_TABULATED or row["feature"] in cited]
     largest = max(features, key=lambda row: row["psi"].value or 0, default=None)
-    excerpt = [] if shifted else [row for row in features if row["feature"] in cited or row is largest]
+    excerpt = [] if shifted else [row for row in features if row["feature"] in cited]
     holds = is_harmless(
         report, [row for row in features if has_shifted(row) and row["feature"] not in unused]
     )

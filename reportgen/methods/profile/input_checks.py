@@ -229,7 +229,7 @@ def _record_leakage(report: Report, inputs: list[Feature], leaks: list[Leak]) ->
     for row in inputs:
         if (name := row["feature"]) != report.config["data"]["exposure"]:
             r2 = leaking.get(name, row["target_r2"])
-            record_statistic("R² of a single feature", r2, above=limit, subject=report.label(name))
+            record_statistic("Single-feature R²", r2, above=limit, subject=report.label(name))
     if any(r2 is not None for r2 in every_r2):
         record_statistic(
             "Values that determine the outcome", len(leaks) - len(leaking), above=1, kind="count"

@@ -234,7 +234,7 @@ def shared_rows(report: Report) -> Observation | None:
 
 @data_check(
     "suspect_values",
-    "Suspect values: missing-value codes, wrong units or outliers",
+    "Some numeric values are suspect",
     advice="Correct the values at their source, or list a missing-value code under data.missing.",
     evidence="data.suspects",
     used_columns_only=True,

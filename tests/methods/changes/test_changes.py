@@ -251,6 +251,23 @@ def test_a_verdict_that_turns():
     assert report.metrics["changes.previous.changed_verdicts"].value == 1
 
 
+@pytest.mark.parametrize(
+    ("limits", "severity", "title"),
+    [
+        ([{"min": 300}], "serious", "Rule “r0” now fails"),
+        ([{"max": 300}], "note", "Rule “r0” now passes"),
+        ([{"max": 300}, {"min": 300}], "serious", "Rule “r1” now fails"),
+        ([{"min": 300}, {"min": 250}], "serious", "2 rules now fail"),
+        ([{"min": 300, "warning_only": True}, {"min": 250}], "serious", "Rule “r1” now fails"),
+    ],
+)
+def test_the_title_names_the_gravest_change_of_a_rule(limits, severity, title):
+    policy = [{"id": f"r{at}", "metric": "data.rows", **limit} for at, limit in enumerate(limits)]
+    report = changed(*(run(linear(a=3), sample(1, rows), {}, policy=policy) for rows in (400, 200)))
+    turned = finding(report, "verdict_changed")
+    assert (turned.severity, turned.title) == (severity, title)
+
+
 def test_only_a_score_that_is_counted_as_worse_is_marked_so():
     before, now = (run(linear(a=3, b=1), sample(0), {"performance": {}, "surrogate": {}}) for _ in range(2))
     before.results["surrogate"].metrics["tree_r2"] = Metric(0.9, 0.89, 0.91)
