@@ -205,5 +205,5 @@ def test_a_run_prints_what_did_not_apply_and_its_cautions_before_the_paths(confi
     raised = [found for found in latest(config).findings if found.severity != "note"]
     assert lines[1] == "Did not apply: fairness, drift."
     assert len(lines) == len(raised) + sum(bool(found.advice) for found in raised) + 3
-    assert any(line.startswith("Caution: The audit's settings differ.") for line in lines)
+    assert any(line.startswith("Caution: The audit's settings have changed.") for line in lines)
     assert lines[-1].startswith("Run:")

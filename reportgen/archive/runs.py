@@ -81,7 +81,9 @@ def _changes(report: Report) -> Iterator[str]:
     for finding in report.findings:
         if finding.section == "changes" and finding.severity != "note":
             sides = " and ".join(finding.against)
-            subjects = listing(map(report.label, finding.subjects), most=3)
+            labels = list(map(report.label, finding.subjects))
+            is_in_title = len(labels) == 1 and f" {labels[0]} " in finding.title
+            subjects = "" if is_in_title else listing(labels, most=3)
             groups.setdefault(sides, []).append(f"{finding.title}: {subjects}" if subjects else finding.title)
     for sides, remarks in groups.items():
         yield from ([f"Since {sides} – {remarks[0]}", *remarks[1:]] if sides else remarks)

@@ -78,7 +78,8 @@ def test_compare_makes_a_report_of_its_own_from_stored_numbers(project, tmp_path
     files = snapshot(project.root)
     result = cli("compare", *runs, "--out", tmp_path / "out")
     assert result.exit_code == 0, result.output
-    assert re.match("An effect has reversed. .* the effects of (b and kind|kind and b) have", result.stdout)
+    title = "The effects of 2 features have reversed"
+    assert re.match(f"{title}. .* the effects of (b and kind|kind and b) have", result.stdout)
     assert snapshot(project.root) == files
 
     stored = json.loads((tmp_path / "out" / "comparison.json").read_text(encoding="utf-8"))
@@ -87,7 +88,7 @@ def test_compare_makes_a_report_of_its_own_from_stored_numbers(project, tmp_path
     assert html.count("<img ") == 2
     assert re.findall(r"<b>Table (\d)", html) == ["1", "2", "3"]
     first_page = PdfReader(tmp_path / "out" / "comparison.pdf").pages[0].extract_text()
-    assert all(text in first_page for text in ("An effect has reversed", runs[0].name, runs[1].name))
+    assert all(text in first_page for text in (title, runs[0].name, runs[1].name))
 
 
 def test_compare_says_when_nothing_differs_and_when_a_run_is_not_intact(project, tmp_path):

@@ -144,7 +144,7 @@ def test_the_skeleton_has_each_finding_and_carries_over_what_is_open(project, tm
     )
     result = approve(report.folder, "--review", path, "--decision", "conditions")
     assert result.exit_code == 0, result.output
-    assert ("issue", "A review's issue is overdue", False) in still_open(project.run(day=10))
+    assert ("issue", "An issue from a review is overdue", False) in still_open(project.run(day=10))
 
 
 def issues(report):
