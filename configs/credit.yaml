@@ -58,6 +58,9 @@ policy:
 
 report:
   unit: loan                     # what one row of the data is
+  text:                          # the validators' own sections
+    scope: credit/scope.md
+    conclusion: credit/conclusion.md
   frameworks: [sr_26_2, pra_ss1_23]
 
 output:

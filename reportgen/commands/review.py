@@ -75,9 +75,10 @@ def _skeleton(report: Report, still_open: list[dict[str, Any]]) -> Iterator[str]
 
 
 def _section_names(report: Report) -> list[str]:
+    from reportgen.render.authored import section_names
     from reportgen.render.html import section_views
 
-    return list(section_views(report)[0])
+    return list(dict.fromkeys([*section_views(report)[0], *section_names(report)]))
 
 
 def _comment(text: str, indent: str = "") -> list[str]:

@@ -29,6 +29,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from reportgen import wording
+from reportgen.authored.reading import anchor
 from reportgen.contract.registry import built_in, metric_label
 from reportgen.contract.table import feature_places
 from reportgen.render import fonts, links
@@ -196,6 +197,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         sha256=lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
         metric_label=partial(metric_label, report) if report else built_in().metric_label,
         markdown=markdown,
+        authored_id=anchor,
         alignment=alignment,
         has_long_word=has_long_word,
         readable=readable_on_white,
