@@ -27,7 +27,7 @@ class Assumption:
     key: str
     # What is settled, as a short noun phrase: "The favourable outcome".
     subject: str
-    # The value of the key that the figures go by. None where they go by none.
+    # The value of the key that the results use. None where they use none.
     value: Value
     source: Literal["stated", "proven", "open"]
     # Whole sentences for the report: what the value means, and the proof or what is lacking.
@@ -61,7 +61,7 @@ class Omission:
     cause: Cause
     rows: int
     total: int
-    # The column that is blank in those rows.
+    # The column whose value is missing in those rows.
     column: str | None = None
     # The method's metrics that go without them, by their short names. `*` stands for any text.
     metrics: tuple[str, ...] = ("*",)
@@ -73,6 +73,6 @@ class Omission:
         """Such as "300 of 5,000 rows have no grade". `label` is what the reader calls the column."""
         share = f"{count(self.rows)} of {unit.count(self.total)}"
         if self.cause == "budget":
-            return f"the time budget left out {share}"
+            return f"the time budget excluded {share}"
         reason = f"no value for {label or self.column}" if self.cause == "group" else _REASONS[self.cause]
         return f"{share} {'has' if self.rows == 1 else 'have'} {reason}"

@@ -101,7 +101,7 @@ def stop_signal(error: BaseException | None) -> int | None:
 
 
 # Why there are no outcomes on the nights before they arrive. A rule that needs them is then inconclusive.
-OUTCOMES_AWAITED = "No row is yet old enough for its outcome to be known."
+OUTCOMES_AWAITED = "No outcome is known yet, because all the data is within the outcome window."
 
 
 class NotApplicable(Exception):

@@ -134,7 +134,8 @@ def plural(amount: float, noun: str, several: str | None = None) -> str:
 
 
 def quoted(text: str) -> str:
-    return f"“{text}”"
+    """In quotation marks. Any within it, as in a finding's title, become single ones."""
+    return f"“{str(text).replace('“', '‘').replace('”', '’')}”"
 
 
 def interval_texts(

@@ -24,7 +24,7 @@ from tests.notify.servers import http_server, smtp_server
 from tests.remedied import ADVICE, offer
 from tests.render.test_frame import page_one, words
 
-SYMPTOMS = "When applied, this remedy also removes these 2 findings, or reduces them to notes:"
+SYMPTOMS = "When tested, this remedy also resolves these 2 findings, or reduces them to notes:"
 TITLES = "“Predictions are far off” (serious) and “Many rows are off”."
 
 
@@ -93,7 +93,7 @@ def test_the_verdict_counts_every_serious_finding(night, findings, counted):
 def test_what_does_not_fit_is_counted_with_its_symptoms(night):
     findings = [found for name in "abcdef" for found in problem(name, "caution", "serious", "note")]
     report = replace(night.report, findings=findings, verdicts=[])
-    assert "further findings: 1 serious one, 1 caution, 1 note." in words(page_one(report))
+    assert "further findings: 1 serious finding, 1 caution, 1 note." in words(page_one(report))
     rest = "The report has 1 more problem, with a serious finding."
     assert rest in markdown(report).splitlines()
     assert rest in describe("", report, None, ExitStatus.OK, "").lines
@@ -127,8 +127,8 @@ def test_the_terminal_the_summary_and_the_history(night):
 
 def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
     line = (
-        "Serious: Predictions are too low (a). The remedy is to correct the overall level of the "
-        f"predictions, which removes 50.0% (95% interval 48.0% to 52.0%) of the loss. {SYMPTOMS} {TITLES}"
+        "Serious: Predictions are too low (a). The remedy is to recalibrate the intercept, "
+        f"which reduces the loss by 50.0% (95% interval 48.0% to 52.0%). {SYMPTOMS} {TITLES}"
     )
     for text in night.sent:
         assert line in text
@@ -144,7 +144,7 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
             "mix",
             0.3,
             1,
-            " Allowing for the mix of inputs also removes this finding, "
+            " Adjusting for the population mix also resolves this finding, "
             "or reduces it to a note: “A symptom”.",
         ),
         (
@@ -152,7 +152,7 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
             None,
             1,
             " The remedy is to correct the data. "
-            "When applied, this remedy also removes this finding, or reduces it to a note: “A symptom”.",
+            "When tested, this remedy also resolves this finding, or reduces it to a note: “A symptom”.",
         ),
         ("defect", None, 0, ""),
         ("defect", -0.1, 0, ""),

@@ -35,9 +35,9 @@ def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
     stored = [run for run in series.runs if series.tie(run) is Tie.PROVEN]
     if unproven := len(series.runs) - len(stored):
         logger.warning(
-            "Retention leaves %s of this series alone, for want of proof that no other config made them.%s",
+            "Retention keeps %s of this series, because another config may have made them.%s",
             plural(unproven, "run"),
-            "" if output.series else " Set output.series, and later runs will carry that proof.",
+            "" if output.series else " Set output.series, so that later runs record which config made them.",
         )
     kept = _kept(stored, as_of, output, datetime.now(UTC))
     # By its name alone: a lost sign-off still protects its run. One whose run is not known protects them all.

@@ -61,7 +61,7 @@ def markdown(report: Report, *, documents_failed: bool = False) -> str:
         lines += ["", f"**Crashed:** {listing(crashed)}."]
     if report.verdicts:
         ranked = sorted(report.verdicts, key=lambda v: (not v.blocking, v.outcome == "pass"))
-        lines += ["", "| Rule | Outcome | Why |", "|---|---|---|"]
+        lines += ["", "| Rule | Outcome | Evidence |", "|---|---|---|"]
         for verdict in ranked[:_MOST_RULES]:
             warning = verdict.warning_only and verdict.outcome not in ("pass", "waived")
             outcome = "warning" if warning else verdict.outcome.replace("_", " ")

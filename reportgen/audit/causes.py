@@ -42,7 +42,7 @@ def find_causes(audit: Audit, report: Report) -> list[Finding]:
         cause = findings.pop(remedy.code)
         advice = remedy.advice
         if remedy.gain and (first := next(filter(_changes_predictions, traced.values()), None)):
-            advice += f" The gain may be much less once {quoted(first.title)} is mended."
+            advice += f" The gain may be much smaller once {quoted(first.title)} is resolved."
         traced[cause.code] = replace(cause, advice=advice, remedy=remedy.kind, gain=remedy.gain)
         for code in _symptoms(trial, remedy, untried, findings):
             traced[code] = replace(findings.pop(code), cause=remedy.code, advice="")
@@ -55,7 +55,7 @@ def _symptoms(
     """The codes of those findings that the remedy accounts for."""
     restated = (code for code in remedy.removes if code in findings)
     symptoms = list(dict.fromkeys([*trial.removed_by(remedy, findings.values()), *restated]))
-    # Mending the model makes drift harmless, but the drift that a change of mix brought belongs to that
+    # Correcting the model makes drift harmless, but the drift that a change of mix brought belongs to that
     # change.
     for mix in others:
         if mix.kind == "mix" and mix.code in findings and mix.code not in symptoms:
@@ -76,7 +76,7 @@ def _gain(remedy: Remedy) -> float:
 
 
 def _simplest(remedies: list[Remedy], recalibration: float) -> Remedy:
-    """One that mends an identified fault; or else the simplest that gets most of every other's gain."""
+    """One that corrects an identified fault; or else the simplest that gets most of every other's gain."""
     sufficient = (
         remedy
         for remedy in remedies

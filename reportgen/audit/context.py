@@ -170,10 +170,10 @@ class Audit:
     def labelled_rows(self, data: Dataset) -> np.ndarray:
         """The positions of the rows that can be scored; without any, the method does not apply."""
         if data.target is None:
-            raise NotApplicable("The config names no target column, so there are no true outcomes.")
+            raise NotApplicable("The config names no target column, so there are no actual outcomes.")
         if len(data.labelled) == 0:
             awaited = data.source.get("too_young_rows") == len(data)
-            raise NotApplicable(OUTCOMES_AWAITED if awaited else "The target is blank in every row.")
+            raise NotApplicable(OUTCOMES_AWAITED if awaited else "Every value of the target is missing.")
         if data is self.data:
             self.consulted.add(OUTCOMES)
         return data.labelled

@@ -128,7 +128,7 @@ class Plan:
     def describe(self) -> str:
         """Such as "about 1,700,000 predictions, in about 29 min"."""
         work, budget = self._seconds(self.costs, self.costs), self.audit.config.compute.budget
-        how = "" if self.calls_model else " most by a shortcut,"
+        how = "" if self.calls_model else " mostly by a shortcut,"
         seconds = work + self.other_seconds
         text = f"about {_rounded(self.predictions)} predictions,{how} in " * (not self.audit.model.recorded)
         text += f"about {duration(seconds)}"
@@ -136,7 +136,7 @@ class Plan:
             full = _rounded(sum(cost.predictions for cost in self.full_costs.values()))
             text += f", cut from {full} for the budget of {budget}"
         elif self.reductions:
-            text += f", on samples cut for the budget of {budget}"
+            text += f", on samples reduced for the budget of {budget}"
         if self.budget and time.monotonic() + work > self.deadline + 0.2 * self.budget:
             text += "; that is over the budget, and no more rows can be cut"
         return text

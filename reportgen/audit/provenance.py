@@ -13,7 +13,7 @@ from reportgen.models.probe import probe
 
 LIBRARIES = ("reportgen", "numpy", "pandas", "scipy", "scikit-learn", "numba", "matplotlib", "weasyprint")
 _NO_ENGINE = {"way": "recorded", "reason": "The predictions were read from the data, and no model was run."}
-_NOT_STARTED = {"way": "none", "reason": "The run ended before the model had answered."}
+_NOT_STARTED = {"way": "none", "reason": "The run ended before the model returned any prediction."}
 
 
 def describe_run(audit: Audit, as_of: date) -> dict[str, Any]:

@@ -75,12 +75,12 @@ def reduction_notes(name: str, reduction: Reduction) -> list[str]:
     """What the reader of a method's section is told."""
     if not reduction["used"]:
         share = percent(reduction["share"])
-        return [f"The time budget cut any sample that {name} sizes for itself to {share}."]
+        return [f"The time budget reduced the samples of {name} to {share} of their usual size."]
     cuts = [
-        f"{name}.{key} from {count(reduction['default'][key])} to {count(rows)}"
+        f"from {count(reduction['default'][key])} to {count(rows)} ({name}.{key})"
         for key, rows in reduction["used"].items()
     ]
-    return [f"The time budget cut {listing(cuts)}, so these figures are less certain."]
+    return [f"The time budget reduced the sample size {listing(cuts)}, so these results are less precise."]
 
 
 def rows_cut(reduction: Reduction, rows: int) -> list[Omission]:

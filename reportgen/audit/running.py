@@ -38,7 +38,7 @@ def _compute(method: Method, audit: Audit, options: MethodOptions) -> Result:
     """The result, held against the method's declared tables."""
     assert method.compute is not None
     if method.needs_model and audit.model.recorded:
-        raise NotApplicable("The audit has recorded predictions, and no model to ask.")
+        raise NotApplicable("It needs the model itself, and the audit has only recorded predictions.")
     needed = {name: result for name, result in audit.results.items() if name in method.needs}
     given = replace(audit, results=needed, consulted=set())
     result = imported(method.compute)(given, options)

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 # Yields the report as it stands after each stage, with `UNFINISHED` for the evidence still to come.
 Stages = Callable[[Config, Progress], Iterator[Report]]
-UNFINISHED = Result(status="error", notes=["It was not reached."])
+UNFINISHED = Result(status="error", notes=["The run ended before this method started."])
 
 
 def within_timeout(stages: Stages, config: Config, progress: Progress, deadline: float) -> Report:
@@ -44,7 +44,7 @@ def within_timeout(stages: Stages, config: Config, progress: Progress, deadline:
         stop = error if isinstance(error, ProcessDied) else timed_out
         if report is None:
             raise stop from None
-        logger.error("%s What it has is stored.", stop)
+        logger.error("%s The results so far are stored.", stop)
         unfinished = [result for result in report.evidence.values() if result.notes == UNFINISHED.notes]
         for result in unfinished:
             result.notes = [str(stop)]

@@ -10,12 +10,13 @@ from reportgen.audit.context import Audit
 from reportgen.audit.gaps import common_gaps, own_gaps
 from reportgen.audit.inputs import Inputs
 from reportgen.audit.running import run_method
+from reportgen.config.needs import reads
 from reportgen.config.schema import Config
 from reportgen.contract.declaration import Method
 from reportgen.engine import Engine
 from reportgen.errors import ReportgenError
 from reportgen.results import Result, Variant
-from reportgen.review.policy.needs import reads, rests_on
+from reportgen.review.policy.needs import rests_on
 
 
 class Variants:

@@ -44,7 +44,7 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
     model, data = inputs.model, inputs.data
     about = model.description
     classes = f", classes {listing(model.classes, 6)}" if model.classes else ""
-    positive = f"; the positive one is {model.outputs[0]}" if model.task == "binary" else ""
+    positive = f"; the positive class is {model.outputs[0]}" if model.task == "binary" else ""
     lines = [
         f"Model:     {about['kind']}, from {about['source']}",
         f"Task:      {model.task}{classes}{positive}",
@@ -56,11 +56,9 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
     lines.append(f"Policy:    {plural(len(config.policy), 'rule')}")
     if model.task == "binary" and model.favourable(config).source == "open":
-        lines.append("Open:      model.favourable is not set, so a rule on fairness or grades may not be run")
+        lines.append("Open:      model.favourable is not set, so rules on fairness or grades may not run")
     if model.quantile is not None:
-        lines.append(
-            f"Quantile:  {model.quantile:g}, so it is judged by coverage, and has no actual over expected"
-        )
+        lines.append(f"Quantile:  {model.quantile:g}, so it is judged by coverage, and has no A/E ratio")
     lines += [f"Tidied:    {sentence}" for sentence in data.tidied]
     if inputs.reference is not None:
         lines += [f"Tidied:    (reference) {sentence}" for sentence in inputs.reference.tidied]

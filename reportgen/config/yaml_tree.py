@@ -23,7 +23,7 @@ _HINTS = {
     "```": "Remove the lines of backticks.",
     "\\": "Put a text with backslashes in single quotes.",
     "${": 'Within [ ] or { }, put "${NAME}" in quotes.',
-    "": "Check the indentation, and put quotes round a value that holds a colon or starts with a symbol.",
+    "": "Check the indentation, and put quotes around a value that holds a colon or starts with a symbol.",
 }
 
 

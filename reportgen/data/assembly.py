@@ -27,7 +27,7 @@ def assemble_dataset(
     data, table, dating = sample.config.data, sample.table, sample.dating
     weight, clustered = sample.header(data.weight), sample.header(data.cluster)
     if data.weight and not weight:
-        table.tidying.note(f"There is no column {quoted(data.weight)}, so every row has the same weight.")
+        table.tidying.note(f"There is no column {quoted(data.weight)}, so all weights are equal.")
     target, excused, counted = _target(sample, classes)
     if dating is not None:
         counted |= {
@@ -107,7 +107,7 @@ def _target(
     excused = provisional = none = np.zeros(len(table), dtype=bool)
     if data.outcome_window and dating is not None:
         excused, provisional = dating.too_young, dating.undated
-        left_out.append(("too_young_rows", excused, f"not yet {data.outcome_window} old on {sample.as_of}"))
+        left_out.append(("too_young_rows", excused, f"less than {data.outcome_window} old on {sample.as_of}"))
         left_out.append(("later_rows", dating.later, f"dated after {sample.as_of}"))
     if exposure is not None:
         left_out.append(("zero_exposure_rows", exposure == 0, "with an exposure of 0"))
@@ -116,11 +116,12 @@ def _target(
     skipped = np.any([none, *(rows for _, rows, _ in left_out)], axis=0)
     target, strays = target_values(table, header, classes, skipped, provisional)
     if strays.any():
-        left_out.append(("unknown_class_rows", strays, "whose outcome is none of the model's classes"))
+        left_out.append(("unknown_class_rows", strays, "whose outcome is not one of the model's classes"))
     for key, rows, reason in left_out:
         counted[key] = rows
         if rows.any():
-            table.tidying.note(f"Left out of the scores: {plural(int(rows.sum()), 'row')} {reason}.")
+            excluded = sample.config.unit.count(int(rows.sum()))
+            table.tidying.note(f"Excluded from the performance metrics: {excluded} {reason}.")
     counted["blank_outcome_rows"] = np.isnan(target) & ~skipped & ~strays
     if (young := counted.get("too_young_rows")) is not None:
         held = held_outcomes(table, header, classes, young)
@@ -138,11 +139,11 @@ def _note_negatives(sample: Sample, target_header: str, target: np.ndarray) -> N
     for header, values in ({target_header: target} | scores).items():
         if (negative := values < 0).any():
             first = sample.table.cell(header, int(negative.argmax()))
-            rows = plural(int(negative.sum()), "row")
-            sample.table.tidying.note(f"A negative value has no deviance: {rows}, the first at {first}.")
+            found = plural(int(negative.sum()), "negative value")
+            sample.table.tidying.note(f"The deviance is undefined because of {found}, the first at {first}.")
 
 
 def _tidying_notes(sample: Sample) -> tuple[str, ...]:
     pairs = listing((f"{quoted(old)} as {quoted(new)}" for old, new in sample.renamed.items()), most=12)
-    renamed = [f"Columns were found under another spelling: {pairs}."] if sample.renamed else []
+    renamed = [f"Columns were matched despite differently spelt names: {pairs}."] if sample.renamed else []
     return (*renamed, *sample.table.tidying.sentences())

@@ -62,7 +62,7 @@ class Cells:
             place: old for place, old in enumerate(self.originals) if old and old != self.values[place]
         }
         decomposed = [place for place, old in changed.items() if not unicodedata.is_normalized("NFC", old)]
-        self.note("Spaces round values were ignored", sorted(changed.keys() - decomposed), example=False)
+        self.note("Spaces around values were ignored", sorted(changed.keys() - decomposed), example=False)
         self.note("Accents stored as separate characters were joined to their letters", decomposed)
 
     @property
@@ -99,7 +99,9 @@ class Cells:
     def unreadable(self, place: int, problem: str, more: str = "") -> DataError:
         """The same, for a value that may be someone's word for "missing"."""
         advice = self.table.missing_advice(self.header)
-        return self.error(place, f"{problem}. Mend the cell or, if it means no value, {advice}.{more}")
+        return self.error(
+            place, f"{problem}. Correct the cell or, if it marks a missing value, {advice}.{more}"
+        )
 
     def spread(self, values: Sequence[Any] | pd.Series) -> pd.Series:
         """The whole column, given what each distinct value becomes."""

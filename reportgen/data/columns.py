@@ -66,7 +66,7 @@ def typed_column(
 def refuse_numbers(unusable: np.ndarray, fault: str, table: RawTable, header: str) -> None:
     """Name the first of these rows, if there is any, with what is wrong with its number."""
     if unusable.any():
-        advice = f"Mend it or, if it means no value, {table.missing_advice(header)}."
+        advice = f"Correct it or, if it marks a missing value, {table.missing_advice(header)}."
         raise table.cell_error(header, int(unusable.argmax()), f"the number is {fault}. {advice}")
 
 

@@ -73,7 +73,7 @@ def as_dates(cells: Cells, *, are_timestamps: bool = False) -> pd.Series:
         return times.dt.tz_localize("UTC" if are_timestamps else None)
     if len(spelled):
         texts[spelled.index] = [level_name(day) for day in _spelled_dates(spelled, cells, are_timestamps)]
-        cells.note("Dates in another spelling than year-month-day were converted", list(spelled.index))
+        cells.note("Dates in a format other than year-month-day were converted", list(spelled.index))
     dates = _parse(texts, "ISO8601")
     if (invalid := dates.isna() & texts.notna()).any():
         raise cells.unreadable(int(invalid.idxmax()), "is not a date")
@@ -96,8 +96,9 @@ def _spelled_dates(texts: pd.Series, cells: Cells, are_timestamps: bool) -> pd.S
         nearest = min((dates.isna() for dates in readings.values()), key=sum, default=texts.notna())
         raise cells.error(
             int(nearest.idxmax()),
-            f'cannot be read as a date. Mend it, or set {key} to a pattern such as "%d/%m/%y" or "%m/%d/%y". '
-            "If it is a spreadsheet's serial number, format the column as dates and save it again.",
+            f'cannot be read as a date. Correct it, or set {key} to a pattern such as "%d/%m/%y" or '
+            '"%m/%d/%y". If it is a spreadsheet\'s serial number, format the column as dates and save it '
+            "again.",
         )
     (pattern, dates), *rivals = complete.items()
     for rival, others in rivals:

@@ -59,7 +59,7 @@ def order_problems(frame: pd.DataFrame, inputs: Inputs, headers: Headers) -> Ite
             shown = listing(map(headers.table.shown, unplaced))
             first = int((frame[name].map(level_name) == unplaced[0]).argmax())
             cell = headers.table.cell(inputs[name][0], first)
-            message = f"The data also has {shown}, first in {cell}. List every level."
+            message = f"The data also has {shown}, first in {cell}. List every category."
             yield Problem(("data", "levels", key), message)
 
 
@@ -81,9 +81,11 @@ def within_limit(table: RawTable, column: pd.Series, feature: Feature, *, needed
     if levels <= MAX_LEVELS:
         return True
     if not needed or column.dtype.kind in "Mm" or column.dropna().head(100).map(looks_like_date).all():
-        table.tidying.note(f"{quoted(feature.name)} has too many values to explain; the model still gets it.")
+        table.tidying.note(
+            f"{quoted(feature.name)} has too many categories to explain, but is still a model input."
+        )
         return False
     raise table.error(
-        f'has {levels:,} levels in the column "{feature.name}", and the limit is {MAX_LEVELS:,}. '
+        f'has {levels:,} categories in the column "{feature.name}", and the limit is {MAX_LEVELS:,}. '
         "If it identifies rows, name it in data.id. Otherwise list the other columns in data.features."
     )

@@ -50,5 +50,5 @@ def _newest_row(timestamps: pd.Series, table: RawTable) -> tuple[datetime, str]:
     newest = present.max().floor("s").to_pydatetime()
     if (present == present.dt.normalize()).all():
         # A row with a date and no time may be from the very end of that day.
-        return newest + timedelta(days=1), f"its newest row is of {newest:%Y-%m-%d}"
-    return newest, f"its newest row is of {newest:%Y-%m-%d %H:%M}"
+        return newest + timedelta(days=1), f"its newest row is dated {newest:%Y-%m-%d}"
+    return newest, f"its newest row is dated {newest:%Y-%m-%d %H:%M}"

@@ -56,7 +56,7 @@ def target_values(
             int(strays.argmax()),
             f"{table.shown(name)} is not one of the model's classes, "
             f"{listing(map(quoted, classes), most=10)}, as in {plural(int(strays.sum()), 'row')} in all."
-            f"{suggestion(name, classes)} Mend it, name the classes in model.classes, or "
+            f"{suggestion(name, classes)} Correct it, name the classes in model.classes, or "
             f"{table.missing_advice(header)}.",
         )
     return target, strays
@@ -137,7 +137,7 @@ def cluster_codes(table: RawTable, header: str, values: pd.Series) -> np.ndarray
     codes, distinct = pd.factorize(values)
     if blanks := int((codes < 0).sum()):
         codes[codes < 0] = len(distinct) + np.arange(blanks)
-        table.tidying.change("Rows with no cluster each count as one of their own", header, blanks)
+        table.tidying.change("Each missing cluster id was treated as a separate cluster", header, blanks)
     return np.asarray(codes)
 
 

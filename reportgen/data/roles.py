@@ -221,12 +221,13 @@ def _named_inputs(model: Expectations, headers: Headers, whose: str) -> Inputs:
 
 def _lacking(names: list[str], headers: Headers, whose: str) -> DataError:
     listed = "".join(f'\n  "{name}".{headers.hint(name)}' for name in names[:20])
-    advice = "Add or rename those that are lacking."
+    advice = "Add or rename the missing columns."
     stems = tuple(f"{header}_" for header in headers.table.header)
     if all(name.startswith(stems) for name in names):
         advice = (
-            "Those lacking look as if pandas.get_dummies or other code made them. Export the table as the "
-            f"{whose} takes it, or set {whose}.callable to a function that makes them and then predicts."
+            "The missing columns look as if pandas.get_dummies or other code made them. Export the table "
+            f"as the {whose} takes it, or set {whose}.callable to a function that makes them and then "
+            "predicts."
         )
     message = (
         f"{headers.table.name} lacks {plural(len(names), 'column')} that the {whose} takes:{listed}"

@@ -55,7 +55,7 @@ def read_table(
         raise table.error("has column names but no rows. Check what made it.", quotes_no_cell=True)
     table.merge_copies()
     if wanted.everything and (unnamed := sum(is_unnamed(n) and n not in table.columns for n in table.header)):
-        table.tidying.note(f"Left out: {plural(unnamed, 'column')} with no name.")
+        table.tidying.note(f"Skipped in the file: {plural(unnamed, 'column')} with no name.")
     if "sha256" not in table.facts:
         table.facts["sha256"] = _content_hash(table.columns)
     drop_totals_row(table)

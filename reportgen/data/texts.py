@@ -20,7 +20,7 @@ def as_text(cells: Cells, expected: ExpectedColumn, coded: bool) -> pd.Series:
     if not coded and (expected.kind is None or expected.iso_dates) and _holds_respelled_dates(cells):
         return cells.spread([level_name(day) for day in as_dates(cells)])
     cells.blank(SHEET_ERRORS.__contains__, SHEET_ERROR)
-    cells.note("Words that may mean “no value” were kept as levels", cells.where(is_missing_word))
+    cells.note("Words that may mean “no value” were kept as categories", cells.where(is_missing_word))
     cells.note("Values not stored as text were read as text", cells.where(lambda v: not isinstance(v, str)))
     return _spread(cells, [level_name(value) for value in cells.values])
 
@@ -49,7 +49,7 @@ def _as_levels(cells: Cells, expected: ExpectedColumn) -> pd.Series:
         for p, name in enumerate(names)
         if name and name not in known and _spreadsheet_key(name) in respellings
     ]
-    cells.note("Values were matched to the model's own spelling of their level", respelled)
+    cells.note("Values were matched to the model's own spelling of their category", respelled)
     values = [
         known.get(name, respellings.get(_spreadsheet_key(name), name)) if name else None for name in names
     ]

@@ -26,7 +26,7 @@ class Tidying:
         self._changes[sentence] = _Change()
 
     def change(self, what: str, column: str, cells: int, example: str | None = None) -> None:
-        """Something done to cells. `what` starts the sentence: "Spaces round values were removed"."""
+        """Something done to cells. `what` starts the sentence: "Spaces around values were removed"."""
         change = self._changes.setdefault(what, _Change())
         change.cells[column] = change.cells.get(column, 0) + cells
         if column not in self.unquoted:

@@ -31,7 +31,7 @@ class Encoder:
         for transform in self.transforms:
             table = transform(table)
         if table.shape[1] != len(self.owners):
-            raise Unsupported("the preprocessing gives another number of columns than its steps declare")
+            raise Unsupported("the preprocessing gives a different number of columns than its steps declare")
         return table.tocsr() if sparse.issparse(table) else table
 
     def columns(self, feature: int) -> np.ndarray:

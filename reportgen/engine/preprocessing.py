@@ -26,7 +26,7 @@ def owners_after(step: Any, owners: np.ndarray) -> np.ndarray:
     for inner in steps_of(step):
         rule = RULES.get(library_class(inner))
         if rule is None:
-            raise Unsupported(f"{type(inner).__name__} is not known to treat each column alone")
+            raise Unsupported(f"{type(inner).__name__} is not known to treat columns separately")
         owners = rule(inner, owners)
     return owners
 
@@ -38,7 +38,7 @@ def _unchanged(step: Any, owners: np.ndarray) -> np.ndarray:
 def _function(step: Any, owners: np.ndarray) -> np.ndarray:
     if step.func is None or (isinstance(step.func, np.ufunc) and not step.kw_args):
         return owners
-    raise Unsupported("a FunctionTransformer's function is not known to treat each column alone")
+    raise Unsupported("a FunctionTransformer's function is not known to treat columns separately")
 
 
 def _column_transformer(step: Any, owners: np.ndarray) -> np.ndarray:

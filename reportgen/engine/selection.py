@@ -20,7 +20,7 @@ from reportgen.models.model import Model
 
 logger = logging.getLogger(__name__)
 
-SHORTCUTS = {"Walking the trees": tree_walk, "Encoding once": encode_once}
+SHORTCUTS = {"Direct tree evaluation": tree_walk, "Cached preprocessing": encode_once}
 CHECK_POOL = 5_000
 CHECK_VARIANTS = 3
 
@@ -29,14 +29,14 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 def generic(model: Model, columns: int, why: str = "") -> Selection:
     backend = stacking(model, Encoder([], np.arange(columns)))
-    reason = f"The model's own predict was called for every altered row. {why}".strip()
+    reason = f"Every prediction came from the model's own predict method. {why}".strip()
     return Selection("generic", backend, runs_in_threads([model.estimator]), reason)
 
 
 def select_backend(model: Model, frame: pd.DataFrame, predict: Predict) -> Selection:
     """`predict` gives the model's own predictions for unaltered rows."""
     if model.estimator is None:
-        return generic(model, frame.shape[1], "No shortcut applies to an opaque model.")
+        return generic(model, frame.shape[1], "No shortcut applies to a black-box model.")
     refusals: list[str] = []
     for name, make_shortcut in SHORTCUTS.items():
         try:
@@ -47,7 +47,7 @@ def select_backend(model: Model, frame: pd.DataFrame, predict: Predict) -> Selec
         except Exception as error:
             # Shortcuts read other libraries' insides, which any release may change.
             logger.debug("%s failed.", name, exc_info=True)
-            refusals.append(f"{name} was given up after a {type(error).__name__}.")
+            refusals.append(f"{name} was abandoned after a {type(error).__name__}.")
         else:
             return replace(shortcut, reason=" ".join([shortcut.reason, *refusals]), check=check)
     return generic(model, frame.shape[1], " ".join(refusals))
@@ -70,7 +70,7 @@ def self_check(shortcut: Selection, model: Model, frame: pd.DataFrame, predict: 
     difference = float(np.abs(found - expected).max())
     allowed = allowed_difference(model, shortcut.tolerance, expected)
     if not difference <= allowed:
-        raise Unsupported(f"its check differed from the model's own predictions by {difference:.2g}")
+        raise Unsupported(f"its results differed from the model's own predictions by {difference:.2g}")
     return {"predictions": len(expected), "difference": difference, "allowed": allowed}
 
 

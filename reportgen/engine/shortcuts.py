@@ -51,7 +51,7 @@ class SplitPipeline:
 
 def split_pipeline(model: Model, frame: pd.DataFrame) -> SplitPipeline:
     if model.estimator is None:
-        raise Unsupported("the model is opaque")
+        raise Unsupported("the model is a black box")
     *steps, final = steps_of(model.estimator)
     transforms: list[Callable[[Table], Table]] = []
     owners = np.arange(frame.shape[1])
@@ -75,7 +75,7 @@ def tree_walk(model: Model, frame: pd.DataFrame) -> Selection:
     pipeline = split_pipeline(model, frame)
     final = pipeline.rest[-1]
     if library_class(final) not in READERS:
-        raise Unsupported(f"{type(final).__name__} is not a known tree model")
+        raise Unsupported(f"{type(final).__name__} is not a supported tree model")
     if pipeline.obstacle:
         raise Unsupported(pipeline.obstacle)
     from reportgen.engine.trees.walk import TreeSolver, TreeWalk
@@ -84,21 +84,21 @@ def tree_walk(model: Model, frame: pd.DataFrame) -> Selection:
     owners = pipeline.encoder.owners if parsed.order is None else pipeline.encoder.owners[parsed.order]
     encoder = Encoder([*pipeline.encoder.transforms, parsed.to_matrix], owners)
     walk = TreeWalk(encoder, TreeSolver(model, parsed.ensemble))
-    return Selection("tree_walk", walk, True, "The model's trees were walked directly.", parsed.tolerance)
+    return Selection("tree_walk", walk, True, "The model's trees were evaluated directly.", parsed.tolerance)
 
 
 def encode_once(model: Model, frame: pd.DataFrame) -> Selection:
     pipeline = split_pipeline(model, frame)
     encoder, rest = pipeline.encoder, pipeline.rest
     if len(rest) == 1 and (layers := read_layers(model, rest[0])):
-        reason = "The rows were encoded, and passed through the model's first layer of weights, only once."
+        reason = "The preprocessing and the model's first layer of weights were computed once, and reused."
         backend = first_layer_once(encoder, layers)
         return Selection("encode_once", backend, True, reason, _tolerance(layers.weights[0]))
     if len(rest) == len(list(steps_of(model.estimator))):
         raise Unsupported(pipeline.obstacle or "the model has no preprocessing")
     method = "predict_proba" if model.gives_probabilities else "decision_function"
     tail = PipelineTail(rest, "predict" if model.task == "regression" else method)
-    reason = "The rows were encoded only once, and the rest of the pipeline was called on them."
+    reason = "The preprocessing was computed once, and reused for each call to the rest of the pipeline."
     tolerance = _tolerance(tail(encoder.encode(frame.iloc[:1])))
     backend = stacking(model, encoder, Guarded(tail))
     return Selection("encode_once", backend, runs_in_threads(rest), reason, tolerance)

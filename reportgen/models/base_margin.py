@@ -14,7 +14,7 @@ def base_margin(loaded: Loaded, evidence: Evidence) -> Assumption | None:
     whose, stated = loaded.key, loaded.source.base_margin
     if (intercept := loaded.description.get("base_score")) is None:
         return None
-    key, subject = f"{whose}.base_margin", f"How the {whose} was fitted to the exposure"
+    key, subject = f"{whose}.base_margin", f"The {whose}’s treatment of exposure"
     readings: dict[Value, Interpretation] = {
         False: Interpretation("as fitted on rates", lambda rows: rows.predicted),
         True: Interpretation(
@@ -22,7 +22,7 @@ def base_margin(loaded: Loaded, evidence: Evidence) -> Assumption | None:
         ),
     }
     if stated is not None:
-        basis = f"{key} is {str(stated).lower()}, so the predictions are taken {readings[stated].words}."
+        basis = f"{key} is {str(stated).lower()}, so the predictions are treated {readings[stated].words}."
         return Assumption(key, subject, stated, "stated", basis)
     if intercept == 1:
         basis = f"The {whose}’s base score is 1, so its rates are the same with a base margin as without."

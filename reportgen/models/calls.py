@@ -91,7 +91,7 @@ def refuses_for_size(accepts: Callable[[Any], bool], rows: Any) -> bool:
 
 
 def size_advice(key: str, count: int) -> str:
-    return f"It takes one row, but not {count:,} at once. To give it fewer, set {key}.batch_rows."
+    return f"It accepts one row, but not {count:,} at once. To give it fewer, set {key}.batch_rows."
 
 
 def _in_order(answer: Any, rows: Any) -> Any:

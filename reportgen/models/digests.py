@@ -46,8 +46,10 @@ def pinned(path: Path, companions: Sequence[Path], source: ModelSource, key: str
         what = f"{path}, with the files that it loads," if others else str(path)
         raise ModelError(
             f"{what} has the SHA-256 {digest}, but {key}.sha256 pins {pin}, so it was not loaded. "
-            f"Restore the pinned file; or, if the change is meant, update {key}.sha256."
+            f"Restore the pinned file; or, if the change is intended, update {key}.sha256."
         )
     yield {"sha256": digest} | ({"files": files} if files else {})
     if stamps() != before:
-        raise ModelError(f"The {key}'s files changed while {path} was loaded. Run again once they are whole.")
+        raise ModelError(
+            f"The {key}'s files changed while {path} was loaded. Run again once they are fully written."
+        )

@@ -106,26 +106,24 @@ def as_rate(loaded: Loaded, frame: pd.DataFrame, exposure: str, returns: str) ->
 def rates_or_totals(loaded: Loaded, exposure: str, power: float, evidence: Evidence) -> Assumption:
     """Which of the two the model gives. Its value may differ from the reading that `evidence` goes by."""
     whose, used = loaded.key, loaded.description["exposure"]["returns"]
-    key, subject = f"{whose}.returns", f"Whether the {whose} gives rates or totals"
+    key, subject = f"{whose}.returns", f"The {whose}’s output: rates or totals"
     meaning = {
-        "rates": f"rates for one unit of {quoted(exposure)}",
-        "totals": f"totals for each row’s {quoted(exposure)}",
+        "rates": f"rates per unit of {quoted(exposure)}",
+        "totals": f"totals that already include {quoted(exposure)}",
     }
     if loaded.source.returns:
-        return Assumption(
-            key, subject, used, "stated", f"{key} says that the predictions are {meaning[used]}."
-        )
+        return Assumption(key, subject, used, "stated", f"{key} specifies {meaning[used]}.")
     if min(abs(power), abs(power - 1)) < _EXACT:
-        proof = "are in proportion to" if used == "totals" else "do not depend on"
+        proof = "are proportional to" if used == "totals" else "do not depend on"
         basis = f"The {whose}’s predictions {proof} {quoted(exposure)}, so they are {meaning[used]}."
         return Assumption(key, subject, used, "proven", basis)
     suggested = suggested_returns(power)
     what = "recorded predictions" if loaded.recorded else "offsets" if loaded.offset else "predictions"
-    follows = {"rates": "hardly rise with", "totals": "rise in step with", None: "may or may not include"}
+    follows = {"rates": "hardly rise with", "totals": "rise in proportion to", None: "may or may not include"}
     premise = f"The {whose}’s {what} {follows[suggested]} {quoted(exposure)}, and {key} is not set."
     units = evidence.data.exposure
     if units is not None and np.isin(units, (0, 1)).all():
-        basis = f"{quoted(exposure)} is 0 or 1 in every row, so rates and totals are the same."
+        basis = f"{quoted(exposure)} is always 0 or 1, so rates and totals are the same."
         return Assumption(key, subject, used, "open", basis, (used,))
     was_total = used == "totals"
     readings: dict[Value, Interpretation] = {
@@ -137,12 +135,12 @@ def rates_or_totals(loaded: Loaded, exposure: str, power: float, evidence: Evide
     if suggested is None and (suggested := _followed(readings, evidence)):
         premise += f" The outcomes rise with {quoted(exposure)} as they should if these are {suggested}."
         if default in (None, suggested):
-            basis = f"{premise} The predictions are taken as {suggested}."
+            basis = f"{premise} The predictions are treated as {suggested}."
             return Assumption(key, subject, suggested, "open", basis, (suggested,))
     documented = default or suggested
     advice = (
-        f"Set {key} to rates if the predictions are for one unit of it, or to totals if they are for each "
-        "row’s own exposure. Either way, data.target must be a count or an amount, and not a rate."
+        f"Set {key} to rates if the predictions are per unit of exposure, or to totals if they already "
+        "include the exposure. Either way, data.target must be a count or an amount, and not a rate."
     )
     question = Question(key, subject, readings, premise, advice, documented, suggested)
     if documented is None:
@@ -154,9 +152,9 @@ def rates_or_totals(loaded: Loaded, exposure: str, power: float, evidence: Evide
 
 
 def _followed(readings: dict[Value, Interpretation], evidence: Evidence) -> str | None:
-    """The reading that the outcomes bear out, whatever its level.
+    """The reading that the outcomes support, whatever its level.
 
-    A faulty exposure can make rates look like totals, so no other sample may bear out the other reading.
+    A faulty exposure can make rates look like totals, so no other sample may support the other reading.
     """
     found: list[str | None] = []
     for sample in evidence.outcomes:

@@ -32,10 +32,10 @@ def favourable_outcome(config: Config, model: "Model") -> Assumption:
         key, value = next(iter(own.items()))
     else:
         return _open(config, model)
-    basis = f"{key} names {_in_words(config, model, value)}."
+    basis = f"{key} specifies {_in_words(config, model, value)}."
     for other, stated in own.items():
         if stated != value:
-            basis += f" For one method, {other} names {_in_words(config, model, stated)} instead."
+            basis += f" For one method, {other} specifies {_in_words(config, model, stated)} instead."
     return Assumption(FAVOURABLE, _SUBJECT, value, "stated", basis)
 
 
@@ -57,10 +57,10 @@ def _outcome(stated: str, model: "Model") -> str:
 
 def _open(config: Config, model: "Model") -> Assumption:
     if model.task != "binary":
-        basis = "The config does not state it, so no figure speaks of favourable decisions."
+        basis = "The config does not state it, so no result is described as favourable or adverse."
         return Assumption(FAVOURABLE, _SUBJECT, None, "open", basis, model.classes or _ENDS)
     positive = _in_words(config, model, model.outputs[0])
-    basis = f"The config does not state it. Any selection rates and tests of grades count {positive}."
+    basis = f"The config does not state it. Any selection rates and rating grade tests count {positive}."
     return Assumption(FAVOURABLE, _SUBJECT, None, "open", basis, model.classes)
 
 

@@ -174,7 +174,7 @@ def _from_file(
     chosen = format_of(path, source.format, key, formats)
     with (
         _failing_as(
-            f"{path} cannot be loaded as {chosen.title}: it is cut short, is another kind of file, or needs "
+            f"{path} cannot be loaded as {chosen.title}: it is truncated, is another kind of file, or needs "
             f"other library versions. Save it again, or set {key}.format. The cause:"
         ),
         pinned(path, chosen.companions(path) if chosen.companions else (), source, key) as digests,

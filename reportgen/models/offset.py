@@ -107,7 +107,7 @@ def _assumption(
     key, subject = f"{whose}.offset", f"The {whose}’s offset"
     besides = f" besides the logarithm of {quoted(exposure)}" if exposure and predictor.link == "log" else ""
     if loaded.source.offset == "none":
-        basis = f"{key} says that there is no offset{besides}."
+        basis = f"{key} specifies no offset{besides}."
         return Assumption(key, subject, "none", "stated", f"{lack} {basis}" if lack else basis)
     if lack:
         return Assumption(key, subject, loaded.offset, "open", lack)
@@ -122,7 +122,7 @@ def _assumption(
     if predictor.omits_offset is False or not (predictor.link or is_booster):
         return None
     record = "what its offset was" if predictor.omits_offset else "whether it was fitted with an offset"
-    basis = f"The {whose} does not record {record}, and {key} is not set. It is taken to have none{besides}."
+    basis = f"The {whose} does not record {record}, and {key} is not set. No offset is assumed{besides}."
     return Assumption(key, subject, "none", "open", basis, ("none",))
 
 
@@ -154,11 +154,11 @@ def _sign_of_another_offset(loaded: Loaded, evidence: Evidence) -> str | None:
     fitted = loaded.predictor.fitted_offset
     if fitted is not None and fitted.values is not None:
         share = _strays(loaded, np.concatenate(_log_exposures(evidence)))
-        return f"{percent(share)} of its values in fitting are outside that range" if share else None
+        return f"{percent(share)} of its training offsets are outside that range" if share else None
     if evidence.outcomes:
         sample = evidence.outcomes[0]
         if (level := sample.level(sample.predicted)) and level.is_beyond(_FAR):
-            return f"with that offset, actual over expected is {number(level.ratio)} in {sample.name}"
+            return f"with that offset, the actual-to-expected ratio is {number(level.ratio)} in {sample.name}"
     return None
 
 

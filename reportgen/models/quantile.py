@@ -30,13 +30,13 @@ def with_quantile(model: Model, loaded: Loaded, usual: float | None = None) -> M
             "check that this is the right model."
         )
     if stated is not None:
-        basis = f"{key} says that it predicts {_in_words(value)}."
+        basis = f"{key} specifies {_in_words(value)}."
         settled = Assumption(key, subject, value, "stated", basis)
     elif own is not None:
         basis = f"The {whose} was fitted with a loss that estimates {_in_words(value)}."
         settled = Assumption(key, subject, value, "proven", basis)
     else:
-        basis = f"Neither the {whose} nor the config says, so it is taken to predict {_in_words(value)}."
+        basis = f"Neither the {whose} nor the config states it, so {_in_words(value)} is assumed."
         settled = Assumption(key, subject, value, "open", basis, (value,))
     return replace(model.assuming(settled), quantile=None if isinstance(value, str) else value)
 

@@ -13,7 +13,7 @@ from reportgen.errors import ModelError
 from reportgen.models.model import Model
 from reportgen.wording import number
 
-# Actual over expected within this factor of 1, or within noise of that, is no evidence against a reading.
+# An A/E ratio within this factor of 1, or within noise of that, is no evidence against a reading.
 CLOSE = 1.15
 _MOST_ROWS = 20_000
 # In standard errors: how well the outcomes must follow one reading's exposure, and how badly the other's.
@@ -72,7 +72,7 @@ class Outcomes:
         return Level(float(actual.sum() / expected.sum()), 2 * float(np.linalg.norm(influence)))
 
     def follows(self, predicted: np.ndarray, other: np.ndarray) -> bool:
-        """Whether the outcomes rise with the exposure as these rates imply, and surely not as `other` do.
+        """Whether the outcomes rise with the exposure as these rates imply, and clearly not as `other` do.
 
         Each is a quasi-Poisson score test for a further power of the exposure. The level is left free, so a
         model's bias has no say in the answer.
@@ -112,7 +112,7 @@ class Evidence:
         """
         if self.model.quantile is not None:
             return []  # a quantile's total is not meant to match the outcomes' total
-        samples = [self._labelled("the audited rows", self.data, self.frame)]
+        samples = [self._labelled("the audited data", self.data, self.frame)]
         if self.reference is not None:
             earlier = self._labelled("the reference data", self.reference, self.reference.frame)
             samples.insert(len(samples) if self.model.recorded else 0, earlier)
@@ -144,7 +144,7 @@ class Evidence:
 class Interpretation:
     """One value of a config key."""
 
-    # Such as "as rates": it follows both "actual over expected is 1.45" and "the predictions are taken".
+    # Such as "as rates": it follows both "the ratio is 1.45" and "the predictions are treated".
     words: str
     # The predictions under this value.
     predictions: Callable[[Outcomes], np.ndarray]
@@ -178,7 +178,7 @@ def answer(question: Question, evidence: Evidence) -> Assumption:
     basis = question.premise
     if levels:
         figures = (f"{number(levels[value].ratio)} {each.words}" for value, each in question.readings.items())
-        basis += f" In {sample}, actual over expected is {', and '.join(figures)}."
+        basis += f" In {sample}, the actual-to-expected ratio is {', and '.join(figures)}."
     best = min(levels, key=lambda value: levels[value].factor, default=next(iter(question.readings)))
     ruled_out = {value for value, level in levels.items() if level.is_beyond(question.ruled_out_beyond)}
     possible = set(question.readings) - ruled_out
@@ -192,7 +192,7 @@ def answer(question: Question, evidence: Evidence) -> Assumption:
     if must_ask:
         raise UnsettledMeaning({question.key.partition(".")[2]: best}, basis, question.advice)
     readings = tuple(value for value in question.readings if value in {used, *possible, question.suggested})
-    basis += f" The predictions are taken {question.readings[used].words}."
+    basis += f" The predictions are treated {question.readings[used].words}."
     return Assumption(question.key, question.subject, used, "open", basis, readings)
 
 

@@ -12,7 +12,7 @@ from reportgen.models.predictor import Predictor
 
 
 def _no_model(frame: pd.DataFrame) -> NoReturn:
-    raise NotApplicable("The predictions were recorded, so there is no model to ask about other rows.")
+    raise NotApplicable("The audit uses recorded predictions, so there is no model to run on other data.")
 
 
 NO_MODEL = Predictor(_no_model, "Recorded predictions")

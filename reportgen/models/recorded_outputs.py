@@ -64,7 +64,7 @@ def check_no_stray_score(loaded: Loaded, model: Model, data: Dataset) -> None:
     if 0 < outside.mean() < _STRAY_SHARE:
         message = (
             f"{data.cell(str(loaded.source.column), int(outside.argmax()))}: the value is not from 0 to 1, "
-            f"as all but {plural(int(outside.sum()), 'row')} are. Mend it if they are probabilities; if "
+            f"as all but {plural(int(outside.sum()), 'row')} are. Correct it if they are probabilities; if "
             f"they are scores, set {loaded.key}.returns to scores."
         )
         raise DataError(message, without_values=message)
@@ -72,7 +72,7 @@ def check_no_stray_score(loaded: Loaded, model: Model, data: Dataset) -> None:
 
 def _check_one_output(loaded: Loaded, task: str | None) -> None:
     if task == "multiclass":
-        raise ModelError(f"{loaded.key}.column holds one number a row, so it can serve at most two classes.")
+        raise ModelError(f"{loaded.key}.column holds one number per row, so it supports at most two classes.")
 
 
 def _recording(loaded: Loaded, model: Model, *, low: bool) -> Recording:

@@ -21,15 +21,15 @@ def scale_and_direction(whose: str, source: ModelSource, evidence: Evidence) -> 
     scale = "labels" if model.gives_labels else "probabilities" if model.gives_probabilities else "scores"
     key, subject = f"{whose}.returns", f"The scale of the {whose}’s recorded predictions"
     if source.returns:
-        yield Assumption(key, subject, scale, "stated", f"{key} says that they are {_SCALES[scale]}.")
+        yield Assumption(key, subject, scale, "stated", f"{key} specifies {_SCALES[scale]}.")
     elif scale == "scores":
         yield Assumption(
-            key, subject, scale, "proven", "They run beyond 0 to 1, so they are not probabilities."
+            key, subject, scale, "proven", "Some values are outside 0 to 1, so they are not probabilities."
         )
     else:
         seen = "are all 0 or 1" if model.gives_labels else "lie between 0 and 1"
         yield Assumption(
-            key, subject, scale, "open", f"They {seen}, and are taken as {_SCALES[scale]}.", (scale,)
+            key, subject, scale, "open", f"The values {seen}, and are treated as {_SCALES[scale]}.", (scale,)
         )
     yield _direction(whose, source, evidence)
 
@@ -43,7 +43,7 @@ def _direction(whose: str, source: ModelSource, evidence: Evidence) -> Assumptio
         return Assumption(
             key, subject, end, "stated", f"{by} says that a {end} {column} means the positive class."
         )
-    basis = f"{key} is not set, so a high {column} is taken to mean the positive class."
+    basis = f"{key} is not set, so a high {column} is assumed to mean the positive class."
     for sample in evidence.outcomes:
         area, error = _roc_auc(sample)
         figures = f"In {sample.name}, that gives a ROC AUC of {number(area)}, and the opposite direction "
@@ -58,7 +58,7 @@ def _direction(whose: str, source: ModelSource, evidence: Evidence) -> Assumptio
     values = evidence.data.recorded[whose]
     if model.gives_probabilities or model.gives_labels or values.min() < 0 < values.max():
         return Assumption(key, subject, "high", "open", basis, ("high",))
-    basis += " A scale of points may run either way, and no outcomes show which way this one runs."
+    basis += " A points score can run in either direction, and the outcomes do not confirm this direction."
     return Assumption(key, subject, "high", "open", basis, ("high", "low"))
 
 

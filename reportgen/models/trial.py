@@ -76,7 +76,7 @@ def _predicted(loaded: Loaded, frame: pd.DataFrame, data_name: str) -> tuple[pd.
     for name, column in expected.items():
         if column.objection and (fault := column.objection(frame[name])):
             raise ModelError(
-                f"The {loaded.key} refuses the {data_name} for {fault}.",
+                f"The {loaded.key} rejects the {data_name} because of {fault}.",
                 without_values=_refused_column(loaded.key, data_name, name),
             )
     coded = {name for name, column in expected.items() if column.levels}
@@ -155,13 +155,13 @@ def _refusal(
     # This is asked last, since a service that was down for a while would mislead the searches above.
     if accepts(rows):
         advice = (
-            "It took the same rows when it was asked again, so the fault was temporary. Run the audit again."
+            "It accepted the same rows on a second attempt, so the fault was temporary. Run the audit again."
         )
     elif found:
         row, name = found
         value = describe_value(rows[name].iloc[row], frame[name])
         return ModelError(
-            f"The {loaded.key} refuses the {data_name} for {value}. The model's words: {cause}",
+            f"The {loaded.key} rejects the {data_name} because of {value}. The model's error: {cause}",
             without_values=_refused_column(loaded.key, data_name, name),
         )
     elif too_large:
@@ -185,9 +185,9 @@ def _refusal(
 def _refused_column(key: str, data_name: str, column: str) -> str:
     """A refusal that quotes no cell."""
     return (
-        f'The {key} refuses the {data_name} for a value in the column "{column}". Correct or remove the rows '
-        "that have it, or fit the model so that it takes it. `reportgen validate` with output.include_rows: "
-        "true names the value."
+        f'The {key} rejects the {data_name} because of a value in the column "{column}". Correct or remove '
+        "the rows that have it, or fit the model so that it accepts it. `reportgen validate` with "
+        "output.include_rows: true names the value."
     )
 
 

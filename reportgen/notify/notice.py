@@ -22,10 +22,10 @@ _UNSETTLED = {
 _REMEDIES = {
     "data": "correct the data",
     "defect": "correct this fault",
-    "regularisation": "fit the model less closely",
-    "level": "correct the overall level of the predictions",
+    "regularisation": "regularise the model more strongly",
+    "level": "recalibrate the intercept",
     "recalibration": "recalibrate the predictions",
-    "feature": "correct the effect of one column",
+    "feature": "correct the effect of one feature",
     "segment": "correct the predictions for one segment",
     "refit": "fit a new model",
 }
@@ -114,11 +114,11 @@ def _problem_line(problem: Problem) -> str:
 
 
 def _remedy_sentence(problem: Problem) -> str:
-    """The remedy by its kind and its gain, since the advice itself may quote a level or a bound.
+    """The remedy by its kind and its gain, since the advice itself may quote a value from the data.
 
     One that was not seen to remove any loss or any finding is left to the report.
     """
     action, gain = _REMEDIES.get(problem.cause.remedy or ""), problem.cause.gain
     if action and gain and (gain.value or 0) > 0:
-        return f"The remedy is to {action}, which removes {gain_text(gain)} of the loss."
+        return f"The remedy is to {action}, which reduces the loss by {gain_text(gain)}."
     return f"The remedy is to {action}." if action and problem.symptoms else ""

@@ -23,10 +23,10 @@ def symptoms_sentence(problem: Problem) -> str:
 
 def symptoms_opening(remedy: str | None, symptoms: int) -> str:
     """What was measured, to stand before the titles of the symptoms. `remedy` is the kind of remedy."""
-    trial = "Allowing for the mix of inputs" if remedy == "mix" else "When applied, this remedy"
+    trial = "Adjusting for the population mix" if remedy == "mix" else "When tested, this remedy"
     if symptoms == 1:
-        return f"{trial} also removes this finding, or reduces it to a note:"
-    return f"{trial} also removes these {count(symptoms)} findings, or reduces them to notes:"
+        return f"{trial} also resolves this finding, or reduces it to a note:"
+    return f"{trial} also resolves these {count(symptoms)} findings, or reduces them to notes:"
 
 
 def serious_text(problems: Sequence[Problem]) -> str:

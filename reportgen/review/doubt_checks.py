@@ -1,4 +1,4 @@
-"""Findings about what the run had to assume, and about the rows that it had to leave out."""
+"""Findings about what the run had to assume, and about the rows that it had to exclude."""
 
 from reportgen.assumptions import FAVOURABLE, THRESHOLD
 from reportgen.contract.check import Observation, check
@@ -15,27 +15,27 @@ from reportgen.wording import listing, quoted
     advice="Set model.favourable to the outcome that people want.",
 )
 def favourable_assumed(report: Report) -> Observation | None:
-    """Some figures depend on which of two classes is favourable, and the config does not say. They count the
-    positive class: selection rates as the favourable outcome, and grades and swap sets as the adverse one."""
+    """Some results depend on which of two classes is favourable, and the config does not say. Selection rates
+    then treat the positive class as favourable, and rating grades and swap sets treat it as adverse."""
     if not (methods := [name for name, result in report.results.items() if FAVOURABLE in result.assumed]):
         return None
     titles = listing(quoted(registry_of(report).title(name)) for name in methods)
     positive = quoted(report.class_name(report.model["outputs"][0]))
     return Observation(
         "caution",
-        f"The config does not say whether {positive} is the good outcome or the bad one. The figures under "
-        f"{titles} count {positive}, and can hide a fault that counting the other class would show.",
+        f"The config does not say whether {positive} is the favourable or the adverse outcome. The results "
+        f"under {titles} count {positive}, and can hide a fault that counting the other class would show.",
     )
 
 
 @check(
     "assumption_open",
-    "What the predictions mean is not settled",
-    advice="State the key in the config.",
+    "The meaning of the predictions is assumed",
+    advice="Add the missing setting to the config.",
 )
 def assumption_open(report: Report) -> Observation | None:
-    """The predictions can be read in more than one way, such as rates or totals, and neither the config nor
-    the model says which. A rule passes only if it passes under every reading."""
+    """The predictions can be interpreted in more than one way, such as rates or totals, and neither the
+    config nor the model says which. A rule passes only if it passes under every interpretation."""
     # These two say what is done with a prediction, and have findings of their own.
     keys = [
         assumption.key
@@ -46,21 +46,21 @@ def assumption_open(report: Report) -> Observation | None:
         return None
     return Observation(
         "caution",
-        f"The config does not state {listing(keys)}, and neither the model nor the data settles it. "
-        "The table of assumptions says what the figures go by.",
+        f"The config does not state {listing(keys)}, and neither the model nor the data determines it. "
+        "The table of assumptions shows the interpretation that was used.",
     )
 
 
 @check(
     "rows_left_out",
-    "Rows that were left out could change the verdict",
+    "Excluded {rows} could change the verdict",
     section="limits",
     reads_verdicts=True,
-    advice="Fill in what is missing, take out rows that do not belong in the audit, or raise a time budget.",
+    advice="Fill in the missing values, remove {rows} that are out of scope, or raise compute.budget.",
 )
 def rows_left_out(report: Report) -> Observation | None:
-    """A rule could have another outcome if its figures covered the rows that have a blank outcome, score,
-    grade, date or group, or a weight of 0, or that the time budget cut. Such a rule does not pass."""
+    """A rule's result could change if its metrics included the rows with a missing outcome, score, grade,
+    date or group, those with a weight of 0, or those that the time budget cut. Such a rule does not pass."""
     if not report.config["policy"]:
         raise NotApplicable("The config has no policy.")
     limited = [verdict for verdict in report.verdicts if verdict.limited_by]
@@ -69,5 +69,5 @@ def rows_left_out(report: Report) -> Observation | None:
     rules = listing((quoted(verdict.id) for verdict in limited), 3)
     causes = listing(dict.fromkeys(text for verdict in limited for text in verdict.limited_by), 3)
     return Observation(
-        "caution", f"The {'rules' if limited[1:] else 'rule'} {rules} cannot be settled, because {causes}."
+        "caution", f"The {'rules' if limited[1:] else 'rule'} {rules} cannot be decided, because {causes}."
     )

@@ -12,7 +12,7 @@ from reportgen.review.observing import Seen, observe
 from reportgen.review.variants import reading_text, readings, unexamined_keys
 from reportgen.wording import listing, quoted
 
-_TASKS = {"regression": "a regression", "binary": "two classes", "multiclass": "more than two classes"}
+_TASKS = {"regression": "regression", "binary": "binary classification", "multiclass": "multiclass models"}
 
 
 def find(report: Report, registry: Registry | None = None, *, again: bool = False) -> list[Finding]:
@@ -107,10 +107,10 @@ def _run_under_every_reading(check: Check, report: Report) -> Seen:
         return seen
     depends = f"depends on {listing(keys)}, which the config does not state."
     if finding is not None:
-        return seen._replace(finding=replace(finding, message=f"{finding.message} This {depends}"))
+        return seen._replace(finding=replace(finding, message=f"{finding.message} This finding {depends}"))
     if showing := [reading_text(report, reading) for reading, other in others.items() if other == "found"]:
-        depends += f" It is found with {showing[0]}."
-    return Seen("not_checked", f"It {depends}")
+        depends += f" The finding is raised with {showing[0]}."
+    return Seen("not_checked", f"The result {depends}")
 
 
 def model_findings(report: Report) -> list[Finding]:
@@ -130,7 +130,7 @@ def why_missing(report: Report, *sources: str) -> str | None:
                 return f"The method {quoted(title)} crashed."
             return " ".join([f"The method {quoted(title)} did not apply.", *result.notes[:1]])
     if not sources:
-        return "No method that could tell is installed."
+        return "No method that measures this is installed."
     return f"{quoted(registry_of(report).title(sources[0]))} is not among the methods that this audit runs."
 
 

@@ -30,7 +30,7 @@ def _as_note(observe: Observer, report: Report) -> Observation | None:
     except Inconclusive:
         # The columns that the model uses were judged, so the doubt is about the others.
         return None
-    remark = "This changes no prediction, as it concerns only columns that the model does not use."
+    remark = "No prediction is affected, because this concerns only columns that the model does not use."
     return found and replace(found, severity="note", message=f"{found.message} {remark}")
 
 

@@ -1,4 +1,4 @@
-"""The report as it would be under another reading of its open assumptions, or with its blanks filled in."""
+"""The report as it would be under another reading of its open assumptions, or with missing values filled."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, replace
@@ -33,7 +33,7 @@ def readings(report: Report, methods: Iterable[str]) -> Iterator[tuple[Reading, 
 
 
 def completions(report: Report, method: str, omission: Omission) -> Iterator[Report]:
-    """The report with these rows' blanks filled in for one method, in each way that was tried."""
+    """The report with these rows' missing values filled in for one method, in each way that was tried."""
     for variant in report.results[method].variants:
         if any(
             (filled.cause, filled.column) == (omission.cause, omission.column) for filled in variant.filled

@@ -67,7 +67,7 @@ def test_a_cause_that_was_never_measured_folds_nothing(version):
     assert [(problem.cause.code, problem.cause.cause, problem.symptoms) for problem in report.problems] == [
         (finding["code"], finding["cause"], ()) for finding in stored
     ]
-    assert not re.search("is a symptom of|also removes", report_draft(report).filled.html)
+    assert not re.search("is a symptom of|also resolves", report_draft(report).filled.html)
 
 
 def test_a_stored_cause_keeps_its_remedy_and_its_symptoms():

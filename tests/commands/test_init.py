@@ -260,7 +260,7 @@ def test_a_code_among_recorded_scores_and_their_assumed_direction_are_pointed_ou
     said = command("init", "--data", "data.csv", "--target", "risk", "--set", "model.column=score")
     assert re.search("5% of score is 9,?999. If that means missing, list it in data.missing", said)
     assert "a high score is assumed to mean good" in said
-    assert "Caution:   The config gives no cut-off" in said
+    assert "Caution:   The config gives no decision threshold" in said
     assert "Policy:    1 rule" in said
 
 

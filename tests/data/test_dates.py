@@ -42,7 +42,7 @@ def test_one_date_in_9999_is_not_the_latest_period(tmp_path):
     assert report.verdicts[0].outcome == "fail"
     assert report.data.options["source"]["last_date"] == "2023-06-15"
     found = finding(report, "unusable_dates")
-    assert found.severity == "caution" and "after the run’s date (2024-06-30) in 1 row" in found.message
+    assert found.severity == "caution" and "after the run’s date (2024-06-30) for 1 row" in found.message
 
 
 @pytest.mark.parametrize("day", ["9999-12-31", "31/12/2099", "1900-01-01", "1970-01-01", "0001-01-01", ""])
@@ -66,7 +66,7 @@ def test_a_backfill_does_not_count_the_provisional_outcomes_of_later_rows(tmp_pa
 
 def test_later_rows_do_not_make_a_backfill_fresh(tmp_path):
     frame = pd.concat([loans(), loans().assign(at="2024-07-01")])
-    with pytest.raises(DataError, match="newest row is of 2023-06-15"):
+    with pytest.raises(DataError, match="newest row is dated 2023-06-15"):
         run(tmp_path, frame, max_age="2d")
 
 
@@ -133,6 +133,6 @@ def test_rows_with_no_score_are_left_out_and_counted(tmp_path, cell):
     scored = loans()[frame.index % 10 != 4]
     ratio = report.metrics["performance.actual_over_expected"].value
     assert ratio == pytest.approx(scored["y"].sum() / scored["p"].sum())
-    assert "no score in 60 of 600 rows" in finding(report, "unscored_rows").message
+    assert "missing for 60 of 600 rows" in finding(report, "unscored_rows").message
     whole = read(tmp_path / "loans.csv", missing=["9999"], config={"model": {"column": "p"}}).with_unscored
     assert np.isnan(whole.recorded["model"]).sum() == 60

@@ -36,7 +36,7 @@ SAVED = {
     "decomposed accents": (unicodedata.normalize("NFD", CLEAN), "Accents"),
     "crlf": (CLEAN.replace("\n", "\r\n"), None),
     "cr": (CLEAN.replace("\n", "\r"), None),
-    "no last line end": (CLEAN.rstrip(), "no line end"),
+    "no last line end": (CLEAN.rstrip(), "no final line break"),
     "title": ("Export, March 2024\n\n" + GERMAN, "names are in row 3"),
     "details": ("Target:,y,,\nBy:,me,,\n" + CLEAN, "names are in row 3"),
     "sep line": ("sep=;\n" + GERMAN, "names are in row 2"),
@@ -129,7 +129,7 @@ def test_a_lone_column_keeps_its_name_and_its_blanks(write):
 def test_a_saved_index_is_an_input_only_where_the_model_was_fitted_on_it(write):
     path = write(",a\n0,5\n1,6\n")
     assert list(read(path).frame) == ["a"]
-    assert read(path).tidied == ("Left out: 1 column with no name.",)
+    assert read(path).tidied == ("Skipped in the file: 1 column with no name.",)
     assert cells(read(path, number("Unnamed: 0")).frame["Unnamed: 0"]) == [0, 1]
 
 
@@ -172,4 +172,4 @@ def test_public_data_is_read_as_pandas_reads_it(name):
 
 def test_a_file_that_may_be_cut_within_its_last_field_says_so(write):
     assert read(write("a,b\n1,25\n")).tidied == ()
-    assert "cut short" in read(write("a,b\n1,2")).tidied[0]
+    assert "truncated" in read(write("a,b\n1,2")).tidied[0]

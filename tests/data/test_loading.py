@@ -150,7 +150,7 @@ def test_limits(write):
     assert "5,001 columns to read, and the limit is 5,000" in refusal(wide)
     assert cells(read(wide, number("c7")).frame["c7"]) == [7]
     names = pd.DataFrame({"item": [f"n{n // 2}" for n in range(2 * limits.MAX_LEVELS + 2)], "a": 1})
-    assert '5,001 levels in the column "item"' in refusal(names)
+    assert '5,001 categories in the column "item"' in refusal(names)
     assert read(names.head(240)).features["item"].kind == "categorical"
     times = read(names.assign(item=pd.date_range("2024", periods=len(names), freq="h")))
     assert (list(times.frame), times.explained) == (["item", "a"], ("a",))
@@ -176,7 +176,7 @@ def test_a_timestamp_column_outranks_the_files_time(write):
         return write(f"a,day\n1,2020-01-01\n2,{date.today() - timedelta(days=days_ago)}\n")
 
     assert list(read(export(1), max_age="26h", timestamp="day").frame) == ["a"]
-    assert "its newest row is of" in refusal(export(3), max_age="26h", timestamp="day")
+    assert "its newest row is dated" in refusal(export(3), max_age="26h", timestamp="day")
     frame = pd.DataFrame({"a": [1], "at": [pd.Timestamp.now("Asia/Tokyo") - pd.Timedelta(hours=2)]})
     assert len(read(frame, max_age="3h", timestamp="at")) == 1
     assert "too old" in refusal(frame, max_age="90min", timestamp="at")

@@ -39,7 +39,7 @@ def test_an_outcome_without_exposure_is_counted(write, outcome, rows):
 def test_a_negative_amount_is_kept_and_its_cell_is_named(write):
     data = read(write(POLICIES.replace("2023-03-01,2", "2023-03-01,-2")), **ROLES)
     assert data.target[1] == -2
-    assert 'no deviance: 1 row, the first at data.csv, row 3, column "y".' in " ".join(data.tidied)
+    assert 'because of 1 negative value, the first at data.csv, row 3, column "y".' in " ".join(data.tidied)
 
 
 def test_an_exposure_that_the_model_takes_is_not_explained(write):

@@ -184,7 +184,8 @@ def test_a_frames_mixed_column_is_audited_as_it_is():
 def test_what_was_decided_in_reading_is_a_finding():
     report = next(faulty("binary"))
     assert finding(report, "ambiguous_spelling").message == (
-        "The model was given x as it is written. It also accepts it tidied, and its predictions then differ "
-        'by up to 1.00. To audit that instead, set data.spelling: {"x": tidied}.'
+        "The model was given x as it is written. It also accepts this column after cleaning, and its "
+        "predictions then differ by up to 1.00. "
+        'To audit that format instead, set data.spelling: {"x": tidied}.'
     )
-    assert "in 1 row of the data" in finding(report, "unknown_outcomes").message
+    assert "for 1 row in the audited data" in finding(report, "unknown_outcomes").message

@@ -140,4 +140,4 @@ def test_steps_that_mix_columns_end_the_shortcut(mixer):
     inside = make_column_transformer((make_pipeline(SimpleImputer(), mixer), NUMBERS))
     within = make_pipeline(inside, forest).fit(frame[NUMBERS], signal)
     described = assert_answers_as_the_model(*gate(within, frame[NUMBERS]), "generic", rows=8)
-    assert "not known to treat each column alone" in described["reason"]
+    assert "not known to treat columns separately" in described["reason"]

@@ -24,7 +24,7 @@ from tests.engine.cases import (
     random_table,
 )
 
-CAUGHT = "its check differed from the model's own predictions"
+CAUGHT = "its results differed from the model's own predictions"
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_lightgbm_trained_on_with_another_meaning_of_zero():
 def test_a_reader_that_breaks_quotes_no_data(monkeypatch, forest):
     monkeypatch.setitem(readers.READERS, "sklearn.RandomForestRegressor", lambda forest: {}["Ann Smith"])
     reason = assert_answers_as_the_model(*forest, "encode_once")["reason"]
-    assert reason.endswith("Walking the trees was given up after a KeyError.")
+    assert reason.endswith("Direct tree evaluation was abandoned after a KeyError.")
 
 
 def test_a_single_row_and_a_single_column():

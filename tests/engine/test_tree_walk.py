@@ -240,7 +240,10 @@ def test_an_ignored_feature_changes_no_digit():
         (xgboost.XGBRegressor(booster="gblinear", n_jobs=1), "its booster is linear"),
         (lightgbm.LGBMRegressor(**LGB, linear_tree=True), "its leaves hold linear models"),
         (lightgbm.LGBMRegressor(**LGB, reg_sqrt=True), "regression sqrt has no known link"),
-        (type("Forest", (ensemble.RandomForestRegressor,), {})(**FEW), "Forest is not a known tree model"),
+        (
+            type("Forest", (ensemble.RandomForestRegressor,), {})(**FEW),
+            "Forest is not a supported tree model",
+        ),
     ],
 )
 def test_what_cannot_be_walked_falls_back_and_says_why(estimator, cause):

@@ -189,7 +189,7 @@ def test_xgboost_without_its_levels_is_refused(tmp_path):
     content = json.loads(path.read_text())
     del content["learner"]["gradient_booster"]["model"]["cats"]
     path.write_text(json.dumps(content))
-    assert "does not hold their levels" in refusal(opened, path, TABLE, "amount")
+    assert "does not store their categories" in refusal(opened, path, TABLE, "amount")
 
 
 def test_a_level_that_xgboost_refuses_is_named(tmp_path):

@@ -153,7 +153,10 @@ def test_the_reference_is_tried_too(tmp_path):
     TABLE.assign(region=TABLE.region.mask(TABLE.index < 2, "moon")).to_csv(tmp_path / "old.csv", index=False)
     path = dumped(encoded(Ridge()).fit(X, TABLE.amount), tmp_path)
     message = refusal(opened, path, TABLE, "amount", data={"reference": tmp_path / "old.csv"})
-    assert 'refuses the reference data for the value "moon" in the column "region" (2 rows of 240)' in message
+    assert (
+        'rejects the reference data because of the value "moon" in the column "region" (2 rows of 240)'
+        in message
+    )
 
 
 def test_a_model_that_writes_on_its_input_changes_nothing():

@@ -67,8 +67,8 @@ def test_decisions_are_shown_with_their_reference_group_and_reasons(classes):
     }
     texts, _ = sections(audit(model, frame, methods, data={"target": "y", "id": "name"}))
     approved = (model.predict(frame[model.feature_names_in_]) == "good").sum()
-    assert f"the {approved} audited rows that the model puts in the class “good”" in texts["shapley"]
-    assert re.search(r"1\. Requested[a-z, ]* name P-7 Decided", texts["shapley"])
+    assert f"the {approved} audited rows that the model classes as “good”" in texts["shapley"]
+    assert re.search(r"1\. Requested[a-z, ]* name P-7 Decision:", texts["shapley"])
     assert "Their effects add up in log-odds" in texts["interaction"]
     assert "policy" not in texts
 
@@ -78,8 +78,8 @@ def test_the_sections_read_without_rows_or_interactions():
     methods = {"interaction": {"rows": 40}, "shapley": {}}
     config = {"data": {"id": "name"}, "output": {"include_rows": False}}
     texts, page = sections(audit(lambda x: 2 * x.income - x.debt, frame.drop(columns="y"), methods, **config))
-    assert "most is income, followed by debt." in texts["shapley"]
-    assert "No single decision is shown" in texts["shapley"]
+    assert re.search(r"income contributes most .*, followed by debt\.", texts["shapley"])
+    assert "No individual case is shown" in texts["shapley"]
     assert "No feature measured acts together" in texts["interaction"]
     assert not re.search(r"\bP-\d", page)
 
@@ -118,7 +118,7 @@ def test_a_warning_does_not_read_as_a_failure_and_an_unused_attribute_names_its_
     texts, _ = sections(audit(model, frame, methods, data={"target": "y"}, policy=policy))
     assert "2 rules: 1 raised a warning and 1 passed." in texts["policy"]
     assert "Fail" not in texts["policy"]
-    assert "It may still reach the model through debt." in texts["policy"]
+    assert "debt may act as a proxy for it." in texts["policy"]
     assert "infer sex through debt" in texts["fairness"]
 
 

@@ -106,4 +106,4 @@ def test_a_folded_symptom_still_breaks_the_rules_on_its_code_and_its_severity():
     report = traced(rows(), offer("too_low", level=2), policy=policy)
     assert finding(report, "far_off").cause == "too_low"
     assert [verdict.outcome for verdict in report.verdicts] == ["fail"] * 3
-    assert report.verdicts[1].message == "It raises “Predictions are far off”."
+    assert report.verdicts[1].message == "The audit raised “Predictions are far off”."

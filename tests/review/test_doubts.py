@@ -73,7 +73,7 @@ def test_a_rule_that_holds_for_either_class_passes(run):
     frame = loans().assign(sex=np.resize(["F", "M"], 3000))
     [verdict] = run(frame, PARITY | {"min": 0.7}, FAIRNESS).verdicts
     assert verdict.outcome == "pass"
-    assert "passes under each reading" in verdict.message
+    assert "passes for each possible value" in verdict.message
 
 
 def test_a_fault_that_the_other_class_would_show_is_not_called_absent(run):
@@ -168,7 +168,7 @@ def test_only_the_limit_that_the_interval_crosses_is_named(run):
     frame = loans()
     area = round(roc_auc_score(frame["default"], risk(frame)), 3)
     [verdict] = run(frame, AUC | {"min": 0.5, "max": area}, {"performance": {}}).verdicts
-    assert f"may lie on either side of {area}." in verdict.message
+    assert f"The interval includes the limit of {area}." in verdict.message
 
 
 def test_a_bar_on_findings_says_that_drift_was_not_checked(run):

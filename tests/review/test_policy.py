@@ -62,7 +62,7 @@ def test_an_inconclusive_verdict_shows_its_counts_and_can_be_made_to_fail():
     assert (report.verdict, verdict.section) == ("inconclusive", "performance")
     assert verdict.requirement == "ROC AUC must be at least 0.85."
     assert verdict.message == (
-        "ROC AUC is 0.900 (95% interval 0.800 to 0.970), which may lie on either side of 0.85. "
+        "ROC AUC is 0.900 (95% interval 0.800 to 0.970). The interval includes the limit of 0.85. "
         "Counts: 12 of 40 rows are positive."
     )
     report, verdict = judged(AUC | {"min": 0.85, "inconclusive": "fail"}, auc(0.9, 0.8, 0.97))
@@ -88,7 +88,7 @@ def test_a_wildcard_takes_the_worst_match_and_can_leave_some_out():
         ("drift.psi.a", "fail"),
         ("drift.psi.d", "pass"),
     ]
-    assert verdict.message.endswith("The same goes for Drift (PSI) of Age.")
+    assert verdict.message.endswith("The same applies to Drift (PSI) of Age.")
     assert "each feature" in verdict.requirement
     assert "of Age is 0.400" in judged(rule | {"exclude": ["drift.psi.b.c [x]"]}, results)[1].message
     assert judged(rule | {"exclude": ["drift.psi.b*", "drift.psi.a"]}, results)[1].outcome == "pass"
@@ -104,7 +104,7 @@ def test_a_wildcard_takes_the_worst_match_and_can_leave_some_out():
             "There is no target.",
         ),
         ({"performance": Result(status="error", notes=["KeyError"])}, "crashed"),
-        ({"performance": Result({"rmse": Metric(1)})}, "no such figure"),
+        ({"performance": Result({"rmse": Metric(1)})}, "was not computed"),
     ],
 )
 def test_missing_evidence_fails_and_says_why(results, reason):
@@ -173,10 +173,10 @@ def test_a_rule_can_bar_every_finding_from_a_severity_up(barred, raised, outcome
         ("serious", {"performance": Result()}, None, "inconclusive", "“Robustness”"),
         ("serious", SEARCHED | {"performance": NO_TARGET}, None, "inconclusive", "There is no target."),
         ("serious", {"performance": NO_TARGET}, None, "inconclusive", "There is no target."),
-        ("serious", SEARCHED, "biased_predictions", "inconclusive", "too thin to rule out “Thin”"),
-        ("caution", SEARCHED, "biased_segment", "inconclusive", "too thin to rule out “Thin”"),
-        ("serious", SEARCHED, "biased_segment", "pass", "None was raised"),
-        ("caution", SEARCHED, "metrics_worsened", "pass", "None was raised"),
+        ("serious", SEARCHED, "biased_predictions", "inconclusive", "evidence to rule out “Thin”"),
+        ("caution", SEARCHED, "biased_segment", "inconclusive", "evidence to rule out “Thin”"),
+        ("serious", SEARCHED, "biased_segment", "pass", "No such finding"),
+        ("caution", SEARCHED, "metrics_worsened", "pass", "No such finding"),
     ],
 )
 def test_a_rule_on_a_severity_passes_only_where_faults_were_sought(barred, results, thin, outcome, cause):

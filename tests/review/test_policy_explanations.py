@@ -121,7 +121,7 @@ def test_unused_sees_an_effect_that_averages_out(methods):
 
 def test_unused_passes_for_a_column_that_is_no_input_but_not_without_evidence():
     found = verdict({"unused": "c"}, through(0, 1), {}, data={"features": ["a", "b"]})
-    assert (found.outcome, found.message) == ("pass", "c is not an input of the model.")
+    assert (found.outcome, found.message) == ("pass", "c is not a model input.")
     assert verdict({"unused": "c"}, through(0, 1), {}).outcome == "not_run"
     assert verdict({"unused": "a"}, through(0, 1), frame=uniform_frame().assign(a=0.5)).outcome == "not_run"
 
@@ -155,7 +155,7 @@ def test_a_finding_must_be_absent():
         ({"unused": "grde"}, '"grde" is not a column of the data. Did you mean "grade"'),
         ({"monotonic": "grde", "direction": "increasing"}, "not one of the model's features"),
         ({"monotonic": "grade", "direction": "increasing"}, "have no order"),
-        (RISING | {"order": ["1", "2"]}, "has its own order"),
+        (RISING | {"order": ["1", "2"]}, "is already ordered"),
         (RISING | {"output": "yes"}, '"yes" is not an output'),
         ({"no_finding": "strong_interaction"}, 'Did you mean "strong_interactions"'),
         ({"metric": "drift.psi.grde", "max": 1}, 'Did you mean "grade"'),

@@ -61,7 +61,7 @@ def _read(path: Path, table: RawTable, encoding: str | None, *, skip_spaces: boo
                 raise _overlong_field(path, table, encoding, separator) from None
             raise table.error(
                 f"has a quotation mark that is misplaced or never closed, at or before line "
-                f"{reader.line_num} ({error}). Mend it, or export the file again."
+                f"{reader.line_num} ({error}). Correct it, or export the file again."
             ) from None
     if separator != ",":
         table.tidying.note(f"The fields are separated by {SEPARATORS.get(separator, quoted(separator))}.")
@@ -87,7 +87,9 @@ def _watched(lines: Iterable[str], table: RawTable, separator: str | None) -> It
             raise _SpaceBeforeQuote
         yield line
     if line.strip() and not line.endswith(("\n", "\r")):
-        table.tidying.note("The last row has no line end. If the export was cut short, so is its last value.")
+        table.tidying.note(
+            "The file has no final line break. If the export was truncated, its last value may be incomplete."
+        )
 
 
 def _fields(text: str, separator: str, skip_spaces: bool = True) -> list[str]:
@@ -144,7 +146,7 @@ def _confirm_windows_encoding(table: RawTable) -> None:
         raise table.cell_error(
             name,
             int((table.columns[name] == text).argmax()),
-            f"the file is not UTF-8, and does not say what it is. If {table.shown(text)} is spelled rightly "
+            f"the file is not UTF-8, and does not say what it is. If {table.shown(text)} looks right "
             f"here, set {table.key}.encoding: windows-1252. If not, name the encoding that it was saved in.",
         )
     table.tidying.note("The file is not UTF-8, and was read as Windows-1252.")

@@ -70,7 +70,7 @@ def read_grid(
         raise table.error("is empty. Export it again.")
     start, _ = find_header(top, table)
     if any(not is_blank(cell) for row in top[:start] for cell in row):
-        table.tidying.note(f"The column names are in row {start + 1}; what stands above them was skipped.")
+        table.tidying.note(f"The column names are in row {start + 1}; the lines above them were skipped.")
     table.spaced = text and len(top[start]) > 1 and all(cell.startswith(" ") for cell in top[start][1:])
     header = header_names([cell.lstrip(" ") for cell in top[start]] if text else top[start])
     chosen = table.choose(header)
@@ -123,7 +123,7 @@ class _Body:
             self.numbers.append(number)
             yield row
         for what, amount in self.skipped.items():
-            self.table.tidying.note(f"Left out: {plural(amount, what)}.")
+            self.table.tidying.note(f"Skipped in the file: {plural(amount, what)}.")
 
     def _filler(self, row: Row, after_gap: bool) -> str | None:
         """What a row is, if it is not data."""
@@ -148,7 +148,7 @@ class _Body:
         if self.text and (len(row) < self.named or not all(map(is_blank, row[width:]))):
             raise self.table.error(
                 f"has {plural(len(row), 'field')} in row {number}, and {width} in its header. "
-                "The file may be cut short, or a value may hold the separator without quotes round it. "
-                f"Mend that row, or set {self.table.key}.separator or {self.table.key}.header_row."
+                "The file may be cut short, or a value may hold the separator without quotes around it. "
+                f"Correct that row, or set {self.table.key}.separator or {self.table.key}.header_row."
             )
         return [*row[:width], *[""] * (width - len(row))]

@@ -40,21 +40,23 @@ class ReferenceGroup(Section):
 
 
 class Options(MethodOptions):
-    """What each feature adds to single predictions, against a reference group."""
+    """Shapley values (SHAP) and reason codes: each feature's contribution to individual predictions, relative
+    to a reference group."""
 
     features: list[Name] | None = Field(None, min_length=1)
-    """The features in the summary. Default: all. Each row's values always cover every input."""
+    """The features in the summary. Default: all. Each row's values always cover every model input."""
     rows: Rows | None = None
-    """The rows behind the summary, drawn at random. Default: 200, or as few as 30 where values have to be
+    """The size of the summary's random sample. Default: 200, or as few as 30 where values have to be
     sampled for many features."""
     background: Rows = 100
-    """The rows that stand for the reference group, spread evenly over its predictions whatever the seed.
-    With `explain: adverse`, a binary model that adds up a term for each feature uses the whole group."""
+    """The size of the background sample that represents the reference group. It is spread evenly over the
+    group's predictions, whatever the seed. With `explain: adverse`, an additive binary model uses the whole
+    group."""
     reference_group: ReferenceGroup = Field(default_factory=ReferenceGroup)
     """Default: all the audited rows; with `explain: adverse`, those that get the favourable decision."""
     explain: Literal["cases", "adverse"] = "cases"
-    """`adverse` gives reasons for every unfavourable decision, besides the few cases. A model that adds up
-    in log-odds is then explained there, exactly."""
+    """`adverse` gives adverse action reasons for every unfavourable decision, besides the example cases. A
+    model that is additive in log-odds is then explained exactly, in log-odds."""
     favourable: Name | None = None
     """The class that people want. Default: `model.favourable`. `explain: adverse` needs one of the two."""
     reason_texts: dict[Name, Name] = Field(default_factory=dict)
@@ -63,7 +65,7 @@ class Options(MethodOptions):
     ids: Names = Field(default_factory=list, max_length=100)
     """Decisions to explain besides the automatic ones, by their value in the column `data.id`."""
     reasons: int = Field(4, ge=1, le=4)
-    """The most reasons to give for a decision."""
+    """The maximum number of reason codes for a decision."""
     orderings: int | None = Field(None, ge=4, le=1000)
     """Where values are sampled: the random orders of features to try, each also in reverse. More is slower
     and more precise. Default: 40, or as few as 8 for many features."""
@@ -83,18 +85,18 @@ class Options(MethodOptions):
 
 
 METRICS = {
-    "base_value": MetricInfo("Base value", "The mean prediction of the reference group's rows."),
-    "base_value.CLASS": MetricInfo("Base value of {}", "The same for each class, where there are over two."),
+    "base_value": MetricInfo("Base value", "The mean prediction for the reference group."),
+    "base_value.CLASS": MetricInfo("Base value of {}", "The base value of one class of a multiclass model."),
     "mean_abs.FEATURE": MetricInfo(
-        "Average contribution of {}",
-        "The mean size of the feature's Shapley values, whichever their sign; averaged over classes.",
+        "Mean absolute Shapley value of {}",
+        "The average size of the feature's contribution, ignoring its sign. It is averaged over classes.",
     ),
     "share.FEATURE": MetricInfo(
-        "Share of contributions of {}", "The feature's part of all inputs' average contributions."
+        "Shapley share of {}", "The feature's mean absolute Shapley value, as a share of all features' total."
     ),
     "sampling_error": MetricInfo(
         "Sampling error of the Shapley values",
-        "The mean half-width of a value's 95% interval, over the mean size of a value; 0 if exact.",
+        "The mean half-width of the 95% intervals, divided by the mean absolute Shapley value. 0 if exact.",
         "lower",
     ),
 }
@@ -116,10 +118,13 @@ VIEW = View(
     f"{__name__}.view:build",
     after="robustness",
     clause_evidence={
-        "contributions": ("contributions to predictions", None),
-        "decisions": ("reasons for single decisions", lambda report: "shapley.decisions" in report.tables),
+        "contributions": ("Shapley values", None),
+        "decisions": (
+            "reason codes for example decisions",
+            lambda report: "shapley.decisions" in report.tables,
+        ),
         "reasons": (
-            "reasons for every unfavourable decision",
+            "adverse action reasons",
             lambda report: len(report.tables.get("shapley.reasons", ())),
         ),
     },

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.methods.shapley.reference import decision_margin, rows_holding
 from reportgen.plugin import Audit
-from reportgen.plugin.wording import count, quoted
+from reportgen.plugin.wording import quoted
 
 TYPICAL_CLASSES = 3
 
@@ -21,7 +21,7 @@ def named_cases(audit: Audit, ids: list[str]) -> tuple[list[Case], list[str], li
     )
     cases = [("named", int(positions[0])) for positions in holding.values() if len(positions)]
     notes = [
-        f"{count(len(positions))} rows have the id {quoted(name)}; the first is explained."
+        f"{audit.config.unit.count(len(positions))} have the id {quoted(name)}; the first is explained."
         for name, positions in holding.items()
         if len(positions) > 1
     ]

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 
 from reportgen.methods.shapley.tables import ReasonOutcomes
-from reportgen.plugin import ANONYMOUS_ROWS, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin import (
+    ANONYMOUS_ROWS,
+    NotApplicable,
+    Observation,
+    Report,
+    check,
+    measured,
+    record_statistic,
+    rows,
+)
 from reportgen.plugin.wording import count, listing, percent, plural, quoted
 
 IMPRECISE = 0.15
@@ -14,7 +23,7 @@ MANY_DECISIONS = 0.01
 
 @check(
     "imprecise_contributions",
-    "Contributions are imprecise",
+    "The Shapley values are imprecise",
     section="shapley",
     needs=("shapley",),
     about="explanation",
@@ -25,18 +34,19 @@ def imprecise_contributions(report: Report) -> Observation | None:
     """Shapley values were sampled, and their margin of error is on average over 15% of their size. Raise
     `methods.shapley.orderings`."""
     error = measured(report, "shapley.sampling_error").value
+    record_statistic("Relative sampling error", error, above=IMPRECISE, kind="percent")
     if error <= IMPRECISE:
         return None
     message = (
-        f"The sampled contributions are uncertain by {percent(error)} of their size on average, so the order "
-        "of a decision's reasons may be down to chance."
+        f"The sampling error of the Shapley values averages {percent(error)} of their size, so the order of "
+        "a decision's reason codes may be due to chance."
     )
     return Observation("note", message)
 
 
 @check(
     "small_reference_group",
-    "Few rows to compare decisions with",
+    "The Shapley background sample is small",
     section="shapley",
     needs=("shapley",),
     about="explanation",
@@ -44,18 +54,22 @@ def imprecise_contributions(report: Report) -> Observation | None:
     evidence="shapley.features",
 )
 def small_reference_group(report: Report) -> Observation | None:
-    """Fewer than 20 rows stand for the reference group of the Shapley values. Widen the group, or raise
-    `methods.shapley.background`."""
+    """The background sample, which represents the reference group of the Shapley values, has fewer than 20
+    rows. Widen the group, or raise `methods.shapley.background`."""
     rows = report.results["shapley"].options["background_used"]
+    record_statistic("Background sample size", rows, below=FEW_ROWS - 1, kind="count")
     if rows >= FEW_ROWS:
         return None
-    message = f"Decisions are compared with only {plural(rows, 'row')}; other rows could give other reasons."
+    message = (
+        f"The background sample has only {report.unit.count(rows)}, so a different sample could give "
+        "different Shapley values and reason codes."
+    )
     return Observation("note", message)
 
 
 @check(
     "decision_not_found",
-    "A requested decision is missing",
+    "A requested id is not in the data",
     section="shapley",
     needs=("shapley",),
     about="explanation",
@@ -68,9 +82,8 @@ def decision_not_found(report: Report) -> Observation | None:
     ids = report.results["shapley"].options["ids_not_found"]
     if not ids:
         return None
-    return Observation(
-        "note", f"No row of this data has the id {listing(map(quoted, ids), conjunction='or')}."
-    )
+    missing = listing(map(quoted, ids), conjunction="or")
+    return Observation("note", f"No {report.unit.one} in the data has the id {missing}.")
 
 
 def spoiled_reasons(report: Report) -> Iterator[Observation]:
@@ -88,7 +101,8 @@ def spoiled_reasons(report: Report) -> Iterator[Observation]:
         is_common = row["better"] >= max(MANY_DECISIONS * decisions, ANONYMOUS_ROWS)
         yield Observation(
             "caution" if is_spoiled and is_common else "note",
-            f"The reasons for {count(row['count'])} of {plural(decisions, 'unfavourable decision')} include "
-            f"{report.label(row['feature'])}. In {count(row['better'])} of those, its value is one whose "
-            f"outcomes are clearly better than average{', so the reason misleads' if is_spoiled else ''}.",
+            f"{report.label(row['feature'])} is an adverse action reason in {count(row['count'])} of "
+            f"{plural(decisions, 'unfavourable decision')}. In {count(row['better'])} of those, the "
+            "feature has a value with significantly better outcomes than average"
+            f"{', so the reason is misleading' if is_spoiled else ''}.",
         )

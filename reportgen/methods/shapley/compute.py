@@ -67,8 +67,8 @@ def compute(audit: Audit, options: Options) -> Result:
     shown = [feature.name for feature in chosen if feature.name in found.players]
     summary, metrics = tables.summary(audit, sample, of_sample, shown)
     if POOLED in found.players:
-        pooled = plural(len(explainer.players[POOLED]), "input")
-        notes.append(f"To bound the work, the {pooled} with least effect count as one, called {POOLED}.")
+        pooled = plural(len(explainer.players[POOLED]), "feature")
+        notes.append(f"To limit the run time, the {pooled} with the least effect are pooled as {POOLED}.")
     by_row = tables.row_values(audit, explained, found)
     decisions = tables.decisions(audit, cases, _bases(audit, background, explained, found, positions))
     decision_values = tables.with_reasons(by_row, decisions, options, least_reason(audit))

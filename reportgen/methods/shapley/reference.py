@@ -34,24 +34,24 @@ def reference_group(audit: Audit, group: ReferenceGroup) -> tuple[Dataset, np.nd
     """The group's data, its positions there, and a note for each value in `where` that no row has."""
     data = audit.reference if group.data == "reference" else audit.data
     if data is None:
-        raise NotApplicable("The reference group is to come from the reference data, and there is none.")
-    chosen, notes = data.weight > 0, []
+        raise NotApplicable("The reference group needs reference data, and the config names none.")
+    chosen, notes, one = data.weight > 0, [], audit.config.unit.one
     for name, texts in group.where.items():
         if name not in data.frame and name not in data.others:
             raise NotApplicable(
-                f"The reference data lacks {audit.label(name)}, which picks the reference group."
+                f"The reference data lacks {audit.label(name)}, which defines the reference group."
             )
         holding = rows_holding(data.column(name), texts)
         chosen &= np.isin(np.arange(len(data)), np.concatenate(list(holding.values())))
         notes += [
-            f"No row has the value {quoted(text)} of {audit.label(name)}, which the reference group names."
+            f"The reference group names the value {quoted(text)} of {audit.label(name)}, which no {one} has."
             for text, positions in holding.items()
             if len(positions) == 0
         ]
     if group.predicted is not None:
         chosen &= audit.model.decide(audit.predictions(data)) == audit.model.classes.index(group.predicted)
     if not chosen.any():
-        raise NotApplicable(" ".join(["No row belongs to the reference group.", *notes]))
+        raise NotApplicable(" ".join([f"No {one} belongs to the reference group.", *notes]))
     members = np.flatnonzero(chosen)
     if group.among == "near_threshold":
         margin = decision_margin(audit, audit.predictions(data)[members])

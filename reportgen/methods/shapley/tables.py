@@ -76,7 +76,7 @@ class ReasonCount(TypedDict):
 @table("shapley.reason_outcomes")
 class ReasonOutcomes(TypedDict):
     """How many unfavourable decisions have a feature as a reason; and how many of those rows have a value
-    (a level, or one of ten bands) whose raw outcomes are better than average, beyond chance."""
+    (a category, or one of ten bands) whose raw outcomes are significantly better than average."""
 
     feature: str
     count: int

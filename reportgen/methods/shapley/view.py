@@ -67,6 +67,8 @@ class StatedGap:
 @dataclass(frozen=True)
 class ShapleyView:
     leading: list[str]
+    # The first one's share of all the features' mean absolute values.
+    leading_share: float | None
     features: int
     features_drawn: int
     # None where all of them are drawn.
@@ -85,8 +87,11 @@ def build(report: Report) -> ShapleyView:
     unit = Scale.of(report).target or Scale(report.results["shapley"].options["scale"]).noun
     summary = _sizes_by_class if report.model["task"] == "multiclass" else _sizes_and_beeswarm
     gaps = _gaps(report)
+    leading = [name for name in ranked if sizes[name] > 0 and name != POOLED][:3]
+    share = report.metrics.get(f"shapley.share.{leading[0]}") if leading else None
     return ShapleyView(
-        leading=[report.label(name) for name in ranked if sizes[name] > 0 and name != POOLED][:3],
+        leading=list(map(report.label, leading)),
+        leading_share=None if share is None else share.value,
         features=len(ranked),
         features_drawn=min(len(ranked), MOST_FEATURES),
         classes_drawn=Grid.MOST_CLASSES if len(report.model["outputs"]) > Grid.MOST_CLASSES else None,
@@ -95,10 +100,10 @@ def build(report: Report) -> ShapleyView:
         has_gap_parts=any(gap.parts for gap in gaps),
         reason_counts=Table.of(
             rows(report, ReasonCount, optional=True)[:MOST_REASONS],
-            Column("Reason", "text"),
+            Column("Reason code", "text"),
             Column("Decisions", "count", COUNT),
-            Column("Given", "share", PERCENT),
-            Column("Given first", "first_share", PERCENT),
+            Column("Cited", "share", PERCENT),
+            Column("Cited first", "first_share", PERCENT),
             evidence=["shapley.reason_counts", "shapley.reasons"],
         ),
         cases=explained_cases(report, unit) if rows(report, Decision, optional=True) else None,
@@ -114,13 +119,13 @@ def _sizes_and_beeswarm(report: Report, names: list[str], unit: str) -> Chart:
         .assign(label=list(map(report.label, names)))
     )
     bars = Series.of("", sizes, "label", "mean_abs", mark="bars", look="pale")
-    panels = [Panel("", Axis("Feature"), Axis(f"Average size ({unit})"), [bars], "rows")]
+    panels = [Panel("", Axis("Feature"), Axis(f"Mean |SHAP| ({unit})"), [bars], "rows")]
     if "shapley.values" in report.tables:
         by_feature = map(frame(report, Contribution).groupby("feature").get_group, names)
         dots = pd.concat([own[:: math.ceil(len(own) / MOST_DOTS)] for own in by_feature])
         shades = dots.groupby("feature")["value"].transform(_shades)
         beeswarm = Individuals(dots["feature"].map(report.label), dots["contribution"], shades)
-        axis = Axis(f"Contribution in each row ({unit})", NumberFormat(signed=True))
+        axis = Axis(f"Shapley value ({unit})", NumberFormat(signed=True))
         panels.append(Panel("", Axis("Feature"), axis, [], "rows", [Guide(0)], beeswarm, width=1.5))
     return Chart(panels, EVIDENCE)
 
@@ -138,10 +143,10 @@ def _sizes_by_class(report: Report, names: list[str], unit: str) -> Chart:
     style = NumberFormat(decimals=max(decimals_for(sizes.max(), 2), 0))
     features = Axis(), list(map(report.label, names))
     columns = (
-        Axis(f"Average size of the contribution to each class ({unit})"),
+        Axis(f"Mean |SHAP| for each class ({unit})"),
         list(map(report.class_name, classes)),
     )
-    grid = Grid("", *features, *columns, Axis("Average size", style, (0,)), sizes, labelled=True)
+    grid = Grid("", *features, *columns, Axis("Mean |SHAP|", style, (0,)), sizes, labelled=True)
     return Chart([grid], EVIDENCE, width=min(2.2 + 0.7 * len(classes), Chart.width))
 
 

@@ -73,7 +73,7 @@ def explained_cases(report: Report, unit: str) -> Cases:
             for kind in (decision, *repeats)
         )
         name = (
-            f"Row {decision['row']}"
+            f"{report.unit.fill('{Row}')} {decision['row']}"
             if decision["id"] is None
             else f"{report.label(report.config['data']['id'])} {decision['id']}"
         )
@@ -81,7 +81,7 @@ def explained_cases(report: Report, unit: str) -> Cases:
             [Text(f"{case}. {kinds.capitalize()}", "strong"), Text(name, new_line=True)],
             list(_answer(report, decision)),
             list(_reasons(report, decision, own, decimals))
-            or "None: against this reference group, no feature pushes this way.",
+            or "None: no feature contributes in this direction, relative to the reference group.",
         )
         (leading if decision["case"] == "named" or case <= CASES_IN_BODY else others).append(row)
         if case <= MOST_PANELS:
@@ -90,7 +90,7 @@ def explained_cases(report: Report, unit: str) -> Cases:
             )
             course = "" if exact else f": from {number(decision['base_value'])} to {end}"
             bars[f"Case {case}{course}"] = _bars(own, decision["direction"])
-    columns = [Column("Case"), Column("The model’s answer"), Column("Reasons")]
+    columns = [Column("Case"), Column("Prediction"), Column("Reason codes")]
     chart = _chart(bars, "log-odds" if exact else unit)
     return Cases(Table(columns, leading), Table(columns, others), chart, len(bars), exact)
 
@@ -131,13 +131,13 @@ def _answer(report: Report, decision: Decision) -> Iterator[Text]:
         yield Text("Predicted rate" if report.model.get("exposure") else "Predicted")
         yield Text(predicted, "strong")
     else:
-        yield Text("Decided")
+        yield Text("Decision:")
         yield Text(quoted(report.class_name(decision["decision"])), "strong")
         yield Text(f"{Scale.of(report).title(decision['output'])}: {predicted}", new_line=True)
     if actual is not None and decision["decision"] is None:
-        yield Text(f"True outcome: {number(actual) if actual % 1 else count(actual)}", new_line=True)
+        yield Text(f"Actual: {number(actual) if actual % 1 else count(actual)}", new_line=True)
     elif actual is not None:
-        yield Text(f"True outcome: {quoted(report.class_name(actual))}", new_line=True)
+        yield Text(f"Actual: {quoted(report.class_name(actual))}", new_line=True)
 
 
 def _is_rescaled(report: Report) -> bool:
@@ -182,19 +182,19 @@ def _bars(own: pd.DataFrame, direction: int) -> pd.DataFrame:
     bars = ranked[:room].sort_values("contribution", ascending=direction < 0, ignore_index=True)
     bars = bars[["label", "contribution", "is_reason"]]
     if len(own) > room:
-        bars.loc[room] = ["All the rest together", ranked["contribution"][room:].sum(), False]
+        bars.loc[room] = ["All other features", ranked["contribution"][room:].sum(), False]
     return bars
 
 
 def _chart(cases: dict[str, pd.DataFrame], unit: str) -> Chart:
     """A panel for each title and its bars, all on one scale."""
     values = pd.concat(cases.values())["contribution"]
-    axis = Axis(f"Contribution ({unit})", NumberFormat(signed=True), (values.min(), values.max()))
+    axis = Axis(f"Shapley value ({unit})", NumberFormat(signed=True), (values.min(), values.max()))
     panels = []
     for title, bars in cases.items():
         labels, sizes, is_reason = (bars[name] for name in ("label", "contribution", "is_reason"))
         series = [
-            Series("A reason given", labels, sizes.where(is_reason), mark="bars", look=1),
+            Series("Reason code", labels, sizes.where(is_reason), mark="bars", look=1),
             Series("Other contributions", labels, sizes.mask(is_reason), mark="bars", look="grey"),
         ]
         panels.append(Panel(title, Axis("Feature and its value"), axis, series, "rows"))

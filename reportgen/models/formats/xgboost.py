@@ -143,8 +143,8 @@ def _stored_levels(booster: Any) -> list[dict[str, Any]]:
     stored = trees_in(json.loads(booster.save_raw("json"))).get("cats", {}).get("enc")
     if not stored:
         raise ModelError(
-            "This XGBoost model has categorical inputs but does not hold their levels, which XGBoost keeps "
-            "from version 3.1 on; levels in another order would be misread. Fit it with 3.1 or later, or set "
+            "This XGBoost model has categorical features but does not store their categories, so categories "
+            "in another order would be misread. Fit it with XGBoost 3.1 or later, which stores them, or set "
             "model.callable to a function that gives each column its categories and then predicts."
         )
     return list(stored)
@@ -176,7 +176,7 @@ def _other_levels(offsets: list[int], content: bytes, column: pd.Series) -> str 
     if same_lengths and "".join(levels).encode().startswith(content):
         return None
     return (
-        f'the levels of the column "{column.name}". XGBoost can match levels beyond ASCII only if the '
+        f'the categories of the column "{column.name}". XGBoost can match non-ASCII categories only if the '
         "data has every one that it was fitted on, and no other. Use such data, list a text that means no "
         "value for that column in data.missing, or set model.callable to a function that gives the "
         "column its categories and then predicts"

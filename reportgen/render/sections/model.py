@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reportgen.contract.table import Column, Table
 from reportgen.results import Report
 
-_SOURCES = {"stated": "Stated by the config", "proven": "Proven", "open": "Open"}
+_SOURCES = {"stated": "Stated", "proven": "Proven", "open": "Open"}
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from reportgen.review.policy.judgement import Judgement
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
-from reportgen.review.policy.needs import is_on_changes, needs
+from reportgen.review.policy.needs import awaits_outcomes, is_on_changes
 from reportgen.review.policy.requirements import requirement
 from reportgen.review.policy.waivers import waive
 
@@ -45,11 +45,11 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
             report.checks.append(crash.checked)
         found = Judgement("not_run", str(crash))
     outcome, message = found.outcome, found.message
-    if outcome == "not_run" and _awaits_outcomes(report, rule, config):
+    if outcome == "not_run" and awaits_outcomes(report, rule, config):
         outcome, message = "inconclusive", OUTCOMES_AWAITED
     breached = rule.is_breached_by(outcome)
     if breached and outcome == "inconclusive":
-        message += " This rule counts an inconclusive outcome as a failure."
+        message += " This rule counts an inconclusive result as a failure."
 
     verdict = Verdict(
         id=rule.id,
@@ -63,18 +63,3 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
         limited_by=found.limited_by,
     )
     return waive(verdict, rule, report)
-
-
-def _awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
-    """Whether every row is within the outcome window, and nothing else stops the rule’s methods."""
-    young = report.data.options.get("source", {}).get("too_young_rows")
-    if not young or young != report.data.metrics["rows"].value:
-        return False
-    ready = {
-        name
-        for name, result in report.evidence.items()
-        if report.ok(name) or OUTCOMES_AWAITED in result.notes
-    }
-    return rule.kind not in ("unused", "monotonic") and all(
-        map(ready.intersection, needs(rule, (), config.registry))
-    )

@@ -29,7 +29,7 @@ def judge_unused(report: Report, rule: Rule, registry: Registry) -> Judgement:
     if reason := why_missing(report, "data"):
         return Judgement("not_run", reason)
     if inputs.loc[name, "distinct"] < 2:
-        message = f"{label} is an input, and has one value in this data, so its effect cannot be tested."
+        message = f"{label} is a feature with only one value in this data, so its effect cannot be tested."
         return Judgement("not_run", message, "data")
 
     trials = answers(report, registry, "trial", name)
@@ -40,13 +40,14 @@ def judge_unused(report: Report, rule: Rule, registry: Registry) -> Judgement:
     if trials:
         tried = max(report.results[source].options.get("rows_used", 0) for source in trials)
         section = section_of(report, next(iter(trials)))
-        message = f"{label} is an input, but changing it moved no prediction in {plural(tried, 'row')}."
+        tested = report.unit.count(tried)
+        message = f"{label} is a model input, but varying it changed no prediction for the {tested} tested."
         usable = (report.data.metrics["rows"].value or 0) - report.data.options["weightless_rows"]
         if tried < min(FEWEST_TRIED, usable) and not is_proven_unused(report, name):
-            message += f" An effect on a part of the rows could hide in fewer than {FEWEST_TRIED}."
+            message += f" A sample of fewer than {FEWEST_TRIED} could miss an effect on a small segment."
             return Judgement("inconclusive", message, section)
         return Judgement("pass", message, section)
-    uncovered = f"No method that could tell covered {label}. Run importance on it, which tests any input."
+    uncovered = f"No method tested whether the model uses {label}. Include it in methods.importance."
     message = why_missing(report, *registry.offering("trial")) or uncovered
     return Judgement("not_run", message)
 
@@ -57,16 +58,16 @@ def is_proven_unused(report: Report, name: str) -> bool:
 
 
 def _judge_non_input(report: Report, registry: Registry, name: str, inputs: pd.DataFrame) -> Judgement:
-    message = f"{report.label(name)} is not an input of the model."
+    message = f"{report.label(name)} is not a model input."
     # One-hot columns made before the model saw the data would otherwise slip through.
     alike = [other for other in inputs.index if other.startswith((f"{name}_", f"{name}="))]
     if alike:
         dummies = listing(map(report.label, alike), conjunction="or")
-        message += f" Check that it does not enter as {dummies}."
+        message += f" Check that it does not enter the model encoded as {dummies}."
     if alike and (not report.ok("data") or (inputs.loc[alike, "distinct"] == 2).any()):
         return Judgement("inconclusive", message, "data")
     for source, proxies in answers(report, registry, "proxies", name).items():
-        message += f" It may still reach the model through {listing(map(report.label, proxies), 4, 'or')}."
+        message += f" {listing(map(report.label, proxies), 4, 'or')} may act as a proxy for it."
         return Judgement("pass", message, section_of(report, source))
     return Judgement("pass", message, "data")
 
@@ -79,7 +80,9 @@ def judge_finding(report: Report, rule: Rule, registry: Registry) -> Judgement:
     if found := barred_findings(report, rule):
         return Judgement("fail", found[0].message, check.section)
     if check.status == "not_found":
-        return Judgement("pass", check.reason or "It was looked for and not found.", check.section)
+        return Judgement(
+            "pass", check.reason or "The test was run, and did not raise this finding.", check.section
+        )
     if check.status == "inconclusive":
         return Judgement("inconclusive", check.reason, check.section)
     return Judgement("not_run", check.reason)
@@ -102,13 +105,13 @@ def _judge_severity(report: Report, rule: Rule, registry: Registry) -> Judgement
         titles = listing(quoted(finding.title) for finding in found)
         # A rule on changes is not compared between runs, so it counts as one only if nothing else fails it.
         section = next((finding.section for finding in found if finding.section != "changes"), "changes")
-        return Judgement("fail", f"It raises {titles}.", section)
+        return Judgement("fail", f"The audit raised {titles}.", section)
     if gap := _unexamined(report, str(rule.no_finding), registry):
-        return Judgement("inconclusive", f"None was raised, but {gap}", "limits")
+        return Judgement("inconclusive", f"No such finding was raised, but {gap}", "limits")
     looked = sum(check.status in ("found", "not_found") for check in report.checks)
-    message = f"None was raised by the {plural(looked, 'check')} that could be made, of {len(report.checks)}."
+    message = f"No such finding was raised. {looked} of {plural(len(report.checks), 'test')} could be run."
     if not report.data.options.get("reference"):
-        message += " Drift was not checked, as the config names no reference data."
+        message += " Drift was not checked, because the config names no reference data."
     return Judgement("pass", message, "limits")
 
 
@@ -138,9 +141,9 @@ def _unexamined(
     scoring = registry.offering("scores_outcomes").keys()
     # Where there are no outcomes to score, it would not help to add methods.
     if (reason := why_missing(report, *scoring)) and (scoring & report.evidence.keys() or not left_out):
-        return f"no prediction was set against its outcome. {reason}"
+        return f"the predictions were not compared with outcomes. {reason}"
     if left_out:
-        return f"the audit leaves out {listing(left_out)}. Add `others: true` under methods."
+        return f"the audit did not run {listing(left_out)}. Add `others: true` under methods."
     if blind_spots := answers(report, registry, "blind_spot"):
         return str(next(iter(blind_spots.values())))
     # On small data some search is always too weak, so only a bar on cautions waits for them all.
@@ -151,7 +154,7 @@ def _unexamined(
     }
     unsettled = (check for check in report.checks if check.status == "inconclusive" and check.code in needed)
     if thin := [quoted(check.title) for check in unsettled]:
-        return f"the evidence is too thin to rule out {listing(thin, 3, 'or')}."
+        return f"there is too little evidence to rule out {listing(thin, 3, 'or')}."
     return None
 
 

@@ -46,7 +46,7 @@ def answer(report: Report, registry: Registry, name: str, contribution: str, *qu
         raise
     except (Exception, SystemExit) as error:
         logger.exception("The function %s.%s crashed.", name, contribution)
-        crashed = f"The method {quoted(method.title)} crashed ({type(error).__name__}) when a rule asked it."
+        crashed = f"The method {quoted(method.title)} crashed ({type(error).__name__}) on this rule."
         reason = str(error) if isinstance(error, TimedOut) else crashed
         raise ContributionCrashed(name, method.title, contribution, reason) from error
 

@@ -1,17 +1,18 @@
-"""Withholding a pass that rests on a guess, or on rows that were left out."""
+"""Withholding a pass that depends on an open assumption, or on rows that were excluded."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from reportgen.assumptions import Omission
+from reportgen.config.needs import reads
 from reportgen.config.policy import Rule
 from reportgen.contract.registry import Registry
 from reportgen.results import Outcome, Report
 from reportgen.review.findings import find_in
 from reportgen.review.policy.absence import is_proven_unused
 from reportgen.review.policy.judgement import Judgement
-from reportgen.review.policy.needs import reads, rests_on
+from reportgen.review.policy.needs import rests_on
 from reportgen.review.variants import (
     completions,
     omission_text,
@@ -35,7 +36,7 @@ class Doubts:
     registry: Registry
 
     def judgement(self) -> Judgement:
-        """As far as it holds under every reading, and whatever the blanks hide."""
+        """As far as it holds under every reading, and whatever the missing values are."""
         report, rule = self.report, self.rule
         judged = self.judge(report, rule, self.registry)
         if judged.outcome == "not_run" or (rule.unused and is_proven_unused(report, rule.unused)):
@@ -52,7 +53,7 @@ class Doubts:
         if keys := unexamined_keys(self.report, methods):
             if (regardless := self._on(without(self.report, methods))).outcome == "fail":
                 return regardless
-            message = f"Set {listing(keys)}, on which this rule depends. Without it: {judged.message}"
+            message = f"{_unstated(keys)} Provisional result: {judged.message}"
             checks = [check | {"outcome": "not_run"} for check in judged.checks]
             return replace(judged, outcome="not_run", message=message, checks=checks)
         others = {reading: self._on(variant) for reading, variant in readings(self.report, methods)}
@@ -63,11 +64,11 @@ class Doubts:
                 f"with {reading_text(self.report, reading)}, it {_VERBS[other.outcome]}{_figure(other)}"
                 for reading, other in others.items()
             )
-            message = f"Set {listing(keys)}, on which this rule depends: {outcomes}."
+            message = f"{_unstated(keys)} {outcomes[0].upper()}{outcomes[1:]}."
             return replace(judged, outcome="not_run", message=message)
         if any(other.message != judged.message for other in others.values()):
             verb = _VERBS[judged.outcome]
-            same = f"The config does not state {listing(keys)}, and the rule {verb} under each reading."
+            same = f"The config does not state {listing(keys)}, but the rule {verb} for each possible value."
             return replace(judged, message=f"{judged.message} {same}")
         return judged
 
@@ -92,13 +93,14 @@ class Doubts:
         judged = _with_unsure_parts(judged, everything, "inconclusive")
         if limits:
             message = (
-                f"{listing(limits, 2)}, which could change the result. On the other rows: {judged.message}"
+                f"{listing(limits, 2)}, which could change the result. "
+                f"On the remaining {self.report.unit.many}: {judged.message}"
             )
             return replace(
                 judged, outcome="inconclusive", message=message[0].upper() + message[1:], limited_by=limits
             )
         harmless = ", with no effect on this result" if judged.outcome == "pass" else ""
-        return replace(judged, message=f"{judged.message} Left out{harmless}: {listing(possible, 2)}.")
+        return replace(judged, message=f"{judged.message} Excluded{harmless}: {listing(possible, 2)}.")
 
     def _with_rows(self, judged: Judgement, method: str, omission: Omission) -> Iterator[Judgement]:
         """What the rule could come to with these rows. Where that was not tried, it could fail."""
@@ -115,6 +117,10 @@ class Doubts:
         ]
         is_sure = judged.outcome == "pass" and 0 < len(sure) == len(judged.checks)
         yield judged if is_sure else replace(judged, outcome="fail", checks=sure)
+
+
+def _unstated(keys: list[str]) -> str:
+    return f"Set {listing(keys)}, because this rule's result depends on {'them' if keys[1:] else 'it'}."
 
 
 def _with_unsure_parts(judged: Judgement, others: list[Judgement], outcome: Outcome) -> Judgement:

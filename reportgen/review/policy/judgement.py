@@ -66,7 +66,7 @@ def measured_text(metric: Metric, *limits: float | None) -> str:
     if metric.lower == metric.upper:
         return value
     if metric.lower is None or metric.upper is None:
-        return f"{value} (95% interval {f'up to {upper}' if metric.lower is None else f'from {lower} up'})"
+        return f"{value} (95% interval {f'up to {upper}' if metric.lower is None else f'{lower} or more'})"
     return f"{value} (95% interval {lower} to {upper})"
 
 

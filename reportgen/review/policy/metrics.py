@@ -1,6 +1,7 @@
 """Rules that hold metrics between limits."""
 
 import math
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -81,7 +82,10 @@ def _judge_each(
 def _label(report: Report, name: str) -> str:
     """A metric's label, with the group that it describes in this run where its method names one."""
     (source, _, own), registry = name.partition("."), registry_of(report)
-    subject = source in registry.offering("subject") and answer(report, registry, source, "subject", own)
+    subject = None
+    # A label must not change a rule's outcome.
+    with suppress(NotApplicable):
+        subject = source in registry.offering("subject") and answer(report, registry, source, "subject", own)
     return metric_label(report, name) + (f" ({subject})" if subject else "")
 
 
@@ -120,7 +124,7 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     outcome: Outcome = worst["outcome"]
     stated = f"{worst['label']} is {worst['measured']}"
     if outcome == "pass":
-        nearest = f"Nearest to the limit: {stated}."
+        nearest = f"Closest to the limit: {stated}."
         return f"{stated}." if len(checks) == 1 else f"All {count(len(checks))} pass. {nearest}"
     if outcome == "not_run":
         cause = f": {worst['counts'].rstrip('.')}" if worst["counts"] else ""
@@ -130,8 +134,9 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
         upper = max(math.inf if worst["upper"] is None else worst["upper"], worst["value"])
         crossed = [least if least is not None and lower < least else None]
         crossed.append(most if most is not None and upper > most else None)
-        limits = " or ".join(limit_text(limit) for limit in dict.fromkeys(crossed) if limit is not None)
-        sentence = f"{stated}, which may lie on either side of {limits}."
+        limits = [limit_text(limit) for limit in dict.fromkeys(crossed) if limit is not None]
+        named = f"both limits, {listing(limits)}" if limits[1:] else f"the limit of {limits[0]}"
+        sentence = f"{stated}. The interval includes {named}."
         sentence += f" Counts: {worst['counts'].rstrip('.')}." if worst["counts"] else ""
     elif least is not None and worst["value"] < least:
         sentence = f"{stated}, below the minimum of {limit_text(least)}."
@@ -140,8 +145,8 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
     alike = [check["label"] for check in checks[1:] if check["outcome"] == outcome]
     if len(alike) > 2:
         tally = f"{count(len(alike) + 1)} {ALIKE[outcome]}"
-        return f"{sentence} Of this rule’s {count(len(checks))} figures, {tally}."
-    return f"{sentence} The same goes for {listing(alike)}." if alike else sentence
+        return f"{sentence} Of this rule’s {count(len(checks))} metrics, {tally}."
+    return f"{sentence} The same applies to {listing(alike)}." if alike else sentence
 
 
 def _without_evidence(report: Report, rule: Rule) -> Judgement:
@@ -167,6 +172,6 @@ def _without_evidence(report: Report, rule: Rule) -> Judgement:
     causes = causes or [
         note for source in dict.fromkeys(sources) if (result := report.ok(source)) for note in result.notes
     ]
-    absent = " ".join(["This run has no such figure for this model, data and config.", *causes[:2]])
+    absent = " ".join(["This metric was not computed for this model, data and config.", *causes[:2]])
     message = why_missing(report, *sources) or absent
     return Judgement("not_run", message, section_of(report, sources[0]))

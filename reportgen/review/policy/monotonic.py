@@ -34,13 +34,13 @@ def judge_monotonic(report: Report, rule: Rule, registry: Registry) -> Judgement
     curves = {source: _curve(report, source, feature, output) for source in sources}
     source = next((source for source, curve in curves.items() if len(curve) > 1), None)
     if source is None:
-        no_curve = f"There is no curve for {label}: it was left out, or has a single value."
+        no_curve = f"There is no curve for {label}: it was not selected, or has a single value."
         return Judgement("not_run", why_missing(report, *sources) or no_curve)
     curve, declared, section = curves[source], registry.evidence[source].policy, section_of(report, source)
     levels = curve["value"].tolist()
     if absent := [quoted(level) for level in rule.order or () if level not in levels]:
         present = listing(map(quoted, levels), 8)
-        message = f"The curve has no point for {listing(absent)}; its levels are {present}."
+        message = f"The curve has no point for {listing(absent)}; its categories are {present}."
         return Judgement("not_run", message, section)
 
     order = [levels.index(level) for level in rule.order] if rule.order else list(range(len(levels)))

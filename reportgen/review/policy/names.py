@@ -69,10 +69,10 @@ def _monotonic_mistakes(rule: Rule, features: Mapping[str, "Feature"], outputs: 
         yield "monotonic", f"Each class has its own curve. Name one with output: {', '.join(outputs)}."
     if feature := features.get(rule.monotonic):
         if feature.is_numeric and rule.order:
-            yield "order", f'"{rule.monotonic}" is a number, which has its own order. Remove this key.'
+            yield "order", f'"{rule.monotonic}" is numeric, so it is already ordered. Remove this key.'
         if not (feature.is_numeric or feature.ordered or rule.order):
-            advice = "List them, low to high, in order."
-            yield "monotonic", f'The levels of "{rule.monotonic}" have no order. {advice}'
+            advice = "List them from low to high under the key order."
+            yield "monotonic", f'The categories of "{rule.monotonic}" have no order. {advice}'
 
 
 def _metric_mistakes(

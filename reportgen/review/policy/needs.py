@@ -1,14 +1,14 @@
 """Which evidence each rule is judged on."""
 
-import re
 from collections.abc import Collection, Iterator
 
 from reportgen.assumptions import Omission
-from reportgen.config.policy import Rule, matches, named_by
+from reportgen.config.needs import in_this_run, needs, reads
+from reportgen.config.policy import Rule, matches
 from reportgen.config.schema import Config
 from reportgen.contract.registry import Registry
-from reportgen.errors import Problem
-from reportgen.results import SEVERITIES, Result
+from reportgen.errors import OUTCOMES_AWAITED, Problem
+from reportgen.results import SEVERITIES, Report, Result
 from reportgen.wording import listing
 
 
@@ -30,36 +30,12 @@ def unmet_needs(config: Config, features: Collection[str]) -> Iterator[Problem]:
             yield Problem(("policy", index), f'The rule "{rule.id}" needs {need}')
 
 
-def needs(rule: Rule, features: Collection[str], registry: Registry) -> list[list[str]]:
-    """For each thing that a rule must know, the sources of which any one can tell it."""
-    if rule.metric is not None:
-        matched = (name.partition(".")[0] for name in named_by(_in_this_run(rule.metric), registry))
-        sources = list(dict.fromkeys(matched))
-        return [sources] if sources else []
-    if rule.no_finding is not None:
-        check = registry.checks.get(rule.no_finding)
-        return [[source] for source in check.needs] if check else []
-    return [rule.sources(registry)] if rule.unused in (None, *features) else []
-
-
-def _in_this_run(pattern: str) -> str:
-    """The metrics whose differences from an earlier run a pattern names; or else the pattern itself."""
-    return re.sub(r"^changes\.\w+\.difference\.", "", pattern)
-
-
-def reads(rule: Rule, method: str, registry: Registry) -> bool:
-    """Whether this method's result can bear on the rule."""
-    if rule.no_finding in SEVERITIES:
-        return any(check.about == "model" and method in check.needs for check in registry.checks.values())
-    return any(method in sources for sources in needs(rule, [rule.unused or ""], registry))
-
-
 def rests_on(rule: Rule, method: str, result: Result, omission: Omission, registry: Registry) -> bool:
     """Whether the rule is judged on something from which these rows were left out."""
     if not reads(rule, method, registry):
         return False
     if rule.metric is not None:
-        pattern = _in_this_run(rule.metric)
+        pattern = in_this_run(rule.metric)
         return any(omission.affects(name) and matches(pattern, f"{method}.{name}") for name in result.metrics)
     if rule.unused is not None:
         # It goes by predictions alone, so only rows that the model was never asked about can change it.
@@ -74,3 +50,18 @@ def is_on_changes(rule: Rule, registry: Registry) -> bool:
     check = registry.checks.get(rule.no_finding or "")
     names_them = str(rule.metric).startswith("changes.") or (check is not None and check.reads_verdicts)
     return names_them or any("changes" in sources for sources in needs(rule, (), registry))
+
+
+def awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
+    """Whether every row is within the outcome window, and nothing else stops the rule’s methods."""
+    young = report.data.options.get("source", {}).get("too_young_rows")
+    if not young or young != report.data.metrics["rows"].value:
+        return False
+    ready = {
+        name
+        for name, result in report.evidence.items()
+        if report.ok(name) or OUTCOMES_AWAITED in result.notes
+    }
+    return rule.kind not in ("unused", "monotonic") and all(
+        map(ready.intersection, needs(rule, (), config.registry))
+    )

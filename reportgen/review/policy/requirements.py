@@ -15,12 +15,14 @@ def requirement(report: Report, rule: Rule) -> str:
     if rule.unused is not None:
         return f"{report.label(rule.unused)} must have no effect on any prediction."
     if rule.max_importance_share is not None:
-        return f"No feature may hold more than {limit_text(rule.max_importance_share)} of the importance."
+        return (
+            f"No feature's share of the total importance may exceed {limit_text(rule.max_importance_share)}."
+        )
     if rule.no_finding in SEVERITIES:
         kind = "a serious finding" if rule.no_finding == "serious" else "a caution or a serious finding"
-        return f"The report must not raise {kind} on the model or its data."
+        return f"The audit must not raise {kind} on the model or its data."
     title = next(check.title for check in report.checks if check.code == rule.no_finding)
-    return f"The report must not raise the finding {quoted(title)}."
+    return f"The audit must not raise the finding {quoted(title)}."
 
 
 def _on_direction(report: Report, rule: Rule, feature: str) -> str:
@@ -41,7 +43,7 @@ def _on_metric(report: Report, rule: Rule) -> str:
         bounds = f"at least {least}" if least else f"at most {most}"
     left_out = listing(_subject(report, pattern) for pattern in rule.exclude or ())
     sentence = f"{_subject(report, str(rule.metric))} must be {bounds}."
-    return f"{sentence} Left out: {left_out}." if left_out else sentence
+    return f"{sentence} Exempt: {left_out}." if left_out else sentence
 
 
 def _subject(report: Report, pattern: str) -> str:
@@ -53,5 +55,6 @@ def _subject(report: Report, pattern: str) -> str:
         stem, placeholder = split_placeholder(declared)
         part = pattern.removeprefix(stem) if pattern.startswith(stem) else "*"
         like = "" if part == "*" else f" named like {quoted(part)}"
-        labels.append(info.label.format(f"each {placeholder.lower()}{like}") if placeholder else info.label)
+        label = report.unit.fill(info.label)
+        labels.append(label.format(f"each {placeholder.lower()}{like}") if placeholder else label)
     return f"Each of {listing(labels, 3)}" if labels[1:] else next(iter(labels), pattern)

@@ -58,7 +58,7 @@ def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
         (f"{part.label} at {part.measured}" if part.measured else part.label for part in uncovered), 3
     )
     scope = (
-        listing(covers) if rule.waiver.covers else f"what was unmet when it first applied: {listing(covers)}"
+        listing(covers) if rule.waiver.covers else f"the breaches when it first applied: {listing(covers)}"
     )
     return replace(
         verdict,

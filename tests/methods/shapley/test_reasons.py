@@ -91,10 +91,10 @@ def test_a_scorecard_s_reasons_have_the_user_s_texts_and_are_counted():
     counts = report.tables["shapley.reason_counts"].set_index("text")
     assert counts["count"].to_dict() == expected.count().to_dict()
     assert counts["first_share"].to_dict() == expected.idxmin(axis=1).value_counts(normalize=True).to_dict()
-    assert "How often each reason is given" in report_page(report, Progress(), jobs=1).html
+    assert "How often each reason code is cited" in report_page(report, Progress(), jobs=1).html
     cases = stated_reasons(report)
     for decision, has_text in (("0", True), ("1", False)):
-        held = [text for answer, reasons in cases if f"Decided “{decision}”" in answer for text in reasons]
+        held = [text for answer, reasons in cases if f"Decision: “{decision}”" in answer for text in reasons]
         shared = [text for text in held if "b: " in text]
         assert shared
         assert all("c: " in text and text.startswith("Too much debt") == has_text for text in shared)
@@ -152,7 +152,7 @@ def test_the_gap_that_is_split_is_that_of_the_group_behind(favourable, group):
 
 @pytest.mark.parametrize(
     ("chance", "refused", "sentence"),
-    [(0.9, 0, "Every row gets the favourable decision"), (0.1, 30, "30 rows have no reason")],
+    [(0.9, 0, "Every row receives the favourable decision"), (0.1, 30, "30 rows have no reason")],
 )
 def test_a_constant_model_gives_no_reasons(chance, refused, sentence):
     options = {"shapley": ADVERSE | {"reference_group": {"among": "all"}}}

@@ -226,7 +226,7 @@ def test_named_decisions_are_explained_and_a_missing_one_is_a_finding(lending):
     report = shapley(*lending, {"data": {"id": "name"}}, rows=5, ids=["P-042", "P-999"])
     named = report.tables["shapley.decisions"].query("case == 'named'")
     assert named[["row", "id"]].to_numpy().tolist() == [[42, "P-042"]]
-    assert finding(report, "decision_not_found").message == "No row of this data has the id “P-999”."
+    assert finding(report, "decision_not_found").message == "No row in the data has the id “P-999”."
     assert report.tables["shapley.values"]["row"].nunique() == 5
 
 

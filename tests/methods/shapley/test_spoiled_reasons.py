@@ -41,9 +41,7 @@ def test_people_who_are_not_in_arrears_are_counted_among_those_given_that_reason
     refused = frame[model(frame) >= 0.3]
     clean = (refused["arrears"] == "no").sum()
     found = finding(report, "wrong_sign")
-    assert (
-        f"The reasons for {clean} of {len(refused)} unfavourable decisions include arrears" in found.message
-    )
+    assert f"arrears is an adverse action reason in {clean} of {len(refused)} unfavourable" in found.message
     assert f"In {clean} of those" in found.message and found.severity != "note"
 
 
@@ -51,7 +49,7 @@ def test_a_true_effect_against_the_raw_rates_is_a_caution_only_where_reasons_are
     frame, model = accounts(-1, 2.5), scorecard(-1)
     assert finding(reviewed(model, frame, {}), "wrong_sign").severity == "note"
     found = finding(reviewed(model, frame, ADVERSE), "wrong_sign")
-    assert found.severity == "caution" and "the reason misleads" in found.message
+    assert found.severity == "caution" and "the reason is misleading" in found.message
 
 
 def test_a_sound_reason_goes_to_nobody_with_a_good_value():
