@@ -33,7 +33,7 @@ def test_correlated_features_are_named_with_their_share_of_made_up_rows():
     report = audit(lambda rows: rows["a"] + rows["c"], correlated(), EFFECTS)
     found = finding(report, "correlated_features")
     assert (found.severity, set(found.subjects)) == ("note", {"a"})
-    assert "moves with b" in found.subjects["a"]
+    assert "is correlated with b" in found.subjects["a"]
     # Of ten bands of each feature, only the diagonal and its neighbours are occupied: 28 cells of 100.
     assert report.metrics["pdp.unrealistic.a"].value == pytest.approx(0.72, abs=0.06)
 
@@ -64,7 +64,7 @@ def test_opposite_slopes_are_found_behind_a_flat_average():
 def test_a_rare_level_is_a_thin_bin():
     frame = independent(300).assign(kind=["common"] * 200 + ["usual"] * 91 + ["rare"] * 9)
     report = audit(lambda rows: rows["a"] + (rows["kind"] == "usual"), frame, EFFECTS)
-    assert finding(report, "thin_bins").subjects == {"kind": "1 of its 3 levels has under 10 rows."}
+    assert finding(report, "thin_bins").subjects == {"kind": "1 of its 3 ALE bins has fewer than 10 rows."}
 
 
 def test_equal_features_leave_all_but_the_diagonal_empty():
@@ -93,7 +93,7 @@ def test_only_the_poor_surrogate_is_disowned():
         lambda rows: rows["a"].abs() > 0.5, independent(), {"surrogate": {}}, model={"task": "regression"}
     )
     message = finding(report, "surrogate_poor").message
-    assert message.startswith("The linear formula reproduces only")
+    assert message.startswith("The linear surrogate reproduces only")
     assert "tree" not in message
 
 
@@ -104,6 +104,6 @@ def test_a_faithful_surrogate_that_misses_a_class_is_called_out():
     settings = {"task": "binary", "classes": ["accept", "decline"]}
     report = audit(model, independent(), {"surrogate": {"max_depth": 1}}, model=settings)
     assert (
-        "decision tree matches only 0% of the model's “decline”"
+        "surrogate tree matches only 0% of the model's “decline”"
         in finding(report, "surrogate_misses_class").message
     )

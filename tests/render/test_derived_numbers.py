@@ -54,7 +54,7 @@ def test_the_class_that_moves_most_comes_first(three_classes):
 
 def test_a_surrogates_rule_names_its_likeliest_class(three_classes):
     cells = (row.cells for row in surrogate.build(three_classes).tree.rules.rows)
-    rules = {rule.text: (output.text, estimate.number.value) for rule, estimate, output, _ in cells}
+    rules = {rule.text: (output.text, estimate.number.value) for rule, output, estimate, _ in cells}
     assert rules == {
         "count is up to 6": ("a", pytest.approx(softmax([1, 0, 0.5])[0])),
         "count is over 6": ("b", pytest.approx(softmax([0, 4, 1])[1])),

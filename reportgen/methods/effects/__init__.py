@@ -13,7 +13,7 @@ Pairs = list[tuple[Name, Name]] | Literal["auto"]
 
 
 class PdpOptions(MethodOptions):
-    """The average prediction when every row is given the same value of a feature."""
+    """Partial dependence (PDP): the average prediction with a feature set to one value in every row."""
 
     features: list[Name] | None = None
     """The features to draw. Default: all."""
@@ -28,7 +28,7 @@ class PdpOptions(MethodOptions):
 
 
 class IceOptions(MethodOptions):
-    """The prediction for single rows as one feature varies."""
+    """Individual conditional expectation (ICE): each row's prediction as one feature varies."""
 
     features: list[Name] | None = None
     """The features to draw. Default: all."""
@@ -41,7 +41,7 @@ class IceOptions(MethodOptions):
 
 
 class AleOptions(MethodOptions):
-    """A feature's effect, from small changes to rows that really lie near each value."""
+    """Accumulated local effects (ALE): a feature's effect, from small changes to the rows near each value."""
 
     features: list[Name] | None = None
     """The features to draw. Default: all."""
@@ -56,7 +56,7 @@ class AleOptions(MethodOptions):
 
 
 class RegionOptions(MethodOptions):
-    """The groups of rows for which a feature's effect differs, read from the curves of `ice`."""
+    """Regional effects: the segments in which a feature's effect differs, from the curves of `ice`."""
 
     features: list[Name] | None = None
     """The features whose effect to split. Default: the ten whose ICE curves disagree most, if they do."""
@@ -66,7 +66,7 @@ class RegionOptions(MethodOptions):
 
 PDP = Method(
     "pdp",
-    "Partial dependence",
+    "Partial dependence (PDP)",
     f"{__name__}.compute.pdp:compute",
     PdpOptions,
     {
@@ -74,8 +74,8 @@ PDP = Method(
             "Range of the partial dependence on {}", "The curve's highest point minus its lowest."
         ),
         "unrealistic.FEATURE": MetricInfo(
-            "Unrealistic rows behind the curve of {}",
-            "The share of the rows made up for the curve that combine values as no real row does.",
+            "Unrealistic data behind the PDP of {}",
+            "The share of the PDP's data points that combine values which hardly occur together.",
             "lower",
             (0, 1),
         ),
@@ -86,12 +86,12 @@ PDP = Method(
 )
 ICE = Method(
     "ice",
-    "Individual curves (ICE)",
+    "Individual conditional expectation (ICE)",
     f"{__name__}.compute.ice:compute",
     IceOptions,
     {
         "disagreement.FEATURE": MetricInfo(
-            "Disagreement of the individual curves of {}",
+            "Disagreement of the ICE curves of {}",
             "The share of the curves' movement that their average does not show: 0 where they are parallel.",
         ),
     },
@@ -104,9 +104,7 @@ ALE = Method(
     f"{__name__}.compute.ale:compute",
     AleOptions,
     {
-        "range.FEATURE": MetricInfo(
-            "Range of the effect of {}", "The curve's highest point minus its lowest."
-        ),
+        "range.FEATURE": MetricInfo("Range of the ALE of {}", "The curve's highest point minus its lowest."),
     },
     compared=False,
     after="ice",

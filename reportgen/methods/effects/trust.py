@@ -1,15 +1,16 @@
 """Which of a feature's two average curves, the PDP and the ALE, to believe, and why."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from reportgen.methods.effects.curves import Curve, stored_curves
 from reportgen.methods.effects.tables import PdpFeature
-from reportgen.plugin import Report, rows
+from reportgen.plugin import Report, record_statistic, rows
 from reportgen.plugin.wording import about, percent
 
-# From this share of made-up rows that are unlike any real one, a PDP is not to be trusted.
+# From this share of unrealistic data points, a PDP is not to be trusted.
 UNREALISTIC = 0.2
 # Under this share of the predictions' standard deviation, an effect is too slight to warn about.
 SLIGHT = 0.05
@@ -31,7 +32,7 @@ def slight(report: Report) -> float:
 
 
 def closest_partners(report: Report) -> dict[str, str]:
-    """For each feature that moves with others, the label of the closest."""
+    """For each feature that is correlated with others, the label of the closest."""
     if (associations := report.tables.get("data.associations")) is None:
         return {}
     closest = associations.drop_duplicates("feature")
@@ -48,7 +49,7 @@ def overstatement(report: Report, span: float) -> str:
     extent = "more than any one prediction moves"
     if is_impossible(report, span):
         extent = f"{about(100 * span)} points, which is more than a probability can move"
-    return f"adds up jumps from different rows, and so spans {extent}"
+    return f"adds up jumps from different {report.unit.many}, and so spans {extent}"
 
 
 def choices(report: Report) -> dict[str, Choice]:
@@ -65,6 +66,7 @@ def choices(report: Report) -> dict[str, Choice]:
         gap, strength = _gap(ale, pdps[key])
         if pdps[key].is_flat and ale.is_flat:
             continue
+        _record_statistics(report, name, gap, strength, ale.span, sizes[key]["largest_change"])
         is_too_wide = gap > slight(report) and ale.span > OVERSTATED * sizes[key]["largest_change"]
         if is_too_wide or is_impossible(report, ale.span):
             overstated[name] = max(ale.span, overstated.get(name, 0))
@@ -79,18 +81,31 @@ def choices(report: Report) -> dict[str, Choice]:
     }
 
 
+def _record_statistics(
+    report: Report, feature: str, gap: float, strength: float, span: float, largest_change: float
+) -> None:
+    """The three ways in which the curves can disagree. The last two are stated only where they apply."""
+    record, tiny = partial(record_statistic, subject=report.label(feature)), 1e-12 * span
+    size = max(strength, slight(report) / DISAGREEMENT, tiny)
+    record("Relative gap between PDP and ALE", size and gap / size, above=DISAGREEMENT, kind="percent")
+    if gap > slight(report) and span > OVERSTATED * largest_change:
+        record("ALE range ÷ largest ICE change", span / max(largest_change, tiny), above=OVERSTATED)
+    if is_impossible(report, span):
+        record("Range of the ALE", span, above=1, kind="points")
+
+
 def _choice(
     report: Report, partner: str | None, unrealistic: float, overstated: float | None, differ: bool
 ) -> Choice:
     if overstated:
-        return Choice(False, True, f"Go by the PDP: the ALE {overstatement(report, overstated)}.")
+        return Choice(False, True, f"Use the PDP: the ALE {overstatement(report, overstated)}.")
     if partner is None:
-        reason = "its rows are realistic here, and each step of the ALE rests on only a part of them"
-        return Choice(False, True, f"Go by the PDP: {reason}.")
-    reason = "and the ALE asks only about rows that lie near each value"
+        reason = "its data points are realistic here, and each step of the ALE uses only part of the data"
+        return Choice(False, True, f"Use the PDP: {reason}.")
+    reason = "and the ALE avoids extrapolation"
     if unrealistic >= UNREALISTIC:
-        reason = f"so {percent(unrealistic)} of the PDP’s rows are unrealistic"
-    return Choice(True, differ, f"Go by the ALE: this feature moves with {partner}, {reason}.")
+        reason = f"so {percent(unrealistic)} of the PDP’s data points are unrealistic"
+    return Choice(True, differ, f"Use the ALE: this feature is correlated with {partner}, {reason}.")
 
 
 def _gap(ale: Curve, pdp: Curve) -> tuple[float, float]:

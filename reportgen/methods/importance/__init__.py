@@ -44,7 +44,7 @@ LOSS_LABELS: dict[str, str] = {
 
 
 class Options(MethodOptions):
-    """How much worse the model does when a feature is shuffled between rows."""
+    """Permutation importance: how much the model's loss grows when a feature's values are shuffled."""
 
     features: list[Name] | None = None
     """The features to shuffle. Default: all."""
@@ -58,9 +58,9 @@ class Options(MethodOptions):
     rows: Rows = 10_000
     """The rows to use, drawn at random from those with a target."""
     conditional: bool = True
-    """Whether to shuffle each feature among rows that are alike in the others, too."""
+    """Whether to add conditional importance, which shuffles among rows similar in the other features."""
     leaf_rows: PositiveInt | None = None
-    """The fewest rows in a group of like rows. Default: 30, or as few as 5 for small data."""
+    """The fewest rows in a group of similar rows. Default: 30, or as few as 5 for small data."""
 
     def named_features(self) -> Iterator[tuple[KeyPath, str]]:
         yield from super().named_features()
@@ -73,14 +73,20 @@ class Options(MethodOptions):
 
 
 METRICS = {
-    "loss": MetricInfo("Loss before shuffling", "The model's loss on the rows used.", "lower"),
-    "ratio.FEATURE": MetricInfo("Importance ratio of {}", "The loss after shuffling, over the loss before."),
-    "difference.FEATURE": MetricInfo("Importance of {}", "The loss after shuffling, minus the loss before."),
+    "loss": MetricInfo("Loss before shuffling", "The model's loss on the {rows} used.", "lower"),
+    "ratio.FEATURE": MetricInfo(
+        "Importance ratio of {}", "The loss after shuffling, divided by the loss before."
+    ),
+    "difference.FEATURE": MetricInfo(
+        "Permutation importance of {}", "The loss after shuffling, minus the loss before."
+    ),
     "conditional_difference.FEATURE": MetricInfo(
-        "Conditional importance of {}", "The loss added by shuffling among rows that are alike in the others."
+        "Conditional importance of {}",
+        "The loss added by shuffling among {rows} that are similar in the other features.",
     ),
     "share.FEATURE": MetricInfo(
-        "Share of importance of {}", "The feature's part of all single features' added loss."
+        "Share of importance of {}",
+        "The feature's share of the total permutation importance of the single features.",
     ),
 }
 METRICS |= MetricInfo.bounded(METRICS, "share")
@@ -106,5 +112,5 @@ VIEW = View(
     f"{__name__}.view:build",
     after="benchmark",
     drivers=f"{__name__}.view:drivers",
-    clause_evidence={"importance": ("feature importance", None)},
+    clause_evidence={"importance": ("permutation feature importance", None)},
 )

@@ -33,7 +33,9 @@ def problems(config: Config, options: Options, model: Model, data: Dataset) -> I
 def compute(audit: Audit, options: Options) -> Result:
     data = audit.sample(options.rows, labelled=True)
     if len(data) < 2:
-        raise NotApplicable("Shuffling needs at least two rows with a target.")
+        raise NotApplicable(
+            f"Permutation importance needs at least two {audit.config.unit.many} with a known outcome."
+        )
     loss = options.loss or suitable_losses(audit.model, audit.data)[0]
     features = [feature.name for feature in audit.features(options.features, identifiers=True)]
     named: dict[str, Members] = {name: (name,) for name in features}
@@ -73,7 +75,7 @@ def compute(audit: Audit, options: Options) -> Result:
         for number, members in enumerate(correlated, start=1)
         for name in members
     ]
-    no_ratio = "The model's loss on these rows is zero, so there is no ratio; only the difference is given."
+    no_ratio = "The model's loss on this data is zero, so there is no ratio; only the difference is given."
     return Result(
         metrics=metrics,
         tables=frames({Importance: ranked, Correlated: related}),

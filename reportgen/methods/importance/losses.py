@@ -45,5 +45,5 @@ def _ranking_terms(scored: Scored) -> np.ndarray:
     """The AUC is no mean over rows, but its jackknife pseudo-values have the same mean and variance."""
     auc = scored.measure("roc_auc")
     if np.isnan(auc.value):
-        raise NotApplicable("The rows with a target all belong to one class, so they cannot be ranked.")
+        raise NotApplicable("The known outcomes all belong to one class, so ROC AUC is undefined.")
     return np.asarray(1 - auc.value - auc.influence * scored.weight.sum() / scored.weight)

@@ -1,4 +1,4 @@
-"""Which features the model relies on."""
+"""Permutation feature importance: which features the model relies on."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -27,7 +27,7 @@ MOST_DRAWN = 20
 MOST_TABULATED = 100
 MOST_DRIVERS = 5
 MOST_NAMED = 4
-# A feature is largely stood in for if, among like rows, it keeps under this share of its importance.
+# A feature is largely redundant if its conditional importance is under this share of its importance.
 REPLACEABLE = 0.6
 MEASURES = ("features", "ratio", "difference", "conditional_difference", "share")
 
@@ -37,14 +37,14 @@ class ImportanceView:
     loss: str
     # Without a loss before shuffling there is no ratio, and the difference is drawn.
     uses_ratio: bool
-    # The label and the importance of the first feature whose shuffling surely does harm.
+    # The label and the importance of the first feature whose importance is significantly above 0.
     top: tuple[str, float] | None
     # The labels of the features that clearly lead and of those that come next, where they are few.
     leaders: list[str]
     runners_up: list[str]
-    # For each leading feature that loses much of its importance among like rows, the share that it keeps.
+    # For each leading feature that is largely redundant, its conditional importance as a share.
     replaceable: list[tuple[str, float]]
-    # The numbers of single features, of those that may do no harm, and of features and groups together.
+    # The numbers of single features, of those not significant, and of features and groups together.
     features: int
     unclear: int
     total: int
@@ -53,6 +53,8 @@ class ImportanceView:
     has_conditional: bool
     has_reference: bool
     has_unrealistic: bool
+    # Whether the table is the evidence for a rule.
+    is_judged: bool
     chart: Chart
     table: Table
 
@@ -83,6 +85,7 @@ def build(report: Report) -> ImportanceView | None:
         has_conditional="conditional_difference" in table,
         has_reference=len(chart.panels) > 1,
         has_unrealistic=has_unrealistic,
+        is_judged=any(verdict.section == "importance" for verdict in report.verdicts),
         chart=chart,
         table=_table(report, table, has_unrealistic),
     )
@@ -108,7 +111,7 @@ def _importances(report: Report) -> pd.DataFrame:
 
 
 def _tiers(features: pd.DataFrame) -> list[pd.DataFrame]:
-    """The features that surely matter, cut wherever all before surely matter more than all that follow."""
+    """The significant features, cut wherever all before are significantly above all that follow."""
     value, lower, upper = features[["difference", "difference_lower", "difference_upper"]].to_numpy().T
     tiers, start = [], 0
     for end in range(1, len(features) + 1):
@@ -129,23 +132,25 @@ def _replaceable(leading: pd.DataFrame) -> list[tuple[str, float]]:
 
 def _chart(table: pd.DataFrame, measure: str, loss: str) -> Chart:
     """The reference has a scale of its own, as importance runs far higher on a model's training data."""
-    ending = "as a multiple of its value before" if measure == "ratio" else "less its value before"
-    keys, values = Axis("Feature"), Axis(f"The {loss} after shuffling, {ending}")
+    sign = "÷" if measure == "ratio" else "−"
+    keys, values = Axis("Feature"), Axis(f"Permutation importance ({loss} after shuffling {sign} before)")
     bars = partial(Series.of, table=table, keys="label", mark="bars", baseline=float(measure == "ratio"))
-    audited = [bars("Among all rows", values=measure, look="pale")]
+    audited = [bars("Permutation importance", values=measure, look="pale")]
     if f"conditional_{measure}" in table:
-        audited.append(bars("Among like rows (conditional)", values=f"conditional_{measure}", look=1))
+        audited.append(bars("Conditional importance", values=f"conditional_{measure}", look=1))
     has_reference = f"reference_{measure}" in table and table[f"reference_{measure}"].notna().any()
     panels = [Panel("Audited data" if has_reference else "", keys, values, audited, "rows", width=1.5)]
     if has_reference:
-        reference = [bars("In the reference data", values=f"reference_{measure}", look="grey")]
+        reference = [
+            bars("Permutation importance in the reference data", values=f"reference_{measure}", look="grey")
+        ]
         panels.append(Panel("Reference data", keys, values, reference, "rows"))
     return Chart(panels, tuple(f"importance.{name}" for name in ("loss", *MEASURES)))
 
 
 def _table(report: Report, table: pd.DataFrame, has_unrealistic: bool) -> Table:
     difference = NumberFormat(decimals=max(decimals_for(table["difference"].abs().max(), 3), 0))
-    conditional = Column("Among like rows", "conditional_difference", difference)
+    conditional = Column("Conditional", "conditional_difference", difference)
     return Table.of(
         table.head(MOST_TABULATED),
         Column("Feature", lambda row: row["label"] if row["group"] else Text.feature(report, row["feature"])),

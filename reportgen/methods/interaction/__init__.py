@@ -26,15 +26,15 @@ def pair_name(first: str, second: str) -> str:
 
 METRICS = {
     "h2.FEATURE": MetricInfo(
-        "Interaction strength (H²) of {}",
-        "The share of the predictions' variance that comes from this feature acting together with others.",
+        "Friedman’s H² of {}",
+        "The share of the predictions' variance that comes from this feature's interactions.",
     ),
     "strength.FEATURE": MetricInfo(
         "Size of the interactions of {}",
-        "The root mean square of that joint part, in the prediction's units: H before it is normalised.",
+        "The root mean square of its interactions, in the prediction's units: H before it is normalised.",
     ),
     "pair_h2.PAIR": MetricInfo(
-        "Interaction strength (H²) of the pair {}",
+        "Friedman’s H² of the pair {}",
         'The share of a pair\'s joint effect that its two separate effects miss. A pair is written "a × b".',
     ),
     "pair_strength.PAIR": MetricInfo(
@@ -44,7 +44,7 @@ METRICS = {
 }
 METRICS |= {
     f"link_{name}": MetricInfo(
-        f"{info.label} on the link's scale",
+        f"{info.label} on the link scale",
         f"As `{name.partition('.')[0]}`, on the scale on which the model adds up its terms.",
     )
     for name, info in METRICS.items()
@@ -52,7 +52,7 @@ METRICS |= {
 
 METHOD = Method(
     "interaction",
-    "Interaction strength",
+    "Feature interactions (Friedman’s H²)",
     f"{__name__}.compute:compute",
     Options,
     METRICS,
@@ -63,5 +63,5 @@ VIEW = View(
     "interaction",
     f"{__name__}.view:build",
     after="effects",
-    clause_evidence={"interaction": ("interactions", None)},
+    clause_evidence={"interaction": ("feature interactions", None)},
 )

@@ -61,10 +61,10 @@ def compute(audit: Audit, options: Options) -> Result:
     affordable = math.isqrt(PREDICTION_BUDGET // len(features))
     rows = audit.sample(options.rows or min(max(affordable, FEWEST_ROWS), MOST_ROWS))
     if len(audit.data.features) < 2:
-        raise NotApplicable("The model has a single input, so there is nothing for it to interact with.")
+        raise NotApplicable("The model has a single feature, so there is nothing for it to interact with.")
     units = shuffled_units(len(rows), rows.cluster, audit.rng("interaction"))
     if units.max() < 2:
-        raise NotApplicable("Interactions cannot be measured on fewer than three independent rows.")
+        raise NotApplicable(f"Friedman’s H² needs at least three independent {audit.config.unit.many}.")
     pairs, link = chosen_pairs(audit, options.pairs, features, AUTO_PAIRS, shared=1), interaction_link(audit)
     shares = {LinkScale(): _replicate_shares(rows.weight, units)}
     # A saturated prediction has no value on the link's scale, so its row is left out there.

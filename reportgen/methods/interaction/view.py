@@ -1,4 +1,4 @@
-"""Features that act together."""
+"""Feature interactions, by Friedman's H²."""
 
 from dataclasses import astuple, dataclass
 
@@ -40,7 +40,7 @@ def build(report: Report) -> InteractionView:
     strongest = h2[leading[0]]
     values, lower, upper = zip(*(astuple(h2[name]) for name in leading), strict=True)
     bars = Series("", list(map(report.label, leading)), values, lower, upper, mark="bars", look="pale")
-    axis = Axis("Share of the variation that comes from acting with other features (H²)", PERCENT)
+    axis = Axis("Friedman’s H²: share of the variance due to interactions with other features", PERCENT)
     panel = Panel("", Axis("Feature"), axis, [bars], "rows")
 
     measured = dict.fromkeys((row["feature_1"], row["feature_2"]) for row in rows(report, PairInteraction))
@@ -50,7 +50,7 @@ def build(report: Report) -> InteractionView:
     table = Table.of(
         pairs[:MOST_PAIRS],
         Column("Pair", lambda pair: listing(map(report.label, pair))),
-        Column("Size", sizes.get, NumberFormat(decimals=min(max(decimals_for(largest), 0), 12))),
+        Column("Strength", sizes.get, NumberFormat(decimals=min(max(decimals_for(largest), 0), 12))),
         Column("H²", lambda pair: metrics[f"link_pair_h2.{pair_name(*pair)}"], PERCENT),
         evidence=[f"interaction.{name}" for name in PAIR_EVIDENCE],
     )

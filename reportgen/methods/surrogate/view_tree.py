@@ -58,13 +58,16 @@ def tree_view(report: Report) -> TreeView:
     leaves = sorted(
         _highest_outputs(rows(report, Leaf)), key=lambda leaf: (leaf["output"], -leaf["estimate"])
     )
+    has_long_class = bool(report.model["outputs"][1:]) and any(
+        len(report.class_name(leaf["output"])) > Branch.LONGEST_TITLE for leaf in leaves
+    )
     return TreeView(
         diagram=Tree(
             drawn,
             Table.of(ends(nodes[0], whole, ()), *columns, counts),
             title=f"Surrogate tree: fidelity R² = {R2.text(r2)}",
             warning="Low fidelity: do not rely on this tree to explain the model" * is_poor,
-            shaded=1,
+            shaded=2 if report.model["outputs"][1:] else 1,
             evidence=("surrogate.nodes", "surrogate.tree_r2"),
         ),
         r2=R2.text(r2),
@@ -74,7 +77,7 @@ def tree_view(report: Report) -> TreeView:
         depth_drawn=drawn.depth,
         leaves=len(leaves),
         rules=Table.of(leaves[:MOST_RULES], *columns),
-        is_abridged=whole.depth > drawn.depth or _has_long_text(drawn),
+        is_abridged=whole.depth > drawn.depth or _has_long_text(drawn) or has_long_class,
     )
 
 
@@ -97,11 +100,11 @@ def _columns(report: Report) -> list[Column | None]:
     scale, (output, *others) = Scale.of(report), report.model["outputs"]
     return [
         Column("Rule", "rule"),
+        Column("Most likely class", lambda node: report.class_name(node["output"])) if others else None,
         Column(
             scale.title(None if others else output),
             "estimate",
             PERCENT if scale.is_probability else NumberFormat(),
         ),
-        Column("Most likely class", lambda node: report.class_name(node["output"])) if others else None,
         Column(f"Share of {report.unit.many}", "share", PERCENT),
     ]

@@ -77,7 +77,7 @@ class _Values:
             for heading, texts in zip(self.headings, self.texts, strict=True)
         ]
         self.width = sum(self.widths)
-        self.heading_height = max(map(text_height, self.headings), default=0) + GAP
+        self.heading_height = max(map(text_height, self.headings), default=0) + 2 * GAP
 
     def add_to(self, sheet: Sheet, top: float, leaves: Sequence[_Node]) -> LaidOut:
         """Draw them at the right of the sheet, with their headings from `top` down."""
@@ -112,7 +112,7 @@ def for_a_page(tree: Tree) -> LaidOut:
     """Each level is a column of boxes, as wide as its share of the text needs."""
     values = _Values(tree, WIDEST_VALUES[0])
     needed = [max(map(_natural_width, level)) for level in _levels(tree.root)]
-    root_width, shares = min(needed[0], WIDEST_ROOT), np.clip(needed[1:], 1.1, WIDEST_BOX)
+    root_width, shares = min(needed[0], WIDEST_ROOT), np.clip(needed[1:], 1.3, WIDEST_BOX)
     room = FULL_WIDTH - values.width - root_width - FORK * len(needed)
     widths = [root_width, *np.minimum(room * shares / (shares.sum() or 1), WIDEST_BOX)]
     lefts = np.cumsum([0, *(width + FORK for width in widths)])
@@ -172,12 +172,28 @@ def _nodes(siblings: Sequence[Branch], sides: Sequence[tuple[float, float]]) -> 
         return []
     left, right = sides[0]
     room = right - left - 2 * PADDING
-    titles = fitted([branch.title for branch in siblings], room, 2, bold=True)
-    texts = fitted([branch.text for branch in siblings], room, 3)
+    titles = _wrapped([branch.title for branch in siblings], room, 2, bold=True)
+    texts = _wrapped([branch.text for branch in siblings], room, 4)
     return [
-        _Node(title, branch.text and text, left, right, _nodes(branch.children, sides[1:]))
+        _Node(title, text, left, right, _nodes(branch.children, sides[1:]))
         for branch, title, text in zip(siblings, titles, texts, strict=True)
     ]
+
+
+def _wrapped(texts: Sequence[str], room: float, most_lines: int, *, bold: bool = False) -> list[str]:
+    """Broken only at spaces if that is enough, since a number must not be split. Otherwise shortened."""
+    wrapped = []
+    for text, shortened in zip(texts, fitted(texts, room, most_lines, bold=bold), strict=True):
+        lines: list[str] = []
+        for word in text.split():
+            if lines and text_width(joined := f"{lines[-1]} {word}", bold=bold) <= room:
+                lines[-1] = joined
+            else:
+                lines.append(word)
+        whole = "\n".join(lines)
+        fits = len(lines) <= most_lines and text_width(whole, bold=bold) <= room and text.isprintable()
+        wrapped.append(whole if fits else shortened)
+    return wrapped
 
 
 def _spread(node: _Node, top: float, height: float) -> None:

@@ -1,11 +1,16 @@
 """A feature's chart holds the model's own numbers, under names that say what they are."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
 
 from reportgen.methods.effects.view import panels
+from reportgen.render.html import report_draft
+from reportgen.render.paper import for_paper
+from tests.methods.tables import mixed_frame
 from tests.render.inspection import figure_faults
 from tests.support import audit
 
@@ -37,8 +42,8 @@ def test_a_region_is_named_by_its_rule_and_lettered_in_the_legend():
     regions = charts(report)["x"].panels[-1].series
     assert [series.legend for series in regions] == ["A", "B"]
     assert {series.name: list(series.values) for series in regions} == {
-        "Rows where kind is p": pytest.approx([0, 1, 2, 3, 4]),
-        "Rows where kind is q": pytest.approx([0] * 5),
+        "Where kind is p": pytest.approx([0, 1, 2, 3, 4]),
+        "Where kind is q": pytest.approx([0] * 5),
     }
 
 
@@ -64,3 +69,28 @@ def test_any_choice_of_methods_is_drawn_for_several_classes(methods):
     faults, texts = figure_faults(report)
     assert faults == []
     assert texts >= {"x", "p", "q"}
+
+
+@pytest.mark.parametrize("classes", [None, ["a", "b", "c"]])
+@pytest.mark.parametrize("feature", ["x", "colour"])
+def test_a_caption_spells_out_the_methods_that_its_figure_draws(classes, feature):
+    def model(rows):
+        score = (rows["x"] + (rows["colour"] == "red")).to_numpy()
+        return softmax(np.outer(score, [1, 0, -1]), axis=1) if classes else score
+
+    def caption(*names):
+        methods = {name: {"features": [feature]} for name in names}
+        report = audit(
+            model, mixed_frame(100), methods, **({"model": {"classes": classes}} if classes else {})
+        )
+        return " ".join(
+            re.search("<figcaption>(.*?)</figcaption>", for_paper(report_draft(report).filled.html), re.S)[
+                1
+            ].split()
+        )
+
+    assert (
+        ": partial dependence (PDP), individual conditional expectation (ICE) and accumulated local effects (ALE)."
+        in caption("pdp", "ice", "ale")
+    )
+    assert ": accumulated local effects (ALE)." in caption("ale")

@@ -95,7 +95,7 @@ def test_a_log_link_gives_relativities_and_no_interactions():
     sentences = {
         panel.description.feature: panel.description.sentence for panel in panels.build(report).major
     }
-    assert sentences["kind"].endswith("Against “0”, its relativities run from 1.00 to 2.01.")
+    assert sentences["kind"].endswith("With “0” as the base, its relativities run from 1.00 to 2.01.")
 
 
 @pytest.mark.parametrize("seed", range(3))

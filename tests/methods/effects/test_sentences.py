@@ -65,14 +65,14 @@ def test_a_spike_in_a_thin_tail_does_not_end_a_rise():
     share = [1, 3, 6, 6, 7, 47, 9, 10, 3, 6, 1.5, 0.4, 0.3]
     assert sentence(heights, hours, share=share, scale=PROBABILITY) == (
         "The prediction changes little from 10 to 30, rises by about 14 percentage points from there to "
-        "50, then changes little from there to 70. Above 70, where few rows lie, it rises by about 10 "
+        "50, then changes little from there to 70. Above 70, where data is sparse, it rises by about 10 "
         "percentage points from 70 to 80, then falls by about 17 points from 80 to 99."
     )
 
 
 def test_a_thin_tail_that_moves_one_way_has_one_amount():
     text = sentence([0, 5, 10, 10, 14, 16], [0, 10, 20, 30, 60, 90], share=[25, 25, 25, 25, 0.2, 0.2])
-    assert text.endswith("Above 30, where few rows lie, it is up to about 6.0 higher than there.")
+    assert text.endswith("Above 30, where data is sparse, it is up to about 6.0 higher than there.")
 
 
 @pytest.mark.parametrize(
@@ -120,12 +120,12 @@ def test_a_brief_account_names_only_the_main_moves():
 
 def test_a_jagged_curve_is_said_to_settle_where_it_does():
     text = sentence([1, 8, 0, 7, 0, 6, 0, 9, 10, 9], range(10), share=[91, *[1] * 9])
-    assert text.endswith("From 7 up it stays about 8.0 or more above its height at 0, where most rows are.")
+    assert text.endswith("From 7 up it stays about 8.0 or more above its height at 0, the most common value.")
 
 
 def test_a_rare_level_leads_no_sentence():
     text = describe_levels(curve_of([1, 4, 90, -70], "abcd", [60, 39, 0.5, 0.5]), PREDICTION)
-    assert text == "is highest for “b” and lowest for “a”, about 3.0 apart, leaving rare levels aside"
+    assert text == "is highest for “b” and lowest for “a”, about 3.0 apart, leaving rare categories aside"
     text = describe_levels(curve_of([1, 1, 9], "abc", [60, 39.5, 0.5]), PREDICTION)
     assert text == "is about 8.0 lower for “a” than for “c”, which has 0.5% of the rows"
 
@@ -180,7 +180,7 @@ def checked_claims(text, values, heights, share, scale):
             kinds.add("turning tail")
             continue
         pattern = (
-            r"(Below|Above) (\d+), where few rows lie, it is up to about (\S+) (higher|lower) than there"
+            r"(Below|Above) (\d+), where data is sparse, it is up to about (\S+) (higher|lower) than there"
         )
         side, edge, amount, direction = re.fullmatch(pattern, tail).groups()
         beyond = slice(at(edge)) if side == "Below" else slice(at(edge) + 1, None)
@@ -308,7 +308,7 @@ def test_every_class_is_described_by_its_name(method):
     text = panel.description.sentence.replace("\u00a0", " ")
     assert "of “1” rises by about 50 percentage points from 0 to 10." in text
     assert "of “2” falls by about 50 percentage points from 0 to 10." in text
-    assert text.endswith("It makes almost no difference to “rest”.")
+    assert text.endswith("The feature makes almost no difference to “rest”.")
 
 
 def test_an_ale_beyond_a_probability_s_range_is_explained_and_not_gone_by():
@@ -325,7 +325,7 @@ def test_an_ale_beyond_a_probability_s_range_is_explained_and_not_gone_by():
     view = effects.build(report)
     (described,) = (panel.description for panel in view.major if panel.description.feature == "a")
     assert (described.source, view.has_crosses) == ("PDP", True)
-    assert re.match("Go by the PDP: .* more than a probability can move", described.remarks[0])
+    assert re.match("Use the PDP: .* more than a probability can move", described.remarks[0])
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.03, 0.035, 0.04, 0.05])

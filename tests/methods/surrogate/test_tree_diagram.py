@@ -1,5 +1,6 @@
 """The diagram of the surrogate tree: its splits and leaves, its layout, and its place on paper."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +81,7 @@ def test_the_diagram_has_the_splits_and_leaves_of_scikit_learns_tree(frame, mode
         assert list(rows.index) == list(np.flatnonzero(reached == leaf))
         cells = dict(zip((column.title for column in diagram.leaves.columns), drawn.cells, strict=True))
         expected = peer.tree_.value[leaf].ravel()
-        assert drawn.cells[1].number.value == pytest.approx(expected.max())
+        assert drawn.cells[1 + (len(expected) > 1)].number.value == pytest.approx(expected.max())
         assert cells["Share of rows"].number.value == pytest.approx(len(rows) / len(frame))
         if len(expected) > 1:
             assert cells["Most likely class"].text == classes[expected.argmax()]
@@ -153,6 +154,8 @@ def test_no_label_or_box_of_an_awkward_tree_is_clipped_or_overlaps(name):
         assert faults == []
         assert ("missing" in " ".join(texts)) == (name == "missing values")
         assert view.is_abridged or "…" not in "".join(texts)
+        # No number is split between lines.
+        assert not any(re.search(r"[\d,]\n[\d,]", text) for text in texts if "…" not in text)
         shapes = laid_out.sheet.shapes
         boxes = np.array([box for shape in shapes if isinstance(shape, Areas) for box in shape.polygons])
         is_before = (boxes[:, None, 2] <= boxes[None, :, 0]).any(axis=2)

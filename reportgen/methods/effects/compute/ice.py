@@ -24,7 +24,7 @@ def compute(audit: Audit, options: IceOptions) -> Result:
     stored = list(swept) if keeps_all else _within_budget(swept, len(shown))
     if len(stored) < len(swept):
         notes.append(
-            f"Single curves are kept for the {plural(len(stored), 'feature')} that move them most; "
+            f"ICE curves are kept for the {plural(len(stored), 'feature')} with the largest effects; "
             "methods.ice.features can name others."
         )
     summaries = (_summary(audit, name, sweep, shown) for name, sweep in swept.items())

@@ -55,9 +55,11 @@ def compute(audit: Audit, options: RegionOptions) -> Result:
     assert plan is not None
     data = plan.held
     if len(audit.data.explained) < 2:
-        raise NotApplicable("The model has a single feature, so there is nothing to split the rows on.")
+        raise NotApplicable(
+            "The model has a single feature, so there is no other feature to define regions by."
+        )
     if len(data) < 4 * FEWEST_ROWS:
-        raise NotApplicable(f"Regions need at least {4 * FEWEST_ROWS} rows.")
+        raise NotApplicable(f"Regional effects need at least {audit.config.unit.count(4 * FEWEST_ROWS)}.")
     swept = sweeps(audit, plan.features, plan.grid, plan.rows)
     links = possible_links(audit)
     predictions = audit.on_scale(audit.predictions())[np.isin(audit.data.row, data.row)]

@@ -26,7 +26,7 @@ class Description:
     feature: str
     sentence: str
     is_negligible: bool
-    # The curve that the sentence goes by.
+    # The curve that the sentence describes.
     source: str
     remarks: list[str]
     # What parts the rows into regions, a sentence for each region by its letter, and what these show.
@@ -41,17 +41,17 @@ def describe(report: Report, feature: str, effect: Effect) -> Description:
     regions: dict[str, str] = {}
     for letter, (region, curve) in effect.regions.items():
         subject = "it" if regions else scale.subject(effect.outputs[0])
-        where = f"where {region['rule']} ({percent(region['share'])} of rows)"
+        where = f"where {region['rule']} ({percent(region['share'])} of {report.unit.many})"
         regions[letter] = f"{where}, {subject} {outline(curve, scale, label, span)}."
     sentence = " ".join(_sentences(report, effect, scale, label))
     evidence = [f"regions.{name}" for name in ("splits", "curves", "explained", f"explained.{feature}")]
     return Description(
         feature,
-        sentence or "On average it makes almost no difference to the prediction.",
+        sentence or "On average, this feature makes almost no difference to the prediction.",
         is_negligible=not sentence,
         source="ALE" if effect.uses_ale else "PDP",
         remarks=_remarks(report, feature, effect),
-        split=f"Its effect differs by {report.label(region['first_split'])}." if regions else "",
+        split=f"Its effect depends on {report.label(region['first_split'])}." if regions else "",
         regions=regions,
         region_evidence=evidence if regions else [],
     )
@@ -65,8 +65,8 @@ def _sentences(report: Report, effect: Effect, scale: Scale, label: str) -> Iter
     if not notable:
         return
     major = [output for output in notable if spans[output] >= MINOR_CLASS * spans[notable[0]]]
-    for at, output in enumerate(major[:MOST_DESCRIBED_CLASSES]):
-        subject, curve = f"that of {scale.quoted(output)}" if at else scale.subject(output), curves[output]
+    for output in major[:MOST_DESCRIBED_CLASSES]:
+        subject, curve = scale.subject(output), curves[output]
         if curve.is_numeric:
             predicate = describe_numbers(curve, scale, label, brief=len(effect.outputs) > 1)
         else:
@@ -74,9 +74,9 @@ def _sentences(report: Report, effect: Effect, scale: Scale, label: str) -> Iter
         yield f"{subject[0].upper()}{subject[1:]} {predicate}."
     if further := notable[min(len(major), MOST_DESCRIBED_CLASSES) :]:
         names = listing(map(scale.quoted, further), 8)
-        yield f"That of {names} moves by at most about {scale.change(spans[further[0]])}."
+        yield f"The {scale.noun} of {names} changes by at most about {scale.change(spans[further[0]])}."
     if still := [scale.quoted(output) for output in spans if output not in notable]:
-        yield f"It makes almost no difference to {listing(still, 8, 'or')}."
+        yield f"The feature makes almost no difference to {listing(still, 8, 'or')}."
     # They come from the PDP.
     if effect.relativities and not effect.uses_ale:
         yield _relativity_sentence(*effect.relativities, label)
@@ -91,9 +91,9 @@ def _relativity_sentence(curve: Curve, base: Any, label: str) -> str:
         heights = heights[without_tails(np.array(present.values, dtype=float), present.share)]
     elif len(heights) > 2:
         heights = heights[populated(curve.share)]
-    where = " where most rows lie" * bool(np.ptp(heights) < curve.span)
+    where = " over most of the data" * bool(np.ptp(heights) < curve.span)
     extent = f"{number(heights.min())} to {number(heights.max())}"
-    return f"Against {name}, its relativities run from {extent}{where}."
+    return f"With {name} as the base, its relativities run from {extent}{where}."
 
 
 def _remarks(report: Report, feature: str, effect: Effect) -> list[str]:
@@ -104,7 +104,7 @@ def _remarks(report: Report, feature: str, effect: Effect) -> list[str]:
         opening = [effect.choice.reason]
         repeated = ["pdp_ale_disagree", *["correlated_features"] * effect.choice.prefers_ale]
     elif is_impossible(report, span):
-        opening = [f"The ALE {overstatement(report, span)}; read only its shape."]
+        opening = [f"The ALE {overstatement(report, span)}; use only its shape."]
     return opening + [
         finding.subjects[feature]
         for finding in report.findings

@@ -30,8 +30,8 @@ MOST_LEVELS = 15
 MOST_WITH_RARE = 8
 MOST_CLASSES = 4
 MOST_ICE_CURVES = 200
-CURVE_NAMES = {"ALE": "Accumulated local effect (ALE)", "PDP": "Partial dependence (PDP)"}
-ICE_BAND = "Mean of the ICE curves, give or take one standard deviation"
+CURVE_NAMES = {"ALE": "Accumulated local effects (ALE)", "PDP": "Partial dependence (PDP)"}
+ICE_BAND = "Mean of the ICE curves, plus or minus one standard deviation"
 
 
 class EffectChart:
@@ -75,6 +75,13 @@ class EffectChart:
         disagreeing = [finding.subjects for finding in report.findings if finding.code == "ice_disagree"]
         self.has_centred_panel = bool(effect.regions) or any(feature in names for names in disagreeing)
 
+    def methods(self) -> list[str]:
+        """The methods whose curves the chart draws."""
+        has_band = not self.relativities or self.has_centred_panel
+        has_ice = self.ice and (self.ice_curves is not None or has_band)
+        drawn = {"PDP": self.effect.averages, "ICE": has_ice, "ALE": self.effect.ale}
+        return [name for name, curves in drawn.items() if curves]
+
     def chart(self, limits: tuple[float, ...]) -> Chart:
         """`limits` are predictions that the second panel must reach, so that all features share a scale."""
         panels = self._with_distribution(self._average())
@@ -89,13 +96,15 @@ class EffectChart:
         pdp = self._by_class("PDP", averages, centred=True, crossed=not self.is_multiclass)
         if ale and pdp and not self.is_multiclass:
             return self._panel("", self.change, [*ale, replace(pdp[0], lower=None, upper=None)], [Guide(0)])
-        return self._panel(f"Average effect ({'ALE' if ale else 'PDP'})", self.change, ale or pdp, [Guide(0)])
+        return self._panel(CURVE_NAMES["ALE" if ale else "PDP"], self.change, ale or pdp, [Guide(0)])
 
     def predictions(self, limits: tuple[float, ...] = ()) -> Panel:
         title = self.scale.axis_title(None if self.is_multiclass else self.leading)
         values = Axis(title, PERCENT if self.scale.is_probability else NumberFormat(), limits)
         series = self._ice_band() + self._by_class("PDP", self.effect.averages, crossed=self.is_multiclass)
-        return self._panel("PDP and ICE" if self.ice else "PDP", values, series, [], self.ice_curves)
+        return self._panel(
+            CURVE_NAMES["PDP"] + " and ICE" * bool(self.ice), values, series, [], self.ice_curves
+        )
 
     def _relative(self, curve: Curve, base: Any) -> Panel:
         """Every curve divided by its height at the base."""
@@ -103,7 +112,8 @@ class EffectChart:
             anchor = individuals[:, [self.ice_keys.index(base)]]
             individuals = individuals / np.where(anchor > 0, anchor, np.nan)
         series = self._by_class("PDP", {self.leading: curve})
-        return self._panel("Relativities", Axis("Relativity"), series, [Guide(1)], individuals)
+        title = "Relativities (PDP)" if individuals is None else "Relativities (PDP and ICE)"
+        return self._panel(title, Axis("Relativity"), series, [Guide(1)], individuals)
 
     def _centred(self) -> Panel:
         """Every curve started from zero; where single rows are not kept, less its mean."""
@@ -114,7 +124,7 @@ class EffectChart:
 
         unused_looks = (look for look in count() if look not in self.looks.values())
         series = [
-            anchored(f"Rows where {region['rule']}", curve, look=next(unused_looks), legend=letter)
+            anchored(f"Where {region['rule']}", curve, look=next(unused_looks), legend=letter)
             for letter, (region, curve) in self.effect.regions.items()
         ]
         if self.ice and not series:
@@ -187,7 +197,12 @@ class EffectChart:
         by_level = dict(zip(listed["value"], listed["share"], strict=True))
         shares = [by_level.get(level, 0) for level in self.levels]
         bars = Series(
-            "Share of rows", self.levels, shares, mark="bars", look="grey", notes=list(map(percent, shares))
+            "Share of the data",
+            self.levels,
+            shares,
+            mark="bars",
+            look="grey",
+            notes=list(map(percent, shares)),
         )
         return [Panel("Data", self.keys, Axis("", PERCENT), [bars], "rows", width=0.35), panel]
 

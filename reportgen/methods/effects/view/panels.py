@@ -23,6 +23,8 @@ RELATIVITY_POINTS = 7
 class FeaturePanel:
     description: Description
     chart: Chart
+    # Of "PDP", "ICE" and "ALE", those that the chart draws.
+    curves: list[str]
     subject: str
     classes_drawn: int
     # Of several classes, the one whose ICE curves are drawn.
@@ -35,6 +37,8 @@ class FeaturePanel:
 @dataclass(frozen=True)
 class EffectsView:
     methods: list[str]
+    # The feature that moves predictions most.
+    largest: str | None
     # The panels in the body and in the appendix, and a table of the features that have none.
     major: list[FeaturePanel]
     minor: list[FeaturePanel]
@@ -70,6 +74,7 @@ def build(report: Report) -> EffectsView:
         name: FeaturePanel(
             describe(report, name, effects[name]),
             chart.chart(limits),
+            curves=chart.methods(),
             subject=chart.scale.subject(None if len(chart.effect.described) > 1 else chart.leading),
             classes_drawn=len(chart.outputs),
             ice_class=chart.leading if chart.is_multiclass and chart.ice else None,
@@ -85,6 +90,7 @@ def build(report: Report) -> EffectsView:
     methods = [name for name in PANELS.sources if report.ok(name)]
     return EffectsView(
         methods=methods,
+        largest=next(iter(by_size), None),
         major=[panel for name, panel in panels.items() if name in major],
         minor=[panel for name, panel in panels.items() if name not in major],
         rest=Table.of(

@@ -32,7 +32,7 @@ LOW_PROBABILITY = 0.1
 MOST_PEAKS = 3
 # A peak is a hump if its upper half covers this share of the feature's range.
 BROAD = 0.3
-# A brief account names the rises and falls of this share of the largest.
+# A brief description names the rises and falls of this share of the largest.
 MAIN = 0.25
 # Within a rise or fall, a step is named if it makes the first of these shares of it. Steps are counted if
 # together they make the second.
@@ -41,24 +41,24 @@ MOSTLY = 2 / 3
 
 
 def describe_levels(curve: Curve, scale: Scale) -> str:
-    """The highest and lowest of the levels that hold enough rows to speak of."""
+    """The highest and lowest of the categories that hold enough rows to speak of."""
     common = populated(curve.share)
     spoken = curve.take(np.flatnonzero(common).tolist())
     if len(spoken.values) < 2 or spoken.span <= 1e-9 * curve.span:
-        # Only rare levels differ, so the commonest leads, and the other comes with its share.
+        # Only rare categories differ, so the commonest leads, and the other comes with its share.
         usual = int(curve.share.argmax())
         other = int(np.abs(curve.estimate - curve.estimate[usual]).argmax())
         gap = curve.estimate[usual] - curve.estimate[other]
         return (
             f"is about {scale.change(gap)} {'higher' if gap > 0 else 'lower'} "
             f"for {_level(curve.values[usual])} than for {_level(curve.values[other])}, "
-            f"which has {percent(curve.share[other], 1)} of the rows"
+            f"which has {percent(curve.share[other], 1)} of the data"
         )
     top, bottom = (_level(spoken.values[at]) for at in (spoken.estimate.argmax(), spoken.estimate.argmin()))
     gap = spoken.span
     if len(curve.values) == 2:
         return f"is about {scale.change(gap)} higher for {top} than for {bottom}"
-    aside = ", leaving rare levels aside" * bool(curve.span > gap)
+    aside = ", leaving rare categories aside" * bool(curve.span > gap)
     return f"is highest for {top} and lowest for {bottom}, about {scale.change(gap)} apart{aside}"
 
 
@@ -66,7 +66,7 @@ def describe_numbers(curve: Curve, scale: Scale, label: str, *, brief: bool = Fa
     """Every stretch of the curve; if `brief`, only its main rises and falls."""
     present, span = curve.present(), curve.span
     if len(present.values) < 2 or _is_level(present, scale, span):
-        text = "hardly depends on the value itself"
+        text = "hardly depends on the value, where it is present"
     else:
         shape = _Shape(present, scale, label)
         text = shape.text(brief) + shape.tails()
@@ -137,7 +137,8 @@ class _Shape:
         return (
             f". From {self.places[settled.argmax()]} up it stays about "
             f"{self.scale.change(np.abs(moves[settled]).min())} or more "
-            f"{'above' if moves[-1] > 0 else 'below'} its height at {self.places[usual]}, where most rows are"
+            f"{'above' if moves[-1] > 0 else 'below'} its height at {self.places[usual]}, "
+            "the most common value"
         )
 
     def summits(self) -> str | None:
@@ -164,7 +165,7 @@ class _Shape:
             ("Above", np.arange(self.core.stop - 1, len(heights))),
         ):
             turns = outwards[_turns(heights[outwards], TAIL_MOVE * np.ptp(self.heights))]
-            opening = f". {side} {self.all_places[turns[0]]}, where few rows lie, it"
+            opening = f". {side} {self.all_places[turns[0]]}, where data is sparse, it"
             if len(turns) == 2:
                 move = heights[turns[1]] - heights[turns[0]]
                 direction = "higher" if move > 0 else "lower"

@@ -25,6 +25,8 @@ class PairPanel:
     chart: Chart
     has_empty_cells: bool
     has_ale: bool
+    # Whether the config asks for this pair by name.
+    is_named: bool
     # With a PDP, its lowest and highest common cell: the prediction, and each feature's name and value.
     lowest: tuple[str, list[tuple[str, str]]] | None = None
     highest: tuple[str, list[tuple[str, str]]] | None = None
@@ -70,7 +72,7 @@ def build(report: Report) -> SurfacesView | None:
         notable |= set(measured[measured["link_h2"] >= NOTABLE_H2].set_index(PAIR).index)
     first, *others = sorted(pairs, key=lambda pair: -strength.get(pair, 0))
     shown = [first, *(pair for pair in others if pair in notable or pair not in strength)][:MOST_PAIRS]
-    panels = {pair: _panel(report, list(pair), pairs[pair]) for pair in shown}
+    panels = {pair: _panel(report, list(pair), pairs[pair], is_named=pair in named) for pair in shown}
     return SurfacesView(
         major=[panel for pair, panel in panels.items() if pair == first or pair in named],
         minor=[panel for pair, panel in panels.items() if pair != first and pair not in named],
@@ -78,7 +80,9 @@ def build(report: Report) -> SurfacesView | None:
     )
 
 
-def _panel(report: Report, features: list[str], tables: dict[str, pd.DataFrame]) -> PairPanel:
+def _panel(
+    report: Report, features: list[str], tables: dict[str, pd.DataFrame], *, is_named: bool
+) -> PairPanel:
     scale, labels = Scale.of(report), list(map(report.label, features))
     is_numeric = [name in numeric_features(report) for name in features]
     link = report.results["ale"].options["link"] if "ale" in tables else "identity"
@@ -93,7 +97,7 @@ def _panel(report: Report, features: list[str], tables: dict[str, pd.DataFrame])
     facts: dict[str, Any] = {}
     if pdp:
         values = Axis(scale.axis_title(output, 22), PERCENT if scale.is_probability else NumberFormat())
-        grids.append(_grid("Both together (PDP)", pdp, labels, values))
+        grids.append(_grid("Partial dependence (PDP)", pdp, labels, values))
         common = _common_heights(pdp)
         for end, position in (("lowest", np.nanargmin(common)), ("highest", np.nanargmax(common))):
             facts[end] = scale.level(common.flat[position]), _place(pdp, labels, int(position))
@@ -112,7 +116,9 @@ def _panel(report: Report, features: list[str], tables: dict[str, pd.DataFrame])
         grids.append(_grid("Interaction alone (ALE)", ale, labels, values))
         facts["link_subject"] = None if link == "identity" else linked.subject(output)
     has_empty_cells = any((surface.share == 0).any() for surface in (pdp, ale) if surface)
-    return PairPanel(features, scale.subject(output), Chart(grids), has_empty_cells, bool(ale), **facts)
+    return PairPanel(
+        features, scale.subject(output), Chart(grids), has_empty_cells, bool(ale), is_named, **facts
+    )
 
 
 def _surface(rows: pd.DataFrame, is_numeric: list[bool], beside: Surface | None = None) -> Surface:

@@ -31,8 +31,8 @@ def compute(audit: Audit, options: AleOptions) -> Result:
     notes = coverage_notes(audit, names, {axis.name: axis.points_with_missing for axis in axes})
     if respread := [audit.label(axis.name) for axis in axes if axis.respread]:
         notes.append(
-            f"Many rows share one value of {listing(respread)}, so the ALE’s steps are spread over the "
-            "other values."
+            f"Many {audit.config.unit.many} share one value of {listing(respread)}, so the ALE’s bins are "
+            "spread over the other values."
         )
     average = np.average(audit.on_scale(audit.predictions()), axis=0, weights=audit.data.weight)
     pairs = chosen_pairs(audit, options.pairs, list(curves))
