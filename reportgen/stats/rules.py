@@ -25,7 +25,7 @@ def rule_text(audit: Context, conditions: Conditions) -> str:
         f"{audit.label(column.feature.name)} is {describe_values(audit, column, allowed)}"
         for column, allowed in conditions.items()
     )
-    return "; ".join(parts) or "Every row"
+    return "; ".join(parts) or f"All {audit.config.unit.many}"
 
 
 def describe_values(audit: Context, column: Coded, allowed: np.ndarray) -> str:
@@ -54,7 +54,7 @@ def _describe_levels(audit: Context, column: Coded, allowed: np.ndarray) -> str:
     def named(chosen: np.ndarray) -> str:
         common = chosen & (column.counts >= fewest_rows_shown(audit))
         names = [value_text(name) for name in tidy.reported(column.feature, column.values[common])]
-        return listing([*names, *["a rare level"] * bool((chosen & ~common).any())], 30, "or")
+        return listing([*names, *["a rare category"] * bool((chosen & ~common).any())], 30, "or")
 
     return named(allowed) if allowed.sum() <= (~allowed).sum() + 1 else f"not {named(~allowed)}"
 

@@ -80,7 +80,7 @@ def test_the_sections_read_without_rows_or_interactions():
     texts, page = sections(audit(lambda x: 2 * x.income - x.debt, frame.drop(columns="y"), methods, **config))
     assert re.search(r"income contributes most .*, followed by debt\.", texts["shapley"])
     assert "No individual case is shown" in texts["shapley"]
-    assert "No feature measured acts together" in texts["interaction"]
+    assert "No interaction was found" in texts["interaction"]
     assert not re.search(r"\bP-\d", page)
 
 
