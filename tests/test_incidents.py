@@ -168,7 +168,7 @@ def test_a_scorecard_that_rewards_arrears_has_a_wrong_sign(audited):
     report = audited_with_reasons(audited, model, rows, reference)
 
     cause = only_problem(report, "wrong_sign", "arrears").cause
-    assert "raw rates" not in cause.message
+    assert "unadjusted" not in cause.message
     restoring = share_removed(log_loss, rows, risk(model, rows), risk(sound, rows))
     assert cause.gain.value == pytest.approx(restoring, abs=0.01)
     assert_spoiled_reasons_are_counted(report, model, rows)

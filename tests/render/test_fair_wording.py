@@ -59,8 +59,8 @@ def test_a_refused_probe_is_not_counted_as_passed_and_a_scenario_is_spelt_out():
     model = LinearRegression().fit(frame, frame.sum(axis=1))
     scenarios = {"slump": {"a": {"times": 0.9, "plus": -2}, "b": {"set": 1}}}
     text = section(audit(model, frame, {"robustness": {"scenarios": scenarios}}), "robustness")
-    assert "blank" not in text.partition("none showed a fault")[0]
-    assert "The model refuses a blank in a and b." in text
+    assert "missing" not in text.partition("no test found a fault")[0]
+    assert "The model refuses a missing value in a and b." in text
     assert "“slump” takes a × 0.9 − 2 and b to “1”." in text
 
 

@@ -147,5 +147,5 @@ def test_both_classes_recalls_are_stated_and_gaps_are_in_points():
     approved = pd.Series(model.predict(frame[model.feature_names_in_]) == "good")
     missed, gap = approved[frame.y == "bad"].mean(), np.ptp(approved.groupby(frame.sex).mean())
     assert f"are “bad”, it finds {1 - missed:.0%} and takes {missed:.0%} for “good”." in texts["performance"]
-    assert f"Gap in selection rate {100 * gap:.1f} points (" in " ".join(texts.values())
+    assert f"Demographic parity gap {100 * gap:.1f} points (" in " ".join(texts.values())
     assert re.search(r"with an association \(.*?\) of [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])

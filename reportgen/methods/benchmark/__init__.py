@@ -1,4 +1,4 @@
-"""Benchmarking: ordinary models fitted on the reference, and compared with the model on the audited rows."""
+"""Benchmarking: standard models, fitted on the reference data and compared with the audited model."""
 
 import math
 from typing import Literal
@@ -13,13 +13,13 @@ ROUNDING = 1e-9
 
 
 class Options(MethodOptions):
-    """Whether an ordinary model, fitted on the reference with the same inputs, would do as well or better."""
+    """Benchmarks: whether a standard model, fitted on the reference data, would do as well or better."""
 
     rows: Rows = 50_000
     """The audited rows on which the models are compared, drawn at random. Rare outcomes are drawn more often,
-    and weighted to match. Unless this is `all`, fewer are used where the inputs or classes are many."""
+    and weighted to match. Unless this is `all`, fewer are used where the features or classes are many."""
     reference_rows: Rows = 50_000
-    """The rows of the reference on which the benchmarks are fitted, drawn and limited in the same way."""
+    """The reference rows on which the benchmarks are fitted, drawn and limited in the same way."""
 
 
 def _has_labelled_reference(report: Report) -> bool:
@@ -34,21 +34,21 @@ def _has_labelled_reference(report: Report) -> bool:
 _AT_MOST_ALL = (-math.inf, 1)
 METRICS = {
     "gain": MetricInfo(
-        "Share of the loss that the best benchmark removes",
-        "On the audited rows. It is negative where the model beats both benchmarks. Its interval allows for "
-        "choosing the better of two.",
+        "Loss reduction of the best benchmark",
+        "As a share of the model's loss on the audited rows. It is negative where the model beats both "
+        "benchmarks. Its interval allows for choosing the better of two.",
         "lower",
         _AT_MOST_ALL,
     ),
     "linear_gain": MetricInfo(
-        "Share of the loss that the linear benchmark removes",
-        "For a penalised generalised linear model, fitted on the reference.",
+        "Loss reduction of the linear benchmark",
+        "For a penalised generalised linear model, fitted on the reference data.",
         "lower",
         _AT_MOST_ALL,
     ),
     "booster_gain": MetricInfo(
-        "Share of the loss that the boosting benchmark removes",
-        "For a histogram gradient boosting model, fitted on the reference.",
+        "Loss reduction of the boosting benchmark",
+        "For a histogram gradient boosting model, fitted on the reference data.",
         "lower",
         _AT_MOST_ALL,
     ),

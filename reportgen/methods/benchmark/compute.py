@@ -24,7 +24,8 @@ def compute(audit: Audit, options: Options) -> Result:
     reference, whole = labelled_reference(audit), scored_rows(audit)
     if len(whole) < FEWEST_AUDITED_ROWS or np.ptp(whole.target) == 0:
         raise NotApplicable(
-            f"A comparison takes {FEWEST_AUDITED_ROWS} audited rows with outcomes that are not all the same."
+            f"A comparison needs {audit.config.unit.count(FEWEST_AUDITED_ROWS, 'audited')} with outcomes "
+            "that are not all the same."
         )
     benchmarks = fitted_benchmarks(audit, options, like := Loss.of(whole))
     positions, stands_for = draw(audit, audit.data, options.rows)

@@ -74,10 +74,15 @@ class Benchmarks:
         names = permitted_inputs(audit)
         self.encoding, self.inputs_left_out = learn_encoding(reference, positions, names, loss.observed)
         if not self.encoding.inputs:
-            raise NotApplicable("The data has no input of the model on which a benchmark could be fitted.")
+            raise NotApplicable("The data has no feature on which a benchmark could be fitted.")
         self.separation: Separation = separate(audit, reference, positions, names)
         for usable in self.separation.usable:
-            _check_enough(audit, reference, positions[usable], ", apart from the rows that are also audited")
+            _check_enough(
+                audit,
+                reference,
+                positions[usable],
+                f", apart from the {audit.config.unit.many} that are also audited",
+            )
         self.rows = min(int(usable.sum()) for usable in self.separation.usable)
         self.sampled_rows = len(positions)
         # Before the threads are limited, since only the libraries that are loaded by then are affected.
@@ -140,7 +145,7 @@ def labelled_reference(audit: Audit) -> Dataset:
     if audit.reference is None:
         raise NotApplicable("The config names no reference data, on which the benchmarks would be fitted.")
     if not len(audit.reference.labelled):
-        raise NotApplicable("The reference has no outcomes, on which the benchmarks would be fitted.")
+        raise NotApplicable("The reference data has no outcomes, on which the benchmarks would be fitted.")
     return audit.reference
 
 
@@ -168,8 +173,9 @@ def _check_enough(audit: Audit, reference: Dataset, positions: np.ndarray, apart
     counts = np.unique(reference.target[positions], return_counts=True)[1]
     if len(positions) < FEWEST_ROWS or len(positions) - counts.max() < FEWEST_EVENTS:
         raise NotApplicable(
-            f"The reference is too small to fit a benchmark on{apart}. That takes {FEWEST_ROWS} rows with an "
-            f"outcome, of which {FEWEST_EVENTS} differ from the commonest outcome."
+            f"The reference data is too small to fit a benchmark on{apart}. That needs "
+            f"{audit.config.unit.count(FEWEST_ROWS)} with an outcome, of which {FEWEST_EVENTS} differ from "
+            "the commonest outcome."
         )
 
 
@@ -178,7 +184,7 @@ def _within_range(loss: Loss) -> Loss:
     if loss.family != "tweedie" or loss.observed.min() > 0:
         return loss
     if loss.observed.max() <= 0:
-        raise NotApplicable("The model predicts amounts above zero, and the reference has none.")
+        raise NotApplicable("The model predicts amounts above zero, and the reference data has none.")
     power = POISSON if loss.parameter == GAMMA else loss.parameter
     return replace(loss, observed=np.maximum(loss.observed, 0), parameter=power)
 

@@ -20,17 +20,17 @@ from reportgen.stats.scores import Scored, scored_rows
 def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     comparison = Comparison.of(report)
     if not (comparison.is_beyond_chance and comparison.beats_constant(comparison.best)):
-        rivals = "a constant prediction" if comparison.is_beyond_chance else "the model"
+        rivals = "the naive baseline" if comparison.is_beyond_chance else "the model"
         advice = (
-            f"Neither benchmark does measurably better than {rivals} on the audited rows, so refitting has "
-            "not been shown to help. Judge the model by its scores on new rows only."
+            f"Neither benchmark does significantly better than {rivals}, so refitting has not been shown to "
+            "help. Judge the model by its out-of-sample performance only."
         )
         yield Remedy("overfit", advice)
         return
     name = comparison.advised
     gain = comparison.gain if name == comparison.best else comparison.models[name]["gain"]
-    loss = comparison.facts["loss"]
-    advice = f"Refitting as a {NAMES[name]} removes {gain_text(gain)} of the {loss} on the audited rows."
+    loss, many = comparison.facts["loss"], report.unit.many
+    advice = f"Refitting as a {NAMES[name]} removes {gain_text(gain)} of the {loss} on the audited {many}."
     applied = partial(_replaced_by, name, audit)
     yield Remedy("overfit", advice, "regularisation", gain, applied)
     # A lead that is only worth a note is no reason to refit.

@@ -22,7 +22,7 @@ class Compared(TypedDict):
 
 @table("benchmark.lead")
 class Lead(TypedDict):
-    """An input whose effect the best benchmark captures better, with the share of the lead due to it."""
+    """A feature whose effect the best benchmark captures better, with the share of the lead due to it."""
 
     feature: str
     share: float

@@ -1,34 +1,38 @@
-"""Whether an ordinary model would do better, and whether a simple one would do as well."""
+"""Whether a benchmark does better than the model, and whether a linear one does as well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from reportgen.methods.benchmark import NAMES
 from reportgen.methods.benchmark.checks import LARGE_GAIN, NOTABLE_SKILL, severity_of
 from reportgen.methods.benchmark.comparison import Comparison
-from reportgen.plugin import PERCENT, Cell, Column, NumberFormat, Report, Table
+from reportgen.plugin import PERCENT, Cell, Column, Metric, NumberFormat, Report, Row, Table
 
 Answer = Literal["yes", "no", "unknown"]
 
-# The linear benchmark does as well if its loss is surely less than this share above the model's, and it
-# surely keeps nine tenths of the model's improvement on a constant.
+# The linear benchmark does as well if its loss is significantly less than this share above the model's, and
+# it keeps significantly more than nine tenths of the model's improvement on the naive baseline.
 AS_WELL = 0.02
-# A smaller lead, though beyond chance, is that of two fits of much the same model.
+# A smaller lead, though significant, is that of two fits of much the same model.
 VISIBLE_GAIN = 0.002
 SCORES = {"roc_auc": "ROC AUC", "r2": "R²", "lorenz_gini": "Gini", "coverage": "Coverage"}
 
 
 @dataclass(frozen=True)
 class BenchmarkView:
-    # Whether a benchmark does clearly better; "slightly" for a lead beyond chance that is too small for that.
+    # Whether a benchmark does clearly better; "slightly" for a significant lead that is too small for that.
     better: Answer | Literal["slightly"]
     best: str
+    # How far its loss is below the model's, as a share of that.
+    gain: Metric
     best_beats_constant: bool
     # Whether the linear benchmark does as well. None for a linear model, and where it is the one that leads.
     simple_suffices: Answer | None
     # How far the linear benchmark's loss is above the model's, as a share of that.
     simple_excess: float
     models: Table
+    # Whether a finding quotes a benchmark's gain as its remedy.
+    backs_remedy: bool
     is_handicapped: bool
     may_flatter_model: bool
 
@@ -48,20 +52,33 @@ def build(report: Report) -> BenchmarkView:
         ),
         Column(facts["loss"][0].upper() + facts["loss"][1:], "loss", NumberFormat().fitted_to(losses)),
         Column(
-            "Share of the loss removed",
+            "Loss reduction",
             lambda row: Cell() if row["model"] == "model" else row["gain"],
             PERCENT,
         ),
-        evidence=[f"benchmark.{name}" for name in ("models", "lead", "gain", "linear_gain", "booster_gain")],
+        evidence=["benchmark.models", "benchmark.lead"],
+        row_evidence=lambda row: [f"benchmark.{row['model']}_gain"],
     )
+    if any(
+        check.get("metric") == "benchmark.gain" for verdict in report.verdicts for check in verdict.checks
+    ):
+        best = Row.of(
+            "The better benchmark", "", "", comparison.gain, evidence=["benchmark.gain"], total=True
+        )
+        models = replace(models, rows=[*models.rows, best])
+    else:
+        models = replace(models, evidence=(*models.evidence, "benchmark.gain"))
+    gains = [comparison.gain, *(row["gain"] for row in comparison.models.values())]
     linear_leads = better in ("yes", "slightly") and comparison.best == "linear"
     return BenchmarkView(
         better=better,
         best=NAMES[comparison.best],
+        gain=comparison.gain,
         best_beats_constant=comparison.beats_constant(comparison.best),
         simple_suffices=None if facts["model_is_linear"] or linear_leads else _simple_suffices(comparison),
         simple_excess=-(comparison.models["linear"]["gain"].value or 0),
         models=models,
+        backs_remedy=any(finding.gain in gains for finding in report.findings),
         is_handicapped=comparison.is_handicapped,
         may_flatter_model=comparison.may_flatter_model,
     )

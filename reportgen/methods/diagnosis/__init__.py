@@ -4,15 +4,15 @@ from pydantic import Field
 
 from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo, Rows, View
 
-# A gain matters from this share of the loss. Where the inputs explain little, as with claim frequencies, it
-# also matters from a share of all that the corrected model gains over a naive guess.
+# A gain matters from this share of the loss. Where the features explain little, as with claim frequencies, it
+# also matters from a share of all that the corrected model gains over the naive baseline.
 MATERIAL_GAIN, MATERIAL_SHARE_OF_SKILL = 0.03, 0.2
 # Beyond a recalibration, this gain is grave.
 GRAVE_GAIN = 0.1
 
 
 class Options(MethodOptions):
-    """What would mend the model: corrections of its level, its slope, one input's effect and one segment."""
+    """Diagnosis: the gain from a recalibration, and from correcting one feature's effect or one segment."""
 
     features: list[Name] | None = Field(None, min_length=1)
     """The features to try corrections on. Default: all, except those that an `unused` rule names."""
@@ -22,7 +22,7 @@ class Options(MethodOptions):
 
 METRICS = {
     "gain": MetricInfo(
-        "Gain of the best correction",
+        "Loss reduction of the best correction",
         "The share of the model's loss that the best correction removes, on rows that it was not fitted on.",
         "lower",
         (-float("inf"), 1),

@@ -1,4 +1,4 @@
-"""Findings about one input's effect, and about outcomes that follow nothing."""
+"""Findings about one feature's effect, and about outcomes that are unrelated to the features."""
 
 import math
 from collections.abc import Callable
@@ -6,10 +6,19 @@ from dataclasses import astuple
 from functools import partial
 from itertools import combinations
 
-from reportgen.methods.diagnosis import GRAVE_GAIN
+from reportgen.methods.diagnosis import GRAVE_GAIN, MATERIAL_GAIN
 from reportgen.methods.diagnosis.tables import Direction, Effect, Fault, FaultCode, Gain, Suspect
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, Severity, check, rows
-from reportgen.plugin.wording import fixed, listing, number, percent, percentile, plural, quoted
+from reportgen.plugin import (
+    Inconclusive,
+    NotApplicable,
+    Observation,
+    Report,
+    Severity,
+    check,
+    record_statistic,
+    rows,
+)
+from reportgen.plugin.wording import fixed, listing, number, percent, percentile, quoted
 
 # A wrong shape is serious only from this gain beyond a recalibration, as every simple model has some.
 GRAVE_SHAPE = 0.25
@@ -20,22 +29,28 @@ FEWEST_OUTCOMES = 50
 # A band of under this share of the rows is less readily quoted.
 QUOTED_SHARE = 0.05
 NOTABLE_BLANKS = 0.05
+COUNTED: dict[FaultCode, str] = {
+    "input_ignored": "Predictive features ignored",
+    "wrong_sign": "Effects with the wrong sign",
+    "misspecified_effect": "Misspecified effects",
+}
 
 diagnosis_check = partial(
     check,
     section="diagnosis",
     needs=("diagnosis",),
     evidence="diagnosis.effects",
-    advice="Check how this input is prepared for the model, in fitting and in serving.",
+    advice="Check how this feature is prepared for the model, in training and in production.",
 )
 
 
-@diagnosis_check("input_ignored", "The model ignores an input")
+@diagnosis_check("input_ignored", "The model ignores a predictive feature")
 def input_ignored(report: Report) -> Observation | None:
-    """The outcomes depend on an input, beyond chance, and no prediction changes when it is shuffled; for
+    """The outcomes depend significantly on a feature, yet no prediction changes when it is permuted; for
     recorded predictions, its effect on them is under 15% of that on the outcomes. It is a caution where
-    correcting it gains 3% of the loss beyond a recalibration, or a fifth of the corrected model's lead over a
-    naive guess; serious where it surely gains 10%; and a note from 1%."""
+    correcting the effect removes 3% of the loss that a recalibration leaves, or gives a fifth of the
+    corrected model's lead over the naive baseline. It is serious where that removes significantly more than
+    10%, and a note from 1%."""
 
     def sentence(name: str) -> str:
         low, high = _contrast(report, name, _gap)
@@ -44,7 +59,7 @@ def input_ignored(report: Report) -> Observation | None:
         )
         return (
             f"{use} with {report.label(name)}. Yet {_where(report, low, high)}, the outcomes show "
-            f"{_effect_text(report, high, _outcomes(high) - _outcomes(low))}, other inputs being equal."
+            f"{_effect_text(report, high, _outcomes(high) - _outcomes(low))}, other features being equal."
         )
 
     return _observation(
@@ -55,62 +70,77 @@ def input_ignored(report: Report) -> Observation | None:
     )
 
 
-@diagnosis_check("wrong_sign", "An input’s effect runs against the outcomes")
+@diagnosis_check("wrong_sign", "A feature’s effect has the wrong sign")
 def wrong_sign(report: Report) -> Observation | None:
-    """After allowing for the other inputs, the outcomes move against the model's effect of an input, beyond
-    chance. That is a caution, and is serious where correcting it surely gains 10% of the loss beyond a
-    recalibration. An effect that opposes only the raw rates is a note, since a correlated input can explain
-    that; or a caution where the outcomes do not bear the effect out, or where it spoils the reasons given
-    for adverse decisions."""
+    """After adjusting for the other features, the outcomes move significantly against the model's effect of
+    a feature. That is a caution, and is serious where correcting the effect removes significantly more than
+    10% of the loss that a recalibration leaves. An effect that opposes only the unadjusted outcomes is a
+    note, since a correlated feature can explain that. It is a caution where the adjusted outcomes do not
+    support the effect either, or where it distorts the reason codes for adverse decisions."""
     subjects = {name: _comparison(report, name, _opposition) for name in _named(report, "wrong_sign")}
     if subjects:
         return _observation(report, "wrong_sign", GRAVE_GAIN, subjects)
     raw = [row for row in rows(report, Direction) if row["opposes"] == "raw_rates"]
     if not raw:
         return _observation(report, "wrong_sign", GRAVE_GAIN, {})
+    record_statistic("Effects against unadjusted rates", len(raw), above=1, kind="count")
     raw.sort(key=lambda row: not _is_unsupported(row))
     subjects = {row["feature"]: _against_raw_rates(report, row) for row in raw}
-    return Observation("caution" if _is_unsupported(raw[0]) else "note", _message(report, subjects), subjects)
+    severity: Severity = "caution" if _is_unsupported(raw[0]) else "note"
+    title = "A feature’s effect opposes the unadjusted outcomes"
+    return Observation(severity, _message(report, subjects), subjects, title=title)
 
 
-@diagnosis_check("misspecified_effect", "An input’s effect has the wrong size or shape")
+@diagnosis_check("misspecified_effect", "A feature’s effect is misspecified")
 def misspecified_effect(report: Report) -> Observation | None:
-    """Correcting one input's effect gains, beyond chance and beyond a recalibration, 3% of the loss or a
-    fifth of the corrected model's lead over a naive guess; and surely 1%, or a third of its estimate. It is
-    serious where it surely gains 25%."""
+    """A feature's effect has the wrong size or shape. Correcting it removes 3% of the loss that a
+    recalibration leaves, or gives a fifth of the corrected model's lead over the naive baseline; and the
+    lower limit of that gain is 1%, or a third of its estimate. It is serious where the correction removes
+    significantly more than 25%."""
+    others = {row["feature"] for row in rows(report, Fault) if row["code"] != "misspecified_effect"}
+    for row in rows(report, Gain):
+        if row["remedy"] == "feature" and row["feature"] in set(report.features) - others:
+            label = report.label(str(row["feature"]))
+            record_statistic(
+                "Loss reduction after recalibration",
+                row["further"],
+                above=MATERIAL_GAIN,
+                kind="percent",
+                subject=label,
+            )
     subjects = {name: _comparison(report, name, _gap) for name in _named(report, "misspecified_effect")}
     return _observation(report, "misspecified_effect", GRAVE_SHAPE, subjects)
 
 
 @diagnosis_check(
     "suspect_outcomes",
-    "Outcomes do not follow the inputs",
+    "Possibly mislabelled outcomes",
     evidence="diagnosis.suspect_bands",
-    advice="Check how these rows got their outcomes.",
+    advice="Check how the outcomes of these {rows} were recorded and joined.",
 )
 def suspect_outcomes(report: Report) -> Observation | None:
-    """In a segment of one or two columns, confirmed on rows that the search did not see, the slope of the
-    outcomes on the predictions is near 0 and surely under three quarters of that in the other rows; and no
-    input predicts the outcomes there. The search covers the inputs, `data.timestamp` and the columns that the
-    config names, such as `methods.segments.columns`. It is serious where the segment has a fifth of the rows.
-    All the rows are suspect where the inputs predict the reference's outcomes, and neither they nor the model
-    predict these."""
+    """In a segment of one or two columns, confirmed on held-out rows, the calibration slope is near 0 and
+    significantly under three quarters of that in the other rows; and no feature predicts the outcomes there.
+    The search covers the features, `data.timestamp` and the columns that the config names, such as
+    `methods.segments.columns`. It is serious where the segment has a fifth of the rows. All the rows are
+    suspect where the features predict the outcomes in the reference data, and neither they nor the model
+    predict the audited outcomes."""
     if not (found := rows(report, Suspect)):
         _require_evidence(report)
         return None
-    (row,) = found
+    (row,), many = found, report.unit.many
     if row["segment"] is None:
         return Observation(
             "serious",
-            "The inputs predict the outcomes in the reference, but neither they nor the model predict them "
-            f"in the audited rows (calibration slope {fixed(row['slope'].value, 2)}), as when outcomes are "
-            "joined to the wrong rows.",
+            "The features predict the outcomes in the reference data, but neither they nor the model predict "
+            f"the outcomes of the audited {many} (calibration slope {fixed(row['slope'].value, 2)}), as when "
+            f"outcomes are joined to the wrong {many}.",
         )
     message = (
-        f"Where {row['segment']} ({percent(row['share'])} of rows), the outcomes are unrelated to the "
-        f"predictions: their calibration slope is {fixed(row['slope'].value, 2)}, against "
-        f"{fixed(row['slope_elsewhere'].value, 2)} in the other rows. No input predicts them there, as when "
-        "outcomes are joined to the wrong rows."
+        f"Where {row['segment']} ({percent(row['share'])} of {many}), the outcomes are unrelated to the "
+        f"predictions: the calibration slope is {fixed(row['slope'].value, 2)}, against "
+        f"{fixed(row['slope_elsewhere'].value, 2)} elsewhere. No feature predicts the outcomes there, as "
+        f"when they are joined to the wrong {many}."
     )
     subjects = dict.fromkeys(filter(None, (row["feature"], row["feature_2"])), message)
     return Observation("serious" if row["share"] >= 0.2 else "caution", message, subjects)
@@ -124,7 +154,7 @@ def _named(report: Report, code: FaultCode) -> list[str]:
 
 def _require_evidence(report: Report) -> None:
     if not any(row["feature"] for row in rows(report, Gain)):
-        raise NotApplicable("No input varies.")
+        raise NotApplicable("No feature varies.")
     if report.results["diagnosis"].options["informative_rows"] < FEWEST_OUTCOMES:
         raise Inconclusive("There are too few outcomes to show even a large fault.")
 
@@ -132,6 +162,7 @@ def _require_evidence(report: Report) -> None:
 def _observation(
     report: Report, code: FaultCode, grave: float, subjects: dict[str, str]
 ) -> Observation | None:
+    record_statistic(COUNTED[code], len(subjects), above=1, kind="count")
     if not subjects:
         _require_evidence(report)
         return None
@@ -160,7 +191,8 @@ def _message(report: Report, subjects: dict[str, str]) -> str:
     for omission in report.results["diagnosis"].omissions:
         if omission.cause == "outcome" and omission.rows >= NOTABLE_BLANKS * omission.total:
             message += (
-                f" This leaves out {plural(omission.rows, 'row')} with no outcome, which could change it."
+                f" This leaves out {report.unit.count(omission.rows)} with no outcome, which could change "
+                "the result."
             )
     return message
 
@@ -194,8 +226,8 @@ def _raw_opposition(first: Effect, second: Effect) -> float:
 
 def _where(report: Report, base: Effect, band: Effect) -> str:
     return (
-        f"where {report.label(band['feature'])} is {band['band']} ({percent(band['share'])} of rows), "
-        f"compared with {base['band']}"
+        f"where {report.label(band['feature'])} is {band['band']} ({percent(band['share'])} of "
+        f"{report.unit.many}), compared with {base['band']}"
     )
 
 
@@ -223,7 +255,7 @@ def _model_effect(report: Report, base: Effect, band: Effect) -> str:
 def _comparison(report: Report, name: str, size: Callable[[Effect, Effect], float]) -> str:
     base, band = _contrast(report, name, size)
     seen = _effect_size(report, _outcomes(band) - _outcomes(base))
-    return f"{_model_effect(report, base, band)}, but the outcomes show {seen}, other inputs being equal."
+    return f"{_model_effect(report, base, band)}, but the outcomes show {seen}, other features being equal."
 
 
 def _is_unsupported(row: Direction) -> bool:
@@ -243,12 +275,12 @@ def _against_raw_rates(report: Report, row: Direction) -> str:
         seen = f"{percent(band['observed'], 1)} are {quoted(report.class_name(band['output']))}, against "
         seen += percent(base["observed"], 1)
     if (row["multiple"].lower or 0) > 0:
-        verdict = "With the other inputs allowed for, the outcomes agree with the model."
+        verdict = "After adjusting for the other features, the outcomes agree with the model."
     elif _is_unsupported(row):
-        verdict = "Even with the other inputs allowed for, the outcomes do not bear the effect out."
+        verdict = "Even after adjusting for the other features, the outcomes do not support the effect."
     else:
-        verdict = "With the other inputs allowed for, these rows cannot settle the sign."
+        verdict = "After adjusting for the other features, the sign is uncertain."
     return (
-        f"{_model_effect(report, base, band)}, but {seen}. The effect opposes only these raw rates, which a "
-        f"correlated input can explain. {verdict}"
+        f"{_model_effect(report, base, band)}, but {seen}. The effect opposes only these unadjusted figures, "
+        f"which a correlated feature can explain. {verdict}"
     )

@@ -1,4 +1,4 @@
-"""Fit each correction, measure its gain, and name the inputs and the segment that are at fault."""
+"""Fit each correction, measure its gain, and name the features and the segment that are at fault."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -72,8 +72,8 @@ def _sampled_ladder(audit: Audit, options: Options) -> Ladder:
     units = effective_rows(data.weight[rows], None if data.cluster is None else data.cluster[rows])
     if len(rows) < FEWEST_ROWS or is_rare.sum() < FEWEST_OUTCOMES or units < 2 * FOLDS:
         raise NotApplicable(
-            f"It needs {FEWEST_ROWS} rows with an outcome, in {2 * FOLDS} clusters or more, and "
-            f"{FEWEST_OUTCOMES} of them with another outcome than the commonest."
+            f"It needs {audit.config.unit.count(FEWEST_ROWS)} with an outcome, in {2 * FOLDS} clusters or "
+            f"more, of which {FEWEST_OUTCOMES} differ from the commonest outcome."
         )
     most = len(rows) if options.rows == "all" else min(options.rows, MOST_CELLS // len(audit.model.outputs))
     most, weight = max(most, FEWEST_ROWS), data.weight
@@ -133,14 +133,14 @@ def _facts(ladder: Ladder) -> dict[str, Any]:
 
 
 def _notes(ladder: Ladder, inputs: Inputs) -> list[str]:
-    notes, labelled = [], len(ladder.audit.data.labelled)
+    notes, labelled, unit = [], len(ladder.audit.data.labelled), ladder.audit.config.unit
     if len(ladder) < labelled:
         notes.append(
-            f"The corrections use {count(len(ladder))} of the {count(labelled)} rows that have an outcome."
+            f"The corrections use {count(len(ladder))} of the {unit.count(labelled)} that have an outcome."
         )
     if len(inputs.tried) < len(inputs.bands):
         notes.append(
-            f"Of {count(len(inputs.bands))} inputs, corrections were fitted for the {len(inputs.tried)} "
+            f"Of {count(len(inputs.bands))} features, corrections were fitted for the {len(inputs.tried)} "
             "along which the errors vary most."
         )
     if not ladder.has_level:

@@ -25,14 +25,14 @@ def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     offers = _Offers(audit, report)
     offered = list(offers.for_outcomes())
     if any(row["segment"] is None for row in rows(report, Suspect)):
-        # A correction that is fitted to outcomes which are all suspect mends nothing.
+        # A correction that is fitted to outcomes which are all suspect fixes nothing.
         yield from offered
         return
     offered += [*offers.for_inputs(), *offers.for_time(), *offers.for_calibration(), *offers.for_segment()]
     yield from offered
     for code in MISSES:
         if not any(remedy.code == code for remedy in offered):
-            yield Remedy(code, "No correction that was tried has been shown to mend this.")
+            yield Remedy(code, "No correction that was tried has been shown to fix this.")
 
 
 class _Trials:
@@ -97,6 +97,7 @@ class _Offers:
     def __init__(self, audit: Audit, report: Report) -> None:
         self.audit, self.report, self.facts = audit, report, report.results["diagnosis"].options
         self.loss, self.faults = self.facts["loss"], rows(report, Fault)
+        self.many = report.unit.many
         self.found = {finding.code: finding for finding in report.findings}
         gains = rows(report, Gain)
         self.gains = {row["remedy"]: row for row in gains if row["remedy"] != "feature"}
@@ -105,11 +106,11 @@ class _Offers:
 
     def _removes(self, action: str, row: Gain) -> str:
         """The sentence on a correction's gain. One that includes a recalibration is set beside that."""
-        text = f"{action} removes {gain_text(row['gain'])} of the {self.loss} on held-out rows"
+        text = f"{action} removes {gain_text(row['gain'])} of the {self.loss} on held-out {self.many}"
         alone = self.gains.get("recalibration")
         if row["feature"] is None or alone is None or not helps(alone["gain"]):
             return f"{text}."
-        return f"{text}; a plain recalibration removes {percent(alone['gain'].value, 1)}."
+        return f"{text}; a recalibration alone removes {percent(alone['gain'].value, 1)}."
 
     def _after_advice(self, code: str, text: str) -> str:
         """The measured sentence, after the check's own advice on what to look into."""
@@ -142,9 +143,9 @@ class _Offers:
                 continue
             advice = self._removes(action, row)
             if code == "input_ignored":
-                advice += " If the input is left out on purpose, name it in an “unused” rule."
+                advice += " If the feature is left out on purpose, name it in an “unused” rule."
             elif code == "wrong_sign" and self.audit.data.frame[name].nunique() == 2:
-                advice = f"Check whether its two codes are swapped in the data or in serving. {advice}"
+                advice = f"Check whether its two codes are swapped in the data or in production. {advice}"
             applied = partial(self.after.sign if code == "wrong_sign" else self.after.effect, name)
             is_cause = fault["sufficient"] and (code == "input_ignored" or self._rivals_segment(row))
             yield Remedy(code, advice, "defect" if is_cause else "feature", row["gain"], applied)
@@ -156,7 +157,7 @@ class _Offers:
     def _slight(self, code: str, name: str, action: str, fault: Fault | None) -> Remedy:
         """So small a correction must not take the credit for the recalibration that goes with it."""
         further = self.feature_gains[name]["further"]
-        advice = f"{action} does not reduce the {self.loss} on held-out rows beyond chance."
+        advice = f"{action} does not significantly reduce the {self.loss} on held-out {self.many}."
         if is_real(further):
             advice = f"{action} removes {gain_text(further)} of the {self.loss} that a recalibration leaves."
         if fault is None:
@@ -183,7 +184,7 @@ class _Offers:
     def for_time(self) -> Iterator[Remedy]:
         row = self.feature_gains.get(self.audit.config.data.timestamp)
         if row and "calibrated_at_first" in self.facts and helps(row["gain"]):
-            advice = self._removes("A recalibration that follows the date", row)
+            advice = self._removes("A time-varying recalibration", row)
             is_cause = self.facts["calibrated_at_first"] or (row["further"].lower or 0) >= MATERIAL_GAIN
             yield Remedy(
                 "performance_decay",
@@ -209,16 +210,18 @@ class _Offers:
             and not self.facts["has_skill"]
             and (code := "no_better_than_baseline") in self.found
         ):
-            # Here a recalibration gains only by turning the model into the naive guess.
-            advice = self._after_advice(code, "Even when recalibrated, it does not surely beat that guess.")
+            # Here a recalibration gains only by turning the model into the naive baseline.
+            advice = self._after_advice(
+                code, "Even when recalibrated, the model does not significantly beat the naive baseline."
+            )
             yield Remedy(code, advice, "level", None, self.after.recalibration)
             return
         if helps(level["gain"]):
-            advice = self._removes("Recalibrating the level", level)
+            advice = self._removes("Recalibrating the intercept", level)
             for code in ("biased_predictions", "wrong_coverage"):
                 yield Remedy(code, advice, "level", level["gain"], self.after.level)
         if helps(both["gain"]):
-            advice = self._removes("Recalibrating the level and the slope", both)
+            advice = self._removes("Recalibrating the intercept and the slope", both)
             for code in ("miscalibrated", "wrong_coverage", "biased_predictions"):
                 yield Remedy(code, advice, "recalibration", both["gain"], self.after.recalibration)
             is_reversed = (code := "score_reversed") in self.found and self.found[code].severity == "serious"

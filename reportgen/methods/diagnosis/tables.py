@@ -28,7 +28,7 @@ class Gain(TypedDict):
 
 @table("diagnosis.corrections")
 class Coefficient(TypedDict):
-    """A term of a correction that gains beyond chance. Take the prediction for a unit of any exposure, raise
+    """A term of a correction with a significant gain. Take the prediction for a unit of any exposure, raise
     it to the result's `options.floor`, and put it on the scale of `options.link`; for several classes, that
     is each log-probability less their mean. The corrected prediction on that scale is `shift + slope *
     prediction`.
@@ -50,7 +50,7 @@ class Coefficient(TypedDict):
 
 @table("diagnosis.faults")
 class Fault(TypedDict):
-    """An input whose effect is wrong beyond chance, also once those in the rows above are corrected."""
+    """A feature whose effect is significantly wrong, also once those in the rows above are corrected."""
 
     feature: str
     code: FaultCode
@@ -62,7 +62,7 @@ class Fault(TypedDict):
 
 @table("diagnosis.directions")
 class Direction(TypedDict):
-    """An input whose effect in the model runs against the outcomes, or against their raw rates alone.
+    """A feature whose effect in the model runs against the outcomes, or against their raw rates alone.
 
     `multiple` is the factor by which the outcomes would scale the model's effect, after allowing for the
     other inputs. It is 1 where the effect is right, and negative where it has the wrong sign.
@@ -75,7 +75,7 @@ class Direction(TypedDict):
 
 @table("diagnosis.effects")
 class Effect(TypedDict):
-    """A band of an input that a finding names. Effects are on the link scale, and average 0 over the rows.
+    """A band of a feature that a finding names. Effects are on the link scale, and average 0 over the rows.
 
     `model` is the input's effect on the predictions; `outcomes`, its effect on the outcomes after allowing
     for the rest of the model; `raw`, its effect with nothing allowed for. `observed` and `predicted` are the
@@ -96,7 +96,7 @@ class Effect(TypedDict):
 
 @table("diagnosis.suspects")
 class Suspect(TypedDict):
-    """Rows whose outcomes follow neither the predictions nor the inputs: a segment, or else all the rows.
+    """Rows whose outcomes follow neither the predictions nor the features: a segment, or else all the rows.
 
     The slopes are those of the outcomes on the predictions, inside the segment and outside it. `gain` is the
     share by which the mean loss falls without the segment's rows.

@@ -1,4 +1,4 @@
-"""What each correction gains, and the inputs and the segment that are at fault."""
+"""What each correction gains, and the features and the segment that are at fault."""
 
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -17,15 +17,17 @@ NEARLY_BEST = 0.9
 class DiagnosisView:
     # What was corrected, each as a phrase.
     tried: list[str]
-    # The simplest correction that does about as well as any, or None if no gain is beyond chance.
+    # The simplest correction that does about as well as any, or None if no gain is significant.
     leading: str | None
     # Its gain in words, or else the best gain.
     gain: str
-    # Whether some gain is beyond chance. With no `leading` correction, it cannot be told from a
+    # Whether some gain is significant. With no `leading` correction, it cannot be told from a
     # recalibration's.
     has_real_gain: bool
     # Whether a finding below quotes that same gain.
     is_advised: bool
+    # Whether any finding quotes a correction's gain as its remedy.
+    backs_remedy: bool
     ladder: Table
     # Every correction, where `ladder` leaves some out.
     whole_ladder: Table | None
@@ -42,8 +44,8 @@ def build(report: Report) -> DiagnosisView | None:
     grave, slight = _named_inputs(report)
     inputs = [row["feature"] for row in gains if _is_input(report, row)]
     listed = {*inputs[:MOST_LISTED_INPUTS], *grave}
-    short = [row for row in gains if not _is_input(report, row) or row["feature"] in listed]
     leading, best = _leading(gains, grave), max(gains, key=lambda row: row["gain"].value or 0)
+    short = [row for row in gains if not _is_input(report, row) or row["feature"] in listed or row is best]
     figures = [effect_figure(report, name) for name in (*grave, *slight)]
     printed = min(len(grave), MOST_PRINTED_FIGURES)
     return DiagnosisView(
@@ -53,7 +55,8 @@ def build(report: Report) -> DiagnosisView | None:
         has_real_gain=any(_is_beyond_chance(row["gain"]) for row in gains),
         is_advised=leading is not None
         and any(found.section == "diagnosis" and found.gain == leading["gain"] for found in report.findings),
-        ladder=_table(report, short, ("diagnosis.remedies", "diagnosis.gain")),
+        backs_remedy=any(found.gain == row["gain"] for found in report.findings for row in gains),
+        ladder=_table(report, short, ("diagnosis.remedies",)),
         whole_ladder=_table(report, gains) if len(short) < len(gains) else None,
         has_further=_has_further(gains),
         has_negative=any((row[field].value or 0) < 0 for row in short for field in ("gain", "further")),
@@ -95,10 +98,10 @@ def _tried(report: Report, gains: list[Gain]) -> list[str]:
     inputs = [row for row in gains if _is_input(report, row)]
     others = {row["remedy"] for row in gains if not _is_input(report, row)}
     phrases = {
-        "their level": "level" in others,
-        "their slope": "recalibration" in others,
-        f"the effect of each of {len(inputs)} inputs": len(inputs) > 1,
-        "the effect of one input": len(inputs) == 1,
+        "the intercept": "level" in others,
+        "the slope": "recalibration" in others,
+        f"the effect of each of {len(inputs)} features": len(inputs) > 1,
+        "the effect of one feature": len(inputs) == 1,
         "change over time": "feature" in others,
         "one segment": "segment" in others,
     }
@@ -110,9 +113,9 @@ def _subject(report: Report, row: Gain) -> str:
     if _is_input(report, row):
         return f"the effect of {report.label(str(row['feature']))}"
     return {
-        "level": "the level",
-        "recalibration": "the level and the slope",
-        "feature": "the level and the slope over time",
+        "level": "the calibration intercept",
+        "recalibration": "the calibration intercept and slope",
+        "feature": "the calibration over time",
         "segment": f"the segment where {row['segment']}",
     }[row["remedy"]]
 
@@ -129,13 +132,13 @@ def _table(report: Report, gains: list[Gain], evidence: tuple[str, ...] = ()) ->
         subject = _subject(report, row)
         return Cell.of(subject[0].upper() + subject[1:])
 
-    further = Column(
-        "Gain beyond a recalibration", lambda row: row["further"] if row["feature"] else "", PERCENT
-    )
+    best = report.metrics["diagnosis.gain"]
+    further = Column("Beyond a recalibration", lambda row: row["further"] if row["feature"] else "", PERCENT)
     return Table.of(
         gains,
         Column("What is corrected", name, ordered=True),
-        Column("Gain", "gain", PERCENT),
+        Column("Loss reduction", "gain", PERCENT),
         further if _has_further(gains) else None,
         evidence=evidence,
+        row_evidence=lambda row: ["diagnosis.gain"] if row["gain"] == best else [],
     )

@@ -1,4 +1,4 @@
-"""The model's effect of an input beside that which the outcomes show; and a suspect segment's outcomes."""
+"""The model's effect of a feature beside that which the outcomes show; and a suspect segment's outcomes."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -60,7 +60,7 @@ def effect_figure(report: Report, name: str) -> EffectFigure:
         "connected" if is_numeric and not described["missing"] else "points"
     )
     series = {"model": "In the model", "outcomes": "In the outcomes"}
-    series |= {"raw": "In the raw outcomes"} if has_raw_rates else {}
+    series |= {"raw": "In the unadjusted outcomes"} if has_raw_rates else {}
     panels = [
         Panel(
             report.class_name(output) if len(by_output) > 1 else "" if is_across else report.label(name),
@@ -101,7 +101,8 @@ def suspect_figure(report: Report) -> SuspectFigure | None:
         style, titles = PERCENT, (f"Mean prediction for {name}", f"Actual share of {name}")
     is_comparable = report.model["task"] == "regression" or is_probability
     segment = rows(report, Suspect)[0]["segment"]
-    names = {True: "All rows"} if segment is None else {False: "The other rows", True: "The segment"}
+    many = report.unit.many
+    names = {True: f"All {many}"} if segment is None else {False: f"The other {many}", True: "The segment"}
     series = [
         Series.of(name, bands[bands["inside"] == inside], "predicted", "observed", mark="connected")
         for inside, name in names.items()

@@ -23,7 +23,7 @@ JOIN = "+"
 
 # The customary mark for an impact ratio. It is a rule of thumb, and no legal test.
 FOUR_FIFTHS = 0.8
-# The Cramér's V from which an input is named as a proxy, and the ROC AUC from which several are together.
+# The Cramér's V from which a feature is named as a proxy, and the ROC AUC from which several are together.
 PROXY_STRENGTH = 0.3
 PROXY_AUC = 0.7
 # New York City's rule lets an audit leave out only a category with less of the data than this.
@@ -31,10 +31,10 @@ NYC_SMALL_SHARE = 0.02
 
 
 class Options(MethodOptions):
-    """How groups of people fare."""
+    """Fairness: selection rates, adverse impact ratios, error rates and calibration by group; and proxies."""
 
     groups: list[Name] = Field([], max_length=10)
-    """The attributes to compare by. They need not be model inputs. Without any, the method does not apply."""
+    """The protected attributes to compare by. They need not be model inputs. At least one is needed."""
     favourable: Name | None = None
     """The class that people want or, in a regression, `high` or `low`. Default: `model.favourable`."""
     cutoff: float | None = None
@@ -52,7 +52,7 @@ class Options(MethodOptions):
     exclude_small: bool = False
     """Whether to leave small groups out of the intervals too. Their own figures are still shown."""
     exclude_unknown: bool | None = None
-    """Whether rows whose attribute is blank, or a word such as `unknown`, are counted but not compared.
+    """Whether rows whose attribute is missing, or a word such as `unknown`, are counted but not compared.
     Default: only where the report maps NYC Local Law 144, which asks for that."""
 
     def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
@@ -71,42 +71,44 @@ def _gap(label: str, figure: str) -> MetricInfo:
 METRICS = {
     "impact_ratio.ATTRIBUTE": MetricInfo(
         "Impact ratio by {}",
-        "The lowest group's rate of favourable decisions, over that of the highest or the `compare_with` "
-        "group. Name an intersection as `sex+race`.",
+        "The adverse impact ratio, which the four-fifths rule judges: the lowest group's selection rate "
+        "(rate of favourable decisions), over that of the highest or the `compare_with` group. Name an "
+        "intersection as `sex+race`.",
         "higher",
     ),
-    "selection_gap.ATTRIBUTE": _gap("Gap in selection rate", "rate of favourable decisions"),
+    "selection_gap.ATTRIBUTE": _gap("Demographic parity gap", "selection rate"),
     "true_positive_gap.ATTRIBUTE": _gap(
-        "Gap in true positive rate", "rate of favourable decisions, where the true outcome is favourable,"
+        "Equal opportunity gap", "selection rate, where the actual outcome is favourable,"
     ),
     "false_positive_gap.ATTRIBUTE": _gap(
-        "Gap in false positive rate",
-        "rate of favourable decisions, where the true outcome is not favourable,",
+        "Predictive equality gap", "selection rate, where the actual outcome is not favourable,"
     ),
     "equalized_odds_gap.ATTRIBUTE": MetricInfo(
-        "Equalised odds gap by {}", "The larger of the true and false positive gaps.", "lower"
+        "Equalised odds gap by {}",
+        "The larger of the equal opportunity and predictive equality gaps.",
+        "lower",
     ),
-    "precision_gap.ATTRIBUTE": _gap("Gap in precision", "share of favourable decisions that are right"),
-    "accuracy_gap.ATTRIBUTE": _gap("Gap in accuracy", "accuracy"),
+    "precision_gap.ATTRIBUTE": _gap("Predictive parity gap", "share of favourable decisions that are right"),
+    "accuracy_gap.ATTRIBUTE": _gap("Accuracy gap", "accuracy"),
     "calibration_gap.ATTRIBUTE": _gap(
-        "Gap in calibration", "excess of mean probability over observed rate of the favourable outcome"
+        "Calibration gap", "excess of mean probability over observed rate of the favourable outcome"
     ),
     "mae_ratio.ATTRIBUTE": MetricInfo(
-        "Ratio of errors by {}",
+        "Ratio of mean absolute errors by {}",
         "The lowest group's mean absolute error, over the highest group's. With `compare_with`, one of the "
         "two is the named group.",
         "higher",
     ),
-    "mean_error_gap.ATTRIBUTE": _gap("Gap in mean error", "mean of prediction minus target"),
-    "coverage_gap.ATTRIBUTE": _gap("Gap in coverage", "share of outcomes at or below a predicted quantile"),
+    "mean_error_gap.ATTRIBUTE": _gap("Mean error gap", "mean of prediction minus target"),
+    "coverage_gap.ATTRIBUTE": _gap("Coverage gap", "share of outcomes at or below a predicted quantile"),
     "proxy_strength.ATTRIBUTE": MetricInfo(
         "Strength of the closest proxy for {}",
-        "The largest Cramér's V between the attribute and another input.",
+        "The largest Cramér's V between the attribute and another feature.",
         "lower",
     ),
     "proxy_auc.ATTRIBUTE": MetricInfo(
-        "How well the inputs reveal {} (ROC AUC)",
-        "The highest ROC AUC with which a held-out model picks out one of its groups from the other inputs.",
+        "ROC AUC of predicting {} from the features",
+        "The highest held-out ROC AUC with which the other features predict one of the attribute's groups.",
         "lower",
     ),
 }
@@ -152,7 +154,7 @@ VIEW = View(
         "fairness": ("results by group", None),
         "selection_rates": ("selection rates and impact ratios", _has_ratios),
         "intersections": (
-            "ratios for combined attributes",
+            "intersectional impact ratios",
             lambda report: _has_ratios(report) and report.tables["fairness.attributes"]["intersection"].any(),
         ),
     },

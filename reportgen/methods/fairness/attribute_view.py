@@ -1,11 +1,14 @@
 """The tables and charts of one attribute's groups."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import astuple, dataclass
 
 import pandas as pd
 
 from reportgen.methods.fairness import FOUR_FIFTHS
+from reportgen.methods.fairness.policy import ratio_groups
 from reportgen.methods.fairness.tables import Attribute, Calibration, Comparison, Group, MetricCounts
+from reportgen.methods.fairness.terms import measure_titles
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     COUNT,
@@ -14,9 +17,11 @@ from reportgen.plugin import (
     Chart,
     Column,
     Guide,
+    Metric,
     NumberFormat,
     Panel,
     Report,
+    Row,
     Series,
     Table,
     Text,
@@ -29,21 +34,9 @@ MOST_IN_APPENDIX = 60
 DRAWN_FOR = ("unequal_errors", "unequal_calibration")
 # The comparison that is put into words is the first of these that exists.
 LEADING = ("impact_ratio", "mae_ratio", "accuracy_gap")
-RATIO = NumberFormat(decimals=2)
-MEASURES = {
-    "selection_rate": ("Selection rate", PERCENT),
-    "base_rate": ("Truly favourable", PERCENT),
-    "true_positive_rate": ("True positive rate", PERCENT),
-    "false_positive_rate": ("False positive rate", PERCENT),
-    "precision": ("Precision", PERCENT),
-    "accuracy": ("Accuracy", PERCENT),
-    "calibration": ("Overstatement", NumberFormat("points", signed=True)),
-    "mean_target": ("Mean outcome", NumberFormat()),
-    "mean_prediction": ("Mean prediction", NumberFormat()),
-    "mae": ("Mean absolute error", NumberFormat()),
-    "mean_error": ("Mean error", NumberFormat()),
-    "coverage": ("Coverage", PERCENT),
-}
+# As many decimals as a rule's message has, so that 0.796 does not read as four fifths.
+RATIO = NumberFormat(decimals=3)
+AMOUNTS = ("mean_target", "mean_prediction", "mae", "mean_error")
 # The first four of these that exist are drawn.
 DRAWN = (
     *("selection_rate", "true_positive_rate", "false_positive_rate", "calibration", "accuracy"),
@@ -56,6 +49,8 @@ class AttributeView:
     attribute: Attribute
     groups: int
     leading: Comparison | None
+    # The groups whose rates make up the impact ratio.
+    pair: tuple[Group, Group] | None
     # Why there is no leading comparison.
     obstacle: str | None
     # The measures that its groups have, and those of them that `chart` draws.
@@ -77,69 +72,104 @@ def attribute_view(report: Report, attribute: Attribute, comparisons: list[Compa
     own = {row["metric"]: row for row in comparisons if row["attribute"] == name}
     leading = next((own[metric] for metric in LEADING if metric in own), None)
     counts = frame(report, MetricCounts).set_index("metric")["counts"]
-    measures = [measure for measure in MEASURES if measure in groups and groups[measure].notna().any()]
-    shown, listed = (_chosen(groups, leading, most) for most in (MOST_GROUPS, MOST_IN_APPENDIX))
+    titles, pair = measure_titles(report), ratio_groups(report, name)
+    named = [row["group"] for row in pair or ()] + (
+        [leading["low_group"], leading["high_group"]] if leading else []
+    )
+    measures = [measure for measure in titles if measure in groups and groups[measure].notna().any()]
+    shown, listed = (_chosen(groups, named, most) for most in (MOST_GROUPS, MOST_IN_APPENDIX))
     is_found = any(finding.code in DRAWN_FOR and name in finding.subjects for finding in report.findings)
     drawn = [measure for measure in DRAWN if measure in measures and is_found][:4]
-    errors = [_column(measure) for measure in measures if measure not in ("selection_rate", "base_rate")]
+    errors = [
+        _column(report, measure) for measure in measures if measure not in ("selection_rate", "base_rate")
+    ]
     has_more = attribute["intersection"] or len(shown) < len(groups)
     return AttributeView(
         attribute=attribute,
         groups=len(groups),
         leading=leading,
+        pair=pair,
         obstacle=next(filter(None, (counts.get(f"{metric}.{name}") for metric in LEADING)), None),
         measures=measures,
         drawn=drawn,
         has_small_groups=bool(shown["small"].any()),
-        table=_main_table(name, shown, measures),
-        longer_table=_main_table(name, listed, measures) if has_more else None,
-        errors=_group_table(listed, errors) if errors and "selection_rate" in measures else None,
-        chart=Chart([_panel(shown, measure) for measure in drawn], (f"fairness.comparisons.{name}",))
+        table=_main_table(report, name, shown, measures, pair),
+        longer_table=_main_table(report, name, listed, measures, pair) if has_more else None,
+        errors=_group_table(report, listed, errors) if errors and "selection_rate" in measures else None,
+        chart=Chart(
+            [_panel(shown, measure, titles[measure]) for measure in drawn], (f"fairness.comparisons.{name}",)
+        )
         if drawn
         else None,
         calibration=_calibration_chart(report, name, groups),
     )
 
 
-def _chosen(groups: pd.DataFrame, leading: Comparison | None, most: int) -> pd.DataFrame:
-    """The two groups that differ most surely and then the largest, in their own order."""
-    named = groups["group"].isin([leading["low_group"], leading["high_group"]] if leading else [])
-    return groups.assign(named=named).sort_values(["named", "count"], ascending=False).head(most).sort_index()
+def _chosen(groups: pd.DataFrame, named: list[str], most: int) -> pd.DataFrame:
+    """The groups that the text names and then the largest, in their own order."""
+    ranked = groups.assign(named=groups["group"].isin(named)).sort_values(["named", "count"], ascending=False)
+    return ranked.head(most).sort_index()
 
 
-def _column(measure: str) -> Column:
+def _format(measure: str) -> NumberFormat:
+    if measure == "calibration":
+        return NumberFormat("points", signed=True)
+    return NumberFormat() if measure in AMOUNTS else PERCENT
+
+
+def _column(report: Report, measure: str) -> Column:
     """A measure without its interval, for which a table of several has no room."""
-    title, style = MEASURES[measure]
-    return Column(title, lambda row: row[measure], style)
+    return Column(measure_titles(report)[measure], lambda row: row[measure], _format(measure))
 
 
-def _main_table(name: str, groups: pd.DataFrame, measures: list[str]) -> Table | None:
+def _main_table(
+    report: Report, name: str, groups: pd.DataFrame, measures: list[str], pair: tuple[Group, Group] | None
+) -> Table | None:
     """The groups' favourable decisions or, where no outcome is favourable, their errors."""
-    columns = list(map(_column, measures))
+    columns = [_column(report, measure) for measure in measures]
     if "selection_rate" in measures:
         columns = [
-            *([_column("base_rate")] if "base_rate" in measures else []),
+            *([_column(report, "base_rate")] if "base_rate" in measures else []),
             Column("Selected", "selected", COUNT),
             Column("Selection rate", "selection_rate", PERCENT),
             Column("Impact ratio", "impact_ratio", RATIO),
         ]
-    places = [
-        f"fairness.{place}{suffix}" for place in ("groups", "impact_ratio") for suffix in ("", f".{name}")
-    ]
-    return _group_table(groups, columns, *places) if columns else None
+    if not columns:
+        return None
+    metric, places = f"fairness.impact_ratio.{name}", ("fairness.groups", f"fairness.groups.{name}")
+    table = _group_table(report, groups, columns)
+    lines, names = list(table.rows), list(groups["group"])
+    if pair is None:
+        return Table(table.columns, lines, (*places, metric))
+    # The ratio that rules judge has a row of its own, unless a group's row has the very same interval.
+    (low, base), judged = pair, report.metrics[metric]
+    if low["group"] in names and _are_equal(low["impact_ratio"], judged):
+        at = names.index(low["group"])
+        lines[at] = Row(lines[at].cells, (metric,))
+    else:
+        title, gaps = f"Lowest: {low['group']} against {base['group']}", [""] * len(columns)
+        lines.append(Row.of(title, *gaps, judged, evidence=[metric], total=True))
+    return Table(table.columns, lines, (*places, "fairness.impact_ratio"))
 
 
-def _group_table(groups: pd.DataFrame, columns: list[Column], *evidence: str) -> Table:
+def _are_equal(first: Metric, second: Metric) -> bool:
+    parts = zip(astuple(first), astuple(second), strict=True)
+    return all(
+        one == other or (None not in (one, other) and math.isclose(one, other)) for one, other in parts
+    )
+
+
+def _group_table(report: Report, groups: pd.DataFrame, columns: list[Column]) -> Table:
     def marked(row: Group) -> list[str | Text]:
         marks = {"Small": row["small"], "Not compared": row["unknown"]}
         return [row["group"], *(Text(mark, "note") for mark, applies in marks.items() if applies)]
 
-    first = Column("Group", marked, ordered=True), Column("Rows", "count", COUNT)
-    return Table.of(groups, *first, *columns, evidence=evidence)
+    first = Column("Group", marked, ordered=True), Column(report.unit.heading, "count", COUNT)
+    return Table.of(groups, *first, *columns)
 
 
-def _panel(groups: pd.DataFrame, measure: str) -> Panel:
-    (title, style), guides = MEASURES[measure], [Guide(0)]
+def _panel(groups: pd.DataFrame, measure: str, title: str) -> Panel:
+    style, guides = _format(measure), [Guide(0)]
     if measure == "selection_rate" and groups["impact_ratio"].any():
         base_rate = (groups[measure] / groups["impact_ratio"].astype(float)).max()
         guides.append(Guide(FOUR_FIFTHS * base_rate, limit=True, look=1))
@@ -157,7 +187,7 @@ def _calibration_chart(report: Report, name: str, groups: pd.DataFrame) -> Chart
         for look, (group, own) in enumerate(bands.groupby("group", sort=False))
     ]
     stated, observed = (
-        Axis(title, PERCENT, (0, 1), (0, 1)) for title in ("Stated probability", "Observed rate")
+        Axis(title, PERCENT, (0, 1), (0, 1)) for title in ("Predicted probability", "Observed rate")
     )
     panel = Panel("", stated, observed, series, guides=[Guide("diagonal")])
     return Chart([panel], height=2.0, width=4.2) if series else None

@@ -1,4 +1,4 @@
-"""Findings about how groups fare."""
+"""Findings about differences between groups."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,19 +7,24 @@ from typing import NamedTuple
 from reportgen.methods.fairness import FOUR_FIFTHS
 from reportgen.methods.fairness.attribute_checks import attributes_by_name, fairness_check, rule_out
 from reportgen.methods.fairness.tables import Comparison, Group
-from reportgen.plugin import Inconclusive, Observation, Report, rows
-from reportgen.plugin.wording import fixed, listing, number, percent, plural, quoted
+from reportgen.methods.fairness.terms import COMPARISON_TITLES
+from reportgen.plugin import Inconclusive, Observation, Report, record_statistic, rows
+from reportgen.plugin.wording import fixed, listing, number, percent, quoted
 
-# Groups that cannot be shown to be nearer than this cannot be shown to fare alike.
+# Groups that cannot be shown to be nearer than this cannot be shown to be treated alike.
 GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION = 0.5, 0.4, 0.2
-UNCHOSEN = "The event is rare and the config sets no model.threshold, so decisions at 0.5 may be nobody’s."
-NOISY_COUNTS = "Even a true model misses by more where more is expected, as with longer exposure."
-WIDE_SPREAD = "Even a true quantile lies further from the outcomes where they vary more."
+ERROR_GAP = 0.05
+UNCHOSEN = (
+    "The event is rare and the config sets no model.threshold, so the default decision threshold of 0.5 may "
+    "not be the one in use."
+)
+NOISY_COUNTS = "Even a correct model has larger errors where more is expected, as with longer exposure."
+WIDE_SPREAD = "Even a correct quantile lies further from the outcomes where they vary more."
 
 _RATES = {
-    "true_positive_gap": "Of those whose true outcome is favourable, the model selects",
-    "false_positive_gap": "Of those whose true outcome is not favourable, the model selects",
-    "accuracy_gap": "The model is right about",
+    "true_positive_gap": "the selection rate where the actual outcome is favourable (equal opportunity)",
+    "false_positive_gap": "the selection rate where the actual outcome is unfavourable (predictive equality)",
+    "accuracy_gap": "accuracy",
 }
 
 
@@ -34,14 +39,25 @@ class Disparity(NamedTuple):
     high: float
 
 
-def _real_differences(report: Report, *metrics: str) -> list[Comparison]:
-    """The comparisons that chance cannot explain. Those by single attributes are stored first."""
-    return [row for row in rows(report, Comparison) if row["metric"] in metrics and row["beyond_chance"]]
+def _significant(report: Report, metrics: tuple[str, ...], limit: float) -> list[Comparison]:
+    """The statistically significant comparisons, those by single attributes first. Every comparison is
+    recorded as a statistic with this `limit`."""
+    attributes = attributes_by_name(report)
+    compared = [row for row in rows(report, Comparison) if row["metric"] in metrics]
+    for row in compared:
+        title, label = COMPARISON_TITLES[row["metric"]], attributes[row["attribute"]]["label"]
+        if row["metric"].endswith("_ratio"):
+            record_statistic(title, row["estimate"], below=limit, subject=label)
+        elif row["metric"] == "mean_error_gap":
+            record_statistic(title, row["estimate"], above=limit, subject=label)
+        else:
+            record_statistic(title, row["estimate"], above=limit, kind="points", subject=label)
+    return [row for row in compared if row["beyond_chance"]]
 
 
 def _sure_gaps(report: Report, metrics: tuple[str, ...], least: float, gross: float) -> list[Comparison]:
-    """The gaps that are surely `least` or more. Without any, a gap of over `gross` must be ruled out."""
-    found = [row for row in _real_differences(report, *metrics) if (row["estimate"].lower or 0) >= least]
+    """The gaps that are significantly `least` or more. Without any, one of over `gross` must be ruled out."""
+    found = [row for row in _significant(report, metrics, least) if (row["estimate"].lower or 0) >= least]
     if not found:
         rule_out(report, metrics, lambda gap: gap.upper > gross)
     return found
@@ -71,8 +87,8 @@ def _observed(report: Report, seen: list[tuple[str, str]], serious: bool = False
     names = [row["label"] for row in others if not row["intersection"]]
     clauses = [f"by {listing(names)}"] if names else []
     if len(others) > len(names):
-        clauses.append("where attributes are combined")
-    message = seen[0][1] + (f" Groups also differ {', and '.join(clauses)}." if clauses else "")
+        clauses.append("by intersections of attributes")
+    message = seen[0][1] + (f" Groups also differ {' and '.join(clauses)}." if clauses else "")
     return Observation("serious" if serious else "caution", message, subjects)
 
 
@@ -96,12 +112,15 @@ def _of_decisions(report: Report, seen: Observation | None) -> Observation | Non
 
 def _at_base_rate(report: Report) -> Observation:
     options, attributes = report.results["fairness"].options, attributes_by_name(report)
+    for name, ratio in options["ratios_at_base_rate"].items():
+        label = attributes[name]["label"]
+        record_statistic("Impact ratio at the base rate", ratio, below=FOUR_FIFTHS, subject=label)
     seen = [
         (
             name,
-            f"By {attributes[name]['label']}, the impact ratio is {fixed(ratio, 2)} if the cut-off is the "
-            f"base rate, {number(options['base_rate'], 2)}. The tables use 0.5, because the config does not "
-            "set model.threshold to the cut-off in use.",
+            f"By {attributes[name]['label']}, the impact ratio is {fixed(ratio, 2)} if the decision "
+            f"threshold is the base rate, {number(options['base_rate'], 2)}. The tables use 0.5, because "
+            "the config does not set model.threshold.",
         )
         for name, ratio in sorted(options["ratios_at_base_rate"].items(), key=lambda each: each[1])
     ]
@@ -109,33 +128,39 @@ def _at_base_rate(report: Report) -> Observation:
 
 
 def _disparities(report: Report) -> Iterator[Disparity]:
-    """The impact ratios that are below 1 beyond chance: the attributes', and then those of small groups."""
-    for pair in _real_differences(report, "impact_ratio"):
+    """The impact ratios that are significantly below 1: the attributes', and then those of small groups."""
+    for pair in _significant(report, ("impact_ratio",), FOUR_FIFTHS):
         low, high = quoted(pair["low_group"]), quoted(pair["high_group"])
         yield Disparity(pair["attribute"], pair["estimate"].upper or 1, low, pair["low"], high, pair["high"])
     groups = rows(report, Group)
     bases = {row["attribute"]: row for row in groups if row["impact_ratio"].value == 1 and not row["small"]}
     for row in groups:
         if row["small"] and row["beyond_chance"] and (base := bases.get(row["attribute"])):
-            size = f" (only {plural(row['count'], 'row')})"
+            size, label = (
+                f" (only {report.unit.count(row['count'])})",
+                attributes_by_name(report)[row["attribute"]]["label"],
+            )
+            record_statistic(
+                "Impact ratio of a small group", row["impact_ratio"], below=FOUR_FIFTHS, subject=label
+            )
             yield _between(row, base, row["impact_ratio"].upper or 1, size)
 
 
 def _named_group_behind(report: Report) -> list[Disparity]:
-    """Where the group that the others are compared with is itself surely under four fifths of one of them."""
+    """Where the group of `compare_with` is itself significantly under four fifths of another."""
     groups, attributes = rows(report, Group), attributes_by_name(report)
     bases = {
         row["attribute"]: row
         for row in groups
         if row["group"] == attributes[row["attribute"]]["compare_with"]
     }
-    return [
-        _between(bases[row["attribute"]], row, FOUR_FIFTHS)
-        for row in sorted(groups, key=lambda row: -(row["impact_ratio"].lower or 0))
-        if row["attribute"] in bases
-        and not row["small"]
-        and (row["impact_ratio"].lower or 0) * FOUR_FIFTHS > 1
-    ]
+    others = [row for row in groups if row["attribute"] in bases and not row["small"]]
+    ahead = [row for row in others if (row["impact_ratio"].lower or 0) * FOUR_FIFTHS > 1]
+    for row in ahead:
+        label = attributes[row["attribute"]]["label"]
+        record_statistic("Highest impact ratio", row["impact_ratio"], above=1 / FOUR_FIFTHS, subject=label)
+    ahead.sort(key=lambda row: -(row["impact_ratio"].lower or 0))
+    return [_between(bases[row["attribute"]], row, FOUR_FIFTHS) for row in ahead]
 
 
 def _between(low: Group, high: Group, upper: float, remark: str = "") -> Disparity:
@@ -147,16 +172,18 @@ def _between(low: Group, high: Group, upper: float, remark: str = "") -> Dispari
 
 @fairness_check(
     "unequal_selection",
-    "Groups are selected at unequal rates",
-    advice="Find which inputs bring the gap about, and whether the model can rely less on them.",
+    "Possible adverse impact",
+    advice="Find which features cause the gap, and whether a less discriminatory alternative exists.",
     evidence="fairness.groups",
 )
 def unequal_selection(report: Report) -> Observation | None:
-    """An impact ratio is under four fifths, and the difference is beyond chance; that of a small group too.
+    """An adverse impact ratio is under 0.8 (the four-fifths rule), and the difference in selection rates is
+    statistically significant. The ratio of a small group counts too.
 
-    Serious where its whole interval is under four fifths. A note for a rare event with no `model.threshold`.
-    A caution where it is the group of `compare_with` that is surely so far behind another; and where
-    recorded probabilities have no `model.threshold`, and a cut-off at the base rate shows such a ratio.
+    It is serious where the whole interval is under 0.8, and a note for a rare event with no
+    `model.threshold`. It is a caution where the group of `compare_with` is itself significantly under four
+    fifths of another; and where recorded probabilities have no `model.threshold`, and a decision threshold at
+    the base rate gives such a ratio.
     """
     attributes, options = attributes_by_name(report), report.results["fairness"].options
     found = [pair for pair in _disparities(report) if pair.low < FOUR_FIFTHS * pair.high]
@@ -174,8 +201,9 @@ def unequal_selection(report: Report) -> Observation | None:
     seen = [
         (
             name,
-            f"By {attributes[name]['label']}, {percent(low, 1)} of {low_group} get the favourable decision "
-            f"against {percent(high, 1)} of {high_group}, a ratio of {fixed(low / high, 2)}.",
+            f"By {attributes[name]['label']}, the selection rate is {percent(low, 1)} for {low_group} "
+            f"against {percent(high, 1)} for {high_group}: an impact ratio of {fixed(low / high, 2)}, which "
+            "is below four fifths.",
         )
         for name, _, low_group, low, high_group, high in found
     ]
@@ -184,20 +212,21 @@ def unequal_selection(report: Report) -> Observation | None:
 
 @fairness_check(
     "unequal_errors",
-    "Errors fall unequally on groups",
-    advice="Judge whether the group that bears more errors is harmed by them.",
+    "Errors differ between groups",
+    advice="Judge whether the group with more errors is harmed by them.",
     evidence="fairness.comparisons",
 )
 def unequal_errors(report: Report) -> Observation | None:
-    """Two groups' true or false positive rates are surely 5 points apart; without those, their accuracies.
+    """The model departs from equalised odds: the equal opportunity gap or the predictive equality gap is
+    significantly over 5 percentage points. Without a favourable outcome, the accuracy gap is judged instead.
 
-    In a regression: one group's mean absolute error is surely under four fifths of another's. That is only
-    a note with an exposure, a log link or a quantile.
+    In a regression, one group's mean absolute error is significantly under four fifths of another's. That is
+    only a note with an exposure, a log link or a quantile.
     """
     if report.model["task"] == "regression":
         found = [
             row
-            for row in _real_differences(report, "mae_ratio")
+            for row in _significant(report, ("mae_ratio",), FOUR_FIFTHS)
             if (row["estimate"].upper or 1) < FOUR_FIFTHS
         ]
         if not found:
@@ -205,7 +234,7 @@ def unequal_errors(report: Report) -> Observation | None:
     else:
         has_rates = report.results["fairness"].options["favourable"] is not None
         gaps = ("true_positive_gap", "false_positive_gap") if has_rates else ("accuracy_gap",)
-        found = _sure_gaps(report, gaps, 0.05, GROSS_GAP)
+        found = _sure_gaps(report, gaps, ERROR_GAP, GROSS_GAP)
 
     def sentence(row: Comparison, label: str) -> str:
         low_group, high_group = quoted(row["low_group"]), quoted(row["high_group"])
@@ -215,8 +244,8 @@ def unequal_errors(report: Report) -> Observation | None:
                 f"{number(row['low'])} for {low_group}."
             )
         return (
-            f"{_RATES[row['metric']]} {percent(row['low'], 1)} of {low_group} and "
-            f"{percent(row['high'], 1)} of {high_group} ({label})."
+            f"By {label}, {_RATES[row['metric']]} is {percent(row['low'], 1)} for {low_group} against "
+            f"{percent(row['high'], 1)} for {high_group}."
         )
 
     observed = _described(report, sorted(found, key=_surest_first), sentence)
@@ -229,16 +258,16 @@ def unequal_errors(report: Report) -> Observation | None:
 
 @fairness_check(
     "unequal_calibration",
-    "Predictions lean against a group",
+    "Calibration differs between groups",
     advice="Find out why a prediction means something different in each group, and who is harmed by it.",
     evidence="fairness.comparisons",
 )
 def unequal_calibration(report: Report) -> Observation | None:
-    """Predictions overshoot the true outcomes more in one group than in another.
+    """The outcome is overpredicted or underpredicted more in one group than in another.
 
-    The gap is surely 3 points of probability (or a quarter of the rarer outcome's rate, if that is less) or,
-    in a regression, a quarter of the mean absolute error. For a quantile, it is a gap in coverage of half the
-    share of outcomes that should lie beyond the prediction: 5 points for the 90th percentile.
+    The gap is significantly over 3 percentage points (or a quarter of the rarer outcome's rate, if that is
+    less) or, in a regression, a quarter of the mean absolute error. For a quantile, it is a gap in coverage
+    of half the share of outcomes that should lie beyond the prediction: 5 points for the 90th percentile.
     """
     if quantile := report.model["quantile"]:
         return _unequal_coverage(report, quantile)
@@ -252,15 +281,15 @@ def unequal_calibration(report: Report) -> Observation | None:
     gross = 4 * least if regression else least * GROSS_CALIBRATION / 0.03
     found = _sure_gaps(report, ("mean_error_gap" if regression else "calibration_gap",), least, gross)
 
-    def lean(error: float) -> str:
-        size = number(abs(error)) if regression else f"{fixed(100 * abs(error), 1)} points"
+    def bias(error: float) -> str:
+        size = number(abs(error)) if regression else f"{fixed(100 * abs(error), 1)} percentage points"
         return f"{size} too {'high' if error > 0 else 'low'}"
 
     def sentence(row: Comparison, label: str) -> str:
         what = "mean prediction" if regression else "mean probability of the favourable outcome"
         return (
-            f"By {label}, the {what} is {lean(row['low'])} for {quoted(row['low_group'])} and "
-            f"{lean(row['high'])} for {quoted(row['high_group'])}."
+            f"By {label}, the {what} is {bias(row['low'])} for {quoted(row['low_group'])} and "
+            f"{bias(row['high'])} for {quoted(row['high_group'])}."
         )
 
     return _described(report, sorted(found, key=_surest_first), sentence)

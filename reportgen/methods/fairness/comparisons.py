@@ -39,7 +39,7 @@ class Comparer:
     attribute: Attribute
     groups: list[Group]
     outcomes: Outcomes
-    # The tail at which a difference is beyond chance.
+    # The tail at which a difference is statistically significant.
     strict_tail: float
 
     @cached_property
@@ -55,7 +55,7 @@ class Comparer:
         return None if metric == "impact_ratio" and self.attribute.follows_nyc else named_group(self.groups)
 
     def impact_ratios(self) -> dict[str, tuple[Metric, bool]]:
-        """Each group's impact ratio, and whether that is below 1 beyond chance."""
+        """Each group's impact ratio, and whether that is significantly below 1."""
         setting, counted = (_estimates(groups, "selection_rate") for groups in self.compared)
         every = _estimates(self.groups, "selection_rate")
         named = self.base("impact_ratio")
@@ -118,7 +118,7 @@ class Comparer:
         if metric in OF_DECISIONS and (cause := self.outcomes.why_all_alike):
             return cause
         if COMPARISONS[metric] != "selection_rate" and np.isnan(self.outcomes.scored.target).all():
-            return "there are no true outcomes"
+            return "there are no actual outcomes"
         if metric == "impact_ratio":
             base = self.base(metric)
             groups = [group for group in self.groups if group.name == base] if base else self.compared[0]
@@ -132,11 +132,11 @@ class Comparer:
         if len(self.compared[0]) >= 2:
             return None
         if [group.name for group in self.groups] == [MISSING]:
-            return "it is blank in every row"
+            return f"it is missing for every {self.outcomes.unit.one}"
         if len(self.groups) == 1:
             return f"there is only one group, {quoted(self.groups[0].name)}"
         known = "known " if any(group.excluded for group in self.groups) else ""
-        return f"fewer than two {known}groups have enough rows to be compared"
+        return f"fewer than two {known}groups are large enough to be compared"
 
     def _contrast(self, metric: str, estimates: dict[str, Estimate], tail: float) -> Contrast:
         if (base := self.base(metric)) is None:
@@ -157,13 +157,13 @@ class Comparer:
         Beside two known groups, the unknown rows do not move that limit. What they may hide is for
         blanks.py to find.
         """
-        measure, measured = COMPARISONS[metric], contrast.metric
+        measure, measured, unit = COMPARISONS[metric], contrast.metric, self.outcomes.unit
         setting, counted = self.compared[0], self.compared[1] + self.pooled
         figures = {group.name: group.figures[measure] for group in counted if measure in group.figures}
         counts = _counts(figures, str(contrast.low), str(contrast.high))
         for group in self.groups:
             if group.small and group.name == self.base(metric):
-                counts += f"; all against {group.name}, of only {plural(len(group.rows), 'row')}"
+                counts += f"; all against {group.name}, of only {unit.count(len(group.rows))}"
         if len(known := [group for group in counted if not group.unknown]) >= 2:
             if any(group.unknown for group in setting):
                 measured = replace(
@@ -187,7 +187,7 @@ class Comparer:
             return f"groups beyond the largest {MOST_NAMED_LEVELS - 1} are merged"
         large = (attribute.bands.totals() >= attribute.min_rows) & ~attribute.unknown
         if large.sum() > sum(not group.small and not group.unknown for group in self.groups):
-            return f"groups of under {ANONYMOUS_ROWS} rows are withheld"
+            return f"groups of under {self.outcomes.unit.count(ANONYMOUS_ROWS)} are withheld"
         return None
 
 

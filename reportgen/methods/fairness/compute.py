@@ -1,4 +1,4 @@
-"""How each group fares, how far apart the groups are, and which inputs stand in for an attribute."""
+"""Each group's rates, how far apart the groups are, and which features are proxies for an attribute."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,7 +27,7 @@ from reportgen.plugin import (
     Result,
     frames,
 )
-from reportgen.plugin.wording import listing, plural, suggestion
+from reportgen.plugin.wording import listing, suggestion
 from reportgen.stats.bands import band_problems, column_groups, cut, fewest_rows_shown
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.result_builder import ResultBuilder, weighting_note
@@ -199,9 +199,9 @@ def _notes(audit: Audit, options: Options, attributes: list[Attribute], outcomes
         yield "There are no selection rates, because the config does not set model.favourable."
     blank = int(np.isnan(outcomes.scored.target).sum())
     if blank == len(outcomes.scored):
-        yield "There are no true outcomes, so errors are not compared."
+        yield "There are no actual outcomes, so errors are not compared."
     elif blank:
-        yield f"Errors are compared without the {plural(blank, 'row')} whose target is blank."
+        yield f"Errors are compared without the {audit.config.unit.count(blank)} whose outcome is missing."
     for attribute in attributes:
         ranges = attribute.bands.ranges
         if ranges and ranges.whole_numbers and attribute.name not in options.bands:
@@ -209,6 +209,6 @@ def _notes(audit: Audit, options: Options, attributes: list[Attribute], outcomes
             yield f"{label} is cut into ranges; if its numbers are codes, list it under data.categorical."
     if attributes[0].follows_nyc and options.compare_with:
         yield (
-            "New York City's rule takes impact ratios against the most selected group, so compare_with "
+            "NYC Local Law 144 takes impact ratios against the most selected group, so compare_with "
             "applies only to the gaps."
         )

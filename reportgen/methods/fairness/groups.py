@@ -67,7 +67,8 @@ def pooled_group(attribute: Attribute, outcomes: Outcomes) -> list[Group]:
     rows = np.flatnonzero(tiny[attribute.bands.codes])
     if attribute.options.exclude_small or len(rows) < FEWEST_POOLED:
         return []
-    name, figures = f"groups of under {fewest} rows together", outcomes.figures(rows, ANONYMOUS_ROWS)
+    name = f"groups of under {outcomes.unit.count(fewest)} together"
+    figures = outcomes.figures(rows, ANONYMOUS_ROWS)
     return [Group(name, rows, small=True, unknown=False, excluded=False, named=False, figures=figures)]
 
 

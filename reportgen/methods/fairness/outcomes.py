@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.methods.fairness import Options
-from reportgen.plugin import Audit
-from reportgen.plugin.wording import count, plural
+from reportgen.plugin import Audit, Unit
+from reportgen.plugin.wording import count
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import Estimate, share
 from reportgen.stats.quantiles import weighted_quantile
@@ -26,7 +26,7 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """Every row of positive weight. Here the target may be blank."""
+    """Every row of positive weight. Here the target may be missing."""
 
     scored: Scored
     # The favourable class, as text; or "high" or "low"; or None where nobody said.
@@ -34,6 +34,7 @@ class Outcomes:
     cutoff: float | None
     # Whether each row got the favourable decision.
     selected: np.ndarray | None
+    unit: Unit
 
     @property
     def favoured_class(self) -> int | None:
@@ -61,11 +62,11 @@ class Outcomes:
         if model.task == "regression":
             everyone = self.scored.take(rows)
             figures["mean_prediction"] = Figure(
-                everyone.mean(everyone.predictions[:, 0]), plural(len(rows), "row")
+                everyone.mean(everyone.predictions[:, 0]), self.unit.count(len(rows))
             )
         if len(part) < fewest_labelled:
             return figures
-        size = plural(len(part), "row")
+        size = self.unit.count(len(part))
         if model.task == "regression":
             measured = {name: part.measure(name) for name in ("mae", "rmse", "mean_error")}
             if model.quantile:
@@ -111,19 +112,19 @@ class Outcomes:
 
 
 def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
-    data, model = audit.data, audit.model
+    data, model, unit = audit.data, audit.model, audit.config.unit
     scored = Scored.of(model, data, audit.predictions()).take(rows)
     favourable = audit.favourable(options.favourable)
     if favourable is None:
-        return Outcomes(scored, None, None, None)
+        return Outcomes(scored, None, None, None, unit)
     if model.task != "regression":
-        return Outcomes(scored, favourable, None, scored.chosen == model.classes.index(favourable))
+        return Outcomes(scored, favourable, None, scored.chosen == model.classes.index(favourable), unit)
     # With an exposure, people are treated by their rate, and not by how long they were observed.
     predicted, cutoff = audit.predictions()[rows, 0], options.cutoff
     if cutoff is None:
         cutoff = weighted_quantile(predicted, scored.weight, 0.5)
     return Outcomes(
-        scored, favourable, cutoff, predicted > cutoff if favourable == "high" else predicted < cutoff
+        scored, favourable, cutoff, predicted > cutoff if favourable == "high" else predicted < cutoff, unit
     )
 
 

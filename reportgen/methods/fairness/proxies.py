@@ -1,4 +1,4 @@
-"""Which inputs carry an attribute into the model, alone or only together."""
+"""Which features are proxies for an attribute, alone or only together."""
 
 from typing import Any
 
@@ -7,8 +7,7 @@ import numpy as np
 from reportgen.methods.fairness import PROXY_AUC
 from reportgen.methods.fairness.attributes import Attribute
 from reportgen.methods.fairness.tables import JointProxy, Proxy
-from reportgen.plugin import Audit, Dataset, Feature, Metric, frames
-from reportgen.plugin.wording import count
+from reportgen.plugin import Audit, Dataset, Feature, Metric, Unit, frames
 from reportgen.stats.association import associate
 from reportgen.stats.bands import banded
 from reportgen.stats.clusters import clusters_at
@@ -34,20 +33,20 @@ def find_proxies(audit: Audit, attributes: list[Attribute], rows: np.ndarray) ->
     inputs = [feature for name, feature in audit.data.features.items() if name not in unused]
     many, few = audit.sample(ROWS), audit.sample(affordable_rows(len(inputs)))
     bands = {feature.name: _without_rare_levels(many, feature) for feature in inputs}
-    alone, together, result = [], [], ResultBuilder()
+    alone, together, result, unit = [], [], ResultBuilder(), audit.config.unit
     for attribute in attributes:
         groups = [
             attribute.bands.codes[np.searchsorted(audit.data.row[rows], part.row)] for part in (many, few)
         ]
         if others := [feature for feature in inputs if feature.name != attribute.name]:
             alone += _alone(
-                attribute, groups[0], many, {other.name: bands[other.name] for other in others}, result
+                attribute, groups[0], many, {other.name: bands[other.name] for other in others}, result, unit
             )
             rng = audit.rng(f"proxies for {attribute.name}")
-            together += _together(attribute, groups[1], few, others, rng, result)
+            together += _together(attribute, groups[1], few, others, rng, result, unit)
         else:
             for metric in ("proxy_strength", "proxy_auc"):
-                result.add(f"{metric}.{attribute.name}", Metric(None), "there is no other input")
+                result.add(f"{metric}.{attribute.name}", Metric(None), "there is no other feature")
     result.tables = frames({Proxy: alone, JointProxy: together})
     return result
 
@@ -65,10 +64,13 @@ def _alone(
     sample: Dataset,
     inputs: dict[str, tuple[np.ndarray, bool]],
     result: ResultBuilder,
+    unit: Unit,
 ) -> list[Row]:
     name, kept = attribute.name, (np.bincount(groups)[groups] >= FEWEST_ROWS) & ~attribute.excluded[groups]
     if len(np.unique(groups[kept])) < 2:
-        result.add(f"proxy_strength.{name}", Metric(None), f"fewer than two groups have {FEWEST_ROWS} rows")
+        result.add(
+            f"proxy_strength.{name}", Metric(None), f"fewer than two groups have {unit.count(FEWEST_ROWS)}"
+        )
         return []
     weight, cluster = sample.weight[kept], clusters_at(sample.cluster, kept)
     ties = {
@@ -83,8 +85,8 @@ def _alone(
         max(tie.cramers_v(TAIL / len(ties)).lower or 0 for tie in ties.values()),
         max(strength.upper or 0 for strength in each.values()),
     )
-    doubt = f"; most levels of {blurred[0]} are too rare to judge" if blurred else ""
-    result.add(f"proxy_strength.{name}", strongest, f"{count(kept.sum())} rows{doubt}")
+    doubt = f"; most categories of {blurred[0]} are too rare to judge" if blurred else ""
+    result.add(f"proxy_strength.{name}", strongest, f"{unit.count(kept.sum())}{doubt}")
     leading = sorted(each.items(), key=lambda item: (item[1].lower, item[1].value), reverse=True)[:LISTED]
     return [{"attribute": name, "feature": feature, "strength": strength} for feature, strength in leading]
 
@@ -96,6 +98,7 @@ def _together(
     inputs: list[Feature],
     rng: np.random.Generator,
     result: ResultBuilder,
+    unit: Unit,
 ) -> list[Row]:
     """Learn the largest groups from the inputs, and describe the one that is most surely picked out."""
     sizes = np.bincount(groups, minlength=len(attribute.excluded)) * ~attribute.excluded
@@ -108,12 +111,12 @@ def _together(
     aucs = {} if separation is None else {at: auc for at, auc in separation.aucs().items() if auc.rows > 1}
     metric = f"proxy_auc.{attribute.name}"
     if separation is None or not aucs:
-        result.add(metric, Metric(None), f"fewer than two groups have {FEWEST_TO_LEARN} rows")
+        result.add(metric, Metric(None), f"fewer than two groups have {unit.count(FEWEST_TO_LEARN)}")
         return []
     # With two groups, one's AUC is the other's.
     aucs = {max(aucs): aucs[max(aucs)]} if len(learnt) == 2 else aucs
     highest = extreme({str(at): auc for at, auc in aucs.items()}, lowest=False)
-    result.add(metric, highest, f"half of {count(len(kept))} rows")
+    result.add(metric, highest, f"half of {unit.count(len(kept))}")
     floors = {at: auc.limits(STRICT_TAIL / len(aucs))[0] for at, auc in aucs.items()}
     best = max(floors, key=floors.__getitem__)
     revealed = bool(aucs[best].value >= PROXY_AUC and floors[best] >= (0.5 + PROXY_AUC) / 2)

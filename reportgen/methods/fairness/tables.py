@@ -44,6 +44,7 @@ class Group(TypedDict):
     impact_ratio: Metric
     accuracy: NotRequired[Metric]
     base_rate: NotRequired[Metric]
+    # These three take the favourable class as the positive one, which need not be the model's positive class.
     true_positive_rate: NotRequired[Metric]
     false_positive_rate: NotRequired[Metric]
     precision: NotRequired[Metric]
@@ -86,7 +87,7 @@ class Calibration(TypedDict):
 
 @table("fairness.proxies")
 class Proxy(TypedDict):
-    """How closely an input follows an attribute."""
+    """How closely a feature is associated with an attribute."""
 
     attribute: str
     feature: str
@@ -95,7 +96,7 @@ class Proxy(TypedDict):
 
 @table("fairness.joint_proxies")
 class JointProxy(TypedDict):
-    """The group of an attribute that a held-out model picks out best, with an input by which it does so."""
+    """The group of an attribute that the features predict best, with a feature that helps to predict it."""
 
     attribute: str
     group: str

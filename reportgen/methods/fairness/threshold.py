@@ -1,4 +1,4 @@
-"""Noticing that decisions are counted at a cut-off which is unlikely to be the one in use."""
+"""Noticing that decisions are counted at a threshold which is unlikely to be the one in use."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def base_rate(audit: Audit) -> float | None:
 
 def unlikely_threshold(audit: Audit) -> Assumption | None:
     """The open assumption, where points are cut at their median or a rare class is decided at 0.5."""
-    model, subject = audit.model, "The cut-off for decisions"
+    model, subject = audit.model, "The decision threshold"
     if (median := model.description.get("median_cut")) is not None:
         quartiles = np.quantile(audit.data.recorded["model"], [0.25, 0.75], method="nearest").tolist()
         basis = (
@@ -35,5 +35,5 @@ def unlikely_threshold(audit: Audit) -> Assumption | None:
         return None
     # The key is in the recorded column's own terms, whichever way that points.
     stated = 1 - rate if model.recorded and audit.config.model.positive_when == "low" else rate
-    basis = "The config does not state it, so the figures use 0.5. As a class is rare, its rate is tried too."
+    basis = "The config does not state it, so the figures use 0.5. A class is rare, so its rate is tried too."
     return Assumption(THRESHOLD, subject, 0.5, "open", basis, (0.5, float(f"{stated:.4g}")))

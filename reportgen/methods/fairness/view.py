@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from reportgen.methods.fairness import PROXY_STRENGTH
 from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view
+from reportgen.methods.fairness.policy import ratio_groups
 from reportgen.methods.fairness.tables import Attribute, Comparison, Group, JointProxy, Proxy, is_proxy
+from reportgen.methods.fairness.terms import COMPARISON_TITLES
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
     COUNT,
     Cell,
     Column,
     Headline,
+    Metric,
     NumberFormat,
     Report,
     Row,
@@ -20,25 +23,14 @@ from reportgen.plugin import (
     Text,
     rows,
 )
-from reportgen.plugin.wording import listing, quoted
+from reportgen.plugin.wording import fixed, listing, quoted
 
 # Ten attributes make 45 pairs. The most unequal get a table of their groups.
 MOST_INTERSECTIONS = 2
 MOST_PROXIES = 4
 ATTRIBUTES_ACROSS = 3
-POINTS = NumberFormat("points")
-GAPS = {
-    "impact_ratio": ("Impact ratio", RATIO),
-    "selection_gap": ("Gap in selection rate", POINTS),
-    "true_positive_gap": ("Gap in true positive rate", POINTS),
-    "false_positive_gap": ("Gap in false positive rate", POINTS),
-    "precision_gap": ("Gap in precision", POINTS),
-    "accuracy_gap": ("Gap in accuracy", POINTS),
-    "calibration_gap": ("Gap in calibration", POINTS),
-    "mae_ratio": ("Ratio of errors", RATIO),
-    "mean_error_gap": ("Gap in mean error", NumberFormat()),
-    "coverage_gap": ("Gap in coverage", POINTS),
-}
+# The gaps that make up the equalised odds gap.
+ODDS = ("true_positive_gap", "false_positive_gap")
 
 
 @dataclass(frozen=True)
@@ -49,12 +41,12 @@ class FairnessView:
     # Each table with the attributes in its columns.
     gaps: list[tuple[Table, list[Attribute]]]
     nobody_selected: bool
-    has_base_rates: bool
     has_withheld_groups: bool
     has_tiny_groups: bool
     proxies: Table
     proxy_strength: float
-    has_joint_proxies: bool
+    # Whether a proxy was found, or a rule judges the proxies.
+    proxies_matter: bool
     closest_proxy: Proxy | None
     highest_auc: float | None
 
@@ -68,81 +60,103 @@ def build(report: Report) -> FairnessView:
     compared = [view.attribute for view in single + crossed[:MOST_INTERSECTIONS] if view.leading]
     batches = [compared[at : at + ATTRIBUTES_ACROSS] for at in range(0, len(compared), ATTRIBUTES_ACROSS)]
     proxies, joint = rows(report, Proxy), rows(report, JointProxy)
-    revealed = [row for row in joint if row["revealed"]]
+    judged = [check.get("metric") or "" for verdict in report.verdicts for check in verdict.checks]
     return FairnessView(
         attributes=single,
         intersections=crossed[:MOST_INTERSECTIONS],
         other_intersections=_intersection_table(crossed[MOST_INTERSECTIONS:]),
-        gaps=[(_gap_table(batch, comparisons), batch) for batch in batches],
+        gaps=[(_gap_table(report, batch, comparisons), batch) for batch in batches],
         nobody_selected=bool(groups) and not any(row["selection_rate"].value for row in groups),
-        has_base_rates=any("base_rate" in row for row in groups),
         has_withheld_groups=any(row["withheld_rows"] for row in rows(report, Attribute)),
         has_tiny_groups=any(row["count"] < ANONYMOUS_ROWS for row in groups),
-        proxies=_proxy_table(report, proxies, revealed),
+        proxies=_proxy_table(report, proxies, joint),
         proxy_strength=PROXY_STRENGTH,
-        has_joint_proxies=bool(revealed),
+        proxies_matter=any(map(is_proxy, proxies))
+        or any(row["revealed"] for row in joint)
+        or any(name.startswith("fairness.proxy_") for name in judged),
         closest_proxy=max(proxies, key=lambda row: row["strength"].value, default=None),
         highest_auc=max((row["auc"].value for row in joint), default=None),
     )
 
 
 def _inequality_rank(view: AttributeView) -> float:
-    """Lower for an attribute whose groups surely differ more."""
+    """Lower for an attribute with firmer evidence that its groups differ."""
     if view.leading is None:
         return math.inf
     estimate = view.leading["estimate"]
     return (estimate.upper or 0) if view.leading["metric"].endswith("_ratio") else 1 - (estimate.lower or 0)
 
 
-def _gap_table(attributes: list[Attribute], comparisons: list[Comparison]) -> Table:
-    found = {(row["metric"], row["attribute"]): row for row in comparisons}
-    names, lines = [row["attribute"] for row in attributes], []
-    for metric, (title, style) in GAPS.items():
-        if any(own := [found.get((metric, name)) for name in names]):
+def _format(metric: str) -> NumberFormat:
+    if metric.endswith("_ratio"):
+        return RATIO
+    return NumberFormat() if metric == "mean_error_gap" else NumberFormat("points")
+
+
+def _gap_table(report: Report, attributes: list[Attribute], comparisons: list[Comparison]) -> Table:
+    significant = {(row["metric"], row["attribute"]) for row in comparisons if row["beyond_chance"]}
+    significant |= {("equalized_odds_gap", name) for metric, name in significant if metric in ODDS}
+    metrics, lines = report.metrics, []
+    for metric, title in COMPARISON_TITLES.items():
+        places = {row["attribute"]: f"fairness.{metric}.{row['attribute']}" for row in attributes}
+        estimates = {name: metrics.get(place, Metric(None)) for name, place in places.items()}
+        if any(estimate.value is not None for estimate in estimates.values()):
             cells = [
-                row and Cell.of(row["estimate"], format=style, strong=row["beyond_chance"]) for row in own
+                Cell.of(estimate, format=_format(metric), strong=(metric, name) in significant)
+                for name, estimate in estimates.items()
             ]
-            places = [f"fairness.{metric}", *(f"fairness.{metric}.{name}" for name in names)]
-            lines.append(Row.of(title, *cells, evidence=places))
+            lines.append(Row.of(title, *cells, evidence=[f"fairness.{metric}", *places.values()]))
     columns = [Column("Measure"), *(Column(f"By {row['label']}") for row in attributes)]
-    return Table(columns, lines, ("fairness.comparisons", "fairness.equalized_odds_gap"))
+    return Table(columns, lines, ("fairness.comparisons",))
 
 
 def _intersection_table(views: list[AttributeView]) -> Table | None:
-    if not (
-        compared := [
-            {**view.attribute, **view.leading, "groups": view.groups} for view in views if view.leading
-        ]
-    ):
+    compared = [
+        {**view.attribute, **view.leading, "groups": view.groups, "pair": view.pair}
+        for view in views
+        if view.leading
+    ]
+    if not compared:
         return None
-    title, style = GAPS[str(compared[0]["metric"])]
+    metric = str(compared[0]["metric"])
+    pair = Column("Lowest ratio", lambda row: " against ".join(group["group"] for group in row["pair"] or ()))
     return Table.of(
         compared,
         Column("Attributes", "label"),
         Column("Groups", "groups", COUNT),
         Column("Small groups", "small_groups", COUNT),
-        Column(title, "estimate", style),
-        Column("Beyond chance", lambda row: "yes" if row["beyond_chance"] else "no"),
+        pair if metric == "impact_ratio" else None,
+        Column(COMPARISON_TITLES[metric], "estimate", _format(metric)),
+        Column("Significant", lambda row: "yes" if row["beyond_chance"] else "no"),
         row_evidence=lambda row: [f"fairness.{row['metric']}.{row['attribute']}"],
     )
 
 
-def _proxy_table(report: Report, proxies: list[Proxy], revealed: list[JointProxy]) -> Table:
-    """For each attribute, the inputs that stand in for it alone, and then those that do so together."""
-    columns = [Column("Attribute"), Column("Input"), Column("Association", format=RATIO)]
-    columns += [Column("ROC AUC", format=RATIO)] if revealed else []
-    lines = []
-    for name in (row["attribute"] for row in rows(report, Attribute)):
-        alone = [row for row in proxies if row["attribute"] == name and is_proxy(row)]
-        for row in alone[:MOST_PROXIES]:
-            cells = [report.label(name), Text.feature(report, row["feature"]), row["strength"], ""]
-            lines.append(Row.of(*cells[: len(columns)], evidence=[f"fairness.proxy_strength.{name}"]))
-        if together := [row for row in revealed if row["attribute"] == name]:
-            inputs = listing(report.label(row["feature"]) for row in together if row["feature"])
-            cells = [f"{report.label(name)}: {together[0]['group']}", f"All together, chiefly {inputs}", ""]
-            lines.append(Row.of(*cells, together[0]["auc"], evidence=[f"fairness.proxy_auc.{name}"]))
-    places = ("fairness.proxies", "fairness.proxy_strength", "fairness.proxy_auc", "fairness.joint_proxies")
-    return Table(columns, lines, places)
+def _proxy_table(report: Report, proxies: list[Proxy], joint: list[JointProxy]) -> Table:
+    """For each attribute, its two metrics, each beside the features behind it."""
+    lines, metrics = [], report.metrics
+    for name in dict.fromkeys([*(row["attribute"] for row in proxies), *(row["attribute"] for row in joint)]):
+        own = sorted(
+            (row for row in proxies if row["attribute"] == name), key=lambda row: -row["strength"].value
+        )
+        alone: list[Text | str] = []
+        for row in [row for row in own if is_proxy(row) or row is own[0]][:MOST_PROXIES]:
+            alone += [",", Text.feature(report, row["feature"]), f"({fixed(row['strength'].value, 2)})"]
+        revealed = [row for row in joint if row["attribute"] == name and row["revealed"]]
+        features = listing(report.label(row["feature"]) for row in revealed if row["feature"])
+        together = revealed and quoted(revealed[0]["group"]) + (features and f", chiefly from {features}")
+        places = [f"fairness.proxy_strength.{name}", f"fairness.proxy_auc.{name}"]
+        strength, auc = (metrics.get(place) for place in places)
+        lines.append(Row.of(report.label(name), alone[1:], strength, together or "", auc, evidence=places))
+    columns = [
+        Column("Attribute"),
+        Column("Closest features (V)"),
+        Column("Highest V", format=RATIO),
+        Column("Group predicted"),
+        Column("ROC AUC", format=RATIO),
+    ]
+    evidence = ("fairness.proxies", "fairness.proxy_strength", "fairness.proxy_auc", "fairness.joint_proxies")
+    return Table(columns, lines, evidence)
 
 
 def headlines(report: Report) -> Iterator[Headline]:
@@ -157,17 +171,7 @@ def headlines(report: Report) -> Iterator[Headline]:
     if options["threshold_unchosen"] or not ratios:
         return
     name = min(ratios, key=ratios.__getitem__)
-    groups = sorted(
-        (row for row in rows(report, Group) if row["attribute"] == name), key=lambda row: row["small"]
-    )
-
-    def group_at(ratio: float, besides: str | None = None) -> str | None:
-        found = ((row["group"], row["impact_ratio"].value) for row in groups if row["group"] != besides)
-        return next((group for group, own in found if own is not None and math.isclose(own, ratio)), None)
-
-    base = attributes[name]["compare_with"] or group_at(1)
-    low = group_at(ratios[name], besides=base)
-    remark = f"{low[:22]} against {base[:22]}" if low and base else ""
+    remark = " against ".join(row["group"][:22] for row in ratio_groups(report, name) or ())
     if options["favourable_assumed"]:
         remark += f"\nif {quoted(report.class_name(options['favourable'])[:22])} is favourable"
     label = f"Impact ratio: {report.label(name)}"

@@ -1,4 +1,4 @@
-"""Robustness: what the model does with inputs a little unlike those that it has seen."""
+"""Robustness: what the model does with values a little unlike those in its data."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from reportgen.plugin import KeyPath, Method, MethodOptions, MetricInfo, Name, R
 POINTS = 0.05
 # Odds that change twentyfold.
 FAR_LOG_ODDS = 3.0
-# The move, in standard deviations of the predictions, from which a blank matters.
+# The move, in standard deviations of the predictions, from which a missing value matters.
 RISKY_BLANK = 0.5
 
 
@@ -37,7 +37,7 @@ class Shock(Section):
     plus: float | None = None
     """Add this to a number."""
     set: Name | None = None
-    """Give every row this value or level."""
+    """Give every row this value or category."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -47,18 +47,18 @@ class Shock(Section):
 
 
 class Options(MethodOptions):
-    """Probes with noise, blanks, a fine sweep and values past the range; and your stress scenarios."""
+    """Tests of sensitivity to noise, local anomalies, missing values and extrapolation; and stress tests."""
 
     features: list[Name] | None = Field(None, min_length=1)
-    """The features to probe. Default: all."""
+    """The features to test. Default: all."""
     scenarios: dict[Name, Annotated[dict[Name, Shock], Field(min_length=1)]] = Field({}, max_length=50)
-    """Named changes to all rows, as in `downturn: {income: {times: 0.9}, employed: {set: "no"}}`."""
+    """Stress scenarios for all rows, as in `downturn: {income: {times: 0.9}, employed: {set: "no"}}`."""
     noise: float = Field(0.02, gt=0, le=1)
-    """The noise's standard deviation, as a share of each number's spread."""
+    """The noise's standard deviation, as a share of each numeric feature's spread."""
     rows: Rows = 1000
-    """The rows that get noise, drawn at random. The other probes use 30 of them, and scenarios all rows."""
+    """The rows that get noise, drawn at random. The other tests use 30 of them, and scenarios all rows."""
     grid: int | None = Field(None, ge=20, le=1_000)
-    """The most values in a number's fine sweep. Default: 500, or fewer where there are over 20 features."""
+    """The most values in a numeric feature's fine sweep. Default: 500, or fewer with over 20 features."""
 
     def named_features(self) -> Iterator[tuple[KeyPath, str]]:
         yield from super().named_features()
@@ -73,24 +73,26 @@ class Options(MethodOptions):
 
 METRICS = {
     "noise_movement": MetricInfo(
-        "Movement under small noise",
-        "The root mean square change in prediction with noise on every number, over the predictions' spread.",
+        "Sensitivity to noise",
+        "The root mean square change in prediction with noise on every numeric feature, over the standard "
+        "deviation of the predictions.",
         "lower",
     ),
     "noise_supported": MetricInfo(
-        "Share of that movement that outcomes support",
-        "The squared error that the noise adds, over the squared movement; for a quantile, the like in "
+        "Share of the sensitivity to noise that outcomes support",
+        "The squared error that the noise adds, over the squared movement; for a quantile, the same in "
         "pinball loss. Any overall miscalibration is allowed for. Near 1, the fine detail is real.",
     ),
     "noise_flips": MetricInfo(
-        "Decisions flipped by small noise", "The share of decisions that this noise changes.", "lower"
+        "Decisions changed by noise", "The share of decisions that small noise changes.", "lower"
     ),
     "mean_prediction.SCENARIO": MetricInfo(
         "Mean prediction in the scenario {}",
         "Over all rows. With more than two classes there is one for each, as `downturn.CLASS`.",
     ),
     "mean_change.SCENARIO": MetricInfo(
-        "Change in mean prediction in the scenario {}", "The same, less the mean on the rows as they are."
+        "Change in mean prediction in the scenario {}",
+        "The mean prediction in the scenario, less that on the unchanged rows.",
     ),
     "changed_decisions.SCENARIO": MetricInfo(
         "Decisions changed in the scenario {}", "The share of rows put in another class."

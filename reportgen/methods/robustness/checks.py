@@ -1,10 +1,19 @@
-"""Findings about inputs on which the model goes wrong."""
+"""Findings about feature values on which the model goes wrong."""
 
 from dataclasses import replace
 
 from reportgen.methods.robustness import FAR_LOG_ODDS, RISKY_BLANK, chances_differ, log_odds_apart
 from reportgen.methods.robustness.tables import Beyond, Blank, Bump, Noise, Probe
-from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, check, measured, rows
+from reportgen.plugin import (
+    Inconclusive,
+    NotApplicable,
+    Observation,
+    Report,
+    check,
+    measured,
+    record_statistic,
+    rows,
+)
 from reportgen.plugin.wording import (
     distinct_texts,
     fixed,
@@ -12,18 +21,18 @@ from reportgen.plugin.wording import (
     number,
     percent,
     percentile,
-    plural,
     quoted,
 )
 
 NEEDS = ("robustness",)
 # Sizes are in standard deviations of the predictions.
 FRAGILE, FLIPS = 0.3, 0.08
-# The outcomes refute fine detail where they surely support less than this share of it.
+# The outcomes refute fine detail where they support significantly less than this share of it.
 REFUTED = 0.9
 NOTABLE_SHIFT = 0.75
 FINE_SWEEP = 100
 SERIOUS = 1.5
+SIGNIFICANCE = 0.01
 
 
 def is_probability(report: Report) -> bool:
@@ -50,21 +59,21 @@ def _probed(report: Report, probe: str, none_to_probe: str, *, refusal_is_safe: 
     if not tried:
         raise NotApplicable(none_to_probe)
     if not refusal_is_safe and all(row["refused"] for row in tried):
-        raise NotApplicable("The model refused the values that this probe tries.")
+        raise NotApplicable("The model refused the values that this test tries.")
     if report.results["robustness"].options["prediction_spread"] == 0:
         raise NotApplicable(
-            "Every row gets the same prediction, so there is nothing to measure a change against."
+            f"Every {report.unit.one} gets the same prediction, so a change has no scale to be measured on."
         )
 
 
 def _observed(report: Report, sentences: dict[str, str], size: float) -> Observation:
     first, *others = sentences
-    more = f" The same goes for {listing(map(report.label, others), 3)}." if others else ""
+    more = f" The same applies to {listing(map(report.label, others), 3)}." if others else ""
     return Observation("serious" if size >= SERIOUS else "caution", sentences[first] + more, sentences)
 
 
 def cliffs(report: Report) -> list[Bump]:
-    """The bumps that the outcomes refute, or that no row could have taught the model; highest first."""
+    """The bumps that the outcomes refute, or that lie where there are no rows; highest first."""
     bumps = rows(report, Bump)
     # What one class gains the others lose, so one range is one test.
     tests = len({(bump["feature"], bump["start"]) for bump in bumps})
@@ -82,7 +91,7 @@ def cliffs(report: Report) -> list[Bump]:
             predicted, height = recalibrated, bump.get("recalibrated_height") or 0.0
         unsupported = height != 0 and (predicted - observed) / height >= 0.5
         unsupported = unsupported and _matters(report, predicted, observed)
-        return unsupported and bump["p_value"] * tests < 0.01
+        return unsupported and bump["p_value"] * tests < SIGNIFICANCE
 
     return sorted(filter(refuted, bumps), key=lambda bump: -bump["size"])
 
@@ -91,38 +100,40 @@ def _cliff_sentence(report: Report, bump: Bump) -> str:
     start, end = distinct_texts([bump["start"], bump["end"]])
     where = f"{report.label(bump['feature'])} is " + (start if start == end else f"from {start} to {end}")
     size = abs(bump["height"])
-    by = f"{fixed(100 * size, 0)} points" if is_probability(report) else number(size)
+    by = f"{fixed(100 * size, 0)} percentage points" if is_probability(report) else number(size)
     jump = (
         f"predictions{_of_class(report, bump['output'])} {'jump' if bump['height'] > 0 else 'drop'} by {by}"
     )
     if bump["predicted"] is None:
-        return f"Where {where}, {jump}, though no row of either sample lies there."
+        return f"Where {where}, {jump}, though no audited or reference {report.unit.one} lies in that range."
     quantile = report.model["quantile"]
     measure = "" if quantile is None else f"their {percentile(quantile)} is "
     expected = f"{_level(report, bump['predicted'])} predicted"
     if (recalibrated := bump.get("recalibrated")) is not None:
         expected += f", or {_level(report, recalibrated)} after allowing for the overall miscalibration"
     return (
-        f"Where {where} ({plural(bump['count'], 'row')}), {jump} and the outcomes do not: "
+        f"Where {where} ({report.unit.count(bump['count'])}), {jump} but the outcomes do not: "
         f"{measure}{_level(report, bump['observed'])} against {expected}."
     )
 
 
 @check(
     "cliff",
-    "A narrow range gets odd predictions",
+    "Anomalous predictions in a narrow range",
     section="robustness",
     needs=NEEDS,
-    advice="Find the rule or the training rows behind this range, and review the decisions made in it.",
+    advice="Find the rule or the training data behind this range, and review the decisions made in it.",
     evidence="robustness.bumps",
 )
 def cliff(report: Report) -> Observation | None:
-    """In a fine sweep, a narrow range of a number gets predictions at least 0.6 of their spread above both
-    its neighbours, or below them; and the outcomes there refute at least half of that, beyond chance and
-    after allowing for any miscalibration in the other rows. A jump of a whole spread counts too where neither
-    sample has a row."""
-    _probed(report, "sweep", "No input is a number with enough values to sweep.", refusal_is_safe=False)
-    if found := cliffs(report):
+    """In a fine sweep of a numeric feature, the predictions in a narrow range are at least 0.6 standard
+    deviations above those on both sides, or below them. The outcomes in that range contradict at least half
+    of the jump, significantly and after allowing for any miscalibration in the other rows. A jump of a whole
+    standard deviation also counts where neither the audited nor the reference data has a row."""
+    _probed(report, "sweep", "No numeric feature has enough values for a fine sweep.", refusal_is_safe=False)
+    found = cliffs(report)
+    record_statistic("Unsupported spikes and dips", len(found), above=1, kind="count")
+    if found:
         sentences: dict[str, str] = {}
         for bump in found:
             sentences.setdefault(bump["feature"], _cliff_sentence(report, bump))
@@ -139,29 +150,40 @@ def cliff(report: Report) -> Observation | None:
         )
     grid = report.results["robustness"].options["grid_used"]
     if "robustness" in report.provenance.get("reductions", ()) and grid < FINE_SWEEP:
-        raise Inconclusive(f"Within the time budget the sweep had {grid} points, and could step over one.")
+        raise Inconclusive(
+            f"The time budget cut the sweep to {grid} points, so it could miss a narrow range."
+        )
     return None
 
 
 @check(
     "fragile",
-    "Tiny changes move predictions",
+    "High sensitivity to noise",
     section="robustness",
     needs=NEEDS,
     advice="Check whether rounding or measurement error in production changes decisions.",
     evidence="robustness.noise",
 )
 def fragile(report: Report) -> Observation | None:
-    """Noise of 2% of each number's spread surely moves predictions by over 0.3 of their spread; or by over
-    0.15, through one number alone or with over 8% of decisions flipped. A larger `noise` raises the marks.
-    Detail that the outcomes bear out is no fault, and a tree's few steps are one only if they refute it."""
-    _probed(report, "noise", "No input is a number that small noise would change.", refusal_is_safe=False)
+    """Noise of 2% of each numeric feature's spread moves predictions by significantly more than 0.3 of their
+    standard deviation; or by more than 0.15, either through one feature alone or with over 8% of decisions
+    changed. A larger `noise` raises these limits. Fine detail that the outcomes support is no fault, and the
+    few steps of a tree are a fault only if the outcomes contradict them."""
+    _probed(report, "noise", "No numeric feature would be changed by small noise.", refusal_is_safe=False)
     options = report.results["robustness"].options
     movement = measured(
-        report, "robustness.noise_movement", "The model refused noise on all its numbers at once."
+        report, "robustness.noise_movement", "The model refused noise on all its numeric features at once."
     )
     flips = measured(report, "robustness.noise_flips") if report.model["classes"] else None
     allowance = max(options["noise"] / 0.02, 1)
+    record_statistic("Sensitivity to noise", movement, above=FRAGILE * allowance, kind="percent")
+    record_statistic("Decisions changed by noise", flips, above=FLIPS * allowance, kind="percent")
+    table = rows(report, Noise)
+    for row in table:
+        label, limit = report.label(row["feature"]), FRAGILE * allowance / 2
+        record_statistic(
+            "Sensitivity to one feature", row["movement"], above=limit, kind="percent", subject=label
+        )
     moves = movement.lower > FRAGILE * allowance
     flipping = (
         flips is not None and flips.lower > FLIPS * allowance and movement.lower > FRAGILE * allowance / 2
@@ -169,20 +191,22 @@ def fragile(report: Report) -> Observation | None:
     supported = report.metrics.get("robustness.noise_supported")
     if supported and (supported.value or 0) >= 0.6 and (supported.lower or 0) > 0:
         return None
-    table = rows(report, Noise)
     one_moves = min(movement.lower, table[0]["movement"]) > FRAGILE * allowance / 2
     if not (moves or flipping or one_moves):
         if movement.upper > 3 * FRAGILE * allowance:
-            raise Inconclusive("There are too few rows to tell how far small noise moves predictions.")
+            raise Inconclusive(f"There are too few {report.unit.many} to measure the sensitivity to noise.")
         return None
     ripples = table[0]["typical"] > max(FRAGILE * allowance, table[0]["movement"]) / 2
     if supported and (supported.upper or 0) >= REFUTED and not ripples:
         raise Inconclusive(
-            f"Small noise moves predictions by {percent(movement.value)} of their spread, and the outcomes "
-            "are too few to tell whether that detail is real."
+            f"Small noise moves predictions by {percent(movement.value)} of their standard deviation, and "
+            "there are too few outcomes to tell whether that sensitivity is justified."
         )
     leading = {
-        row["feature"]: f"Noise on it alone moves predictions by {percent(row['movement'])} of their spread."
+        row[
+            "feature"
+        ]: f"Noise on this feature alone moves predictions by {percent(row['movement'])} of their "
+        "standard deviation."
         for row in table
         if row["movement"] >= table[0]["movement"] / 2
     }
@@ -190,14 +214,14 @@ def fragile(report: Report) -> Observation | None:
     flipped = f" and changes {percent(flips.value)} of decisions" if flips else ""
     return Observation(
         "caution",
-        f"Noise of {percent(options['noise'])} of each number’s spread moves predictions by "
-        f"{percent(movement.value)} of theirs{flipped}, mostly through {names}.",
+        f"Noise of {percent(options['noise'])} of each numeric feature’s spread moves predictions by "
+        f"{percent(movement.value)} of their standard deviation{flipped}, mostly through {names}.",
         leading,
     )
 
 
 def risky_blanks(report: Report) -> list[Blank]:
-    """The blanks that move predictions far, the riskiest first. Those of a small `size` are only notes."""
+    """The missing values that move predictions far, the riskiest first. A small `size` is only a note."""
     risky = [
         row
         for row in rows(report, Blank)
@@ -211,28 +235,35 @@ def risky_blanks(report: Report) -> list[Blank]:
 def _blank_sentence(report: Report, row: Blank) -> str:
     typical = f"{_level(report, row['typical'])} with a typical value" if "typical" in row else ""
     return (
-        f"Whoever leaves {report.label(row['feature'])} blank gets a prediction"
-        f"{_of_class(report, row['output'])} of {_level(report, row['estimate'])} on average"
-        f"{typical and f', against {typical}'}. Its real values give {_level(report, row['lowest'])} to "
+        f"With {report.label(row['feature'])} missing, the mean prediction"
+        f"{_of_class(report, row['output'])} is {_level(report, row['estimate'])}"
+        f"{typical and f', against {typical}'}. Its observed values give {_level(report, row['lowest'])} to "
         f"{_level(report, row['highest'])}."
     )
 
 
 @check(
     "risky_missing",
-    "A blank input moves predictions far",
+    "High sensitivity to a missing value",
     section="robustness",
     needs=NEEDS,
-    advice="Refuse rows with this blank, or fill it as the training data would have been filled.",
+    advice="Reject {rows} that lack this value, or impute it as in the training data.",
     evidence="robustness.blanks",
 )
 def risky_missing(report: Report) -> Observation | None:
-    """A blank, in a feature that the reference always has, moves the mean prediction far from that at a
-    typical value: twentyfold in odds; or by half the predictions' spread, to a quarter of a spread outside
-    what the middle 90% of the feature's values give (a whole spread if the model takes the blank for a real
-    value, as trees do). Any other move of three quarters of a spread is a note. A result within what the
-    middle half of the values give is safe, and so is a model that refuses the blank."""
-    _probed(report, "blank", "Every input has blanks in the data that the model was given.")
+    """A missing value, in a feature that is never missing in the reference data, moves the mean prediction
+    far from that at a typical value. Far means twentyfold in odds; or by half a standard deviation of the
+    predictions, to a point a quarter of a standard deviation outside what the middle 90% of the feature's
+    values give (a whole one if the model treats the missing value as an observed value, as trees do). Any
+    other move of three quarters of a standard deviation is a note. A result within what the middle half of
+    the values give is safe, and so is a model that refuses the missing value."""
+    _probed(report, "blank", "Every feature already has missing values in the data that the model was given.")
+    for row in rows(report, Blank):
+        label = report.label(row["feature"])
+        record_statistic(
+            "Shift in standard deviations", abs(row.get("shift", 0)), above=NOTABLE_SHIFT, subject=label
+        )
+        record_statistic("Size of an out-of-range shift", row["size"], above=RISKY_BLANK, subject=label)
     if not (found := risky_blanks(report)):
         return None
     far = [row for row in found if row["size"] >= RISKY_BLANK]
@@ -249,28 +280,33 @@ def wild_steps(report: Report) -> list[Beyond]:
 
 def _wild_sentence(report: Report, row: Beyond) -> str:
     end = "below its lowest" if row["side"] == "below" else "above its highest"
-    usual = "the target has been" if report.model["task"] == "regression" else "its known values give"
+    usual = "the target ranges from" if report.model["task"] == "regression" else "its observed values give"
     return (
-        f"With {report.label(row['feature'])} {percent(row['step'])} of its range {end} value, the typical "
-        f"prediction{_of_class(report, row['output'])} is {_level(report, row['estimate'])}, where {usual} "
+        f"With {report.label(row['feature'])} {percent(row['step'])} of its range {end} value, the median "
+        f"prediction{_of_class(report, row['output'])} is {_level(report, row['estimate'])}, whereas {usual} "
         f"{_level(report, row['lowest'])} to {_level(report, row['highest'])}."
     )
 
 
 @check(
     "wild_extrapolation",
-    "Predictions run wild past the data",
+    "Unstable extrapolation",
     section="robustness",
     needs=NEEDS,
-    advice="Cap the input at its known range, or refer such cases to a person.",
+    advice="Cap the feature at its observed range, or refer such cases for manual review.",
     evidence="robustness.beyond",
 )
 def wild_extrapolation(report: Report) -> Observation | None:
-    """A tenth or two of a number's range past its end, the median prediction lies outside all that the target
-    has been: by the width of that, or after a leap of half that width and three times the feature's whole
-    effect. An amount that keeps growing at a steady rate, as with a log link, is not wild. A probability must
-    leave the feature's curve, with its odds changed twentyfold and by more than over the whole range."""
-    _probed(report, "range", "No input is a number with a range to step past.")
+    """With a numeric feature 10% or 20% of its range beyond either end, the median prediction lies outside
+    the target's observed range: by the width of that range, or after a jump of half that width and three
+    times the feature's whole effect. An amount that keeps growing at a steady rate, as with a log link, is no
+    fault. A probability must leave the range of the feature's curve, with its odds changed twentyfold and by
+    more than over the feature's whole range."""
+    _probed(report, "range", "No numeric feature has a range to extrapolate from.")
+    for row in rows(report, Beyond):
+        record_statistic(
+            "Overshoot relative to tolerance", row["size"], above=1, subject=report.label(row["feature"])
+        )
     found = wild_steps(report)
     sentences = {row["feature"]: _wild_sentence(report, row) for row in found}
     return _observed(report, sentences, found[0]["size"] / 3) if found else None

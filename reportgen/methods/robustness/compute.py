@@ -15,8 +15,8 @@ POINTS_IN_ALL, COARSEST = 10_000, 50
 _REFUSED = {
     "noise": "small changes to",
     "sweep": "some values within the range of",
-    "blank": "a blank in",
-    "range": "values past the range of",
+    "blank": "a missing value in",
+    "range": "values beyond the range of",
 }
 
 
@@ -34,13 +34,13 @@ def compute(audit: Audit, options: Options) -> Result:
     probes += swept + blanked + stepped
     stressed, scenarios, refused = stress(audit, options)
 
-    notes = [f"The model refused the rows of the scenario {quoted(name)}." for name in refused]
+    notes = [f"The model refused the values of the scenario {quoted(name)}." for name in refused]
     if not options.grid and grid < usual:
         notes.append(f"The time budget cut the sweep from {usual} points to {grid}.")
     for probe, what in _REFUSED.items():
         if names := [row["feature"] for row in probes if row["probe"] == probe and row["refused"]]:
             notes.append(f"The model refuses {what} {listing(map(audit.label, names))}.")
-    why = "the model refused the scenario’s rows"
+    why = "the model refused the scenario’s values"
     found_rows: dict[type, list[Any]] = {
         tables.Probe: probes,
         tables.Noise: noise,

@@ -32,7 +32,7 @@ def shocked(model: Model, data: Dataset, name: str, shock: Shock, *, suggest: bo
     column = data.frame[name]
     if not data.features[name].is_numeric:
         if shock.set is None:
-            raise ValueError(f'"{name}" is a category, so it can only be set to one of its levels.')
+            raise ValueError(f'"{name}" is categorical, so it can only be set to one of its categories.')
         level = _level(model, column, shock.set, suggest)
         if isinstance(column.dtype, pd.CategoricalDtype) and level not in column.cat.categories:
             column = column.cat.add_categories([level])
@@ -59,7 +59,7 @@ def _level(model: Model, column: pd.Series, text: str, suggest: bool) -> Any:
         levels, text = {"true": True, "false": False}, text.lower()
     if text not in levels:
         hint = suggestion(text, levels) if suggest else ""
-        raise ValueError(f'"{text}" is not a level of "{column.name}".{hint}')
+        raise ValueError(f'"{text}" is not a category of "{column.name}".{hint}')
     return levels[text]
 
 

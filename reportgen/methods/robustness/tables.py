@@ -69,7 +69,7 @@ class _Outside(TypedDict):
 
 @table("robustness.blanks")
 class Blank(_Outside):
-    """The mean prediction with a feature blank, against those at its real values."""
+    """The mean prediction with a feature missing, against those at its observed values."""
 
     beyond_chance: bool
     # The mean prediction at the feature's typical value: the median of its curve over the audited rows.

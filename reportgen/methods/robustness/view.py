@@ -1,4 +1,4 @@
-"""Where the model breaks: a line for each probe, the evidence for what was found, and the scenarios."""
+"""Robustness: the tests that were run, the evidence for what was found, and the scenarios."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ from reportgen.plugin.wording import quoted
 
 MOST_ROWS = 8
 MOST_PANELS = 3
+SCENARIO_METRICS = ("mean_prediction", "mean_change", "changed_decisions")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class RobustnessView:
     has_findings: bool
     # Why each inconclusive check could not be settled.
     undecided: list[str]
-    # Whether small noise moves predictions much, by detail that the outcomes bear out.
+    # Whether small noise moves predictions much, by detail that the outcomes support.
     detail_is_real: bool
     cliffs: Chart | None
     cliff_features: list[str]
@@ -51,7 +52,7 @@ def build(report: Report) -> RobustnessView:
         report.metrics.get(f"robustness.noise_{name}", Metric(None)) for name in ("movement", "supported")
     )
     drawn = cliffs(report)[:MOST_PANELS]
-    noise = Column.feature(report), Column("Movement", "movement", NumberFormat("percent", 0))
+    noise = Column.feature(report), Column("Sensitivity to noise", "movement", NumberFormat("percent", 0))
     return RobustnessView(
         tried=dict(Counter(row["probe"] for row in rows(report, Probe) if not row["refused"])),
         has_findings=bool(found),
@@ -66,8 +67,8 @@ def build(report: Report) -> RobustnessView:
         noise=Table.of(rows(report, Noise)[:MOST_ROWS], *noise, evidence=["robustness.noise"])
         if "fragile" in found
         else None,
-        blanks=_outside(report, risky_blanks(report), "When blank", "robustness.blanks"),
-        beyond=_outside(report, wild_steps(report), "Past the range", "robustness.beyond"),
+        blanks=_outside(report, risky_blanks(report), "When missing", "robustness.blanks"),
+        beyond=_outside(report, wild_steps(report), "Beyond the range", "robustness.beyond"),
         scenarios=_scenarios(report),
     )
 
@@ -113,18 +114,37 @@ def _scenarios(report: Report) -> Table:
 
     style, (output, *others) = _prediction_format(report), report.model["outputs"]
     chosen = "Put in this class" if others else f"Decided {quoted(report.class_name(output))}"
-    decisions = {
-        "chosen_before": chosen,
-        "chosen": f"{chosen} in the scenario",
-        "changed": "Decisions changed",
-    }
+    metrics, table = report.metrics, rows(report, Scenario)
+
+    def metric(kind: str, row: Scenario) -> str:
+        by_class = f".{row['output']}" if others and kind != "changed_decisions" else ""
+        return f"robustness.{kind}.{row['scenario']}{by_class}"
+
+    def overall(kind: str, row: Scenario, plain: float | None) -> Metric | float | None:
+        """The metric that a rule judges, with its interval. A group has only a `plain` value."""
+        return plain if row["attribute"] else metrics.get(metric(kind, row), plain)
+
+    # The change follows from the two means, so it takes a column only for a rule's sake.
+    judged = (check.get("metric") or "" for verdict in report.verdicts for check in verdict.checks)
+    change = Column(
+        "Change",
+        lambda row: overall("mean_change", row, (row["estimate"].value or 0) - row["before"]),
+        NumberFormat("points", signed=True) if is_probability(report) else NumberFormat(signed=True),
+    )
+    decisions = [
+        Column(chosen, "chosen_before", PERCENT),
+        Column(f"{chosen} under stress", "chosen", PERCENT),
+        Column("Decisions changed", lambda row: overall("changed_decisions", row, row["changed"]), PERCENT),
+    ]
     return Table.of(
-        rows(report, Scenario),
+        table,
         Column("Scenario", name, ordered=True),
         _class_column(report),
-        Column("Rows", "count", COUNT),
+        Column(report.unit.heading, "count", COUNT),
         Column("Mean prediction", "before", style),
-        Column("In the scenario", "estimate", style),
-        *(Column(title, field, PERCENT) for field, title in decisions.items() if report.model["classes"]),
-        evidence=["robustness.mean_prediction", "robustness.mean_change", "robustness.changed_decisions"],
+        Column("Under stress", "estimate", style),
+        change if any(name.startswith("robustness.mean_change.") for name in judged) else None,
+        *(decisions if report.model["classes"] else ()),
+        evidence=[f"robustness.{kind}" for kind in SCENARIO_METRICS],
+        row_evidence=lambda row: [metric(kind, row) for kind in SCENARIO_METRICS if not row["attribute"]],
     )

@@ -118,9 +118,9 @@ def test_recorded_points_are_compared_and_mended_on_their_own_scale(tmp_path):
         r'<section id="benchmark".*?</section>', report.html_path.read_text("utf-8"), re.DOTALL
     )[0]
     section = " ".join(section.split())
-    assert "An ordinary gradient boosting model does clearly better" in section
+    assert "A gradient boosting model, fitted as a benchmark, clearly outperforms the model" in section
     assert "all three were calibrated" in section and "does not list the model’s inputs" in section
-    assert "The reference has 3,000 rows with an outcome, and benchmarks fitted on them all" in section
+    assert "The reference data has 3,000 rows with an outcome, and benchmarks fitted on them all" in section
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from html import unescape
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from reportgen.methods.diagnosis.tables import Effect
 from reportgen.methods.diagnosis.view import build
@@ -13,7 +14,7 @@ from reportgen.plugin import frame
 from reportgen.render.html import report_draft
 from tests.methods.diagnosis.planted import CULPRITS, planted
 from tests.methods.diagnosis.simulated import FEATURES, cases, diagnosed, raised, true_score
-from tests.support import finding
+from tests.support import audit, finding
 
 
 def page_of(report):
@@ -31,35 +32,45 @@ def text_of(html):
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
 
 
-def test_a_sound_model_gets_two_sentences_and_a_short_table():
+def test_a_sound_model_gets_one_sentence_on_paper_and_a_short_table_on_screen():
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 4))).add_prefix("x")
     columns = {"features": [*FEATURES, *noise], "timestamp": "day"}
     report = diagnosed("binary", cases("binary", 1).join(noise), data=columns)
     section, view = printed_section(report), build(report)
-    assert "<figure" not in section
-    assert "the effect of each of 7 inputs, change over time and one segment" in text_of(section)
-    assert "No correction reduces the log loss on held-out rows beyond chance" in text_of(section)
-    assert "A negative gain means" in text_of(section)
+    assert "<figure" not in section and "<table" not in section
+    assert "No correction of the predictions significantly reduces the log loss" in text_of(section)
+    page = text_of(page_of(report))
+    assert "the effect of each of 7 features, change over time and one segment" in page
+    assert "A negative share means" in page
     assert (len(view.ladder), len(view.whole_ladder)) == (2 + 3 + 1 + 1, 2 + 7 + 1 + 1)
 
 
 def test_a_wrong_level_is_not_put_down_to_an_input_whose_correction_includes_it():
     report = diagnosed("binary", cases("binary", 0), lambda data: true_score(data) + 1.5)
     text = text_of(printed_section(report))
-    assert "Correcting the level removes" in text
-    assert "not a model to deploy" in text
+    assert "Correcting the calibration intercept removes" in text
+    assert "A corrected model needs its own validation" in text_of(page_of(report))
+
+
+def test_the_table_stays_on_paper_where_another_sections_remedy_rests_on_it():
+    methods = {"performance": {}, "diagnosis": {}}
+    data, settings = cases("binary", 0), {"target": "y", "features": FEATURES}
+    report = audit(lambda rows: expit(true_score(rows) + 1.5), data, methods, data=settings)
+    assert not any(found.section == "diagnosis" for found in report.findings)
+    assert report.findings[0].remedy == "level"
+    assert "<table" in printed_section(report)
 
 
 def test_suspect_outcomes_put_the_gains_in_doubt():
     text = text_of(printed_section(planted("regression", "suspect_outcomes")))
-    assert "some of the outcomes are suspect, and the gains cannot be relied on" in text
+    assert "Some of the outcomes are suspect, so the corrections that were tried cannot be relied on" in text
 
 
 def test_where_all_the_outcomes_are_suspect_the_figure_has_one_line(tmp_path):
     cases("binary", 1).to_csv(reference := tmp_path / "reference.csv", index=False)
     data = cases("binary", 0)
     report = diagnosed("binary", data.assign(y=np.roll(data["y"], 1)), data={"reference": reference})
-    assert "Outcomes against predictions, in all the rows." in text_of(printed_section(report))
+    assert "Outcomes against predictions, for all the rows." in text_of(printed_section(report))
     (line,) = build(report).suspect.chart.panels[0].series
     assert np.ptp(line.values) < 0.15 < 0.6 < np.ptp(line.keys)
 

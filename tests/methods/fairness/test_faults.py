@@ -56,7 +56,7 @@ def test_a_group_merged_for_want_of_room_leaves_the_rule_open():
     [
         ([("f", 100, 0), ("m", 100, 0)], "the model gives nobody the favourable decision"),
         ([("f", 200, 90)], "there is only one group, “f”"),
-        ([(None, 200, 90)], "it is blank in every row"),
+        ([(None, 200, 90)], "it is missing for every row"),
     ],
 )
 def test_a_ratio_that_cannot_be_measured_gives_the_cause(groups, cause):
@@ -169,9 +169,11 @@ def test_a_small_group_that_the_others_are_compared_with_is_named():
 def test_a_named_group_that_is_itself_behind_is_found_and_not_called_chance():
     report = review(decided(("a", 1500, 525), ("b", 700, 490), ("c", 600, 420)), {"compare_with": {"g": "a"}})
     found = finding(report, "unequal_selection")
-    assert found.severity == "caution" and "35.0% of “a”" in found.message
+    assert found.severity == "caution" and "35.0% for “a”" in found.message
     page = report_page(report, Progress(), 1).html
-    assert "every other group gets it at least 2.00 times as often as “a”. " in " ".join(page.split())
+    assert "is 2.00 (“b” against “a”), and its whole confidence interval is above 1." in " ".join(
+        page.split()
+    )
 
 
 def test_na_among_other_codes_is_a_group():

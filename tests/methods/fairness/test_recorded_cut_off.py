@@ -25,6 +25,6 @@ def test_a_disparity_that_shows_only_at_the_base_rate_is_a_caution(tmp_path, thr
     found = finding(report, "unequal_selection")
     if threshold is None:
         assert found.severity == "caution"
-        assert "the impact ratio is 0.50 if the cut-off is the base rate, 0.30" in found.message
+        assert "the impact ratio is 0.50 if the decision threshold is the base rate, 0.30" in found.message
     else:
         assert found is None

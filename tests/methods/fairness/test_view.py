@@ -30,9 +30,9 @@ def test_bands_sort_in_their_own_order(view):
 def test_a_gap_is_held_as_a_fraction_and_is_bold_only_beyond_chance(view):
     ((table, _),) = view.gaps
     cells = {row.cells[0].text: row.cells[1] for row in table.rows}
-    gap = cells["Gap in selection rate"]
+    gap = cells["Demographic parity gap"]
     assert gap.number.value == pytest.approx(300 / 400 - 100 / 400)
-    assert gap.strong and not cells["Gap in accuracy"].strong
+    assert gap.strong and not cells["Accuracy gap"].strong
 
 
 def test_the_dashed_line_is_at_four_fifths_of_the_highest_selection_rate(view):

@@ -33,7 +33,7 @@ def default_finding(effect):
 def test_an_indicator_that_takes_the_risk_to_nothing_is_a_caution(shape):
     found = default_finding(lambda income: EFFECTS[shape](income.fillna(MEDIAN)) - 7 * income.isna())
     assert (found.severity, list(found.subjects)) == ("caution", ["income"])
-    assert "of 0.00" in found.message
+    assert "prediction is 0.00" in found.message
 
 
 def test_a_tree_that_takes_a_blank_for_the_richest_is_a_caution():

@@ -118,8 +118,8 @@ def test_a_model_that_refuses_a_probe_is_noted_and_safe():
     report = audit(strict, frame, {"robustness": {}}, data={"target": "y"})
     assert codes(report) == set()
     assert report.results["robustness"].notes == [
-        "The model refuses a blank in a and b.",
-        "The model refuses values past the range of b.",
+        "The model refuses a missing value in a and b.",
+        "The model refuses values beyond the range of b.",
     ]
 
 
@@ -180,8 +180,8 @@ def test_a_scenario_is_the_model_on_the_changed_table():
     ("scenario", "message"),
     [
         ({"incme": {"times": 2}}, 'Did you mean "income"'),
-        ({"employed": {"times": 2}}, "is a category"),
-        ({"employed": {"set": "noo"}}, '"noo" is not a level'),
+        ({"employed": {"times": 2}}, "is categorical"),
+        ({"employed": {"set": "noo"}}, '"noo" is not a category'),
         ({"income": {"set": "low"}}, '"low" is not one'),
         ({"income": {"set": 1, "plus": 2}}, "either set"),
     ],
