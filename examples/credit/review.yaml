@@ -2,7 +2,7 @@
 decision: reject
 
 conclusion: |
-  Version 3.0 is **not approved** for further use as it stands. It underpredicts defaults, five of its six grades fail the back-test, and its discrimination is falling. I agree with the validators' conclusion and recommendations.
+  Version 3.0 is **not approved** for further use as it stands. It underpredicts defaults, five of its six grades fail the back-test, and its discrimination is falling. I agree with the validators’ conclusion and recommendations.
 
   Submit a recalibrated version for validation. Until it is approved, prices and provisions must not rely on the master scale without an adjustment.
 
@@ -26,7 +26,7 @@ issues:
     due: 2027-06-30
 
 findings:
-  performance_decay: This is the main reason for the rejection. The policy's rule on the Gini coefficient passes only because it pools three years.
+  performance_decay: This is the main reason for the rejection. The policy’s rule on the Gini coefficient passes only because it pools three years.
   biased_segment: The model accepts most of these applicants, so the error falls on the loans that are booked.
 
 sections:

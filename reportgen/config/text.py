@@ -1,11 +1,13 @@
 """The `report.text` key."""
 
 import re
+from os import PathLike
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen.contract.section import Name, Section
+from reportgen.errors import suggestion
 from reportgen.limits import MAX_TEXT_FILES, MAX_TEXT_TITLE
 
 
@@ -24,12 +26,17 @@ class TextFile(Section):
     after: Name | None = None
     """Makes it a section of its own, after the section of this name."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_path(cls, given: Any) -> Any:
-        if not isinstance(given, str | dict | TextFile) and not hasattr(given, "__fspath__"):
-            raise ValueError("Give the path of one Markdown file, such as scope.md")
-        return given if isinstance(given, dict | TextFile) else {"path": str(given)}
+
+def _long_form(given: Any) -> Any:
+    if isinstance(given, str | PathLike):
+        return {"path": str(given)}
+    if not isinstance(given, dict):
+        raise ValueError("Give the path of one Markdown file, such as scope.md")
+    for key in given:
+        if key not in TextFile.model_fields:
+            hint = suggestion(str(key), TextFile.model_fields) or " The keys here are path, title and after"
+            raise ValueError(f'Unknown key "{key}".{hint}')
+    return given
 
 
 def _distinct_names(files: dict[str, TextFile]) -> dict[str, TextFile]:
@@ -42,4 +49,8 @@ def _distinct_names(files: dict[str, TextFile]) -> dict[str, TextFile]:
     return files
 
 
-TextFiles = Annotated[dict[Name, TextFile], Field(max_length=MAX_TEXT_FILES), AfterValidator(_distinct_names)]
+TextFiles = Annotated[
+    dict[Name, Annotated[TextFile, BeforeValidator(_long_form, json_schema_input_type=TextFile | str)]],
+    Field(max_length=MAX_TEXT_FILES),
+    AfterValidator(_distinct_names),
+]
