@@ -12,6 +12,7 @@ import pytest
 
 import reportgen
 from reportgen.commands.demo import EXAMPLES
+from reportgen.render.paper import for_paper
 from tests.render.browser import accessibility_faults, page_faults
 from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
 from tests.render.saved import downloads
@@ -55,6 +56,49 @@ def test_page_one_holds_the_whole_summary(report):
     for expected in (report.config["title"], "test.csv", *titles[:5]):
         assert expected in first
     assert all(verdict.id in first for verdict in report.verdicts if verdict.outcome != "pass")
+
+
+def test_page_one_shows_each_figure_that_the_policy_judges(report):
+    first = pdf_pages(report.pdf_path)[0]
+    judged = [rule for rule in report.config["policy"] if rule["metric"] or rule["max_importance_share"]]
+    assert len(judged) >= 2
+    for rule in judged:
+        limits = (rule["min"], rule["max"], rule["max_importance_share"])
+        least, *_ = (limit for limit in limits if limit is not None)
+        written = f"({least:g}|{100 * least:g}%)"
+        assert re.search(rf"(at least|at most) {written}|{written} to ", first), rule["id"]
+    assert "R²" in first or "performance.r2" not in [rule["metric"] for rule in judged]
+
+
+def test_the_contents_name_each_standard_topic(report):
+    contents = pdf_pages(report.pdf_path)[1].partition("How to read")[0].lower()
+    topics = "performance|calibration|back-testing|feature importance|pdp|ice|ale|interactions|surrogate|robustness"
+    topics += "|stress tests|shap|drift|benchmarking|data quality|limitations|glossary|tests|sign-off"
+    topics += "|fairness" * bool(report.ok("fairness"))
+    assert [topic for topic in topics.split("|") if not re.search(rf"\b{topic}\b", contents)] == []
+
+
+def test_the_five_core_methods_are_drawn_under_their_own_names(report):
+    paper = for_paper(report.html_path.read_text("utf-8"))
+    for section, names in {
+        "importance": ["permutation importance"],
+        "effects": ["partial dependence", "individual conditional expectation", "accumulated local effects"],
+        "surrogate": ["surrogate tree", "r²"],
+    }.items():
+        body = paper.partition(f'<section id="{section}"')[2].partition("</section>")[0]
+        assert "<figure" in body
+        assert [name for name in names if name not in " ".join(body.lower().split())] == []
+
+
+def test_rows_are_called_by_the_unit(report):
+    text = re.sub(r"(?s)<(style|script|pre).*?</\1>|<[^>]*>", " ", report.html_path.read_text("utf-8"))
+    assert report.unit.count(report.metrics["data.rows"].value) in text
+    assert re.findall(r"(?i).{0,40}\b(?<!No )rows?\b.{0,40}", text) == []
+
+
+def test_the_pdf_is_short(report):
+    most = {"bike": 17, "census": 24, "claims": 15, "credit": 20, "wine": 17}
+    assert len(pdf_pages(report.pdf_path)) <= most[report.folder.parent.parent.name]
 
 
 def test_the_pdf_can_be_navigated_and_traced(report):

@@ -62,7 +62,7 @@ def test_dates_class_names_and_the_budget_s_cuts_are_stated(stored):
     }
     assert "2024-01-31 to 2024-06-30" in page_one(report)
     page = words(report_draft(report).filled.html)
-    assert "the probability of “repaid”, as against “bad”" in page
+    assert "the probability of “repaid” rather than “bad”" in page
     assert re.search(r"budget of 2min reduced the samples[^.]*rows from 5,000 to 180\.", page)
 
 
