@@ -60,7 +60,7 @@ def plain(paper: str) -> Document:
 
 
 def like(file: IO[bytes]) -> Document:
-    """With the file's styles, lists and theme, and the page set-up, headers and footers of its last section."""
+    """With the file's styles, lists and theme, and its last section's page set-up, headers and footers."""
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_WORD_UNPACKED_BYTES:
             raise PastLimit(f"unpacks to more than the limit of {MAX_WORD_UNPACKED_BYTES:,} bytes")
@@ -108,7 +108,7 @@ class PastLimit(ValueError):
 
 
 def _copy(source: Part, document: Document, kind: str, old: Part | None, unwanted_styles: list[str]) -> str:
-    """Give the document a cleaned copy of a part, with its embedded pictures. Returns the relationship's id."""
+    """Give the document a cleaned copy of a part and its pictures, and return the relationship's id."""
     package = document.part.package
     pictures = {
         key: relation.target_part
@@ -164,7 +164,7 @@ def house_styles(path: Path) -> bytes:
         )
     if len(stored) > MAX_WORD_STYLES_BYTES:
         raise ValueError(
-            f"The styles, headers and footers of {path} are over the limit of {MAX_WORD_STYLES_BYTES:,} bytes. "
-            "Use smaller pictures in them."
+            f"The styles, headers and footers of {path} are over the limit of "
+            f"{MAX_WORD_STYLES_BYTES:,} bytes. Use smaller pictures in them."
         )
     return stored

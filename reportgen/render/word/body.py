@@ -50,6 +50,8 @@ class Body:
         # The attributes of the hyperlink, and the lists, that the current element lies in.
         self.hyperlink: dict[str, str] = {}
         self.lists: list[tuple[str, tuple[int, int] | None]] = []
+        # The elements that have been written as cells.
+        self.cells: set[Element] = set()
         self.picture_numbers = count(FIRST_PICTURE)
         elements = list(page.etree_element.iter())
         linked = {unquote(element.get("href", "")) for element in elements}
@@ -73,7 +75,7 @@ class Body:
 
     def element(self, node: ElementWrapper, outer: Look) -> None:
         look, layout = styled(node, outer)
-        if layout.role == "hidden":
+        if layout.role == "hidden" or node.etree_element in self.cells:
             return
         flow, start = self.flow, len(self.flow.blocks)
         flow.page_break |= layout.page_before
@@ -81,7 +83,6 @@ class Body:
         getattr(self, layout.role)(node, look, layout)
         if layout.keep_together or layout.keep_with_next:
             flow.keep_together(start, with_next=layout.keep_with_next)
-        flow.page_break |= layout.page_after
 
     def _bookmark(self, node: ElementWrapper) -> None:
         if node.id in self.unplaced:
@@ -190,7 +191,11 @@ class Body:
         return picture is not None
 
     def tiles(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
-        self._table([Row(list(node.iter_children()), look)], look, layout)
+        """A table with the labels in a row of their own, so that the values stand level."""
+        tiles = list(node.iter_children())
+        labels = [label for tile in tiles if (label := tile.query(".label"))]
+        heading = [Row(labels, look, is_header=True)] if len(labels) == len(tiles) else []
+        self._table([*heading, Row(tiles, look)], look, layout)
 
     def table(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
         rows: list[Row] = []
@@ -263,6 +268,7 @@ class Body:
             self.flow, self.lists = Flow(cell, self.styles, room, outer.bookmarks), []
             for node in place.nodes:
                 self.element(node, look)
+                self.cells.add(node.etree_element)
                 self.flow.close()
             self.flow.finish(look)
         self.flow, self.lists = outer, lists

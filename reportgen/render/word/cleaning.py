@@ -1,4 +1,4 @@
-"""Taking out of an organisation's header, footer or styles whatever leads elsewhere or was not meant to be seen."""
+"""Removing from a house header, footer or style whatever leads elsewhere, or was not meant to be seen."""
 
 from collections.abc import Collection
 
@@ -9,12 +9,17 @@ from reportgen.render.word.elements import Element
 
 # Fields that show something of the report itself. Any other is replaced by the text that it last showed.
 SAFE_FIELDS = {"PAGE", "NUMPAGES", "SECTION", "SECTIONPAGES", "STYLEREF", "TITLE", "FILENAME", "DATE"}
-_REMOVED = (
-    "//w:del | //w:moveFrom | //w:rPrChange | //w:pPrChange | //w:tblPrChange | //w:trPrChange | //w:tcPrChange"
-    " | //w:moveFromRangeStart | //w:moveFromRangeEnd | //w:moveToRangeStart | //w:moveToRangeEnd"
-    " | //w:commentRangeStart | //w:commentRangeEnd | //w:commentReference | //w:bookmarkStart | //w:bookmarkEnd"
-    " | //w:placeholder | //w:object | //w:altChunk | //w:subDoc | //a:blip/a:extLst | //a:hlinkClick"
-    " | //a:hlinkHover | //w:r[w:t][w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]"
+_REMOVED = " | ".join(
+    [
+        *(f"//w:{tag}" for tag in ("del", "moveFrom", "placeholder", "object", "altChunk", "subDoc")),
+        *(f"//w:{kind}PrChange" for kind in ("r", "p", "tbl", "tr", "tc")),
+        *(f"//w:{kind}Range{end}" for kind in ("comment", "moveFrom", "moveTo") for end in ("Start", "End")),
+        "//w:commentReference | //w:bookmarkStart | //w:bookmarkEnd",
+        "//a:blip/a:extLst | //a:hlinkClick | //a:hlinkHover",
+        "//w:r[w:t][w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]",
+        # The text of a control that shows one of the document's properties. Word fills in the report's.
+        "//w:sdt[contains(w:sdtPr/w:dataBinding/@w:prefixMappings, 'core-properties')]/w:sdtContent//w:t",
+    ]
 )
 # An old-style (VML) drawing can name a file in an attribute.
 _ADDRESSES = "//w:pict//@*[local-name()='src' or local-name()='href' or local-name()='althref']"
@@ -28,10 +33,16 @@ def clean(root: Element, pictures: Collection[str], unwanted_styles: Collection[
         if paragraph.style in unwanted_styles:
             root.remove(paragraph)
     for field in _found(root, "//w:fldSimple"):
-        if not _is_safe(field.get(qn("w:instr"), "")):
+        if _is_safe(field.get(qn("w:instr"), "")):
+            etree.strip_elements(field, qn("w:t"))
+        else:
             field.tag = qn("w:hyperlink")
     etree.strip_tags(root, qn("w:hyperlink"), qn("w:ins"), qn("w:moveTo"))
-    _unlink_fields(root)
+    _clean_fields(root)
+    return _clean_pictures(root, pictures)
+
+
+def _clean_pictures(root: Element, pictures: Collection[str]) -> list[str]:
     for address in _found(root, _ADDRESSES):
         del address.getparent().attrib[address.attrname]
     references = "//@r:* | //@*[local-name()='relid']"
@@ -48,21 +59,25 @@ def clean(root: Element, pictures: Collection[str], unwanted_styles: Collection[
     return sorted({str(key) for key in _found(root, references) if key})
 
 
-def _unlink_fields(root: Element) -> None:
-    """A field's code may be spread over many runs, and may hold other fields."""
-    open_fields: list[list[Element]] = []
-    unwanted = []
-    for element in root.iter(qn("w:fldChar"), qn("w:instrText")):
-        mark = element.get(qn("w:fldCharType"))
-        if mark == "begin":
-            open_fields.append([])
-        (open_fields[-1] if open_fields else unwanted).append(element)
-        if mark == "end" and open_fields:
-            pieces = open_fields.pop()
-            if not _is_safe("".join(piece.text or "" for piece in pieces)):
-                unwanted += pieces
-    for element in unwanted + [piece for pieces in open_fields for piece in pieces]:
-        element.getparent().remove(element)
+def _clean_fields(root: Element) -> None:
+    """A safe field loses its old result, and any other loses its code. One that holds another is not safe."""
+    depth, pieces = 0, []
+    for element in list(root.iter(qn("w:fldChar"), qn("w:instrText"), qn("w:t"))):
+        depth += {"begin": 1, "end": -1}.get(element.get(qn("w:fldCharType")), 0)
+        pieces.append(element)
+        if depth <= 0:
+            _clean_field(pieces)
+            depth, pieces = 0, []
+    _clean_field(pieces)
+
+
+def _clean_field(pieces: list[Element]) -> None:
+    marks = [piece.get(qn("w:fldCharType")) for piece in pieces if piece.tag == qn("w:fldChar")]
+    code = "".join(piece.text or "" for piece in pieces if piece.tag == qn("w:instrText"))
+    is_kept = marks in (["begin", "separate", "end"], ["begin", "end"]) and _is_safe(code)
+    for piece in pieces:
+        if (piece.tag == qn("w:t")) == is_kept:
+            piece.getparent().remove(piece)
 
 
 def _is_safe(code: str) -> bool:

@@ -117,7 +117,7 @@ class Flow:
         self.paragraph, self.space, self.is_line_empty = None, None, True
 
     def table(self, look: Look) -> Element:
-        """A new table, after a paragraph wherever Word needs one: two tables that touch are one table to it."""
+        """A new table, after a paragraph where one is needed. Word joins two tables that touch."""
         self.close()
         if self._ends_in_a_table() or self.page_break or self.marker:
             self.open(Look("Table Gap", frame=look.frame))

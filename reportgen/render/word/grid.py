@@ -60,7 +60,7 @@ def _span(cell: ElementWrapper, name: str) -> int:
 
 
 def column_widths(grid: Sequence[Sequence[Place]], kind: str, room: int) -> list[int]:
-    """Widths in twips that fill `room`. Words are kept whole first, then numbers with their intervals, then lines."""
+    """Widths in twips. The room goes first to whole words, then to whole numbers, then to whole lines."""
     count = sum(place.span for place in grid[0])
     needs = np.zeros((3, count))
     for place in (place for row in grid for place in row if place.nodes):

@@ -19,7 +19,7 @@ class Numbering:
         taken = map(int, self.root.xpath("w:abstractNum/@w:abstractNumId"))
         identifier = max(taken, default=0) + 1
         definition = add(self.root, "abstractNum", abstractNumId=identifier)
-        self.root.insert_element_before(definition, "w:num")
+        self.root.insert_element_before(definition, "w:num", "w:numIdMacAtCleanup")
         add(definition, "multiLevelType", val="singleLevel")
         level = add(definition, "lvl", ilvl=0)
         add(level, "start", val=1)

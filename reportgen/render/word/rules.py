@@ -36,7 +36,6 @@ class Layout:
     keep_together: bool = False
     keep_with_next: bool = False
     page_before: bool = False
-    page_after: bool = False
     # Of a table: "content", "equal", or "labels" where the first column is no wider than it has to be.
     columns: str = "content"
     # Of a row, in points.
@@ -84,11 +83,13 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     ("th", {"paragraph": "Table Heading"}),
     ("td.r, td[align=right], td[style*=right]", {"paragraph": "Table Number"}),
     ("th.r, th[align=right], th[style*=right]", {"paragraph": "Table Number Heading"}),
+    ("td.c, td[align=center], td[style*=center]", {"paragraph": "Table Centred"}),
+    ("th.c, th[align=center], th[style*=center]", {"paragraph": "Table Centred Heading"}),
     # The report's prose.
     (".lead", {"paragraph": "Lead"}),
     ("p.small, div.small, ul.small", {"paragraph": "Small Text"}),
     ("span.small, .muted, .aside, .interval, .advice, .symptoms, h2 .number", {"character": "Muted"}),
-    (".interval, .badge", {"spaces": "nowrap"}),
+    (".interval, .badge, .reference", {"spaces": "nowrap"}),
     (".prose", {"spaces": "pre-line"}),
     (".remedy, tr.total", {"bold": True}),
     (".symptoms", {"before": "\n"}),
@@ -106,7 +107,7 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     (".masthead img", {"role": "logo", "before": "\t", "box": (130, 30)}),
     (".opening h2, .reading h2", {"paragraph": "Summary Heading"}),
     (".tiles", {"role": "tiles", "table": "Report Tiles", "columns": "equal"}),
-    (".tile", {"paragraph": "Tile Text"}),
+    (".tile, .tile .label", {"paragraph": "Tile Text"}),
     (".tile .value", {"paragraph": "Tile Value"}),
     (".tile .value.words", {"paragraph": "Tile Words"}),
     ("nav.contents", {"role": "contents", "page_before": True}),
@@ -128,18 +129,23 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     (".verdict.inconclusive", {"frame": "Verdict Caution"}),
     (".verdict.fail", {"frame": "Verdict Fail"}),
     (".answer b", {"character": "Answer", "after": " "}),
-    (".verdict.pass .answer b, .opinion .answer b", {"character": "Answer Pass"}),
+    (".verdict.pass .answer b, .opinion.approve .answer b", {"character": "Answer Pass"}),
     (".verdict.inconclusive .answer b, .opinion.conditions .answer b", {"character": "Answer Caution"}),
     (".verdict.fail .answer b, .opinion.reject .answer b", {"character": "Answer Fail"}),
     (".reading", {"frame": "Reading Guide"}),
     # What people wrote.
     (".authored", {"frame": "Authored"}),
     (".authored-label", {"paragraph": "Label"}),
-    (".reviewed", {"page_after": True}),
-    (".reviewer-remark", {"frame": "Reviewer"}),
-    (".opinion", {"frame": "Opinion Approved"}),
+    (".authored .quoted", {"character": "Quoted Metric"}),
+    (".authored .quoted a", {"character": "Quoted Metric"}),
+    (".opinion, .reviewer-remark", {"frame": "Reviewer"}),
+    (".opinion.approve", {"frame": "Opinion Approved"}),
     (".opinion.conditions", {"frame": "Opinion Conditions"}),
     (".opinion.reject", {"frame": "Opinion Rejected"}),
+    # Beneath a reviewer's decision, the policy's result is evidence. An overruled pass is never green.
+    (".computed.overruled .verdict.pass", {"frame": "Verdict"}),
+    (".computed .answer b, .opinion.overruled .answer b", {"character": None}),
+    (".precedence", {"keep_with_next": True}),
     # What paper does not show.
     ("head, script, style, template, [hidden], .screen-only", {"role": "hidden"}),
     ("[style*='display:none'], [style*='display: none']", {"role": "hidden"}),

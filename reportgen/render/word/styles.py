@@ -1,6 +1,7 @@
 """The Word styles. One is added only where the document has no style of that name."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from docx.document import Document
 from docx.oxml.ns import qn
@@ -40,6 +41,7 @@ class Style:
     align: str | None = None
     # Each border's side, width and colour, in the order top, left, bottom, right, insideH, insideV.
     borders: tuple[tuple[str, float, str], ...] = ()
+    line: str = "single"
     keep_with_next: bool = False
     keep_lines: bool = False
     outline_level: int | None = None
@@ -48,6 +50,7 @@ class Style:
     # The leader of a tab stop at the right margin, and the place of one before it.
     right_tab: str | None = None
     left_tab: float = 0
+    has_header_rule: bool = False
 
 
 def _heading(level: int, size: float, before: float, colour: str) -> Style:
@@ -63,6 +66,7 @@ def list_style(kind: str, depth: int) -> str:
 _DEPTHS = range(1, DEEPEST_LIST + 1)
 _TEXT = Style(None, "character")
 _TABLE = Style(None, "table")
+_RULED = (("bottom", 0.5, RULE), ("insideH", 0.5, RULE))
 
 STYLES = {
     "Normal": Style(None, font="Calibri", size=10, colour=INK),
@@ -94,6 +98,8 @@ STYLES = {
     "Table Label": Style("Table Text", colour=GREY),
     "Table Heading": Style("Table Text", bold=True),
     "Table Number Heading": Style("Table Heading", align="right"),
+    "Table Centred": Style("Table Text", align="center"),
+    "Table Centred Heading": Style("Table Heading", align="center"),
     "Table Gap": Style(size=3, space=(0, 0)),
     "Tile Text": Style("Table Text", colour=GREY, space=(0, 0)),
     "Tile Value": Style("Tile Text", size=18, bold=True, colour=ACCENT),
@@ -102,6 +108,7 @@ STYLES = {
     "Cross-reference": replace(_TEXT, colour=ACCENT),
     "Code": replace(_TEXT, font="Consolas", size=8.5),
     "Muted": replace(_TEXT, colour=GREY),
+    "Quoted Metric": replace(_TEXT, fill="E1E7EE"),
     "Badge": replace(_TEXT, size=8.5, bold=True, colour="39434F", fill="E4E8ED"),
     "Badge Pass": Style("Badge", "character", colour=GREEN, fill="DCEFE3"),
     "Badge Caution": Style("Badge", "character", colour=BROWN, fill="FBE9C8"),
@@ -110,8 +117,8 @@ STYLES = {
     "Answer Pass": Style("Answer", "character", colour=GREEN),
     "Answer Caution": Style("Answer", "character", colour=BROWN),
     "Answer Fail": Style("Answer", "character", colour=RED),
-    "Report Table": replace(_TABLE, borders=(("bottom", 0.5, RULE), ("insideH", 0.5, RULE))),
-    "Report Facts": Style("Report Table", "table"),
+    "Report Table": replace(_TABLE, borders=_RULED, has_header_rule=True),
+    "Report Facts": replace(_TABLE, borders=_RULED),
     "Report Tiles": replace(_TABLE, borders=(("insideV", 0.5, RULE),)),
 }
 
@@ -142,7 +149,7 @@ FRAMES = {
     "Verdict Caution": _box(AMBER, "FDF6E8"),
     "Verdict Fail": _box(RED, "FBEFEE"),
     "Reading Guide": _box(PALE, PALE),
-    "Authored": _sides(1.5, "6B4FA0"),
+    "Authored": replace(_sides(1, "39434F"), line="dashed"),
     "Reviewer": _sides(1.5, GREY),
     "Opinion Approved": _sides(2.25, GREEN),
     "Opinion Conditions": _sides(2.25, "B9770E"),
@@ -167,7 +174,8 @@ class Styles:
         self.named = {(style.name_val or "").lower(): style for style in self.root.style_lst}
         for name in STYLES:
             self.id(name)
-        for language in self.root.iter(qn("w:lang")):
+        languages = list(self.root.iter(qn("w:lang")))
+        for language in languages or [_language_of(self.named["normal"])]:
             if not language.get(qn("w:val"), "").startswith("en"):
                 language.set(qn("w:val"), LANGUAGE)
         # The report's headings bring their numbers, which its text refers to.
@@ -224,9 +232,8 @@ class Styles:
         return element
 
     def _paragraph_format(self, properties: Element, style: Style) -> None:
-        for tag, is_set in (("keepNext", style.keep_with_next), ("keepLines", style.keep_lines)):
-            if is_set:
-                add(properties, tag)
+        for tag in compress(("keepNext", "keepLines"), (style.keep_with_next, style.keep_lines)):
+            add(properties, tag)
         if style.marker:
             add(add(properties, "numPr"), "numId", val=self.numbering.define(*style.marker))
         if style.borders:
@@ -234,10 +241,7 @@ class Styles:
         if style.fill:
             add(properties, "shd", val="clear", color="auto", fill=style.fill)
         if style.right_tab:
-            tabs = add(properties, "tabs")
-            if style.left_tab:
-                add(tabs, "tab", val="left", pos=round(style.left_tab * POINT))
-            add(tabs, "tab", val="right", leader=style.right_tab, pos=self.width)
+            self._tabs(add(properties, "tabs"), style)
         if style.space:
             before, after = (round(points * POINT) for points in style.space)
             add(properties, "spacing", before=before, after=after)
@@ -246,6 +250,11 @@ class Styles:
         for tag, value in (("jc", style.align), ("outlineLvl", style.outline_level)):
             if value is not None:
                 add(properties, tag, val=value)
+
+    def _tabs(self, tabs: Element, style: Style) -> None:
+        if style.left_tab:
+            add(tabs, "tab", val="left", pos=round(style.left_tab * POINT))
+        add(tabs, "tab", val="right", leader=style.right_tab, pos=self.width)
 
     def _text_format(self, properties: Element, style: Style) -> None:
         if style.font:
@@ -264,32 +273,30 @@ class Styles:
 
     def _table_format(self, element: Element, style: Style) -> None:
         properties = add(element, "tblPr")
-        # LibreOffice takes a table's borders from one style alone.
-        sides, inner = {}, style
-        while True:
-            sides = {border[0]: border for border in inner.borders} | sides
-            if inner.base is None:
-                break
-            inner = STYLES[inner.base]
-        order = ("top", "left", "bottom", "right", "insideH", "insideV")
-        if style.borders:
-            borders = tuple(sides[side] for side in order if side in sides)
-            self._borders(add(properties, "tblBorders"), replace(style, borders=borders))
+        self._borders(add(properties, "tblBorders"), style)
         if style.base is None:
             margins = add(properties, "tblCellMar")
             for side in ("left", "right"):
                 add(margins, side, w=CELL_MARGIN, type="dxa")
             cells = add(add(element, "tblStylePr", type="firstRow"), "tcPr")
-            self._borders(add(cells, "tcBorders"), replace(_TABLE, borders=(("bottom", 0.75, INK),)))
+            if style.has_header_rule:
+                self._borders(add(cells, "tcBorders"), replace(_TABLE, borders=(("bottom", 0.75, INK),)))
             add(cells, "vAlign", val="bottom")
 
     def _borders(self, parent: Element, style: Style) -> None:
         for side, width, colour in style.borders:
             gap = 0 if style.kind == "table" else 5 if style.fill or side in ("left", "right") else 2
-            add(parent, side, val="single", sz=round(8 * width), space=gap, color=self._colour(colour))
+            add(parent, side, val=style.line, sz=round(8 * width), space=gap, color=self._colour(colour))
 
     def _colour(self, colour: str) -> str:
         return self.accent if colour == ACCENT else colour
+
+
+def _language_of(style: Element) -> Element:
+    properties = style.get_or_add_rPr()
+    return properties.insert_element_before(
+        add(properties, "lang"), "w:eastAsianLayout", "w:specVanish", "w:oMath"
+    )
 
 
 def _room(whole: Length | None, *margins: Length | None) -> int:
