@@ -11,9 +11,11 @@ from reportgen import privacy, wording
 from reportgen.archive import layout
 from reportgen.archive.opinion import Condition, Issue
 from reportgen.archive.standing import SignOff, Standing
+from reportgen.authored.reading import anchor
 from reportgen.contract.table import Column, Style, Table, Text
 from reportgen.progress import Progress
 from reportgen.render import workers
+from reportgen.render.authored import section_names
 from reportgen.render.documents import write_page
 from reportgen.render.html import render_page, section_views
 from reportgen.render.pdf import weasyprint_if_usable
@@ -54,7 +56,7 @@ def write_reviewed(
             return write_page(page.html, stem, formats, created, attachments)
 
 
-def status(standing: Standing) -> str:
+def _status(standing: Standing) -> str:
     """The governing decision, as a title gives it."""
     if standing.decision == "unknown":
         return "Sign-off missing or damaged"
@@ -80,11 +82,12 @@ def _opinion(report: Report, standing: Standing) -> dict[str, Any]:
         **{key: reviews[0][key] if reviews else "" for key in ("name", "role", "answer", "date")},
         **remarks,
         "decision": standing.decision,
-        "status": status(standing),
+        "status": _status(standing),
         "overrules": standing.decision in ("reject", "unknown"),
         "reviews": reviews,
         "lost": standing.lost,
         "manifest_sha256": standing.sign_offs[-1].approval.manifest_sha256 if reviews else None,
+        "anchors": {name: anchor(name) for name in section_names(report)},
         "titles": {finding.code: finding.title for finding in report.findings},
     }
 

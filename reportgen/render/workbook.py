@@ -44,6 +44,8 @@ def write_workbook(report: Report, shown: Sequence[Listed], path: Path) -> None:
         (title, name, len(rows), report.provenance["run_id"], captions.get(name))
         for title, (name, (_, rows)) in sheets.items()
     ]
+    if report.review_warning:
+        _add_sheet(book, "Review", ["review"], [[report.review_warning]])
     _add_sheet(book, "Contents", ["sheet", "table", "rows", "run", "caption"], contents)
     for title, (_, table) in sheets.items():
         _add_sheet(book, title, *table)

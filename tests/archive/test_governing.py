@@ -1,12 +1,17 @@
 """A reviewer's decision comes before the policy's result, wherever a decided run is shown."""
 
+import hashlib
 import html
 import re
 
 import pytest
+from docx import Document
+from openpyxl import load_workbook
 from pypdf import PdfReader
 
 import reportgen
+from reportgen.archive.manifest import Approval
+from reportgen.archive.signature import statement
 from reportgen.archive.verification import verify
 from reportgen.render.comments import comment_html
 from tests.archive.keys import PASSWORD, make_key
@@ -22,7 +27,7 @@ OWNER = ("--name", "The owner", "--role", "Owner")
 def rejected(tmp_path_factory):
     """A run that passes its policy, was rejected, and was then approved by someone else. Both signed."""
     project = Project(tmp_path_factory.mktemp("rejected"))
-    project.configure(policy=[PASSES], output={"formats": ["html", "pdf"]})
+    project.configure(policy=[PASSES], output={"formats": ["html", "pdf", "docx"]})
     run, key = project.run().folder, make_key(project.folder / "reviewer")[0]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REPORTGEN_KEY_PASSWORD", PASSWORD)
@@ -67,6 +72,18 @@ def test_every_pdf_opens_with_the_rejection_and_has_it_on_each_page(rejected, nu
     assert verify(rejected.parent, [rejected.parents[1] / "reviewer.crt"]).differences == []
 
 
+def test_the_word_file_opens_with_the_rejection_and_is_signed_for(rejected):
+    path = sign_off(rejected, 2) / "report-reviewed.docx"
+    document = Document(path)
+    text = "".join(document.element.body.xpath(".//w:t/text()"))
+    assert_in_order(text, "data.csv", "Rejected", "It leaks.", "overruled by the rejection", "Pass")
+    assert document.core_properties.title == "Rejected: Nightly"
+    assert "Rejected" in "".join(paragraph.text for paragraph in document.sections[0].footer.paragraphs)
+    approval = Approval.read(path.with_name("approval.json"))
+    assert approval.files[path.name] == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert approval.files[path.name] in statement(approval)
+
+
 def test_an_approval_does_not_hide_anothers_rejection(rejected):
     page = sign_off(rejected, 2) / "report-reviewed.html"
     assert_in_order(words(page), "Rejected by A. Reviewer", "does not lift", "Approved by The owner", "Pass")
@@ -101,8 +118,9 @@ def test_a_later_run_reports_the_rejection_that_another_reviewer_ignored(rejecte
 
 
 def test_render_and_load_show_a_rejection_that_came_after_the_run(rejected, tmp_path, no_pdf):
-    result = cli("render", rejected, "--out", tmp_path / "drawn")
-    assert "stands rejected by A. Reviewer" in result.stdout
+    result = cli("render", rejected, "--out", tmp_path / "drawn", "--format", "html", "--format", "xlsx")
+    assert "rejected by A. Reviewer" in load_workbook(tmp_path / "drawn" / "report.xlsx").active["A2"].value
+    assert "stands rejected by A. Reviewer" in result.stderr
     assert_in_order(words(tmp_path / "drawn" / "report.html"), "Rejected by A. Reviewer", "overruled", "Pass")
     report = reportgen.load(rejected)
     assert report.verdict == "pass"
@@ -162,6 +180,8 @@ def test_a_users_own_summary_comes_after_the_rejection_and_is_not_green(project,
 
 
 def test_every_part_of_a_review_takes_markdown_and_no_html(project, no_pdf):
+    (project.folder / "scope.md").write_text("Retail loans only.", encoding="utf-8")
+    project.configure(report={"text": {"scope": "scope.md"}})
     project.run()
     project.train(3, 2)
     run = project.run().folder
@@ -176,13 +196,15 @@ def test_every_part_of_a_review_takes_markdown_and_no_html(project, no_pdf):
         conditions=[text("condition")],
         issues=[{"text": text("issue"), "severity": "low", "owner": "Risk", "due": "2999-01-01"}],
         findings={"model_replaced": text("finding")},
-        sections={"data": text("section")},
+        sections={"data": text("section"), "scope": text("scope")},
     )
     page = (sign_off(run, 1) / "report-reviewed.html").read_text(encoding="utf-8")
     later = project.run("output.formats=[html]").html_path.read_text(encoding="utf-8")
     written = r"<strong>(\w+)</strong> &lt;i&gt;raw&lt;/i&gt; {{ 7 \* 7 }}</p>\s*<ul>\s*<li>one</li>"
-    framed = ["conclusion", "condition", "issue", "finding", "section"]
-    assert re.findall(written, page) == [*framed, "section", "finding"]
+    framed = ["conclusion", "condition", "issue", "finding", "section", "scope"]
+    found = re.findall(written, page)
+    assert (found[:6], sorted(found[6:])) == (framed, ["finding", "scope", "section"])
+    assert '<b><a href="#text-scope">Scope.</a></b>' in page
     assert sorted(re.findall(written, later)) == ["condition", "issue"]
 
 

@@ -9,12 +9,13 @@ from urllib.parse import unquote
 
 import pytest
 import yaml
+from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from reportgen.archive.verification import verify
 from tests.archive.keys import PASSWORD, make_key
 from tests.archive.nights import Project, approve, cli, copy, flip, reseal, snapshot
-from tests.render.browser import accessibility_faults, opened, page_faults
+from tests.render.browser import accessibility_faults, covered_cells, opened, page_faults
 from tests.render.inspection import pdf_pages, words_in_margins
 from tests.support import ROOT, program
 
@@ -138,6 +139,37 @@ def test_a_reader_gets_from_the_history_to_each_page_by_keyboard(record):
         page.goto((record / "latest" / "report.html").as_uri())
         assert "Explain the new slope" in page.inner_text("#issues")
         assert "overdue" in page.inner_text("#summary")
+
+
+def test_a_reviewed_report_leads_to_its_own_pdf_and_marks_a_place_unlike_its_frame(record):
+    with opened(reviewed(record, "html"), 1280) as (page, _):
+        pdfs = page.locator("a[href$='.pdf']").evaluate_all("links => links.map(link => link.href)")
+        assert pdfs == [reviewed(record, "pdf").as_uri()]
+        page.locator("#opinion .comment a").first.press("Enter")
+        mark = page.locator(":target").evaluate("part => ({...getComputedStyle(part)})")
+        frame = page.locator("#opinion").evaluate("part => ({...getComputedStyle(part)})")
+        assert (mark["outlineStyle"], frame["borderTopStyle"]) == ("dashed", "solid")
+        assert mark["outlineColor"] != frame["borderTopColor"]
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_history_leads_to_each_comparison_and_back(record, width):
+    with opened(record / "index.html", width, scripts=True) as (page, _):
+        links = page.locator("td a[href$='#changes']")
+        # The first night had nothing to be compared with.
+        assert links.count() == 2
+        for night in range(2):
+            links.nth(night).press("Enter")
+            expect(page.locator("#changes > h2")).to_be_in_viewport()
+            way_back = page.locator(".way-back").get_by_role("link", name="History")
+            expect(way_back).to_be_in_viewport()
+            way_back.press("Enter")
+            page.wait_for_url("**/index.html")
+
+
+@pytest.mark.parametrize("name", ["index.html", "latest/report.html"])
+def test_the_buttons_cover_no_cell(record, name):
+    assert covered_cells((record / name).resolve(), [390, 800, 1100, 1220, 1600]) == []
 
 
 def test_a_record_of_version_1_takes_a_review_and_goes_on(project, monkeypatch):

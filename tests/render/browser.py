@@ -54,6 +54,30 @@ def page_faults(path, width):
     return faults + [f"request {url}" for url in requests if url != path.as_uri() and url[:5] != "data:"]
 
 
+def covered_cells(path, widths):
+    """The cells that the fixed buttons can cover, at any of these widths.
+
+    The buttons may lie beside the tables, or on a strip as wide as the window that the page scrolls clear of.
+    """
+    find = """() => {
+      document.querySelector(".way-back button").hidden = false;
+      scrollTo(0, document.body.scrollHeight);
+      const bar = document.querySelector(".way-back").getBoundingClientRect();
+      const isStrip = bar.width >= document.documentElement.clientWidth;
+      return [...document.querySelectorAll("td")].filter(cell => {
+        const box = cell.getBoundingClientRect();
+        const isBeside = box.right <= bar.left || box.left >= bar.right;
+        return cell.checkVisibility() && (isStrip ? box.bottom > bar.top : !isBeside);
+      }).map(cell => `${innerWidth}: ${cell.innerText}`);
+    }"""
+    covered = []
+    with opened(path, widths[0], scripts=True) as (page, _):
+        for width in widths:
+            page.set_viewport_size({"width": width, "height": 700})
+            covered += page.evaluate(find)
+    return covered
+
+
 def accessibility_faults(path):
     """The serious and critical faults that axe-core finds."""
     axe = os.environ.get("AXE_CORE") or absent("AXE_CORE does not name the npm package axe-core's axe.min.js")

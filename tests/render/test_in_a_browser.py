@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from tests.render.browser import accessibility_faults, opened, page_faults
@@ -109,13 +110,45 @@ class TestWithScripts:
             table.locator("th button").nth(column).press("Enter")
             assert rates() == expected
 
-    def test_the_way_back_returns_to_the_link(self, with_scripts):
-        link = with_scripts.locator("#policy tr", has_text="debt-hurts").locator("a")
-        link.scroll_into_view_if_needed()
-        follow(with_scripts, link)
-        with_scripts.get_by_role("button", name="Back").press("Enter")
-        with_scripts.locator(".way-back button").wait_for(state="hidden")
-        assert 0 <= link.bounding_box()["y"] < with_scripts.viewport_size["height"]
+    @pytest.mark.parametrize("rule", ["ranks", "debt-hurts"])
+    def test_back_is_one_tab_away_and_returns_the_focus_to_the_link(self, with_scripts, stored, rule):
+        page = with_scripts
+        page.goto(stored.html_path.as_uri())
+        link, back = page.locator("#policy tr", has_text=rule).locator("a"), page.locator(".way-back button")
+        # By the button, and then by the browser's own Back.
+        for go_back in (lambda: page.keyboard.press("Enter"), page.go_back):
+            expect(follow(page, link)).to_be_focused()
+            page.keyboard.press("Tab")
+            expect(back).to_be_focused()
+            go_back()
+            expect(link).to_be_focused()
+            expect(link).to_be_in_viewport()
+            expect(back).to_be_hidden()
+
+    def test_tab_goes_on_from_the_place_that_a_link_led_to(self, with_scripts):
+        page = with_scripts
+        target = follow(page, page.locator("#policy tr", has_text="debt-hurts").locator("a"))
+        expect(target).to_be_focused()
+        for key in ("Tab", "Shift+Tab"):
+            page.keyboard.press(key)
+        expect(target).to_be_focused()
+        for key in ("Tab", "Tab"):
+            page.keyboard.press(key)
+        assert target.evaluate("target => target.matches(':focus-within:not(:focus)')")
+
+    def test_two_links_to_one_place_each_have_their_way_back(self, with_scripts, stored):
+        page = with_scripts
+        page.goto(stored.html_path.as_uri())
+        links = [
+            page.locator(".tile a", has_text="ROC AUC"),
+            page.locator("#policy tr", has_text="ranks").locator("a"),
+        ]
+        assert len({link.get_attribute("href") for link in links}) == 1
+        for link in links:
+            expect(follow(page, link)).to_be_focused()
+        for link in reversed(links):
+            page.get_by_role("button", name="Back").click()
+            expect(link).to_be_focused()
 
 
 def test_the_page_is_whole_and_accessible(stored):
