@@ -67,20 +67,21 @@ def render(
         ),
     ] = None,
 ) -> None:
-    """Draw a stored run's report again, from its results.json alone."""
+    """Draw a stored run's report again from its results.json, with any reviewer's decision on it."""
     from reportgen.archive.store import load
     from reportgen.archive.writing import check_outside_runs, writing_to
+    from reportgen.commands.render import render_run
     from reportgen.render import workers
-    from reportgen.render.documents import check_formats, write_documents
+    from reportgen.render.documents import check_formats
+    from reportgen.render.reviewed import reviewed_formats
 
     report = load(run)
-    usual = ["html", "pdf", *["docx"] * ("docx" in report.config["output"]["formats"])]
-    formats = [str(name) for name in chosen or usual]
+    formats = [str(name) for name in chosen or reviewed_formats(report)]
     check_formats(formats)
     check_outside_runs(out)
     with writing_to(out), workers.pool(None, formats), shown_progress() as progress:
         out.mkdir(parents=True, exist_ok=True)
-        written = write_documents(report, out, formats, progress)
+        written = render_run(report, out, formats, progress)
     for path in written:
         say_path(path)
 

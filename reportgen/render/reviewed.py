@@ -11,12 +11,10 @@ from reportgen import privacy, wording
 from reportgen.archive import layout
 from reportgen.archive.opinion import Condition, Issue
 from reportgen.archive.standing import SignOff, Standing
-from reportgen.authored.reading import anchor
 from reportgen.contract.table import Column, Style, Table, Text
 from reportgen.progress import Progress
 from reportgen.render import workers
-from reportgen.render.authored import section_names
-from reportgen.render.documents import write_page
+from reportgen.render.documents import check_formats, write_page
 from reportgen.render.html import render_page, section_views
 from reportgen.render.pdf import weasyprint_if_usable
 from reportgen.results import Report
@@ -34,6 +32,7 @@ def write_reviewed(
 ) -> list[Path]:
     """Write `stem`.html and the other formats. Nobody is to sign a report with a gap, so a gap raises."""
     assert report.folder is not None
+    check_formats(formats)
     newest = standing.sign_offs[-1:]
     sources = (report.folder / layout.MANIFEST, *(sign_off.folder / layout.REVIEW for sign_off in newest))
     attachments = privacy.attachments(report) | {
@@ -53,7 +52,7 @@ def write_reviewed(
                 f"The reviewed report lacks {wording.listing(failures)}, which could not be drawn."
             )
         with progress.stage("documents"):
-            return write_page(page.html, stem, formats, created, attachments)
+            return write_page(page.html, stem, formats, created, attachments, report)
 
 
 def _status(standing: Standing) -> str:
@@ -87,7 +86,6 @@ def _opinion(report: Report, standing: Standing) -> dict[str, Any]:
         "reviews": reviews,
         "lost": standing.lost,
         "manifest_sha256": standing.sign_offs[-1].approval.manifest_sha256 if reviews else None,
-        "anchors": {name: anchor(name) for name in section_names(report)},
         "titles": {finding.code: finding.title for finding in report.findings},
     }
 

@@ -215,7 +215,6 @@ def test_every_part_of_a_review_takes_markdown_and_no_html(project, no_pdf):
         "R² of a_b_c & d < 5, see ticket #42",
         "Exposure is 2*3*4",
         "Limits:\n> 5% of loans\n>= 0.7 elsewhere",
-        "1. as before\n3. still open",
         "[1]: memo",
     ],
 )

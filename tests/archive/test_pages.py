@@ -69,8 +69,7 @@ def test_the_opinion_is_on_page_one_and_bound_to_the_run(record):
     pdf = reviewed(record, "pdf")
     first, second, *_ = pdf_pages(pdf)
     for text in (
-        "Approved with conditions",
-        "A. Reviewer (Validator)",
+        "Approved with conditions by A. Reviewer (Validator)",
         MARKUP,
         "Not for new products",
         "MR-7",
@@ -78,6 +77,8 @@ def test_the_opinion_is_on_page_one_and_bound_to_the_run(record):
     ):
         assert text in first
         assert text not in second
+    assert "Approved with conditions" in second
+    assert pdf.with_name("report-signed.pdf").read_bytes() == pdf.read_bytes()
     manifest = record / pdf.parent.name.partition("-")[2] / "manifest.json"
     assert hashlib.sha256(manifest.read_bytes()).hexdigest() in first.replace(" ", "")
     attached = json.loads(PdfReader(pdf).attachments["results.json"][0])
@@ -107,7 +108,7 @@ def test_new_hashes_do_not_hide_an_edit_of_a_signed_review(record, tmp_path, edi
         folder / "approval.json", files=hashes, decision="approve" if edited == "decision" else "conditions"
     )
     assert (
-        f"approvals/{folder.name}: report-reviewed.pdf was signed for another approval"
+        f"approvals/{folder.name}: report-signed.pdf was signed for another approval"
         in verify(root, trust).differences
     )
 
