@@ -133,7 +133,7 @@ def likely_id(report: Report) -> Observation | None:
 
 @data_check(
     "sensitive_input",
-    "A possible protected attribute is an untested model input",
+    "A possible protected attribute is not tested for fairness",
     advice="Add each such attribute to methods.fairness.groups, and check that the model may use it.",
     evidence="data.features",
 )
