@@ -36,7 +36,7 @@ def measure_titles(report: Report) -> dict[str, str]:
         "false_positive_rate": "False positive rate" if is_positive else f"Selection rate if {bad}",
         "precision": "Precision" if is_positive else f"Share {good} if selected",
         "accuracy": "Accuracy",
-        "calibration": f"Overprediction of {good}",
+        "calibration": "Overprediction",
         "mean_target": "Mean outcome",
         "mean_prediction": "Mean prediction",
         "mae": "Mean absolute error",

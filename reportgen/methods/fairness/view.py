@@ -95,7 +95,12 @@ def _format(metric: str) -> NumberFormat:
 
 def _gap_table(report: Report, attributes: list[Attribute], comparisons: list[Comparison]) -> Table:
     significant = {(row["metric"], row["attribute"]) for row in comparisons if row["beyond_chance"]}
-    significant |= {("equalized_odds_gap", name) for metric, name in significant if metric in ODDS}
+    # The equalised odds gap is the larger of two gaps, and is significant only if that one is.
+    odds = sorted(
+        (row for row in comparisons if row["metric"] in ODDS), key=lambda row: row["estimate"].value or 0
+    )
+    larger = {row["attribute"]: row for row in odds}
+    significant |= {("equalized_odds_gap", name) for name, row in larger.items() if row["beyond_chance"]}
     metrics, lines = report.metrics, []
     for metric, title in COMPARISON_TITLES.items():
         places = {row["attribute"]: f"fairness.{metric}.{row['attribute']}" for row in attributes}
@@ -144,16 +149,17 @@ def _proxy_table(report: Report, proxies: list[Proxy], joint: list[JointProxy]) 
             alone += [",", Text.feature(report, row["feature"]), f"({fixed(row['strength'].value, 2)})"]
         revealed = [row for row in joint if row["attribute"] == name and row["revealed"]]
         features = listing(report.label(row["feature"]) for row in revealed if row["feature"])
-        together = revealed and quoted(revealed[0]["group"]) + (features and f", chiefly from {features}")
+        group = f"{quoted(revealed[0]['group'])} ({fixed(revealed[0]['auc'].value, 2)})" if revealed else ""
+        together = group + (features and f", chiefly from {features}")
         places = [f"fairness.proxy_strength.{name}", f"fairness.proxy_auc.{name}"]
         strength, auc = (metrics.get(place) for place in places)
-        lines.append(Row.of(report.label(name), alone[1:], strength, together or "", auc, evidence=places))
+        lines.append(Row.of(report.label(name), alone[1:], strength, together, auc, evidence=places))
     columns = [
         Column("Attribute"),
         Column("Closest features (V)"),
         Column("Highest V", format=RATIO),
-        Column("Group predicted"),
-        Column("ROC AUC", format=RATIO),
+        Column("Group predicted (AUC)"),
+        Column("Highest ROC AUC", format=RATIO),
     ]
     evidence = ("fairness.proxies", "fairness.proxy_strength", "fairness.proxy_auc", "fairness.joint_proxies")
     return Table(columns, lines, evidence)

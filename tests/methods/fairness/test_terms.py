@@ -3,6 +3,7 @@
 import re
 from html import unescape
 
+import pandas as pd
 import pytest
 
 from reportgen.methods.fairness.view import build
@@ -10,10 +11,10 @@ from reportgen.privacy import released
 from reportgen.render.html import report_draft
 from tests.methods.fairness.applicants import applicants, run
 
-STANDARD_NAMES = re.compile("true positive|false positive|precision", re.IGNORECASE)
+STANDARD_NAMES = re.compile(r"true positive|false positive|precision\b", re.IGNORECASE)
 GAPS = ("selection_gap", "true_positive_gap", "false_positive_gap", "equalized_odds_gap", "precision_gap")
 TWO = ("Female", 600, 240), ("Male", 800, 640)
-THREE = *TWO, ("Other", 200, 90)
+THREE = *TWO, ("Other", 60, 27)
 
 
 def judged(folder, groups, metrics, favourable="0", **options):
@@ -41,7 +42,7 @@ def test_rates_of_the_negative_class_do_not_take_the_standard_names(tmp_path):
     report, frame = judged(tmp_path, TWO, GAPS)
     assert {"unequal_selection", "unequal_errors"} <= {finding.code for finding in report.findings}
     html = report_draft(report).filled.html
-    page = text_of(re.sub(r'<section id="(glossary|provenance)".*?</section>', "", html, flags=re.DOTALL))
+    page = text_of(re.sub(r"<(script|style).*?</\1>", "", html, flags=re.DOTALL))
     assert not STANDARD_NAMES.search(page)
     terms = "equal opportunity", "equalised odds", "demographic parity", "adverse impact ratio", "four-fifths"
     assert [term for term in terms if term not in page.lower()] == []
@@ -93,3 +94,13 @@ def test_the_statistic_of_adverse_impact_is_the_ratio_against_four_fifths(tmp_pa
     (statistic,) = next(check for check in report.checks if check.code == "unequal_selection").statistics
     assert statistic.value.value == pytest.approx((240 / 600) / (640 / 800))
     assert (statistic.below, statistic.subject) == (0.8, "sex")
+
+
+def test_the_equalised_odds_gap_is_bold_only_if_the_larger_of_its_parts_is(tmp_path):
+    # Those who repay are selected at 80% and 70% of 2,000; those who default, at 50% and 30% of 20.
+    repay = applicants(("a", 2000, 1600), ("b", 2000, 1400)).assign(default=0)
+    default = applicants(("a", 20, 10), ("b", 20, 6)).assign(default=1)
+    report = run(tmp_path, pd.concat([repay, default], ignore_index=True), {"fairness": {"groups": ["sex"]}})
+    cells = {row.cells[0].text: row.cells[1] for row in build(report).gaps[0][0].rows}
+    assert cells["Equalised odds gap"].number.value == pytest.approx(0.2)
+    assert cells["Equal opportunity gap"].strong and not cells["Equalised odds gap"].strong
