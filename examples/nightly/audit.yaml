@@ -36,6 +36,9 @@ policy:
   # A scheduled retrain may change the model, but not the direction of a feature's effect.
   - {id: no-reversed-effect, no_finding: effect_reversed}
 
+report:
+  unit: hour
+
 output:
   dir: reports
 

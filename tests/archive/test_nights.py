@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import pytest
 
 import reportgen
+from reportgen.archive import store
 from reportgen.archive.history import Entry, read_entries
 from reportgen.archive.runs import summarise
 from reportgen.archive.verification import verify
@@ -149,7 +150,7 @@ def test_a_night_opens_the_results_of_no_more_than_two_earlier_runs(project, mon
     approve(project.run().folder)
     for _ in range(4):
         project.run()
-    opened, load = [], reportgen.load
+    opened, load = [], store.load
     monkeypatch.setattr("reportgen.archive.store.load", lambda run: opened.append(run) or load(run))
     project.run()
     # The last is its own, which it reads back before it renders.
