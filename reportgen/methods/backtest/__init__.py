@@ -125,8 +125,8 @@ METRICS = {
     "highest_ratio.COLUMN": MetricInfo(
         "Highest A/E ratio by {}",
         "The highest actual-to-expected ratio of any band or category of a feature, named column or "
-        "protected attribute. A band of under 20 rows counts only if it has at least 5, and its ratio differs "
-        "significantly from 1.",
+        "protected attribute. A band of under 20 rows counts only if it has at least 5, and its ratio "
+        "differs significantly from 1.",
     ),
     "lowest_ratio.COLUMN": MetricInfo("Lowest A/E ratio by {}", "The lowest ratio of the same bands."),
     "master_scale_ratio": MetricInfo(

@@ -30,6 +30,8 @@ class Bands:
     chart: Chart | None
     panel_count: int
     extremes: Table
+    # Whether that table is needed on paper, as the chart has no room for every miscalibrated column.
+    prints_extremes: bool
     more_extremes: int
     groups: Table
     every: Table
@@ -80,12 +82,15 @@ class BacktestView:
     decay: Table
     link: str | None
     calibration: Table
+    # Whether that table is needed on paper, beside the slope that the section's first paragraph gives.
+    prints_calibration: bool
     bands: Bands
     lift: Chart | None
     has_double_lift: bool
     grades: Grades | None
     periods: Periods | None
     swaps: Table
+    swap_is_chance: bool
     # The size of `swap_gain` in percentage points.
     swap_points: float
 
@@ -105,6 +110,9 @@ def build(report: Report) -> BacktestView:
     rules = rule_table(report, "backtest")
     has_decay = any(found.code == "performance_decay" for found in report.findings)
     decayed = decays(report)[:MOST_QUOTED] if has_decay else []
+    spread = _spread(result.metrics.get("calibration_slope", Metric(None)))
+    findings = [found.code for found in report.findings if found.code in ON_CALIBRATION]
+    gain = result.metrics.get("swap_gain", Metric(None))
     return BacktestView(
         ratio_name=ratio_name(report),
         breaches=None if quantile is None else "above" if quantile >= 0.5 else "below",
@@ -112,9 +120,9 @@ def build(report: Report) -> BacktestView:
         why_no_ratios=_why_no_ratios(report, calibration),
         strays=_strays(bands, counts_shortfalls=quantile is not None and quantile < 0.5),
         worst=_worst(bands),
-        spread=_spread(result.metrics.get("calibration_slope", Metric(None))),
+        spread=spread,
         overall=overall if overall.upper is not None else None,
-        calibration_findings=[found.code for found in report.findings if found.code in ON_CALIBRATION],
+        calibration_findings=findings,
         has_curve=any(f"performance.{name}" in report.tables for name in ("calibration", "residuals")),
         rules=rules,
         rules_on_extremes=any(
@@ -123,13 +131,15 @@ def build(report: Report) -> BacktestView:
         decay=view_tables.decay(report, decayed),
         link=link,
         calibration=view_tables.calibration(report, calibration),
+        prints_calibration=spread != "right" or bool(findings),
         bands=_bands(report, bands),
         lift=view_charts.lift(report) if shows_lift else None,
         has_double_lift=has_double_lift,
         grades=_grades(report),
         periods=_periods(report, [decay for decay in decayed if decay.until]),
         swaps=view_tables.swaps(report),
-        swap_points=100 * abs(result.metrics.get("swap_gain", Metric(None)).value or 0),
+        swap_is_chance=gain.lower is not None and gain.upper is not None and gain.lower <= 0 <= gain.upper,
+        swap_points=100 * abs(gain.value or 0),
     )
 
 
@@ -210,6 +220,7 @@ def _bands(report: Report, bands: list[Band]) -> Bands:
         chart=view_charts.bands(report, off[:MOST_PANELS]) if off else None,
         panel_count=len(off[:MOST_PANELS]),
         extremes=view_tables.extremes(report, columns[:MOST_COLUMNS]),
+        prints_extremes=len(off) > MOST_PANELS,
         more_extremes=len(columns[MOST_COLUMNS:]),
         groups=view_tables.bands(report, [row for row in bands if row["role"] == "group"]),
         every=view_tables.bands(report, [row for column in columns for row in column][:MOST_BANDS]),

@@ -105,7 +105,7 @@ def grades(report: Report, shown: list[Grade], has_outcomes: bool, is_tested: bo
         Column("Grade", "grade", ordered=True),
         Column("Scores", lambda row: row["scores"] or "", ordered=True) if lists_scores else None,
         Column("Share", "share", PERCENT),
-        Column("In reference", "reference_share", PERCENT) if has_reference else None,
+        Column("Reference", "reference_share", PERCENT) if has_reference else None,
         Column(report.unit.heading, "count", COUNT)
         if has_outcomes
         else Column(report.unit.heading, "rows", COUNT),
@@ -156,6 +156,6 @@ def swaps(report: Report) -> Table:
         Column("Share", "share", PERCENT),
         Column("With an outcome", "count", COUNT) if lacks_outcomes else None,
         Column(quoted(bad_class), "bad", COUNT),
-        Column("Bad rate", "bad_rate", PERCENT),
+        Column("Rate", "bad_rate", PERCENT),
         evidence=["backtest.swaps"],
     )

@@ -31,6 +31,8 @@ class Scores:
     leads_with_accuracy: bool
     leading: Table
     others: Table
+    # Whether the other metrics are needed on paper: a classifier's always, and a regression's as evidence.
+    prints_others: bool
     leading_on_reference: Table
     all_on_reference: Table
     chart: Chart | None
@@ -50,6 +52,7 @@ class Classes:
     largest: Table
     every: Table
     thresholds: Table
+    prints_thresholds: bool
     levels: Table
 
 
@@ -85,6 +88,9 @@ def _scores(report: Report) -> Scores:
     chart = view_charts.residuals if report.model["task"] == "regression" else view_charts.curves
     has_challenger = any(name.startswith("challenger.") for name in metrics)
     main = purpose.main_metric(report, "challenger")
+    others = [name for name in names if name not in leading]
+    judged = {str(part.get("metric")).rpartition(".")[2] for rule in report.verdicts for part in rule.checks}
+    is_evidence = bool(judged & set(others)) or _has_finding(report, "biased_predictions", "near_perfect")
     return Scores(
         measured={name: metrics[name].value for name in names},
         opening=opening,
@@ -99,12 +105,17 @@ def _scores(report: Report) -> Scores:
         else METRICS[main].label,
         leads_with_accuracy="accuracy" in leading,
         leading=view_tables.measures(report, leading, has_challenger),
-        others=view_tables.measures(report, [name for name in names if name not in leading], has_challenger),
+        others=view_tables.measures(report, others, has_challenger),
+        prints_others=report.model["task"] != "regression" or is_evidence,
         leading_on_reference=view_tables.reference(report, major),
         all_on_reference=view_tables.reference(report, names),
         chart=chart(report),
         shows_points=view_charts.sample_of_rows(report) is not None,
     )
+
+
+def _has_finding(report: Report, *codes: str) -> bool:
+    return any(finding.code in codes for finding in report.findings)
 
 
 def _emphasis(report: Report) -> tuple[Opening, tuple[str, ...]]:
@@ -149,5 +160,7 @@ def _classes(report: Report) -> Classes:
         largest=view_tables.classes(report, largest),
         every=view_tables.classes(report, classes),
         thresholds=view_tables.thresholds(report),
+        prints_thresholds=_has_finding(report, "class_missed", "no_threshold")
+        or report.results["performance"].options.get("thresholds") is not None,
         levels=view_tables.levels(report),
     )

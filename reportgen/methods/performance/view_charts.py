@@ -110,7 +110,7 @@ def residuals(report: Report) -> Chart:
     error = Axis("Predicted minus observed")
     bars = Series.of("", frame(report, ErrorBar), "error", "share", mark="bars")
     panels = [
-        replace(scatter, series=[observed]),
+        replace(scatter, title="Calibration curve", series=[observed]),
         Panel("Mean error by prediction", prediction, error, [errors], guides=[Guide(0)]),
         Panel("Distribution of errors", error, Axis(f"Share of {report.unit.many}", PERCENT), [bars]),
     ]

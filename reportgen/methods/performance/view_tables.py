@@ -16,15 +16,15 @@ SHOWN = (
 )
 # How to read a metric whose scale its name does not give.
 HINTS = {
-    "actual_over_expected": "above 1: underpredicted",
+    "actual_over_expected": "1 is ideal",
     "lorenz_gini": "0 is random",
-    "breach_ratio": "best near 1",
+    "breach_ratio": "1 is ideal",
     "d2_pinball": "1 is perfect",
     "r2": "1 is perfect",
     "roc_auc": "0.5 is random",
     "gini": "0 is random",
     "ks": "0 is random",
-    "mean_error": "above 0: overpredicted",
+    "mean_error": "predicted minus actual",
 }
 
 
