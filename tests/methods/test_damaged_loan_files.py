@@ -117,7 +117,7 @@ def bad_north():
     return loans(excess=lambda frame: np.where(frame["region"] == "N", 2.5, 1))
 
 
-@pytest.mark.parametrize(("value", "cause"), [(None, "blank in every row"), ("S", "same value")])
+@pytest.mark.parametrize(("value", "cause"), [(None, "only missing values"), ("S", "only one value")])
 def test_a_column_of_one_value_has_no_worst_band(run, value, cause):
     report = run(bad_north().assign(region=value), BY_REGION, *WORST)
     assert outcomes(report) == ["not_run"] * 2

@@ -52,7 +52,7 @@ def test_the_lorenz_curve_is_not_rounded(claims):
 def test_every_point_of_the_roc_curve_is_one_of_scikit_learns():
     shown = numbers(performance.build(audit(LOANS)).scores.chart, "ROC curve")
     false_rates, true_rates, _ = roc_curve(LOANS["y"], LOANS["p"], drop_intermediate=False)
-    points = np.c_[shown["False positive rate (fraction)"], shown["Recall (fraction)"]]
+    points = np.c_[shown["False positive rate (fraction)"], shown["True positive rate (fraction)"]]
     distances = np.abs(points[:, None] - np.c_[false_rates, true_rates]).max(axis=2)
     assert len(points) > 90
     assert distances.min(axis=1).max() < 1e-12
@@ -61,7 +61,7 @@ def test_every_point_of_the_roc_curve_is_one_of_scikit_learns():
 def test_the_measures_are_saved_as_fractions_with_their_units():
     view = performance.build(audit(LOANS, challenger=True, model={"threshold": 0.2}))
     saved = dict(plain_columns(view.scores.others))
-    row = next(at for at, label in enumerate(saved["Measure"]) if label.startswith("Accuracy"))
+    row = next(at for at, label in enumerate(saved["Metric"]) if label.startswith("Accuracy"))
     own, rival = (((LOANS[name] >= cut) == LOANS["y"]).mean() for name, cut in (("p", 0.2), ("old", 0.5)))
     assert (saved["Model"][row], saved["Model (unit)"][row]) == (pytest.approx(own), "fraction")
     assert saved["Model’s lead"][row] == pytest.approx(own - rival)
@@ -81,4 +81,4 @@ def test_recorded_predictions_without_outcomes_have_a_section():
     report = support.audit(
         lambda rows: 1 / (1 + np.exp(2.5 - rows["x"])), frame, {"performance": {}}, model=model
     )
-    assert "It gives the same prediction in each, but for rounding." in report_draft(report).filled.html
+    assert "It gives the same prediction for each, apart from rounding." in report_draft(report).filled.html

@@ -127,9 +127,9 @@ def test_weak_segments_stand_beside_the_rows_on_which_they_were_measured():
     frame = pd.DataFrame({"x": rng.normal(size=1000), "shop": rng.choice(list("abcde"), 1000)})
     frame["y"] = frame["x"] + rng.normal(size=1000) * np.where(frame["shop"] == "c", 4, 1)
     texts, _ = sections(audit(lambda rows: rows["x"], frame, {"segments": {}}, data={"target": "y"}))
-    assert "Errors are larger than overall in 1 segment" in texts["segments"]
+    assert "Errors are significantly larger than overall in 1 segment" in texts["segments"]
     assert re.search(
-        r"Error ratio shop is c \d+ [^A-Za-z]*(to [^A-Za-z]*)+All rows held back 500 ", texts["segments"]
+        r"Error ratio shop is c \d+ [^A-Za-z]*(to [^A-Za-z]*)+All held-out rows 500 ", texts["segments"]
     )
 
 

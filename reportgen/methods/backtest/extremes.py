@@ -1,4 +1,4 @@
-"""The highest, lowest and latest actual over expected of the bands or periods large enough to judge."""
+"""The highest, lowest and latest A/E ratio of the bands or periods large enough to judge."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ JUST_BEGUN = 0.25
 
 
 class Groups:
-    """Actual over expected in each of `size` groups. A row whose code is `size` or more is in none.
+    """The A/E ratio in each of `size` groups. A row whose code is `size` or more is in none.
 
     `judged` holds those with enough rows, and smaller ones whose ratio differs from 1 beyond chance.
     """

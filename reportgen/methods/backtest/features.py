@@ -1,4 +1,4 @@
-"""Actual over expected by each feature, named column and protected group."""
+"""The A/E ratio by each feature, named column and protected group."""
 
 from collections.abc import Iterator
 

@@ -9,7 +9,7 @@ from reportgen.stats.experience import further_off
 # The fall in each score that is large enough to matter. Three times it is grave.
 MATERIAL_FALL = {"roc_auc": 0.03, "accuracy": 0.03, "balanced_accuracy": 0.03, "gini": 0.06, "ks": 0.06}
 MATERIAL_FALL |= {"lorenz_gini": 0.06, "r2": 0.05, "d2_pinball": 0.05}
-# The factor by which actual over expected must have moved away from 1, and by which a grade must be off.
+# The factor by which the A/E ratio must have moved away from 1, and by which a grade must be off.
 MATERIAL_MOVE, MATERIAL_EXCESS, GRAVE_EXCESS = 1.15, 1.2, 1.5
 # Grades that are each a little too hopeful can all pass alone, so the whole scale has a bar of its own.
 SCALE_EXCESS = 1.1

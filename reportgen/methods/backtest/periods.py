@@ -1,4 +1,4 @@
-"""Volume, actual over expected, discrimination and drift in each period of `data.timestamp`."""
+"""Volume, A/E ratio, discrimination and drift in each period of `data.timestamp`."""
 
 from collections.abc import Iterator
 from typing import Any

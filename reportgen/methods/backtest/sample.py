@@ -106,7 +106,7 @@ class Sample:
 
     @cached_property
     def experiences(self) -> dict[str, Experience]:
-        """For each output; none where actual over expected has no meaning. Scores go by the master scale."""
+        """For each output; none where the A/E ratio has no meaning. Scores go by the master scale."""
         if (own := self._experiences(self.scored)) or (scale := self.on_master_scale) is None:
             return own
         is_positive = self.audit.adverse_class() == self.model.positive
@@ -129,7 +129,7 @@ class Sample:
         return self._experiences(self.challenger)
 
     def challenger_cells(self, output: str, codes: np.ndarray, bands: int) -> list[dict[str, Any]]:
-        """For each band, the challenger's cells in a table of actual over expected, if it has any."""
+        """For each band, the challenger's cells in a table of A/E ratios, if it has any."""
         if (rival := self.challenger_experiences.get(output)) is None:
             return [{}] * bands
         totals = rival.by(codes, bands)

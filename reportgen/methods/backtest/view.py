@@ -23,7 +23,7 @@ Spread = Literal["extreme", "alike", "right", "unknown"]
 
 @dataclass(frozen=True)
 class Bands:
-    """Actual over expected by band. `others_off` names the further columns in which a band stands out."""
+    """The A/E ratio by band. `others_off` names the further columns in which a band stands out."""
 
     column_count: int
     others_off: list[str]

@@ -1,4 +1,4 @@
-"""Actual over expected by band and by period; lift, double lift and the Lorenz curve."""
+"""The A/E ratio by band and by period; lift, double lift and the Lorenz curve."""
 
 from dataclasses import replace
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The level of the predictions: actual over expected, and how far blank outcomes could move it."""
+"""The level of the predictions: the A/E ratio, and how far blank outcomes could move it."""
 
 from typing import Any
 

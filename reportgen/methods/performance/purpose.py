@@ -78,7 +78,7 @@ def lacks_threshold(report: Report) -> bool:
 
 
 def rare_negative_level(report: Report) -> Level | None:
-    """Actual over expected of the class that is not the positive one, if it is rare. It says more."""
+    """The A/E ratio of the class that is not the positive one, if it is rare. It says more."""
     if (rare := rare_class(report)) is None or rare["output"] in report.model["outputs"]:
         return None
     levels = [row for row in rows(report, Level, optional=True) if row["ratio"].value is not None]

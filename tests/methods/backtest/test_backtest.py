@@ -217,7 +217,7 @@ def test_a_level_that_drifts_is_decay_and_so_is_a_fall_from_a_stated_figure():
     frame = loans(8_000)
     late = frame["day"] >= "2023-07-01"
     decayed = audit(frame.assign(p=expit(logit(frame["p"]) - 0.8 * late)))
-    assert "Actual over expected went from" in finding(decayed, "performance_decay").message
+    assert "A/E ratio rose from" in finding(decayed, "performance_decay").message
     undated = LOANS.drop(columns="day")
     assert status(audit(undated), "performance_decay") == "not_checked"
     assert status(audit(undated, {"development": {"roc_auc": 0.75}}), "performance_decay") == "not_found"
@@ -252,7 +252,7 @@ def test_a_target_that_can_be_negative_has_a_slope_and_no_ratio():
         stats.linregress(frame["p"], frame["y"])[0]
     )
     assert "performance.actual_over_expected" not in report.metrics
-    assert "no ratio of actual to expected" in report_page(report, Progress(), 1).html
+    assert "no actual-to-expected ratio" in report_page(report, Progress(), 1).html
 
 
 def test_a_weak_model_of_a_noisy_target_decays_though_its_errors_hardly_grow():
@@ -298,8 +298,8 @@ def test_a_master_scale_too_low_throughout_is_found_though_no_grade_fails_alone(
     assert value(report, "backtest.master_scale_ratio") == pytest.approx(expected)
     found = finding(report, "grade_underestimated")
     assert not found.subjects
-    assert f"{expected:.2f} times as many" in found.message
-    assert "By the master scale" in report_page(report, Progress(), 1).html
+    assert f"{expected:.2f} times what the master scale predicts" in found.message
+    assert "On the master scale" in report_page(report, Progress(), 1).html
     assert status(scaled(frame, 1), "grade_underestimated") == "not_found"
 
 
@@ -345,15 +345,15 @@ def test_the_same_is_found_whichever_class_is_positive():
     mirrored = frame.assign(p=1 - frame["p"], y=1 - frame["y"])
     mirror = audit(mirrored, {"grade": "rating"}, data=LEVELS, methods=favourable("1"))
     assert {"performance_decay", "grade_underestimated"} <= alarms(plain) == alarms(mirror)
-    assert "for “0” went from" in finding(mirror, "performance_decay").message
+    assert "for “0” rose from" in finding(mirror, "performance_decay").message
     pd.testing.assert_frame_equal(plain.tables["backtest.grades"], mirror.tables["backtest.grades"])
     assert mirror.tables["backtest.grades"]["actual"].sum() == frame["y"].sum()
     for report in (plain, mirror):
         assert "north" in report.tables["backtest.features"].query("stands_out")["band"].tolist()
-    (tile,) = (of for of in headlines(mirror) if of.label == "Actual over expected")
+    (tile,) = (of for of in headlines(mirror) if of.label == "Actual-to-expected ratio")
     assert tile.value == f"{frame['y'].sum() / frame['p'].sum():.2f}"
     page = " ".join(report_page(mirror, Progress(), 1).html.split())
-    assert f"Actual over expected is that of “1”; for “0” it is {tile.value}" in page
+    assert f"The actual-to-expected ratio is for “1”; for “0” it is {tile.value}" in page
 
 
 def test_a_score_is_tested_over_time_by_its_master_scale():
@@ -365,7 +365,7 @@ def test_a_score_is_tested_over_time_by_its_master_scale():
     quarters = frame.assign(stated=frame["rating"].map(scale)).groupby(frame["day"].dt.to_period("Q"))
     expected = quarters["y"].sum() / quarters["stated"].sum()
     assert report.tables["backtest.periods"]["ratio"].tolist() == pytest.approx(expected.tolist())
-    assert "Actual over expected went from" in finding(report, "performance_decay").message
+    assert "A/E ratio rose from" in finding(report, "performance_decay").message
 
 
 @pytest.mark.parametrize("positive_when", ["high", "low"])
@@ -399,4 +399,4 @@ def test_a_level_decays_when_it_moves_away_from_1_or_swings_past_it(early, late,
     frame["p"] /= np.where(frame["day"] < "2023-09-15", early, late) * 2
     frame["y"] *= frame.index % 2
     found = finding(audit(frame), "performance_decay")
-    assert (found is not None and "Actual over expected" in found.message) == is_decay
+    assert (found is not None and "A/E ratio" in found.message) == is_decay

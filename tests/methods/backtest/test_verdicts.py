@@ -108,7 +108,7 @@ def test_blank_grades_on_defaulted_loans_are_a_finding_and_no_pass(run):
     assert finding(unruled, "grades_missing").severity == "serious"
     assert f"hold {blank.sum() / frame['y'].sum():.0%} of all" in finding(unruled, "grades_missing").message
     assert status(unruled, "grade_underestimated") == "inconclusive"
-    assert f"It leaves out the {blank.sum()} rows with no grade." in page(unruled)
+    assert f"That ratio leaves out the {blank.sum()} rows with no grade." in page(unruled)
     repaid = frame.assign(y=1 - frame["y"], p=1 - frame["p"])
     assert finding(run(repaid, {"grade": "rating"}, model={}), "grades_missing").severity == "serious"
 
@@ -226,7 +226,7 @@ def test_no_band_stands_out_where_blank_outcomes_could_explain_the_level(run):
     assert "no band is singled out" in page(report)
 
 
-@pytest.mark.parametrize(("quantile", "side", "miss"), [(0.9, "above", "little"), (0.1, "below", "much")])
+@pytest.mark.parametrize(("quantile", "side", "miss"), [(0.9, "above", "under"), (0.1, "below", "over")])
 def test_a_quantile_is_back_tested_by_its_breaches(run, quantile, side, miss):
     noise = np.random.default_rng(2).normal(size=len(LOANS))
     frame = LOANS.assign(p=10 + LOANS["x"] + stats.norm.ppf(quantile), y=10 + LOANS["x"] + noise)
@@ -241,7 +241,7 @@ def test_a_quantile_is_back_tested_by_its_breaches(run, quantile, side, miss):
     frame["y"] += 2 * noise * (LAST_QUARTER | (frame["region"] == "north"))
     wider = run(frame, model={"quantile": quantile})
     assert "performance_decay" in alarms(wider)
-    assert f"<b>too {miss}</b> for “north”" in page(wider)
+    assert f"<b>{miss}predicted</b> for “north”" in page(wider)
     assert f"outcomes {side} the prediction, against" in page(wider)
 
 

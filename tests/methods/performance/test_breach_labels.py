@@ -17,9 +17,17 @@ def test_a_quantiles_ratio_is_not_called_actual_over_expected(tmp_path):
         methods=("performance", "backtest", "segments"),
         model={"quantile": 0.9},
         data={"timestamp": "day"},
+        policy=[
+            {"id": "bands", "metric": "backtest.highest_ratio.*", "max": 2},
+            {"id": "latest", "metric": "backtest.latest_period_ratio", "max": 2},
+        ],
         output={"formats": ["html"]},
     )
-    assert "Breach ratio went from" in alarms(report)["performance_decay"].message
+    assert "Breach ratio rose from" in alarms(report)["performance_decay"].message
     page = re.sub(r"<[^>]*>", " ", report.html_path.read_text(encoding="utf-8"))
     assert "Breach ratio by band" in page
-    assert re.findall(r"(?i).{0,40}actual over expected.{0,40}", page) == []
+    assert [rule.requirement for rule in report.verdicts] == [
+        "Highest breach ratio by each column must be at most 2.",
+        "Breach ratio of the latest period must be at most 2.",
+    ]
+    assert re.findall(r"(?i).{0,40}(?:A/E|actual-to-expected).{0,40}", page) == []

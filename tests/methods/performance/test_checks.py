@@ -22,7 +22,7 @@ def test_the_calibration_caution_gives_its_interval():
     seen = miscalibrated.observe(
         Report({}, {}, {"task": "multiclass", "quantile": None}, Result(), results, Result())
     )
-    assert "10.4 percentage points on average (95% interval 3.8 to 14.3)" in seen.message
+    assert "10.4 percentage points on average (calibration error; 95% interval 3.8 to 14.3)" in seen.message
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_recorded_predictions_are_reconciled_row_by_row(labelled):
     assert finding(rounded, "recorded_differs") is None
     frame.loc[7, "logged"], frame.loc[8, "logged"] = round(own[7] / 2, 3), np.nan
     altered = run("binary", frame, **config)
-    assert "In 1 of 299 rows" in finding(altered, "recorded_differs").message
+    assert "For 1 of 299 rows" in finding(altered, "recorded_differs").message
     assert altered.tables["performance.recorded_gaps"]["row"].tolist() == [7]
     frame.loc[3:, "logged"] = np.nan
     sparse = run("binary", frame, **config, policy=[{"id": "same", "no_finding": "recorded_differs"}])

@@ -18,7 +18,7 @@ def test_many_negative_claims_hide_no_wrong_level(tmp_path, share, is_code):
     judged = frame.drop(zeros) if is_code else frame
     ratio = judged["y"].sum() / (judged["p"] @ judged["years"])
     assert found["biased_predictions"].severity == "serious"
-    assert f"a ratio of {ratio:.2f}" in found["biased_predictions"].message
+    assert f"ratio (A/E) of {ratio:.2f}" in found["biased_predictions"].message
     assert ("without its negative values" in found["biased_predictions"].message) == is_code
     assert f"{len(zeros) - 1} other rows" in found["negative_outcomes"].message
 

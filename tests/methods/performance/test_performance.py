@@ -171,8 +171,8 @@ def test_blank_targets_and_weightless_rows_are_left_out_and_counted():
     result = compute("performance", BINARY, holed, challenger=BINARY)
     assert result.metrics == compute("performance", BINARY, frame[8:], challenger=BINARY).metrics
     assert result.notes[:2] == [
-        "Left out of the scores for a blank target: 7 rows.",
-        "Left out of the scores for a weight of zero: 1 row.",
+        "Left out of the metrics for a missing outcome: 7 rows.",
+        "Left out of the metrics for a weight of zero: 1 row.",
     ]
 
 
