@@ -70,7 +70,7 @@ def texts_in(name, content):
         attached = [file.decode() for files in pdf.attachments.values() for file in files]
         pages = [page.extract_text() for page in pdf.pages]
         return {name: "\n".join([*pages, str(pdf.metadata)]), f"{name} attachment": "\n".join(attached)}
-    if name.endswith((".xlsx", ".zip")):
+    if name.endswith((".docx", ".xlsx", ".zip")):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = [texts_in(member, archive.read(member)) for member in archive.namelist()]
         return {name: "\n".join(text for member in members for text in member.values())}

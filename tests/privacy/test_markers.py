@@ -111,6 +111,7 @@ KINDS = {
     "*attachment": "PDF attachment",
     "*.pdf": "report.pdf",
     "*/report*.html": "report.html",
+    "*.docx": "report.docx",
     "*.xlsx": "report.xlsx",
     "*/results.json": "results.json",
     "*/tables/*.csv": "results.json",
@@ -201,7 +202,7 @@ def test_the_documents_the_signed_review_and_the_packed_run(
     audit, search, project, include_rows, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("REPORTGEN_KEY_PASSWORD", PASSWORD)
-    output = {"formats": ["html", "pdf", "xlsx"], "keep_inputs": True if include_rows else ["model"]}
+    output = {"formats": ["html", "pdf", "docx", "xlsx"], "keep_inputs": True if include_rows else ["model"]}
     ran = audit(methods={"shapley": EXPLAINED | {"explain": "adverse"}}, output=output)
     (run,) = project.runs()
     approved = approve(run, "--key", make_key(tmp_path / "reviewer")[0])
@@ -213,6 +214,9 @@ def test_the_documents_the_signed_review_and_the_packed_run(
     assert len(pdfs) == 4  # the run's, the mail's, the signed copy and the reviewed one
     for name in pdfs:
         assert found[f"{name} attachment"] <= found[name]
+    words = [name for name in found if name.endswith(".docx")]
+    assert len(words) == 2  # the run's and the reviewed one
+    assert all(found[name] == found[f"{run.name}/report.pdf"] for name in words)
     if include_rows:
         shown, stored = (
             {cell for column, cell in found[f"{run.name}/{name}"] if column == "customer"}

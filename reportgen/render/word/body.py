@@ -11,6 +11,7 @@ from cssselect2 import ElementWrapper
 from docx.document import Document
 from docx.opc.constants import RELATIONSHIP_TYPE as RELATION
 from docx.oxml.ns import qn
+from docx.text.paragraph import Paragraph
 
 from reportgen.render.word import grid
 from reportgen.render.word.elements import POINT, Element, add, begin_field, end_field
@@ -188,6 +189,8 @@ class Body:
         if picture is not None:
             self.flow.literal(layout.before, look, {})
             add(self.flow.run(look, self.hyperlink), "drawing").append(picture)
+            # A house style with a fixed line height would cut the picture off.
+            Paragraph(self.flow.open(look), self.document).paragraph_format.line_spacing = 1.0
         return picture is not None
 
     def tiles(self, node: ElementWrapper, look: Look, layout: Layout) -> None:

@@ -71,6 +71,7 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     ("pre", {"paragraph": "Code Block", "spaces": "pre"}),
     ("pre code", {"character": None}),
     ("blockquote", {"paragraph": "Quote"}),
+    ("hr", {"paragraph": "Horizontal Line", "before": " "}),
     ("dt", {"paragraph": "Definition Term"}),
     ("dd", {"paragraph": "Definition"}),
     ("h1", {"paragraph": "Title"}),
@@ -99,6 +100,7 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     ("ul.plain, ul.plain > li, .verdict ul, .verdict li", {"role": "block"}),
     (".facts", {"table": "Report Facts", "columns": "labels"}),
     (".facts th", {"paragraph": "Table Label"}),
+    (".glossary p", {"paragraph": "Small Text"}),
     (".signatures", {"columns": "equal"}),
     (".signatures tbody tr", {"height": 28}),
     # Page one and the contents.
@@ -136,8 +138,8 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     # What people wrote.
     (".authored", {"frame": "Authored"}),
     (".authored-label", {"paragraph": "Label"}),
-    (".authored .quoted", {"character": "Quoted Metric"}),
-    (".authored .quoted a", {"character": "Quoted Metric"}),
+    (".authored .quoted, .authored .quoted *", {"character": "Quoted Metric"}),
+    (".written-table", {"table": "Report Grid"}),
     (".opinion, .reviewer-remark", {"frame": "Reviewer"}),
     (".opinion.approve", {"frame": "Opinion Approved"}),
     (".opinion.conditions", {"frame": "Opinion Conditions"}),

@@ -15,6 +15,7 @@ LANGUAGE = "en-GB"
 TABLE_POINTS = 8.5
 # The space at each side of a cell's text, in twips.
 CELL_MARGIN = 70
+SINGLE_SPACING = 240
 
 INK, GREY, RULE, PALE = "1C2530", "5A6572", "D5DAE1", "F1F3F6"
 GREEN, AMBER, BROWN, RED = "17603A", "E0A030", "6F4300", "B3261E"
@@ -39,7 +40,7 @@ class Style:
     space: tuple[float, float] | None = None
     indent: float = 0
     align: str | None = None
-    # Each border's side, width and colour, in the order top, left, bottom, right, insideH, insideV.
+    # Each border's side, width and colour, in the order of `_SIDES`.
     borders: tuple[tuple[str, float, str], ...] = ()
     line: str = "single"
     keep_with_next: bool = False
@@ -66,6 +67,7 @@ def list_style(kind: str, depth: int) -> str:
 _DEPTHS = range(1, DEEPEST_LIST + 1)
 _TEXT = Style(None, "character")
 _TABLE = Style(None, "table")
+_SIDES = ("top", "left", "bottom", "right", "insideH", "insideV")
 _RULED = (("bottom", 0.5, RULE), ("insideH", 0.5, RULE))
 
 STYLES = {
@@ -76,6 +78,7 @@ STYLES = {
     "Label": Style("Small Text", bold=True, space=(6, 3), keep_with_next=True),
     "Quote": Style("Body Text", italic=True, indent=18),
     "Code Block": Style(font="Consolas", size=7.5, space=(0, 4)),
+    "Horizontal Line": Style(size=3, space=(0, 6), borders=(("bottom", 0.5, RULE),)),
     "Definition Term": Style(bold=True, keep_with_next=True),
     "Definition": Style("Body Text", indent=18),
     "Title": Style(size=22, bold=True, colour=ACCENT, space=(10, 6), keep_with_next=True),
@@ -102,7 +105,7 @@ STYLES = {
     "Table Centred Heading": Style("Table Heading", align="center"),
     "Table Gap": Style(size=3, space=(0, 0)),
     "Tile Text": Style("Table Text", colour=GREY, space=(0, 0)),
-    "Tile Value": Style("Tile Text", size=18, bold=True, colour=ACCENT),
+    "Tile Value": Style("Tile Text", size=18, bold=True, colour=ACCENT, space=(0, 0)),
     "Tile Words": Style("Tile Value", size=12, space=(4, 3)),
     "Hyperlink": replace(_TEXT, colour=ACCENT, underline=True),
     "Cross-reference": replace(_TEXT, colour=ACCENT),
@@ -119,6 +122,7 @@ STYLES = {
     "Answer Fail": Style("Answer", "character", colour=RED),
     "Report Table": replace(_TABLE, borders=_RULED, has_header_rule=True),
     "Report Facts": replace(_TABLE, borders=_RULED),
+    "Report Grid": replace(_TABLE, borders=tuple((side, 0.5, GREY) for side in _SIDES)),
     "Report Tiles": replace(_TABLE, borders=(("insideV", 0.5, RULE),)),
 }
 
@@ -244,7 +248,9 @@ class Styles:
             self._tabs(add(properties, "tabs"), style)
         if style.space:
             before, after = (round(points * POINT) for points in style.space)
-            add(properties, "spacing", before=before, after=after)
+            # A house style with a fixed line height would cut off large type.
+            height = {"line": SINGLE_SPACING, "lineRule": "auto"} if style.size else {}
+            add(properties, "spacing", before=before, after=after, **height)
         if style.indent:
             add(properties, "ind", left=round(style.indent * POINT))
         for tag, value in (("jc", style.align), ("outlineLvl", style.outline_level)):
