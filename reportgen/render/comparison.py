@@ -72,7 +72,7 @@ def _links(run: Report, folder: Path) -> dict[str, str]:
     record = run.folder and run.folder.parent
     history = record / name if record and (name := page_name(record)) else None
     reviewed = [sign_off.folder / layout.REVIEWED_HTML for sign_off in read_standing(run).in_force[:1]]
-    page = next(filter(Path.is_file, reviewed), run.html_path or run.pdf_path)
+    page = next(filter(Path.is_file, reviewed), run.html_path or run.pdf_path or run.docx_path)
     links = {}
     for text, target in {"its report": page, "its history": history}.items():
         # Windows has no relative path from one drive to another.

@@ -170,7 +170,7 @@ def _report(entry: Entry) -> str:
         name = next(name for name in reversed(entry.approvals) if entry.approvals[name] is governing)
         if page := _reviewed_page(name, governing):
             return page
-    return _document(entry, "report.html", layout.PDF)
+    return _document(entry, "report.html", layout.PDF, "report.docx")
 
 
 def _document(entry: Entry, *names: str) -> str:
