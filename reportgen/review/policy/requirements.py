@@ -55,6 +55,6 @@ def _subject(report: Report, pattern: str) -> str:
         stem, placeholder = split_placeholder(declared)
         part = pattern.removeprefix(stem) if pattern.startswith(stem) else "*"
         like = "" if part == "*" else f" named like {quoted(part)}"
-        label = report.unit.fill(info.label)
+        label = report.unit.fill(info.label_for(report.model.get("quantile")))
         labels.append(label.format(f"each {placeholder.lower()}{like}") if placeholder else label)
     return f"Each of {listing(labels, 3)}" if labels[1:] else next(iter(labels), pattern)

@@ -85,8 +85,9 @@ def test_a_rule_on_an_extreme_names_its_band_and_has_a_row_with_its_own_interval
 def test_a_bias_is_named_by_its_class_and_direction_and_counted_in_the_unit(decayed):
     bias = found(decayed, "biased_predictions")
     assert bias.title == "“1” is underpredicted"
+    actual, expected = LOANS["y"].sum(), LOANS["p"].sum()
     assert bias.message.startswith(
-        f"{LOANS['y'].sum()} of 8,000 loans had the outcome “1”, where the model expects {LOANS['p'].sum():.0f}"
+        f"{actual} of 8,000 loans had the outcome “1”, where the model expects {expected:.0f}"
     )
 
 

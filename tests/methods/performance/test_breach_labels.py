@@ -24,7 +24,8 @@ def test_a_quantiles_ratio_is_not_called_actual_over_expected(tmp_path):
         output={"formats": ["html"]},
     )
     assert "Breach ratio rose from" in alarms(report)["performance_decay"].message
-    page = re.sub(r"<[^>]*>", " ", report.html_path.read_text(encoding="utf-8"))
+    html = report.html_path.read_text(encoding="utf-8")
+    page = re.sub(r'(?s)<section id="glossary".*?</section>|<[^>]*>', " ", html)
     assert "Breach ratio by band" in page
     assert [rule.requirement for rule in report.verdicts] == [
         "Highest breach ratio by each column must be at most 2.",
