@@ -122,7 +122,7 @@ def test_the_terminal_the_summary_and_the_history(night):
     )
     assert "Hundreds are." not in night.printed + summary
     history = " ".join(cli("history", night.folder.parent).output.split())
-    assert "Predictions are too low, which causes “Predictions are far off”" in history
+    assert "Predictions are too low, which causes ‘Predictions are far off’" in history
 
 
 def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):

@@ -22,10 +22,10 @@ def compare(
         Path, typer.Option(metavar="DIR", help="Where to write comparison.html, .pdf and .json.")
     ] = Path("comparison"),
     record: Annotated[
-        Path | None, typer.Option("--in", metavar="DIR", help="The output.dir in which to look ids up.")
+        Path | None, typer.Option("--in", metavar="DIR", help="The output.dir in which to look up run ids.")
     ] = None,
 ) -> None:
-    """Say what differs between two stored runs, in a report of its own."""
+    """Write a report on the differences between two stored runs."""
     from reportgen.commands.compare import compare_runs
 
     report, written = compare_runs(first, second, out, record)
@@ -43,7 +43,7 @@ def compare(
 def history(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="An output.dir.")] = Path("reports"),
 ) -> None:
-    """List the stored runs with their verdicts, metrics, drift and leading feature."""
+    """List the stored runs. Each has its verdict, metrics, drift and most important feature."""
     from reportgen.archive.history import read_entries
     from reportgen.render.history import history_lines
 
@@ -70,7 +70,7 @@ def schedule(
         str | None, typer.Option(metavar="TEXT", help="The job's name. Default: from the config's path.")
     ] = None,
 ) -> None:
-    """Print a definition that runs the config every day. Nothing is installed."""
+    """Print a scheduler job that runs the config every day. Nothing is installed."""
     from reportgen.commands.schedule import definition
 
     print_result(definition(config, scheduler, at, image, name))

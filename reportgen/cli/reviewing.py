@@ -22,7 +22,7 @@ def review(
     run: Run,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("review.yaml"),
 ) -> None:
-    """Write a review file to fill in, from a run's findings and the issues still open."""
+    """Write a review file to fill in. It lists a run's findings and the issues still open."""
     from reportgen.archive.layout import run_folder
     from reportgen.commands.review import write_skeleton
 
@@ -35,12 +35,12 @@ def review(
 def approve(
     run: Run,
     name: Annotated[str, typer.Option(metavar="TEXT", help="Who signs the run off.")],
-    role: Annotated[str, typer.Option(metavar="TEXT", help="In what capacity.")],
+    role: Annotated[str, typer.Option(metavar="TEXT", help="That person's role, such as Validator.")],
     decision: Annotated[Decision | None, typer.Option(help="Default: the review's, or approve.")] = None,
     review_file: Annotated[
-        Path | None, typer.Option("--review", metavar="FILE", help="A file that `reportgen review` began.")
+        Path | None, typer.Option("--review", metavar="FILE", help="A file that `reportgen review` wrote.")
     ] = None,
-    comment: Annotated[str | None, typer.Option(metavar="TEXT", help="A remark, or the condition.")] = None,
+    comment: Annotated[str | None, typer.Option(metavar="TEXT", help="A comment, or the condition.")] = None,
     key: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A PKCS#12 key to sign with. Password: $REPORTGEN_KEY_PASSWORD."),
@@ -77,7 +77,7 @@ def pack(
         bool, typer.Option("--without-inputs", help="Leave out the model and data, if the record keeps them.")
     ] = False,
 ) -> None:
-    """Pack a run, its tables and its reviews into one ZIP file that `verify` checks anywhere."""
+    """Pack a run and its reviews into one ZIP file. `verify` can check that file on any machine."""
     from reportgen.commands import pack as command
 
     path, found = command.pack(run, out, with_inputs=not without_inputs)
@@ -98,14 +98,14 @@ def verify(
     ] = False,
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="With --replay: where an input lies now."),
+        typer.Option("--set", metavar="KEY=VALUE", help="With --replay: an input's current location."),
     ] = None,
     trust: Annotated[
         list[Path] | None,
         typer.Option(metavar="CERTIFICATE", help="Require approvals signed under this certificate."),
     ] = None,
 ) -> None:
-    """Check that stored files are as they were written. Exit with 1 if any is not."""
+    """Check that stored files are unchanged. Exit with 1 if any has changed."""
     from reportgen.archive import verification
 
     if overrides and not replay:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _VERDICTS = {
     "pass": "Passed.",
     "fail": "FAILED.",
-    "inconclusive": "Inconclusive: no rule failed, but the data cannot decide them all.",
+    "inconclusive": "Inconclusive: no rule failed, but some could not be decided on this data.",
     "not_judged": "Not judged: the config has no policy.",
 }
 
@@ -40,7 +40,7 @@ def run(
     overrides: Overrides = None,
     as_of: AsOf = None,
 ) -> None:
-    """Audit a model and write its report. With several configs, go on past a bad one."""
+    """Audit a model and write its report. With several configs, continue if one fails."""
     raise typer.Exit(_run_each(configs, out, overrides or (), as_of.date() if as_of else None))
 
 
@@ -67,7 +67,7 @@ def render(
         ),
     ] = None,
 ) -> None:
-    """Draw a stored run's report again from its results.json, with any reviewer's decision on it."""
+    """Rebuild a stored run's report from its results.json. It includes any reviewer's decision."""
     from reportgen.archive.store import load
     from reportgen.archive.writing import check_outside_runs, writing_to
     from reportgen.commands.render import render_run

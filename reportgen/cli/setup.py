@@ -12,7 +12,7 @@ from reportgen.cli.terminal import print_result
 
 
 def init(
-    data: Annotated[str, typer.Option(metavar="FILE", help="The file of rows to audit the model on.")],
+    data: Annotated[str, typer.Option(metavar="FILE", help="The data to audit the model on.")],
     model: Annotated[
         str | None,
         typer.Option(
@@ -20,13 +20,15 @@ def init(
             help="A file, MLflow folder or file.py:function. For scores: --set model.column=NAME.",
         ),
     ] = None,
-    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of true outcomes.")] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of actual outcomes.")
+    ] = None,
     reference: Annotated[str | None, typer.Option(metavar="FILE", help="The training data.")] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The config to write.")] = Path("audit.yaml"),
     overrides: Overrides = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the config if it exists.")] = False,
 ) -> None:
-    """Inspect a model and its data, and write a commented config that runs as it stands."""
+    """Write a starter config for a model and its data. It has comments, and runs without editing."""
     from reportgen.commands.init import write_starter
 
     found = write_starter(
@@ -37,7 +39,7 @@ def init(
 
 
 def validate(config: Config, overrides: Overrides = None, as_of: AsOf = None) -> None:
-    """Check the config, the data and a trial prediction, and write nothing."""
+    """Check the config, the data and a trial prediction. Nothing is written."""
     from reportgen.commands import validate as validation
 
     found = validation.validate(config, overrides=overrides or (), as_of=as_of.date() if as_of else None)
@@ -46,7 +48,7 @@ def validate(config: Config, overrides: Overrides = None, as_of: AsOf = None) ->
 
 
 def schema() -> None:
-    """Print the config's JSON Schema, with which an editor completes and checks the YAML."""
+    """Print the config's JSON Schema. An editor can use it to complete and check the YAML."""
     from reportgen.config.json_schema import json_schema
 
     print_result(json.dumps(json_schema(), indent=2))

@@ -92,7 +92,7 @@ def test_a_budget_is_met_by_cutting_only_default_counts_and_a_replay_agrees(conf
     used = {name: result.options.get("rows_used") for name, result in report.results.items()}
     assert used["importance"] == 150 and "surrogate" not in report.provenance["reductions"]
     assert used["pdp"] == used["ice"] == report.provenance["reductions"]["pdp"]["used"]["rows"] < 500
-    assert f"cut pdp.rows from 1,000 to {used['pdp']}" in report.results["pdp"].notes[0]
+    assert f"from 1,000 to {used['pdp']} (pdp.rows)" in report.results["pdp"].notes[0]
     # The config is the user's, so that the next night does not take it for changed.
     assert yaml.safe_load(report.config_yaml())["methods"]["pdp"]["rows"] == 5000
     assert replay(report, ["compute.jobs=1"], Progress()) == []
@@ -155,7 +155,7 @@ def test_a_budget_cuts_the_fits_and_the_remedies_of_recorded_scores_and_a_replay
     assert cuts["causes"]["share"] * TRIAL_ROWS == pytest.approx(2000)
     # The remedies used the benchmarks that were already fitted.
     assert [options.reference_rows for options in fits] == [2000] and report.findings[0].remedy
-    assert "benchmark.reference_rows from 8,000 to 2,000" in report.results["benchmark"].notes[0]
+    assert "from 8,000 to 2,000 (benchmark.reference_rows)" in report.results["benchmark"].notes[0]
     assert replay(report, ["compute.jobs=1"], Progress()) == []
 
 

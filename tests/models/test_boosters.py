@@ -263,7 +263,7 @@ def test_rounds_past_the_best_are_a_finding_and_a_choice(tmp_path):
     booster.save_model(path := tmp_path / "model.json")
     best, held = stopped.best_iteration + 1, booster.num_boosted_rounds()
     found = findings(audited(None, TABLE, "amount", model={"path": path}))["rounds_left_out"]
-    assert found.severity == "caution" and f"{best} of its {held} rounds" in found.message
+    assert found.severity == "caution" and f"{best} of its {held} boosting rounds" in found.message
     for stated, rounds in (("all", held), ("best", best), (20, 20)):
         inputs = opened(path, TABLE, "amount", rounds=stated)
         np.testing.assert_allclose(

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sklearn.linear_model import LogisticRegression
 
 from reportgen.results import Result
@@ -44,3 +45,13 @@ def test_an_assumed_order_of_columns_is_a_caution():
     assert finding(audit(model, X, {}), "column_order_assumed").severity == "caution"
     assert finding(audit(model, X, {}, data={"features": NUMBERS}), "column_order_assumed") is None
     assert finding(audit(LogisticRegression().fit(X, TABLE.risk), X, {}), "column_order_assumed") is None
+
+
+def test_the_disagreement_rate_is_recorded_and_rows_are_called_by_the_unit():
+    model = _Strict().fit(X, TABLE.risk)
+    report = audit(model, X, {}, report={"unit": "loan"})
+    (statistic,) = next(check for check in report.checks if check.code == "own_decisions_differ").statistics
+    differs = model.predict(X) != model.classes_[model.predict_proba(X).argmax(axis=1)]
+    # The run tries a sample of the rows.
+    assert statistic.value.value == pytest.approx(differs.mean(), abs=0.1) and statistic.above == 0.005
+    assert "of the loans tested" in finding(report, "own_decisions_differ").message
