@@ -107,3 +107,17 @@ def test_a_faithful_surrogate_that_misses_a_class_is_called_out():
         "surrogate tree matches only 0% of the model's “decline”"
         in finding(report, "surrogate_misses_class").message
     )
+
+
+def test_a_check_that_finds_nothing_states_its_statistic_and_limit():
+    # Of two independent steps of 3 and 1, one split reproduces 9/10 of the variance, and a line all of it.
+    frame = pd.DataFrame({"a": [0, 0, 1, 1] * 25, "b": [0, 1] * 50})
+    methods = {"surrogate": {"max_depth": 1, "holdout": 0}}
+    report = audit(lambda rows: 3.0 * rows["a"] + rows["b"], frame, methods)
+    stated = {
+        statistic.name: (round(statistic.value.value, 6), statistic.below)
+        for check in report.checks
+        for statistic in check.statistics
+        if check.code == "surrogate_poor"
+    }
+    assert stated == {"R² of the surrogate tree": (0.9, 0.7), "R² of the linear surrogate": (1, 0.7)}

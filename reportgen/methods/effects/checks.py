@@ -57,7 +57,7 @@ def ice_disagree(report: Report) -> Observation | None:
         record("ICE curves opposed to the PDP", row["opposed"], above=OPPOSED)
         # An average that is flat to the last digit has no direction to run against.
         if row["opposed"] >= OPPOSED or row["disagreement"] > 0.99:
-            opposed[name] = "It raises some predictions and lowers others, so the average hides its effect."
+            opposed[name] = "This feature raises some predictions and lowers others, which the average hides."
         elif row["disagreement"] >= HIDDEN:
             hidden[name] = (
                 f"The average shows only {percent(1 - row['disagreement'])} of the ICE curves’ movement."
@@ -138,8 +138,8 @@ def correlated_features(report: Report) -> Observation | None:
         f"For {listing(map(report.label, shares))}, {extent} of the data points behind the PDP are "
         f"unrealistic; the ALE {'avoids' if report.ok('ale') else 'method would avoid'} them.",
         {
-            name: f"It is correlated with {partners.get(name, 'other features')}, so {percent(share)} of "
-            "the data points behind its PDP and ICE are unrealistic."
+            name: f"This feature is correlated with {partners.get(name, 'other features')}, so "
+            f"{percent(share)} of the data points behind its PDP and ICE are unrealistic."
             for name, share in shares.items()
         },
     )

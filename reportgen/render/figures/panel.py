@@ -147,11 +147,11 @@ class PanelFrame(Frame):
             [(edges[1:] + edges[:-1]) / 2, self.keys(spread.values)]
         )
         rows = [Row.of(*cells) for cells in zip(names, [*spread.shares, *spread.value_shares], strict=True)]
-        columns = [Column(self.panel.keys.title, ordered=True), Column("Share of rows", format=PERCENT)]
+        columns = [Column(self.panel.keys.title, ordered=True), Column("Share of the data", format=PERCENT)]
         return Placed(
             partial(Table, columns, rows),
             np.column_stack([across, np.full(len(rows), box.bottom)])[:, None],
-            "Share of rows",
+            "Share of the data",
         )
 
 

@@ -83,14 +83,10 @@ def test_a_caption_spells_out_the_methods_that_its_figure_draws(classes, feature
         report = audit(
             model, mixed_frame(100), methods, **({"model": {"classes": classes}} if classes else {})
         )
-        return " ".join(
-            re.search("<figcaption>(.*?)</figcaption>", for_paper(report_draft(report).filled.html), re.S)[
-                1
-            ].split()
-        )
+        page = " ".join(for_paper(report_draft(report).filled.html).split())
+        return re.search("<figcaption>(.*?)</figcaption>", page)[1]
 
-    assert (
-        ": partial dependence (PDP), individual conditional expectation (ICE) and accumulated local effects (ALE)."
-        in caption("pdp", "ice", "ale")
-    )
-    assert ": accumulated local effects (ALE)." in caption("ale")
+    pdp, ice = "partial dependence (PDP)", "individual conditional expectation (ICE)"
+    ale = "accumulated local effects (ALE)"
+    assert f": {pdp}, {ice} and {ale}." in caption("pdp", "ice", "ale")
+    assert f": {ale}." in caption("ale")

@@ -127,7 +127,7 @@ def test_a_rare_level_leads_no_sentence():
     text = describe_levels(curve_of([1, 4, 90, -70], "abcd", [60, 39, 0.5, 0.5]), PREDICTION)
     assert text == "is highest for “b” and lowest for “a”, about 3.0 apart, leaving rare categories aside"
     text = describe_levels(curve_of([1, 1, 9], "abc", [60, 39.5, 0.5]), PREDICTION)
-    assert text == "is about 8.0 lower for “a” than for “c”, which has 0.5% of the rows"
+    assert text == "is about 8.0 lower for “a” than for “c”, which has 0.5% of the data"
 
 
 def random_curve(rng, scale):
