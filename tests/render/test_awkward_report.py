@@ -126,7 +126,7 @@ def test_values_that_differ_in_the_fifth_decimal_get_distinct_ticks(report):
 
 
 def test_the_leading_levels_are_drawn_and_the_rest_counted(report):
-    assert "15 common levels are drawn; 105 more are not." in report.html_path.read_text("utf-8")
+    assert "15 common categories are drawn; 105 more are not." in report.html_path.read_text("utf-8")
 
 
 def test_a_constant_feature_gets_a_note(report):

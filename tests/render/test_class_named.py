@@ -46,13 +46,13 @@ def test_each_panel_names_its_classes(report, captions):
     for panel in panels:
         (caption,) = (text for text in captions if f"The effect of {panel.description.feature} on" in text)
         if report.model["task"] == "binary":
-            assert f"on the probability of “{LONG}”." in caption
+            assert f"on the probability of “{LONG}”:" in caption
         else:
             drawn = " ".join(text for text, _ in drawn_texts(for_a_page(panel.chart).sheet)[0])
             assert all(name[:12] in drawn for name in report.model["classes"])
-            assert f"the probability of “{LONG}”, in rows of every class." in caption
+            assert f"the probability of “{LONG}”, for rows of every class." in caption
 
 
 def test_each_surface_names_the_class_that_it_shows(captions):
     (caption,) = (text for text in captions if "The joint effect of x and colour" in text)
-    assert f"on the probability of “{LONG}”." in caption
+    assert f"on the probability of “{LONG}”:" in caption
