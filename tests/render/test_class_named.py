@@ -55,4 +55,4 @@ def test_each_panel_names_its_classes(report, captions):
 
 def test_each_surface_names_the_class_that_it_shows(captions):
     (caption,) = (text for text in captions if "The joint effect of x and colour" in text)
-    assert f"on the probability of “{LONG}”:" in caption
+    assert f"on the probability of “{LONG}”." in caption
