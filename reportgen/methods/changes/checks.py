@@ -174,7 +174,7 @@ def _rules_title(outcomes: dict[str, str]) -> str:
         return "The results of several rules have changed"
     if len(outcomes) > 1:
         return f"{len(outcomes):,} rules {_OUTCOMES[outcome][1]}"
-    return f"Rule {quoted(shortened(*outcomes))} {_OUTCOMES[outcome][0]}"
+    return f"Rule {quoted(shortened(next(iter(outcomes))))} {_OUTCOMES[outcome][0]}"
 
 
 @changes_check(
