@@ -185,7 +185,7 @@ def test_a_sign_flipped_by_a_correlated_input_opposes_only_the_raw_rates(audited
 
     problem = only_problem(report, "wrong_sign", "arrears")
     assert problem.severity == "caution"
-    assert "raw rates" in problem.cause.message
+    assert "unadjusted" in problem.cause.message
     assert_spoiled_reasons_are_counted(report, model, rows)
 
 

@@ -30,8 +30,8 @@ def test_page_one_says_where_the_model_is_too_low_and_where_too_high():
     frame["y"] = np.concatenate([np.resize(pattern, 1000) for pattern in ([1, 2], [0, 2], [0, 1])])
     report = predicting_one(frame)
     opening = words(page_one(report))
-    assert "too little for “a” (1,500 against 1,000 expected), and too much" in opening
-    assert "too much for “c” (500 against 1,000 expected)." in opening
+    assert "underpredicted for “a” (1,500 against 1,000 expected), and overpredicted" in opening
+    assert "overpredicted for “c” (500 against 1,000 expected)." in opening
 
 
 def test_a_large_band_is_not_both_the_low_and_the_high_one():
@@ -51,7 +51,7 @@ def test_a_rare_event_is_not_judged_by_accuracy_or_by_a_cut_off_that_nobody_chos
     report = audit(lambda rows: expit(rows["x"] - 3), frame, {"performance": {}}, **settings)
     assert not re.search("Accuracy|right class", section(report, "performance"))
     chosen = [f"{(expit(frame['x'] - 3) >= threshold).mean():.1%}"] if threshold else []
-    assert re.findall(r"chooses “1” for ([\d.]+%)", section(report, "data")) == chosen
+    assert re.findall(r"predicts “1” for ([\d.]+%)", section(report, "data")) == chosen
 
 
 def test_a_refused_probe_is_not_counted_as_passed_and_a_scenario_is_spelt_out():

@@ -9,6 +9,8 @@ from reportgen.plugin import Method, MethodOptions, MetricInfo, Name, PolicyInfo
 MATERIAL_GAIN, MATERIAL_SHARE_OF_SKILL = 0.03, 0.2
 # Beyond a recalibration, this gain is grave.
 GRAVE_GAIN = 0.1
+# The calibration slope of a suspect segment is significantly under this share of the slope elsewhere.
+SURELY_LESS = 0.75
 
 
 class Options(MethodOptions):

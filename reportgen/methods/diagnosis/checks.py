@@ -6,7 +6,7 @@ from dataclasses import astuple
 from functools import partial
 from itertools import combinations
 
-from reportgen.methods.diagnosis import GRAVE_GAIN, MATERIAL_GAIN
+from reportgen.methods.diagnosis import GRAVE_GAIN, MATERIAL_GAIN, SURELY_LESS
 from reportgen.methods.diagnosis.tables import Direction, Effect, Fault, FaultCode, Gain, Suspect
 from reportgen.plugin import (
     Inconclusive,
@@ -135,6 +135,10 @@ def suspect_outcomes(report: Report) -> Observation | None:
             "The features predict the outcomes in the reference data, but neither they nor the model predict "
             f"the outcomes of the audited {many} (calibration slope {fixed(row['slope'].value, 2)}), as when "
             f"outcomes are joined to the wrong {many}.",
+        )
+    if elsewhere := row["slope_elsewhere"].value:
+        record_statistic(
+            "Slope relative to the rest", (row["slope"].value or 0) / elsewhere, below=SURELY_LESS
         )
     message = (
         f"Where {row['segment']} ({percent(row['share'])} of {many}), the outcomes are unrelated to the "

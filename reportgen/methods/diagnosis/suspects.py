@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.methods.diagnosis import SURELY_LESS
 from reportgen.methods.diagnosis.inputs import STRONG, Inputs, is_real, slopes_on
 from reportgen.methods.diagnosis.ladder import Form, Ladder
 from reportgen.methods.diagnosis.segments import FEWEST_ROWS, SegmentSearch
@@ -15,9 +16,9 @@ from reportgen.stats.intervals import Z
 from reportgen.stats.losses import share_removed
 from reportgen.stats.search import Segment
 
-# A slope is flat where it may be 0, or is under the first share of the slope elsewhere; and where it is
-# surely under the second.
-NO_SLOPE, SURELY_LESS = 0.2, 0.75
+# A slope is flat where it may be 0, or is under this share of the slope elsewhere; and where it is also
+# significantly under `SURELY_LESS` of that.
+NO_SLOPE = 0.2
 # In standard errors: how much flatter the slope must be on rows that the search did not see.
 CONFIRMED = 4
 # Among all pairs of conditions, an ordinary model has some small one in which it is of no use.
