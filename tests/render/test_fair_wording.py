@@ -49,7 +49,8 @@ def test_a_rare_event_is_not_judged_by_accuracy_or_by_a_cut_off_that_nobody_chos
     frame["y"] = (rng.random(500) < expit(frame["x"] - 3)).astype(int)
     settings = {"model": {"threshold": threshold}, "data": {"target": "y"}}
     report = audit(lambda rows: expit(rows["x"] - 3), frame, {"performance": {}}, **settings)
-    assert not re.search("Accuracy|right class", section(report, "performance"))
+    # Only the warning about the default threshold may mention accuracy.
+    assert not re.search("(?i)accuracy(?!, precision and recall use)", section(report, "performance"))
     chosen = [f"{(expit(frame['x'] - 3) >= threshold).mean():.1%}"] if threshold else []
     assert re.findall(r"predicts “1” for ([\d.]+%)", section(report, "data")) == chosen
 
