@@ -157,7 +157,7 @@ def _table(report: Report, table: pd.DataFrame, has_unrealistic: bool) -> Table:
         Column("Ratio", "ratio"),
         Column("Difference", "difference", difference),
         conditional if "conditional_difference" in table else None,
-        Column("Share", lambda row: row["share"], PERCENT),
+        Column("Share", "share", PERCENT),
         Column("Unrealistic", "unrealistic", NumberFormat("percent", 0)) if has_unrealistic else None,
         row_evidence=lambda row: [f"importance.{name}.{row['feature']}" for name in MEASURES],
     )
