@@ -20,7 +20,7 @@ STABLE_PSI = 0.1
 MOST_SPREAD = 3
 RATIO = ("ratio", "lower", "upper")
 # For the earlier and the latest window. No class or model is drawn in these, and a grey printer keeps them.
-WINDOW_LOOKS: tuple[Literal["grey"], Literal["black"]] = ("grey", "black")
+WINDOW_LOOKS: tuple[Literal["grey", "black"], ...] = ("grey", "black")
 
 
 def bands(report: Report, columns: list[list[Band]]) -> Chart:

@@ -82,15 +82,16 @@ def _scores(report: Report) -> Scores:
     if quantile is not None and not has_ties(report):
         names.remove("adjusted_coverage")
     opening, preferred = _emphasis(report)
-    leading = [name for name in preferred if name in names]
+    judged = [str(part.get("metric")).split(".") for rule in report.verdicts for part in rule.checks]
+    # A metric that a rule judges is a main one, whatever the kind of model.
+    preferred += tuple(parts[-1] for parts in judged if parts[0] == "performance")
+    leading = [name for name in dict.fromkeys(preferred) if name in names]
     minor = (*MINOR, "balanced_accuracy") if "roc_auc" in names else MINOR
     major = [name for name in names if name in leading and name not in minor]
     chart = view_charts.residuals if report.model["task"] == "regression" else view_charts.curves
     has_challenger = any(name.startswith("challenger.") for name in metrics)
     main = purpose.main_metric(report, "challenger")
     others = [name for name in names if name not in leading]
-    judged = {str(part.get("metric")).rpartition(".")[2] for rule in report.verdicts for part in rule.checks}
-    is_evidence = bool(judged & set(others)) or _has_finding(report, "biased_predictions", "near_perfect")
     return Scores(
         measured={name: metrics[name].value for name in names},
         opening=opening,
@@ -106,7 +107,8 @@ def _scores(report: Report) -> Scores:
         leads_with_accuracy="accuracy" in leading,
         leading=view_tables.measures(report, leading, has_challenger),
         others=view_tables.measures(report, others, has_challenger),
-        prints_others=report.model["task"] != "regression" or is_evidence,
+        prints_others=report.model["task"] != "regression"
+        or _has_finding(report, "biased_predictions", "near_perfect"),
         leading_on_reference=view_tables.reference(report, major),
         all_on_reference=view_tables.reference(report, names),
         chart=chart(report),

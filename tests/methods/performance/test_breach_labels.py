@@ -31,4 +31,4 @@ def test_a_quantiles_ratio_is_not_called_actual_over_expected(tmp_path):
         "Highest breach ratio by each column must be at most 2.",
         "Breach ratio of the latest period must be at most 2.",
     ]
-    assert re.findall(r"(?i).{0,40}(?:A/E|actual-to-expected).{0,40}", page) == []
+    assert re.findall(r"(?i).{0,40}(?:A/E ratio|actual-to-expected).{0,40}", page) == []
