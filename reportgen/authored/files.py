@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _SUFFIXES = (".md", ".markdown", ".txt")
+# What starts a heading or a list item. Text that was pasted from a web page has no-break spaces there.
+_MARKERS = re.compile(r"^[ \u00a0]*(#+|[-*+]|\d+[.)])[ \u00a0]+", re.MULTILINE)
 # The room for a picture on a page, at 96 pixels to the inch; and how many of its own are kept for each.
 _ROOM = (600, 680)
 _SHARPNESS = 3
@@ -58,15 +60,17 @@ def read_markdown(path: Path, given: str) -> str:
         raise ValueError(f'"{given}" is not UTF-8 text. Save the file as UTF-8.')
     if not text.strip():
         raise ValueError(f'"{given}" is empty.')
-    return re.sub(r"\r\n?", "\n", text)
+    return _MARKERS.sub(lambda found: found[0].replace("\u00a0", " "), re.sub(r"\r\n?", "\n", text))
 
 
 def read_picture(path: Path, given: str) -> Picture:
     """The picture upright, on white, no larger than a page needs, and without any of its file's metadata."""
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageFile, ImageOps
 
     _check_is_file(path, given)
     content = _content(path, given, MAX_PICTURE_BYTES)
+    # Importing WeasyPrint tells Pillow to fill in a file that was cut short.
+    was_lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
     try:
         with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(content), formats=["PNG", "JPEG"])
@@ -78,6 +82,8 @@ def read_picture(path: Path, given: str) -> Picture:
         raise ValueError(f'"{given}" is over {limit}. Save a smaller copy.') from None
     except (OSError, SyntaxError, ValueError):
         raise ValueError(f'"{given}" is not a readable PNG or JPEG picture. Save it as one.') from None
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = was_lenient
     scale = min(96 / max(96.0, float(image.info.get("dpi", (96,))[0])), _ROOM[0] / upright.width)
     scale = min(scale, _ROOM[1] / upright.height)
     width, height = (max(1, round(side * scale)) for side in upright.size)

@@ -47,7 +47,7 @@ class SectionNames:
         return list(dict.fromkeys(ids))
 
     def misspelt(self, name: str) -> str | None:
-        """The name from which this one is a slip of the keys. "governance" is no slip for "provenance"."""
+        """The name of which this one is a misspelling. "governance" must not count as "provenance"."""
         near = difflib.get_close_matches(_key(name), self._names, n=1, cutoff=0.85)
         near += [key for key in self._names if sorted(key) == sorted(_key(name)) and key[0] == _key(name)[0]]
         return self._names[near[0]] if near else None

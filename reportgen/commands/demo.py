@@ -14,7 +14,7 @@ EXAMPLES = ("bike", "census", "claims", "credit", "wine")
 
 
 def prepare_example(name: str, folder: Path) -> Path:
-    """Write an example's data, trained model, texts and config under `folder`, and return the config's path."""
+    """Write an example's data, model, texts and config under `folder`, and return the config's path."""
     if name not in EXAMPLES:
         raise ReportgenError(
             f'There is no example "{name}".{suggestion(name, EXAMPLES)} '

@@ -4,6 +4,7 @@ The page is filled once to learn which sections it has, and again with `ui.secti
 So the texts find their places whatever the user's own templates do, and no template has to name them.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +31,6 @@ from reportgen.render.markdown import plain_text, to_html
 from reportgen.render.outline import Outline
 from reportgen.render.paper import without_screen_parts
 from reportgen.results import Report
-from reportgen.wording import is_missing
 
 _LEAD = re.compile(r'\s*(?:<!--shows \w+-->\s*)*<p class="lead[" ].*?</p>', re.DOTALL)
 _CLOSING_NAME = re.compile(r"conclusion|recommendation")
@@ -200,7 +200,7 @@ def _fill_quote(token: Token, quote: Quote, report: Report) -> None:
     method, _, key = name.partition(".")
     metric = result.metrics.get(key) if (result := report.ok(method)) else None
     label = metric_label(report, name)
-    if metric is None or metric.value is None or is_missing(metric.value):
+    if metric is None or metric.value is None or not math.isfinite(metric.value):
         token.content = f"[not measured: {label}]"
         token.meta["html"] = Markup('<span class="quoted"><b>{}</b></span>').format(token.content)
         return

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 
 from markdown_it.token import Token
 from markupsafe import Markup
 
 from reportgen.authored.syntax import Parser, inline_tokens, parsed
 from reportgen.printable import xml_text
+from reportgen.render.fonts import text_width
 
 _WEB_ADDRESS = re.compile(r"https?://[^/]|mailto:.", re.IGNORECASE)
 _ALIGNMENTS = {"text-align:right": "r", "text-align:center": "c"}
+# In ems of a table's type: the room within a frame on paper, and that of a cell's padding and border.
+_PAGE_WIDTH, _CELL_PADDING = 54, 1.2
 # These would reverse the digits of a figure that follows them.
 _DIRECTION_OVERRIDES = re.compile("[\u202d\u202e]")
 
@@ -33,30 +37,22 @@ def to_html(parser: Parser, tokens: Sequence[Token], level: int) -> Markup:
     above: list[str] = []
     # By depth, the number that was last typed in a list.
     numbers: dict[int, int] = {}
-    blocks = []
-    for token in tokens:
+    blocks, columns = [], 1
+    for at, token in enumerate(tokens):
         if token.type == "heading_open":
             above = [*(tag for tag in above if tag < token.tag), token.tag]
         if token.type in ("heading_open", "heading_close"):
             blocks.append(token.copy(tag=f"h{min(level + len(above) - 1, 6)}"))
         elif token.type in ("th_open", "td_open"):
-            scope = {"scope": "col"} if token.tag == "th" else {}
-            blocks.append(
-                token.copy(attrs={"class": _ALIGNMENTS.get(str(token.attrs.get("style")), "l")} | scope)
-            )
+            blocks.append(_cell(token, plain_text(tokens[at + 1].children), columns))
         elif token.type == "table_open":
+            header = takewhile(lambda part: part.type != "tr_close", islice(tokens, at, None))
+            columns = sum(part.type == "th_open" for part in header)
             blocks += [_html('<div class="written-table" tabindex="0">'), token]
         elif token.type == "table_close":
             blocks += [token, _html("</div>\n")]
-        elif token.type == "ordered_list_open":
-            numbers[token.level + 1] = int(token.attrs.get("start", 1))
-            blocks.append(_html(_numbered_list(numbers[token.level + 1])))
-        elif token.type == "list_item_open" and token.info:
-            # Markdown would number items "1." and "3." as 1 and 2.
-            if int(token.info) - numbers[token.level] not in (0, 1):
-                blocks.append(_html(f"</ol>\n{_numbered_list(int(token.info))}"))
-            numbers[token.level] = int(token.info)
-            blocks.append(token)
+        elif token.type == "ordered_list_open" or (token.type == "list_item_open" and token.info):
+            blocks += _numbered(token, numbers)
         elif token.type == "definition":
             # A line such as "[Note]: pending" defines a link. If nothing uses it, it was meant to be read.
             address = parser.normalizeLinkText(token.meta["url"])
@@ -98,6 +94,23 @@ def _inline(parser: Parser, tokens: Sequence[Token]) -> Iterator[Token]:
             yield _text(f"![{plain_text(token.children)}]({parser.normalizeLinkText(address)})")
         else:
             yield token
+
+
+def _cell(token: Token, words: str, columns: int) -> Token:
+    """Only a word that is wider than its share of the page may be broken."""
+    widest = max((text_width(word, bold=True) for word in words.split()), default=0)
+    is_wide = widest + _CELL_PADDING > _PAGE_WIDTH / columns
+    classes = _ALIGNMENTS.get(str(token.attrs.get("style")), "l") + " wide" * is_wide
+    return token.copy(attrs={"class": classes} | ({"scope": "col"} if token.tag == "th" else {}))
+
+
+def _numbered(token: Token, numbers: dict[int, int]) -> list[Token]:
+    """A list starts again where its numbers skip. Markdown would number items "1." and "3." as 1 and 2."""
+    if token.type == "ordered_list_open":
+        numbers[token.level + 1] = start = int(token.attrs.get("start", 1))
+        return [_html(_numbered_list(start))]
+    before, numbers[token.level] = numbers[token.level], (number := int(token.info))
+    return [token] if number - before in (0, 1) else [_html(f"</ol>\n{_numbered_list(number)}"), token]
 
 
 def _numbered_list(start: int) -> str:

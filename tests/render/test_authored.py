@@ -71,6 +71,9 @@ ROC AUC is {{{{ performance.roc_auc }}}}. 年度 is *stressed*, and `code` is no
 ```
 
 {"W" * 300}
+
+| {"W" * 90} |
+|---|
 """
 
 
@@ -133,6 +136,21 @@ def test_a_sections_name_puts_the_text_after_its_lead_or_heading(stored, tmp_pat
     assert found["Performance"].getprevious().get("class") == "lead"
     assert found["sign_off"].getprevious().tag == "h2"
     assert {frame[0].get("class") for frame in found.values()} == {"authored-label"}
+
+
+def test_a_plug_ins_section_takes_text_and_its_metric_can_be_quoted(applicants, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "house.py").write_text(
+        "from reportgen.plugin import Method, Metric, MetricInfo, Result\n"
+        "compute = lambda audit, options: Result(metrics={'score': Metric(0.25)})\n"
+        "HOUSE = Method('house', 'House', compute, metrics={'score': MetricInfo('Score', 'Any')})\n"
+    )
+    (tmp_path / "house.md").write_text("It is {{ house.score as percent }}.")
+    config = {"plugins": ["house.py"], "methods": ["house"], "report": {"text": {"house": "house.md"}}}
+    config |= {"data": {"target": "y"}, "output": {"formats": ["html"]}, "compute": {"jobs": 1}}
+    report = reportgen.run(config, model=applicants[0], data=applicants[1])
+    page = lxml.html.fromstring(report.html_path.read_text(encoding="utf-8"))
+    assert section_of(frames(page)["It is 25.0%."]) == "house"
 
 
 def test_text_for_a_section_that_the_run_lacks_gets_its_own_and_says_so(stored, tmp_path):
@@ -255,7 +273,14 @@ def test_markup_and_template_syntax_stay_text_in_the_html(written):
     (frame,) = page.find_class("authored")
     assert lacking(frame.text_content()) == []
     assert words(frame.getprevious()) == "1 Scope <i>&</i> use"
-    assert set(frame.xpath(".//*/@class")) == {"authored-label", "quoted", "written-table", "l", "r"}
+    assert set(frame.xpath(".//*/@class")) == {
+        "authored-label",
+        "quoted",
+        "written-table",
+        "l",
+        "r",
+        "l wide",
+    }
     assert not frame.xpath(".//@id | .//script | .//style | .//comment()")
     addresses = frame.xpath(".//a[not(parent::*[@class='quoted'])]/@href")
     assert addresses == ["https://example.org/a?b=%22c%22"]
@@ -264,7 +289,10 @@ def test_markup_and_template_syntax_stay_text_in_the_html(written):
 
 
 def test_the_text_fits_a_phone_and_is_accessible(written):
-    assert page_faults(written.html_path, 375) == ["dead link https://example.org/a?b=%22c%22"]
+    faults = page_faults(written.html_path, 375)
+    # A wide table scrolls within its own box, and the page does not.
+    beyond_table = [fault for fault in faults if not re.match("overflows: <t", fault)]
+    assert beyond_table == ["dead link https://example.org/a?b=%22c%22"]
     assert accessibility_faults(written.html_path) == []
     with opened(written.html_path, 1280) as (page, _):
         assert (

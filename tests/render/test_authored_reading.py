@@ -95,7 +95,9 @@ def test_a_pictures_address_is_checked_however_it_is_written(folder, markdown, c
     assert cause in refusal(read_one, folder, markdown)
 
 
-def test_every_unusable_file_is_listed_at_once(folder):
+def test_every_unusable_file_is_listed_at_once(folder, monkeypatch):
+    # As WeasyPrint leaves it.
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)
     os.mkfifo(folder / "pipe.md")
     (folder / "folder.md").mkdir()
     (folder / "loop.md").symlink_to("loop.md")
@@ -135,6 +137,10 @@ def test_every_unusable_file_is_listed_at_once(folder):
 def test_a_byte_order_mark_and_windows_line_ends_change_nothing(folder):
     clean = "# Scope\n\nOne\ntwo\n"
     assert read_one(folder, clean.replace("\n", "\r\n").encode("utf-8-sig"))["markdown"] == clean
+
+
+def test_a_no_break_space_may_follow_a_marker(folder):
+    assert read_one(folder, "#\u00a0Scope\n-\u00a05\u00a0kg")["markdown"] == "# Scope\n- 5\u00a0kg"
 
 
 def test_a_picture_is_found_from_its_own_markdown_file(folder):
