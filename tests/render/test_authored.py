@@ -168,7 +168,8 @@ def test_text_for_a_section_that_the_run_lacks_gets_its_own_and_says_so(stored, 
         {"report.html.j2": "<html><body><h1>Nothing else</h1></body></html>"},
         {"report.html.j2": '{% call ui.section("performance", "Alone") %}{% endcall %}'},
         {
-            "macros.html.j2": "{% macro section(id, title) %}{{ outline.add(id, title) ~ caller() }}{% endmacro %}"
+            "macros.html.j2": "{% macro section(id, title) %}{{ outline.add(id, title) }}"
+            "{{ caller() }}{% endmacro %}"
         },
         {"authored/text.html.j2": ""},
         {
@@ -333,7 +334,8 @@ def test_the_workbook_and_the_summary_hold_only_what_was_computed(written):
     assert "alert(1)" not in (written.folder / "summary.md").read_text(encoding="utf-8")
 
 
-def test_a_stored_run_needs_none_of_the_files(written, tmp_path):
+def test_a_stored_run_needs_none_of_the_files(written, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     run = str(written.folder)
     for command in (
         ["render", run, "--out", str(tmp_path / "again"), "--format", "html"],
