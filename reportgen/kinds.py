@@ -20,7 +20,7 @@ class Kind:
     brief: tuple[str, ...] = ()
 
 
-_SEARCHES = ("segments", "diagnosis", "benchmark", "interaction", "robustness")
+_SEARCHES = ("segments", "diagnosis", "benchmark", "robustness")
 _EXPLANATIONS = ("pdp", "ice", "ale", "regions", "importance", "interaction", "surrogate", "shapley")
 
 KINDS: dict[KindName, Kind] = {
@@ -41,6 +41,6 @@ KINDS: dict[KindName, Kind] = {
         "Fair lending report",
         leaves_out=("ice", "regions", "interaction", "surrogate", "robustness"),
         leading=("fairness", "shapley"),
-        brief=(*_SEARCHES, "backtest", "effects", "drift"),
+        brief=(*_SEARCHES, "backtest", "effects", "interaction", "drift"),
     ),
 }
