@@ -19,21 +19,21 @@ R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 _NUMBER = re.compile(r"[−+]?\d+(?:[.,]\d+)*%?")
 # The order in which the schema (ECMA-376, wml.xsd) wants the children that a report can have.
 _ORDERS = {
-    "pPr": "pStyle keepNext keepLines pageBreakBefore framePr widowControl numPr suppressLineNumbers pBdr shd tabs "
-    "spacing ind contextualSpacing jc outlineLvl rPr sectPr",
-    "rPr": "rStyle rFonts b bCs i iCs caps smallCaps strike noProof vanish color spacing w kern position sz szCs "
-    "highlight u shd vertAlign lang",
+    "pPr": "pStyle keepNext keepLines pageBreakBefore framePr widowControl numPr suppressLineNumbers pBdr "
+    "shd tabs spacing ind contextualSpacing jc outlineLvl rPr sectPr",
+    "rPr": "rStyle rFonts b bCs i iCs caps smallCaps strike noProof vanish color spacing w kern position "
+    "sz szCs highlight u shd vertAlign lang",
     "numPr": "ilvl numId",
     "pBdr": "top left bottom right between bar",
     "tblBorders": "top left bottom right insideH insideV",
     "tblCellMar": "top left bottom right",
     "tbl": "tblPr tblGrid tr",
-    "tblPr": "tblStyle tblStyleRowBandSize tblStyleColBandSize tblW jc tblInd tblBorders shd tblLayout tblCellMar "
-    "tblLook",
+    "tblPr": "tblStyle tblStyleRowBandSize tblStyleColBandSize tblW jc tblInd tblBorders shd "
+    "tblLayout tblCellMar tblLook",
     "tr": "trPr tc",
     "tcPr": "tcW gridSpan vMerge tcBorders shd noWrap tcMar vAlign",
-    "style": "name aliases basedOn next link autoRedefine hidden uiPriority semiHidden unhideWhenUsed qFormat locked "
-    "rsid pPr rPr tblPr trPr tcPr tblStylePr",
+    "style": "name aliases basedOn next link autoRedefine hidden uiPriority semiHidden unhideWhenUsed "
+    "qFormat locked rsid pPr rPr tblPr trPr tcPr tblStylePr",
     "styles": "docDefaults latentStyles style",
     "numbering": "numPicBullet abstractNum num numIdMacAtCleanup",
     "abstractNum": "nsid multiLevelType tmpl name styleLink numStyleLink lvl",
@@ -54,7 +54,9 @@ class WordFile:
             if name.endswith((".xml", ".rels"))
         }
         self.body = self.xml["word/document.xml"].find(f"{W}body")
-        self.styles = {style.get(f"{W}styleId"): style for style in self.xml["word/styles.xml"].iter(f"{W}style")}
+        self.styles = {
+            style.get(f"{W}styleId"): style for style in self.xml["word/styles.xml"].iter(f"{W}style")
+        }
         self.paragraphs = list(self.body.iter(f"{W}p"))
         self.text = "\n".join(map(text_of, self.paragraphs))
 
@@ -66,55 +68,91 @@ class WordFile:
             identifier = value(self.styles[identifier], "basedOn")
         return names
 
+    def text_in_reading_order(self):
+        """The table of headline figures is read down each column."""
+        blocks = []
+        for block in self.body:
+            is_tiles = self.style_names(block) == ["Report Tiles"]
+            columns = zip(*(row.findall(f"{W}tc") for row in block.findall(f"{W}tr")), strict=True)
+            blocks += [cell for column in columns for cell in column] if is_tiles else [block]
+        return "\n".join(text_of(paragraph) for block in blocks for paragraph in block.iter(f"{W}p"))
+
     def paragraph(self, words):
         (found,) = [paragraph for paragraph in self.paragraphs if words in text_of(paragraph)]
         return found
 
     def texts(self, style):
-        return [text_of(paragraph) for paragraph in self.paragraphs if self.style_names(paragraph)[0] == style]
+        return [
+            text_of(paragraph) for paragraph in self.paragraphs if self.style_names(paragraph)[0] == style
+        ]
 
     def headings(self):
         pattern = re.compile(r"Title|heading \d")
-        return [text_of(each) for each in self.paragraphs if any(map(pattern.fullmatch, self.style_names(each)))]
+        return [
+            text_of(each) for each in self.paragraphs if any(map(pattern.fullmatch, self.style_names(each)))
+        ]
 
     def pictures(self):
         """Each picture's alternative text and file."""
         targets = {each.get("Id"): each.get("Target") for each in self.xml["word/_rels/document.xml.rels"]}
         return [
-            (each.find(".//{*}docPr").get("descr"), self.parts["word/" + targets[each.find(".//{*}blip").get(f"{R}embed")]])
+            (
+                each.find(".//{*}docPr").get("descr"),
+                self.parts["word/" + targets[each.find(".//{*}blip").get(f"{R}embed")]],
+            )
             for each in self.body.iter(f"{W}drawing")
         ]
 
     def field_codes(self):
         elements = [element for root in self.xml.values() for element in root.iter()]
-        codes = [each.text for each in elements if each.tag == f"{W}instrText"]
-        return [code.strip() for code in codes + [each.get(f"{W}instr") for each in elements if each.tag == f"{W}fldSimple"]]
+        codes = [each.text or "" for each in elements if each.tag == f"{W}instrText"]
+        return [
+            code.strip()
+            for code in codes + [each.get(f"{W}instr") for each in elements if each.tag == f"{W}fldSimple"]
+        ]
 
     def external(self):
         """The kind and address of each relationship that leads out of the file."""
         relations = [each for name, root in self.xml.items() if name.endswith(".rels") for each in root]
-        return [(each.get("Type").rpartition("/")[2], each.get("Target")) for each in relations if each.get("TargetMode") == "External"]
+        return [
+            (each.get("Type").rpartition("/")[2], each.get("Target"))
+            for each in relations
+            if each.get("TargetMode") == "External"
+        ]
 
     def faults(self):
         """What would make Word call the file damaged, or leave a link or a style dangling."""
         faults = []
         for name, root in self.xml.items():
-            relations = {each.get("Id") for each in self.xml.get(re.sub(r"([^/]+)$", r"_rels/\1.rels", name), ())}
+            relations = {
+                each.get("Id") for each in self.xml.get(re.sub(r"([^/]+)$", r"_rels/\1.rels", name), ())
+            }
             for element in root.iter():
                 faults += _order_faults(element)
-                faults += [f"{name} lacks {key}" for kind, key in element.items() if kind.startswith(R) and key not in relations]
+                faults += [
+                    f"{name} lacks {key}"
+                    for kind, key in element.items()
+                    if kind.startswith(R) and key not in relations
+                ]
                 if element.tag in (f"{W}pStyle", f"{W}rStyle", f"{W}tblStyle", f"{W}basedOn"):
-                    faults += [f"no style {element.get(f'{W}val')}"] * (element.get(f"{W}val") not in self.styles)
+                    faults += [f"no style {element.get(f'{W}val')}"] * (
+                        element.get(f"{W}val") not in self.styles
+                    )
             marks = Counter(each.get(f"{W}fldCharType") for each in root.iter(f"{W}fldChar"))
             faults += [f"{name} has an open field"] * (marks["begin"] != marks["end"])
         names = Counter(each.get(f"{W}name") for each in self.body.iter(f"{W}bookmarkStart"))
         anchors = {each.get(f"{W}anchor") for each in self.body.iter(f"{W}hyperlink")} - {None}
         faults += [f"{names[anchor]} bookmarks {anchor}" for anchor in anchors if names[anchor] != 1]
         for table in self.body.iter(f"{W}tbl"):
-            widths = {sum(int(value(cell, "tcPr/gridSpan") or 1) for cell in row.findall(f"{W}tc")) for row in table.findall(f"{W}tr")}
+            widths = {
+                sum(int(value(cell, "tcPr/gridSpan") or 1) for cell in row.findall(f"{W}tc"))
+                for row in table.findall(f"{W}tr")
+            }
             if widths != {len(table.find(f"{W}tblGrid"))} or max(widths) > 63:
                 faults.append(f"rows of {widths} columns")
-        faults += ["a cell ends in no paragraph" for cell in self.body.iter(f"{W}tc") if cell[-1].tag != f"{W}p"]
+        faults += [
+            "a cell ends in no paragraph" for cell in self.body.iter(f"{W}tc") if cell[-1].tag != f"{W}p"
+        ]
         return faults + ["sectPr is not last"] * (self.body[-1].tag != f"{W}sectPr")
 
 
@@ -155,7 +193,9 @@ def differences_from_pdf(docx_path, pdf_path):
     return [
         *_unlike("headings", map(_letters, word.headings()), map(_letters, pdf.headings)),
         *_unlike("pictures", pictures, pdf.pictures),
-        *_unlike("numbers", _NUMBER.findall(word.text), _NUMBER.findall(" ".join(pdf.texts))),
+        *_unlike(
+            "numbers", _NUMBER.findall(word.text_in_reading_order()), _NUMBER.findall(" ".join(pdf.texts))
+        ),
     ]
 
 
@@ -221,7 +261,7 @@ def _unlike(kind, in_word, in_pdf):
     in_word, in_pdf = list(in_word), list(in_pdf)
     edits = SequenceMatcher(None, in_word, in_pdf, autojunk=False).get_opcodes() if in_word != in_pdf else []
     return [
-        f"{kind}: Word has {in_word[start:end]} and the PDF {in_pdf[first:last]}, after {in_word[:start][-3:]}"
+        f"{kind}: Word has {in_word[start:end]} and the PDF {in_pdf[first:last]} after {in_word[:start][-3:]}"
         for edit, start, end, first, last in edits
         if edit != "equal"
     ]

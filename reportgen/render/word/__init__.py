@@ -42,4 +42,4 @@ def docx_bytes(html: str, created: datetime, report: Report) -> bytes:
 
 def _text(page: ElementWrapper, selector: str) -> str:
     node = page.query(selector)
-    return " ".join("".join(node.etree_element.itertext()).split()) if node else ""
+    return " ".join(xml_text("".join(node.etree_element.itertext())).split()) if node else ""

@@ -4,6 +4,7 @@ Named parts of that file are copied into a new document, so whatever is not name
 """
 
 import io
+import re
 import zipfile
 from pathlib import Path
 from typing import IO, Any
@@ -85,7 +86,9 @@ def like(file: IO[bytes]) -> Document:
     setup = document.element.body.sectPr
     for tag in ("w:pgSz", "w:pgMar"):
         for own in sections[-1].findall(qn(tag)):
-            setup.find(qn(tag)).attrib.update(own.attrib)
+            # Some programs write fractions of a twip, which Word accepts and python-docx does not.
+            whole = {name: re.sub(r"\.\d+$", "", length) for name, length in own.items()}
+            setup.find(qn(tag)).attrib.update(whole)
     page.different_first_page_header_footer = sections[-1].titlePg_val
     settings = parts.get(RELATION.SETTINGS)
     has_even = bool(settings and parse_xml(settings.blob).evenAndOddHeaders_val)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from urllib.parse import quote, unquote
@@ -91,13 +91,11 @@ class Body:
 
     def inline(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
         self.flow.literal(layout.before, look, self.hyperlink)
-        self.flow.text(node.etree_element.text or "", look, self.hyperlink)
-        children = node.iter_children()
-        for child in node.etree_element:
-            # A comment's tag is not a string.
-            if isinstance(child.tag, str):
-                self.element(next(children), look)
-            self.flow.text(child.tail or "", look, self.hyperlink)
+        for child in _content(node):
+            if isinstance(child, str):
+                self.flow.text(child, look, self.hyperlink)
+            else:
+                self.element(child, look)
         self.flow.literal(layout.after, look, self.hyperlink)
 
     def block(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
@@ -195,25 +193,34 @@ class Body:
 
     def tiles(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
         """A table with the labels in a row of their own, so that the values stand level."""
-        tiles = list(node.iter_children())
+        tiles = self._parts(node, look, ("div",))
         labels = [label for tile in tiles if (label := tile.query(".label"))]
         heading = [Row(labels, look, is_header=True)] if len(labels) == len(tiles) else []
         self._table([*heading, Row(tiles, look)], look, layout)
 
     def table(self, node: ElementWrapper, look: Look, layout: Layout) -> None:
         rows: list[Row] = []
-        # The parser has put every row into a group, and moved stray text out of the table.
-        for group in sorted(node.iter_children(), key=lambda child: child.local_name == "tfoot"):
-            group_look, group_layout = styled(group, look)
-            if group.local_name == "caption":
-                self.element(group, look)
-            for row in group.iter_children() if group_layout.role != "hidden" else ():
+        groups = self._parts(node, look, ("thead", "tbody", "tfoot"))
+        for group in sorted(groups, key=lambda group: group.local_name == "tfoot"):
+            group_look, _ = styled(group, look)
+            for row in self._parts(group, look, ("tr",)):
                 row_look, row_layout = styled(row, group_look)
-                if row.local_name == "tr" and row_layout.role != "hidden":
-                    cells = [cell for cell in row.iter_children() if cell.local_name in ("td", "th")]
-                    is_header = group.local_name == "thead" or all(cell.local_name == "th" for cell in cells)
-                    rows.append(Row(cells, row_look, row_layout.height, is_header, (group, row)))
+                cells = self._parts(row, look, ("td", "th"))
+                is_header = group.local_name == "thead" or all(cell.local_name == "th" for cell in cells)
+                rows.append(Row(cells, row_look, row_layout.height, is_header, (group, row)))
         self._table(rows, look, layout)
+
+    def _parts(self, node: ElementWrapper, look: Look, tags: Collection[str]) -> list[ElementWrapper]:
+        """The children with these tags. Any other content, such as a caption, is written before the table."""
+        parts = []
+        for child in _content(node):
+            if isinstance(child, str):
+                self.flow.text(child, look, self.hyperlink)
+            elif child.local_name not in tags:
+                self.element(child, look)
+            elif styled(child, look)[1].role != "hidden":
+                parts.append(child)
+        return parts
 
     def _table(self, rows: Sequence[Row], look: Look, layout: Layout) -> None:
         places = grid.places([row.cells for row in rows])
@@ -240,7 +247,7 @@ class Body:
         for index, (row, cells) in enumerate(zip(rows, places, strict=True)):
             line = self._row(table, row, cells, widths, is_header=index < headers)
             # No page ends in the header or the first row, and none begins with the last row alone.
-            if index < len(rows) - 1 and ((index <= headers and headers) or index == len(rows) - 2):
+            if index < len(rows) - 1 and (index <= headers or index == len(rows) - 2):
                 keep_with_next(line)
 
     def _row(
@@ -276,3 +283,14 @@ class Body:
             self.flow.finish(look)
         self.flow, self.lists = outer, lists
         return line
+
+
+def _content(node: ElementWrapper) -> Iterator[str | ElementWrapper]:
+    """An element's texts and children, in order."""
+    yield node.etree_element.text or ""
+    children = node.iter_children()
+    for child in node.etree_element:
+        # A comment's tag is not a string.
+        if isinstance(child.tag, str):
+            yield next(children)
+        yield child.tail or ""

@@ -9,6 +9,8 @@ from typing import Any
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 
+from reportgen.printable import xml_text
+
 # An lxml element, of one of python-docx's classes.
 Element = Any
 # Lengths are in twentieths of a point, which Word calls twips.
@@ -43,5 +45,5 @@ def end_field(paragraph: Element) -> None:
 
 def _add_spaced(run: Element, tag: str, text: str) -> None:
     element = add(run, tag)
-    element.text = text
+    element.text = xml_text(text)
     element.set(qn("xml:space"), "preserve")

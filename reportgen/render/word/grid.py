@@ -11,7 +11,7 @@ from cssselect2 import ElementWrapper
 from reportgen.render.column_widths import LONG_WORD
 from reportgen.render.fonts import text_width
 from reportgen.render.word.elements import POINT, Element
-from reportgen.render.word.styles import CELL_MARGIN, TABLE_POINTS
+from reportgen.render.word.styles import AFTER_NUMBER, CELL_MARGIN, TABLE_POINTS
 
 # Word opens no table that has more.
 MOST_COLUMNS = 63
@@ -60,9 +60,9 @@ def _span(cell: ElementWrapper, name: str) -> int:
 
 
 def column_widths(grid: Sequence[Sequence[Place]], kind: str, room: int) -> list[int]:
-    """Widths in twips. The room goes first to whole words, then to whole numbers, then to whole lines."""
+    """Widths in twips. The room goes first to whole words, then to numbers, lines of cells, and headers."""
     count = sum(place.span for place in grid[0])
-    needs = np.zeros((3, count))
+    needs = np.zeros((4, count))
     for place in (place for row in grid for place in row if place.nodes):
         columns = slice(place.column, place.column + place.span)
         needs[:, columns] = np.maximum(
@@ -81,15 +81,23 @@ def column_widths(grid: Sequence[Sequence[Place]], kind: str, room: int) -> list
     return [int(width) for width in widths * room / widths.sum()]
 
 
-def _needs(cell: ElementWrapper) -> tuple[float, float, float]:
-    """In ems: the cell's longest word, what should not be broken, and its longest line."""
+def _needs(cell: ElementWrapper) -> list[float]:
+    """In ems: what the cell needs at each of those four steps."""
     lines = [" ".join(line.split()) for line in _text(cell.etree_element).split("\0")]
     line = max(text_width(line, bold=True) for line in lines)
     words = (text_width(word, bold=True) for line in lines for word in line.split())
-    word = min(max(words, default=0.0), LONG_WORD) + 0.5 * (cell.query(".badge") is not None)
-    is_number = cell.local_name == "td" and cell.classes & {"r", "whole"} and "wraps" not in cell.classes
+    word = min(max(words, default=0.0), LONG_WORD) + 0.5 * any(
+        "badge" in each.classes for each in cell.iter_subtree()
+    )
     line = max(line, word)
-    return word, line if is_number else max(word, min(line, LONG_WORD / 2) * (cell.local_name == "td")), line
+    if cell.local_name == "th":
+        needs = [word, word, word, line]
+    elif cell.classes & {"r", "whole"} and "wraps" not in cell.classes:
+        needs = [word, line, line, line]
+    else:
+        needs = [word, max(word, min(line, LONG_WORD / 2)), line, line]
+    follows_number = "l" in cell.classes and cell.previous is not None and "r" in cell.previous.classes
+    return [need + follows_number * AFTER_NUMBER / TABLE_POINTS for need in needs]
 
 
 def _text(element: Element) -> str:

@@ -11,6 +11,7 @@ from docx.oxml.shape import CT_Inline
 from docx.shared import Twips
 from PIL import Image, ImageOps
 
+from reportgen.printable import xml_text
 from reportgen.render.word.elements import Element
 
 # In twips.
@@ -33,7 +34,9 @@ def inline_picture(
     size = (Twips(max(round(length), 1)) for length in (width, width * down / across))
     key, image = document.part.get_or_add_image(io.BytesIO(content))
     inline: Element = CT_Inline.new_pic_inline(number, key, image.filename, *size)
-    inline.docPr.set("descr", " ".join(attributes.get("alt", "").split()))
+    # LibreOffice would otherwise set a margin around it.
+    inline.attrib.update({f"dist{side}": "0" for side in "TBLR"})
+    inline.docPr.set("descr", " ".join(xml_text(attributes.get("alt", "")).split()))
     return inline
 
 

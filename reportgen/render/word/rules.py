@@ -84,6 +84,8 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     ("th", {"paragraph": "Table Heading"}),
     ("td.r, td[align=right], td[style*=right]", {"paragraph": "Table Number"}),
     ("th.r, th[align=right], th[style*=right]", {"paragraph": "Table Number Heading"}),
+    ("td.r + td.l", {"paragraph": "Table Indented"}),
+    ("th.r + th.l", {"paragraph": "Table Indented Heading"}),
     ("td.c, td[align=center], td[style*=center]", {"paragraph": "Table Centred"}),
     ("th.c, th[align=center], th[style*=center]", {"paragraph": "Table Centred Heading"}),
     # The report's prose.
@@ -137,7 +139,7 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     (".reading", {"frame": "Reading Guide"}),
     # What people wrote.
     (".authored", {"frame": "Authored"}),
-    (".authored-label", {"paragraph": "Label"}),
+    (".authored-label", {"paragraph": "Frame Label"}),
     (".authored .quoted, .authored .quoted *", {"character": "Quoted Metric"}),
     (".written-table", {"table": "Report Grid"}),
     (".opinion, .reviewer-remark", {"frame": "Reviewer"}),

@@ -1,5 +1,6 @@
 """The Word styles. One is added only where the document has no style of that name."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -15,6 +16,8 @@ LANGUAGE = "en-GB"
 TABLE_POINTS = 8.5
 # The space at each side of a cell's text, in twips.
 CELL_MARGIN = 70
+# The extra space, in points, between a column of numbers and the text to its right.
+AFTER_NUMBER = 5
 SINGLE_SPACING = 240
 
 INK, GREY, RULE, PALE = "1C2530", "5A6572", "D5DAE1", "F1F3F6"
@@ -75,7 +78,7 @@ STYLES = {
     "Body Text": Style(space=(0, 5)),
     "Lead": Style("Body Text", size=10.5, keep_lines=True),
     "Small Text": Style("Body Text", size=9, colour=GREY),
-    "Label": Style("Small Text", bold=True, space=(6, 3), keep_with_next=True),
+    "Frame Label": Style("Small Text", bold=True, space=(6, 3), keep_with_next=True),
     "Quote": Style("Body Text", italic=True, indent=18),
     "Code Block": Style(font="Consolas", size=7.5, space=(0, 4)),
     "Horizontal Line": Style(size=3, space=(0, 6), borders=(("bottom", 0.5, RULE),)),
@@ -101,6 +104,8 @@ STYLES = {
     "Table Label": Style("Table Text", colour=GREY),
     "Table Heading": Style("Table Text", bold=True),
     "Table Number Heading": Style("Table Heading", align="right"),
+    "Table Indented": Style("Table Text", indent=AFTER_NUMBER),
+    "Table Indented Heading": Style("Table Heading", indent=AFTER_NUMBER),
     "Table Centred": Style("Table Text", align="center"),
     "Table Centred Heading": Style("Table Heading", align="center"),
     "Table Gap": Style(size=3, space=(0, 0)),
@@ -161,7 +166,7 @@ FRAMES = {
 }
 # Word stores these of its own styles under a name in lower case.
 _LOWER_CASE = ("Heading ", "Caption", "TOC 1")
-_BUILT_IN = (*_LOWER_CASE, "Normal", "Body Text", "Quote", "Title", "TOC Heading", "List ", "Hyperlink")
+_BUILT_IN = re.compile(r"Normal|Body Text|Quote|Title|Caption|Hyperlink|(Heading|TOC|List) .*")
 
 
 class Styles:
@@ -219,7 +224,7 @@ class Styles:
         element = add(self.root, "style", type=style.kind, styleId=identifier)
         if name == "Normal" and not self.root.xpath("w:style[@w:type='paragraph'][@w:default]"):
             element.set(qn("w:default"), "1")
-        if not name.startswith(_BUILT_IN):
+        if not _BUILT_IN.fullmatch(name):
             element.set(qn("w:customStyle"), "1")
         add(element, "name", val=name.lower() if name.startswith(_LOWER_CASE) else name)
         if base:
