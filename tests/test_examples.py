@@ -17,6 +17,7 @@ from tests.render.browser import accessibility_faults, page_faults
 from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
 from tests.render.saved import downloads
 from tests.render.stored_numbers import unexplained
+from tests.render.word import WordFile, differences_from_pdf
 from tests.support import program
 
 
@@ -124,6 +125,13 @@ def test_the_pdf_is_valid_pdfa(report):
     arguments = [program("verapdf"), "--flavour", "3a", "--format", "text", "--verbose", report.pdf_path]
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert done.stdout.startswith("PASS"), done.stdout + done.stderr
+
+
+def test_the_word_file_has_the_headings_numbers_and_figures_of_the_pdf(report, tmp_path):
+    command("render", report.folder, "--out", tmp_path, "--format", "docx")
+    assert differences_from_pdf(tmp_path / "report.docx", report.pdf_path) == []
+    word = WordFile(tmp_path / "report.docx")
+    assert word.faults() == [] and len(word.pictures()) > 10
 
 
 def test_no_label_is_clipped_or_overlaps_another(report):

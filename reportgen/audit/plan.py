@@ -35,7 +35,7 @@ VALIDATED_ROWS = 8192
 # With a shortcut, a run on data within these takes seconds.
 QUICK_FEATURES, QUICK_CELLS = 50, 1_000_000
 # A guess at the time outside the methods: starting and storing, and each document.
-OTHER_SECONDS: dict[str, float] = {"run": 2, "html": 5, "pdf": 7, "docx": 2}
+OTHER_SECONDS: dict[str, float] = {"run": 2, "html": 5, "pdf": 7, "docx": 1}
 SMALLEST_SHARE = 0.001
 # A plan this close to the time that is left is kept.
 CLOSE_ENOUGH = 0.06
