@@ -137,7 +137,7 @@ def unusable_dates(report: Report) -> Observation | None:
 
 @check(
     "early_events",
-    "Too many events among immature {rows}",
+    "Too many events within the outcome window",
     section="data",
     advice="Check that data.timestamp is the date of the prediction, and not of the event. Leave an outcome "
     "empty while it is provisional.",
@@ -156,7 +156,7 @@ def early_events(report: Report) -> Observation | None:
     return Observation(
         "caution",
         f"Of the {report.unit.count(young)} still within the outcome window, {count(events)} "
-        f"({percent(events / young)}) already have an event, a far higher rate than among the matured "
+        f"({percent(events / young)}) already have an event, a far higher rate than among the earlier "
         f"{report.unit.many}. The performance metrics exclude them. Their dates may be wrong, or recent "
         "outcomes may be much worse.",
     )

@@ -35,6 +35,12 @@ def outcomes(report):
     return {verdict.id: verdict.outcome for verdict in judge(report, load_config({"policy": policy}))}
 
 
+def found_within_limits(report):
+    """The checks that raised a finding although none of the statistics that they state reaches its limit."""
+    stating = (check for check in report.checks if check.status == "found" and check.statistics)
+    return [check.code for check in stating if not any(each.reaches_limit for each in check.statistics)]
+
+
 def true_model(task):
     def predict(rows):
         score = rows["a"] - 0.5 * rows["b"] + 0.5 * (rows["kind"] == "u")
@@ -88,7 +94,9 @@ def test_a_true_model_raises_nothing_above_a_note(sound, task):
 @pytest.mark.parametrize("package", CODES, ids=lambda package: package.rpartition(".")[2])
 def test_no_finding_can_fail_wherever_it_can_pass(sound, package, task):
     assert (ROOT / package.replace(".", "/") / "planted.py").exists()
-    judged = [outcomes(report) for report in (sound(task), *import_module(f"{package}.planted").faulty(task))]
+    reports = [sound(task), *import_module(f"{package}.planted").faulty(task)]
+    assert [code for report in reports for code in found_within_limits(report)] == []
+    judged = list(map(outcomes, reports))
     seen = {code: {outcome[code] for outcome in judged} for code in CODES[package]}
     assert [code for code, found in seen.items() if "pass" in found and "fail" not in found] == []
     # Nor is a check declared for a task that none of these reports lets it judge.

@@ -18,7 +18,7 @@ def test_a_crashed_method_is_serious():
     report.findings = find(report)
     crashed = finding(report, "method_crashed")
     assert (crashed.severity, crashed.section) == ("serious", "limits")
-    assert crashed.message == "Partial dependence stopped with an error, so this audit is incomplete."
+    assert crashed.message == "Partial dependence (PDP) stopped with an error, so this audit is incomplete."
 
 
 def test_a_model_that_is_random_or_looks_at_other_rows_is_serious():
