@@ -11,9 +11,10 @@ def shows(text, value):
     """Whether some number in the text is the value, or its percentage, rounded to the digits shown."""
     for written in NUMBER.findall(text):
         number = float(written.replace(",", "").replace("−", "-"))
-        tolerance = 0.5001 * 10 ** -len(written.partition(".")[2])
+        decimals = len(written.partition(".")[2])
         # A whole number is too coarse to stand for a fraction.
-        if any(abs(number - scaled) <= min(tolerance, abs(scaled) / 10) for scaled in (value, 100 * value)):
+        tolerance = 0.5001 * 10**-decimals if decimals else min(0.5, abs(number) / 10)
+        if any(abs(number - scaled) <= tolerance for scaled in (value, 100 * value)):
             return True
     return False
 
