@@ -146,6 +146,7 @@ def test_both_classes_recalls_are_stated_and_gaps_are_in_points():
     texts, _ = sections(audit(model, frame, methods, data={"target": "y"}))
     approved = pd.Series(model.predict(frame[model.feature_names_in_]) == "good")
     missed, gap = approved[frame.y == "bad"].mean(), np.ptp(approved.groupby(frame.sex).mean())
-    assert f"are “bad”, it finds {1 - missed:.0%} and takes {missed:.0%} for “good”." in texts["performance"]
+    assert f"{approved[frame.y == 'good'].mean():.0%} of the “good” outcomes (recall)" in texts["performance"]
+    assert f"misclassifies {missed:.0%} of the “bad” outcomes" in texts["performance"]
     assert f"Demographic parity gap {100 * gap:.1f} points (" in " ".join(texts.values())
     assert re.search(r"with an association \(.*?\) of [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])
