@@ -149,4 +149,4 @@ def test_both_classes_recalls_are_stated_and_gaps_are_in_points():
     assert f"{approved[frame.y == 'good'].mean():.0%} of the “good” outcomes (recall)" in texts["performance"]
     assert f"misclassifies {missed:.0%} of the “bad” outcomes" in texts["performance"]
     assert f"Demographic parity gap {100 * gap:.1f} points (" in " ".join(texts.values())
-    assert re.search(r"with an association \(.*?\) of [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])
+    assert re.search(r"Highest V .* sex debt \([\d.]+\) [\d.]+ \([\d.]+ to [\d.]+\)", texts["fairness"])
