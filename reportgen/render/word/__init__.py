@@ -23,14 +23,15 @@ from reportgen.results import Report
 def docx_bytes(html: str, created: datetime, report: Report) -> bytes:
     """The parts of the page that the PDF has, with the run's paper size, colour and house styles."""
     look, run_id = report.config["report"], report.provenance["run_id"]
+    name = " ".join(xml_text(report.config["title"]).split())
     house = report.branding.get("word_styles")
     document = blank.like(io.BytesIO(b64decode(house))) if house else blank.plain(look["paper"])
     styles = Styles(document, look["accent"])
     page = ElementWrapper.from_html_root(tinyhtml5.parse(xml_text(printed_parts(html))))
     Body(document, styles, page).write()
-    # A reviewed report has its decision in both.
-    title, footer = _text(page, "title") or xml_text(report.config["title"]), _text(page, "body > footer")
-    add_run_footer(document, styles, title, footer if run_id in footer else f"Run {run_id}")
+    # These two elements give a reviewed report's decision.
+    title, footer = _text(page, "title") or name, _text(page, "body > footer")
+    add_run_footer(document, styles, name, footer if run_id in footer else f"Run {run_id}")
 
     properties = document.core_properties
     # A property holds up to 255 characters.

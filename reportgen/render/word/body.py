@@ -11,6 +11,7 @@ from cssselect2 import ElementWrapper
 from docx.document import Document
 from docx.opc.constants import RELATIONSHIP_TYPE as RELATION
 from docx.oxml.ns import qn
+from docx.shared import Pt
 from docx.text.paragraph import Paragraph
 
 from reportgen.render.word import grid
@@ -28,6 +29,7 @@ ADD_PAGE_NUMBERS = "To add page numbers, right-click the contents and update the
 _WEB_ADDRESS = re.compile(
     r"https?://\w[\w-]*(\.\w[\w-]*)*(:\d{1,4})?([/?#].*)?|mailto:[\w.+-]+@[\w.-]+", re.A
 )
+CONTENTS_TAB = Pt(22)
 # The share of a page's height that a picture may take, which leaves room for its caption.
 TALLEST_PICTURE = 0.85
 # A house header's drawings have numbers of their own.
@@ -149,6 +151,9 @@ class Body:
         entries = [
             block for block in self.flow.blocks[start:] if block.xpath("w:pPr/w:pStyle/@w:val") == [style]
         ]
+        for entry in entries:
+            # Without it, a house style's tab stop for page numbers would take the title.
+            Paragraph(entry, self.document).paragraph_format.tab_stops.add_tab_stop(CONTENTS_TAB)
         if entries:
             first = entries[0]
             content = first[1:]

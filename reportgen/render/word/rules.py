@@ -149,6 +149,7 @@ RULES: list[tuple[str, dict[str, Any]]] = [
     # Beneath a reviewer's decision, the policy's result is evidence. An overruled pass is never green.
     (".computed.overruled .verdict.pass", {"frame": "Verdict"}),
     (".computed .answer b, .opinion.overruled .answer b", {"character": None}),
+    (".opening:has(.opinion) ~ nav.contents", {"page_before": False, "keep_together": True}),
     (".precedence", {"keep_with_next": True}),
     # What paper does not show.
     ("head, script, style, template, [hidden], .screen-only", {"role": "hidden"}),

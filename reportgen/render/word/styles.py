@@ -51,9 +51,8 @@ class Style:
     outline_level: int | None = None
     # "bullet" or "decimal", and the depth of the list.
     marker: tuple[str, int] | None = None
-    # The leader of a tab stop at the right margin, and the place of one before it.
+    # The leader of a tab stop at the right margin.
     right_tab: str | None = None
-    left_tab: float = 0
     has_header_rule: bool = False
 
 
@@ -91,7 +90,7 @@ STYLES = {
     # A table of contents lists Heading 1 by name, and so leaves these two out.
     "Summary Heading": Style("Heading 2", outline_level=0),
     "TOC Heading": Style("Heading 1", outline_level=9),
-    "TOC 1": Style(space=(0, 2), left_tab=20, right_tab="dot"),
+    "TOC 1": Style(space=(0, 2), right_tab="dot"),
     "Masthead": Style(size=10.5, colour=GREY, borders=(("bottom", 2.25, ACCENT),), right_tab="none"),
     "Run Footer": Style(size=8, colour=GREY, space=(0, 0), align="left", right_tab="none"),
     "Figure": Style(space=(4, 0), align="center"),
@@ -250,7 +249,7 @@ class Styles:
         if style.fill:
             add(properties, "shd", val="clear", color="auto", fill=style.fill)
         if style.right_tab:
-            self._tabs(add(properties, "tabs"), style)
+            add(add(properties, "tabs"), "tab", val="right", leader=style.right_tab, pos=self.width)
         if style.space:
             before, after = (round(points * POINT) for points in style.space)
             # A house style with a fixed line height would cut off large type.
@@ -261,11 +260,6 @@ class Styles:
         for tag, value in (("jc", style.align), ("outlineLvl", style.outline_level)):
             if value is not None:
                 add(properties, tag, val=value)
-
-    def _tabs(self, tabs: Element, style: Style) -> None:
-        if style.left_tab:
-            add(tabs, "tab", val="left", pos=round(style.left_tab * POINT))
-        add(tabs, "tab", val="right", leader=style.right_tab, pos=self.width)
 
     def _text_format(self, properties: Element, style: Style) -> None:
         if style.font:
