@@ -15,6 +15,7 @@ from reportgen.commands.demo import EXAMPLES
 from reportgen.render.paper import for_paper
 from tests.render.browser import accessibility_faults, page_faults
 from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
+from tests.render.rule_links import rule_link_faults
 from tests.render.saved import downloads
 from tests.render.stored_numbers import unexplained
 from tests.render.word import WordFile, differences_from_pdf
@@ -67,7 +68,7 @@ def test_page_one_shows_each_figure_that_the_policy_judges(report):
         limits = (rule["min"], rule["max"], rule["max_importance_share"])
         least, *_ = (limit for limit in limits if limit is not None)
         written = f"({least:g}|{100 * least:g}%)"
-        assert re.search(rf"(at least|at most) {written}|{written} to ", first), rule["id"]
+        assert re.search(rf"(minimum|maximum|limits) {written}", first), rule["id"]
     assert "R²" in first or "performance.r2" not in [rule["metric"] for rule in judged]
 
 
@@ -95,6 +96,10 @@ def test_rows_are_called_by_the_unit(report):
     text = re.sub(r"(?s)<(style|script|pre).*?</\1>|<[^>]*>", " ", report.html_path.read_text("utf-8"))
     assert report.unit.count(report.metrics["data.rows"].value) in text
     assert re.findall(r"(?i).{0,40}\b(?<!No )rows?\b.{0,40}", text) == []
+
+
+def test_each_rule_leads_to_its_own_figure(report):
+    assert rule_link_faults(report) == []
 
 
 def test_the_pdf_is_short(report):

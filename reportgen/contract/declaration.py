@@ -12,7 +12,7 @@ from reportgen.assumptions import Omission
 from reportgen.contract.section import Section
 from reportgen.contract.tracking import Tracking
 from reportgen.errors import KeyPath, Problem
-from reportgen.wording import count, interval_texts
+from reportgen.wording import interval_texts
 
 if TYPE_CHECKING:
     from reportgen.audit.context import Audit
@@ -210,8 +210,6 @@ class Headline:
         """The metric of this full name, with its interval."""
         metric = report.metrics[name]
         value, interval = interval_texts((metric.value, metric.lower, metric.upper), percent)
-        if metric.value is not None and metric.value.is_integer() and not (interval or percent):
-            value = count(metric.value)
         lines = [interval and f"95% interval {interval}", remark]
         return cls(label, value, "\n".join(filter(None, lines)), name, prominence, percent)
 

@@ -52,6 +52,12 @@ class NumberFormat:
         value, lower, upper = map(self.text, parts)
         return value, "" if lower == upper else f"{lower} to {upper}"
 
+    def beside_limits(self, value: float | None, *limits: float | None) -> "NumberFormat":
+        """A small number gets no more decimals than its limits call for: 0.002 beside a limit of 0.1."""
+        is_coarse = all(abs(limit) >= 0.01 for limit in limits if limit) and any(limits)
+        is_small = self.kind == "number" and value is not None and 0 < abs(value) < 0.1
+        return replace(self, decimals=3) if is_coarse and is_small else self
+
     def fitted_to(self, values: Sequence[float] | np.ndarray) -> "NumberFormat":
         """With fixed decimals: enough for three or four digits of the largest, and two of the median."""
         if self.decimals is not None or self.kind in ("count", "value"):

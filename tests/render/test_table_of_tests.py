@@ -70,6 +70,7 @@ def test_each_line_has_the_statistic_that_decided(stored):
     view = checks_view(replace(stored, checks=checks, findings=[Finding("b", "caution", "", "", "data")]))
     assert texts(view.statistics) == [
         ["Quiet", "PSI (Age)", "0.012 0.001 to 0.030", "≥ 0.1", "Not found"],
+        ["Quiet", "Missing share", "25.0%", "≥ 2%", "Not found †"],
         ["Loud", "Missing share", "25.0%", "≥ 2%", "Caution"],
         ["Loud", "p-value", "<0.001", "≤ 0.01", "Caution"],
         ["By chance", "A/E", "1.30 0.90 to 1.80", "≤ 0.909 or ≥ 1.1", "Not found †"],

@@ -24,14 +24,14 @@ def page_one(*rules):
 def test_a_judged_figure_leads_with_its_limit_and_outcome():
     tile = page_one({"metric": "performance.r2", "min": 0.5}).tiles[0]
     expected = f"{r2_score(COUNTS['y'], np.exp(COUNTS['x'])):.3f}"
-    assert (tile.value, tile.limit, tile.outcome.text) == (expected, "at least 0.5", "Pass")
+    assert (tile.value, tile.limit, tile.outcome.text) == (expected, "minimum 0.5", "Pass")
     assert "R²" in tile.label
 
 
 def test_of_two_rules_on_one_figure_the_failed_one_is_shown():
     rules = {"metric": "performance.r2", "min": 0.5}, {"metric": "performance.r2", "min": 0.99, "max": 0.999}
     (tile,) = (tile for tile in page_one(*rules).tiles if tile.shows == "performance.r2")
-    assert (tile.limit, tile.outcome.text) == ("0.99 to 0.999", "Fail")
+    assert (tile.limit, tile.outcome.text) == ("limits 0.99 to 0.999", "Fail")
 
 
 def test_a_breach_that_only_warns_is_not_called_a_failure():
@@ -65,4 +65,4 @@ def test_a_limit_is_written_as_its_figure_is():
         policy=[{"id": "right", "metric": "performance.accuracy", "min": 0.855}],
     )
     tile = summary.build(report).tiles[0]
-    assert (tile.value, tile.limit) == (f"{accuracy_score(rows['y'], rows['x']):.1%}", "at least 85.5%")
+    assert (tile.value, tile.limit) == (f"{accuracy_score(rows['y'], rows['x']):.1%}", "minimum 85.5%")

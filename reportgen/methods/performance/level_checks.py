@@ -119,7 +119,8 @@ def _level_text(report: Report, row: Level) -> str:
 def _bias_title(report: Report, output: str, *, is_too_low: bool) -> str:
     """The name is in quotation marks, so that the singular verb suits any label."""
     name = report.label(output) if report.model["task"] == "regression" else report.class_name(output)
-    return f"{quoted(name)} is {'under' if is_too_low else 'over'}predicted"
+    measure = "total" if report.model["task"] == "regression" else "rate"
+    return f"The {measure} of {quoted(name)} is {'under' if is_too_low else 'over'}predicted"
 
 
 def _record_ratios(report: Report, factor: float) -> None:

@@ -75,9 +75,10 @@ def checks_view(report: Report) -> ChecksView:
 
 
 def _deciding(check: Checked) -> list[Statistic]:
-    """The statistics that raised its finding; or else its main one."""
+    """The statistics that reach their limits, and its main one unless those raised a finding."""
     reached = [statistic for statistic in check.statistics if statistic.reaches_limit]
-    return reached if reached and check.status == "found" else list(check.statistics[:1])
+    main = [] if reached and check.status == "found" else check.statistics[:1]
+    return list(dict.fromkeys([*main, *reached]))
 
 
 def _needs_footnote(check: Checked, statistic: Statistic) -> bool:
@@ -89,17 +90,13 @@ def _row(check: Checked, statistic: Statistic, severity: Severity | None) -> Row
     if statistic.kind == "p_value":
         value = Cell.p_value(statistic.value.value)
     else:
-        value = Cell.of(statistic.value, format=_format(statistic))
+        style = _FORMATS[statistic.kind].beside_limits(
+            statistic.value.value, statistic.above, statistic.below
+        )
+        value = Cell.of(statistic.value, format=style)
     result = [_result(check, severity), FOOTNOTE * _needs_footnote(check, statistic)]
     cells = _title(check), [statistic.name, subject], value, _limits(statistic), result
     return Row.of(*cells, evidence=[f"check {check.code}"])
-
-
-def _format(statistic: Statistic) -> NumberFormat:
-    """A number far below its limit gets no more decimals than the limit calls for."""
-    limit = max(abs(statistic.above or 0), abs(statistic.below or 0))
-    is_tiny = statistic.kind == "number" and limit >= 0.01 and abs(statistic.value.value or 0) < 0.1
-    return NumberFormat(decimals=3) if is_tiny else _FORMATS[statistic.kind]
 
 
 def _limits(statistic: Statistic) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 from reportgen.contract.declaration import Headline, Prominence
-from reportgen.contract.registry import metric_label
+from reportgen.contract.number_format import COUNT, NUMBER
 from reportgen.contract.table import Text
 from reportgen.results import Report, Verdict
 from reportgen.review.policy.judgement import WORST_FIRST, limit_text
@@ -14,6 +14,8 @@ from reportgen.wording import count, value_text
 IN_A_ROW = 5
 # Headlines that no rule judges fill the row up to this many.
 USUAL = 4
+# A rule's minimum and maximum.
+Limits = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Tile:
     value: str
     detail: str
     shows: str
-    # For a figure that a rule judges: such as "at least 0.85", and the rule's outcome.
+    # For a figure that a rule judges: such as "minimum 0.85", and the rule's outcome.
     limit: str = ""
     outcome: Text | None = None
 
@@ -61,24 +63,31 @@ def _judged(report: Report, headlines: dict[str, Headline]) -> Iterator[Tile]:
         # The figure of a rule that was not run holds under one reading only.
         if name not in report.metrics or worst["value"] is None or worst["outcome"] == "not_run":
             continue
-        headline = headlines.get(name) or _plain_headline(report, verdict, name)
-        limit = _limit(rules[verdict.id], headline.percent)
+        rule = rules[verdict.id]
+        limits = rule["min"], rule["max_importance_share"] or rule["max"]
+        headline = headlines.get(name) or _plain_headline(report, verdict, name, limits)
+        limit = _limit_text(limits, headline.percent)
         yield Tile(headline.label, headline.value, headline.detail, name, limit, _outcome(verdict))
 
 
-def _plain_headline(report: Report, verdict: Verdict, name: str) -> Headline:
-    remark = f"The worst of {count(len(verdict.checks))}" if verdict.checks[1:] else ""
-    return Headline.of(report, name, metric_label(report, name), remark=remark)
+def _plain_headline(report: Report, verdict: Verdict, name: str, limits: Limits) -> Headline:
+    """For a metric of which no method makes a headline."""
+    metric = report.metrics[name]
+    is_count = metric.lower is None and metric.upper is None and float(metric.value or 0).is_integer()
+    value, interval = (COUNT if is_count else NUMBER.beside_limits(metric.value, *limits)).texts(metric)
+    lines = [f"95% interval {interval}"] if interval else []
+    lines += [f"The worst of {count(len(verdict.checks))}"] if verdict.checks[1:] else []
+    return Headline(verdict.checks[0]["label"], value, "\n".join(lines), name)
 
 
-def _limit(rule: dict[str, Any], percent: bool) -> str:
+def _limit_text(limits: Limits, percent: bool) -> str:
     least, most = (
         None if limit is None else f"{value_text(100 * limit, 10)}%" if percent else limit_text(limit)
-        for limit in (rule["min"], rule["max_importance_share"] or rule["max"])
+        for limit in limits
     )
     if least and most:
-        return f"{least} to {most}"
-    return f"at least {least}" if least else f"at most {most}"
+        return f"limits {least} to {most}"
+    return f"minimum {least}" if least else f"maximum {most}"
 
 
 def _outcome(verdict: Verdict) -> Text:

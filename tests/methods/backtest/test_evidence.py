@@ -84,7 +84,7 @@ def test_a_rule_on_an_extreme_names_its_band_and_has_a_row_with_its_own_interval
 
 def test_a_bias_is_named_by_its_class_and_direction_and_counted_in_the_unit(decayed):
     bias = found(decayed, "biased_predictions")
-    assert bias.title == "“1” is underpredicted"
+    assert bias.title == "The rate of “1” is underpredicted"
     actual, expected = LOANS["y"].sum(), LOANS["p"].sum()
     assert bias.message.startswith(
         f"{actual} of 8,000 loans had the outcome “1”, where the model expects {expected:.0f}"
@@ -93,4 +93,4 @@ def test_a_bias_is_named_by_its_class_and_direction_and_counted_in_the_unit(deca
 
 def test_a_regression_that_runs_high_is_overpredicted():
     frame = LOANS[:500].assign(y=LOANS["x"] + LOANS["old"], p=LOANS["x"] + 1)
-    assert found(audit(frame), "biased_predictions").title == "“y” is overpredicted"
+    assert found(audit(frame), "biased_predictions").title == "The total of “y” is overpredicted"
