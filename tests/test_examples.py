@@ -74,9 +74,9 @@ def test_page_one_shows_each_figure_that_the_policy_judges(report):
 
 def test_the_contents_name_each_standard_topic(report):
     contents = pdf_pages(report.pdf_path)[1].partition("How to read")[0].lower()
-    topics = "performance|calibration|back-testing|feature importance|pdp|ice|ale|interactions|surrogate|robustness"
-    topics += "|stress tests|shap|drift|benchmarking|data quality|limitations|glossary|tests|sign-off"
-    topics += "|fairness" * bool(report.ok("fairness"))
+    topics = "performance|calibration|back-testing|feature importance|pdp|ice|ale|interactions|surrogate"
+    topics += "|robustness|stress tests|shap|drift|benchmarking|data quality|limitations|glossary|tests"
+    topics += "|sign-off" + "|fairness" * bool(report.ok("fairness"))
     assert [topic for topic in topics.split("|") if not re.search(rf"\b{topic}\b", contents)] == []
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reportgen.contract.registry import built_in, split_placeholder
+from reportgen.unit import ROWS
 
 PAGE = Path(__file__).parents[2] / "docs" / "metrics.md"
 HEAD = """\
@@ -32,7 +33,7 @@ def page():
         if method.metrics:
             lines += [f"## {method.title}", "", "| Metric | Meaning | Better |", "|---|---|---|"]
             for name, info in method.metrics.items():
-                label = info.label.format(split_placeholder(name)[1])
+                label = ROWS.fill(info.label).format(split_placeholder(name)[1])
                 meaning = f"**{label}.** {info.meaning}".replace("|", r"\|")
                 lines.append(f"| `{source}.{name}` | {meaning} | {info.better or ''} |")
             lines.append("")
