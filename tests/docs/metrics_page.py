@@ -34,7 +34,7 @@ def page():
             lines += [f"## {method.title}", "", "| Metric | Meaning | Better |", "|---|---|---|"]
             for name, info in method.metrics.items():
                 label = ROWS.fill(info.label).format(split_placeholder(name)[1])
-                meaning = f"**{label}.** {info.meaning}".replace("|", r"\|")
+                meaning = f"**{label}.** {ROWS.fill(info.meaning)}".replace("|", r"\|")
                 lines.append(f"| `{source}.{name}` | {meaning} | {info.better or ''} |")
             lines.append("")
     return "\n".join(lines)
