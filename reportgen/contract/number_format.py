@@ -1,5 +1,6 @@
 """How a table's column or a chart's axis writes its numbers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -53,10 +54,19 @@ class NumberFormat:
         return value, "" if lower == upper else f"{lower} to {upper}"
 
     def beside_limits(self, value: float | None, *limits: float | None) -> "NumberFormat":
-        """A small number gets no more decimals than its limits call for: 0.002 beside a limit of 0.1."""
+        """With the decimals that its limits call for: 0.002 beside a limit of 0.1, and 0.0998 beside it too,
+        since 0.100 would seem to reach the limit."""
         is_coarse = all(abs(limit) >= 0.01 for limit in limits if limit) and any(limits)
         is_small = self.kind == "number" and value is not None and 0 < abs(value) < 0.1
-        return replace(self, decimals=3) if is_coarse and is_small else self
+        style = replace(self, decimals=3) if is_coarse and is_small else self
+        if value is None or self.kind not in ("number", "percent", "points"):
+            return style
+        others = [limit for limit in limits if limit is not None and not math.isclose(limit, value)]
+        decimals = len(style.text(value).partition(".")[2].rstrip("%"))
+        while decimals < 9 and style.text(value) in map(style.text, others):
+            decimals += 1
+            style = replace(style, decimals=decimals)
+        return style
 
     def fitted_to(self, values: Sequence[float] | np.ndarray) -> "NumberFormat":
         """With fixed decimals: enough for three or four digits of the largest, and two of the median."""

@@ -91,7 +91,7 @@ def encode_once(model: Model, frame: pd.DataFrame) -> Selection:
     pipeline = split_pipeline(model, frame)
     encoder, rest = pipeline.encoder, pipeline.rest
     if len(rest) == 1 and (layers := read_layers(model, rest[0])):
-        reason = "The preprocessing and the model's first layer of weights were computed once, and reused."
+        reason = "The preprocessing and the model's first linear step were computed once, and reused."
         backend = first_layer_once(encoder, layers)
         return Selection("encode_once", backend, True, reason, _tolerance(layers.weights[0]))
     if len(rest) == len(list(steps_of(model.estimator))):

@@ -45,7 +45,7 @@ clauses:
     evidence: [purpose, performance, fairness, decisions]
     beyond: The instructions themselves.
   - clause: Article 15
-    asks: Fitting accuracy, with its level and metrics declared; robustness; cybersecurity.
+    asks: Appropriate accuracy, with its level and metrics declared; robustness; cybersecurity.
     evidence: [performance, backtest, robustness]
     beyond: Resistance to attacks, and cybersecurity.
   - clause: Article 18

@@ -14,6 +14,6 @@ clauses:
   - clause: 1002.9(b)(2), comment 5
     asks: A method for choosing reasons, such as comparing with all applicants or with those who just passed.
     evidence: [contributions]
-    beyond: Unless the reference group is one of these two, whether it gives substantially similar results.
+    beyond: Evidence that any other reference group gives substantially similar results.
   - clause: 1002.12
     asks: Records of applications and notices kept.

@@ -142,7 +142,7 @@ def run_check(check: Check, report: Report) -> Seen:
         if reason := why_missing(report, source):
             return Seen("not_checked", reason)
     if (task := report.model["task"]) not in check.tasks:
-        return Seen("not_checked", f"It does not apply to {_TASKS[task]}.")
+        return Seen("not_checked", f"Not applicable to {_TASKS[task]}.")
     if "changes" in check.needs and not report.changes.tables:
         return Seen("inconclusive", "There is no earlier run to compare with yet.")
     return observe(check, report)

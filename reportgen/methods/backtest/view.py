@@ -77,6 +77,8 @@ class BacktestView:
     # Whether that section draws a calibration curve, and the codes of its findings on calibration.
     has_curve: bool
     calibration_findings: list[str]
+    # Why the test of overall calibration is inconclusive, if it is.
+    calibration_doubt: str
     rules: Table
     rules_on_extremes: bool
     decay: Table
@@ -123,6 +125,14 @@ def build(report: Report) -> BacktestView:
         spread=spread,
         overall=overall if overall.upper is not None else None,
         calibration_findings=findings,
+        calibration_doubt=next(
+            (
+                check.reason
+                for check in report.checks
+                if (check.code, check.status) == ("miscalibrated", "inconclusive")
+            ),
+            "",
+        ),
         has_curve=any(f"performance.{name}" in report.tables for name in ("calibration", "residuals")),
         rules=rules,
         rules_on_extremes=any(

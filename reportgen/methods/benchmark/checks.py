@@ -43,9 +43,8 @@ def benchmark_better(report: Report) -> Observation | None:
     comparison, unit = Comparison.of(report), report.unit
     record_statistic("Loss reduction", comparison.gain, above=NOTABLE_GAIN, kind="percent")
     if comparison.is_beyond_chance and comparison.beats_constant(comparison.best):
-        record_statistic(
-            "Share of benchmark’s skill missed", comparison.skill_missed, above=NOTABLE_SKILL, kind="percent"
-        )
+        name = "Share of the benchmark’s lead over the baseline that the model lacks"
+        record_statistic(name, comparison.skill_missed, above=NOTABLE_SKILL, kind="percent")
     if (severity := severity_of(comparison)) is None:
         gain = measured(report, "benchmark.gain", f"The model makes no error on these {unit.many}.")
         if comparison.may_flatter_model:

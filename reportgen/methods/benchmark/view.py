@@ -59,15 +59,8 @@ def build(report: Report) -> BenchmarkView:
         evidence=["benchmark.models", "benchmark.lead"],
         row_evidence=lambda row: [f"benchmark.{row['model']}_gain"],
     )
-    if any(
-        check.get("metric") == "benchmark.gain" for verdict in report.verdicts for check in verdict.checks
-    ):
-        best = Row.of(
-            "The better benchmark", "", "", comparison.gain, evidence=["benchmark.gain"], total=True
-        )
-        models = replace(models, rows=[*models.rows, best])
-    else:
-        models = replace(models, evidence=(*models.evidence, "benchmark.gain"))
+    best = Row.of("The better benchmark", "", "", comparison.gain, evidence=["benchmark.gain"], total=True)
+    models = replace(models, rows=[*models.rows, best])
     gains = [comparison.gain, *(row["gain"] for row in comparison.models.values())]
     linear_leads = better in ("yes", "slightly") and comparison.best == "linear"
     return BenchmarkView(

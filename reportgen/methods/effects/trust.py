@@ -48,7 +48,7 @@ def overstatement(report: Report, span: float) -> str:
     """Why an ALE of this range is too large, to follow "The ALE"."""
     extent = "more than any one prediction moves"
     if is_impossible(report, span):
-        extent = f"{about(100 * span)} points, which is more than a probability can move"
+        extent = f"about {about(100 * span)} points, which is more than a probability can move"
     return f"adds up jumps from different {report.unit.many}, and so spans {extent}"
 
 

@@ -40,6 +40,8 @@ class FairnessView:
     other_intersections: Table | None
     # Each table with the attributes in its columns.
     gaps: list[tuple[Table, list[Attribute]]]
+    # The attributes by which an error rate differs significantly, whether or not by enough for a finding.
+    errors_differ_by: list[str]
     nobody_selected: bool
     has_withheld_groups: bool
     has_tiny_groups: bool
@@ -61,11 +63,15 @@ def build(report: Report) -> FairnessView:
     batches = [compared[at : at + ATTRIBUTES_ACROSS] for at in range(0, len(compared), ATTRIBUTES_ACROSS)]
     proxies, joint = rows(report, Proxy), rows(report, JointProxy)
     judged = [check.get("metric") or "" for verdict in report.verdicts for check in verdict.checks]
+    unequal = {row["attribute"] for row in comparisons if row["metric"] in ODDS and row["beyond_chance"]}
     return FairnessView(
         attributes=single,
         intersections=crossed[:MOST_INTERSECTIONS],
         other_intersections=_intersection_table(crossed[MOST_INTERSECTIONS:]),
         gaps=[(_gap_table(report, batch, comparisons), batch) for batch in batches],
+        errors_differ_by=[
+            view.attribute["label"] for view in single if view.attribute["attribute"] in unequal
+        ],
         nobody_selected=bool(groups) and not any(row["selection_rate"].value for row in groups),
         has_withheld_groups=any(row["withheld_rows"] for row in rows(report, Attribute)),
         has_tiny_groups=any(row["count"] < ANONYMOUS_ROWS for row in groups),

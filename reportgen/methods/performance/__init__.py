@@ -166,7 +166,7 @@ METRICS |= {
     for name, info in METRICS.items()
 } | {
     f"over_reference.{name}": MetricInfo(
-        f"Gain over the reference data ({METRICS[name].label})",
+        f"Improvement on the reference data ({METRICS[name].label})",
         f"How much better `{name}` is than on the reference data. Negative is worse. The interval allows for "
         "the sampling error of both.",
         "higher",

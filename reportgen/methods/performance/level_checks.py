@@ -237,7 +237,8 @@ def miscalibrated(report: Report) -> Observation | None:
     note) or 15% of the rarer class's rate. For a regression it is a third of the RMSE or, for counts, 5% of
     the mean. For a quantile model it is half of the expected breach rate. The finding is also raised where
     the A/E ratio differs from 1 significantly and by a factor of 1.25. The test is inconclusive where
-    missing outcomes could explain the miscalibration or hide a bias."""
+    missing outcomes could explain the miscalibration or hide a bias, and where an estimated error of 10
+    points is not significantly above the limit."""
     if seen := miscalibration(report):
         if not blanks_explain_bands(report):
             return seen
@@ -274,6 +275,11 @@ def _probabilities_missed(report: Report, wrong_level: bool) -> Observation | No
     if not wrong_level and error.lower <= limit:
         if error.upper > 0.2:
             raise Inconclusive("The sample is too small to detect even a large calibration error.")
+        if error.value >= 0.1:
+            raise Inconclusive(
+                f"The calibration error is estimated at {fixed(100 * error.value, 1)} percentage points, but "
+                "the sample is too small to confirm it."
+            )
         return None
     if error.lower == 0 or (report.model["task"] == "multiclass" and error.lower <= 0.03):
         level = _level_text(report, _misleading_levels(report)[0])

@@ -59,7 +59,8 @@ def score_reversed(report: Report) -> Observation | None:
     areas = {"model": measured(report, "performance.roc_auc")}
     if (rival := report.metrics.get("performance.challenger.roc_auc")) and rival.value is not None:
         areas["challenger"] = measured(report, "performance.challenger.roc_auc")
-    record_statistic("ROC AUC, upper bound", min(area.upper for area in areas.values()), below=0.5)
+    for key, area in areas.items():
+        record_statistic("ROC AUC, upper bound", area.upper, below=0.5, subject=key * (key != "model"))
     models = {"model": report.model, "challenger": report.model.get("challenger", {})}
     if not (backwards := [key for key, area in areas.items() if area.upper < 0.5]):
         return None

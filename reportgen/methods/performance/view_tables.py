@@ -51,7 +51,7 @@ def reference(report: Report, names: list[str]) -> Table:
         Column("Metric", lambda name: METRICS[name].label),
         _metrics(report, "Reference data", "reference."),
         _metrics(report, "Audited data", ""),
-        _metrics(report, "Gain", "over_reference.", is_gain=True),
+        _metrics(report, "Improvement", "over_reference.", is_gain=True),
         evidence=["overfit", "performance.reference", "performance.over_reference"],
         row_evidence=lambda name: [f"performance.reference.{name}", f"performance.over_reference.{name}"],
     )

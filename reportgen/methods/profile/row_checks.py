@@ -55,7 +55,8 @@ def _beyond_coincidence(report: Report, measure: str, times: float, statistic: s
     audited, chance = _audited(report), by_chance(row)
     notable = chance + max(NOTABLE_SHARE * audited, 4 * math.sqrt(chance))
     limit = math.floor(max(notable, min(times * chance, 0.95 * audited))) + 1
-    record_statistic(statistic, row["rows"], above=limit, kind="count")
+    expected = f"about {count(chance)} expected by chance" * (chance >= 1)
+    record_statistic(statistic, row["rows"], above=limit, kind="count", subject=expected)
     if row["rows"] >= limit:
         return row["rows"], chance
     if times * chance >= audited / 2:
@@ -219,7 +220,7 @@ def shared_rows(report: Report) -> Observation | None:
     coarse to tell, ids that the two do not share settle it."""
     _needs_reference(report)
     try:
-        shared = _beyond_coincidence(report, "shared_rows", 1.5, "{Rows} in both samples")[0]
+        shared = _beyond_coincidence(report, "shared_rows", 1.5, "{Rows} with a match in the reference")[0]
     except Inconclusive:
         ids = [row for row in rows(report, SharedIds) if not row["row_numbers"]]
         if not ids or any(row["rows"] for row in ids):

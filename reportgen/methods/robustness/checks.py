@@ -304,9 +304,8 @@ def wild_extrapolation(report: Report) -> Observation | None:
     more than over the feature's whole range."""
     _probed(report, "range", "No numeric feature has a range to extrapolate from.")
     for row in rows(report, Beyond):
-        record_statistic(
-            "Overshoot relative to tolerance", row["size"], above=1, subject=report.label(row["feature"])
-        )
+        label = report.label(row["feature"])
+        record_statistic("Distance outside the range ÷ distance allowed", row["size"], above=1, subject=label)
     found = wild_steps(report)
     sentences = {row["feature"]: _wild_sentence(report, row) for row in found}
     return _observed(report, sentences, found[0]["size"] / 3) if found else None

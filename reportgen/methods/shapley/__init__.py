@@ -124,7 +124,7 @@ VIEW = View(
             lambda report: "shapley.decisions" in report.tables,
         ),
         "reasons": (
-            "adverse action reasons",
+            "reasons for every adverse decision",
             lambda report: len(report.tables.get("shapley.reasons", ())),
         ),
     },

@@ -55,9 +55,8 @@ def surrogate_misses_class(report: Report) -> Observation | None:
     missed = []
     for kind, name in product(faithful, report.model["classes"]):
         agreement = metrics[f"{kind}_agreement.{name}"]
-        record_statistic(
-            "Class agreement, upper bound", agreement.upper, below=POOR_AGREEMENT, kind="percent"
-        )
+        title = "Class agreement, upper bound"
+        record_statistic(title, agreement.upper, below=POOR_AGREEMENT, kind="percent", subject=_NAMES[kind])
         if agreement.upper is not None and agreement.upper < POOR_AGREEMENT:
             missed.append(
                 f"the {_NAMES[kind]} matches only {percent(agreement.value)} of the model's "

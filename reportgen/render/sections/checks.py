@@ -52,7 +52,7 @@ def checks_view(report: Report) -> ChecksView:
     severities = {finding.code: finding.severity for finding in report.findings}
     decided = [(check, statistic) for check in report.checks for statistic in _deciding(check)]
     rows = [_row(check, statistic, severities.get(check.code)) for check, statistic in decided]
-    columns = [Column(title) for title in ("Test for", "Statistic", "Value", "Raised at", "Result")]
+    columns = [Column(title) for title in ("Test for", "Statistic", "Value", "Threshold", "Result")]
     others = [check for check in report.checks if check.reason or not check.statistics]
     others.sort(key=lambda check: (list(_RESULTS).index(check.status), check.reason))
     return ChecksView(
@@ -86,7 +86,7 @@ def _needs_footnote(check: Checked, statistic: Statistic) -> bool:
 
 
 def _row(check: Checked, statistic: Statistic, severity: Severity | None) -> Row:
-    subject = Text(f"({shortened(statistic.subject, 24)})", "muted") if statistic.subject else None
+    subject = Text(f"({shortened(statistic.subject, 70)})", "muted") if statistic.subject else None
     if statistic.kind == "p_value":
         value = Cell.p_value(statistic.value.value)
     else:

@@ -1,8 +1,9 @@
 """Page one: what was audited, the verdict, the headline figures and the problems that matter most."""
 
 import math
+import textwrap
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from reportgen.contract.chart import Axis, Chart, Panel, Series
 from reportgen.contract.number_format import NumberFormat
@@ -15,6 +16,7 @@ from reportgen.render.sections.tiles import Tile, tile_rows
 from reportgen.results import SEVERITIES, Finding, Report, Severity, Verdict
 from reportgen.results.problem_text import serious_text, symptoms_sentence
 from reportgen.results.problems import Problem
+from reportgen.review.policy.waivers import waiver_sentence
 from reportgen.wording import percent
 
 MOST_PROBLEMS = 5
@@ -106,7 +108,10 @@ def build(report: Report) -> SummaryView:
         features=len(report.features),
         tone="fail" if report.crashed else tone,
         tally=_tally(report.verdicts),
-        rules=[(rule, [*rule_places(report, rule), f"rule {rule.id}", "policy"]) for rule in rules],
+        rules=[
+            (_abridged(report, rule), [*rule_places(report, rule), f"rule {rule.id}", "policy"])
+            for rule in rules
+        ],
         more_rules=len(unmet) - len(rules),
         serious=serious,
         tiles=tiles,
@@ -122,6 +127,16 @@ def build(report: Report) -> SummaryView:
         chart=_drivers_chart(report, drivers[:MOST_DRIVERS]) if has_chart else None,
         letters=LETTERS,
     )
+
+
+def _abridged(report: Report, rule: Verdict) -> Verdict:
+    """A long message loses the end of its evidence, and keeps what it says of a waiver."""
+    if not rule.waiver or "uncovered" in rule.waiver or len(rule.message) <= LETTERS["message"]:
+        return rule
+    standing = waiver_sentence(rule.waiver, report.provenance["as_of"])
+    room = max(LETTERS["message"] - len(standing), LETTERS["message"] // 2)
+    evidence = textwrap.shorten(rule.message.replace(standing, ""), room - 1, placeholder="...")
+    return replace(rule, message=f"{evidence} {standing}")
 
 
 def _tally(verdicts: list[Verdict]) -> Tally:

@@ -43,7 +43,7 @@ def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
     waiver = _standing(rule.waiver, report) | {"outcome": verdict.outcome}
     if verdict.outcome == "pass":
         return replace(verdict, waiver=waiver)
-    standing = _waiver_sentence(waiver, report.provenance["as_of"])
+    standing = waiver_sentence(waiver, report.provenance["as_of"])
     if waiver["status"] == "lapsed":
         return replace(verdict, waiver=waiver, message=f"{verdict.message} {standing}")
     parts = _unmet_parts(verdict, rule, report)
@@ -185,7 +185,7 @@ def _standing(waiver: Waiver, report: Report) -> dict[str, Any]:
     return waiver.model_dump(mode="json", exclude={"covers"}) | {"status": status}
 
 
-def _waiver_sentence(waiver: dict[str, Any], as_of: str) -> str:
+def waiver_sentence(waiver: dict[str, Any], as_of: str) -> str:
     return {
         "in_force": f"Waived by {waiver['owner']} until {waiver['expires']}.",
         "lapsed": f"Its waiver lapsed after {waiver['expires']}.",

@@ -110,7 +110,8 @@ class _Shape:
         found = stretches(self.numbers, self.heights, self.curve.share, logs, span)
         if not found:
             tops = peaks(self.heights)
-            named = f", with peaks at {self._listed(tops)}" if 1 < len(tops) <= MOST_PEAKS else ""
+            kind = "peaks" if self.heights.argmax() in tops else "lesser peaks"
+            named = f", with {kind} at {self._listed(tops)}" if 1 < len(tops) <= MOST_PEAKS else ""
             return (
                 f"goes up and down several times{named}: "
                 f"it is lowest at {self.places[self.heights.argmin()]} "
@@ -165,11 +166,12 @@ class _Shape:
             ("Above", np.arange(self.core.stop - 1, len(heights))),
         ):
             turns = outwards[_turns(heights[outwards], TAIL_MOVE * np.ptp(self.heights))]
-            opening = f". {side} {self.all_places[turns[0]]}, where data is sparse, it"
+            place = self.all_places[turns[0]]
+            opening = f". {side} {place}, where data is sparse, it"
             if len(turns) == 2:
                 move = heights[turns[1]] - heights[turns[0]]
                 direction = "higher" if move > 0 else "lower"
-                text += f"{opening} is up to about {self.scale.change(move)} {direction} than there"
+                text += f"{opening} is up to about {self.scale.change(move)} {direction} than at {place}"
             elif len(turns) > 2:
                 moves = [
                     f"{'rises' if heights[end] > heights[start] else 'falls'} by about "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.methods.effects.curves import numeric_features, populated
 from reportgen.plugin import PERCENT, Axis, Chart, Grid, NumberFormat, Report, Scale
-from reportgen.plugin.wording import distinct_texts, quoted, split_unit, value_text, with_unit
+from reportgen.plugin.wording import about, distinct_texts, quoted, split_unit, value_text, with_unit
 
 MOST_PAIRS = 12
 # An interaction under this share of the predictions' standard deviation gets no amount.
@@ -104,10 +104,10 @@ def _panel(
     if ale:
         linked = scale.on_link(link)
         least = NEGLIGIBLE * ((report.data.metrics["prediction_sd"].value or 0) if link == "identity" else 1)
-        unit = {"logit": " in log-odds", "log": " in its logarithm"}.get(link, "")
         for name, heights in (("largest_common", _common_heights(ale)), ("largest", ale.heights)):
             if (largest := np.nanmax(np.abs(heights))) > least:
-                facts[name] = linked.change(largest) + unit
+                size = f"about {linked.change(largest)}" + " in log-odds" * (link == "logit")
+                facts[name] = f"a factor of about {about(np.exp(largest), 3)}" if link == "log" else size
         if not facts.get("largest"):
             # The colours are stretched to the largest height, and would paint rounding errors as a pattern.
             ale = replace(ale, heights=np.abs(ale.heights) * 0)
