@@ -18,6 +18,8 @@ class Kind:
     leading: tuple[str, ...] = ()
     # The sections whose tables and figures are on paper only where a finding or a rule rests on them.
     brief: tuple[str, ...] = ()
+    # The options, each with its method, without which the document would not be what its title says.
+    requires: tuple[tuple[str, str], ...] = ()
 
 
 _SEARCHES = ("segments", "diagnosis", "benchmark", "robustness")
@@ -42,5 +44,6 @@ KINDS: dict[KindName, Kind] = {
         leaves_out=("ice", "regions", "interaction", "surrogate", "robustness"),
         leading=("fairness", "shapley"),
         brief=(*_SEARCHES, "backtest", "effects", "interaction", "drift"),
+        requires=(("fairness", "groups"),),
     ),
 }

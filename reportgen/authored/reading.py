@@ -1,5 +1,6 @@
 """From `report.text` to what a run stores, with every mistake in the files listed at once."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,11 @@ from reportgen.config.schema import Config
 from reportgen.config.text import TextFile, slug
 from reportgen.errors import Problem, suggestion
 from reportgen.limits import MAX_EMBEDDED_BYTES, MAX_PICTURES
+
+# Markdown leaves this as text, because an address may not hold a bare space.
+_UNPARSED_PICTURE = re.compile(
+    r"!\[[^\[\]]{0,500}\]\(([^<>\[\]\s][^<>\[\]]{0,250}? [^<>\[\]]{0,250}?\.\w{3,4})\)"
+)
 
 
 class StoredText(TypedDict):
@@ -113,6 +119,9 @@ def _fill(text: StoredText, config: Config, pictures: _Pictures) -> list[str]:
                 mistakes[token.content] = mistake_in(quote["metric"], config)
             if mistake := mistakes[token.content]:
                 faults.append((line, mistake))
+        elif token.type == "text" and (found := _UNPARSED_PICTURE.search(token.content)):
+            advice = f"Put its address in angle brackets: (<{found[1].strip()}>)."
+            faults.append((line, f"This picture's address has a space. {advice}"))
         elif token.type == "image":
             address = str(token.attrs["src"])
             try:

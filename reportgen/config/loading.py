@@ -155,6 +155,8 @@ def _check(parsed: Parsed, substitution: Substitution, registry: Registry) -> Co
         raise origin.error(problems)
     guard_secrets(config.model_dump(), substitution.templates, origin)
     config._origin, config._registry = origin, registry
+    if lacking := config.lacking_for_kind():
+        raise origin.error(lacking)
     return config
 
 

@@ -12,7 +12,7 @@ from reportgen.contract.section import Name, Section
 from reportgen.errors import suggestion
 from reportgen.kinds import KindName
 
-_NOUN = re.compile(r"\w[\w ’'./-]{0,29}")
+_NOUN = re.compile(r"(?=.*[^\W\d_])\w[\w ’'./-]{0,29}")
 # The first ending that fits a singular, and what replaces it in the plural.
 _PLURALS = {"person$": "people", "sis$": "ses", "(?<=[^aeiou])y$": "ies", "(s|x|z|ch|sh)$": r"\1es", "$": "s"}
 

@@ -100,6 +100,15 @@ class Config(Section):
             return True
         return any(reads(rule, method, self.registry) for rule in self.policy)
 
+    def lacking_for_kind(self) -> list[Problem]:
+        """The options that this kind of report cannot do without, and that are not set."""
+        kind = self.report.kind
+        return [
+            Problem(("report", "kind"), f"A {kind} report needs methods.{method}.{option}.")
+            for method, option in KINDS[kind].requires
+            if not getattr(self.chosen_methods.get(method), option, None)
+        ]
+
     def stating(self, settings: Iterable[tuple[str, Any]]) -> Self:
         """A copy in which each of these keys, such as "model.returns", has the value beside it."""
         config = self

@@ -81,6 +81,16 @@ def test_a_stored_cause_keeps_its_remedy_and_its_symptoms():
     assert report_draft(report).filled.html.count("This is a symptom of") >= len(symptoms) > 1
 
 
+def test_stored_text_keeps_its_picture_and_its_quoted_metric():
+    report = reportgen.load(min(STORED.glob("version-6/2*")))
+    page = report_draft(report).filled.html
+    scope = re.search(r'<section[^>]* id="[^"]*scope".*?</section>', page, re.DOTALL)[0]
+    assert "This review covers 600 made-up loans." in re.sub("<[^>]*>", "", scope)
+    assert 'alt="The lending process"' in scope and 'src="data:image/png;base64,' in scope
+    (statistic,) = next(check for check in report.checks if check.code == "few_rows").statistics
+    assert (statistic.value.value, statistic.below) == (600, 99)
+
+
 def test_a_stored_figure_of_a_plug_in_keeps_its_picture_and_its_numbers(tmp_path):
     (run,) = STORED.glob("plugin-of-version-3/2*")
     assert cli("verify", run).exit_code == 0

@@ -27,7 +27,7 @@ def test_the_plural_is_regular_unless_it_is_given(given, many):
 
 
 @pytest.mark.parametrize(
-    "given", ["", "loans", "<b>loan</b>", "{}", "x" * 31, [], ["a", "b", "c"], {"a": "b"}]
+    "given", ["", "1000", "loans", "<b>loan</b>", "{}", "x" * 31, [], ["a", "b", "c"], {"a": "b"}]
 )
 def test_what_is_no_singular_noun_is_refused(given):
     with pytest.raises(ConfigError, match=r"report\.unit"):

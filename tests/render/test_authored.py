@@ -122,6 +122,8 @@ def test_new_sections_are_numbered_and_listed_in_their_places(stored, tmp_path):
     assert ids[ids.index("data") :][:3] == ["data", "text-lineage", "text-files"]
     assert ids[ids.index("sign-off") - 1] == "text-recommendations"
     assert page.xpath("//nav[@class='contents']//a/@href")[1:] == [f"#{name}" for name in ids]
+    marked = page.xpath("//nav[@class='contents']//a[contains(., '(authored)')]/@href")
+    assert len(marked) == len(text) and "#text-scope" in marked
     assert len(page.xpath("//@id")) == len(set(page.xpath("//@id")))
     assert page.xpath("//div[@class='authored']/h3/text()") == ["First", "Second", "Ignored as a title"]
     assert not page.get_element_by_id("summary").find_class("authored")

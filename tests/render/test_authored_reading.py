@@ -86,6 +86,8 @@ def test_nothing_is_read_from_outside_the_configs_folder(folder, given, cause, s
         ("![x](%2e%2e/secret.png)", "leads outside"),
         ("![x][a]\n\n[a]: ../secret.png", "leads outside"),
         ("![![x](../secret.png)](chart.png)", "leads outside"),
+        ("![x](flow chart.png)", "(<flow chart.png>)"),
+        ("![x](Screenshot (2).png)", "(<Screenshot (2).png>)"),
         ("![x](chart%00.png)", "control character"),
         ("![x](data:image/png;base64,AAAA)", "cannot use a URL"),
         ("![x](picture:0)", "cannot use a URL"),

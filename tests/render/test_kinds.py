@@ -71,6 +71,21 @@ def test_an_unknown_kind_is_refused():
         chosen("fair-lending")
 
 
+@pytest.mark.parametrize("methods", [{}, {"methods": ["performance"]}, {"methods": {"fairness": {}}}])
+def test_a_fair_lending_report_without_groups_is_refused(methods):
+    with pytest.raises(ConfigError, match=r"needs methods\.fairness\.groups"):
+        chosen("fair_lending", **methods)
+    assert chosen("fair_lending", methods={"fairness": {"groups": ["sex"]}}) == {"fairness"}
+
+
+def test_page_one_names_the_tests_that_a_kind_left_out(applicants):
+    model, frame = applicants
+    data = {"target": "y", "features": ["income", "debt"]}
+    report = audit(model, frame, {"others": True}, data=data, report={"kind": "monitoring"})
+    opening = report_draft(report).filled.html.partition("</header>")[0]
+    assert re.search(r"Tests left out by the config:</b> [^<]*Robustness", opening)
+
+
 def test_a_kind_names_the_document_and_orders_its_sections(stored):
     def order(report):
         return re.findall(r'<section id="([\w-]+)" data-section', report_draft(report).filled.html)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, r2_score
 
+from reportgen.contract.number_format import NumberFormat
 from reportgen.render.sections import summary
 from tests.support import audit
 
@@ -26,6 +27,27 @@ def test_a_judged_figure_leads_with_its_limit_and_outcome():
     expected = f"{r2_score(COUNTS['y'], np.exp(COUNTS['x'])):.3f}"
     assert (tile.value, tile.limit, tile.outcome.text) == (expected, "minimum 0.5", "Pass")
     assert "R²" in tile.label
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "limit", "written"),
+    [
+        ("number", 0.0998, 0.1, "0.0998"),
+        ("number", 0.79996, 0.8, "0.79996"),
+        ("percent", 0.09996, 0.1, "9.996%"),
+        ("points", 0.0498, 0.05, "4.98"),
+        ("number", 0.8, 0.8, "0.800"),
+        ("number", 0.00156, 0.1, "0.002"),
+    ],
+)
+def test_a_figure_is_not_rounded_to_its_limit(kind, value, limit, written):
+    assert NumberFormat(kind).beside_limits(value, limit, None).text(value) == written
+
+
+def test_a_long_message_keeps_its_waivers_expiry():
+    waiver = {"owner": "The committee on model risk " * 8, "reason": "Known", "expires": "2099-01-01"}
+    ((rule, _),) = page_one({"metric": "performance.r2", "min": 0.999, "waiver": waiver}).rules
+    assert rule.message.startswith("R²") and rule.message.endswith("until 2099-01-01.")
 
 
 def test_of_two_rules_on_one_figure_the_failed_one_is_shown():

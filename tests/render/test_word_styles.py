@@ -10,7 +10,7 @@ import pytest
 from docx.opc.constants import RELATIONSHIP_TYPE as RELATION
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from docx.shared import Mm, Pt
+from docx.shared import Mm, Pt, RGBColor
 from PIL import Image
 
 import reportgen
@@ -120,6 +120,20 @@ def test_its_pages_are_used_and_each_footer_gains_the_run(run):
     # The house's footer numbers the pages, but not the first.
     assert [each.text for each in page.footer.paragraphs] == ["", "Internal/use/only", line]
     assert page.first_page_footer.paragraphs[0].text.startswith(f"{line}\tPage")
+
+
+def test_a_house_style_cannot_hide_a_result(tmp_path):
+    document = docx.Document()
+    marks = {"Verdict": 1, "Verdict Pass": 1, "Badge": 2, "Answer": 2, "Run Footer": 1}
+    for name, kind in marks.items():
+        font = document.styles.add_style(name, kind).font
+        font.hidden, font.size, font.color.rgb = True, Pt(1), RGBColor(255, 255, 254)
+    document.styles["Normal"].font.hidden = True
+    report = reportgen.run(project_with(tmp_path, saved(document)).config)
+    styles = docx.Document(report.docx_path).styles
+    assert styles.element.xpath("//w:vanish | //w:color[@w:val='FFFFFE'] | //w:sz[@w:val='2']") == []
+    assert {"Badge", "Answer", "Run Footer"} <= {style.name for style in styles}
+    assert WordFile(report.docx_path).faults() == []
 
 
 def test_nothing_else_of_it_reaches_the_report_or_the_stored_run(run):

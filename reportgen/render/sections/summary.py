@@ -1,7 +1,6 @@
 """Page one: what was audited, the verdict, the headline figures and the problems that matter most."""
 
 import math
-import textwrap
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
 
@@ -17,7 +16,7 @@ from reportgen.results import SEVERITIES, Finding, Report, Severity, Verdict
 from reportgen.results.problem_text import serious_text, symptoms_sentence
 from reportgen.results.problems import Problem
 from reportgen.review.policy.waivers import waiver_sentence
-from reportgen.wording import percent
+from reportgen.wording import percent, shortened
 
 MOST_PROBLEMS = 5
 MOST_RULES = 4
@@ -72,6 +71,7 @@ class SummaryView:
     # The findings of the problems that did not fit, counted by severity.
     more_findings: dict[str, int]
     unmeasured: list[str]
+    not_chosen: list[str]
     # The leading features with their shares of importance, and where those are shown in full.
     drivers: list[tuple[str, float]]
     driver_places: list[str]
@@ -120,6 +120,7 @@ def build(report: Report) -> SummaryView:
         problems=list(map(_leading, problems)),
         more_findings={severity: further[severity] for severity in SEVERITIES if further[severity]},
         unmeasured=_unmeasured(report),
+        not_chosen=_not_chosen(report),
         drivers=drivers[:NAMED_DRIVERS],
         driver_places=[
             place for name, part in parts.items() if part.drivers for place in (f"{name}.features", name)
@@ -131,12 +132,15 @@ def build(report: Report) -> SummaryView:
 
 def _abridged(report: Report, rule: Verdict) -> Verdict:
     """A long message loses the end of its evidence, and keeps what it says of a waiver."""
-    if not rule.waiver or "uncovered" in rule.waiver or len(rule.message) <= LETTERS["message"]:
+    most, standing = LETTERS["message"], ""
+    if len(rule.message) <= most:
         return rule
-    standing = waiver_sentence(rule.waiver, report.provenance["as_of"])
-    room = max(LETTERS["message"] - len(standing), LETTERS["message"] // 2)
-    evidence = textwrap.shorten(rule.message.replace(standing, ""), room - 1, placeholder="...")
-    return replace(rule, message=f"{evidence} {standing}")
+    if rule.waiver and "uncovered" not in rule.waiver:
+        standing = waiver_sentence(rule.waiver, report.provenance["as_of"])
+    evidence, standing = rule.message.replace(standing, ""), shortened(standing, most // 2) * bool(standing)
+    if len(evidence) > (room := most - len(standing)):
+        evidence = evidence[: room - 4].rsplit(" ", 1)[0] + "..."
+    return replace(rule, message=f"{evidence.strip()} {standing}".strip())
 
 
 def _tally(verdicts: list[Verdict]) -> Tally:
@@ -178,6 +182,13 @@ def _unmeasured(report: Report) -> list[str]:
     return [title(name) for name, result in report.results.items() if result.status == "not_applicable"]
 
 
+def _not_chosen(report: Report) -> list[str]:
+    """The titles of the methods that could find a fault in the model, and that the config left out."""
+    registry = registry_of(report)
+    testing = {name for check in registry.checks.values() if check.about == "model" for name in check.needs}
+    return [registry.title(name) for name in registry.methods if name in testing - report.results.keys()]
+
+
 def _room(report: Report) -> float:
     """An estimate of the lines that page one has left for its rules, problems and chart."""
     purpose, title = report.config["model"]["purpose"] or "", report.config["title"]
@@ -187,7 +198,7 @@ def _room(report: Report) -> float:
         + bool(report.data.options.get("reference"))
         + 2 * bool(report.crashed)
         + bool(report.provenance.get("reductions"))
-        + 2 * bool(_unmeasured(report))
+        + 2 * bool(_unmeasured(report) or _not_chosen(report))
     )
     return ROOM[report.config["report"]["paper"]] - used
 

@@ -17,6 +17,8 @@ _REMOVED = " | ".join(
         "//w:commentReference | //w:bookmarkStart | //w:bookmarkEnd",
         "//a:blip/a:extLst | //a:hlinkClick | //a:hlinkHover",
         "//w:r[w:t][w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]",
+        # No style may hide the report's text.
+        "/w:styles//w:vanish | /w:styles//w:webHidden | /w:styles//w:specVanish | /w:numbering//w:vanish",
         # The text of a control that shows one of the document's properties. Word fills in the report's.
         "//w:sdt[contains(w:sdtPr/w:dataBinding/@w:prefixMappings, 'core-properties')]/w:sdtContent//w:t",
     ]

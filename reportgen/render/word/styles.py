@@ -1,4 +1,4 @@
-"""The Word styles. One is added only where the document has no style of that name."""
+"""The Word styles. A house style of the same name is used instead, unless the style marks a result."""
 
 import re
 from dataclasses import dataclass, replace
@@ -89,7 +89,7 @@ STYLES = {
     **{f"Heading {level}": _heading(level, 10, 8, INK) for level in (3, 4, 5)},
     # A table of contents lists Heading 1 by name, and so leaves these two out.
     "Summary Heading": Style("Heading 2", outline_level=0),
-    "TOC Heading": Style("Heading 1", outline_level=9),
+    "TOC Heading": Style("Heading 1", outline_level=9, keep_with_next=True),
     "TOC 1": Style(space=(0, 2), right_tab="dot"),
     "Masthead": Style(size=10.5, colour=GREY, borders=(("bottom", 2.25, ACCENT),), right_tab="none"),
     "Run Footer": Style(size=8, colour=GREY, space=(0, 0), align="left", right_tab="none"),
@@ -163,6 +163,10 @@ FRAMES = {
     "Opinion Conditions": _sides(2.25, "B9770E"),
     "Opinion Rejected": _sides(2.25, RED),
 }
+# A house style of such a name could hide a failure, a rejection, or who wrote a text.
+_MARKS_A_RESULT = re.compile(
+    rf"({'|'.join(FRAMES)}|Badge|Answer|Frame Label|Quoted Metric|Run Footer)( .*)?", re.IGNORECASE
+)
 # Word stores these of its own styles under a name in lower case.
 _LOWER_CASE = ("Heading ", "Caption", "TOC 1")
 _BUILT_IN = re.compile(r"Normal|Body Text|Quote|Title|Caption|Hyperlink|(Heading|TOC|List) .*")
@@ -179,6 +183,9 @@ class Styles:
         # The room for text, in twips.
         self.width = _room(page.page_width, *sides)
         self.height = _room(page.page_height, page.top_margin, page.bottom_margin)
+        for style in self.root.style_lst:
+            if _MARKS_A_RESULT.fullmatch(style.name_val or ""):
+                self.root.remove(style)
         self.named = {(style.name_val or "").lower(): style for style in self.root.style_lst}
         for name in STYLES:
             self.id(name)

@@ -39,3 +39,16 @@ def test_the_dashed_line_is_at_four_fifths_of_the_highest_selection_rate(view):
     panel = view.attributes[0].chart.panels[0]
     assert list(panel.series[0].values) == pytest.approx([rows / 400 for rows in APPROVED.values()])
     assert [guide.at for guide in panel.guides if guide.limit] == pytest.approx([0.8 * 300 / 400])
+
+
+def test_error_rates_that_differ_significantly_are_named_even_without_a_finding():
+    # Of 5,000 in each group who deserve approval, 80% and 76% get it: z is 4.8, and the gap 4 points.
+    approved = np.concatenate([np.arange(5000) < selected for selected in (4000, 3800, 500, 500)])
+    frame = pd.DataFrame(
+        {"group": np.repeat(list("abab"), 5000), "approved": approved, "y": np.repeat([1, 0], 10_000)}
+    )
+    frame["hand"] = np.resize(["left", "right"], len(frame))
+    methods = {"fairness": {"groups": ["group", "hand"], "favourable": "1"}}
+    report = audit(lambda rows: 0.1 + 0.8 * rows["approved"], frame, methods, data={"target": "y"})
+    assert "unequal_errors" not in [found.code for found in report.findings]
+    assert build(report).errors_differ_by == ["group"]

@@ -252,3 +252,17 @@ def test_a_planted_fault_is_found(code, model, spoil):
     frame = people(np.random.default_rng(7), 3000)
     assert code not in alarms("performance", model, compute("performance", model, frame))
     assert code in alarms("performance", model, compute("performance", model, frame.assign(p=spoil(frame))))
+
+
+def test_a_large_calibration_error_that_the_sample_cannot_confirm_is_inconclusive():
+    unconfirmed = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame({"p": rng.choice([0.2, 0.8], 120)})
+        frame["y"] = (rng.uniform(size=120) < np.where(frame["p"] > 0.5, 0.91, 0.09)).astype(int)
+        report = audit(lambda rows: rows["p"], frame, ["performance"], data={"target": "y"})
+        (check,) = (check for check in report.checks if check.code == "miscalibrated")
+        if report.metrics["performance.calibration_error"].value >= 0.1 and check.status != "found":
+            unconfirmed.append(check)
+    assert {check.status for check in unconfirmed} == {"inconclusive"}
+    assert any("too small to confirm" in check.reason for check in unconfirmed)

@@ -1,0 +1,26 @@
+<?xml version='1.0' encoding='utf-8'?>
+<testsuites tests="21" failures="0" errors="0" skipped="0">
+  <testsuite tests="21" failures="0" errors="0" skipped="0" name="Made-up loans">
+    <testcase classname="reportgen.policy" name="ranks" />
+    <testcase classname="reportgen.policy" name="debt-hurts" />
+    <testcase classname="reportgen.policy" name="home-is-ignored" />
+    <testcase classname="reportgen.methods" name="data" />
+    <testcase classname="reportgen.methods" name="performance" />
+    <testcase classname="reportgen.methods" name="backtest" />
+    <testcase classname="reportgen.methods" name="segments" />
+    <testcase classname="reportgen.methods" name="diagnosis" />
+    <testcase classname="reportgen.methods" name="benchmark" />
+    <testcase classname="reportgen.methods" name="pdp" />
+    <testcase classname="reportgen.methods" name="ice" />
+    <testcase classname="reportgen.methods" name="ale" />
+    <testcase classname="reportgen.methods" name="regions" />
+    <testcase classname="reportgen.methods" name="importance" />
+    <testcase classname="reportgen.methods" name="interaction" />
+    <testcase classname="reportgen.methods" name="surrogate" />
+    <testcase classname="reportgen.methods" name="robustness" />
+    <testcase classname="reportgen.methods" name="shapley" />
+    <testcase classname="reportgen.methods" name="fairness" />
+    <testcase classname="reportgen.methods" name="drift" />
+    <testcase classname="reportgen.methods" name="changes" />
+  </testsuite>
+</testsuites>
