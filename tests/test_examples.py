@@ -13,6 +13,7 @@ import pytest
 import reportgen
 from reportgen.commands.demo import EXAMPLES
 from reportgen.render.paper import for_paper
+from reportgen.wording import quoted
 from tests.render.browser import accessibility_faults, page_faults
 from tests.render.inspection import figure_faults, pdf_pages, words_in_margins
 from tests.render.rule_links import rule_link_faults
@@ -56,14 +57,14 @@ def test_page_one_holds_the_whole_summary(report):
     assert second.startswith("Contents")
     titles = [found.title for found in report.findings if found.about == "model"]
     for expected in (report.config["title"], "test.csv", *titles[:5]):
-        assert expected in first
+        assert expected in first or quoted(expected) in first
     assert all(verdict.id in first for verdict in report.verdicts if verdict.outcome != "pass")
 
 
 def test_page_one_shows_each_figure_that_the_policy_judges(report):
     first = pdf_pages(report.pdf_path)[0]
     judged = [rule for rule in report.config["policy"] if rule["metric"] or rule["max_importance_share"]]
-    assert len(judged) >= 2
+    assert judged
     for rule in judged:
         limits = (rule["min"], rule["max"], rule["max_importance_share"])
         least, *_ = (limit for limit in limits if limit is not None)

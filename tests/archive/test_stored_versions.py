@@ -124,7 +124,10 @@ def test_every_section_is_drawn(record, tmp_path):
     )
     assert ({*shown.split(), "changes", "limits", "provenance"} - set(views), crashed) == (set(), [])
     assert cli("render", record[2], "--out", tmp_path / "drawn").exit_code == 0
-    assert "An effect has reversed" in (tmp_path / "drawn" / "report.html").read_text(encoding="utf-8")
+    (title,) = (
+        found.title for found in reportgen.load(record[2]).findings if found.code == "effect_reversed"
+    )
+    assert "has reversed" in title and title in (tmp_path / "drawn" / "report.html").read_text("utf-8")
 
 
 def test_the_runs_can_be_compared(record, tmp_path):

@@ -8,6 +8,7 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import docx
 import joblib
 import lightgbm
 import numpy as np
@@ -97,6 +98,7 @@ def workspace(tmp_path, monkeypatch):
     train.assign(**extra).to_csv("train.csv", index=False)
     people(1).assign(**extra).to_csv("test.csv", index=False)
     Image.new("RGB", (8, 8)).save("logo.png")
+    docx.Document().save("house.docx")
     for name, text in (file for page in RUN_HERE for file in named_files(page).items()):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
@@ -203,7 +205,11 @@ def test_every_command_runs(page, workspace):
     for command in commands(page):
         result = CliRunner().invoke(app, shlex.split(command, comments=True)[1:])
         assert result.exit_code == 0, (command, result.output)
-        if " render " in command:
+        if "--format docx" in command:
+            assert "in the model inventory" in " ".join(
+                paragraph.text for paragraph in docx.Document("drafts/report.docx").paragraphs
+            )
+        elif " render " in command:
             assert "in the model inventory" in Path("redrawn/report.html").read_text(encoding="utf-8")
 
 

@@ -185,7 +185,7 @@ def test_copies_with_clusters_of_their_own_are_a_caution(run):
     report = run(frame.assign(customer=frame.index + 10_000), {"performance": {}}, cluster="customer")
     found = finding(report, "duplicate_rows")
     assert found.severity == "caution"
-    assert "1,400 rows" in found.message
+    assert "1,400 of 4,400 rows" in found.message
 
 
 @pytest.mark.parametrize("threshold", [0.2, 5000, None])

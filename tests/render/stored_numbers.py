@@ -70,7 +70,7 @@ def unexplained(figures, results):
 
     def is_explained(name, heading, points):
         # The sum of the smallest bars is not stored. The cells of an ALE surface have their own test.
-        points = [(key, numbers) for key, numbers in points if "ll the rest" not in str(key)]
+        points = [(key, numbers) for key, numbers in points if "All other features" not in str(key)]
         if "interaction-alone" in name or all(is_stored(*point) for point in points):
             return True
         if "Change" in heading:

@@ -47,7 +47,11 @@ def run_with(templates, applicants, folder):
 def test_a_stored_run_renders_whatever_it_copied_from_its_release(version, copied):
     report = reportgen.load(max((ROOT / f"tests/stored/version-{version}").glob("*/results.json")).parent)
     html = page(report, {name: text for name, text in release(version).items() if re.match(copied, name)})
-    assert re.findall('<section id="([^"]*)"', html) == re.findall('<section id="([^"]*)"', page(report, {}))
+    # An earlier frame has no glossary, and earlier macros give each method an appendix of its own.
+    unknown = {"": "supporting glossary", "base|report": "supporting glossary", "macros": "supporting"}
+    sections = re.findall('<section id="([^"]*)"', page(report, {}))
+    expected = [name for name in sections if name not in unknown.get(copied, "").split()]
+    assert re.findall('<section id="([^"]*)"', html) == expected
     assert "Sign-off" in for_paper(html)
     assert html.count("<figure") == page(report, {}).count("<figure") > 3
     assert (REPLACED in html) == (copied in ("", "sections|appendices|methods"))

@@ -222,9 +222,10 @@ class TaggedPdf:
         if re.fullmatch(r"/H\d", tag or ""):
             self.headings.append("".join(texts))
         # A table that runs on to a new page repeats its header there, with no caption.
-        is_repeated = tag == "/THead" and texts == self.last_header
+        letters = _letters("".join(texts))
+        is_repeated = tag == "/THead" and letters == self.last_header
         if tag in ("/THead", "/Caption", "/P"):
-            self.last_header = texts if tag == "/THead" else None
+            self.last_header = letters if tag == "/THead" else None
         # What a style sheet adds to a link is a page number.
         return [] if tag == "/Lbl" or is_repeated or tag == parent == "/Link" else texts
 
