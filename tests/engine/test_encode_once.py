@@ -92,7 +92,7 @@ def test_any_final_estimator(seed):
     frame, signal = random_table(seed)
     pipeline = make_pipeline(preprocessor(seed), estimator).fit(frame, target_for(task, signal))
     described = assert_answers_as_the_model(*gate(pipeline, frame), "encode_once", tolerance=1e-10)
-    assert ("first layer" in described["reason"]) == has_layers
+    assert ("first linear step" in described["reason"]) == has_layers
 
 
 @pytest.mark.parametrize("final", [HistGradientBoostingRegressor(max_iter=5), None])

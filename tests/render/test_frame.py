@@ -85,8 +85,8 @@ def test_a_probe_that_could_not_decide_is_not_said_to_show_no_fault():
     stored = audit(lambda rows: rows["a"], pd.DataFrame({"a": range(200)}), ["robustness"])
     doubt = Checked("cliff", "", "robustness", "model", "inconclusive", "Too few outcomes are known.")
     report = replace(stored, findings=[], checks=[doubt])
-    lead = words(report_draft(report).filled.html).partition("The model was tried with")[2][:300]
-    assert doubt.reason in lead and "none showed a fault" not in lead
+    lead = words(report_draft(report).filled.html).partition("The model was tested for")[2][:300]
+    assert doubt.reason in lead and "no test found a fault" not in lead
 
 
 def test_a_run_that_measured_nothing_still_has_page_one(stored):

@@ -69,7 +69,7 @@ def test_decisions_are_shown_with_their_reference_group_and_reasons(classes):
     approved = (model.predict(frame[model.feature_names_in_]) == "good").sum()
     assert f"the {approved} audited rows that the model classes as “good”" in texts["shapley"]
     assert re.search(r"1\. Requested[a-z, ]* name P-7 Decision:", texts["shapley"])
-    assert "Their effects add up in log-odds" in texts["interaction"]
+    assert "The model is additive in log-odds" in texts["interaction"]
     assert "policy" not in texts
 
 

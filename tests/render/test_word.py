@@ -96,7 +96,7 @@ def test_the_contents_are_a_field_whose_entries_lead_to_the_headings(word):
     reached = [text_of(marked[entry.find(f"{W}hyperlink").get(f"{W}anchor")]) for entry in entries]
     assert reached == word.texts("heading 1") and len(reached) > 5
     for entry, heading in zip(entries, reached, strict=True):
-        assert text_of(entry).split() == heading.removeprefix("Appendix").split()
+        assert text_of(entry).removesuffix("(authored)").split() == heading.removeprefix("Appendix").split()
 
 
 def test_tables_and_figures_keep_their_captions_and_headers(word):

@@ -30,6 +30,7 @@ TILE_LINES = 7
 LINE_LETTERS = 105
 # Longer texts are cut here, and given whole in their sections. A remedy is never cut.
 LETTERS = {"title": 200, "purpose": 220, "message": 300}
+SHORTEST_MESSAGE = 200
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,9 @@ def build(report: Report) -> SummaryView:
     rules, problems = unmet[:MOST_RULES], _without_repeated_notes(faults)[:MOST_PROBLEMS]
     while _lines(rules, problems) > room and (problems[2:] or rules[2:]):
         (problems if len(problems) > max(len(rules), 2) else rules).pop()
+    # Where even the fewest entries do not fit, their messages are cut shorter.
+    lengths = range(LETTERS["message"], SHORTEST_MESSAGE, -20)
+    length = next((each for each in lengths if _lines(rules, problems, each) <= room), SHORTEST_MESSAGE)
     if more_tiles and room - _lines(rules, problems) < TILE_LINES:
         more_tiles, unshown = [], unshown + more_tiles
     room -= TILE_LINES * bool(more_tiles)
@@ -109,7 +113,7 @@ def build(report: Report) -> SummaryView:
         tone="fail" if report.crashed else tone,
         tally=_tally(report.verdicts),
         rules=[
-            (_abridged(report, rule), [*rule_places(report, rule), f"rule {rule.id}", "policy"])
+            (_abridged(report, rule, length), [*rule_places(report, rule), f"rule {rule.id}", "policy"])
             for rule in rules
         ],
         more_rules=len(unmet) - len(rules),
@@ -126,15 +130,15 @@ def build(report: Report) -> SummaryView:
             place for name, part in parts.items() if part.drivers for place in (f"{name}.features", name)
         ],
         chart=_drivers_chart(report, drivers[:MOST_DRIVERS]) if has_chart else None,
-        letters=LETTERS,
+        letters=LETTERS | {"message": length},
     )
 
 
-def _abridged(report: Report, rule: Verdict) -> Verdict:
+def _abridged(report: Report, rule: Verdict, most: int) -> Verdict:
     """A long message loses the end of its evidence, and keeps what it says of a waiver."""
-    most, standing = LETTERS["message"], ""
     if len(rule.message) <= most:
         return rule
+    standing = ""
     if rule.waiver and "uncovered" not in rule.waiver:
         standing = waiver_sentence(rule.waiver, report.provenance["as_of"])
     evidence, standing = rule.message.replace(standing, ""), shortened(standing, most // 2) * bool(standing)
@@ -203,12 +207,12 @@ def _room(report: Report) -> float:
     return ROOM[report.config["report"]["paper"]] - used
 
 
-def _lines(rules: list[Verdict], problems: list[Problem]) -> float:
+def _lines(rules: list[Verdict], problems: list[Problem], length: int = LETTERS["message"]) -> float:
     """An estimate of the lines that these take."""
     items = [(rule.id, rule.message) for rule in rules]
     items += [(problem.cause.title + problem.cause.advice, problem.cause.message) for problem in problems]
     # Each has a badge and a reference besides, and a gap below it. Symptoms start on a line of their own.
-    letters = [len(head) + len(text[: LETTERS["message"]]) + 25 for head, text in items]
+    letters = [len(head) + len(text[:length]) + 25 for head, text in items]
     letters += [len(symptoms_sentence(problem)) for problem in problems]
     return sum(math.ceil(amount / LINE_LETTERS) for amount in letters) + 0.4 * len(items)
 

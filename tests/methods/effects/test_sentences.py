@@ -72,7 +72,7 @@ def test_a_spike_in_a_thin_tail_does_not_end_a_rise():
 
 def test_a_thin_tail_that_moves_one_way_has_one_amount():
     text = sentence([0, 5, 10, 10, 14, 16], [0, 10, 20, 30, 60, 90], share=[25, 25, 25, 25, 0.2, 0.2])
-    assert text.endswith("Above 30, where data is sparse, it is up to about 6.0 higher than there.")
+    assert text.endswith("Above 30, where data is sparse, it is up to about 6.0 higher than at 30.")
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def checked_claims(text, values, heights, share, scale):
             kinds.add("turning tail")
             continue
         pattern = (
-            r"(Below|Above) (\d+), where data is sparse, it is up to about (\S+) (higher|lower) than there"
+            r"(Below|Above) (\d+), where data is sparse, it is up to about (\S+) (higher|lower) than at \2"
         )
         side, edge, amount, direction = re.fullmatch(pattern, tail).groups()
         beyond = slice(at(edge)) if side == "Below" else slice(at(edge) + 1, None)
@@ -268,7 +268,9 @@ def test_a_number_with_few_values_interacts_as_a_category_does(values, tmp_path,
     )
     assert number.largest_common == category.largest_common
     # The interaction is 100 (x − ½) ([n = 1] − its share), and the outer cells are centred on 0.05 and 0.95.
-    assert float(number.largest_common) == pytest.approx(45 * (1 - 1 / len(values)), rel=0.07)
+    assert float(number.largest_common.removeprefix("about ")) == pytest.approx(
+        45 * (1 - 1 / len(values)), rel=0.07
+    )
 
 
 def test_rounding_errors_are_not_painted_as_an_interaction(tmp_path, monkeypatch):
@@ -282,7 +284,7 @@ def test_an_interaction_in_few_rows_is_not_denied(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pair = crossed([0] * 99 + [1], lambda rows: rows["x"] * (1 + 0.03 * rows["n"]))
     assert not pair.largest_common
-    assert float(pair.largest) == pytest.approx(0.03 * 0.45, rel=0.2)
+    assert float(pair.largest.removeprefix("about ")) == pytest.approx(0.03 * 0.45, rel=0.2)
 
 
 def test_cells_with_no_row_are_masked():
