@@ -34,6 +34,15 @@ report: {frameworks: [eu_ai_act, nist_ai_rmf], panels: 1}
 output: {formats: [html]}
 compute: {jobs: 1}
 """
+# The second night is compared with the first, and draws the history's charts. One process imports only once.
+TWO_NIGHTS = """
+import gc, sys
+gc.disable()
+import reportgen, reportgen.cli
+assert not reportgen.run("audit.yaml", overrides=["output.formats=[]"]).crashed
+sys.argv = ["reportgen", "run", "audit.yaml"]
+reportgen.cli.main()
+"""
 
 
 def test_the_standard_methods_are_the_built_in_ones():
@@ -41,23 +50,32 @@ def test_the_standard_methods_are_the_built_in_ones():
     assert not built_in().not_installed
 
 
-@pytest.mark.parametrize("folder", FOLDERS)
-def test_a_run_says_what_a_missing_folder_would_have_measured(folder, tmp_path):
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """One copy serves every case, so that the templates are compiled once."""
+    copy = tmp_path_factory.mktemp("source")
     for part in ("reportgen", "templates"):
-        if (ROOT / part).is_dir():
-            shutil.copytree(ROOT / part, tmp_path / part)
-    shutil.rmtree(tmp_path / "reportgen" / "methods" / folder)
+        shutil.copytree(ROOT / part, copy / part)
+    return copy
+
+
+@pytest.fixture(params=FOLDERS)
+def folder(request, source):
+    present = source / "reportgen" / "methods" / request.param
+    removed = present.rename(source / "removed")
+    yield request.param
+    removed.rename(present)
+
+
+def test_a_run_says_what_a_missing_folder_would_have_measured(folder, source, tmp_path):
     for seed, name in enumerate(("rows.csv", "reference.csv")):
         sound_rows("regression", seed, 150)[["a", "b", "y"]].to_csv(tmp_path / name, index=False)
     (tmp_path / "model.py").write_text("def predict(rows):\n    return 10 + rows.a - rows.b / 2\n")
     (tmp_path / "audit.yaml").write_text(CONFIG)
 
-    command = [sys.executable, "-m", "reportgen", "run", "audit.yaml"]
-    environment = os.environ | {"PYTHONPATH": ""}
-    # The second night is compared with the first, and draws the history's charts.
-    for night in (["--set", "output.formats=[]"], []):
-        done = subprocess.run(command + night, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+    command, environment = [sys.executable, "-c", TWO_NIGHTS], os.environ | {"PYTHONPATH": str(source)}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     names = [name for name, title in STANDARD.items() if title in FOLDERS[folder]]
     assert f"Not installed: {', '.join(names)}." in done.stdout
     assert not re.search(rf"Did not apply:.*\b{names[0]}\b", done.stdout)

@@ -126,6 +126,6 @@ def _terms(condition: Condition) -> str:
 
 
 def _issue_words(issue: Issue) -> list[Text]:
-    words = [Text(issue.id, "strong")] if issue.id else []
+    words = [Text(f"{issue.id}:", "strong")] if issue.id else []
     words.append(Text(issue.text, "markdown"))
-    return words + ([Text("(the finding)", link=(f"finding-{issue.finding}",))] if issue.finding else [])
+    return words + ([Text("See the finding.", link=(f"finding-{issue.finding}",))] if issue.finding else [])

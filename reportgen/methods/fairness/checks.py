@@ -46,13 +46,13 @@ def _significant(report: Report, metrics: tuple[str, ...], limit: float) -> list
     compared = [row for row in rows(report, Comparison) if row["metric"] in metrics]
     for row in compared:
         title, label = COMPARISON_TITLES[row["metric"]], attributes[row["attribute"]]["label"]
-        estimate, lower_bound = row["estimate"], f"{title}, lower bound"
+        estimate, gap = row["estimate"], f"{title} by {label}"
         if row["metric"].endswith("_ratio"):
             record_statistic(title, estimate, below=limit, subject=label)
         elif row["metric"] == "mean_error_gap":
-            record_statistic(lower_bound, estimate.lower, above=limit, subject=label)
+            record_statistic("Lower bound", estimate.lower, above=limit, subject=gap)
         else:
-            record_statistic(lower_bound, estimate.lower, above=limit, kind="points", subject=label)
+            record_statistic("Lower bound", estimate.lower, above=limit, kind="points", subject=gap)
     return [row for row in compared if row["beyond_chance"]]
 
 

@@ -55,7 +55,7 @@ def _beyond_coincidence(report: Report, measure: str, times: float, statistic: s
     audited, chance = _audited(report), by_chance(row)
     notable = chance + max(NOTABLE_SHARE * audited, 4 * math.sqrt(chance))
     limit = math.floor(max(notable, min(times * chance, 0.95 * audited))) + 1
-    expected = f"about {count(chance)} expected by chance" * (chance >= 1)
+    expected = f"chance could give {count(chance)}" * (chance >= 1)
     record_statistic(statistic, row["rows"], above=limit, kind="count", subject=expected)
     if row["rows"] >= limit:
         return row["rows"], chance
