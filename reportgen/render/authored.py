@@ -204,8 +204,7 @@ def _fill_quote(token: Token, quote: Quote, report: Report) -> None:
         token.content = f"[not measured: {label}]"
         token.meta["html"] = Markup('<span class="quoted"><b>{}</b></span>').format(token.content)
         return
-    is_count = metric.lower is None and float(metric.value).is_integer()
-    value, interval = (PERCENT if quote["percent"] else COUNT if is_count else NUMBER).texts(metric)
+    value, interval = (PERCENT if quote["percent"] else COUNT if metric.is_count else NUMBER).texts(metric)
     token.content = f"{value} (95% interval {interval})" if interval and quote["interval"] else value
     link = Markup('<a to="{}">{}</a>').format(links.encoded(links.metric_places(name)), token.content)
     shaded = Markup('<span class="quoted" title="{}">{}</span>')

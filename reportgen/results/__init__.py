@@ -165,6 +165,11 @@ class Report:
         return {f"{method}.{name}": value for method, part in parts for name, value in part.metrics.items()}
 
     @property
+    def judged_metrics(self) -> list[str]:
+        """The full names of the metrics that the policy's rules judged, in the order of the rules."""
+        return [part["metric"] for verdict in self.verdicts for part in verdict.checks if part.get("metric")]
+
+    @property
     def problems(self) -> list[Problem]:
         """The findings grouped by cause, the gravest first. Each has a `cause`, `symptoms` and `severity`."""
         return problems_of(self.findings)

@@ -19,6 +19,11 @@ class Metric:
             finite = number is not None and math.isfinite(number)
             object.__setattr__(self, name, float(number) if finite else None)
 
+    @property
+    def is_count(self) -> bool:
+        """Whether it is a whole number with no interval, and so is written without decimals."""
+        return self.value is not None and self.value.is_integer() and self.lower is self.upper is None
+
 
 class Measured(NamedTuple):
     """An estimate whose value and 95% interval are all known."""

@@ -187,8 +187,7 @@ def _loss_change(report: Report, row: tables.Performance, has_moved: bool) -> Lo
     is_split = row["mix"].value is not None
     rest = "Concept drift" + ("" if row["held_out"] else ", or overfitting")
     listed = {"Covariate shift": row["mix"], rest: row["relation"], "Total": row["total"]}
-    judged = (part.get("metric", "") for verdict in report.verdicts for part in verdict.checks)
-    has_rule = any(metric.startswith("drift.loss_change") for metric in judged)
+    has_rule = any(metric.startswith("drift.loss_change") for metric in report.judged_metrics)
     table = Table.of(
         listed.items() if is_split and (has_moved or is_sure(row["total"])) else [],
         Column("Due to", lambda part: part[0]),

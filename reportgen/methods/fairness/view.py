@@ -62,7 +62,6 @@ def build(report: Report) -> FairnessView:
     compared = [view.attribute for view in single + crossed[:MOST_INTERSECTIONS] if view.leading]
     batches = [compared[at : at + ATTRIBUTES_ACROSS] for at in range(0, len(compared), ATTRIBUTES_ACROSS)]
     proxies, joint = rows(report, Proxy), rows(report, JointProxy)
-    judged = [check.get("metric") or "" for verdict in report.verdicts for check in verdict.checks]
     unequal = {row["attribute"] for row in comparisons if row["metric"] in ODDS and row["beyond_chance"]}
     return FairnessView(
         attributes=single,
@@ -79,7 +78,7 @@ def build(report: Report) -> FairnessView:
         proxy_strength=PROXY_STRENGTH,
         proxies_matter=any(map(is_proxy, proxies))
         or any(row["revealed"] for row in joint)
-        or any(name.startswith("fairness.proxy_") for name in judged),
+        or any(name.startswith("fairness.proxy_") for name in report.judged_metrics),
         closest_proxy=max(proxies, key=lambda row: row["strength"].value, default=None),
         highest_auc=max((row["auc"].value for row in joint), default=None),
     )

@@ -82,7 +82,7 @@ def _scores(report: Report) -> Scores:
     if quantile is not None and not has_ties(report):
         names.remove("adjusted_coverage")
     opening, preferred = _emphasis(report)
-    judged = [str(part.get("metric")).split(".") for rule in report.verdicts for part in rule.checks]
+    judged = [name.split(".") for name in report.judged_metrics]
     # A metric that a rule judges is a main one, whatever the kind of model.
     preferred += tuple(parts[-1] for parts in judged if parts[0] == "performance")
     leading = [name for name in dict.fromkeys(preferred) if name in names]

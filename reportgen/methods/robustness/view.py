@@ -125,7 +125,6 @@ def _scenarios(report: Report) -> Table:
         return plain if row["attribute"] else metrics.get(metric(kind, row), plain)
 
     # The change follows from the two means, so it takes a column only for a rule's sake.
-    judged = (check.get("metric") or "" for verdict in report.verdicts for check in verdict.checks)
     change = Column(
         "Change",
         lambda row: overall("mean_change", row, (row["estimate"].value or 0) - row["before"]),
@@ -143,7 +142,7 @@ def _scenarios(report: Report) -> Table:
         Column(report.unit.heading, "count", COUNT),
         Column("Mean prediction", "before", style),
         Column("Under stress", "estimate", style),
-        change if any(name.startswith("robustness.mean_change.") for name in judged) else None,
+        change if any(name.startswith("robustness.mean_change.") for name in report.judged_metrics) else None,
         *(decisions if report.model["classes"] else ()),
         evidence=[f"robustness.{kind}" for kind in SCENARIO_METRICS],
         row_evidence=lambda row: [metric(kind, row) for kind in SCENARIO_METRICS if not row["attribute"]],

@@ -73,8 +73,8 @@ def _judged(report: Report, headlines: dict[str, Headline]) -> Iterator[Tile]:
 def _plain_headline(report: Report, verdict: Verdict, name: str, limits: Limits) -> Headline:
     """For a metric of which no method makes a headline."""
     metric = report.metrics[name]
-    is_count = metric.lower is None and metric.upper is None and float(metric.value or 0).is_integer()
-    value, interval = (COUNT if is_count else NUMBER.beside_limits(metric.value, *limits)).texts(metric)
+    style = COUNT if metric.is_count else NUMBER.beside_limits(metric.value, *limits)
+    value, interval = style.texts(metric)
     lines = [f"95% interval {interval}"] if interval else []
     lines += [f"The worst of {count(len(verdict.checks))}"] if verdict.checks[1:] else []
     return Headline(verdict.checks[0]["label"], value, "\n".join(lines), name)
