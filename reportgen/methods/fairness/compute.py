@@ -9,8 +9,9 @@ import numpy as np
 
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
+from reportgen.methods.fairness.calibration import calibration
 from reportgen.methods.fairness.comparisons import Comparer
-from reportgen.methods.fairness.groups import Group, absent_group, groups_of
+from reportgen.methods.fairness.groups import absent_group, groups_of
 from reportgen.methods.fairness.levels import spellings
 from reportgen.methods.fairness.outcomes import Outcomes, read_outcomes
 from reportgen.methods.fairness.proxies import find_proxies
@@ -28,11 +29,9 @@ from reportgen.plugin import (
     frames,
 )
 from reportgen.plugin.wording import listing, suggestion
-from reportgen.stats.bands import band_problems, column_groups, cut, fewest_rows_shown
+from reportgen.stats.bands import band_problems, column_groups, fewest_rows_shown
 from reportgen.stats.extremes import STRICT_TAIL
 from reportgen.stats.result_builder import ResultBuilder, weighting_note
-
-CALIBRATION_BANDS = 5
 
 
 def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
@@ -83,7 +82,6 @@ def compute(audit: Audit, options: Options) -> Result:
         tables.Attribute: [],
         tables.Group: [],
         tables.Comparison: [],
-        tables.Calibration: [],
     }
     for attribute in (completed(as_read, audit, rows) for as_read in (*single, *crossed)):
         groups = groups_of(attribute, outcomes, fewest)
@@ -91,8 +89,8 @@ def compute(audit: Audit, options: Options) -> Result:
         stored[tables.Attribute].append(_describe(audit, comparer))
         stored[tables.Group] += _group_rows(comparer)
         stored[tables.Comparison] += comparer.comparisons(result)
-        if len(attribute.columns) == 1:
-            stored[tables.Calibration] += _calibration(attribute.name, groups, outcomes)
+        for table, found in calibration(comparer).items():
+            stored.setdefault(table, []).extend(found)
     # The search is the costly part, and is the same for every reading and completion.
     key = ("proxies", options.model_dump_json(), audit.share)
     proxies = audit.shared(key, partial(find_proxies, audit, single, rows), inputs_only=True)
@@ -179,18 +177,6 @@ def _group_rows(comparer: Comparer) -> Iterator[dict[str, Any]]:
             "unknown": group.excluded,
             "beyond_chance": surely_lower,
         }
-
-
-def _calibration(attribute: str, groups: list[Group], outcomes: Outcomes) -> Iterator[dict[str, Any]]:
-    for group in groups:
-        if group.small or "calibration" not in group.figures or outcomes.favoured_class is None:
-            continue
-        part = outcomes.scored.take(outcomes.labelled(group.rows))
-        probability, happened = part.score(outcomes.favoured_class), part.target == outcomes.favoured_class
-        bands = cut(probability, np.arange(1, CALIBRATION_BANDS) / CALIBRATION_BANDS)
-        for band in part.calibration_bands(probability, happened, bands):
-            if band["count"] >= 10:
-                yield {"attribute": attribute, "group": group.name, **band}
 
 
 def _notes(audit: Audit, options: Options, attributes: list[Attribute], outcomes: Outcomes) -> Iterator[str]:
