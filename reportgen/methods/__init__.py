@@ -18,6 +18,7 @@ STANDARD = {
     "segments": "Performance by segment",
     "diagnosis": "Diagnosis",
     "benchmark": "Benchmarking",
+    "coefficients": "Coefficients",
     "pdp": "Partial dependence (PDP)",
     "ice": "Individual conditional expectation (ICE)",
     "ale": "Accumulated local effects (ALE)",

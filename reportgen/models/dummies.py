@@ -84,6 +84,7 @@ def by_original_columns(loaded: Loaded, lacking: Sequence[str], header: Sequence
     return loaded.changed(
         function=partial(_with_dummies, loaded.predictor.function, inputs, expected.underscored),
         choose=None,
+        fitted=loaded.predictor.fitted_behind(_with_dummies, inputs, expected.underscored),
         expectations=replace(expected, columns=tuple(columns.values()), refine=refine),
     ).described(one_hot_columns=sorted(encoded))
 

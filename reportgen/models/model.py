@@ -15,6 +15,7 @@ from reportgen.data.expectations import Expectations
 from reportgen.errors import ModelError
 from reportgen.models.favourable import favourable_outcome
 from reportgen.models.links import Link, ScoreLink, inverse_link
+from reportgen.models.predictor import Fitted
 from reportgen.models.recorded import Recording
 
 
@@ -53,6 +54,8 @@ class Model:
     offset: str | None = None
     # What its predictions were taken to mean. Every method that uses them depends on these.
     assumptions: tuple[Assumption, ...] = ()
+    # Unlike `estimator`, this is kept where an offset or an encoding stands between the object and `function`.
+    fitted: Fitted | None = None
 
     @property
     def positive(self) -> int:

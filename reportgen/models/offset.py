@@ -1,11 +1,13 @@
 """Adding `model.offset` to a model's predictions, and noticing an offset that nothing supplies."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.assumptions import Assumption
+from reportgen.data.attempts import FrameFunction
 from reportgen.errors import ModelError
 from reportgen.models.exposure import input_named
 from reportgen.models.links import BY_LINK
@@ -59,7 +61,14 @@ def with_offset(loaded: Loaded, frame: pd.DataFrame, target: pd.Series | None, *
         # Of two classes, the offset is on the log-odds of the last.
         return add(values[:, -1], offsets)
 
-    return loaded.changed(function=function, choose=None).described(offset={"column": offset, "scale": scale})
+    loaded = loaded.changed(
+        function=function, choose=None, fitted=predictor.fitted_behind(_on_inputs, inputs)
+    )
+    return loaded.described(offset={"column": offset, "scale": scale})
+
+
+def _on_inputs(function: FrameFunction, inputs: list[str], rows: pd.DataFrame) -> Any:
+    return function(rows[inputs])
 
 
 def _check_one_number(loaded: Loaded, task: str | None, gives_labels: bool) -> None:

@@ -66,6 +66,7 @@ def settle_outputs(
         description=loaded.description,
         gives_labels=labels,
         link=predictor.link,
+        fitted=predictor.fitted,
         assumptions=_doubts_on_the_task(loaded, task, answers, target),
     )
 

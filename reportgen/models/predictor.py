@@ -1,7 +1,8 @@
 """What a loader finds out about a model before any data is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -38,6 +39,15 @@ class FittedOffset:
     values: np.ndarray | None = None
     # The columns of the training rows whose logarithm is that sum.
     exposure_columns: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The library's own object, to read its parameters from. Its predictions may since have been adjusted."""
+
+    model: Any
+    # From a frame of inputs to the frame or array that the object is handed.
+    given: FrameFunction
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +92,11 @@ class Predictor:
     add_offset: AddOffset | None = None
     # Its linear predictor, where `add_offset` takes that and not its predictions.
     linear: FrameFunction | None = None
+    fitted: Fitted | None = None
+
+    def fitted_behind(self, step: Callable[..., Any], *settings: Any) -> Fitted | None:
+        """`fitted`, where `step(function, *settings, frame)` now prepares the frame for each function."""
+        return self.fitted and Fitted(self.fitted.model, partial(step, self.fitted.given, *settings))
 
 
 def classifier_task(classes: int) -> Task:

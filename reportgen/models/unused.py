@@ -30,6 +30,7 @@ def keeping(loaded: Loaded, asked_about: Callable[[str], bool], features: Sequen
     return loaded.changed(
         function=partial(_on_columns, predictor.function, read),
         choose=predictor.choose and partial(_on_columns, predictor.choose, read),
+        fitted=predictor.fitted_behind(_on_columns, read),
         expectations=replace(predictor.expectations, columns=columns),
     )
 

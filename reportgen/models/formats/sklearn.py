@@ -19,7 +19,7 @@ from reportgen.models.formats import format_module, glum, library_of, package_of
 from reportgen.models.formats.objectives import final_step, innermost, objective_of
 from reportgen.models.own_steps import past_own_steps
 from reportgen.models.pipeline_inputs import InputSurvey
-from reportgen.models.predictor import Predictor, class_names, classifier_task
+from reportgen.models.predictor import Fitted, Predictor, class_names, classifier_task
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ def adapt(model: Any) -> Predictor:
         quantile=None if classes else wrapped.quantile,
         omits_offset=wrapped.omits_offset,
         add_offset=wrapped.add_offset,
+        fitted=Fitted(estimator, survey.as_fitted),
     )
 
 

@@ -12,7 +12,7 @@ from reportgen.config.model import Task
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.errors import ModelError
 from reportgen.models.links import AddOffset, Link
-from reportgen.models.predictor import FittedOffset, Predictor, Quantile, class_names, classifier_task
+from reportgen.models.predictor import Fitted, FittedOffset, Predictor, Quantile, class_names, classifier_task
 
 # In a formula: a quoted column; any other quoted text; or a name that is no function, module or keyword.
 _MENTION = re.compile(
@@ -44,15 +44,16 @@ class _Call:
     # Whether to give the linear predictor.
     linear: bool = False
 
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        rows: Any
+    def given(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
         if not self.from_formula:
             rows = frame.iloc[:, : self.width].to_numpy(dtype=float, na_value=np.nan)
-            rows = rows if self.constant is None else np.insert(rows, self.constant, 1.0, axis=1)
-        else:
-            # A formula refuses a pandas category whose levels are not exactly the ones that it was fitted on.
-            plain = dict.fromkeys(frame.select_dtypes("category"), object)
-            rows = frame.astype(plain).reset_index(drop=True)
+            return rows if self.constant is None else np.insert(rows, self.constant, 1.0, axis=1)
+        # A formula refuses a pandas category whose levels are not exactly the ones that it was fitted on.
+        plain = dict.fromkeys(frame.select_dtypes("category"), object)
+        return frame.astype(plain).reset_index(drop=True)
+
+    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        rows = self.given(frame)
         if self.linear:
             return np.asarray(self.results.predict(rows, which="linear"))
         ones = np.ones(len(frame))
@@ -104,6 +105,7 @@ def adapt(results: Any) -> Predictor:
         facts={"omits_random_effects": True} if "Mixed" in type(model).__name__ else {},
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
         quantile=_quantile(results),
+        fitted=Fitted(results, call.given),
     )
 
 
