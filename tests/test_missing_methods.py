@@ -34,14 +34,31 @@ report: {frameworks: [eu_ai_act, nist_ai_rmf], panels: 1}
 output: {formats: [html]}
 compute: {jobs: 1}
 """
-# The second night is compared with the first, and draws the history's charts. One process imports only once.
-TWO_NIGHTS = """
-import gc, sys
+# Each case is a fork of one process that has imported the libraries, but not reportgen.
+# The second night is compared with the first, and draws the history's charts.
+TWO_NIGHTS_EACH = """
+import gc, multiprocessing, os, pathlib, sys
 gc.disable()
-import reportgen, reportgen.cli
-assert not reportgen.run("audit.yaml", overrides=["output.formats=[]"]).crashed
-sys.argv = ["reportgen", "run", "audit.yaml"]
-reportgen.cli.main()
+import jinja2, matplotlib.backends.backend_agg, matplotlib.figure, pandas, pydantic, scipy.stats, typer
+import sklearn.ensemble, sklearn.linear_model
+
+def two_nights(project):
+    os.chdir(project)
+    for stream, name in ((1, "stdout"), (2, "stderr")):
+        os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT), stream)
+    import reportgen, reportgen.cli
+    assert not reportgen.run("audit.yaml", overrides=["output.formats=[]"]).crashed
+    sys.argv = ["reportgen", "run", "audit.yaml"]
+    reportgen.cli.main()
+
+for project in map(pathlib.Path, sys.argv[1:]):
+    present = pathlib.Path("reportgen", "methods", project.name)
+    removed = present.rename("removed")
+    child = multiprocessing.get_context("fork").Process(target=two_nights, args=[project])
+    child.start()
+    child.join()
+    (project / "status").write_text(str(child.exitcode))
+    removed.rename(present)
 """
 
 
@@ -51,38 +68,34 @@ def test_the_standard_methods_are_the_built_in_ones():
 
 
 @pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """One copy serves every case, so that the templates are compiled once."""
-    copy = tmp_path_factory.mktemp("source")
+def projects(tmp_path_factory):
+    """For each folder, a project that was run without it. One copy of the source serves them all."""
+    source, root = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("projects")
     for part in ("reportgen", "templates"):
-        shutil.copytree(ROOT / part, copy / part)
-    return copy
+        shutil.copytree(ROOT / part, source / part)
+    for project in (root / folder for folder in FOLDERS):
+        project.mkdir()
+        for seed, name in enumerate(("rows.csv", "reference.csv")):
+            sound_rows("regression", seed, 150)[["a", "b", "y"]].to_csv(project / name, index=False)
+        (project / "model.py").write_text("def predict(rows):\n    return 10 + rows.a - rows.b / 2\n")
+        (project / "audit.yaml").write_text(CONFIG)
+    command = [sys.executable, "-c", TWO_NIGHTS_EACH, *root.iterdir()]
+    subprocess.run(command, cwd=source, env=os.environ | {"PYTHONPATH": str(source)}, check=True)
+    return root
 
 
-@pytest.fixture(params=FOLDERS)
-def folder(request, source):
-    present = source / "reportgen" / "methods" / request.param
-    removed = present.rename(source / "removed")
-    yield request.param
-    removed.rename(present)
-
-
-def test_a_run_says_what_a_missing_folder_would_have_measured(folder, source, tmp_path):
-    for seed, name in enumerate(("rows.csv", "reference.csv")):
-        sound_rows("regression", seed, 150)[["a", "b", "y"]].to_csv(tmp_path / name, index=False)
-    (tmp_path / "model.py").write_text("def predict(rows):\n    return 10 + rows.a - rows.b / 2\n")
-    (tmp_path / "audit.yaml").write_text(CONFIG)
-
-    command, environment = [sys.executable, "-c", TWO_NIGHTS], os.environ | {"PYTHONPATH": str(source)}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_run_says_what_a_missing_folder_would_have_measured(folder, projects):
+    project = projects / folder
+    status, printed, errors = ((project / name).read_text("utf-8") for name in ("status", "stdout", "stderr"))
+    assert status == "0", errors
     names = [name for name, title in STANDARD.items() if title in FOLDERS[folder]]
-    assert f"Not installed: {', '.join(names)}." in done.stdout
-    assert not re.search(rf"Did not apply:.*\b{names[0]}\b", done.stdout)
-    history = (tmp_path / "reports" / "index.html").read_text(encoding="utf-8")
+    assert f"Not installed: {', '.join(names)}." in printed
+    assert not re.search(rf"Did not apply:.*\b{names[0]}\b", printed)
+    history = (project / "reports" / "index.html").read_text(encoding="utf-8")
     assert "2 stored runs" in history and "<img" in history
 
-    report = reportgen.load(tmp_path / "reports" / "latest")
+    report = reportgen.load(project / "reports" / "latest")
     page = html.unescape(report.html_path.read_text(encoding="utf-8"))
     unmeasured = re.search(r'<section[^>]* id="limits".*?</section>', page, re.DOTALL)[0]
     assert "not installed" in unmeasured

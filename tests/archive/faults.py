@@ -8,6 +8,7 @@ import signal
 import sys
 
 from reportgen import cli
+from reportgen.contract.registry import built_in
 from reportgen.progress import Progress
 
 # The children are forked from a process that has done the slow imports already.
@@ -17,10 +18,13 @@ processes.set_forkserver_preload(
         __name__,
         "reportgen.commands.run",
         "reportgen.audit.evaluation",
-        "reportgen.methods.performance",
+        "reportgen.methods.profile.compute",
+        "reportgen.render.figures.painting",
         "sklearn.linear_model",
     ]
 )
+# This imports the checks of every method.
+built_in().declared_checks()
 
 _CREATING = ("open", "os.mkdir", "os.symlink", "os.rename")
 _REMOVING = ("shutil.rmtree",)
