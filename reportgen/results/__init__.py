@@ -24,7 +24,7 @@ from reportgen.unit import Unit
 if TYPE_CHECKING:
     from reportgen.authored.reading import StoredText
 
-SCHEMA_VERSION = 6
+SCHEMA_VERSION = 7
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
