@@ -16,11 +16,11 @@ from scipy.stats import poisson
 from benchmarks.bench import show
 from reportgen.audit.evaluation import evaluate
 from reportgen.config.loading import load_config
-from reportgen.methods.backtest.calibration import calibration_line
 from reportgen.models.model import Model
 from reportgen.progress import Progress
 from reportgen.results import Metric
 from reportgen.review.findings import find
+from reportgen.stats.calibration_line import calibration_line
 from reportgen.stats.scores import Scored
 
 POPULATION = 1_200_000
