@@ -170,7 +170,7 @@ def test_a_slow_model_does_not_cost_the_benchmarks_their_rows(fitted, clock):
 def test_the_plan_counts_the_benchmarks_time_without_fitting_them(fitted, clock, monkeypatch):
     fits = []
     monkeypatch.setattr(Benchmarks, "__init__", lambda *given: fits.append(given))
-    monkeypatch.setattr("reportgen.methods.benchmark.samples.seconds", lambda audit, options: 600)
+    monkeypatch.setattr("reportgen.methods.benchmark.fitting.seconds", lambda audit, options: 600)
     (line,) = (line for line in validate(fitted) if line.startswith("Plan:"))
     assert line.endswith("in about 10 min") and not fits
 

@@ -1,11 +1,10 @@
 """Benchmarking: standard models, fitted on the reference data and compared with the audited model."""
 
 import math
-from typing import Literal
 
 from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, Report, Rows, View
+from reportgen.stats.benchmarks import Benchmark
 
-Benchmark = Literal["linear", "booster"]
 # What the reader calls each benchmark, the simpler one first.
 NAMES: dict[Benchmark, str] = {"linear": "penalised linear model", "booster": "gradient boosting model"}
 # A smaller gain is that of two ways to compute the same predictions.
@@ -65,7 +64,7 @@ METHOD = Method(
     after="segments",
     policy=PolicyInfo(needs_reference=True, could_run=_has_labelled_reference),
     remedies=f"{__name__}.remedies:remedies",
-    seconds=f"{__name__}.samples:seconds",
+    seconds=f"{__name__}.fitting:seconds",
 )
 VIEW = View(
     "benchmark",

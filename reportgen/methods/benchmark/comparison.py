@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from reportgen.methods.benchmark import ROUNDING, Benchmark
+from reportgen.methods.benchmark import ROUNDING
 from reportgen.methods.benchmark.tables import Compared
 from reportgen.plugin import Metric, Report, rows
+from reportgen.stats.benchmarks import Benchmark
 
 # The simpler benchmark is preferred if it gets this share of the better one's gain.
 NEARLY_ALL_THE_GAIN = 0.9

@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.methods.benchmark import ROUNDING, Benchmark, Options
-from reportgen.methods.benchmark.fitting import fitted_benchmarks, labelled_reference, one_quiet_thread
+from reportgen.methods.benchmark import ROUNDING, Options
+from reportgen.methods.benchmark.fitting import fitted_benchmarks, labelled_reference
 from reportgen.methods.benchmark.lead import inputs_with_lead
 from reportgen.methods.benchmark.linearity import is_linear
-from reportgen.methods.benchmark.samples import are_inputs_known, draw
 from reportgen.methods.benchmark.tables import Compared, Lead
 from reportgen.plugin import Audit, Metric, NotApplicable, Result, frames
+from reportgen.stats.benchmarks import Benchmark
+from reportgen.stats.benchmarks.samples import are_inputs_known, draw
+from reportgen.stats.benchmarks.training import one_quiet_thread
 from reportgen.stats.corrections import as_predictions, calibrated_link
 from reportgen.stats.deviance import POISSON
 from reportgen.stats.estimates import TAIL, Estimate

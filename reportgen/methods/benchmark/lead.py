@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reportgen.methods.benchmark.encoding import Encoding
 from reportgen.methods.benchmark.tables import Lead
+from reportgen.stats.benchmarks.encoding import Encoding
 from reportgen.stats.clusters import group_sums
 from reportgen.stats.losses import Loss
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reportgen.methods.benchmark.encoding import Encoding
 from reportgen.plugin import Model
+from reportgen.stats.benchmarks.encoding import Encoding
 
 MOST_ROWS = 2000
 # A model whose structure is hidden counts as linear if a linear fit leaves less than this of its variance.

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.methods.benchmark import NAMES, Benchmark, Options
+from reportgen.methods.benchmark import NAMES, Options
 from reportgen.methods.benchmark.checks import severity_of
 from reportgen.methods.benchmark.comparison import Comparison
 from reportgen.methods.benchmark.compute import as_labels
 from reportgen.methods.benchmark.fitting import fitted_benchmarks
 from reportgen.plugin import Audit, Remedy, Report
 from reportgen.plugin.wording import gain_text
+from reportgen.stats.benchmarks import Benchmark
 from reportgen.stats.corrections import as_predictions
 from reportgen.stats.losses import Loss
 from reportgen.stats.scores import Scored, scored_rows

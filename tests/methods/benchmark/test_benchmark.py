@@ -14,9 +14,10 @@ from threadpoolctl import threadpool_limits
 from reportgen.audit.context import Audit
 from reportgen.config.loading import load_config
 from reportgen.errors import NotApplicable
-from reportgen.methods.benchmark import Options, encoding, samples
+from reportgen.methods.benchmark import Options
 from reportgen.methods.benchmark.compute import compute
 from reportgen.methods.benchmark.fitting import Benchmarks, fitted_benchmarks
+from reportgen.stats.benchmarks import encoding, samples
 from reportgen.stats.losses import Loss
 from reportgen.stats.scores import scored_rows
 from tests.methods.direct import column_model, dataset

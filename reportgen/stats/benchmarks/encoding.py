@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.benchmark.samples import MOST_INPUTS
-from reportgen.plugin import Dataset, Feature
+from reportgen.data.dataset import Dataset, Feature
+from reportgen.stats.benchmarks.samples import MOST_INPUTS
 from reportgen.stats.clusters import group_sums
 from reportgen.stats.coding import code
 from reportgen.stats.date_columns import holds_dates

@@ -1,12 +1,14 @@
 """Keeping a benchmark from being scored on the rows, or the people, that it was fitted on."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from reportgen.plugin import Audit, Dataset
+from reportgen.data.dataset import Dataset
 from reportgen.stats.clusters import Clusters, clusters_at, shuffled_units
+from reportgen.stats.context import Context
 
 # Shared rows are simply left out of the fit, up to this share of it. Beyond it, the fit is cross-fitted.
 MOST_LEFT_OUT = 0.25
@@ -33,30 +35,46 @@ class Separation:
         return np.asarray(self.folds.reindex(rows, fill_value=0))
 
 
-def separate(audit: Audit, reference: Dataset, fitted: np.ndarray, names: list[str]) -> Separation:
-    """`fitted` are the positions of the reference's sample, and `names` the inputs."""
-    data, roles = audit.data.with_unscored or audit.data, audit.config.data
-    named = [_named_key(data, reference, fitted, name) for name in (roles.cluster, roles.id) if name]
-    inputs, are_copies, are_fine = _identical_rows(
-        data, reference, fitted, names, audit.rng("benchmark copies")
-    )
-    keys = [key for key in named if key is not None]
-    units = clusters_at(reference.cluster, fitted)
-    if units is None:
-        repeating = (key[1] for key in (*keys, *[inputs] * are_fine) if key[1].min() >= 0)
-        units = min(repeating, key=lambda codes: len(np.unique(codes)), default=None)
-    keys += [inputs] * are_copies
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """Which of the fitted rows are audited rows too, or are of the same people."""
 
-    def unseen_by(audited: np.ndarray) -> np.ndarray:
-        return ~_any([_among(theirs, ours[audited]) for ours, theirs in keys], len(fitted))
+    keys: list[Key]
+    fitted_rows: int
+    # As in `Separation`.
+    shared: float
+    units: Clusters
 
-    shared = [_among(ours, theirs) for ours, theirs in keys]
+    @classmethod
+    def of(cls, audit: Context, reference: Dataset, fitted: np.ndarray, names: list[str]) -> Self:
+        """`fitted` are the positions of the reference's sample, and `names` the inputs."""
+        data, roles = audit.data.with_unscored or audit.data, audit.config.data
+        named = [_named_key(data, reference, fitted, name) for name in (roles.cluster, roles.id) if name]
+        inputs, are_copies, are_fine = _identical_rows(
+            data, reference, fitted, names, audit.rng("benchmark copies")
+        )
+        keys = [key for key in named if key is not None]
+        units = clusters_at(reference.cluster, fitted)
+        if units is None:
+            repeating = (key[1] for key in (*keys, *[inputs] * are_fine) if key[1].min() >= 0)
+            units = min(repeating, key=lambda codes: len(np.unique(codes)), default=None)
+        keys += [inputs] * are_copies
+        shared = _any([_among(ours, theirs) for ours, theirs in keys], len(data))
+        return cls(keys, len(fitted), float(shared.mean()), units)
+
+    def unseen_by(self, audited: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Which fitted rows match none of these audited rows."""
+        return ~_any([_among(theirs, ours[audited]) for ours, theirs in self.keys], self.fitted_rows)
+
+
+def separate(audit: Context, overlap: Overlap) -> Separation:
+    data = audit.data.with_unscored or audit.data
     fold = np.zeros(len(data), dtype=np.intp)
-    if unseen_by(fold == 0).mean() < 1 - MOST_LEFT_OUT:
-        widest = keys[int(np.argmax([rows.sum() for rows in shared]))][0]
+    if overlap.unseen_by().mean() < 1 - MOST_LEFT_OUT:
+        widest = max(overlap.keys, key=lambda key: _among(*key).sum())[0]
         fold = shuffled_units(len(data), widest, audit.rng("benchmark folds")) % FOLDS
-    usable = [unseen_by(fold == number) for number in range(fold.max() + 1)]
-    return Separation(pd.Series(fold, data.row), usable, float(_any(shared, len(data)).mean()), units)
+    usable = [overlap.unseen_by(fold == number) for number in range(fold.max() + 1)]
+    return Separation(pd.Series(fold, data.row), usable, overlap.shared, overlap.units)
 
 
 def _among(codes: np.ndarray, others: np.ndarray) -> np.ndarray:

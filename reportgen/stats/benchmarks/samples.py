@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from reportgen.methods.benchmark import Options
-from reportgen.plugin import Audit, Dataset, Rows
+from reportgen.contract.declaration import Rows
+from reportgen.data.dataset import Dataset
+from reportgen.stats.context import Context
 from reportgen.stats.sensitive_columns import sensitive_name
 
 MOST_INPUTS = 100
@@ -11,19 +12,25 @@ MOST_INPUTS = 100
 MOST_CELLS, MOST_PREDICTIONS = 2_000_000, 150_000
 
 
-def are_inputs_known(audit: Audit) -> bool:
+def are_inputs_known(audit: Context) -> bool:
     """Whether the model or the config lists the inputs. If not, any column without a role may be one."""
     return bool(audit.config.data.features or audit.model.expectations.columns)
 
 
-def permitted_inputs(audit: Audit) -> list[str]:
+def protected_columns(audit: Context) -> set[str]:
+    """The attributes of `fairness`, the columns that a rule wants unused, and those with a sensitive name."""
+    config = audit.config
+    groups = getattr(config.chosen_methods.get("fairness"), "groups", ())
+    sensitive = (name for name in audit.data.features if sensitive_name(name) not in (None, "age"))
+    return {*groups, *(rule.unused for rule in config.policy if rule.unused), *sensitive}
+
+
+def permitted_inputs(audit: Context) -> list[str]:
     """The model's own inputs, without those that identify rows or that have a role in the prediction."""
     config, model = audit.config, audit.model
     roles = config.data.id, config.data.cluster, config.data.exposure, config.data.target
     barred = {*roles, model.offset, config.model.column, config.challenger and config.challenger.column}
-    fairness = config.chosen_methods.get("fairness")
-    protected = {*getattr(fairness, "groups", ()), *(rule.unused for rule in config.policy)}
-    protected |= {name for name in audit.data.features if sensitive_name(name) not in (None, "age")}
+    protected = protected_columns(audit)
     unused = set(model.description.get("unused_columns", ()))
     # A known input that the model makes no use of stays, since that may be the very fault.
     barred |= protected & unused if are_inputs_known(audit) else protected | unused
@@ -35,33 +42,26 @@ def permitted_inputs(audit: Audit) -> list[str]:
     )
 
 
-def sample_size(audit: Audit, data: Dataset, rows: Rows) -> int:
+def sample_size(audit: Context, data: Dataset, rows: Rows) -> int:
     if rows == "all":
         return len(data.labelled)
     inputs = min(max(len(data.features), 1), MOST_INPUTS)
     return min(len(data.labelled), rows, MOST_CELLS // inputs, MOST_PREDICTIONS // len(audit.model.outputs))
 
 
-def seconds(audit: Audit, options: Options) -> float:
-    """Roughly how long the method takes. Fitting on a row costs about four times as much as predicting it."""
-    if audit.reference is None or not len(audit.reference.labelled) or not len(audit.data.labelled):
-        return 0.0
-    fitted, compared = (
-        sample_size(audit, audit.reference, options.reference_rows),
-        sample_size(audit, audit.data, options.rows),
-    )
-    inputs = min(len(audit.data.features), MOST_INPUTS)
-    return 0.3 + 1e-6 * (fitted + compared / 4) * (15 + inputs) * len(audit.model.outputs)
+def seconds_for_row(audit: Context) -> float:
+    """Roughly how long fitting both benchmarks takes for each row. Predicting takes a quarter of that."""
+    return 1e-6 * (15 + min(len(audit.data.features), MOST_INPUTS)) * len(audit.model.outputs)
 
 
-def outcome_kinds(audit: Audit, target: np.ndarray) -> np.ndarray:
+def outcome_kinds(audit: Context, target: np.ndarray) -> np.ndarray:
     """A code for each row's class. For an amount that is mostly zero, whether it is; otherwise always 0."""
     if audit.model.task != "regression":
         return target.astype(np.intp)
     return ((target != 0) & ((target == 0).mean() > 0.5)).astype(np.intp)
 
 
-def draw(audit: Audit, data: Dataset, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def draw(audit: Context, data: Dataset, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The positions of a sample of the labelled rows, and how many rows each of them stands for.
 
     Up to half of the sample is shared equally among the kinds of outcome, so that a rare one keeps its rows.
