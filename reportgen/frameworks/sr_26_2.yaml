@@ -12,7 +12,7 @@ clauses:
     beyond: A judgement of the design’s assumptions.
   - clause: V, outcomes analysis
     asks: Outputs compared with real outcomes, against the bank’s own thresholds.
-    evidence: [performance, backtest, grades, segments, diagnosis, policy]
+    evidence: [performance, backtest, grades, cutoffs, segments, diagnosis, policy]
   - clause: V, ongoing monitoring
     asks: Whether the model still performs as expected as clients, data and markets change.
     evidence: [periods, drift, changes, policy]

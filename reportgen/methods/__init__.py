@@ -15,6 +15,7 @@ STANDARD = {
     "data": "Data",
     "performance": "Performance",
     "backtest": "Calibration and back-testing",
+    "decisions": "Cut-off analysis",
     "segments": "Performance by segment",
     "diagnosis": "Diagnosis",
     "benchmark": "Benchmarking",

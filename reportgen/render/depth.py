@@ -9,5 +9,7 @@ def brief_sections(report: Report) -> list[str]:
     """Those that its kind allows, unless they hold a finding, or the evidence for a finding or a rule."""
     needed = {finding.section for finding in report.findings} | {rule.section for rule in report.verdicts}
     cited = {finding.evidence.partition(".")[0] for finding in report.findings}
-    needed |= {name for name, view in built_in().views.items() if cited.intersection(view.sources)}
+    # A source belongs to the first section that shows it.
+    owners = {source: name for name, view in reversed(built_in().views.items()) for source in view.sources}
+    needed |= {owners.get(source) for source in cited}
     return [name for name in KINDS[report.config["report"]["kind"]].brief if name not in needed]

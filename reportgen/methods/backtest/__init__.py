@@ -81,8 +81,7 @@ class Options(MethodOptions):
     """The starting point for performance decay: `held_out` if the model was not fitted on the reference data,
     or the held-out scores at development, as in `{roc_auc: 0.78}`."""
     acceptance_rate: float | None = Field(None, gt=0, lt=1)
-    """The share that model and challenger both accept, for the swap sets. Default: the model's own or, with
-    no threshold for a rare event, 80%."""
+    """The same as `decisions.acceptance_rate`."""
 
     def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
         if isinstance(self.grade, str):

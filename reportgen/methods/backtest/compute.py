@@ -10,10 +10,11 @@ from reportgen.methods.backtest.grades import by_grade
 from reportgen.methods.backtest.lift import lift
 from reportgen.methods.backtest.periods import by_period, period_problems
 from reportgen.methods.backtest.sample import Sample
-from reportgen.methods.backtest.swaps import swap_sets
-from reportgen.plugin import Audit, Config, Dataset, Model, NotApplicable, Problem, Result
+from reportgen.methods.backtest.tables import SwapSet
+from reportgen.plugin import Audit, Config, Dataset, Model, NotApplicable, Problem, Result, frames
 from reportgen.stats.obstacles import negative_outcomes
 from reportgen.stats.result_builder import ResultBuilder
+from reportgen.stats.swaps import Swaps, can_swap
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -21,7 +22,7 @@ def compute(audit: Audit, options: Options) -> Result:
         # Only grades and periods have something to show before any outcome is known.
         audit.labelled_rows(audit.data)
     sample, result = Sample(audit, options), ResultBuilder()
-    for part in (calibration, by_feature, lift, by_grade, by_period, swap_sets):
+    for part in (calibration, by_feature, lift, by_grade, by_period, _swap_sets):
         part(sample, result)
     if note := _meaning_of_ratios(sample):
         # A rule on a figure that is absent quotes the first notes, and the grades' note says more.
@@ -33,6 +34,12 @@ def compute(audit: Audit, options: Options) -> Result:
             else "The model gives no probabilities, and the config names no grades or dates."
         )
     return result.build()
+
+
+def _swap_sets(sample: Sample, result: ResultBuilder) -> None:
+    """Stored here too for the rules that name them. The cut-off analysis shows them."""
+    if can_swap(audit := sample.audit):
+        result.tables |= frames({SwapSet: Swaps.of(audit, audit.adverse_class()).describe(audit, result)})
 
 
 def _meaning_of_ratios(sample: Sample) -> str | None:

@@ -131,7 +131,7 @@ class Trend(TypedDict):
 
 @table("backtest.swaps")
 class SwapSet(TypedDict):
-    """The rows that the same models accept, and the bad outcomes among the `count` that have one."""
+    """The same as `decisions.swaps`."""
 
     accepted_by: Literal["both", "model", "challenger", "neither"]
     rows: int

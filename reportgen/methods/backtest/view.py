@@ -91,10 +91,6 @@ class BacktestView:
     has_double_lift: bool
     grades: Grades | None
     periods: Periods | None
-    swaps: Table
-    swap_is_chance: bool
-    # The size of `swap_gain` in percentage points.
-    swap_points: float
 
 
 def build(report: Report) -> BacktestView:
@@ -114,7 +110,6 @@ def build(report: Report) -> BacktestView:
     decayed = decays(report)[:MOST_QUOTED] if has_decay else []
     spread = _spread(result.metrics.get("calibration_slope", Metric(None)))
     findings = [found.code for found in report.findings if found.code in ON_CALIBRATION]
-    gain = result.metrics.get("swap_gain", Metric(None))
     return BacktestView(
         ratio_name=ratio_name(report),
         breaches=None if quantile is None else "above" if quantile >= 0.5 else "below",
@@ -147,9 +142,6 @@ def build(report: Report) -> BacktestView:
         has_double_lift=has_double_lift,
         grades=_grades(report),
         periods=_periods(report, [decay for decay in decayed if decay.until]),
-        swaps=view_tables.swaps(report),
-        swap_is_chance=gain.lower is not None and gain.upper is not None and gain.lower <= 0 <= gain.upper,
-        swap_points=100 * abs(gain.value or 0),
     )
 
 

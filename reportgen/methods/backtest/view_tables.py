@@ -4,18 +4,11 @@ import math
 
 from reportgen.methods.backtest import ratio_name
 from reportgen.methods.backtest.decay import Comparison
-from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores, SwapSet
-from reportgen.plugin import COUNT, PERCENT, Cell, Column, NumberFormat, Report, Table, Text, rows
-from reportgen.plugin.wording import quoted
+from reportgen.methods.backtest.tables import Band, Calibration, Grade, PeriodScores
+from reportgen.plugin import COUNT, PERCENT, Cell, Column, NumberFormat, Report, Table, Text
 
 RATIO, INDEX, RATE = NumberFormat(decimals=2), NumberFormat(decimals=3), NumberFormat("percent", decimals=2)
 LIGHTS = {"green": Text("Green", "pass"), "amber": Text("Amber", "caution"), "red": Text("Red", "fail")}
-ACCEPTED_BY = {
-    "both": "Both",
-    "model": "The model only",
-    "challenger": "The challenger only",
-    "neither": "Neither",
-}
 
 
 def _actual(row: Band | Grade) -> Cell:
@@ -142,20 +135,4 @@ def decay(report: Report, shown: list[Comparison]) -> Table:
         Column("Latest value", lambda row: Cell.of(row.after, shown_as=row.text(row.after))),
         Column("Change", lambda row: Cell.of(row.change), NumberFormat(signed=True)),
         evidence=["performance_decay"],
-    )
-
-
-def swaps(report: Report) -> Table:
-    sets = rows(report, SwapSet, optional=True)
-    lacks_outcomes = any(row["count"] < row["rows"] for row in sets)
-    bad_class = report.class_name(report.results["backtest"].options.get("bad_class"))
-    return Table.of(
-        sets,
-        Column("Accepted by", lambda row: ACCEPTED_BY[row["accepted_by"]], ordered=True),
-        Column(report.unit.heading, "rows", COUNT),
-        Column("Share", "share", PERCENT),
-        Column("With an outcome", "count", COUNT) if lacks_outcomes else None,
-        Column(quoted(bad_class), "bad", COUNT),
-        Column("Rate", "bad_rate", PERCENT),
-        evidence=["backtest.swaps"],
     )

@@ -14,7 +14,8 @@ class Options(MethodOptions):
     bins: int = Field(10, ge=2, le=50)
     """The number of bands of predictions, of about equal size, for calibration and residuals."""
     thresholds: list[float] | None = Field(None, max_length=50)
-    """The decision thresholds to tabulate, besides the threshold in use. Default: the score's deciles."""
+    """The decision thresholds to tabulate, in the terms of `model.threshold`. They are added to
+    `decisions.thresholds` too. Default: the score's deciles."""
     tweedie_power: float | None = Field(None, gt=1, lt=2)
     """The power of a Tweedie deviance to measure. Default: 1.5, for amounts of which some are zero."""
 

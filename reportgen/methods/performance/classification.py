@@ -9,9 +9,10 @@ import numpy as np
 from reportgen.methods.performance import Options
 from reportgen.methods.performance.distances import calibration_error, kolmogorov_smirnov, spread_along_curve
 from reportgen.methods.performance.tables import Calibration, ClassScores, Confusion, CurvePoint, Threshold
-from reportgen.plugin import Metric, Result, Unit, frames
+from reportgen.plugin import Audit, Metric, Result, Unit, frames
 from reportgen.plugin.wording import count, listing, quoted
 from reportgen.stats.bands import quantile_bands, round_edges
+from reportgen.stats.cutoffs import Cuts, converted
 from reportgen.stats.estimates import share
 from reportgen.stats.scores import Scored, f1, precision, recall
 
@@ -35,7 +36,6 @@ def describe(scored: Scored, options: Options, rng: np.random.Generator, result:
     if model.task == "binary" and not model.gives_labels:
         result.metrics["gini"] = gini(result.metrics["roc_auc"])
         result.metrics["ks"] = kolmogorov_smirnov(scored.rankings[0], rng)
-        result.tables |= frames({Threshold: _thresholds(scored, options)})
     if absent := [row["output"] for row in classes if not row["count"]]:
         result.notes.append(
             f"The outcome is never {listing(map(quoted, absent), conjunction='or')}. A metric that needs "
@@ -118,23 +118,25 @@ def _calibration(scored: Scored, options: Options, rng: np.random.Generator) -> 
     return calibration_error(probability - happened, probability, scored, bands, rng), table
 
 
-def _thresholds(scored: Scored, options: Options) -> Iterator[dict[str, Any]]:
+def threshold_table(audit: Audit, scored: Scored, options: Options) -> Iterator[Threshold]:
     """What choosing the positive class at or above each threshold would do."""
-    model, weight = scored.model, scored.weight
-    score, actual = scored.predictions[:, 0], scored.observed[:, 0]
+    model = scored.model
     in_use = model.threshold if model.threshold is not None else 0.5 * model.gives_probabilities
-    others = (
-        round_edges(score, THRESHOLD_BANDS).tolist() if options.thresholds is None else options.thresholds
-    )
-    for threshold in sorted({in_use, *others}, reverse=True):
-        chosen = scored.chosen == model.positive if threshold == in_use else score >= threshold
-        yield {
-            "threshold": threshold,
-            "in_use": threshold == in_use,
-            "count": int(chosen.sum()),
-            "selection_rate": share(chosen, weight).value,
-            "precision": share(actual, weight * chosen).value,
-            "true_positive_rate": share(chosen, weight * actual).value,
-            "false_positive_rate": share(chosen, weight * ~actual).value,
-            "accuracy": share(chosen == actual, weight).value,
-        }
+    named = options.thresholds
+    others = round_edges(scored.rates, THRESHOLD_BANDS) if named is None else converted(audit, named)
+    edges = {threshold: threshold for threshold in sorted({in_use, *others.tolist()}, reverse=True)}
+    if model.decide(np.array([in_use])) != model.positive:
+        edges[in_use] = np.nextafter(in_use, np.inf)
+    cuts = Cuts(scored, list(edges.values()))
+    for threshold, edge in edges.items():
+        chosen = cuts.chosen(edge)
+        yield Threshold(
+            threshold=threshold,
+            in_use=threshold == in_use,
+            count=cuts.count(chosen),
+            selection_rate=cuts.rate(chosen, cuts.known),
+            precision=cuts.rate(cuts.positive, chosen),
+            true_positive_rate=cuts.rate(chosen, cuts.positive),
+            false_positive_rate=cuts.rate(chosen, cuts.negative),
+            accuracy=cuts.rate(chosen == cuts.positive, cuts.known),
+        )

@@ -10,7 +10,8 @@ from reportgen.methods.performance.causes import missing_metrics
 from reportgen.methods.performance.levels import level_metrics, level_tables
 from reportgen.methods.performance.recorded import reconcile
 from reportgen.methods.performance.residuals import residual_tables
-from reportgen.plugin import Audit, Metric, Result
+from reportgen.methods.performance.tables import Threshold
+from reportgen.plugin import Audit, Metric, Result, frames
 from reportgen.plugin.wording import percentile
 from reportgen.stats.estimates import Estimate, difference
 from reportgen.stats.intervals import metric_change
@@ -53,6 +54,8 @@ def compute(audit: Audit, options: Options) -> Result:
         result.options |= _bias_details(scored) | _ignored_exposure(scored)
     else:
         result.counts |= classification.counts(scored, audit.config.unit)
+    if audit.model.task == "binary" and not audit.model.gives_labels:
+        result.tables |= frames({Threshold: classification.threshold_table(audit, scored, options)})
     if (reference := reference_rows(audit)) is not None:
         earlier = {name: _estimate(reference, name, options) for name in names}
         result.metrics |= _beside(result.metrics, _sample_result(reference, earlier, options, rng).metrics)

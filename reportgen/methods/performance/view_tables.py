@@ -116,7 +116,8 @@ def levels(report: Report) -> Table:
 
 
 def thresholds(report: Report) -> Table:
-    stored = rows(report, Threshold, optional=True)
+    """For a run without the cut-off analysis, which otherwise shows these figures."""
+    stored = [] if report.ok("decisions") else rows(report, Threshold, optional=True)
     if report.model["reversed"]:
         # In the recorded values' own terms: 1 minus a probability, or a score with its sign changed.
         for row in stored:

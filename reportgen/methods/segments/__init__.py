@@ -73,13 +73,13 @@ METHOD = Method(
     needs_model=False,
     problems=f"{__name__}.compute:problems",
     compared=False,
-    after="backtest",
+    after="decisions",
     gaps=f"{__name__}.gaps:gaps",
     policy=PolicyInfo(subject=f"{__name__}.policy:subject"),
 )
 VIEW = View(
     "segments",
     f"{__name__}.view:build",
-    after="backtest",
+    after="decisions",
     clause_evidence={"segments": ("performance by segment", None)},
 )
