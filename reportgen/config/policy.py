@@ -46,9 +46,20 @@ def could_match(pattern: str, declared: str, registry: Registry) -> bool:
     return bool(subjects) or ("*" in pattern and matches(pattern, declared))
 
 
+def needs_naming(pattern: str, name: str, registry: Registry) -> bool:
+    """Whether a metric, or a change in it, is another model's, and the pattern does not name that model."""
+    source, _, own = re.sub(r"^changes\.\w+\.difference\.", "", name).partition(".")
+    word = registry.evidence[source].policy.only_if_named if source in registry.evidence else None
+    return word is not None and word in own.partition(".")[0] and word not in pattern
+
+
 def named_by(pattern: str, registry: Registry) -> dict[str, MetricInfo]:
     """The declarations of the metrics that a pattern can name."""
-    return {name: info for name, info in registry.metrics.items() if could_match(pattern, name, registry)}
+    return {
+        name: info
+        for name, info in registry.metrics.items()
+        if could_match(pattern, name, registry) and not needs_naming(pattern, name, registry)
+    }
 
 
 def _could_name_metric_of(method: str, pattern: str) -> bool:

@@ -4,6 +4,9 @@ import re
 
 import numpy as np
 
+from reportgen.config.schema import Config
+from reportgen.data.dataset import Dataset
+from reportgen.data.identifiers import identifier_kind
 from reportgen.stats.bands import name_words
 from reportgen.stats.coding import Coded
 
@@ -60,6 +63,16 @@ def sensitive_name(name: str) -> str | None:
     if _THINGS & set(words):
         return None
     return "age" if {"age", "dob", "birthdate"} & set(words) or "of birth" in " ".join(words) else None
+
+
+def identifies_people(config: Config, data: Dataset, name: str) -> bool:
+    """Whether a column's values identify people, whether or not the model takes it."""
+    if name == config.data.id:
+        return True
+    if name in data.features:
+        return data.features[name].identifying
+    stated = config.data.identifiers.get(name)
+    return identifier_kind(name, data.column(name)) is not None if stated is None else stated
 
 
 def _is_coded(distinct: np.ndarray) -> bool:

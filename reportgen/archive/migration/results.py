@@ -33,6 +33,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "data": {"stuck_roles": {}},
     "fairness": {
         "compare_with": {},
+        "controls": [],
         "favourable_assumed": False,
         "follows_nyc": False,
         "threshold_unchosen": False,

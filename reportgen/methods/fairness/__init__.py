@@ -23,11 +23,29 @@ JOIN = "+"
 
 # The customary mark for an impact ratio. It is a rule of thumb, and no legal test.
 FOUR_FIFTHS = 0.8
+# A ratio nearer to 1 than this is too small a difference to count as a reversal.
+MATERIAL_RATIO = 0.9
 # The Cramér's V from which a feature is named as a proxy, and the ROC AUC from which several are together.
 PROXY_STRENGTH = 0.3
 PROXY_AUC = 0.7
 # New York City's rule lets an audit leave out only a category with less of the data than this.
 NYC_SMALL_SHARE = 0.02
+
+# Each metric, with the figure of a group that it compares.
+COMPARISONS = {
+    "impact_ratio": "selection_rate",
+    "selection_gap": "selection_rate",
+    "true_positive_gap": "true_positive_rate",
+    "false_positive_gap": "false_positive_rate",
+    "precision_gap": "precision",
+    "accuracy_gap": "accuracy",
+    "calibration_gap": "calibration",
+    "mae_ratio": "mae",
+    "mean_error_gap": "mean_error",
+    "coverage_gap": "coverage",
+}
+# The gaps that make up the equalised odds gap.
+ODDS = ("true_positive_gap", "false_positive_gap")
 
 
 class Options(MethodOptions):
@@ -40,10 +58,13 @@ class Options(MethodOptions):
     cutoff: float | None = None
     """In a regression, the prediction past which an outcome is favourable. Default: the median."""
     bands: dict[Name, Annotated[list[float], Field(min_length=1, max_length=49)]] = Field({})
-    """Where to cut a numeric attribute, as in `age: [25, 60]`. Default: near its quartiles."""
+    """Where to cut a numeric attribute or control, as in `age: [25, 60]`. Default: near its quartiles."""
     compare_with: dict[Name, Name] = Field({})
     """For an attribute, the group that every ratio and gap is taken against, as in `race: White`. Default:
     the two groups furthest apart. NYC Local Law 144 always takes impact ratios against the highest rate."""
+    controls: list[Name] = Field([], max_length=10)
+    """Legitimate factors, such as the product. The impact ratio is also measured within each combination of
+    their values, and pooled. They need not be model inputs."""
     intersections: bool = True
     """Whether to compare the combined groups of each pair of attributes too."""
     min_rows: PositiveInt = 30
@@ -58,6 +79,8 @@ class Options(MethodOptions):
     def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
         for index, name in enumerate(self.groups):
             yield ("groups", index), name
+        for index, name in enumerate(self.controls):
+            yield ("controls", index), name
 
     def lacking(self) -> str | None:
         return None if self.groups else "groups to compare. Name them in methods.fairness.groups."
@@ -117,6 +140,28 @@ METRICS |= MetricInfo.bounded(
     *("impact_ratio", "selection_gap", "true_positive_gap", "false_positive_gap", "equalized_odds_gap"),
     *("precision_gap", "accuracy_gap", "coverage_gap", "mae_ratio", "proxy_strength", "proxy_auc"),
 )
+# The measures that a challenger has too, and those of them that need outcomes.
+_PAIRED = {name: info for name, info in METRICS.items() if not name.startswith("proxy_")}
+_OF_OUTCOMES = [name for name in _PAIRED if not name.startswith(("impact_ratio.", "selection_gap."))]
+RIVALS = ("challenger.", "over_challenger.")
+METRICS["adjusted_impact_ratio.ATTRIBUTE"] = MetricInfo(
+    "Adjusted impact ratio by {}",
+    "The impact ratio within the strata of `controls`, pooled by Mantel and Haenszel's method: the lowest of "
+    "any pair of groups, or against the `compare_with` group.",
+    "higher",
+    (0, 1),
+)
+for _name, _info in _PAIRED.items():
+    _label, _stem = _info.label[0].lower() + _info.label[1:], _name.partition(".")[0]
+    METRICS[f"challenger.{_name}"] = MetricInfo(
+        f"Challenger’s {_label}", f"`{_stem}` of the challenger, at its own threshold.", bounds=_info.bounds
+    )
+    METRICS[f"over_challenger.{_name}"] = MetricInfo(
+        f"Lead over the challenger in the {_label}",
+        f"By how much the model beats the challenger in `{_stem}`, on the same rows. Negative is worse.",
+        "higher",
+        (-_info.bounds[1], _info.bounds[1]),
+    )
 
 METHOD = Method(
     "fairness",
@@ -127,15 +172,18 @@ METHOD = Method(
     needs_model=False,
     problems=f"{__name__}.compute:problems",
     after="shapley",
-    policy=PolicyInfo(proxies=f"{__name__}.policy:proxies", subject=f"{__name__}.policy:subject"),
+    policy=PolicyInfo(
+        proxies=f"{__name__}.policy:proxies", subject=f"{__name__}.policy:subject", only_if_named="challenger"
+    ),
     starter=f"{__name__}.starter:proposals",
-    outcome_metrics=(
-        *("true_positive_gap.*", "false_positive_gap.*", "equalized_odds_gap.*", "precision_gap.*"),
-        *("accuracy_gap.*", "calibration_gap.*", "mae_ratio.*", "mean_error_gap.*", "coverage_gap.*"),
+    outcome_metrics=tuple(
+        whose + name.replace("ATTRIBUTE", "*") for whose in ("", *RIVALS) for name in _OF_OUTCOMES
     ),
     gaps=f"{__name__}.blanks:gaps",
     tracking=Tracking(
-        scores=("",), trend=Trend("Fairness", "impact_ratio.", "Impact ratio", lowest_first=True, panels=4)
+        scores=("",),
+        rivals=RIVALS,
+        trend=Trend("Fairness", "impact_ratio.", "Impact ratio", lowest_first=True, panels=4),
     ),
 )
 

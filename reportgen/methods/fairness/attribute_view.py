@@ -111,6 +111,12 @@ def _chosen(groups: pd.DataFrame, named: list[str], most: int) -> pd.DataFrame:
     return ranked.head(most).sort_index()
 
 
+def metric_format(metric: str) -> NumberFormat:
+    if metric.endswith("_ratio"):
+        return RATIO
+    return NumberFormat() if metric == "mean_error_gap" else NumberFormat("points")
+
+
 def _format(measure: str) -> NumberFormat:
     if measure == "calibration":
         return NumberFormat("points", signed=True)
@@ -134,10 +140,16 @@ def _main_table(
             Column("Selection rate", "selection_rate", PERCENT),
             Column("Impact ratio", "impact_ratio", RATIO),
         ]
+    beside = []
+    if "challenger_selection_rate" in groups:
+        beside = [
+            Column("Challenger’s rate", lambda row: row["challenger_selection_rate"], PERCENT),
+            Column("Challenger’s ratio", "challenger_impact_ratio", RATIO),
+        ]
     if not columns:
         return None
     metric, places = f"fairness.impact_ratio.{name}", ("fairness.groups", f"fairness.groups.{name}")
-    table = _group_table(report, groups, columns)
+    table = _group_table(report, groups, columns + beside)
     lines, names = list(table.rows), list(groups["group"])
     if pair is None:
         return Table(table.columns, lines, (*places, metric))
@@ -148,7 +160,7 @@ def _main_table(
         lines[at] = Row(lines[at].cells, (metric,))
     else:
         title, gaps = f"Lowest: {low['group']} against {base['group']}", [""] * len(columns)
-        lines.append(Row.of(title, *gaps, judged, evidence=[metric], total=True))
+        lines.append(Row.of(title, *gaps, judged, *[""] * len(beside), evidence=[metric], total=True))
     return Table(table.columns, lines, (*places, "fairness.impact_ratio"))
 
 

@@ -76,10 +76,10 @@ def _described(
     attributes = attributes_by_name(report)
     found = sorted(found, key=lambda row: attributes[row["attribute"]]["intersection"])
     seen = [(row["attribute"], sentence(row, attributes[row["attribute"]]["label"])) for row in found]
-    return _observed(report, seen) if seen else None
+    return observed(report, seen) if seen else None
 
 
-def _observed(report: Report, seen: list[tuple[str, str]], serious: bool = False) -> Observation:
+def observed(report: Report, seen: list[tuple[str, str]], serious: bool = False) -> Observation:
     """From attributes with their sentences: the first, with a mention of the other attributes."""
     attributes, subjects = attributes_by_name(report), dict[str, str]()
     for attribute, sentence in seen:
@@ -93,7 +93,7 @@ def _observed(report: Report, seen: list[tuple[str, str]], serious: bool = False
     return Observation("serious" if serious else "caution", message, subjects)
 
 
-def _of_decisions(report: Report, seen: Observation | None) -> Observation | None:
+def of_decisions(report: Report, seen: Observation | None) -> Observation | None:
     """What was seen in decisions, as far as it holds.
 
     At a cut-off that nobody chose, it is no more than a note, and no all-clear. Where the favourable outcome
@@ -125,7 +125,7 @@ def _at_base_rate(report: Report) -> Observation:
         )
         for name, ratio in sorted(options["ratios_at_base_rate"].items(), key=lambda each: each[1])
     ]
-    return _observed(report, seen)
+    return observed(report, seen)
 
 
 def _disparities(report: Report) -> Iterator[Disparity]:
@@ -195,7 +195,7 @@ def unequal_selection(report: Report) -> Observation | None:
         rule_out(
             report, ("impact_ratio",), lambda ratio: ratio.lower < GROSS_RATIO or ratio.value < FOUR_FIFTHS
         )
-        return _of_decisions(report, None)
+        return of_decisions(report, None)
     found.sort(
         key=lambda pair: (pair.upper >= FOUR_FIFTHS, attributes[pair.attribute]["intersection"], pair.upper)
     )
@@ -208,7 +208,7 @@ def unequal_selection(report: Report) -> Observation | None:
         )
         for name, _, low_group, low, high_group, high in found
     ]
-    return _of_decisions(report, _observed(report, seen, serious=found[0].upper < FOUR_FIFTHS))
+    return of_decisions(report, observed(report, seen, serious=found[0].upper < FOUR_FIFTHS))
 
 
 @fairness_check(
@@ -249,12 +249,12 @@ def unequal_errors(report: Report) -> Observation | None:
             f"{percent(row['high'], 1)} for {high_group}."
         )
 
-    observed = _described(report, sorted(found, key=_surest_first), sentence)
-    if observed and (report.config["data"]["exposure"] or report.model["link"] == "log"):
-        return replace(observed, severity="note", message=f"{observed.message} {NOISY_COUNTS}")
-    if observed and report.model["quantile"]:
-        return replace(observed, severity="note", message=f"{observed.message} {WIDE_SPREAD}")
-    return _of_decisions(report, observed)
+    seen = _described(report, sorted(found, key=_surest_first), sentence)
+    if seen and (report.config["data"]["exposure"] or report.model["link"] == "log"):
+        return replace(seen, severity="note", message=f"{seen.message} {NOISY_COUNTS}")
+    if seen and report.model["quantile"]:
+        return replace(seen, severity="note", message=f"{seen.message} {WIDE_SPREAD}")
+    return of_decisions(report, seen)
 
 
 @fairness_check(

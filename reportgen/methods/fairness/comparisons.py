@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.methods.fairness import COMPARISONS, ODDS
 from reportgen.methods.fairness.attributes import Attribute
 from reportgen.methods.fairness.groups import Group, compared_groups, named_group, pooled_group
 from reportgen.methods.fairness.outcomes import Figure, Outcomes
@@ -17,21 +18,7 @@ from reportgen.stats.estimates import TAIL, Estimate
 from reportgen.stats.extremes import Contrast, ratio_between, ratios_to_highest, smallest_ratio, widest_gap
 from reportgen.stats.result_builder import ResultBuilder
 
-# Each metric, with the figure of a group that it compares.
-COMPARISONS = {
-    "impact_ratio": "selection_rate",
-    "selection_gap": "selection_rate",
-    "true_positive_gap": "true_positive_rate",
-    "false_positive_gap": "false_positive_rate",
-    "precision_gap": "precision",
-    "accuracy_gap": "accuracy",
-    "calibration_gap": "calibration",
-    "mae_ratio": "mae",
-    "mean_error_gap": "mean_error",
-    "coverage_gap": "coverage",
-}
 OF_DECISIONS = ("impact_ratio", "selection_gap", "true_positive_gap", "false_positive_gap", "precision_gap")
-ODDS = ("true_positive_gap", "false_positive_gap")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +42,7 @@ class Comparer:
         return None if metric == "impact_ratio" and self.attribute.follows_nyc else named_group(self.groups)
 
     def impact_ratios(self) -> dict[str, tuple[Metric, bool]]:
-        """Each group's impact ratio, and whether that is significantly below 1."""
+        """Each compared group's impact ratio, and whether that is significantly below 1."""
         setting, counted = (_estimates(groups, "selection_rate") for groups in self.compared)
         every = _estimates(self.groups, "selection_rate")
         named = self.base("impact_ratio")
@@ -66,10 +53,13 @@ class Comparer:
         ratios[base] = Metric(1, 1, 1)
         if named is None:
             ratios |= ratios_to_highest(setting)
+        no_small = self.attribute.options.exclude_small
+        left_out = {group.name for group in self.groups if group.excluded or (group.small and no_small)}
         tail = self.strict_tail / max(len(counted) * (len(counted) - 1) / 2, 1)
         return {
             name: (ratio, name in counted and (ratio_between(every[name], every[base], tail).upper or 1) < 1)
             for name, ratio in ratios.items()
+            if name not in left_out
         }
 
     def comparisons(self, result: ResultBuilder) -> Iterator[Comparison]:
@@ -172,7 +162,7 @@ class Comparer:
             setting, counted = [group for group in setting if not group.unknown], known
         widest = self._contrast(metric, _estimates(counted, measure), TAIL).metric
         lacking = sorted({group.name for group in setting} - set(_estimates(setting, measure)))
-        if hidden := f"{listing(lacking)}: no such figure" if lacking else self._hidden_groups():
+        if hidden := f"{listing(lacking)}: no such figure" if lacking else self.hidden_groups():
             widest = Metric(measured.value, 0, None if measure in ("mean_error", "calibration") else 1)
             counts += f"; {hidden}"
         if metric.endswith("_ratio"):
@@ -180,7 +170,7 @@ class Comparer:
         upper = None if widest.upper is None else max(measured.upper or 0, widest.upper)
         return replace(measured, upper=upper), counts
 
-    def _hidden_groups(self) -> str | None:
+    def hidden_groups(self) -> str | None:
         """Why some group that is large enough to set a ratio or gap has no figures of its own."""
         attribute = self.attribute
         if attribute.merged:

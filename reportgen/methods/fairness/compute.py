@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
+from reportgen.methods.fairness.adjusted import adjust
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
 from reportgen.methods.fairness.calibration import calibration
+from reportgen.methods.fairness.challenger import compare, group_columns, rival_comparer
 from reportgen.methods.fairness.comparisons import Comparer
+from reportgen.methods.fairness.controls import control_problems
 from reportgen.methods.fairness.groups import absent_group, groups_of
 from reportgen.methods.fairness.levels import spellings
-from reportgen.methods.fairness.outcomes import Outcomes, read_outcomes
+from reportgen.methods.fairness.outcomes import Outcomes, challenger_outcomes, read_outcomes
 from reportgen.methods.fairness.proxies import find_proxies
 from reportgen.methods.fairness.threshold import base_rate, unlikely_threshold
 from reportgen.plugin import (
@@ -48,7 +51,8 @@ def problems(config: Config, options: Options, model: Model, data: Dataset) -> I
         message = "A cutoff needs a regression, with model.favourable set to high or low."
         message += " Classifiers use model.threshold." if model.classes else ""
         yield Problem(("methods", "fairness", "cutoff"), message)
-    yield from band_problems("fairness", options.groups, options.bands, data)
+    yield from band_problems("fairness", options.groups + options.controls, options.bands, data)
+    yield from control_problems(config, options, data)
     yield from _compare_with_problems(config, options, data)
 
 
@@ -83,11 +87,17 @@ def compute(audit: Audit, options: Options) -> Result:
         tables.Group: [],
         tables.Comparison: [],
     }
+    # No finding rests on the challenger, so it is left out while a remedy is tried.
+    rival = challenger_outcomes(audit, options, rows) if audit.data.corrected is None else None
+    comparers, rivals = [], []
     for attribute in (completed(as_read, audit, rows) for as_read in (*single, *crossed)):
         groups = groups_of(attribute, outcomes, fewest)
         comparer = Comparer(attribute, groups, outcomes, STRICT_TAIL / (len(single) + len(crossed)))
         stored[tables.Attribute].append(_describe(audit, comparer))
-        stored[tables.Group] += _group_rows(comparer)
+        comparers.append(comparer)
+        rivals += [rival_comparer(comparer, rival, fewest)] if rival else []
+        beside = group_columns(rivals[-1]) if rival else {}
+        stored[tables.Group] += [row | beside.get(row["group"], {}) for row in _group_rows(comparer)]
         stored[tables.Comparison] += comparer.comparisons(result)
         for table, found in calibration(comparer).items():
             stored.setdefault(table, []).extend(found)
@@ -107,6 +117,9 @@ def compute(audit: Audit, options: Options) -> Result:
         "follows_nyc": single[0].follows_nyc,
         "threshold_unchosen": threshold is not None and audit.model.gives_probabilities,
     }
+    adjust(audit, options, comparers, rows, result)
+    if rival:
+        compare(comparers, rivals, result)
     rate = base_rate(audit) if audit.model.recorded else None
     if rate is not None and (disparities := _disparities_at(rate, single, outcomes, fewest)):
         result.options |= {"base_rate": rate, "ratios_at_base_rate": disparities}
@@ -163,8 +176,7 @@ def _group_rows(comparer: Comparer) -> Iterator[dict[str, Any]]:
     weight = outcomes.scored.weight
     total = weight.sum()
     for group in comparer.groups:
-        left_out = group.excluded or (group.small and comparer.attribute.options.exclude_small)
-        ratio, surely_lower = (not left_out and ratios.get(group.name)) or (Metric(None), False)
+        ratio, surely_lower = ratios.get(group.name, (Metric(None), False))
         yield {
             "attribute": comparer.attribute.name,
             "group": group.name,

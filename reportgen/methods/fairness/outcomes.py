@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.methods.fairness import Options
-from reportgen.plugin import Audit, Unit
+from reportgen.plugin import Audit, Model, Unit
 from reportgen.plugin.wording import count
 from reportgen.stats.clusters import clusters_at
 from reportgen.stats.estimates import Estimate, share
@@ -35,6 +35,8 @@ class Outcomes:
     # Whether each row got the favourable decision.
     selected: np.ndarray | None
     unit: Unit
+    # Whose predictions these are, as the section of the config.
+    whose: str = "model"
 
     @property
     def favoured_class(self) -> int | None:
@@ -47,17 +49,20 @@ class Outcomes:
         model, selected = self.scored.model, self.selected
         if selected is None or selected.any() != selected.all():
             return None
-        cause = f"the model gives {'everybody' if selected.all() else 'nobody'} the favourable decision"
+        cause = (
+            f"the {self.whose} gives {'everybody' if selected.all() else 'nobody'} the favourable decision"
+        )
         if model.task == "multiclass" or model.gives_labels:
             return None if selected.all() else cause
-        return f"{cause}. Check {'model.threshold' if model.classes else 'methods.fairness.cutoff'}"
+        key = f"{self.whose}.threshold" if model.classes else "methods.fairness.cutoff"
+        return f"{cause}. Check {key}"
 
     def labelled(self, rows: np.ndarray) -> np.ndarray:
         return rows[~np.isnan(self.scored.target[rows])]
 
     def figures(self, rows: np.ndarray, fewest_labelled: int) -> dict[str, Figure]:
         """The measures that exist for these rows, by their column in the table of groups."""
-        figures = {} if self.selected is None else {"selection_rate": self._rate("selection_rate", rows)}
+        figures = {} if self.selected is None else {"selection_rate": self.rate("selection_rate", rows)}
         model, part = self.scored.model, self.scored.take(self.labelled(rows))
         if model.task == "regression":
             everyone = self.scored.take(rows)
@@ -76,10 +81,10 @@ class Outcomes:
         if self.favoured_class is not None and model.gives_probabilities:
             figures["calibration"] = Figure(_overstatement(part, self.favoured_class), size)
         return figures | {
-            name: self._rate(name, rows) for name in RATES_OF_OUTCOMES if name in self.row_values
+            name: self.rate(name, rows) for name in RATES_OF_OUTCOMES if name in self.row_values
         }
 
-    def _rate(self, measure: str, rows: np.ndarray) -> Figure:
+    def rate(self, measure: str, rows: np.ndarray) -> Figure:
         covered = rows[~np.isnan(self.row_values[measure][rows])]
         hits = self.row_values[measure][covered]
         estimate = share(hits, self.scored.weight[covered], clusters_at(self.scored.cluster, covered))
@@ -112,15 +117,29 @@ class Outcomes:
 
 
 def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
-    data, model, unit = audit.data, audit.model, audit.config.unit
-    scored = Scored.of(model, data, audit.predictions()).take(rows)
+    return _outcomes(audit, options, rows, audit.model, audit.predictions())
+
+
+def challenger_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes | None:
+    """At the challenger's own threshold. A regression has the stated `cutoff`, or else its own median."""
+    if audit.challenger is None:
+        return None
+    model, predictions = audit.challenger
+    model = replace(model, quantile=audit.model.quantile)
+    return replace(_outcomes(audit, options, rows, model, predictions), whose="challenger")
+
+
+def _outcomes(
+    audit: Audit, options: Options, rows: np.ndarray, model: Model, predictions: np.ndarray
+) -> Outcomes:
+    scored, unit = Scored.of(model, audit.data, predictions).take(rows), audit.config.unit
     favourable = audit.favourable(options.favourable)
     if favourable is None:
         return Outcomes(scored, None, None, None, unit)
     if model.task != "regression":
         return Outcomes(scored, favourable, None, scored.chosen == model.classes.index(favourable), unit)
     # With an exposure, people are treated by their rate, and not by how long they were observed.
-    predicted, cutoff = audit.predictions()[rows, 0], options.cutoff
+    predicted, cutoff = predictions[rows, 0], options.cutoff
     if cutoff is None:
         cutoff = weighted_quantile(predicted, scored.weight, 0.5)
     return Outcomes(

@@ -1,6 +1,6 @@
 """The columns of the tables. A missing number reads as None."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from reportgen.methods.fairness import PROXY_STRENGTH
 from reportgen.plugin import Counts, Measured, Metric, table
@@ -55,6 +55,8 @@ class Group(TypedDict):
     mean_error: NotRequired[Metric]
     coverage: NotRequired[Metric]
     mean_target: NotRequired[Metric]
+    challenger_selection_rate: NotRequired[Metric]
+    challenger_impact_ratio: NotRequired[Metric]
     unknown: bool
     # Whether its impact ratio is below 1 beyond chance.
     beyond_chance: bool
@@ -83,6 +85,78 @@ class Calibration(TypedDict):
     count: int
     predicted: float
     observed: Measured
+
+
+@table("fairness.challenger")
+class Challenger(TypedDict):
+    """One of the challenger's ratios and gaps, with the two groups that set it."""
+
+    attribute: str
+    metric: str
+    estimate: Metric
+    low_group: str | None
+    high_group: str | None
+    # By how much the model does better, with a paired interval.
+    lead: Metric
+
+
+@table("fairness.adjusted")
+class Adjusted(TypedDict):
+    """An attribute's adjusted impact ratio: that of `group` against `base`, pooled over the strata."""
+
+    attribute: str
+    impact_ratio: Metric
+    group: str | None
+    base: str | None
+    # The ratio of the same two groups without the controls. Above 1, the controls reverse their order.
+    unadjusted: float | None
+    # The share of each group that lies in strata which have both.
+    compared_share: float | None
+    base_compared_share: float | None
+    # Whether the ratio differs from 1 beyond chance.
+    beyond_chance: bool
+    # Why it has no value, or a lower limit of 0.
+    cause: str | None
+    # The combinations of the controls that have rows, and those that have none.
+    strata: int
+    empty_strata: int
+
+
+StratumStatus = Literal["compared", "empty", "lacks_group", "too_few", "nobody_selected", "base_not_selected"]
+StratumMark = Literal["reversed", "under_four_fifths"]
+
+
+@table("fairness.strata")
+class Stratum(TypedDict):
+    """A `group` against the `base` group, in one stratum of the controls. Under five rows have no rate."""
+
+    attribute: str
+    stratum: str
+    group: str
+    base: str
+    count: int | None
+    selected: int | None
+    selection_rate: Metric
+    base_count: int | None
+    base_selected: int | None
+    base_selection_rate: Metric
+    impact_ratio: Metric
+    status: StratumStatus
+    # What it shows, beyond chance, that the pooled ratio does not.
+    mark: StratumMark | None
+
+
+@table("fairness.controls")
+class Control(TypedDict):
+    """A control, beside an attribute."""
+
+    attribute: str
+    control: str
+    banded: bool
+    # What it seems to say of a person, such as "age".
+    protected: str | None
+    # Cramér's V, less what chance adds, between it and membership of the group that it picks out best.
+    strength: float
 
 
 @table("fairness.proxies")

@@ -5,6 +5,7 @@ from reportgen.plugin.wording import quoted
 
 COMPARISON_TITLES = {
     "impact_ratio": "Adverse impact ratio",
+    "adjusted_impact_ratio": "Adjusted impact ratio",
     "selection_gap": "Demographic parity gap",
     "true_positive_gap": "Equal opportunity gap",
     "false_positive_gap": "Predictive equality gap",

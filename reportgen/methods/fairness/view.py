@@ -4,10 +4,20 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reportgen.methods.fairness import PROXY_STRENGTH
-from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view
+from reportgen.methods.fairness import ODDS, PROXY_STRENGTH
+from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view, metric_format
+from reportgen.methods.fairness.challenger_view import ChallengerView, challenger_view
+from reportgen.methods.fairness.control_view import ControlsView, controls_view
 from reportgen.methods.fairness.policy import ratio_groups
-from reportgen.methods.fairness.tables import Attribute, Comparison, Group, JointProxy, Proxy, is_proxy
+from reportgen.methods.fairness.tables import (
+    Adjusted,
+    Attribute,
+    Comparison,
+    Group,
+    JointProxy,
+    Proxy,
+    is_proxy,
+)
 from reportgen.methods.fairness.terms import COMPARISON_TITLES
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
@@ -16,7 +26,6 @@ from reportgen.plugin import (
     Column,
     Headline,
     Metric,
-    NumberFormat,
     Report,
     Row,
     Table,
@@ -29,8 +38,6 @@ from reportgen.plugin.wording import fixed, listing, quoted
 MOST_INTERSECTIONS = 2
 MOST_PROXIES = 4
 ATTRIBUTES_ACROSS = 3
-# The gaps that make up the equalised odds gap.
-ODDS = ("true_positive_gap", "false_positive_gap")
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class FairnessView:
     proxies_matter: bool
     closest_proxy: Proxy | None
     highest_auc: float | None
+    challenger: ChallengerView | None
+    controls: ControlsView | None
 
 
 def build(report: Report) -> FairnessView:
@@ -81,6 +90,8 @@ def build(report: Report) -> FairnessView:
         or any(name.startswith("fairness.proxy_") for name in report.judged_metrics),
         closest_proxy=max(proxies, key=lambda row: row["strength"].value, default=None),
         highest_auc=max((row["auc"].value for row in joint), default=None),
+        challenger=challenger_view(report),
+        controls=controls_view(report),
     )
 
 
@@ -92,12 +103,6 @@ def _inequality_rank(view: AttributeView) -> float:
     return (estimate.upper or 0) if view.leading["metric"].endswith("_ratio") else 1 - (estimate.lower or 0)
 
 
-def _format(metric: str) -> NumberFormat:
-    if metric.endswith("_ratio"):
-        return RATIO
-    return NumberFormat() if metric == "mean_error_gap" else NumberFormat("points")
-
-
 def _gap_table(report: Report, attributes: list[Attribute], comparisons: list[Comparison]) -> Table:
     significant = {(row["metric"], row["attribute"]) for row in comparisons if row["beyond_chance"]}
     # The equalised odds gap is the larger of two gaps, and is significant only if that one is.
@@ -106,13 +111,15 @@ def _gap_table(report: Report, attributes: list[Attribute], comparisons: list[Co
     )
     larger = {row["attribute"]: row for row in odds}
     significant |= {("equalized_odds_gap", name) for name, row in larger.items() if row["beyond_chance"]}
+    adjusted = rows(report, Adjusted, optional=True)
+    significant |= {("adjusted_impact_ratio", row["attribute"]) for row in adjusted if row["beyond_chance"]}
     metrics, lines = report.metrics, []
     for metric, title in COMPARISON_TITLES.items():
         places = {row["attribute"]: f"fairness.{metric}.{row['attribute']}" for row in attributes}
         estimates = {name: metrics.get(place, Metric(None)) for name, place in places.items()}
         if any(estimate.value is not None for estimate in estimates.values()):
             cells = [
-                Cell.of(estimate, format=_format(metric), strong=(metric, name) in significant)
+                Cell.of(estimate, format=metric_format(metric), strong=(metric, name) in significant)
                 for name, estimate in estimates.items()
             ]
             lines.append(Row.of(title, *cells, evidence=[f"fairness.{metric}", *places.values()]))
@@ -136,7 +143,7 @@ def _intersection_table(views: list[AttributeView]) -> Table | None:
         Column("Groups", "groups", COUNT),
         Column("Small groups", "small_groups", COUNT),
         pair if metric == "impact_ratio" else None,
-        Column(COMPARISON_TITLES[metric], "estimate", _format(metric)),
+        Column(COMPARISON_TITLES[metric], "estimate", metric_format(metric)),
         Column("Significant", lambda row: "yes" if row["beyond_chance"] else "no"),
         row_evidence=lambda row: [f"fairness.{row['metric']}.{row['attribute']}"],
     )

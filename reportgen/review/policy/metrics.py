@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from reportgen.config.policy import Rule, matches
+from reportgen.config.policy import Rule, matches, needs_naming
 from reportgen.contract.registry import Registry, metric_label, registry_of
 from reportgen.errors import NotApplicable
 from reportgen.results import Metric, Outcome, Report, records
@@ -35,6 +35,7 @@ def judge_metric(report: Report, rule: Rule, registry: Registry) -> Judgement:
         name
         for name in report.metrics
         if matches(pattern, name) and not any(matches(left_out, name) for left_out in rule.exclude or ())
+        if not needs_naming(pattern, name, registry)
     ]
     if not names:
         return _without_evidence(report, rule)

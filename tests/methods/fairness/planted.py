@@ -18,3 +18,12 @@ def faulty(task):
         score=lambda rows: rows["a"] - 2 * rows["club"],
         data={"features": ["a", "club", "group"]},
     )
+    # The same decisions overall, and opposite ones for the two kinds.
+    frame = cases(task, 1).assign(group=np.tile(["p", "q"], 300), kind=np.repeat(["u", "v"], 300))
+    yield reviewed(
+        task,
+        frame,
+        {"fairness": {"groups": ["group"], "controls": ["kind"], "favourable": favourable}},
+        score=lambda rows: rows["a"] + 2 * ((rows["group"] == "p") == (rows["kind"] == "u")) - 1,
+        data={"features": ["a", "kind", "group"]},
+    )
