@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.methods.fairness import FOUR_FIFTHS
 from reportgen.methods.fairness.policy import ratio_groups
-from reportgen.methods.fairness.tables import Attribute, Calibration, Comparison, Group, MetricCounts
+from reportgen.methods.fairness.tables import Attribute, Comparison, Group, MetricCounts
 from reportgen.methods.fairness.terms import measure_titles
 from reportgen.plugin import (
     ANONYMOUS_ROWS,
@@ -30,8 +30,8 @@ from reportgen.plugin import (
 
 MOST_GROUPS = 12
 MOST_IN_APPENDIX = 60
-# An attribute gets its figure in the body where one of these findings concerns it.
-DRAWN_FOR = ("unequal_errors", "unequal_calibration")
+# An attribute gets its figure in the body where this finding concerns it.
+DRAWN_FOR = "unequal_errors"
 # The comparison that is put into words is the first of these that exists.
 LEADING = ("impact_ratio", "mae_ratio", "accuracy_gap")
 # As many decimals as a rule's message has, so that 0.796 does not read as four fifths.
@@ -62,7 +62,6 @@ class AttributeView:
     longer_table: Table | None
     errors: Table | None
     chart: Chart | None
-    calibration: Chart | None
 
 
 def attribute_view(report: Report, attribute: Attribute, comparisons: list[Comparison]) -> AttributeView:
@@ -78,7 +77,9 @@ def attribute_view(report: Report, attribute: Attribute, comparisons: list[Compa
     )
     measures = [measure for measure in titles if measure in groups and groups[measure].notna().any()]
     shown, listed = (_chosen(groups, named, most) for most in (MOST_GROUPS, MOST_IN_APPENDIX))
-    is_found = any(finding.code in DRAWN_FOR and name in finding.subjects for finding in report.findings)
+    # A quantile's calibration is its coverage, which has no figure of its own.
+    codes = (DRAWN_FOR, "unequal_calibration") if report.model["quantile"] else (DRAWN_FOR,)
+    is_found = any(finding.code in codes and name in finding.subjects for finding in report.findings)
     drawn = [measure for measure in DRAWN if measure in measures and is_found][:4]
     errors = [
         _column(report, measure) for measure in measures if measure not in ("selection_rate", "base_rate")
@@ -101,7 +102,6 @@ def attribute_view(report: Report, attribute: Attribute, comparisons: list[Compa
         )
         if drawn
         else None,
-        calibration=_calibration_chart(report, name, groups),
     )
 
 
@@ -189,17 +189,3 @@ def _panel(groups: pd.DataFrame, measure: str, title: str) -> Panel:
     # Only a titled axis names its unit, and points have no sign of their own.
     values = Axis(title if style.kind == "points" else "", style)
     return Panel(title, Axis("Group"), values, [points], "rows", guides)
-
-
-def _calibration_chart(report: Report, name: str, groups: pd.DataFrame) -> Chart | None:
-    bands, largest = frame(report, Calibration), groups.nlargest(Series.MOST_DISTINCT, "count")["group"]
-    bands = bands[(bands["attribute"] == name) & bands["group"].isin(largest)]
-    series = [
-        Series.of(str(group), own, "predicted", "observed", mark="connected", look=look)
-        for look, (group, own) in enumerate(bands.groupby("group", sort=False))
-    ]
-    stated, observed = (
-        Axis(title, PERCENT, (0, 1), (0, 1)) for title in ("Predicted probability", "Observed rate")
-    )
-    panel = Panel("", stated, observed, series, guides=[Guide("diagonal")])
-    return Chart([panel], height=2.0, width=4.2) if series else None

@@ -12,7 +12,7 @@ from reportgen.plugin import Inconclusive, Observation, Report, record_statistic
 from reportgen.plugin.wording import fixed, listing, number, percent, quoted
 
 # Groups that cannot be shown to be nearer than this cannot be shown to be treated alike.
-GROSS_RATIO, GROSS_GAP, GROSS_CALIBRATION = 0.5, 0.4, 0.2
+GROSS_RATIO, GROSS_GAP = 0.5, 0.4
 ERROR_GAP = 0.05
 UNCHOSEN = (
     "The event is rare and the config sets no model.threshold, so the default decision threshold of 0.5 may "
@@ -49,8 +49,6 @@ def _significant(report: Report, metrics: tuple[str, ...], limit: float) -> list
         estimate, gap = row["estimate"], f"{title} by {label}"
         if row["metric"].endswith("_ratio"):
             record_statistic(title, estimate, below=limit, subject=label)
-        elif row["metric"] == "mean_error_gap":
-            record_statistic("Lower bound", estimate.lower, above=limit, subject=gap)
         else:
             record_statistic("Lower bound", estimate.lower, above=limit, kind="points", subject=gap)
     return [row for row in compared if row["beyond_chance"]]
@@ -257,46 +255,7 @@ def unequal_errors(report: Report) -> Observation | None:
     return of_decisions(report, seen)
 
 
-@fairness_check(
-    "unequal_calibration",
-    "Calibration differs between groups",
-    advice="Find out why a prediction means something different in each group, and who is harmed by it.",
-    evidence="fairness.comparisons",
-)
-def unequal_calibration(report: Report) -> Observation | None:
-    """The outcome is overpredicted or underpredicted more in one group than in another.
-
-    The gap is significantly over 3 percentage points (or a quarter of the rarer outcome's rate, if that is
-    less) or, in a regression, a quarter of the mean absolute error. For a quantile, it is a gap in coverage
-    of half the share of outcomes that should lie beyond the prediction: 5 points for the 90th percentile.
-    """
-    if quantile := report.model["quantile"]:
-        return _unequal_coverage(report, quantile)
-    regression = report.model["task"] == "regression"
-    measures = [(row.get("mae") if regression else row.get("base_rate"), row) for row in rows(report, Group)]
-    known = [
-        (measure.value, row["share"]) for measure, row in measures if measure and measure.value is not None
-    ]
-    overall = sum(value * share for value, share in known) / (sum(share for _, share in known) or 1)
-    least = overall / 4 if regression else min(0.03, min(overall, 1 - overall) / 4)
-    gross = 4 * least if regression else least * GROSS_CALIBRATION / 0.03
-    found = _sure_gaps(report, ("mean_error_gap" if regression else "calibration_gap",), least, gross)
-
-    def bias(error: float) -> str:
-        size = number(abs(error)) if regression else f"{fixed(100 * abs(error), 1)} percentage points"
-        return f"{size} too {'high' if error > 0 else 'low'}"
-
-    def sentence(row: Comparison, label: str) -> str:
-        what = "mean prediction" if regression else "mean probability of the favourable outcome"
-        return (
-            f"By {label}, the {what} is {bias(row['low'])} for {quoted(row['low_group'])} and "
-            f"{bias(row['high'])} for {quoted(row['high_group'])}."
-        )
-
-    return _described(report, sorted(found, key=_surest_first), sentence)
-
-
-def _unequal_coverage(report: Report, quantile: float) -> Observation | None:
+def unequal_coverage(report: Report, quantile: float) -> Observation | None:
     def sentence(row: Comparison, label: str) -> str:
         return (
             f"By {label}, the prediction covers {percent(row['low'], 1)} of the outcomes of "

@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.adjusted import adjust
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
-from reportgen.methods.fairness.calibration import calibration
+from reportgen.methods.fairness.calibration import Calibrator
 from reportgen.methods.fairness.challenger import compare, group_columns, rival_comparer
 from reportgen.methods.fairness.comparisons import Comparer
 from reportgen.methods.fairness.controls import control_problems
@@ -81,6 +81,7 @@ def compute(audit: Audit, options: Options) -> Result:
     if threshold := unlikely_threshold(audit):
         audit.depends_on(threshold)
     single, crossed = read_attributes(audit, options, rows)
+    calibrator = Calibrator(outcomes, threshold is None and _states_cutoff(audit, options))
     result = ResultBuilder(notes=list(_notes(audit, options, single, outcomes)))
     stored: dict[type, list[Any]] = {
         tables.Attribute: [],
@@ -99,7 +100,7 @@ def compute(audit: Audit, options: Options) -> Result:
         beside = group_columns(rivals[-1]) if rival else {}
         stored[tables.Group] += [row | beside.get(row["group"], {}) for row in _group_rows(comparer)]
         stored[tables.Comparison] += comparer.comparisons(result)
-        for table, found in calibration(comparer).items():
+        for table, found in calibrator.tables(comparer).items():
             stored.setdefault(table, []).extend(found)
     # The search is the costly part, and is the same for every reading and completion.
     key = ("proxies", options.model_dump_json(), audit.share)
@@ -124,6 +125,10 @@ def compute(audit: Audit, options: Options) -> Result:
     if rate is not None and (disparities := _disparities_at(rate, single, outcomes, fewest)):
         result.options |= {"base_rate": rate, "ratios_at_base_rate": disparities}
     return result.build()
+
+
+def _states_cutoff(audit: Audit, options: Options) -> bool:
+    return audit.model.task == "binary" or options.cutoff is not None
 
 
 def _disparities_at(

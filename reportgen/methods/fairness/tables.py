@@ -78,13 +78,46 @@ class Comparison(TypedDict):
 
 @table("fairness.calibration")
 class Calibration(TypedDict):
-    """A band of predictions within a group."""
+    """A group's part of a band of scores: its mean probability of the favourable outcome (or else its mean
+    score or prediction), and that outcome's rate (in a regression, the mean outcome)."""
 
     attribute: str
     group: str
     count: int
     predicted: float
-    observed: Measured
+    observed: Metric
+
+
+@table("fairness.group_calibration")
+class GroupCalibration(TypedDict):
+    """A group's actual-to-expected ratio and calibration slope, for the positive one of two classes or the
+    favourable one of several."""
+
+    attribute: str
+    group: str
+    count: int
+    ratio: Metric
+    slope: Metric
+
+
+@table("fairness.differential_prediction")
+class Differential(TypedDict):
+    """A group's mean outcome beside a reference group's at the same scores: `all` of them, those
+    `near_cutoff`, or a `range`. The outcome is that of `fairness.group_calibration`."""
+
+    attribute: str
+    group: str
+    reference: str
+    scores: str
+    # The range in words.
+    band: str | None
+    # These are None where the two groups cannot be compared.
+    outcome: float | None
+    reference_outcome: float | None
+    difference: Metric
+    beyond_chance: bool
+    # The least difference that is material.
+    limit: float
 
 
 @table("fairness.challenger")

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from reportgen.methods.fairness import ODDS, PROXY_STRENGTH
 from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view, metric_format
+from reportgen.methods.fairness.calibration_view import CalibrationView, calibration_view
 from reportgen.methods.fairness.challenger_view import ChallengerView, challenger_view
 from reportgen.methods.fairness.control_view import ControlsView, controls_view
 from reportgen.methods.fairness.policy import ratio_groups
+from reportgen.methods.fairness.reasons_view import ReasonsView, reasons_view
 from reportgen.methods.fairness.tables import (
     Adjusted,
     Attribute,
@@ -60,6 +62,8 @@ class FairnessView:
     highest_auc: float | None
     challenger: ChallengerView | None
     controls: ControlsView | None
+    calibration: CalibrationView
+    reasons: ReasonsView
 
 
 def build(report: Report) -> FairnessView:
@@ -92,6 +96,8 @@ def build(report: Report) -> FairnessView:
         highest_auc=max((row["auc"].value for row in joint), default=None),
         challenger=challenger_view(report),
         controls=controls_view(report),
+        calibration=calibration_view(report, [view.attribute for view in single]),
+        reasons=reasons_view(report, [view.attribute for view in single]),
     )
 
 

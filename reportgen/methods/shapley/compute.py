@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,16 @@ from reportgen.methods.shapley import POOLED, Options, values
 from reportgen.methods.shapley import summary as tables
 from reportgen.methods.shapley.cases import automatic_cases, named_cases
 from reportgen.methods.shapley.gaps import group_gaps
+from reportgen.methods.shapley.group_reasons import group_reasons
 from reportgen.methods.shapley.reason_outcomes import reason_outcomes
-from reportgen.methods.shapley.reasons import adverse_reasons, least_reason
+from reportgen.methods.shapley.reasons import adverse_reasons, least_reason, refusal_reasons
 from reportgen.methods.shapley.reference import (
     background_rows,
     reference_group,
     resolved_group,
     stated_favourable,
 )
-from reportgen.methods.shapley.tables import GapPart, ReasonOutcomes
+from reportgen.methods.shapley.tables import GapPart, GroupReason, ReasonOutcomes
 from reportgen.methods.shapley.values import Attribution, Players
 from reportgen.plugin import Audit, Dataset, Metric, Result, frames
 from reportgen.plugin.wording import plural
@@ -38,6 +40,10 @@ MOST_ORDERINGS = 40
 FEWEST_ORDERINGS = 8
 COALITION_BUDGET = 1600
 ROWS_AT_ONCE = 2000
+# The refusals that are explained for the groups: so many where values in log-odds are exact, which is quick;
+# and otherwise as many as the summary has rows, or this many times more from a model's trees.
+EXACT_REFUSALS = 2000
+FROM_TREES = 2
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -98,8 +104,8 @@ def compute(audit: Audit, options: Options) -> Result:
     if adverse and favourable is not None:
         explain = partial(explainer.more, algorithm=found.algorithm)
         of_reasons = values.in_log_odds(audit) if exact and exact.of_margins else audit
-        least = least_reason(of_reasons)
-        reasons, counts = adverse_reasons(audit, options, favourable, explain, least)
+        reasons_of = partial(refusal_reasons, audit, options, favourable, explain, least_reason(of_reasons))
+        reasons, counts = adverse_reasons(audit, favourable, reasons_of)
         result.tables |= reasons
         if outcomes := reason_outcomes(audit, reasons["reasons"], favourable):
             result.tables |= frames({ReasonOutcomes: outcomes})
@@ -107,7 +113,36 @@ def compute(audit: Audit, options: Options) -> Result:
             "reasons_exact": bool(exact) or found.algorithm != "sampling",
             "reasons_scale": of_reasons.scale,
         }
+    _add_group_reasons(result, explainer, found.algorithm, len(sample))
     return result
+
+
+def _add_group_reasons(result: Result, explainer: "_Explainer", algorithm: str, summary_rows: int) -> None:
+    """The reasons in each group of `fairness`: of every refusal if all have theirs, or else of a sample."""
+    audit, options = explainer.audit, explainer.options
+    fairness: Any = audit.config.chosen_methods.get("fairness")
+    if not (fairness and fairness.groups and audit.model.classes):
+        return
+    favourable = result.options["favourable"] or fairness.favourable
+    result.options["group_reasons_for"] = favourable
+    if favourable is None:
+        return
+    # As for the example cases, exact values in log-odds take the place of sampled ones.
+    in_log_odds = "log_odds" in result.tables["decision_values"]
+
+    def reasons_of(positions: np.ndarray) -> pd.DataFrame:
+        if (every := result.tables.get("reasons")) is not None:
+            return every.assign(position=np.searchsorted(audit.data.row, every["row"]))
+        rows = audit.data.take(positions)
+        exact = values.on_log_odds(audit, rows, explainer.background) if in_log_odds else None
+        explain = partial(explainer.more, algorithm=algorithm) if exact is None else lambda _: exact
+        least = least_reason(audit if exact is None else values.in_log_odds(audit))
+        return refusal_reasons(audit, options, favourable, explain, least, positions)
+
+    most = summary_rows * (FROM_TREES if algorithm == "trees" else 1)
+    most = max(most, audit.scaled(EXACT_REFUSALS)) if in_log_odds else most
+    found = group_reasons(audit, favourable, reasons_of, None if "reasons" in result.tables else most)
+    result.tables |= frames({GroupReason: found})
 
 
 def _additive_audit(audit: Audit, background: Dataset, whole: Dataset) -> Audit | None:

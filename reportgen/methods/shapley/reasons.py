@@ -42,16 +42,18 @@ def ranked_reasons(push: np.ndarray, players: list[str], options: Options, least
     return pd.DataFrame({"position": row, "rank": rank + 1, "feature": feature, "push": sizes[row, rank]})
 
 
-def adverse_reasons(
-    audit: Audit, options: Options, favourable: str, explain: Callable[[Dataset], Attribution], least: float
-) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:
-    """The reasons for every unfavourable decision, how often each is given, and the numbers of decisions."""
+def refusal_reasons(
+    audit: Audit,
+    options: Options,
+    favourable: str,
+    explain: Callable[[Dataset], Attribution],
+    least: float,
+    refused: np.ndarray,
+) -> pd.DataFrame:
+    """A line for each reason of the unfavourable decisions at these positions in the audited data: the
+    `position`, and the `rank`, `feature`, `contribution` and `text`."""
     model, data = audit.model, audit.data
-    wanted = model.classes.index(favourable)
-    decided = model.decide(audit.predictions())
-    refused = np.flatnonzero(decided != wanted)
-    if len(refused) == 0:
-        return frames({Reason: [], ReasonCount: []}), {"adverse_rows": 0, "unexplained_rows": 0}
+    wanted, decided = model.classes.index(favourable), model.decide(audit.predictions())
     # The sign, in the explained output, of a push away from the favourable class.
     sign = 1 if model.task == "binary" and wanted != model.positive else -1
     parts = []
@@ -64,15 +66,25 @@ def adverse_reasons(
         part = ranked_reasons(sign * values, found.players, options, least)
         parts.append(part.assign(position=positions[part["position"]]))
     table = pd.concat(parts, ignore_index=True)
-    position, push = table.pop("position").to_numpy(), table.pop("push")
+    texts = {name: options.reason_texts.get(name) or audit.label(name) for name in table["feature"].unique()}
+    push = table.pop("push")
+    return table.assign(contribution=sign * push, text=table["feature"].map(texts))
+
+
+def adverse_reasons(
+    audit: Audit, favourable: str, reasons_of: Callable[[np.ndarray], pd.DataFrame]
+) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:
+    """The reasons for every unfavourable decision, how often each is given, and the numbers of decisions."""
+    refused = np.flatnonzero(audit.model.decide(audit.predictions()) != audit.model.classes.index(favourable))
+    if len(refused) == 0:
+        return frames({Reason: [], ReasonCount: []}), {"adverse_rows": 0, "unexplained_rows": 0}
+    table = reasons_of(refused)
+    position = table.pop("position").to_numpy()
     held = np.full(len(table), None, dtype=object)
     for name, at in table.groupby("feature").indices.items():
-        held[at] = held_values(data, name, position[at])
-    texts = {name: options.reason_texts.get(name) or audit.label(name) for name in table["feature"].unique()}
+        held[at] = held_values(audit.data, name, position[at])
     table = identified_rows(audit, position).join(table)
-    table = table.assign(
-        contribution=sign * push, value=pd.Series(held, dtype=object), text=table["feature"].map(texts)
-    )
+    table.insert(len(table.columns) - 1, "value", pd.Series(held, dtype=object))
     counts = {
         "adverse_rows": len(refused),
         "unexplained_rows": len(refused) - int((table["rank"] == 1).sum()),

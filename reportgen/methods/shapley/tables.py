@@ -73,6 +73,22 @@ class ReasonCount(TypedDict):
     first_share: float
 
 
+@table("shapley.group_reasons")
+class GroupReason(TypedDict):
+    """The shares of a group's `explained` refusals that have a reason first, and at all. They are None
+    where they would single out a few people."""
+
+    attribute: str
+    group: str
+    refusals: int
+    explained: int
+    text: str
+    first_share: Metric
+    share: Metric
+    # "higher" and "lower" mark the attribute's firmest difference in `first_share`, if it is beyond chance.
+    differs: str | None
+
+
 @table("shapley.reason_outcomes")
 class ReasonOutcomes(TypedDict):
     """How many unfavourable decisions have a feature as a reason; and how many of those rows have a value

@@ -62,8 +62,10 @@ def test_every_comparison_is_with_the_named_group(tmp_path):
     assert report.metrics["fairness.impact_ratio.race+sex"].value == pytest.approx(0.2 / 0.5)
     pairs = report.tables["fairness.comparisons"].query("attribute != 'sex'")
     assert (pairs["low_group"] + pairs["high_group"]).str.contains("White").all()
-    for code in ("unequal_selection", "unequal_errors", "unequal_calibration"):
+    for code in ("unequal_selection", "unequal_errors"):
         assert "“White”" in finding(report, code).message
+    tested = report.tables["fairness.differential_prediction"].query("attribute != 'sex'")
+    assert tested["reference"].str.contains("White").all()
     assert set(report.tables["shapley.gaps"].query("attribute == 'race'")["reference"]) == {"White"}
 
 
