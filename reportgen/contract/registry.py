@@ -124,6 +124,13 @@ class Registry:
         tests = (method.tracking.lacks_threshold for name, method in self.evidence.items() if report.ok(name))
         return any(imported(test)(report) for test in tests if test)
 
+    def for_other_models(self, report: "Report") -> set[str]:
+        """The specialised methods that are for another kind of model than this run's."""
+        tests = self.offering("could_run")
+        return {
+            name for name in tests if self.evidence[name].specialised and not imported(tests[name])(report)
+        }
+
     def title(self, name: str) -> str:
         return self.evidence[name].title if name in self.evidence else name
 

@@ -10,7 +10,7 @@ clauses:
     asks: How the system was developed, and its architecture.
   - clause: Annex IV, 2(b)
     asks: The system’s overall logic, and how much its parameters matter.
-    evidence: [importance, effects, interaction, surrogate]
+    evidence: [coefficients, importance, effects, interaction, surrogate]
     beyond: The reasons for design choices.
   - clause: Annex IV, 2(d)
     asks: Where the training data came from, and what it is like.

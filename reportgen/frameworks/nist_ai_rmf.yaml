@@ -28,7 +28,7 @@ clauses:
     asks: Safety, security and resilience, and risks to transparency and accountability.
   - clause: MEASURE 2.9
     asks: The model explained, and its outputs interpreted in context.
-    evidence: [importance, effects, surrogate, decisions]
+    evidence: [coefficients, importance, effects, surrogate, decisions]
   - clause: MEASURE 2.10
     asks: Risks to privacy.
   - clause: MEASURE 2.11

@@ -54,7 +54,7 @@ class Model:
     offset: str | None = None
     # What its predictions were taken to mean. Every method that uses them depends on these.
     assumptions: tuple[Assumption, ...] = ()
-    # Unlike `estimator`, this is kept where an offset or an encoding stands between the object and `function`.
+    # Unlike `estimator`, this is kept where `function` adds an offset or an encoding to the object.
     fitted: Fitted | None = None
 
     @property

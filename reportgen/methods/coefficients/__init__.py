@@ -8,6 +8,22 @@ class Options(MethodOptions):
 
 
 METRICS = {
+    "term_count": MetricInfo("Number of terms", "The terms of the linear predictor, without the intercept."),
+    "p_value.FEATURE": MetricInfo(
+        "p-value of {}",
+        "Of the Wald test that all this feature's terms are 0. It needs valid standard errors.",
+        bounds=(0, 1),
+    ),
+    "max_p_value": MetricInfo(
+        "Largest p-value of a feature", "The largest `p_value.FEATURE`.", bounds=(0, 1)
+    ),
+    "vif.FEATURE": MetricInfo(
+        "VIF of {}",
+        "The largest variance inflation factor of this feature's terms. An exactly collinear one has none.",
+        "lower",
+        (1, float("inf")),
+    ),
+    "max_vif": MetricInfo("Largest VIF", "The largest `vif.FEATURE`.", "lower", (1, float("inf"))),
     "rebuild_difference": MetricInfo(
         "Largest difference of the rebuilt predictions",
         "The largest difference between the model's predictions and those rebuilt from the stored terms.",
@@ -23,6 +39,12 @@ METHOD = Method(
     needs=("diagnosis",),
     compared=False,
     after="benchmark",
-    policy=PolicyInfo(could_run=lambda report: False),
+    policy=PolicyInfo(could_run=lambda report: bool(report.model.get("has_coefficients"))),
+    specialised=True,
 )
-VIEW = View("coefficients", f"{__name__}.view:build", after="benchmark")
+VIEW = View(
+    "coefficients",
+    f"{__name__}.view:build",
+    after="benchmark",
+    clause_evidence={"coefficients": ("the model’s coefficients", None)},
+)

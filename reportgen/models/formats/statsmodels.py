@@ -102,7 +102,8 @@ def adapt(results: Any) -> Predictor:
         fitted_offset=FittedOffset(parts, offsets, like) if parts else None,
         add_offset=add_offset,
         linear=None if add_offset is None else replace(call, linear=True),
-        facts={"omits_random_effects": True} if "Mixed" in type(model).__name__ else {},
+        facts={"has_coefficients": True}
+        | ({"omits_random_effects": True} if "Mixed" in type(model).__name__ else {}),
         derived_outcome=_derived_outcome(str(formula)) if formula and task == "regression" else None,
         quantile=_quantile(results),
         fitted=Fitted(results, call.given),

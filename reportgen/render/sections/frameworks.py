@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.contract.declaration import ClauseEvidence
+from reportgen.contract.registry import built_in
 from reportgen.contract.table import Column, Table, Text
 from reportgen.render.contributions import contributions
 from reportgen.results import Report
@@ -30,6 +31,8 @@ class EvidenceKind:
     words: str
     section: str = ""
     is_present: bool = False
+    # False for evidence that only another kind of model can give.
+    is_possible: bool = True
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,11 @@ def evidence_kinds(report: Report) -> dict[str, EvidenceKind]:
         for section, declared in _OF_THE_FRAME.items()
         for kind, (words, test) in declared.items()
     }
+    others = built_in().for_other_models(report)
     for section, part in contributions(report).items():
         for kind, (words, is_present) in part.clause_evidence.items():
             if is_present or kind not in kinds:
-                kinds[kind] = EvidenceKind(words, section, is_present)
+                kinds[kind] = EvidenceKind(words, section, is_present, section not in others)
     return kinds
 
 
@@ -94,7 +98,7 @@ def _mapped(clause: dict[str, Any], kinds: dict[str, EvidenceKind]) -> MappedCla
     # No view declares the evidence of a method that is not installed.
     named = [kinds.get(kind) or EvidenceKind(kind.replace("_", " ")) for kind in clause.get("evidence", ())]
     found = [kind for kind in named if kind.is_present]
-    absent = [kind.words for kind in named if not kind.is_present]
+    absent = [kind.words for kind in named if kind.is_possible and not kind.is_present]
     lacking = f"This run lacks {listing(absent, 9)}." if absent else ""
     return MappedClause(clause["clause"], clause["asks"], found, lacking, clause.get("beyond", ""))
 

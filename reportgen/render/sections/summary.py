@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 from reportgen.contract.chart import Axis, Chart, Panel, Series
@@ -182,15 +183,22 @@ def _leading(problem: Problem) -> LeadingProblem:
 
 def _unmeasured(report: Report) -> list[str]:
     """The titles of the methods that were chosen, and that this model or data did not allow."""
-    title = registry_of(report).title
-    return [title(name) for name, result in report.results.items() if result.status == "not_applicable"]
+    return _titles(
+        report, (name for name, result in report.results.items() if result.status == "not_applicable")
+    )
 
 
 def _not_chosen(report: Report) -> list[str]:
     """The titles of the methods that could find a fault in the model, and that the config left out."""
     registry = registry_of(report)
     testing = {name for check in registry.checks.values() if check.about == "model" for name in check.needs}
-    return [registry.title(name) for name in registry.methods if name in testing - report.results.keys()]
+    return _titles(report, (name for name in registry.methods if name in testing - report.results.keys()))
+
+
+def _titles(report: Report, names: Iterable[str]) -> list[str]:
+    """Without the methods that are for another kind of model."""
+    registry = registry_of(report)
+    return [registry.title(name) for name in names if name not in registry.for_other_models(report)]
 
 
 def _room(report: Report) -> float:

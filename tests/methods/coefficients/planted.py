@@ -1,0 +1,17 @@
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+
+from tests.methods.planting import uniform_rows
+from tests.support import audit
+
+
+def faulty(task):
+    """`b` is nearly `a`, and the sign of `c` gives the outcome away."""
+    frame = uniform_rows()
+    outcome = (frame["c"] > 0) * (1 + (frame["d"] > 0) * (task == "multiclass"))
+    model = LogisticRegression()
+    if task == "regression":
+        frame["c"] = (frame["c"] > 0) * 1.0
+        model = PoissonRegressor(alpha=0, tol=1e-10, max_iter=500)
+    yield audit(
+        model.fit(frame, outcome), frame.assign(y=outcome), {"coefficients": {}}, data={"target": "y"}
+    )
