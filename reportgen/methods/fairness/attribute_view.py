@@ -141,10 +141,10 @@ def _main_table(
             Column("Impact ratio", "impact_ratio", RATIO),
         ]
     beside = []
-    if "challenger_selection_rate" in groups:
+    if "challenger_selection_rate" in groups and name in report.results["fairness"].options["groups"]:
         beside = [
             Column("Challenger’s rate", lambda row: row["challenger_selection_rate"], PERCENT),
-            Column("Challenger’s ratio", "challenger_impact_ratio", RATIO),
+            Column("Challenger’s ratio", lambda row: row["challenger_impact_ratio"], RATIO),
         ]
     if not columns:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reportgen.methods.fairness import FOUR_FIFTHS, MATERIAL_RATIO
 from reportgen.methods.fairness.attribute_checks import attributes_by_name, fairness_check
 from reportgen.methods.fairness.checks import GROSS_RATIO, observed, of_decisions
-from reportgen.methods.fairness.tables import Adjusted, Stratum
+from reportgen.methods.fairness.tables import Adjusted, Group, Stratum
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, record_statistic, rows
 from reportgen.plugin.wording import fixed, listing, percent, quoted
 
@@ -40,18 +40,16 @@ def hidden_disparity(report: Report) -> Observation | None:
     seen = [*_pooled(report, adjusted), *_in_strata(report, strata)]
     if seen:
         return of_decisions(report, observed(report, seen))
-    for row in adjusted:
+    sizes = {(row["attribute"], row["group"]): row["count"] for row in rows(report, Group)}
+    for row in (row for row in adjusted if row["lowest"]):
         label, ratio = attributes[row["attribute"]]["label"], row["impact_ratio"]
         if row["cause"]:
             raise Inconclusive(f"By {label}, {row['cause']}.")
-        own = [
-            each for each in strata if each["attribute"] == row["attribute"] and each["group"] == row["group"]
-        ]
+        key = row["attribute"], row["group"]
+        own = (each for each in strata if (each["attribute"], each["group"]) == key)
         tested = sum(each["count"] or 0 for each in own if each["status"] not in ("lacks_group", "too_few"))
-        size = report.tables["fairness.groups"].set_index(["attribute", "group"])["count"]
-        if (ratio.lower or 0) < GROSS_RATIO or tested < LEAST_TESTED * size.get(
-            (row["attribute"], row["group"]), 0
-        ):
+        is_vague = (ratio.lower or 0) < GROSS_RATIO and (ratio.upper or 1) >= FOUR_FIFTHS
+        if is_vague or tested < LEAST_TESTED * sizes.get(key, 0):
             raise Inconclusive(
                 f"By {label}, the strata have too few {report.unit.many} to rule out a large difference."
             )
@@ -70,8 +68,10 @@ def _pooled(report: Report, adjusted: list[Adjusted]) -> Iterator[tuple[str, str
         if plain is not None and plain < FOUR_FIFTHS:
             continue
         limit = MATERIAL_RATIO if plain is None or plain > 1 else FOUR_FIFTHS
-        record_statistic("Adjusted impact ratio", ratio, below=limit, subject=label)
-        if row["beyond_chance"] and ratio < limit:
+        is_hidden = row["beyond_chance"] and ratio < limit
+        if is_hidden or row["lowest"]:
+            record_statistic("Adjusted impact ratio", ratio, below=limit, subject=label)
+        if is_hidden:
             overall = "" if plain is None else f", but {fixed(plain, 2)} overall"
             pair = f"By {label}, the impact ratio of {quoted(behind)} against {quoted(ahead)}"
             among = f"among {report.unit.many} alike in {controls}"

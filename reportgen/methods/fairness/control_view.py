@@ -32,7 +32,11 @@ _MARKS = {"reversed": "Reversed", "under_four_fifths": "Under four fifths"}
 @dataclass(frozen=True)
 class AdjustedView:
     label: str
+    # The pair with the lowest ratio; and the pair with the firmest evidence of a difference, if any has that.
     row: Adjusted
+    firmest: Adjusted | None
+    # The pair whose strata are shown.
+    tabled: Adjusted
     # The plain impact ratio, and whether the two groups of the adjusted one set that too.
     plain: float | None
     same_pair: bool
@@ -57,7 +61,8 @@ class ControlsView:
 
 
 def controls_view(report: Report) -> ControlsView | None:
-    adjusted = {row["attribute"]: row for row in rows(report, Adjusted, optional=True)}
+    pairs = rows(report, Adjusted, optional=True)
+    adjusted = {row["attribute"]: row for row in pairs if row["lowest"]}
     if not adjusted:
         return None
     controls, strata = rows(report, Control), rows(report, Stratum)
@@ -68,13 +73,20 @@ def controls_view(report: Report) -> ControlsView | None:
     for name in names:
         row, plain = adjusted[name], report.metrics[f"fairness.impact_ratio.{name}"].value
         own = [each for each in strata if each["attribute"] == name]
-        shown, ratio = _chosen(own, row), row["impact_ratio"].value
+        differing = [pair for pair in pairs if pair["attribute"] == name and pair["beyond_chance"]]
+        firmest = min(
+            differing, key=lambda pair: (not pair["lowest"], pair["impact_ratio"].upper), default=None
+        )
+        tabled = firmest if firmest and firmest["base"] == row["base"] else row
+        shown, ratio = _chosen(own, tabled), row["impact_ratio"].value
         ratio = 1 if ratio is None else ratio
-        statuses = Counter(each["status"] for each in own if each["group"] == row["group"])
+        statuses = Counter(each["status"] for each in own if each["group"] == tabled["group"])
         views.append(
             AdjustedView(
                 label=report.label(name),
                 row=row,
+                firmest=firmest,
+                tabled=tabled,
                 plain=plain,
                 same_pair=plain is not None and abs(plain - (row["unadjusted"] or 0)) < 1e-9,
                 reverses=(ratio - 1) * ((math.inf if row["unadjusted"] is None else row["unadjusted"]) - 1)
@@ -84,7 +96,7 @@ def controls_view(report: Report) -> ControlsView | None:
                     for each in controls
                     if each["attribute"] == name and each["strength"] >= PROXY_STRENGTH
                 ],
-                table=_table(report, row, shown) if shown else None,
+                table=_table(report, tabled, shown) if shown else None,
                 is_printed=name in printed[:MOST_PRINTED],
                 shown=len({each["stratum"] for each in shown if each["status"] != "empty"}),
                 uncompared=row["strata"] - statuses["compared"],
@@ -104,9 +116,8 @@ def controls_view(report: Report) -> ControlsView | None:
 def _chosen(strata: list[Stratum], pooled: Adjusted) -> list[Stratum]:
     """The marked strata of any group, and then the largest of the pooled pair, in their own order."""
     places = [at for at, row in enumerate(strata) if row["mark"] or row["group"] == pooled["group"]]
-    places.sort(
-        key=lambda at: (not strata[at]["mark"], -(strata[at]["count"] or 0) - (strata[at]["base_count"] or 0))
-    )
+    sizes = [sorted((row["count"] or 0, row["base_count"] or 0)) for row in strata]
+    places.sort(key=lambda at: (bool(strata[at]["mark"]), sizes[at]), reverse=True)
     return [strata[at] for at in sorted(places[:MOST_SHOWN])]
 
 
@@ -131,7 +142,16 @@ def _table(report: Report, pooled: Adjusted, strata: list[Stratum]) -> Table:
     )
     metric = f"fairness.adjusted_impact_ratio.{name}"
     label = f"Pooled: {group}" if is_mixed else "Pooled"
-    total = Row.of(label, "", "", "", "", pooled["impact_ratio"], evidence=[metric], total=True)
+    total = Row.of(
+        label,
+        "",
+        "",
+        "",
+        "",
+        pooled["impact_ratio"],
+        evidence=[metric] if pooled["lowest"] else [],
+        total=True,
+    )
     return Table(
         table.columns,
         [*table.rows, total],

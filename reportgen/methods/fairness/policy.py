@@ -18,7 +18,7 @@ def subject(report: Report, metric: str) -> str | None:
     """The two groups that set a ratio or gap, the one with the lower figure first."""
     kind, _, rest = metric.partition(".")
     if kind == "adjusted_impact_ratio":
-        found = (row for row in rows(report, Adjusted) if row["attribute"] == rest)
+        found = (row for row in rows(report, Adjusted) if row["attribute"] == rest and row["lowest"])
         return next(
             (_against(row["group"], row["base"]) for row in found if row["impact_ratio"].value is not None),
             None,

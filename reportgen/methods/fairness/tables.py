@@ -135,12 +135,14 @@ class Challenger(TypedDict):
 
 @table("fairness.adjusted")
 class Adjusted(TypedDict):
-    """An attribute's adjusted impact ratio: that of `group` against `base`, pooled over the strata."""
+    """The impact ratio of a `group` against a `base` group, pooled over the strata of the controls."""
 
     attribute: str
-    impact_ratio: Metric
     group: str | None
     base: str | None
+    # Whether this row holds the attribute's metric, whose interval allows for any pair being the lowest.
+    lowest: bool
+    impact_ratio: Metric
     # The ratio of the same two groups without the controls. Above 1, the controls reverse their order.
     unadjusted: float | None
     # The share of each group that lies in strata which have both.

@@ -7,7 +7,18 @@ from fairlearn import metrics as fairlearn
 from scipy.special import expit
 
 from reportgen.contract.registry import built_in
+from reportgen.methods.fairness import Options
+from reportgen.methods.fairness.attributes import Attribute
+from reportgen.methods.fairness.challenger import compare
+from reportgen.methods.fairness.comparisons import Comparer
+from reportgen.methods.fairness.groups import groups_of
+from reportgen.methods.fairness.outcomes import Outcomes
 from reportgen.methods.fairness.view import build
+from reportgen.models.model import Model
+from reportgen.stats.bands import Bands
+from reportgen.stats.result_builder import ResultBuilder
+from reportgen.stats.scores import Scored
+from reportgen.unit import ROWS
 from tests.support import audit
 
 LEAD = "fairness.over_challenger.impact_ratio.race"
@@ -140,3 +151,39 @@ def test_blanks_are_tried_where_they_would_matter_most_to_the_challenger():
 def test_a_challenger_that_selects_everybody_has_no_ratio():
     verdict = run(applicants(5, 200), [{"metric": LEAD, "min": -1}], threshold=0.0001).verdicts[0]
     assert verdict.outcome == "not_run" and "challenger.threshold" in verdict.message
+
+
+def lead_coverage(own, rival, rows, trials):
+    """How often the interval holds the true lead, given each group's true selection rate by each model."""
+    rng, covered = np.random.default_rng(0), 0
+    model = Model(None, None, "binary", ("0", "1"), ("1",), gives_probabilities=True)
+    truth = min(own) / max(own) - min(rival) / max(rival)
+    for _ in range(trials):
+        group, merit = rng.integers(0, len(own), rows), rng.random(rows)
+        bands, unknown = Bands(group, list("abcde"[: len(own)])), np.zeros(len(own), dtype=bool)
+        attribute = Attribute(("race",), bands, (unknown,), None, False, Options(), False)
+        comparers, result = [], ResultBuilder()
+        for rates, draw in ((own, merit), (rival, np.where(rng.random(rows) < 0.8, merit, rng.random(rows)))):
+            selected = draw < np.array(rates)[group]
+            scored = Scored(model, np.full(rows, np.nan), 1.0 * selected[:, None], np.ones(rows))
+            outcomes = Outcomes(scored, "1", None, selected, ROWS)
+            comparers.append(Comparer(attribute, groups_of(attribute, outcomes, 1), outcomes, 0.005))
+        list(comparers[0].comparisons(result))
+        compare(comparers[:1], comparers[1:], result)
+        lead = result.metrics["over_challenger.impact_ratio.race"]
+        covered += lead.lower <= truth <= lead.upper
+    return covered / trials
+
+
+@pytest.mark.simulation
+@pytest.mark.parametrize(
+    ("own", "rival"),
+    [
+        ((0.4, 0.6), (0.45, 0.6)),
+        ((0.5, 0.5), (0.4, 0.5)),
+        ((0.4, 0.45, 0.6), (0.5, 0.4, 0.6)),
+        ((0.5, 0.5, 0.5, 0.5), (0.5, 0.5, 0.5, 0.35)),
+    ],
+)
+def test_the_interval_of_the_lead_covers_the_truth(own, rival):
+    assert lead_coverage(own, rival, 1000, 300) >= 0.92

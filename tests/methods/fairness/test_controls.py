@@ -245,3 +245,10 @@ def coverage(strata, rows, design, trials):
 )
 def test_the_interval_covers_the_truth(strata, design):
     assert 0.91 <= coverage(strata, 600, design, 250) <= 0.99
+
+
+def test_a_small_group_with_the_lowest_ratio_does_not_hide_a_large_one_that_surely_differs():
+    sizes = [("M", 1000, 500), ("F", 1000, 350), ("X", 16, 5)]
+    report = run(applicants(*((kind, *size) for kind in ("car", "van") for size in sizes)))
+    view = controls_view(report).attributes[0]
+    assert (view.row["group"], view.firmest["group"], view.tabled["group"]) == ("X", "F", "F")
