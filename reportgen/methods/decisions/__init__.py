@@ -63,7 +63,8 @@ class Options(MethodOptions):
 
 def _has_cutoff(report: Report) -> bool:
     model = report.model
-    return model["task"] == "binary" and model["threshold"] is not None and "median_cut" not in model
+    is_stated = model.get("threshold") is not None and "median_cut" not in model
+    return is_stated and report.config["data"]["target"] is not None
 
 
 def _has_errors(report: Report) -> bool:

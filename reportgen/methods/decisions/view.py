@@ -114,7 +114,12 @@ def _swaps(report: Report) -> Swaps | None:
     lacks_outcomes = known["challenger"] * sizes["model"] < known["model"] * sizes["challenger"] / 2
     total = _swap_total(report)
     gain, change = total["swap_gain"], None
-    if gain.value is not None and gain.lower is not None and gain.upper is not None:
+    if (
+        gain.value is not None
+        and gain.lower is not None
+        and gain.upper is not None
+        and gain.lower < gain.upper
+    ):
         change = Metric(-gain.value, -gain.upper, -gain.lower)
     groups = rows(report, SwapGroup, optional=True)
     moved = [group for group in groups if group["beyond_chance"]]

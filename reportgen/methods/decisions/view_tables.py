@@ -39,18 +39,15 @@ def most_telling(cutoffs: list[Cutoff]) -> list[Cutoff]:
 
 def _threshold(texts: Texts) -> Column:
     def cell(row: Cutoff) -> Cell:
-        marks = ", ".join(["in use"] * row["in_use"] + ["lowest cost"] * row["best"])
+        marks = ", ".join(["in use"] * row["in_use"] + ["cheapest"] * row["best"])
         mark = Text(f"({marks})", "strong") if marks else ""
         return Cell.of(row["threshold"], mark, shown_as=texts[row["threshold"]])
 
     return Column("Cut-off", cell) if None not in texts else Column("Decisions", lambda row: "The model’s")
 
 
-def _if_known(
-    cutoffs: list[Any], title: str, field: str, format: NumberFormat | None = None
-) -> Column | None:
-    values = [row[field].value for row in cutoffs if row[field].value is not None]
-    return Column(title, field, format or NumberFormat().fitted_to(values)) if values else None
+def _if_known(cutoffs: list[Any], title: str, field: str, format: NumberFormat) -> Column | None:
+    return Column(title, field, format) if any(row[field].value is not None for row in cutoffs) else None
 
 
 def cutoffs(report: Report, shown: list[Cutoff], texts: Texts) -> Table:
@@ -62,7 +59,7 @@ def cutoffs(report: Report, shown: list[Cutoff], texts: Texts) -> Table:
         _if_known(shown, "Bad rate of accepted", "accepted_event_rate", PERCENT),
         benefit,
         benefit and Column("If all positive", lambda row: row["net_benefit_all"].value, benefit.format),
-        _if_known(shown, f"Cost per {report.unit.one}", "expected_cost"),
+        _if_known(shown, f"Cost per {report.unit.one}", "expected_cost", NumberFormat()),
         evidence=["decisions.thresholds"],
     )
 
