@@ -62,9 +62,10 @@ class Options(MethodOptions):
 
 
 def _has_cutoff(report: Report) -> bool:
+    """Whether the checks would have a cut-off to judge."""
     model = report.model
     is_stated = model.get("threshold") is not None and "median_cut" not in model
-    return is_stated and report.config["data"]["target"] is not None
+    return is_stated and model["returns"] != "labels" and report.config["data"]["target"] is not None
 
 
 def _has_errors(report: Report) -> bool:
