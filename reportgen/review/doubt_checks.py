@@ -36,11 +36,11 @@ def favourable_assumed(report: Report) -> Observation | None:
 def assumption_open(report: Report) -> Observation | None:
     """The predictions can be interpreted in more than one way, such as rates or totals, and neither the
     config nor the model says which. A rule passes only if it passes under every interpretation."""
-    # These two say what is done with a prediction, and have findings of their own.
+    # These say what is done with a prediction, and not what it means.
     keys = [
         assumption.key
         for assumption in report.assumptions
-        if assumption.in_doubt and assumption.key not in (FAVOURABLE, THRESHOLD)
+        if assumption.in_doubt and assumption.key not in (FAVOURABLE, THRESHOLD, "challenger.threshold")
     ]
     if not keys:
         return None

@@ -15,7 +15,12 @@ from reportgen.methods.fairness.adjusted import MOST_GROUPS
 from reportgen.methods.fairness.attributes import Attribute, read_attributes
 from reportgen.methods.fairness.comparisons import applicable_metrics
 from reportgen.methods.fairness.controls import Strata, read_strata
-from reportgen.methods.fairness.outcomes import Outcomes, challenger_outcomes, read_outcomes
+from reportgen.methods.fairness.outcomes import (
+    Outcomes,
+    challenger_outcomes,
+    judged_challenger,
+    read_outcomes,
+)
 from reportgen.plugin import ANONYMOUS_ROWS, Audit, Dataset, Gap, Omission
 from reportgen.stats.blank_bands import distinct, with_bands
 
@@ -40,8 +45,7 @@ def _completions(
 ) -> Iterator[Dataset]:
     """The worst case of each metric. The groups go beside the model's inputs, which stay as they are."""
     outcomes = read_outcomes(audit, options, rows)
-    is_judged = any("challenger" in (rule.metric or "") for rule in audit.config.policy)
-    rival = challenger_outcomes(audit, options, rows) if is_judged else None
+    rival = challenger_outcomes(audit, options, rows) if judged_challenger(audit) else None
     worst_cases = list(_worst_cases(attributes, outcomes, rival))
     worst_cases += _worst_cases(attributes, rival, outcomes) if rival else []
     if options.controls and outcomes.selected is not None:

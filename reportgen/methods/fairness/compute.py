@@ -16,7 +16,12 @@ from reportgen.methods.fairness.comparisons import Comparer
 from reportgen.methods.fairness.controls import control_problems
 from reportgen.methods.fairness.groups import absent_group, groups_of
 from reportgen.methods.fairness.levels import spellings
-from reportgen.methods.fairness.outcomes import Outcomes, challenger_outcomes, read_outcomes
+from reportgen.methods.fairness.outcomes import (
+    Outcomes,
+    challenger_outcomes,
+    judged_challenger,
+    read_outcomes,
+)
 from reportgen.methods.fairness.proxies import find_proxies
 from reportgen.methods.fairness.threshold import base_rate, unlikely_threshold
 from reportgen.plugin import (
@@ -80,6 +85,8 @@ def compute(audit: Audit, options: Options) -> Result:
     outcomes = read_outcomes(audit, options, rows)
     if threshold := unlikely_threshold(audit):
         audit.depends_on(threshold)
+    if (judged := judged_challenger(audit)) and (its_threshold := unlikely_threshold(audit, judged)):
+        audit.depends_on(its_threshold)
     single, crossed = read_attributes(audit, options, rows)
     calibrator = Calibrator(outcomes, threshold is None and _states_cutoff(audit, options))
     result = ResultBuilder(notes=list(_notes(audit, options, single, outcomes)))

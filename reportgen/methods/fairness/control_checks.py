@@ -45,7 +45,7 @@ def hidden_disparity(report: Report) -> Observation | None:
         label, ratio = attributes[row["attribute"]]["label"], row["impact_ratio"]
         if row["cause"]:
             raise Inconclusive(f"By {label}, {row['cause']}.")
-        key = row["attribute"], row["group"]
+        key = row["attribute"], str(row["group"])
         own = (each for each in strata if (each["attribute"], each["group"]) == key)
         tested = sum(each["count"] or 0 for each in own if each["status"] not in ("lacks_group", "too_few"))
         is_vague = (ratio.lower or 0) < GROSS_RATIO and (ratio.upper or 1) >= FOUR_FIFTHS

@@ -120,6 +120,13 @@ def read_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes:
     return _outcomes(audit, options, rows, audit.model, audit.predictions())
 
 
+def judged_challenger(audit: Audit) -> Model | None:
+    """The challenger, if a rule is on its fairness. Only then are its open questions worth trying."""
+    patterns = (rule.metric or "" for rule in audit.config.policy)
+    is_judged = any("challenger" in each and each.startswith(("fairness.", "*")) for each in patterns)
+    return audit.challenger[0] if audit.challenger and is_judged else None
+
+
 def challenger_outcomes(audit: Audit, options: Options, rows: np.ndarray) -> Outcomes | None:
     """At the challenger's own threshold. A regression has the stated `cutoff`, or else its own median."""
     if audit.challenger is None:

@@ -153,6 +153,16 @@ def test_a_challenger_that_selects_everybody_has_no_ratio():
     assert verdict.outcome == "not_run" and "challenger.threshold" in verdict.message
 
 
+def test_a_rule_does_not_pass_at_a_threshold_that_nobody_chose_for_the_challenger():
+    frame = applicants(6, 3000).assign(y=np.resize([1] + [0] * 19, 3000))
+    # At 0.5 it refuses almost nobody, and at the base rate all of group c.
+    frame["rival"] = np.where(frame.index % 50 == 0, 0.6, np.where(frame["race"] == "c", 0.2, 0.01))
+    rules = [{"metric": f"fairness.{whose}impact_ratio.race", "min": 0.5} for whose in ("challenger.", "")]
+    theirs, own = run(frame, rules, threshold=None, favourable="0").verdicts
+    assert theirs.outcome == "not_run" and "challenger.threshold" in theirs.message
+    assert own.outcome == "pass" and "challenger" not in own.message
+
+
 def lead_coverage(own, rival, rows, trials):
     """How often the interval holds the true lead, given each group's true selection rate by each model."""
     rng, covered = np.random.default_rng(0), 0
