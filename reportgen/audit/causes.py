@@ -170,13 +170,13 @@ class _Trial:
             needed |= set(self.registry.methods[name].needs if name in needed else ())
         # If the model refuses these rows, that must show here, and not as the crash of a method.
         audit.predictions()
-        audit = replace(audit, results=dict(self.report.results))
+        audit = replace(audit, results=self.report.results | {"data": self.report.data}, is_trial=True)
         for name, options in audit.config.chosen_methods.items():
             if name in needed and not (method := self.registry.methods[name]).needs_model:
                 audit.results[name] = replace(run_method(method, audit, options), assumed=[])
                 if audit.results[name].status == "error" and self.report.ok(name):
                     raise RuntimeError(f"The method {name} crashed.")
-        report = replace(self.report, results=audit.results)
+        report = replace(self.report, results={name: audit.results[name] for name in self.report.results})
         seen = {code: run_check(self.registry.checks[code], report) for code in codes}
         # These rows did show the fault. Only with far fewer can a check be undecided merely for want of rows.
         has_enough = len(audit.data) >= MOST * len(self.audit.data)

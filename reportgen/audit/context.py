@@ -40,10 +40,13 @@ class Audit:
     reference: Dataset | None = None
     # The challenger, with its predictions for `data`.
     challenger: tuple[Model, np.ndarray] | None = None
-    # Those of the earlier methods that the running one declares as its `needs`.
+    # That of `data`, and those of the earlier methods that the running one declares as its `needs`.
     results: dict[str, Result] = field(default_factory=dict)
     # Below 1 where `compute.budget` has cut this method's rows.
     share: float = 1.0
+    # True where a method is run again only to see what a remedy changes.
+    is_trial: bool = False
+    _once: dict[Hashable, Any] = field(default_factory=dict)
     _shared: dict[Hashable, Any] = field(default_factory=dict)
     # The keys of the shared work that depends on the model's inputs alone.
     _of_inputs: set[Hashable] = field(default_factory=set)
@@ -103,6 +106,13 @@ class Audit:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
+
+    def once(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Work that is done once in a run, on the audit as it was given. Every other reading, completion and
+        remedy gets the same result, so it suits fitting something that is then measured each time."""
+        if key not in self._once:
+            self._once[key] = compute()
+        return self._once[key]
 
     def with_data(self, data: Dataset) -> "Audit":
         """The audit of these rows in place of its own. Predictions are kept where the inputs are the same."""

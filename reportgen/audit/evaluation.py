@@ -78,7 +78,7 @@ def _stages(
             if began is not None:
                 plan = start_plan(audit, began)
             report.provenance |= describe_calls(audit)
-            report.data = describe_data(audit)
+            audit.results["data"] = report.data = describe_data(audit)
             report.model |= record_unused_columns(audit.model, audit.data, audit.reference)
         yield report
         for name in _running_order(config):
@@ -91,7 +91,7 @@ def _stages(
                 result.variants = list(variants.of_method(name, given, result))
             if reductions and name in reductions:
                 report.provenance.setdefault("reductions", {})[name] = reductions[name]
-                if result.status == "ok":
+                if result.status == "ok" and not config.registry.methods[name].states_cuts:
                     result.notes = reduction_notes(name, reductions[name]) + result.notes
                     result.omissions += rows_cut(reductions[name], len(audit.data))
             audit.results[name] = report.results[name] = result

@@ -42,13 +42,13 @@ def trial_rows(audit: Audit) -> int:
 
 
 def _default_rows(audit: Audit, name: str, rows_used: int | None) -> dict[str, int]:
-    """The counts that the config leaves at their defaults. That of `reference_rows` is of the reference."""
+    """The counts that the config leaves at their defaults. `reference_rows` counts any reference."""
     options, default = audit.config.chosen_methods[name], {}
     for key, field in type(options).model_fields.items():
         rows = getattr(options, key) or (rows_used if key == "rows" else None)
         is_count = all(kind in get_args(field.annotation) for kind in get_args(Rows))
         if is_count and key not in options.model_fields_set and rows:
-            available = len(audit.reference or ()) if key == "reference_rows" else len(audit.data)
+            available = len((key == "reference_rows" and audit.reference) or audit.data)
             default[key] = available if rows == "all" else min(rows, available)
     return default
 

@@ -61,7 +61,8 @@ class Variants:
             inputs.model.description["unused_columns"] = unused
         engine = Engine(inputs.model, inputs.data.frame, config.compute, self.audit.engine.progress)
         self.resources.enter_context(engine)
-        return Audit(config, inputs.model, engine, inputs.data, inputs.reference, inputs.challenger)
+        audit = Audit(config, inputs.model, engine, inputs.data, inputs.reference, inputs.challenger)
+        return replace(audit, _once=self.audit._once)
 
 
 def _completed(method: Method, audit: Audit, result: Result, reading: Reading) -> Iterator[Variant]:

@@ -66,12 +66,19 @@ class Series:
     legend: str | None = None
     # Where bars start.
     baseline: float = 0
+    # Where the keys are estimates too: their limits, drawn as level whiskers.
+    key_lower: Values | None = None
+    key_upper: Values | None = None
 
     def __post_init__(self) -> None:
         if self.mark not in get_args(Mark):
             raise ValueError(f"The mark of a series must be one of {get_args(Mark)}, and is {self.mark!r}")
         parts = (self.values, self.lower, self.upper, self.highlighted, self.hollow, self.crossed, self.notes)
-        if any(len(part) != len(self.keys) for part in parts if part is not None):
+        if any(
+            len(part) != len(self.keys)
+            for part in (*parts, self.key_lower, self.key_upper)
+            if part is not None
+        ):
             raise ValueError(
                 f"The series {self.name!r} needs one value for each of its {len(self.keys)} keys"
             )

@@ -183,6 +183,9 @@ class Method:
     # For a method that needs no model, but whose samples `compute.budget` may cut: given the audit and its
     # options, roughly the seconds that it takes. The plan uses this in place of a dry run.
     seconds: "Callable[[Audit, Any], float] | str | None" = None
+    # True if a budget cuts only an optional part of it. Its other results then stand as they are, and its own
+    # section and checks must state the cut, which `report.provenance["reductions"]` records.
+    states_cuts: bool = False
 
 
 @dataclass(frozen=True)

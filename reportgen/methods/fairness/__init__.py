@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
+from reportgen.methods.fairness.alternatives import METRICS as ALTERNATIVE_METRICS
 from reportgen.plugin import (
     KeyPath,
     Method,
@@ -13,6 +14,7 @@ from reportgen.plugin import (
     Name,
     PolicyInfo,
     Report,
+    Rows,
     Tracking,
     Trend,
     View,
@@ -75,6 +77,10 @@ class Options(MethodOptions):
     exclude_unknown: bool | None = None
     """Whether rows whose attribute is missing, or a word such as `unknown`, are counted but not compared.
     Default: only where the report maps NYC Local Law 144, which asks for that."""
+    alternatives: bool = False
+    """Whether to search for a less discriminatory alternative. It needs outcomes and two classes."""
+    reference_rows: Rows = 50_000
+    """The rows on which that search fits its benchmarks: of the reference or, without one, of the data."""
 
     def named_columns(self) -> Iterator[tuple[KeyPath, str]]:
         for index, name in enumerate(self.groups):
@@ -162,6 +168,7 @@ for _name, _info in _PAIRED.items():
         "higher",
         (-_info.bounds[1], _info.bounds[1]),
     )
+METRICS |= ALTERNATIVE_METRICS
 
 METHOD = Method(
     "fairness",
@@ -176,10 +183,13 @@ METHOD = Method(
         proxies=f"{__name__}.policy:proxies", subject=f"{__name__}.policy:subject", only_if_named="challenger"
     ),
     starter=f"{__name__}.starter:proposals",
-    outcome_metrics=tuple(
-        whose + name.replace("ATTRIBUTE", "*") for whose in ("", *RIVALS) for name in _OF_OUTCOMES
+    outcome_metrics=(
+        *(whose + name.replace("ATTRIBUTE", "*") for whose in ("", *RIVALS) for name in _OF_OUTCOMES),
+        "alternative_*",
     ),
     gaps=f"{__name__}.blanks:gaps",
+    seconds=f"{__name__}.alternatives.split:seconds",
+    states_cuts=True,
     tracking=Tracking(
         scores=("",),
         rivals=RIVALS,

@@ -35,6 +35,7 @@ def gaps(audit: Audit, options: Options) -> Iterator[Gap]:
             own = (*COMPARISONS, "equalized_odds_gap")
             kinds = [*own, *(["adjusted_impact_ratio"] if options.controls else [])]
             kinds += [whose + metric for whose in RIVALS for metric in own if audit.challenger]
+            kinds += ["alternative_gain"] * options.alternatives
             metrics = tuple(f"{metric}.{each.name}" for each in affected for metric in kinds)
             omission = Omission("group", unknown_rows, len(rows), attribute.name, metrics)
             yield Gap(omission, partial(_completions, audit, options, rows, affected))

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.methods.fairness import FOUR_FIFTHS, Options, tables
 from reportgen.methods.fairness.adjusted import adjust
+from reportgen.methods.fairness.alternatives.compute import add_alternatives
 from reportgen.methods.fairness.attributes import Attribute, completed, read_attributes
 from reportgen.methods.fairness.calibration import Calibrator
 from reportgen.methods.fairness.challenger import compare, group_columns, rival_comparer
@@ -131,6 +132,7 @@ def compute(audit: Audit, options: Options) -> Result:
     rate = base_rate(audit) if audit.model.recorded else None
     if rate is not None and (disparities := _disparities_at(rate, single, outcomes, fewest)):
         result.options |= {"base_rate": rate, "ratios_at_base_rate": disparities}
+    add_alternatives(result, audit, options, rows, comparers[: len(single)])
     return result.build()
 
 

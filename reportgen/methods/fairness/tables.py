@@ -3,6 +3,9 @@
 from typing import Literal, NotRequired, TypedDict
 
 from reportgen.methods.fairness import PROXY_STRENGTH
+from reportgen.methods.fairness.alternatives.tables import Alternative as Alternative
+from reportgen.methods.fairness.alternatives.tables import Carrier as Carrier
+from reportgen.methods.fairness.alternatives.tables import Harm as Harm
 from reportgen.plugin import Counts, Measured, Metric, table
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reportgen.methods.fairness import ODDS, PROXY_STRENGTH
+from reportgen.methods.fairness.alternatives.view import AlternativesView, alternatives_view
 from reportgen.methods.fairness.attribute_view import RATIO, AttributeView, attribute_view, metric_format
 from reportgen.methods.fairness.calibration_view import CalibrationView, calibration_view
 from reportgen.methods.fairness.challenger_view import ChallengerView, challenger_view
@@ -64,6 +65,7 @@ class FairnessView:
     controls: ControlsView | None
     calibration: CalibrationView
     reasons: ReasonsView
+    alternatives: AlternativesView | None
 
 
 def build(report: Report) -> FairnessView:
@@ -98,6 +100,7 @@ def build(report: Report) -> FairnessView:
         controls=controls_view(report),
         calibration=calibration_view(report, [view.attribute for view in single]),
         reasons=reasons_view(report, [view.attribute for view in single]),
+        alternatives=alternatives_view(report),
     )
 
 

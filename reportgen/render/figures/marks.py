@@ -163,6 +163,12 @@ def _bars(plot: Plot, series: Series) -> Iterator[Shape]:
 
 
 def _intervals(plot: Plot, series: Series) -> Iterator[Shape]:
+    if series.key_lower is not None and series.key_upper is not None:
+        ends = [plot.points(plot.keys(end), series.values) for end in (series.key_lower, series.key_upper)]
+        whiskers = np.stack(ends, axis=1)
+        yield Lines(
+            whiskers[~np.isnan(whiskers).any(axis=(1, 2))], pen(series.look).colour, 0.8, clip=plot.box
+        )
     if series.lower is None or series.upper is None:
         return
     lower, upper = (plot.points(plot.places(series), end) for end in (series.lower, series.upper))

@@ -109,8 +109,11 @@ class PanelFrame(Frame):
                 yield Label(note, start + 0.04, y, "left", colour=MUTED)
 
     def numbers(self, box: Box) -> list[Placed]:
-        """A table for each set of series that have the same keys."""
+        """A table for each set of series that have the same keys, or one for all if those are estimates."""
         plot, sharing = self._plot(box), defaultdict(list)
+        if self.panel.series and all(series.key_lower is not None for series in self.panel.series):
+            points = np.concatenate([plot.visible_points(series) for series in self.panel.series])
+            return [Placed(self._table_of_points, np.stack([points, points], axis=1))]
         for series in self.panel.series:
             sharing[tuple(map(repr, series.keys))].append(series)
         placed = [
@@ -139,6 +142,22 @@ class PanelFrame(Frame):
             columns.append(Column(title, format=values.format.fitted_to(np.concatenate(parts))))
             cells.append([Cell(Metric(*estimate)) for estimate in zip(*parts, strict=True)])
         return Table(columns, [Row(row) for row in zip(*cells, strict=True)])
+
+    def _table_of_points(self) -> Table:
+        def estimates(*parts: Values | None) -> Iterator[Metric]:
+            return map(Metric, *(floats(part) for part in parts if part is not None))
+
+        rows = [
+            Row.of(series.name, key, value)
+            for series in self.panel.series
+            for key, value in zip(
+                estimates(series.keys, series.key_lower, series.key_upper),
+                estimates(series.values, series.lower, series.upper),
+                strict=True,
+            )
+        ]
+        axes = (self.panel.keys, self.panel.values)
+        return Table([Column("Name"), *(Column(axis.title, format=axis.format) for axis in axes)], rows)
 
     def _distribution_numbers(self, spread: Distribution, box: Box) -> Placed:
         names = [*range_texts(spread.edges), *key_texts(spread.values)]
@@ -179,6 +198,7 @@ def _key_scale(panel: Panel) -> NumberScale | NameScale:
     keys = [series.keys for series in panel.series]
     if panel.layout != "numbers":
         return NameScale([*keys, list(dict.fromkeys(panel.individuals.keys)) if panel.individuals else []])
+    keys += [end for one in panel.series for end in (one.key_lower, one.key_upper) if end is not None]
     keys += [panel.individuals.keys] if panel.individuals else []
     keys += [panel.distribution.values] if panel.distribution else []
     for series in panel.series:

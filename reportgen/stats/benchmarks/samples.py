@@ -1,5 +1,7 @@
 """Which columns the benchmarks may use, and the bounded samples on which they are fitted and compared."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from reportgen.contract.declaration import Rows
@@ -17,12 +19,15 @@ def are_inputs_known(audit: Context) -> bool:
     return bool(audit.config.data.features or audit.model.expectations.columns)
 
 
-def protected_columns(audit: Context) -> set[str]:
-    """The attributes of `fairness`, the columns that a rule wants unused, and those with a sensitive name."""
-    config = audit.config
-    groups = getattr(config.chosen_methods.get("fairness"), "groups", ())
-    sensitive = (name for name in audit.data.features if sensitive_name(name) not in (None, "age"))
-    return {*groups, *(rule.unused for rule in config.policy if rule.unused), *sensitive}
+def protected_among(audit: Context, names: Iterable[str]) -> list[str]:
+    """Those that are attributes of `fairness`, that a rule wants unused, or that have a sensitive name."""
+    groups = getattr(audit.config.chosen_methods.get("fairness"), "groups", ())
+    named = _folded([*groups, *(rule.unused for rule in audit.config.policy)])
+    return [name for name in names if _folded([name]) <= named or sensitive_name(name) not in (None, "age")]
+
+
+def _folded(names: Iterable[object]) -> set[str]:
+    return {str(name).strip().casefold() for name in names if name}
 
 
 def permitted_inputs(audit: Context) -> list[str]:
@@ -30,11 +35,11 @@ def permitted_inputs(audit: Context) -> list[str]:
     config, model = audit.config, audit.model
     roles = config.data.id, config.data.cluster, config.data.exposure, config.data.target
     barred = {*roles, model.offset, config.model.column, config.challenger and config.challenger.column}
-    protected = protected_columns(audit)
+    protected = set(protected_among(audit, audit.data.features))
     unused = set(model.description.get("unused_columns", ()))
     # A known input that the model makes no use of stays, since that may be the very fault.
     barred |= protected & unused if are_inputs_known(audit) else protected | unused
-    folded = {str(name).strip().casefold() for name in barred if name}
+    folded = _folded(barred)
     return sorted(
         name
         for name, feature in audit.data.features.items()

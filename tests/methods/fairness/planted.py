@@ -27,3 +27,12 @@ def faulty(task):
         score=lambda rows: rows["a"] + 2 * ((rows["group"] == "p") == (rows["kind"] == "u")) - 1,
         data={"features": ["a", "kind", "group"]},
     )
+    if task == "binary":
+        frame = cases(task, 0, 2000).assign(group=np.tile(["p", "q"], 1000))
+        yield reviewed(
+            task,
+            frame.assign(club=frame["group"] == "p"),
+            {"fairness": {"groups": ["group"], "favourable": favourable, "alternatives": True}},
+            score=lambda rows: rows["a"] - 2 * rows["club"],
+            data={"features": ["a", "club"]},
+        )
