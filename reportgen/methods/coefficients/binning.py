@@ -60,8 +60,12 @@ def of_levels(
     """The bins of these categories. `shown` has the levels that may be named, or None for all."""
     levels = {name: own for name in columns if (own := design.values(name))}
     made = design.at(levels, columns)
-    blanks = design.at(dict.fromkeys(levels, (np.nan,)), columns)
-    unseen = design.at({name: new for name in levels if (new := design.beyond(name))}, columns)
+    blanks = design.at_blanks(columns)
+    unseen = design.at(
+        {name: new for name in levels if (new := design.beyond(name))},
+        columns,
+        lambda name: len(levels[name]) > len(design.known_levels.get(name, ())) > 0,
+    )
     found = []
     for name, own in levels.items():
         other = unseen.get(name, np.full((1, 1), np.nan))[0]
@@ -82,7 +86,7 @@ def of_levels(
                 columns[name],
                 levels={level: at for at, names in enumerate(members) for level in names},
                 withholds=any(_nameable(names, shown[name]) != names for names in members),
-                **_with_special_bins(values, bands, unseen=other, blank=blanks[name][0]),
+                **_with_special_bins(values, bands, unseen=other, blank=blanks[name]),
             )
         )
     return found
@@ -120,12 +124,12 @@ def of_ranges(design: Design, columns: Mapping[str, list[int]]) -> list[Binning]
         points = {name: own for name, own in points.items() if len(own[0]) <= 2 * MOST_BINS}
         if not (asked := {name: new for name, own in points.items() if len(new := _between(*own))}):
             break
-    blanks = design.at(dict.fromkeys(points, (np.nan,)), columns)
+    blanks = design.at_blanks(columns)
     found = []
     for name, (numbers, made) in points.items():
         steps = np.flatnonzero(differs(made[:-1], made[1:]).any(axis=1)) + 1
         bands = _range_names(numbers[steps], design.numbers(name))
-        bins = _with_special_bins(list(made[np.r_[0, steps]]), bands, blank=blanks[name][0])
+        bins = _with_special_bins(list(made[np.r_[0, steps]]), bands, blank=blanks[name])
         found.append(Binning(name, columns[name], starts=numbers[steps], **bins))
     return found
 

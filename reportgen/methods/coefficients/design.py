@@ -1,8 +1,9 @@
 """Asking a model's preprocessing about made-up rows, to learn which inputs each column depends on."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class Design:
         expected = model.expectations.columns or ()
         known = [column.levels or () for column in expected if not column.optional]
         self.known_levels = dict(zip(rows, known, strict=False))
+        self.numbers, self.values = cache(self._numbers), cache(self._values)
         self.matrix = self.of(rows)
         self.sizes = abs(self.matrix).max(axis=0).toarray().ravel()
 
@@ -47,10 +49,16 @@ class Design:
                 raise ValueError("The design matrix has another shape than the coefficients.")
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
-    def at(self, values: Mapping[str, Any], columns: Mapping[str, list[int]]) -> dict[str, np.ndarray]:
+    def at(
+        self,
+        values: Mapping[str, Any],
+        columns: Mapping[str, list[int]],
+        matters: Callable[[str], bool] = lambda name: True,
+    ) -> dict[str, np.ndarray]:
         """For each input, its own `columns` at its `values`, with NaN where the model refuses them.
 
-        These columns depend on no other input, so all the inputs can be varied in the same rows.
+        These columns depend on no other input, so all the inputs can be varied in the same rows. If the
+        model refuses those, it is asked again only about each input that `matters`.
         """
         if not values:
             return {}
@@ -59,11 +67,20 @@ class Design:
         if (made := self._tried(repeated)) is not None:
             found = made.tocsc()
             return {name: found[:, columns[name]].toarray()[: len(own)] for name, own in values.items()}
-        if len(values) == 1:
-            return {name: np.full((length, len(columns[name])), np.nan) for name in values}
-        names = list(values)
+        refused = {name: np.full((len(own), len(columns[name])), np.nan) for name, own in values.items()}
+        names = list(filter(matters, values)) if len(values) > 1 else []
         first, second = ({name: values[name] for name in half} for half in (names[::2], names[1::2]))
-        return self.at(first, columns) | self.at(second, columns)
+        return refused | self.at(first, columns) | self.at(second, columns)
+
+    def at_blanks(self, columns: Mapping[str, list[int]]) -> dict[str, np.ndarray]:
+        """A blank matters where the rows have one, or where a column that they never move may be its own."""
+
+        def matters(name: str) -> bool:
+            own = self.matrix[:, columns[name]].toarray()
+            return bool(self.rows[name].hasnans or (own == own[0]).all(axis=0).any())
+
+        made = self.at(dict.fromkeys(columns, (np.nan,)), columns, matters)
+        return {name: rows[0] for name, rows in made.items()}
 
     def _tried(self, values: Mapping[str, Sequence[Any]]) -> sparse.csr_array | None:
         base = self.rows.iloc[np.zeros(len(next(iter(values.values()))), dtype=int)].reset_index(drop=True)
@@ -85,16 +102,16 @@ class Design:
             return given.astype(pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered))
         return given.infer_objects() if dtype.kind in "iub" else given.astype(dtype)
 
-    def numbers(self, name: str) -> np.ndarray:
+    def _numbers(self, name: str) -> np.ndarray:
         return np.asarray(self.rows[name].to_numpy(dtype=float, na_value=np.nan))
 
-    def values(self, name: str, most: int = MOST_VALUES) -> list[Any]:
+    def _values(self, name: str) -> list[Any]:
         """A category's levels, the model's own first; or a number's values, spread over its range."""
         if name not in self.numeric:
             seen = self.rows[name].dropna().drop_duplicates().tolist()
-            return list(dict.fromkeys([*self.known_levels.get(name, ()), *seen]))[:most]
+            return list(dict.fromkeys([*self.known_levels.get(name, ()), *seen]))[:MOST_VALUES]
         distinct = np.unique((numbers := self.numbers(name))[np.isfinite(numbers)])
-        places = np.linspace(0, len(distinct) - 1, min(len(distinct), most, GRID))
+        places = np.linspace(0, len(distinct) - 1, min(len(distinct), GRID))
         return list(distinct[places.round().astype(int)])
 
     def beyond(self, name: str) -> list[Any]:

@@ -73,22 +73,8 @@ def computed_covariance(audit: Audit, linear: Linear, data: Dataset | None, matr
     rows, terms = design.shape
     if rows <= terms or inverted(design.T @ design)[1].any():
         raise NoErrors(RANK_DEFICIENT)
-    assert data.target is not None
-    is_count = reading.family.has_fixed_scale and not (data.target % 1).any()
-    for fit in _fits(audit, linear, reading.family, data, matrix):
-        scale = 1.0 if is_count else fit.pearson / (rows - terms)
-        if np.isfinite(fit.score + fit.expected + fit.observed).all() and scale > 0:
-            inverse, gradient = inverted(gram(design, fit.expected))[0], design.T @ fit.score
-            rounding = _rounding(linear) ** 2 / 4 * (fit.expected @ (1 + (matrix**2).sum(axis=1))) / scale
-            slack = min(SOLVER_SLACK * terms + rounding, ROUNDING_SLACK * terms)
-            if gradient @ inverse @ gradient / scale <= slack:
-                break
-    else:
-        raise NoErrors(
-            "the coefficients are not the best fit to the reference data: the model was fitted on other "
-            f"{many}, weights or encodings, or its solver stopped early"
-        )
-    covariance, kind, freedom = scale * inverse, "", np.inf
+    fit, covariance = _proven_fit(audit, linear, reading.family, data, matrix, design)
+    kind, freedom = "", np.inf
     if data.cluster is not None or fit.is_weighted:
         sums = cluster_sums(design * fit.score[:, None], data.cluster)
         bread = inverted(design.T @ (design * fit.observed[:, None]))[0]
@@ -103,8 +89,28 @@ def computed_covariance(audit: Audit, linear: Linear, data: Dataset | None, matr
     uncentre = np.eye(len(is_free))
     uncentre[0, 1:] = -centre
     uncentre = uncentre[:, is_free]
-    source = f"computed from the reference data, to which the model proves to be fitted{kind}"
+    source = f"computed from the reference data, on which the model was verified to have been fitted{kind}"
     return Covariance(uncentre @ covariance @ uncentre.T, source, freedom, data.cluster is not None)
+
+
+def _proven_fit(
+    audit: Audit, linear: Linear, family: Family, data: Dataset, matrix: np.ndarray, design: np.ndarray
+) -> tuple[_Fit, np.ndarray]:
+    """The weighting under which the likelihood is flat at the estimates, with the model-based covariance."""
+    assert data.target is not None
+    (rows, terms), is_count = design.shape, family.has_fixed_scale and not (data.target % 1).any()
+    for fit in _fits(audit, linear, family, data, matrix):
+        scale = 1.0 if is_count else fit.pearson / (rows - terms)
+        if np.isfinite(fit.score + fit.expected + fit.observed).all() and scale > 0:
+            inverse, gradient = inverted(gram(design, fit.expected))[0], design.T @ fit.score
+            rounding = _rounding(linear) ** 2 / 4 * (fit.expected @ (1 + (matrix**2).sum(axis=1))) / scale
+            slack = min(SOLVER_SLACK * terms + rounding, ROUNDING_SLACK * terms)
+            if gradient @ inverse @ gradient / scale <= slack:
+                return fit, scale * inverse
+    raise NoErrors(
+        "the coefficients are not the best fit to the reference data: the model was fitted on other "
+        f"{audit.config.unit.many}, weights or encodings, or its solver stopped early"
+    )
 
 
 def outcomes(audit: Audit, data: Dataset) -> np.ndarray:

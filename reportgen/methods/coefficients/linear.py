@@ -33,6 +33,7 @@ class Linear:
     # The audited rows on which it is proven. They are the first of the design's rows.
     sample: Dataset
     positions: np.ndarray
+    reference: Dataset | None
     comparison: Comparison
     link: str
     # (1 + columns, outputs): the intercept and the coefficients of the design's own columns.
@@ -85,9 +86,12 @@ class Linear:
         return dict(found)
 
     def matrix(self, data: Dataset) -> np.ndarray:
-        """The dense design of the sample, or of other rows."""
-        own = self.design.matrix[: len(data)] if data is self.sample else self.design.of(data.frame)
-        return np.asarray(own.toarray())
+        """The dense design of the sample, or of rows of the reference."""
+        audited, made = len(self.sample), self.design.matrix
+        if data is self.sample:
+            return np.asarray(made[:audited].toarray())
+        is_made = data is self.reference and made.shape[0] == audited + len(data)
+        return np.asarray((made[audited:] if is_made else self.design.of(data.frame)).toarray())
 
     def card(self) -> Card:
         slopes = self.estimates[1:, 0]
@@ -189,6 +193,7 @@ def understood(audit: Audit, reading: Reading) -> Linear:
         design,
         sample,
         positions,
+        audit.reference,
         comparison,
         link,
         coefficients,

@@ -39,7 +39,7 @@ class CoefficientsView:
     has_collinear: bool
     has_steps: bool
     has_interactions: bool
-    kinds: frozenset[str]
+    kinds: list[str]
 
 
 def build(report: Report) -> CoefficientsView:
@@ -73,7 +73,7 @@ def build(report: Report) -> CoefficientsView:
         has_collinear=any(term["collinear"] for term in printed),
         has_steps=any(_step(report, term) != 1 for term in printed),
         has_interactions=any(term["feature"] and term["feature"] not in report.features for term in terms),
-        kinds=frozenset(term["kind"] for term in terms),
+        kinds=sorted({term["kind"] for term in terms}),
     )
 
 

@@ -76,7 +76,7 @@ def adapt(model: Any) -> Predictor:
         quantile=None if classes else wrapped.quantile,
         omits_offset=wrapped.omits_offset,
         add_offset=wrapped.add_offset,
-        facts={"has_coefficients": True} if hasattr(final, "coef_") else {},
+        facts={"has_coefficients": True} if hasattr(getattr(final, "estimator_", final), "coef_") else {},
         fitted=Fitted(estimator, survey.as_fitted),
     )
 
