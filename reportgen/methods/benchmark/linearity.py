@@ -24,7 +24,7 @@ def is_linear(model: Model, encoding: Encoding, values: list[np.ndarray], link: 
 
 def _has_coefficients(model: Model) -> bool:
     """Whether it ends in a linear model, whatever bins or splines come before that."""
-    if {"statsmodels", "glum"} & set(model.description.get("libraries", ())):
+    if {"statsmodels", "glum", "optbinning"} & set(model.description.get("libraries", ())):
         return True
     final = model.estimator
     while True:

@@ -22,8 +22,21 @@ class Characteristic:
     effects: np.ndarray
     # The model's own points for each bin, where it has any.
     points: np.ndarray | None = None
-    # Where the model kept them: each bin's development rows, and those of them in the positive class.
+    # Where the model kept them: each bin's development rows, and the sum of their outcomes. For two classes,
+    # that is the number in the positive class.
     development: tuple[np.ndarray, np.ndarray] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A model's own points. Before any rounding, a score is `offset + slope` times the linear predictor."""
+
+    # The points that everyone gets.
+    base: float
+    offset: float
+    slope: float
+    # From rows to the score that the model's library gives them.
+    score: Callable[[pd.DataFrame], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,5 +50,4 @@ class Card:
     # From rows to the summed terms of each input that is not binned, in a column named for it. The terms of
     # several inputs go under "a × b". An offset is not included.
     other_effects: Callable[[pd.DataFrame], pd.DataFrame]
-    # The points that everyone gets, where the model has points of its own.
-    base_points: float | None = None
+    scaling: Scaling | None = None

@@ -17,7 +17,7 @@ from reportgen.errors import ConfigError, ModelError, suggestion
 from reportgen.models.predictor import Predictor
 
 # Each package whose objects have a module of the same name here.
-LIBRARIES = ("xgboost", "lightgbm", "catboost", "statsmodels", "mlflow")
+LIBRARIES = ("xgboost", "lightgbm", "catboost", "statsmodels", "mlflow", "optbinning")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,9 @@ def package_of(model: Any) -> str:
 
 def library_of(model: Any) -> str | None:
     """Which of `LIBRARIES` defines the object's class, or one of its bases."""
-    packages = (base.__module__.partition(".")[0] for base in type(model).__mro__)
+    # optbinning's transformers are ordinary steps of a pipeline.
+    modules = (base.__module__ for base in type(model).__mro__)
+    packages = (name.partition(".")[0] for name in modules if not name.startswith("optbinning.binning"))
     return next((package for package in packages if package in LIBRARIES), None)
 
 
