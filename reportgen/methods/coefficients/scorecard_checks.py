@@ -53,6 +53,6 @@ def _sentence(report: Report, higher: Bin, lower: Bin) -> str:
         seen = f"their mean outcomes are {means[0]} and {means[1]}"
     else:
         rates = [percent(row["event_rate"].value, 1) for row in (higher, lower)]
-        event = quoted(report.class_name(report.model["outputs"][0]))
+        event = quoted(report.class_name(str(rows(report, Summary)[0]["event"])))
         seen = f"their rates of {event} are {rates[0]} and {rates[1]}"
     return f"{ranking}, but {seen}. The other features do not explain this order."

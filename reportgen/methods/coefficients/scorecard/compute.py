@@ -71,8 +71,14 @@ def with_scorecard(result: Result, audit: Audit, stated: Points | None, card: Ca
     means = [side.means(scale) for side in sides]
     contributions = _contributions(audit, sides, means)
     example, prediction = _example(audit, card, scale, today, names) if complete else ([], None)
+    event = audit.model.outputs[0] if audit.model.task == "binary" else None
+    favourable = audit.model.favourable(audit.config).value
     summary = {
         "link": card.link,
+        "event": event,
+        "event_is_favourable": None if None in (event, favourable) else event == favourable,
+        "count": int((audit.data.weight > 0).sum()),
+        "labelled": len(audit.data.labelled),
         "complete": complete,
         "development": None if len(sides) == 1 else "reference" if sides[1].sample else "model",
         "points": scale.source,
@@ -101,7 +107,12 @@ def with_scorecard(result: Result, audit: Audit, stated: Points | None, card: Ca
         result,
         metrics=result.metrics | metrics,
         tables=result.tables | frames(tables),
-        notes=[*result.notes, *_notes(card, scale, stated), *weighting_note(audit.data.weight) * bool(listed)],
+        options=result.options | {"scaling": (stated or Points()).model_dump()},
+        notes=[
+            *result.notes,
+            *_notes(card, scale, stated),
+            *weighting_note(audit.data.weight) * bool(listed),
+        ],
     )
 
 
@@ -140,7 +151,12 @@ def _names(audit: Audit, characteristic: Characteristic, sides: list[Side]) -> l
 
 
 def _bins(
-    audit: Audit, card: Card, characteristic: Characteristic, bands: list[str], scale: Scale, sides: list[Side]
+    audit: Audit,
+    card: Card,
+    characteristic: Characteristic,
+    bands: list[str],
+    scale: Scale,
+    sides: list[Side],
 ) -> list[Cells]:
     name, implied, found = characteristic.feature, scale.implied(characteristic), []
     for position, (band, effect) in enumerate(zip(bands, characteristic.effects, strict=True)):
@@ -167,7 +183,8 @@ def _contributions(audit: Audit, sides: list[Side], means: list[dict[str | None,
                 bands = standard_bands(feature, [sample.data for sample in samples])
                 codes = np.split(bands.codes, [len(audit.data)])
                 tallies[feature.name] = [
-                    Tally.of(sample, own, len(bands.names)) for sample, own in zip(samples, codes, strict=False)
+                    Tally.of(sample, own, len(bands.names))
+                    for sample, own in zip(samples, codes, strict=False)
                 ]
     found = []
     for name in dict.fromkeys([*filter(None, means[0]), *tallies]):

@@ -61,6 +61,8 @@ class Contribution(TypedDict):
 class Summary(TypedDict):
     """The scorecard as a whole, in one row.
 
+    With two classes, the `event` is the positive one. Where the config does not say, `event_is_favourable` is
+    missing.
     `points` says whose they are: the model's, or scaled here as the config states or by default. A score is
     the `base` plus the points of each bin and, unless it is `complete`, the other terms. Before any rounding
     it equals `offset + slope` times the linear predictor. Without points, `base` is the intercept.
@@ -70,6 +72,10 @@ class Summary(TypedDict):
     """
 
     link: str
+    event: str | None
+    event_is_favourable: bool | None
+    count: int
+    labelled: int
     complete: bool
     development: Literal["reference", "model"] | None
     points: Literal["model", "stated", "default"] | None
