@@ -148,7 +148,9 @@ class _Offers:
                 advice = f"Check whether its two codes are swapped in the data or in production. {advice}"
             applied = partial(self.after.sign if code == "wrong_sign" else self.after.effect, name)
             is_cause = fault["sufficient"] and (code == "input_ignored" or self._rivals_segment(row))
-            yield Remedy(code, advice, "defect" if is_cause else "feature", row["gain"], applied)
+            yield Remedy(
+                code, advice, "defect" if is_cause else "feature", row["gain"], applied, self._restated(name)
+            )
             if code == "misspecified_effect" and self._is_badly_joined(name):
                 yield Remedy(
                     "joint_drift", self._after_advice("joint_drift", advice), "data", row["gain"], applied
@@ -165,8 +167,21 @@ class _Offers:
                 code,
                 f"Ask the model’s owner whether this sign is intended. {advice}",
                 applied=lambda: self.audit,
+                removes=self._restated(name),
             )
-        return Remedy(code, advice, "feature", applied=partial(self.after.effect_alone, name))
+        return Remedy(
+            code,
+            advice,
+            "feature",
+            applied=partial(self.after.effect_alone, name),
+            removes=self._restated(name),
+        )
+
+    def _restated(self, name: str) -> tuple[str, ...]:
+        """Reversed bins restate this input's fault, unless some belong to an input with no diagnosis."""
+        subjects = set(self.found["reversed_bins"].subjects if "reversed_bins" in self.found else ())
+        is_covered = name in subjects and subjects <= {name, *(fault["feature"] for fault in self.faults)}
+        return ("reversed_bins",) if is_covered else ()
 
     def _rivals_segment(self, row: Gain) -> bool:
         """Whether an input's correction gains nearly as much as that of the best pair of conditions. A fault
@@ -226,8 +241,9 @@ class _Offers:
                 yield Remedy(code, advice, "recalibration", both["gain"], self.after.recalibration)
             is_reversed = (code := "score_reversed") in self.found and self.found[code].severity == "serious"
             if is_reversed and not any(row["opposes"] == "outcomes" for row in rows(self.report, Direction)):
+                advice = self._after_advice(code, advice)
                 yield Remedy(
-                    code, self._after_advice(code, advice), "defect", both["gain"], self.after.recalibration
+                    code, advice, "defect", both["gain"], self.after.recalibration, ("reversed_bins",)
                 )
 
     def for_segment(self) -> Iterator[Remedy]:
