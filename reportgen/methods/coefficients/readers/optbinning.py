@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.coefficients.card import Card, Characteristic, Scaling
+from reportgen.methods.coefficients.readers import sklearn
 from reportgen.methods.coefficients.reading import Reading
 from reportgen.plugin import Dataset
 from reportgen.plugin.wording import decimals_for
@@ -28,12 +29,12 @@ Given = Callable[[pd.DataFrame], pd.DataFrame]
 def read(scorecard: Any, given: Given) -> Reading | None:
     if not hasattr(scorecard, "binning_process_"):
         return None
-    estimator = scorecard.estimator_
-    return Reading(
-        design=lambda rows: _design(scorecard, given(rows)),
-        names=[str(name) for name in scorecard.binning_process_.get_support(names=True)],
-        coefficients=np.reshape(estimator.coef_, (-1, 1)),
-        intercept=np.ravel(estimator.intercept_) if getattr(estimator, "fit_intercept", True) else None,
+    process = scorecard.binning_process_
+    reading = sklearn.read(scorecard.estimator_, lambda rows: _design(scorecard, given(rows)))
+    return reading and replace(
+        reading,
+        names=[str(name) for name in process.get_support(names=True)],
+        selects=not process.get_support().all(),
         amend=partial(_with_own_bins, scorecard, given),
     )
 

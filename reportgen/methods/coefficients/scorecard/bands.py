@@ -25,7 +25,8 @@ def shown_names(
     """The bins' names, without any category that fewer than `fewest` rows have. Each sample comes with the
     bins of its rows."""
     name, names = characteristic.feature, list(characteristic.bands)
-    if fewest == 1 or characteristic.ranges:
+    # Bins that were found by probing come with such names already.
+    if fewest == 1 or characteristic.ranges or characteristic.development is None:
         return names
     found = levels(pd.concat([data.frame[name].astype(object) for data, _ in samples]))
     bin_of_level = np.full(len(found.names), -1)

@@ -54,7 +54,8 @@ class Side:
 
 
 def with_scorecard(result: Result, audit: Audit, stated: Points | None, card: Card) -> Result:
-    sides = _sides(audit, card)
+    if not (sides := _sides(audit, card)):
+        return replace(result, notes=[*result.notes, "The bins are not shown, as some values fall in none of them."])
     today, features = sides[0], audit.data.features
     listed = [each for each in card.characteristics if each.feature in features]
     listed = [each for each in listed if not features[each.feature].identifying]
@@ -118,24 +119,31 @@ def with_scorecard(result: Result, audit: Audit, stated: Points | None, card: Ca
 
 def _sides(audit: Audit, card: Card) -> list[Side]:
     """Development is the labelled reference, or else the model's own counts, or else any reference."""
-    sides, reference = [_side(audit, card, audit.data)], audit.reference
+    if (today := _side(audit, card, audit.data)) is None:
+        return []
+    reference = audit.reference
     stored = {
         each.feature: Tally.stored(audit.model.task == "binary", *each.development)
         for each in card.characteristics
         if each.development
     }
     if stored and (reference is None or not len(reference.labelled)):
-        return [*sides, Side(None, stored, {}, {})]
-    return sides if reference is None else [*sides, _side(audit, card, reference)]
+        return [today, Side(None, stored, {}, {})]
+    before = None if reference is None else _side(audit, card, reference)
+    return [today] if before is None else [today, before]
 
 
-def _side(audit: Audit, card: Card, data: Dataset) -> Side:
+def _side(audit: Audit, card: Card, data: Dataset) -> Side | None:
+    """None where a value falls in no bin, as one that the model refuses does."""
+
     def read() -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         codes = {each.feature: each.assign(data.frame) for each in card.characteristics}
         return codes, {str(name): part.to_numpy() for name, part in card.other_effects(data.frame).items()}
 
     key = "bins of the audited rows" if data is audit.data else ("bins", data)
     codes, other_effects = audit.shared(key, read, inputs_only=data is audit.data)
+    if any(own.min() < 0 for own in codes.values()):
+        return None
     if data is audit.data and len(data.labelled):
         audit.labelled_rows(data)
     sample = Sample.of(audit.model, data)
