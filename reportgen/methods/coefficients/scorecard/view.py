@@ -65,8 +65,8 @@ class ScorecardView:
     # The bins that have no weight of evidence, by the reason; and those whose points disagree with the model.
     without_woe: dict[str, str]
     off_scale: list[tuple[str, str, str]]
-    # For the lead: the format of a change, whether the mean score moved, and the parts that moved most.
-    change: NumberFormat
+    # For the lead: the decimals of a change, whether the mean score moved, and the parts that moved most.
+    decimals: int | None
     has_moved: bool
     movers: list[tuple[str, float]]
 
@@ -114,7 +114,7 @@ def build(report: Report) -> ScorecardView | None:
             for row in bins
             if (implied := row.get("implied_points")) is not None
         ],
-        change=change_format(summary, parts),
+        decimals=change_format(summary, parts).decimals,
         has_moved=_is_significant(summary["change"]),
         movers=sorted(
             (pair for pair in changes if abs(pair[1]) >= NOTABLE_PART * largest),
