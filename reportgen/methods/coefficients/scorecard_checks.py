@@ -43,16 +43,16 @@ def reversed_bins(report: Report) -> Observation | None:
 
 def _sentence(report: Report, higher: Bin, lower: Bin) -> str:
     label, (first, second) = report.label(higher["feature"]), (quoted(row["band"]) for row in (higher, lower))
-    if higher["points"] is not None and lower["points"] is not None:
+    if higher["points"] != lower["points"]:
         points = [value_text(row["points"]) for row in (higher, lower)]
-        ranking = f"{label} gives {points[0]} points to {first} and {points[1]} to {second}"
+        ranking = f"The scorecard gives {points[0]} points where {label} is {first} and {points[1]} where it is {second}"
     else:
         ranking = f"The model predicts more where {label} is {first} than where it is {second}"
     if report.model["task"] == "regression":
         means = [number(row["mean_outcome"].value) for row in (higher, lower)]
-        seen = f"their mean outcomes are {means[0]} and {means[1]}"
+        seen = f"the mean outcomes are {means[0]} and {means[1]}"
     else:
         rates = [percent(row["event_rate"].value, 1) for row in (higher, lower)]
         event = quoted(report.class_name(str(rows(report, Summary)[0]["event"])))
-        seen = f"their rates of {event} are {rates[0]} and {rates[1]}"
+        seen = f"the rates of {event} are {rates[0]} and {rates[1]}"
     return f"{ranking}, but {seen}. The other features do not explain this order."

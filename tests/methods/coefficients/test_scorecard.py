@@ -128,7 +128,7 @@ def test_a_bin_with_no_events_has_no_weight_of_evidence():
     woe, information = evidence(bins_of(frame)["age"], frame["y"].to_numpy(), np.ones(len(frame)))
     assert own_bins(report, "age")["woe"].astype(float).tolist() == approx(woe, nan_ok=True)
     assert report.metrics["coefficients.information_value.age"].value == approx(information)
-    assert build(report).without_woe == {"no events": "age “60 or more”"}
+    assert build(report).without_woe == {"There are no events": "age “60 or more”"}
 
 
 def test_intervals_are_wilsons_and_copies_within_a_cluster_add_nothing():
@@ -194,7 +194,7 @@ def test_one_reversed_pair_is_found_and_marked():
     (pair,) = report.tables["coefficients.reversals"].to_dict("records")
     assert (pair["feature"], pair["lower"]) == ("age", "under 30")
     assert pair["observed_lower"] < -12 / FACTOR < pair["observed_upper"]
-    assert "gives 0 points to" in finding(report, "reversed_bins").message
+    assert "gives 0 points where age is" in finding(report, "reversed_bins").message
 
 
 def test_a_reversal_that_the_diagnosis_finds_is_one_problem():

@@ -55,7 +55,9 @@ class Side:
 
 def with_scorecard(result: Result, audit: Audit, stated: Points | None, card: Card) -> Result:
     if not (sides := _sides(audit, card)):
-        return replace(result, notes=[*result.notes, "The bins are not shown, as some values fall in none of them."])
+        return replace(
+            result, notes=[*result.notes, "The bins are not shown, as some values fall in none of them."]
+        )
     today, features = sides[0], audit.data.features
     listed = [each for each in card.characteristics if each.feature in features]
     listed = [each for each in listed if not features[each.feature].identifying]

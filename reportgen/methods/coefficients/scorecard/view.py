@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from scipy.special import expit
 
@@ -62,7 +63,7 @@ class ScorecardView:
     has_empty: bool
     has_information_values: bool
     has_standard_bands: bool
-    # The bins that have no weight of evidence, by the reason; and those whose points disagree with the model.
+    # The bins that have no weight of evidence, by what is said of them; and those whose points disagree with the model.
     without_woe: dict[str, str]
     off_scale: list[tuple[str, str, str]]
     # For the lead: the decimals of a change, whether the mean score moved, and the parts that moved most.
@@ -82,6 +83,7 @@ def build(report: Report) -> ScorecardView | None:
     style = points_format(summary, bins)
     is_scorecard = bool(bins) and (summary["complete"] or summary["points"] is not None)
     is_judged = any("information_value" in str(rule.get("metric")) for rule in report.config["policy"])
+    counts = ("labelled", "reference_labelled")[: 1 + bool(summary["development"])]
     moved = [row for row in parts if _is_significant(row["change"])]
     largest = max((abs(row["change"].value or 0) for row in moved), default=0)
     changes = [(part_label(report, row["feature"]), row["change"].value or 0) for row in moved]
@@ -99,7 +101,7 @@ def build(report: Report) -> ScorecardView | None:
         unlabelled=summary["labelled"] and summary["count"] - summary["labelled"],
         is_abridged=any(abs(round(x := row["points"] or 0, style.decimals) - x) > EXACT for row in bins),
         has_reversals=bool(marked),
-        has_withheld=any(row["labelled"] is None for row in bins),
+        has_withheld=any(row[count] is None for row in bins for count in counts),
         has_empty=any(row["labelled"] == 0 for row in bins) and summary["labelled"] > 0,
         has_information_values=any(
             (row["information_value"].value, row["reference_information_value"].value) != (None, None)
@@ -154,16 +156,16 @@ def _named(report: Report, row: Bin) -> str:
 
 def _without_woe(report: Report, bins: Sequence[Bin], parts: Sequence[Contribution]) -> dict[str, str]:
     found: dict[str, list[str]] = {}
-    for row in bins:
-        for where, labelled, events in (
-            ("", row["labelled"], row["events"]),
-            (" in development", row["reference_labelled"], row["reference_events"]),
-        ):
-            if labelled and events in (0, labelled):
-                reason = f"{'only' if events else 'no'} events{where}"
-                found.setdefault(reason, []).append(_named(report, row))
-    for part in parts:
-        if not part["own_bins"] and (part["left_out"] or part["reference_left_out"]):
-            reason = "no events, or only events,"
-            found.setdefault(reason, []).append(f"some bands of {report.label(part['feature'])}")
-    return {reason: listing(names) for reason, names in found.items()}
+    records: tuple[Any, Any] = bins, parts
+    for prefix, opening in (("", "There are"), ("reference_", "In development, there are")):
+        named = set()
+        for row in records[0]:
+            if (labelled := row[f"{prefix}labelled"]) and (events := row[f"{prefix}events"]) in (0, labelled):
+                statement = f"{opening} {'only' if events else 'no'} events"
+                found.setdefault(statement, []).append(_named(report, row))
+                named.add(row["feature"])
+        for part in records[1]:
+            if part[f"{prefix}left_out"] and part["feature"] not in named:
+                bands = f"some bands of {report.label(part['feature'])}"
+                found.setdefault(f"{opening} no events, or only events,", []).append(bands)
+    return {statement: listing(names) for statement, names in found.items()}

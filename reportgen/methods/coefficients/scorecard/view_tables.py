@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.methods.coefficients.scorecard.tables import Bin, Contribution, Example, Summary
 from reportgen.plugin import COUNT, PERCENT, Cell, Column, NumberFormat, Report, Row, Table, Text
-from reportgen.plugin.wording import decimals_for
+from reportgen.plugin.wording import decimals_for, value_text
 
 EVIDENCE = NumberFormat(decimals=2)
 INFORMATION = NumberFormat(decimals=3)
@@ -29,7 +29,8 @@ def bins_table(report: Report, summary: Summary, bins: Sequence[Bin], marked: se
     style = style if is_binary else replace(style, decimals=max((style.decimals or 0) - 1, 0))
 
     def feature(row: Bin) -> Cell:
-        return Cell.of(Text.feature(report, row["feature"]) if row is first_bins[row["feature"]] else "")
+        is_first = row["band"] == first_bins[row["feature"]]["band"]
+        return Cell.of(Text(report.label(row["feature"]), "strong" if is_first else "muted"))
 
     def band(row: Bin) -> Cell:
         is_marked = (row["feature"], row["band"]) in marked
@@ -53,7 +54,7 @@ def bins_table(report: Report, summary: Summary, bins: Sequence[Bin], marked: se
     else:
         effect = Column("Effect", "effect", NumberFormat().fitted_to([row["effect"] for row in bins]))
     table = Table.of(
-        bins,
+        _with_empty_bins_joined(bins),
         Column("Characteristic", feature, ordered=True),
         Column("Bin", band, ordered=True),
         effect,
@@ -70,6 +71,20 @@ def bins_table(report: Report, summary: Summary, bins: Sequence[Bin], marked: se
         return table
     base = Row.of("Base points", "", summary["base"], *[""] * (len(table.columns) - 3), total=True)
     return replace(table, rows=[*table.rows, base])
+
+
+def _with_empty_bins_joined(bins: Sequence[Bin]) -> list[Bin]:
+    """A bin for blanks shares the line of the bin before it, where nobody is in either and they score alike."""
+    joined: list[Bin] = []
+    for row in bins:
+        pair = [*joined[-1:], row]
+        is_empty = all(each["count"] == 0 and not each["reference_count"] for each in pair)
+        figures = [(each["feature"], each["points"], round(each["effect"], 9)) for each in pair]
+        if is_empty and row["band"] == value_text(None) and figures[:-1] == figures[-1:]:
+            joined[-1] = joined[-1] | {"band": f"{joined[-1]['band']} or {row['band']}"}
+        else:
+            joined.append(row)
+    return joined
 
 
 def example_table(report: Report, example: Sequence[Example], base: float, style: NumberFormat) -> Table:
