@@ -45,7 +45,8 @@ def _sentence(report: Report, higher: Bin, lower: Bin) -> str:
     label, (first, second) = report.label(higher["feature"]), (quoted(row["band"]) for row in (higher, lower))
     if higher["points"] != lower["points"]:
         points = [value_text(row["points"]) for row in (higher, lower)]
-        ranking = f"The scorecard gives {points[0]} points where {label} is {first} and {points[1]} where it is {second}"
+        ranking = f"The scorecard gives {points[0]} points where {label} is {first}"
+        ranking += f" and {points[1]} where it is {second}"
     else:
         ranking = f"The model predicts more where {label} is {first} than where it is {second}"
     if report.model["task"] == "regression":

@@ -1,4 +1,4 @@
-"""optbinning's `Scorecard`: a linear model of each selected variable's weight of evidence, or mean outcome."""
+"""optbinning's `Scorecard`: a linear model of its variables' weights of evidence, or mean outcomes."""
 
 from dataclasses import replace
 from functools import partial

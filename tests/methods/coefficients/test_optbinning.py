@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from reportgen.methods.coefficients.scorecard.view import build
 from tests.methods.coefficients.scorecards import audited, loans
 
+pytestmark = pytest.mark.filterwarnings("ignore:::optbinning.*")
 approx = pytest.approx
 INPUTS = ["age", "noise", "arrears", "home"]
 PDO = {
@@ -140,7 +141,7 @@ def test_the_points_add_up_to_the_score_and_the_formula_gives_the_prediction(set
 
 
 def test_bins_whose_score_and_probability_disagree_are_shown():
-    """`score` takes an unseen category for a blank, and a variable's own whole number for a bin's position."""
+    """`score` takes an unseen category for a blank, and a whole `metric_special` for a bin's position."""
     card = fitted(fit={"metric_missing": "empirical"}, transform={"age": {"metric_special": 0}}, **PDO)
     frame = applications(1).replace("van", "tent")
     report = audited(card, frame, model={"positive_class": "0"})

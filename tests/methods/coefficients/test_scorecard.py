@@ -74,7 +74,7 @@ def test_the_bins_equal_plain_sums(weighted, feature):
 
 
 def test_whole_points_stay_whole_and_add_up_to_the_score(weighted):
-    report, today, _ = weighted
+    report = weighted[0]
     assert {name: own_bins(report, name)["points"].tolist() for name in POINTS} == POINTS
     facts = summary(report)
     assert (facts["base"], facts["points"], facts["other_side"]) == (BASE, "default", 0)

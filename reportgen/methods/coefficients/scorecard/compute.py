@@ -43,13 +43,13 @@ class Side:
         """The mean of each part and, under None, of the score."""
         if (sample := self.sample) is None:
             stored = {name: tally.shares @ scale.points[name] for name, tally in self.tallies.items()}
-            values = {**stored, None: scale.base + sum(stored.values())}
-            return {name: Metric(value, value, value) for name, value in values.items()}
+            values = [*stored.items(), (None, scale.base + sum(stored.values()))]
+            return {name: Metric(value, value, value) for name, value in values}
         parts = self.parts(scale)
-        columns = {**parts, None: sum(parts.values(), np.full(len(sample.data), scale.base))}
+        columns = [*parts.items(), (None, sum(parts.values(), np.full(len(sample.data), scale.base)))]
         return {
             name: mean(values, sample.volume, cluster=sample.data.cluster).metric()
-            for name, values in columns.items()
+            for name, values in columns
         }
 
 
@@ -93,7 +93,7 @@ def with_scorecard(result: Result, audit: Audit, stated: Points | None, card: Ca
     } | _movement(means, None)
     if scale.source:
         summary |= conversion(audit, card.link, scale, scale.score(today.codes) if complete else None)
-    tables = {
+    tables: dict[Any, Any] = {
         Bin: [row for each in listed for row in _bins(audit, card, each, names[each.feature], scale, sides)],
         Contribution: contributions,
         Summary: [summary],

@@ -63,8 +63,9 @@ class ScorecardView:
     has_empty: bool
     has_information_values: bool
     has_standard_bands: bool
-    # The bins that have no weight of evidence, by what is said of them; and those whose points disagree with the model.
+    # The bins that have no weight of evidence, by what is said of them.
     without_woe: dict[str, str]
+    # Those whose points disagree with their effects: each name, its points, and the points that would agree.
     off_scale: list[tuple[str, str, str]]
     # For the lead: the decimals of a change, whether the mean score moved, and the parts that moved most.
     decimals: int | None
@@ -101,7 +102,7 @@ def build(report: Report) -> ScorecardView | None:
         unlabelled=summary["labelled"] and summary["count"] - summary["labelled"],
         is_abridged=any(abs(round(x := row["points"] or 0, style.decimals) - x) > EXACT for row in bins),
         has_reversals=bool(marked),
-        has_withheld=any(row[count] is None for row in bins for count in counts),
+        has_withheld=any(row.get(count) is None for row in bins for count in counts),
         has_empty=any(row["labelled"] == 0 for row in bins) and summary["labelled"] > 0,
         has_information_values=any(
             (row["information_value"].value, row["reference_information_value"].value) != (None, None)

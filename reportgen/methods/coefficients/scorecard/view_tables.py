@@ -74,7 +74,7 @@ def bins_table(report: Report, summary: Summary, bins: Sequence[Bin], marked: se
 
 
 def _with_empty_bins_joined(bins: Sequence[Bin]) -> list[Bin]:
-    """A bin for blanks shares the line of the bin before it, where nobody is in either and they score alike."""
+    """The bin of blanks shares the line before it, where nobody is in either bin and they score alike."""
     joined: list[Bin] = []
     for row in bins:
         pair = [*joined[-1:], row]
