@@ -1,10 +1,15 @@
 """The coefficients of a linear model, and the bins and points of a scorecard."""
 
+from reportgen.methods.coefficients import scorecard
 from reportgen.plugin import Method, MethodOptions, MetricInfo, PolicyInfo, View
 
 
 class Options(MethodOptions):
     """The coefficients of a model that is linear on its link scale, with their errors and any bins."""
+
+    points: scorecard.Points | None = None
+    """The scale of the points, for a logit model that has none of its own. Where all its inputs are binned,
+    the default is a score of 600 at odds of 50, with 20 points to double the odds."""
 
 
 METRICS = {
@@ -28,6 +33,7 @@ METRICS = {
         "Largest difference of the rebuilt predictions",
         "The largest difference between the model's predictions and those rebuilt from the stored terms.",
     ),
+    **scorecard.METRICS,
 }
 
 METHOD = Method(

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from reportgen.methods.coefficients import Options
-from reportgen.methods.coefficients.card import Card
 from reportgen.methods.coefficients.inference import MOST_TERMS, Inference, infer
 from reportgen.methods.coefficients.linear import Linear, understood
 from reportgen.methods.coefficients.listing import coding_rows, feature_rows, term_rows
 from reportgen.methods.coefficients.proof import is_self_contained, rebuilt
 from reportgen.methods.coefficients.readers import read
 from reportgen.methods.coefficients.refits import opposed_signs
+from reportgen.methods.coefficients.scorecard.compute import with_scorecard
 from reportgen.methods.coefficients.tables import Code, FeatureTerms, Opposes, Term
 from reportgen.plugin import Audit, Metric, NotApplicable, Result, frames
 
@@ -31,11 +31,7 @@ def compute(audit: Audit, options: Options) -> Result:
     )
     if linear.coefficients.shape[1] > 1:
         return result
-    return _with_scorecard(result, audit, options, linear.card())
-
-
-def _with_scorecard(result: Result, audit: Audit, options: Options, card: Card) -> Result:
-    return result
+    return with_scorecard(result, audit, options.points, linear.card())
 
 
 def _linear(audit: Audit) -> Linear:

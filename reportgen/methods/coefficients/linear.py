@@ -123,7 +123,8 @@ class Linear:
             return pd.DataFrame(effects, index=pd.RangeIndex(len(rows)))
 
         return self.reading.amend(
-            Card(characteristics, float(self.estimates[0, 0]), self.link, other_effects)
+            Card(characteristics, float(self.estimates[0, 0]), self.link, other_effects),
+            -1 if self.is_reversed else 1,
         )
 
     def coded(self, binning: Binning) -> np.ndarray:

@@ -63,8 +63,8 @@ class Reading:
     coefficients: np.ndarray
     intercept: np.ndarray | None
     # Adds to the card what probing cannot find, such as the model's own points. Effects are already those of
-    # the positive class.
-    amend: Callable[[Card], Card] = lambda card: card
+    # the positive class, and the sign is -1 where that is not the library's.
+    amend: Callable[[Card, int], Card] = lambda card, sign: card
     # The links that it may have. The first that gives the model's predictions is taken.
     links: tuple[str, ...] = ("logit",)
     family: Family | None = None

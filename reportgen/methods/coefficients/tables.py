@@ -2,6 +2,11 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from reportgen.methods.coefficients.scorecard.tables import Bin as Bin
+from reportgen.methods.coefficients.scorecard.tables import Contribution as Contribution
+from reportgen.methods.coefficients.scorecard.tables import Example as Example
+from reportgen.methods.coefficients.scorecard.tables import Reversal as Reversal
+from reportgen.methods.coefficients.scorecard.tables import Summary as Summary
 from reportgen.plugin import Metric, table
 
 Kind = Literal[

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 from reportgen.methods.coefficients.checks import SAMPLES
+from reportgen.methods.coefficients.scorecard import view as scorecard
 from reportgen.methods.coefficients.tables import FeatureTerms, Term
 from reportgen.plugin import Cell, Column, Metric, NumberFormat, Report, Table, Text, rows
 from reportgen.plugin.wording import listing, plural, quoted, value_text
@@ -19,6 +20,7 @@ RATIOS = {"logit": "Odds ratio", "log": "Relativity", "multinomial logit": "Rela
 
 @dataclass(frozen=True)
 class CoefficientsView:
+    card: scorecard.ScorecardView | None
     terms: Table
     # For a model with more terms than are printed.
     more_terms: Table | None
@@ -56,6 +58,7 @@ def build(report: Report) -> CoefficientsView:
         term for term in terms if term["kind"] == "indicator" and not term["base"] and term["collinear"]
     ]
     return CoefficientsView(
+        card=scorecard.build(report),
         terms=_table(report, printed),
         more_terms=_table(report, _leading(terms, MOST_ON_SCREEN)) if len(printed) < len(terms) else None,
         count=int(report.metrics["coefficients.term_count"].value or 0),

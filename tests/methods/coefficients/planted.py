@@ -1,5 +1,6 @@
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
+from tests.methods.coefficients.scorecards import with_reversed_bins
 from tests.methods.planting import uniform_rows
 from tests.support import audit
 
@@ -15,3 +16,5 @@ def faulty(task):
     yield audit(
         model.fit(frame, outcome), frame.assign(y=outcome), {"coefficients": {}}, data={"target": "y"}
     )
+    if task != "multiclass":
+        yield with_reversed_bins(task)

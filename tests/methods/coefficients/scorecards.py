@@ -63,4 +63,5 @@ def audited(estimator, frame, reference=None, folder=None, methods=None, data=No
 
 
 def with_reversed_bins(task):
-    return audited(scorecard(task, age=[12, 0, 31, 25], home=[0, 22, 9]), loans(1, task=task))
+    model = {"favourable": "0" if task == "binary" else "low"}
+    return audited(scorecard(task, home=[0, 22, 9]), loans(1, task=task), model=model)

@@ -1,6 +1,7 @@
 """Bins, points and the characteristic analysis, against plain sums."""
 
 import re
+from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 from statsmodels.stats.proportion import proportion_confint
 
 from reportgen.methods.coefficients.scorecard.view import build
+from reportgen.render.html import report_draft
 from tests.methods.coefficients.scorecards import (
     BASE,
     FACTOR,
@@ -37,6 +39,13 @@ def own_bins(report, feature):
 
 def summary(report):
     return report.tables["coefficients.scorecard"].iloc[0]
+
+
+def on_paper(report):
+    draft = report_draft(report)
+    assert not draft.failures
+    html = re.sub(r"<!--screen-->.*?<!--/screen-->", "", draft.filled.html, flags=re.DOTALL)
+    return " ".join(unescape(re.sub(r"<[^>]+>", " ", html)).split())
 
 
 def evidence(bins, y, weight):
@@ -98,11 +107,11 @@ def test_the_worked_example_and_the_written_formula_give_the_models_probability(
     report = weighted[0]
     values = report.tables["coefficients.example"].set_index("feature")["value"]
     case = pd.DataFrame([values]).astype({"age": float, "arrears": int})
-    conversion = build(report).conversion
-    offset, factor = map(float, re.fullmatch(r"\(score − (.*)\) / (.*)", conversion.negative).groups())
-    assert int(conversion.score) == scores(case)[0]
+    page, score = on_paper(report), scores(case)[0]
+    offset, factor = map(float, re.search(r"1 / \(1 \+ exp\(\(score − (\S+)\) / (\S+?)\)\)", page).groups())
+    assert f"Base points {BASE} Score {score}" in page and "this report’s scaling" in page
     expected = scorecard().predict_proba(case)[0, 1]
-    assert 1 / (1 + np.exp((int(conversion.score) - offset) / factor)) == approx(expected, rel=1e-4)
+    assert 1 / (1 + np.exp((score - offset) / factor)) == approx(expected, rel=1e-4)
     assert summary(report)["example_prediction"] == approx(expected)
 
 
@@ -147,7 +156,7 @@ def test_without_outcomes_there_are_still_shares_and_points():
     report = audited(scorecard(), loans(1).drop(columns="y"), data={"target": None})
     table = own_bins(report, "age")
     assert table["share"].sum() == approx(1) and table[["events", "woe"]].isna().all(axis=None)
-    assert build(report).example and not finding(report, "reversed_bins")
+    assert "A worked example" in on_paper(report) and not finding(report, "reversed_bins")
 
 
 def test_a_plain_linear_model_has_standard_bands_and_stays_off_the_paper(tmp_path):
@@ -161,8 +170,7 @@ def test_a_plain_linear_model_has_standard_bands_and_stays_off_the_paper(tmp_pat
     assert parts["own_bins"].to_dict() == {"home": True, "age": False, "arrears": False}
     _, information = evidence(today["arrears"], today["y"].to_numpy(), np.ones(len(today)))
     assert report.metrics["coefficients.information_value.arrears"].value == approx(information)
-    view = build(report)
-    assert not (view.on_paper or view.bins_on_paper or view.conversion)
+    assert not re.search("Characteristic analysis|own bins", on_paper(report))
 
 
 def test_a_rating_table_gives_rates_by_exposure_and_relativities():
@@ -190,7 +198,9 @@ def test_a_category_of_three_people_is_not_named_without_include_rows():
 
 
 def test_one_reversed_pair_is_found_and_marked():
-    report = audited(scorecard(age=[12, 0, 25, 31]), loans(1, 20_000))
+    policy = [{"id": "order", "no_finding": "reversed_bins"}]
+    report = audited(scorecard(age=[12, 0, 25, 31]), loans(1, 20_000), policy=policy)
+    assert report.verdicts[0].outcome == "fail" and on_paper(report).count("Reversed") == 2
     (pair,) = report.tables["coefficients.reversals"].to_dict("records")
     assert (pair["feature"], pair["lower"]) == ("age", "under 30")
     assert pair["observed_lower"] < -12 / FACTOR < pair["observed_upper"]

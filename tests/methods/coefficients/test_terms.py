@@ -38,7 +38,7 @@ NUMBERS = ["age", "income"]
 @pytest.fixture
 def cards(monkeypatch):
     seen = []
-    monkeypatch.setattr(compute, "_with_scorecard", lambda result, _, __, card: seen.append(card) or result)
+    monkeypatch.setattr(compute, "with_scorecard", lambda result, _, __, card: seen.append(card) or result)
     return seen
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.methods.coefficients.readers import sklearn, statsmodels
+from reportgen.methods.coefficients.readers import optbinning, sklearn, statsmodels
 from reportgen.methods.coefficients.reading import Reading
 from reportgen.plugin import Model
 
 # Given the library's object, and the function from a frame of inputs to what that object is handed.
 Reader = Callable[[Any, Callable[[pd.DataFrame], Any]], Reading | None]
 
-READERS: tuple[Reader, ...] = (statsmodels.read, sklearn.read)
+READERS: tuple[Reader, ...] = (optbinning.read, statsmodels.read, sklearn.read)
 
 
 def read(model: Model) -> Reading | None:
