@@ -60,5 +60,10 @@ def audit(model, frame, methods, /, **config):
     return Report.from_dict(json.loads(report.to_json()))
 
 
+def inapplicable(task):
+    """The methods that do not apply to a plain function of this task."""
+    return {"coefficients"} | (set() if task == "binary" else {"decisions"})
+
+
 def finding(report, code):
     return next((found for found in report.findings if found.code == code), None)

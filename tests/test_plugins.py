@@ -19,7 +19,7 @@ from reportgen.errors import ConfigError
 from reportgen.render.html import sections
 from tests.render.saved import downloads
 from tests.review.test_every_check import TASKS, sound_rows, true_model
-from tests.support import ROOT, audit
+from tests.support import ROOT, audit, inapplicable
 
 EXAMPLE = ROOT / "examples" / "plugin" / "house_checks.py"
 # The top tenth, 91 to 100, holds this share of the tenth powers.
@@ -275,7 +275,9 @@ def test_every_method_keeps_the_contract(task, tmp_path):
         if "row" in table and not registry.tables[name].individuals
     ] == []
     for name, method in registry.methods.items():
-        assert together.results[name].status == "ok", name
+        assert together.results[name].status == ("not_applicable" if name in inapplicable(task) else "ok"), (
+            name
+        )
         assert all(
             other in list(registry.methods)[: list(registry.methods).index(name)] for other in method.needs
         )

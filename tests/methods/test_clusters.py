@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
-from tests.support import audit
+from tests.support import audit, inapplicable
 
 COPIES = 12
 # Sampling the copies, and the noise of shuffles, move a width somewhat; ignoring clusters gives 0.29.
@@ -60,7 +60,7 @@ def widths(task, copies, folder):
     report = audit(
         model_of(task), data, methods, model={"task": task, "classes": classes}, data=roles, **rival
     )
-    assert [name for name, result in report.results.items() if result.status != "ok"] == []
+    assert {name for name, result in report.results.items() if result.status != "ok"} == inapplicable(task)
     metrics = report.metrics.items()
     return {name: of.upper - of.lower for name, of in metrics if None not in (of.lower, of.upper)}
 
