@@ -30,12 +30,13 @@ _PROVENANCE = {
 }
 # The same for the `options` of each method's result.
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "data": {"stuck_roles": {}},
+    "data": {"stuck_roles": {}, "sensitive_columns": {}},
     "fairness": {
         "compare_with": {},
         "controls": [],
         "favourable_assumed": False,
         "follows_nyc": False,
+        "compares_at_same_score": False,
         "threshold_unchosen": False,
         "alternatives": False,
         "search": None,

@@ -23,6 +23,8 @@ from reportgen.stats.scores import Scored
 BANDS, RANGES, STRATA = 6, 3, 20
 QUANTILES = 600
 FEWEST_IN_BAND = 10
+# Fewer events than this do not move the bands, whose edges would give away their scores.
+FEWEST_EVENTS = 20
 # The share of the rows on each side of the cut-off that is near it.
 NEAR = 0.1
 # A material difference in rates, or this share of the rarer outcome's rate or of the mean absolute error.
@@ -206,7 +208,8 @@ def _quantiles(rows: Stratified, shares: np.ndarray) -> np.ndarray:
     weight = rows.weight / rows.weight.sum()
     if rows.events:
         rarer = weight * (rows.outcome == (weight @ rows.outcome <= 0.5))
-        weight = weight + rarer / (rarer.sum() or 1)
+        if np.count_nonzero(rarer) >= FEWEST_EVENTS:
+            weight = weight + rarer / rarer.sum()
     return np.asarray(np.quantile(rows.score, shares, weights=weight, method="inverted_cdf"))
 
 

@@ -95,16 +95,27 @@ def calibration_view(report: Report, attributes: list[Attribute]) -> Calibration
 
 def _verdict(report: Report, label: str, found: list[Differential], style: NumberFormat) -> Verdict:
     overall = [row for row in found if row["scores"] == "all"]
-    ends = [end for row in overall for end in (row["difference"].lower, row["difference"].upper)]
-    reach = max((abs(end) for end in ends if end is not None), default=None)
-    unsigned, unit = NumberFormat(style.kind), " percentage points" * style.is_fraction
+    reaches = {
+        (row["group"], row["reference"]): max(-(row["difference"].lower or 0), row["difference"].upper or 0)
+        for row in overall
+        if row["difference"].value is not None
+    }
+    reach = None
+    if reaches:
+        pair = max(reaches, key=reaches.__getitem__)
+        reach = NumberFormat(style.kind).text(reaches[pair]) + " percentage points" * style.is_fraction
+        reach += f", between {quoted(pair[0])} and {quoted(pair[1])}" * (len(overall) > 1)
     first = next(iter(firmest(found)), None)
     return Verdict(
         label,
         sentence=first and sentence(report, first, found, label),
         is_material=first is not None and is_material(first),
-        reach=None if reach is None else unsigned.text(reach) + unit,
-        untested=[quoted(row["group"]) for row in overall if row["difference"].value is None],
+        reach=reach,
+        untested=[
+            quoted(row["group"])
+            for row in overall
+            if row["difference"].value is None and row["reference"] == found[0]["reference"]
+        ],
     )
 
 

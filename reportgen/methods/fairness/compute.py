@@ -124,6 +124,7 @@ def compute(audit: Audit, options: Options) -> Result:
         and not (options.favourable or audit.model.favourable(audit.config).value),
         "exclude_unknown": single[0].excludes_unknown,
         "follows_nyc": single[0].follows_nyc,
+        "compares_at_same_score": bool(stored[tables.Differential]),
         "threshold_unchosen": threshold is not None and audit.model.gives_probabilities,
     }
     adjust(audit, options, comparers, rows, result)

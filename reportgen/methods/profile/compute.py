@@ -27,7 +27,7 @@ from reportgen.stats.grids import MOST_LEVELS, leading_levels, numeric_points
 from reportgen.stats.intervals import effective_rows
 from reportgen.stats.result_builder import ResultBuilder
 from reportgen.stats.scores import Scored
-from reportgen.stats.sensitive_columns import sensitive_attribute
+from reportgen.stats.sensitive_columns import sensitive_attribute, sensitive_name
 
 HISTOGRAM_BINS = 30
 
@@ -45,7 +45,9 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
         for measure in ("missing", "unseen")
         for row in features
     }
-    result = ResultBuilder(metrics, options={"stuck_roles": stuck_roles(audit)})
+    result = ResultBuilder(
+        metrics, options={"stuck_roles": stuck_roles(audit), "sensitive_columns": _sensitive_columns(audit)}
+    )
     for name in (row["feature"] for row in features if row["unseen"] is None):
         result.add(
             f"unseen.{name}", Metric(None), "the model does not say which categories it was trained on"
@@ -78,6 +80,12 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
     result.tables = frames({tables.Feature: features}) | {"distribution": distribution} | frames(stored)
     result.notes = [*data.tidied, *(audit.reference.tidied if audit.reference else ())]
     return result.build()
+
+
+def _sensitive_columns(audit: Audit) -> dict[str, str]:
+    """The attribute that each column's name suggests. Its values may never have been read."""
+    names = (name for name in audit.data.source.get("columns", ()) if name != audit.config.data.target)
+    return {name: attribute for name in names if (attribute := sensitive_name(name))}
 
 
 def _describe(audit: Audit, data: Dataset, column: Coded) -> dict[str, Any]:

@@ -131,6 +131,25 @@ def likely_id(report: Report) -> Observation | None:
     )
 
 
+def _compared_by(report: Report) -> list[str]:
+    return list(report.config["methods"].get("fairness", {}).get("groups", ()))
+
+
+def _is_among(column: str, names: list[str]) -> bool:
+    """The one-hot columns of an attribute count as that attribute."""
+    return any(f"{column}_".startswith(f"{name}_") for name in names)
+
+
+def _attribute_names(report: Report, found: dict[str, str]) -> str:
+    """The columns, each with the attribute that it gives unless its label says so."""
+
+    def named(column: str) -> str:
+        label = report.label(column)
+        return label if found[column].split()[0] in label.lower() else f"{label} ({found[column]})"
+
+    return listing(map(named, sorted(found, key=lambda name: found[name] == "age")), most=6)
+
+
 @data_check(
     "sensitive_input",
     "A possible protected attribute is not tested for fairness",
@@ -139,20 +158,16 @@ def likely_id(report: Report) -> Observation | None:
 )
 def sensitive_input(report: Report) -> Observation | None:
     """Judging by its name or categories, a feature is sex, race, marital status, religion, origin or the
-    like, and no fairness group, segment or `unused` rule names it. Age alone is a note, since it may be the
+    like, and no fairness group or `unused` rule names it. Age alone is a note, since it may be the
     age of a machine, unless the report maps Regulation B or the EU AI Act."""
-    methods = report.config["methods"]
-    mentioned = {
-        *methods.get("fairness", {}).get("groups", ()),
-        *methods.get("segments", {}).get("columns", ()),
-        *(rule.get("unused") for rule in report.config["policy"]),
-    }
+    mentioned = [
+        *_compared_by(report),
+        *filter(None, (rule.get("unused") for rule in report.config["policy"])),
+    ]
     found = {
         row["feature"]: attribute
         for row in _inputs(report)
-        if (attribute := row["sensitive"])
-        # The one-hot columns of an attribute that is examined are covered by it.
-        and not any(f"{row['feature']}_".startswith(f"{name}_") for name in filter(None, mentioned))
+        if (attribute := row["sensitive"]) and not _is_among(row["feature"], mentioned)
     }
     if not found:
         return None
@@ -160,14 +175,38 @@ def sensitive_input(report: Report) -> Observation | None:
         report.config["report"]["frameworks"]
     )
 
-    def named(column: str) -> str:
-        label = report.label(column)
-        return label if found[column].split()[0] in label.lower() else f"{label} ({found[column]})"
-
-    names = listing(map(named, sorted(found, key=lambda name: found[name] == "age")), most=6)
     return Observation(
         "caution" if is_protected else "note",
-        f"The model is given {names}, and the audit does not test fairness by "
+        f"The model is given {_attribute_names(report, found)}, and the audit does not test fairness by "
+        f"{'these attributes' if len(found) > 1 else 'this attribute'}.",
+        {name: f"It appears to give a person’s {attribute}." for name, attribute in found.items()},
+    )
+
+
+@data_check(
+    "sensitive_column",
+    "The data has a possible protected attribute that could be tested",
+    advice="Add it to methods.fairness.groups, since groups can fare differently even if it is no input.",
+)
+def sensitive_column(report: Report) -> Observation | None:
+    """Judging by its name, a column of the data is sex, race, age or the like. It is not known to be a model
+    input, and no fairness group gives that attribute. This is always a note."""
+    features = {row["feature"]: row["sensitive"] for row in rows(report, Feature)}
+    columns = report.data.options["sensitive_columns"] | features
+    compared = _compared_by(report)
+    inputs = [] if report.model["recorded"] else [row["feature"] for row in _inputs(report)]
+    # `sensitive_input` deals with the attributes that the model is given.
+    covered = {None, *(columns.get(name) for name in (*compared, *inputs))}
+    found = {
+        name: str(attribute)
+        for name, attribute in columns.items()
+        if attribute not in covered and not _is_among(name, compared)
+    }
+    if not found:
+        return None
+    return Observation(
+        "note",
+        f"The data has {_attribute_names(report, found)}, and the audit does not test fairness by "
         f"{'these attributes' if len(found) > 1 else 'this attribute'}.",
         {name: f"It appears to give a person’s {attribute}." for name, attribute in found.items()},
     )

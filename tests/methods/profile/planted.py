@@ -18,6 +18,8 @@ def faulty(task):
     frame = frame.assign(b=frame["b"].mask(frame.index < 15, -999), case=frame["n"] + 1000)
     yield reviewed(task, frame, {}, frame, data={"id": "case"})
 
+    yield reviewed(task, frame, {}, data={"features": ["a"]})
+
     varied = frame.assign(w=1 + frame["n"] % 3)
     yield reviewed(task, frame.assign(w=1), {}, varied, data={"weight": "w"})
 

@@ -174,15 +174,25 @@ def test_a_sensitive_column_is_known_by_its_name_or_levels(name, values, expecte
 
 def test_age_alone_is_a_note_unless_a_framework_protects_it():
     frame = cases("binary", 0, 200).assign(age=ages(0)[:200], sex=np.tile(["f", "m"], 100))
-    examined = {"segments": {"columns": ["sex"], "weakest": 0}}
+    examined = {"fairness": {"groups": ["sex"]}}
     for methods, frameworks, expected in (
         ({}, [], ("caution", {"age", "sex"})),
+        ({"segments": {"columns": ["sex"], "weakest": 0}}, [], ("caution", {"age", "sex"})),
         (examined, [], ("note", {"age"})),
         (examined, ["regulation_b"], ("caution", {"age"})),
     ):
         config = {"data": {"features": ["a", "age", "sex"]}, "report": {"frameworks": frameworks}}
         found = finding(reviewed("binary", frame, methods, **config), "sensitive_input")
         assert (found.severity, set(found.subjects)) == expected
+
+
+def test_a_protected_column_that_is_neither_an_input_nor_compared_is_a_note():
+    sex = np.tile(["f", "m"], 100)
+    frame = cases("binary", 0, 200).assign(sex=sex, gender_code=sex == "f", religion="x", loan_age=1)
+    for groups, expected in (([], {"sex", "gender_code", "religion"}), (["sex"], {"religion"})):
+        methods = {"fairness": {"groups": groups}} if groups else {}
+        found = finding(reviewed("binary", frame, methods, data={"features": ["a"]}), "sensitive_column")
+        assert (found.severity, set(found.subjects)) == ("note", expected)
 
 
 def test_what_could_not_be_looked_at_is_not_called_absent():
