@@ -114,11 +114,16 @@ def controls_view(report: Report) -> ControlsView | None:
 
 
 def _chosen(strata: list[Stratum], pooled: Adjusted) -> list[Stratum]:
-    """The marked strata of any group, and then the largest of the pooled pair, in their own order."""
+    """The marked strata of any group, and then those that weigh most, in their own order."""
     places = [at for at, row in enumerate(strata) if row["mark"] or row["group"] == pooled["group"]]
-    sizes = [sorted((row["count"] or 0, row["base_count"] or 0)) for row in strata]
-    places.sort(key=lambda at: (bool(strata[at]["mark"]), sizes[at]), reverse=True)
+    places.sort(key=lambda at: (bool(strata[at]["mark"]), *_importance(strata[at])), reverse=True)
     return [strata[at] for at in sorted(places[:MOST_SHOWN])]
+
+
+def _importance(row: Stratum) -> tuple[float, int]:
+    """A stratum's Mantel-Haenszel weight, and then its size."""
+    size = (row["count"] or 0) + (row["base_count"] or 0)
+    return (row["count"] or 0) * (row["base_selected"] or 0) / max(size, 1), size
 
 
 def _table(report: Report, pooled: Adjusted, strata: list[Stratum]) -> Table:
