@@ -1,5 +1,6 @@
 """What can be said of the estimates: their errors, their collinearity, and whether they are finite."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -23,11 +24,13 @@ from reportgen.plugin import Audit, Dataset
 # The widest design, and the most cells of it, that are analysed.
 MOST_TERMS, MOST_CELLS = 300, 30_000_000
 MOST_CLASSES = 10
-# A fit that separation drove off leaves a mean error under this, or a standard error over this, on the link.
-EXTREME, HUGE_ERROR = 1e-3, 100
-ROWS_PER_TERM = 10
-
 Sample = Literal["training", "reference", "audited"]
+
+# A fit that separation drove off errs by under this share of its mean prediction on the rows concerned, and
+# gives their levels a standard error over this.
+EXTREME: dict[Sample | None, float] = {"reference": 0.01, "audited": 0.001}
+HUGE_ERROR = 100
+ROWS_PER_TERM, CHANCE = 10, 0.001
 
 
 @dataclass
@@ -59,7 +62,9 @@ def infer(audit: Audit, linear: Linear) -> Inference:
         found.vif = inflation(correlation)
         single = {inputs[0]: own for inputs, own in linear.groups.items() if len(inputs) == 1}
         found.explained = explained_shares(correlation, single)
-        _look_for_separation(audit, linear, rows, found)
+        _look_for_separation(
+            audit, linear, rows, found, lambda: _is_fitted_on(audit, linear, labelled, matrix)
+        )
     lead = ""
     try:
         covariance = own_covariance(audit, linear, is_separated=bool(found.separated.any()))
@@ -71,20 +76,27 @@ def infer(audit: Audit, linear: Linear) -> Inference:
     except NoErrors as reason:
         found.no_errors = f"{lead}{reason}"
         return found
-    units = np.diag(np.r_[1, linear.scales])
-    units[0, 1:] = linear.shifts
-    if (outputs := linear.coefficients.shape[1]) > 1 or linear.shifts.any() or (linear.scales != 1).any():
+    outputs = linear.coefficients.shape[1]
+    if linear.shifts.any() or (linear.scales != 1).any():
+        units = np.diag(np.r_[1, linear.scales])
+        units[0, 1:] = linear.shifts
         units = np.kron(np.eye(outputs), units)
         covariance = replace(covariance, matrix=units @ covariance.matrix @ units.T)
     found.covariance = covariance
-    if linear.link not in ("identity", "sqrt", "log1p") and found.sample != "training":
+    if _targets(audit, linear, np.empty(0)) and found.sample != "training":
         # Without the fitted rows, only the size of a level's error shows that it was separated.
-        errors = np.sqrt(np.abs(np.diag(covariance.matrix))).reshape(outputs, -1).max(axis=0)
-        found.separated |= (errors > HUGE_ERROR) & np.r_[
-            False, [s.kind == "indicator" for s in linear.shapes]
-        ]
-        found.separated[0] |= found.separated.any() and errors[0] > HUGE_ERROR
+        is_huge = np.diag(covariance.matrix).reshape(outputs, -1).max(axis=0) > HUGE_ERROR**2
+        found.separated[1:] |= is_huge[1:] & [shape.kind == "indicator" for shape in linear.shapes]
+        found.separated[0] |= found.separated.any() and is_huge[0]
     return found
+
+
+def _is_fitted_on(audit: Audit, linear: Linear, labelled: Dataset | None, matrix: np.ndarray) -> bool:
+    try:
+        computed_covariance(audit, linear, labelled, matrix)
+    except NoErrors:
+        return False
+    return True
 
 
 def _rows(
@@ -102,31 +114,42 @@ def _rows(
     return "audited", Training(linear.matrix(data), outcome, data.weight)
 
 
-def _look_for_separation(audit: Audit, linear: Linear, rows: Training, found: Inference) -> None:
+def _targets(audit: Audit, linear: Linear, outcome: np.ndarray) -> list[np.ndarray]:
+    """For each output that separation can drive to a bound: 0 or 1 where the outcome is at that bound."""
+    if linear.link == "identity" or len(audit.model.classes) > MOST_CLASSES:
+        return []
+    if audit.model.task == "multiclass":
+        return [(outcome == at).astype(float) for at in range(len(audit.model.classes))]
+    if audit.model.task == "binary" or linear.link == "logit":
+        return [outcome]
+    return [np.where(outcome == 0, 0, 0.5)] if linear.link == "log" else []
+
+
+def _look_for_separation(
+    audit: Audit, linear: Linear, rows: Training, found: Inference, is_fitted_on: Callable[[], bool]
+) -> None:
+    """Other rows than the fitted ones may be separated by chance, which says nothing about the model."""
     is_known = ~np.isnan(rows.outcome) & (rows.weight > 0)
     matrix, outcome = rows.design[is_known], rows.outcome[is_known]
-    if not len(outcome) or np.ptp(outcome) == 0 or len(audit.model.classes) > MOST_CLASSES:
+    if not len(outcome) or np.ptp(outcome) == 0:
         return
     fitted = predicted(linear.link, linear.coefficients[0] + matrix @ linear.coefficients[1:])
-    if audit.model.task == "multiclass":
-        targets = [(outcome == at).astype(float) for at in range(len(audit.model.classes))]
-    elif audit.model.task == "binary" or linear.link == "logit":
-        targets = [outcome] if linear.link != "identity" else []
-    else:
-        # Under a log link, a level in which every amount is 0 has no finite estimate either.
-        targets = [np.where(outcome == 0, 0, 0.5)] if linear.link == "log" else []
-    for at, target in enumerate(targets):
+    for at, target in enumerate(_targets(audit, linear, outcome)):
         found.separated_share = found.separated_share or 0.0
         is_separated, columns = separation(matrix, target)
         if not is_separated.any():
             continue
-        # Other rows than the fitted ones may be separated by chance, which says nothing about the model.
-        error = np.abs(target - fitted[:, at])[is_separated].mean() / min(np.abs(fitted[:, at]).mean(), 1)
-        is_driven_off = not linear.reading.is_penalised and (found.sample == "reference" or error < EXTREME)
-        is_plain = is_separated.sum() >= ROWS_PER_TERM * max(columns.sum(), 3) and (
-            found.sample == "reference" or is_separated.all()
-        )
-        if (found.sample == "training" and not linear.reading.is_penalised) or is_driven_off or is_plain:
+        if is_separated.all() and len(outcome) >= ROWS_PER_TERM * len(columns):
+            counts = True
+        elif linear.reading.is_penalised:
+            # The estimates are finite, so only more rows than chance would separate are worth a word.
+            usual = np.where(target == 1, (target == 1).mean(), (target == 0).mean())[is_separated]
+            is_many = np.log(usual).sum() < np.log(CHANCE / len(columns)) * columns.sum()
+            counts = is_many and found.sample != "audited"
+        else:
+            error = np.abs(target - fitted[:, at])[is_separated].mean() / min(fitted[:, at].mean(), 1)
+            counts = found.sample == "training" or error < EXTREME[found.sample] or is_fitted_on()
+        if counts:
             found.separated |= columns
             found.separated_share = max(found.separated_share, float(is_separated.mean()))
 

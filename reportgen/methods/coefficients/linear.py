@@ -162,6 +162,8 @@ def understood(audit: Audit, reading: Reading) -> Linear:
         design = Design(reading, model, pd.concat(samples, ignore_index=True), numeric)
     except Exception as error:
         raise NotApplicable("The model’s preprocessing gives no column for each coefficient.") from error
+    if not np.isfinite(design.matrix.data).all():
+        raise NotApplicable(f"The model’s terms have no finite value for some {audit.config.unit.many}.")
     outputs = reading.coefficients.shape[1]
     intercept = np.zeros(outputs) if reading.intercept is None else reading.intercept
     coefficients, links = np.vstack([intercept, reading.coefficients]), reading.links

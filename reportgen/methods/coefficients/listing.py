@@ -1,5 +1,6 @@
 """The rows of the stored tables."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ from reportgen.stats.bands import MISSING
 # The links under which the exponential of an estimate is a ratio, and the largest estimate that is given one.
 RATIO_LINKS = ("log", "logit", "multinomial logit")
 LARGEST_EXPONENT = 20
+# The ratio for one unit says little where a slope is outside these limits.
+SMALLEST_SLOPE, LARGEST_SLOPE = 0.05, 2
 
 
 def term_rows(
@@ -63,6 +66,7 @@ def term_rows(
                         "band": shape.band,
                         "base": shape.base,
                         "spread": float(spreads[column]),
+                        "step": _step(linear, column, estimates[1 + column, output], spreads[column]),
                         "vif": None if np.isnan(vif[column]) else float(vif[column]),
                         "collinear": inference.vif is not None and bool(np.isnan(vif[column])),
                         "opposes": signs.get(column),
@@ -78,6 +82,16 @@ def term_rows(
                     "ratio": Metric(None),
                     "separated": bool(inference.separated[hidden].any()),
                 }
+
+
+def _step(linear: Linear, column: int, estimate: float, spread: float) -> float:
+    shape = linear.shapes[column]
+    if shape.kind != "linear" or not spread or linear.link not in RATIO_LINKS:
+        return 1.0
+    step = 10.0 ** math.floor(math.log10(spread))
+    if step < 1 and abs(estimate) > LARGEST_SLOPE and np.any(np.mod(linear.design.values(*shape.inputs), 1)):
+        return step
+    return step if step > 1 and abs(estimate) < SMALLEST_SLOPE else 1.0
 
 
 def _spreads(linear: Linear) -> np.ndarray:

@@ -54,6 +54,8 @@ class Term(TypedDict):
     ratio: Metric
     # The term's standard deviation in the audited rows.
     spread: float | None
+    # The number of units for which the report shows the ratio: 1, or a power of ten near `spread`.
+    step: float | None
     vif: float | None
     # Whether it is constant, or an exact combination of other terms. It then has no `vif`.
     collinear: bool

@@ -1,6 +1,7 @@
 """The table of coefficients."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
@@ -8,12 +9,10 @@ from reportgen.methods.coefficients.checks import SAMPLES
 from reportgen.methods.coefficients.scorecard import view as scorecard
 from reportgen.methods.coefficients.tables import FeatureTerms, Term
 from reportgen.plugin import Cell, Column, Metric, NumberFormat, Report, Table, Text, rows
-from reportgen.plugin.wording import listing, plural, quoted, value_text
+from reportgen.plugin.wording import decimals_for, plural, quoted, value_text
 
 MOST_PRINTED, MOST_ON_SCREEN = 40, 300
 SIGNIFICANT = 0.05
-# A slope is restated for more or less than one unit where it is outside these limits.
-SMALLEST, LARGEST = 0.01, 5
 MARKS = {"outcomes": "Sign against the outcomes", "raw_rates": "sign against the unadjusted outcomes"}
 RATIOS = {"logit": "Odds ratio", "log": "Relativity", "multinomial logit": "Relative risk ratio"}
 
@@ -30,7 +29,7 @@ class CoefficientsView:
     scale: str
     ratio: str | None
     sample: str | None
-    # Labels of the features whose terms are together not significant. None without any test.
+    # Labels of the features whose terms are together not significant. None if that leaves some untested.
     insignificant: list[str] | None
     # Labels of those with a sign against the outcomes; and whether the diagnosis has that finding.
     reversed: list[str]
@@ -52,7 +51,11 @@ def build(report: Report) -> CoefficientsView:
         return list(dict.fromkeys(report.label(str(term["feature"])) for term in chosen))
 
     opposed = [term for term in terms if term["opposes"] == "outcomes"]
-    diagnosed = (finding.subjects for finding in report.findings if finding.code == "wrong_sign")
+    diagnosed = (
+        finding.subjects
+        for finding in report.findings
+        if finding.code == "wrong_sign" and finding.severity != "note"
+    )
     printed, tested = _leading(terms, MOST_PRINTED), [row for row in features if row["p_value"] is not None]
     levels = [
         term for term in terms if term["kind"] == "indicator" and not term["base"] and term["collinear"]
@@ -67,14 +70,13 @@ def build(report: Report) -> CoefficientsView:
         ratio=RATIOS.get(facts["link"]) if any(term["ratio"].value for term in terms) else None,
         sample=SAMPLES.get(facts["measured_on"]),
         insignificant=[report.label(row["feature"]) for row in tested if (row["p_value"] or 0) >= SIGNIFICANT]
-        if tested and len(tested) == len(features)
-        else None,
+        or ([] if tested and len(tested) == len(features) else None),
         reversed=labels(opposed),
         is_diagnosed=any(term["feature"] in subjects for subjects in diagnosed for term in opposed),
         has_raw_marks=any(term["opposes"] == "raw_rates" for term in printed),
         without_base=labels(levels),
         has_collinear=any(term["collinear"] for term in printed),
-        has_steps=any(_step(report, term) != 1 for term in printed),
+        has_steps=any(_step(term) != 1 for term in printed),
         has_interactions=any(term["feature"] and term["feature"] not in report.features for term in terms),
         kinds=sorted({term["kind"] for term in terms}),
     )
@@ -113,36 +115,28 @@ def _leading(terms: list[Term], most: int) -> list[Term]:
     ]
 
 
-def _step(report: Report, term: Term) -> float:
-    """The number of units for which a slope is shown: 1, or a power of ten near its standard deviation."""
-    size, spread = abs(term["estimate"].value or 0), term["spread"]
-    if term["kind"] != "linear" or not spread or term["separated"]:
-        return 1
-    step = 10.0 ** math.floor(math.log10(spread))
-    is_ratio = report.results["coefficients"].options["link"] in RATIOS
-    return step if is_ratio and ((size < SMALLEST and step > 1) or (size > LARGEST and step < 0.1)) else 1
+def _step(term: Term) -> float:
+    return 1 if term["separated"] else term["step"] or 1
 
 
 def _table(report: Report, terms: Sequence[Term]) -> Table:
     facts = report.results["coefficients"].options
+    has_ratio = any(term["ratio"].value or _step(term) != 1 for term in terms)
+    # The terms of a spline cannot move alone, so the ratio of one has no meaning.
+    transformed = Counter((term["feature"], term["output"]) for term in terms if term["kind"] == "other")
 
     def ratio(term: Term) -> Cell:
-        if (step := _step(report, term)) == 1:
-            return Cell.of(term["ratio"])
-        parts = [None if part is None else part * step for part in astuple(term["estimate"])]
-        if any(abs(part or 0) > 20 for part in parts):
-            return Cell.of(None)
-        return Cell.of(Metric(*(None if part is None else math.exp(part) for part in parts)))
+        is_basis = term["kind"] == "other" and transformed[term["feature"], term["output"]] > 1
+        return Cell.of(None) if is_basis and term["feature"] in report.features else _ratio(term)
 
-    has_ratio = any(term["ratio"].value for term in terms) or any(_step(report, term) != 1 for term in terms)
     return Table.of(
         terms,
         Column("Class", lambda term: report.class_name(term["output"]))
         if report.model["task"] == "multiclass"
         else None,
         Column("Term", lambda term: _label(report, term), ordered=True),
-        Column("Coefficient", lambda term: _own_digits(term["estimate"])),
-        Column(RATIOS[facts["link"]], lambda term: _own_digits(ratio(term).number)) if has_ratio else None,
+        Column("Coefficient", _coefficient),
+        Column(RATIOS[facts["link"]], ratio) if has_ratio else None,
         Column("p-value", lambda term: Cell.p_value(term["p_value"])) if facts["errors"] else None,
         Column("VIF", "vif", NumberFormat(decimals=1)) if any(term["vif"] for term in terms) else None,
         evidence=[
@@ -155,9 +149,19 @@ def _table(report: Report, terms: Sequence[Term]) -> Table:
     )
 
 
-def _own_digits(estimate: Metric | None) -> Cell:
+def _coefficient(term: Term) -> Cell:
     """Terms differ in their units, so each has the decimals that its own size calls for."""
-    return Cell.of(estimate, format=NumberFormat())
+    size = max(abs(term["estimate"].value or 0), term["std_error"] or 0)
+    return Cell.of(term["estimate"], format=NumberFormat(decimals=min(max(decimals_for(size), 0), 15)))
+
+
+def _ratio(term: Term) -> Cell:
+    logs = [part * _step(term) for part in astuple(term["estimate"]) if part is not None]
+    if (term["ratio"].value is None and _step(term) == 1) or max(map(abs, logs)) > 20:
+        return Cell.of(None)
+    ratios = [math.exp(part) for part in logs]
+    decimals = max(decimals_for(min(ratios), 2), 3 if max(map(abs, logs)) < 0.05 else 2)
+    return Cell.of(Metric(*ratios), format=NumberFormat(decimals=decimals))
 
 
 def _label(report: Report, term: Term) -> list[Text]:
@@ -177,12 +181,12 @@ def _label(report: Report, term: Term) -> list[Text]:
         )
         name = before + label + after if found else name
     asides = [f"against {term['base']}"] if term["base"] else []
-    if (step := _step(report, term)) != 1:
+    if (step := _step(term)) != 1:
         asides.append(f"ratio per {value_text(step)}")
     asides += ["separated"] * term["separated"] + [MARKS["raw_rates"]] * (term["opposes"] == "raw_rates")
     words = [Text(name + " †" * (kind == "other"))]
     if asides:
-        words.append(Text(f"({listing(asides, 4)})", "muted"))
+        words.append(Text(f"({'; '.join(asides)})", "muted"))
     if term["opposes"] == "outcomes":
-        words.append(Text(MARKS["outcomes"], "strong", link=("finding-wrong_sign", "diagnosis.remedies")))
+        words.append(Text(MARKS["outcomes"], "strong", link=("diagnosis",)))
     return words

@@ -1,5 +1,8 @@
 """Separation, collinearity and signs against the outcomes: what is found, and how the page says it."""
 
+import re
+from html import unescape
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from reportgen.render.html import report_draft
 from tests.methods.coefficients.loans import audited, facts, loans, pipeline, terms, unpenalised
 from tests.support import finding
 
@@ -49,10 +53,14 @@ def test_perfect_separation_gives_no_ratio(final, has_reference, tmp_path):
     assert "(perfect separation)" in finding(report, "separation").message
 
 
-def test_a_level_with_no_events_only_in_the_audited_rows_is_no_separation():
+def test_a_level_with_no_events_only_in_other_rows_than_the_fitted_ones_is_no_separation(tmp_path):
     fitted_on = NO_EVENTS.assign(y=NO_EVENTS["y"].mask(NO_EVENTS.index % 100 == 0, 1))
     model = pipeline(fitted_on, (OneHotEncoder(drop="first"), ["region"]))
     assert finding(audited(model, NO_EVENTS), "separation") is None
+    assert finding(audited(model, NO_EVENTS, tmp_path, NO_EVENTS), "separation") is None
+    for final, severity in ((LogisticRegression(C=np.inf), "caution"), (LogisticRegression(), "note")):
+        model = pipeline(NO_EVENTS, (OneHotEncoder(drop="first"), ["region"]), final=final)
+        assert finding(audited(model, LOANS, tmp_path, NO_EVENTS), "separation").severity == severity
 
 
 def test_a_near_copy_is_named_with_its_vif():
@@ -91,3 +99,17 @@ def test_terms_of_no_effect_are_not_marked():
     frames = [pd.DataFrame(rng.normal(size=(500, 30))).add_prefix("x") for _ in range(2)]
     model = unpenalised().fit(frames[0], rng.integers(0, 2, 500))
     assert terms(audited(model, frames[1].assign(y=rng.integers(0, 2, 500))))["opposes"].isna().all()
+
+
+def section(report):
+    html = report_draft(report).filled.html
+    text = re.search(r'<section id="coefficients".*?</section>', html, re.S)[0]
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", text)).split())
+
+
+def test_the_page_gives_a_usable_ratio_the_base_and_the_way_to_the_diagnosis():
+    model = smf.logit("y ~ income + region + age", LOANS.assign(age=93 - LOANS["age"])).fit(disp=0)
+    text = section(audited(model, LOANS, data={"labels": {"income": "Income (€)"}}))
+    assert "Income (€) (ratio per 10,000)" in text and f"{np.exp(1e4 * model.params['income']):.2f}" in text
+    assert "region: south (against east)" in text
+    assert "contradict the sign given to age. The diagnosis, which" in text

@@ -120,6 +120,7 @@ def test_logs_powers_encodings_and_splines(cards):
         (SplineTransformer(n_knots=2, degree=2, include_bias=False), ["age"]),
         (PolynomialFeatures(2), ["a", "b"]),
         (TargetEncoder(), ["region"]),
+        final=LogisticRegression(),
     )
     report = audited(model, frame)
     table = terms(report)
@@ -227,9 +228,17 @@ def test_words_and_very_many_levels_are_counted_and_not_listed():
     assert "word" not in stored and "lane" not in stored
 
 
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
 def test_a_rare_level_is_not_named_where_rows_are_withheld():
     frame = LOANS.assign(region=LOANS["region"].mask(LOANS.index < 3, "atoll").mask(LOANS.index == 9, "zoo"))
     model = smf.ols("y ~ region * age", frame).fit()
     report = audited(model, frame, output={"include_rows": False})
     stored = json.dumps(report.results["coefficients"].to_dict())
     assert "atoll" not in stored and "zoo" not in stored and "region[T.south]" in terms(report).index
+
+
+def test_an_identifier_is_never_listed_by_value():
+    model = pipeline(LOANS, (OneHotEncoder(drop="first"), ["region"]), (StandardScaler(), ["age"]))
+    report = audited(model, LOANS, data={"identifiers": {"region": True}}, compute={"budget": "10min"})
+    assert list(terms(report).index) == ["(intercept)", "region, not listed", "age"]
+    assert "south" not in json.dumps(report.results["coefficients"].to_dict())
