@@ -49,6 +49,8 @@ def fairer_alternative(report: Report) -> Observation | None:
     subjects = {verdict.attribute: _sentence(report, verdict) for verdict in free}
     others = listing(verdict.label for verdict in free[1:])
     message = subjects[free[0].attribute] + (others and f" An alternative was also found by {others}.")
+    if not facts["inputs_known"]:
+        message += " It may use columns that the model lacks, since data.features does not list the inputs."
     return of_decisions(report, Observation("caution" if _is_grave(free[0]) else "note", message, subjects))
 
 
@@ -78,6 +80,8 @@ def _doubt(report: Report, verdict: Verdict, facts: Facts) -> str | None:
         return f"there are too few {many} in the groups to search for an alternative"
     if not any(row["kind"] == "refit" for row in verdict.alternatives):
         return "no input could be dropped and the benchmark refitted"
+    if facts["refused_lack_outcomes"]:
+        return f"too few of the refused {many} have an outcome to tell what a candidate costs"
     if answer == "refitting":
         return "a benchmark is fairer than the model and as accurate, though no input is shown to be needless"
     if unsettled := verdict.open_candidates:

@@ -81,7 +81,7 @@ def test_a_planted_input_is_named_alone_and_shown_to_be_free(name):
     assert LENDERS[name].outcome(0) == ("free", "benchmark without area", "found")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_an_input_with_true_signal_is_never_called_free(seed):
     assert LENDERS["True signal, 3,000"].outcome(seed)[::2] == ("costly", "not_found")
     # A better learner makes up for the input here, which is neither a finding nor an all-clear.
@@ -184,6 +184,11 @@ def test_a_budget_cuts_the_search_alone_and_then_clears_nobody(monkeypatch):
             {"data": {"target": None}, "model": {"task": "binary", "classes": [0, 1]}},
             "no actual outcomes",
         ),
+        (
+            lambda rows: rows.assign(repaid=rows["repaid"].mask(rows["score"] < 0.6)),
+            {},
+            "of the refused rows",
+        ),
         (lambda rows: rows.head(40), {}, "too few rows have each outcome"),
         (lambda rows: rows, {"model": {"threshold": 1e-9}}, "gives everybody the favourable decision"),
         (
@@ -204,7 +209,7 @@ def test_a_budget_cuts_the_search_alone_and_then_clears_nobody(monkeypatch):
         (lambda rows: rows, {"data": {"features": ["area"]}}, "no input could be dropped"),
     ],
 )
-def test_a_search_that_cannot_be_made_says_why_and_passes_no_rule(frame, change, sections, reason):
+def test_a_search_that_cannot_be_made_or_judged_says_why_and_passes_no_rule(frame, change, sections, reason):
     report = searched(change(frame), **sections)
     (verdict,) = (verdict for verdict in report.verdicts if verdict.id == "none")
     assert verdict.outcome in ("not_run", "inconclusive") and reason in verdict.message

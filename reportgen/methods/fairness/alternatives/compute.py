@@ -73,6 +73,7 @@ def _search(
     result.options["search"] = found.facts | {
         "reporting_rows": len(part),
         "labelled_rows": len(trial.labelled),
+        "refused_lack_outcomes": trial.refused_lack_outcomes,
     }
     return measured
 

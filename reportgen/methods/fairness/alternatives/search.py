@@ -94,6 +94,7 @@ class Search:
             choosing_rows=len(self.positions),
             reporting_rows=0,
             labelled_rows=0,
+            refused_lack_outcomes=False,
             model_protected=self.protected,
             challenger_protected=rival_protected,
             challenger_gives_labels=bool(rival and rival.gives_labels),

@@ -68,6 +68,8 @@ class Facts(TypedDict):
     reporting_rows: int
     # Those of the reporting rows that have an outcome.
     labelled_rows: int
+    # Whether outcomes are much rarer among those whom the model refuses, some of whom a candidate accepts.
+    refused_lack_outcomes: bool
     # The protected columns that the model takes, and that the challenger takes.
     model_protected: list[str]
     challenger_protected: list[str]

@@ -52,6 +52,12 @@ class Trial:
         self.model = self._decisions(self.merit, 1.0 * outcomes.selected[part])
         self.share = self.accepted_share(self.model)
 
+    @property
+    def refused_lack_outcomes(self) -> bool:
+        """Whether a refused row is less than half as likely to have an outcome as an accepted one."""
+        judged = np.average(self.model.accepted[self.labelled], weights=self._judged.weight)
+        return bool((1 - judged) * self.share < judged * (1 - self.share) / 2)
+
     def accepted_share(self, decisions: Decisions) -> float:
         return float(np.average(decisions.accepted, weights=self.weight))
 

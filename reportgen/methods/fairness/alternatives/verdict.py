@@ -43,6 +43,8 @@ class Verdict:
             return "none"
         if row["kind"] == "cutoff":
             return "cutoff"
+        if facts["refused_lack_outcomes"]:
+            return "undecided"
         if not is_no_worse(row["roc_auc_change"]) or has_higher_bad_rate(row):
             return "costly" if is_worse(row["roc_auc_change"]) or has_higher_bad_rate(row) else "undecided"
         if is_worse(row["input_effect"]) or (row["kind"] == "benchmark" and not facts["model_protected"]):
