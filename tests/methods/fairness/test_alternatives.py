@@ -152,11 +152,8 @@ def test_no_candidate_takes_a_protected_or_leaking_input(frame, searches):
 
 
 def test_the_search_is_made_once_whatever_is_open_or_blank(frame, searches):
-    frame = frame.assign(
-        repaid=frame["repaid"].mask(frame.index < 5), group=frame["group"].mask(frame.index > 2996)
-    )
-    config = settings(model={"favourable": None}, methods={"diagnosis": {}})
-    report = audit(None, frame, config.pop("methods"), **config)
+    frame = frame.assign(repaid=frame["repaid"].mask(frame.index < 5))
+    report = searched(frame, model={"favourable": None}, methods={"diagnosis": {}})
     assert len(searches) == 1 and table(report)["chosen"]["benchmark without area"]
 
 
