@@ -246,6 +246,6 @@ def _notes(card: Card, scale: Scale, stated: Points | None) -> list[str]:
     if scale.source != "model" and any(each.development for each in card.characteristics):
         notes.append("The model’s own points are not shown, as they could not be matched with its own score.")
     if stated and scale.source != "stated":
-        why = "the model has points of its own" if scale.source else "it is for a logit model of two classes"
+        why = "the model has points of its own" if scale.source else "it is for a binary logit with bins"
         notes.append(f"methods.coefficients.points is not used, as {why}.")
     return notes

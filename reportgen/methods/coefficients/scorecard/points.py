@@ -55,7 +55,7 @@ def own_scale(audit: Audit, card: Card, codes: dict[str, np.ndarray]) -> Scale |
 def chosen_scale(audit: Audit, card: Card, stated: Points | None, complete: bool) -> Scale:
     """Each characteristic's worst bin gets 0, so effects that differ by whole points give whole points."""
     effects = {each.feature: each.effects for each in card.characteristics}
-    if audit.model.task != "binary" or card.link != "logit" or not (stated or complete):
+    if audit.model.task != "binary" or card.link != "logit" or not (effects and (stated or complete)):
         return Scale(None, card.intercept, effects)
     chosen = stated or Points()
     factor = chosen.pdo / math.log(2)

@@ -146,7 +146,7 @@ def analysis_table(report: Report, summary: Summary, parts: Sequence[Contributio
 def change_format(summary: Summary, parts: Sequence[Contribution]) -> NumberFormat:
     """Enough decimals for about 0.01 in the log-odds, or for three digits of the largest part."""
     size = summary["slope"] if summary["link"] != "identity" else max(abs(row["mean"] or 0) for row in parts)
-    return NumberFormat(decimals=max(decimals_for(size, 3), 0) + (not summary["points"]), signed=True)
+    return NumberFormat(decimals=max(decimals_for(size, 3) + (not summary["points"]), 1), signed=True)
 
 
 def part_label(report: Report, name: str) -> str:
