@@ -29,8 +29,9 @@ def bins_table(report: Report, summary: Summary, bins: Sequence[Bin], marked: se
     style = style if is_binary else replace(style, decimals=max((style.decimals or 0) - 1, 0))
 
     def feature(row: Bin) -> Cell:
-        is_first = row["band"] == first_bins[row["feature"]]["band"]
-        return Cell.of(Text(report.label(row["feature"]), "strong" if is_first else "muted"))
+        if row["band"] == first_bins[row["feature"]]["band"]:
+            return Cell.of(Text.feature(report, row["feature"]))
+        return Cell.of(Text(report.label(row["feature"]), "muted"))
 
     def band(row: Bin) -> Cell:
         is_marked = (row["feature"], row["band"]) in marked
