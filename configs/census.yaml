@@ -42,8 +42,6 @@ data:
 
 methods:
   others: true                   # those not named here run too, at their defaults
-  performance:
-    thresholds: [0.1, 0.3, 0.7, 0.9]
   segments:
     columns: [age, workclass]
     bands: {age: [25, 40, 60]}
@@ -55,6 +53,8 @@ methods:
   fairness:
     groups: [sex, race]          # in the data, but never given to the model
     compare_with: {race: White}
+    controls: [education-num]    # does the gap remain among people with the same education?
+    alternatives: true           # search for a less discriminatory alternative
 
 policy:
   - id: ranks-well

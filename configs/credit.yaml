@@ -1,8 +1,10 @@
-# The back-test of a default model that has decayed. `reportgen demo credit` simulates the loans and runs this.
+# The validation of a points scorecard that has decayed. `reportgen demo credit` simulates the loans and runs this.
 title: Personal loan default model
 
 model:
   path: credit/model.joblib
+  column: score                  # the points that were recorded, to be reconciled with the model
+  positive_when: low
   name: Application scorecard
   version: "3.0"
   owner: Retail credit risk
@@ -35,9 +37,14 @@ data:
     arrears: Months in arrears
     purpose: Purpose of the loan
     sex: Sex
+    score: Recorded score
 
 methods:
   others: true
+  coefficients:
+    points: {score: 600, odds: 50, pdo: 20}    # 600 points at odds of 50 to 1; 20 more double the odds
+  decisions:
+    costs: {false_positive: 400, false_negative: 4600}   # the margin forgone, and the loss on a default
   backtest:
     period: quarter
     grade: [0.005, 0.01, 0.02, 0.04, 0.08]     # cut-offs on the probability
@@ -57,6 +64,7 @@ policy:
   - {id: stable-inputs, metric: "drift.psi.*", max: 0.1}
 
 report:
+  kind: scorecard
   unit: loan                     # what one row of the data is
   text:                          # the validators' own sections
     scope: credit/scope.md

@@ -18,6 +18,8 @@ class Kind:
     leading: tuple[str, ...] = ()
     # The sections whose tables and figures are on paper only where a finding or a rule rests on them.
     brief: tuple[str, ...] = ()
+    # More such sections, each with the method whose results make it unnecessary where that one applies.
+    brief_beside: tuple[tuple[str, str], ...] = ()
     # The options, each with its method, without which the document would not be what its title says.
     requires: tuple[tuple[str, str], ...] = ()
 
@@ -26,23 +28,24 @@ _SEARCHES = ("segments", "diagnosis", "benchmark", "robustness")
 _EXPLANATIONS = ("pdp", "ice", "ale", "regions", "importance", "interaction", "surrogate", "shapley")
 
 KINDS: dict[KindName, Kind] = {
-    "full": Kind("Model audit report", brief=(*_SEARCHES, "drift")),
+    "full": Kind("Model audit report", brief=(*_SEARCHES, "decisions", "drift")),
     "monitoring": Kind(
         "Model monitoring report",
-        leaves_out=(*_EXPLANATIONS, "benchmark", "robustness"),
+        leaves_out=(*_EXPLANATIONS, "coefficients", "decisions", "benchmark", "robustness"),
         leading=("changes", "drift", "performance", "backtest"),
         brief=(*_SEARCHES, "model", "data", "performance", "fairness", "drift"),
     ),
     "scorecard": Kind(
         "Scorecard validation report",
-        leaves_out=("ice", "regions", "interaction", "surrogate"),
-        leading=("performance", "backtest", "drift"),
+        leaves_out=("ice", "ale", "regions", "interaction", "surrogate"),
+        leading=("coefficients", "decisions", "performance", "backtest", "drift"),
         brief=_SEARCHES,
+        brief_beside=(("effects", "coefficients"), ("importance", "coefficients")),
     ),
     "fair_lending": Kind(
         "Fair lending report",
-        leaves_out=("ice", "regions", "interaction", "surrogate", "robustness"),
-        leading=("fairness", "shapley"),
+        leaves_out=("ice", "ale", "regions", "interaction", "surrogate", "robustness"),
+        leading=("fairness", "decisions", "shapley"),
         brief=(*_SEARCHES, "backtest", "effects", "interaction", "drift"),
         requires=(("fairness", "groups"),),
     ),

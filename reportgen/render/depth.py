@@ -12,4 +12,6 @@ def brief_sections(report: Report) -> list[str]:
     # A source belongs to the first section that shows it.
     owners = {source: name for name, view in reversed(built_in().views.items()) for source in view.sources}
     needed |= {owners.get(source) for source in cited}
-    return [name for name in KINDS[report.config["report"]["kind"]].brief if name not in needed]
+    kind = KINDS[report.config["report"]["kind"]]
+    replaced = [name for name, method in kind.brief_beside if report.ok(method)]
+    return [name for name in (*kind.brief, *replaced) if name not in needed]
