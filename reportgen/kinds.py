@@ -40,7 +40,7 @@ KINDS: dict[KindName, Kind] = {
         leaves_out=("ice", "ale", "regions", "interaction", "surrogate"),
         leading=("coefficients", "decisions", "performance", "backtest", "drift"),
         brief=_SEARCHES,
-        brief_beside=(("effects", "coefficients"), ("importance", "coefficients")),
+        brief_beside=(("effects", "coefficients"),),
     ),
     "fair_lending": Kind(
         "Fair lending report",

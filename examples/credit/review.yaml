@@ -30,5 +30,5 @@ findings:
   biased_segment: The model accepts most of these applicants, so the error falls on the loans that are booked.
 
 sections:
-  scope: The scope is adequate for a periodic validation. The implementation must be tested when the model is next changed.
+  scope: The scope is adequate for a periodic validation. The rest of the lending system must be tested when the model is next changed.
   fairness: Only sex was tested. The redevelopment must cover the other protected attributes for which data can be had.

@@ -38,9 +38,9 @@ def loans(rng: np.random.Generator, rows: int, start: str, days: int) -> pd.Data
             "loan": [f"L{start[:4]}-{at:05d}" for at in range(rows)],
             "opened": opened.date,
             "bureau_score": (660 + 35 * standing + 45 * rng.normal(size=rows)).round().astype(int),
-            "debt_ratio": (100 * rng.beta(3, 7, rows)).round(1),
-            "card_use": (100 * expit(-0.4 - 0.4 * standing + rng.normal(size=rows))).round(1),
-            "income": (42 * np.exp(0.1 * standing + 0.35 * rng.normal(size=rows))).round(1),
+            "debt_ratio": (100 * rng.beta(3, 7, rows)).round().astype(int),
+            "card_use": (100 * expit(-0.4 - 0.4 * standing + rng.normal(size=rows))).round().astype(int),
+            "income": (42 * np.exp(0.1 * standing + 0.35 * rng.normal(size=rows))).round().astype(int),
             "arrears": rng.poisson(0.3 * np.exp(-0.4 * standing)),
             "purpose": rng.choice(
                 ["Car", "Home repair", "Other debts", "Other"], rows, p=[0.35, 0.2, 0.3, 0.15]
@@ -63,9 +63,13 @@ def loans(rng: np.random.Generator, rows: int, start: str, days: int) -> pd.Data
 
 
 def binner(name: str) -> Pipeline:
-    """From an input to a 0/1 column for each of its bins."""
-    cut = [FunctionTransformer(np.digitize, kw_args={"bins": EDGES[name]})] if name in EDGES else []
-    return make_pipeline(*cut, OneHotEncoder(sparse_output=False))
+    """From an input to a 0/1 column for each of its bins. A blank is refused."""
+    columns = OneHotEncoder(sparse_output=False)
+    if name not in EDGES:
+        return make_pipeline(columns)
+    return make_pipeline(
+        FunctionTransformer(np.digitize, validate=True, kw_args={"bins": EDGES[name]}), columns
+    )
 
 
 def regression_on_bins(rows: pd.DataFrame, values: dict[str, np.ndarray]) -> Pipeline:

@@ -78,6 +78,9 @@ def conversion(audit: Audit, link: str, scale: Scale, scores: np.ndarray | None)
     if model.task == "binary" and link == "logit" and 0 < threshold < 1:
         cut_off = round(scale.offset + scale.slope * float(logit(threshold)), DECIMALS)
         cells |= {"threshold": threshold, "cut_off": cut_off}
+    if scores is not None and (recorded := audit.data.recorded.get("model")) is not None:
+        gaps = np.abs(recorded - scores)[~np.isnan(recorded)]
+        cells["equals_recorded"] = bool(len(gaps) and gaps.max() <= 0.5)
     if scores is not None and link in _INVERSE_LINKS:
         predictions = audit.predictions()
         implied = _INVERSE_LINKS[link]((scores - scale.offset) / scale.slope)

@@ -71,6 +71,8 @@ class ScorecardView:
     decimals: int | None
     has_moved: bool
     movers: list[tuple[str, float]]
+    # The characteristics that separate the classes clearly less well: each name, and its IV then and now.
+    weakened: list[tuple[str, float, float]]
 
 
 def build(report: Report) -> ScorecardView | None:
@@ -123,7 +125,19 @@ def build(report: Report) -> ScorecardView | None:
             (pair for pair in changes if abs(pair[1]) >= NOTABLE_PART * largest),
             key=lambda pair: -abs(pair[1]),
         )[:3],
+        weakened=_weakened(report, parts),
     )
+
+
+def _weakened(report: Report, parts: Sequence[Contribution]) -> list[tuple[str, float, float]]:
+    """The largest falls in information value, where the two intervals are apart and leave no bin out."""
+    found = [
+        (part_label(report, row["feature"]), then.value or 0, now.value or 0)
+        for row in parts
+        for then, now in [(row["reference_information_value"], row["information_value"])]
+        if now.upper is not None and now.upper < (then.lower or 0) and not row["left_out"]
+    ]
+    return sorted(found, key=lambda each: each[2] - each[1])[:3]
 
 
 def _is_significant(change: Metric) -> bool:
