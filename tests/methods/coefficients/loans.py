@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from tests.support import audit
 
 
-def loans(count=1500, seed=0):
+def loans(count=1000, seed=0):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {

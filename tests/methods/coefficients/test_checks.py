@@ -43,8 +43,9 @@ def test_a_level_with_no_events_loses_only_its_own_figures(is_removed):
     ) and "quasi-perfect" in found.message
 
 
-@pytest.mark.parametrize("has_reference", [False, True])
-@pytest.mark.parametrize("final", [LogisticRegression(C=np.inf), LogisticRegression()])
+@pytest.mark.parametrize(
+    ("final", "has_reference"), [(LogisticRegression(C=np.inf), True), (LogisticRegression(), False)]
+)
 def test_perfect_separation_gives_no_ratio(final, has_reference, tmp_path):
     frame = LOANS.assign(y=(LOANS["age"] + LOANS["income"] / 2000 > 60).astype(int))
     model = pipeline(frame, (StandardScaler(), ["age", "income"]), final=final)

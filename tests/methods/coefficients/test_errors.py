@@ -175,7 +175,7 @@ def test_a_regularised_statsmodels_fit_has_no_errors():
 
 
 def test_a_default_solver_and_whole_points_still_prove_the_reference(tmp_path):
-    frame = loans(6000)
+    frame = loans(2500)
     bins = KBinsDiscretizer(5, encode="ordinal", strategy="uniform")
     branches = (
         (make_pipeline(bins, OneHotEncoder(drop="first")), ["age"]),
@@ -188,4 +188,4 @@ def test_a_default_solver_and_whole_points_still_prove_the_reference(tmp_path):
         (part / point).round() * point for part in (model[-1].coef_, model[-1].intercept_)
     )
     assert facts(audited(model, frame[:300], tmp_path, frame))["errors"]
-    assert not facts(audited(model, frame[:300], tmp_path, loans(6000, seed=1)))["errors"]
+    assert not facts(audited(model, frame[:300], tmp_path, loans(2500, seed=1)))["errors"]

@@ -177,7 +177,7 @@ def test_each_class_has_its_terms():
 
 class Floored(LogisticRegression):
     def predict_proba(self, rows):
-        floored = np.maximum(expit(self.decision_function(rows)), 0.05)
+        floored = np.maximum(expit(self.decision_function(rows)), 0.15)
         return np.c_[1 - floored, floored]
 
 
