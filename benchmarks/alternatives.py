@@ -133,8 +133,8 @@ LENDERS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--planted", type=int, default=20, help="audits of each lender with a planted input")
-    parser.add_argument("--sound", type=int, default=50, help="audits of each lender without one")
+    parser.add_argument("--planted", type=int, default=15, help="audits of each lender with a planted input")
+    parser.add_argument("--sound", type=int, default=40, help="audits of each lender without one")
     parser.add_argument("--only", default="", help="the lenders whose names contain this text")
     parser.add_argument("--seed", type=int, default=1000, help="the seed of each lender's first audit")
     options, rows = parser.parse_args(), []

@@ -19,10 +19,10 @@ from reportgen.plugin.wording import fixed, listing
 )
 def fairer_alternative(report: Report) -> Observation | None:
     """With `alternatives: true`: the model's impact ratio is significantly under 1, and the candidate that
-    the search chose raises it significantly, and by 0.05 or more, at the same acceptance rate. A loss of 0.01
-    in ROC AUC is ruled out, and the bad rate among the accepted is not significantly higher. Dropping an
-    input must also cost the benchmark itself nothing: a loss of 0.01 is ruled out, and there is no
-    significant loss of over 0.002.
+    the search chose raises it by 0.05 or more at the same acceptance rate, and significantly for the two
+    groups concerned. A loss of 0.01 in ROC AUC is ruled out, and the bad rate among the accepted is not
+    significantly higher. Dropping an input must also cost the benchmark itself nothing: a loss of 0.01 is
+    ruled out, and there is no significant loss of over 0.002.
 
     It is a note where the model's ratio is 0.8 or more, or where the candidate makes some group worse off. It
     is "not found" only if every candidate is shown to gain too little or to have a cost."""

@@ -111,7 +111,7 @@ def _rows(
     nothing, model = Metric(None), trial.model
     for candidate, own in tried.items():
         is_model = candidate is MODEL
-        surely = trial.gain(own, attribute, TAIL / len(trial.ratios))
+        gain, pair_gain = trial.gain(own, attribute), trial.pair_gain(own, attribute)
         yield Alternative(
             candidate=candidate.name,
             kind=candidate.kind,
@@ -120,13 +120,14 @@ def _rows(
             roc_auc=own.roc_auc.metric(),
             accepted_share=trial.accepted_share(own),
             bad_rate=Metric(own.bad_rate.value).value,
-            impact_ratio_change=nothing if is_model else trial.gain(own, attribute),
+            impact_ratio_change=nothing if is_model else gain,
+            pair_change=nothing if is_model else pair_gain,
             roc_auc_change=nothing if is_model else difference(own.roc_auc, model.roc_auc).metric(),
             bad_rate_change=nothing if is_model else difference(own.bad_rate, model.bad_rate).metric(),
             input_effect=(
                 difference(own.roc_auc, benchmark.roc_auc).metric() if candidate.kind == "refit" else nothing
             ),
-            fairer=(surely.lower or 0) > 0 and (surely.value or 0) >= MATERIAL_GAIN,
+            fairer=(pair_gain.lower or 0) > 0 and (gain.value or 0) >= MATERIAL_GAIN,
             chosen=candidate == chosen,
         )
 

@@ -62,6 +62,7 @@ class Ratios:
         )
         self._has_base, groups = base is not None, range(len(self.names))
         self.pairs = [(low, 0) for low in groups[1:]] if base else list(permutations(groups, 2))
+        self._tries = len(self.pairs) if base else len(self.pairs) // 2
 
     @property
     def is_measurable(self) -> bool:
@@ -90,12 +91,16 @@ class Ratios:
 
     def furthest_apart(self, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the two groups that make up the ratio."""
-        low, high = min(self.pairs, key=lambda pair: rates.values[pair[0]] / (rates.values[pair[1]] + 1e-12))
+        low, high = self._lowest_pair(rates)
         return self.members[self.names[low]], self.members[self.names[high]]
 
-    def gain(self, before: Rates, after: Rates, tail: float = TAIL) -> Metric:
-        tries = len(self.pairs) if self._has_base else len(self.pairs) // 2
-        return _change(before, after, self.pairs, tail, tries)
+    def gain(self, before: Rates, after: Rates) -> Metric:
+        """The change in the impact ratio, whichever groups then make it up."""
+        return _change(before, after, self.pairs, TAIL, self._tries)
+
+    def pair_gain(self, before: Rates, after: Rates, tail: float) -> Metric:
+        """The change in the ratio of the two groups that made it up before."""
+        return _change(before, after, [self._lowest_pair(before)], tail, self._tries)
 
     def group_changes(self, before: Rates, after: Rates, tail: float) -> Iterator[tuple[str, Metric]]:
         """How each group's own ratio changes, which is taken as at most 1. A named base is set against the
@@ -103,6 +108,9 @@ class Ratios:
         for at, name in enumerate(self.names):
             bases = (0, at) if self._has_base and at else range(len(self.names))
             yield name, _change(before, after, [(at, base) for base in bases], tail, len(bases) - 1)
+
+    def _lowest_pair(self, rates: Rates) -> Pair:
+        return min(self.pairs, key=lambda pair: rates.values[pair[0]] / (rates.values[pair[1]] + 1e-12))
 
     def _rate(self, accepted: np.ndarray, name: str) -> Estimate:
         rows = self.members[name]

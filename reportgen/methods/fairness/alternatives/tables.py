@@ -13,7 +13,8 @@ class Alternative(TypedDict):
 
     Each `_change` is the candidate's figure minus the model's. `input_effect` is a refit's ROC AUC minus that
     of the benchmark with all inputs. `bad_rate` is the share of the accepted whose outcome is unfavourable.
-    `fairer` says that the gain in the impact ratio is significant and material, and `chosen` that the search
+    `pair_change` is the change in the ratio of the two groups that make up the model's impact ratio. `fairer`
+    says that this is significant and the gain in the impact ratio is material, and `chosen` that the search
     picked the candidate for this attribute, on other rows.
     """
 
@@ -25,6 +26,7 @@ class Alternative(TypedDict):
     accepted_share: float
     bad_rate: float | None
     impact_ratio_change: Metric
+    pair_change: Metric
     roc_auc_change: Metric
     bad_rate_change: Metric
     input_effect: Metric

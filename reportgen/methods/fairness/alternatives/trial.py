@@ -72,9 +72,14 @@ class Trial:
         judged = self._judged
         return Ranking(self._is_good, merit[self.labelled], judged.weight, judged.cluster).roc_auc()
 
-    def gain(self, decisions: Decisions, attribute: str, tail: float = TAIL) -> Metric:
+    def gain(self, decisions: Decisions, attribute: str) -> Metric:
         """The impact ratio minus the model's."""
-        return self.ratios[attribute].gain(self.model.rates[attribute], decisions.rates[attribute], tail)
+        return self.ratios[attribute].gain(self.model.rates[attribute], decisions.rates[attribute])
+
+    def pair_gain(self, decisions: Decisions, attribute: str) -> Metric:
+        """The same for the two groups of the model's ratio. Its interval allows for the other attributes."""
+        rates = self.model.rates[attribute], decisions.rates[attribute]
+        return self.ratios[attribute].pair_gain(*rates, TAIL / len(self.ratios))
 
     def _decisions(self, merit: np.ndarray, accepted: np.ndarray) -> Decisions:
         among = accepted[self.labelled]

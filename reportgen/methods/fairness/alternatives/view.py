@@ -193,6 +193,7 @@ def _table(report: Report, verdict: Verdict) -> Table:
         Column("Accepted", "accepted_share", PERCENT),
         Column("Impact ratio", "impact_ratio", RATIO),
         change("impact_ratio_change", "Change in ratio", RATIO_CHANGE),
+        change("pair_change", "For the same two groups", RATIO_CHANGE),
         Column("ROC AUC", "roc_auc", AUC),
         change("roc_auc_change", "Change in ROC AUC", AUC_CHANGE),
         change("bad_rate_change", "Change in bad rate", POINTS),
