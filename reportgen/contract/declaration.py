@@ -169,7 +169,7 @@ class Method:
     # Given the audit and its options: the rows that it leaves out for a blank in a column of its own.
     gaps: Callable[..., Iterable[Gap]] | str | None = None
     policy: PolicyInfo = PolicyInfo()
-    # True if it is for one kind of model. Page one then misses it only where `policy.could_run` holds.
+    # True if it is for one kind of model. The report then misses it only where `policy.could_run` holds.
     specialised: bool = False
     tracking: Tracking = field(default_factory=Tracking)
     # Given the audit and the names of the data's columns that have no role: what `reportgen init` offers.

@@ -14,6 +14,7 @@ from reportgen.contract.declaration import Method, MetricInfo, View, imported
 from reportgen.contract.placement import in_order, placed
 from reportgen.contract.tracking import Tracking, Trend
 from reportgen.errors import NotApplicable
+from reportgen.kinds import KINDS
 from reportgen.unit import ROWS, Unit
 
 if TYPE_CHECKING:
@@ -125,11 +126,10 @@ class Registry:
         return any(imported(test)(report) for test in tests if test)
 
     def for_other_models(self, report: "Report") -> set[str]:
-        """The specialised methods that are for another kind of model than this run's."""
-        tests = self.offering("could_run")
-        return {
-            name for name in tests if self.evidence[name].specialised and not imported(tests[name])(report)
-        }
+        """The specialised methods that are for another kind of model, unless the report's kind expects them."""
+        tests, expected = self.offering("could_run"), KINDS[report.config["report"]["kind"]].leading
+        specialised = (name for name in tests if self.evidence[name].specialised and name not in expected)
+        return {name for name in specialised if not imported(tests[name])(report)}
 
     def title(self, name: str) -> str:
         return self.evidence[name].title if name in self.evidence else name

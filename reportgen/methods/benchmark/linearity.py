@@ -12,7 +12,7 @@ MOST_UNEXPLAINED = 0.002
 
 def is_linear(model: Model, encoding: Encoding, values: list[np.ndarray], link: np.ndarray) -> bool:
     """`link` holds the model's predictions on the link scale, for the rows of the encoded `values`."""
-    if _has_coefficients(model):
+    if model.description.get("has_coefficients"):
         return True
     step = -(-len(link) // MOST_ROWS)
     terms, link = encoding.terms([column[::step] for column in values]), link[::step]
@@ -20,20 +20,3 @@ def is_linear(model: Model, encoding: Encoding, values: list[np.ndarray], link: 
     coefficients, _, rank, _ = np.linalg.lstsq(terms.T @ terms, terms.T @ link, rcond=1e-10)
     freedom = (len(link) - 1 - rank) / len(link)
     return bool(((link - terms @ coefficients) ** 2).sum() < MOST_UNEXPLAINED * freedom * (link**2).sum())
-
-
-def _has_coefficients(model: Model) -> bool:
-    """Whether it ends in a linear model, whatever bins or splines come before that."""
-    if {"statsmodels", "glum", "optbinning"} & set(model.description.get("libraries", ())):
-        return True
-    final = model.estimator
-    while True:
-        wrapped = (getattr(final, name, None) for name in ("best_estimator_", "regressor_"))
-        inner = (
-            final.steps[-1][1]
-            if hasattr(final, "steps")
-            else next((each for each in wrapped if each is not None), None)
-        )
-        if inner is None:
-            return hasattr(final, "coef_")
-        final = inner

@@ -121,6 +121,7 @@ METHOD = Method(
     after="backtest",
     outcome_metrics=tuple(name for name in METRICS if name != "accepted_share"),
     policy=PolicyInfo(could_run=_has_cutoff),
+    specialised=True,
 )
 VIEW = View(
     "decisions",

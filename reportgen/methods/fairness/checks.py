@@ -172,7 +172,7 @@ def _between(low: Group, high: Group, upper: float, remark: str = "") -> Dispari
 @fairness_check(
     "unequal_selection",
     "Possible adverse impact",
-    advice="Find which features cause the gap, and whether a less discriminatory alternative exists.",
+    advice="Review which features cause the gap, and the less discriminatory alternatives.",
     evidence="fairness.groups",
 )
 def unequal_selection(report: Report) -> Observation | None:

@@ -58,9 +58,11 @@ def build(report: Report) -> LimitsView:
 def _absent(report: Report) -> list[AbsentMethods]:
     registry = registry_of(report)
     not_installed = [method.name for method in registry.not_installed]
+    others = registry.for_other_models(report)
     titles: dict[tuple[bool, str], list[str]] = {}
     for name in dict.fromkeys([*registry.methods, *report.plugins, *report.results, *not_installed]):
-        if (result := report.evidence.get(name)) and result.status != "ok":
+        result = report.evidence.get(name)
+        if result and result.status != "ok" and (result.status == "error" or name not in others):
             cause = result.status == "error", " ".join(result.notes)
             titles.setdefault(cause, []).append(registry.title(name))
     return [AbsentMethods(alike, *cause) for cause, alike in titles.items()]

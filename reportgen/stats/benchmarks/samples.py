@@ -19,11 +19,19 @@ def are_inputs_known(audit: Context) -> bool:
     return bool(audit.config.data.features or audit.model.expectations.columns)
 
 
-def protected_among(audit: Context, names: Iterable[str]) -> list[str]:
-    """Those that are attributes of `fairness`, that a rule wants unused, or that have a sensitive name."""
+def is_stated_protected(audit: Context, name: str) -> bool:
+    """Whether the column is an attribute of `fairness`, or one that a rule wants unused."""
     groups = getattr(audit.config.chosen_methods.get("fairness"), "groups", ())
-    named = _folded([*groups, *(rule.unused for rule in audit.config.policy)])
-    return [name for name in names if _folded([name]) <= named or sensitive_name(name) not in (None, "age")]
+    return _folded([name]) <= _folded([*groups, *(rule.unused for rule in audit.config.policy)])
+
+
+def protected_among(audit: Context, names: Iterable[str]) -> list[str]:
+    """Those that the config treats as protected, or that have a sensitive name."""
+    return [
+        name
+        for name in names
+        if is_stated_protected(audit, name) or sensitive_name(name) not in (None, "age")
+    ]
 
 
 def _folded(names: Iterable[object]) -> set[str]:

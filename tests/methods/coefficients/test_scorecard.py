@@ -223,3 +223,19 @@ def test_rates_that_another_characteristic_explains_are_not_marked():
     owners, tenants = (own_bins(report, "home").iloc[position] for position in (0, 1))
     assert owners["event_rate_upper"] < tenants["event_rate_lower"]
     assert summary(report)["tested_pairs"] and not finding(report, "reversed_bins")
+
+
+@pytest.mark.parametrize(("shift", "adds_up"), [(0, True), (10, False)])
+def test_the_page_says_whether_the_points_add_up_to_the_recorded_score(shift, adds_up):
+    today = loans(1)
+    today["points"] = scores(today) + shift
+    report = audited(scorecard(), today, model={"column": "points", "positive_when": "low"})
+    assert ("These points add up to the score that is recorded" in on_paper(report)) == adds_up
+    assert ("do not add up to the values that are recorded" in on_paper(report)) != adds_up
+
+
+def test_only_a_clear_fall_in_information_value_is_named(weighted, tmp_path):
+    assert "information value has fallen" not in on_paper(weighted[0])
+    today, then = loans(1), loans(2)
+    today["y"] = np.random.default_rng(0).permutation(today["y"])
+    assert "information value has fallen" in on_paper(audited(scorecard(), today, then, tmp_path))

@@ -148,7 +148,14 @@ def test_no_candidate_takes_a_protected_or_leaking_input(frame, searches):
     assert searches[0][0].names == sorted(INPUTS)
     assert set(table(report)["kind"]) == {"model", "benchmark", "refit"}
     facts = report.results["fairness"].options["search"]
-    assert facts["challenger_protected"] == ["group", "married"] and facts["leaking"] == ["late"]
+    assert facts["challenger_protected"] == ["group"] and facts["leaking"] == ["late"]
+
+
+def test_a_sensitive_name_that_the_model_takes_rules_out_no_existing_model(frame, searches):
+    frame = frame.assign(married=frame.index % 2, rival=expit(frame["income"]))
+    report = searched(frame, data={"features": [*INPUTS, "married"]}, challenger={"column": "rival"})
+    assert searches[0][0].names == sorted(INPUTS)
+    assert {"challenger", "cutoff"} <= set(table(report)["kind"])
 
 
 def test_the_search_is_made_once_whatever_is_open_or_blank(frame, searches):

@@ -24,7 +24,7 @@ from reportgen.methods.fairness.alternatives.trial import Decisions, Trial
 from reportgen.methods.fairness.comparisons import Comparer
 from reportgen.plugin import Audit, Metric, NotApplicable
 from reportgen.stats.benchmarks import Benchmark
-from reportgen.stats.benchmarks.samples import are_inputs_known, permitted_inputs
+from reportgen.stats.benchmarks.samples import are_inputs_known, is_stated_protected, permitted_inputs
 from reportgen.stats.estimates import difference
 
 # The most inputs that are dropped alone: for one attribute, and in all. And the most sets dropped together.
@@ -73,7 +73,12 @@ class Search:
     def run(self) -> Found:
         audit, split, trial = self.audit, self.split, self.trial
         rival = audit.challenger and audit.challenger[0]
-        rival_protected = protected_inputs(audit, rival) if rival else []
+        # A column that only looks protected, and that the model takes already, rules out no existing model.
+        tolerated = {name for name in self.protected if not is_stated_protected(audit, name)}
+        rival_protected = (
+            [name for name in protected_inputs(audit, rival) if name not in tolerated] if rival else []
+        )
+        has_cutoffs = tolerated.issuperset(self.protected)
         if audit.challenger and not (rival_protected or audit.challenger[0].gives_labels):
             self.tried[CHALLENGER] = trial.at_same_rate(self.sign * audit.challenger[1][self.positions, 0])
         scores: dict[Candidate, np.ndarray] = {}
@@ -84,7 +89,7 @@ class Search:
             no_refits = "there is no input that it may use"
             if self.names:
                 no_refits = f"too few {audit.config.unit.many} have each outcome, or no input varies"
-        self.tried |= {each: each.decisions(trial, None) for each in CUTOFFS if not self.protected}
+        self.tried |= {each: each.decisions(trial, None) for each in CUTOFFS if has_cutoffs}
         facts = Facts(
             without={each.name: list(each.without) for each in scores},
             learner=learner,
@@ -96,6 +101,7 @@ class Search:
             labelled_rows=0,
             refused_lack_outcomes=False,
             model_protected=self.protected,
+            has_cutoffs=has_cutoffs,
             challenger_protected=rival_protected,
             challenger_gives_labels=bool(rival and rival.gives_labels),
             leaking=self.leaking,

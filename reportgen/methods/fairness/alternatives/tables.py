@@ -76,6 +76,8 @@ class Facts(TypedDict):
     model_protected: list[str]
     challenger_protected: list[str]
     challenger_gives_labels: bool
+    # Whether the model's other cut-offs are candidates.
+    has_cutoffs: bool
     leaking: list[str]
     inputs_known: bool
     # Whether many audited rows are in the reference too, so that the model may have been fitted on them.
