@@ -115,7 +115,7 @@ def test_without_a_target_the_report_says_what_was_not_measured(config):
     assert run(config, "output.formats=[html]").exit_code == 0
     report = latest(config)
     assert report.results["performance"].status == "not_applicable"
-    assert "Performance was not measured" in report.html_path.read_text(encoding="utf-8")
+    assert "Not measured: Performance." in report.html_path.read_text(encoding="utf-8")
 
 
 def test_without_pango_the_html_is_written_and_the_message_says_what_to_install(

@@ -126,7 +126,7 @@ class Registry:
         return any(imported(test)(report) for test in tests if test)
 
     def for_other_models(self, report: "Report") -> set[str]:
-        """The specialised methods that are for another kind of model, unless the report's kind expects them."""
+        """The specialised methods that are for other models, unless the report's kind expects them."""
         tests, expected = self.offering("could_run"), KINDS[report.config["report"]["kind"]].leading
         specialised = (name for name in tests if self.evidence[name].specialised and name not in expected)
         return {name for name in specialised if not imported(tests[name])(report)}

@@ -76,9 +76,15 @@ def adapt(model: Any) -> Predictor:
         quantile=None if classes else wrapped.quantile,
         omits_offset=wrapped.omits_offset,
         add_offset=wrapped.add_offset,
-        facts={"has_coefficients": True} if hasattr(getattr(final, "estimator_", final), "coef_") else {},
+        facts={"has_coefficients": True} if _has_coefficients(final) else {},
         fitted=Fitted(estimator, survey.as_fitted),
     )
+
+
+def _has_coefficients(final: Any) -> bool:
+    """Whether it is a linear model, or a wrapper around one."""
+    inner = (getattr(final, name, None) for name in ("estimator_", "regressor_"))
+    return any(hasattr(final_step(each), "coef_") for each in (final, *inner))
 
 
 def _unwrap(model: Any) -> tuple[Any, _Rule | None]:
