@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.methods.coefficients.card import joined_levels
 from reportgen.methods.coefficients.design import NOISE, Design
 from reportgen.plugin import Dataset
 from reportgen.plugin.wording import listing
@@ -100,7 +101,7 @@ def _levels_text(levels: list[str], shown: set[str] | None, position: int) -> st
     if not (named := _nameable(levels, shown)):
         return f"(rare level{'s' * (len(levels) > 1)}, bin {position + 1})"
     named += ["rare levels"] * (named != levels)
-    return ", ".join(named) if len(named) <= MOST_LEVELS_NAMED else listing(named, MOST_LEVELS_NAMED)
+    return joined_levels(named) if len(named) <= MOST_LEVELS_NAMED else listing(named, MOST_LEVELS_NAMED)
 
 
 def _with_special_bins(values: list[np.ndarray], bands: list[str], **special: np.ndarray) -> dict[str, Any]:

@@ -51,3 +51,8 @@ class Card:
     # several inputs go under "a × b". An offset is not included.
     other_effects: Callable[[pd.DataFrame], pd.DataFrame]
     scaling: Scaling | None = None
+
+
+def joined_levels(levels: list[str]) -> str:
+    """The name of a bin of several levels. A comma would not part names that are phrases themselves."""
+    return ("; " if any(" " in level or "," in level for level in levels) else ", ").join(levels)

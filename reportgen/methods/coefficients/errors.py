@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from reportgen.methods.coefficients.collinearity import gram, inverted
 from reportgen.methods.coefficients.linear import Linear
@@ -18,6 +19,8 @@ FEW_CLUSTERS = 50
 # The score statistic for each term that a solver's tolerance, or at most a rounding to points, may leave.
 # On other rows than the fitted ones it is 1 or more.
 SOLVER_SLACK, ROUNDING_SLACK = 0.05, 0.5
+# Among fewer distinct rows, as in a small table of counts, all the counts may share a factor by chance.
+FEWEST_DISTINCT = 50
 RANK_DEFICIENT = "some terms are exact combinations of others, as when every level of a category has a term"
 
 
@@ -74,6 +77,8 @@ def computed_covariance(audit: Audit, linear: Linear, data: Dataset | None, matr
     if rows <= terms or inverted(design.T @ design)[1].any():
         raise NoErrors(RANK_DEFICIENT)
     fit, covariance = _proven_fit(audit, linear, reading.family, data, matrix, design)
+    if data.cluster is None and _is_repeated(design, data):
+        raise NoErrors(f"the reference data holds each of its {many} more than once")
     kind, freedom = "", np.inf
     if data.cluster is not None or fit.is_weighted:
         sums = cluster_sums(design * fit.score[:, None], data.cluster)
@@ -89,8 +94,16 @@ def computed_covariance(audit: Audit, linear: Linear, data: Dataset | None, matr
     uncentre = np.eye(len(is_free))
     uncentre[0, 1:] = -centre
     uncentre = uncentre[:, is_free]
-    source = f"computed from the reference data, on which the model was verified to have been fitted{kind}"
+    source = f"computed from the reference data, to which the coefficients are the best fit{kind}"
     return Covariance(uncentre @ covariance @ uncentre.T, source, freedom, data.cluster is not None)
+
+
+def _is_repeated(design: np.ndarray, data: Dataset) -> bool:
+    """Whether the rows are several copies of a smaller table. The fit is the same, but its errors shrink."""
+    counts = pd.util.hash_pandas_object(
+        pd.DataFrame(design).assign(y=data.target), index=False
+    ).value_counts()
+    return len(counts) >= FEWEST_DISTINCT and bool(np.gcd.reduce(counts.to_numpy()) > 1)
 
 
 def _proven_fit(

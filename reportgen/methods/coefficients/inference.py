@@ -30,6 +30,8 @@ Sample = Literal["training", "reference", "audited"]
 # gives their levels a standard error over this.
 EXTREME: dict[Sample | None, float] = {"reference": 0.01, "audited": 0.001}
 HUGE_ERROR = 100
+# A level that multiplies the odds or the rate by 3,000 was not estimated from rows of both kinds.
+HUGE_EFFECT = 8
 ROWS_PER_TERM, CHANCE = 10, 0.001
 
 
@@ -75,6 +77,14 @@ def infer(audit: Audit, linear: Linear) -> Inference:
             covariance = computed_covariance(audit, linear, labelled, matrix)
     except NoErrors as reason:
         found.no_errors = f"{lead}{reason}"
+        if (
+            _targets(audit, linear, np.empty(0))
+            and found.sample != "training"
+            and not linear.reading.is_penalised
+        ):
+            # Without the fitted rows or any errors, only the size of a level's estimate shows it.
+            is_huge = np.abs(linear.estimates[1:]).max(axis=1) > HUGE_EFFECT
+            found.separated[1:] |= is_huge & [shape.kind == "indicator" for shape in linear.shapes]
         return found
     outputs = linear.coefficients.shape[1]
     if linear.shifts.any() or (linear.scales != 1).any():

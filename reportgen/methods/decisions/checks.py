@@ -54,16 +54,17 @@ def _is_firm(share: Measured) -> bool:
 )
 def cutoff_no_benefit(report: Report) -> Observation | None:
     """At `model.threshold`, the net benefit is lower than that of choosing the positive class for everyone,
-    or for no one. The shortfall is at least 10% of what a perfect model would gain, and significantly over
-    5%. With `costs`, the expected cost must also be higher than that of one decision for everyone."""
+    or for no one. It is a caution if the shortfall is at least 10% of what a perfect model would gain, and
+    significantly over 5%; and a note if it is smaller, but significant. With `costs`, the expected cost must
+    also be higher than that of one decision for everyone."""
     row, options = _in_use(report), report.results["decisions"].options
     gain = measured(report, "decisions.net_benefit_gain", "The cut-off is not a probability below 1.")
     if options["possible_gain"] <= 0:
         raise NotApplicable("At a cut-off of 0, no model can have a benefit.")
     _require_outcomes_of_refusals(report)
     shortfall = _as_share(gain, -options["possible_gain"])
-    record_statistic("Net benefit lost, of a perfect model’s gain", shortfall, above=MATERIAL, kind="percent")
-    if not _is_firm(shortfall):
+    record_statistic("Net benefit lost, of a perfect model’s gain", shortfall, above=0, kind="percent")
+    if shortfall.lower <= 0:
         if shortfall.upper >= UNSEEN:
             raise Inconclusive(f"There are too few {report.unit.many} to judge the net benefit.")
         return None
@@ -75,7 +76,7 @@ def cutoff_no_benefit(report: Report) -> Observation | None:
         quoted(report.class_name(report.model["outputs"][0])),
     )
     return Observation(
-        "caution",
+        "caution" if _is_firm(shortfall) else "note",
         f"At the cut-off of {value_text(row['threshold'], 6)}, the net benefit is "
         f"{number(row['net_benefit'].value)}. Treating {'every' if of_all > 0 else 'no'} {report.unit.one} "
         f"as {positive} would give {number(of_all) if of_all > 0 else 0}. This takes the cut-off to be the "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ NO_OUTCOMES = "No outcome is known."
 ONLY_LABELS = "The model gives only labels."
 # Where a model's labels of 0 and 1 are cut.
 BETWEEN_LABELS = 0.5
+# Of the share of the safest rows that have an outcome.
+NEARLY_ALL = 0.95
 
 
 class Analysis:
@@ -96,7 +99,18 @@ class Analysis:
     def _event_rate(self, cuts: Cuts, accepted: np.ndarray) -> Metric:
         if cuts.count(known := accepted & cuts.known) < fewest_rows_shown(self.audit):
             return Metric(None)
+        if cuts.count(known) < self._least_known * cuts.count(accepted):
+            return Metric(None)
         return cuts.share(self._bad(cuts), known).metric()
+
+    @cached_property
+    def _least_known(self) -> float:
+        """The share of the accepted that must have an outcome for their bad rate to be given. Where refusals
+        hide outcomes, a looser cut-off takes in rows of which nothing is known."""
+        if not self._refusals_lack_outcomes():
+            return 0.0
+        risk = self.everyone.score(self.adverse)
+        return NEARLY_ALL * float((~np.isnan(self.everyone.target[risk <= np.quantile(risk, 0.25)])).mean())
 
     def _odds(self, edge: float) -> float | None:
         """How many true positives a false positive is worth to someone who cuts here."""
@@ -155,6 +169,8 @@ class Analysis:
         for name in IN_USE:
             if name in row:
                 accepted = f"{count(row['accepted'])} of {everyone} accepted"
+                if name == "accepted_event_rate" and row[name].value is None:
+                    accepted += ", of which too few have an outcome"
                 result.add(name, row[name], accepted if name.startswith("accepted") else labelled)
             else:
                 why = NO_COSTS if name == "expected_cost" else NO_PROBABILITIES

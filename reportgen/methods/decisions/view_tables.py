@@ -46,6 +46,20 @@ def _threshold(texts: Texts) -> Column:
     return Column("Cut-off", cell) if None not in texts else Column("Decisions", lambda row: "The model’s")
 
 
+def _as_points(report: Report) -> Column | None:
+    """Each cut-off as a score, where the report shows a scorecard whose points follow its log-odds."""
+    card = report.tables.get("coefficients.scorecard")
+    if card is None or card.empty or card["cut_off"].isna().any():
+        return None
+    offset, slope = card["offset"][0], card["slope"][0]
+
+    def points(row: Cutoff) -> float | None:
+        threshold = row["threshold"] or 0
+        return offset + slope * np.log(threshold / (1 - threshold)) if 0 < threshold < 1 else None
+
+    return Column("In points", points, NumberFormat(decimals=1 if abs(slope) > 5 else 3))
+
+
 def _if_known(cutoffs: list[Any], title: str, field: str, format: NumberFormat) -> Column | None:
     return Column(title, field, format) if any(row[field].value is not None for row in cutoffs) else None
 
@@ -55,6 +69,7 @@ def cutoffs(report: Report, shown: list[Cutoff], texts: Texts) -> Table:
     return Table.of(
         shown,
         _threshold(texts),
+        _as_points(report),
         Column("Accepted", "accepted_share", PERCENT),
         _if_known(shown, "Bad rate of accepted", "accepted_event_rate", PERCENT),
         benefit,

@@ -188,6 +188,7 @@ METHOD = Method(
         "alternative_*",
     ),
     gaps=f"{__name__}.blanks:gaps",
+    remarks={"unequal_selection": f"{__name__}.alternatives_checks:costly_alternative"},
     seconds=f"{__name__}.alternatives.split:seconds",
     states_cuts=True,
     tracking=Tracking(

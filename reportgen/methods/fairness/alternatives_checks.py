@@ -1,5 +1,7 @@
 """The finding that a less discriminatory alternative was found."""
 
+from collections.abc import Iterator
+
 from reportgen.methods.fairness import FOUR_FIFTHS
 from reportgen.methods.fairness.alternatives import MARGIN, MATERIAL_GAIN
 from reportgen.methods.fairness.alternatives.tables import Facts
@@ -34,8 +36,14 @@ def fairer_alternative(report: Report) -> Observation | None:
     every = verdicts(report)
     free = [verdict for verdict in every if verdict.answer(facts) == "free"]
     for verdict in free or every:
-        if (row := verdict.chosen) and row["kind"] != "cutoff" and verdict.answer(facts) != "no_disparity":
-            gain, change, label = row["impact_ratio_change"], row["roc_auc_change"], verdict.label
+        if (
+            (row := verdict.chosen)
+            and row["kind"] != "cutoff"
+            and verdict.overall
+            and verdict.overall["beyond_chance"]
+        ):
+            gain, change = row["impact_ratio_change"], row["roc_auc_change"]
+            label = f"{verdict.label}, {candidate_label(report, row)}"
             record_statistic("Gain in the impact ratio", gain, above=MATERIAL_GAIN, subject=label)
             record_statistic(
                 "Lower bound of the change in ROC AUC", change.lower, above=-MARGIN, subject=label
@@ -49,7 +57,9 @@ def fairer_alternative(report: Report) -> Observation | None:
     subjects = {verdict.attribute: _sentence(report, verdict) for verdict in free}
     others = listing(verdict.label for verdict in free[1:])
     message = subjects[free[0].attribute] + (others and f" An alternative was also found by {others}.")
-    if not facts["inputs_known"]:
+    if free[0].chosen and free[0].chosen["kind"] == "challenger":
+        message += " Check that it uses no protected attribute." * (not facts["challenger_inputs_known"])
+    elif not facts["inputs_known"]:
         message += " It may use columns that the model lacks, since data.features does not list the inputs."
     return of_decisions(report, Observation("caution" if _is_grave(free[0]) else "note", message, subjects))
 
@@ -76,6 +86,8 @@ def _doubt(report: Report, verdict: Verdict, facts: Facts) -> str | None:
     answer, many = verdict.answer(facts), report.unit.many
     if verdict.is_equal:
         return None
+    if verdict.base_behind:
+        return "the group in compare_with is itself behind, and the search raises only the others’ ratios"
     if answer in ("not_compared", "no_disparity"):
         return f"there are too few {many} in the groups to search for an alternative"
     if not any(row["kind"] == "refit" for row in verdict.alternatives):
@@ -94,3 +106,19 @@ def _doubt(report: Report, verdict: Verdict, facts: Facts) -> str | None:
     if "fairness" in report.provenance.get("reductions", {}):
         return "the time budget reduced the search, which may have weakened the candidates"
     return None
+
+
+def costly_alternative(report: Report) -> Iterator[Observation]:
+    """For the finding of adverse impact: the first fairer candidate that the search found at a cost."""
+    if not (facts := report.results["fairness"].options["search"]):
+        return
+    for verdict in verdicts(report):
+        if verdict.answer(facts) == "costly" and (row := verdict.chosen):
+            before, after = (fixed(each["impact_ratio"].value or 0, 2) for each in (verdict.model, row))
+            change = fixed(row["roc_auc_change"].value or 0, 3, signed=True)
+            yield Observation(
+                "note",
+                f"By {verdict.label}, an alternative model raises the ratio from {before} to {after} on "
+                f"held-out {report.unit.many}, at a cost: its ROC AUC changes by {change}.",
+            )
+            return

@@ -176,7 +176,9 @@ def _ratio(row: Stratum) -> Metric | Text:
     reasons = {
         "empty": "Empty stratum",
         "lacks_group": f"No {quoted(row['group'] if row['count'] == 0 else row['base'])}",
-        "too_few": "Too few to show",
+        "too_few": "Withheld"
+        if min(row["count"] or 0, row["base_count"] or 0) >= ANONYMOUS_ROWS
+        else "Too few to show",
         "nobody_selected": "Nobody selected",
         "base_not_selected": f"No {quoted(row['base'])} selected",
     }

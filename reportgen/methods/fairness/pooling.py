@@ -15,7 +15,8 @@ from reportgen.stats.estimates import TAIL
 from reportgen.stats.strata import RiskRatio, Stratified, overlap, pooled_ratio
 
 # With less `overlap` than this, the controls all but tell two groups apart, or leave most rows alone.
-LEAST_OVERLAP = 0.2
+# With less than the second, they are so close a proxy that they can stand in for the attribute.
+LEAST_OVERLAP, AMPLE_OVERLAP = 0.2, 0.4
 # A ratio that leaves out more of the smaller group than this says too little of that group.
 MOST_LEFT_OUT = 0.5
 
@@ -53,9 +54,12 @@ class Pair:
         """Why a disparity between the two groups could go unseen."""
         is_smaller = len(self.group.rows) <= len(self.base.rows)
         smaller, larger = (self.group, self.base) if is_smaller else (self.base, self.group)
-        if self.obstacle or (share := self.compared if is_smaller else self.base_compared) >= MOST_LEFT_OUT:
+        few, many = quoted(smaller.name), quoted(larger.name)
+        if self.obstacle:
             return self.obstacle
-        return f"only {percent(share)} of {quoted(smaller.name)} share a stratum with {quoted(larger.name)}"
+        if (share := self.compared if is_smaller else self.base_compared) < MOST_LEFT_OUT:
+            return f"only {percent(share)} of {few} share a stratum with {many}"
+        return f"the controls largely tell {few} from {many}" if self.overlap < AMPLE_OVERLAP else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +68,9 @@ class Adjuster:
 
     comparer: Comparer
     strata: Strata
-    # Why the controls are unfit for any attribute.
+    # Why the controls are unfit for any attribute; and why, short of that, they could hide a disparity.
     unfit: str | None
+    doubt: str | None
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -135,7 +140,7 @@ class Adjuster:
         # As in the plain ratio, what the rows of an unknown group may hide is for blanks.py to find.
         known = [pair for pair in self.pairs if pair.is_known] or self.pairs
         doubts = filter(None, (pair.doubt for pair in known))
-        doubt = self.unfit or next(doubts, None) or self.comparer.hidden_groups()
+        doubt = self.unfit or self.doubt or next(doubts, None) or self.comparer.hidden_groups()
         floors = [pair.ratio.limits()[0] for pair in known if pair.ratio.bottom > 0]
         upper = min(self.upper(pair) for pair in usable)
         upper = upper if self.comparer.base("impact_ratio") else min(upper, 1)

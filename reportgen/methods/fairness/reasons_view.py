@@ -30,7 +30,8 @@ class AttributeReasons:
     groups: int
     difference: Difference | None
     table: Table | None
-    is_sampled: bool
+    # The size of a group's sample of refusals; 0 where every refusal counts.
+    sampled: int
     has_withheld: bool
     # Whether the table lacks some of the attribute's groups, and some of the stored reasons.
     lacks_groups: bool
@@ -84,7 +85,7 @@ def _attribute(stored: pd.DataFrame, attribute: Attribute) -> AttributeReasons:
         groups=len(groups),
         difference=_difference(marked["higher"], marked["lower"]) if marked else None,
         table=_table(own, shown, reasons) if reasons else None,
-        is_sampled=bool((shown["explained"] < shown["refusals"]).any()),
+        sampled=int(max(shown.loc[shown["explained"] < shown["refusals"], "explained"], default=0)),
         has_withheld=bool(
             own.loc[own["text"].isin(reasons), ["first_share", "share"]].isna().to_numpy().any()
         ),

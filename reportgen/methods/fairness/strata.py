@@ -49,9 +49,12 @@ def stratum_rows(
 
     of_base, of_groups = cells(base), [cells(group) for group, _, _ in pooled]
     tested = sum(bool(one[1] and two[1]) for own in of_groups for one, two in zip(own, of_base, strict=True))
-    tail = comparer.strict_tail / max(tested, 1)
+    tail, base_covering = comparer.strict_tail / max(tested, 1), _covering(of_base, base, fewest)
     for (group, ratio, upper), own in zip(pooled, of_groups, strict=True):
+        covering = _covering(own, group, fewest)
         for at, ((rows, rate), (base_rows, base_rate)) in enumerate(zip(own, of_base, strict=True)):
+            mark = _mark(rate, base_rate, ratio, upper, tail) if rate and base_rate else None
+            rate, base_rate = None if at == covering else rate, None if at == base_covering else base_rate
             status = _status(len(rows), len(base_rows), rate, base_rate) if at < len(listed) else "empty"
             yield {
                 "attribute": comparer.attribute.name,
@@ -59,20 +62,28 @@ def stratum_rows(
                 "group": group.name,
                 "base": base.name,
                 "count": None if 0 < len(rows) < fewest else len(rows),
-                "selected": _selected(outcomes, rows),
+                "selected": _selected(outcomes, rows) if rate else None,
                 "selection_rate": rate.metric() if rate else Metric(None),
                 "base_count": None if 0 < len(base_rows) < fewest else len(base_rows),
-                "base_selected": _selected(outcomes, base_rows),
+                "base_selected": _selected(outcomes, base_rows) if base_rate else None,
                 "base_selection_rate": base_rate.metric() if base_rate else Metric(None),
                 "impact_ratio": ratio_between(rate, base_rate) if rate and base_rate else Metric(None),
                 "status": status,
-                "mark": _mark(rate, base_rate, ratio, upper, tail) if rate and base_rate else None,
+                "mark": mark,
             }
 
 
-def _selected(outcomes: Outcomes, rows: np.ndarray) -> int | None:
+def _covering(cells: list[tuple[np.ndarray, Estimate | None]], group: Group, fewest: int) -> int | None:
+    """The smallest cell with a rate, if the group's total less all such cells would reveal a handful of rows.
+    Its rate is withheld too (secondary suppression)."""
+    sizes = {at: len(rows) for at, (rows, rate) in enumerate(cells) if rate}
+    is_revealing = 0 < len(group.rows) - sum(sizes.values()) < fewest
+    return min(sizes, key=sizes.__getitem__, default=None) if is_revealing else None
+
+
+def _selected(outcomes: Outcomes, rows: np.ndarray) -> int:
     assert outcomes.selected is not None
-    return int(outcomes.selected[rows].sum()) if len(rows) >= ANONYMOUS_ROWS else None
+    return int(outcomes.selected[rows].sum())
 
 
 def _status(rows: int, base_rows: int, rate: Estimate | None, base_rate: Estimate | None) -> StratumStatus:

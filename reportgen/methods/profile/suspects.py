@@ -107,6 +107,8 @@ def suspects_in(audit: Audit, data: Dataset) -> list[Suspect]:
         for name, feature in data.features.items()
         if feature.is_numeric and not feature.identifying
         for suspect in find_suspects(name, data.numbers(name), reference.numbers(name) if reference else None)
+        # A scorecard has a bin for each of its special codes.
+        if suspect["value"] not in audit.model.description.get("special_codes", {}).get(name, ())
     ]
     if data.target is not None and not audit.model.classes:
         name = audit.config.data.target or audit.model.outputs[0]

@@ -44,6 +44,8 @@ ROWS_AT_ONCE = 2000
 # and otherwise as many as the summary has rows, or this many times more from a model's trees.
 EXACT_REFUSALS = 2000
 FROM_TREES = 2
+# A fair lending report, in which these reasons are a main result, takes this many times more again.
+FOR_FAIR_LENDING = 5
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -140,6 +142,7 @@ def _add_group_reasons(result: Result, explainer: "_Explainer", algorithm: str, 
         return refusal_reasons(audit, options, favourable, explain, least, positions)
 
     most = summary_rows * (FROM_TREES if algorithm == "trees" else 1)
+    most *= FOR_FAIR_LENDING if audit.config.report.kind == "fair_lending" else 1
     most = max(most, audit.scaled(EXACT_REFUSALS)) if in_log_odds else most
     found = group_reasons(audit, favourable, reasons_of, None if "reasons" in result.tables else most)
     result.tables |= frames({GroupReason: found})

@@ -1,5 +1,6 @@
 """optbinning's `Scorecard`: a linear model of its variables' weights of evidence, or mean outcomes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -37,6 +38,7 @@ def adapt(scorecard: Any) -> Predictor:
         parameters={name: value for name in _SETTINGS if (value := getattr(scorecard, name))},
         libraries={"optbinning": None, "scikit-learn": None},
         omits_offset=False,
+        facts={"has_coefficients": hasattr(estimator, "coef_"), "special_codes": _special_codes(scorecard)},
         fitted=Fitted(scorecard, given),
     )
 
@@ -58,13 +60,29 @@ def expectations(scorecard: Any) -> Expectations:
     )
 
 
+def _special_codes(scorecard: Any) -> dict[str, list[float]]:
+    """For each numeric variable, the numbers that have a bin of their own."""
+    process, found = scorecard.binning_process_, {}
+    for name in process.get_support(names=True):
+        if (binning := process.get_binned_variable(name)).dtype == "numerical":
+            found[str(name)] = [float(code) for code in _codes(binning) if not isinstance(code, str)]
+    return found
+
+
+def _codes(binning: Any) -> list[Any]:
+    codes = binning.special_codes
+    return _flat(codes.values() if isinstance(codes, dict) else [[] if codes is None else codes])
+
+
+def _flat(groups: Iterable[Any]) -> list[Any]:
+    return [level for group in groups for level in np.atleast_1d(np.asarray(group, dtype=object))]
+
+
 def _column(name: str, binning: Any) -> ExpectedColumn:
     table = binning.binning_table.build(add_totals=False)
     column = ExpectedColumn(name, "number")
     if binning.dtype == "categorical":
-        codes = binning.special_codes
-        groups = [*binning.splits, *(codes.values() if isinstance(codes, dict) else [codes or []])]
-        levels = [level for group in groups for level in np.atleast_1d(np.asarray(group, dtype=object))]
+        levels = [*_flat(binning.splits), *_codes(binning)]
         # One list of special codes serves every variable, so a column of texts may list numbers.
         is_text = any(isinstance(level, str) for level in binning.splits[0])
         column = ExpectedColumn.with_levels(

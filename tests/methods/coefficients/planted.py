@@ -1,6 +1,7 @@
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from optbinning import BinningProcess, Scorecard
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
-from tests.methods.coefficients.scorecards import with_reversed_bins
+from tests.methods.coefficients.scorecards import audited, loans, with_reversed_bins, with_swapped_points
 from tests.methods.planting import uniform_rows
 from tests.support import audit
 
@@ -18,3 +19,6 @@ def faulty(task):
     )
     if task != "multiclass":
         yield with_reversed_bins(task)
+        rows, final = loans(1, 600, task), LogisticRegression() if task == "binary" else LinearRegression()
+        card = Scorecard(BinningProcess(["arrears"]), final).fit(rows[["arrears"]], rows["y"])
+        yield audited(with_swapped_points(card), rows)

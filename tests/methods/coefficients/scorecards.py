@@ -1,5 +1,7 @@
 """A scorecard of whole points, as a scikit-learn pipeline, and loans that it truly describes."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -65,3 +67,12 @@ def audited(estimator, frame, reference=None, folder=None, methods=None, data=No
 def with_reversed_bins(task):
     model = {"favourable": "0" if task == "binary" else "low"}
     return audited(scorecard(task, home=[0, 22, 9]), loans(1, task=task), model=model)
+
+
+def with_swapped_points(card):
+    """A copy of optbinning's scorecard, with the points of the first two bins of `arrears` exchanged."""
+    card = copy.deepcopy(card)
+    table = card._df_scorecard
+    first = np.flatnonzero(table["Variable"] == "arrears")[:2]
+    table.iloc[first, table.columns.get_loc("Points")] = table["Points"].iloc[first[::-1]].to_numpy()
+    return card

@@ -114,3 +114,10 @@ def test_the_page_gives_a_usable_ratio_the_base_and_the_way_to_the_diagnosis():
     assert "Income (€) (ratio per 10,000)" in text and f"{np.exp(1e4 * model.params['income']):.2f}" in text
     assert "region: south (against east)" in text
     assert "contradict the sign given to age. The diagnosis, which" in text
+
+
+def test_separation_is_seen_although_the_reference_is_not_the_training_data(tmp_path):
+    model = pipeline(NO_EVENTS, (OneHotEncoder(drop="first"), ["region"]))
+    report = audited(model, loans(seed=1), tmp_path, loans(seed=2))
+    assert list(finding(report, "separation").subjects) == ["region"]
+    assert terms(report).loc["region: west", WITHHELD].isna().all()

@@ -189,3 +189,9 @@ def test_a_default_solver_and_whole_points_still_prove_the_reference(tmp_path):
     )
     assert facts(audited(model, frame[:300], tmp_path, frame))["errors"]
     assert not facts(audited(model, frame[:300], tmp_path, loans(2500, seed=1)))["errors"]
+
+
+def test_a_reference_whose_rows_are_all_repeated_gives_no_errors(tmp_path):
+    model = pipeline(LOANS, (StandardScaler(), NUMBERS))
+    report = audited(model, LOANS, tmp_path, LOANS.loc[LOANS.index.repeat(3)])
+    assert "more than once" in facts(report)["no_errors"] and terms(report)["p_value"].isna().all()

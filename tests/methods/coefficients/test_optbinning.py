@@ -11,7 +11,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from reportgen.methods.coefficients.scorecard.view import build
-from tests.methods.coefficients.scorecards import audited, loans
+from tests.methods.coefficients.scorecards import audited, loans, with_swapped_points
+from tests.support import finding
 
 pytestmark = pytest.mark.filterwarnings("ignore:::optbinning.*")
 approx = pytest.approx
@@ -157,3 +158,29 @@ def test_a_binning_process_is_an_ordinary_step_of_a_pipeline():
     model = make_pipeline(process([-9, -8]), LogisticRegression()).fit(rows[INPUTS], rows["y"])
     report = audited(model, rows, methods={"performance": {}})
     assert report.model["kind"] == "Pipeline ending in LogisticRegression"
+
+
+def test_points_that_disagree_with_the_predictions_are_a_serious_finding(card):
+    frame, rule = applications(1), {"id": "points", "no_finding": "points_disagree"}
+    assert audited(card, frame, policy=[rule]).verdicts[0].outcome == "pass"
+    assert audited(fitted(rounding=True, **PDO), frame, policy=[rule]).verdicts[0].outcome == "pass"
+    tampered = with_swapped_points(card)
+    changed = np.abs(tampered.score(frame) - card.score(frame)) > 0.01
+    found = finding(audited(tampered, frame), "points_disagree")
+    assert found.severity == "serious" and list(found.subjects) == ["arrears"]
+    assert f"For {changed.sum():,} of 2,000" in found.message
+
+
+def test_a_reversed_coefficient_is_not_blamed_on_points_that_are_in_order(card):
+    flipped = pickle.loads(pickle.dumps(card))
+    flipped.estimator_.coef_[0, 1] *= -1
+    assert finding(audited(flipped, applications(1)), "reversed_bins").message.startswith(
+        "The model predicts"
+    )
+
+
+def test_its_special_codes_are_not_suspect(card):
+    frame = applications(1).query("age != -1").reset_index(drop=True)
+    assert audited(card, frame).tables["data.suspects"].empty
+    frame.loc[::11, "age"] = -999
+    assert audited(card, frame).tables["data.suspects"]["value"].tolist() == [-999]

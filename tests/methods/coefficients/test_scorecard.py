@@ -239,3 +239,9 @@ def test_only_a_clear_fall_in_information_value_is_named(weighted, tmp_path):
     today, then = loans(1), loans(2)
     today["y"] = np.random.default_rng(0).permutation(today["y"])
     assert "information value has fallen" in on_paper(audited(scorecard(), today, then, tmp_path))
+
+
+def test_the_cut_offs_are_given_in_points_too():
+    model, methods = {"favourable": "0", "threshold": 0.2}, {"coefficients": {}, "decisions": {}}
+    page = on_paper(audited(scorecard(), loans(1), methods=methods, model=model))
+    assert f"0.2 (in use) {OFFSET + FACTOR * np.log(4):.1f}" in page

@@ -241,3 +241,15 @@ def test_a_run_without_the_method_still_shows_both_tables():
 def test_mistaken_options_are_refused(options, message):
     with pytest.raises(ConfigError, match=message):
         run(options=options)
+
+
+def test_a_cut_off_that_takes_in_people_without_outcomes_has_no_bad_rate():
+    booked = LOANS.assign(y=LOANS["y"].where(LOANS["p"] < 0.2))
+    rates = cutoffs(run(booked, options={"thresholds": [0.1, 0.5]}))["accepted_event_rate"]
+    assert rates[0.2] == pytest.approx(booked["y"].mean()) and rates[0.1] < rates[0.2]
+    assert np.isnan(rates[0.5])
+
+
+def test_a_small_but_sure_loss_of_net_benefit_is_a_note():
+    frame = loans(20_000).assign(p=lambda rows: np.where(rows.index % 25 == 0, 0.9, 0.1))
+    assert finding(run(frame, {"threshold": 0.3, "favourable": "0"}), "cutoff_no_benefit").severity == "note"

@@ -230,3 +230,29 @@ def test_the_page_names_the_input_and_any_group_that_loses(frame, tmp_path):
     assert "a fairer candidate was found at no measurable cost: the benchmark without area raises" in text
     assert "but it lowers the impact ratio of “old” (cohort)." in text
     assert "it cannot show that no other alternative exists" in text
+
+
+def test_naming_the_group_that_is_behind_does_not_pass_the_search(frame):
+    report = searched(frame, {"compare_with": {"group": "second"}})
+    assert outcomes(report)[0] == "inconclusive"
+
+
+def test_a_copy_of_the_attribute_is_no_input_of_any_candidate(frame, searches):
+    frame = frame.assign(segment=1 * (frame["group"] == "second"))
+    report = searched(frame, data={"features": [*INPUTS, "segment"]})
+    assert searches[0][0].names == sorted(INPUTS) and "cutoff" not in set(table(report)["kind"])
+
+
+@pytest.mark.parametrize("bonus", [0, 0.3])
+def test_a_recorded_challenger_with_a_bonus_for_one_group_is_left_out(frame, bonus):
+    rival = expit(frame["income"] - 0.8 * frame["debt"] + bonus * (frame["group"] == "second"))
+    report = searched(frame.assign(rival=rival), challenger={"column": "rival"})
+    assert ("challenger" in table(report).index) == (bonus == 0)
+
+
+def test_a_proxy_is_not_blamed_for_a_penalty_on_the_group_itself(frame):
+    score = expit(1 + frame["income"] - 0.8 * frame["debt"] - (frame["group"] == "second"))
+    report = searched(frame.assign(score=score))
+    carriers = report.tables["fairness.carriers"]
+    assert pd.isna(carriers["feature"][0]) and carriers["share"][0] > 0.8
+    assert "benchmark without area" not in table(report).index

@@ -252,3 +252,35 @@ def test_a_small_group_with_the_lowest_ratio_does_not_hide_a_large_one_that_sure
     report = run(applicants(*((kind, *size) for kind in ("car", "van") for size in sizes)))
     view = controls_view(report).attributes[0]
     assert (view.row["group"], view.firmest["group"], view.tabled["group"]) == ("X", "F", "F")
+
+
+@pytest.mark.parametrize("follows", ["decision", "sex"])
+def test_a_control_that_nearly_copies_the_decision_or_the_group_gives_no_pass(follows):
+    rng = np.random.default_rng(0)
+    frame = applicants(("car", "F", 2000, 600), ("car", "M", 2000, 1300))
+    is_noise = rng.random(4000) < (0.035 if follows == "decision" else 0.08)
+    frame["product"] = np.where(
+        (frame["sex"] == "F" if follows == "sex" else frame["approved"]) ^ is_noise, *"ab"
+    )
+    if follows == "sex":
+        frame["approved"] = 1 * (rng.random(4000) < np.where(frame["product"] == "a", 0.4, 0.8))
+    report = run(frame)
+    ratio = statsmodels_ratio(frame, "F", "M")
+    assert report.metrics[ADJUSTED].value == pytest.approx(min(ratio, 1 / ratio)) and ratio > 0.85
+    assert report.verdicts[0].outcome == "inconclusive"
+
+
+def test_a_withheld_stratum_cannot_be_worked_out_from_the_total():
+    cells = [("car", "F", 200, 90), ("van", "F", 100, 50), ("boat", "F", 2, 0)]
+    frame = applicants(*cells, *((kind, "M", 200, 120) for kind in ("car", "van", "boat")))
+    strata = run(frame, output={"include_rows": False}).tables["fairness.strata"].set_index("stratum")
+    assert strata["selected"].dropna().to_dict() == {"car": 90}
+    assert strata.loc["van", ["selection_rate", "impact_ratio"]].isna().all()
+
+
+def test_a_reversal_is_worded_with_the_same_two_groups_on_both_sides():
+    frame = applicants(
+        ("hard", "F", 800, 240), ("hard", "M", 200, 40), ("easy", "F", 200, 180), ("easy", "M", 800, 560)
+    )
+    page = " ".join(report_draft(run(frame)).filled.html.split())
+    assert f"“M” against “F”. Without them, the ratio of these two groups is {600 / 420:.2f}" in page

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.coefficients.card import Card, Characteristic, Scaling
+from reportgen.methods.coefficients.card import Card, Characteristic, Scaling, joined_levels
 from reportgen.methods.coefficients.readers import sklearn
 from reportgen.methods.coefficients.reading import Reading
 from reportgen.plugin import Dataset
@@ -101,7 +101,7 @@ def _bins(name: Any, binning: Any) -> _Bins:
 
 
 def _listed(values: list[Any]) -> str:
-    return ", ".join(str(Dataset.level_name(value)) for value in values)
+    return joined_levels([str(Dataset.level_name(value)) for value in values])
 
 
 def _range_names(edges: np.ndarray) -> list[str]:

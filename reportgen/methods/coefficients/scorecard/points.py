@@ -85,6 +85,14 @@ def conversion(audit: Audit, link: str, scale: Scale, scores: np.ndarray | None)
         predictions = audit.predictions()
         implied = _INVERSE_LINKS[link]((scores - scale.offset) / scale.slope)
         cells["largest_gap"] = float(np.abs(implied - predictions[:, 0]).max())
+        if scale.source == "model":
+            # Rounding moves the base, and each characteristic's points, by less than one.
+            margin = len(scale.points) + 1 if (scores % 1 == 0).all() else 1e-4 * abs(scale.slope)
+            ends = (
+                _INVERSE_LINKS[link]((scores + by - scale.offset) / scale.slope) for by in (-margin, margin)
+            )
+            low, high = np.sort(list(ends), axis=0)
+            cells["off_scale"] = int(((predictions[:, 0] < low) | (predictions[:, 0] > high)).sum())
         if "cut_off" in cells:
             is_positive = (scores - cells["cut_off"]) * scale.slope >= 0
             cells["other_side"] = int((is_positive != (model.decide(predictions) == model.positive)).sum())

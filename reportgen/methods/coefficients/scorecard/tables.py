@@ -68,6 +68,7 @@ class Summary(TypedDict):
     it equals `offset + slope` times the linear predictor. Without points, `base` is the intercept.
     `cut_off` is the threshold as a score. Where points are rounded, the prediction that a score implies is up
     to `largest_gap` from the model's, and `other_side` rows fall on the wrong side of the cut-off.
+    `off_scale` rows have a score that differs from their prediction by more than rounding explains.
     `equals_recorded` says whether every recorded value in `model.column` is that row's score, to a point.
     `tested_pairs` counts the pairs of bins whose order could be tested.
     """
@@ -87,6 +88,7 @@ class Summary(TypedDict):
     cut_off: float | None
     largest_gap: float | None
     other_side: int | None
+    off_scale: int | None
     equals_recorded: bool | None
     mean: float
     reference_mean: float | None

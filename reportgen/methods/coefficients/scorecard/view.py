@@ -17,6 +17,7 @@ from reportgen.methods.coefficients.scorecard.view_tables import (
     points_format,
     written_score,
 )
+from reportgen.methods.coefficients.tables import FeatureTerms
 from reportgen.plugin import Metric, NumberFormat, Report, Table, rows
 from reportgen.plugin.wording import decimals_for, fixed, listing, quoted
 
@@ -59,6 +60,8 @@ class ScorecardView:
     # Whether the points are written with fewer decimals than they have.
     is_abridged: bool
     has_reversals: bool
+    # The labels of the characteristics with a bin whose effect has no finite estimate.
+    separated: list[str]
     has_withheld: bool
     has_empty: bool
     has_information_values: bool
@@ -104,6 +107,11 @@ def build(report: Report) -> ScorecardView | None:
         unlabelled=summary["labelled"] and summary["count"] - summary["labelled"],
         is_abridged=any(abs(round(x := row["points"] or 0, style.decimals) - x) > EXACT for row in bins),
         has_reversals=bool(marked),
+        separated=[
+            report.label(row["feature"])
+            for row in rows(report, FeatureTerms)
+            if row["separated"] and any(each["feature"] == row["feature"] for each in bins)
+        ],
         has_withheld=any(row.get(count) is None for row in bins for count in counts),
         has_empty=any(row["labelled"] == 0 for row in bins) and summary["labelled"] > 0,
         has_information_values=any(

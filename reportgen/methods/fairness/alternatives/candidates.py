@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from reportgen.methods.fairness.alternatives import Kind
 from reportgen.methods.fairness.alternatives.split import Split
@@ -13,6 +14,10 @@ from reportgen.stats.benchmarks.samples import protected_among
 from reportgen.stats.benchmarks.training import Trainer, check_enough
 from reportgen.stats.losses import Loss
 from reportgen.stats.scores import scored_rows
+from reportgen.stats.strata import explained_share
+
+# A column of up to this many values copies an attribute if it explains this share of a group's variance.
+MOST_COPY_LEVELS, COPYING = 20, 0.95
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,29 @@ def protected_inputs(audit: Audit, model: Model) -> list[str]:
         inputs = list(audit.config.data.features or ())
     elif model is not audit.model and model.expectations.columns and model.expectations.named:
         inputs = [column.name for column in model.expectations.columns if not column.optional]
-    unused = model.description.get("unused_columns", ())
-    return [name for name in protected_among(audit, inputs) if name not in unused]
+    unused, named = model.description.get("unused_columns", ()), protected_among(audit, inputs)
+    return [name for name in inputs if name not in unused and (name in named or is_copy(audit, name))]
+
+
+def is_copy(audit: Audit, name: str) -> bool:
+    """Whether a column of a few values tells an attribute's groups, or one of them, under another name."""
+    data, options = audit.data, audit.config.chosen_methods["fairness"]
+    if name not in data.frame and name not in data.others:
+        return False
+    codes, levels = pd.factorize(data.column(name), use_na_sentinel=False)
+    if len(levels) > MOST_COPY_LEVELS:
+        return False
+    for attribute in getattr(options, "groups", ()):
+        groups = pd.factorize(data.column(attribute))[0]
+        sizes = np.bincount(groups + 1)[1:]
+        for group in np.flatnonzero(sizes >= len(data) / MOST_COPY_LEVELS):
+            if explained_share(1.0 * (groups == group), codes, data.weight) >= COPYING:
+                return True
+    return False
+
+
+def has_known_inputs(model: Model) -> bool:
+    return not model.recorded and bool(model.expectations.columns and model.expectations.named)
 
 
 def leaking_inputs(audit: Audit) -> list[str]:

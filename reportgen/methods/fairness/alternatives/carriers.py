@@ -4,6 +4,8 @@ An additive model of the scores splits the gap in their means among the inputs (
 It needs no call to the model, so it serves recorded scores too.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
@@ -17,37 +19,46 @@ STEP_PENALTY, SLOPE_PENALTY = 3.0, 0.1
 SMALLEST_SHARE = 0.05
 
 
-def additive_effects(
-    encoding: Encoding, values: list[np.ndarray], score: np.ndarray, weight: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Each input's part in each row's score.
+@dataclass(frozen=True)
+class Gap:
+    """How far one group's mean score is behind another's, in standard deviations of the scores."""
 
-    What a protected input does to the scores falls to its proxies, as it would in a refit without it.
-    """
-    blocks = [_terms(each, column) for each, column in zip(encoding.inputs, values, strict=True)]
-    design = sparse.hstack(blocks, format="csr")
-    root = np.sqrt(weight / weight.mean())
-    fitted = lsqr(design.multiply(root[:, None]).tocsr(), root * _normal_scores(score, weight), damp=1)[0]
-    starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
-    return {
-        each.name: block @ fitted[start : start + block.shape[1]]
-        for each, block, start in zip(encoding.inputs, blocks, starts, strict=False)
-    }
+    by_input: dict[str, float]
+    # What remains between rows with equal inputs, and its standard error. The score may use the group itself.
+    unexplained: float
+    error: float
+
+    @property
+    def shares(self) -> dict[str | None, float]:
+        """What widens the gap, largest first, with its share of all that does. None is the unexplained."""
+        parts: dict[str | None, float] = {**self.by_input, None: self.unexplained}  # type: ignore[dict-item]
+        total = sum(max(part, 0) for part in parts.values())
+        ordered = sorted(parts, key=lambda name: -parts[name])
+        return {name: parts[name] / total for name in ordered if parts[name] > SMALLEST_SHARE * total}
 
 
-def gap_shares(
-    effects: dict[str, np.ndarray], weight: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> dict[str, float]:
-    """The inputs that put the rows at `low` behind those at `high`, largest first, with their shares."""
-    gaps = {
-        name: np.average(effect[high], weights=weight[high]) - np.average(effect[low], weights=weight[low])
-        for name, effect in effects.items()
-    }
-    total = sum(max(gap, 0) for gap in gaps.values())
-    leading = (
-        name for name in sorted(gaps, key=lambda name: -gaps[name]) if gaps[name] > SMALLEST_SHARE * total
-    )
-    return {name: float(gaps[name] / total) for name in leading}
+class Decomposer:
+    """Splits a gap in any scores of these rows. `values` are their inputs, as the encoding reads them."""
+
+    def __init__(self, encoding: Encoding, values: list[np.ndarray], weight: np.ndarray) -> None:
+        self.weight, inputs = weight / weight.mean(), zip(encoding.inputs, values, strict=True)
+        self.blocks = {each.name: _terms(each, column) for each, column in inputs}
+
+    def gap(self, score: np.ndarray, low: np.ndarray, high: np.ndarray) -> Gap:
+        """Of the rows at `low` behind those at `high`. Each group has a term of its own, so that a proxy is
+        not blamed for what the score does to the group itself."""
+        member = np.zeros(len(score), dtype=np.intp)
+        member[low], member[high] = 1, 2
+        blocks, root = [*self.blocks.values(), _steps(member)], np.sqrt(self.weight)
+        design, target = sparse.hstack(blocks, format="csr"), _normal_scores(score, self.weight)
+        fitted = lsqr(design.multiply(root[:, None]).tocsr(), root * target, damp=1)[0]
+        contrast = np.zeros(len(score))
+        for rows, sign in ((low, -1), (high, 1)):
+            contrast[rows] = sign * self.weight[rows] / self.weight[rows].sum()
+        ends = np.cumsum([block.shape[1] for block in blocks])[:-1]
+        *parts, unexplained = (float(part.sum()) for part in np.split((contrast @ design) * fitted, ends))
+        error = float(np.linalg.norm(contrast * (target - design @ fitted)))
+        return Gap(dict(zip(self.blocks, parts, strict=True)), unexplained, error)
 
 
 def _normal_scores(score: np.ndarray, weight: np.ndarray) -> np.ndarray:

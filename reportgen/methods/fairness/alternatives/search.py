@@ -14,10 +14,12 @@ from reportgen.methods.fairness.alternatives.candidates import (
     Candidate,
     Refitter,
     benchmark_without,
+    has_known_inputs,
+    is_copy,
     leaking_inputs,
     protected_inputs,
 )
-from reportgen.methods.fairness.alternatives.carriers import additive_effects, gap_shares
+from reportgen.methods.fairness.alternatives.carriers import Decomposer
 from reportgen.methods.fairness.alternatives.split import split_rows
 from reportgen.methods.fairness.alternatives.tables import Carrier, Facts
 from reportgen.methods.fairness.alternatives.trial import Decisions, Trial
@@ -31,6 +33,9 @@ from reportgen.stats.estimates import difference
 MOST_FOR_ATTRIBUTE, MOST_ALONE, MOST_TOGETHER = 4, 6, 3
 # A simpler candidate is preferred if it gets this share of another's gain, and of its gain for the cost.
 MOST = 0.6
+# A challenger is taken to use the attribute if, at equal inputs, it favours the group that is behind by this
+# many standard deviations of its scores, and by this many standard errors.
+FAVOUR, FAVOUR_ERRORS = 0.05, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +72,17 @@ class Search:
         self.unequal = [name for name in unequal if name in self.trial.ratios]
         self.sign = 1 if comparers[0].outcomes.favourable == audit.model.outputs[0] else -1
         self.tried: dict[Candidate, Decisions] = {}
-        self.carriers: dict[str, dict[str, float]] = {}
+        self.carriers: dict[str, dict[str | None, float]] = {}
+        self.favouring: list[str] = []
         self.benchmark = benchmark_without(tuple(self.protected), "benchmark")
 
     def run(self) -> Found:
         audit, split, trial = self.audit, self.split, self.trial
         rival = audit.challenger and audit.challenger[0]
         # A column that only looks protected, and that the model takes already, rules out no existing model.
-        tolerated = {name for name in self.protected if not is_stated_protected(audit, name)}
+        tolerated = {
+            name for name in self.protected if not (is_stated_protected(audit, name) or is_copy(audit, name))
+        }
         rival_protected = (
             [name for name in protected_inputs(audit, rival) if name not in tolerated] if rival else []
         )
@@ -101,6 +109,8 @@ class Search:
             labelled_rows=0,
             refused_lack_outcomes=False,
             model_protected=self.protected,
+            challenger_favours=self.favouring,
+            challenger_inputs_known=bool(rival and has_known_inputs(rival)),
             has_cutoffs=has_cutoffs,
             challenger_protected=rival_protected,
             challenger_gives_labels=bool(rival and rival.gives_labels),
@@ -120,7 +130,7 @@ class Search:
     def _refit(self, refitter: Refitter) -> tuple[Benchmark, dict[Candidate, np.ndarray]]:
         """Try the better learner with all inputs, without each carrier, and without several together."""
         learner, scores = self._better_learner(refitter), {}
-        self.carriers = self._carriers(refitter)
+        self._split_gaps(refitter)
 
         def attempt(candidate: Candidate) -> None:
             without = candidate.without if candidate.kind == "refit" else ()
@@ -130,7 +140,7 @@ class Search:
                 scores[candidate] = refitter.scores(learner, without, final=True)[self.split.reporting]
 
         attempt(self.benchmark)
-        leading = [list(shares)[:MOST_FOR_ATTRIBUTE] for shares in self.carriers.values()]
+        leading = [list(filter(None, shares))[:MOST_FOR_ATTRIBUTE] for shares in self.carriers.values()]
         alone = list(dict.fromkeys(name for turn in zip_longest(*leading) for name in turn if name))[
             :MOST_ALONE
         ]
@@ -152,17 +162,22 @@ class Search:
         lead = difference(self.trial.roc_auc(self.sign * refitter.scores("booster")[self.places]), linear)
         return "booster" if lead.value > np.sqrt(lead.variance) else "linear"
 
-    def _carriers(self, refitter: Refitter) -> dict[str, dict[str, float]]:
+    def _split_gaps(self, refitter: Refitter) -> None:
+        """Find what carries each gap, and rule out a challenger that seems to close it by using the group."""
         if not self.unequal:
-            return {}
-        trial, data, encoding = self.trial, self.audit.data, refitter.trainer.encoding
-        effects = additive_effects(encoding, encoding.read(data, self.positions), trial.merit, trial.weight)
-        return {
-            name: gap_shares(
-                effects, trial.weight, *trial.ratios[name].furthest_apart(trial.model.rates[name])
-            )
-            for name in self.unequal
-        }
+            return
+        trial, rival, encoding = self.trial, self.audit.challenger, refitter.trainer.encoding
+        decomposer = Decomposer(encoding, encoding.read(self.audit.data, self.positions), trial.weight)
+        for name in self.unequal:
+            groups = trial.ratios[name].furthest_apart(trial.model.rates[name])
+            own = decomposer.gap(trial.merit, *groups)
+            self.carriers[name] = own.shares
+            if rival and CHALLENGER in self.tried and not has_known_inputs(rival[0]):
+                gap = decomposer.gap(self.sign * rival[1][self.positions, 0], *groups)
+                if min(own.unexplained, 0) - gap.unexplained > max(FAVOUR, FAVOUR_ERRORS * gap.error):
+                    self.favouring.append(name)
+        if self.favouring:
+            del self.tried[CHALLENGER]
 
     def _loss(self, candidate: Candidate) -> float:
         """The ROC AUC lost: for a refit by dropping its inputs, and otherwise against the model."""
@@ -174,7 +189,9 @@ class Search:
 
     def _choose(self, attribute: str) -> Candidate:
         """Of the candidates that seem fairer, the simplest of those that seem free, or else cheapest."""
-        changes = {each: self.trial.gain(tried, attribute) for each, tried in self.tried.items()}
+        # Without a disparity to mend, another cut-off is no alternative.
+        eligible = [each for each in self.tried if each.kind != "cutoff" or attribute in self.unequal]
+        changes = {each: self.trial.gain(self.tried[each], attribute) for each in eligible or self.tried}
         gains = {each: change.value or 0.0 for each, change in changes.items()}
         shares = self.carriers.get(attribute, {})
 

@@ -48,11 +48,12 @@ class Harm(TypedDict):
 class Carrier(TypedDict):
     """An input that widens the gap in the model's mean score between an attribute's two groups.
 
-    `share` is its part of what all such inputs add to the gap.
+    A missing `feature` stands for the gap that remains at equal inputs. `share` is its part of all that
+    widens the gap.
     """
 
     attribute: str
-    feature: str
+    feature: str | None
     share: float
 
 
@@ -76,6 +77,9 @@ class Facts(TypedDict):
     model_protected: list[str]
     challenger_protected: list[str]
     challenger_gives_labels: bool
+    # Where the challenger's inputs are not known: the attributes by which it favours a group at equal inputs.
+    challenger_inputs_known: bool
+    challenger_favours: list[str]
     # Whether the model's other cut-offs are candidates.
     has_cutoffs: bool
     leaking: list[str]

@@ -3,16 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from reportgen.methods.fairness import FOUR_FIFTHS
+from reportgen.methods.fairness import FOUR_FIFTHS, MATERIAL_RATIO
 from reportgen.methods.fairness.alternatives import MARGIN, MATERIAL_GAIN
 from reportgen.methods.fairness.alternatives.tables import Alternative, Facts, Harm
-from reportgen.methods.fairness.tables import Attribute, Comparison
+from reportgen.methods.fairness.tables import Attribute, Comparison, Group
 from reportgen.plugin import Metric, Report, rows
 from reportgen.plugin.wording import listing, quoted
 
 # Of a fairer candidate: `free` has no measurable cost, and `costly` has one. `refitting` matches the model,
 # but owes that to being fitted afresh. `undecided` has too few rows to tell, and `cutoff` accepts others.
-Answer = Literal["not_compared", "no_disparity", "none", "cutoff", "free", "refitting", "costly", "undecided"]
+# With `base_behind`, it is the group of `compare_with` that is at a disadvantage, and no candidate is for it.
+Answer = Literal[
+    "not_compared",
+    "no_disparity",
+    "base_behind",
+    "none",
+    "cutoff",
+    "free",
+    "refitting",
+    "costly",
+    "undecided",
+]
 # Two fits on much the same inputs differ by this much ROC AUC, which no number of audited rows averages out.
 FITTING_NOISE = 0.002
 
@@ -25,6 +36,7 @@ class Verdict:
     overall: Comparison | None
     alternatives: list[Alternative]
     harms: list[Harm]
+    base_behind: bool
 
     @property
     def model(self) -> Alternative:
@@ -38,7 +50,7 @@ class Verdict:
         if self.overall is None or not self.alternatives:
             return "not_compared"
         if not self.overall["beyond_chance"]:
-            return "no_disparity"
+            return "base_behind" if self.base_behind else "no_disparity"
         if (row := self.chosen) is None or not row["fairer"]:
             return "none"
         if row["kind"] == "cutoff":
@@ -55,9 +67,9 @@ class Verdict:
     def is_equal(self) -> bool:
         """Whether the model has no disparity, on enough rows to rule out one of under four fifths."""
         overall = self.overall
-        return bool(
-            overall and not overall["beyond_chance"] and (overall["estimate"].lower or 0) >= FOUR_FIFTHS
-        )
+        if overall is None or overall["beyond_chance"] or self.base_behind:
+            return False
+        return (overall["estimate"].lower or 0) >= FOUR_FIFTHS
 
     @property
     def open_candidates(self) -> list[Alternative]:
@@ -90,12 +102,15 @@ def verdicts(report: Report) -> list[Verdict]:
     """One for each single attribute."""
     ratios = {row["attribute"]: row for row in rows(report, Comparison) if row["metric"] == "impact_ratio"}
     alternatives, harms, found = rows(report, Alternative), rows(report, Harm), []
+    groups = rows(report, Group)
     for attribute in (row for row in rows(report, Attribute) if not row["intersection"]):
         own = [row for row in alternatives if row["attribute"] == attribute["attribute"]]
         chosen = [row["candidate"] for row in own if row["chosen"]]
         harmed = [row for row in harms if row["candidate"] in chosen]
         name = attribute["attribute"]
-        found.append(Verdict(name, attribute["label"], ratios.get(name), own, harmed))
+        ahead = (row for row in groups if row["attribute"] == name and not row["small"])
+        is_behind = any((row["impact_ratio"].lower or 0) * MATERIAL_RATIO > 1 for row in ahead)
+        found.append(Verdict(name, attribute["label"], ratios.get(name), own, harmed, is_behind))
     return found
 
 

@@ -29,6 +29,7 @@ from reportgen.plugin import (
     Report,
     Series,
     Table,
+    Text,
     rows,
 )
 from reportgen.plugin.wording import listing
@@ -38,6 +39,7 @@ RATIO_CHANGE, AUC_CHANGE = NumberFormat(decimals=2, signed=True), NumberFormat(d
 POINTS = NumberFormat("points", signed=True)
 # The place of the ink's colour among a chart's looks, which is kept for the model.
 BLACK = 4
+UNEXPLAINED = "None of these: the gap at equal inputs"
 
 Look = int | Literal["pale", "grey", "black"]
 
@@ -74,7 +76,10 @@ class AlternativesView:
     # Each table with the label of its attribute.
     tables: tuple[tuple[Table, str], ...] = ()
     carriers: Table | None = None
+    has_challenger: bool = False
     is_reduced: bool = False
+    # Why a fairer candidate at no cost is not ruled out, where that is so.
+    doubt: str = ""
     margin: float = MARGIN
     material_gain: float = MATERIAL_GAIN
 
@@ -88,7 +93,9 @@ def alternatives_view(report: Report) -> AlternativesView | None:
     carriers = Table.of(
         rows(report, Carrier),
         Column("Attribute", lambda row: report.label(row["attribute"])),
-        Column.feature(report),
+        Column(
+            "Feature", lambda row: Text.feature(report, row["feature"]) if row["feature"] else UNEXPLAINED
+        ),
         Column("Share", "share", NumberFormat("percent", 0)),
         evidence=["fairness.carriers"],
     )
@@ -101,7 +108,16 @@ def alternatives_view(report: Report) -> AlternativesView | None:
         chart=Chart(panels, ("fairness.alternatives",), across=min(len(panels), 3), height=1.5),
         tables=tuple((_table(report, verdict), verdict.label) for verdict in shown),
         carriers=carriers,
+        has_challenger=any(row["kind"] == "challenger" for row in rows(report, Alternative)),
         is_reduced="fairness" in report.provenance.get("reductions", {}),
+        doubt=next(
+            (
+                each.reason
+                for each in report.checks
+                if (each.code, each.status) == ("fairer_alternative", "inconclusive")
+            ),
+            "",
+        ),
     )
 
 
