@@ -40,7 +40,7 @@ class Audit:
     reference: Dataset | None = None
     # The challenger, with its predictions for `data`.
     challenger: tuple[Model, np.ndarray] | None = None
-    # That of `data`, and those of the earlier methods that the running one declares as its `needs`.
+    # Those of the earlier methods that the running one declares as its `needs`.
     results: dict[str, Result] = field(default_factory=dict)
     # Below 1 where `compute.budget` has cut this method's rows.
     share: float = 1.0

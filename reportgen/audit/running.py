@@ -39,7 +39,7 @@ def _compute(method: Method, audit: Audit, options: MethodOptions) -> Result:
     assert method.compute is not None
     if method.needs_model and audit.model.recorded:
         raise NotApplicable("It needs the model itself, and the audit has only recorded predictions.")
-    needed = {name: result for name, result in audit.results.items() if name in ("data", *method.needs)}
+    needed = {name: result for name, result in audit.results.items() if name in method.needs}
     given = replace(audit, results=needed, consulted=set())
     result = imported(method.compute)(given, options)
     kept = {}

@@ -127,6 +127,8 @@ class PolicyInfo:
     # `metric`: given the name of one of its metrics, without the method's, whom that describes in this run,
     # such as "Female against Male". A rule's message has it after the label. A notification leaves it out.
     subject: "Callable[[Report, str], str | None] | str | None" = None
+    # `no_finding: serious` can pass without a method for which this says that it could raise only cautions.
+    could_be_serious: "Callable[[Report], bool] | None" = None
     # `metric`: a word such as "challenger", which marks metrics that are not the model's own. A wildcard
     # matches a metric with this word in the first part of its name only if the pattern has the word too.
     only_if_named: str | None = None

@@ -45,7 +45,11 @@ METHOD = Method(
     needs=("diagnosis",),
     compared=False,
     after="benchmark",
-    policy=PolicyInfo(could_run=lambda report: bool(report.model.get("has_coefficients"))),
+    policy=PolicyInfo(
+        could_run=lambda report: bool(report.model.get("has_coefficients")),
+        # Only points of the model's own can disagree with its predictions.
+        could_be_serious=lambda report: "optbinning" in report.model.get("libraries", ()),
+    ),
     specialised=True,
 )
 VIEW = View(

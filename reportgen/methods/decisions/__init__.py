@@ -120,7 +120,7 @@ METHOD = Method(
     problems=f"{__name__}.compute:problems",
     after="backtest",
     outcome_metrics=tuple(name for name in METRICS if name != "accepted_share"),
-    policy=PolicyInfo(could_run=_has_cutoff),
+    policy=PolicyInfo(could_run=_has_cutoff, could_be_serious=lambda report: False),
     specialised=True,
 )
 VIEW = View(

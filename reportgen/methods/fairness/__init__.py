@@ -177,6 +177,7 @@ METHOD = Method(
     Options,
     METRICS,
     needs_model=False,
+    needs=("data",),
     problems=f"{__name__}.compute:problems",
     after="shapley",
     policy=PolicyInfo(

@@ -136,7 +136,7 @@ def _unexamined(
     left_out = [
         quoted(method.title)
         for name, method in registry.methods.items()
-        if name in searches and _could_have_searched(method, report)
+        if name in searches and _could_have_searched(method, report, severity)
     ]
     scoring = registry.offering("scores_outcomes").keys()
     # Where there are no outcomes to score, it would not help to add methods.
@@ -158,8 +158,14 @@ def _unexamined(
     return None
 
 
-def _could_have_searched(method: Method, report: Report) -> bool:
-    """Whether a method that was not chosen would have had anything to measure at its defaults."""
+def _could_have_searched(method: Method, report: Report, severity: str) -> bool:
+    """Whether a method that was not chosen could, at its defaults, have raised a finding of this severity."""
+    if (
+        severity == "serious"
+        and method.policy.could_be_serious
+        and not method.policy.could_be_serious(report)
+    ):
+        return False
     lacks_model = method.needs_model and report.model.get("recorded")
     lacks_reference = method.policy.needs_reference and not report.data.options.get("reference")
     is_ruled_out = method.policy.could_run is not None and not imported(method.policy.could_run)(report)
