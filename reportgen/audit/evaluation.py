@@ -110,9 +110,8 @@ def _stages(
 def _running_order(config: Config) -> list[str]:
     """First the methods that need no more predictions, which a slow or hanging model then cannot cost."""
     methods = config.registry.methods
-    return sorted(
-        config.chosen_methods, key=lambda name: methods[name].needs_model or bool(methods[name].needs)
-    )
+    waiting = {name for name in config.chosen_methods if set(methods[name].needs) - {"data"}}
+    return sorted(config.chosen_methods, key=lambda name: methods[name].needs_model or name in waiting)
 
 
 def _unfinished_report(audit: Audit, as_of: date) -> Report:

@@ -110,7 +110,7 @@ METHOD = Method(
 VIEW = View(
     "importance",
     f"{__name__}.view:build",
-    after="benchmark",
+    after="coefficients",
     drivers=f"{__name__}.view:drivers",
     clause_evidence={"importance": ("permutation feature importance", None)},
 )
