@@ -7,6 +7,9 @@ import subprocess
 import sys
 from itertools import pairwise
 
+import joblib
+import numpy as np
+import pandas as pd
 import pypdf
 import pytest
 
@@ -75,7 +78,9 @@ def test_page_one_shows_each_figure_that_the_policy_judges(report):
 
 def test_the_contents_name_each_standard_topic(report):
     contents = pdf_pages(report.pdf_path)[1].partition("How to read")[0].lower()
-    topics = "performance|calibration|back-testing|feature importance|pdp|ice|ale|interactions|surrogate"
+    is_scorecard = report.config["report"]["kind"] == "scorecard"
+    topics = "coefficients|points|cut-off" if is_scorecard else "ice|ale|interactions|surrogate"
+    topics += "|performance|calibration|back-testing|feature importance|pdp"
     topics += "|robustness|stress tests|shap|drift|benchmarking|data quality|limitations|glossary|tests"
     topics += "|sign-off" + "|fairness" * bool(report.ok("fairness"))
     assert [topic for topic in topics.split("|") if not re.search(rf"\b{topic}\b", contents)] == []
@@ -83,14 +88,58 @@ def test_the_contents_name_each_standard_topic(report):
 
 def test_the_five_core_methods_are_drawn_under_their_own_names(report):
     paper = for_paper(report.html_path.read_text("utf-8"))
-    for section, names in {
-        "importance": ["permutation importance"],
-        "effects": ["partial dependence", "individual conditional expectation", "accumulated local effects"],
-        "surrogate": ["surrogate tree", "r²"],
-    }.items():
+    expected = {"importance": ["permutation importance"]}
+    # A scorecard's effects are its points table.
+    if report.config["report"]["kind"] != "scorecard":
+        expected |= {
+            "effects": [
+                "partial dependence",
+                "individual conditional expectation",
+                "accumulated local effects",
+            ],
+            "surrogate": ["surrogate tree", "r²"],
+        }
+    for section, names in expected.items():
         body = paper.partition(f'<section id="{section}"')[2].partition("</section>")[0]
         assert "<figure" in body
         assert [name for name in names if name not in " ".join(body.lower().split())] == []
+
+
+def test_the_examples_show_the_points_and_the_alternatives(report):
+    """Not a parameter of `demo`, which would run these two examples again."""
+    name = report.folder.parent.parent.name
+    assert ("Less discriminatory alternatives" in " ".join(pdf_pages(report.pdf_path))) == (name == "census")
+    if name == "credit":
+        loans = pd.read_csv(report.folder.parent.parent / "test.csv")
+        model = joblib.load(report.folder.parent.parent / "model.joblib")
+        scores, probabilities = added_up_from_the_pdf(report, loans)
+        assert (scores == loans["score"]).all()
+        assert np.allclose(probabilities, model.predict_proba(loans)[:, 1], atol=1e-5)
+
+
+def added_up_from_the_pdf(report, loans):
+    """Each loan's score and probability, by the printed table and formula alone."""
+    command = [program("pdftotext"), "-layout", report.pdf_path, "-"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    table = text.partition("Points table")[2].partition("A worked example")[0]
+    scores = pd.Series(int(re.search(r"Base points +(\d+)", table)[1]), loans.index)
+    for feature in report.features:
+        column, bins = loans[feature], 0
+        for band, points in re.findall(rf"^{re.escape(report.label(feature))}  +(.+?)  +(\d+) ", table, re.M):
+            if column.dtype.kind not in "if":
+                # A long name goes on in the next line.
+                holds = (column == band) if band in set(column) else column.str.startswith(band)
+            else:
+                low, *high = map(int, re.findall(r"\d+", band))
+                ends = {"under": (-np.inf, low - 1), "more": (low, np.inf)}
+                holds = column.between(
+                    *next((ends[word] for word in ends if word in band), (low, *high, low)[:2])
+                )
+            scores, bins = scores + int(points) * holds, bins + holds
+        assert (bins == 1).all(), feature
+    formula = r"1 / \(1 \+ exp\(\(score − ([\d.]+)\) / ([\d.]+)\)\)"
+    offset, factor = map(float, re.search(formula, " ".join(table.split())).groups())
+    return scores, 1 / (1 + np.exp((scores - offset) / factor))
 
 
 def test_rows_are_called_by_the_unit(report):
@@ -137,7 +186,7 @@ def test_the_word_file_has_the_headings_numbers_and_figures_of_the_pdf(report, t
     command("render", report.folder, "--out", tmp_path, "--format", "docx")
     assert differences_from_pdf(tmp_path / "report.docx", report.pdf_path) == []
     word = WordFile(tmp_path / "report.docx")
-    assert word.faults() == [] and len(word.pictures()) > 10
+    assert word.faults() == [] and len(word.pictures()) > 5
 
 
 def test_no_label_is_clipped_or_overlaps_another(report):

@@ -56,7 +56,7 @@ def prepare(folder: Path) -> None:
     train.to_csv(folder / "train.csv", index=False)
     test.to_csv(folder / "test.csv", index=False)
     boost = HistGradientBoostingRegressor(loss="poisson", max_depth=2, early_stopping=False, random_state=0)
-    for name, regressor in [("model", PoissonRegressor(alpha=1e-6)), ("challenger", boost)]:
+    for name, regressor in [("model", PoissonRegressor(alpha=0)), ("challenger", boost)]:
         encode = make_column_transformer(
             (StandardScaler(), NUMBERS), (OneHotEncoder(drop="first"), CATEGORIES)
         )

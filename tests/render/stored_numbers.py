@@ -25,7 +25,8 @@ def series_in(header, rows):
 
 
 def derived_values(results):
-    """A lift chart's rates, effects as ratios, and the confusion matrix as shares of each true class."""
+    """A lift chart's rates, effects as ratios, a group's calibration for the other class, and the confusion
+    matrix as shares of each true class."""
     rows = list(stored_rows(results))
     for row in (row for table, row in rows if table in ("backtest.lift", "backtest.double_lift")):
         amounts = [row["actual"], row["expected"], row.get("challenger_expected") or 0]
@@ -36,6 +37,8 @@ def derived_values(results):
             yield from np.exp(
                 [row[name] for name in ("model", "outcomes", "outcomes_lower", "outcomes_upper", "raw")]
             )
+    for row in (row for table, row in rows if table == "fairness.calibration"):
+        yield from (1 - row[f"observed{end}"] for end in ("", "_lower", "_upper"))
     confusion = [row for table, row in rows if table == "performance.confusion"]
     for row in confusion:
         yield row["share"] / sum(other["share"] for other in confusion if other["actual"] == row["actual"])

@@ -13,6 +13,8 @@ from reportgen.stats.cutoffs import converted
 from reportgen.stats.scores import Scored
 
 FOLDS = 10
+# Scores this close, as a share of their size, are equal but for the order in which their points were added.
+SAME_SCORE = 1e-12
 
 
 def cost_problems(costs: Costs, data: Dataset) -> Iterator[Problem]:
@@ -45,7 +47,9 @@ class CostCurve:
 
     def __init__(self, scored: Scored, costs: np.ndarray) -> None:
         self.scored, self.costs = scored, costs
-        self.scores, self.rank = np.unique(scored.predictions[:, 0], return_inverse=True)
+        distinct, place = np.unique(scored.predictions[:, 0], return_inverse=True)
+        is_new = np.r_[True, np.diff(distinct) > SAME_SCORE * np.abs(distinct[1:])]
+        self.scores, self.rank = distinct[is_new], (is_new.cumsum() - 1)[place]
         self.is_positive = scored.target == scored.model.positive
         # What the cost rises by when the cut-off moves above a row.
         self.steps = scored.weight * np.where(self.is_positive, costs, -costs)

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from reportgen.methods.fairness import FOUR_FIFTHS
 from reportgen.methods.fairness.alternatives import MARGIN, MATERIAL_GAIN
 from reportgen.methods.fairness.alternatives.tables import Facts
-from reportgen.methods.fairness.alternatives.verdict import Verdict, candidate_label, harmed_groups, verdicts
+from reportgen.methods.fairness.alternatives.verdict import (
+    Verdict,
+    candidate_label,
+    harmed_groups,
+    is_worse,
+    verdicts,
+)
 from reportgen.methods.fairness.attribute_checks import fairness_check
 from reportgen.methods.fairness.checks import of_decisions
 from reportgen.plugin import Inconclusive, NotApplicable, Observation, Report, record_statistic
@@ -113,12 +119,10 @@ def costly_alternative(report: Report) -> Iterator[Observation]:
     if not (facts := report.results["fairness"].options["search"]):
         return
     for verdict in verdicts(report):
-        if verdict.answer(facts) == "costly" and (row := verdict.chosen):
-            before, after = (fixed(each["impact_ratio"].value or 0, 2) for each in (verdict.model, row))
-            change = fixed(row["roc_auc_change"].value or 0, 3, signed=True)
-            yield Observation(
-                "note",
-                f"By {verdict.label}, an alternative model raises the ratio from {before} to {after} on "
-                f"held-out {report.unit.many}, at a cost: its ROC AUC changes by {change}.",
+        if verdict.answer(facts) == "costly" and (row := verdict.chosen) and is_worse(row["roc_auc_change"]):
+            ratio, loss = fixed(row["impact_ratio"].value, 2), fixed(-(row["roc_auc_change"].value or 0), 3)
+            message = (
+                f"An alternative model reaches {ratio} by {verdict.label}, at a cost of {loss} in ROC AUC."
             )
+            yield Observation("note", message)
             return

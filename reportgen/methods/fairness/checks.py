@@ -172,7 +172,7 @@ def _between(low: Group, high: Group, upper: float, remark: str = "") -> Dispari
 @fairness_check(
     "unequal_selection",
     "Possible adverse impact",
-    advice="Review which features cause the gap, and the less discriminatory alternatives.",
+    advice="Review the gap’s causes, and any fairer model.",
     evidence="fairness.groups",
 )
 def unequal_selection(report: Report) -> Observation | None:

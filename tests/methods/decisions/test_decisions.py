@@ -253,3 +253,9 @@ def test_a_cut_off_that_takes_in_people_without_outcomes_has_no_bad_rate():
 def test_a_small_but_sure_loss_of_net_benefit_is_a_note():
     frame = loans(20_000).assign(p=lambda rows: np.where(rows.index % 25 == 0, 0.9, 0.1))
     assert finding(run(frame, {"threshold": 0.3, "favourable": "0"}), "cutoff_no_benefit").severity == "note"
+
+
+def test_the_best_cut_off_does_not_part_scores_that_differ_by_rounding_alone():
+    frame = loans(400).assign(y=np.tile([0, 0, 1, 1], 100), p=np.tile([0.1, 0.3, 0.1 + 0.2, 0.9], 100))
+    best = run(frame, options={"costs": COSTS}).metrics["decisions.best_threshold"].value
+    assert 0.1 < best < 0.29

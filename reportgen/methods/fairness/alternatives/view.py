@@ -160,9 +160,9 @@ def _name(report: Report, row: Alternative) -> str:
 
 
 def _looks(report: Report, verdicts: list[Verdict]) -> dict[str, tuple[Look, str]]:
-    """Each candidate's look, and its name in the legend. The refits that show nothing share theirs."""
+    """Each candidate's look, and its name in the legend. The refits that were not chosen share theirs."""
     every = [row for verdict in verdicts for row in verdict.alternatives]
-    notable = {row["candidate"] for row in every if row["chosen"] or row["fairer"]}
+    notable = {row["candidate"] for row in every if row["chosen"]}
     colours = (look for look in count() if look % Series.MOST_DISTINCT != BLACK)
     looks: dict[str, tuple[Look, str]] = {}
     for name, row in {row["candidate"]: row for row in every}.items():
