@@ -28,7 +28,7 @@ _SEARCHES = ("segments", "diagnosis", "benchmark", "robustness")
 _EXPLANATIONS = ("pdp", "ice", "ale", "regions", "importance", "interaction", "surrogate", "shapley")
 
 KINDS: dict[KindName, Kind] = {
-    "full": Kind("Model audit report", brief=(*_SEARCHES, "decisions", "drift")),
+    "full": Kind("Model audit report", brief=(*_SEARCHES, "drift")),
     "monitoring": Kind(
         "Model monitoring report",
         leaves_out=(*_EXPLANATIONS, "coefficients", "decisions", "benchmark", "robustness"),
