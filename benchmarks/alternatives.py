@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--planted", type=int, default=15, help="audits of each lender with a planted input")
     parser.add_argument("--sound", type=int, default=40, help="audits of each lender without one")
     parser.add_argument("--only", default="", help="the lenders whose names contain this text")
-    parser.add_argument("--seed", type=int, default=1000, help="the seed of each lender's first audit")
+    parser.add_argument("--seed", type=int, default=5000, help="the seed of each lender's first audit")
     options, rows = parser.parse_args(), []
     for name, lender in LENDERS.items():
         audits = (options.planted if lender.is_planted else options.sound) * (options.only in name)
