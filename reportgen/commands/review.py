@@ -134,8 +134,9 @@ def read_review_file(path: Path, report: Report) -> Review:
 def _cut_texts(text: str, lines: dict[KeyPath, int]) -> Iterator[Problem]:
     """YAML ends "see ticket #42" at the #, and the rest of the reviewer's words would be lost unseen."""
     for token in yaml.scan(text):
-        plain = isinstance(token, yaml.ScalarToken) and token.plain
-        if plain and _COMMENT.match(text, token.end_mark.index):
+        if not (isinstance(token, yaml.ScalarToken) and token.plain and token.start_mark and token.end_mark):
+            continue
+        if _COMMENT.match(text, token.end_mark.index):
             keys = (key for key, line in lines.items() if line <= token.start_mark.line + 1)
             key = max(keys, key=lambda key: (lines[key], len(key)), default=())
             if key and key[-1] not in _NOT_PROSE:
