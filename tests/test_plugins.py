@@ -278,9 +278,8 @@ def test_every_method_keeps_the_contract(task, tmp_path):
         assert together.results[name].status == ("not_applicable" if name in inapplicable(task) else "ok"), (
             name
         )
-        assert all(
-            other in list(registry.methods)[: list(registry.methods).index(name)] for other in method.needs
-        )
+        running = list(registry.evidence)
+        assert set(method.needs) <= set(running[: running.index(name)])
         for metric, info in method.metrics.items():
             assert ("{}" in info.label) == bool(split_placeholder(metric)[1]), metric
     for name in ("concentration", "robustness", "importance", "drift"):
