@@ -67,7 +67,9 @@ def infer(audit: Audit, linear: Linear) -> Inference:
         _look_for_separation(
             audit, linear, rows, found, lambda: _is_fitted_on(audit, linear, labelled, matrix)
         )
-    lead = ""
+    # Whether a level may have been separated in rows that are not at hand.
+    may_hide = bool(_targets(audit, linear, np.empty(0))) and found.sample != "training"
+    is_level, lead = [shape.kind == "indicator" for shape in linear.shapes], ""
     try:
         covariance = own_covariance(audit, linear, is_separated=bool(found.separated.any()))
         if covariance is None:
@@ -77,14 +79,10 @@ def infer(audit: Audit, linear: Linear) -> Inference:
             covariance = computed_covariance(audit, linear, labelled, matrix)
     except NoErrors as reason:
         found.no_errors = f"{lead}{reason}"
-        if (
-            _targets(audit, linear, np.empty(0))
-            and found.sample != "training"
-            and not linear.reading.is_penalised
-        ):
+        if may_hide and not linear.reading.is_penalised:
             # Without the fitted rows or any errors, only the size of a level's estimate shows it.
             is_huge = np.abs(linear.estimates[1:]).max(axis=1) > HUGE_EFFECT
-            found.separated[1:] |= is_huge & [shape.kind == "indicator" for shape in linear.shapes]
+            found.separated[1:] |= is_huge & is_level
         return found
     outputs = linear.coefficients.shape[1]
     if linear.shifts.any() or (linear.scales != 1).any():
@@ -93,10 +91,10 @@ def infer(audit: Audit, linear: Linear) -> Inference:
         units = np.kron(np.eye(outputs), units)
         covariance = replace(covariance, matrix=units @ covariance.matrix @ units.T)
     found.covariance = covariance
-    if _targets(audit, linear, np.empty(0)) and found.sample != "training":
+    if may_hide:
         # Without the fitted rows, only the size of a level's error shows that it was separated.
         is_huge = np.diag(covariance.matrix).reshape(outputs, -1).max(axis=0) > HUGE_ERROR**2
-        found.separated[1:] |= is_huge[1:] & [shape.kind == "indicator" for shape in linear.shapes]
+        found.separated[1:] |= is_huge[1:] & is_level
         found.separated[0] |= found.separated.any() and is_huge[0]
     return found
 

@@ -73,7 +73,7 @@ class Analysis:
         result.options |= {
             "at_or_below": is_reversed(audit),
             "event_rate": Metric(cuts.rate(self._bad(cuts), cuts.known)).value,
-            "refusals_lack_outcomes": self._refusals_lack_outcomes(),
+            "refusals_lack_outcomes": self._refusals_lack_outcomes,
         }
         if self.costs is not None:
             for whom, wrong in {"everyone": cuts.negative, "no_one": cuts.positive}.items():
@@ -107,7 +107,7 @@ class Analysis:
     def _least_known(self) -> float:
         """The share of the accepted that must have an outcome for their bad rate to be given. Where refusals
         hide outcomes, a looser cut-off takes in rows of which nothing is known."""
-        if not self._refusals_lack_outcomes():
+        if not self._refusals_lack_outcomes:
             return 0.0
         risk = self.everyone.score(self.adverse)
         return NEARLY_ALL * float((~np.isnan(self.everyone.target[risk <= np.quantile(risk, 0.25)])).mean())
@@ -188,6 +188,7 @@ class Analysis:
         gain = Metric(min(own.value, value) + 0.0, min(own.lower, lower), min(own.upper, upper))
         return {"net_benefit_gain": gain}
 
+    @cached_property
     def _refusals_lack_outcomes(self) -> bool:
         """Whether the refused rows, or the riskiest tenth, have outcomes under half as often as the rest."""
         everyone, risk = self.everyone, self.everyone.score(self.adverse)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.methods.fairness import Options, tables
 from reportgen.methods.fairness.comparisons import Comparer
-from reportgen.methods.fairness.controls import protected_controls, read_strata, why_doubtful, why_unfit
+from reportgen.methods.fairness.controls import objections, protected_controls, read_strata
 from reportgen.methods.fairness.pooling import Adjuster, Pair
 from reportgen.methods.fairness.strata import stratum_rows
 from reportgen.plugin import Audit, Metric, frames
@@ -34,8 +34,8 @@ def adjust(
         for name, kind in protected.items()
         if kind != "age"
     )
-    unfit = next(barred, None) or why_unfit(audit, strata, outcomes, rows)
-    doubt = why_doubtful(audit, strata, outcomes, rows)
+    unfit, doubt = objections(audit, strata, outcomes, rows)
+    unfit = next(barred, None) or unfit
     stored: dict[type, list[Any]] = {tables.Adjusted: [], tables.Stratum: [], tables.Control: []}
     for comparer in comparers:
         adjuster = Adjuster(comparer, strata, unfit, doubt)

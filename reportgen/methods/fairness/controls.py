@@ -112,46 +112,34 @@ def protected_controls(audit: Audit, options: Options) -> dict[str, str]:
     return found
 
 
-def why_unfit(audit: Audit, strata: Strata, outcomes: Outcomes, rows: np.ndarray) -> str | None:
-    """Why the groups would look alike within these strata, however the model treats them."""
-    scored, score = outcomes.scored, _score(audit, outcomes, rows)
-    of_decision, of_score = _explained(strata, outcomes, score)
+def objections(
+    audit: Audit, strata: Strata, outcomes: Outcomes, rows: np.ndarray
+) -> tuple[str | None, str | None]:
+    """Why the groups would look alike within these strata, however the model treats them; and why, short of
+    that, they could."""
+    assert outcomes.selected is not None
+    scored = outcomes.scored
+    output = outcomes.favoured_class if scored.model.task == "multiclass" else 0
+    score = pd.Series(audit.predictions()[rows, output])
+    of_decision, of_score = (
+        explained_share(values, strata.codes, scored.weight)
+        for values in (1.0 * outcomes.selected, score.rank().to_numpy())
+    )
     if of_decision >= FIXING:
-        return (
-            f"the controls all but fix the decision, as they explain {percent(of_decision)} of its variance"
-        )
+        share = percent(of_decision)
+        return f"the controls all but fix the decision, as they explain {share} of its variance", None
     for name, bands in strata.controls.items():
         column = audit.data.column(name).take(rows).reset_index(drop=True)
         for what, values in {"the model’s score": score, "the target": pd.Series(scored.target)}.items():
             if _restates(column, bands, values, scored.weight):
-                return f"the control {audit.label(name)} restates {what}"
-    return "the controls all but fix the model’s score" if of_score >= FIXING else None
-
-
-def why_doubtful(audit: Audit, strata: Strata, outcomes: Outcomes, rows: np.ndarray) -> str | None:
-    """Why the groups could look alike within these strata, although the model treats them differently."""
-    of_decision, of_score = _explained(strata, outcomes, _score(audit, outcomes, rows))
-    if (share := max(of_decision, of_score)) < TRACKING:
-        return None
+                return f"the control {audit.label(name)} restates {what}", None
+    if of_score >= FIXING:
+        return "the controls all but fix the model’s score", None
+    if max(of_decision, of_score) < TRACKING:
+        return None, None
     what = "decisions" if of_decision >= of_score else "ranks of the scores"
-    return (
-        f"the controls explain {percent(share)} of the variance in the {what}, and may be derived from them"
-    )
-
-
-def _score(audit: Audit, outcomes: Outcomes, rows: np.ndarray) -> pd.Series:
-    output = outcomes.favoured_class if outcomes.scored.model.task == "multiclass" else 0
-    return pd.Series(audit.predictions()[rows, output])
-
-
-def _explained(strata: Strata, outcomes: Outcomes, score: pd.Series) -> tuple[float, float]:
-    """The shares of the variance in the decisions, and in the scores' ranks, that the strata explain."""
-    assert outcomes.selected is not None
-    of_decision, of_score = (
-        explained_share(values, strata.codes, outcomes.scored.weight)
-        for values in (1.0 * outcomes.selected, score.rank().to_numpy())
-    )
-    return of_decision, of_score
+    share = percent(max(of_decision, of_score))
+    return None, f"the controls explain {share} of the variance in the {what}, and may be derived from them"
 
 
 def _restates(column: pd.Series, bands: Bands, values: pd.Series, weight: np.ndarray) -> bool:

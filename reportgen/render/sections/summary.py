@@ -198,7 +198,8 @@ def _not_chosen(report: Report) -> list[str]:
 def _titles(report: Report, names: Iterable[str]) -> list[str]:
     """Without the methods that are for another kind of model."""
     registry = registry_of(report)
-    return [registry.title(name) for name in names if name not in registry.for_other_models(report)]
+    others = registry.for_other_models(report)
+    return [registry.title(name) for name in names if name not in others]
 
 
 def _room(report: Report) -> float:

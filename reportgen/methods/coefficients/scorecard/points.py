@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from reportgen.methods.coefficients.card import Card, Characteristic
+from reportgen.methods.coefficients.links import predicted
 from reportgen.methods.coefficients.scorecard import Points
 from reportgen.plugin import Audit
 
 # Points are stored to this many decimals, so that whole ones are not spoilt by the arithmetic.
 DECIMALS = 9
-_INVERSE_LINKS: dict[str, Any] = {"logit": expit, "log": np.exp, "identity": np.asarray}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +81,14 @@ def conversion(audit: Audit, link: str, scale: Scale, scores: np.ndarray | None)
     if scores is not None and (recorded := audit.data.recorded.get("model")) is not None:
         gaps = np.abs(recorded - scores)[~np.isnan(recorded)]
         cells["equals_recorded"] = bool(len(gaps) and gaps.max() <= 0.5)
-    if scores is not None and link in _INVERSE_LINKS:
+    if scores is not None and link in ("logit", "log", "identity"):
         predictions = audit.predictions()
-        implied = _INVERSE_LINKS[link]((scores - scale.offset) / scale.slope)
+        implied = predicted(link, (scores - scale.offset) / scale.slope)
         cells["largest_gap"] = float(np.abs(implied - predictions[:, 0]).max())
         if scale.source == "model":
             # Rounding moves the base, and each characteristic's points, by less than one.
             margin = len(scale.points) + 1 if (scores % 1 == 0).all() else 1e-4 * abs(scale.slope)
-            ends = (
-                _INVERSE_LINKS[link]((scores + by - scale.offset) / scale.slope) for by in (-margin, margin)
-            )
+            ends = (predicted(link, (scores + by - scale.offset) / scale.slope) for by in (-margin, margin))
             low, high = np.sort(list(ends), axis=0)
             cells["off_scale"] = int(((predictions[:, 0] < low) | (predictions[:, 0] > high)).sum())
         if "cut_off" in cells:

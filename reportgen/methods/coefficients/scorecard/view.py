@@ -1,12 +1,13 @@
 """The scorecard on the page: what moved the mean score, the points, and how to add them up."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scipy.special import expit
+import numpy as np
 
+from reportgen.methods.coefficients.links import predicted
 from reportgen.methods.coefficients.scorecard.tables import Bin, Contribution, Example, Reversal, Summary
 from reportgen.methods.coefficients.scorecard.view_tables import (
     analysis_table,
@@ -161,7 +162,6 @@ def _conversion(summary: Summary, example: Sequence[Example], style: NumberForma
     forms = [f"{text} / {divisor}" for text in (rising, f"({start} − score)")]
     score = written_score(example, summary["base"], style)
     linear = (score - offset) / slope
-    inverses: dict[str, Callable[[float], float]] = {"logit": expit, "log": math.exp}
     return Conversion(
         linear=forms[slope < 0],
         negative=forms[slope > 0],
@@ -169,7 +169,7 @@ def _conversion(summary: Summary, example: Sequence[Example], style: NumberForma
         is_exact=(summary["largest_gap"] or 0) <= EXACT,
         score=style.text(score),
         side="at" if score == cut_off else "above" if score > (cut_off or 0) else "below",
-        implied=float(inverses.get(summary["link"], float)(linear)) if example else 0.0,
+        implied=float(predicted(summary["link"], np.asarray(linear))) if example else 0.0,
     )
 
 

@@ -51,8 +51,8 @@ def protected_inputs(audit: Audit, model: Model) -> list[str]:
     inputs = list(audit.data.features)
     if model.recorded:
         inputs = list(audit.config.data.features or ())
-    elif model is not audit.model and model.expectations.columns and model.expectations.named:
-        inputs = [column.name for column in model.expectations.columns if not column.optional]
+    elif model is not audit.model and has_known_inputs(model):
+        inputs = [column.name for column in model.expectations.columns or () if not column.optional]
     unused, named = model.description.get("unused_columns", ()), protected_among(audit, inputs)
     return [name for name in inputs if name not in unused and (name in named or is_copy(audit, name))]
 
