@@ -57,7 +57,7 @@ def test_a_run_s_folder_holds_strict_json_and_a_csv_for_each_table(config):
     assert run(config).exit_code == 0
     report = latest(config)
     stored = json.loads((report.folder / "results.json").read_text(), parse_constant=pytest.fail)
-    assert stored["schema_version"] == 7
+    assert stored["schema_version"] == 8
     assert {
         "run_id",
         "created",

@@ -16,6 +16,7 @@ from reportgen.archive import layout
 from reportgen.archive.seals import BLANK, is_sealed, seal
 from reportgen.errors import ArchiveError
 from reportgen.results import SCHEMA_VERSION
+from reportgen.results.breach import Breach
 from reportgen.system.hashing import file_sha256
 
 RunId = Annotated[str, Field(pattern=f"^{layout.RUN_ID}$")]
@@ -156,6 +157,8 @@ class Summary(Stored):
     # problems.
     exceptions: dict[str, str] = {}
     serious: list[str] = []
+    # None before format version 8. `breaches_of` answers for every version.
+    breaches: list[Breach] | None = None
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
     owner: Owner | None = None
     inputs_sha256: Sha256 | None = None

@@ -64,6 +64,7 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
         model_sha256=report.provenance["model_sha256"],
         metrics={name: metrics[name] for name in kept if name in metrics},
         labels={column: report.label(column) for column in columns if report.label(column) != column},
+        breaches=report.breaches,
         inputs_sha256=inputs_sha256(report),
         **reservations(report.verdicts, report.findings),
     )

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +13,7 @@ from reportgen.archive import kept_inputs, layout, outstanding, retention, runs,
 from reportgen.archive.earlier import earlier_runs, runs_before
 from reportgen.archive.history import page_name, read_entries, read_entry, with_series_names, write_page
 from reportgen.archive.lost import lost_sign_offs
+from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.ownership import maker_of_config
 from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.summaries import write_summaries
@@ -27,10 +28,12 @@ from reportgen.render.branding import read_branding
 from reportgen.render.documents import check_formats, write_documents
 from reportgen.render.history import history_page
 from reportgen.results import Report, Result
+from reportgen.results.breach import BREACHES
 from reportgen.review.comparison import compare, feed
 from reportgen.review.findings import find
 from reportgen.review.policy import judge, waivers
 from reportgen.review.policy.absence import barred_findings
+from reportgen.review.policy.breaches import open_breaches
 
 logger = logging.getLogger(__name__)
 
@@ -94,6 +97,8 @@ class PendingRun:
         report.changes = self._changes()
         report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings)
+        before = breaches_of(self.series.root, runs_before(self.series, report))
+        report.provenance[BREACHES] = list(map(asdict, open_breaches(report, self.settings.policy, before)))
         # A bar on all findings may fail on a change and on something else at once.
         self.failed_on_changes = any(
             rule.id not in failed_anyway

@@ -1,7 +1,6 @@
 """The `data` section."""
 
 import re
-from datetime import timedelta
 from os import PathLike
 from typing import Annotated, Any, Literal, Self
 
@@ -17,19 +16,14 @@ from pydantic import (
 
 from reportgen.config.paths import ConfigPath, config_folder
 from reportgen.contract.section import Name, Section, matching
+from reportgen.contract.span import SpanOrZero
 from reportgen.limits import MAX_LEVELS
 
 Format = Literal["csv", "parquet", "feather", "excel", "jsonl"]
 Spelling = Literal["tidied", "pandas", "written"]
 
 _SQLITE_FILE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!file:|:memory:)(.+)")
-_AGE = r"(\d{1,6}(?:\.\d+)?) *(min|minutes?|h|hours?|d|days?|w|weeks?)"
-_AGE_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_WINDOW = re.compile(r"(\d{1,4}) *(d|days?|w|weeks?|mo|months?|y|years?)")
-_WINDOW_UNITS = {"d": "days", "w": "weeks", "m": "months", "y": "years"}
-_LONGEST_WINDOW_YEARS = 100
 
-Age = Annotated[Name, matching(_AGE, "Write an age with its unit, such as 90min, 26h, 2d or 1w")]
 DatePattern = Annotated[str, matching("(?s).*%.*", 'Write a pattern such as "%d/%m/%Y"')]
 
 
@@ -57,13 +51,6 @@ def _one_character(separator: str) -> str:
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError('Write one character in quotes, such as ";", or the word tab')
     return separator
-
-
-def _window(text: str) -> str:
-    found = _WINDOW.fullmatch(text)
-    if not found or (found[2][0] == "y" and int(found[1]) > _LONGEST_WINDOW_YEARS):
-        raise ValueError("Write a length of time with its unit, such as 90d, 6w, 12 months or 2 years")
-    return text
 
 
 def _each_once(levels: list[str]) -> list[str]:
@@ -135,10 +122,10 @@ class DataConfig(Source):
     """The column whose value is shared by rows that are not independent, such as those of one customer."""
     timestamp: Name | None = None
     """The column of each row's date or time. It gives the periods of a back-test, and the data's age."""
-    outcome_window: Annotated[Name, AfterValidator(_window)] | None = None
+    outcome_window: SpanOrZero | None = None
     """How long after `timestamp` an outcome is known, such as `90d` or `12 months`. Rows that are younger
     on the run's day count as unlabelled."""
-    max_age: Age | None = None
+    max_age: SpanOrZero | None = None
     """The age past which the data is refused, such as `90min`, `26h`, `2d` or `1w`."""
     missing: list[Name] | dict[Name, list[Name]] = []
     """Texts that mean "missing", besides an empty cell: a list for each column, as in `{status: ["0"]}`, or
@@ -175,14 +162,3 @@ class DataConfig(Source):
         if self.outcome_window and not self.timestamp:
             raise ValueError("An outcome_window needs timestamp: a column of dates")
         return self
-
-    @property
-    def outcome_wait(self) -> dict[str, Any]:
-        """The outcome window as a unit and its number, such as {"months": 12}."""
-        found = _WINDOW.fullmatch(self.outcome_window or "")
-        return {_WINDOW_UNITS[found[2][0]]: int(found[1])} if found else {}
-
-    @property
-    def age_limit(self) -> timedelta | None:
-        found = re.fullmatch(_AGE, self.max_age or "")
-        return timedelta(**{_AGE_UNITS[found[2][0]]: float(found[1])}) if found else None

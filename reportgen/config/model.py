@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo, field_v
 
 from reportgen.config.paths import ConfigPath, config_folder
 from reportgen.contract.section import Name, Section, matching
+from reportgen.contract.span import Span
 from reportgen.limits import MAX_CLASSES
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -111,6 +112,8 @@ class ModelConfig(ModelSource):
     """The scale on which a classifier is explained."""
     owner: Name | None = None
     """Who answers for the model."""
+    review_every: Span | None = None
+    """How long after the last approval the next review is due, such as `12 months`."""
     version: Name | None = None
     """The model's own version."""
     purpose: str | None = None

@@ -1,12 +1,14 @@
 """The `output` section."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, PrivateAttr, model_validator
 
 from reportgen.config.paths import ConfigPath
 from reportgen.contract.section import Name, Section
+from reportgen.contract.span import Span
 
 
 def _kinds(kinds: Any) -> Any:
@@ -14,6 +16,12 @@ def _kinds(kinds: Any) -> Any:
     if not isinstance(kinds, str | bool):
         return kinds
     return {"true": ["model", "data"], "false": []}.get(str(kinds).lower(), [kinds])
+
+
+def _web_folder(address: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@?#<>|]+(/[^\s?#<>|]*)?", address):
+        raise ValueError("Give the http:// or https:// address of a folder, with no user name and no query")
+    return address.rstrip("/")
 
 
 class OutputConfig(Section):
@@ -28,6 +36,10 @@ class OutputConfig(Section):
     """`false` keeps individuals' values out of every output."""
     series: Name | None = Field(None, min_length=1)
     """Runs of one series are compared with one another. Default: the title, else the config file's name."""
+    expected_every: Span | None = None
+    """How often the audit is meant to run, such as `1d`. `reportgen status` says when a run is late."""
+    url: Annotated[str, AfterValidator(_web_folder)] | None = None
+    """The web address at which `dir` is published. Notifications and `status` link to the reports there."""
     keep_runs: PositiveInt | None = None
     """Remove this series' runs beyond the newest so many. Approved runs always stay. Default: keep all."""
     keep_days: PositiveInt | None = None

@@ -5,6 +5,7 @@ from datetime import date, datetime, time, timedelta
 import pandas as pd
 
 from reportgen.config.schema import Config
+from reportgen.contract.span import time_before
 from reportgen.data.sources import files_of
 from reportgen.data.table import RawTable
 from reportgen.errors import DataError, Problem
@@ -16,7 +17,7 @@ def check_age(config: Config, table: RawTable, timestamps: pd.Series | None, as_
 
     `timestamps` must lack the dates after the run's day, which would keep the data young for good.
     """
-    limit = config.data.age_limit
+    limit = config.data.max_age
     if limit is None:
         return
     now = datetime.now() if as_of == date.today() else datetime.combine(as_of, time.min)
@@ -29,7 +30,7 @@ def check_age(config: Config, table: RawTable, timestamps: pd.Series | None, as_
         message = "A DataFrame has no file time, so this needs data.timestamp: a column of dates."
         raise config.error([Problem(("data", "max_age"), message)])
     age = now.astimezone() - newest.astimezone()
-    if age > limit:
+    if newest.astimezone() < time_before(now.astimezone(), limit):
         hours = age / timedelta(hours=1)
         span = f"{number(hours)} hours" if hours < 72 else f"{number(hours / 24)} days"
         advice = "Check the job that exports it."

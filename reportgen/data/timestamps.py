@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.data import DataConfig
+from reportgen.contract.span import time_before
 from reportgen.data.cells import Cells
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates
@@ -63,7 +64,7 @@ class Dating:
         times = np.where(future | placeholder, np.array("NaT", dtype=clock.dtype), clock)
         too_young = later = np.zeros(len(clock), dtype=bool)
         if data.outcome_window:
-            last_ripe_day = pd.Timestamp(as_of) - pd.DateOffset(**data.outcome_wait)
+            last_ripe_day = time_before(pd.Timestamp(as_of).to_pydatetime(), data.outcome_window)
             too_young = ~future & (days > np.datetime64(last_ripe_day.date()))
             later = future & (days <= _end_of_sequence(days[future], today))
         return cls(times, future, placeholder, np.isnat(clock), too_young, later)

@@ -38,6 +38,7 @@ from reportgen.contract.remedy import Remedy
 from reportgen.contract.rule_table import rule_table
 from reportgen.contract.scale import Scale
 from reportgen.contract.section import Name, Section
+from reportgen.contract.span import Span, time_before
 from reportgen.contract.statistics import record_statistic
 from reportgen.contract.stored_table import Counts, frame, frames, rows, table
 from reportgen.contract.table import Cell, Column, Row, Table, Text
@@ -111,6 +112,7 @@ __all__ = [
     "Section",
     "Series",
     "Severity",
+    "Span",
     "Table",
     "Text",
     "Tracking",
@@ -128,6 +130,7 @@ __all__ = [
     "rows",
     "rule_table",
     "table",
+    "time_before",
     "tracking_of",
     "wording",
 ]

@@ -11,6 +11,7 @@ import yaml
 
 from reportgen.assumptions import Assumption, Omission, Reading
 from reportgen.errors import ExitStatus
+from reportgen.results.breach import BREACHES, Breach
 from reportgen.results.encoding import json_text, table_columns, table_from_columns
 from reportgen.results.finding import SEVERITIES as SEVERITIES
 from reportgen.results.finding import Finding as Finding
@@ -24,7 +25,7 @@ from reportgen.unit import Unit
 if TYPE_CHECKING:
     from reportgen.authored.reading import StoredText
 
-SCHEMA_VERSION = 7
+SCHEMA_VERSION = 8
 
 Status = Literal["ok", "not_applicable", "error"]
 Outcome = Literal["pass", "fail", "inconclusive", "not_run", "waived"]
@@ -173,6 +174,11 @@ class Report:
     def problems(self) -> list[Problem]:
         """The findings grouped by cause, the gravest first. Each has a `cause`, `symptoms` and `severity`."""
         return problems_of(self.findings)
+
+    @property
+    def breaches(self) -> list[Breach]:
+        """The failures of rules that were open after this run, each with the date on which it began."""
+        return [Breach(**breach) for breach in self.provenance.get(BREACHES, ())]
 
     def left_out(self, metric: str) -> list[Omission]:
         """The rows that the metric of this full name left out, by cause."""

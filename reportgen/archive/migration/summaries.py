@@ -7,6 +7,8 @@ import json
 import mmap
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from reportgen.archive import layout
@@ -15,6 +17,8 @@ from reportgen.archive.runs import inputs_sha256, reservations
 from reportgen.archive.store import intact_report
 from reportgen.config.policy import Rule
 from reportgen.results import Finding, Verdict
+from reportgen.results.breach import Breach
+from reportgen.review.policy.breaches import open_breaches
 from reportgen.review.policy.waivers import Scope, scopes_of_older_runs
 
 
@@ -40,6 +44,25 @@ def inputs_of(root: Path, run: Manifest) -> str | None:
     """The run's `inputs_sha256`, which versions 1 and 2 did not record."""
     report = None if run.summary.inputs_sha256 else intact_report(root, run)
     return inputs_sha256(report) if report else run.summary.inputs_sha256
+
+
+def breaches_of(root: Path, runs: Sequence[Manifest]) -> list[Breach]:
+    """The breaches that were open after the first of these runs of one series, which come newest first.
+
+    Before version 8 only the failed rules were recorded, so a part counts from when its rule began to fail.
+    """
+    if not runs or runs[0].summary.breaches is not None:
+        return list(runs[0].summary.breaches or ()) if runs else []
+    breaches = [Breach(rule, "", "", "") for rule in runs[0].summary.failed_rules]
+    if breaches and (report := intact_report(root, runs[0])):
+        with suppress(ValueError):
+            breaches = open_breaches(report, map(Rule.model_validate, report.config["policy"]), ())
+
+    def began(rule: str) -> str:
+        unbroken = takewhile(lambda run: rule in run.summary.failed_rules, runs)
+        return min((run.summary.as_of for run in unbroken), default=runs[0].summary.as_of).isoformat()
+
+    return [replace(breach, since=began(breach.rule)) for breach in breaches]
 
 
 def scopes_of(root: Path, runs: list[Manifest], rules: Sequence[Rule]) -> list[Scope]:

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.config.data import DataConfig
+from reportgen.contract.span import time_after
 from reportgen.results import Report, Result
 from reportgen.results.encoding import table_columns
 
@@ -97,8 +97,8 @@ def _why_new_rows_are_due(before: Report, now: Report, first_seen: str, has_chan
         return None
     if _source_name(before) != _source_name(now):
         return "name"
-    limit = DataConfig.model_construct(max_age=now.config["data"]["max_age"]).age_limit
-    if limit is not None and limit < age + timedelta(days=1):
+    limit, seen = now.config["data"]["max_age"], datetime.fromisoformat(first_seen)
+    if limit is not None and time_after(seen, limit) < seen + age + timedelta(days=1):
         return "max_age"
     return "habit" if has_changed else None
 

@@ -1,39 +1,23 @@
 """Applying a waiver to a rule's verdict.
 
-A rule may have several parts: the metrics that a wildcard matches, or the findings that `no_finding` bars.
-A waiver excuses only the parts in its `covers` or, without that key, those that were unmet when it first
-applied. Each run hands these scopes on to the next, in `provenance["waiver_scopes"]`.
+A waiver excuses only the rule's parts in its `covers` or, without that key, those that were unmet when it
+first applied. Each run hands these scopes on to the next, in `provenance["waiver_scopes"]`.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from reportgen.config.policy import Rule, Waiver, matches
-from reportgen.results import SEVERITIES, Finding, Outcome, Report, Verdict
-from reportgen.review.policy.absence import barred_findings
+from reportgen.results import Report, Verdict
 from reportgen.review.policy.judgement import WORST_FIRST
-from reportgen.wording import listing, quoted
+from reportgen.review.policy.parts import EVIDENCE, Part, unmet_parts
+from reportgen.wording import listing
 
 # A rule's id and subject, its waiver's reason and last day, and the names of the parts that are covered.
 Scope = dict[str, Any]
 SCOPES = "waiver_scopes"
-
-# The part that is unmet where evidence is lacking for the rule as a whole.
-_EVIDENCE = "(missing evidence)"
-
-
-@dataclass(frozen=True)
-class Part:
-    """A part of a rule that does not pass."""
-
-    name: str
-    label: str
-    outcome: Outcome
-    # The other names by which `covers` may refer to it.
-    aliases: tuple[str, ...] = ()
-    measured: str | None = None
 
 
 def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
@@ -46,7 +30,7 @@ def waive(verdict: Verdict, rule: Rule, report: Report) -> Verdict:
     standing = waiver_sentence(waiver, report.provenance["as_of"])
     if waiver["status"] == "lapsed":
         return replace(verdict, waiver=waiver, message=f"{verdict.message} {standing}")
-    parts = _unmet_parts(verdict, rule, report)
+    parts = unmet_parts(verdict, rule, report)
     covers = rule.waiver.covers or _recorded_scope(rule, report) or _first_scope(parts, rule)
     if covers:
         waiver["covers"] = list(covers)
@@ -88,7 +72,7 @@ def scopes_of_older_runs(reports: Iterable[Report], rules: Sequence[Rule]) -> li
         for rule in rules:
             verdict = waived.get(rule.id)
             if rule.waiver and verdict and verdict.waiver and _is_same_grant(verdict.waiver, rule.waiver):
-                parts = _unmet_parts(replace(verdict, outcome=verdict.waiver["outcome"]), rule, report)
+                parts = unmet_parts(replace(verdict, outcome=verdict.waiver["outcome"]), rule, report)
                 if not any(_is_scope_of(scope, rule) for scope in scopes) and (
                     covers := _first_scope(parts, rule)
                 ):
@@ -136,44 +120,11 @@ def _first_scope(parts: list[Part], rule: Rule) -> list[str]:
     Evidence that is merely awaited, as on a series' first night, does not settle what the waiver is for.
     """
     breaching = [part.name for part in parts if rule.is_breached_by(part.outcome)]
-    return breaching or [part.name for part in parts if part.name != _EVIDENCE]
+    return breaching or [part.name for part in parts if part.name != EVIDENCE]
 
 
 def _is_covered(part: Part, covers: Sequence[str]) -> bool:
     return any(matches(pattern, name) for pattern in covers for name in (part.name, *part.aliases))
-
-
-def _unmet_parts(verdict: Verdict, rule: Rule, report: Report) -> list[Part]:
-    """Empty for a rule that has only one part, which its waiver covers whatever goes wrong."""
-    assert rule.waiver is not None
-    if rule.no_finding is not None:
-        barred = barred_findings(report, rule) if verdict.outcome == "fail" else []
-        parts = [part for finding in barred for part in _finding_parts(finding, rule, report)]
-    elif "*" in (rule.metric or "") or rule.max_importance_share or rule.waiver.covers:
-        parts = [
-            Part(check["metric"], check["label"], check["outcome"], measured=check.get("measured"))
-            for check in verdict.checks
-            if check["outcome"] != "pass"
-        ]
-    else:
-        return []
-    if verdict.outcome not in (part.outcome for part in parts):
-        parts.append(Part(_EVIDENCE, "the lack of evidence", verdict.outcome))
-    return parts
-
-
-def _finding_parts(finding: Finding, rule: Rule, report: Report) -> list[Part]:
-    """A part for each feature or group that the finding names, or one for the whole finding."""
-    title = quoted(finding.title)
-    return [
-        Part(
-            f"{finding.code}.{subject}",
-            f"{title} for {report.label(subject)}",
-            "fail",
-            (finding.code,) if rule.no_finding in SEVERITIES else (finding.code, subject),
-        )
-        for subject in finding.subjects
-    ] or [Part(finding.code, title, "fail")]
 
 
 def _standing(waiver: Waiver, report: Report) -> dict[str, Any]:
