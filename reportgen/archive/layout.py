@@ -21,6 +21,8 @@ LATEST = "latest"
 # The second name is used where the first is taken by a page of the user's.
 HISTORY_PAGES = ("index.html", "reportgen-history.html")
 APPROVALS = "approvals"
+# A file for each run that began and was not stored.
+ATTEMPTS = "attempts"
 # The manifests of runs that retention removed, which keep the chain whole.
 REMOVED = "removed"
 # The lock and unfinished work. Nothing in it is part of the record.

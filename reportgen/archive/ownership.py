@@ -16,6 +16,7 @@ import yaml
 
 from reportgen.archive.manifest import Manifest, Owner, Place
 from reportgen.config.schema import Config
+from reportgen.config.whereabouts import Whereabouts
 from reportgen.review.comparison.feed import DATE_IN_TEXT
 
 _SOURCE_KEYS = {"model": ("path", "callable", "column"), "data": ("path", "url", "query")}
@@ -44,8 +45,6 @@ class Maker:
 
 def maker_of_config(settings: Config) -> Maker:
     origin, root, stored = settings.origin, settings.output.dir, settings.resolved()
-    is_titled = "title" in settings.model_fields_set or origin.path is None
-    series = settings.output.series or (settings.title if is_titled else Path(origin.path or "").stem)
 
     def varies(*keys: tuple[str, ...]) -> bool:
         """Whether `--set` or the environment supplies one of these values."""
@@ -63,7 +62,23 @@ def maker_of_config(settings: Config) -> Maker:
         own_record=origin.path is not None and root.is_relative_to(origin.path.absolute().parent),
         **_input_places(stored, root),
     )
-    return Maker(series, owner)
+    return Maker(_series_name(settings, origin.path), owner)
+
+
+def maker_of_unusable(found: Whereabouts) -> Maker:
+    """All that is known of a config that may not load: its series and its file."""
+    path = found.origin.path
+    owner = Owner(
+        stated=found.partial.output.series is not None,
+        config=_place(path, found.root) if path else (),
+        name_varies=bool({("title",), ("output",), ("output", "series")} & found.origin.overridden),
+    )
+    return Maker(_series_name(found.partial, path), owner)
+
+
+def _series_name(settings: Config, path: Path | None) -> str:
+    by_file = path.stem if path and "title" not in settings.model_fields_set else None
+    return settings.output.series or by_file or settings.title
 
 
 def maker_of_run(manifest: Manifest, root: Path) -> Maker:
@@ -119,7 +134,7 @@ def tie(config: Maker, run: Maker, root: Path) -> Tie | None:
     if config.series != run.series:
         by_title = not (ours.stated or theirs.stated)
         same_audit = config.model_sha256 == run.model_sha256 and not _differ(ours.data, theirs.data)
-        return Tie.RETITLED if by_title and same_audit and _was_edited(ours, theirs) else None
+        return Tie.RETITLED if by_title and same_audit and was_edited(ours, theirs) else None
     is_one_file = _same(ours.config, theirs.config)
     if is_one_file and (ours.stated or not (ours.inputs_vary or theirs.inputs_vary)):
         return Tie.PROVEN
@@ -140,7 +155,7 @@ def may_precede(config: Maker, run: Maker, root: Path) -> bool:
 
 def may_be_renamed(config: Maker, run: Maker, root: Path) -> bool:
     """Whether the run has this config's file, model or inputs, and no other config is known to own it."""
-    is_related = _was_edited(config.owner, run.owner) or _same_model(config, run) or _same_inputs(config, run)
+    is_related = was_edited(config.owner, run.owner) or _same_model(config, run) or _same_inputs(config, run)
     return is_related and not _is_elsewhere(config.owner, run.owner, root)
 
 
@@ -163,7 +178,7 @@ def _same_inputs(config: Maker, run: Maker) -> bool:
     return (same_place if ours.model else _same_model(config, run)) and _same(ours.data, theirs.data)
 
 
-def _was_edited(ours: Owner, theirs: Owner) -> bool:
+def was_edited(ours: Owner, theirs: Owner) -> bool:
     """Whether both names were written in one config file, and neither was passed to it."""
     return _same(ours.config, theirs.config) and not (ours.name_varies or theirs.name_varies)
 
