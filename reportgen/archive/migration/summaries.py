@@ -55,8 +55,9 @@ def breaches_of(root: Path, runs: Sequence[Manifest]) -> list[Breach]:
         return list(runs[0].summary.breaches or ()) if runs else []
     breaches = [Breach(rule, "", "", "") for rule in runs[0].summary.failed_rules]
     if breaches and (report := intact_report(root, runs[0])):
-        with suppress(ValueError):
-            breaches = open_breaches(report, map(Rule.model_validate, report.config["policy"]), ())
+        # Unchecked, since a rule may name a plug-in's metric. The verdicts say what the waivers did.
+        rules = (Rule.model_construct(**rule | {"waiver": None}) for rule in report.config["policy"])
+        breaches = open_breaches(report, rules, ())
 
     def began(rule: str) -> str:
         unbroken = takewhile(lambda run: rule in run.summary.failed_rules, runs)

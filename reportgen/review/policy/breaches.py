@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.config.policy import Rule
-from reportgen.results import Report, Verdict
+from reportgen.contract.registry import metric_label
+from reportgen.results import SEVERITIES, Report, Verdict
 from reportgen.results.breach import Breach
-from reportgen.review.policy.parts import EVIDENCE, Part, unmet_parts
+from reportgen.review.policy.parts import EVIDENCE, NO_EVIDENCE, Part, unmet_parts
 from reportgen.wording import quoted
 
 
@@ -21,7 +22,7 @@ def open_breaches(report: Report, rules: Iterable[Rule], before: Sequence[Breach
     breaches: list[Breach] = []
     for rule in rules:
         verdict = verdicts[rule.id]
-        if rule.warning_only or verdict.outcome == "pass":
+        if rule.warning_only or verdict.outcome in ("pass", "waived"):
             continue
         unmet = {part.name: part for part in _unwaived_parts(verdict, rule, report)}
         failing = {name: part for name, part in unmet.items() if rule.is_breached_by(part.outcome)}
@@ -32,21 +33,29 @@ def open_breaches(report: Report, rules: Iterable[Rule], before: Sequence[Breach
             replace(breach, failing=False)
             for breach in before
             if breach.rule == rule.id and breach.part not in failing
-            if verdict.outcome != "waived" and _is_unsettled(breach, unmet, verdict, report)
+            if _is_unsettled(breach, unmet, verdict, rule, report)
         ]
     return breaches
 
 
 def _unwaived_parts(verdict: Verdict, rule: Rule, report: Report) -> Iterator[Part]:
-    if verdict.outcome == "waived":
-        return
+    """The unmet parts, under names that no waiver changes and labels that hold no cell."""
     waiver = verdict.waiver or {}
-    parts = unmet_parts(replace(verdict, outcome=waiver.get("outcome", verdict.outcome)), rule, report)
-    if not parts and verdict.outcome == "not_run":
-        parts = [Part(EVIDENCE, "the lack of evidence", "not_run")]
-    for part in parts or [Part("", "", verdict.outcome)]:
-        if "uncovered" not in waiver or part.name in waiver["uncovered"]:
-            yield _without_cell(part, report) if rule.no_finding and part.name != EVIDENCE else part
+    has_parts = rule.no_finding or rule.max_importance_share or "*" in (rule.metric or "")
+    if not has_parts:
+        is_judged = verdict.outcome != "not_run"
+        yield Part("", "", verdict.outcome) if is_judged else Part(EVIDENCE, NO_EVIDENCE, "not_run")
+        return
+    for part in unmet_parts(replace(verdict, outcome=waiver.get("outcome", verdict.outcome)), rule, report):
+        if "uncovered" in waiver and part.name not in waiver["uncovered"]:
+            continue
+        if part.name == EVIDENCE:
+            yield part
+        elif rule.no_finding:
+            yield _without_cell(part, report)
+        else:
+            # The verdict's own label may name groups, as in "Female against Male".
+            yield replace(part, label=metric_label(report, part.name))
 
 
 def _without_cell(part: Part, report: Report) -> Part:
@@ -60,17 +69,24 @@ def _without_cell(part: Part, report: Report) -> Part:
     title = quoted(next((check.title for check in report.checks if check.code == code), code))
     is_column = subject in report.features or any(name.endswith(f".{subject}") for name in report.metrics)
     if subject and (is_column or finding.section == "changes"):
-        return replace(part, label=f"{title} for {report.label(subject)}")
+        label = metric_label(report, subject) if subject in report.metrics else report.label(subject)
+        return replace(part, label=f"{title} for {label}")
     return replace(part, name=code, label=title)
 
 
-def _is_unsettled(breach: Breach, unmet: dict[str, Part], verdict: Verdict, report: Report) -> bool:
+def _is_unsettled(
+    breach: Breach, unmet: dict[str, Part], verdict: Verdict, rule: Rule, report: Report
+) -> bool:
+    """Whether the run could not tell that a breach which does not fail it has ended."""
     if breach.part in unmet:
         return True
     if breach.part == EVIDENCE:
         return False
-    statuses = {check.code: check.status for check in report.checks}
-    if (status := statuses.get(breach.part.partition(".")[0])) is not None:
-        return status not in ("found", "not_found")
+    if rule.no_finding:
+        statuses = {check.code: check.status for check in report.checks}
+        # A bar on a severity may lack evidence on other findings than this one.
+        is_in_doubt = EVIDENCE in unmet and (rule.no_finding not in SEVERITIES or bool(verdict.limited_by))
+        status = statuses.get(breach.part.partition(".")[0], "not_found")
+        return is_in_doubt or status not in ("found", "not_found")
     was_judged = any(check.get("metric") == breach.part for check in verdict.checks)
     return EVIDENCE in unmet and not was_judged

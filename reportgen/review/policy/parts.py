@@ -9,6 +9,7 @@ from reportgen.wording import quoted
 
 # The part that is unmet where evidence is lacking for the rule as a whole.
 EVIDENCE = "(missing evidence)"
+NO_EVIDENCE = "the lack of evidence"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def unmet_parts(verdict: Verdict, rule: Rule, report: Report) -> list[Part]:
     else:
         return []
     if verdict.outcome not in (part.outcome for part in parts):
-        parts.append(Part(EVIDENCE, "the lack of evidence", verdict.outcome))
+        parts.append(Part(EVIDENCE, NO_EVIDENCE, verdict.outcome))
     return parts
 
 
