@@ -8,7 +8,7 @@ from pathlib import Path
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Manifest, Summary, plain_file_sha256
 from reportgen.archive.migration.summaries import with_current_summary
-from reportgen.archive.opinion import standing_rejections
+from reportgen.archive.opinion import standing_decisions, standing_rejections
 from reportgen.archive.seals import BLANK, seal
 from reportgen.archive.writing import publish
 from reportgen.errors import ArchiveError
@@ -38,6 +38,21 @@ class Entry:
         return next(reversed(self.approvals.values()), None)
 
     @property
+    def governing(self) -> Approval | None:
+        return next(iter(standing_decisions(self.approvals.values())), None)
+
+    @property
+    def report(self) -> str:
+        """The path of its report, if intact. After a rejection or conditions, it is the one that says so."""
+        if (governing := self.governing) and governing.decision != "approve":
+            name = next(name for name in reversed(self.approvals) if self.approvals[name] is governing)
+            if page := reviewed_page(name, governing):
+                return page
+        files = self.manifest.sizes if self.manifest and not self.problem else {}
+        documents = ("report.html", layout.PDF, "report.docx")
+        return next((f"{self.run_id}/{name}" for name in documents if name in files), "")
+
+    @property
     def trusted_summary(self) -> Summary | None:
         """A damaged run vouches for its series and its date, but for no verdict and no number."""
         if self.manifest is None or not self.problem:
@@ -53,6 +68,10 @@ class Entry:
             model_sha256=None,
             metrics={},
         )
+
+
+def reviewed_page(name: str, approval: Approval) -> str:
+    return f"{layout.APPROVALS}/{name}/{layout.REVIEWED_HTML}" * (layout.REVIEWED_HTML in approval.files)
 
 
 def read_entries(root: Path, *, hash_newest: int | None = 0) -> list[Entry]:

@@ -42,7 +42,7 @@ def lost_sign_offs(series: Series) -> list[str]:
         entry = by_id.get(layout.approved_run(name))
         if entry is None or entry.manifest is None:
             return True
-        return not _is_readable(series.root, name, entry) and series.concerns(entry.manifest)
+        return series.concerns(entry.manifest) and not _is_readable(series.root, name, entry)
 
     names = known_sign_offs(series.root, series.record)
     return [name for name in names if layout.approval_number(name) not in accepted and is_lost(name)]

@@ -26,7 +26,11 @@ def open_issues(series: Series, report: Report, lost: Sequence[str] = ()) -> lis
     The `lost` sign-offs may have held some, so each is itself listed.
     """
     as_of = date.fromisoformat(report.provenance["as_of"])
-    own = {run.run_id for run in runs_before(series, report)}
+    return left_open(series, {run.run_id for run in runs_before(series, report)}, as_of, lost)
+
+
+def left_open(series: Series, own: Collection[str], as_of: date, lost: Sequence[str] = ()) -> list[Row]:
+    """The same, from the reviews of the runs with these ids, and on any date."""
     approvals = ChainMap(*(entry.approvals for entry in series.record if entry.run_id in own))
     reviews = []
     for name in sorted(approvals, key=layout.approval_number):

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from reportgen import wording
 from reportgen.archive import layout
-from reportgen.archive.history import Entry
-from reportgen.archive.manifest import Approval, Summary
+from reportgen.archive.history import Entry, reviewed_page
+from reportgen.archive.manifest import Summary
 from reportgen.archive.opinion import standing_decisions
 from reportgen.contract.chart import Chart
 from reportgen.contract.registry import built_in
@@ -123,13 +123,9 @@ def _remarks(summary: Summary) -> list[str]:
     return remarks + [text for text in summary.changes if text not in summary.serious]
 
 
-def _governing(entry: Entry) -> Approval | None:
-    return next(iter(standing_decisions(entry.approvals.values())), None)
-
-
 def _verdict(run: Listing) -> list[Text]:
     """A rejection or an approval's conditions come before the policy's result."""
-    policy, governing = _policy_result(run), _governing(run.entry)
+    policy, governing = _policy_result(run), run.entry.governing
     if governing is None or governing.decision == "approve" or run.entry.problem:
         return [policy]
     decision = Text(governing.outcome.capitalize(), "fail" if governing.decision == "reject" else "caution")
@@ -152,31 +148,11 @@ def _sign_offs(entry: Entry) -> Iterator[Text]:
     standing = standing_decisions(entry.approvals.values())
     for name, approval in entry.approvals.items():
         words = f"{approval.outcome.capitalize()} by {approval.name} ({approval.role})"
-        path = _reviewed_page(name, approval)
+        path = reviewed_page(name, approval)
         if not any(approval is other for other in standing):
             yield Text(f"{words}, who later decided again.", "muted", path=path)
         else:
             yield Text(f"{words}.", "strong" if approval.decision == "reject" else "plain", path=path)
-
-
-def _reviewed_page(name: str, approval: Approval) -> str:
-    return f"{layout.APPROVALS}/{name}/{layout.REVIEWED_HTML}" * (layout.REVIEWED_HTML in approval.files)
-
-
-def _report(entry: Entry) -> str:
-    """The path of the run's report. Once a reviewer has rejected it or set conditions, the report says so."""
-    governing = _governing(entry)
-    if governing and governing.decision != "approve":
-        name = next(name for name in reversed(entry.approvals) if entry.approvals[name] is governing)
-        if page := _reviewed_page(name, governing):
-            return page
-    return _document(entry, "report.html", layout.PDF, "report.docx")
-
-
-def _document(entry: Entry, *names: str) -> str:
-    """The path of the first of these files that the run has intact, if any."""
-    files = entry.manifest.sizes if entry.manifest and not entry.problem else {}
-    return next((f"{entry.run_id}/{name}" for name in names if name in files), "")
 
 
 def _plain_remarks(run: Listing) -> str:
@@ -187,7 +163,7 @@ def _plain_remarks(run: Listing) -> str:
 def _linked_remarks(run: Listing) -> list[Text]:
     words = [Text(run.remarks)] if run.remarks else []
     was_compared = run.entry.manifest and "tables/changes.runs.csv" in run.entry.manifest.files
-    if was_compared and (page := _report(run.entry)):
+    if was_compared and (page := run.entry.report):
         text = "What changed." if run.summary.changes else "Comparison with earlier runs."
         words.append(Text(text, link=("changes",), path=page))
     return [*words, *_sign_offs(run.entry), *[Text("Baseline", "note")] * run.is_baseline]
@@ -202,7 +178,7 @@ def _series_view(name: str, listed: list[Listing]) -> SeriesView:
 
     columns = [
         Column("As of", lambda run: str(run.summary.as_of)),
-        Column("Run", lambda run: Text(run.entry.run_id, path=_report(run.entry))),
+        Column("Run", lambda run: Text(run.entry.run_id, path=run.entry.report)),
         Column("Verdict", _verdict),
         *map(score, headlines(summaries)[:2]),
         Column("Model", lambda run: Text((run.summary.model_sha256 or "–")[:8], "code")),

@@ -140,7 +140,9 @@ def _rendered(
     address = partial(links.file_address)
     if report and "opinion" in context:
         address = partial(address, run_id=report.provenance["run_id"], superseded=context["opinion"]["files"])
-    environment, outline = _environment(report, templates), Outline(address)
+    # A page that spans several records works out its own addresses.
+    outline = Outline(str if context.get("paths_are_addresses") else address)
+    environment = _environment(report, templates)
     # The widths of columns are reckoned for our own type and spacing.
     is_restyled = any(name.endswith(".css") or name in _STYLED for name in templates)
     environment.globals.update(
