@@ -159,6 +159,9 @@ class Summary(Stored):
     serious: list[str] = []
     # None before format version 8. `breaches_of` answers for every version.
     breaches: list[Breach] | None = None
+    # `report.kind`, and whether the model was another than the previous run's. Also None before version 8.
+    kind: str | None = None
+    model_changed: bool | None = None
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
     owner: Owner | None = None
     inputs_sha256: Sha256 | None = None

@@ -65,6 +65,8 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
         metrics={name: metrics[name] for name in kept if name in metrics},
         labels={column: report.label(column) for column in columns if report.label(column) != column},
         breaches=report.breaches,
+        kind=report.config["report"]["kind"],
+        model_changed=metrics.get("changes.previous.model_changed", (0,))[0] == 1,
         inputs_sha256=inputs_sha256(report),
         **reservations(report.verdicts, report.findings),
     )

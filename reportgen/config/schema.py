@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PrivateAttr, create_model
 from reportgen.config.compute import ComputeConfig
 from reportgen.config.data import DataConfig
 from reportgen.config.model import ModelConfig, ModelSource
-from reportgen.config.needs import reads
+from reportgen.config.needs import compares, reads
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
 from reportgen.config.output import OutputConfig
@@ -98,7 +98,7 @@ class Config(Section):
     def _runs_by_default(self, method: str) -> bool:
         if method not in KINDS[self.report.kind].leaves_out:
             return True
-        return any(reads(rule, method, self.registry) for rule in self.policy)
+        return any(uses(rule, method, self.registry) for rule in self.policy for uses in (reads, compares))
 
     def lacking_for_kind(self) -> list[Problem]:
         """The options that this kind of report cannot do without, and that are not set."""

@@ -18,8 +18,8 @@ def _against(earlier: str) -> dict[str, MetricInfo]:
         ),
         "model_changed": changed(
             "Model changed",
-            "1 if its SHA-256, a module that it imports, or its predictions for synthetic inputs differ; "
-            "else 0.",
+            "1 if its SHA-256, a module that it imports, or its predictions for synthetic inputs differ, "
+            "or if it has no hash and another `model.version`; else 0.",
         ),
         "data_changed": changed("Data changed", "1 if the data's SHA-256 differs, else 0."),
         "config_changed": changed(

@@ -238,7 +238,8 @@ def metrics_worsened(report: Report) -> Observation | None:
     evidence="changes.inputs",
 )
 def model_replaced(report: Report) -> Observation | None:
-    """The model's SHA-256, code or predictions are not those of the previous run, or of the baseline."""
+    """The model's SHA-256, code or predictions are not those of the previous run, or of the baseline. A model
+    with no hash, as with recorded predictions, is also replaced when `model.version` changes."""
     require_compared(report, "model_changed", "the model's identity")
     if not (sides := by_side(report, Input, lambda row: row["input"] == "model" and row["changed"])):
         return None
@@ -249,10 +250,11 @@ def model_replaced(report: Report) -> Observation | None:
             f"The model is the approved one again, and not that of {names}. So effects and importance are "
             "judged against the approved baseline alone.",
         )
-    rehashed = any(row["before"] != row["now"] for rows in sides.values() for row in rows)
-    evidence = (
-        "its SHA-256 differs" if rehashed else "a module that it imports differs, or its predictions do"
-    )
+    evidence = "a module that it imports differs, or its predictions do"
+    if any(row["before"] != row["now"] for rows in sides.values() for row in rows):
+        evidence = "its SHA-256 differs"
+    elif sides.keys() & by_side(report, Setting, lambda row: row["key"] == "model.version").keys():
+        evidence = "its stated version differs"
     return Observation(
         "caution",
         f"This is not the model of {names}: {evidence}.",

@@ -92,7 +92,7 @@ def _input(row: Input | None) -> Cell:
     if row is None or not row["changed"]:
         return Cell.of("The same" if row else "–")
     if row["before"] == row["now"]:
-        return Cell.of(Text("Different predictions", "strong"))
+        return Cell.of(Text("Different predictions" if row["now"] else "Different", "strong"))
     before, now = ((digest or "none")[:8] for digest in (row["before"], row["now"]))
     return Cell.of(Text("Different", "strong"), Text(f"({before}, now {now})", "muted"))
 

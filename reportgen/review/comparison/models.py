@@ -23,6 +23,9 @@ def model_changed(before: Report, now: Report) -> tuple[bool | None, str | None]
             f"the {shared} synthetic inputs that both runs tried."
         )
     if None in (old, new):
+        then, current = (report.config["model"]["version"] for report in (before, now))
+        if then and current and then != current:
+            return True, f"The model has no hash, and its stated version went from {then} to {current}."
         return None, "The model has no hash, so it is not known whether it has changed."
     imported = [sorted(file["sha256"] for file in run.model.get("imports", ())) for run in (before, now)]
     if all(imported) and imported[0] != imported[1]:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.config.policy import Rule
+from reportgen.kinds import KINDS
 from reportgen.results import SEVERITIES, Metric, Report, Result, records
 from reportgen.review.comparison.models import model_changed
 from reportgen.review.policy.absence import waits_only_for
@@ -23,7 +24,11 @@ _INCIDENTAL = (
 
 
 def compare_inputs(before: Report, now: Report) -> Result:
-    then, current = (report.config | {"policy": None} for report in (before, now))
+    by_kind = _methods_of_one_kind(before, now)
+    then, current = (
+        config | {"policy": None, "methods": {k: v for k, v in config["methods"].items() if k not in by_kind}}
+        for config in (before.config, now.config)
+    )
     settings = [
         *_changed_rules(before, now),
         *_changed_settings(then, current),
@@ -43,6 +48,17 @@ def compare_inputs(before: Report, now: Report) -> Result:
             if name in ("model", "data", "config"):
                 metrics[f"{name}_changed"] = Metric(changed)
     return Result(metrics, {"inputs": pd.DataFrame(rows), "settings": pd.DataFrame(settings)}, notes)
+
+
+def _methods_of_one_kind(*runs: Report) -> set[str]:
+    """The methods that one run lacks only because it is another kind of report, which is no setting."""
+    kinds = [KINDS[run.config["report"]["kind"]] for run in runs]
+    return {
+        name
+        for run, kind, other in zip(runs, kinds, reversed(kinds), strict=True)
+        for name in kind.leaves_out
+        if name not in run.config["methods"] and name not in other.leaves_out
+    }
 
 
 def _changed_rules(before: Report, now: Report) -> Iterator[dict[str, Any]]:
