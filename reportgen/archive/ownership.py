@@ -51,7 +51,8 @@ def maker_of_config(settings: Config) -> Maker:
         values = [str(stored[key[0]][key[1]] if key[1:] else stored[key[0]]) for key in keys]
         supplied = filter(None, map(os.environ.get, origin.variables))
         overridden = any(key[: len(given)] == given for key in keys for given in origin.overridden)
-        return overridden or any(text in value for text in supplied for value in values)
+        inherited = origin.houses_vary and any(origin.place(key).house for key in keys)
+        return overridden or inherited or any(text in value for text in supplied for value in values)
 
     owner = Owner(
         stated=settings.output.series is not None,
@@ -77,7 +78,9 @@ def maker_of_unusable(found: Whereabouts) -> Maker:
 
 
 def _series_name(settings: Config, path: Path | None) -> str:
-    by_file = path.stem if path and "title" not in settings.model_fields_set else None
+    """A title from a house file is shared by many models, so it names no series."""
+    is_titled = "title" in settings.model_fields_set and not settings.origin.place(("title",)).house
+    by_file = path.stem if path and not is_titled else None
     return settings.output.series or by_file or settings.title
 
 

@@ -48,7 +48,7 @@ def read_texts(config: Config, templates: Iterable[str]) -> tuple[list[StoredTex
     """The texts in the order given, and their mistakes. `templates` are the user's own."""
     if not config.report.text:
         return [], []
-    sections, pictures = SectionNames(config.registry, templates), _Pictures(_folder(config))
+    sections, pictures = SectionNames(config.registry, templates), _Pictures()
     texts, problems = [], []
     for name, entry in config.report.text.items():
         text = StoredText(
@@ -71,18 +71,20 @@ def quoted_metrics(config: Config) -> Iterator[tuple[str, str, str]]:
     """For each quote: its section's name, its file and line, and its metric. `read_texts` reports faults."""
     for name, entry in config.report.text.items():
         with suppress(ValueError):
-            _, _, tokens, _ = _parsed_file(entry.path, config)
+            _, _, tokens, _ = _parsed_file(name, config)
             for line, token in inline_tokens(tokens):
                 if token.type == "quote":
                     yield name, f"{entry.path}, line {line}", quote_of(token.content)["metric"]
 
 
-def _folder(config: Config) -> Path:
-    return (config.origin.path.absolute().parent if config.origin.path else Path.cwd()).resolve()
+def _folder(name: str, config: Config) -> Path:
+    """The folder of the config, or of the house file, that names this section's file."""
+    return config.origin.folder(("report", "text", name, "path")).resolve()
 
 
-def _parsed_file(given: str, config: Config) -> tuple[Path, str, list[Token], list[tuple[int, str]]]:
-    path = located(given, _folder(config), _folder(config))
+def _parsed_file(name: str, config: Config) -> tuple[Path, str, list[Token], list[tuple[int, str]]]:
+    given, folder = PurePath(config.report.text[name].path).as_posix(), _folder(name, config)
+    path = located(given, folder, folder)
     markdown = read_markdown(path, given)
     return path, markdown, *parsed(Parser(partial(is_quote, config=config)), markdown)
 
@@ -90,13 +92,13 @@ def _parsed_file(given: str, config: Config) -> tuple[Path, str, list[Token], li
 class _Pictures:
     """Reads the pictures of all the files, and holds them to the limits that they share."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.count, self.size = folder, 0, 0
+    def __init__(self) -> None:
+        self.count = self.size = 0
 
-    def read(self, given: str, start: Path) -> Picture:
+    def read(self, given: str, start: Path, folder: Path) -> Picture:
         self.count += 1
         if self.count <= MAX_PICTURES and self.size <= MAX_EMBEDDED_BYTES:
-            picture = read_picture(located(given, start, self.folder), given)
+            picture = read_picture(located(given, start, folder), given)
             self.size += len(picture["src"])
             if self.size <= MAX_EMBEDDED_BYTES:
                 return picture
@@ -108,7 +110,7 @@ class _Pictures:
 def _fill(text: StoredText, config: Config, pictures: _Pictures) -> list[str]:
     """Add the file's Markdown, quotes and pictures to `text`, and return the file's mistakes."""
     try:
-        path, text["markdown"], tokens, faults = _parsed_file(text["file"], config)
+        path, text["markdown"], tokens, faults = _parsed_file(text["name"], config)
     except ValueError as error:
         return [str(error)]
     mistakes: dict[str, str | None] = {}
@@ -125,7 +127,9 @@ def _fill(text: StoredText, config: Config, pictures: _Pictures) -> list[str]:
         elif token.type == "image":
             address = str(token.attrs["src"])
             try:
-                text["pictures"][address] = pictures.read(unquote(address), path.parent)
+                text["pictures"][address] = pictures.read(
+                    unquote(address), path.parent, _folder(text["name"], config)
+                )
             except ValueError as error:
                 faults.append((line, str(error)))
     return [f"{text['file']}, line {line}: {fault}" for line, fault in faults]

@@ -121,7 +121,7 @@ def read_review_file(path: Path, report: Report) -> Review:
         raise ConfigError(f"The review {path} is not UTF-8 text. Save it as UTF-8.") from None
     parsed = parse_yaml(text, str(path))
     parsed.problems += _cut_texts(text, parsed.lines)
-    origin = Origin(path, parsed.lines)
+    origin = Origin.of_file(path, parsed.lines)
     try:
         review = Review.model_validate(parsed.tree)
     except ValidationError as error:

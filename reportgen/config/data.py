@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from reportgen.config.paths import ConfigPath, config_folder
+from reportgen.config.paths import IN_OWN_FOLDER, ConfigPath, config_folder
 from reportgen.contract.section import Name, Section, matching
 from reportgen.contract.span import SpanOrZero
 from reportgen.limits import MAX_LEVELS
@@ -64,7 +64,7 @@ class Source(Section):
 
     path: ConfigPath | None = None
     """A CSV, TSV, Parquet, Feather, Excel, JSON or JSON Lines file, or a folder of Parquet files."""
-    url: Annotated[SecretStr, AfterValidator(_database_url)] | None = None
+    url: Annotated[SecretStr, AfterValidator(_database_url), IN_OWN_FOLDER] | None = None
     """A database's SQLAlchemy URL. A reference's query uses `data.url` unless it has its own."""
     query: str | None = None
     """The SQL that selects the rows."""

@@ -1,6 +1,6 @@
 """From a file or a dict to a checked `Config`."""
 
-import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import count
@@ -11,18 +11,22 @@ from typing import Any
 from pydantic import ValidationError
 
 from reportgen.config.compute import ComputeConfig
+from reportgen.config.files import parse_file
+from reportgen.config.house_files import HouseReader
+from reportgen.config.merging import EMPTY, Node, merged, nodes_of
 from reportgen.config.messages import describe, key_of
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
 from reportgen.config.overrides import apply_override
+from reportgen.config.paths import HouseText
 from reportgen.config.plugins import load_plugins
 from reportgen.config.schema import Config, config_schema
 from reportgen.config.secrets import guard_secrets
 from reportgen.config.substitution import Substitution, map_texts
-from reportgen.config.yaml_tree import Parsed, parse_yaml, too_deep, too_large
+from reportgen.config.yaml_tree import Parsed, too_deep, too_large
 from reportgen.contract.registry import Registry, built_in
-from reportgen.errors import ConfigError, Problem, before_any_row, suggestion
-from reportgen.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
+from reportgen.errors import ConfigError, KeyPath, Problem, before_any_row
+from reportgen.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
 from reportgen.system.deadline import time_limit
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
@@ -38,40 +42,92 @@ def load_config(
     require_variables: bool = True,
 ) -> Config:
     """Read and check a config. `overrides` are KEY=VALUE texts; `as_of` is the run's date."""
-    parsed, origin = _read(source, overrides)
+    as_of = as_of or date.today()
+    parsed, origin, _ = _read(source, overrides, as_of)
     output = parsed.tree.get("output") or {}
     if out is not None and isinstance(output, dict):
         parsed.tree["output"] = output | {"dir": out.absolute()}
-    substitution = Substitution(origin, as_of or date.today(), require_variables=require_variables)
+    substitution = Substitution(origin, as_of, require_variables=require_variables)
     return _check(parsed, substitution, _plugins(parsed, substitution))
 
 
 def load_notify(source: ConfigSource, overrides: Sequence[str] = ()) -> NotifyConfig:
-    """The `notify` section alone, so that someone can be told that the rest of the config is unusable."""
-    parsed, origin = _read(source, overrides)
-    problems = [problem for problem in parsed.problems if problem.key[:1] == ("notify",)]
-    section = Parsed({"notify": parsed.tree.get("notify")}, parsed.lines, problems)
-    return _check(section, Substitution(origin, date.today()), built_in()).notify
+    """The `notify` section alone, so that someone can be told that the rest of the config is unusable.
+
+    If the config's own keys spoil the section, it is that of the house files.
+    """
+    parsed, origin, houses = _read(source, overrides, salvage=True)
+
+    def checked(tree: dict[str, Any], problems: list[Problem]) -> NotifyConfig:
+        section = Parsed({"notify": tree.get("notify")}, problems=problems)
+        return _check(section, Substitution(origin, date.today()), built_in()).notify
+
+    try:
+        return checked(
+            parsed.tree, [problem for problem in parsed.problems if problem.key[:1] == ("notify",)]
+        )
+    except ConfigError:
+        if not houses:
+            raise
+        return checked(houses[-1].tree({}), [])
 
 
-def _read(source: ConfigSource, overrides: Sequence[str]) -> tuple[Parsed, Origin]:
+def _read(
+    source: ConfigSource, overrides: Sequence[str], as_of: date | None = None, *, salvage: bool = False
+) -> tuple[Parsed, Origin, list[Node]]:
+    """The config merged with its house files and `overrides`; and the merge as it stood after each such file.
+
+    With `salvage`, what cannot be read is passed over, so long as the config's own file can be opened.
+    """
+    parsed, origin = _own(source, salvage)
+
+    def apply(override: str) -> None:
+        try:
+            origin.overridden.add(apply_override(parsed.tree, override))
+        except ConfigError:
+            if not salvage:
+                raise
+            parsed.is_partial = True
+
+    # These two stand in for the config's own key, so the house's rules are merged with them too.
+    early = [text for text in overrides if re.match(r"\s*(extends[\s.[=]|policy\s*=)", text)]
+    for override in early:
+        apply(override)
+    files = HouseReader(parsed, origin, as_of or date.today(), salvage).read()
+    houses: list[Node] = []
+    for house in files:
+        houses.append(merged(houses[-1] if houses else EMPTY, nodes_of(*house)))
+    if houses:
+        whole, origin.places = merged(houses[-1], nodes_of(parsed, origin)), {}
+        parsed.tree = whole.tree(origin.places) | {
+            "extends": [house.path.absolute() for house in origin.houses]
+        }
+        origin.overridden.clear()
+    _spell_out_methods(parsed.tree)
+    for override in (text for text in overrides if text not in early):
+        apply(override)
+        _spell_out_methods(parsed.tree)
+    if origin.place(("output", "series")).house and _remove(parsed.tree, ("output", "series")):
+        message = "Every config that extends this file would share one series. Set it in each config instead."
+        parsed.problems.append(Problem(("output", "series"), message))
+    return parsed, origin, houses
+
+
+def _own(source: ConfigSource, salvage: bool) -> tuple[Parsed, Origin]:
     if isinstance(source, Mapping):
-        parsed, origin = Parsed(_copy(source, 0, count())), Origin()
+        counter = count()
+        parsed, origin = Parsed(_copy(source, 0, counter), values=next(counter)), Origin()
     elif isinstance(source, str | PathLike):
-        parsed = parse_yaml(_file_text(Path(source)), str(source))
-        origin = Origin(Path(source), parsed.lines)
+        parsed = parse_file(Path(source), salvage=salvage)
+        origin = Origin.of_file(Path(source), parsed.lines)
     else:
         raise ConfigError(f"The config must be a path or a dict, and is a {type(source).__name__}.")
-    if not isinstance(parsed.tree, dict):
-        fault = "is empty" if parsed.tree is None else "does not hold keys with their values"
-        raise ConfigError(
-            f"{source} {fault}. A config needs model: and data:, and `reportgen init` writes one."
-        )
-    _spell_out_methods(parsed.tree)
-    for override in overrides:
-        origin.overridden.add(apply_override(parsed.tree, override))
-        _spell_out_methods(parsed.tree)
-    return parsed, origin
+    if isinstance(parsed.tree, dict):
+        return parsed, origin
+    if salvage:
+        return Parsed({}, is_partial=True), origin
+    fault = "is empty" if parsed.tree is None else "does not hold keys with their values"
+    raise ConfigError(f"{source} {fault}. A config needs model: and data:, and `reportgen init` writes one.")
 
 
 def _spell_out_methods(tree: dict[str, Any]) -> None:
@@ -79,26 +135,6 @@ def _spell_out_methods(tree: dict[str, Any]) -> None:
     methods = tree.get("methods")
     if isinstance(methods, list) and all(isinstance(name, str) for name in methods):
         tree["methods"] = {name: {} for name in methods}
-
-
-def _file_text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_CONFIG_BYTES + 1)
-    except FileNotFoundError:
-        beside = [file.name for file in path.parent.glob("*.y*ml")]
-        raise ConfigError(f"There is no config {path}.{suggestion(path.name, beside)}") from None
-    except OSError as error:
-        raise ConfigError(f"The config {path} cannot be read: {error.strerror}.") from None
-    if len(content) > MAX_CONFIG_BYTES:
-        raise too_large(str(path))
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        if path.suffix.lower() not in (".yaml", ".yml"):
-            raise ConfigError(f"{path} is not a YAML config in UTF-8. `reportgen init` writes one.") from None
-        line = content[: error.start].count(b"\n") + 1
-        raise ConfigError(f"{path}, line {line}: This is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def _copy(value: Any, depth: int, counter: Iterator[int]) -> Any:
@@ -124,7 +160,12 @@ def _plugins(parsed: Parsed, substitution: Substitution) -> Registry:
             return load_plugins(files)
     except ValueError as error:
         message = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        raise substitution.origin.error([Problem(("plugins",), message)]) from error
+        key = next(
+            (("plugins", i) for i, file in enumerate(files) if f" {file.name} " in message), ("plugins",)
+        )
+        raise substitution.origin.error(
+            [Problem(key if substitution.origin.houses else key[:1], message)]
+        ) from error
 
 
 def _timeout(parsed: Parsed) -> ComputeConfig:
@@ -140,8 +181,15 @@ def _timeout(parsed: Parsed) -> ComputeConfig:
 
 def _check(parsed: Parsed, substitution: Substitution, registry: Registry) -> Config:
     origin = substitution.origin
-    tree = map_texts(parsed.tree, substitution.fill)
-    folder = origin.path.absolute().parent if origin.path else Path.cwd()
+
+    def fill(text: str, key: KeyPath) -> str:
+        text = substitution.fill(text, key)
+        if house := origin.place(key).house:
+            text = HouseText(text)
+            text.folder = house.folder
+        return text
+
+    tree, folder = map_texts(parsed.tree, fill), origin.folder()
     config, mistakes = _validate(tree, folder, registry)
     if config is None and not substitution.require_variables:
         # A variable that is not set cannot be a number, so its key takes the default.

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from reportgen.config.paths import ConfigPath, config_folder
+from reportgen.config.paths import IN_OWN_FOLDER, ConfigPath, config_folder
 from reportgen.contract.section import Name, Section, matching
 from reportgen.contract.span import Span
 from reportgen.limits import MAX_CLASSES
@@ -36,7 +36,7 @@ class ModelSource(Section):
 
     path: ConfigPath | None = None
     """The model's file, or its MLflow folder. Loading a pickle or a joblib file runs the code in it."""
-    callable: Annotated[str, AfterValidator(_locate)] | None = None
+    callable: Annotated[str, AfterValidator(_locate), IN_OWN_FOLDER] | None = None
     """`file.py:function` or `module:function`, taking a DataFrame and returning an array. It is run."""
     column: Name | None = None
     """The data's column of recorded predictions. Alone, they are audited in place of a model. Beside a

@@ -1,17 +1,43 @@
-"""Paths in a config, which start at the config's own folder."""
+"""Paths in a config, which start at the folder of the file in which they were written."""
 
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+
+
+class HouseText(str):
+    """A value that was written in a house file. If it is a path, it starts at `folder`."""
+
+    folder: Path
 
 
 def config_folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", Path.cwd()))
 
 
-def _local(path: Any) -> Any:
+def _in_own_folder(value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    if not isinstance(value, HouseText) or info.context is None:
+        return validate(value)
+    outer, info.context["folder"] = config_folder(info), value.folder
+    try:
+        return validate(str(value))
+    finally:
+        info.context["folder"] = outer
+
+
+# Listed after validators that call `config_folder`, it gives them the folder of the value's own file.
+IN_OWN_FOLDER = WrapValidator(_in_own_folder)
+
+
+def local_path(path: Any) -> Any:
     if isinstance(path, str) and (not path.strip() or "\0" in path):
         raise ValueError("Give a path")
     if isinstance(path, str) and "://" in path:
@@ -26,4 +52,4 @@ def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     return (config_folder(info) / path).absolute()
 
 
-ConfigPath = Annotated[Path, BeforeValidator(_local), AfterValidator(_from_config_folder)]
+ConfigPath = Annotated[Path, BeforeValidator(local_path), AfterValidator(_from_config_folder), IN_OWN_FOLDER]

@@ -37,7 +37,7 @@ def load_plugins(files: Sequence[Path]) -> Registry:
     installed = sorted(entry_points(group=ENTRY_POINT), key=lambda point: point.name)
     sources: list[Source] = []
     identities: list[dict[str, Any]] = []
-    origins: list[EntryPoint | Path] = [*installed, *files]
+    origins: list[EntryPoint | Path] = [*installed, *{file.resolve(): file for file in files}.values()]
     for origin in origins:
         try:
             if isinstance(origin, Path):

@@ -1,9 +1,10 @@
 """The whole config."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PrivateAttr, create_model
+from pydantic import BeforeValidator, Field, NonNegativeInt, PrivateAttr, create_model
 
 from reportgen.config.compute import ComputeConfig
 from reportgen.config.data import DataConfig
@@ -42,6 +43,12 @@ else:
 class Config(Section):
     """A reportgen audit."""
 
+    # A run stores the merged config, which needs these files no more.
+    extends: Annotated[list[Path], BeforeValidator(list, json_schema_input_type=str | list[str])] = Field(
+        [], exclude=True
+    )
+    """A house file whose keys this config takes, or a list of them. This file's keys win, and a later file's
+    win over an earlier one's. Rules are merged by `id`."""
     title: Name = "Model audit"
     """The report's title."""
     seed: NonNegativeInt = 0

@@ -1,20 +1,17 @@
 """Where a config's record is and which series it is, even if the rest of the config is unusable."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from reportgen.config.loading import ConfigSource, _check, _file_text, _read
+from reportgen.config.loading import ConfigSource, _check, _read
 from reportgen.config.origin import Origin
-from reportgen.config.overrides import apply_override
 from reportgen.config.schema import Config
 from reportgen.config.substitution import Substitution, map_texts
-from reportgen.config.yaml_tree import Parsed, parse_yaml
+from reportgen.config.yaml_tree import Parsed
 from reportgen.contract.registry import built_in
 from reportgen.errors import ConfigError
 
@@ -38,20 +35,18 @@ def locate(
     source: ConfigSource, overrides: Sequence[str] = (), out: Path | None = None, as_of: date | None = None
 ) -> Whereabouts | None:
     """None where the config's file cannot be opened, or its `output.dir` is no path. No plug-in is loaded."""
-    try:
-        parsed, origin = _read(source, overrides)
-        tree, is_guess = parsed.tree, False
-    except ConfigError:
-        if (salvaged := _salvage(source, overrides)) is None:
-            return None
-        (tree, origin), is_guess = salvaged, True
     day = as_of or date.today()
+    try:
+        parsed, origin, _ = _read(source, overrides, day, salvage=True)
+    except ConfigError:
+        return None
+    tree, is_guess = parsed.tree, parsed.is_partial
     # This tells `origin` of the secrets among the variables.
     map_texts(tree, Substitution(origin, day, require_variables=False).fill)
 
     def checked(keys: dict[str, Any]) -> Config | None:
         with suppress(ConfigError):
-            return _check(Parsed(keys), Substitution(Origin(origin.path), day), built_in())
+            return _check(Parsed(keys), Substitution(origin, day), built_in())
         return None
 
     written = tree.get("output") or {}
@@ -69,32 +64,3 @@ def locate(
         partial = checked(title | {"output": usable}) or checked({"output": usable})
         is_guess = True
     return Whereabouts(partial, origin, is_guess) if partial else None
-
-
-def _salvage(source: ConfigSource, overrides: Sequence[str]) -> tuple[dict[str, Any], Origin] | None:
-    """`title` and `output`, each read alone, with the overrides that can be applied."""
-    tree: dict[str, Any] = {}
-    if isinstance(source, str | PathLike):
-        origin = Origin(Path(source))
-        try:
-            text = _file_text(Path(source))
-        except ConfigError:
-            return None
-        for block in re.findall(r"^(?:title|output):.*(?:\n(?!\w).*)*", text, re.MULTILINE):
-            lines = block.splitlines()[:50]
-            # The longest beginning of the block that is still YAML.
-            for end in range(len(lines), 0, -1):
-                with suppress(ConfigError):
-                    found = parse_yaml("\n".join(lines[:end]), str(source)).tree
-                    tree |= found if isinstance(found, dict) else {}
-                    break
-    elif isinstance(source, dict):
-        origin, output = Origin(), source.get("output")
-        tree = {"output": dict(output) if isinstance(output, dict) else {}}
-        tree |= {"title": source["title"]} if "title" in source else {}
-    else:
-        return None
-    for override in overrides:
-        with suppress(ConfigError):
-            origin.overridden.add(apply_override(tree, override))
-    return tree, origin

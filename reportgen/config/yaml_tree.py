@@ -32,6 +32,14 @@ class Parsed:
     tree: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    # The keys that nothing follows, not even `null`.
+    blanks: set[KeyPath] = field(default_factory=set)
+    # What counts towards the limits, with aliases expanded.
+    values: int = 0
+    size: int = 0
+    # The digest of its file, and whether only a part of it could be read.
+    sha256: str = ""
+    is_partial: bool = False
 
 
 def parse_yaml(text: str, name: str) -> Parsed:
@@ -88,7 +96,6 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> ConfigEr
 class _Builder:
     def __init__(self, name: str) -> None:
         self.name, self.parsed = name, Parsed()
-        self.values = self.characters = 0
 
     def build(self, node: yaml.Node, key: KeyPath) -> Any:
         self._count(node, len(key))
@@ -100,14 +107,16 @@ class _Builder:
             for index, item in enumerate(node.value):
                 self.parsed.lines[*key, index] = item.start_mark.line + 1
             return [self.build(item, (*key, index)) for index, item in enumerate(node.value)]
+        if node.tag == _STANDARD + "null" and not node.value:
+            self.parsed.blanks.add(key)
         # No list holds a null, so in `missing: [NULL]` it is a text like any other.
         listed = key and isinstance(key[-1], int) and node.value
         return None if node.tag == _STANDARD + "null" and not listed else node.value
 
     def _count(self, node: yaml.Node, depth: int) -> None:
-        self.values += 1
-        self.characters += len(node.value)
-        if self.values > MAX_CONFIG_VALUES or self.characters > MAX_CONFIG_BYTES:
+        self.parsed.values += 1
+        self.parsed.size += len(node.value)
+        if self.parsed.values > MAX_CONFIG_VALUES or self.parsed.size > MAX_CONFIG_BYTES:
             raise too_large(self.name)
         if depth > MAX_CONFIG_DEPTH:
             raise too_deep(f"{self.name}, line {node.start_mark.line + 1}")
