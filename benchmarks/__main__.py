@@ -29,11 +29,22 @@ PARTS = {
     "regions": "remedies:regions",
     "reasons": "remedies:reasons",
     "backtest": "backtest:actual_over_expected",
+    "status": "fleet:status",
     "rows": "scale:many_rows",
     "features": "scale:many_features",
     "start": "scale:starting",
 }
-DEFAULT_PARTS = ["review", "methods", "predictions", "budget", "checks", "backtest", "regions", "reasons"]
+DEFAULT_PARTS = [
+    "review",
+    "methods",
+    "predictions",
+    "budget",
+    "checks",
+    "backtest",
+    "regions",
+    "reasons",
+    "status",
+]
 LIBRARIES = ["numpy", "pandas", "scikit-learn", "PyALE"]
 
 

@@ -11,11 +11,17 @@ from reportgen.errors import ConfigError, DataError, ModelError, ReportgenError
 if TYPE_CHECKING:
     from reportgen.commands.load import load
     from reportgen.commands.run import run
+    from reportgen.commands.status import status
     from reportgen.results import Report
 
-__all__ = ["ConfigError", "DataError", "ModelError", "Report", "ReportgenError", "load", "run"]
+__all__ = ["ConfigError", "DataError", "ModelError", "Report", "ReportgenError", "load", "run", "status"]
 
-_HOMES = {"run": "reportgen.commands.run", "load": "reportgen.commands.load", "Report": "reportgen.results"}
+_HOMES = {
+    "run": "reportgen.commands.run",
+    "load": "reportgen.commands.load",
+    "status": "reportgen.commands.status",
+    "Report": "reportgen.results",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -54,7 +54,7 @@ def _with_exit_status(command: Callable[..., None]) -> Callable[..., None]:
 for _command in (
     *(running.demo, setup.init, setup.validate, setup.schema, running.run, running.render),
     *(reviewing.review, reviewing.approve, reviewing.pack, reviewing.verify),
-    *(record.compare, record.history, record.retention, record.schedule),
+    *(record.compare, record.history, record.status, record.retention, record.schedule),
 ):
     app.command()(_with_exit_status(_command))
 

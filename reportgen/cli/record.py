@@ -1,13 +1,15 @@
-"""The commands of the nightly record: compare, history, retention and schedule."""
+"""The commands of the nightly record: compare, history, status, retention and schedule."""
 
+import json
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from reportgen.cli.arguments import Config, Overrides
-from reportgen.cli.terminal import print_result, say, say_path
-from reportgen.errors import ArchiveError
+from reportgen.cli.terminal import logger, print_result, say, say_path
+from reportgen.errors import ArchiveError, ExitStatus
 from reportgen.printable import printable
 
 Scheduler = Literal["cron", "systemd", "github", "kubernetes"]
@@ -50,6 +52,29 @@ def history(
     if not (entries := read_entries(folder, hash_newest=None)):
         raise ArchiveError(f"{folder} holds no runs. Name the folder that a config's output.dir names.")
     print_result("\n".join(map(printable, history_lines(entries))) + "\n")
+
+
+def status(
+    configs: Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="The models' YAML configs.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write index.html.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="The status on this date, as YYYY-MM-DD."),
+    ] = None,
+) -> None:
+    """Show where each model stands, from its record. Exits with 1 if any needs attention."""
+    from reportgen.commands import status as command
+    from reportgen.render.status import status_lines, status_page
+
+    rows = command.status(configs, as_of=as_of)
+    print_result(
+        json.dumps([row.to_dict() for row in rows], indent=1) if as_json else "\n".join(status_lines(rows))
+    )
+    if out is not None:
+        logger.info("HTML: %s", command.write_page(status_page(rows, out), out))
+    if any(row.needs_attention for row in rows):
+        raise typer.Exit(ExitStatus.FAILED)
 
 
 def retention(config: Config, overrides: Overrides = None) -> None:

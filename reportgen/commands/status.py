@@ -1,0 +1,145 @@
+"""`reportgen status`: a row for each config, from its record."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import date, datetime
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+
+from reportgen.archive.ownership import maker_of_config, maker_of_unusable
+from reportgen.archive.status import Record, with_record
+from reportgen.archive.writing import check_outside_runs, publish, writing_to
+from reportgen.config.schema import Config
+from reportgen.config.unplugged import description, load_unplugged
+from reportgen.config.whereabouts import locate
+from reportgen.errors import ArchiveError, ReportgenError
+from reportgen.results.status import Item, Status
+
+logger = logging.getLogger(__name__)
+
+# The second name is used where the first is taken by a page of the user's, or by a record's history.
+PAGES = ("index.html", "reportgen-status.html")
+_FIRST_LINE = b"<!-- reportgen status rewrites this page. -->\n"
+_WORST_FIRST = ("did_not_run", "fail", "never_run")
+
+
+def status(
+    configs: Iterable[str | PathLike[str]] | str | PathLike[str], *, as_of: date | str | None = None
+) -> list[Status]:
+    """The rows of `reportgen status`, with those that need attention first. No model or data is loaded.
+
+    Each has the fields of the JSON, such as `series`, `state` and `needs_attention`, and `to_dict()`.
+    """
+    if isinstance(as_of, str | datetime):
+        as_of = date.fromisoformat(str(as_of)[:10])
+    paths: dict[str, Path] = {}
+    for path in map(Path, [configs] if isinstance(configs, str | PathLike) else configs):
+        paths.setdefault(_identity(path), path)
+    day, records = as_of or date.today(), cache(partial(Record, as_of=as_of))
+    loaded = {name: _load(path, day) for name, path in paths.items()}
+    extended = {
+        os.path.realpath(house.path)
+        for one in loaded.values()
+        if isinstance(one, Config)
+        for house in one.origin.houses
+    }
+    rows = []
+    for name, settings in loaded.items():
+        row = _row(paths[name], settings, day, records)
+        if os.path.realpath(name) in extended and row.last_run is None and not _names_inputs(settings):
+            logger.info("%s is left out, because it only serves the configs that extend it.", paths[name])
+        else:
+            rows.append(row)
+    return sorted(rows, key=_urgency)
+
+
+def write_page(html: str, out: Path) -> Path:
+    """Put the page in place in one step, and never over a file that `status` did not write."""
+    check_outside_runs(out)
+    with writing_to(out):
+        if (page := next((out / name for name in PAGES if _is_replaceable(out / name)), None)) is None:
+            raise ArchiveError(f"{' and '.join(PAGES)} in {out} are both taken. Give --out another folder.")
+        out.mkdir(parents=True, exist_ok=True)
+        prepared = out / f".{page.name}.{os.getpid()}.unfinished"
+        try:
+            prepared.write_bytes(_FIRST_LINE + html.encode(errors="backslashreplace"))
+            publish(prepared, page)
+        finally:
+            prepared.unlink(missing_ok=True)
+    return page
+
+
+def _is_replaceable(page: Path) -> bool:
+    if page.is_symlink() or not page.is_file():
+        return not os.path.lexists(page)
+    with page.open("rb") as file:
+        return file.readline(len(_FIRST_LINE)) == _FIRST_LINE
+
+
+def _identity(path: Path) -> str:
+    """A config's paths start at the folder in which it is named, so a link to it elsewhere is another."""
+    return str(Path(os.path.realpath(path.parent), path.name))
+
+
+def _names_inputs(settings: Config | Exception) -> bool:
+    if not isinstance(settings, Config):
+        return False
+    owner = maker_of_config(settings).owner
+    return bool(owner.model and owner.data)
+
+
+def _load(path: Path, day: date) -> Config | Exception:
+    try:
+        return load_unplugged(path, day)
+    except Exception as error:
+        return error
+
+
+def _row(path: Path, loaded: Config | Exception, day: date, records: Callable[[Path], Record]) -> Status:
+    """Whatever goes wrong becomes part of the row."""
+    problems = [] if isinstance(loaded, Config) else [Item("config", _cause(loaded, "The config"))]
+    row = Status(path.stem, path, day, problems=problems)
+    try:
+        if isinstance(loaded, Config):
+            settings, maker, is_located = loaded, maker_of_config(loaded), True
+        else:
+            model = description(path, day)
+            row = replace(
+                row, name=model.name, version=model.version, purpose=model.purpose, owner=model.owner
+            )
+            if (found := locate(path, as_of=day)) is None:
+                return row
+            settings, maker = found.partial.model_copy(update={"model": model}), maker_of_unusable(found)
+            is_located = not found.is_guess
+        model, output = settings.model, settings.output
+        texts = {
+            "series": maker.series,
+            "version": model.version,
+            "purpose": model.purpose,
+            "owner": model.owner,
+        }
+        texts["name"] = model.name or (settings.title if "title" in settings.model_fields_set else None)
+        row = replace(row, **{key: text and settings.redact(text) for key, text in texts.items()})  # type: ignore[arg-type]
+        row = replace(row, record=output.dir, url=output.url, expected_every=output.expected_every)
+        if not is_located:
+            return row
+        row = with_record(row, settings, maker, records(Path(os.path.realpath(output.dir))))
+        return replace(row, problems=[replace(one, text=settings.redact(one.text)) for one in row.problems])
+    except Exception as error:
+        logger.debug("The record of %s cannot be read.", path, exc_info=True)
+        return replace(row, problems=[*problems, Item("damaged", _cause(error, "The record"))])
+
+
+def _cause(error: Exception, subject: str) -> str:
+    """Only our own messages are known to quote no secret."""
+    if isinstance(error, ReportgenError):
+        return " ".join(str(error).split())
+    return f"{subject} cannot be read: {getattr(error, 'strerror', None) or type(error).__name__}."
+
+
+def _urgency(row: Status) -> tuple[bool, int, str]:
+    rank = _WORST_FIRST.index(row.state) if row.state in _WORST_FIRST else len(_WORST_FIRST)
+    return not row.needs_attention, rank, row.series.casefold()
