@@ -18,7 +18,8 @@ _NOT_STARTED = {"way": "none", "reason": "The run ended before the model returne
 
 def describe_run(audit: Audit, as_of: date) -> dict[str, Any]:
     """The provenance as far as it is known before the model is called. The archive adds the run's id."""
-    config = json.dumps(audit.config.resolved(), sort_keys=True).encode()
+    houses = audit.config.origin.house_digests()
+    config = json.dumps(audit.config.resolved(), sort_keys=True) + "".join(file["sha256"] for file in houses)
     model, challenger = audit.model, audit.challenger and audit.challenger[0]
     return {
         "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -27,7 +28,8 @@ def describe_run(audit: Audit, as_of: date) -> dict[str, Any]:
         **({"challenger_sha256": challenger.description["sha256"]} if challenger else {}),
         "data_sha256": audit.data.source["sha256"],
         "reference_sha256": None if audit.reference is None else audit.reference.source["sha256"],
-        "config_sha256": hashlib.sha256(config).hexdigest(),
+        "config_sha256": hashlib.sha256(config.encode()).hexdigest(),
+        "extends": houses,
         "seed": audit.config.seed,
         "engine": _NO_ENGINE if model.recorded else _NOT_STARTED,
         "versions": {"python": platform.python_version()} | _library_versions(),

@@ -15,6 +15,7 @@ from reportgen.render.branding import read_branding
 from reportgen.render.documents import check_formats
 from reportgen.render.pdf import weasyprint_if_usable
 from reportgen.results import Report, Result
+from reportgen.results.override import override_text
 from reportgen.review.findings import model_findings
 from reportgen.review.policy.needs import unmet_needs
 from reportgen.wording import listing, plural
@@ -54,7 +55,11 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
         lines.append(f"Left out:  {listing(left_out, len(left_out))}, as columns that identify people")
     if inputs.reference is not None:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
+    if houses := config.origin.house_digests():
+        lines.append(f"Extends:   {', '.join(file['name'] for file in houses)}")
     lines.append(f"Policy:    {plural(len(config.policy), 'rule')}")
+    for rule, overrides in config.origin.house_overrides.items():
+        lines.append(f"Override:  {rule}: {override_text(overrides)}")
     if model.task == "binary" and model.favourable(config).source == "open":
         lines.append("Open:      model.favourable is not set, so rules on fairness or grades may not run")
     if model.quantile is not None:

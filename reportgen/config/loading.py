@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from reportgen.config.compute import ComputeConfig
 from reportgen.config.files import parse_file
 from reportgen.config.house_files import HouseReader
+from reportgen.config.house_rules import house_overrides
 from reportgen.config.merging import EMPTY, Node, merged, nodes_of
 from reportgen.config.messages import describe, key_of
 from reportgen.config.notify import NotifyConfig
@@ -43,12 +44,14 @@ def load_config(
 ) -> Config:
     """Read and check a config. `overrides` are KEY=VALUE texts; `as_of` is the run's date."""
     as_of = as_of or date.today()
-    parsed, origin, _ = _read(source, overrides, as_of)
+    parsed, origin, houses = _read(source, overrides, as_of)
     output = parsed.tree.get("output") or {}
     if out is not None and isinstance(output, dict):
         parsed.tree["output"] = output | {"dir": out.absolute()}
     substitution = Substitution(origin, as_of, require_variables=require_variables)
-    return _check(parsed, substitution, _plugins(parsed, substitution))
+    config = _check(parsed, substitution, _plugins(parsed, substitution))
+    origin.house_overrides = house_overrides(config, parsed.tree, houses, as_of)
+    return config
 
 
 def load_notify(source: ConfigSource, overrides: Sequence[str] = ()) -> NotifyConfig:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from reportgen.errors import ConfigError, KeyPath, Problem
+from reportgen.results.override import Override
 from reportgen.wording import plural
 
 MOST_PROBLEMS_SHOWN = 50
@@ -55,6 +56,8 @@ class Origin:
     # The files that it extends, in the order of merging, and whether `--set` or a variable chose one.
     houses: list[HouseFile] = field(default_factory=list)
     houses_vary: bool = False
+    # By a rule's id, how it differs from the rule that a house file wrote.
+    house_overrides: dict[str, list[Override]] = field(default_factory=dict)
 
     @classmethod
     def of_file(cls, path: Path | None, lines: dict[KeyPath, int]) -> Self:
@@ -75,6 +78,19 @@ class Origin:
         if house := self.place(key).house:
             return house.folder
         return self.path.absolute().parent if self.path else Path.cwd()
+
+    def file_name(self, place: Place) -> str:
+        """What a report calls the place's file: its name, with its folder's if another file has that name."""
+        path = place.house.path if place.house else self.path
+        if place.is_set or path is None:
+            return "--set" if place.is_set else "the config"
+        names = [file.name for file in (self.path, *(house.path for house in self.houses)) if file]
+        return self.redact(path.name if names.count(path.name) == 1 else "/".join(path.resolve().parts[-2:]))
+
+    def house_digests(self) -> list[dict[str, str]]:
+        return [
+            {"name": self.file_name(Place((), house=file)), "sha256": file.sha256} for file in self.houses
+        ]
 
     def redact(self, text: str) -> str:
         for secret in sorted(filter(None, self.secrets), key=len, reverse=True):

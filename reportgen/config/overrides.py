@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from reportgen.config.yaml_tree import parse_yaml
-from reportgen.errors import ConfigError, KeyPath
+from reportgen.errors import ConfigError, KeyPath, suggestion
 
 
 def apply_override(tree: dict[str, Any], override: str) -> KeyPath:
@@ -35,6 +35,11 @@ def _place_in(node: Any, part: str, key: KeyPath, dotted: str) -> str | int:
         return part
     if isinstance(node, list) and part.isdecimal() and int(part) < len(node):
         return int(part)
+    if isinstance(node, list) and key == ("policy",) and not part.isdecimal():
+        names = [str(rule.get("id")) if isinstance(rule, dict) else "" for rule in node]
+        if part not in names:
+            raise ConfigError(f'--set {dotted}: No rule has the id "{part}".{suggestion(part, names)}')
+        return names.index(part)
     holds = f"a list of {len(node)}, numbered from 0" if isinstance(node, list) else "a single value"
     raise ConfigError(f'--set {dotted}: {".".join(map(str, key))} is {holds}, and has no "{part}".')
 

@@ -42,6 +42,7 @@ from reportgen.render.stale_templates import stale_templates
 from reportgen.render.table_html import alignment, has_long_word
 from reportgen.resources import shipped_folder
 from reportgen.results import Report
+from reportgen.results.override import override_text, overrides_note
 from reportgen.results.problem_text import symptoms_opening
 from reportgen.unit import ROWS
 
@@ -191,6 +192,8 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         label=report.label if report else str,
         class_name=report.class_name if report else lambda value: value,
         comment=comment_html,
+        override_text=override_text,
+        overrides_note=overrides_note,
         encoded=links.encoded,
         feature_places=feature_places,
         finding_places=links.finding_places,

@@ -18,6 +18,7 @@ from reportgen.results.finding import Finding as Finding
 from reportgen.results.finding import Severity as Severity
 from reportgen.results.metric import Measured as Measured
 from reportgen.results.metric import Metric as Metric
+from reportgen.results.override import Override
 from reportgen.results.problems import Problem, problems_of
 from reportgen.results.statistic import Statistic
 from reportgen.unit import Unit
@@ -117,6 +118,8 @@ class Verdict:
     waiver: dict[str, Any] | None = None
     # In words, the rows left out that could change its outcome.
     limited_by: list[str] = field(default_factory=list)
+    # How the rule differs from the one that a house file wrote.
+    overrides: list[Override] = field(default_factory=list)
 
 
 @dataclass(repr=False)

@@ -24,6 +24,7 @@ _PROVENANCE = {
         *("interaction", "surrogate", "shapley", "fairness", "drift"),
     ],
     "plugins": [],
+    "extends": [],
     "history_page": None,
     "previous_verdict": None,
     "waiver_scopes": [],

@@ -61,5 +61,6 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
         warning_only=rule.warning_only,
         checks=found.checks,
         limited_by=found.limited_by,
+        overrides=config.origin.house_overrides.get(rule.id, []),
     )
     return waive(verdict, rule, report)
