@@ -102,6 +102,7 @@ def stop_signal(error: BaseException | None) -> int | None:
 
 # Why there are no outcomes on the nights before they arrive. A rule that needs them is then inconclusive.
 OUTCOMES_AWAITED = "No outcome is known yet, because all the data is within the outcome window."
+OUTCOMES_NOT_ARRIVED = "No outcome is known yet, because data.outcomes has none that can be scored."
 
 
 class NotApplicable(Exception):

@@ -1,7 +1,7 @@
 """Copies of the files that runs were made from, each stored once under its SHA-256.
 
 A run's manifest maps the path that each file had to its hash. The rows of a query are listed as
-"data.query" or "data.reference.query".
+"data.query", "data.reference.query" or "data.outcomes.query".
 """
 
 import shutil

@@ -112,8 +112,9 @@ def _input_places(stored: Mapping[str, Any], root: Path) -> dict[str, Any]:
         query = DATE_IN_TEXT.sub("DATE", f"{data['url']}\n{data['query']}")
         data_place: Place = (hashlib.sha256(query.encode(errors="replace")).hexdigest(),)
     else:
-        paths = _place(Path(data["path"]), root) if data["path"] else ()
-        data_place = tuple(DATE_IN_TEXT.sub("DATE", path) for path in paths)
+        listed = data["path"] if isinstance(data["path"], list) else filter(None, [data["path"]])
+        places = [[DATE_IN_TEXT.sub("DATE", path) for path in _place(Path(file), root)] for file in listed]
+        data_place = tuple("\n".join(sorted(set(paths))) for paths in zip(*places, strict=True))
     return {"model": model_place, "function": function, "data": data_place}
 
 

@@ -73,8 +73,9 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
 
 
 def inputs_sha256(report: Report) -> str:
-    """A hash of the model, its predictions for made-up rows, and the data. A repeated run has the same."""
+    """A hash of the model, its predictions for made-up rows, the data and outcomes. A repeat has the same."""
     parts = [report.provenance.get(key) for key in ("model_sha256", "probe", "data_sha256")]
+    parts += filter(None, [report.provenance.get("outcomes_sha256")])
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 

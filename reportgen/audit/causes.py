@@ -139,6 +139,7 @@ class _Trial:
 
     def _removed_by(self, remedy: Remedy, findings: list[Finding]) -> list[str]:
         assert remedy.applied is not None
+        findings = [finding for finding in findings if remedy.section in (None, finding.section)]
         if not findings or (remedied := remedy.applied()) is self.audit:
             return []
         after, features = self._look(remedied, [finding.code for finding in findings]), self.report.features
@@ -147,7 +148,7 @@ class _Trial:
             for finding in findings
             if finding.code in after and _is_gone(finding, after[finding.code], features)
         ]
-        if self.audit.data is self.whole.data:
+        if self.audit.data is self.whole.data or remedy.section:
             return [finding.code for finding in removed]
         # On a sample, a finding may be gone merely because the rows are fewer.
         if unknown := [finding.code for finding in removed if finding.code not in self._unremedied]:

@@ -15,7 +15,7 @@ from reportgen.contract.declaration import Rows
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine import Block, Engine, Request
 from reportgen.engine.queries import factorize
-from reportgen.errors import OUTCOMES_AWAITED, NotApplicable
+from reportgen.errors import NotApplicable
 from reportgen.models.model import Model
 from reportgen.results import Result
 from reportgen.stats.tolerances import PROBABILITY_FLOOR
@@ -182,8 +182,7 @@ class Audit:
         if data.target is None:
             raise NotApplicable("The config names no target column, so there are no actual outcomes.")
         if len(data.labelled) == 0:
-            awaited = data.source.get("too_young_rows") == len(data)
-            raise NotApplicable(OUTCOMES_AWAITED if awaited else "Every value of the target is missing.")
+            raise NotApplicable(data.source.get("awaited", "Every value of the target is missing."))
         if data is self.data:
             self.consulted.add(OUTCOMES)
         return data.labelled

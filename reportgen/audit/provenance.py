@@ -21,6 +21,7 @@ def describe_run(audit: Audit, as_of: date) -> dict[str, Any]:
     houses = audit.config.origin.house_digests()
     config = json.dumps(audit.config.resolved(), sort_keys=True) + "".join(file["sha256"] for file in houses)
     model, challenger = audit.model, audit.challenger and audit.challenger[0]
+    outcomes = audit.data.source.get("outcomes")
     return {
         "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "as_of": as_of.isoformat(),
@@ -30,6 +31,7 @@ def describe_run(audit: Audit, as_of: date) -> dict[str, Any]:
         "reference_sha256": None if audit.reference is None else audit.reference.source["sha256"],
         "config_sha256": hashlib.sha256(config.encode()).hexdigest(),
         "extends": houses,
+        **({"outcomes_sha256": outcomes["sha256"]} if outcomes else {}),
         "seed": audit.config.seed,
         "engine": _NO_ENGINE if model.recorded else _NOT_STARTED,
         "versions": {"python": platform.python_version()} | _library_versions(),

@@ -248,13 +248,16 @@ def _stated(config: Config, section: str, folder: Path) -> dict[str, Any]:
         stated["path"] = _relative(stated["path"], folder)
     if ".py:" in (stated.get("callable") or ""):
         stated["callable"] = _relative(stated["callable"], folder)
-    if reference := stated.get("reference"):
-        path = _relative(reference["path"], folder)
-        stated["reference"] = reference | {"path": path} if len(reference) > 1 else path
+    for key in ("reference", "outcomes"):
+        if (source := stated.get(key)) and source.get("path"):
+            path = _relative(source["path"], folder)
+            stated[key] = source | {"path": path} if len(source) > 1 else path
     return stated
 
 
-def _relative(path: str, folder: Path) -> str:
+def _relative(path: str | list[str], folder: Path) -> Any:
+    if isinstance(path, list):
+        return [_relative(each, folder) for each in path]
     # Links are resolved in the folders only: `..` follows them, but the file may be a link that is moved on.
     return Path(os.path.relpath(Path(path).parent.resolve() / Path(path).name, folder.resolve())).as_posix()
 

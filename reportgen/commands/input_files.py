@@ -7,8 +7,8 @@ from typing import Any
 from reportgen.config.schema import Config
 from reportgen.results import Report
 
-# The sections of the config that name each kind of input.
-SECTIONS = {"model": ("model", "challenger", "plugins"), "data": ("data",)}
+# The sections of the config that name each kind of input. The data's sources list their own files.
+SECTIONS = {"model": ("model", "challenger", "plugins"), "data": ()}
 
 
 def input_files(settings: Config, report: Report | None = None) -> dict[Path, tuple[int, int]]:
@@ -17,14 +17,33 @@ def input_files(settings: Config, report: Report | None = None) -> dict[Path, tu
     paths = list(_configured(settings.model_dump(include=sections)))
     if report is not None and "model" in sections:
         paths += _loaded(report.model)
+    if "data" in settings.output.keep_inputs:
+        paths += _data_files(settings, report)
     files = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
     return {file: (file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()}
 
 
+def stored_sources(report: Report) -> dict[str, dict[str, Any]]:
+    """What a run recorded of each source that it read, by the config's key."""
+    data, reference = report.data.options.get("source", {}), report.data.options.get("reference")
+    named = {"data": data, "data.reference": reference, "data.outcomes": data.get("outcomes")}
+    return {key: source for key, source in named.items() if source}
+
+
+def _data_files(settings: Config, report: Report | None) -> Iterator[Path]:
+    """Of the files that a pattern matches, a `report` has those whose rows it audited."""
+    stored = stored_sources(report) if report else {}
+    for key, source in settings.data.sources.items():
+        read = stored.get(key, {}).get("files")
+        names = {file["path"] for file in read or ()}
+        yield from (file for file in source.files() if read is None or settings.redact(str(file)) in names)
+
+
 def query_copies(settings: Config) -> dict[str, Path]:
     """The files into which the config's queries copy their rows, by the name that the manifest gives each."""
-    sources = {"data": settings.data, "data.reference": settings.data.reference}
-    copies = (settings.output.query_copy(key) for key, source in sources.items() if source and source.query)
+    copies = (
+        settings.output.query_copy(key) for key, source in settings.data.sources.items() if source.query
+    )
     return {copy.name: copy for copy in copies if copy}
 
 

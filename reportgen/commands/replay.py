@@ -13,6 +13,7 @@ from reportgen.archive import kept_inputs, layout
 from reportgen.archive.manifest import Manifest
 from reportgen.audit.evaluation import evaluate
 from reportgen.audit.inputs import open_inputs
+from reportgen.commands.input_files import stored_sources
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.config.substitution import escaped, map_texts
@@ -24,6 +25,8 @@ from reportgen.results import SCHEMA_VERSION, Report
 # Sums taken in another order, or on another processor, differ in their last digits.
 RELATIVE_TOLERANCE = 1e-9
 ABSOLUTE_TOLERANCE = 1e-12
+# A pattern for outcomes of which none had arrived. It matches nothing, since hidden files are passed over.
+_NO_FILE = ".none*"
 
 
 def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list[str]:
@@ -37,6 +40,7 @@ def replay(stored: Report, overrides: Sequence[str], progress: Progress) -> list
         moved = {escaped(old): escaped(str(new)) for old, new in places.items()}
         settings = _settings(stored, moved, overrides, as_of)
         settings.output.keep_queries_in(Path(folder))
+        settings.data.replay(was_backfill="rows_after_as_of" in stored.data.options["source"])
         if changed := list(_changed_inputs(stored, settings, as_of)):
             return changed
         with guarding_log(settings.output.include_rows):
@@ -83,9 +87,14 @@ def _settings(stored: Report, moved: dict[str, str], overrides: Sequence[str], a
 
     tree = {key: value for key, value in stored.config.items() if key not in ("notify", "report", "compute")}
     tree = map_texts(tree, relocate)
-    tree["data"] = {key: value for key, value in tree["data"].items() if key != "max_age"}
-    sources = {"data.query": tree["data"], "data.reference.query": tree["data"]["reference"]}
-    if all(name in moved for name, source in sources.items() if source and source["query"]):
+    data = tree["data"] = {key: value for key, value in tree["data"].items() if key != "max_age"}
+    sources = {"data": data, "data.reference": data["reference"], "data.outcomes": data.get("outcomes")}
+    for key, source in stored_sources(stored).items():
+        if "files" in source:
+            # The files of that night, and not those that a pattern matches today.
+            paths = [escaped(file["path"]) for file in source["files"]]
+            sources[key]["path"] = [moved.get(path, path) for path in paths] or _NO_FILE
+    if all(f"{key}.query" in moved for key, source in sources.items() if source and source["query"]):
         # The kept rows stand in for the database, whose password may be unknown by now.
         for source in (source for source in sources.values() if source and source["url"]):
             source["url"] = "sqlite://"
@@ -116,12 +125,14 @@ def _changed_inputs(stored: Report, settings: Config, as_of: date) -> Iterator[s
     hashes = {
         "data": inputs.data.source["sha256"],
         "reference": None if inputs.reference is None else inputs.reference.source["sha256"],
+        "outcomes": inputs.data.source.get("outcomes", {}).get("sha256"),
     }
     for name, found in hashes.items():
-        if found != (expected := stored.provenance[f"{name}_sha256"]):
-            key = "data.path" if name == "data" else "data.reference.path"
+        if found != (expected := stored.provenance.get(f"{name}_sha256")):
+            changed = "outcomes were changed: their" if name == "outcomes" else f"{name} was changed: its"
+            key = "data.path" if name == "data" else f"data.{name}.path"
             yield (
-                f"the {name} was changed: its SHA-256 was {expected} and is {found}. "
+                f"the {changed} SHA-256 was {expected} and is {found}. "
                 f"If you kept the old file, name it with --set {key}=FILE"
             )
 

@@ -53,6 +53,11 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
     ]
     if left_out := data.source.get("identifiers_left_out"):
         lines.append(f"Left out:  {listing(left_out, len(left_out))}, as columns that identify people")
+    if outcomes := data.source.get("outcomes"):
+        matched = f"{data.source['matched_rows']:,} of {plural(len(data), 'row')} matched"
+        lines.append(f"Outcomes:  {matched}; no row for {plural(outcomes['unmatched_outcomes'], 'outcome')}")
+        if alike := data.source["lookalike_ids"]:
+            lines.append(f"Caution:   Only the format of the id keeps {plural(alike, 'row')} from matching.")
     if inputs.reference is not None:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
     if houses := config.origin.house_digests():

@@ -1,20 +1,24 @@
 """The `data` section."""
 
 import re
+from datetime import date
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     Field,
     PositiveInt,
+    PrivateAttr,
     SecretStr,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from reportgen.config.paths import IN_OWN_FOLDER, ConfigPath, config_folder
+from reportgen.config.paths import IN_OWN_FOLDER, ConfigPaths, config_folder
+from reportgen.config.patterns import is_pattern, matches
 from reportgen.contract.section import Name, Section, matching
 from reportgen.contract.span import SpanOrZero
 from reportgen.limits import MAX_LEVELS
@@ -62,10 +66,11 @@ def _each_once(levels: list[str]) -> list[str]:
 class Source(Section):
     """A file or a query, and how to read it."""
 
-    path: ConfigPath | None = None
-    """A CSV, TSV, Parquet, Feather, Excel, JSON or JSON Lines file, or a folder of Parquet files."""
+    path: ConfigPaths | None = None
+    """A CSV, TSV, Parquet, Feather, Excel, JSON or JSON Lines file, or a folder of Parquet files. A pattern
+    such as `scored-*.csv`, or a list, is read as one table."""
     url: Annotated[SecretStr, AfterValidator(_database_url), IN_OWN_FOLDER] | None = None
-    """A database's SQLAlchemy URL. A reference's query uses `data.url` unless it has its own."""
+    """A database's SQLAlchemy URL. The reference and the outcomes inherit `data.url`."""
     query: str | None = None
     """The SQL that selects the rows."""
     format: Format | None = None
@@ -83,6 +88,19 @@ class Source(Section):
     sheet: Name | None = None
     """A workbook's sheet. Default: the one that has the columns needed."""
 
+    @property
+    def paths(self) -> list[Path]:
+        return self.path if isinstance(self.path, list) else [self.path] if self.path else []
+
+    @property
+    def is_several(self) -> bool:
+        """Whether `path` is a list or a pattern, however many files it has today."""
+        return isinstance(self.path, list) or any(map(is_pattern, self.paths))
+
+    def files(self) -> list[Path]:
+        """The files that `path` stands for now, in the order of reading."""
+        return [file for path in self.paths for file in matches(path)]
+
     @model_validator(mode="after")
     def _file_or_query(self) -> Self:
         if self.path and self.query:
@@ -97,6 +115,8 @@ class DataConfig(Source):
 
     reference: Source | None = None
     """The data that drift is measured against, usually the training data: a path, or a source's keys."""
+    outcomes: Source | None = None
+    """Outcomes that arrive later, in a table that holds `id` and `target`: a path, or a source's keys."""
     target: Name | None = None
     """The column of true outcomes. Without it, the methods that need labels do not apply."""
     features: Annotated[list[Name], Field(min_length=1)] | None = None
@@ -140,19 +160,39 @@ class DataConfig(Source):
     description: str | None = None
     """Where the data came from, for the report's reader."""
 
-    @field_validator("reference", mode="before", json_schema_input_type=Source | str | None)
+    _was_backfill: bool | None = PrivateAttr(None)
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        """This source and those within it, by their keys."""
+        named = {"data": self, "data.reference": self.reference, "data.outcomes": self.outcomes}
+        return {key: source for key, source in named.items() if source}
+
+    def is_backfill(self, as_of: date) -> bool:
+        """Whether the run is for another day than the one on which it is made, or was first made."""
+        return as_of != date.today() if self._was_backfill is None else self._was_backfill
+
+    def replay(self, *, was_backfill: bool) -> None:
+        self._was_backfill = was_backfill
+
+    @field_validator(
+        "reference", "outcomes", mode="before", json_schema_input_type=Source | str | list[str] | None
+    )
     @classmethod
-    def _bare_path(cls, reference: Any) -> Any:
-        return {"path": reference} if isinstance(reference, str | PathLike) else reference
+    def _bare_path(cls, source: Any) -> Any:
+        return {"path": source} if isinstance(source, str | PathLike | list) else source
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.query and not self.url:
             raise ValueError("A query needs a url, such as sqlite:///scores.db")
-        if self.reference and not (self.reference.path or self.reference.query):
-            raise ValueError("The reference needs a path or a query")
-        if self.reference and self.reference.query and not (self.reference.url or self.url):
-            raise ValueError("The reference's query needs a url")
+        for name, source in (("The reference", self.reference), ("The outcomes table", self.outcomes)):
+            if source and not (source.path or source.query):
+                raise ValueError(f"{name} needs a path or a query")
+            if source and source.query and not (source.url or self.url):
+                raise ValueError(f"{name}'s query needs a url")
+        if self.outcomes and not (self.id and self.target):
+            raise ValueError("Outcomes are joined by id, so they need data.id and data.target")
         if self.max_age and self.query and not self.timestamp:
             raise ValueError("A query has no file time, so max_age needs timestamp: a column of dates")
         if self.target is not None and self.target in (self.weight, self.id, *(self.features or ())):

@@ -57,7 +57,7 @@ class OutputConfig(Section):
         self._query_folder = folder
 
     def query_copy(self, key: str) -> Path | None:
-        """The file for the rows of the query under `key`, which is "data" or "data.reference"."""
+        """The file for the rows of the query under `key`, such as "data" or "data.reference"."""
         return self._query_folder and self._query_folder / f"{key}.query"
 
     @model_validator(mode="after")

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
+    TypeAdapter,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -53,3 +55,14 @@ def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
 
 
 ConfigPath = Annotated[Path, BeforeValidator(local_path), AfterValidator(_from_config_folder), IN_OWN_FOLDER]
+_Several = Annotated[list[ConfigPath], Field(min_length=1)]
+_ONE: TypeAdapter[Path] = TypeAdapter(ConfigPath)
+_SEVERAL: TypeAdapter[list[Path]] = TypeAdapter(_Several)
+
+
+def _one_or_several(paths: Any, _: Any, info: ValidationInfo) -> Any:
+    """Only the form that was written is tried, so that a mistake gets one message."""
+    return (_SEVERAL if isinstance(paths, list) else _ONE).validate_python(paths, context=info.context)
+
+
+ConfigPaths = Annotated[ConfigPath | _Several, WrapValidator(_one_or_several)]

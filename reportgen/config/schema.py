@@ -133,7 +133,8 @@ class Config(Section):
     def _stored_text(self, text: str, key: KeyPath) -> str:
         stand_ins = self._origin.stand_ins
         # The schema may have moved a value one level down, as it does a bare path to `reference.path`.
-        return stand_ins.get(key) or stand_ins.get(key[:-1]) or escaped(text)
+        bare = tuple(step for step in key if step != "path")
+        return stand_ins.get(key) or stand_ins.get(key[:-1]) or stand_ins.get(bare) or escaped(text)
 
     def redact(self, text: str) -> str:
         """A message with every secret of the config's blanked."""

@@ -35,3 +35,5 @@ class Remedy:
     applied: "Callable[[], Audit] | None" = None
     # Findings that only restate the fault which it mends, and whose checks cannot look again.
     removes: tuple[str, ...] = ()
+    # Where `applied` gives other rows than it was offered: the only section whose findings are about them.
+    section: str | None = None

@@ -11,7 +11,7 @@ from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.outcomes import cluster_codes, held_outcomes, target_values, weight_values
 from reportgen.data.roles import option_columns, role_columns, score_columns
 from reportgen.data.sample import Sample
-from reportgen.data.timestamps import date_span
+from reportgen.errors import OUTCOMES_AWAITED, OUTCOMES_NOT_ARRIVED
 from reportgen.wording import listing, plural, quoted
 
 
@@ -55,7 +55,10 @@ def assemble_dataset(
         row_number=None if table.row_numbers is None else np.asarray(table.row_numbers),
         tidied=_tidying_notes(sample),
         excused=excused,
+        row_file=table.row_files,
+        outcome_cell=sample.joined.table.cell if sample.joined else None,
     )
+    exact = sample.config.output.include_rows
 
     used = {*sample.typed_headers, *map(sample.headers.find, role_columns(sample.config).values())}
 
@@ -64,11 +67,18 @@ def assemble_dataset(
             table.facts
             | {"columns": [sample.renamed.get(name, name) for name in table.header]}
             | {"unread_columns": [name for name in table.header if name not in used]}
-            | date_span(part.timestamp, exact=sample.config.output.include_rows)
+            | part.date_span(exact=exact)
+            | {"outcome_dates": part.date_span(exact=exact, rows=part.labelled), "as_of": str(sample.as_of)}
             | {key: int(rows[part.row].sum()) for key, rows in counted.items()}
             | ({"identifiers_left_out": sample.left_out} if sample.left_out else {})
             | ({} if sample.disputes is None else {"spellings": sample.disputes})
         )
+        if sample.joined:
+            source["outcomes"] = sample.joined.facts | {"target": data.target}
+        if source.get("too_young_rows") == len(part):
+            source["awaited"] = OUTCOMES_AWAITED
+        elif sample.joined and not len(part.labelled):
+            source["awaited"] = OUTCOMES_NOT_ARRIVED
         return replace(part, source=source)
 
     if scored is None or len(scored) == len(whole):
@@ -96,18 +106,19 @@ def _target(
     sample: Sample, classes: tuple[str, ...]
 ) -> tuple[np.ndarray | None, np.ndarray | None, dict[str, np.ndarray]]:
     """The target, the rows excused from having one, and those to count in the source, by their keys."""
-    data, table, exposure, dating = sample.config.data, sample.table, sample.exposure, sample.dating
-    header = sample.header(data.target)
+    data, exposure, dating = sample.config.data, sample.exposure, sample.dating
+    table, header = sample.target_cells()
     if header is None:
         return None, None, {}
     if data.exposure and exposure is None:
         table.tidying.note(f"There is no column {quoted(data.exposure)}, so the outcomes were not used.")
         return None, None, {}
-    left_out, counted = [], {}
+    left_out, counted = [], dict(sample.joined.counted) if sample.joined else {}
     excused = provisional = none = np.zeros(len(table), dtype=bool)
     if data.outcome_window and dating is not None:
         excused, provisional = dating.too_young, dating.undated
         left_out.append(("too_young_rows", excused, f"less than {data.outcome_window} old on {sample.as_of}"))
+        # Their outcomes may be provisional, so they count as missing, and not as still to come.
         left_out.append(("later_rows", dating.later, f"dated after {sample.as_of}"))
     if exposure is not None:
         left_out.append(("zero_exposure_rows", exposure == 0, "with an exposure of 0"))
@@ -138,7 +149,8 @@ def _note_negatives(sample: Sample, target_header: str, target: np.ndarray) -> N
     scores = {str(sample.header(names[whose])): rates for whose, rates in sample.recorded.items()}
     for header, values in ({target_header: target} | scores).items():
         if (negative := values < 0).any():
-            first = sample.table.cell(header, int(negative.argmax()))
+            table = sample.target_cells()[0] if header == target_header else sample.table
+            first = table.cell(header, int(negative.argmax()))
             found = plural(int(negative.sum()), "negative value")
             sample.table.tidying.note(f"The deviance is undefined because of {found}, the first at {first}.")
 

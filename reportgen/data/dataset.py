@@ -1,5 +1,6 @@
 """The audited rows, as every method sees them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -7,6 +8,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+
+from reportgen.limits import ANONYMOUS_ROWS
 
 # What a result holds in place of a value that identifies someone.
 WITHHELD = "withheld"
@@ -19,6 +22,7 @@ _BY_ROW = (
     "cluster",
     "timestamp",
     "row_number",
+    "row_file",
     "excused",
     "corrected",
 )
@@ -104,6 +108,10 @@ class Dataset:
     withheld: tuple[str, ...] = ()
     # While a remedy is tried: the predictions (rows, outputs) that stand in for the model's own.
     corrected: np.ndarray | None = None
+    # Where the data is several files, the name of each row's.
+    row_file: np.ndarray | None = None
+    # Where the target was joined from `data.outcomes`: the source and the row of each outcome, by `row`.
+    outcome_cell: Callable[[str, int], str] | None = None
 
     level_name = staticmethod(level_name)
 
@@ -120,8 +128,28 @@ class Dataset:
 
     def cell(self, name: str, position: int) -> str:
         """Where a cell is, to start a message about it."""
+        if self.outcome_cell and name == self.source["outcomes"]["target"]:
+            return self.outcome_cell(name, self.row[position])
+        file = self.source.get("name", "The data") if self.row_file is None else self.row_file[position]
         row = self.row[position] + 1 if self.row_number is None else self.row_number[position]
-        return f'{self.source.get("name", "The data")}, row {row}, column "{name}"'
+        return f'{file}, row {row}, column "{name}"'
+
+    def date_span(self, *, exact: bool, rows: np.ndarray | slice = slice(None)) -> dict[str, str]:
+        """The `first_date` and `last_date` of these rows, if they have any.
+
+        Unless they are `exact`, a day that only a few rows share is given as its month, or else as its year.
+        """
+        if self.timestamp is None or np.isnat(times := self.timestamp[rows]).all():
+            return {}
+        known = times[~np.isnat(times)]
+
+        def shown(end: np.datetime64) -> str:
+            for unit in ("datetime64[D]", "datetime64[M]"):
+                if exact or (known.astype(unit) == end.astype(unit)).sum() >= ANONYMOUS_ROWS:
+                    return str(end.astype(unit))
+            return str(end.astype("datetime64[Y]"))
+
+        return {"first_date": shown(known.min()), "last_date": shown(known.max())}
 
     def take(self, positions: np.ndarray) -> Self:
         """The rows at these ascending positions. Taking them all gives this same object, caches and all."""
@@ -144,3 +172,8 @@ class Dataset:
         if self.target is None:
             return np.empty(0, dtype=np.intp)
         return np.flatnonzero(~np.isnan(self.target) & (self.weight > 0))
+
+    @cached_property
+    def unlabelled(self) -> np.ndarray:
+        """The positions of the rows that have some weight and no outcome, whether or not one is due."""
+        return np.setdiff1d(np.flatnonzero(self.weight > 0), self.labelled, assume_unique=True)

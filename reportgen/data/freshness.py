@@ -6,7 +6,6 @@ import pandas as pd
 
 from reportgen.config.schema import Config
 from reportgen.contract.span import time_before
-from reportgen.data.sources import files_of
 from reportgen.data.table import RawTable
 from reportgen.errors import DataError, Problem
 from reportgen.wording import number
@@ -23,8 +22,8 @@ def check_age(config: Config, table: RawTable, timestamps: pd.Series | None, as_
     now = datetime.now() if as_of == date.today() else datetime.combine(as_of, time.min)
     if timestamps is not None:
         newest, evidence = _newest_row(timestamps, table)
-    elif config.data.path is not None and table.facts["format"] != "DataFrame":
-        newest = datetime.fromtimestamp(max(file.stat().st_mtime for file in files_of(config.data.path)))
+    elif table.files:
+        newest = datetime.fromtimestamp(max(file.changed for file in table.files))
         evidence = f"it was last changed at {newest:%Y-%m-%d %H:%M}"
     else:
         message = "A DataFrame has no file time, so this needs data.timestamp: a column of dates."

@@ -18,6 +18,7 @@ from reportgen.data.dates import is_iso
 from reportgen.data.expectations import Expectations, ExpectedColumn
 from reportgen.data.features import describe_features, feature_problems, order_problems, within_limit
 from reportgen.data.freshness import check_age
+from reportgen.data.late_outcomes import join_outcomes
 from reportgen.data.model_inputs import draft_frame, input_frame
 from reportgen.data.roles import (
     check_names,
@@ -27,7 +28,8 @@ from reportgen.data.roles import (
     wanted_columns,
 )
 from reportgen.data.sample import Sample
-from reportgen.data.sources import read_table
+from reportgen.data.sources import read_table, record_files
+from reportgen.data.stacking import rows_of
 from reportgen.errors import ModelError, Problem, suggestion
 from reportgen.wording import listing, quoted
 
@@ -73,8 +75,8 @@ class TypedData:
     def target(self) -> pd.Series | None:
         """The target from which to learn the task and the classes, typed as its values show."""
         whole = self._rows.plain_target()
-        if whole is not None and self._rows.config.data.outcome_window:
-            # Young rows may hold a placeholder, such as 0 or "pending".
+        if whole is not None and (self._rows.config.data.outcome_window or self._rows.joined):
+            # Young rows may hold a placeholder, such as 0 or "pending", or no outcome at all.
             for sample in (self._rows, self._reference):
                 ripe = None if sample is None else sample.plain_target(ripe=True)
                 if ripe is not None and ripe.nunique() > 1:
@@ -138,6 +140,10 @@ def read_data(
     wanted = wanted_columns(config, [expectations, challenger] if challenger else [expectations])
     rows = Sample(config, read_table(config, config.data, "data", wanted, frame), as_of or date.today())
     check_names(rows.headers)
+    if frame is None and config.data.is_several and config.data.is_backfill(rows.as_of):
+        rows = _up_to_the_day(rows)
+    if config.data.outcomes:
+        rows.joined = join_outcomes(config, rows.table)
     expectations = _refined(rows, expectations, "model")
     inputs = find_inputs(expectations, rows.headers)
     rows.left_out = identifiers_left_out(expectations, rows.headers)
@@ -179,6 +185,20 @@ def read_data(
         frames["reference"] = input_frame(reference, theirs, predictors.get("model"), untidied=rows.untidied)
     scored = rows.scored_rows(model_is_recorded="model" in rows.recorded and "model" not in predictors)
     return TypedData(expected, frames, features, explained, rows, reference, scored)
+
+
+def _up_to_the_day(rows: Sample) -> Sample:
+    """Without the rows of later days, which a pattern matches by the time that a day is filled in."""
+    table, dating = rows.table, Sample(rows.config, rows.table.unrecorded(), rows.as_of).dating
+    if dating is None or not dating.later.any():
+        return rows
+    if dating.later.all():
+        raise table.error(f"has no rows dated {rows.as_of} or earlier.", quotes_no_cell=True)
+    table = rows_of(table, np.flatnonzero(~dating.later))
+    record_files(rows.config, table)
+    table.facts["rows_after_as_of"] = later = int(dating.later.sum())
+    table.tidying.note(f"Left out of the audit: {rows.config.unit.count(later)} dated after {rows.as_of}.")
+    return Sample(rows.config, table, rows.as_of)
 
 
 def _check_class_names(config: Config, classes: tuple[str, ...]) -> None:

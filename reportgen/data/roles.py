@@ -65,6 +65,7 @@ def wanted_columns(config: Config, models: Sequence[Expectations]) -> ColumnSele
     named = [column for model in models if model.named for column in model.columns or ()]
     needed = [*role_columns(config).values(), *(name for _, name in option_columns(config))]
     verbatim = [c.name for c in named if c.kind == "text" or c.levels] + [*data.categorical, *data.levels]
+    verbatim += [data.id] if data.outcomes and data.id else []
     levels = [level for column in expected for level in column.levels or ()]
     levels += [*(config.model.classes or ()), *(level for order in data.levels.values() for level in order)]
     return ColumnSelection(
@@ -127,7 +128,7 @@ def check_names(headers: Headers) -> None:
     problems = [
         Problem(key, f'"{name}" is not a column of {source}.{headers.hint(name) or " " + headers.overview()}')
         for key, name in _mentions(config)
-        if headers.find(name) is None
+        if headers.find(name) is None and not (config.data.outcomes and name == config.data.target)
     ]
     if problems:
         raise config.error(problems)

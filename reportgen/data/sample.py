@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.config.schema import Config
 from reportgen.data.columns import refuse_numbers, typed_column
 from reportgen.data.expectations import ExpectedColumn
+from reportgen.data.late_outcomes import JoinedOutcomes
 from reportgen.data.outcomes import score_values, weight_values
 from reportgen.data.roles import Headers, score_columns
 from reportgen.data.spellings import spellings_of
@@ -37,6 +38,7 @@ class Sample:
         self.untidied: set[str] = set()
         # The columns that are no features because they identify people, with what each holds.
         self.left_out: dict[str, str] = {}
+        self.joined: JoinedOutcomes | None = None
 
     def header(self, name: str | None) -> str | None:
         header = None if name is None else self.headers.find(name)
@@ -102,12 +104,19 @@ class Sample:
         header = self.header(self.config.data.exposure)
         return weight_values(self.table, header, "exposure") if header else None
 
+    def target_cells(self) -> tuple[RawTable, str | None]:
+        """The table that holds each row's outcome, and the header of that column if there is one."""
+        if self.joined:
+            return self.joined.table, self.joined.header
+        return self.table, self.header(self.config.data.target)
+
     def plain_target(self, *, ripe: bool = False) -> pd.Series | None:
         """The target, typed as its values show; if `ripe`, only in the rows known to be old enough."""
-        if (header := self.header(self.config.data.target)) is None:
+        table, header = self.target_cells()
+        if header is None:
             return None
         # How it is really read depends on the classes, so this reading leaves no note.
-        table = self.table.unrecorded()
+        table = table.unrecorded()
         if ripe and (dating := self.dating) is not None:
             known = table.columns[header].mask(dating.too_young | dating.undated)
             table = replace(table, columns={header: known})

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config.data import Format, Source
+from reportgen.config.patterns import is_pattern, matches
 from reportgen.config.schema import Config
 from reportgen.data.dataset import level_name
 from reportgen.data.formats import arrow, database, delimited, json_lines, workbook
 from reportgen.data.formats.text import DECOMPRESSORS
-from reportgen.data.table import ColumnSelection, RawTable, header_names, is_unnamed
+from reportgen.data.stacking import short_names, stack
+from reportgen.data.table import ColumnSelection, RawTable, SourceFile, header_names, is_unnamed
 from reportgen.data.tidying import Tidying
 from reportgen.data.totals import drop_totals_row
 from reportgen.errors import DataError, Problem, ReportgenError, suggestion
-from reportgen.system.hashing import file_sha256, folder_sha256
-from reportgen.wording import plural
+from reportgen.system.hashing import combined_sha256, file_sha256, folder_sha256
+from reportgen.wording import listing, plural
 
 # Each format's name in the report, and its reader.
 READERS: dict[Format, tuple[str, Callable[[Path, RawTable], None]]] = {
@@ -35,31 +37,91 @@ SUFFIXES: dict[str, Format] = {
     **dict.fromkeys([".xlsx", ".xlsm"], "excel"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
 }
+_QUERIES = {
+    "data": "The query",
+    "data.reference": "The reference's query",
+    "data.outcomes": "The outcomes' query",
+}
 
 
 def read_table(
     config: Config, options: Source, key: str, wanted: ColumnSelection, frame: pd.DataFrame | None = None
 ) -> RawTable:
-    """The source in the section `key`, "data" or "data.reference". A `frame` replaces it."""
+    """The source in the section `key`, such as "data" or "data.reference". A `frame` replaces it."""
     if frame is None and not (options.path or options.query):
         raise config.error([Problem(("data",), "Give the data's path, or a url and a query.")])
     tidying = Tidying(config.output.include_rows)
     table = RawTable("The DataFrame", key, options, wanted, tidying, config.data.missing)
-    if frame is not None:
-        _read_frame(frame, table)
-    elif options.path is not None:
-        _read_file(options.path, table)
+    if frame is None and options.is_several:
+        _read_files(config, table)
     else:
-        _read_query(config, table)
-    if table.columns and not len(table):
+        if frame is not None:
+            _read_frame(frame, table)
+        elif options.paths:
+            _read_file(options.paths[0], options.paths[0].name, table)
+        else:
+            _read_query(config, table)
+        _tidy(table)
+    if not len(table) and (table.columns or not table.header) and key != "data.outcomes":
         raise table.error("has column names but no rows. Check what made it.", quotes_no_cell=True)
+    return table
+
+
+def _tidy(table: RawTable) -> None:
     table.merge_copies()
-    if wanted.everything and (unnamed := sum(is_unnamed(n) and n not in table.columns for n in table.header)):
+    unnamed = sum(is_unnamed(name) and name not in table.columns for name in table.header)
+    if table.wanted.everything and unnamed:
         table.tidying.note(f"Skipped in the file: {plural(unnamed, 'column')} with no name.")
     if "sha256" not in table.facts:
         table.facts["sha256"] = _content_hash(table.columns)
     drop_totals_row(table)
-    return table
+
+
+def _read_files(config: Config, table: RawTable) -> None:
+    table.name = table.facts["name"] = listing(short_names(table.options.paths), 3)
+    _check_patterns(config, table)
+    paths, parts, cells = table.options.files(), [], 0
+    for path, name in zip(paths, short_names(paths), strict=True):
+        tidying = Tidying(table.tidying.quotes_values)
+        part = RawTable(
+            name, table.key, table.options, table.wanted, tidying, table.missing, cells_before=cells
+        )
+        _read_file(path, name, part)
+        _tidy(part)
+        parts.append(part)
+        cells += len(part) * len(part.columns)
+    stack(table, parts)
+    record_files(config, table)
+
+
+def _check_patterns(config: Config, table: RawTable) -> None:
+    """Refuse a pattern that matches nothing, or that takes in the file of another source."""
+    others = {
+        file.resolve(): key
+        for key, source in config.data.sources.items()
+        if key != table.key
+        for file in source.files()
+    }
+    for pattern in filter(is_pattern, table.options.paths):
+        found, message = matches(pattern), None
+        if not found and table.key == "data.outcomes":
+            table.tidying.note(f"No file matches {pattern.name}.")
+        elif not found:
+            message = f"No file matches {pattern}. Check {table.key}.path."
+        elif taken := next((file for file in found if file.resolve() in others), None):
+            message = (
+                f"The pattern {pattern.name} in {table.key}.path matches {taken.name}, which "
+                f"{others[taken.resolve()]}.path names too. Narrow the pattern, or move the file."
+            )
+        if message:
+            raise DataError(message, without_values=message)
+
+
+def record_files(config: Config, table: RawTable) -> None:
+    """Record which of several files the rows came from. Their names are no part of the hash."""
+    files = [{"path": config.redact(str(file.path)), "sha256": file.sha256} for file in table.files]
+    digest = combined_sha256(files[0]["sha256"], files[1:]) if files else hashlib.sha256().hexdigest()
+    table.facts |= {"files": files, "sha256": digest}
 
 
 def _read_frame(frame: pd.DataFrame, table: RawTable) -> None:
@@ -81,9 +143,9 @@ def _read_frame(frame: pd.DataFrame, table: RawTable) -> None:
 def _read_query(config: Config, table: RawTable) -> None:
     url, query = table.options.url or config.data.url, table.options.query
     assert url is not None and query is not None
-    table.name = "The query" if table.key == "data" else "The reference's query"
+    table.name = _QUERIES[table.key]
     stored = config.resolved()["data"]
-    section = stored if table.key == "data" else stored["reference"]
+    section = stored if table.key == "data" else stored[table.key.removeprefix("data.")]
     table.facts |= {"format": "SQL", "query": section["query"]}
     try:
         database.read(url.get_secret_value(), query, table, config.output.query_copy(table.key))
@@ -93,8 +155,8 @@ def _read_query(config: Config, table: RawTable) -> None:
         ) from None
 
 
-def _read_file(path: Path, table: RawTable) -> None:
-    table.name = path.name
+def _read_file(path: Path, name: str, table: RawTable) -> None:
+    table.name = name
     try:
         before = _sizes_and_times(path, table)
         label, read = READERS[table.options.format or _format_of(path, table)]
@@ -123,6 +185,7 @@ def _read_file(path: Path, table: RawTable) -> None:
         raise table.error(
             "changed while it was being read. Run again when its export has finished.", quotes_no_cell=True
         )
+    table.files = [SourceFile(name, path, table.facts["sha256"], max(time for _, time in before) / 1e9)]
 
 
 def _format_of(path: Path, table: RawTable) -> Format:

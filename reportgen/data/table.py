@@ -6,8 +6,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from reportgen.config.data import Source
@@ -74,11 +76,20 @@ def header_names(cells: Iterable[Any]) -> list[str]:
     return [name if name and trimmed(name) else f"Unnamed: {place}" for place, name in enumerate(names)]
 
 
+class SourceFile(NamedTuple):
+    """A file that was read. It was last `changed` at this Unix time."""
+
+    name: str
+    path: Path
+    sha256: str
+    changed: float
+
+
 @dataclass(eq=False)
 class RawTable:
     """One source, filled in by its format's reader."""
 
-    # What messages call it, the config's section for it ("data" or "data.reference"), and that section.
+    # What messages call it, the config's section for it (such as "data.reference"), and that section.
     name: str
     key: str
     options: Source
@@ -90,7 +101,12 @@ class RawTable:
     header: list[str] = field(default_factory=list)
     columns: dict[str, pd.Series] = field(default_factory=dict)
     # The number by which the user finds each row in the file. Default: counted from 1.
-    row_numbers: Sequence[int] | None = None
+    row_numbers: Sequence[int] | np.ndarray | None = None
+    # The files that were read; and where they may be several, the name of each row's.
+    files: list[SourceFile] = field(default_factory=list)
+    row_files: np.ndarray | None = None
+    # The cells of the source's earlier files, which count towards the limit.
+    cells_before: int = 0
     # The decimal marks met while reading, and the one to assume where nothing shows which it is.
     decimal_marks: set[str] = field(default_factory=set)
     usual_decimal: str | None = "."
@@ -140,8 +156,11 @@ class RawTable:
         return self.facts["format"] != "CSV" and self.columns[header].dtype == "category"
 
     def check_size(self, cells: int) -> None:
-        if cells > MAX_CELLS:
-            raise self.error(f"has more than the limit of {MAX_CELLS:,} cells to read. Audit a sample of it.")
+        if self.cells_before + cells > MAX_CELLS:
+            has = "has, with the files before it," if self.cells_before else "has"
+            raise self.error(
+                f"{has} more than the limit of {MAX_CELLS:,} cells to read. Audit a sample of it."
+            )
 
     def unrecorded(self) -> "RawTable":
         """The same table, for typing a column once more without counting its changes twice."""
@@ -159,10 +178,22 @@ class RawTable:
         return str(error).strip().partition("\n")[0][:300].rstrip(".")
 
     def row_number(self, position: int) -> int:
-        return position + 1 if self.row_numbers is None else self.row_numbers[position]
+        return position + 1 if self.row_numbers is None else int(self.row_numbers[position])
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the name of its file and its number there."""
+        names = (
+            np.array([self.name], dtype=object).repeat(len(self))
+            if self.row_files is None
+            else self.row_files
+        )
+        return names, np.arange(len(self)) + 1 if self.row_numbers is None else np.asarray(
+            self.row_numbers, dtype=int
+        )
 
     def cell(self, column: str, position: int) -> str:
-        return f'{self.name}, row {self.row_number(position)}, column "{column}"'
+        name = self.name if self.row_files is None else self.row_files[position]
+        return f'{name}, row {self.row_number(position)}, column "{column}"'
 
     def cell_error(self, column: str, position: int, problem: str) -> DataError:
         where = self.cell(column, position)

@@ -47,11 +47,11 @@ def _as_levels(cells: Cells, expected: ExpectedColumn) -> pd.Series:
     respelled = [
         p
         for p, name in enumerate(names)
-        if name and name not in known and _spreadsheet_key(name) in respellings
+        if name and name not in known and spreadsheet_key(name) in respellings
     ]
     cells.note("Values were matched to the model's own spelling of their category", respelled)
     values = [
-        known.get(name, respellings.get(_spreadsheet_key(name), name)) if name else None for name in names
+        known.get(name, respellings.get(spreadsheet_key(name), name)) if name else None for name in names
     ]
     for place, original in enumerate(cells.originals):
         if original in exact and original is not None and (cells.values[place] or not original.strip()):
@@ -65,7 +65,7 @@ def _spread(cells: Cells, values: list[Any]) -> pd.Series:
     return column.astype(object) if column.dtype.kind == "f" else column
 
 
-def _spreadsheet_key(name: str) -> str:
+def spreadsheet_key(name: str) -> str:
     """What survives a spreadsheet, which saves 007 as 7, 7.0 as 7, and true as TRUE."""
     name = re.sub(r"\s", " ", name)  # text copied from a web page has no-break spaces
     whole = re.fullmatch(r"0*(\d+)(\.0+)?", name)
@@ -73,5 +73,5 @@ def _spreadsheet_key(name: str) -> str:
 
 
 def _by_unique_key(levels: Sequence[Any]) -> dict[str, Any]:
-    keys = pd.Series([_spreadsheet_key(trimmed(str(level_name(level)))) for level in levels])
+    keys = pd.Series([spreadsheet_key(trimmed(str(level_name(level)))) for level in levels])
     return {key: levels[place] for place, key in keys.drop_duplicates(keep=False).items()}

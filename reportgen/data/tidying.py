@@ -32,6 +32,13 @@ class Tidying:
         if column not in self.unquoted:
             change.example = change.example or example
 
+    def absorb(self, other: "Tidying") -> list[str]:
+        """Add another file's changes to cells, and return its notes, which must say whose they are."""
+        for what, change in other._changes.items():
+            for column, cells in change.cells.items():
+                self.change(what, column, cells, change.example)
+        return [what for what, change in other._changes.items() if not change.cells]
+
     def forget(self, column: str) -> None:
         """Take back the changes to a column, which is used untidied after all."""
         for what, change in list(self._changes.items()):

@@ -13,7 +13,6 @@ from reportgen.data.cells import Cells
 from reportgen.data.dataset import level_name
 from reportgen.data.dates import as_dates
 from reportgen.data.table import RawTable
-from reportgen.limits import ANONYMOUS_ROWS
 
 # Programs write an epoch or their lowest date for "unknown". The latest of these is Unix's.
 _LATEST_EPOCH = np.datetime64("1970-01-01")
@@ -48,8 +47,7 @@ class Dating:
     blank: np.ndarray
     # The rows that are within `data.outcome_window`.
     too_young: np.ndarray
-    # With an outcome window, the future rows that carry on from the run's day, as a backfill finds them.
-    # Their outcomes may be provisional, so they count as missing, and not as still to come.
+    # The future rows that carry on from the run's day, as a backfill finds them.
     later: np.ndarray
 
     @classmethod
@@ -62,11 +60,11 @@ class Dating:
             future &= np.asarray(instants.dt.tz_convert(None)) >= today + np.timedelta64(1, "D") + _LAST_ZONE
         placeholder = _placeholders(days, today)
         times = np.where(future | placeholder, np.array("NaT", dtype=clock.dtype), clock)
-        too_young = later = np.zeros(len(clock), dtype=bool)
+        too_young = np.zeros(len(clock), dtype=bool)
         if data.outcome_window:
             last_ripe_day = time_before(pd.Timestamp(as_of).to_pydatetime(), data.outcome_window)
             too_young = ~future & (days > np.datetime64(last_ripe_day.date()))
-            later = future & (days <= _end_of_sequence(days[future], today))
+        later = future & (days <= _end_of_sequence(days[future], today))
         return cls(times, future, placeholder, np.isnat(clock), too_young, later)
 
     @property
@@ -86,21 +84,3 @@ def _end_of_sequence(days: np.ndarray, today: np.datetime64) -> np.datetime64:
     """The last of the future days that follow on from today with no gap of more than a year."""
     ordered = np.r_[today, np.unique(days)]
     return np.datetime64(ordered[np.r_[np.diff(ordered) > _YEAR, True].argmax()])
-
-
-def date_span(timestamp: np.ndarray | None, *, exact: bool) -> dict[str, str]:
-    """A sample's first and last date, as its recorded source holds them.
-
-    Unless they are `exact`, a day that only a few rows share is given as its month, or else as its year.
-    """
-    if timestamp is None or np.isnat(timestamp).all():
-        return {}
-    known = timestamp[~np.isnat(timestamp)]
-
-    def shown(end: np.datetime64) -> str:
-        for unit in ("datetime64[D]", "datetime64[M]"):
-            if exact or (known.astype(unit) == end.astype(unit)).sum() >= ANONYMOUS_ROWS:
-                return str(end.astype(unit))
-        return str(end.astype("datetime64[Y]"))
-
-    return {"first_date": shown(known.min()), "last_date": shown(known.max())}

@@ -127,6 +127,7 @@ def packed_contents(report: "Report", inputs: Mapping[str, str]) -> list[str]:
     sources = {
         "data": report.data.options.get("source"),
         "data.reference": report.data.options.get("reference"),
+        "data.outcomes": report.data.options.get("source", {}).get("outcomes"),
     }
     copies = []
     for key, source in sources.items():
@@ -145,4 +146,5 @@ def packed_contents(report: "Report", inputs: Mapping[str, str]) -> list[str]:
 def _is_kept(source: Mapping[str, Any], inputs: Mapping[str, str]) -> bool:
     """A folder of Parquet files is kept file by file, and so is known by its name and not by its hash."""
     folders = {folder.name for path in inputs for folder in PurePath(path).parents}
-    return source.get("sha256") in inputs.values() or source.get("name") in folders
+    hashes = {file.get("sha256") for file in (source, *source.get("files", ()))}
+    return not hashes.isdisjoint(inputs.values()) or source.get("name") in folders

@@ -78,6 +78,33 @@ def unknown_outcomes(report: Report) -> Observation | None:
 
 
 @check(
+    "unmatched_outcomes",
+    "The outcomes do not match the data",
+    section="data",
+    advice="Check the job that exports the outcomes, and that it writes the ids as the data does.",
+)
+def unmatched_outcomes(report: Report) -> Observation | None:
+    """Ids in `data.outcomes` differ from the data's only in format, such as letter case. Or no row has an
+    outcome, although some are older than `data.outcome_window`. It is serious where nothing can be scored."""
+    source, unit = _sources(report)["data"], report.unit
+    if not (outcomes := source.get("outcomes")):
+        raise NotApplicable("The config names no data.outcomes.")
+    alike, is_awaited = source["lookalike_ids"], "awaited" in source
+    overdue = source["blank_outcome_rows"] if is_awaited and "too_young_rows" in source else 0
+    record_statistic("Unmatched ids, by format or overdue", max(alike, overdue), above=1, kind="count")
+    if alike:
+        message = (
+            f"For {unit.count(alike)}, the id differs from one in {outcomes['name']} only in letter case, "
+            "leading zeros, punctuation or a prefix. Those outcomes were not used."
+        )
+    elif overdue:
+        message = f"{outcomes['name']} has no outcome for the {unit.count(overdue)} past the outcome window."
+    else:
+        return None
+    return Observation("serious" if is_awaited and source["blank_outcome_rows"] else "caution", message)
+
+
+@check(
     "outcomes_without_exposure",
     "Some outcomes have no exposure",
     section="data",

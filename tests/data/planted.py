@@ -35,6 +35,11 @@ def faulty(task):
         path.write_text(f"x,at,y\n{dated}")
         window = {"timestamp": "at", "outcome_window": "12 months"}
         yield audit(model, None, {}, data={"path": path, "target": "y", **window}, model=stated)
+        path.write_text("x,id\n" + "".join(f"b,a{n}\n" for n in range(60)))
+        (labels := Path(folder, "labels.csv")).write_text("id,y\n" + "".join(f"A{n},1\n" for n in range(60)))
+        yield audit(
+            model, None, {}, data={"path": path, "target": "y", "id": "id", "outcomes": labels}, model=stated
+        )
         if not classes:
             path.write_text("x,years,y\n" + "".join(f"b,{n % 3},{n % 2}\n" for n in range(60)))
             yield audit(model, None, {}, data={"path": path, "target": "y", "exposure": "years"})

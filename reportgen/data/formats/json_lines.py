@@ -30,7 +30,8 @@ def read(path: Path, table: RawTable) -> None:
                 values.append(record.get(name, _ABSENT))
             numbers.append(number)
             table.check_size(len(numbers) * len(columns))
-    if not numbers:
+    # The format has no header with which to say that no outcome has arrived yet.
+    if not numbers and table.key != "data.outcomes":
         raise table.error("is empty. Export it again.")
     for name, values in columns.items():
         if absent := values.count(_ABSENT):

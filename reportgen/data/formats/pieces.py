@@ -1,6 +1,7 @@
 """Holding a column in little memory while it is read, batch by batch."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,9 @@ def joined(pieces: list[pd.Series]) -> pd.Series:
     if not pieces:
         return pd.Series([], dtype=object)
     if all(piece.dtype == "category" for piece in pieces):
-        return pd.Series(union_categoricals(pieces))
+        # Files may declare categories of other types, or in other orders.
+        with suppress(TypeError):
+            return pd.Series(union_categoricals(pieces))
     types = {str(piece.dtype) for piece in pieces}
     long = any(piece.dtype.kind == "i" and piece.abs().max() >= EXACT_FLOATS for piece in pieces)
     if len(types) > 1 and (long or types != {"int64", "float64"}):

@@ -41,6 +41,7 @@ _INPUTS = {
     "model": "Model",
     "challenger": "Challenger",
     "data": "Data",
+    "outcomes": "Outcomes",
     "reference": "Reference data",
     "config": "Settings",
 }
@@ -73,7 +74,7 @@ def overview(report: Report, runs: dict[str, Run], in_full: bool) -> Table:
     inputs = {(row["against"], row["input"]): row for row in against(report, Input, runs)}
     for name, title in _INPUTS.items():
         found = [inputs.get((side, name)) for side in runs]
-        if any(found) or name not in ("challenger", "reference"):
+        if any(found) or name not in ("challenger", "outcomes", "reference"):
             lines[title] = list(map(_input, found))
     if feeds := {row["against"]: row for row in against(report, Feed, runs)}:
         lines[report.unit.heading] = [_row_counts(report, feeds[side]) for side in runs]

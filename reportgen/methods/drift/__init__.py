@@ -9,6 +9,7 @@ from reportgen.plugin import (
     Name,
     NumberFormat,
     PolicyInfo,
+    Span,
     Tracking,
     Trend,
     View,
@@ -30,6 +31,9 @@ class Options(MethodOptions):
     bins: int = Field(10, ge=2, le=50)
     """The number of bands, of about equal size in the reference data, into which a numeric feature is cut
     for the PSI. A small sample gets fewer."""
+    window: Span | None = None
+    """Judge drift on the newest rows only, such as those of `1d` or `4w`, counted back from the newest
+    `data.timestamp`. Default: all rows."""
 
 
 METRICS = {
@@ -85,6 +89,7 @@ METHOD = Method(
     needs_model=False,
     after="fairness",
     policy=PolicyInfo(needs_reference=True),
+    problems=f"{__name__}.window:problems",
     starter=f"{__name__}.starter:proposals",
     remedies=f"{__name__}.remedies:remedies",
     tracking=Tracking(

@@ -242,6 +242,13 @@ def _factor(rate: Rate) -> float:
     return higher / lower if lower else float("inf")
 
 
+def _whose_outcomes(report: Report) -> str:
+    newest = report.results["drift"].options.get("newest")
+    if not newest or newest["outcomes"]["in_window"]:
+        return ""
+    return f" These are the outcomes of {report.unit.count(newest['outcomes']['rows'])} before the window."
+
+
 def _level_follows(report: Report, moved: set[str]) -> bool:
     """Whether it does so for each output whose rate has moved; with none, for the one that moved most."""
     levels = sorted(rows(report, tables.Level, optional=True), key=lambda row: -abs(row["shift"]))
@@ -295,6 +302,7 @@ def target_drift(report: Report) -> Observation | None:
                     "There are too few outcomes to rule out that a rate has doubled or halved."
                 )
         return None
+    message += _whose_outcomes(report)
     subjects = {report.config["data"]["target"] or "target": message}
     if _level_follows(report, {rate["output"] for rate in moved}):
         return Observation("note", f"{message} The predictions have moved with the outcomes.", subjects)

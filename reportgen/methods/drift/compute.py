@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.drift import MODERATE_PSI, Options, joint, tables
+from reportgen.methods.drift import MODERATE_PSI, Options, joint, tables, window
 from reportgen.methods.drift.comparison import Comparison, Sample, heaped_rows
 from reportgen.methods.drift.harm import assess
 from reportgen.methods.drift.levels import levels
@@ -31,7 +31,26 @@ Sides = tuple[Dataset, Dataset]
 def compute(audit: Audit, options: Options) -> Result:
     if audit.reference is None:
         raise NotApplicable("The config names no reference data (data.reference) to measure drift against.")
+    if options.window is None:
+        return _compare(audit, audit, options)
+    recent = window.after(audit, window.first_window(audit, options.window)[0])
+    if (rows := int((recent.data.weight > 0).sum())) < window.FEWEST_IN_WINDOW:
+        reason = (
+            f"The window of {options.window} holds {audit.config.unit.count(rows)}, and drift needs at least "
+            f"{window.FEWEST_IN_WINDOW}. Lengthen methods.drift.window."
+        )
+        return Result(status="not_applicable", notes=[reason], options={"awaits_rows": True})
+    judged = recent if len(recent.data.labelled) else audit
+    result = _compare(recent, judged, options)
+    result.options["newest"] = window.described(recent, judged, options.window)
+    return result
+
+
+def _compare(audit: Audit, judged: Audit, options: Options) -> Result:
+    """The drift of the inputs and predictions of `audit`, and of the outcomes of `judged`."""
+    assert audit.reference is not None
     sides = audit.sample("all", of=audit.reference), audit.sample("all")
+    with_outcomes = sides[0], judged.sample("all")
     chosen = audit.features(options.features)
     # Each feature, the predictions and the target are a chance of a false alarm.
     strict_tail = STRICT_TAIL / (len(chosen) + 2)
@@ -54,15 +73,15 @@ def compute(audit: Audit, options: Options) -> Result:
         stored[tables.Band] += compared.distribution().assign(feature=feature.name).to_dict("records")
         listed = new[new["count"] >= fewest_rows_shown(audit)].nlargest(LISTED_NEW_LEVELS, "count")
         stored[tables.NewLevel] += listed.assign(feature=feature.name).to_dict("records")
-    for subject, compared in _outputs(audit, sides, options.bins, result).items():
+    for subject, compared in _outputs(audit, sides, with_outcomes, options.bins, result).items():
         result.add(f"{subject}_psi", compared.psi, compared.counts)
         stored[tables.Output].append({"subject": subject, **compared.summary(strict_tail)})
         stored[tables.OutputBand] += compared.distribution().assign(subject=subject).to_dict("records")
     swaps = _swaps(sides, features, options.bins)
     for row, adjusted in zip(features, holm(np.array([row["p_value"] for row in features])), strict=True):
         row.update(adjusted_p_value=adjusted, swapped_with=swaps.get(row["feature"]))
-    stored[tables.Rate] = _rates(audit, sides)
-    stored[tables.Level] = levels(audit, sides[0])
+    stored[tables.Rate] = _rates(audit, with_outcomes)
+    stored[tables.Level] = levels(judged, sides[0])
     stored[tables.Heap] = _heaps(sides, features)
     stored[tables.Performance] = assess(audit, features, result)
     stored[tables.Pair], stored[tables.Carrier] = _joint(audit, audit.reference, features, result)
@@ -119,11 +138,13 @@ def _novelty(compared: Comparison, result: ResultBuilder) -> tuple[dict[str, Any
     return {"new_levels": len(levels), "new_share": metric, "expected_new_share": expected}, levels
 
 
-def _outputs(audit: Audit, sides: Sides, bins: int, result: ResultBuilder) -> dict[str, Comparison]:
+def _outputs(
+    audit: Audit, sides: Sides, with_outcomes: Sides, bins: int, result: ResultBuilder
+) -> dict[str, Comparison]:
     """The predictions and the target, where both samples have them; `result` gets the cause where not."""
     model, outputs = audit.model, {}
 
-    def compare(values: list[np.ndarray], *, classes: bool) -> Comparison:
+    def compare(sides: Sides, values: list[np.ndarray], *, classes: bool) -> Comparison:
         feature = Feature("output", "categorical" if classes else "numeric", levels=model.classes)
         samples = []
         for side, part in zip(sides, values, strict=True):
@@ -137,14 +158,14 @@ def _outputs(audit: Audit, sides: Sides, bins: int, result: ResultBuilder) -> di
     if _has_predictions(audit, sides[0]):
         chooses = model.task == "multiclass"
         predicted = [model.decide(part) if chooses else part[:, 0] for part in map(audit.predictions, sides)]
-        outputs["prediction"] = compare(predicted, classes=chooses)
+        outputs["prediction"] = compare(sides, predicted, classes=chooses)
     else:
         result.add("prediction_psi", Metric(None), "the reference data has no recorded predictions")
-    targets = [side.target for side in sides if side.target is not None and len(side.labelled)]
+    targets = [side.target for side in with_outcomes if side.target is not None and len(side.labelled)]
     if len(targets) == 2:
-        outputs["target"] = compare(targets, classes=bool(model.classes))
+        outputs["target"] = compare(with_outcomes, targets, classes=bool(model.classes))
     elif audit.config.data.target:
-        lacking = "reference" if len(sides[1].labelled) else "audited"
+        lacking = "reference" if len(with_outcomes[1].labelled) else "audited"
         result.add("target_psi", Metric(None), f"the {lacking} data has no outcomes")
     return outputs
 

@@ -14,6 +14,7 @@ from reportgen.methods.drift.comparison import heaped_rows
 from reportgen.methods.drift.decomposition import FEWEST_ROWS, MOST_ROWS, Mix, Side, predicted_sample
 from reportgen.methods.drift.harm import HARM, by_drift, correctable_share
 from reportgen.methods.drift.imitation import scores_like, scores_without, undistorted
+from reportgen.methods.drift.window import first_window
 from reportgen.plugin import Audit, Dataset, Metric, Remedy, Report, rows
 from reportgen.plugin.wording import gain_text, listing
 from reportgen.stats.corrections import FREE, Regression
@@ -24,6 +25,16 @@ SYMPTOMS_OF_MIX = {"prediction_drift", "target_drift"}
 
 
 def remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
+    """With a window, they mend its rows alone, and so account for no finding about the other rows."""
+    if newest := report.results["drift"].options.get("newest"):
+        recent = first_window(audit, newest["span"])[1]
+        if len(recent.data) < (report.data.metrics["rows"].value or 0):
+            recent = recent.on_sample(recent.sample(recent.scaled(MOST_ROWS)))
+            return (replace(remedy, section="drift") for remedy in _remedies(recent, report))
+    return _remedies(audit, report)
+
+
+def _remedies(audit: Audit, report: Report) -> Iterator[Remedy]:
     if audit.reference is None:
         return
     found = {finding.code: finding.subjects for finding in report.findings if finding.severity != "note"}

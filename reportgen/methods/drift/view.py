@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -67,6 +68,8 @@ class LossChange:
 @dataclass(frozen=True)
 class DriftView:
     sample_rows: dict[str, int]
+    # With a window: its span and dates, and the rows whose outcomes were used.
+    newest: dict[str, Any] | None
     features: int
     shifted_features: int
     # The label of the feature with the largest PSI, and that PSI.
@@ -122,6 +125,7 @@ def build(report: Report) -> DriftView:
     )
     return DriftView(
         sample_rows={row["sample"]: row["count"] for row in rows(report, tables.Sample)},
+        newest=report.results["drift"].options.get("newest"),
         features=len(features),
         shifted_features=len(shifted),
         largest_psi=(report.label(largest["feature"]), largest["psi"].value)
@@ -309,5 +313,7 @@ def headlines(report: Report) -> Iterator[Headline]:
     if features := rows(report, Feature):
         unmeasured = sum(row["psi"].value is None for row in features)
         detail = f"{count(unmeasured)} could not be measured" if unmeasured else "against the reference data"
+        if not unmeasured and (newest := report.results["drift"].options.get("newest")):
+            detail = f"in the {newest['span']} to {newest['last_date']}"
         value = f"{count(sum(map(has_shifted, features)))} of {count(len(features))}"
         yield Headline("Features that drifted", value, detail, "drift.psi", prominence="key")

@@ -24,6 +24,18 @@ METRICS = {
     "unlabelled_rows": MetricInfo(
         "{Rows} with no outcome", "Rows left out of the performance metrics.", "lower"
     ),
+    "matched_rows": MetricInfo("{Rows} matched to an outcome", "Rows whose id has one in `data.outcomes`."),
+    "unmatched_rows": MetricInfo(
+        "{Rows} not matched to an outcome", "Rows whose id has none in `data.outcomes`, due or not."
+    ),
+    "unmatched_outcomes": MetricInfo(
+        "Unmatched outcomes", "Outcomes in `data.outcomes` whose id is in no row."
+    ),
+    "blank_ids": MetricInfo("{Rows} with no id", "With `data.outcomes`: rows whose id is blank."),
+    "blank_outcome_ids": MetricInfo("Outcomes with no id", "Rows of `data.outcomes` whose id is blank."),
+    "repeated_outcome_ids": MetricInfo(
+        "Outcomes with a duplicate id", "Rows of `data.outcomes` with the same id as an earlier one."
+    ),
     "effective_rows": MetricInfo(
         "Effective sample size", "With weights: how many equally weighted rows would be as precise."
     ),

@@ -30,6 +30,10 @@ from reportgen.stats.scores import Scored
 from reportgen.stats.sensitive_columns import sensitive_attribute, sensitive_name
 
 HISTOGRAM_BINS = 30
+JOIN_COUNTS = (
+    *("matched_rows", "unmatched_rows", "blank_ids"),
+    *("unmatched_outcomes", "blank_outcome_ids", "repeated_outcome_ids"),
+)
 
 
 def compute(audit: Audit, options: MethodOptions) -> Result:
@@ -58,6 +62,8 @@ def compute(audit: Audit, options: MethodOptions) -> Result:
         metrics["effective_rows"] = Metric(effective_rows(data.weight))
     if audit.config.data.id:
         metrics["repeated_ids"] = Metric(data.column(audit.config.data.id).dropna().duplicated().sum())
+    if outcomes := data.source.get("outcomes"):
+        metrics |= {name: Metric((data.source | outcomes)[name]) for name in JOIN_COUNTS}
     repeats = repeated_rows(audit)
     metrics |= {row["measure"]: Metric(row["rows"]) for row in repeats}
     associations = [

@@ -59,6 +59,8 @@ def _profile(report: Report) -> str | None:
         return None
     tables = report.data.tables
     observed = table_columns(tables.get("outcomes", pd.DataFrame())).get("observed", [])
+    # Outcomes that arrive later do not make the rows new.
+    observed = [] if "outcomes_sha256" in report.provenance else observed
     cells = [_rows(report), *chain.from_iterable(table_columns(tables["distribution"]).values()), *observed]
     # Sums over rows in another order differ in their last digits, which single precision drops.
     with np.errstate(over="ignore"):
@@ -106,6 +108,4 @@ def _why_new_rows_are_due(before: Report, now: Report, first_seen: str, has_chan
 def _source_name(report: Report) -> tuple[str | None, list[str]]:
     """The file's name, and the dates in its path or in the query. A project's folder may move."""
     data = report.config["data"]
-    return report.data.options["source"].get("name"), DATE_IN_TEXT.findall(
-        data["query"] or data["path"] or ""
-    )
+    return report.data.options["source"].get("name"), DATE_IN_TEXT.findall(str(data["query"] or data["path"]))

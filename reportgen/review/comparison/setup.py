@@ -19,7 +19,8 @@ _INCIDENTAL = (
     *("output", "notify", "compute", "report"),
     *("model.path", "model.callable", "challenger.path", "challenger.callable"),
     *("plugins", "model.files", "model.definitions", "challenger.files", "challenger.definitions"),
-    *("data.path", "data.url", "data.query", "data.reference", "data.description", "data.labels"),
+    *("data.path", "data.url", "data.query", "data.reference", "data.outcomes"),
+    *("data.description", "data.labels"),
 )
 
 
@@ -35,7 +36,7 @@ def compare_inputs(before: Report, now: Report) -> Result:
         *_changed_plugins(before, now),
     ]
     rows, metrics, notes = [], {}, []
-    for name in ("model", "challenger", "data", "reference", "config"):
+    for name in ("model", "challenger", "data", "outcomes", "reference", "config"):
         old, new = (report.provenance.get(f"{name}_sha256") for report in (before, now))
         changed: bool | None = bool(settings) if name == "config" else old != new
         if name == "model":

@@ -2,7 +2,7 @@
 
 from reportgen.config.policy import Rule
 from reportgen.config.schema import Config
-from reportgen.errors import OUTCOMES_AWAITED, NotApplicable
+from reportgen.errors import NotApplicable
 from reportgen.results import Report, Verdict
 from reportgen.review.policy.absence import judge_finding, judge_unused
 from reportgen.review.policy.contributions import ContributionCrashed
@@ -11,7 +11,7 @@ from reportgen.review.policy.judgement import Judgement
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
 from reportgen.review.policy.names import problems
-from reportgen.review.policy.needs import awaits_outcomes, is_on_changes
+from reportgen.review.policy.needs import awaited_evidence, is_on_changes
 from reportgen.review.policy.requirements import requirement
 from reportgen.review.policy.waivers import waive
 
@@ -45,8 +45,8 @@ def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
             report.checks.append(crash.checked)
         found = Judgement("not_run", str(crash))
     outcome, message = found.outcome, found.message
-    if outcome == "not_run" and awaits_outcomes(report, rule, config):
-        outcome, message = "inconclusive", OUTCOMES_AWAITED
+    if outcome == "not_run" and (awaited := awaited_evidence(report, rule, config)):
+        outcome, message = "inconclusive", awaited
     breached = rule.is_breached_by(outcome)
     if breached and outcome == "inconclusive":
         message += " This rule counts an inconclusive result as a failure."

@@ -11,6 +11,7 @@ from reportgen.results import SEVERITIES, Finding, Report
 from reportgen.review.findings import why_missing
 from reportgen.review.policy.contributions import answers
 from reportgen.review.policy.judgement import Judgement, section_of
+from reportgen.review.policy.needs import awaiting_rows
 from reportgen.wording import listing, plural, quoted
 
 # With this many rows, an effect on 1% of them is seen 95% of the time.
@@ -144,6 +145,8 @@ def _unexamined(
         return f"the predictions were not compared with outcomes. {reason}"
     if left_out:
         return f"the audit did not run {listing(left_out)}. Add `others: true` under methods."
+    for name, reason in awaiting_rows(report).items():
+        return f"{quoted(registry.title(name))} could not be judged. {reason}"
     if blind_spots := answers(report, registry, "blind_spot"):
         return str(next(iter(blind_spots.values())))
     # On small data some search is always too weak, so only a bar on cautions waits for them all.

@@ -7,7 +7,7 @@ from reportgen.config.needs import in_this_run, needs, reads
 from reportgen.config.policy import Rule, matches
 from reportgen.config.schema import Config
 from reportgen.contract.registry import Registry
-from reportgen.errors import OUTCOMES_AWAITED, Problem
+from reportgen.errors import Problem
 from reportgen.results import SEVERITIES, Report, Result
 from reportgen.wording import listing
 
@@ -52,16 +52,19 @@ def is_on_changes(rule: Rule, registry: Registry) -> bool:
     return names_them or any("changes" in sources for sources in needs(rule, (), registry))
 
 
-def awaits_outcomes(report: Report, rule: Rule, config: Config) -> bool:
-    """Whether every row is within the outcome window, and nothing else stops the rule’s methods."""
-    young = report.data.options.get("source", {}).get("too_young_rows")
-    if not young or young != report.data.metrics["rows"].value:
-        return False
-    ready = {
-        name
-        for name, result in report.evidence.items()
-        if report.ok(name) or OUTCOMES_AWAITED in result.notes
+def awaited_evidence(report: Report, rule: Rule, config: Config) -> str | None:
+    """Why a rule must wait for outcomes or for more rows, if nothing else stops its methods."""
+    if rule.kind in ("unused", "monotonic"):
+        return None
+    needed = list(needs(rule, (), config.registry))
+    own = (why for name, why in awaiting_rows(report).items() if any(name in each for each in needed))
+    reason = next(own, None) or report.data.options.get("source", {}).get("awaited")
+    ready = {name for name, result in report.evidence.items() if report.ok(name) or reason in result.notes}
+    return reason if all(map(ready.intersection, needed)) else None
+
+
+def awaiting_rows(report: Report) -> dict[str, str]:
+    """The methods that say by their option `awaits_rows` that they had too few, each with its reason."""
+    return {
+        name: result.notes[0] for name, result in report.results.items() if result.options.get("awaits_rows")
     }
-    return rule.kind not in ("unused", "monotonic") and all(
-        map(ready.intersection, needs(rule, (), config.registry))
-    )

@@ -1,0 +1,54 @@
+"""`window`: the newest rows, on which drift is judged."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.methods.drift import Options
+from reportgen.plugin import Audit, Config, Dataset, Model, Problem, time_before
+
+FEWEST_IN_WINDOW = 30
+
+
+def problems(config: Config, options: Options, model: Model, data: Dataset) -> Iterator[Problem]:
+    if options.window and not config.data.timestamp:
+        yield Problem(("methods", "drift", "window"), "A window needs data.timestamp: a column of dates.")
+
+
+def first_window(audit: Audit, span: str) -> tuple[np.datetime64, Audit]:
+    """The time after which the window starts, and the audit of its rows, as the run was given them.
+
+    Remedies are tried on the rows with outcomes, among which the newest would be others.
+    """
+
+    def find() -> tuple[np.datetime64, Audit]:
+        assert audit.data.timestamp is not None
+        newest = pd.Series(audit.data.timestamp[audit.data.weight > 0]).max()
+        start = np.datetime64(None if pd.isna(newest) else time_before(newest.floor("us"), span), "us")
+        return start, after(audit, start)
+
+    return audit.once("drift window", find)
+
+
+def after(audit: Audit, start: np.datetime64) -> Audit:
+    assert audit.data.timestamp is not None
+    return audit.on_sample(audit.data.take(np.flatnonzero(audit.data.timestamp > start)))
+
+
+def described(recent: Audit, judged: Audit, span: str) -> dict[str, Any]:
+    """What the report says of the window, and of the rows whose outcomes were `judged`."""
+    data, exact = recent.data, recent.config.output.include_rows
+    # Tonight's run may well end with the rows of yesterday, however short the window.
+    today = datetime.fromisoformat(data.source["as_of"])
+    oldest_fresh = min(time_before(today, span), today - timedelta(days=1))
+    labelled = judged.data.labelled
+    outcomes = {"rows": len(labelled), "in_window": judged is recent}
+    return {
+        "span": span,
+        **data.date_span(exact=exact),
+        "is_old": bool(pd.Series(data.timestamp).max() < oldest_fresh),
+        "outcomes": outcomes | judged.data.date_span(exact=exact, rows=labelled),
+    }
