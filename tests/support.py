@@ -62,7 +62,7 @@ def audit(model, frame, methods, /, **config):
 
 def inapplicable(task):
     """The methods that do not apply to a plain function of this task."""
-    return {"coefficients"} | (set() if task == "binary" else {"decisions"})
+    return {"coefficients", "estimated"} | (set() if task == "binary" else {"decisions"})
 
 
 def finding(report, code):

@@ -17,6 +17,7 @@ from reportgen.archive.seals import BLANK, is_sealed, seal
 from reportgen.errors import ArchiveError
 from reportgen.results import SCHEMA_VERSION
 from reportgen.results.breach import Breach
+from reportgen.results.cohorts import Cohorts
 from reportgen.system.hashing import file_sha256
 
 RunId = Annotated[str, Field(pattern=f"^{layout.RUN_ID}$")]
@@ -162,6 +163,8 @@ class Summary(Stored):
     # `report.kind`, and whether the model was another than the previous run's. Also None before version 8.
     kind: str | None = None
     model_changed: bool | None = None
+    # None where nothing could be estimated, and before format version 8.
+    cohorts: Cohorts | None = None
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
     owner: Owner | None = None
     inputs_sha256: Sha256 | None = None

@@ -48,6 +48,7 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
     registry = built_in()
     scoring = {name.partition(".")[0] for name in registry.tracking.headlines}
     kept = [name for name in metrics if name.rpartition(".")[0] in scoring] + ["data.rows"]
+    kept += registry.tracking.estimates
     columns = []
     for trend in registry.trends:
         names = [name for name in metrics if name.startswith(trend.stem)]
@@ -67,6 +68,7 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
         breaches=report.breaches,
         kind=report.config["report"]["kind"],
         model_changed=metrics.get("changes.previous.model_changed", (0,))[0] == 1,
+        cohorts=report.cohorts,
         inputs_sha256=inputs_sha256(report),
         **reservations(report.verdicts, report.findings),
     )

@@ -47,10 +47,10 @@ def could_match(pattern: str, declared: str, registry: Registry) -> bool:
 
 
 def needs_naming(pattern: str, name: str, registry: Registry) -> bool:
-    """Whether a metric, or a change in it, is another model's, and the pattern does not name that model."""
+    """Whether a metric, or a change in it, is an estimate or another model's, and the pattern omits that."""
     source, _, own = re.sub(r"^changes\.\w+\.difference\.", "", name).partition(".")
     word = registry.evidence[source].policy.only_if_named if source in registry.evidence else None
-    return word is not None and word in own.partition(".")[0] and word not in pattern
+    return word is not None and word in f"{source}.{own.partition('.')[0]}" and word not in pattern
 
 
 def named_by(pattern: str, registry: Registry) -> dict[str, MetricInfo]:

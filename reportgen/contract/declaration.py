@@ -130,8 +130,14 @@ class PolicyInfo:
     # `no_finding: serious` can pass without a method for which this says that it could raise only cautions.
     could_be_serious: "Callable[[Report], bool] | None" = None
     # `metric`: a word such as "challenger", which marks metrics that are not the model's own. A wildcard
-    # matches a metric with this word in the first part of its name only if the pattern has the word too.
+    # matches a metric with this word in its method's name, or in the first part of its own, only if the
+    # pattern has the word too.
     only_if_named: str | None = None
+    # `metric`: the method whose metrics of the same names this one estimates. Where its result has the option
+    # `superseded`, a rule on an estimate is judged on that method's measurement. No such rule passes while
+    # `caveat` gives a sentence on why the estimates are in doubt.
+    estimates: str | None = None
+    caveat: "Callable[[Report], str | None] | str | None" = None
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,9 @@ class Tracking:
     of_the_mean: tuple[str, ...] = ()
     # Scores whose fall raises no finding in a run for which the function `lacks_threshold` is true.
     decisions: tuple[str, ...] = ()
+    # Whole names: the estimates that the history draws, apart from any measured score. Their method's result
+    # may have `Cohorts` as its option `cohorts`, by which the history shows how they fared.
+    estimates: tuple[str, ...] = ()
     # A run stores only the names above of a plug-in's method, so these two serve built-in methods.
     lacks_threshold: "Callable[[Report], bool] | str | None" = None
     trend: Trend | None = None

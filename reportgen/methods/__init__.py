@@ -14,6 +14,7 @@
 STANDARD = {
     "data": "Data",
     "performance": "Performance",
+    "estimated": "Estimated performance",
     "backtest": "Calibration and back-testing",
     "decisions": "Cut-off analysis",
     "segments": "Performance by segment",

@@ -47,6 +47,7 @@ from reportgen.errors import KeyPath, NotApplicable, Problem
 from reportgen.limits import ANONYMOUS_ROWS
 from reportgen.plugin import wording
 from reportgen.results import Measured, Metric, Report, Result, Severity
+from reportgen.results.cohorts import Cohorts
 from reportgen.unit import Unit
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ __all__ = [
     "Branch",
     "Cell",
     "Chart",
+    "Cohorts",
     "Column",
     "Config",
     "Counts",

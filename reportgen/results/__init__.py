@@ -12,6 +12,7 @@ import yaml
 from reportgen.assumptions import Assumption, Omission, Reading
 from reportgen.errors import ExitStatus
 from reportgen.results.breach import BREACHES, Breach
+from reportgen.results.cohorts import Cohorts
 from reportgen.results.encoding import json_text, table_columns, table_from_columns
 from reportgen.results.finding import SEVERITIES as SEVERITIES
 from reportgen.results.finding import Finding as Finding
@@ -182,6 +183,14 @@ class Report:
     def breaches(self) -> list[Breach]:
         """The failures of rules that were open after this run, each with the date on which it began."""
         return [Breach(**breach) for breach in self.provenance.get(BREACHES, ())]
+
+    @property
+    def cohorts(self) -> Cohorts | None:
+        """The newest cohorts' estimates and measurements, for the history to pair."""
+        stored = (
+            result.options.get("cohorts") for name, result in self.results.items() if name not in self.plugins
+        )
+        return next((Cohorts(**cohorts) for cohorts in stored if cohorts), None)
 
     def left_out(self, metric: str) -> list[Omission]:
         """The rows that the metric of this full name left out, by cause."""

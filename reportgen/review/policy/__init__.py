@@ -7,6 +7,7 @@ from reportgen.results import Report, Verdict
 from reportgen.review.policy.absence import judge_finding, judge_unused
 from reportgen.review.policy.contributions import ContributionCrashed
 from reportgen.review.policy.doubts import Doubts
+from reportgen.review.policy.estimates import judge_estimates
 from reportgen.review.policy.judgement import Judgement
 from reportgen.review.policy.metrics import judge_dominance, judge_metric
 from reportgen.review.policy.monotonic import judge_monotonic
@@ -36,8 +37,11 @@ def judge(report: Report, config: Config, *, compared: bool = True) -> list[Verd
 
 
 def _verdict(report: Report, rule: Rule, config: Config) -> Verdict:
+    def judged(asked: Rule) -> Judgement:
+        return Doubts(_JUDGES[asked.kind], report, asked, config.registry).judgement()
+
     try:
-        found = Doubts(_JUDGES[rule.kind], report, rule, config.registry).judgement()
+        found = judge_estimates(judged, report, rule, config.registry)
     except NotApplicable as reason:
         found = Judgement("not_run", str(reason))
     except ContributionCrashed as crash:

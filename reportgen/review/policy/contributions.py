@@ -19,6 +19,7 @@ _RETURN_TYPES: dict[str, Any] = {
     "proxies": list[str] | None,
     "shares": Annotated[list[str], Field(min_length=1)],
     "blind_spot": str | None,
+    "caveat": str | None,
     "subject": str | None,
 }
 

@@ -1,0 +1,140 @@
+"""Each metric's expectation on some rows: from calibrated probabilities for classes (confidence-based
+performance estimation), and from each row's predicted loss for a regression (direct loss estimation)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from reportgen.methods.estimated.fitting import Fit, pair_sum
+from reportgen.methods.estimated.terms import Rows, Terms
+from reportgen.plugin import Metric, Model
+from reportgen.stats.clusters import cluster_sums
+from reportgen.stats.deviance import POISSON
+from reportgen.stats.estimates import TAIL
+from reportgen.stats.intervals import effective_rows, wilson
+from reportgen.stats.losses import FLOOR, Loss
+from reportgen.stats.scores import Scored, row_losses
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A metric's expectation, with the variances that are due to the fit, to the outcomes of the rows that
+    were used, and to the choice of those rows. They are the `share` of the rows that it speaks for."""
+
+    value: float
+    is_loss: bool
+    of_fit: float
+    of_outcomes: float
+    of_rows: float
+    share: float
+    freedom: float
+
+    def limits(self, tail: float = TAIL) -> tuple[float, float]:
+        """For what will be measured on all the rows that it speaks for."""
+        variance = self.of_fit + self.share * self.of_outcomes + (1 - self.share) * self.of_rows
+        if not variance > 0:
+            return self.value, self.value
+        if not self.is_loss:
+            return wilson(self.value, max(self.value * (1 - self.value) / variance, 1), tail, self.freedom)
+        factor = np.exp(min(-stdtrit(self.freedom, tail) * np.sqrt(variance) / self.value, 50))
+        return self.value / factor, self.value * factor
+
+    def metric(self) -> Metric:
+        return Metric(self.value, *self.limits())
+
+    def of_population(self) -> "Expected":
+        """For the population from which the rows came."""
+        return replace(self, share=0)
+
+
+def metric_names(model: Model) -> list[str]:
+    """The metrics that can be estimated, the leading one first."""
+    if model.task == "regression":
+        return ["pinball_loss"] * (model.quantile is not None) + ["mae", "rmse"]
+    names = [] if model.gives_labels else ["roc_auc", "average_precision"]
+    names += ["accuracy", "balanced_accuracy", "precision", "recall"]
+    names += ["specificity"] * (model.task == "binary")
+    return [*names, "f1", *["log_loss", "brier"] * model.gives_probabilities]
+
+
+class Estimator:
+    """What the `basis`, which has outcomes, says of the performance on any other rows."""
+
+    def __init__(self, basis: Rows, inputs: list[str]) -> None:
+        self.basis, scored = basis, basis.scored
+        self.terms = Terms.of(basis, inputs)
+        design, groups = self.terms.design(basis)
+        self.freedom = max(effective_rows(scored.weight, scored.cluster) - 1, 1)
+        if scored.model.task != "regression":
+            self.fits = {"classes": Fit.of(Loss.of(scored), design, groups)}
+            return
+        self.fits = {}
+        for name in metric_names(scored.model):
+            losses = row_losses(scored, name)[:, None]
+            floor = FLOOR * float(losses.mean()) or FLOOR**2
+            loss = Loss("tweedie", np.maximum(losses, floor), scored.weight, scored.cluster, POISSON, floor)
+            self.fits[name] = Fit.of(loss, design, groups)
+
+    def expected(self, rows: Rows, names: Iterable[str], total: int) -> dict[str, Expected]:
+        """The metrics on `total` rows, of which these are a random sample. Their outcomes are not read."""
+        scored, design = rows.scored, self.terms.design(rows)[0]
+        classes = self.fits.get("classes")
+        possible = None if classes is None else _Possible(scored, classes, design)
+        found = {}
+        for name in names:
+            fit = classes or self.fits[name]
+            value, is_loss, slopes, noise, influence = (
+                _expected_loss(scored, fit, design, name) if possible is None else possible.expected(name)
+            )
+            found[name] = Expected(
+                value,
+                is_loss,
+                fit.variance(design, slopes),
+                noise + max(fit.cluster_variance * pair_sum(slopes, scored.cluster), 0),
+                float((cluster_sums(influence, scored.cluster) ** 2).sum()),
+                len(rows) / total,
+                self.freedom,
+            )
+        return found
+
+
+# A metric's expectation; whether it is a loss; its derivatives (rows, outputs) by each row's link; its
+# variance if the outcomes are independent; and each row's influence on it.
+_Parts = tuple[float, bool, np.ndarray, float, np.ndarray]
+
+
+def _expected_loss(scored: Scored, fit: Fit, design: np.ndarray, name: str) -> _Parts:
+    share, losses = scored.weight / scored.weight.sum(), fit.predict(design)[:, 0]
+    mean = float(share @ losses)
+    # A loss may vary as a count does or as an amount does. The larger variance is taken.
+    noise = max(scale * share**2 @ losses**power for power, scale in enumerate(fit.dispersions, 1))
+    value, slope = (np.sqrt(mean), 0.5 / np.sqrt(mean)) if name == "rmse" else (mean, 1.0)
+    return value, True, slope * (share * losses)[:, None], slope**2 * noise, slope * share * (losses - mean)
+
+
+class _Possible:
+    """Each row once for each class, weighted by that class's probability. Scoring these rows as if they were
+    real gives each metric's expectation by the very definition that will measure it."""
+
+    def __init__(self, scored: Scored, fit: Fit, design: np.ndarray) -> None:
+        model, given = scored.model, fit.predict(design).T.clip(1e-12, 1 - 1e-12)
+        self.outputs = scored.judged_classes
+        if model.task == "binary":
+            given = np.r_[1 - given, given] if model.positive else np.r_[given, 1 - given]
+        else:
+            # As in a measurement, a class that never occurs has no score.
+            given = given * (fit.loss.observed.T.sum(axis=1, keepdims=True) > 0)
+        self.chances = given / given.sum(axis=0)
+        target = np.arange(len(given)).repeat(len(scored))
+        predictions = np.tile(scored.predictions, (len(given), 1))
+        self.scored = Scored(model, target, predictions, (self.chances * scored.weight).ravel())
+
+    def expected(self, name: str) -> _Parts:
+        estimate = self.scored.measure(name)
+        influence = np.resize(estimate.influence, self.chances.shape)
+        of_row = influence.sum(axis=0)
+        slopes = influence - self.chances * of_row
+        noise = float((slopes**2 / np.maximum(self.chances, 1e-300)).sum())
+        return estimate.value, estimate.range == "positive", slopes[self.outputs].T, noise, of_row
