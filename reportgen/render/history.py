@@ -14,6 +14,7 @@ from reportgen.contract.registry import built_in
 from reportgen.contract.table import Column, Table, Text
 from reportgen.render import history_charts
 from reportgen.render.history_charts import NEWEST_LISTED, headlines, leading, value_of
+from reportgen.render.history_estimates import EstimatesView, estimates_view
 from reportgen.render.html import render_page
 
 
@@ -43,6 +44,7 @@ class SeriesView:
     older: Table
     charts: dict[str, Chart]
     is_thinned: bool
+    estimates: EstimatesView | None
 
 
 def history_page(entries: list[Entry]) -> str:
@@ -197,4 +199,5 @@ def _series_view(name: str, listed: list[Listing]) -> SeriesView:
         older=Table.of(newest_first[NEWEST_LISTED:], *columns),
         charts=history_charts.charts(summaries) if len(runs) > 1 else {},
         is_thinned=len(runs) > history_charts.MOST_POINTS,
+        estimates=estimates_view(summaries),
     )

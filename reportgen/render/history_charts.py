@@ -49,7 +49,10 @@ def charts(summaries: list[Summary]) -> dict[str, Chart]:
         "Performance" if scores else "Data": [
             *((metric, label(metric), Axis()) for metric in scores),
             ("data.rows", label("data.rows"), Axis("", COUNT, (0,))),
-        ]
+        ],
+        "Estimated performance": [
+            (metric, label(metric), Axis()) for metric in built_in().tracking.estimates
+        ],
     }
     for trend in built_in().trends:
         # From zero and with some height, or mere noise would fill the panel.

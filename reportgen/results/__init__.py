@@ -190,7 +190,7 @@ class Report:
         stored = (
             result.options.get("cohorts") for name, result in self.results.items() if name not in self.plugins
         )
-        return next((Cohorts(**cohorts) for cohorts in stored if cohorts), None)
+        return next((Cohorts.from_dict(cohorts) for cohorts in stored if cohorts), None)
 
     def left_out(self, metric: str) -> list[Omission]:
         """The rows that the metric of this full name left out, by cause."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 from reportgen.results.metric import Metric
 
@@ -25,6 +25,13 @@ class Cohorts:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        sides = (
+            {key: tuple(value) for key, value in stored[side].items()} for side in ("estimated", "measured")
+        )
+        return cls(stored["metric"], *sides)
 
 
 @dataclass(frozen=True)
