@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from reportgen import privacy
 from reportgen.printable import printable
 from reportgen.results import Report
+from reportgen.results.override import overrides_note
 from reportgen.results.problem_text import more_problems_sentence, remedy_lines
 from reportgen.wording import listing
 
@@ -59,6 +60,8 @@ def markdown(report: Report, *, documents_failed: bool = False) -> str:
     ]
     if crashed := report.crashed + ["the HTML or the PDF"] * documents_failed:
         lines += ["", f"**Crashed:** {listing(crashed)}."]
+    if overridden := overrides_note(map(vars, report.verdicts)):
+        lines += ["", f"**House rules overridden:** {_escaped(overridden)}."]
     if report.verdicts:
         ranked = sorted(report.verdicts, key=lambda v: (not v.blocking, v.outcome == "pass"))
         lines += ["", "| Rule | Outcome | Evidence |", "|---|---|---|"]

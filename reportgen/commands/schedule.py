@@ -8,12 +8,13 @@ import shlex
 import sys
 import time
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
 from reportgen.config.loading import load_config
+from reportgen.config.origin import HouseFile
 from reportgen.errors import ReportgenError
 
 # For a config with no `compute.timeout`. With the grace, it is within the six hours of a GitHub job.
@@ -38,6 +39,7 @@ class Job:
     image: str
     # The config's own `compute.timeout`, in seconds.
     timeout: float | None
+    houses: list[HouseFile]
 
     @property
     def times(self) -> str:
@@ -69,7 +71,8 @@ def definition(config: Path, scheduler: str, at: str, image: str, name: str | No
     # Links are left as they are: one such as current/ is meant to be followed on the night.
     config, output = (Path(os.path.normpath(path.absolute())) for path in (config, settings.output.dir))
     name = name or _job_name(config.relative_to(_repository(config)) if scheduler == "github" else config)
-    job = Job(name, config, output, hour, minute, settings.variables, image, settings.compute.timeout_seconds)
+    timeout, houses = settings.compute.timeout_seconds, settings.origin.houses
+    job = Job(name, config, output, hour, minute, settings.variables, image, timeout, houses)
     if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,50}[a-z0-9])?", name):
         raise ReportgenError("Give --name up to 52 small letters, digits and hyphens between them.")
     if job.limit_minutes >= 24 * 60:
@@ -100,6 +103,18 @@ def _repository(config: Path) -> Path:
 def _secrets_advice(job: Job) -> list[str]:
     names = ", ".join(job.variables)
     return [f"# Set {names} in {job.secrets_file} as NAME='value' lines, and chmod 600 it."] if names else []
+
+
+def _house_advice(job: Job, root: Path) -> str:
+    """The house files that a copy of `root` would not bring along."""
+    apart = [
+        file.path
+        for file in job.houses
+        if not (file.is_relative and file.folder.resolve().is_relative_to(root))
+    ]
+    return "".join(
+        f"# The config extends {str(file)!r}, which the job must find there too.\n" for file in apart
+    )
 
 
 def _cron(job: Job) -> str:
@@ -205,14 +220,28 @@ def _github(job: Job) -> str:
         "jobs": {"audit": {"runs-on": "ubuntu-latest", "steps": steps}},
     }
     return (
-        f"# Save as .github/workflows/{job.name}.yml. The time is UTC.\n"
-        "# requirements.txt must name reportgen and the libraries that the model needs.\n"
-        "# The cache carries the record between runs, but GitHub may evict it: keep a copy elsewhere.\n"
-    ) + _yaml(workflow)
+        (
+            f"# Save as .github/workflows/{job.name}.yml. The time is UTC.\n"
+            "# requirements.txt must name reportgen and the libraries that the model needs.\n"
+            "# The cache carries the record between runs, but GitHub may evict it: keep a copy elsewhere.\n"
+        )
+        + _house_advice(job, root.resolve())
+        + _yaml(workflow)
+    )
 
 
 def _kubernetes(job: Job) -> str:
-    config, record = f"/audit/{job.config.name}", f"/audit/{_record_under(job.config.parent, job)}"
+    folders = [job.config.parent, *(file.folder for file in job.houses if file.is_relative)]
+    root = Path(os.path.commonpath([folder.resolve() for folder in folders]))
+    inside = PurePosixPath("/audit", job.config.parent.resolve().relative_to(root).as_posix())
+    has_record = root in job.output.resolve().parents
+    record = (
+        f"/audit/{job.output.resolve().relative_to(root).as_posix()}" if has_record else f"{inside}/reports"
+    )
+    config, held = (
+        f"{inside}/{job.config.name}",
+        repr(str(root)) if inside.parts[2:] else "the config's folder",
+    )
     command = ["reportgen", "run", config, "--out", record, *job.options]
     container = {
         "name": "reportgen",
@@ -240,8 +269,9 @@ def _kubernetes(job: Job) -> str:
     }
     return (
         "# Apply with kubectl apply -f. The image must hold reportgen, Pango and the model's libraries.\n"
-        f"# The volume claim {job.name} must hold the config's folder, and will hold the record.\n"
+        f"# The volume claim {job.name} must hold {held}, and will hold the record.\n"
         + (f"# The secret {job.name} must hold {', '.join(job.variables)}.\n" if job.variables else "")
+        + _house_advice(job, root)
     ) + _yaml(cron_job)
 
 

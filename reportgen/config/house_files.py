@@ -68,10 +68,11 @@ class HouseReader:
             path = Path(local_path(text))
         except ValueError:
             raise origin.error([Problem(key, "Give the path of a YAML file on this machine.")]) from None
-        house = origin.place(key).house
-        return (house.near if house else (origin.path or Path()).parent) / os.path.expanduser(path)  # noqa: PTH111
+        return Path(os.path.expanduser(path))  # noqa: PTH111
 
-    def _open(self, path: Path, key: KeyPath, origin: Origin, chain: list[Path]) -> None:
+    def _open(self, given: Path, key: KeyPath, origin: Origin, chain: list[Path]) -> None:
+        writer = origin.place(key).house
+        path = (writer.near if writer else (origin.path or Path()).parent) / given
         real, followed = os.path.realpath(path), [os.path.realpath(file) for file in chain]
         if real in followed:
             files = " extends ".join(map(str, [*chain, path]))
@@ -91,7 +92,9 @@ class HouseReader:
         self._count(parsed)
         self.parsed.is_partial |= parsed.is_partial
         near = Path(real).parent if path.is_symlink() else path.parent
-        house = HouseFile(path, near, parsed.sha256)
+        house = HouseFile(
+            path, near, parsed.sha256, not given.is_absolute() and (not writer or writer.is_relative)
+        )
         # It shares the config's variables and secrets.
         places = {written: Place(written, line, house) for written, line in parsed.lines.items()}
         own = Origin(path, places, variables=origin.variables, secrets=origin.secrets)

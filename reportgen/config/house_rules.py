@@ -77,11 +77,11 @@ def house_overrides(config: Config, tree: Any, houses: list[Node], as_of: date) 
     for house in houses:
         origin = Origin()
         stage = _Stage(house.tree(origin.places), origin, as_of)
-        for index, written in enumerate(stage.written(("policy",)) or ()):
-            if str(written["id"]) != str(final.written(("policy", index, "id"))):
-                message = (
-                    f'The house rule "{written["id"]}" cannot be removed. Waive it, or set warning_only.'
-                )
+        for index in range(len(stage.written(("policy",)) or ())):
+            if (name := stage.written(("policy", index, "id"))) is None:
+                continue
+            if str(name) != str(final.written(("policy", index, "id"))):
+                message = f'The house rule "{name}" cannot be removed. Waive it, or set warning_only.'
                 raise config.error([Problem(("policy", index, "id"), message)])
             for change in _changes(config, index, stage, final):
                 known = found.setdefault(config.policy[index].id, [])

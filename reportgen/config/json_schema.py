@@ -31,4 +31,6 @@ class _AsTypedInYaml(GenerateJsonSchema):
 
 def json_schema() -> dict[str, Any]:
     generated = Config.model_json_schema(schema_generator=_AsTypedInYaml)
+    # A house file may give the server, and the config the recipients.
+    del generated["$defs"]["EmailConfig"]["required"]
     return {"$schema": _AsTypedInYaml.schema_dialect, **generated, "title": "reportgen config"}

@@ -1,6 +1,5 @@
 """From a file or a dict to a checked `Config`."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import count
@@ -18,7 +17,7 @@ from reportgen.config.merging import EMPTY, Node, merged, nodes_of
 from reportgen.config.messages import describe, key_of
 from reportgen.config.notify import NotifyConfig
 from reportgen.config.origin import Origin
-from reportgen.config.overrides import apply_override
+from reportgen.config.overrides import apply_override, in_two_turns
 from reportgen.config.paths import HouseText
 from reportgen.config.plugins import load_plugins
 from reportgen.config.schema import Config, config_schema
@@ -65,10 +64,9 @@ def load_notify(source: ConfigSource, overrides: Sequence[str] = ()) -> NotifyCo
         section = Parsed({"notify": tree.get("notify")}, problems=problems)
         return _check(section, Substitution(origin, date.today()), built_in()).notify
 
+    problems = [problem for problem in parsed.problems if problem.key[:1] == ("notify",)]
     try:
-        return checked(
-            parsed.tree, [problem for problem in parsed.problems if problem.key[:1] == ("notify",)]
-        )
+        return checked(parsed.tree, problems)
     except ConfigError:
         if not houses:
             raise
@@ -92,8 +90,7 @@ def _read(
                 raise
             parsed.is_partial = True
 
-    # These two stand in for the config's own key, so the house's rules are merged with them too.
-    early = [text for text in overrides if re.match(r"\s*(extends[\s.[=]|policy\s*=)", text)]
+    early, late = in_two_turns(overrides)
     for override in early:
         apply(override)
     files = HouseReader(parsed, origin, as_of or date.today(), salvage).read()
@@ -102,15 +99,15 @@ def _read(
         houses.append(merged(houses[-1] if houses else EMPTY, nodes_of(*house)))
     if houses:
         whole, origin.places = merged(houses[-1], nodes_of(parsed, origin)), {}
-        parsed.tree = whole.tree(origin.places) | {
-            "extends": [house.path.absolute() for house in origin.houses]
-        }
+        parsed.tree = whole.tree(origin.places)
+        parsed.tree["extends"] = [house.path.absolute() for house in origin.houses]
         origin.overridden.clear()
     _spell_out_methods(parsed.tree)
-    for override in (text for text in overrides if text not in early):
+    for override in late:
         apply(override)
         _spell_out_methods(parsed.tree)
-    if origin.place(("output", "series")).house and _remove(parsed.tree, ("output", "series")):
+    output = parsed.tree.get("output")
+    if origin.place(("output", "series")).house and isinstance(output, dict) and output.pop("series", None):
         message = "Every config that extends this file would share one series. Set it in each config instead."
         parsed.problems.append(Problem(("output", "series"), message))
     return parsed, origin, houses
@@ -163,12 +160,10 @@ def _plugins(parsed: Parsed, substitution: Substitution) -> Registry:
             return load_plugins(files)
     except ValueError as error:
         message = str(error) if str(error).endswith((".", "?")) else f"{error}."
-        key = next(
-            (("plugins", i) for i, file in enumerate(files) if f" {file.name} " in message), ("plugins",)
-        )
-        raise substitution.origin.error(
-            [Problem(key if substitution.origin.houses else key[:1], message)]
-        ) from error
+        origin = substitution.origin
+        # The list may have been put together from several files.
+        named = [index for index, file in enumerate(files) if origin.houses and f" {file.name} " in message]
+        raise origin.error([Problem(("plugins", *named[:1]), message)]) from error
 
 
 def _timeout(parsed: Parsed) -> ComputeConfig:

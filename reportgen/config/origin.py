@@ -21,6 +21,8 @@ class HouseFile:
     path: Path
     near: Path
     sha256: str
+    # Whether only relative paths lead to it, so that it must move with the config.
+    is_relative: bool
 
     @property
     def folder(self) -> Path:

@@ -1,10 +1,25 @@
 """`--set KEY=VALUE`."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from reportgen.config.yaml_tree import parse_yaml
 from reportgen.errors import ConfigError, KeyPath, suggestion
+
+
+def in_two_turns(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those that are applied before the house files are merged, and those that are applied after.
+
+    A whole `policy` stands in for the config's own, so that the house rules are merged with it.
+    """
+    early: list[str] = []
+    late: list[str] = []
+    for override in overrides:
+        if is_policy := re.match(r"\s*policy\s*=", override):
+            late = [earlier for earlier in late if not re.match(r"\s*policy[.[]", earlier)]
+        (early if is_policy or re.match(r"\s*extends[\s.[=]", override) else late).append(override)
+    return early, late
 
 
 def apply_override(tree: dict[str, Any], override: str) -> KeyPath:

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from reportgen.archive.ownership import maker_of_config
+from reportgen.commands.schedule import definition
 from reportgen.config.loading import load_config, load_notify
 from reportgen.config.whereabouts import locate
 from reportgen.errors import ConfigError, Problem
@@ -51,7 +52,9 @@ def test_a_file_reached_twice_does_not_undo_what_was_laid_over_it(write, load):
     assert [file.name for file in config.extends] == ["top.yaml", "left.yaml", "right.yaml"]
 
 
-@pytest.mark.parametrize("example", sorted(Path(__file__).parents[2].glob("examples/*/*.yaml")), ids=str)
+@pytest.mark.parametrize(
+    "example", sorted(Path(__file__).parents[2].glob("configs/*.yaml")), ids=lambda f: f.stem
+)
 def test_a_config_means_the_same_as_a_house_file(example, load):
     try:
         direct = load_config(example, overrides=["output.dir=/record", "output.series=one"])
@@ -262,3 +265,15 @@ def test_a_broken_config_still_alerts_and_finds_its_record(write, refusal, own, 
     refusal(own)
     assert load_notify("audit.yaml").webhook.get_secret_value() == WEBHOOK
     assert locate("audit.yaml").root == tmp_path / "house/record"
+
+
+def test_a_schedule_names_the_house_files_and_their_variables(write, tmp_path):
+    write("notify: {webhook: '${HOOK}'}\noutput: {dir: record}", "fleet/house.yaml")
+    write("seed: 1", "elsewhere/group.yaml")
+    write(f"extends: [{tmp_path}/elsewhere/group.yaml, ../house.yaml]", "fleet/loans/audit.yaml")
+    text = definition(tmp_path / "fleet/loans/audit.yaml", "kubernetes", "02:00", "image")
+    (container,) = yaml.safe_load(text)["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    assert container["command"][2:5] == ["/audit/loans/audit.yaml", "--out", "/audit/record"]
+    assert [variable["name"] for variable in container["env"]] == ["HOOK"]
+    assert f"must hold '{tmp_path}/fleet'" in text
+    assert f"extends '{tmp_path}/elsewhere/group.yaml'" in text
