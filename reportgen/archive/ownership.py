@@ -78,9 +78,7 @@ def maker_of_unusable(found: Whereabouts) -> Maker:
 
 
 def _series_name(settings: Config, path: Path | None) -> str:
-    """A title from a house file is shared by many models, so it names no series."""
-    is_titled = "title" in settings.model_fields_set and not settings.origin.place(("title",)).house
-    by_file = path.stem if path and not is_titled else None
+    by_file = path.stem if path and settings.own_title is None else None
     return settings.output.series or by_file or settings.title
 
 

@@ -121,7 +121,7 @@ def _row(path: Path, loaded: Config | Exception, day: date, records: Callable[[P
             "purpose": model.purpose,
             "owner": model.owner,
         }
-        texts["name"] = model.name or (settings.title if "title" in settings.model_fields_set else None)
+        texts["name"] = model.name or settings.own_title
         row = replace(row, **{key: text and settings.redact(text) for key, text in texts.items()})  # type: ignore[arg-type]
         row = replace(row, record=output.dir, url=output.url, expected_every=output.expected_every)
         if not is_located:

@@ -1,6 +1,6 @@
 """Finding in seconds what would stop a run, without writing anything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from reportgen.archive.writing import check_writable
@@ -60,11 +60,7 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
             lines.append(f"Caution:   Only the format of the id keeps {plural(alike, 'row')} from matching.")
     if inputs.reference is not None:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
-    if houses := config.origin.house_digests():
-        lines.append(f"Extends:   {', '.join(file['name'] for file in houses)}")
-    lines.append(f"Policy:    {plural(len(config.policy), 'rule')}")
-    for rule, overrides in config.origin.house_overrides.items():
-        lines.append(f"Override:  {rule}: {override_text(overrides)}")
+    lines += _policy_lines(config)
     if model.task == "binary" and model.favourable(config).source == "open":
         lines.append("Open:      model.favourable is not set, so rules on fairness or grades may not run")
     if model.quantile is not None:
@@ -77,3 +73,11 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
     for finding in model_findings(opened):
         lines.append(f"{finding.severity.capitalize() + ':':<10} {finding.message} {finding.advice}")
     return lines
+
+
+def _policy_lines(config: Config) -> Iterator[str]:
+    if houses := config.origin.house_digests():
+        yield f"Extends:   {', '.join(file['name'] for file in houses)}"
+    yield f"Policy:    {plural(len(config.policy), 'rule')}"
+    for rule, overrides in config.origin.house_overrides.items():
+        yield f"Override:  {rule}: {override_text(overrides)}"

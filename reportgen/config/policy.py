@@ -3,8 +3,10 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping
 from datetime import date
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
@@ -53,8 +55,9 @@ def needs_naming(pattern: str, name: str, registry: Registry) -> bool:
     return word is not None and word in f"{source}.{own.partition('.')[0]}" and word not in pattern
 
 
-def named_by(pattern: str, registry: Registry) -> dict[str, MetricInfo]:
-    """The declarations of the metrics that a pattern can name."""
+@lru_cache(maxsize=1024)
+def named_by(pattern: str, registry: Registry) -> Mapping[str, MetricInfo]:
+    """The declarations of the metrics that a pattern can name. Configs that share a policy ask the same."""
     return {
         name: info
         for name, info in registry.metrics.items()
@@ -189,7 +192,7 @@ class Rule(Section):
 
     @model_validator(mode="after")
     def _complete(self, info: ValidationInfo) -> Self:
-        self._declared = named_by(self.metric or "", config_registry(info))
+        self._declared = dict(named_by(self.metric or "", config_registry(info)))
         if self.metric is not None and self.min is None and self.max is None:
             raise ValueError("A metric rule needs min, max or both")
         if self.min is not None and self.max is not None and self.min > self.max:

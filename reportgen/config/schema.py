@@ -81,6 +81,19 @@ class Config(Section):
         return self._origin
 
     @property
+    def own_title(self) -> str | None:
+        """The title, if this config gave it. A house file's tells no model from another."""
+        is_own = "title" in self.model_fields_set and not self._origin.place(("title",)).house
+        return self.title if is_own else None
+
+    @property
+    def label(self) -> str:
+        """What a message calls this audit: the title, and the model's name after a house file's title."""
+        path, is_shared = self._origin.path, self._origin.place(("title",)).house
+        name = self.output.series or self.model.name or (path and path.stem)
+        return f"{self.title} ({name})" if is_shared and name else self.title
+
+    @property
     def unit(self) -> Unit:
         """What the reader calls a row of the data."""
         return Unit(*self.report.unit)

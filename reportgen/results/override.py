@@ -47,6 +47,8 @@ def override_text(overrides: Sequence[Override]) -> str:
 
 def _change(override: Override) -> str:
     now = f"{override['key']} is {_value(override['value'])} ({_place(override['file'], override['line'])})"
+    if override["key"] == "waiver" and override["house_value"] is None:
+        return f"a waiver was added ({_place(override['file'], override['line'])})"
     if override["house_value"] is None:
         return f"{now}, where {override['house_file']} has none"
     house = _place(override["house_file"], override["house_line"])

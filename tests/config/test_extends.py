@@ -158,6 +158,7 @@ def test_models_that_share_a_house_file_never_share_a_series(write, load, refusa
     write("title: Bank audit")
     config = load(EXTENDS)
     assert (config.title, maker_of_config(config).series) == ("Bank audit", "audit")
+    assert (config.label, load(EXTENDS + "title: Loans").label) == ("Bank audit (audit)", "Loans")
     assert maker_of_config(load(EXTENDS + "title: Loans")).series == "Loans"
     write("output: {series: all}")
     assert "house/house.yaml, line 1, output.series: Every config" in refusal(EXTENDS)

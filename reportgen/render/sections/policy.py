@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from reportgen.contract.table import Cell, Column, Table, Text, feature_places
+from reportgen.contract.table import Cell, Column, Style, Table, Text, feature_places
 from reportgen.render.links import finding_places, metric_places
 from reportgen.results import Metric, Report, Verdict
-from reportgen.results.override import override_text
+from reportgen.results.override import override_effect, override_text
 from reportgen.wording import quoted
 
 MOST_PARTS = 60
@@ -64,7 +64,8 @@ def _rule_badge(verdict: Verdict) -> Text:
 
 def _requirement(verdict: Verdict, rule: dict[str, Any]) -> list[Text | str | None]:
     description = rule["description"] and Text(rule["description"], "muted")
-    override = Text(override_text(verdict.overrides), "strong", new_line=True) if verdict.overrides else None
+    style: Style = "muted" if override_effect(verdict.overrides) == "tightened" else "strong"
+    override = Text(override_text(verdict.overrides), style, new_line=True) if verdict.overrides else None
     return [Text(f"{verdict.id}:", "strong"), verdict.requirement, description, override]
 
 
