@@ -1,14 +1,13 @@
 """How missing outcomes could affect the findings on calibration, for the finding `blank_targets`."""
 
-from reportgen.methods.performance.level_checks import (
+from reportgen.methods.performance.level_checks import blanks_explain_mean_error
+from reportgen.methods.performance.level_evidence import (
     blank_outcomes,
-    blanks_explain_bands,
-    blanks_explain_mean_error,
     level_severity,
-    miscalibration,
     possible_severities,
     wrong_levels,
 )
+from reportgen.methods.performance.miscalibration import blanks_explain_bands, miscalibration
 from reportgen.methods.performance.purpose import as_on_page_one
 from reportgen.methods.performance.skill_checks import blanks_explain_lack_of_skill, lacks_skill
 from reportgen.methods.performance.tables import CompletedLevel, Level

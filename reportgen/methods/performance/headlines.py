@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import Literal
 
 from reportgen.methods.performance import METRICS, PERCENTAGES
-from reportgen.methods.performance.level_checks import has_ties, wrong_levels
+from reportgen.methods.performance.level_evidence import has_ties, wrong_levels
 from reportgen.methods.performance.purpose import (
     as_on_page_one,
     has,

@@ -1,119 +1,43 @@
 """Findings about calibration: of the predictions' overall level, and band by band."""
 
-import math
-from dataclasses import astuple
-
+from reportgen.methods.performance.level_evidence import (
+    MATERIAL,
+    NO_PROBABILITIES,
+    NOTABLE_ODDS,
+    blank_outcomes,
+    has_ties,
+    left_open,
+    level_severity,
+    level_text,
+    record_ratios,
+    require_evidence,
+    rounding,
+    unexplained_levels,
+    wrong_levels,
+)
+from reportgen.methods.performance.miscalibration import blanks_explain_bands, miscalibration
 from reportgen.methods.performance.purpose import (
-    as_on_page_one,
     level_hints,
     performance_check,
-    predicts_counts,
 )
 from reportgen.methods.performance.tables import (
-    BlankOutcomes,
-    ClassScores,
-    CompletedLevel,
-    CoverageBand,
     Level,
     NegativeOutcomes,
-    Residuals,
 )
 from reportgen.plugin import (
     Inconclusive,
-    Metric,
     NotApplicable,
     Observation,
     Report,
-    Severity,
     measured,
     record_statistic,
     rows,
 )
-from reportgen.plugin.wording import count, fixed, listing, number, percent, percentile, quoted
-from reportgen.stats.experience import factor_off
-
-NO_PROBABILITIES = "The model gives no probabilities."
-TOO_SMALL_FOR_BANDS = "The sample is too small to compare bands of predictions."
-# The factors, either way, from which a level is wrong enough to matter, and is gravely wrong.
-MATERIAL, MISLEADING, GRAVE = 1.1, 1.25, 1.5
-# The same for the odds of a breach. A quantile that was fitted well is often 1.3 times off on new rows.
-NOTABLE_ODDS, MATERIAL_ODDS, GRAVE_ODDS = 1.2, 1.5, 2.5
-
-
-def level_severity(report: Report, row: Level) -> Severity | None:
-    """How wrong a level is, if it is so beyond chance."""
-    if not row["beyond_chance"]:
-        return None
-    ratio = row["ratio"]
-    if (quantile := report.model["quantile"]) is not None:
-        return _breach_severity(ratio, min(quantile, 1 - quantile))
-    if factor_off(ratio.value) < MATERIAL:
-        return None
-    grave = ratio.lower is None or ratio.upper is None or ratio.lower > GRAVE or ratio.upper < 1 / GRAVE
-    return "serious" if grave else "caution"
-
-
-def _breach_severity(breaches: Metric, allowed: float) -> Severity | None:
-    def odds_off(ratio: float) -> float:
-        return factor_off(ratio * (1 - allowed) / (1 - ratio * allowed)) if ratio * allowed < 1 else math.inf
-
-    surely = odds_off(max(breaches.lower or 0, min(breaches.upper or 0, 1)))
-    if surely >= MATERIAL_ODDS:
-        return "serious" if surely >= GRAVE_ODDS else "caution"
-    return "note" if odds_off(breaches.value or 0) >= NOTABLE_ODDS else None
-
-
-def wrong_levels(report: Report) -> list[Level]:
-    """The worst first. Of two classes only one is given, as the other mirrors it."""
-    wrong = [row for row in rows(report, Level, optional=True) if level_severity(report, row)]
-    wrong.sort(key=lambda row: -factor_off(row["ratio"].value))
-    return wrong[:1] if report.model["task"] == "binary" else wrong
-
-
-def _unexplained_levels(report: Report) -> list[Level]:
-    return [row for row in wrong_levels(report) if not row["blanks_could_explain"]]
-
-
-def possible_severities(report: Report) -> set[Severity | None]:
-    """How wrong the level would be if the blank outcomes were all at their lowest, or at their highest."""
-    return {level_severity(report, row) for row in rows(report, CompletedLevel, optional=True)}
-
-
-def blank_outcomes(report: Report) -> BlankOutcomes | None:
-    return next(iter(rows(report, BlankOutcomes, optional=True)), None)
-
-
-def _left_open(report: Report, could: str) -> Inconclusive:
-    (blanks,) = rows(report, BlankOutcomes)
-    return Inconclusive(
-        f"The outcome is missing for {report.unit.count(blanks['count'])}, which could {could}."
-    )
+from reportgen.plugin.wording import listing, number, percent, percentile, quoted
 
 
 def _sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
-
-
-def _level_text(report: Report, row: Level) -> str:
-    actual, expected = (number(row["actual"], 1 if row["actual"] % 1 == 0 else 3), number(row["expected"]))
-    is_weighted, ratio_name = report.config["data"]["weight"], "an actual-to-expected ratio (A/E)"
-    amount = actual if is_weighted else f"{actual} of {count(row['count'])}"
-    by_weight = ", by weight," if is_weighted else ""
-    if (quantile := report.model["quantile"]) is not None:
-        seen = f"{amount} outcomes{by_weight} are {'above' if quantile >= 0.5 else 'below'} the prediction"
-        ratio_name = "a breach ratio"
-    elif report.model["task"] == "regression":
-        left_out = any(not negative["in_level"] for negative in rows(report, NegativeOutcomes, optional=True))
-        strays = ", without its negative values," if left_out else ""
-        seen = f"the total of {report.label(row['output'])}{strays} is {actual}"
-    else:
-        outcome = quoted(report.class_name(row["output"]))
-        seen = f"{amount} {report.unit.many}{by_weight} had the outcome {outcome}"
-    if row["ratio"].value is None:
-        return f"{seen}, where the model expects none"
-    ratio, lower, upper = (fixed(part, 2) for part in astuple(row["ratio"]))
-    measure = f"{ratio_name} of {ratio} (95% interval {lower} to {upper})"
-    return f"{seen}, where the model expects {expected}: {measure}"
 
 
 def _bias_title(report: Report, output: str, *, is_too_low: bool) -> str:
@@ -123,38 +47,8 @@ def _bias_title(report: Report, output: str, *, is_too_low: bool) -> str:
     return f"The {measure} of {quoted(name)} is {'under' if is_too_low else 'over'}predicted"
 
 
-def _record_ratios(report: Report, factor: float) -> None:
-    """Of two classes, the ratio is that of page one, unless only the other class's is wrong."""
-    levels = [as_on_page_one(report, row) for row in rows(report, Level, optional=True)]
-    for row in wrong_levels(report) or levels:
-        record_statistic("A/E ratio", row["ratio"], above=factor, below=1 / factor)
-        if row["ratio"].value is None and row["actual"]:
-            record_statistic("Outcomes where none is expected", row["actual"], above=0)
-
-
-def _require_evidence(report: Report) -> None:
-    """Raise Inconclusive where blanks could change the level, or a factor of two could have gone unseen."""
-    for row in wrong_levels(report):
-        if row["blanks_could_explain"]:
-            text = _level_text(report, as_on_page_one(report, row))
-            raise _left_open(report, f"explain why, among the other {report.unit.many}, {text}")
-    if possible_severities(report) & {"caution", "serious"} and not _unexplained_levels(report):
-        raise _left_open(report, "hide a bias")
-    for row in rows(report, Level, optional=True):
-        ratio = row["ratio"]
-        if ratio.value is None or level_severity(report, row) in ("caution", "serious"):
-            continue
-        if ratio.upper is None or ratio.upper > 2 or (ratio.lower or 0) < 0.5:
-            raise Inconclusive(f"There are too few outcomes to judge: {_level_text(report, row)}.")
-
-
-def _rounding(report: Report) -> float:
-    """A perfect model's errors are rounding, which may well lean."""
-    return 1e-6 * measured(report, "performance.baseline.rmse").value
-
-
 def _large_mean_error(report: Report) -> float:
-    return max(measured(report, "performance.rmse").value / 5, _rounding(report))
+    return max(measured(report, "performance.rmse").value / 5, rounding(report))
 
 
 def mean_error_is_large(report: Report, mean_error: float | None = None) -> bool:
@@ -186,9 +80,9 @@ def biased_predictions(report: Report) -> Observation | None:
     quantile model is judged by `wrong_coverage` instead."""
     if (quantile := report.model["quantile"]) is not None:
         raise NotApplicable(f"The model predicts the {percentile(quantile)}, so its coverage is checked.")
-    _record_ratios(report, MATERIAL)
-    if wrong := _unexplained_levels(report):
-        worst, subjects = wrong[0], {row["output"]: _sentence(_level_text(report, row)) for row in wrong}
+    record_ratios(report, MATERIAL)
+    if wrong := unexplained_levels(report):
+        worst, subjects = wrong[0], {row["output"]: _sentence(level_text(report, row)) for row in wrong}
         others = [quoted(report.class_name(row["output"])) for row in wrong[1:]]
         message = subjects[worst["output"]]
         message += (
@@ -201,7 +95,7 @@ def biased_predictions(report: Report) -> Observation | None:
             return seen
     elif not rows(report, Level, optional=True):
         raise NotApplicable(NO_PROBABILITIES)
-    _require_evidence(report)
+    require_evidence(report)
     return None
 
 
@@ -211,17 +105,17 @@ def _mean_error(report: Report) -> Observation | None:
     least = max(error.lower, -error.upper, 0)
     record_statistic("Size of mean error, lower bound", least, above=_large_mean_error(report))
     if blanks_explain_mean_error(report):
-        raise _left_open(report, f"explain why the predictions for the other {report.unit.many} are {bias}")
+        raise left_open(report, f"explain why the predictions for the other {report.unit.many} are {bias}")
     if mean_error_is_large(report):
         message = f"The predictions are {bias}, against a root mean squared error of {number(rmse)}."
         title = _bias_title(report, report.model["outputs"][0], is_too_low=error.value < 0)
         return Observation("caution", message + level_hints(report), title=title)
-    if error.upper - error.lower > max(rmse, _rounding(report)):
+    if error.upper - error.lower > max(rmse, rounding(report)):
         raise Inconclusive("The sample is too small to detect even a large mean error.")
     if blanks := blank_outcomes(report):
         ends = (blanks["lowest_mean_error"], blanks["highest_mean_error"])
         if any(mean_error_is_large(report, end) for end in ends):
-            raise _left_open(report, "hide a bias")
+            raise left_open(report, "hide a bias")
     return None
 
 
@@ -242,97 +136,9 @@ def miscalibrated(report: Report) -> Observation | None:
     if seen := miscalibration(report):
         if not blanks_explain_bands(report):
             return seen
-        raise _left_open(report, f"explain the miscalibration in the other {report.unit.many}")
-    _require_evidence(report)
+        raise left_open(report, f"explain the miscalibration in the other {report.unit.many}")
+    require_evidence(report)
     return None
-
-
-def blanks_explain_bands(report: Report) -> bool:
-    blanks = blank_outcomes(report)
-    return blanks is not None and blanks["could_explain_bands"] and not _misleading_levels(report)
-
-
-def _misleading_levels(report: Report) -> list[Level]:
-    return [row for row in _unexplained_levels(report) if factor_off(row["ratio"].value) >= MISLEADING]
-
-
-def miscalibration(report: Report) -> Observation | None:
-    """What the bands of predictions show in the rows that have an outcome."""
-    if report.model["quantile"] is not None:
-        return _coverage_missed(report)
-    judge = _amounts_missed if report.model["task"] == "regression" else _probabilities_missed
-    return judge(report, bool(_misleading_levels(report)))
-
-
-def _probabilities_missed(report: Report, wrong_level: bool) -> Observation | None:
-    error = measured(report, "performance.calibration_error", NO_PROBABILITIES)
-    rate = math.inf
-    if report.model["task"] == "binary":
-        rate = min(row["share"] for row in rows(report, ClassScores)) or math.inf
-    limit = min(0.03, 0.15 * rate)
-    record_statistic("Calibration error, lower bound", error.lower, above=limit, kind="points")
-    _record_ratios(report, MISLEADING)
-    if not wrong_level and error.lower <= limit:
-        if error.upper > 0.2:
-            raise Inconclusive("The sample is too small to detect even a large calibration error.")
-        if error.value >= 0.1:
-            raise Inconclusive(
-                f"The calibration error is estimated at {fixed(100 * error.value, 1)} percentage points, but "
-                "the sample is too small to confirm it."
-            )
-        return None
-    if error.lower == 0 or (report.model["task"] == "multiclass" and error.lower <= 0.03):
-        level = _level_text(report, _misleading_levels(report)[0])
-        return Observation(
-            "caution", f"The predicted probabilities do not match the observed rates: {level}."
-        )
-    value, lower, upper = (fixed(100 * part, 1 if error.value >= 0.01 else 2) for part in error)
-    beside = f", where the overall rate is {number(100 * rate, 2)}%" if rate < 0.2 else ""
-    # A good model fitted on a few hundred rows is often 3 points off.
-    return Observation(
-        "caution" if wrong_level or error.lower > min(0.05, 0.15 * rate) else "note",
-        f"The predicted probabilities differ from the observed rates by {value} percentage points on average "
-        f"(calibration error; 95% interval {lower} to {upper}){beside}.",
-    )
-
-
-def _amounts_missed(report: Report, wrong_level: bool) -> Observation | None:
-    bands, rmse = rows(report, Residuals), measured(report, "performance.rmse").value
-    total = sum(row["count"] for row in bands)
-    sure = sum(row["count"] * row["sure_error"] for row in bands) / total
-    seen = sum(row["count"] * abs(row["mean_error"].value) for row in bands) / total
-    mean = sum(row["count"] * row["observed"].value for row in bands) / total
-    floor = min(rmse / 3, 0.05 * mean) if predicts_counts(report) else rmse / 3
-    limit = max(floor, _rounding(report))
-    record_statistic("Calibration error, lower bound", sure, above=limit)
-    _record_ratios(report, MISLEADING)
-    if not wrong_level and sure <= limit:
-        if total < 50:
-            raise Inconclusive(TOO_SMALL_FOR_BANDS)
-        return None
-    return Observation(
-        "caution",
-        f"In bands of {report.unit.many} with similar predictions, the mean prediction differs from the mean "
-        f"outcome by {number(seen)} on average. The overall mean outcome is {number(mean)}.",
-    )
-
-
-def _coverage_missed(report: Report) -> Observation | None:
-    bands, quantile = rows(report, CoverageBand), report.model["quantile"]
-    total = sum(row["count"] for row in bands)
-    gap, limit = sum(row["count"] * row["sure_gap"] for row in bands) / total, min(quantile, 1 - quantile) / 2
-    record_statistic("Coverage error, lower bound", gap, above=limit, kind="points")
-    if gap <= limit:
-        if total < 50:
-            raise Inconclusive(TOO_SMALL_FOR_BANDS)
-        return None
-    lowest, highest = (percent(end(row["coverage"].value for row in bands)) for end in (min, max))
-    span = lowest if lowest == highest else f"from {lowest} to {highest}"
-    return Observation(
-        "caution",
-        f"In bands of {report.unit.many} with similar predictions, the predicted {percentile(quantile)} "
-        f"covers {span} of the outcomes.",
-    )
 
 
 @performance_check(
@@ -375,9 +181,9 @@ def wrong_coverage(report: Report) -> Observation | None:
     most, least = (odds / (1 - allowed + odds * allowed) for odds in (NOTABLE_ODDS, 1 / NOTABLE_ODDS))
     for row in rows(report, Level, optional=True):
         record_statistic("Breach ratio", row["ratio"], above=most, below=least)
-    wrong = _unexplained_levels(report)
+    wrong = unexplained_levels(report)
     if not wrong or (severity := level_severity(report, wrong[0]) or "note") == "note":
-        _require_evidence(report)
+        require_evidence(report)
     if not wrong:
         return None
     covered = measured(report, "performance.adjusted_coverage").value
@@ -385,13 +191,5 @@ def wrong_coverage(report: Report) -> Observation | None:
     return Observation(
         severity,
         f"The predicted {percentile(quantile)} covers {percent(covered, 1)} of the outcomes{ties}. "
-        f"{_level_text(report, wrong[0])}.{level_hints(report)}",
+        f"{level_text(report, wrong[0])}.{level_hints(report)}",
     )
-
-
-def has_ties(report: Report) -> bool:
-    """Whether ties between outcomes and a predicted quantile move its coverage visibly."""
-    plain, adjusted = (
-        measured(report, f"performance.{prefix}coverage").value for prefix in ("", "adjusted_")
-    )
-    return abs(plain - adjusted) >= 0.001

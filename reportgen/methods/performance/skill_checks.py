@@ -1,11 +1,8 @@
 """Findings about the model's skill: against the naive baseline, a challenger and the reference data."""
 
 from reportgen.methods.performance import METRICS
-from reportgen.methods.performance.level_checks import (
-    blanks_explain_mean_error,
-    mean_error_is_large,
-    wrong_levels,
-)
+from reportgen.methods.performance.level_checks import blanks_explain_mean_error, mean_error_is_large
+from reportgen.methods.performance.level_evidence import wrong_levels
 from reportgen.methods.performance.other_falls import share_in_some_rows
 from reportgen.methods.performance.purpose import (
     has,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reportgen.methods.performance import DEVIANCES, METRICS, OF_QUANTILES, purpose, view_charts, view_tables
-from reportgen.methods.performance.level_checks import has_ties
+from reportgen.methods.performance.level_evidence import has_ties
 from reportgen.methods.performance.tables import ClassScores, Level, NegativeOutcomes, Reconciliation
 from reportgen.plugin import Chart, Grid, Report, Table, frame, rows
 from reportgen.plugin.wording import percentile
