@@ -71,7 +71,7 @@ def build(folder: Path, pattern: Path, is_shared: bool, nights: int = NIGHTS) ->
     (folder / "house.yaml").write_text(yaml.safe_dump(HOUSE))
     configs = [_config(folder, model, is_shared) for model in range(MODELS)]
     settings = [load_config(config, require_variables=False) for config in configs]
-    records = {one.output.dir: _Record(one.output.dir, pattern) for one in settings}
+    records = {root: _Record(root, pattern) for root in {one.output.dir for one in settings}}
     makers, first_runs = list(map(maker_of_config, settings)), {}
     for night in range(nights):
         day = date.today() - timedelta(days=nights - 1 - night)
