@@ -35,7 +35,12 @@ FAILS_EVERY = 50
 HOUSE = {
     "model": {"review_every": "12 months"},
     "output": {"expected_every": "1d"},
-    "policy": [{"id": "ranks", "metric": "performance.roc_auc", "min": 0.6}],
+    "policy": [
+        {"id": "ranks", "metric": "performance.roc_auc", "min": 0.6},
+        {"id": "accurate", "metric": "performance.brier", "max": 0.25},
+        {"id": "spread", "metric": "importance.share.*", "max": 1},
+        {"id": "reviewed", "no_finding": "issue_overdue"},
+    ],
     "notify": {"webhook": "${FLEET_WEBHOOK}"},
 }
 

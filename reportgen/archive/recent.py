@@ -5,6 +5,7 @@ something are parsed, and `series.py` is asked whose they are.
 """
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,8 @@ from reportgen.results import SCHEMA_VERSION
 _VERSION = re.compile(rb'\{\s*"schema_version": (\d+),\s*"run_id": "([^"]+)"')
 _DATE = re.compile(rb'"summary": \{\s*"series": "(?:[^"\\]|\\.)*",\s*"as_of": "([\d-]{10})"')
 _FIRST_RUN = re.compile(rb'"first_run": "([^"]+)",\s*"adopted": \[')
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_LARGEST_STEP = 2000
 # A run's id is in UTC, and its date is local.
 TIME_ZONES = timedelta(days=1)
 
@@ -78,7 +81,7 @@ class RecentRuns:
             series = series_of_config(self.root, record, self._with_model(config, record))
             if len(self._skimmed) == len(self._ids) or self._is_settled(series):
                 return series
-            self._skim(len(self._skimmed))
+            self._skim(min(len(self._skimmed), _LARGEST_STEP))
 
     def present(self, series: OwnSeries) -> Manifest | None:
         """The run that is dated last, so that a backfill of an earlier date does not take its place."""
@@ -121,10 +124,10 @@ class RecentRuns:
         """No model is loaded, so a config with a new title is taken to have the model of its last run."""
         for run in (entry.manifest for entry in reversed(record) if entry.manifest):
             if not config.owner.stated and run.summary.owner and run.summary.series != config.series:
-                guess = Maker(config.series, config.owner, run.summary.model_sha256)
+                guess = replace(config, model_sha256=run.summary.model_sha256)
                 if tie(guess, maker_of_run(run, self.root), self.root) is Tie.RETITLED:
                     return guess
-        return replace(config, model_sha256=None)
+        return config
 
     def _chosen(self, signed: list[str]) -> list[Entry]:
         run_ids = {run.run_id for run in (*self._stored_last.values(), *self._dated_last.values())}
@@ -135,7 +138,8 @@ class RecentRuns:
         return self._entries.get(run_id) or read_entry(self.root / run_id, thorough=False)
 
     def _entry(self, run_id: str) -> Entry:
-        return self._entries.setdefault(run_id, self._read(run_id))
+        entry = self._entries[run_id] = self._read(run_id)
+        return entry
 
     def _skim(self, runs: int) -> None:
         for run_id in self._ids[len(self._skimmed) : len(self._skimmed) + max(runs, 0)]:
@@ -173,8 +177,12 @@ class RecentRuns:
 def _skim(root: Path, run_id: str) -> Skimmed | None:
     """None unless the manifest is intact, of a format that this release reads, and names its series."""
     with suppress(OSError, ValueError):
-        path = root.joinpath(run_id, layout.MANIFEST)
-        content = path.read_bytes() if path.is_file() else b""
+        # A `Path` would cost more than the reading. Opened like this, a pipe in its place cannot block.
+        descriptor = os.open(f"{root}/{run_id}/{layout.MANIFEST}", _READ_FLAGS)
+        try:
+            content = os.read(descriptor, os.fstat(descriptor).st_size)
+        finally:
+            os.close(descriptor)
         version = _VERSION.match(content)
         dated = _DATE.match(content, content.rfind(b'"summary": {'))
         first_run = _FIRST_RUN.match(content, content.rfind(b'"first_run": "'))

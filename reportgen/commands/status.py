@@ -48,11 +48,10 @@ def status(
     }
     rows = []
     for name, settings in loaded.items():
-        row = _row(paths[name], settings, day, records)
-        if os.path.realpath(name) in extended and row.last_run is None and not _names_inputs(settings):
+        if os.path.realpath(name) in extended and not _names_inputs(settings):
             logger.info("%s is left out, because it only serves the configs that extend it.", paths[name])
         else:
-            rows.append(row)
+            rows.append(_row(paths[name], settings, day, records))
     return sorted(rows, key=_urgency)
 
 
