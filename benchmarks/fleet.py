@@ -117,6 +117,7 @@ class _Record:
         self.runs = self.approvals = self.attempts = 0
         self.run = self.approval = None
         (root / layout.ATTEMPTS).mkdir(parents=True)
+        shutil.copy(pattern.parent / layout.HISTORY_PAGES[0], root)
 
     def store(self, maker: Maker, day: date, first_run: str | None, breaches: list[Breach]) -> str:
         self.runs += 1

@@ -12,7 +12,7 @@ from reportgen.archive.history import Entry, page_name, read_entry, reviewed_pag
 from reportgen.archive.lost import lost_sign_offs
 from reportgen.archive.manifest import Damaged, Manifest
 from reportgen.archive.migration.summaries import breaches_of
-from reportgen.archive.outstanding import left_open, rejections
+from reportgen.archive.outstanding import Row, left_open, rejections
 from reportgen.archive.ownership import Maker, Tie
 from reportgen.archive.recent import TIME_ZONES, RecentRuns
 from reportgen.archive.store import intact_report
@@ -56,10 +56,11 @@ def with_record(row: Status, settings: Config, maker: Maker, record: Record) -> 
     items = [*row.problems, *model.lack_of_result()]
     if not (run or items):
         items.append(Item("never_run", "No run of this config is stored."))
-    items += [*model.sign_offs(), *model.review(row), *model.misdated()]
     if run and not model.damage:
         items += [*model.breaches(run), *model.reservations(run)]
-    items += model.waivers()
+    items += [*model.sign_offs(), *model.review(row), *model.waivers(), *model.doubts()]
+    # Only a report has sections. A run without one leads to the history.
+    items = [replace(item, section="") if item.path == record.history else item for item in items]
     return replace(row, problems=sorted(items, key=lambda item: not item.needs_attention))
 
 
@@ -113,7 +114,7 @@ class _Model:
         if run and every and self.day > (due := _after(day, every)) and not (failed and failed.since <= due):
             yield Item("late", f"A run is expected every {every}, and was due on {due}.", due, history)
 
-    def misdated(self) -> Iterator[Item]:
+    def doubts(self) -> Iterator[Item]:
         """Doubts on whether the run that is shown is the right one. A later, sound run ends them."""
         newest = self.whole.runs[-1] if self.whole.runs else None
         if newest and not self.record.as_of and newest.summary.as_of > self.record.runs.until:
@@ -184,34 +185,35 @@ class _Model:
 
     def sign_offs(self) -> Iterator[Item]:
         """Rejections, lost sign-offs, and the issues and conditions that are overdue on the day."""
-        series, run = self.series, self.run
+        series = self.series
         if lost := lost_sign_offs(self.whole):
             text = f"Missing or damaged: sign-off {listing(lost, 3)}. A rejection or an issue may be lost."
             yield Item("sign_off_lost", text, path=self.record.history)
         items = left_open(series, {one.run_id for one in series.runs}, self.day)
-        rejected = [entry for entry in series.record if entry.approvals and not entry.approval]
-        if run and any(entry.manifest and series.concerns(entry.manifest) for entry in rejected):
-            # Where the run cannot show which model it had, the last review's rejection is taken to hold.
-            report = intact_report(series.root, run)
-            standing = [
-                (one["run_id"], one["raised_by"], one["raised_on"])
-                for one in items
-                if one["kind"] == "rejection"
-            ]
-            if report:
-                standing = [
-                    (one["run_id"], one["rejected_by"], one["rejected_on"])
-                    for one in rejections(series, report)
-                ]
-            for run_id, name, day in standing[:1]:
-                text = f"{name} rejected this model on {day}."
-                yield Item("rejected", text, date.fromisoformat(day), self.entries[run_id].report)
+        yield from self._rejection([item for item in items if item["kind"] == "rejection"])
         for item in (item for item in items if item["overdue"]):
             owner = f" ({item['owner']})" if item["owner"] else ""
             words = quoted(shortened(" ".join(item["text"].split()), 120))
             text = f"The {item['kind']} {words}{owner} was due on {item['due']}."
             page = _last_review(self.entries[item["run_id"]]) or self.record.history
             yield Item(f"overdue_{item['kind']}", text, date.fromisoformat(item["due"]), page)
+
+    def _rejection(self, last_review: list[Row]) -> Iterator[Item]:
+        """Where the run cannot show which model it had, a rejection in the last review is taken to hold."""
+        series = self.series
+        rejected = (entry.manifest for entry in series.record if entry.approvals and not entry.approval)
+        if not (self.run and any(map(series.concerns, filter(None, rejected)))):
+            return
+        report = intact_report(series.root, self.run)
+        of_model = next(rejections(series, report), None) if report else None
+        if found := of_model or next(iter(last_review), None):
+            name, day = (found.get(f"rejected_{key}") or found[f"raised_{key}"] for key in ("by", "on"))
+            holds = bool(of_model) or report is None
+            text = f"{name} rejected {'this' if holds else 'another version of this'} model on {day}."
+            page = self.entries[found["run_id"]].report or self.record.history
+            yield Item(
+                "rejected" if holds else "other_rejected", text, date.fromisoformat(day), page, "", holds
+            )
 
     def with_approval(self, row: Status, run: Manifest) -> Status:
         """A model that was never approved has its first review due counting from its first run."""

@@ -103,33 +103,32 @@ def _row(path: Path, loaded: Config | Exception, day: date, records: Callable[[P
     row = Status(path.stem, path, day, problems=problems)
     try:
         if isinstance(loaded, Config):
-            settings, maker, is_located = loaded, maker_of_config(loaded), True
+            settings, maker = loaded, maker_of_config(loaded)
+            row = _described(row, settings)
         else:
-            model = description(path, day)
-            row = replace(
-                row, name=model.name, version=model.version, purpose=model.purpose, owner=model.owner
-            )
+            row = _described(row, described := description(path, day))
             if (found := locate(path, as_of=day)) is None:
                 return row
-            settings, maker = found.partial.model_copy(update={"model": model}), maker_of_unusable(found)
-            is_located = not found.is_guess
-        model, output = settings.model, settings.output
-        texts = {
-            "series": maker.series,
-            "version": model.version,
-            "purpose": model.purpose,
-            "owner": model.owner,
-        }
-        texts["name"] = model.name or settings.own_title
-        row = replace(row, **{key: text and settings.redact(text) for key, text in texts.items()})  # type: ignore[arg-type]
-        row = replace(row, record=output.dir, url=output.url, expected_every=output.expected_every)
-        if not is_located:
-            return row
+            settings = described.model_copy(update={"output": found.partial.output})
+            maker = maker_of_unusable(found)
+            if found.is_guess:
+                return replace(row, series=settings.redact(maker.series))
+        output = settings.output
+        is_usable = output.url and "${" not in output.url and settings.redact(output.url) == output.url
+        row = replace(row, series=settings.redact(maker.series), url=output.url if is_usable else None)
+        row = replace(row, record=output.dir, expected_every=output.expected_every)
         row = with_record(row, settings, maker, records(Path(os.path.realpath(output.dir))))
         return replace(row, problems=[replace(one, text=settings.redact(one.text)) for one in row.problems])
     except Exception as error:
         logger.debug("The record of %s cannot be read.", path, exc_info=True)
-        return replace(row, problems=[*problems, Item("damaged", _cause(error, "The record"))])
+        return replace(row, problems=problems or [Item("damaged", _cause(error, "The record"))])
+
+
+def _described(row: Status, settings: Config) -> Status:
+    model = settings.model
+    texts = (model.name or settings.own_title, model.version, model.purpose, model.owner)
+    name, version, purpose, owner = (text and settings.redact(text) for text in texts)
+    return replace(row, name=name, version=version, purpose=purpose, owner=owner)
 
 
 def _cause(error: Exception, subject: str) -> str:

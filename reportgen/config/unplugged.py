@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.config.loading import _check, _read
-from reportgen.config.model import ModelConfig
 from reportgen.config.plugins import ENTRY_POINT
 from reportgen.config.schema import Config
-from reportgen.config.substitution import Substitution
+from reportgen.config.substitution import Substitution, map_texts
 from reportgen.config.yaml_tree import Parsed
 from reportgen.contract.registry import built_in
 from reportgen.errors import ConfigError, Problem
 
 # What decides where the record is, which runs are the config's, and what is late.
 _NEEDED = (("output", "dir"), ("output", "series"), ("output", "expected_every"), ("model", "review_every"))
-_DESCRIPTIVE = ("name", "version", "purpose", "owner")
+_DESCRIPTIVE = {"name", "version", "purpose", "owner"}
 
 
 def load_unplugged(path: Path, as_of: date) -> Config:
@@ -40,14 +39,18 @@ def load_unplugged(path: Path, as_of: date) -> Config:
     return config
 
 
-def description(path: Path, as_of: date) -> ModelConfig:
+def description(path: Path, as_of: date) -> Config:
     """What an unusable config still says of its model, so that its owner can be named."""
     with suppress(ConfigError):
-        parsed, origin, _ = _read(path, (), as_of)
+        parsed, origin, _ = _read(path, (), as_of, salvage=True)
+        substitution = Substitution(origin, as_of, require_variables=False)
+        # This tells `origin` of the secrets among the variables.
+        map_texts(parsed.tree, Substitution(origin, as_of, require_variables=False).fill)
         if isinstance(model := parsed.tree.get("model"), dict):
-            section = Parsed({"model": {key: model[key] for key in _DESCRIPTIVE if key in model}})
-            return _check(section, Substitution(origin, as_of, require_variables=False), built_in()).model
-    return ModelConfig()
+            tree = {key: parsed.tree[key] for key in parsed.tree.keys() & {"title"}}
+            tree["model"] = {key: model[key] for key in model.keys() & _DESCRIPTIVE}
+            return _check(Parsed(tree), substitution, built_in())
+    return Config()
 
 
 @cache

@@ -45,14 +45,17 @@ def status_page(rows: Sequence[Status], out: Path) -> str:
             words += [Text(age, "muted")] if (age := _age(row, item)) else []
         return words
 
-    def approval(row: Status) -> Text:
+    def approval(row: Status) -> list[Text]:
         if row.last_approval is None:
-            return Text("Unknown" if row.state == "did_not_run" and not row.last_run else "None")
-        return linked(row, str(row.last_approval), row.reviewed_report)
+            return [Text("Unknown" if _has(row, "config", "damaged", "sign_off_lost") else "None")]
+        changed = [Text("(model changed since)", "muted", new_line=True)] * _has(row, "model_changed")
+        return [linked(row, str(row.last_approval), row.reviewed_report), *changed]
 
     def next_review(row: Status) -> list[Text]:
-        is_overdue = any(item.kind == "overdue_review" for item in row.problems)
-        return [Text(str(row.next_review or ABSENT)), *[Text("Overdue", "fail")] * is_overdue]
+        return [
+            Text(str(row.next_review or ABSENT)),
+            *[Text("Overdue", "fail")] * _has(row, "overdue_review"),
+        ]
 
     series = Column("Series", lambda row: Text(row.series, "strong"))
     owner = Column("Owner", lambda row: row.owner or ABSENT)
@@ -96,6 +99,10 @@ def _summary(rows: Sequence[Status]) -> list[str]:
     return sentences
 
 
+def _has(row: Status, *kinds: str) -> bool:
+    return any(item.kind in kinds for item in row.problems)
+
+
 def _mark(subject: Status | Item, otherwise: str = " ") -> str:
     return "!" if subject.needs_attention else otherwise
 
@@ -110,10 +117,9 @@ def _state(row: Status) -> list[Text]:
     if row.state in ("did_not_run", "never_run"):
         return [Text(Text.badge(row.state).text, "fail" if row.state == "did_not_run" else "caution")]
     verdict = Text("No policy", "note") if row.state == "not_judged" else Text.badge(row.state)
-    kinds = {item.kind for item in row.problems}
-    if word := next((word for kind, word in _QUALIFIED.items() if kind in kinds), None):
+    if word := next((word for kind, word in _QUALIFIED.items() if _has(row, kind)), None):
         return [Text(word, "fail"), Text(f"(policy: {row.state.replace('_', ' ')})", "muted", new_line=True)]
-    if row.state == "pass" and kinds:
+    if row.state == "pass" and row.problems:
         return [Text("Pass", "caution"), Text("(with open items)", "muted", new_line=True)]
     return [verdict]
 

@@ -204,6 +204,17 @@ def test_a_rejection_is_no_approval_and_its_loss_shows(project):
     assert urgent(one(project)) == [("sign_off_lost", None)]
 
 
+def test_a_new_model_is_neither_rejected_nor_approved(project):
+    approve(project.runs()[0])
+    approve(project.runs()[1], "--decision", "reject", "--comment", "No")
+    assert urgent(one(project)) == [("rejected", None)]
+    project.train(3, 0.9)
+    project.run(day=3)
+    row = one(project)
+    assert (urgent(row), row["approved_by"]) == ([], "A. Reviewer (Validator)")
+    assert [item["kind"] for item in row["problems"]] == ["model_changed", "other_rejected"]
+
+
 def test_configs_of_one_title_that_share_a_record_keep_their_own_runs(project):
     other, idle = sibling(project, "other", policy=[FAILS]), sibling(project, "idle")
     project.run(day=2)
@@ -276,9 +287,12 @@ def test_no_plug_in_is_run_and_no_secret_is_needed(project):
         "webhook": "${STATUS_WEBHOOK}",
         "email": mail | {"username": "a", "password": "${STATUS_PASSWORD}"},
     }
-    project.configure(plugins=["own.py"], methods={"own": {"size": 3}}, policy=[own], notify=notify)
+    data = {"path": None, "url": "${STATUS_DATABASE}", "query": "select * from scored"}
+    project.configure(
+        data=data, plugins=["own.py"], methods={"own": {"size": 3}}, policy=[own], notify=notify
+    )
     row = one(project)
-    assert (row["state"], [item["kind"] for item in row["problems"]]) == ("pass", ["waiver_expiring"])
+    assert (row["state"], row["problems"][-1]["kind"], urgent(row)) == ("pass", "waiver_expiring", [])
     assert not list(project.folder.glob("*.ran"))
 
 
