@@ -100,6 +100,17 @@ def stop_signal(error: BaseException | None) -> int | None:
     return signal.SIGINT if by_python and isinstance(error, KeyboardInterrupt) else None
 
 
+# A command that a signal stopped exits with this plus the signal's number, as in a shell.
+SIGNALLED = 128
+
+
+def exit_status(error: BaseException) -> int:
+    """The status of a command that this error ended."""
+    if number := stop_signal(error):
+        return SIGNALLED + number
+    return ExitStatus.UNUSABLE if isinstance(error, ReportgenError) else ExitStatus.CRASHED
+
+
 # Why there are no outcomes on the nights before they arrive. A rule that needs them is then inconclusive.
 OUTCOMES_AWAITED = "No outcome is known yet, because all the data is within the outcome window."
 OUTCOMES_NOT_ARRIVED = "No outcome is known yet, because data.outcomes has none that can be scored."
@@ -115,6 +126,8 @@ class Problem:
 
     key: KeyPath
     message: str
+    # What can be said of it without quoting the data.
+    without_values: str = "The run's log says what is wrong."
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:

@@ -86,12 +86,12 @@ def test_a_limit_written_as_a_percentage_fails_with_a_hint(config):
     assert latest(config).verdicts[0].message.endswith("For 85%, write 0.85.")
 
 
-def test_unusable_input_is_one_message_and_writes_nothing(config):
+def test_unusable_input_is_one_message_and_stores_no_run(config):
     result = run(config, "data.target=why")
     assert result.exit_code == 2
     assert "why" in result.stderr
     assert "Traceback" not in result.stderr
-    assert not (config.parent / "reports" / "latest").exists()
+    assert not (config.parent / "reports" / "latest" / "results.json").exists()
 
 
 def test_a_crashed_method_outranks_a_failed_rule_and_is_on_page_one(config, monkeypatch):

@@ -21,6 +21,7 @@ from reportgen.archive import layout
 from reportgen.archive.manifest import Damaged, Manifest, Owner, RunId, Stored
 from reportgen.archive.ownership import Maker, Tie, tie, was_edited
 from reportgen.archive.seals import BLANK, is_sealed, seal
+from reportgen.archive.writing import publish
 from reportgen.errors import ArchiveError
 from reportgen.results import SCHEMA_VERSION
 
@@ -47,6 +48,7 @@ class Attempt(Stored):
     owner: Owner
     # Whether the config was too broken to be sure of the series' name.
     series_guessed: bool = False
+    expected_every: str | None = None
     as_of: date
     started: AwareDatetime
     # Whether `run --from` made it.
@@ -59,6 +61,8 @@ class Attempt(Stored):
     # Why it failed. It quotes no cell and no secret, and may have several lines.
     cause: str = ""
     exit_status: int | None = None
+    # The newest date among the series' attempts that retention has removed.
+    forgotten_until: date | None = None
 
     @property
     def failed(self) -> bool:
@@ -68,9 +72,6 @@ class Attempt(Stored):
     def order(self) -> tuple[int, int]:
         """Sorts attempts as they were started."""
         return self.after_run, serial_number(self.id)
-
-    def sealed(self) -> bytes:
-        return seal(json.dumps(self.model_dump(mode="json") | {"seal": BLANK}, indent=1) + "\n")
 
 
 def serial_number(attempt_id: str) -> int:
@@ -89,6 +90,22 @@ def attempt_path(root: Path, attempt_id: str) -> Path:
 
 def lock_path(root: Path, attempt_id: str) -> Path:
     return root / layout.WORK / f"{attempt_id}.lock"
+
+
+def write_attempt(root: Path, attempt: Attempt, scratch: Path) -> None:
+    text = json.dumps(attempt.model_dump(mode="json") | {"seal": BLANK}, indent=1)
+    (scratch / attempt.id).write_bytes(seal(text + "\n"))
+    publish(scratch / attempt.id, attempt_path(root, attempt.id))
+
+
+def clear_leftovers(root: Path) -> None:
+    """Remove the locks that nobody holds, and the attempts whose runs were stored just before a kill."""
+    for name in layout.names_in(root / layout.WORK, ATTEMPT_ID + r"\.lock"):
+        if not _is_locked(lock := root / layout.WORK / name):
+            with suppress(Damaged):
+                if was_stored(root, read_attempt(root, lock.stem)):
+                    attempt_path(root, lock.stem).unlink()
+            lock.unlink(missing_ok=True)
 
 
 def read_attempt(root: Path, attempt_id: str) -> Attempt:
@@ -145,8 +162,10 @@ def _is_locked(path: Path) -> bool:
     return False
 
 
-def attempts_of(config: Maker, attempts: Iterable[Attempt], root: Path) -> list[Attempt]:
-    """Those of the attempts that this config made, or that belong to its series."""
+def attempts_of(
+    config: Maker, attempts: Iterable[Attempt], root: Path, *, proven: bool = False
+) -> list[Attempt]:
+    """Those of the attempts that are presumed, or even `proven`, to belong to this config's series."""
     # An attempt may end before its model is loaded, so no hash is compared.
     config = replace(config, model_sha256=None)
 
@@ -154,6 +173,8 @@ def attempts_of(config: Maker, attempts: Iterable[Attempt], root: Path) -> list[
     def is_own(series: str, owner_json: str, series_guessed: bool) -> bool:
         owner = Owner.model_validate_json(owner_json)
         found = tie(config, Maker(series, owner), root)
+        if proven:
+            return found is Tie.PROVEN
         if found is Tie.NAMESAKE:
             return bool(owner.config) == bool(config.owner.config)
         return found is not None or (series_guessed and was_edited(config.owner, owner))
@@ -174,9 +195,14 @@ class Outage:
         return self.attempts[-1]
 
     @property
+    def first(self) -> Attempt:
+        """The one with which the failures began."""
+        return next((one for one in self.attempts if not one.backfill), self.attempts[0])
+
+    @property
     def since(self) -> date:
-        """The first date on which it failed. It moves on if a backfill stores a run for that date."""
-        return next((one for one in self.attempts if not one.backfill), self.attempts[0]).as_of
+        """The date from which there has been no run. It moves on if a backfill stores one for that date."""
+        return self.first.as_of
 
 
 def outage(attempts: Sequence[Attempt], runs: Iterable[tuple[date, str]], until: date) -> Outage | None:

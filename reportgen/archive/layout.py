@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +19,10 @@ REVIEWED_DOCX = f"{REVIEWED}.docx"
 PACKAGE = "package.json"
 KEPT_INPUTS = "kept-inputs"
 LATEST = "latest"
+JUNIT = "junit.xml"
+SUMMARY = "summary.md"
+# Marks the folder that `latest` leads to while the newest attempt has stored nothing. It holds a run's id.
+LAST_RUN = "last-stored-run.txt"
 # The second name is used where the first is taken by a page of the user's.
 HISTORY_PAGES = ("index.html", "reportgen-history.html")
 APPROVALS = "approvals"
@@ -86,11 +91,24 @@ def approved_run(approval_name: str) -> str:
     return approval_name.partition("-")[2]
 
 
+def stands_in_for(folder: Path) -> str | None:
+    """The id of the run that a stand-in opens, or "" if there was none. None for any other folder."""
+    with suppress(OSError):
+        if (folder / LAST_RUN).is_file():
+            run_id = (folder / LAST_RUN).read_text(encoding="latin-1")
+            return run_id if is_run_id(run_id) else ""
+    return None
+
+
 def run_folder(path: Path) -> Path:
     """The run that `path` means. `latest` is understood even where a copy dropped or flattened the link."""
     if path.name == RESULTS:
         path = path.parent
-    link_is_lost = path.name == LATEST and not (path.is_symlink() or path.is_dir())
-    if link_is_lost and (runs := stored_runs(path.parent)):
+    if run_id := stands_in_for(path):
+        # A stand-in lies one folder down in the record, and a copy of it at the top.
+        beside = (folder / run_id for folder in path.resolve().parents[:2])
+        return next(filter(Path.is_dir, beside), path).resolve()
+    leads_to_a_run = path.is_symlink() and is_run_id(path.readlink().name)
+    if path.name == LATEST and not (leads_to_a_run or path.is_dir()) and (runs := stored_runs(path.parent)):
         path = path.parent / runs[-1]
     return path.resolve()

@@ -165,6 +165,8 @@ class Summary(Stored):
     model_changed: bool | None = None
     # None where nothing could be estimated, and before format version 8.
     cohorts: Cohorts | None = None
+    # The config's `output.expected_every`.
+    expected_every: str | None = None
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
     owner: Owner | None = None
     inputs_sha256: Sha256 | None = None

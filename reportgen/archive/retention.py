@@ -9,13 +9,14 @@ import shutil
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-from reportgen.archive import kept_inputs, layout
+from reportgen.archive import attempts, kept_inputs, layout
 from reportgen.archive.history import read_entries
 from reportgen.archive.lost import known_sign_offs, lost_sign_offs
 from reportgen.archive.manifest import Manifest
-from reportgen.archive.ownership import Tie
-from reportgen.archive.series import OwnSeries
+from reportgen.archive.ownership import Maker, Tie
+from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.writing import publish
 from reportgen.config.output import OutputConfig
 from reportgen.wording import plural
@@ -26,6 +27,14 @@ logger = logging.getLogger(__name__)
 LONGEST_PAUSE = timedelta(days=2 * 365)
 # Machines that share a record never quite agree on the time.
 CLOCK_TOLERANCE = timedelta(days=1)
+
+
+class _Dated(NamedTuple):
+    """A run or an attempt."""
+
+    id: str
+    as_of: date
+    created: datetime
 
 
 def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
@@ -39,7 +48,7 @@ def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
             plural(unproven, "run"),
             "" if output.series else " Set output.series, so that later runs record which config made them.",
         )
-    kept = _kept(stored, as_of, output, datetime.now(UTC))
+    kept = _kept([_Dated(run.run_id, run.summary.as_of, run.created) for run in stored], as_of, output)
     # By its name alone: a lost sign-off still protects its run. One whose run is not known protects them all.
     kept |= set(map(layout.approved_run, known_sign_offs(output.dir, series.record)))
     if not all(map(layout.approved_run, lost_sign_offs(series))):
@@ -54,12 +63,36 @@ def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
     return removable
 
 
-def _kept(stored: list[Manifest], as_of: date, output: OutputConfig, now: datetime) -> set[str]:
+def remove_attempts(config: Maker, output: OutputConfig, scratch: Path) -> None:
+    """Remove the config's failed attempts that no `keep_` setting keeps. Its runs are counted apart."""
+    if (output.keep_runs, output.keep_days, output.keep_months) == (None, None, None):
+        return
+    own = attempts.attempts_of(config, attempts.read_attempts(output.dir), output.dir, proven=True)
+    if len(failed := [one for one in own if one.failed]) < 2:
+        return
+    *older, newest = failed
+    kept = _kept([_Dated(one.id, one.as_of, one.started) for one in older], newest.as_of, output)
+    # The first of the failures that stand says when they began.
+    runs = [
+        (run.summary.as_of, run.run_id)
+        for run in series_of_config(output.dir, read_entries(output.dir), config).runs
+    ]
+    if standing := attempts.outage(failed, runs, max(date.today(), newest.as_of)):
+        kept |= {standing.first.id, standing.attempt.id}
+    if removed := [one for one in older if one.id not in kept]:
+        days = [*(one.as_of for one in removed), *filter(None, (one.forgotten_until for one in failed))]
+        attempts.write_attempt(output.dir, newest.model_copy(update={"forgotten_until": max(days)}), scratch)
+        for one in removed:
+            attempts.attempt_path(output.dir, one.id).unlink()
+
+
+def _kept(stored: list[_Dated], as_of: date, output: OutputConfig) -> set[str]:
     """The runs that some setting keeps. `stored` is in the order of storing."""
+    now = datetime.now(UTC)
     # Either such a run's date or tonight's clock is wrong. So it stays, and holds no place.
     horizon = max((now + CLOCK_TOLERANCE).date(), as_of)
-    kept = {manifest.run_id for manifest in stored if manifest.summary.as_of > horizon}
-    dates = [(manifest.summary.as_of, manifest.run_id) for manifest in stored if manifest.run_id not in kept]
+    kept = {run.id for run in stored if run.as_of > horizon}
+    dates = [(run.as_of, run.id) for run in stored if run.id not in kept]
     # The sort is stable, so runs of one date stay in the order of storing, with the new run last.
     by_date = sorted([*dates, (as_of, "new")], key=lambda run: run[0])
     kept |= {run_id for _, run_id in by_date[-(output.keep_runs or 1) :]}
@@ -67,8 +100,8 @@ def _kept(stored: list[Manifest], as_of: date, output: OutputConfig, now: dateti
         last_of_month = {(day.year, day.month): run_id for day, run_id in by_date}
         kept.update(list(last_of_month.values())[-output.keep_months :])
     if output.keep_days:
-        ages = _ages([manifest.created for manifest in stored], now)
-        kept |= {run.run_id for run, age in zip(stored, ages, strict=True) if age.days < output.keep_days}
+        ages = _ages([run.created for run in stored], now)
+        kept |= {run.id for run, age in zip(stored, ages, strict=True) if age.days < output.keep_days}
     return kept
 
 

@@ -11,9 +11,18 @@ from itertools import takewhile
 from pathlib import Path
 
 from reportgen.archive import layout
-from reportgen.archive.history import Entry, series_keys
+from reportgen.archive.history import Entry, read_entries, series_keys
 from reportgen.archive.manifest import Manifest, Owner
-from reportgen.archive.ownership import Maker, Tie, maker_of_run, may_be_renamed, may_precede, tie
+from reportgen.archive.ownership import (
+    Maker,
+    Tie,
+    maker_of_config,
+    maker_of_run,
+    may_be_renamed,
+    may_precede,
+    tie,
+)
+from reportgen.config.schema import Config
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,15 @@ def series_of_config(root: Path, record: list[Entry], config: Maker, run_id: str
     adopted = [run for run in runs if not run.summary.owner or run.summary.owner.first_run != first_run]
     update = {"first_run": first_run, "adopted": [layout.run_number(run.run_id) for run in adopted]}
     return OwnSeries(root, record, runs, replace(config, owner=config.owner.model_copy(update=update)))
+
+
+def series_before_running(settings: Config) -> OwnSeries:
+    """The series that a run started now would continue. Its model is taken to be the last run's."""
+    root, maker = settings.output.dir, maker_of_config(settings)
+    record = read_entries(root)
+    summaries = [entry.manifest.summary for entry in record if entry.manifest]
+    models = [summary.model_sha256 for summary in summaries if summary.series == maker.series]
+    return series_of_config(root, record, replace(maker, model_sha256=models[-1] if models else None))
 
 
 def _continued(root: Path, manifests: list[Manifest], config: Maker) -> list[list[Manifest]]:

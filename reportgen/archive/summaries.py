@@ -5,6 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from reportgen import privacy
+from reportgen.archive import layout
+from reportgen.archive.attempts import Attempt
 from reportgen.printable import printable
 from reportgen.results import Report
 from reportgen.results.override import overrides_note
@@ -19,8 +21,19 @@ _MOST_PROBLEMS = 5
 def write_summaries(report: Report, folder: Path, *, documents_failed: bool) -> None:
     cases = junit(privacy.released(report, "junit.xml"), documents_failed=documents_failed)
     summary = markdown(privacy.released(report, "summary.md"), documents_failed=documents_failed)
-    (folder / "junit.xml").write_bytes(cases)
-    (folder / "summary.md").write_text(summary, encoding="utf-8")
+    (folder / layout.JUNIT).write_bytes(cases)
+    (folder / layout.SUMMARY).write_text(summary, encoding="utf-8")
+
+
+def attempt_summaries(attempt: Attempt) -> dict[str, bytes]:
+    """The two files for a run that has stored nothing. Those of a running one are what a kill leaves."""
+    cause = attempt.cause or "The run has not finished. It is still running, or it was killed."
+    message = f"The audit as of {attempt.as_of} has no result. {' '.join(cause.split())}"
+    lines = [f"## Did not run: {_escaped(attempt.series)}", _escaped(message), f"Attempt `{attempt.id}`.\n"]
+    return {
+        layout.JUNIT: _suite(attempt.series, [("run", "run", "error", message)]),
+        layout.SUMMARY: "\n\n".join(lines).encode(errors="backslashreplace"),
+    }
 
 
 def junit(report: Report, *, documents_failed: bool = False) -> bytes:
@@ -35,6 +48,11 @@ def junit(report: Report, *, documents_failed: bool = False) -> bytes:
         cases.append(("methods", name, tag, " ".join(result.notes) or "The report says why."))
     if documents_failed:
         cases.append(("documents", "documents", "error", "The HTML or the PDF could not be made."))
+    return _suite(report.config["title"], cases)
+
+
+def _suite(title: str, cases: list[tuple[str, str, str | None, str]]) -> bytes:
+    """Each case is its group, its name, the tag of its outcome unless it passed, and its message."""
     tags = [case[2] for case in cases]
     counts = {
         "tests": str(len(cases)),
@@ -43,7 +61,7 @@ def junit(report: Report, *, documents_failed: bool = False) -> bytes:
         "skipped": str(tags.count("skipped")),
     }
     suites = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(suites, "testsuite", counts, name=printable(report.config["title"]))
+    suite = ElementTree.SubElement(suites, "testsuite", counts, name=printable(title))
     for group, name, tag, message in cases:
         case = ElementTree.SubElement(suite, "testcase", classname=f"reportgen.{group}", name=printable(name))
         if tag is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from reportgen.archive import kept_inputs, layout, signature
+from reportgen.archive import attempts, kept_inputs, latest, layout, signature
 from reportgen.archive.history import is_our_page, read_entry
 from reportgen.archive.manifest import Approval, Damaged, Link, Manifest, Package, plain_file_sha256
 from reportgen.archive.opinion import standing_rejections
@@ -43,7 +43,7 @@ def is_package(path: Path) -> bool:
 
 def is_record(path: Path) -> bool:
     return not is_package(path) and (
-        bool(layout.manifest_paths(path) or layout.approval_names(path))
+        bool(layout.manifest_paths(path) or layout.approval_names(path) or attempts.attempt_ids(path))
         or (path / layout.LATEST).is_symlink()
     )
 
@@ -128,8 +128,15 @@ def _verify_record(root: Path, trusted: list[Any]) -> Verification:
         if approval := _check_approval(found, root, name, root / layout.approved_run(name), trusted):
             broken = _broken(approval.previous, approvals, "approval")
             found.differences += [f"{layout.APPROVALS}/{name}: {fault}" for fault in broken]
-    latest = root / layout.LATEST
-    found.differences += [f"{latest.name}: {fault}" for fault in _latest_faults(latest, chain)]
+    found.differences += [
+        f"{layout.LATEST}: {fault}" for fault in _latest_faults(root / layout.LATEST, chain)
+    ]
+    for attempt_id in sorted(attempts.attempt_ids(root)):
+        try:
+            attempts.read_attempt(root, attempt_id)
+        except Damaged as damage:
+            # One whose run has just been stored is gone.
+            found.differences += [str(damage)] * attempts.attempt_path(root, attempt_id).exists()
     stored = (read_entry(run, thorough=False).manifest for run in found.runs)
     found.differences += kept_inputs.faults(filter(None, stored), root)
     for page in (root / name for name in layout.HISTORY_PAGES):
@@ -200,18 +207,17 @@ def _check_approval(
     return approval
 
 
-def _latest_faults(latest: Path, chain: dict[str, Path]) -> Iterator[str]:
+def _latest_faults(link: Path, chain: dict[str, Path]) -> Iterator[str]:
     """`latest` may be absent, lag behind after a kill, or be a copy. It may not lead to a lost run."""
-    if latest.is_symlink():
-        run_id = latest.readlink().name
-    elif (latest / layout.MANIFEST).exists():
+    if link.is_symlink() and layout.stands_in_for(link) is None:
+        run_id = link.readlink().name
+    elif layout.stands_in_for(link) or (link / layout.MANIFEST).exists():
         try:
-            manifest = Manifest.read(latest / layout.MANIFEST)
+            yield from latest.differences(link)
+            run_id = layout.stands_in_for(link) or Manifest.read(link / layout.MANIFEST).run_id
         except ArchiveError as error:
             yield str(error)
             return
-        yield from manifest.differences(latest)
-        run_id = manifest.run_id
     else:
         return
     if layout.is_run_id(run_id) and run_id not in chain:

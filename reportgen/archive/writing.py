@@ -7,7 +7,7 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,6 +19,7 @@ from reportgen.errors import ArchiveError
 logger = logging.getLogger(__name__)
 
 LOCK_SECONDS = 3600
+BRIEF_LOCK_SECONDS = 60
 
 
 def check_outside_runs(out: Path, option: str = "--out") -> None:
@@ -66,6 +67,9 @@ def _is_stored(folder: Path) -> bool:
     """Under its own name even if damaged, or as a copy under any name. A user's manifest.json has no seal."""
     if layout.is_run_id(folder.name) and os.path.lexists(folder / layout.RESULTS):
         return True
+    # The files of a stand-in are links into a stored run.
+    if layout.stands_in_for(folder) is not None:
+        return True
     return any(kind.link("", folder / kind.FILE).sha256 for kind in (Manifest, Approval))
 
 
@@ -77,13 +81,22 @@ def check_writable(root: Path) -> None:
         raise ArchiveError(f"{nearest} is not a folder that you can write to. Choose another output.dir.")
 
 
-@contextmanager
-def exclusive(root: Path) -> Iterator[Path]:
+def exclusive(root: Path, wait: float | None = None) -> AbstractContextManager[Path]:
     """Wait for other writers, and give an empty scratch folder on the same file system."""
-    scratch = root / layout.WORK / "unfinished"
+    return _turn(root, "", LOCK_SECONDS if wait is None else wait)
+
+
+def brief_turn(root: Path) -> AbstractContextManager[Path]:
+    """The same for `latest` and the attempts, which must not wait while another run draws its documents."""
+    return _turn(root, "brief-", BRIEF_LOCK_SECONDS)
+
+
+@contextmanager
+def _turn(root: Path, prefix: str, wait: float) -> Iterator[Path]:
+    scratch = root / layout.WORK / f"{prefix}unfinished"
     try:
         scratch.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(scratch.parent / "lock", timeout=LOCK_SECONDS):
+        with FileLock(scratch.parent / f"{prefix}lock", timeout=wait):
             # The lock dies with its holder, so whatever is here was left by a run that was killed.
             if scratch.exists():
                 shutil.rmtree(scratch)
@@ -101,6 +114,15 @@ def exclusive(root: Path) -> Iterator[Path]:
             f"Cannot write to {root}: {error.strerror or error}. Earlier runs are untouched. "
             "Check the disk's free space and the folder's permissions."
         ) from error
+
+
+@contextmanager
+def housekeeping(task: str) -> Iterator[None]:
+    """Log a failure and go on. The run does not depend on this work."""
+    try:
+        yield
+    except Exception as error:
+        logger.warning("Could not %s: %s", task, error)
 
 
 def publish(prepared: Path, destination: Path) -> None:
@@ -124,30 +146,3 @@ def _flush(path: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def point_latest(run: Path, scratch: Path) -> None:
-    """Make `latest` a relative link to the run, or a copy of it where there are no links."""
-    latest, prepared = run.parent / layout.LATEST, scratch / layout.LATEST
-    if not _replaceable(latest):
-        logger.warning("%s holds something that reportgen did not write, and is left as it is.", latest)
-        return
-    try:
-        prepared.symlink_to(run.name, target_is_directory=True)
-    except OSError:
-        shutil.copytree(run, prepared, copy_function=shutil.copyfile)
-    if os.path.lexists(latest) and not (latest.is_symlink() and prepared.is_symlink()):
-        latest.rename(scratch / "superseded")
-    prepared.replace(latest)
-
-
-def _replaceable(latest: Path) -> bool:
-    """Whether `latest` is absent, our link, or what a copying tool made of our link."""
-    if latest.is_symlink():
-        return layout.is_run_id(latest.readlink().name)
-    if latest.is_file():
-        return latest.stat().st_size < 64 and layout.is_run_id(latest.read_text(encoding="latin-1"))
-    try:
-        return not latest.exists() or not Manifest.read(latest / layout.MANIFEST).differences(latest)
-    except ArchiveError:
-        return not any(latest.iterdir())

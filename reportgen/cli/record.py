@@ -45,13 +45,16 @@ def compare(
 def history(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="An output.dir.")] = Path("reports"),
 ) -> None:
-    """List the stored runs. Each has its verdict, metrics, drift and most important feature."""
+    """List the stored runs with their verdicts and metrics, the failed attempts and the missed nights."""
     from reportgen.archive.history import read_entries
+    from reportgen.archive.timeline import timelines
     from reportgen.render.history import history_lines
 
-    if not (entries := read_entries(folder, hash_newest=None)):
+    entries = read_entries(folder, hash_newest=None)
+    series = timelines(folder, entries)
+    if not (entries or series):
         raise ArchiveError(f"{folder} holds no runs. Name the folder that a config's output.dir names.")
-    print_result("\n".join(map(printable, history_lines(entries))) + "\n")
+    print_result("\n".join(map(printable, history_lines(entries, series))) + "\n")
 
 
 def status(

@@ -1,8 +1,9 @@
 """The commands that make a report: run, demo and render."""
 
 import signal
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,8 @@ import typer
 
 import reportgen
 from reportgen.cli.arguments import AsOf, Overrides, Run
-from reportgen.cli.terminal import SIGNALLED, report_failure, say, say_path, shown_progress
-from reportgen.errors import ProcessDied
+from reportgen.cli.terminal import report_failure, say, say_path, shown_progress
+from reportgen.errors import SIGNALLED, ExitStatus, ProcessDied, ReportgenError
 from reportgen.system.command import in_a_child
 
 if TYPE_CHECKING:
@@ -34,14 +35,44 @@ class Format(StrEnum):
     XLSX = "xlsx"
 
 
+@dataclass(frozen=True)
+class _Job:
+    config: Path
+    out: Path | None = None
+    overrides: Sequence[str] = ()
+    as_of: date | None = None
+    backfill: bool = False
+
+
 def run(
     configs: Annotated[list[Path], typer.Argument(metavar="CONFIG", help="One or more YAML configs.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Replaces output.dir.")] = None,
     overrides: Overrides = None,
     as_of: AsOf = None,
+    first: Annotated[
+        datetime | None,
+        typer.Option(
+            "--from",
+            formats=["%Y-%m-%d"],
+            metavar="DATE",
+            help="Run each day from this one that has no run, and notify nobody.",
+        ),
+    ] = None,
+    last: Annotated[
+        datetime | None,
+        typer.Option(
+            "--to", formats=["%Y-%m-%d"], metavar="DATE", help="The last day for --from. Default: today."
+        ),
+    ] = None,
 ) -> None:
     """Audit a model and write its report. With several configs, continue if one fails."""
-    raise typer.Exit(_run_each(configs, out, overrides or (), as_of.date() if as_of else None))
+    if last and not first:
+        raise ReportgenError("--to needs --from, the first day to fill in.")
+    if first and as_of:
+        raise ReportgenError("Give --as-of for one day or --from for several, and not both.")
+    jobs = [_Job(config, out, overrides or (), as_of.date() if as_of else None) for config in configs]
+    days = (first.date(), last.date() if last else date.today()) if first else None
+    raise typer.Exit(_run_each(jobs, days))
 
 
 def demo(
@@ -54,7 +85,7 @@ def demo(
     config = prepare_example(name, out)
     typer.echo(f"Running {config}", err=True)
     # Not in a child process: the training has used OpenMP, which hangs in a forked copy of its process.
-    raise typer.Exit(_run_one(config, None, (), None))
+    raise typer.Exit(_run_one(_Job(config)))
 
 
 def render(
@@ -86,32 +117,73 @@ def render(
         say_path(path)
 
 
-def _run_each(configs: list[Path], out: Path | None, overrides: Sequence[str], as_of: date | None) -> int:
+def _run_each(jobs: list[_Job], days: tuple[date, date] | None) -> int:
     """Run every config, however the one before it ended, and return the worst status."""
-    statuses, killed = [], False
-    for config in configs:
-        if len(configs) > 1:
-            typer.echo(f"== {config}", err=True)
-        try:
-            statuses.append(in_a_child(partial(_run_one, config, out, overrides, as_of)))
-        except ProcessDied as death:
-            from reportgen.notify.notification import Outcome, notify_of
-
-            statuses.append(report_failure(death))
-            notify_of(Outcome(), death, config, overrides)
-            killed |= death.code == -signal.SIGKILL
+    statuses: list[int] = [ExitStatus.OK]
+    deaths: list[ProcessDied] = []
+    for job in jobs:
+        if len(jobs) > 1:
+            typer.echo(f"== {job.config}", err=True)
+        statuses += _fill_in(job, days, deaths) if days else [_supervise(job, deaths)]
         if statuses[-1] > SIGNALLED:
             break
-    if killed:
+    if any(death.code == -signal.SIGKILL for death in deaths):
         # Schedulers know this ending for a lack of memory.
         signal.raise_signal(signal.SIGKILL)
     return max(statuses)
 
 
-def _run_one(config: Path, out: Path | None, overrides: Sequence[str], as_of: date | None) -> int:
+def _fill_in(job: _Job, days: tuple[date, date], deaths: list[ProcessDied]) -> Iterator[int]:
+    """Run the days that have no run, give their statuses, and say what became of each."""
+    from reportgen.commands.backfill import closing_lines, plan
+
+    try:
+        has_run = plan(job.config, job.out, job.overrides, *days)
+    except ReportgenError as error:
+        yield report_failure(error)
+        return
+    statuses: dict[date, int] = {}
+    for day in (day for day in has_run if not has_run[day]):
+        typer.echo(f"== {day}", err=True)
+        statuses[day] = _supervise(replace(job, as_of=day, backfill=True), deaths)
+        yield statuses[day]
+        if statuses[day] > SIGNALLED:
+            return
+    for line in closing_lines(has_run, statuses):
+        say(line)
+
+
+def _supervise(job: _Job, deaths: list[ProcessDied]) -> int:
+    """Run in a child process. If that dies, do what it could not: record the attempt's end, and notify."""
+    began = datetime.now(UTC)
+    try:
+        return in_a_child(partial(_run_one, job))
+    except ProcessDied as death:
+        from reportgen.commands.attempting import record_death
+        from reportgen.config.whereabouts import locate
+        from reportgen.notify.notification import Outcome, notify_of
+
+        deaths.append(death)
+        status = report_failure(death)
+        record_death(
+            locate(job.config, job.overrides, job.out, job.as_of or began.astimezone().date()), began, death
+        )
+        if not job.backfill:
+            notify_of(Outcome(), death, job.config, job.overrides)
+        return status
+
+
+def _run_one(job: _Job) -> int:
     try:
         with shown_progress() as progress:
-            report = reportgen.run(config, out=out, overrides=overrides, as_of=as_of, progress=progress)
+            report = reportgen.run(
+                job.config,
+                out=job.out,
+                overrides=job.overrides,
+                as_of=job.as_of,
+                progress=progress,
+                backfill=job.backfill,
+            )
         _summarise(report)
     except BaseException as error:
         return report_failure(error)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from reportgen.errors import ExitStatus, ProcessDied, ReportgenError, TimedOut, stop_signal
+from reportgen.errors import ProcessDied, ReportgenError, TimedOut, exit_status, stop_signal
 from reportgen.printable import printable
 from reportgen.progress import Progress
 from reportgen.system.streams import output_was_lost
@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     import rich.progress
 
 logger = logging.getLogger("reportgen")
-
-# A command that a signal stopped exits with this plus the signal's number, as in a shell.
-SIGNALLED = 128
 
 
 class _ToStandardError(logging.Handler):
@@ -40,13 +37,11 @@ def start_logging() -> None:
 
 def report_failure(error: BaseException) -> int:
     """Say what went wrong, and return the status to exit with."""
-    if number := stop_signal(error):
-        return SIGNALLED + number
     if isinstance(error, ReportgenError | ProcessDied | TimedOut):
         typer.echo(f"Error: {error}", err=True)
-    else:
+    elif not stop_signal(error):
         typer.echo("".join(traceback.format_exception(error)), err=True, nl=False)
-    return ExitStatus.UNUSABLE if isinstance(error, ReportgenError) else ExitStatus.CRASHED
+    return exit_status(error)
 
 
 def say(line: str) -> None:

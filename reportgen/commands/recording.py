@@ -12,12 +12,14 @@ import pandas as pd
 from reportgen.archive import kept_inputs, layout, outstanding, retention, runs, store
 from reportgen.archive.earlier import earlier_runs, runs_before
 from reportgen.archive.history import page_name, read_entries, read_entry, with_series_names, write_page
+from reportgen.archive.latest import point_latest
 from reportgen.archive.lost import lost_sign_offs
 from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.ownership import maker_of_config
 from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.summaries import write_summaries
-from reportgen.archive.writing import check_writable, exclusive, point_latest
+from reportgen.archive.timeline import timelines
+from reportgen.archive.writing import check_writable, exclusive, housekeeping
 from reportgen.commands.input_files import input_files, query_copies
 from reportgen.config.schema import Config
 from reportgen.contract.registry import NOT_INSTALLED
@@ -152,6 +154,7 @@ class PendingRun:
         root, scratch = self.settings.output.dir, self.folder.parent
         for_later_runs = {
             "owner": self.series.maker.owner,
+            "expected_every": self.settings.output.expected_every,
             "failed_on_changes": self.failed_on_changes,
             "lost_sign_offs": self.lost_sign_offs,
             "waiver_scopes": waivers.scopes_after(self.report, self.settings.policy),
@@ -159,7 +162,7 @@ class PendingRun:
         summary = runs.summarise(self.report, documents_failed=self.documents_failed)
         summary = summary.model_copy(update=for_later_runs)
         expired: list[str] = []
-        with _housekeeping("choose the old runs to remove"):
+        with housekeeping("choose the old runs to remove"):
             # An incomplete run takes no complete one's place.
             if not summary.crashed and self.fault is None:
                 # If a comparison failed this run, a repeat of it must be able to make the same one.
@@ -167,16 +170,16 @@ class PendingRun:
                 removable = retention.expired(self.series, summary.as_of, self.settings.output)
                 expired = [run_id for run_id in removable if run_id not in needed]
         folder = self.report.folder = runs.commit(self.folder, root, summary, expired, self.inputs)
-        with _housekeeping("update latest"):
-            point_latest(folder, scratch)
+        with housekeeping("update latest"):
+            point_latest(folder)
             # Only now, because `latest` may have led to one of them.
-            with _housekeeping("remove old runs"):
+            with housekeeping("remove old runs"):
                 retention.remove(root, expired, scratch)
-        with _housekeeping("redraw the history page"):
+        with housekeeping("redraw the history page"):
             removed = {run_id for run_id in expired if not (root / run_id).exists()}
             kept = [entry for entry in self.series.record if entry.run_id not in removed]
             entries = with_series_names([*kept, read_entry(folder, thorough=False)])
-            write_page(root, history_page(entries), scratch)
+            write_page(root, history_page(entries, timelines(root, entries)), scratch)
         if self.documents_failed:
             logger.warning("The documents are not complete, but the numbers are stored in %s.", folder)
         return self.report
@@ -220,15 +223,7 @@ class PendingRun:
             self.fault = self.fault or error
 
 
-def redraw_history(root: Path) -> None:
-    with _housekeeping("redraw the history page"), exclusive(root) as scratch:
-        write_page(root, history_page(read_entries(root, hash_newest=HASHED_EACH_NIGHT)), scratch)
-
-
-@contextmanager
-def _housekeeping(task: str) -> Iterator[None]:
-    """Log a failure and go on. The run does not depend on this work, and the next run does it again."""
-    try:
-        yield
-    except Exception as error:
-        logger.warning("Could not %s: %s", task, error)
+def redraw_history(root: Path, wait: float | None = None) -> None:
+    with housekeeping("redraw the history page"), exclusive(root, wait) as scratch:
+        entries = read_entries(root, hash_newest=HASHED_EACH_NIGHT)
+        write_page(root, history_page(entries, timelines(root, entries)), scratch)

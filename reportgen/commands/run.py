@@ -1,6 +1,7 @@
 """`reportgen run`: from a config to a stored report."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
@@ -8,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.commands.recording import new_run
+from reportgen.commands.attempting import attempting
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.errors import ConfigError
-from reportgen.notify.notification import notifying
+from reportgen.notify.notification import Outcome, notifying
 from reportgen.privacy.messages import guarding_log
 from reportgen.progress import Progress
 from reportgen.results import Report
@@ -27,10 +28,12 @@ def run(
     overrides: Sequence[str] = (),
     as_of: date | str | None = None,
     progress: Progress | None = None,
+    backfill: bool = False,
 ) -> Report:
     """Audit a model, store the run in a new folder, and return it.
 
     `as_of` is the run's date, as a date or as text such as "2026-12-01". Default: today.
+    A `backfill` notifies nobody.
     If the HTML or the PDF cannot be made, the numbers are stored all the same, and then that error is raised.
     """
     progress, as_of = progress or Progress(), _run_date(as_of)
@@ -41,9 +44,17 @@ def run(
 
         return evaluate(settings, progress, as_of=as_of, model=model, data=data)
 
-    with notifying(config, overrides) as outcome:
-        folder = None if out is None else Path(out)
+    folder = None if out is None else Path(out)
+    # The attempt ends first, so that the notifications find it in the record.
+    with (
+        nullcontext(Outcome()) if backfill else notifying(config, overrides) as outcome,
+        attempting(config, overrides, folder, as_of, backfill=backfill) as attempt,
+    ):
+        # The renderer takes a while to import, and a kill meanwhile must find the attempt begun.
+        from reportgen.commands.recording import new_run
+
         settings = outcome.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
+        attempt.configured(settings)
         with (
             guarding_log(settings.output.include_rows),
             time_limit(settings.compute.timeout_seconds, settings.compute.timeout),
@@ -53,6 +64,7 @@ def run(
             pending.write_numbers()
             pending.write_documents(progress)
             pending.keep_inputs()
+            attempt.storing(pending.folder.name)
             stored = outcome.report = pending.commit()
         if pending.fault is not None:
             raise pending.fault

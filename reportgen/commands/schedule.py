@@ -24,6 +24,7 @@ GRACE_MINUTES = 30
 GITHUB_MINUTES = 360
 # Clocks are changed for summer before this hour.
 CLOCK_CHANGE_HOUR = 4
+_REMINDER = "# Set output.expected_every: 1d in the config, so that `reportgen status` shows a missed night."
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,11 @@ def definition(config: Path, scheduler: str, at: str, image: str, name: str | No
     for path in (*job.command, str(job.output)):
         if not path.isprintable() or "${{" in path:
             raise ReportgenError(f"A scheduler cannot be given the path {path!r}. Rename the file or folder.")
-    return {"cron": _cron, "systemd": _systemd, "github": _github, "kubernetes": _kubernetes}[scheduler](job)
+    text = {"cron": _cron, "systemd": _systemd, "github": _github, "kubernetes": _kubernetes}[scheduler](job)
+    if settings.output.expected_every:
+        return text
+    first_line, _, rest = text.partition("\n")
+    return f"{first_line}\n{_REMINDER}\n{rest}"
 
 
 def _time_of_day(text: str) -> tuple[int, int]:
@@ -175,7 +180,7 @@ def _calendar(job: Job) -> list[str]:
     ]
 
 
-# A summary names its run, so it is tonight's only if it differs from the one that the cache brought.
+# A summary names its run or attempt, so it is tonight's only if it differs from the one in the cache.
 _GITHUB_SCRIPT = """\
 summary() {{ cat "./$REPORTGEN_RECORD/latest/summary.md" 2>/dev/null || true; }}
 before=$(summary)

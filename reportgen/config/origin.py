@@ -110,9 +110,7 @@ class Origin:
         name = self.redact(str(self.path)) if self.place(()).house else self.path or "The config"
         heading = f"{name} has {plural(len(ordered), 'problem')}:"
         # A problem found once the data is open may quote it. Its key cannot.
-        keys = [
-            self._describe(Problem(problem.key, "The run's log says what is wrong.")) for problem in shown
-        ]
+        keys = [self._describe(Problem(problem.key, problem.without_values)) for problem in shown]
         return ConfigError("\n  ".join([heading, *lines]), without_values="\n  ".join([heading, *keys]))
 
     def _rank(self, key: KeyPath) -> tuple[str, int]:

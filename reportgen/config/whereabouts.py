@@ -1,9 +1,11 @@
 """Where a config's record is and which series it is, even if the rest of the config is unusable."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,9 @@ def locate(
     source: ConfigSource, overrides: Sequence[str] = (), out: Path | None = None, as_of: date | None = None
 ) -> Whereabouts | None:
     """None where the config's file cannot be opened, or its `output.dir` is no path. No plug-in is loaded."""
+    # A pipe can be read only once, and that is left to `load_config`.
+    if isinstance(source, str | PathLike) and not os.path.isfile(source):  # noqa: PTH113
+        return None
     day = as_of or date.today()
     try:
         parsed, origin, _ = _read(source, overrides, day, salvage=True)

@@ -101,7 +101,9 @@ class TypedData:
             if name in frame:
                 return frame
             if (header := rows.header(name)) is None:
-                raise rows.table.error(f'has no column "{name}", without which the {whose} cannot predict.')
+                raise rows.table.error(
+                    f'has no column "{name}", without which the {whose} cannot predict.', quotes_no_cell=True
+                )
             return frame.assign(**{name: rows.typed(header, ExpectedColumn(name, "number"))})
 
         frames = self._frames | {whose: extended(self._rows, self._frames.get(whose, self._frames["model"]))}

@@ -125,8 +125,13 @@ def check_names(headers: Headers) -> None:
     """Refuse, all at once, the names in the config that are not columns."""
     config, table = headers.config, headers.table
     source = table.name.replace("The ", "the ", 1)
+
+    def problem(key: KeyPath, name: str) -> Problem:
+        fault = f'"{name}" is not a column of {source}.'
+        return Problem(key, fault + (headers.hint(name) or " " + headers.overview()), without_values=fault)
+
     problems = [
-        Problem(key, f'"{name}" is not a column of {source}.{headers.hint(name) or " " + headers.overview()}')
+        problem(key, name)
         for key, name in _mentions(config)
         if headers.find(name) is None and not (config.data.outcomes and name == config.data.target)
     ]
@@ -230,9 +235,8 @@ def _lacking(names: list[str], headers: Headers, whose: str) -> DataError:
             f"as the {whose} takes it, or set {whose}.callable to a function that makes them and then "
             "predicts."
         )
-    message = (
-        f"{headers.table.name} lacks {plural(len(names), 'column')} that the {whose} takes:{listed}"
-        + ("\n  and more." if len(names) > 20 else "")
-        + f"\n{headers.overview()} {advice}"
-    )
-    return MissingInputs(message, whose, names, headers.table.header)
+    fault = f"{headers.table.name} lacks {plural(len(names), 'column')} that the {whose} takes:"
+    message = fault + listed + "\n  and more." * (len(names) > 20) + f"\n{headers.overview()} {advice}"
+    error = MissingInputs(message, whose, names, headers.table.header)
+    error.without_values = f"{fault} {listing(map(quoted, names), most=12)}."
+    return error

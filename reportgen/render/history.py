@@ -1,6 +1,6 @@
 """The history of an output.dir, as a page and as lines of text. Both are made from the manifests alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -9,10 +9,12 @@ from reportgen.archive import layout
 from reportgen.archive.history import Entry, reviewed_page
 from reportgen.archive.manifest import Summary
 from reportgen.archive.opinion import standing_decisions
+from reportgen.archive.timeline import Timeline
 from reportgen.contract.chart import Chart
 from reportgen.contract.registry import built_in
-from reportgen.contract.table import Column, Table, Text
+from reportgen.contract.table import Column, Row, Table, Text
 from reportgen.render import history_charts
+from reportgen.render.history_absences import DID_NOT_RUN, Absence, absences, standing
 from reportgen.render.history_charts import NEWEST_LISTED, headlines, leading, value_of
 from reportgen.render.history_estimates import EstimatesView, estimates_view
 from reportgen.render.html import render_page
@@ -28,18 +30,26 @@ class Listing:
     is_baseline: bool
     is_future: bool
 
+    @property
+    def place(self) -> tuple[date, int, int]:
+        """As for an `Absence`."""
+        return self.summary.as_of, layout.run_number(self.entry.run_id), 0
+
 
 @dataclass(frozen=True)
 class SeriesView:
     name: str
+    # Why the newest run is not the present result, if it is not.
+    standing: str
     # The newest run's verdict, and all that is said of it.
     verdict: list[Text]
     remarks: str
-    first: date
-    last: date
+    first: date | None
+    last: date | None
     runs: int
     failures: int
     rejections: int
+    failed_attempts: int
     newest: Table
     older: Table
     charts: dict[str, Chart]
@@ -47,20 +57,24 @@ class SeriesView:
     estimates: EstimatesView | None
 
 
-def history_page(entries: list[Entry]) -> str:
-    series = [_series_view(name, runs) for name, runs in _by_series(entries).items()]
+def history_page(entries: list[Entry], timelines: Mapping[str, Timeline] | None = None) -> str:
+    series = [_series_view(*parts) for parts in _by_series(entries, timelines or {})]
     damaged = [(entry.run_id, entry.problem) for entry in reversed(entries) if entry.problem]
     return render_page("history.html.j2", {"series": series, "damaged": damaged, "total": len(entries)}).html
 
 
-def history_lines(entries: list[Entry]) -> list[str]:
+def history_lines(entries: list[Entry], timelines: Mapping[str, Timeline]) -> list[str]:
     """A table for each series, oldest run first, so that the newest ends next to the prompt."""
     lines, trends = [], [trend for trend in built_in().trends if trend.heading]
-    for name, runs in _by_series(entries).items():
+    for name, runs, timeline, why_not in _by_series(entries, timelines):
         scores = headlines([run.summary for run in runs])[:2]
         headings = [*map(built_in().metric_label, scores), *(trend.heading for trend in trends)]
         table = [["Run", "As of", "Verdict", *headings, ""]]
-        for run in runs:
+        for run in _in_order(runs, timeline):
+            if isinstance(run, Absence):
+                blanks = [wording.ABSENT] * len(headings)
+                table.append([wording.ABSENT, run.dates, run.verdict.text.lower(), *blanks, run.remarks])
+                continue
             summary = run.summary
             row = [
                 run.entry.run_id,
@@ -74,19 +88,33 @@ def history_lines(entries: list[Entry]) -> list[str]:
                 row.append(next(texts, wording.ABSENT))
             table.append([*row, _plain_remarks(run)])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines += [name, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table), ""]
+        lines += [name, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)]
+        lines += [f"{DID_NOT_RUN.text}. {why_not}", ""] if why_not else [""]
     return lines + [f"{entry.run_id}  damaged: {entry.problem}" for entry in entries if not entry.manifest]
 
 
-def _by_series(entries: list[Entry]) -> dict[str, list[Listing]]:
-    """Each series' runs by date. They come in the order stored, which settles a tie."""
+def _by_series(
+    entries: list[Entry], timelines: Mapping[str, Timeline]
+) -> Iterator[tuple[str, list[Listing], Timeline, str]]:
+    """Each series' name, its runs by date, its timeline, and why its newest run is not the present result.
+
+    The runs come in the order stored, which settles a tie.
+    """
     readable = [(entry, summary) for entry in entries if (summary := entry.trusted_summary)]
     series: dict[str, list[tuple[Entry, Summary]]] = {}
     for entry, summary in sorted(readable, key=lambda run: run[1].as_of):
         series.setdefault(str(entry.series), []).append((entry, summary))
     # A run dated by a wrong clock must not pass for the newest one for years.
     horizon = max([date.today() + timedelta(days=1), *(summary.as_of for _, summary in readable[-1:])])
-    return {name: list(_listings(series[name], horizon)) for name in sorted(series)}
+    for name in sorted({*series, *timelines}):
+        runs, timeline = list(_listings(series.get(name, []), horizon)), timelines.get(name, Timeline())
+        dated = [(run.summary.as_of, run.entry.run_id) for run in runs if not run.is_future]
+        yield name, runs, timeline, standing(timeline, dated, horizon)
+
+
+def _in_order(runs: list[Listing], timeline: Timeline) -> list[Listing | Absence]:
+    rows: list[Listing | Absence] = [*runs, *absences(timeline)]
+    return sorted(rows, key=lambda row: row.place)
 
 
 def _listings(runs: list[tuple[Entry, Summary]], horizon: date) -> Iterator[Listing]:
@@ -171,9 +199,9 @@ def _linked_remarks(run: Listing) -> list[Text]:
     return [*words, *_sign_offs(run.entry), *[Text("Baseline", "note")] * run.is_baseline]
 
 
-def _series_view(name: str, listed: list[Listing]) -> SeriesView:
+def _series_view(name: str, listed: list[Listing], timeline: Timeline, why_not: str) -> SeriesView:
     runs = [run for run in listed if not run.is_future] or listed
-    summaries, newest_first = [run.summary for run in runs], listed[::-1]
+    summaries, newest_first = [run.summary for run in runs], _in_order(listed, timeline)[::-1]
 
     def score(metric: str) -> Column:
         return Column(built_in().metric_label(metric), lambda run: value_of(run.summary, metric))
@@ -186,17 +214,26 @@ def _series_view(name: str, listed: list[Listing]) -> SeriesView:
         Column("Model", lambda run: Text((run.summary.model_sha256 or "–")[:8], "code")),
         Column("Remarks", _linked_remarks),
     ]
+
+    def row(item: Listing | Absence) -> Row:
+        if isinstance(item, Listing):
+            return Row(tuple(column.cell(item) for column in columns))
+        return Row.of(item.dates, "", item.verdict, *[""] * (len(columns) - 4), item.remarks)
+
+    rows = list(map(row, newest_first))
     return SeriesView(
         name=name,
-        verdict=_verdict(runs[-1]),
-        remarks=_plain_remarks(runs[-1]),
-        first=summaries[0].as_of,
-        last=summaries[-1].as_of,
+        standing=why_not,
+        verdict=_verdict(runs[-1]) if runs else [],
+        remarks=_plain_remarks(runs[-1]) if runs else "",
+        first=summaries[0].as_of if runs else None,
+        last=summaries[-1].as_of if runs else None,
+        failed_attempts=sum(attempt.failed for attempt in timeline.attempts),
         runs=len(listed),
         failures=sum(summary.verdict == "fail" for summary in summaries),
         rejections=sum(bool(run.entry.approvals) and run.entry.approval is None for run in runs),
-        newest=Table.of(newest_first[:NEWEST_LISTED], *columns),
-        older=Table.of(newest_first[NEWEST_LISTED:], *columns),
+        newest=Table(columns, rows[:NEWEST_LISTED]),
+        older=Table(columns, rows[NEWEST_LISTED:]),
         charts=history_charts.charts(summaries) if len(runs) > 1 else {},
         is_thinned=len(runs) > history_charts.MOST_POINTS,
         estimates=estimates_view(summaries),

@@ -22,9 +22,9 @@ def assert_whole_and_working(project, kept, files):
     following = project.run()
     assert (project.root / "latest").resolve() == following.folder
     assert verify(project.root).differences == []
-    assert {path.name for path in (project.root / ".reportgen").iterdir()} <= {"lock"}
+    assert {path.name for path in (project.root / ".reportgen").iterdir()} <= {"lock", "brief-lock"}
     others = {path.name for path in project.root.iterdir()} - {run.name for run in project.runs()}
-    assert others <= {".reportgen", "approvals", "removed", "latest", "index.html"}
+    assert others <= {".reportgen", "approvals", "attempts", "removed", "latest", "index.html"}
 
 
 @pytest.mark.parametrize(
