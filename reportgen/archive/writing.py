@@ -83,7 +83,7 @@ def check_writable(root: Path) -> None:
 
 def exclusive(root: Path, wait: float | None = None) -> AbstractContextManager[Path]:
     """Wait for other writers, and give an empty scratch folder on the same file system."""
-    return _turn(root, "", LOCK_SECONDS if wait is None else wait)
+    return _turn(root, "", LOCK_SECONDS if wait is None else min(wait, LOCK_SECONDS))
 
 
 def brief_turn(root: Path) -> AbstractContextManager[Path]:

@@ -90,6 +90,14 @@ def run_with_file_limit(config, most_bytes):
     run(config)
 
 
+def _is_step(event, arguments):
+    """Whether a fault here leaves another state than one at the next change, but for a small scratch file."""
+    path = str(arguments[1 if event in ("os.symlink", "os.rename") else 0])
+    if "brief-" in path:
+        return event == "os.rename" and "brief-" not in str(arguments[0])
+    return event != "os.mkdir" or not os.path.isdir(path)  # noqa: PTH112
+
+
 def run_until_step(config, root, step, number, struck):
     """Before the `step`th change under `root`, send the signal or, with none, fill the disk for good."""
     steps = 0
@@ -101,8 +109,8 @@ def run_until_step(config, root, step, number, struck):
         reading = event == "open" and not arguments[2] & os.O_CREAT
         if reading or str(arguments[0]).endswith(".csv"):
             return
-        steps += 1
-        if steps == step:
+        steps += (is_step := _is_step(event, arguments))
+        if is_step and steps == step:
             struck.set()
             if number is not None:
                 os.kill(os.getpid(), number)

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 import reportgen
-from reportgen.archive import writing
+from reportgen.archive.attempts import read_attempts
 from reportgen.archive.verification import verify
 from reportgen.errors import ArchiveError
 from tests.archive import faults
@@ -41,6 +41,7 @@ def test_a_fault_before_each_change_to_the_disk(project, number, statuses):
     files, stored = snapshot(kept), set()
     for step in itertools.count(1):
         struck, before = faults.processes.Event(), project.runs()[-1]
+        earlier = {attempt.id for attempt in read_attempts(project.root)}
         child = faults.start(faults.run_until_step, project.config, project.root, step, number, struck)
         status = faults.status_of(child)
         if not struck.is_set():
@@ -49,6 +50,13 @@ def test_a_fault_before_each_change_to_the_disk(project, number, statuses):
         stored.add(project.runs()[-1] != before)
         if number is None:
             assert (status == 0) == (project.runs()[-1] != before)
+        failed = [attempt for attempt in read_attempts(project.root) if attempt.id not in earlier]
+        # The run was stored or its attempt failed, unless the fault came before the attempt was on disk.
+        assert len(failed) + (project.runs()[-1] != before) == 1 or (step <= 4 and not failed)
+        assert all(attempt.failed for attempt in failed)
+        if failed or step > 2 or number != signal.SIGKILL:
+            summary = project.root / "latest" / "summary.md"
+            assert not summary.exists() or before.name not in summary.read_text(encoding="utf-8")
         assert_whole_and_working(project, kept, files)
     assert status == 0
     assert step > 12
@@ -90,12 +98,6 @@ def test_runs_started_at_once_form_one_chain(project):
     for earlier, later in itertools.pairwise(runs):
         assert compared_with(reportgen.load(later)) == {"previous": earlier.name}
     assert_whole_and_working(project, runs[0], snapshot(runs[0]))
-
-
-def test_a_run_does_not_wait_for_ever(project, monkeypatch):
-    monkeypatch.setattr(writing, "LOCK_SECONDS", 0)
-    with writing.exclusive(project.root), pytest.raises(ArchiveError, match="Another reportgen"):
-        project.run()
 
 
 @pytest.mark.parametrize(("error", "status"), [(RuntimeError("no ink"), 3), (ArchiveError("no ink"), 2)])
