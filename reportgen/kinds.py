@@ -22,6 +22,8 @@ class Kind:
     brief_beside: tuple[tuple[str, str], ...] = ()
     # The options, each with its method, without which the document would not be what its title says.
     requires: tuple[tuple[str, str], ...] = ()
+    # Whether it is a few pages on what changed. Only the sections that it cites are made, and folded away.
+    is_digest: bool = False
 
 
 _SEARCHES = ("segments", "diagnosis", "benchmark", "robustness")
@@ -32,8 +34,7 @@ KINDS: dict[KindName, Kind] = {
     "monitoring": Kind(
         "Model monitoring report",
         leaves_out=(*_EXPLANATIONS, "coefficients", "decisions", "benchmark", "robustness"),
-        leading=("changes", "drift", "performance", "backtest"),
-        brief=(*_SEARCHES, "model", "data", "performance", "fairness", "drift"),
+        is_digest=True,
     ),
     "scorecard": Kind(
         "Scorecard validation report",

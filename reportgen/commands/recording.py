@@ -16,6 +16,7 @@ from reportgen.archive.latest import point_latest
 from reportgen.archive.lost import lost_sign_offs
 from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.ownership import maker_of_config
+from reportgen.archive.retrospect import OPEN_FINDINGS, RECENT, open_findings, recent
 from reportgen.archive.series import OwnSeries, series_of_config
 from reportgen.archive.summaries import write_summaries
 from reportgen.archive.timeline import timelines
@@ -24,6 +25,7 @@ from reportgen.commands.input_files import input_files, query_copies
 from reportgen.config.schema import Config
 from reportgen.contract.registry import NOT_INSTALLED
 from reportgen.errors import ArchiveError
+from reportgen.kinds import KINDS
 from reportgen.progress import Progress
 from reportgen.render import fonts, workers
 from reportgen.render.branding import read_branding
@@ -31,7 +33,7 @@ from reportgen.render.documents import check_formats, write_documents
 from reportgen.render.history import history_page
 from reportgen.results import Report, Result
 from reportgen.results.breach import BREACHES
-from reportgen.review.comparison import compare, feed
+from reportgen.review.comparison import Earlier, compare, feed
 from reportgen.review.findings import find
 from reportgen.review.policy import judge, waivers
 from reportgen.review.policy.absence import barred_findings
@@ -96,11 +98,17 @@ class PendingRun:
         report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings, compared=False)
         failed_anyway = {verdict.id for verdict in report.verdicts if verdict.blocking}
-        report.changes = self._changes()
+        report.changes, earlier = self._changes()
         report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings)
         before = breaches_of(self.series.root, runs_before(self.series, report))
         report.provenance[BREACHES] = list(map(asdict, open_breaches(report, self.settings.policy, before)))
+        report.provenance[OPEN_FINDINGS] = open_findings(report, earlier.get("previous"))
+        if KINDS[self.settings.report.kind].is_digest:
+            named = self.settings.methods.model_fields_set if self.settings.methods else ()
+            with _housekeeping("look back over the earlier runs, so the report has every section"):
+                stored = recent(self.series, report, earlier, named)
+                report.provenance[RECENT] = stored.model_dump(mode="json", exclude_defaults=True)
         # A bar on all findings may fail on a change and on something else at once.
         self.failed_on_changes = any(
             rule.id not in failed_anyway
@@ -184,10 +192,10 @@ class PendingRun:
             logger.warning("The documents are not complete, but the numbers are stored in %s.", folder)
         return self.report
 
-    def _changes(self) -> Result:
-        """The comparison with earlier runs, and what they left open. Like a method, it may crash alone."""
+    def _changes(self) -> tuple[Result, dict[str, Earlier | None]]:
+        """The comparison with earlier runs, with what they left open; and those runs. It may crash alone."""
         if self.settings.registry.evidence["changes"] in self.settings.registry.not_installed:
-            return Result(status="not_applicable", notes=[NOT_INSTALLED])
+            return Result(status="not_applicable", notes=[NOT_INSTALLED]), {}
         try:
             report, series = self.report, self.series
             # A run that timed out before it had described its data has nothing to compare.
@@ -207,10 +215,10 @@ class PendingRun:
             changes.tables |= {
                 name: pd.DataFrame(rows, dtype=object) for name, rows in tables.items() if rows
             }
-            return changes
+            return changes, earlier
         except Exception as error:
             logger.exception("The comparison with earlier runs crashed.")
-            return Result(status="error", notes=[type(error).__name__])
+            return Result(status="error", notes=[type(error).__name__]), {}
 
     @contextmanager
     def _deferring_faults(self) -> Iterator[None]:

@@ -3,6 +3,8 @@
 WeasyPrint would lay each cell out three times to learn this, and a phone cannot ask without a script.
 """
 
+import math
+
 import numpy as np
 
 from reportgen.contract.table import Cell, Column, Table
@@ -17,12 +19,16 @@ LONG_WORD = 14.0
 # The size of muted words and of intervals, and the padding of a badge.
 SMALL = 0.92
 BADGE = 0.6
+# How much more room text takes once it wraps, and a row's padding in lines.
+WRAPPING = 1.2
+ROW_PADDING = 0.35
 
 
 class Widths:
     """For each column: what cannot be broken on paper, the same on a phone, and its longest line."""
 
     def __init__(self, table: Table) -> None:
+        self.table = table
         limits = [
             np.max(
                 [
@@ -43,6 +49,20 @@ class Widths:
         if widths.sum() > PAPER:
             widths = least + (widths - least) * (PAPER - least.sum()) / (widths - least).sum()
         return list(widths / widths.sum())
+
+    def lines_on_paper(self) -> float:
+        """At most how many lines the table takes, with the padding of its rows."""
+        if not (shares := self.paper_shares()):
+            return math.inf
+        columns = self.table.columns
+
+        def lines(cell: Cell, column: Column, share: float) -> int:
+            width = text_width(" ".join([*cell.number_texts(column), cell.text]))
+            breaks = cell.text.count("\n") + sum(part.new_line for part in cell.words)
+            return breaks + max(math.ceil(WRAPPING * width / (PAPER * share)), 1)
+
+        rows = [[Cell.of(column.heading) for column in columns], *(row.cells for row in self.table.rows)]
+        return sum(max(map(lines, cells, columns, shares)) + ROW_PADDING for cells in rows)
 
     def fit_a_phone(self) -> bool:
         """Whether they can stand side by side, with each interval under its value and prose readable."""

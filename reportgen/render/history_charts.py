@@ -55,26 +55,25 @@ def charts(summaries: list[Summary]) -> dict[str, Chart]:
         ],
     }
     for trend in built_in().trends:
-        # From zero and with some height, or mere noise would fill the panel.
-        axis = Axis(trend.quantity, trend.format, () if trend.lowest_first else (0, 0.25))
         titles = {metric: label(metric) for metric in trend.overall} | leading(summaries, trend)
-        groups[trend.title] = [(metric, title, axis) for metric, title in titles.items()]
-    moments = _moments(summaries)
+        groups[trend.title] = [(metric, title, trend_axis(trend)) for metric, title in titles.items()]
     panels = {
-        heading: [
-            Panel(
-                title,
-                Axis("As of"),
-                axis,
-                [series],
-                remark=f"now {axis.format.text(value_of(summaries[-1], metric))}",
-            )
-            for metric, title, axis in members
-            if (series := _series(summaries, moments, metric))
-        ]
+        heading: [drawn for member in members if (drawn := panel(summaries, *member))]
         for heading, members in groups.items()
     }
     return {heading: Chart(drawn, across=3, height=0.9) for heading, drawn in panels.items() if drawn}
+
+
+def trend_axis(trend: Trend) -> Axis:
+    """From zero and with some height, or mere noise would fill the panel."""
+    return Axis(trend.quantity, trend.format, () if trend.lowest_first else (0, 0.25))
+
+
+def panel(summaries: list[Summary], metric: str, title: str, axis: Axis) -> Panel | None:
+    """None if no run has the metric."""
+    series = _series(summaries, _moments(summaries), metric)
+    remark = f"now {axis.format.text(value_of(summaries[-1], metric))}"
+    return Panel(title, Axis("As of"), axis, [series], remark=remark) if series else None
 
 
 def _moments(summaries: list[Summary]) -> np.ndarray:
@@ -95,8 +94,11 @@ def _series(summaries: list[Summary], moments: np.ndarray, metric: str) -> Serie
     numbers = np.array([summaries[index].metrics[metric] for index in known], dtype=float)
     kept = _extremes(numbers[:, 0])
     failed = [summaries[known[index]].verdict == "fail" for index in kept]
+    replaced = [bool(summaries[known[index]].model_changed) for index in kept]
     values, lower, upper = numbers[kept].T
-    line = Series("", moments[known][kept], values, lower, upper, highlighted=failed)
+    line = Series(
+        "", moments[known][kept], values, lower, upper, legend="", highlighted=failed, crossed=replaced
+    )
     return replace(line, mark="connected") if len(kept) <= MOST_MARKED else line
 
 

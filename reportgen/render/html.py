@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from reportgen.archive.retrospect import RECENT
 from reportgen.contract.declaration import View, imported
 from reportgen.contract.placement import placed
 from reportgen.contract.registry import registry_of
 from reportgen.kinds import KINDS
 from reportgen.progress import Progress
 from reportgen.render import plugin_sections
+from reportgen.render.depth import is_wanted
 from reportgen.render.draft import Draft, Page
 from reportgen.render.section_order import built_in_sections
+from reportgen.render.sections import monitoring
 from reportgen.results import Report
 
 logger = logging.getLogger(__name__)
@@ -38,6 +41,8 @@ def section_views(report: Report) -> tuple[dict[str, Any], list[str]]:
     for section in sections(report):
         if section.sources and not any(report.ok(source) for source in section.sources):
             continue
+        if not is_wanted(section, report):
+            continue
         try:
             view = imported(section.build)(report)
         except Exception:
@@ -49,13 +54,19 @@ def section_views(report: Report) -> tuple[dict[str, Any], list[str]]:
     return views, crashed
 
 
-def report_draft(report: Report) -> Draft:
+def page_context(report: Report) -> dict[str, Any]:
+    """The `views`, and the template that is their `frame`. A digest prints only what the config adds."""
     views, crashed = section_views(report)
-    return Draft(
-        "report.html.j2",
-        {"views": views, "crashed_sections": crashed, "report": _report_context(report)},
-        report,
-    )
+    context: dict[str, Any] = {"frame": "report.html.j2", "views": views, "crashed_sections": crashed}
+    if RECENT in report.provenance and {"summary", "limits"} <= views.keys():
+        printed = {name: views.pop(name) for name in (*report.plugins, "frameworks") if name in views}
+        context |= {"frame": "monitoring.html.j2", "printed": printed, "digest": monitoring.build(report)}
+    return context
+
+
+def report_draft(report: Report) -> Draft:
+    context = page_context(report)
+    return Draft(context["frame"], context | {"report": _report_context(report)}, report)
 
 
 def report_page(report: Report, progress: Progress, jobs: int | None = None) -> Page:

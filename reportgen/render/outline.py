@@ -15,7 +15,8 @@ from reportgen.contract.table import Cell, Column, Row, Table
 from reportgen.render import table_html
 from reportgen.render.column_widths import Widths
 from reportgen.render.downloads import csv_uri
-from reportgen.render.figures.drawing import Numbers
+from reportgen.render.excerpts import Exhibit, excerpts
+from reportgen.render.figures.drawing import Drawing, Numbers
 from reportgen.results import Metric
 from reportgen.wording import interval_texts
 
@@ -78,6 +79,7 @@ class Outline:
         self.supporting: list[str] = []
         self._counts: Counter[str] = Counter()
         self._screen_depth = 0
+        self._exhibits: list[Exhibit] = []
         # What the table that is being written holds: a view's `Table`, or rows of the template's own.
         self._stated: Table | None = None
         self._own_rows: list[Row] = []
@@ -96,9 +98,9 @@ class Outline:
         return ""
 
     def add(self, anchor: str, title: str, kind: str = "section") -> str:
-        self._counts[kind] += 1
-        position = self._counts[kind]
-        number = chr(ord("A") + position - 1) if kind == "appendix" else str(position)
+        position = self.next("section" if self._screen_depth else kind)
+        is_lettered = kind == "appendix" and isinstance(position, int)
+        number = chr(ord("A") + int(position) - 1) if is_lettered else str(position)
         self.sections.append({"id": anchor, "title": title, "number": number, "kind": kind})
         return number
 
@@ -109,6 +111,14 @@ class Outline:
     def add_supporting(self, anchor: str) -> str:
         self.supporting += [] if self._screen_depth else [anchor]
         return ""
+
+    def exhibit(self, value: Table | Drawing, caption: str, alt: str | None) -> str:
+        self._exhibits += [Exhibit(value, caption, alt)] if self._screen_depth else []
+        return ""
+
+    def excerpts(self, citations: Sequence[Sequence[str]], inches: float) -> list[tuple[Exhibit, list[str]]]:
+        """Of the tables and figures that only the screen has so far, the cited ones that fit this height."""
+        return excerpts(self._exhibits, citations, inches)
 
     def rows(self, table: Table) -> Markup:
         """The rows of a view's table, which is now the one being written."""

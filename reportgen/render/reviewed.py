@@ -15,7 +15,7 @@ from reportgen.contract.table import Column, Style, Table, Text
 from reportgen.progress import Progress
 from reportgen.render import workers
 from reportgen.render.documents import check_formats, write_page
-from reportgen.render.html import render_page, section_views
+from reportgen.render.html import page_context, render_page
 from reportgen.render.pdf import weasyprint_if_usable
 from reportgen.results import Report
 
@@ -41,11 +41,12 @@ def write_reviewed(
     created = newest[0].approval.created if newest else datetime.fromisoformat(report.provenance["created"])
     with workers.pool(None, formats):
         with progress.stage("figures"):
-            views, crashed = section_views(report)
+            context = page_context(report)
+            views, crashed = context["views"], context["crashed_sections"]
             opinion = _opinion(report, standing) | {"files": _other_files(stem, formats)}
             if "summary" in views and opinion["overrules"] and views["summary"].tone == "pass":
                 views["summary"] = replace(views["summary"], tone="not_judged")
-            context = {"views": views, "crashed_sections": crashed, "opinion": opinion}
+            context["opinion"] = opinion
             page = render_page("reviewed.html.j2", context, report=report, progress=progress, jobs=None)
         if failures := [*crashed, *page.failures]:
             raise RuntimeError(

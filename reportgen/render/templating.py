@@ -36,6 +36,7 @@ from reportgen.render import fonts, links
 from reportgen.render.authored import Placement
 from reportgen.render.comments import comment_html
 from reportgen.render.depth import brief_sections
+from reportgen.render.excerpts import clipped
 from reportgen.render.markdown import markdown
 from reportgen.render.outline import Listed, Outline, estimate, keeping_exact
 from reportgen.render.stale_templates import stale_templates
@@ -191,6 +192,7 @@ def _environment(report: Report | None, templates: Mapping[str, str]) -> Immutab
         **{name: keeping_exact(getattr(wording, name)) for name in _NUMBERS},
         label=report.label if report else str,
         class_name=report.class_name if report else lambda value: value,
+        clipped=clipped,
         comment=comment_html,
         override_text=override_text,
         overrides_note=overrides_note,

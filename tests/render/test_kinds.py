@@ -58,7 +58,11 @@ def test_explicit_methods_win():
         ({"max_importance_share": 0.8}, {"importance"}),
         ({"monotonic": "debt", "direction": "increasing", "using": "ale"}, {"ale"}),
         ({"no_finding": "cliff"}, {"robustness"}),
-        ({"no_finding": "serious"}, {"robustness", "benchmark"}),
+        ({"no_finding": "serious"}, {"robustness", "benchmark", "pdp", "ale"}),
+        ({"no_finding": "effect_reversed"}, {"pdp", "ale"}),
+        ({"no_finding": "importance_moved"}, {"importance"}),
+        ({"metric": "changes.baseline.effect.*", "max": 0.2}, {"pdp", "ale"}),
+        ({"metric": "changes.previous.moved_importances", "max": 0}, {"importance"}),
     ],
 )
 def test_a_kind_never_leaves_out_what_a_rule_needs(rule, needed):
@@ -97,9 +101,10 @@ def test_a_kind_names_the_document_and_orders_its_sections(stored):
     assert "Fair lending report" in report_draft(lending).filled.html.partition("</header>")[0]
 
 
-def test_a_brief_section_has_its_evidence_on_paper_only_for_a_finding_or_a_rule(applicants):
+def test_a_brief_section_has_its_evidence_on_paper_only_for_a_finding_or_a_rule(applicants, monkeypatch):
     model, frame = applicants
-    config = {"data": {"target": "y", "features": ["income", "debt"]}, "report": {"kind": "monitoring"}}
+    config = {"data": {"target": "y", "features": ["income", "debt"]}, "report": {"kind": "scorecard"}}
+    monkeypatch.setitem(KINDS, "scorecard", replace(KINDS["scorecard"], brief=("performance",)))
     report = replace(audit(model, frame, ["performance"], **config), findings=[])
     assert "ROC AUC" in section_on_paper(report, "performance")
     assert "<table" not in section_on_paper(report, "performance")

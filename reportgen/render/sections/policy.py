@@ -30,12 +30,10 @@ def build(report: Report) -> PolicyView | None:
     if not report.verdicts:
         return None
     configured = {rule["id"]: rule for rule in report.config["policy"]}
-    verdicts = sorted(
-        report.verdicts, key=lambda verdict: (not verdict.blocking, STANDINGS.index(_standing(verdict)))
-    )
+    verdicts = ranked(report)
     rules = Table.of(
         verdicts,
-        Column("Result", _rule_badge, ordered=True),
+        Column("Result", rule_badge, ordered=True),
         Column("Rule", lambda verdict: _requirement(verdict, configured[verdict.id])),
         Column("Evidence", lambda verdict: _evidence(report, verdict, configured[verdict.id])),
         row_evidence=lambda verdict: [f"rule {verdict.id}"],
@@ -58,7 +56,12 @@ def build(report: Report) -> PolicyView | None:
     )
 
 
-def _rule_badge(verdict: Verdict) -> Text:
+def ranked(report: Report) -> list[Verdict]:
+    """The rules, the worst first."""
+    return sorted(report.verdicts, key=lambda rule: (not rule.blocking, STANDINGS.index(_standing(rule))))
+
+
+def rule_badge(verdict: Verdict) -> Text:
     return Text("Warning", "caution") if _standing(verdict) == "warning" else Text.badge(verdict.outcome)
 
 

@@ -114,7 +114,7 @@ def build(report: Report) -> SummaryView:
         tone="fail" if report.crashed else tone,
         tally=_tally(report.verdicts),
         rules=[
-            (_abridged(report, rule, length), [*rule_places(report, rule), f"rule {rule.id}", "policy"])
+            (abridged(report, rule, length), [*rule_places(report, rule), f"rule {rule.id}", "policy"])
             for rule in rules
         ],
         more_rules=len(unmet) - len(rules),
@@ -135,7 +135,7 @@ def build(report: Report) -> SummaryView:
     )
 
 
-def _abridged(report: Report, rule: Verdict, most: int) -> Verdict:
+def abridged(report: Report, rule: Verdict, most: int) -> Verdict:
     """A long message loses the end of its evidence, and keeps what it says of a waiver."""
     if len(rule.message) <= most:
         return rule
