@@ -106,7 +106,7 @@ class PendingRun:
         report.provenance[OPEN_FINDINGS] = open_findings(report, earlier.get("previous"))
         if KINDS[self.settings.report.kind].is_digest:
             named = self.settings.methods.model_fields_set if self.settings.methods else ()
-            with _housekeeping("look back over the earlier runs, so the report has every section"):
+            with housekeeping("look back over the earlier runs, so the report has every section"):
                 stored = recent(self.series, report, earlier, named)
                 report.provenance[RECENT] = stored.model_dump(mode="json", exclude_defaults=True)
         # A bar on all findings may fail on a change and on something else at once.
