@@ -17,6 +17,7 @@ processes.set_forkserver_preload(
     [
         __name__,
         "reportgen.commands.run",
+        "reportgen.commands.recording",
         "reportgen.audit.evaluation",
         "reportgen.methods.profile.compute",
         "reportgen.render.figures.painting",
@@ -117,5 +118,8 @@ def run_until_step(config, root, step, number, struck):
         if number is None and steps >= step and event in _CREATING:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
+    if number == signal.SIGKILL:
+        # As when the whole job is killed, no process is left to record the death.
+        cli.running.in_a_child = lambda audit: audit()
     sys.addaudithook(watch)
     run(config)

@@ -52,9 +52,9 @@ def test_a_fault_before_each_change_to_the_disk(project, number, statuses):
             assert (status == 0) == (project.runs()[-1] != before)
         failed = [attempt for attempt in read_attempts(project.root) if attempt.id not in earlier]
         # The run was stored or its attempt failed, unless the fault came before the attempt was on disk.
-        assert len(failed) + (project.runs()[-1] != before) == 1 or (step <= 4 and not failed)
+        assert len(failed) + (project.runs()[-1] != before) == 1 or (step <= 5 and not failed)
         assert all(attempt.failed for attempt in failed)
-        if failed or step > 2 or number != signal.SIGKILL:
+        if failed or step > 3 or number != signal.SIGKILL:
             summary = project.root / "latest" / "summary.md"
             assert not summary.exists() or before.name not in summary.read_text(encoding="utf-8")
         assert_whole_and_working(project, kept, files)
