@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from datetime import date
 from types import SimpleNamespace
 
 import openpyxl
@@ -14,7 +15,9 @@ from reportgen import privacy
 from reportgen.archive.summaries import markdown
 from reportgen.commands.replay import replay
 from reportgen.errors import ExitStatus
-from reportgen.notify.notice import describe
+from reportgen.notify.message import compose
+from reportgen.notify.news import News
+from reportgen.notify.problems import Night
 from reportgen.progress import Progress
 from reportgen.render.html import report_draft
 from reportgen.results import Finding, Metric
@@ -67,6 +70,11 @@ def test_in_its_section_a_symptom_leads_to_its_cause(night):
     assert 'href="#finding-too_low"' in symptom and "Look into" not in symptom
 
 
+def notified(report):
+    """The lines of a message with nothing new."""
+    return compose("", Night(date.today(), ExitStatus.OK, report), News([]), []).lines
+
+
 def problem(name, *severities, about="model"):
     """A cause, and a symptom for each further severity."""
     cause = Finding(name, severities[0], name, "Seen.", "data", about=about, advice="Mend.", remedy="level")
@@ -96,7 +104,7 @@ def test_what_does_not_fit_is_counted_with_its_symptoms(night):
     assert "further findings: 1 serious finding, 1 caution, 1 note." in words(page_one(report))
     rest = "The report has 1 more problem, with a serious finding."
     assert rest in markdown(report).splitlines()
-    assert rest in describe("", report, None, ExitStatus.OK, "").lines
+    assert rest in notified(report)
 
 
 def test_a_symptom_stays_on_page_one_though_its_cause_limits_an_explanation(night):
@@ -127,8 +135,8 @@ def test_the_terminal_the_summary_and_the_history(night):
 
 def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
     line = (
-        "Serious: Predictions are too low (a). The remedy is to recalibrate the intercept, "
-        f"which reduces the loss by 50.0% (95% interval 48.0% to 52.0%). {SYMPTOMS} {TITLES}"
+        "Cause: Predictions are too low (a). The remedy is to recalibrate the intercept, "
+        "which reduces the loss by 50.0% (95% interval 48.0% to 52.0%)."
     )
     for text in night.sent:
         assert line in text
@@ -161,7 +169,7 @@ def test_a_notification_gives_the_remedy_by_its_kind_and_quotes_no_level(night):
 def test_a_notification_claims_no_more_for_a_remedy_than_was_measured(night, remedy, gain, symptoms, said):
     cause, *others = problem("a", *["caution"] * (1 + symptoms))
     report = replace(night.report, findings=[replace(cause, remedy=remedy, gain=Metric(gain)), *others])
-    assert f"Caution: a.{said}" in describe("", report, None, ExitStatus.OK, "").lines
+    assert f"Caution: a.{said}" in notified(report)
 
 
 def test_the_workbook_has_each_finding_with_its_cause_or_its_remedy(night):

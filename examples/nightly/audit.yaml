@@ -43,4 +43,6 @@ output:
   dir: reports
 
 # notify:
+#   when: [new_problem, recovery]
+#   remind: 7d
 #   webhook: ${SLACK_WEBHOOK}

@@ -28,6 +28,8 @@ HISTORY_PAGES = ("index.html", "reportgen-history.html")
 APPROVALS = "approvals"
 # A file for each run that began and was not stored.
 ATTEMPTS = "attempts"
+# For each series, what its notification channels have been told and are still owed.
+ALERTS = "alerts"
 # The manifests of runs that retention removed, which keep the chain whole.
 REMOVED = "removed"
 # The lock and unfinished work. Nothing in it is part of the record.

@@ -161,15 +161,13 @@ def _supervise(job: _Job, deaths: list[ProcessDied]) -> int:
     except ProcessDied as death:
         from reportgen.commands.attempting import record_death
         from reportgen.config.whereabouts import locate
-        from reportgen.notify.notification import Outcome, notify_of
+        from reportgen.notify.notification import Notifier
 
         deaths.append(death)
         status = report_failure(death)
-        record_death(
-            locate(job.config, job.overrides, job.out, job.as_of or began.astimezone().date()), began, death
-        )
-        if not job.backfill:
-            notify_of(Outcome(), death, job.config, job.overrides)
+        day = job.as_of or began.astimezone().date()
+        record_death(locate(job.config, job.overrides, job.out, day), began, death)
+        Notifier(job.config, job.overrides, job.out, day, silent=job.backfill).end(death)
         return status
 
 

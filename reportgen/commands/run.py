@@ -1,7 +1,6 @@
 """`reportgen run`: from a config to a stored report."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ import pandas as pd
 from reportgen.commands.attempting import attempting
 from reportgen.config.loading import ConfigSource, load_config
 from reportgen.errors import ConfigError
-from reportgen.notify.notification import Outcome, notifying
+from reportgen.notify.notification import Notifier, notifying
 from reportgen.privacy.messages import guarding_log
 from reportgen.progress import Progress
 from reportgen.results import Report
@@ -47,14 +46,15 @@ def run(
     folder = None if out is None else Path(out)
     # The attempt ends first, so that the notifications find it in the record.
     with (
-        nullcontext(Outcome()) if backfill else notifying(config, overrides) as outcome,
+        notifying(Notifier(config, overrides, folder, as_of, silent=backfill)) as notifier,
         attempting(config, overrides, folder, as_of, backfill=backfill) as attempt,
     ):
         # The renderer takes a while to import, and a kill meanwhile must find the attempt begun.
         from reportgen.commands.recording import new_run
 
-        settings = outcome.settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
+        settings = load_config(config, overrides=overrides, out=folder, as_of=as_of)
         attempt.configured(settings)
+        notifier.begin(settings)
         with (
             guarding_log(settings.output.include_rows),
             time_limit(settings.compute.timeout_seconds, settings.compute.timeout),
@@ -65,7 +65,7 @@ def run(
             pending.write_documents(progress)
             pending.keep_inputs()
             attempt.storing(pending.folder.name)
-            stored = outcome.report = pending.commit()
+            stored = notifier.report = pending.commit()
         if pending.fault is not None:
             raise pending.fault
     return stored

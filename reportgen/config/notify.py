@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from reportgen.contract.section import Name, Section
+from reportgen.contract.span import Span
 
-Event = Literal["failure", "crash", "verdict_change", "always"]
+Event = Literal["new_problem", "recovery", "failure", "crash", "verdict_change", "always"]
 
 
 def _as_list(value: Any) -> Any:
@@ -71,7 +72,10 @@ class NotifyConfig(Section):
     """Who is told about a run."""
 
     when: Annotated[list[Event], BeforeValidator(_as_list)] = Field(["failure", "crash", "verdict_change"])
-    """`failure` is exit status 1, 2 or 3; `crash` is 2 or 3; `verdict_change` is since the previous run."""
+    """`new_problem` and `recovery` fire once, as a problem starts and ends. `failure` is exit status 1, 2 or
+    3; `crash` is 2 or 3; `verdict_change` is since the previous run."""
+    remind: Span | None = None
+    """Repeat the problems that are still open after this long, such as `7d`. Default: never."""
     webhook: Annotated[SecretStr, AfterValidator(_web_address)] | None = None
     """A Slack or Teams address, or your own. Write `${NAME}` to take it from the environment."""
     webhook_format: Literal["slack", "teams"] | None = None
@@ -81,3 +85,7 @@ class NotifyConfig(Section):
     """The seconds to wait for a server's answer."""
     retries: int = Field(2, ge=0, le=5)
     """Further tries after a fault that may pass, with pauses of 1, 2, 4… seconds, or as the server asks."""
+
+    @property
+    def channels(self) -> list[str]:
+        return [name for name in ("webhook", "email") if getattr(self, name) is not None]

@@ -2,8 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
-from functools import partial
 
 from reportgen.config.notify import NotifyConfig
 from reportgen.notify.notice import Notice, Undelivered
@@ -14,33 +12,34 @@ logger = logging.getLogger(__name__)
 LONGEST_PAUSE = 120
 
 
-def send(notice: Notice, config: NotifyConfig) -> None:
-    if not {"always", *notice.events} & set(config.when):
-        return
-    # Imported here so that a run with nobody to tell loads neither HTTP nor SMTP.
-    if config.webhook is not None:
-        from reportgen.notify.webhook import post
-
-        _deliver("webhook", partial(post, notice, config), config.retries)
-    if config.email is not None:
-        from reportgen.notify.mail import mail
-
-        _deliver("email", partial(mail, notice, config.email, config.timeout), config.retries)
-
-
-def _deliver(channel: str, attempt: Callable[[], None], retries: int) -> None:
-    for retry in range(retries + 1):
+def deliver(notice: Notice, channel: str, config: NotifyConfig) -> Undelivered | None:
+    """Send a notice by "webhook" or "email", and return the fault that stopped it, if one did."""
+    retry = 0
+    while True:
         try:
-            attempt()
+            _send(notice, channel, config)
         except Exception as error:
             fault = error if isinstance(error, Undelivered) else Undelivered.because_of(error)
             if fault.retry_after > LONGEST_PAUSE:
                 reason = f"{fault}, and asks for a pause of over {LONGEST_PAUSE} s"
                 fault = Undelivered(reason, temporary=False)
-            if fault.temporary and retry < retries:
-                time.sleep(max(2**retry, fault.retry_after))
-                continue
-            logger.error("The %s notification failed: %s. Check notify.%s.", channel, fault, channel)
+            if not fault.temporary or retry == config.retries:
+                logger.error("The %s notification failed: %s. Check notify.%s.", channel, fault, channel)
+                return fault
+            time.sleep(max(2**retry, fault.retry_after))
+            retry += 1
         else:
             logger.info("Sent the %s notification.", channel)
-        return
+            return None
+
+
+def _send(notice: Notice, channel: str, config: NotifyConfig) -> None:
+    # Imported here so that a run with nobody to tell loads neither HTTP nor SMTP.
+    if channel == "email" and config.email:
+        from reportgen.notify.mail import mail
+
+        mail(notice, config.email, config.timeout)
+    else:
+        from reportgen.notify.webhook import post
+
+        post(notice, config)

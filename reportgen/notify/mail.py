@@ -24,6 +24,10 @@ def mail(notice: Notice, config: EmailConfig, timeout: float) -> None:
     if config.password and not f"{config.username}{config.password.get_secret_value()}".isascii():
         # smtplib's own error would hold the password.
         raise Undelivered("the user name and the password must be in ASCII", temporary=False)
+    if notice.only_to:
+        config = config.model_copy(update={"to": [one for one in config.to if one in notice.only_to]})
+        if not config.to:
+            return
     try:
         refused = _send_what_fits(notice, config, timeout)
     except smtplib.SMTPRecipientsRefused as error:
@@ -37,7 +41,8 @@ def mail(notice: Notice, config: EmailConfig, timeout: float) -> None:
         raise Undelivered(str(error).rstrip("."), temporary=False) from None
     if refused:
         # Another try would send the others a second copy.
-        raise Undelivered(f"the server refused {listing(refused)}, but took the rest", temporary=False)
+        reason = f"the server refused {listing(refused)}, but took the rest"
+        raise Undelivered(reason, temporary=False, refused=tuple(refused))
 
 
 def _send_what_fits(notice: Notice, config: EmailConfig, timeout: float) -> list[str]:
@@ -96,7 +101,8 @@ def _send(message: EmailMessage, config: EmailConfig, timeout: float) -> list[st
 
 def _message(notice: Notice, config: EmailConfig) -> EmailMessage:
     message = EmailMessage()
-    message["Subject"] = notice.subject
+    # "=?" would open an encoded word, which may hold anything, even a line break and another header.
+    message["Subject"] = notice.subject.replace("=?", "= ?")
     message["From"] = config.sender
     message["To"] = ", ".join(config.to)
     message["Date"] = formatdate(usegmt=True)

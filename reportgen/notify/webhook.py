@@ -55,14 +55,16 @@ def _teams_message(notice: Notice) -> dict[str, Any]:
         return {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": cut, **style}]}
 
     lines = notice.lines
-    # The last two lines say where the run is stored.
+    # The last lines say what else is open, and identify the run.
     lines = lines if len(lines) <= _CARD_LINES else [*lines[: _CARD_LINES - 3], "…", *lines[-2:]]
-    card = {
+    card: dict[str, Any] = {
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
         "type": "AdaptiveCard",
         "version": "1.2",
         "body": [paragraph(notice.subject, weight="Bolder"), *map(paragraph, filter(None, lines))],
     }
+    if str(link := notice.facts.get("link")).startswith(("https://", "http://")):
+        card["actions"] = [{"type": "Action.OpenUrl", "title": "Open the report", "url": link}]
     attachment = {
         "contentType": "application/vnd.microsoft.card.adaptive",
         "contentUrl": None,

@@ -90,15 +90,15 @@ def _without_tables(report: "Report") -> "Report":
 
 def _without_sentences(report: "Report") -> "Report":
     """A finding keeps its check's title, its features, and its remedy's kind and gain. A rule keeps its
-    requirement, and the value measured."""
+    requirement, and the values measured."""
     verdicts = []
     for verdict in report.verdicts:
-        measured = verdict.checks[0] if verdict.checks and "metric" in verdict.checks[0] else {}
-        message = ""
-        # The figure of a rule that was not run holds under one reading only.
-        if measured.get("value") is not None and verdict.outcome != "not_run":
-            message = f"{'The worst' if verdict.checks[1:] else 'It'} is {measured['measured']}."
-        verdicts.append(replace(verdict, message=message, checks=[]))
+        # The figures of a rule that was not run hold under one reading only.
+        judged = [check for check in verdict.checks if "metric" in check and verdict.outcome != "not_run"]
+        figures = [
+            {key: check[key] for key in ("metric", "outcome", "value", "measured")} for check in judged
+        ]
+        verdicts.append(replace(verdict, message="", checks=figures))
     # A subject may also be a group or a level, so only the names of features are let through.
     features = set(report.features)
     # A finding's own title may name a class or a level, which its check's title does not.

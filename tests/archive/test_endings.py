@@ -150,7 +150,10 @@ def test_a_run_that_timed_out_with_nothing_measured_is_stored_told_and_passed_ov
     assert (result.exit_code, "Traceback" in result.stderr, len(project.runs())) == (3, False, 2), (
         result.output
     )
-    assert "Crashed: data and performance." in mailbox.messages[0].get_content()
+    assert all(
+        f"“{name}” crashed or timed out." in mailbox.messages[0].get_content()
+        for name in ("data", "performance")
+    )
     assert "incomplete" in cli("history", project.root).stdout
     project.configure(methods={"performance": {}})
     following = project.run()

@@ -13,7 +13,9 @@ from tests.archive.keys import PASSWORD, make_key
 from tests.archive.nights import cli
 from tests.support import ROOT
 
-PAGES = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("nightly.md", "record.md"))
+PAGES = "".join(
+    (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("nightly.md", "alerts.md", "record.md")
+)
 
 
 def blocks(language):

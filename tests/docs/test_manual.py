@@ -30,7 +30,9 @@ from tests.docs.generated import GENERATED
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_HERE = [page for page in PAGES if page.name not in ("nightly.md", "record.md", "tutorial.md")]
+RUN_HERE = [
+    page for page in PAGES if page.name not in ("nightly.md", "alerts.md", "record.md", "tutorial.md")
+]
 BASE = {
     "model": {"path": "model.joblib"},
     "data": {"path": "test.csv", "target": "income", "reference": "train.csv"},

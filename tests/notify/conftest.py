@@ -17,6 +17,12 @@ def pauses(monkeypatch):
 
 
 @pytest.fixture
+def no_history_page(monkeypatch):
+    """Drawing it takes much of a small run's time."""
+    monkeypatch.setattr("reportgen.commands.recording.history_page", lambda *_, **__: "")
+
+
+@pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
 

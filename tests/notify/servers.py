@@ -66,9 +66,10 @@ class Mailbox:
 
     def __init__(self):
         self.messages, self.recipients, self.replies, self.logins = [], [], [], []
+        self.unknown = "nobody@"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if address.startswith("nobody@"):
+        if address.startswith(self.unknown):
             return "550 No such user"
         envelope.rcpt_tos.append(address)
         return "250 OK"

@@ -12,7 +12,7 @@ from reportgen.config.notify import NotifyConfig
 from reportgen.notify.notice import Notice
 from tests.notify.servers import PASSWORD, SILENCE, TOKEN, http_server, own_port, smtp_server
 
-NOTICE = Notice(["failure"], "Crédit <!channel> & co", ["年龄 fell.", "."], {"run_id": "R"})
+NOTICE = Notice("Crédit <!channel> & co", ["年龄 fell.", "."], {"run_id": "R"})
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def send(caplog):
 
     def sending(notice=NOTICE, **settings):
         caplog.set_level(logging.DEBUG, "reportgen")
-        notify.send(notice, NotifyConfig(**settings))
+        config = NotifyConfig(**settings)
+        for channel in config.channels:
+            notify.deliver(notice, channel, config)
         ours = [record for record in caplog.records if record.name.startswith("reportgen")]
         logged = "".join(map(logging.Formatter().format, ours))
         assert TOKEN not in logged
@@ -96,7 +98,7 @@ def test_a_teams_workflow_gets_an_adaptive_card(send, hook, path, settings):
 
 def test_a_card_is_within_the_size_that_teams_shows(send, hook):
     send(
-        Notice(["failure"], "S", ["年" * 2000] * 50 + ["Stored"]),
+        Notice("S", ["年" * 2000] * 50 + ["Stored"]),
         webhook=hook.address,
         webhook_format="teams",
     )
@@ -146,7 +148,7 @@ def test_an_email_keeps_its_text(send, mailbox):
 def test_a_pdf_that_would_get_the_email_refused_is_left_out(send, mailbox, tmp_path, monkeypatch):
     monkeypatch.setattr("reportgen.notify.mail.LARGEST_ATTACHMENT", 10)
     (tmp_path / "report.pdf").write_bytes(b"x" * 11)
-    send(Notice(["failure"], "S", [], {}, tmp_path / "report.pdf"), email=mailbox.settings)
+    send(Notice("S", [], {}, tmp_path / "report.pdf"), email=mailbox.settings)
     assert "The PDF is too large to attach." in mailbox.messages[0].get_content()
 
 
@@ -160,7 +162,7 @@ def test_an_email_that_is_too_large_goes_without_its_pdf(send, tmp_path, pauses,
     (tmp_path / "report.pdf").write_bytes(b"x" * 8_000)
     with smtp_server(data_size_limit=limit) as mailbox:
         mailbox.replies = replies
-        notice = Notice(["failure"], "S", ["Rule r failed."], {"run_id": "R"}, tmp_path / "report.pdf")
+        notice = Notice("S", ["Rule r failed."], {"run_id": "R"}, tmp_path / "report.pdf")
         (warning,) = send(notice, email=mailbox.settings)
     (message,) = mailbox.messages
     assert (list(message.iter_attachments()), pauses) == ([], [])
@@ -227,3 +229,15 @@ def test_a_silent_mail_server_times_out(send, mailbox, pauses, security):
     with own_port(listening=True) as port:
         errors = send(email=mailbox.settings | {"port": port, "security": security}, timeout=0.1, retries=1)
     assert (errors, pauses) == (failed("email", "the server did not answer in time"), [1])
+
+
+def test_an_encoded_word_in_a_title_adds_no_header(send, mailbox):
+    send(Notice("=?utf-8?q?a=0D=0ABcc:_spy@example.com?=", []), email=mailbox.settings)
+    (message,) = mailbox.messages
+    assert (message["Bcc"], "Bcc:_spy" in message["Subject"]) == (None, True)
+
+
+def test_a_card_has_a_button_for_the_report(send, hook):
+    send(Notice("S", [], {"link": "https://example.com/r"}), webhook=hook.address, webhook_format="teams")
+    (action,) = hook.posts[0]["attachments"][0]["content"]["actions"]
+    assert action["url"] == "https://example.com/r"

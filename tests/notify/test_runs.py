@@ -42,14 +42,26 @@ def test_a_failure_names_the_rule_and_carries_the_manifests_hash(project, hook):
     run = project.run(day=2).folder
     (post,) = hook.posts
     lines = post["text"].splitlines()
-    assert lines[:2] == ["Nightly: the audit of 2024-01-02 failed", "The verdict changed from pass to fail."]
-    assert lines[2].startswith("Rule enough: ")
+    headline = "rule “enough” fails: Rows audited is 120, below the minimum of 500"
+    assert lines[:4] == [
+        f"Nightly: new problem: {headline}",
+        "New on 2024-01-02: Rule enough: Rows audited must be at least 500. It is 120.",
+        "The verdict changed from pass to fail.",
+        f"Report: {run}",
+    ]
+    problem = {"kind": "rule", "rule": "enough", "part": "data.rows", "since": "2024-01-02", "text": headline}
     assert post["reportgen"] == {
         "title": "Nightly",
         "exit_status": 1,
         "events": ["failure", "verdict_change"],
         "run_id": run.name,
         "as_of": "2024-01-02",
+        "new": [problem],
+        "recovered": [],
+        "closed": [],
+        "open": [problem],
+        "link": str(run),
+        "late": False,
         "verdict": "fail",
         "previous_verdict": "pass",
         "failed_rules": ["enough"],
@@ -84,7 +96,7 @@ def test_a_crashed_method_is_named(project, hook, monkeypatch):
     monkeypatch.setattr("reportgen.methods.performance.compute.compute", lambda *_: 1 / 0)
     project.configure(notify=WEBHOOK | {"when": "crash"}, methods={"performance": {}})
     assert cli("run", project.config).exit_code == 3
-    assert " is incomplete\nCrashed: performance." in hook.posts[0]["text"]
+    assert hook.posts[0]["text"].startswith("Nightly: new problem: “performance” crashed or timed out\n")
 
 
 @pytest.mark.parametrize("include_rows", [True, False])

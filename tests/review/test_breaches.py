@@ -12,7 +12,11 @@ from reportgen.review.policy.breaches import open_breaches
 from reportgen.review.policy.parts import EVIDENCE
 from tests.archive.nights import Project, reseal
 from tests.methods.fairness.test_terms import TWO, judged
+from tests.notify.conftest import no_history_page
 from tests.staged import GAPS, NOT_ODD, SCORE, stage, waived
+
+__all__ = ["no_history_page"]
+pytestmark = pytest.mark.usefixtures("no_history_page")
 
 A, B = "staged.gap.a", "staged.gap.b"
 UNSURE_SCORE, UNSURE_GAP = [0.7, 0.6, 0.8], [0.25, 0.2, 0.3]

@@ -209,7 +209,7 @@ def test_a_rule_that_is_not_run_blames_no_model_and_sends_no_figure(run):
     page = report.html_path.read_text(encoding="utf-8")
     assert "1 of the policy’s 1 rule could not be run" in page
     assert "does not meet" not in page
-    assert released(report, "notification").verdicts[0].message == ""
+    assert released(report, "notification").verdicts[0].checks == []
 
 
 PLUGIN = """
