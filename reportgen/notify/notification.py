@@ -98,12 +98,12 @@ class Notifier:
             maker, root = maker_of_config(settings), settings.output.dir
             with ledger_of(root, maker) as ledger:
                 ledger.state.series, ledger.state.owner = maker.series, maker.owner
-                yield Outbox(ledger, config, settings.title, root)
+                yield Outbox(ledger, config, settings.label, root)
         else:
             title = "reportgen" if isinstance(self.source, Mapping) else Path(self.source).name
             found = locate(self.source, self.overrides, self.out, self.as_of)
             if found and "title" in found.partial.model_fields_set:
-                title = found.partial.title
+                title = found.partial.label
             with (
                 ledger_of(found.root, maker_of_unusable(found), is_guess=found.is_guess)
                 if found
