@@ -87,6 +87,8 @@ def _settings(stored: Report, moved: dict[str, str], overrides: Sequence[str], a
 
     tree = {key: value for key, value in stored.config.items() if key not in ("notify", "report", "compute")}
     tree = map_texts(tree, relocate)
+    # Stored counts, such as "300 loans", are written in the report's unit.
+    tree["report"] = {key: value for key, value in stored.config["report"].items() if key == "unit"}
     data = tree["data"] = {key: value for key, value in tree["data"].items() if key != "max_age"}
     sources = {"data": data, "data.reference": data["reference"], "data.outcomes": data.get("outcomes")}
     for key, source in stored_sources(stored).items():

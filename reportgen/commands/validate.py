@@ -53,11 +53,7 @@ def summary(config: Config, inputs: Inputs) -> list[str]:
     ]
     if left_out := data.source.get("identifiers_left_out"):
         lines.append(f"Left out:  {listing(left_out, len(left_out))}, as columns that identify people")
-    if outcomes := data.source.get("outcomes"):
-        matched = f"{data.source['matched_rows']:,} of {plural(len(data), 'row')} matched"
-        lines.append(f"Outcomes:  {matched}; no row for {plural(outcomes['unmatched_outcomes'], 'outcome')}")
-        if alike := data.source["lookalike_ids"]:
-            lines.append(f"Caution:   Only the format of the id keeps {plural(alike, 'row')} from matching.")
+    lines += _joined(inputs)
     if inputs.reference is not None:
         lines.append(f"Reference: {plural(len(inputs.reference), 'row')}")
     lines += _policy_lines(config)
@@ -81,3 +77,12 @@ def _policy_lines(config: Config) -> Iterator[str]:
     yield f"Policy:    {plural(len(config.policy), 'rule')}"
     for rule, overrides in config.origin.house_overrides.items():
         yield f"Override:  {rule}: {override_text(overrides)}"
+
+
+def _joined(inputs: Inputs) -> Iterator[str]:
+    source = inputs.data.source
+    if outcomes := source.get("outcomes"):
+        matched = f"{source['matched_rows']:,} of {plural(len(inputs.data), 'row')} matched"
+        yield f"Outcomes:  {matched}; no row for {plural(outcomes['unmatched_outcomes'], 'outcome')}"
+        if alike := source["lookalike_ids"]:
+            yield f"Caution:   Only the format of the id keeps {plural(alike, 'row')} from matching."

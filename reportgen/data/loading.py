@@ -196,8 +196,9 @@ def _up_to_the_day(rows: Sample) -> Sample:
         return rows
     if dating.later.all():
         raise table.error(f"has no rows dated {rows.as_of} or earlier.", quotes_no_cell=True)
+    cut = set(table.places()[0][dating.later])
     table = rows_of(table, np.flatnonzero(~dating.later))
-    record_files(rows.config, table)
+    record_files(rows.config, table, in_part=any(file.name in cut for file in table.files))
     table.facts["rows_after_as_of"] = later = int(dating.later.sum())
     table.tidying.note(f"Left out of the audit: {rows.config.unit.count(later)} dated after {rows.as_of}.")
     return Sample(rows.config, table, rows.as_of)

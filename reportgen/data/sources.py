@@ -117,10 +117,14 @@ def _check_patterns(config: Config, table: RawTable) -> None:
             raise DataError(message, without_values=message)
 
 
-def record_files(config: Config, table: RawTable) -> None:
-    """Record which of several files the rows came from. Their names are no part of the hash."""
+def record_files(config: Config, table: RawTable, *, in_part: bool = False) -> None:
+    """Record which of several files the rows came from. Their names are no part of the hash.
+
+    Where a file is used only `in_part`, the number of rows is, so that each day's rows have their own.
+    """
     files = [{"path": config.redact(str(file.path)), "sha256": file.sha256} for file in table.files]
-    digest = combined_sha256(files[0]["sha256"], files[1:]) if files else hashlib.sha256().hexdigest()
+    others = files[1:] + [{"sha256": str(len(table))}] * in_part
+    digest = combined_sha256(files[0]["sha256"], others) if files else hashlib.sha256().hexdigest()
     table.facts |= {"files": files, "sha256": digest}
 
 

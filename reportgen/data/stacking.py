@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.formats.pieces import joined
-from reportgen.data.table import RawTable, SourceFile, folded
+from reportgen.data.table import RawTable, folded
 from reportgen.wording import listing
 
 # Files of several formats are typed as the first of these that is among them, which assumes least.
@@ -89,5 +89,5 @@ def rows_of(table: RawTable, positions: np.ndarray) -> RawTable:
     names, numbers = (place[positions] for place in table.places())
     columns = {name: column.take(positions).reset_index(drop=True) for name, column in table.columns.items()}
     held = set(names)
-    files: list[SourceFile] = [file for file in table.files if file.name in held]
+    files = [file for file in table.files if file.name in held]
     return replace(table, columns=columns, row_files=names, row_numbers=numbers, files=files)

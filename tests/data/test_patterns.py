@@ -104,13 +104,14 @@ def test_a_backfill_cuts_a_file_that_runs_past_its_day(tmp_path):
     assert report.metrics["data.rows"].value == 120
     assert "for 1 row" in findings(report)["unusable_dates"].message
     assert replay(report, [], Progress()) == []
+    assert "data_repeated" not in findings(run(tmp_path, date(2025, 3, 4)))
 
 
 @pytest.mark.parametrize("kept", [[], ["data"]])
 def test_a_replay_reads_the_files_of_that_night(tmp_path, kept):
     frame = loans(each=40)
     export(tmp_path, frame[40:])
-    report = run(tmp_path, output={"keep_inputs": kept})
+    report = run(tmp_path, output={"keep_inputs": kept}, report={"unit": "loan"})
     export(tmp_path, frame[:40])
     if kept:
         (tmp_path / "scored-2025-03-03.csv").unlink()

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, MODERATE_PSI, RATE_RATIO, tables
+from reportgen.methods.drift.scope import drift_check
 from reportgen.methods.drift.tables import Feature, Output, Pair, Rate, Shift, has_shifted
 from reportgen.plugin import (
     Inconclusive,
@@ -11,7 +12,6 @@ from reportgen.plugin import (
     NotApplicable,
     Observation,
     Report,
-    check,
     measured,
     record_statistic,
     rows,
@@ -25,8 +25,6 @@ NOTABLE_BLANKS = 0.02
 MIX_ADVICE = (
     "This drift needs no change to the model. Compare its performance with that on a similar population."
 )
-
-drift_check = partial(check, section="drift", needs=("drift",))
 
 
 def _movement(row: Shift) -> str:
@@ -242,13 +240,6 @@ def _factor(rate: Rate) -> float:
     return higher / lower if lower else float("inf")
 
 
-def _whose_outcomes(report: Report) -> str:
-    newest = report.results["drift"].options.get("newest")
-    if not newest or newest["outcomes"]["in_window"]:
-        return ""
-    return f" These are the outcomes of {report.unit.count(newest['outcomes']['rows'])} before the window."
-
-
 def _level_follows(report: Report, moved: set[str]) -> bool:
     """Whether it does so for each output whose rate has moved; with none, for the one that moved most."""
     levels = sorted(rows(report, tables.Level, optional=True), key=lambda row: -abs(row["shift"]))
@@ -261,6 +252,7 @@ def _level_follows(report: Report, moved: set[str]) -> bool:
     "Target drift",
     advice="Check that the target is defined as before, and that the model is still calibrated.",
     evidence="drift.rates",
+    of_outcomes=True,
 )
 def target_drift(report: Report) -> Observation | None:
     """A class's share, or the mean of a target that is never negative, has changed by a factor of 1.25; or
@@ -302,7 +294,6 @@ def target_drift(report: Report) -> Observation | None:
                     "There are too few outcomes to rule out that a rate has doubled or halved."
                 )
         return None
-    message += _whose_outcomes(report)
     subjects = {report.config["data"]["target"] or "target": message}
     if _level_follows(report, {rate["output"] for rate in moved}):
         return Observation("note", f"{message} The predictions have moved with the outcomes.", subjects)

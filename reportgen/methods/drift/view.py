@@ -314,6 +314,6 @@ def headlines(report: Report) -> Iterator[Headline]:
         unmeasured = sum(row["psi"].value is None for row in features)
         detail = f"{count(unmeasured)} could not be measured" if unmeasured else "against the reference data"
         if not unmeasured and (newest := report.results["drift"].options.get("newest")):
-            detail = f"in the {newest['span']} to {newest['last_date']}"
+            detail = f"in the newest {report.unit.count(newest['rows'])}"
         value = f"{count(sum(map(has_shifted, features)))} of {count(len(features))}"
         yield Headline("Features that drifted", value, detail, "drift.psi", prominence="key")

@@ -48,6 +48,7 @@ def described(recent: Audit, judged: Audit, span: str) -> dict[str, Any]:
     outcomes = {"rows": len(labelled), "in_window": judged is recent}
     return {
         "span": span,
+        "rows": int((data.weight > 0).sum()),
         **data.date_span(exact=exact),
         "is_old": bool(pd.Series(data.timestamp).max() < oldest_fresh),
         "outcomes": outcomes | judged.data.date_span(exact=exact, rows=labelled),

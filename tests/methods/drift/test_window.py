@@ -37,10 +37,12 @@ def test_outcomes_from_before_the_window_are_said_to_be_so(tmp_path):
     page = " ".join((report.folder / "report.html").read_text().split())
     assert "newest 200 rows, dated 2025-03-05 (a window of 1d)" in page
     assert "600 earlier rows, dated 2025-03-01 to 2025-03-03" in page
-    assert "Known for rows dated 2025-03-01 to 2025-03-03" in page
+    assert "Used for rows dated 2025-03-01 to 2025-03-03" in page
     assert "nothing newer" not in page
-    assert "600 rows before the window" in findings(report)["target_drift"].message
-    assert "performance holds" not in findings(report)["feature_drift"].message
+    assert "the 600 rows with outcomes" in findings(report)["target_drift"].message
+    message = findings(report)["feature_drift"].message
+    assert "performance holds" not in message
+    assert "the newest 200 rows" in message
 
 
 def test_a_fault_in_the_window_is_no_cause_of_the_mature_rows_errors(tmp_path):
