@@ -44,6 +44,13 @@ def test_a_list_keeps_its_order_and_reads_a_file_once(tmp_path):
     assert data.frame["n"].tolist() == [2, 1]
 
 
+def test_parquet_files_may_declare_other_categories_and_types(tmp_path):
+    pd.DataFrame({"c": pd.Categorical(["a", None]), "n": [1, 2]}).to_parquet(tmp_path / "d1.parquet")
+    pd.DataFrame({"n": [None, 0.5], "c": pd.Categorical(["b", "a"])}).to_parquet(tmp_path / "d2.parquet")
+    expected = pd.DataFrame({"c": pd.Categorical(["a", None, "b", "a"]), "n": [1, 2, None, 0.5]})
+    pd.testing.assert_frame_equal(read(tmp_path, {}).frame, expected)
+
+
 def test_names_that_exist_are_no_patterns(tmp_path):
     (folder := tmp_path / "audit [2025]").mkdir()
     files = {"d[1].csv": "n\n1\n", "d1.csv": "n\n2\n"}

@@ -1,11 +1,9 @@
 """Holding a column in little memory while it is read, batch by batch."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from reportgen.data.cells import EXACT_FLOATS, MISSING_WORDS, NO_VALUE, PANDAS_MISSING
 from reportgen.data.numbers import DECIMAL_COMMA
@@ -62,12 +60,19 @@ def joined(pieces: list[pd.Series]) -> pd.Series:
     """A column from its pieces, with no value changed to suit another piece's type."""
     if not pieces:
         return pd.Series([], dtype=object)
-    if all(piece.dtype == "category" for piece in pieces):
-        # Files may declare categories of other types, or in other orders.
-        with suppress(TypeError):
-            return pd.Series(union_categoricals(pieces))
+    if all(piece.dtype == "category" and not piece.cat.ordered for piece in pieces):
+        return _joined_categories([piece.array for piece in pieces])
     types = {str(piece.dtype) for piece in pieces}
     long = any(piece.dtype.kind == "i" and piece.abs().max() >= EXACT_FLOATS for piece in pieces)
     if len(types) > 1 and (long or types != {"int64", "float64"}):
         pieces = [piece.astype(object) for piece in pieces]
     return pd.concat(pieces, ignore_index=True)
+
+
+def _joined_categories(pieces: list[pd.Categorical]) -> pd.Series:
+    """As `union_categoricals`, whose time grows with the square of the number of pieces."""
+    listed = [pd.Series(piece.categories, dtype=piece.categories.dtype) for piece in pieces]
+    places, categories = pd.concat(listed).factorize()
+    by_piece = np.split(places.astype(np.int32), np.cumsum(list(map(len, listed)))[:-1])
+    codes = [np.append(own, np.int32(-1))[piece.codes] for own, piece in zip(by_piece, pieces, strict=True)]
+    return pd.Series(pd.Categorical.from_codes(np.concatenate(codes), categories, validate=False))
