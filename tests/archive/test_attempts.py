@@ -208,7 +208,8 @@ def test_a_run_does_not_wait_for_ever(project, monkeypatch):
 def test_the_attempt_is_on_disk_before_anyone_is_told(project, monkeypatch):
     seen = []
     monkeypatch.setattr(
-        "reportgen.notify.notification.notify_of", lambda *_, **__: seen.extend(read_attempts(project.root))
+        "reportgen.notify.notification.Notifier.end",
+        lambda *_, **__: seen.extend(read_attempts(project.root)),
     )
     fail(project)
     assert [one.state for one in seen] == ["bad_input"]
