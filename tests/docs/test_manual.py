@@ -156,6 +156,12 @@ def provide_data(data):
     rows, yesterday = pd.read_csv("test.csv"), date.today() - timedelta(1)
     if "levels" in data:
         rows["grade"] = rows["grade"].map(dict(zip("ABC", data["levels"]["grade"], strict=True)))
+    if "outcomes" in data:
+        rows[[data["id"], data["target"]]].to_csv(data["outcomes"], index=False)
+        del rows[data["target"]]
+    if isinstance(data.get("reference"), list):
+        for start, name in enumerate(data["reference"]):
+            pd.read_csv("train.csv")[start::2].to_csv(name, index=False)
     if "url" in data:
         # The page names someone else's server, so its queries run on SQLite.
         with closing(sqlite3.connect("risk.db")) as database:
@@ -164,9 +170,8 @@ def provide_data(data):
         data.update(url="sqlite:///risk.db", path=None)
     else:
         Path("exports").mkdir()
-        rows.to_csv(
-            f"exports/scored-{yesterday:%Y%m%d}.csv" if "$" in data["path"] else data["path"], index=False
-        )
+        is_dated = "$" in data["path"] or "*" in data["path"]
+        rows.to_csv(f"exports/scored-{yesterday:%Y%m%d}.csv" if is_dated else data["path"], index=False)
 
 
 @pytest.mark.parametrize(
