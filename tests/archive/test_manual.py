@@ -10,7 +10,7 @@ import yaml
 
 from reportgen.config.loading import load_config
 from tests.archive.keys import PASSWORD, make_key
-from tests.archive.nights import cli
+from tests.archive.nights import cli, table
 from tests.support import ROOT
 
 PAGES = "".join(
@@ -40,14 +40,20 @@ def test_every_command_runs(project, monkeypatch):
 @pytest.mark.parametrize("block", blocks("yaml"), ids=lambda block: block.partition(":")[0])
 def test_every_piece_of_config_works(project, block):
     settings = yaml.safe_load(block)
-    project.configure(**settings, methods={"performance": {}, "pdp": {"pairs": []}})
+    methods = {"performance": {}, "pdp": {"pairs": []}} | settings.pop("methods", {}) | {"others": False}
+    project.configure(**settings, methods=methods)
     if "notify" in settings:
         # Loaded and not run, since it names other people's servers.
         loaded = load_config(project.config, require_variables=False)
         assert sorted(loaded.variables) == ["SLACK_WEBHOOK", "SMTP_PASSWORD"]
         return
     (project.folder / "exports").mkdir()
-    shutil.copy(project.folder / "data.csv", project.folder / "exports" / "scored-20250228.csv")
+    rows = table().assign(
+        loan_id=range(120), scored_at=["2025-01-02", "2025-02-28"] * 60, defaulted=table().y
+    )
+    rows.to_csv(project.folder / "exports" / "scored-20250228.csv", index=False)
+    rows[["loan_id", "defaulted"]].to_csv(project.folder / "labels.csv", index=False)
+    table(seed=1).to_csv(project.folder / "train.csv", index=False)
     for _ in range(2):
         assert cli("run", project.config, "--as-of", date(2025, 3, 1)).exit_code == 0
         assert cli("approve", "--name", "N", "--role", "R", project.root / "latest").exit_code == 0
