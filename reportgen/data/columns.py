@@ -123,7 +123,12 @@ def _are_truths(values: list[Any]) -> bool:
 def _spelling_matters(values: list[Any]) -> bool:
     """Whether reading codes as numbers would lose something: the zeros of 007, a long id's digits, a %."""
     texts = [value for value in values if isinstance(value, str)]
-    return any(has_leading_zero(text) or len(text) > 18 or is_decorated(text) for text in texts)
+    return any(has_leading_zero(text) or _is_long(text) or is_decorated(text) for text in texts)
+
+
+def _is_long(text: str) -> bool:
+    """Whether it has more digits than a number keeps. A float that was written in full loses none."""
+    return len(text) > 18 and not (re.fullmatch(r"-?\d+\.\d+(e-\d+)?", text) and repr(float(text)) == text)
 
 
 def _has_decimals(value: Any) -> bool:

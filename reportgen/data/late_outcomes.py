@@ -1,5 +1,6 @@
 """`data.outcomes`: outcomes from a source of their own, joined to the audited rows by id."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,12 +14,13 @@ from reportgen.data.expectations import ExpectedColumn
 from reportgen.data.ids import Ids, lookalikes
 from reportgen.data.roles import Headers
 from reportgen.data.sources import read_table
-from reportgen.data.table import RawTable, underscored
+from reportgen.data.table import RawTable
 from reportgen.data.texts import spreadsheet_key
 from reportgen.errors import DataError
 from reportgen.wording import plural
 
 _FLAGS = {"true": "1", "false": "0"}
+_DECIMAL = re.compile(r"-?\d+\.\d+([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +105,7 @@ def join_outcomes(config: Config, data: RawTable) -> JoinedOutcomes:
 def _read(config: Config, data: RawTable, *names: str) -> tuple[RawTable, str, str]:
     """The outcomes, with the headers of the id and the target."""
     assert config.data.outcomes is not None
-    verbatim = frozenset(map(underscored, names))
-    wanted = replace(data.wanted, names=frozenset(names), everything=False, verbatim=verbatim)
+    wanted = replace(data.wanted, names=frozenset(names), everything=False)
     table = read_table(config, config.data.outcomes, "data.outcomes", wanted)
     if not table.header:
         table.header = list(names)
@@ -129,6 +130,7 @@ def _labels(table: RawTable, header: str) -> pd.Series:
     codes, distinct = pd.factorize(_typed(table, header))
 
     def label(value: Any) -> str | None:
+        value = float(value) if isinstance(value, str) and _DECIMAL.fullmatch(value) else value
         # One source may store an amount in single precision.
         text = f"{value:.7g}" if isinstance(value, float) and value % 1 else str(level_name(value))
         key = spreadsheet_key(text.strip()).casefold()

@@ -162,3 +162,17 @@ def test_the_secrets_of_the_outcomes_are_not_stored(tmp_path, monkeypatch):
         ["${SHARE_TOKEN}/a.csv"],
     ):
         assert "hunter2" not in str(load_config(config(tmp_path, {"outcomes": outcomes})).resolved())
+
+
+@pytest.mark.parametrize("rows", [5, 200])
+def test_amounts_written_in_full_are_numbers_and_agree_with_themselves(tmp_path, rows):
+    amounts, ids = list(np.random.default_rng(0).normal(size=rows) / 100), list(range(rows))
+    data = joined(tmp_path, pd.Series(ids), ids, amounts, own=amounts)
+    np.testing.assert_array_equal(data.target, amounts)
+    data = {
+        "path": str(tmp_path / "data.parquet"),
+        "outcomes": str(tmp_path / "labels.csv"),
+        "timestamp": None,
+    }
+    settings = load_config(config(tmp_path, data | {"id": "id", "target": "y"}, model={"path": "m.pkl"}))
+    assert read_data(settings, Expectations()).target.dtype == float
