@@ -63,7 +63,7 @@ def test_a_backfill_fills_what_has_no_run_and_tells_nobody(project, monkeypatch)
     project.run(day=1)
     project.run(day=5)
     assert "2024-01-02 to 2024-01-04" in (project.root / "index.html").read_text(encoding="utf-8")
-    monkeypatch.setattr("reportgen.notify.notification.notify_of", lambda *_, **__: pytest.fail("told"))
+    monkeypatch.setattr("reportgen.notify.deliver", lambda *_, **__: pytest.fail("told"))
 
     def fill():
         return cli("run", project.config, "--from", "2024-01-01", "--to", "2024-01-05")
