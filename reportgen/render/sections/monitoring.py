@@ -96,7 +96,7 @@ def _figures(report: Report, recent: Recent, sides: list[str]) -> Table:
     def movement(tile: Tile) -> str:
         moves = {side: changes.get((side, tile.shows), {}).get("change") for side in sides}
         clauses = [
-            f"{move} than {'both' if named[1:] else f'the {named[0]}'.replace('previous', 'previous run')}"
+            f"{move} than {'both' if named[1:] else named[0]}"
             for move in ("worse", "better")
             if (named := [side for side in sides if moves[side] == move])
         ]

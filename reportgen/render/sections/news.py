@@ -88,7 +88,7 @@ def build(report: Report, recent: Recent) -> News:
             if problem.cause.code in recent.new_findings
         ],
         exceptions=[f"{_name(rule.id)} ({rule_badge(rule).text.lower()})" for rule in doubts],
-        citations=[item.places for item in sorted(shown, key=lambda item: not item.is_new)]
+        citations=[item.places for item in sorted(shown, key=lambda item: (not item.is_new, item.is_rule))]
         + ([replaced.places] if replaced else [])
         + [(*rule_places(report, verdict), f"rule {verdict.id}") for verdict in doubts[:MOST_RULES]],
     )
