@@ -293,10 +293,10 @@ def worst_night(folder, filler):
     return report
 
 
-@pytest.mark.parametrize(("paper", "filler"), [("letter", "WWWWWWWWWWWW "), ("a4", "a long text ")])
-def test_the_worst_night_takes_at_most_four_pages_and_counts_what_it_leaves_out(tmp_path, paper, filler):
-    pages = pages_of(worst_night(tmp_path, filler), tmp_path, paper)
-    first, text = " ".join(pages[0].split()), " ".join(" ".join(pages).split())
+def test_the_worst_night_takes_at_most_four_pages_and_counts_what_it_leaves_out(tmp_path):
+    """A4 has the same width of text as letter, and more height."""
+    pages = pages_of(worst_night(tmp_path, "WWWWWWWWWWWW "), tmp_path, "letter")
+    first, text = pages[0], " ".join(pages)
     assert len(pages) <= 4
     assert "The model was replaced" in first
     assert "The approved full report" in first

@@ -69,7 +69,8 @@ def build(report: Report, recent: Recent) -> News:
     shown = [*rules[:MOST_RULES], *faults[:MOST_PROBLEMS]]
     doubts = [verdict for verdict in ranked(report) if verdict.outcome != "pass" and not verdict.blocking]
     raised = {finding.code for finding in report.findings}
-    unsettled = {_name(breach.rule): breach.since for breach in report.breaches if not breach.failing}
+    failed = {item.title for item in rules}
+    unsettled = {_name(breach.rule): breach.since for breach in report.breaches if breach.rule not in failed}
     return News(
         replaced=replaced,
         shown=shown,
