@@ -160,7 +160,7 @@ def test_the_api_takes_objects_and_raises_rather_than_exits(config, tmp_path):
     assert reportgen.load(report.folder).to_json() == report.to_json()
     assert report._repr_html_().startswith("<iframe")
     with pytest.raises(reportgen.ConfigError, match="titel"):
-        reportgen.run(settings | {"titel": "x"}, model=len, data=frame)
+        reportgen.run(settings | {"titel": "x"}, out=tmp_path / "api", model=len, data=frame)
 
 
 def test_a_terminal_gets_bars(config):

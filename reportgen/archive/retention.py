@@ -48,7 +48,7 @@ def expired(series: OwnSeries, as_of: date, output: OutputConfig) -> list[str]:
             plural(unproven, "run"),
             "" if output.series else " Set output.series, so that later runs record which config made them.",
         )
-    kept = _kept([_Dated(run.run_id, run.summary.as_of, run.created) for run in stored], as_of, output)
+    kept = _kept(stored, as_of, output, datetime.now(UTC))
     # By its name alone: a lost sign-off still protects its run. One whose run is not known protects them all.
     kept |= set(map(layout.approved_run, known_sign_offs(output.dir, series.record)))
     if not all(map(layout.approved_run, lost_sign_offs(series))):
@@ -71,7 +71,8 @@ def remove_attempts(config: Maker, output: OutputConfig, scratch: Path) -> None:
     if len(failed := [one for one in own if one.failed]) < 2:
         return
     *older, newest = failed
-    kept = _kept([_Dated(one.id, one.as_of, one.started) for one in older], newest.as_of, output)
+    dated = [_Dated(one.id, one.as_of, one.started) for one in older]
+    kept = _kept_of(dated, newest.as_of, output, datetime.now(UTC))
     # The first of the failures that stand says when they began.
     runs = [
         (run.summary.as_of, run.run_id)
@@ -86,9 +87,14 @@ def remove_attempts(config: Maker, output: OutputConfig, scratch: Path) -> None:
             attempts.attempt_path(output.dir, one.id).unlink()
 
 
-def _kept(stored: list[_Dated], as_of: date, output: OutputConfig) -> set[str]:
+def _kept(stored: list[Manifest], as_of: date, output: OutputConfig, now: datetime) -> set[str]:
     """The runs that some setting keeps. `stored` is in the order of storing."""
-    now = datetime.now(UTC)
+    return _kept_of(
+        [_Dated(run.run_id, run.summary.as_of, run.created) for run in stored], as_of, output, now
+    )
+
+
+def _kept_of(stored: list[_Dated], as_of: date, output: OutputConfig, now: datetime) -> set[str]:
     # Either such a run's date or tonight's clock is wrong. So it stays, and holds no place.
     horizon = max((now + CLOCK_TOLERANCE).date(), as_of)
     kept = {run.id for run in stored if run.as_of > horizon}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from itertools import count, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from reportgen.archive import layout
 from reportgen.archive.attempts import Attempt, attempts_of, read_attempts
@@ -81,30 +82,44 @@ def _shared_out(root: Path, runs: dict[str, list[Manifest]]) -> dict[str, list[A
     return {name: sorted(attempts, key=lambda attempt: attempt.order) for name, attempts in own.items()}
 
 
+class _Night(NamedTuple):
+    """A run or an attempt."""
+
+    order: tuple[int, int]
+    as_of: date
+    made: datetime
+    expected_every: str | None
+
+
 def _gaps(root: Path, runs: list[Manifest], attempts: list[Attempt]) -> list[Gap]:
-    # Each run and attempt: its place in the record, its date, when it was made, and its `expected_every`.
-    events = sorted(
-        [
-            ((layout.run_number(r.run_id), 0), r.summary.as_of, r.created, r.summary.expected_every)
-            for r in runs
-        ]
-        + [(one.order, one.as_of, one.started, one.expected_every) for one in attempts],
-        key=lambda event: event[0],
-    )
+    nights = [_Night(one.order, one.as_of, one.started, one.expected_every) for one in attempts]
+    order = 0, 0
+    for run in runs:
+        order = layout.run_number(run.run_id), 0
+        nights.append(_Night(order, run.summary.as_of, run.created, run.summary.expected_every))
+    nights.sort(key=lambda night: night.order)
     today = date.today()
-    horizon, forgotten = max(today + timedelta(1), events[-1][1]), _forgotten_until(root, runs, attempts)
-    made_on = {day: made.astimezone().date() for _, day, made, _ in events if forgotten <= day <= horizon}
-    days, stated = sorted(made_on), events[-1][3]
+    horizon, forgotten = max(today + timedelta(1), nights[-1].as_of), _forgotten_until(root, runs, attempts)
+    by_date = {night.as_of: night for night in nights if forgotten <= night.as_of <= horizon}
+    # The config of a failed attempt may have been too broken to show the key.
+    since_last_run = (night for night in reversed(nights) if night.order >= order)
+    days, stated = (
+        sorted(by_date),
+        next(filter(None, (night.expected_every for night in since_last_run)), None),
+    )
     if not days or not (every := stated or _rhythm(days)):
         return []
     # A daily series that has kept clear of some weekdays for two weeks is not due on them.
     is_weekly_pattern = not stated and every == "1d" and (days[-1] - days[0]).days >= 14
     weekdays = {day.weekday() for day in days} if is_weekly_pattern else range(7)
     # The time since the newest date is counted from when it was run, which a backfill puts later.
-    present = [days[-1] + (today - made_on[days[-1]])] if stated else []
+    present = [days[-1] + (today - by_date[days[-1]].made.astimezone().date())] if stated else []
     gaps = []
-    for before, after in pairwise(days + present):
-        if missed := [day for day in _missed(before, after, every) if day.weekday() in weekdays]:
+    for ends in pairwise(days + present):
+        # Where the key has been changed, a date was missed only if it was by the rhythm at both ends.
+        rhythms = {(stated and day in by_date and by_date[day].expected_every) or every for day in ends}
+        missed = min((list(_missed(*ends, rhythm)) for rhythm in sorted(rhythms)), key=len)
+        if missed := [day for day in missed if day.weekday() in weekdays]:
             gaps.append(Gap(missed[0], missed[-1], len(missed), bool(stated)))
     return gaps
 

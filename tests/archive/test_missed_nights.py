@@ -8,6 +8,7 @@ import reportgen
 from reportgen.archive import timeline
 from reportgen.archive.attempts import Attempt, read_attempts
 from reportgen.archive.manifest import Owner
+from reportgen.notify.notification import Notifier
 from tests.archive.nights import cli, snapshot, table
 
 MONDAY = date(2024, 1, 1)
@@ -52,6 +53,13 @@ def test_the_nights_since_the_last_run_are_missed_but_not_yet_tonight(tmp_path):
     assert gaps([0], "1d", tmp_path, made_days_ago=4) == [(1, 3, 3)]
 
 
+def test_a_new_rhythm_finds_no_gaps_in_the_old_one(project):
+    for day, every in ((1, "7d"), (8, "7d"), (12, "1d"), (14, "1d")):
+        project.run(f"output.expected_every={every}", day=day)
+    missed = [line for line in cli("history", project.root).output.splitlines() if "missed" in line]
+    assert [line.split()[1] for line in missed] == ["2024-01-13"]
+
+
 def dates_run(project):
     return [int(reportgen.load(run).provenance["as_of"][-2:]) for run in project.runs()]
 
@@ -63,7 +71,8 @@ def test_a_backfill_fills_what_has_no_run_and_tells_nobody(project, monkeypatch)
     project.run(day=1)
     project.run(day=5)
     assert "2024-01-02 to 2024-01-04" in (project.root / "index.html").read_text(encoding="utf-8")
-    monkeypatch.setattr("reportgen.notify.deliver", lambda *_, **__: pytest.fail("told"))
+    silent = []
+    monkeypatch.setattr(Notifier, "end", lambda notifier, _: silent.append(notifier.silent))
 
     def fill():
         return cli("run", project.config, "--from", "2024-01-01", "--to", "2024-01-05")
@@ -76,6 +85,7 @@ def test_a_backfill_fills_what_has_no_run_and_tells_nobody(project, monkeypatch)
         "Stopped on bad input on 1 day: 2024-01-03.",
     ]
     assert [(one.as_of.day, one.backfill) for one in read_attempts(project.root)] == [(3, True)]
+    assert silent == [True] * 3
     assert "did not run" not in cli("history", project.root).output.lower()
 
     table(3).to_csv(project.folder / "03.csv", index=False)
