@@ -38,7 +38,7 @@ HOUSE = {
     "policy": [
         {"id": "ranks", "metric": "performance.roc_auc", "min": 0.6},
         {"id": "accurate", "metric": "performance.brier", "max": 0.25},
-        {"id": "spread", "metric": "importance.share.*", "max": 1},
+        {"id": "spread", "metric": "importance.share.*", "max": 0.9, "warning_only": True},
         {"id": "reviewed", "no_finding": "issue_overdue"},
     ],
     "notify": {"webhook": "${FLEET_WEBHOOK}"},
@@ -170,7 +170,7 @@ class _Record:
             cause="The data's file does not exist.",
             exit_status=2,
         )
-        attempts.attempt_path(self.root, attempt.id).write_bytes(attempt.sealed())
+        attempts.write_attempt(self.root, attempt, self.root)
 
 
 def _night(day: date) -> datetime:

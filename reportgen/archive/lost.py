@@ -48,6 +48,13 @@ def lost_sign_offs(series: Series) -> list[str]:
     return [name for name in names if layout.approval_number(name) not in accepted and is_lost(name)]
 
 
+def any_lost(root: Path, record: list[Entry]) -> bool:
+    """Whether any series of the record may have lost one."""
+    holders = {name: entry for entry in record if entry.manifest for name in entry.approvals}
+    names = known_sign_offs(root, record)
+    return not all(name in holders and _is_readable(root, name, holders[name]) for name in names)
+
+
 def _is_readable(root: Path, name: str, entry: Entry) -> bool:
     try:
         read_review(root / layout.APPROVALS / name, entry.approvals[name])

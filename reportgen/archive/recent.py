@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from reportgen.archive import layout
 from reportgen.archive.history import Entry, intact_approval, read_entry
-from reportgen.archive.lost import known_sign_offs
+from reportgen.archive.lost import any_lost, known_sign_offs, lost_sign_offs
 from reportgen.archive.manifest import Manifest
 from reportgen.archive.ownership import Maker, Tie, maker_of_run, tie
 from reportgen.archive.seals import is_sealed
@@ -59,14 +59,19 @@ class RecentRuns:
 
     def __init__(self, root: Path, until: date) -> None:
         self.root, self.until = root, until
+        # Before the listing, or a run that is stored in between would seem to be missing.
+        latest = ""
+        with suppress(OSError):
+            latest = (root / layout.LATEST).readlink().name
         self._ids = layout.stored_runs(root)[::-1]
         self._by_number = {layout.run_number(run_id): run_id for run_id in self._ids}
-        self.unreadable = list(self._missing())
+        self.unreadable = list(self._missing(latest))
         self._skimmed: list[Skimmed | None] = []
         # For each series, its run that was stored last and its run that is dated last.
         self._stored_last: dict[str, Skimmed] = {}
         self._dated_last: dict[str, Skimmed] = {}
         self._entries: dict[str, Entry] = {}
+        self._has_lost: dict[int, bool] = {}
         for name in layout.approval_names(root):
             if approval := intact_approval(root, name):
                 self._entry(approval.run_id).approvals[name] = approval
@@ -99,6 +104,12 @@ class RecentRuns:
             if run and is_own and run.as_of <= day and (manifest := self._read(run.run_id).manifest):
                 day = run.as_of
                 yield manifest
+
+    def lost_sign_offs(self, series: OwnSeries) -> list[str]:
+        """Whether there is any loss is asked once for all the series, and again only after more is read."""
+        if (read := len(self._skimmed)) not in self._has_lost:
+            self._has_lost[read] = any_lost(self.root, self._chosen(self._signed))
+        return lost_sign_offs(series) if self._has_lost[read] else []
 
     def began(self, series: OwnSeries) -> date:
         """The date of the series' first run, even if retention has removed it."""
@@ -163,13 +174,11 @@ class RecentRuns:
         self.unreadable.append(Unreadable(run_id, str(entry.problem).rstrip("."), *whose))
         return None
 
-    def _missing(self) -> Iterator[Unreadable]:
+    def _missing(self, latest: str) -> Iterator[Unreadable]:
         """The last run to be deleted other than by retention. It shows in the numbering, or in `latest`."""
         removed = layout.names_in(self.root / layout.REMOVED, layout.RUN_ID + r"\.json")
         known = {*self._by_number, *(layout.run_number(name.removesuffix(".json")) for name in removed)}
-        latest = self.root / layout.LATEST
-        target = latest.readlink().name if latest.is_symlink() else ""
-        newest = max([0, *known, *([layout.run_number(target)] if layout.is_run_id(target) else [])])
+        newest = max([0, *known, *([layout.run_number(latest)] if layout.is_run_id(latest) else [])])
         if number := next(number for number in count(newest, -1) if number not in known or not number):
             yield Unreadable(f"{number:04d}", "its folder is missing")
 

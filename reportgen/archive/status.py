@@ -9,7 +9,6 @@ from pathlib import Path
 
 from reportgen.archive import attempts, layout
 from reportgen.archive.history import Entry, page_name, read_entry, reviewed_page
-from reportgen.archive.lost import lost_sign_offs
 from reportgen.archive.manifest import Damaged, Manifest
 from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.outstanding import Row, left_open, rejections
@@ -186,7 +185,7 @@ class _Model:
     def sign_offs(self) -> Iterator[Item]:
         """Rejections, lost sign-offs, and the issues and conditions that are overdue on the day."""
         series = self.series
-        if lost := lost_sign_offs(self.whole):
+        if lost := self.record.runs.lost_sign_offs(self.whole):
             text = f"Missing or damaged: sign-off {listing(lost, 3)}. A rejection or an issue may be lost."
             yield Item("sign_off_lost", text, path=self.record.history)
         items = left_open(series, {one.run_id for one in series.runs}, self.day)
