@@ -30,7 +30,7 @@ FLEET = [
     Model("cash", {"footfall": (900, 1.4), "last_week": (5200, 1.2), "distance": (400, 0.5)}, False),
     Model("churn", {"fees": (14, 1.4), "balance": (3100, -1.2), "logins": (12, -0.1), "emails": (6, 0.1)}),
     Model("collections", {"arrears": (800, -1.4), "income": (30_000, 1.2), "tenure": (48, 0.4)}, True, True),
-    Model("fraud", {"amount": (80, 0.5), "distance": (30, 1.4), "card_age": (26, -1.1)}),
+    Model("fraud", {"amount": (80, 0.5), "distance": (30, 1.4), "card_months": (26, -1.1)}),
     Model("valuation", {"area": (95, 1.6), "last_price": (210_000, 1.2), "age": (40, -0.4)}, False, True),
 ]
 
@@ -46,7 +46,7 @@ def rows(model: Model, day: int, count: int = ROWS_A_DAY) -> pd.DataFrame:
     if model.name == "churn" and day >= 15:
         frame["emails"] = (frame["emails"] * 1.5).round(2)  # A new campaign.
     if model.name == "cards" and day >= 9:
-        effects = effects * [-0.5, 0.3, 1]  # Those with large balances get a payment holiday.
+        effects = effects * [0, 1, 1]  # Those with large balances get a payment holiday.
     signal = (frame.to_numpy() / typical - 1) * np.sqrt(12) @ effects
     if model.is_classifier:
         frame["outcome"] = 1 * (rng.random(count) < expit(signal - 1.5))

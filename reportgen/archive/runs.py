@@ -10,7 +10,7 @@ from typing import Any
 from reportgen.archive import layout
 from reportgen.archive.manifest import Approval, Link, Manifest, Summary, hash_files
 from reportgen.archive.writing import publish
-from reportgen.contract.registry import built_in
+from reportgen.contract.registry import built_in, repeats_a_failed_rule
 from reportgen.results import Finding, Report, Verdict
 from reportgen.results.problems import Problem, problems_of
 from reportgen.wording import listing, quoted
@@ -102,7 +102,11 @@ def reservations(verdicts: list[Verdict], findings: list[Finding]) -> dict[str, 
         "exceptions": {
             v.id: "warning" if v.warning_only and v.outcome != "waived" else v.outcome for v in unmet
         },
-        "serious": [_title(problem) for problem in problems_of(findings) if problem.severity == "serious"],
+        "serious": [
+            _title(problem)
+            for problem in problems_of(findings)
+            if problem.severity == "serious" and not repeats_a_failed_rule(problem.cause)
+        ],
     }
 
 

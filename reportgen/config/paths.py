@@ -1,5 +1,6 @@
 """Paths in a config, which start at the folder of the file in which they were written."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,7 +52,12 @@ def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     # Excel's lock files and others start with a ~ that names no user.
     with suppress(RuntimeError):
         path = path.expanduser()
-    return (config_folder(info) / path).absolute()
+    whole = (config_folder(info) / path).absolute()
+    if ".." not in whole.parts:
+        return whole
+    # After a symbolic link, ".." leads elsewhere than the names suggest.
+    short = os.path.normpath(whole)
+    return Path(short) if os.path.realpath(short) == os.path.realpath(whole) else whole
 
 
 ConfigPath = Annotated[Path, BeforeValidator(local_path), AfterValidator(_from_config_folder), IN_OWN_FOLDER]

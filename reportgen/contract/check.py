@@ -38,6 +38,8 @@ class Observation:
     against: tuple[str, ...] = ()
     # In place of the check's title, where the finding can be named more exactly: "Rule “stable” now fails".
     title: str = ""
+    # Why it may do no harm, in a fixed sentence that quotes no cell. A notification has no other sentence.
+    mitigation: str = ""
 
 
 # None means "looked for and not found". One that could not look raises NotApplicable or Inconclusive.

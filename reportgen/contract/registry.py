@@ -20,7 +20,7 @@ from reportgen.unit import ROWS, Unit
 if TYPE_CHECKING:
     from reportgen.contract.check import Check
     from reportgen.contract.stored_table import StoredTable
-    from reportgen.results import Report
+    from reportgen.results import Finding, Report
 
 Declared = TypeVar("Declared")
 Source = ModuleType | SimpleNamespace
@@ -246,3 +246,12 @@ def metric_label(report: "Report", name: str) -> str:
 def tracking_of(report: "Report") -> Tracking:
     """The parts that a run's metrics play in a comparison, by their full names."""
     return registry_of(report).tracking
+
+
+def repeats_a_failed_rule(finding: "Finding") -> bool:
+    """Whether it only says that a rule now fails, which is no further problem beside that rule."""
+    check = built_in().checks.get(finding.code)
+    return bool(check and check.reads_verdicts) and (finding.severity, finding.section) == (
+        "serious",
+        "changes",
+    )

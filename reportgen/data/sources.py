@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -216,10 +217,17 @@ def files_of(path: Path) -> list[Path]:
 
 def _sizes_and_times(path: Path, table: RawTable) -> list[tuple[int, int]]:
     if not path.exists():
-        beside = [file.name for file in path.parent.glob("*")]
-        message = f"There is no file {path}. Check {table.key}.path.{suggestion(path.name, beside)}"
+        message = f"There is no file {path}. {_advice_on_missing(path, table.key)}"
         raise DataError(message, without_values=message)
     return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files_of(path))]
+
+
+def _advice_on_missing(path: Path, key: str) -> str:
+    """Another day's export is no misspelling of this one, and must not be offered in its place."""
+    beside = [file.name for file in path.parent.glob("*")]
+    if any(re.split(r"\d+", name) == re.split(r"\d+", path.name) for name in beside):
+        return f"Check the job that exports it, and {key}.path."
+    return f"Check {key}.path.{suggestion(path.name, beside)}"
 
 
 def _file_hash(path: Path) -> str:

@@ -7,9 +7,9 @@ from reportgen.results.problem_text import symptoms_sentence
 from reportgen.wording import gain_text
 
 # By `RemedyKind`. "mix" changes only the comparison with the reference, and so is no remedy to act on.
+# What mends a "defect" differs from one to the next, and is left to the report.
 _REMEDIES = {
     "data": "correct the data",
-    "defect": "correct this fault",
     "regularisation": "regularise the model more strongly",
     "level": "recalibrate the intercept",
     "recalibration": "recalibrate the predictions",
@@ -27,7 +27,10 @@ def finding_line(group: problems.Problem) -> str:
 
 
 def cause_line(problem: Problem, night: Night) -> str:
-    """Empty where the report traced no cause, or has only the breach itself in other words."""
+    """Empty where the report traced no cause, or has only the breach itself in other words.
+
+    Where the breach was measured to do no harm, the line says so instead.
+    """
     if problem.kind != "rule" or night.report is None:
         return ""
     # The released report names no finding's subjects. It has the same findings in the same order.
@@ -37,6 +40,8 @@ def cause_line(problem: Problem, night: Night) -> str:
             if remedy or code != group.cause.code:
                 lead = "Cause" if "no_finding" in problem.rule else "Possible cause"
                 return f"{lead}: {_title(released)} {remedy}".strip()
+            if group.cause.mitigation:
+                return f"Effect: {group.cause.mitigation}"
     return ""
 
 
@@ -68,6 +73,8 @@ def _remedy_sentence(group: problems.Problem) -> str:
     One that was not seen to remove any loss or any finding is left to the report.
     """
     action, gain = _REMEDIES.get(group.cause.remedy or ""), group.cause.gain
+    if group.cause.remedy == "defect" and gain and (gain.value or 0) > 0:
+        return f"Without this fault, the loss is lower by {gain_text(gain)}."
     if action and gain and (gain.value or 0) > 0:
         return f"The remedy is to {action}, which reduces the loss by {gain_text(gain)}."
     return f"The remedy is to {action}." if action and group.symptoms else ""

@@ -9,6 +9,7 @@ from typing import Any
 from reportgen.archive import layout
 from reportgen.archive.manifest import plain_file_sha256
 from reportgen.config.notify import NotifyConfig
+from reportgen.contract.registry import repeats_a_failed_rule
 from reportgen.errors import ExitStatus
 from reportgen.notify.causes import cause_line, finding_line
 from reportgen.notify.news import News
@@ -148,7 +149,8 @@ def _standing_lines(night: Night, problems: list[Problem]) -> Iterator[str]:
         yield from _in_full(f"Open since {problem.since}", problem)
     if rest := problems[_MOST_LINES:]:
         yield _open_line("Also open", rest)
-    groups = [group for group in night.released.problems if group.severity != "note"] if night.report else []
+    found = night.released.problems if night.report else []
+    groups = [group for group in found if group.severity != "note" and not repeats_a_failed_rule(group.cause)]
     yield from map(finding_line, groups[:_MOST_LINES])
     if more := groups[_MOST_LINES:]:
         yield more_problems_sentence(more)

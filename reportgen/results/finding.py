@@ -31,9 +31,13 @@ class Finding:
     # The kind of remedy that was applied to find its symptoms, and the share of the loss that it removes.
     remedy: str | None = None
     gain: Metric | None = None
+    # Why it may do no harm, for a notification. Others do not store it.
+    mitigation: str = ""
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "against" or value}
+        return {
+            key: value for key, value in asdict(self).items() if value or key not in ("against", "mitigation")
+        }
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:

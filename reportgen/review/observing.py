@@ -62,7 +62,8 @@ def _observe(check: Check, report: Report) -> Seen:
         return Seen("error", f"The check {fault}.")
     title, advice = seen.title or report.unit.fill(check.title), report.unit.fill(check.advice)
     described = (check.code, seen.severity, title, seen.message, check.section, dict(seen.subjects))
-    return Seen("found", "", Finding(*described, check.about, advice, check.evidence, against=seen.against))
+    finding = Finding(*described, check.about, advice, check.evidence)
+    return Seen("found", "", replace(finding, against=seen.against, mitigation=seen.mitigation))
 
 
 def _look(check: Check, report: Report) -> Observation | None:

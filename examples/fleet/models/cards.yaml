@@ -1,4 +1,4 @@
-# Outcomes come a week late, in a file of their own. From day 9 they no longer follow the score.
+# Outcomes come a week late, in a file of their own. From day 9 the balance no longer predicts them.
 extends: ../house.yaml
 title: Missed card payments
 model:
@@ -13,6 +13,6 @@ data:
   reference: ../cards/holdout.csv
   max_age: 26h
 policy:
-  - {id: ranks-well, metric: performance.roc_auc, min: 0.75}
+  - {id: ranks-well, metric: performance.roc_auc, min: 0.82}
 report: {unit: account}
 output: {dir: ../reports/cards, series: cards}

@@ -176,7 +176,8 @@ def feature_drift(report: Report) -> Observation | None:
     title = f"Drift in {len(shifted):,} features" if shifted[1:] else f"Feature drift in {only}"
     if is_harmless(report, shifted):
         message = f"The population differs from the reference data in {names}, but performance holds."
-        return Observation("caution", message, subjects, title=title)
+        mitigation = "The outcomes show that performance holds despite the drift."
+        return Observation("caution", message, subjects, title=title, mitigation=mitigation)
     message = f"There is statistically significant drift from the reference data in {names}."
     if any(omission.cause == "outcome" for omission in report.results["drift"].omissions):
         message += f" Some {report.unit.many} have no outcome, which could hide a loss of performance."

@@ -98,6 +98,8 @@ def level_text(report: Report, row: Level) -> str:
         seen = f"{amount} {report.unit.many}{by_weight} had the outcome {outcome}"
     if row["ratio"].value is None:
         return f"{seen}, where the model expects none"
+    if abs(row["ratio"].value) >= 1e6:
+        return f"{seen}, where the model expects next to none"
     ratio, lower, upper = (fixed(part, 2) for part in astuple(row["ratio"]))
     measure = f"{ratio_name} of {ratio} (95% interval {lower} to {upper})"
     return f"{seen}, where the model expects {expected}: {measure}"

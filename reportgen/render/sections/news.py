@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from reportgen.archive.retrospect import OPEN_FINDINGS, Recent
-from reportgen.contract.registry import built_in
+from reportgen.contract.registry import repeats_a_failed_rule
 from reportgen.render.links import finding_places
 from reportgen.render.sections.policy import ranked, rule_badge, rule_places
 from reportgen.results import Report, Verdict
@@ -52,14 +52,11 @@ class News:
 
 
 def build(report: Report, recent: Recent) -> News:
-    # A finding that only says that a rule now fails would repeat that rule's entry.
-    on_rules = {code for code, check in built_in().checks.items() if check.reads_verdicts}
     problems = [
         problem
         for problem in report.problems
         if problem.cause.code == REPLACED or (problem.severity != "note" and problem.cause.about == "model")
-        if (problem.severity, problem.cause.section) != ("serious", "changes")
-        or problem.cause.code not in on_rules
+        if not repeats_a_failed_rule(problem.cause)
     ]
     found = {problem.cause.code: _problem(report, recent, problem) for problem in problems}
     replaced = found.pop(REPLACED, None)
@@ -68,6 +65,7 @@ def build(report: Report, recent: Recent) -> News:
     faults = sorted(found.values(), key=lambda item: (item.badge != "serious", not item.is_new))
     shown = [*rules[:MOST_RULES], *faults[:MOST_PROBLEMS]]
     doubts = [verdict for verdict in ranked(report) if verdict.outcome != "pass" and not verdict.blocking]
+    on_rules = {code for code, check in built_in().checks.items() if check.reads_verdicts}
     raised = {finding.code for finding in report.findings}
     failed = {item.title for item in rules}
     unsettled = {_name(breach.rule): breach.since for breach in report.breaches if breach.rule not in failed}
