@@ -106,8 +106,8 @@ def _malformed(seen: object) -> str | None:
         return f"returned a value of type {type(seen).__name__}, and must return an Observation or None"
     if not isinstance(seen.severity, str) or seen.severity not in SEVERITIES:
         return f"gave a severity that is not {listing(map(quoted, SEVERITIES), 3, 'or')}"
-    if not isinstance(seen.message, str) or not isinstance(seen.title, str):
-        return "gave a message or a title that is not text"
+    if not all(isinstance(text, str) for text in (seen.message, seen.title, seen.mitigation)):
+        return "gave a message, a title or a mitigation that is not text"
     subjects = seen.subjects
     if not isinstance(subjects, dict) or not all(
         isinstance(text, str) for text in (*subjects, *subjects.values())

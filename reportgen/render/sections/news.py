@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from reportgen.archive.retrospect import OPEN_FINDINGS, Recent
-from reportgen.contract.registry import repeats_a_failed_rule
+from reportgen.contract.registry import built_in, repeats_a_failed_rule
 from reportgen.render.links import finding_places
 from reportgen.render.sections.policy import ranked, rule_badge, rule_places
 from reportgen.results import Report, Verdict
