@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any, get_args
 
 from pydantic import BaseModel
@@ -36,9 +38,20 @@ def describe(errors: Sequence[ErrorDetails], tree: Any, schema: type[BaseModel])
     parents = {key[:end] for key in by_key for end in range(len(key))}
     for count, (key, complaints) in enumerate(by_key.items()):
         # Each alternative of a union complains. One that got as far as the contents is the one meant.
-        if key not in parents:
+        if _may_be_cut_from_a_secret(key, complaints[0], tree):
+            yield Problem(
+                key[:-1], "It has an unknown key with no value. Put a value with a comma in quotes."
+            )
+        elif key not in parents:
             worded = count < _MOST_WORDED
             yield Problem(key, _message(key, complaints, schema) if worded else f"{complaints[0]['msg']}.")
+
+
+def _may_be_cut_from_a_secret(key: KeyPath, error: ErrorDetails, tree: Any) -> bool:
+    """Within {…}, what follows a comma in a password is read as a key, which must not be quoted."""
+    if error["type"] not in ("extra_forbidden", "invalid_key") or error["input"] is not None:
+        return False
+    return not {"password", "webhook", "url"}.isdisjoint(reduce(getitem, key[:-1], tree))
 
 
 def key_of(error: ErrorDetails, tree: Any) -> KeyPath:

@@ -100,6 +100,7 @@ def test_a_webhook_is_secret_as_a_whole(load, monkeypatch):
         "data: {url:postgresql://me:hunter2@db/x}",
         "data:\n  url:postgresql://me:hunter2@db/x",
         "notify: {email: {password:hunter2}}",
+        "notify: {email: {password: my,hunter2}}",
         "notify:\n  email:\n    password:hunter2",
         "seed: ${DB_PASSWORD}",
     ],

@@ -210,6 +210,8 @@ def test_every_command_runs(page, workspace):
     else:
         reportgen.run("audit.yaml", overrides=["methods=[performance]", "report.templates=house-style"])
     for command in commands(page):
+        # No shell expands the pattern.
+        command = command.replace("audits/*.yaml", "audit.yaml")
         result = CliRunner().invoke(app, shlex.split(command, comments=True)[1:])
         assert result.exit_code == 0, (command, result.output)
         if "--format docx" in command:

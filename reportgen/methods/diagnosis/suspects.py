@@ -54,6 +54,8 @@ def _suspect_segment(inputs: Inputs) -> tuple[dict[str, Any], np.ndarray] | None
         return None
     if _is_gradual(ladder, segment, inside) or _was_always_flat(inputs, segment):
         return None
+    if _is_part_of_a_decay(search, segment, inside):
+        return None
     part, elsewhere = (
         _without_model(ladder, ladder.data.take(np.flatnonzero(inside))),
         ladder.loss.mean(ladder.losses, ~inside),
@@ -113,6 +115,22 @@ def _is_gradual(ladder: Ladder, segment: Segment, inside: np.ndarray) -> bool:
         return False
     step = ladder.correct(Form(shape=Shape(1.0 * inside[:, None], [""], [None]), varying_slope=True))
     return (ladder.loss.gain(step.losses, ladder.over_time.losses).value or 0) > 0
+
+
+def _is_part_of_a_decay(search: SegmentSearch, segment: Segment, inside: np.ndarray) -> bool:
+    """Whether the segment is a part of a period, and the slope has fallen in the rest of that period too.
+
+    Where one input has stopped mattering, a narrow band of another holds too little signal to show a slope.
+    """
+    ladder = search.ladder
+    periods = tuple(part for part in segment if part.column == ladder.audit.config.data.timestamp)
+    rest, outside = search.holds(periods or None) & ~inside, ~search.holds(periods or None)
+    if min(rest.sum(), outside.sum()) < FEWEST_ROWS:
+        return False
+    (own, error), (other, _) = (
+        slopes_on(ladder, [ladder.link], np.flatnonzero(rows))[0] for rows in (rest, outside)
+    )
+    return bool(own + Z * error < SURELY_LESS * other)
 
 
 def _was_always_flat(inputs: Inputs, segment: Segment) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from tests.support import audit, finding
 
@@ -45,6 +46,27 @@ def test_a_break_in_time_is_told_from_a_steady_decay(is_sudden, cause):
     report = reviewed(shuffled(sample(1), chosen), timestamp="day")
     assert (finding(report, "suspect_outcomes") is not None) == is_sudden
     assert report.findings[0].code == cause
+
+
+def test_a_wrong_join_in_part_of_a_period_is_found():
+    frame = sample(1, rows=6000)
+    frame = shuffled(frame, ((frame["day"] >= "2023-01-01") & (frame["b"] > 0)).to_numpy())
+    assert finding(reviewed(frame, timestamp="day"), "suspect_outcomes")
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(8000, 1), (20_000, 0)])
+def test_an_input_that_stops_mattering_is_not_taken_for_a_wrong_join(rows, seed):
+    def probability(frame):
+        return expit(-1.5 + 1.3 * frame["a"] - 1.2 * frame["b"] - 0.4 * frame["c"])
+
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+    frame["day"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(np.arange(rows) * 22 // rows, "D")
+    frame["y"] = 1 * (
+        rng.random(rows) < probability(frame.assign(a=frame["a"] * (frame["day"] < "2022-01-10")))
+    )
+    data = {"target": "y", "features": ["a", "b", "c"], "timestamp": "day"}
+    assert finding(audit(probability, frame, {"diagnosis": {}}, data=data), "suspect_outcomes") is None
 
 
 def test_a_band_of_the_outcome_itself_is_not_suspect():
