@@ -17,6 +17,10 @@ from reportgen.stats.intervals import effective_rows, wilson
 from reportgen.stats.losses import FLOOR, Loss
 from reportgen.stats.scores import Scored, row_losses
 
+# An additive model misses interactions. Its error has a standard deviation of this share of the change that
+# it predicts, which brings the intervals' coverage under a shift to about 95%.
+FORM_ERROR = 0.1
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -64,6 +68,7 @@ class Estimator:
 
     def __init__(self, basis: Rows, inputs: list[str]) -> None:
         self.basis, scored = basis, basis.scored
+        self.measured = {name: scored.measure(name).value for name in metric_names(scored.model)}
         self.terms = Terms.of(basis, inputs)
         design, groups = self.terms.design(basis)
         self.freedom = max(effective_rows(scored.weight, scored.cluster) - 1, 1)
@@ -91,7 +96,7 @@ class Estimator:
             found[name] = Expected(
                 value,
                 is_loss,
-                fit.variance(design, slopes),
+                fit.variance(design, slopes) + (FORM_ERROR * np.nan_to_num(value - self.measured[name])) ** 2,
                 noise + max(fit.cluster_variance * pair_sum(slopes, scored.cluster), 0),
                 float((cluster_sums(influence, scored.cluster) ** 2).sum()),
                 len(rows) / total,

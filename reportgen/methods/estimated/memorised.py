@@ -1,7 +1,7 @@
 """Telling, without any other outcomes, whether the model was fitted on some rows and has memorised them."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtr, ndtri
 
 from reportgen.methods.estimated.terms import Rows, input_names
 from reportgen.plugin import Audit, NotApplicable
@@ -14,8 +14,10 @@ from reportgen.stats.losses import Loss
 from reportgen.stats.scores import Scored
 
 TAIL = 0.0005
-ROWS, NEIGHBOUR_ROWS, NEIGHBOURS, KNOTS = 10_000, 4000, 4, 8
+ROWS, NEIGHBOUR_ROWS, NEIGHBOURS, KNOTS = 10_000, 3000, 4, 8
 PERFECT_AUC, PERFECT_ERROR = 0.9995, 1e-4
+# A tree whose leaves are larger than this, on average, memorises too little to matter.
+MOST_LEAF_ROWS = 300
 # A weaker correlation is that of a model which has memorised too little to flatter it much.
 WEAK = 0.07
 # Where no benchmark can be fitted, residuals that rise this closely with the predictions suffice.
@@ -24,11 +26,17 @@ STRONG = 0.3
 
 def sign_of_fitting(audit: Audit, rows: Rows) -> str | None:
     """What marks these as the model's training rows, as a clause; or None if nothing does."""
-    rng = audit.rng("estimated fitting")
-    rows, inputs = rows.sample(ROWS, rng), input_names(audit, rows.data)
-    if _is_perfect(rows.scored):
+    rng, whole = audit.rng("estimated fitting"), rows.scored
+    if _is_perfect(whole):
         return "the model makes almost no error on it"
-    if _neighbours_disagree(rows, inputs, rng):
+    if _is_forest_of(whole):
+        return "its trees were grown from those very outcomes"
+    rows, inputs = rows.sample(ROWS, rng), input_names(audit, rows.data)
+    encoding = learn_encoding(rows.data, rows.positions, inputs, 1.0 * rows.scored.observed)[0]
+    terms = encoding.terms(encoding.read(rows.data, rows.positions)) if encoding.inputs else None
+    if _leaves_balance(whole) or (_is_balanced(whole) and not _is_linear(rows.scored, terms)):
+        return "the errors on it cancel out more exactly than chance allows"
+    if terms is not None and _neighbours_disagree(rows.scored, terms, rng):
         return f"similar {audit.config.unit.many} in it have opposite errors"
     if _follows_noise(audit, rows, inputs, rng):
         return "the predictions follow the noise in its outcomes"
@@ -48,29 +56,61 @@ def _residuals(scored: Scored) -> np.ndarray:
     return np.asarray(scored.observed - scored.predictions)
 
 
-def _neighbours_disagree(rows: Rows, inputs: list[str], rng: np.random.Generator) -> bool:
+def _is_forest_of(scored: Scored) -> bool:
+    """Whether each of the first trees of a scikit-learn forest has at its root the mean of its own draw."""
+    steps = getattr(scored.model.estimator, "steps", None)
+    forest = steps[-1][1] if steps else scored.model.estimator
+    if not hasattr(type(forest), "estimators_samples_") or not hasattr(forest.estimators_[0], "tree_"):
+        return False
+    outcomes = scored.target == len(scored.model.classes) - 1 if scored.model.classes else scored.target
+    return all(
+        len(np.unique(drawn)) < len(scored) > drawn.max()
+        and np.isclose(tree.tree_.value[0, 0, -1], outcomes[drawn].mean(), rtol=1e-9, atol=0)
+        for tree, drawn in zip(forest.estimators_[:5], forest.estimators_samples_, strict=False)
+    )
+
+
+def _leaves_balance(scored: Scored) -> bool:
+    """Whether the errors cancel out within each of many sets of rows with one prediction, as in a tree."""
+    leaf, residuals = np.unique(scored.predictions[:, 0], return_inverse=True)[1], _residuals(scored)[:, 0]
+    sums, squares = np.bincount(leaf, residuals), np.bincount(leaf, residuals**2)
+    mixed = squares > 1e-12 * squares.sum()
+    statistic = (sums[mixed] ** 2 / squares[mixed]).sum()
+    return bool(
+        mixed.sum() >= max(len(scored) / MOST_LEAF_ROWS, 5) and chdtr(mixed.sum(), statistic) < TAIL**2
+    )
+
+
+def _is_balanced(scored: Scored) -> bool:
+    """Whether a regression's mean error is as near to 0 as only least squares on these rows brings it."""
+    if scored.model.classes:
+        return False
+    return bool(abs(scored.errors.sum()) < TAIL * np.sqrt(scored.errors @ scored.errors))
+
+
+def _is_linear(scored: Scored, terms: np.ndarray | None) -> bool:
+    """A linear model has too few coefficients to memorise much. It may be linear on the log scale."""
+    design, given = np.c_[np.ones(len(scored)), *([] if terms is None else [terms])], scored.rates
+    return any(
+        np.var(link - design @ np.linalg.lstsq(design, link, rcond=None)[0]) <= 0.01 * np.var(link)
+        for link in ([given, np.log(given)] if given.min() > 0 else [given])
+    )
+
+
+def _neighbours_disagree(scored: Scored, terms: np.ndarray, rng: np.random.Generator) -> bool:
     """On new rows, neighbours share the model's error, so their residuals cannot be negatively correlated.
-    A tree or nearest neighbours makes them so, since each prediction averages the outcomes around it."""
+    A model makes them so where each prediction averages the outcomes around it, the row's own included."""
     from sklearn.neighbors import NearestNeighbors
 
-    scored, residuals = rows.scored, _residuals(rows.scored)
-    encoding = learn_encoding(rows.data, rows.positions, inputs, 1.0 * scored.observed)[0]
-    spaces = [scored.predictions]
-    if encoding.inputs:
-        spaces.append(encoding.terms(encoding.read(rows.data, rows.positions)))
-    asked = rng.permutation(len(rows))[:NEIGHBOUR_ROWS]
-    for space in spaces:
-        # The jitter breaks ties at random, and not by the order of a file that may be sorted by outcome.
-        points = space + rng.normal(size=space.shape) * 1e-6 * (space.std() or 1)
-        search = NearestNeighbors(n_neighbors=NEIGHBOURS + 1).fit(points)
-        found = search.kneighbors(points[asked], return_distance=False)
-        pairs = np.sort(np.c_[asked.repeat(NEIGHBOURS + 1), found.ravel()], axis=1)
-        first, second = np.divmod(np.unique(pairs @ [len(rows), 1]), len(rows))
-        units = np.arange(len(rows)) if scored.cluster is None else scored.cluster
-        products = (residuals[first] * residuals[second]).sum(axis=1)[units[first] != units[second]]
-        if products.sum() < ndtri(TAIL) * np.sqrt(products @ products):
-            return True
-    return False
+    residuals, asked = _residuals(scored), rng.permutation(len(scored))[:NEIGHBOUR_ROWS]
+    # The jitter breaks ties at random, and not by the order of a file that may be sorted by outcome.
+    points = terms + 1e-5 * rng.normal(size=terms.shape)
+    found = NearestNeighbors(n_neighbors=NEIGHBOURS + 1).fit(points).kneighbors(points[asked])[1]
+    pairs = np.sort(np.c_[asked.repeat(NEIGHBOURS + 1), found.ravel()], axis=1)
+    first, second = np.divmod(np.unique(pairs @ [len(scored), 1]), len(scored))
+    units = np.arange(len(scored)) if scored.cluster is None else scored.cluster
+    products = (residuals[first] * residuals[second]).sum(axis=1)[units[first] != units[second]]
+    return bool(products.sum() < ndtri(TAIL) * np.sqrt(products @ products))
 
 
 def _follows_noise(audit: Audit, rows: Rows, inputs: list[str], rng: np.random.Generator) -> bool:
