@@ -29,7 +29,7 @@ lint: .venv/installed
 docs: .venv/installed
 	.venv/bin/python -m tests.docs.generated
 
-bench: .venv-bench/installed
+bench: .venv-bench/installed .venv-nannyml/installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 faults: .venv/installed
@@ -39,8 +39,10 @@ faults: .venv/installed
 .venv/installed: INSTALL = -e '.[dev]'
 .venv-bench/installed: INSTALL = -e . -r benchmarks/requirements.txt
 .venv-bench/installed: benchmarks/requirements.txt
+.venv-nannyml/installed: INSTALL = -r benchmarks/requirements-nannyml.txt
+.venv-nannyml/installed: benchmarks/requirements-nannyml.txt
 
-.venv-demo/installed .venv/installed .venv-bench/installed: pyproject.toml
+.venv-demo/installed .venv/installed .venv-bench/installed .venv-nannyml/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check uv
 	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python $(INSTALL)

@@ -30,6 +30,7 @@ PARTS = {
     "reasons": "remedies:reasons",
     "backtest": "backtest:actual_over_expected",
     "status": "fleet:status",
+    "estimated": "estimated:under_shifts",
     "rows": "scale:many_rows",
     "features": "scale:many_features",
     "start": "scale:starting",

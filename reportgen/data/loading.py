@@ -75,7 +75,9 @@ class TypedData:
     def target(self) -> pd.Series | None:
         """The target from which to learn the task and the classes, typed as its values show."""
         whole = self._rows.plain_target()
-        if whole is not None and (self._rows.config.data.outcome_window or self._rows.joined):
+        if whole is not None and (
+            self._rows.config.data.outcome_window or self._rows.joined or not whole.count()
+        ):
             # Young rows may hold a placeholder, such as 0 or "pending", or no outcome at all.
             for sample in (self._rows, self._reference):
                 ripe = None if sample is None else sample.plain_target(ripe=True)
@@ -141,6 +143,7 @@ def read_data(
     """
     wanted = wanted_columns(config, [expectations, challenger] if challenger else [expectations])
     rows = Sample(config, read_table(config, config.data, "data", wanted, frame), as_of or date.today())
+    as_read, rows = rows.headers, _with_target_column(rows)
     check_names(rows.headers)
     if frame is None and config.data.is_several and config.data.is_backfill(rows.as_of):
         rows = _up_to_the_day(rows)
@@ -182,11 +185,27 @@ def read_data(
         wanted = replace(wanted, names=wanted.names.union(inputs), everything=False)
         table = read_table(config, config.data.reference, "data.reference", wanted)
         reference = Sample(config, table, rows.as_of)
+        if reference.header(config.data.target) is None:
+            check_names(as_read)
         alike = tuple(_typed_like(typed[name], name, column) for name, (_, column) in inputs.items())
         theirs = find_inputs(Expectations(alike), reference.headers)
         frames["reference"] = input_frame(reference, theirs, predictors.get("model"), untidied=rows.untidied)
     scored = rows.scored_rows(model_is_recorded="model" in rows.recorded and "model" not in predictors)
     return TypedData(expected, frames, features, explained, rows, reference, scored)
+
+
+def _with_target_column(rows: Sample) -> Sample:
+    """Rows that have only just been scored may lack the target, if the reference has it. It is then blank."""
+    data, table = rows.config.data, rows.table
+    if not data.target or not data.reference or data.outcomes:
+        return rows
+    if rows.headers.find(data.target) or rows.headers.hint(data.target):
+        return rows
+    table.tidying.note(f"There is no column {quoted(data.target)}, so every outcome counts as missing.")
+    columns = table.columns | {data.target: pd.Series(np.full(len(table), np.nan))}
+    return Sample(
+        rows.config, replace(table, header=[*table.header, data.target], columns=columns), rows.as_of
+    )
 
 
 def _up_to_the_day(rows: Sample) -> Sample:
