@@ -45,6 +45,7 @@ DEFAULT_PARTS = [
     "regions",
     "reasons",
     "status",
+    "estimated",
 ]
 LIBRARIES = ["numpy", "pandas", "scikit-learn", "PyALE"]
 

@@ -31,9 +31,7 @@ def under_shifts(bench: Bench) -> None:
         rows += [("Mean", *map(text, mean)), ("Median", *map(text, errors.median()))]
         show(f"Error of the estimated {metric}, over three kinds of model", ["Shift", *RIVALS], rows)
         closer, within = (errors["reportgen"] < errors["NannyML"]).sum(), found["within"].sum()
-        print(
-            f"Of {len(found)} cases, {closer} are closer than NannyML's, and {within} are in their interval.\n"
-        )
+        print(f"Of {len(found)} cases, {closer} are closer than NannyML's, and {within} intervals hold.\n")
         now = f"{text(mean['reportgen'])} against {text(mean['NannyML'])}"
         bench.judge(f"Estimated {metric}: as close as NannyML", now, mean["reportgen"] <= mean["NannyML"])
 

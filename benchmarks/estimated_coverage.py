@@ -72,7 +72,7 @@ def _trial(setting: Setting, seed: int) -> dict[str, bool]:
 
 
 def _rows(setting: Setting, rows: int, shift: float, rng: np.random.Generator) -> Dataset:
-    """`a` and `b` move by `shift` standard deviations. A regression's noise grows with `b`, and has long tails."""
+    """`a` and `b` move by `shift` standard deviations. A regression's noise grows with `b`."""
     frame = pd.DataFrame(rng.normal([shift, shift, 0, 0], size=(rows, 4)), columns=list("abcd"))
     cluster = np.arange(rows) // setting.cluster_size
     shared = rng.normal(size=rows)[cluster] * (setting.cluster_size > 1)

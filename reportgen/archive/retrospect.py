@@ -17,6 +17,7 @@ from reportgen.contract.registry import built_in
 from reportgen.kinds import KINDS
 from reportgen.results import SEVERITIES, Finding, Report
 from reportgen.results.breach import Breach
+from reportgen.results.cohorts import Hindsight, hindsight
 from reportgen.review.comparison import Earlier
 
 # The keys in a run's provenance. Every kind of report keeps the second, so that a full one breaks no chain.
@@ -47,6 +48,8 @@ class Recent(Stored):
     approved: Approved | None
     # By side, the headline scores of the runs that it was compared with, to stand beside its estimates.
     scores_before: dict[str, dict[str, float | None]]
+    # The newest cohorts that were estimated and have since been measured.
+    hindsight: list[Hindsight] = []
     # The breaches that were open after the previous run, the codes of the findings that are new since, and
     # the titles of those that have ended.
     breaches_before: list[Breach]
@@ -103,6 +106,7 @@ def recent(
         followed=followed,
         approved=_approved(series, report, [run for run in runs if run.run_id not in damaged], baseline),
         scores_before={side: _scores(run.report) for side, run in earlier.items() if run},
+        hindsight=hindsight((str(run.as_of), run.cohorts) for run in reversed(summaries))[-MOST_RUNS:],
         breaches_before=breaches_of(
             series.root, list(dropwhile(lambda run: run.run_id != previous_id, runs))
         ),

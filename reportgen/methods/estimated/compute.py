@@ -17,13 +17,17 @@ from reportgen.stats.benchmarks.samples import draw, outcome_kinds
 from reportgen.stats.benchmarks.training import FEWEST_EVENTS, one_quiet_thread
 from reportgen.stats.estimates import change
 
-FEWEST_TO_LEARN = 50
+FEWEST_TO_LEARN, FEWEST_CLUSTERS = 50, 10
 MOST_CLASSES = 20
 # A sample has at most this many rows times classes squared.
 MOST_CELLS = 1_000_000
 TRIAL_ROWS, FEWEST_NEWEST = 20_000, 200
 # For each side of up to four comparisons with the rows that have outcomes.
 TRIAL_TAIL = 0.0005
+ADVICE = (
+    " An estimate from it would flatter the model. Give a held-out sample as data.reference or, if it is "
+    "one, set methods.backtest.development to held_out."
+)
 
 
 def compute(audit: Audit, options: Options) -> Result:
@@ -80,27 +84,32 @@ def _basis(audit: Audit, reference: Dataset, options: Options) -> tuple[Rows, st
     reasons = []
     for data in (reference, audit.data):
         rows = Rows.of(audit, data, data.labelled) if audit.has_predictions(data) else None
-        if rows is None or not _is_enough(audit, rows):
-            needed = f"{audit.config.unit.count(FEWEST_TO_LEARN)} with an outcome and a prediction"
-            reasons.append(f"The reference data is too small: it needs {needed}, and {FEWEST_EVENTS} events.")
-        elif not (is_held_out and data is reference) and (sign := sign_of_fitting(audit, rows)):
-            reasons.append(f"The model seems to have been fitted on the reference data, since {sign}.")
+        if lack := _lacking(audit, rows):
+            reasons.append((f"The reference data has {lack}.", ""))
+        elif rows and not (is_held_out and data is reference) and (sign := sign_of_fitting(audit, rows)):
+            reasons.append(
+                (f"The model seems to have been fitted on the reference data, since {sign}.", ADVICE)
+            )
         else:
             positions, stands_for = draw(audit, data, options.reference_rows)
             drawn = Rows.of(audit, data, positions)
             weight = drawn.scored.weight * stands_for[np.searchsorted(positions, drawn.positions)]
-            return replace(drawn, scored=replace(drawn.scored, weight=weight)), next(iter(reasons), None)
-    advice = (
-        " An estimate from it would flatter the model. Give a held-out sample as data.reference or, if it is "
-        "one, set methods.backtest.development to held_out."
-    )
-    raise NotApplicable(reasons[0] + advice * ("fitted" in reasons[0]))
+            return replace(drawn, scored=replace(drawn.scored, weight=weight)), reasons[0][
+                0
+            ] if reasons else None
+    raise NotApplicable("".join(reasons[0]))
 
 
-def _is_enough(audit: Audit, rows: Rows) -> bool:
-    kinds = np.bincount(outcome_kinds(audit, rows.scored.target)) if len(rows) else np.zeros(1)
-    has_kinds = bool(audit.model.classes) or len(kinds) > 1
-    return len(rows) >= FEWEST_TO_LEARN and (not has_kinds or len(rows) - kinds.max() >= FEWEST_EVENTS)
+def _lacking(audit: Audit, rows: Rows | None) -> str | None:
+    """What makes these rows too few to learn from, to follow "has"."""
+    unit = audit.config.unit
+    if rows is None or len(rows) < FEWEST_TO_LEARN:
+        return f"fewer than {unit.count(FEWEST_TO_LEARN)} with both an outcome and a prediction"
+    kinds = np.bincount(outcome_kinds(audit, rows.scored.target))
+    if (audit.model.classes or len(kinds) > 1) and len(rows) - kinds.max() < FEWEST_EVENTS:
+        return f"fewer than {unit.count(FEWEST_EVENTS)} whose outcome is not the commonest one"
+    is_narrow = rows.scored.cluster is not None and len(np.unique(rows.scored.cluster)) < FEWEST_CLUSTERS
+    return f"fewer than {FEWEST_CLUSTERS} clusters" if is_narrow else None
 
 
 def _estimates(audit: Audit, estimator: Estimator, waiting: Rows, options: Options) -> Result:

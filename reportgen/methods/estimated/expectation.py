@@ -77,9 +77,11 @@ class Estimator:
             return
         self.fits = {}
         for name in metric_names(scored.model):
-            losses = row_losses(scored, name)[:, None]
-            floor = FLOOR * float(losses.mean()) or FLOOR**2
-            loss = Loss("tweedie", np.maximum(losses, floor), scored.weight, scored.cluster, POISSON, floor)
+            # As multiples of their mean, so that the target's unit makes no difference.
+            losses = row_losses(scored, name)[:, None] / (
+                self.measured[name] ** (2 if name == "rmse" else 1) or 1
+            )
+            loss = Loss("tweedie", np.maximum(losses, FLOOR), scored.weight, scored.cluster, POISSON)
             self.fits[name] = Fit.of(loss, design, groups)
 
     def expected(self, rows: Rows, names: Iterable[str], total: int) -> dict[str, Expected]:
@@ -91,12 +93,16 @@ class Estimator:
         for name in names:
             fit = classes or self.fits[name]
             value, is_loss, slopes, noise, influence = (
-                _expected_loss(scored, fit, design, name) if possible is None else possible.expected(name)
+                _expected_loss(scored, fit, design, name, self.measured[name])
+                if possible is None
+                else possible.expected(name)
             )
+            # A rate at a threshold also moves with the predictions alone, which are known.
+            moved = value - self.measured[name] if is_loss or name == "roc_auc" else 0
             found[name] = Expected(
                 value,
                 is_loss,
-                fit.variance(design, slopes) + (FORM_ERROR * np.nan_to_num(value - self.measured[name])) ** 2,
+                fit.variance(design, slopes) + (FORM_ERROR * np.nan_to_num(moved)) ** 2,
                 noise + max(fit.cluster_variance * pair_sum(slopes, scored.cluster), 0),
                 float((cluster_sums(influence, scored.cluster) ** 2).sum()),
                 len(rows) / total,
@@ -110,12 +116,14 @@ class Estimator:
 _Parts = tuple[float, bool, np.ndarray, float, np.ndarray]
 
 
-def _expected_loss(scored: Scored, fit: Fit, design: np.ndarray, name: str) -> _Parts:
+def _expected_loss(scored: Scored, fit: Fit, design: np.ndarray, name: str, usual: float) -> _Parts:
+    """The fit predicts multiples of the mean loss on the rows whose metric is `usual`."""
     share, losses = scored.weight / scored.weight.sum(), fit.predict(design)[:, 0]
-    mean = float(share @ losses)
+    mean, root = float(share @ losses), 0.5 if name == "rmse" else 1.0
     # A loss may vary as a count does or as an amount does. The larger variance is taken.
     noise = max(scale * share**2 @ losses**power for power, scale in enumerate(fit.dispersions, 1))
-    value, slope = (np.sqrt(mean), 0.5 / np.sqrt(mean)) if name == "rmse" else (mean, 1.0)
+    value = usual * mean**root
+    slope = root * value / mean
     return value, True, slope * (share * losses)[:, None], slope**2 * noise, slope * share * (losses - mean)
 
 

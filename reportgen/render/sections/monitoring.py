@@ -12,6 +12,7 @@ from reportgen.contract.table import Cell, Column, Table, Text
 from reportgen.render import history_charts
 from reportgen.render.contributions import contributions
 from reportgen.render.excerpts import clipped
+from reportgen.render.history_estimates import hindsight_sentence
 from reportgen.render.links import metric_places
 from reportgen.render.sections import news, policy
 from reportgen.render.sections.summary import abridged
@@ -36,6 +37,8 @@ class MonitoringView:
     figures: Table
     # For each method that estimates performance, any reason to doubt it.
     caveats: list[str]
+    # A sentence on how earlier estimates fared, if any can be told yet.
+    hindsight: str
     chart: Chart | None
     rules: Table
     unlisted_rules: list[Verdict]
@@ -51,6 +54,7 @@ def build(report: Report) -> MonitoringView:
         knows_model=all(f"{side}.model_changed" in report.changes.metrics for side in earlier),
         news=news.build(report, recent),
         figures=_figures(report, recent, [side for side in SIDES if side in earlier]),
+        hindsight=hindsight_sentence(recent.hindsight) if recent.hindsight else "",
         caveats=list(answers(report, built_in(), "caveat").values()),
         chart=_chart(report, recent),
         rules=_rules(report, verdicts[:MOST_RULES]),
