@@ -14,6 +14,8 @@ from reportgen.stats.scores import Scored
 # The inputs have about this many coefficients, over all the outputs.
 MOST_COEFFICIENTS = 200
 MOST_KNOTS = 12
+# A number with no more values than this, such as an hour or a code, may have a step between any two.
+FEW_VALUES = 32
 # A probability is kept this far from 0 and 1, which forests and nearest neighbours often give.
 EDGE = 1e-4
 # A number is outside the reference's range once it is this share of that range beyond either end.
@@ -67,7 +69,7 @@ class Terms:
         scored, outputs = basis.scored, len(basis.scored.model.outputs)
         budget = MOST_COEFFICIENTS // outputs
         inputs = learn_encoding(basis.data, basis.positions, names, 1.0 * scored.observed)[0].inputs[:budget]
-        wanted = np.array([len(each.levels) if isinstance(each, Category) else MOST_KNOTS for each in inputs])
+        wanted = np.array([_terms_wanted(each) for each in inputs])
         most = next(cap for cap in range(budget, 0, -1) if np.minimum(wanted, cap).sum() <= budget)
         logarithmic = scored.model.task == "regression" and bool(scored.predictions.min() > 0)
         links = _links(scored, logarithmic)
@@ -120,12 +122,21 @@ def _links(scored: Scored, logarithmic: bool) -> np.ndarray:
     return np.log(np.maximum(given, np.finfo(float).tiny)) if logarithmic else given
 
 
+def _terms_wanted(each: Input) -> int:
+    if isinstance(each, Category):
+        return len(each.levels)
+    return len(each.edges) + 1 if len(each.edges) < FEW_VALUES else MOST_KNOTS
+
+
 def _curve(each: Input, values: np.ndarray, most: int) -> np.ndarray:
     """(terms, rows). A number has a slope, and ramps whose knots lie closer together in its tails."""
     own = each.terms(values, most).T
     if isinstance(each, Category) or len(each.edges) < 2 or most < 3:
         return own
+    known = np.where(np.isnan(values), each.centre, values)
+    if len(each.edges) < min(most, FEW_VALUES):
+        return np.concatenate([own, known > each.edges[:, None]])
     ranks = (1 - np.cos(np.linspace(0, np.pi, min(most, MOST_KNOTS)))) / 2
     knots = np.unique(each.edges[np.round(ranks * (len(each.edges) - 1)).astype(int)])[:, None]
-    known = np.where(np.isnan(values), each.centre, values).clip(knots[0], knots[-1])
-    return np.concatenate([own, ((known - knots[:-1]) / np.diff(knots, axis=0)).clip(0, 1)])
+    ramps = (known.clip(knots[0], knots[-1]) - knots[:-1]) / np.diff(knots, axis=0)
+    return np.concatenate([own, ramps.clip(0, 1)])
