@@ -55,7 +55,9 @@ def compute(audit: Audit, options: Options) -> Result:
         basis, passed_over = _basis(audit, reference, options)
         # A column beside recorded scores may give the outcome away, unless the config lists it as an input.
         is_unlisted = audit.model.recorded and audit.model.classes and not audit.config.data.features
-        estimator = Estimator(basis, [] if is_unlisted else input_names(audit, basis.data))
+        estimator = Estimator(
+            basis, [] if is_unlisted else input_names(audit, basis.data), audit.rng("estimated loss")
+        )
         result = _estimates(audit, estimator, Rows.of(audit, data, np.flatnonzero(missing)), options)
         result.tables |= frames({Trial: [] if passed_over else _trials(audit, estimator)})
         everything = Rows.of(audit, data, np.flatnonzero(usable))

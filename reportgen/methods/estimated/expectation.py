@@ -1,7 +1,7 @@
 """Each metric's expectation on some rows: from calibrated probabilities for classes (confidence-based
 performance estimation), and from each row's predicted loss for a regression (direct loss estimation)."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,7 +66,7 @@ def metric_names(model: Model) -> list[str]:
 class Estimator:
     """What the `basis`, which has outcomes, says of the performance on any other rows."""
 
-    def __init__(self, basis: Rows, inputs: list[str]) -> None:
+    def __init__(self, basis: Rows, inputs: list[str], rng: np.random.Generator) -> None:
         self.basis, scored = basis, basis.scored
         self.measured = {name: scored.measure(name).value for name in metric_names(scored.model)}
         self.terms = Terms.of(basis, inputs)
@@ -83,17 +83,35 @@ class Estimator:
             )
             loss = Loss("tweedie", np.maximum(losses, FLOOR), scored.weight, scored.cluster, POISSON)
             self.fits[name] = Fit.of(loss, design, groups)
+        self._interactions = self._boost(next(iter(self.fits.values())), design, rng)
+
+    def _boost(self, fit: Fit, design: np.ndarray, rng: np.random.Generator) -> Callable[[Rows], np.ndarray]:
+        """The factor by which a row's error exceeds what the additive model expects, by gradient boosting."""
+        from reportgen.stats.benchmarks.learners import Training, fit_booster
+
+        encoding, expected = self.terms.encoding, fit.predict(design)
+
+        def inputs(rows: Rows) -> np.ndarray:
+            bins = encoding.bins(encoding.read(rows.data, rows.positions)).reshape(len(rows), -1)
+            return np.c_[bins, rows.scored.predictions]
+
+        weight = fit.loss.weight * expected[:, 0]
+        left = replace(fit.loss, observed=fit.loss.observed / expected, weight=weight / weight.mean())
+        training = Training(inputs(self.basis), left, np.zeros(len(left), dtype=int))
+        predict = fit_booster(training, [*encoding.is_categorical, False], rng)
+        level = np.average(predict(training.inputs)[:, 0], weights=weight)
+        return lambda rows: predict(inputs(rows))[:, 0] / level
 
     def expected(self, rows: Rows, names: Iterable[str], total: int) -> dict[str, Expected]:
         """The metrics on `total` rows, of which these are a random sample. Their outcomes are not read."""
         scored, design = rows.scored, self.terms.design(rows)[0]
         classes = self.fits.get("classes")
         possible = None if classes is None else _Possible(scored, classes, design)
-        found = {}
+        found, factor = {}, np.ones(len(rows)) if classes else self._interactions(rows)
         for name in names:
             fit = classes or self.fits[name]
             value, is_loss, slopes, noise, influence = (
-                _expected_loss(scored, fit, design, name, self.measured[name])
+                _expected_loss(scored, fit, fit.predict(design)[:, 0], factor, name, self.measured[name])
                 if possible is None
                 else possible.expected(name)
             )
@@ -116,10 +134,13 @@ class Estimator:
 _Parts = tuple[float, bool, np.ndarray, float, np.ndarray]
 
 
-def _expected_loss(scored: Scored, fit: Fit, design: np.ndarray, name: str, usual: float) -> _Parts:
+def _expected_loss(
+    scored: Scored, fit: Fit, losses: np.ndarray, factor: np.ndarray, name: str, usual: float
+) -> _Parts:
     """The fit predicts multiples of the mean loss on the rows whose metric is `usual`."""
-    share, losses = scored.weight / scored.weight.sum(), fit.predict(design)[:, 0]
-    mean, root = float(share @ losses), 0.5 if name == "rmse" else 1.0
+    share, root = scored.weight / scored.weight.sum(), 0.5 if name == "rmse" else 1.0
+    losses = losses * factor ** (1 / root)
+    mean = float(share @ losses)
     # A loss may vary as a count does or as an amount does. The larger variance is taken.
     noise = max(scale * share**2 @ losses**power for power, scale in enumerate(fit.dispersions, 1))
     value = usual * mean**root
