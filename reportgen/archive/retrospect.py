@@ -46,7 +46,7 @@ class Recent(Stored):
     runs: list[Summary]
     followed: list[str]
     approved: Approved | None
-    # By side, the headline scores of the runs that it was compared with, to stand beside its estimates.
+    # By side, the scores and estimates of the runs that it was compared with, to stand beside its estimates.
     scores_before: dict[str, dict[str, float | None]]
     # The newest cohorts that were estimated and have since been measured.
     hindsight: list[Hindsight] = []
@@ -129,8 +129,10 @@ def recent(
 
 
 def _scores(report: Report) -> dict[str, float | None]:
-    metrics = report.metrics
-    return {name: metrics[name].value for name in built_in().tracking.headlines if name in metrics}
+    metrics, tracking = report.metrics, built_in().tracking
+    return {
+        name: metrics[name].value for name in (*tracking.headlines, *tracking.estimates) if name in metrics
+    }
 
 
 def _is_new(finding: Finding, report: Report, previous: Report | None) -> bool:

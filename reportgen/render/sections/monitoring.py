@@ -91,9 +91,14 @@ def _figures(report: Report, recent: Recent, sides: list[str]) -> Table:
         return Cell.of(*parts, format=replace(PERCENT if "%" in tile.value else NUMBER, decimals=decimals))
 
     def then(side: str, tile: Tile) -> Cell:
+        """An estimate stands beside the earlier estimate or, where there was none, the measurement."""
         method, _, name = tile.shows.partition(".")
-        measured = recent.scores_before[side].get(f"{estimating.get(method)}.{name}")
-        if measured is not None:
+        before = recent.scores_before[side]
+        if method in estimating and before.get(tile.shows) is not None:
+            return figure(tile, before[tile.shows])
+        if tile.shows not in report.metrics:
+            return Cell.of("")
+        if (measured := before.get(f"{estimating.get(method)}.{name}")) is not None:
             return figure(tile, measured, Text("measured", "muted", new_line=True))
         return figure(tile, changes.get((side, tile.shows), {}).get("before"))
 
@@ -114,7 +119,7 @@ def _figures(report: Report, recent: Recent, sides: list[str]) -> Table:
             "This run", lambda tile: figure(tile, report.metrics.get(tile.shows, clipped(tile.value, 0.3)))
         ),
         *(Column(SIDES[side], partial(then, side)) for side in sides),
-        Column("Significantly", movement) if any(map(movement, tiles)) else None,
+        Column("Significant change", movement) if any(map(movement, tiles)) else None,
         Column("Rule", lambda tile: [tile.outcome, tile.limit])
         if any(tile.limit for tile in tiles)
         else None,
