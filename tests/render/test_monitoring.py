@@ -209,10 +209,15 @@ def test_an_estimate_stands_beside_its_assumption_and_the_measured_baseline(tmp_
     project = monitored(tmp_path, methods=["performance", "estimated"])
     measured = night(project, 1).metrics["performance.mae"].value
     table(2, 400).assign(y=None).to_csv(tmp_path / "data.csv", index=False)
-    text = page_one(project.run(day=2))
+    text = page_one(second := project.run(day=2))
     assert re.search(rf"Estimated mean absolute error.*{measured:.3f}measured", text)
     assert "assumes that only the inputs have changed" in text
     assert "Not measured: Performance" in text
+    estimate = second.metrics["estimated.mae"].value
+    table(3, 400).assign(y=None).to_csv(tmp_path / "data.csv", index=False)
+    assert re.search(
+        rf"Estimated mean absolute error.*\){estimate:.3f}(?!measured)", page_one(project.run(day=3))
+    )
 
 
 def pages_of(report, folder, paper):
