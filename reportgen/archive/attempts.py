@@ -205,6 +205,16 @@ class Outage:
         return self.first.as_of
 
 
+def horizon(attempts: Iterable[Attempt], runs: Iterable[tuple[date, str]], today: date) -> date:
+    """The last date that counts for a series: today, unless its last run or failure is dated later.
+
+    So nothing that is dated in the future outranks what happened after it.
+    """
+    events = [((layout.run_number(run_id), 0), day) for day, run_id in runs]
+    events += [(one.order, one.as_of) for one in attempts if one.failed]
+    return max(today, max(events)[1]) if events else today
+
+
 def outage(attempts: Sequence[Attempt], runs: Iterable[tuple[date, str]], until: date) -> Outage | None:
     """The failure that stands on the day `until`, given one series' attempts and its runs' dates and ids.
 

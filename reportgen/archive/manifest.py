@@ -167,6 +167,10 @@ class Summary(Stored):
     cohorts: Cohorts | None = None
     # The config's `output.expected_every`.
     expected_every: str | None = None
+    # The house rules and guards that the config loosened.
+    loosened: list[str] = []
+    # By code, each of the `FEED_FAULTS` that was found: its title, and since when every run has had it.
+    feed_faults: dict[str, tuple[str, date]] = {}
     # What later runs of the series need to know. Manifests of versions 1 and 2 have none of it.
     owner: Owner | None = None
     inputs_sha256: Sha256 | None = None

@@ -88,9 +88,9 @@ class RecentRuns:
                 return series
             self._skim(min(len(self._skimmed), _LARGEST_STEP))
 
-    def present(self, series: OwnSeries) -> Manifest | None:
+    def present(self, series: OwnSeries, until: date) -> Manifest | None:
         """The run that is dated last, so that a backfill of an earlier date does not take its place."""
-        dated = [run for run in series.runs if run.summary.as_of <= self.until]
+        dated = [run for run in series.runs if run.summary.as_of <= until]
         return max(reversed(dated), key=lambda run: run.summary.as_of, default=None)
 
     def leading_to(self, series: OwnSeries, last: Manifest) -> Iterator[Manifest]:
@@ -125,7 +125,7 @@ class RecentRuns:
 
     def _is_settled(self, series: OwnSeries) -> bool:
         """Whether every run that is still unread was made before the date of the series' present run."""
-        run = self.present(series)
+        run = self.present(series, self.until)
         if run is None or run.summary.owner is None or series.tie(run) is not Tie.PROVEN:
             return False
         unread_made = date.fromisoformat(self._ids[len(self._skimmed)][:8])

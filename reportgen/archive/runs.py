@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from reportgen.archive.writing import publish
 from reportgen.contract.registry import built_in, repeats_a_failed_rule
 from reportgen.results import Finding, Report, Verdict
 from reportgen.results.problems import Problem, problems_of
+from reportgen.results.status import FEED_FAULTS
 from reportgen.wording import listing, quoted
 
 # The history plots the leading few features; keeping more lets a line go on when the leaders change.
@@ -72,6 +73,16 @@ def summarise(report: Report, *, documents_failed: bool) -> Summary:
         inputs_sha256=inputs_sha256(report),
         **reservations(report.verdicts, report.findings),
     )
+
+
+def feed_faults(report: Report, before: list[Manifest]) -> dict[str, tuple[str, date]]:
+    """A summary's `feed_faults`. `before` has the series' earlier runs, newest first."""
+    began = {code: since for run in before[:1] for code, (_, since) in run.summary.feed_faults.items()}
+    return {
+        finding.code: (finding.title, began.get(finding.code, date.fromisoformat(report.provenance["as_of"])))
+        for finding in report.findings
+        if finding.code in FEED_FAULTS and finding.severity != "note"
+    }
 
 
 def inputs_sha256(report: Report) -> str:

@@ -18,7 +18,8 @@ from reportgen.archive.store import intact_report
 from reportgen.config.schema import Config
 from reportgen.contract.registry import built_in
 from reportgen.contract.span import time_after
-from reportgen.results.status import Item, Status
+from reportgen.results.override import override_effect, override_text
+from reportgen.results.status import FEED_FAULTS, NO_RESULT, Item, Status
 from reportgen.wording import listing, quoted, shortened
 
 WAIVER_NOTICE = timedelta(days=30)
@@ -32,7 +33,8 @@ class Record:
 
     def __init__(self, root: Path, as_of: date | None) -> None:
         self.root, self.as_of = root, as_of
-        self.runs = RecentRuns(root, as_of or date.today() + TIME_ZONES)
+        self.runs = RecentRuns(root, as_of or date.today())
+        self.furthest = as_of or date.today() + TIME_ZONES
         self.attempts = attempts.read_attempts(root)
         self.damaged_attempts = []
         for attempt_id in sorted(set(attempts.attempt_ids(root)) - {one.id for one in self.attempts}):
@@ -53,11 +55,11 @@ def with_record(row: Status, settings: Config, maker: Maker, record: Record) -> 
         row = replace(row, last_run=summary.as_of, run_id=run.run_id, verdict=summary.verdict)
         row = model.with_approval(replace(row, report=model.report), run)
     items = [*row.problems, *model.lack_of_result()]
-    if not (run or items):
+    if not (run or any(item.kind in NO_RESULT for item in items)):
         items.append(Item("never_run", "No run of this config is stored."))
     if run and not model.damage:
         items += [*model.breaches(run), *model.reservations(run)]
-    items += [*model.sign_offs(), *model.review(row), *model.waivers(), *model.doubts()]
+    items += [*model.sign_offs(), *model.review(row), *model.waivers(), *model.overrides(), *model.doubts()]
     # Only a report has sections. A run without one leads to the history.
     items = [replace(item, section="") if item.path == record.history else item for item in items]
     return replace(row, problems=sorted(items, key=lambda item: not item.needs_attention))
@@ -72,12 +74,21 @@ class _Model:
     def __init__(self, settings: Config, maker: Maker, record: Record, day: date) -> None:
         self.settings, self.record, self.day = settings, record, day
         self.whole = whole = record.runs.series(maker)
-        self.run = record.runs.present(whole)
+        stored = [(run.summary.as_of, run.run_id) for run in whole.runs]
+        # No other attempt can stand, or be the last thing that happened.
+        newest = record.runs.present(whole, day)
+        first = newest.summary.as_of if newest else date.min
+        number = layout.run_number(stored[-1][1]) if stored else 0
+        recent = [one for one in record.attempts if one.as_of >= first or one.after_run >= number]
+        self.attempts = attempts.attempts_of(whole.maker, recent, record.root)
+        horizon = attempts.horizon(self.attempts, stored, day)
+        self.until = horizon if horizon <= record.furthest else day
+        self.run = record.runs.present(whole, self.until)
         # A sign-off counts if its run does, whenever it was made.
         self.entries = {
             entry.run_id: entry
             for entry in whole.record
-            if entry.manifest and entry.manifest.summary.as_of <= record.runs.until
+            if entry.manifest and entry.manifest.summary.as_of <= self.until
         }
         dated = [run for run in whole.runs if run.run_id in self.entries]
         self.series = replace(whole, record=list(self.entries.values()), runs=dated)
@@ -94,8 +105,12 @@ class _Model:
             yield Item("damaged", f"The last run, {run_id}, is damaged: {self.damage}.", day, history)
         for other in record.runs.unreadable:
             number, own = layout.run_number(other.run_id), layout.run_number(run_id)
-            is_later = (other.as_of or day, number) > (day, own) and (other.as_of or day) <= record.runs.until
-            if is_later and other.series in (None, self.series.maker.series):
+            is_later = (min(other.as_of or day, self.day), number) > (min(day, self.day), own)
+            if (
+                is_later
+                and (other.as_of or day) <= record.furthest
+                and other.series in (None, self.series.maker.series)
+            ):
                 doubt = "" if other.series else ", which may be this model’s,"
                 text = f"Run {other.run_id}{doubt} cannot be read: {other.problem}."
                 yield Item("damaged", text, other.as_of, history)
@@ -103,9 +118,7 @@ class _Model:
         if unread := [name for name in record.damaged_attempts if name[:16] >= run_id[:16]]:
             text = f"The attempt {unread[-1]}, which may be this model’s, cannot be read."
             yield Item("damaged", text, path=history)
-        since_run = [one for one in record.attempts if one.as_of >= day]
-        own_attempts = attempts.attempts_of(self.series.maker, since_run, record.root)
-        if failed := attempts.outage(own_attempts, [(day, run_id)], record.runs.until):
+        if failed := attempts.outage(self.attempts, [(day, run_id)], self.until):
             last = failed.attempt
             text = f"The attempt for {last.as_of} failed. {attempts.LABELS[last.state]}: {last.cause}"
             yield Item("attempt", " ".join(text.split()), failed.since, history)
@@ -116,7 +129,7 @@ class _Model:
     def doubts(self) -> Iterator[Item]:
         """Doubts on whether the run that is shown is the right one. A later, sound run ends them."""
         newest = self.whole.runs[-1] if self.whole.runs else None
-        if newest and not self.record.as_of and newest.summary.as_of > self.record.runs.until:
+        if newest and not self.record.as_of and newest.summary.as_of > self.record.furthest:
             text = f"Run {newest.run_id} is dated {newest.summary.as_of}, in the future, and is left out."
             yield Item("future", f"{text} The clock or the date given was wrong.", path=self.record.history)
         tie = self.series.tie(self.run) if self.run else None
@@ -156,9 +169,13 @@ class _Model:
             text = f"The last run is incomplete, because {listing(summary.crashed)} crashed."
             yield Item("crashed", text, first.summary.as_of, self.report)
         checks = built_in().checks
-        superseded = [checks[code].title for code in _SUPERSEDED if code in checks]
+        for code, (title, since) in summary.feed_faults.items():
+            section = checks[code].section if code in checks else ""
+            yield Item(code, f"{title}.", since, self.report, section, FEED_FAULTS.get(code, True))
+        told = [checks[code].title for code in _SUPERSEDED if code in checks]
+        told += [title for title, _ in summary.feed_faults.values()]
         for title in summary.serious:
-            if title not in superseded:
+            if title not in told:
                 yield self._note("finding", f"Serious finding: {title}.")
         for outcome, opening in (("inconclusive", "Inconclusive:"), ("warning", "Warning from")):
             if rules := [quoted(rule) for rule, found in summary.exceptions.items() if found == outcome]:
@@ -181,6 +198,12 @@ class _Model:
                 relied = is_used and not rule.warning_only
                 text = f"{name} lapsed after {expires}." + " The last run relied on it." * relied
                 yield Item("waiver_lapsed", text, expires, self.report, "policy", relied)
+
+    def overrides(self) -> Iterator[Item]:
+        """From the config as it is now, which no stored report need show."""
+        for name, overrides in self.settings.origin.house_overrides.items():
+            if override_effect(overrides) != "tightened":
+                yield Item("override", f"{quoted(name)}: {override_text(overrides)}", needs_attention=False)
 
     def sign_offs(self) -> Iterator[Item]:
         """Rejections, lost sign-offs, and the issues and conditions that are overdue on the day."""

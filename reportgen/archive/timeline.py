@@ -99,7 +99,7 @@ def _gaps(root: Path, runs: list[Manifest], attempts: list[Attempt]) -> list[Gap
         nights.append(_Night(order, run.summary.as_of, run.created, run.summary.expected_every))
     nights.sort(key=lambda night: night.order)
     today = date.today()
-    horizon, forgotten = max(today + timedelta(1), nights[-1].as_of), _forgotten_until(root, runs, attempts)
+    horizon, forgotten = max(today, nights[-1].as_of), _forgotten_until(root, runs, attempts)
     by_date = {night.as_of: night for night in nights if forgotten <= night.as_of <= horizon}
     # The config of a failed attempt may have been too broken to show the key.
     since_last_run = (night for night in reversed(nights) if night.order >= order)

@@ -135,7 +135,7 @@ def _run_each(jobs: list[_Job], days: tuple[date, date] | None) -> int:
 
 def _fill_in(job: _Job, days: tuple[date, date], deaths: list[ProcessDied]) -> Iterator[int]:
     """Run the days that have no run, give their statuses, and say what became of each."""
-    from reportgen.commands.backfill import closing_lines, plan
+    from reportgen.commands.backfill import Failures, closing_lines, plan
 
     try:
         has_run = plan(job.config, job.out, job.overrides, *days)
@@ -143,9 +143,11 @@ def _fill_in(job: _Job, days: tuple[date, date], deaths: list[ProcessDied]) -> I
         yield report_failure(error)
         return
     statuses: dict[date, int] = {}
+    failures = Failures(job.config, job.out, job.overrides)
     for day in (day for day in has_run if not has_run[day]):
         typer.echo(f"== {day}", err=True)
         statuses[day] = _supervise(replace(job, as_of=day, backfill=True), deaths)
+        failures.after(day, statuses[day])
         yield statuses[day]
         if statuses[day] > SIGNALLED:
             return

@@ -13,7 +13,7 @@ import typer
 from reportgen.errors import ProcessDied, ReportgenError, TimedOut, exit_status, stop_signal
 from reportgen.printable import printable
 from reportgen.progress import Progress
-from reportgen.system.streams import output_was_lost
+from reportgen.system.streams import hidden, output_was_lost, redacted
 
 if TYPE_CHECKING:
     import rich.progress
@@ -26,10 +26,11 @@ class _ToStandardError(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.capitalize()}: " if record.levelno >= logging.WARNING else ""
-        print(prefix + self.format(record), file=sys.stderr)
+        print(prefix + redacted(self.format(record)), file=sys.stderr)
 
 
 def start_logging() -> None:
+    hidden.clear()
     logger.setLevel(logging.INFO)
     if not any(isinstance(handler, _ToStandardError) for handler in logger.handlers):
         logger.addHandler(_ToStandardError())
@@ -38,9 +39,9 @@ def start_logging() -> None:
 def report_failure(error: BaseException) -> int:
     """Say what went wrong, and return the status to exit with."""
     if isinstance(error, ReportgenError | ProcessDied | TimedOut):
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(redacted(f"Error: {error}"), err=True)
     elif not stop_signal(error):
-        typer.echo("".join(traceback.format_exception(error)), err=True, nl=False)
+        typer.echo(redacted("".join(traceback.format_exception(error))), err=True, nl=False)
     return exit_status(error)
 
 

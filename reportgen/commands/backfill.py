@@ -1,16 +1,20 @@
-"""`reportgen run --from --to`: which dates of a range still need a run."""
+"""`reportgen run --from --to`: which dates of a range still need a run, and what became of them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice, takewhile
 from pathlib import Path
 
-from reportgen.archive import layout
+from reportgen.archive import attempts, layout
+from reportgen.archive.latest import stand_in
 from reportgen.archive.manifest import Manifest
 from reportgen.archive.ownership import maker_of_run
 from reportgen.archive.series import series_before_running
+from reportgen.archive.summaries import attempt_summaries
 from reportgen.archive.timeline import due_dates
+from reportgen.archive.writing import housekeeping
 from reportgen.config.loading import load_config
 from reportgen.config.schema import Config
 from reportgen.config.whereabouts import locate
@@ -19,10 +23,10 @@ from reportgen.wording import listing, plural
 
 MOST_RUNS = 1000
 _ENDINGS = {
-    ExitStatus.OK: "Filled in {}",
-    ExitStatus.FAILED: "Filled in {} on which a rule failed",
-    ExitStatus.UNUSABLE: "Stopped on bad input on {}",
-    ExitStatus.CRASHED: "Crashed or timed out on {}",
+    "Filled in {}": (ExitStatus.OK, ExitStatus.FAILED),
+    "A rule failed on {}": (ExitStatus.FAILED,),
+    "Stopped on bad input on {}": (ExitStatus.UNUSABLE,),
+    "Crashed or timed out on {}": (ExitStatus.CRASHED,),
 }
 
 
@@ -55,15 +59,54 @@ def plan(
 def closing_lines(has_run: dict[date, bool], statuses: dict[date, int]) -> list[str]:
     """What was skipped, and how each of the other days ended."""
     groups = {"Skipped {} that already had a run": [day for day in has_run if has_run[day]]}
-    groups |= {
-        words: [day for day in statuses if statuses[day] == status] for status, words in _ENDINGS.items()
-    }
+    groups |= {words: [day for day in statuses if statuses[day] in ends] for words, ends in _ENDINGS.items()}
     lines = [
         f"{words.format(plural(len(days), 'day'))}: {listing(list(map(str, days)), 10)}."
         for words, days in groups.items()
         if days
     ]
     return lines if statuses else [*lines, "There was nothing to fill in."]
+
+
+@dataclass
+class Failures:
+    """Keeps a day that passes from turning the summaries at `latest` green while a failure stands."""
+
+    config: Path
+    out: Path | None
+    overrides: Sequence[str]
+    # For each record, the status and the summaries of the backfill's worst day.
+    worst: dict[Path, tuple[int, dict[str, bytes]]] = field(default_factory=dict)
+
+    def after(self, day: date, status: int) -> None:
+        if (found := locate(self.config, self.overrides, self.out, day)) is None:
+            return
+        worst, summaries = self.worst.get(found.root, (ExitStatus.OK, {}))
+        if status == ExitStatus.OK:
+            with housekeeping("update latest"):
+                settings = load_config(self.config, overrides=self.overrides, out=self.out, as_of=day)
+                if shown := _standing_failure(settings) or summaries:
+                    stand_in(found.root, shown)
+        elif status >= worst:
+            with suppress(OSError):
+                self.worst[found.root] = status, _summaries(found.root / layout.LATEST)
+
+
+def _standing_failure(settings: Config) -> dict[str, bytes]:
+    """The summaries of the series' newest night, if that failed."""
+    series, today = series_before_running(settings), date.today()
+    runs = {(run.summary.as_of, run.run_id): run for run in series.runs if run.summary.as_of <= today}
+    own = attempts.attempts_of(series.maker, attempts.read_attempts(series.root), series.root)
+    if outage := attempts.outage(own, runs, today):
+        return attempt_summaries(outage.attempt)
+    newest = max(reversed(runs.values()), key=lambda run: run.summary.as_of, default=None)
+    if newest and (newest.summary.verdict == "fail" or newest.summary.crashed):
+        return _summaries(series.root / newest.run_id)
+    return {}
+
+
+def _summaries(folder: Path) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in (layout.JUNIT, layout.SUMMARY)}
 
 
 def _dates_run(settings: Config) -> set[date]:

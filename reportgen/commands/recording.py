@@ -33,6 +33,7 @@ from reportgen.render.documents import check_formats, write_documents
 from reportgen.render.history import history_page
 from reportgen.results import Report, Result
 from reportgen.results.breach import BREACHES
+from reportgen.results.override import override_effect
 from reportgen.review.comparison import Earlier, compare, feed
 from reportgen.review.findings import find
 from reportgen.review.policy import judge, waivers
@@ -160,7 +161,10 @@ class PendingRun:
     def commit(self) -> Report:
         """Move the folder into the record, tidy the record, and return the stored report."""
         root, scratch = self.settings.output.dir, self.folder.parent
+        overridden = self.settings.origin.house_overrides
         for_later_runs = {
+            "loosened": [name for name in overridden if override_effect(overridden[name]) == "loosened"],
+            "feed_faults": runs.feed_faults(self.report, runs_before(self.series, self.report)),
             "owner": self.series.maker.owner,
             "expected_every": self.settings.output.expected_every,
             "failed_on_changes": self.failed_on_changes,

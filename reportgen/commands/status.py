@@ -2,21 +2,23 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 
-from reportgen.archive.ownership import maker_of_config, maker_of_unusable
+from reportgen.archive.ownership import Maker, maker_of_config, maker_of_unusable
 from reportgen.archive.status import Record, with_record
 from reportgen.archive.writing import check_outside_runs, publish, writing_to
 from reportgen.config.schema import Config
 from reportgen.config.unplugged import description, load_unplugged
 from reportgen.config.whereabouts import locate
 from reportgen.errors import ArchiveError, ReportgenError
+from reportgen.notify.state import find_state, read_states
 from reportgen.results.status import Item, Status
+from reportgen.wording import plural
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +26,24 @@ logger = logging.getLogger(__name__)
 PAGES = ("index.html", "reportgen-status.html")
 _FIRST_LINE = b"<!-- reportgen status rewrites this page. -->\n"
 _WORST_FIRST = ("did_not_run", "fail", "never_run")
+
+
+class _Record(Record):
+    """With what its series' notification channels are owed."""
+
+    def __init__(self, root: Path, as_of: date | None) -> None:
+        super().__init__(root, as_of)
+        self.alerts = read_states(root)
+        self.is_owing = any(one.owed for state in self.alerts.values() for one in state.channels.values())
+
+    def undelivered(self, maker: Maker, channels: list[str]) -> Iterator[Item]:
+        state = self.alerts.get(find_state(self.root, self.alerts, maker).name) if self.is_owing else None
+        for name, channel in state.channels.items() if state else ():
+            days = [date.fromisoformat(notice.facts["as_of"]) for notice in channel.owed]
+            if name in channels and (days := [day for day in days if day <= (self.as_of or date.max)]):
+                owed = plural(len(days) + channel.dropped, "message")
+                text = f"The {name} has {owed} undelivered since {min(days)}. Check notify.{name}."
+                yield Item("undelivered", text, min(days))
 
 
 def status(
@@ -38,7 +58,7 @@ def status(
     paths: dict[str, Path] = {}
     for path in map(Path, [configs] if isinstance(configs, str | PathLike) else configs):
         paths.setdefault(_identity(path), path)
-    day, records = as_of or date.today(), cache(partial(Record, as_of=as_of))
+    day, records = as_of or date.today(), cache(partial(_Record, as_of=as_of))
     loaded = {name: _load(path, day) for name, path in paths.items()}
     extended = {
         os.path.realpath(house.path)
@@ -97,7 +117,7 @@ def _load(path: Path, day: date) -> Config | Exception:
         return error
 
 
-def _row(path: Path, loaded: Config | Exception, day: date, records: Callable[[Path], Record]) -> Status:
+def _row(path: Path, loaded: Config | Exception, day: date, records: Callable[[Path], _Record]) -> Status:
     """Whatever goes wrong becomes part of the row."""
     problems = [] if isinstance(loaded, Config) else [Item("config", _cause(loaded, "The config"))]
     row = Status(path.stem, path, day, problems=problems)
@@ -117,7 +137,9 @@ def _row(path: Path, loaded: Config | Exception, day: date, records: Callable[[P
         is_usable = output.url and "${" not in output.url and settings.redact(output.url) == output.url
         row = replace(row, series=settings.redact(maker.series), url=output.url if is_usable else None)
         row = replace(row, record=output.dir, expected_every=output.expected_every)
-        row = with_record(row, settings, maker, records(Path(os.path.realpath(output.dir))))
+        record = records(Path(os.path.realpath(output.dir)))
+        row = replace(row, problems=[*problems, *record.undelivered(maker, settings.notify.channels)])
+        row = with_record(row, settings, maker, record)
         return replace(row, problems=[replace(one, text=settings.redact(one.text)) for one in row.problems])
     except Exception as error:
         logger.debug("The record of %s cannot be read.", path, exc_info=True)

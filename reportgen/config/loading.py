@@ -1,6 +1,7 @@
 """From a file or a dict to a checked `Config`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from itertools import count
 from os import PathLike
@@ -28,6 +29,7 @@ from reportgen.contract.registry import Registry, built_in
 from reportgen.errors import ConfigError, KeyPath, Problem, before_any_row
 from reportgen.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_VALUES
 from reportgen.system.deadline import time_limit
+from reportgen.system.streams import hide
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 
@@ -48,7 +50,14 @@ def load_config(
     if out is not None and isinstance(output, dict):
         parsed.tree["output"] = output | {"dir": out.absolute()}
     substitution = Substitution(origin, as_of, require_variables=require_variables)
+    if require_variables and parsed.tree.get("plugins"):
+        # They run before the rest is checked, and may quote a secret.
+        map_texts(parsed.tree, Substitution(origin, as_of).fill)
+        with suppress(ConfigError):
+            _check(Parsed({"notify": parsed.tree.get("notify")}), Substitution(origin, as_of), built_in())
+        hide(origin.secrets)
     config = _check(parsed, substitution, _plugins(parsed, substitution))
+    hide(origin.secrets if require_variables else ())
     origin.house_overrides = house_overrides(config, parsed.tree, houses, as_of)
     return config
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from reportgen.errors import ConfigError, KeyPath, Problem
 from reportgen.results.override import Override
+from reportgen.system.streams import redacted
 from reportgen.wording import plural
 
 MOST_PROBLEMS_SHOWN = 50
@@ -58,7 +59,7 @@ class Origin:
     # The files that it extends, in the order of merging, and whether `--set` or a variable chose one.
     houses: list[HouseFile] = field(default_factory=list)
     houses_vary: bool = False
-    # By a rule's id, how it differs from the rule that a house file wrote.
+    # By a rule's id or a guard's key, how it differs from what a house file wrote.
     house_overrides: dict[str, list[Override]] = field(default_factory=dict)
 
     @classmethod
@@ -95,11 +96,7 @@ class Origin:
         ]
 
     def redact(self, text: str) -> str:
-        for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
-            # A very short one is blanked only as a word, or nothing else could be read.
-            pattern = re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)"
-            text = re.sub(pattern, "***", text)
-        return text
+        return redacted(text, self.secrets)
 
     def error(self, problems: Iterable[Problem]) -> ConfigError:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: self._rank(problem.key))

@@ -2,14 +2,17 @@
 
 import os
 from contextlib import suppress
+from copy import deepcopy
 from datetime import date
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from reportgen.config.house_rules import house_overrides
 from reportgen.config.loading import _check, _read
 from reportgen.config.plugins import ENTRY_POINT
+from reportgen.config.policy import Rule
 from reportgen.config.schema import Config
 from reportgen.config.substitution import Substitution, map_texts
 from reportgen.config.yaml_tree import Parsed
@@ -23,8 +26,9 @@ _DESCRIPTIVE = {"name", "version", "purpose", "owner"}
 
 def load_unplugged(path: Path, as_of: date) -> Config:
     """The config, checked in full but for what only its plug-ins could tell."""
-    parsed, origin, _ = _read(path, (), as_of)
-    if parsed.tree.get("plugins") or _has_installed_plugins():
+    parsed, origin, houses = _read(path, (), as_of)
+    written = deepcopy(parsed.tree)
+    if has_plugins := parsed.tree.get("plugins") or _has_installed_plugins():
         _drop_declarations(parsed.tree)
     substitution = Substitution(origin, as_of, require_variables=False)
     config = _check(parsed, substitution, built_in())
@@ -36,6 +40,12 @@ def load_unplugged(path: Path, as_of: date) -> Config:
         if f"${{{name}}}" in substitution.templates.get(key, "")
     ]:
         raise origin.error(problems)
+    # The rules as they were written, since what a plug-in may have declared was taken out.
+    rules = zip(written.get("policy") or (), config.policy, strict=True) if has_plugins else ()
+    policy = [Rule.model_construct(**keys | {"id": rule.id}) for keys, rule in rules] or config.policy
+    origin.house_overrides = house_overrides(
+        config.model_copy(update={"policy": policy}), written, houses, as_of
+    )
     return config
 
 

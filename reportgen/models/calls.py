@@ -14,6 +14,7 @@ from scipy import sparse
 
 from reportgen.errors import ModelError
 from reportgen.models.sampling import SPREAD_ROWS
+from reportgen.system.streams import redacted
 from reportgen.wording import plural
 
 # What a user's code can raise. `sys.exit()` in a model is a fault of the model, and no reason to end the run.
@@ -30,7 +31,7 @@ def reason(error: BaseException) -> str:
         return f"SystemExit: it called sys.exit({'' if error.code is None else repr(error.code)})"
     first_line = str(error).strip().partition("\n")[0]
     text = re.sub(r"^\[[\d:]+\] \S+:\d+: ", "", first_line)
-    return textwrap.shorten(f"{type(error).__name__}: {text}".rstrip(": "), 300, placeholder=" …")
+    return textwrap.shorten(f"{type(error).__name__}: {redacted(text)}".rstrip(": "), 300, placeholder=" …")
 
 
 class CallFailed(ModelError):

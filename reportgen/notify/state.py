@@ -86,7 +86,7 @@ class Ledger:
 @contextmanager
 def ledger_of(root: Path, maker: Maker, *, is_guess: bool = False) -> Iterator[Ledger]:
     """The state of this config's series, locked. `is_guess` says that the series' name may be wrong."""
-    path = _find(root, maker, is_guess)
+    path = find_state(root, read_states(root), maker, is_guess)
     ledger = Ledger(State(maker.series, maker.owner), path)
     with ExitStack() as held:
         try:
@@ -99,14 +99,19 @@ def ledger_of(root: Path, maker: Maker, *, is_guess: bool = False) -> Iterator[L
         yield ledger
 
 
-def _find(root: Path, maker: Maker, is_guess: bool) -> Path:
+def read_states(root: Path) -> dict[str, State]:
+    """The record's readable states, by their files' names."""
+    names = layout.names_in(root / layout.ALERTS, r"[0-9a-f]{16}\.json")
+    return {name: state for name in names if (state := _read(root / layout.ALERTS / name))}
+
+
+def find_state(root: Path, states: dict[str, State], maker: Maker, is_guess: bool = False) -> Path:
     """The file that is most firmly this config's, or a new one. A copy of it may have other channels."""
     ranked = []
-    for name in layout.names_in(root / layout.ALERTS, r"[0-9a-f]{16}\.json"):
-        if state := _read(root / layout.ALERTS / name):
-            found = tie(replace(maker, model_sha256=None), Maker(state.series, state.owner), root)
-            if found not in (None, Tie.SHARED) or (is_guess and was_edited(maker.owner, state.owner)):
-                ranked.append((found is Tie.PROVEN, state.last_run, name))
+    for name, state in states.items():
+        found = tie(replace(maker, model_sha256=None), Maker(state.series, state.owner), root)
+        if found not in (None, Tie.SHARED) or (is_guess and was_edited(maker.owner, state.owner)):
+            ranked.append((found is Tie.PROVEN, state.last_run, name))
     digest = hashlib.sha256(ascii((maker.series, maker.owner)).encode()).hexdigest()
     return root / layout.ALERTS / (max(ranked)[-1] if ranked else f"{digest[:16]}.json")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from reportgen import wording
-from reportgen.archive import layout
+from reportgen.archive import attempts, layout
 from reportgen.archive.history import Entry, reviewed_page
 from reportgen.archive.manifest import Summary
 from reportgen.archive.opinion import standing_decisions
@@ -104,12 +104,12 @@ def _by_series(
     series: dict[str, list[tuple[Entry, Summary]]] = {}
     for entry, summary in sorted(readable, key=lambda run: run[1].as_of):
         series.setdefault(str(entry.series), []).append((entry, summary))
-    # A run dated by a wrong clock must not pass for the newest one for years.
-    horizon = max([date.today() + timedelta(days=1), *(summary.as_of for _, summary in readable[-1:])])
     for name in sorted({*series, *timelines}):
-        runs, timeline = list(_listings(series.get(name, []), horizon)), timelines.get(name, Timeline())
-        dated = [(run.summary.as_of, run.entry.run_id) for run in runs if not run.is_future]
-        yield name, runs, timeline, standing(timeline, dated, horizon)
+        own, timeline = series.get(name, []), timelines.get(name, Timeline())
+        dated = [(summary.as_of, entry.run_id) for entry, summary in own]
+        horizon = attempts.horizon(timeline.attempts, dated, date.today())
+        why_not = standing(timeline, [run for run in dated if run[0] <= horizon], horizon)
+        yield name, list(_listings(own, horizon)), timeline, why_not
 
 
 def _in_order(runs: list[Listing], timeline: Timeline) -> list[Listing | Absence]:
@@ -144,6 +144,7 @@ def _remarks(summary: Summary) -> list[str]:
         "Failed": summary.failed_rules,
         "Waived": [rule for rule, outcome in summary.exceptions.items() if outcome == "waived"],
         "Warning from": [rule for rule, outcome in summary.exceptions.items() if outcome == "warning"],
+        "Loosened from the house file:": summary.loosened,
         "Serious:": summary.serious,
     }
     remarks = [

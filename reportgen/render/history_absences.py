@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 
 from reportgen.archive.attempts import LABELS, Attempt, outage
-from reportgen.archive.layout import run_number
 from reportgen.archive.timeline import Gap, Timeline
 from reportgen.contract.table import Text
 from reportgen.wording import plural
@@ -28,9 +27,6 @@ def absences(timeline: Timeline) -> list[Absence]:
 def standing(timeline: Timeline, runs: list[tuple[date, str]], horizon: date) -> str:
     """Why the newest of the runs, given by their dates and ids, is not the present result. Empty if it is."""
     sentences = []
-    last_run = max((run_number(run_id) for _, run_id in runs), default=0)
-    # Whatever came last counts, even if it is dated in the future.
-    horizon = max([horizon, *(one.as_of for one in timeline.attempts[-1:] if one.after_run >= last_run)])
     days = [day for day, _ in runs] + [one.as_of for one in timeline.attempts if one.as_of <= horizon]
     newest = max(days, default=date.min)
     if timeline.gaps and (gap := timeline.gaps[-1]).first > newest:

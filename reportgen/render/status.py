@@ -1,6 +1,7 @@
 """The rows of `reportgen status`, as lines of text and as a page."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -17,8 +18,10 @@ _QUALIFIED = {"rejected": "Rejected", "crashed": "Incomplete"}
 def status_lines(rows: Sequence[Status]) -> list[str]:
     """A line for each model, and under it one for each open item. "!" marks what needs attention."""
     header = [" ", "Series", "Owner", "State", "Last run"]
+    names = _names(rows)
     cells = [
-        [_mark(row), row.series, row.owner or ABSENT, row.state, str(row.last_run or ABSENT)] for row in rows
+        [_mark(row), names[row.config], row.owner or ABSENT, row.state, str(row.last_run or ABSENT)]
+        for row in rows
     ]
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     lines = ["  ".join(map(str.ljust, header, widths))]
@@ -57,7 +60,8 @@ def status_page(rows: Sequence[Status], out: Path) -> str:
             *[Text("Overdue", "fail")] * _has(row, "overdue_review"),
         ]
 
-    series = Column("Series", lambda row: Text(row.series, "strong"))
+    names = _names(rows)
+    series = Column("Series", lambda row: Text(names[row.config], "strong"))
     owner = Column("Owner", lambda row: row.owner or ABSENT)
     state = Column("State", _state)
     last_run = Column("Last run", lambda row: linked(row, str(row.last_run or ABSENT), row.report))
@@ -85,6 +89,12 @@ def status_page(rows: Sequence[Status], out: Path) -> str:
         "paths_are_addresses": True,
     }
     return render_page("status.html.j2", context).html
+
+
+def _names(rows: Sequence[Status]) -> dict[Path, str]:
+    """By config, its series' name, with the config's path if another row has that name too."""
+    uses = Counter(row.series for row in rows)
+    return {row.config: row.series + f" ({row.config})" * (uses[row.series] > 1) for row in rows}
 
 
 def _summary(rows: Sequence[Status]) -> list[str]:

@@ -14,12 +14,12 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cloudpickle
 
-from reportgen.system.streams import tolerate_lost_output
+from reportgen.system.streams import hidden, hide, tolerate_lost_output
 
 PR_SET_PDEATHSIG = 1
 # Without this a new process, as it starts, takes a stray numpy.py in the working folder for the real one.
@@ -90,7 +90,7 @@ def _without_loky_warnings() -> warnings.catch_warnings:
 
 def _start_up(function: Callable[..., object]) -> tuple[int, list[Callable[[], object]], bytes]:
     # As bytes, it lets a process finish starting before it imports anything, so that all import at once.
-    return os.getpid(), list(child_setup), cloudpickle.dumps(function)
+    return os.getpid(), [*child_setup, partial(hide, set(hidden))], cloudpickle.dumps(function)
 
 
 def _run(parent: int, setup: list[Callable[[], object]], function: bytes, *arguments: Any) -> None:

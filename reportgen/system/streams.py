@@ -1,23 +1,45 @@
-"""Standard streams that drop what they cannot write, so that a full log or a closed pipe stops no audit."""
+"""Standard streams that blank secrets, whoever writes them, and drop what they cannot write.
+
+So a full log or a closed pipe stops no audit.
+"""
 
 import io
+import re
 import sys
+from collections.abc import Iterable
 from typing import Any, TextIO
 
 # Kept, because collecting a stream can close its descriptor.
 _replaced: list[TextIO] = []
+# The secrets of the configs that the command has loaded.
+hidden: set[str] = set()
+
+
+def hide(secrets: Iterable[str]) -> None:
+    """Also as an exception would quote them."""
+    hidden.update([form for secret in secrets for form in (secret, repr(secret)[1:-1])])
+
+
+def redacted(text: str, secrets: Iterable[str] = hidden) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        # A very short one is blanked only as a word, or nothing else could be read.
+        pattern = re.escape(secret) if len(secret) > 3 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        text = re.sub(pattern, "***", text)
+    return text
 
 
 class _LossyOutput(io.FileIO):
     lost = False
 
     def write(self, content: Any) -> int:
+        rest = redacted(str(content, "utf-8", "surrogateescape")).encode(errors="surrogateescape")
         try:
-            return super().write(content) or len(content)
+            while rest:
+                rest = rest[super().write(rest) or len(rest) :]
         except OSError as error:
             # Whoever closes a pipe, as `head` does, has all that they want.
             self.lost |= not isinstance(error, BrokenPipeError)
-            return len(content)
+        return len(content)
 
 
 def tolerate_lost_output() -> None:

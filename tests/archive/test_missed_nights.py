@@ -94,6 +94,28 @@ def test_a_backfill_fills_what_has_no_run_and_tells_nobody(project, monkeypatch)
     assert (fill().exit_code, snapshot(project.root)) == (0, files)
 
 
+@pytest.mark.parametrize(
+    ("rows", "shown"),
+    [({1: 120, 3: 50}, 3), ({1: 120}, 3), ({1: 50, 2: 120, 3: 120}, 1), ({2: 120, 3: 120}, 1)],
+    ids=["newest failed", "newest did not run", "a day fails", "a day does not run"],
+)
+def test_a_backfill_leaves_a_failure_at_latest(project, undrawn, rows, shown):
+    rule = {"id": "enough", "metric": "data.rows", "min": 100}
+    project.configure(data={"path": "${as_of:%d}.csv"}, policy=[rule])
+    for day, size in rows.items():
+        table(day, size).to_csv(project.folder / f"0{day}.csv", index=False)
+    cli("run", project.config, "--as-of", "2024-01-03")
+    result = cli("run", project.config, "--from", "2024-01-01", "--to", f"2024-01-0{2 if 2 in rows else 1}")
+    assert 'failures="0" errors="0"' not in (project.root / "latest/junit.xml").read_text("utf-8")
+    assert f"as of 2024-01-0{shown}" in (project.root / "latest/summary.md").read_text("utf-8")
+    assert cli("verify", project.root).exit_code == 0
+    if result.exit_code == 1:
+        assert result.stdout.splitlines()[-2:] == [
+            "Filled in 2 days: 2024-01-01 and 2024-01-02.",
+            "A rule failed on 1 day: 2024-01-01.",
+        ]
+
+
 def test_a_backfill_keeps_the_rhythm_and_does_not_repeat_what_retention_removed(project):
     project.configure(output={"expected_every": "7d", "keep_runs": 2})
     for _ in range(2):

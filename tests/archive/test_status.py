@@ -12,7 +12,21 @@ import pytest
 
 import reportgen
 from reportgen.archive import recent
-from tests.archive.nights import Project, approve, as_version_2, cli, copy, flip, reseal, review, snapshot
+from reportgen.archive.history import read_entries
+from reportgen.archive.timeline import timelines
+from reportgen.render.history import history_page
+from tests.archive.nights import (
+    Project,
+    approve,
+    as_version_2,
+    cli,
+    copy,
+    flip,
+    reseal,
+    review,
+    snapshot,
+    table,
+)
 from tests.render.browser import accessibility_faults, opened, page_faults
 from tests.support import ROOT
 
@@ -163,6 +177,69 @@ def test_a_run_in_the_future_is_not_the_present(project):
     row = one(project, None)
     assert (row["last_run"], urgent(row)) == ("2024-01-02", [("future", None)])
     assert not one(project)["needs_attention"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "state"), [("policy.0.min=0.9999", "fail"), ("data.path=gone", "did_not_run")]
+)
+def test_a_run_dated_tomorrow_counts_only_until_something_else_happens(project, fault, state):
+    reportgen.run(project.config, as_of=(tomorrow := date.today() + timedelta(days=1)))
+    assert one(project, None)["last_run"] == str(tomorrow)
+    cli("run", project.config, "--set", fault)
+    assert one(project, None)["state"] == state
+    page = history_page(entries := read_entries(project.root), timelines(project.root, entries))
+    assert re.search(r'"lead"><span class="badge (\w+)', page)[1] == "fail"
+
+
+@pytest.mark.parametrize("plugins", [[], ["nothing.py"]])
+def test_what_a_config_loosens_is_listed(project, plugins):
+    house = {"policy": [PASSES], "data": {"max_age": "1w"}}
+    (project.folder / "house.yaml").write_text(json.dumps(house))
+    (project.folder / "nothing.py").touch()
+    base = BASE | {"extends": "house.yaml", "plugins": plugins}
+    project.configure(**base)
+    assert one(project)["problems"] == []
+    project.configure(**base | {"policy": [{"id": "fits", "min": 0}], "data": {"max_age": None}})
+    guard, rule = (row := one(project))["problems"]
+    assert (row["needs_attention"], guard["kind"]) == (False, "override")
+    assert "loosened: data.max_age is not set" in guard["text"]
+    assert rule["text"].startswith("“fits”: This house rule was loosened: min is 0 (audit.yaml")
+    if not plugins:
+        assert "loosened: data.max_age is not set" in cli("validate", project.config).stdout
+        project.run(day=3)
+        assert "house file: “data.max_age” and “fits”." in cli("history", project.root).stdout
+
+
+def test_a_stuck_feed_needs_attention_and_a_shrunken_one_is_listed(project):
+    assert one(project)["problems"] == []
+    table(1, 40).to_csv(project.folder / "data.csv", index=False)
+    for day in (3, 4, 5):
+        project.run(day=day)
+    assert [(item["kind"], item["needs_attention"]) for item in one(project)["problems"]] == [
+        ("rows_fell", False)
+    ]
+    assert urgent(one(project, "2024-01-06")) == [("data_repeated", 2)]
+    table(2).to_csv(project.folder / "data.csv", index=False)
+    project.run(day=6)
+    assert urgent(one(project, "2024-01-06")) == []
+
+
+def test_outcomes_that_stop_matching_need_attention(project):
+    rows = table(1).assign(id=[f"a{number}" for number in range(120)])
+    rows.drop(columns="y").to_csv(project.folder / "data.csv", index=False)
+    rows[["id", "y"]].assign(id=rows.id.str.upper()).to_csv(project.folder / "outcomes.csv", index=False)
+    project.configure(**BASE | {"data": {"id": "id", "outcomes": {"path": "outcomes.csv"}}})
+    project.run(day=3)
+    row = one(project, "2024-01-04")
+    assert ("unmatched_outcomes", 1) in urgent(row)
+    assert str(row["problems"]).count("outcomes do not match") == 1
+
+
+def test_rows_of_one_name_show_their_configs(project):
+    other, out = sibling(project, "other"), project.folder / "page"
+    shown = cli("status", project.config, other, "--out", out).stdout, (out / "index.html").read_text("utf-8")
+    assert all(f"Nightly ({path})" in text for path in (project.config, other) for text in shown)
+    assert "audit.yaml" not in cli("status", project.config).stdout
 
 
 def test_waivers_are_judged_by_the_day_of_the_status(project):

@@ -130,3 +130,30 @@ def test_a_run_shows_its_overrides_and_outlives_the_house_file(tmp_path):
     shutil.rmtree(house.parent)
     assert load_config(report.folder / "config.yaml").resolved() == report.config
     assert replay(report, (), Progress()) == []
+
+
+GUARDS = """\
+data: {max_age: 26h}
+output: {expected_every: 1d}
+model: {review_every: 12 months}
+notify: {when: [new_problem, recovery], webhook: "https://example.com/s3cr3t"}
+"""
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ("data: {max_age: 1d}\nmodel: {review_every: 1y}\nnotify: {when: always}", {}),
+        ("data: {max_age: 2d}", {"data.max_age": "loosened"}),
+        ("output: {expected_every: null}", {"output.expected_every": "loosened"}),
+        ("model: {review_every: 2 years}", {"model.review_every": "loosened"}),
+        ("notify: {when: recovery}", {"notify.when": "loosened"}),
+        ("notify: null", {"notify.webhook": "loosened", "notify.when": "changed"}),
+    ],
+)
+def test_a_guard_that_is_removed_or_relaxed_is_an_override(tmp_path, own, expected):
+    (tmp_path / "house.yaml").write_text(GUARDS)
+    (tmp_path / "audit.yaml").write_text(f"extends: house.yaml\n{own}")
+    found = load_config(tmp_path / "audit.yaml").origin.house_overrides
+    assert {key: changes[0]["effect"] for key, changes in found.items()} == expected
+    assert "s3cr3t" not in str(found)

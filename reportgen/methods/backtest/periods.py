@@ -60,7 +60,7 @@ def _period_ratios(groups: Groups, names: list[str], unit: Period, noun: Unit, r
     (highest, lowest), (latest, ratio) = groups.highest_and_lowest(), groups.latest()
     counts = f"the latest {unit}s each have under {noun.count(FEWEST_ROWS)} with an outcome"
     if latest is not None:
-        counts = f"{names[latest]}: {noun.count(groups.totals[latest].count)}"
+        counts = f"{noun.count(groups.totals[latest].count)} in {names[latest]}"
         if later := sum(total.count for total in groups.totals[latest + 1 :]):
             result.notes.append(
                 f"The latest period is taken to be {names[latest]}, because too few outcomes are dated after "

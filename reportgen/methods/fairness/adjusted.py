@@ -100,7 +100,7 @@ def _plain_ratio(pair: Pair) -> float:
 def _counts(pair: Pair) -> str:
     sides = (pair.group, pair.compared), (pair.base, pair.base_compared)
     return "; ".join(
-        f"{group.name}: {group.figures['selection_rate'].counts}, {percent(share)} of them compared"
+        f"{group.name} ({group.figures['selection_rate'].counts}, {percent(share)} of them compared)"
         for group, share in sides
     )
 

@@ -231,6 +231,6 @@ def _counts(figures: dict[str, Figure], *apart: str) -> str:
     """Each group or, of many, those furthest apart and the smallest, which most often leaves a rule open."""
     smallest = min(figures, key=lambda name: figures[name].estimate.rows or np.inf)
     listed = [name for name in figures if len(figures) <= 5 or name in (*apart, smallest)]
-    texts = [f"{name}: {figures[name].counts}" for name in listed]
+    texts = [f"{name} ({figures[name].counts})" for name in listed]
     rest = len(figures) - len(listed)
     return "; ".join([*texts, plural(rest, "other group")] if rest else texts)

@@ -79,7 +79,8 @@ def counts(scored: Scored, unit: Unit) -> Iterator[tuple[str, str]]:
     yield "accuracy", f"{count(right.sum())} of {unit.count(len(right))} classified correctly"
     sizes = {name: int((scored.target == at).sum()) for at, name in enumerate(model.classes)}
     by_class = "; ".join(
-        f"{name}: {unit.count(sizes[name])}" for name in sorted(sizes, key=sizes.__getitem__)[:5]
+        f"{unit.count(sizes[name])} with the outcome {name}"
+        for name in sorted(sizes, key=sizes.__getitem__)[:5]
     )
     ranking = () if model.gives_labels else ("roc_auc", "gini", "ks", "average_precision")
     for metric in (*ranking, "balanced_accuracy"):

@@ -174,7 +174,7 @@ def _named(
     rivals = max(len(shown), 1) * len(options.columns)
     described = {name: everyone.describe(rows, rivals) for name, rows in shown.items()}
     smallest = sorted(shown, key=lambda name: len(shown[name]))[:4]
-    counts = "; ".join(f"{name}: {audit.config.unit.count(len(shown[name]))}" for name in smallest)
+    counts = "; ".join(f"{name} ({audit.config.unit.count(len(shown[name]))})" for name in smallest)
     counts += f"; segments beyond the largest {MOST_NAMED_LEVELS - 1} are merged" if merged else ""
     judged, cause = described, why_no_breakdown(bands)
     if (completed := completed_bands(audit.data, column, audit.data.labelled, bands)) is not None:
