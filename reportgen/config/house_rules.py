@@ -31,7 +31,7 @@ _STRICTNESS: dict[str, Any] = {
     "waiver": lambda waiver: -date.fromisoformat(waiver["expires"]).toordinal() if waiver else 0,
 }
 _EXCUSES = ("warning_only", "waiver")
-# The settings that make a fault show. They are lengths of time, of which less is stricter, or whom to tell what.
+# The settings that make a fault show. Of a length of time, less is stricter.
 _SPANS = ("data.max_age", "output.expected_every", "model.review_every", "notify.remind")
 _GUARDS = (*_SPANS, "notify.webhook", "notify.email.to", "notify.when")
 
@@ -78,8 +78,9 @@ def _adapter(section: type[BaseModel], key: str) -> TypeAdapter[Any]:
 
 
 def house_overrides(config: Config, tree: Any, houses: list[Node], as_of: date) -> dict[str, list[Override]]:
-    """By the rule's id or the guard's key. `tree` is the config as it was written, and `houses` the merge after each file.
+    """By the rule's id or the guard's key.
 
+    `tree` is the config as it was written, and `houses` the merge after each file.
     A rule keeps its position from one merge to the next.
     """
     final = _Stage(tree, config.origin, as_of)

@@ -8,7 +8,7 @@ from typing import Any
 # The kinds of item that leave a model with no verdict for the day, and those that are past a due date.
 NO_RESULT = ("config", "damaged", "attempt", "late")
 OVERDUE = ("overdue_issue", "overdue_condition", "overdue_review")
-# The findings on a feed of data that are items whenever they are above a note, and whether they need attention.
+# The findings on a feed of data that are items if they are above a note, and whether they need attention.
 FEED_FAULTS = {"data_repeated": True, "unmatched_outcomes": True, "rows_fell": False}
 
 
