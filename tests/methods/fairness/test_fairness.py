@@ -88,7 +88,7 @@ def test_the_gap_has_newcombes_published_interval():
     result = fairness(frame, ["g"])
     gap = result.metrics["selection_gap.g"]
     assert (gap.lower, gap.upper) == pytest.approx((0.0524, 0.3339), abs=5e-5)
-    assert dict(result.tables["counts"].to_numpy())["impact_ratio.g"] == "a: 56 of 70; b: 48 of 80"
+    assert dict(result.tables["counts"].to_numpy())["impact_ratio.g"] == "a (56 of 70); b (48 of 80)"
 
 
 def test_a_regression_compares_errors_and_needs_a_favourable_side_for_rates():
