@@ -240,7 +240,7 @@ def applicants(tiny_groups_hired):
 def test_tiny_groups_count_together(run, hired, outcome):
     report = run(applicants(hired), BY_SEX, PARITY | {"min": 0.7}, model=DECISIONS)
     assert outcomes(report) == [outcome]
-    assert ("together: 0 of 80" in report.verdicts[0].message) == (not hired)
+    assert ("together (0 of 80" in report.verdicts[0].message) == (not hired)
 
 
 def test_decisions_in_words_get_advice_that_helps(run):

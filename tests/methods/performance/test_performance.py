@@ -266,3 +266,9 @@ def test_a_large_calibration_error_that_the_sample_cannot_confirm_is_inconclusiv
             unconfirmed.append(check)
     assert {check.status for check in unconfirmed} == {"inconclusive"}
     assert any("too small to confirm" in check.reason for check in unconfirmed)
+
+
+def test_the_counts_of_classes_that_are_numbers_can_be_read():
+    counts = dict(compute("performance", BINARY, binary_rows()).tables["counts"].to_numpy())["roc_auc"]
+    assert counts.count(" rows with the outcome ") == 2
+    assert ":" not in counts
