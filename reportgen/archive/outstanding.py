@@ -3,18 +3,20 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from reportgen.archive import layout
 from reportgen.archive.earlier import model_likeness, runs_before
 from reportgen.archive.manifest import Damaged, Manifest
-from reportgen.archive.migration.summaries import scopes_of
+from reportgen.archive.migration.summaries import breaches_of, scopes_of
 from reportgen.archive.opinion import open_item, open_items, read_review, standing_rejections
-from reportgen.archive.ownership import Tie
+from reportgen.archive.ownership import Tie, maker_of_run, may_be_renamed
 from reportgen.archive.series import OwnSeries, Series
 from reportgen.config.policy import Rule
 from reportgen.results import Report
+from reportgen.results.breach import Breach
 from reportgen.review.policy.waivers import Scope
 
 Row = dict[str, Any]
@@ -84,6 +86,17 @@ def waiver_scopes(series: Series, rules: Sequence[Rule]) -> list[Scope]:
     """
     stored = (entry.manifest for entry in series.record if entry.manifest)
     return scopes_of(series.root, series.runs or list(filter(series.concerns, stored)), rules)
+
+
+def breaches_before(series: OwnSeries, report: Report) -> list[Breach]:
+    """The breaches that a new run finds open. A new series takes over those of the config's earlier name."""
+    if not series.runs:
+        # The same model alone is not enough, as other data has other breaches.
+        root, maker = series.root, replace(series.maker, model_sha256=None)
+        stored = (entry.manifest for entry in series.record if entry.manifest)
+        renamed = [run for run in stored if may_be_renamed(maker, maker_of_run(run, root), root)]
+        series = replace(series, runs=renamed)
+    return breaches_of(series.root, runs_before(series, report))
 
 
 def doubts(series: OwnSeries, report: Report, compared: Collection[str], issues: list[Row]) -> Iterator[Row]:

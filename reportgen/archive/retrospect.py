@@ -10,6 +10,7 @@ from reportgen.archive.earlier import model_likeness, runs_before
 from reportgen.archive.history import reviewed_page
 from reportgen.archive.manifest import Manifest, Stored, Summary
 from reportgen.archive.migration.summaries import breaches_of
+from reportgen.archive.outstanding import breaches_before
 from reportgen.archive.runs import summarise
 from reportgen.archive.series import OwnSeries
 from reportgen.archive.store import intact_report
@@ -19,6 +20,8 @@ from reportgen.results import SEVERITIES, Finding, Report
 from reportgen.results.breach import Breach
 from reportgen.results.cohorts import Hindsight, hindsight
 from reportgen.review.comparison import Earlier
+from reportgen.review.policy.endings import ending_of
+from reportgen.wording import quoted, shortened
 
 # The keys in a run's provenance. Every kind of report keeps the second, so that a full one breaks no chain.
 RECENT, OPEN_FINDINGS = "recent", "open_findings"
@@ -55,6 +58,8 @@ class Recent(Stored):
     breaches_before: list[Breach]
     new_findings: list[str]
     ended_findings: list[str]
+    # By rule, why a breach has ended that was not seen to be mended.
+    closed: dict[str, str] = {}
     replaced_on: date | None
     # The dates since the last run on which an attempt failed.
     failed_attempts: list[date]
@@ -101,15 +106,17 @@ def recent(
     followed = _followed(report, shown)
     previous_id = previous and previous.provenance["run_id"]
     sections = {check.code: check.section for check in report.checks}
+    since_previous = list(dropwhile(lambda run: run.run_id != previous_id, runs))
+    before = breaches_of(series.root, since_previous) if runs else breaches_before(series, report)
+    endings = [(one.rule, ending_of(one, report, f"rule {quoted(shortened(one.rule))}")) for one in before]
     return Recent(
         runs=[_trimmed(summary, followed) for summary in shown],
         followed=followed,
         approved=_approved(series, report, [run for run in runs if run.run_id not in damaged], baseline),
         scores_before={side: _scores(run.report) for side, run in earlier.items() if run},
         hindsight=hindsight((str(run.as_of), run.cohorts) for run in reversed(summaries))[-MOST_RUNS:],
-        breaches_before=breaches_of(
-            series.root, list(dropwhile(lambda run: run.run_id != previous_id, runs))
-        ),
+        breaches_before=before,
+        closed={rule: ending[0] for rule, ending in endings if ending and not ending[1]},
         new_findings=[finding.code for finding in report.findings if _is_new(finding, report, previous)],
         ended_findings=[
             entry["title"]

@@ -14,7 +14,6 @@ from reportgen.archive.earlier import earlier_runs, runs_before
 from reportgen.archive.history import page_name, read_entries, read_entry, with_series_names, write_page
 from reportgen.archive.latest import point_latest
 from reportgen.archive.lost import lost_sign_offs
-from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.ownership import maker_of_config
 from reportgen.archive.retrospect import OPEN_FINDINGS, RECENT, open_findings, recent
 from reportgen.archive.series import OwnSeries, series_of_config
@@ -102,7 +101,7 @@ class PendingRun:
         report.changes, earlier = self._changes()
         report.findings = find(report, registry, again=True)
         report.verdicts = judge(report, self.settings)
-        before = breaches_of(self.series.root, runs_before(self.series, report))
+        before = outstanding.breaches_before(self.series, report)
         report.provenance[BREACHES] = list(map(asdict, open_breaches(report, self.settings.policy, before)))
         report.provenance[OPEN_FINDINGS] = open_findings(report, earlier.get("previous"))
         if KINDS[self.settings.report.kind].is_digest:

@@ -88,7 +88,7 @@ def late(missed: Sequence[Notice], dropped: int, open_now: Sequence[Problem]) ->
         lines += notice.lines[: notice.lead] or [f"On {notice.facts['as_of']}: {notice.subject}."]
         lines += link if notice.lead or notice is missed[-1] else []
     days = listing(dict.fromkeys(notice.facts["as_of"] for notice in missed), _MOST_LINES)
-    lines.append(f"This message is late: it could not be delivered on {days}.")
+    lines.append(f"This message is late: it was due on {days}.")
     if dropped:
         lines.append(f"It leaves out {plural(dropped, 'other undelivered message')}.")
     lines.append(printable(_open_line("Open now", open_now)) if open_now else "No problem is open now.")

@@ -83,16 +83,16 @@ class Outbox:
             state.begun.remove(day)
             if night:
                 self.add(night, [name for name in self.config.channels if name in state.channels])
-        state.newest = max([state.newest, *(run.summary.as_of for run in runs)])
+        past = (run.summary.as_of for run in runs if run.summary.as_of <= run.created.astimezone().date())
+        state.newest = max([state.newest, *past])
 
     def add(self, night: Night, channels: list[str]) -> dict[str, Notice]:
         """Note the night's problems, and give the message that each channel is now owed, if any."""
         state, added = self.ledger.state, {}
-        # One run with a mistyped date must not silence every later night.
-        is_backfill = night.as_of < state.newest and night.as_of != date.today()
+        is_backfill = night.as_of < state.newest <= date.today()
         if is_backfill:
             logger.info("This run is dated before %s, so it starts and ends no alert.", state.newest)
-        else:
+        elif night.as_of <= date.today():
             state.newest = night.as_of
         for name in channels:
             channel = state.channels.setdefault(name, Channel())

@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any, Literal
@@ -13,6 +13,8 @@ from reportgen.contract.registry import metric_label
 from reportgen.errors import ExitStatus
 from reportgen.results import Report
 from reportgen.results.breach import Breach
+from reportgen.review.policy.basis import stored_rule, terms_of
+from reportgen.review.policy.endings import is_yes_or_no, limits_of, metric_of
 from reportgen.review.policy.judgement import limit_text
 from reportgen.review.policy.parts import EVIDENCE
 from reportgen.review.policy.waivers import waiver_sentence
@@ -22,8 +24,6 @@ _CALENDAR_NAMES = "|".join(filter(None, [*calendar.month_abbr, *calendar.day_abb
 # What may differ between two nights that fail for one reason: paths, dates, counts and suggestions.
 _PASSING_DETAIL = re.compile(rf' Did you mean ".*"\?|\S*[\d/\\]\S*|(?:{_CALENDAR_NAMES})[a-z]*')
 _FOLDERS = re.compile(r"(?<!\S)(?:/|[A-Z]:\\)\S*[/\\](?=\w)")
-# The keys of a rule that do not say what passes.
-_INCIDENTAL = ("description", "waiver", "warning_only", "inconclusive", "exclude")
 
 
 @dataclass
@@ -56,8 +56,8 @@ class Problem:
     headline: str
     detail: str = ""
     section: str | None = None
-    # The rule as it stood when it began to fail; the kinds of cause that have stopped the audit.
-    rule: dict[str, Any] = field(default_factory=dict)
+    breach: Breach | None = None
+    # The kinds of cause that have stopped the audit.
     causes: tuple[str, ...] = ()
     # The date of the last message that gave it in full.
     told: date | None = None
@@ -67,11 +67,13 @@ class Problem:
         return self.kind, self.name, self.part
 
     @property
+    def rule(self) -> dict[str, Any]:
+        return self.breach.terms if self.breach else {}
+
+    @property
     def metric(self) -> str | None:
         """The metric that is out of its limits, if that is the problem."""
-        if self.part == EVIDENCE or "no_finding" in self.rule:
-            return None
-        return self.part or self.rule.get("metric")
+        return metric_of(self.part, self.rule)
 
     @property
     def unsettled(self) -> "Problem":
@@ -87,7 +89,6 @@ def problems_of(night: Night, known: Sequence[Problem]) -> list[Problem]:
             problem = replace(
                 problem,
                 since=problem.since if problem.kind == "rule" else earlier.since,
-                rule=earlier.rule,
                 causes=tuple(dict.fromkeys([*earlier.causes, *problem.causes])),
                 told=earlier.told if set(problem.causes) <= set(earlier.causes) else None,
             )
@@ -98,8 +99,9 @@ def problems_of(night: Night, known: Sequence[Problem]) -> list[Problem]:
 def _seen(night: Night) -> Iterator[Problem]:
     """A crash comes before the rules that it leaves without evidence."""
     if night.reason:
-        label = "the audit did not finish" if night.report else "the audit could not be run"
-        headline = f"{label}: {' '.join(_FOLDERS.sub('', night.reason).split())}".rstrip(".")
+        label = f"the failure to {'finish' if night.report else 'run'} the audit"
+        fact = "the audit did not finish" if night.report else "the audit could not be run"
+        headline = f"{fact}: {' '.join(_FOLDERS.sub('', night.reason).split())}".rstrip(".")
         cause = " ".join(_PASSING_DETAIL.sub("", night.reason).split())
         yield Problem("audit", "", "", night.as_of, label, headline, night.reason, causes=(cause,))
     if night.report is None:
@@ -118,16 +120,20 @@ def _of_breach(breach: Breach, report: Report) -> Problem:
     name, rule = f"rule {quoted(breach.rule)}", terms_of(stored_rule(report, breach.rule))
     label = f"{name} ({breach.label})" if breach.label else name
     since = date.fromisoformat(breach.since)
-    problem = Problem("rule", breach.rule, breach.part, since, label, "", section=breach.section, rule=rule)
+    problem = Problem("rule", breach.rule, breach.part, since, label, "", "", breach.section, breach)
     if not breach.failing:
         return problem.unsettled
-    check = next((check for check in verdict.checks if check["metric"] == problem.metric), None)
+    metric = metric_of(breach.part, rule)
+    check = next((check for check in verdict.checks if check["metric"] == metric), None)
     outcome = check["outcome"] if check else verdict.outcome if breach.part in ("", EVIDENCE) else "fail"
-    if breach.part == EVIDENCE or outcome == "not_run" or (problem.metric and not check):
+    if breach.part == EVIDENCE or outcome == "not_run" or (metric and not check):
         headline = f"{name if breach.part == EVIDENCE else label} could not be judged"
         found = f"{'It' if breach.part == EVIDENCE else breach.label or 'It'} could not be judged."
-    elif check and problem.metric:
-        measure = metric_label(report, problem.metric)
+    elif check and metric and is_yes_or_no(report, metric):
+        fact = metric_label(report, metric) + ("" if check["value"] else ": no")
+        headline, found = f"{name} fails: {fact}", f"{fact}."
+    elif check and metric:
+        measure = metric_label(report, metric)
         value = check["measured"].partition(" ")[0]
         headline = f"{name} fails: {measure} is {value}{_against(check['value'], rule)}"
         found = f"{breach.label or 'It'} is {check['measured']}."
@@ -151,16 +157,3 @@ def _against(value: float, rule: dict[str, Any]) -> str:
     if most is not None and value > most:
         return f", above the maximum of {limit_text(most)}"
     return ", too near its limit to pass"
-
-
-def stored_rule(report: Report, rule_id: str) -> dict[str, Any]:
-    return next((rule for rule in report.config["policy"] if rule["id"] == rule_id), {})
-
-
-def terms_of(rule: dict[str, Any]) -> dict[str, Any]:
-    """Those keys of a stored rule that decide whether it passes."""
-    return {key: value for key, value in rule.items() if value is not None and key not in _INCIDENTAL}
-
-
-def limits_of(rule: dict[str, Any]) -> tuple[float | None, float | None]:
-    return rule.get("min"), rule.get("max", rule.get("max_importance_share"))

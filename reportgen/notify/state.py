@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from functools import cache
@@ -18,7 +19,7 @@ from pydantic import TypeAdapter
 
 from reportgen.archive import layout
 from reportgen.archive.manifest import Owner
-from reportgen.archive.ownership import Maker, Tie, tie, was_edited
+from reportgen.archive.ownership import Maker, Tie, may_be_renamed, tie, was_edited
 from reportgen.archive.seals import BLANK, is_sealed, seal
 from reportgen.archive.writing import check_writable, publish
 from reportgen.errors import ArchiveError
@@ -52,7 +53,8 @@ class Channel:
 class State:
     series: str
     owner: Owner
-    # The number of the record's newest run when it was last looked at, and the series' newest date.
+    # The number of the record's newest run when it was last looked at, and the series' newest date that
+    # was not in the future, since one mistyped date must not silence every later night.
     last_run: int = 0
     newest: date = date.min
     # The dates of the runs that have started, and whose messages are not yet written.
@@ -96,7 +98,25 @@ def ledger_of(root: Path, maker: Maker, *, is_guess: bool = False) -> Iterator[L
         except (OSError, ArchiveError) as error:
             ledger.give_up(error)
         ledger.state = _read(path) or ledger.state
+        if ledger.path and not path.exists():
+            _take_over(ledger, root, maker)
         yield ledger
+
+
+def _take_over(ledger: Ledger, root: Path, maker: Maker) -> None:
+    """Begin with the state of the config under its earlier name, so that a new name clears nothing."""
+    maker = replace(maker, model_sha256=None)
+    earlier = [
+        Ledger(state, root / layout.ALERTS / name)
+        for name, state in read_states(root).items()
+        if may_be_renamed(maker, Maker(state.series, state.owner), root)
+    ]
+    if old := max(earlier, key=lambda one: one.state.last_run, default=None):
+        ledger.state.channels, ledger.state.newest = deepcopy(old.state.channels), old.state.newest
+        ledger.save()
+        for channel in old.state.channels.values():
+            channel.owed, channel.dropped = [], 0
+        old.save()
 
 
 def read_states(root: Path) -> dict[str, State]:

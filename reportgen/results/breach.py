@@ -1,6 +1,7 @@
 """A rule's failure, followed from run to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 BREACHES = "breaches"
 
@@ -19,6 +20,9 @@ class Breach:
     failing: bool = True
     # The section of the report that shows the evidence.
     section: str | None = None
+    # The rule as it stood when the breach began, and the conditions under which it last failed.
+    terms: dict[str, Any] = field(default_factory=dict)
+    basis: dict[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[str, str]:

@@ -139,7 +139,7 @@ def test_a_missed_alert_goes_late_and_only_to_the_channel_that_missed_it(night, 
     night(score=0.5)
     assert night() == [f"{LOW} (late, from 2024-01-01)", PASSES]
     late = hook.posts[1]
-    assert late["text"].endswith("it could not be delivered on 2024-01-01.\nNo problem is open now.")
+    assert late["text"].endswith("it was due on 2024-01-01.\nNo problem is open now.")
     assert (late["reportgen"]["late"], late["reportgen"]["as_of"]) == (True, "2024-01-01")
     assert night() == []
     assert [message["Subject"] for message in mailbox.messages] == [LOW, PASSES]
@@ -155,6 +155,7 @@ def test_what_piles_up_is_bounded_and_keeps_the_news(night, hook, monkeypatch):
     assert late == f"{LOW} (late, from 2024-01-01)"
     assert "It leaves out 2 other undelivered messages." in hook.posts[-2]["text"]
     assert "could not be run" in tonights
+    assert "the failure to run the audit since 2024-01-04" in hook.posts[-2]["text"]
 
 
 def test_a_recipient_that_was_refused_gets_it_later_and_the_rest_do_not(night, mailbox):

@@ -141,15 +141,11 @@ def _ended_rules(report: Report, recent: Recent) -> list[str]:
             parts.setdefault(breach.rule, []).append(breach.label)
 
     def how(rule: str) -> str:
-        if (verdict := verdicts.get(rule)) is None:
-            return "was removed"
-        if verdict.outcome in ("pass", "waived"):
-            return "now passes" if verdict.outcome == "pass" else "is now waived"
-        if verdict.warning_only:
-            return "now only warns"
+        if rule in verdicts and verdicts[rule].outcome == "pass":
+            return "now passes"
         return f"no longer fails the audit on {listing(filter(None, parts[rule]), 2) or 'the same grounds'}"
 
-    return [f"rule {_name(rule)} {how(rule)}" for rule in parts]
+    return [recent.closed.get(rule) or f"rule {_name(rule)} {how(rule)}" for rule in parts]
 
 
 def _name(rule: str) -> str:

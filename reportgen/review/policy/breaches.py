@@ -7,6 +7,7 @@ from reportgen.config.policy import Rule
 from reportgen.contract.registry import metric_label
 from reportgen.results import SEVERITIES, Report, Verdict
 from reportgen.results.breach import Breach
+from reportgen.review.policy.basis import basis_of, has_old_rows, stored_rule, terms_of
 from reportgen.review.policy.parts import EVIDENCE, NO_EVIDENCE, Part, unmet_parts
 from reportgen.wording import quoted
 
@@ -16,24 +17,33 @@ def open_breaches(report: Report, rules: Iterable[Rule], before: Sequence[Breach
 
     A breach ends when its part passes or is waived, or when its rule is removed or becomes a warning. A lack
     of evidence does not end it, so a metric near its limit is one breach and not a new one every few nights.
+    Nor does a pass on rows from before the breach.
     """
-    began = {breach.key: breach.since for breach in before}
+    earlier = {breach.key: breach for breach in before}
     verdicts = {verdict.id: verdict for verdict in report.verdicts}
     breaches: list[Breach] = []
     for rule in rules:
         verdict = verdicts[rule.id]
-        if rule.warning_only or verdict.outcome in ("pass", "waived"):
+        if rule.warning_only or verdict.outcome == "waived":
             continue
-        unmet = {part.name: part for part in _unwaived_parts(verdict, rule, report)}
+        passes = verdict.outcome == "pass"
+        unmet = {} if passes else {part.name: part for part in _unwaived_parts(verdict, rule, report)}
         failing = {name: part for name, part in unmet.items() if rule.is_breached_by(part.outcome)}
         for name, part in failing.items():
-            since = began.get((rule.id, name), report.provenance["as_of"])
-            breaches.append(Breach(rule.id, name, part.label, since, section=verdict.section))
+            terms = terms_of(stored_rule(report, rule.id))
+            first = earlier.get((rule.id, name), Breach(rule.id, name, "", report.provenance["as_of"]))
+            basis = basis_of(report, rule, name, verdict.section)
+            breaches.append(
+                Breach(
+                    rule.id, name, part.label, first.since, True, verdict.section, first.terms or terms, basis
+                )
+            )
         breaches += [
             replace(breach, failing=False)
             for breach in before
             if breach.rule == rule.id and breach.part not in failing
-            if _is_unsettled(breach, unmet, verdict, rule, report)
+            if has_old_rows(breach, report)
+            or (not passes and _is_unsettled(breach, unmet, verdict, rule, report))
         ]
     return breaches
 
