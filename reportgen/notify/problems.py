@@ -126,12 +126,13 @@ def _of_breach(breach: Breach, report: Report) -> Problem:
     metric = metric_of(breach.part, rule)
     check = next((check for check in verdict.checks if check["metric"] == metric), None)
     outcome = check["outcome"] if check else verdict.outcome if breach.part in ("", EVIDENCE) else "fail"
+    requirement = [verdict.requirement]
     if breach.part == EVIDENCE or outcome == "not_run" or (metric and not check):
         headline = f"{name if breach.part == EVIDENCE else label} could not be judged"
         found = f"{'It' if breach.part == EVIDENCE else breach.label or 'It'} could not be judged."
     elif check and metric and is_yes_or_no(report, metric):
         fact = metric_label(report, metric) + ("" if check["value"] else ": no")
-        headline, found = f"{name} fails: {fact}", f"{fact}."
+        headline, found, requirement = f"{name} fails: {fact}", f"{fact}.", []
     elif check and metric:
         measure = metric_label(report, metric)
         value = check["measured"].partition(" ")[0]
@@ -140,7 +141,7 @@ def _of_breach(breach: Breach, report: Report) -> Problem:
     else:
         headline = f"{name} fails: {breach.label or verdict.requirement.rstrip('.')}"
         found = f"It raised {breach.label}." if breach.label else "It fails."
-    sentences = [f"Rule {breach.rule}:", verdict.requirement, found]
+    sentences = [f"Rule {breach.rule}:", *requirement, found]
     if outcome == "inconclusive":
         sentences.append("The evidence is inconclusive, which this rule counts as a failure.")
     if verdict.waiver:

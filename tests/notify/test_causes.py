@@ -9,6 +9,7 @@ from reportgen.errors import ExitStatus
 from reportgen.notify.causes import cause_line
 from reportgen.notify.problems import Night, Problem
 from reportgen.results import Finding, Metric
+from reportgen.results.breach import Breach
 from tests.archive.nights import table
 from tests.support import audit
 
@@ -36,6 +37,7 @@ def report():
 )
 def test_a_cause_belongs_to_the_rules_evidence(report, metric, findings, said):
     day, section = date(2024, 1, 1), metric.partition(".")[0]
-    problem = Problem("rule", "r", "", day, "", "", section=section, rule={"metric": metric})
+    breach = Breach("r", "", "", "", terms={"metric": metric})
+    problem = Problem("rule", "r", "", day, "", "", section=section, breach=breach)
     line = cause_line(problem, Night(day, ExitStatus.FAILED, replace(report, findings=findings)))
     assert line.startswith(said) if said else line == ""

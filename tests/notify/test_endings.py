@@ -96,6 +96,7 @@ def test_a_rule_on_the_previous_run_does_not_recover_by_waiting(night, project, 
     night(policy[:2])
     project.train(1, 1)
     assert night(policy[:2])[0].endswith("rule “same” fails: Model changed since the previous run")
+    assert night.lines[0] == "New on 2024-01-02: Rule same: Model changed since the previous run."
     night(policy[:2])
     assert [text.endswith(NOTHING_FURTHER) for text in endings(hook)["closed"]] == [True, True]
     approve(project.runs()[-1])
