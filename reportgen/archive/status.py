@@ -13,7 +13,7 @@ from reportgen.archive.manifest import Damaged, Manifest
 from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.outstanding import Row, left_open, rejections
 from reportgen.archive.ownership import Maker, Tie
-from reportgen.archive.recent import TIME_ZONES, RecentRuns
+from reportgen.archive.skimming import TIME_ZONES, RecentRuns
 from reportgen.archive.store import intact_report
 from reportgen.config.schema import Config
 from reportgen.contract.registry import built_in
