@@ -28,7 +28,7 @@ def assemble_dataset(
     weight, clustered = sample.header(data.weight), sample.header(data.cluster)
     if data.weight and not weight:
         table.tidying.note(f"There is no column {quoted(data.weight)}, so all weights are equal.")
-    target, excused, counted = _target(sample, classes)
+    target, excused, early, counted = _target(sample, classes)
     if dating is not None:
         counted |= {
             "future_date_rows": dating.future,
@@ -55,6 +55,7 @@ def assemble_dataset(
         row_number=None if table.row_numbers is None else np.asarray(table.row_numbers),
         tidied=_tidying_notes(sample),
         excused=excused,
+        early=early,
         row_file=table.row_files,
         outcome_cell=sample.joined.table.cell if sample.joined else None,
     )
@@ -104,16 +105,16 @@ def _other_columns(sample: Sample, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _target(
     sample: Sample, classes: tuple[str, ...]
-) -> tuple[np.ndarray | None, np.ndarray | None, dict[str, np.ndarray]]:
-    """The target, the rows excused from having one, and those to count in the source, by their keys."""
+) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray | None, dict[str, np.ndarray]]:
+    """The target, the rows excused from it, their early outcomes, and the rows to count in the source."""
     data, exposure, dating = sample.config.data, sample.exposure, sample.dating
     table, header = sample.target_cells()
     if header is None:
-        return None, None, {}
+        return None, None, None, {}
     if data.exposure and exposure is None:
         table.tidying.note(f"There is no column {quoted(data.exposure)}, so the outcomes were not used.")
-        return None, None, {}
-    left_out, counted = [], dict(sample.joined.counted) if sample.joined else {}
+        return None, None, None, {}
+    held, left_out, counted = None, [], dict(sample.joined.counted) if sample.joined else {}
     excused = provisional = none = np.zeros(len(table), dtype=bool)
     if data.outcome_window and dating is not None:
         excused, provisional = dating.too_young, dating.undated
@@ -140,7 +141,7 @@ def _target(
         counted["early_event_rows"], excused = early, excused & ~early
     if exposure is not None:
         _note_negatives(sample, header, target)
-    return target, excused, counted
+    return target, excused, held, counted
 
 
 def _note_negatives(sample: Sample, target_header: str, target: np.ndarray) -> None:

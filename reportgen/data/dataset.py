@@ -24,6 +24,7 @@ _BY_ROW = (
     "row_number",
     "row_file",
     "excused",
+    "early",
     "corrected",
 )
 
@@ -104,6 +105,8 @@ class Dataset:
     # True where the target is NaN at no loss of evidence: the row is within `data.outcome_window`, or has an
     # exposure of 0 and no outcome.
     excused: np.ndarray | None = None
+    # What rows within `data.outcome_window` already hold as their target, else NaN. It is never scored.
+    early: np.ndarray | None = None
     # The features that would be explained if they did not identify people. Only their importance is shown.
     withheld: tuple[str, ...] = ()
     # While a remedy is tried: the predictions (rows, outputs) that stand in for the model's own.

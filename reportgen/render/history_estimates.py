@@ -12,6 +12,8 @@ from reportgen.results.cohorts import Hindsight, hindsight
 from reportgen.wording import count, number, plural
 
 MOST_LISTED, MOST_DRAWN = 40, 14
+# The newest misses in a row that chance gives about once in 8,000 times, if the cohorts err independently.
+NOTABLE_MISSES = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,11 @@ def hindsight_sentence(pairs: list[Hindsight]) -> str:
     within = sum(pair.is_within for pair in pairs)
     if len(pairs) == 1:
         return f"{opening}, and that value fell {'within' if within else 'outside'} the 95% interval."
-    return f"{opening} on average, and {count(within)} of {count(len(pairs))} fell within the 95% interval."
+    sentence = (
+        f"{opening} on average, and {count(within)} of {count(len(pairs))} fell within the 95% interval."
+    )
+    misses = next((at for at, pair in enumerate(reversed(pairs)) if pair.is_within), 0)
+    return sentence + f" The newest {count(misses)} all fell outside it." * (misses >= NOTABLE_MISSES)
 
 
 def _name(pair: Hindsight) -> str:

@@ -39,6 +39,12 @@ def caveat(report: Report) -> str | None:
             interval_texts((value, None, None), name in SHARES)[0]
             for value in (trial["measured"], estimate.value)
         )
+        if trial["early"]:
+            return (
+                f"Early outcomes contradict the estimate: on {report.unit.count(trial['count'])} within the "
+                f"outcome window that already have one, the {NAMES[name]} is {measured}, where {estimated} "
+                "is estimated. One class arriving sooner than the other cannot explain that."
+            )
         which = report.unit.count(trial["count"], "recent" if trial["newest"] else "audited")
         return (
             f"Known outcomes contradict the estimate’s assumption: on {which} that have one, the measured "

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.methods.estimated import FEWEST_ROWS, Options
-from reportgen.methods.estimated.checks import material_change
+from reportgen.methods.estimated.checks import MATERIAL_SCORE, material_change
 from reportgen.methods.estimated.cohorts import cohorts
 from reportgen.methods.estimated.expectation import Estimator, metric_names
 from reportgen.methods.estimated.memorised import sign_of_fitting
@@ -59,7 +59,8 @@ def compute(audit: Audit, options: Options) -> Result:
             basis, [] if is_unlisted else input_names(audit, basis.data), audit.rng("estimated loss")
         )
         result = _estimates(audit, estimator, Rows.of(audit, data, np.flatnonzero(missing)), options)
-        result.tables |= frames({Trial: [] if passed_over else _trials(audit, estimator)})
+        trials = [] if passed_over else list(_trials(audit, estimator))
+        result.tables |= frames({Trial: [*trials, *_early_trial(audit, estimator, missing)]})
         everything = Rows.of(audit, data, np.flatnonzero(usable))
         result.options["cohorts"] = cohorts(audit, everything, estimator, _most_rows(audit, options))
     result.options["passed_over"] = passed_over
@@ -176,8 +177,39 @@ def _trials(audit: Audit, estimator: Estimator) -> Iterator[Trial]:
             yield Trial(
                 metric=name,
                 newest=is_newest,
+                early=False,
                 count=len(rows),
                 estimated=estimate.metric(),
                 measured=measured.value,
                 contradicts=bool(is_large and not lower <= measured.value <= upper),
             )
+
+
+def _early_trial(audit: Audit, estimator: Estimator, missing: np.ndarray) -> Iterator[Trial]:
+    """Outcomes that come early may favour one class, which leaves the ROC AUC of two classes as it is. But a
+    class may also stand for "nothing yet". Its excess then belongs to the other, and dilutes the ROC AUC."""
+    data, model, rng = audit.data, audit.model, audit.rng("estimated early")
+    if data.early is None or data.excused is None or model.task != "binary" or model.gives_labels:
+        return
+    young = Rows.of(audit, data, np.flatnonzero(missing & (data.excused | ~np.isnan(data.early))))
+    known = replace(young.scored, target=data.early[young.positions])
+    known = known.take(np.flatnonzero(~np.isnan(known.target)))
+    if len(known) < FEWEST_ROWS or min((known.target == each).sum() for each in (0, 1)) < FEWEST_EVENTS:
+        return
+    rows, measured = young.sample(TRIAL_ROWS, rng), known.measure("roc_auc")
+    estimate = estimator.expected(rows, ["roc_auc"], len(young))["roc_auc"]
+    due = np.average(
+        estimator.fits["classes"].predict(estimator.terms.design(rows)[0])[:, 0], weights=rows.scored.weight
+    )
+    seen = np.average(known.observed[:, 0], weights=known.weight)
+    least = 0.5 + (estimate.limits(TRIAL_TAIL)[0] - 0.5) * min(due / seen, (1 - due) / (1 - seen))
+    if measured.limits(TRIAL_TAIL)[1] < least - MATERIAL_SCORE:
+        yield Trial(
+            metric="roc_auc",
+            newest=False,
+            early=True,
+            count=len(known),
+            estimated=estimate.metric(),
+            measured=measured.value,
+            contradicts=True,
+        )

@@ -1,5 +1,7 @@
 """Telling, without any other outcomes, whether the model was fitted on some rows and has memorised them."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtr, ndtri
 
@@ -18,6 +20,8 @@ ROWS, NEIGHBOUR_ROWS, NEIGHBOURS, KNOTS = 10_000, 3000, 4, 8
 PERFECT_AUC, PERFECT_ERROR = 0.9995, 1e-4
 # A tree whose leaves are larger than this, on average, memorises too little to matter.
 MOST_LEAF_ROWS = 300
+# Small leaves often share a prediction, but then at least this share of the rows is in leaves of one class.
+PURE_SHARE = 0.05
 # A weaker correlation is that of a model which has memorised too little to flatter it much.
 WEAK = 0.07
 # Where no benchmark can be fitted, residuals that rise this closely with the predictions suffice.
@@ -31,10 +35,14 @@ def sign_of_fitting(audit: Audit, rows: Rows) -> str | None:
         return "the model makes almost no error on it"
     if _is_forest_of(whole):
         return "its trees were grown from those very outcomes"
-    rows, inputs = rows.sample(ROWS, rng), input_names(audit, rows.data)
+    if audit.model.gives_probabilities:
+        whole = _without_class_weights(whole)
+    rows, inputs = replace(rows, scored=whole).sample(ROWS, rng), input_names(audit, rows.data)
     encoding = learn_encoding(rows.data, rows.positions, inputs, 1.0 * rows.scored.observed)[0]
     terms = encoding.terms(encoding.read(rows.data, rows.positions)) if encoding.inputs else None
-    if _leaves_balance(whole) or (_is_balanced(whole) and not _is_linear(rows.scored, terms)):
+    if any(_leaves_balance(whole, each[:, 0]) for each in _errors(whole)) or (
+        _is_balanced(whole) and not _is_linear(rows.scored, terms)
+    ):
         return "the errors on it cancel out more exactly than chance allows"
     if terms is not None and _neighbours_disagree(rows.scored, terms, rng):
         return f"similar {audit.config.unit.many} in it have opposite errors"
@@ -56,6 +64,24 @@ def _residuals(scored: Scored) -> np.ndarray:
     return np.asarray(scored.observed - scored.predictions)
 
 
+def _errors(scored: Scored) -> list[np.ndarray]:
+    """The residuals and, since a regression may have been fitted to the median, their signs."""
+    residuals = _residuals(scored)
+    return [residuals] if scored.model.classes else [residuals, np.sign(residuals)]
+
+
+def _without_class_weights(scored: Scored) -> Scored:
+    """Class weights bias every probability, which hides the marks of fitting. They are found as the weights
+    under which the errors cancel out overall, and divided out."""
+    classes = range(len(scored.model.classes))
+    given = np.column_stack([scored.score(each) for each in classes])
+    happened = 1.0 * (scored.target[:, None] == classes)
+    seen, weights = happened.any(axis=0), np.ones(len(classes))
+    weights[seen] = np.abs(np.linalg.svd((happened.T @ (happened - given))[seen])[0][:, -1])
+    given = given / weights.clip(1e-6)
+    return replace(scored, predictions=(given / given.sum(axis=1, keepdims=True))[:, scored.judged_classes])
+
+
 def _is_forest_of(scored: Scored) -> bool:
     """Whether each of the first trees of a scikit-learn forest has at its root the mean of its own draw."""
     steps = getattr(scored.model.estimator, "steps", None)
@@ -70,15 +96,15 @@ def _is_forest_of(scored: Scored) -> bool:
     )
 
 
-def _leaves_balance(scored: Scored) -> bool:
+def _leaves_balance(scored: Scored, residuals: np.ndarray) -> bool:
     """Whether the errors cancel out within each of many sets of rows with one prediction, as in a tree."""
-    leaf, residuals = np.unique(scored.predictions[:, 0], return_inverse=True)[1], _residuals(scored)[:, 0]
+    leaf = np.unique(scored.predictions[:, 0], return_inverse=True)[1]
     sums, squares = np.bincount(leaf, residuals), np.bincount(leaf, residuals**2)
     mixed = squares > 1e-12 * squares.sum()
-    statistic = (sums[mixed] ** 2 / squares[mixed]).sum()
-    return bool(
-        mixed.sum() >= max(len(scored) / MOST_LEAF_ROWS, 5) and chdtr(mixed.sum(), statistic) < TAIL**2
-    )
+    chance = chdtr(mixed.sum() - 1, (sums[mixed] ** 2 / squares[mixed]).sum())
+    if mixed.sum() > 1 and np.mean(~mixed[leaf]) >= PURE_SHARE:
+        return bool(chance < TAIL)
+    return bool(mixed.sum() >= max(min(len(scored), ROWS) / MOST_LEAF_ROWS, 5) and chance < TAIL**2)
 
 
 def _is_balanced(scored: Scored) -> bool:
@@ -102,15 +128,17 @@ def _neighbours_disagree(scored: Scored, terms: np.ndarray, rng: np.random.Gener
     A model makes them so where each prediction averages the outcomes around it, the row's own included."""
     from sklearn.neighbors import NearestNeighbors
 
-    residuals, asked = _residuals(scored), rng.permutation(len(scored))[:NEIGHBOUR_ROWS]
+    asked = rng.permutation(len(scored))[:NEIGHBOUR_ROWS]
     # The jitter breaks ties at random, and not by the order of a file that may be sorted by outcome.
     points = terms + 1e-5 * rng.normal(size=terms.shape)
     found = NearestNeighbors(n_neighbors=NEIGHBOURS + 1).fit(points).kneighbors(points[asked])[1]
     pairs = np.sort(np.c_[asked.repeat(NEIGHBOURS + 1), found.ravel()], axis=1)
     first, second = np.divmod(np.unique(pairs @ [len(scored), 1]), len(scored))
     units = np.arange(len(scored)) if scored.cluster is None else scored.cluster
-    products = (residuals[first] * residuals[second]).sum(axis=1)[units[first] != units[second]]
-    return bool(products.sum() < ndtri(TAIL) * np.sqrt(products @ products))
+    products = (
+        (each[first] * each[second]).sum(axis=1)[units[first] != units[second]] for each in _errors(scored)
+    )
+    return any(each.sum() < ndtri(TAIL) * np.sqrt(each @ each) for each in products)
 
 
 def _follows_noise(audit: Audit, rows: Rows, inputs: list[str], rng: np.random.Generator) -> bool:

@@ -19,10 +19,12 @@ class Score(TypedDict):
 @table("estimated.trials")
 class Trial(TypedDict):
     """The same estimate for audited rows that do have an outcome, beside what was measured on them. They are
-    all such rows, or the `newest`."""
+    all such rows, or the `newest`. Outcomes that came `early`, within `data.outcome_window`, are listed only
+    where they contradict the estimate."""
 
     metric: str
     newest: bool
+    early: bool
     count: int
     estimated: Metric
     measured: float

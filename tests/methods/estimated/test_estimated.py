@@ -1,5 +1,7 @@
 """The estimates against closed forms and against the outcomes that were withheld."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,6 +121,9 @@ def fitted(tmp_path, estimator, own_rows, labelled=0, methods=ONLY):
     [
         tree.DecisionTreeClassifier(random_state=0),
         tree.DecisionTreeClassifier(max_depth=6, random_state=0),
+        tree.DecisionTreeClassifier(min_samples_leaf=2, class_weight={0: 1, 1: 5}, random_state=0),
+        tree.DecisionTreeRegressor(min_samples_leaf=4, criterion="absolute_error", random_state=0),
+        ensemble.HistGradientBoostingClassifier(max_iter=40, class_weight={0: 1, 1: 5}),
         ensemble.RandomForestClassifier(10, min_samples_leaf=10, random_state=0),
         ensemble.RandomForestRegressor(10, max_depth=6, random_state=0),
         ensemble.GradientBoostingClassifier(n_estimators=40, max_depth=5, random_state=0),
@@ -132,6 +137,20 @@ def test_training_rows_give_no_estimate_and_held_out_rows_do(tmp_path, estimator
     assert (refused.status, refused.metrics) == ("not_applicable", {})
     assert "fitted on the reference data" in refused.notes[0]
     assert fitted(tmp_path, estimator, own_rows=False).ok("estimated")
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_many_small_leaves_that_share_a_few_predictions_are_seen_through_a_callable(tmp_path, task):
+    rows = cases(task, 1, 9000).drop(columns="kind")
+    rows.to_csv(tmp_path / "reference.csv", index=False)
+    grown = tree.DecisionTreeClassifier(min_samples_leaf=4, class_weight="balanced", random_state=0)
+    grown.fit(rows[["a", "b"]], rows["y"])
+    model, data = (
+        {"classes": grown.classes_.tolist()},
+        {"target": "y", "reference": tmp_path / "reference.csv"},
+    )
+    report = audit(lambda given: grown.predict_proba(given), blank(rows[:99]), ONLY, model=model, data=data)
+    assert "cancel out" in report.results["estimated"].notes[0]
 
 
 def test_the_training_rows_of_a_linear_model_serve(tmp_path):
@@ -195,3 +214,31 @@ def test_a_target_that_neither_sample_has_is_still_an_error():
     rows = cases("binary", 0).drop(columns="y")
     with pytest.raises(ConfigError, match='"y" is not a column'):
         reviewed("binary", rows, ONLY, rows)
+
+
+def test_a_target_that_the_export_has_lost_does_not_go_quiet():
+    rows, rule = cases("binary", 0), RANKS | {"metric": "performance.roc_auc"}
+    report = judged(rows.drop(columns="y"), rule)
+    assert (report.verdicts[0].outcome, report.exit_status) == ("not_run", 1)
+    assert judged(rows.rename(columns={"y": "Y"}), rule).verdict == "pass"
+    with pytest.raises(ConfigError, match='Did you mean "y_"'):
+        judged(rows.rename(columns={"y": "y_"}), rule)
+
+
+@pytest.mark.parametrize("early", ["shuffled", "most events", "few events", "0 until an event"])
+def test_early_outcomes_stop_a_pass_only_where_their_selection_cannot_explain_them(tmp_path, early):
+    rng = np.random.default_rng(0)
+    chance = expit(rng.normal(-1, 3, 8000))
+    rows = pd.DataFrame({"p": chance, "y": 1.0 * (rng.random(8000) < chance), "day": str(date.today())})
+    rows[4000:].drop(columns="day").to_csv(tmp_path / "held.csv", index=False)
+    y, some = rows["y"][:4000], rng.random(4000) < 0.2
+    outcomes = {
+        "shuffled": rng.permutation(y),
+        "most events": y.where(some | (y == 1)),
+        "few events": y.where(some | (y == 0)),
+        "0 until an event": y * some,
+    }
+    data = {"target": "y", "reference": tmp_path / "held.csv", "timestamp": "day", "outcome_window": "30d"}
+    now, policy = rows[:4000].assign(y=outcomes[early]), [{"id": "ranks", **RANKS}]
+    (verdict,) = audit(None, now, ONLY, model={"column": "p"}, data=data, policy=policy).verdicts
+    assert (verdict.outcome == "pass") == ("Early outcomes" not in verdict.message) == (early != "shuffled")

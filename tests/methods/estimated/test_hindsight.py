@@ -9,7 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 import reportgen
 from reportgen.archive.manifest import Manifest
-from reportgen.results.cohorts import hindsight
+from reportgen.render.history_estimates import hindsight_sentence
+from reportgen.results.cohorts import Hindsight, hindsight
+from reportgen.results.metric import Metric
 from tests.methods.direct import people
 
 
@@ -68,3 +70,14 @@ def test_the_same_file_again_and_no_other_rows_or_model(tmp_path):
     assert pairs(reports) == []
     (pair,) = pairs([*reports, run(rows[::-1])])
     assert pair.measured == pytest.approx(roc_auc_score(rows["y"], rows["p"]))
+
+
+@pytest.mark.parametrize(("held", "said"), [("YNYNNNN", True), ("NNNNYNN", False), ("NNNN", False)])
+def test_a_run_of_recent_misses_is_mentioned(held, said):
+    estimate = Metric(0.8, 0.7, 0.9)
+    found = [
+        Hindsight("estimated.roc_auc", "", 99, "", estimate, 0.8 if at == "Y" else 0.5, 99) for at in held
+    ]
+    assert hindsight_sentence(found).endswith(
+        "The newest 4 all fell outside it." if said else "95% interval."
+    )
