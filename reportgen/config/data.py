@@ -20,7 +20,7 @@ from pydantic import (
 from reportgen.config.paths import IN_OWN_FOLDER, ConfigPaths, config_folder
 from reportgen.config.patterns import is_pattern, matches
 from reportgen.contract.section import Name, Section, matching
-from reportgen.contract.span import SpanOrZero
+from reportgen.contract.span import Span, SpanOrZero
 from reportgen.limits import MAX_LEVELS
 
 Format = Literal["csv", "parquet", "feather", "excel", "jsonl"]
@@ -145,6 +145,9 @@ class DataConfig(Source):
     outcome_window: SpanOrZero | None = None
     """How long after `timestamp` an outcome is known, such as `90d` or `12 months`. Rows that are younger
     on the run's day count as unlabelled."""
+    window: Span | None = None
+    """Audit only the rows of this length of time, such as `90d`, counted back from the newest day whose
+    outcomes are due, and all later rows. Default: all rows."""
     max_age: SpanOrZero | None = None
     """The age past which the data is refused, such as `90min`, `26h`, `2d` or `1w`."""
     missing: list[Name] | dict[Name, list[Name]] = []
@@ -199,6 +202,7 @@ class DataConfig(Source):
             raise ValueError(f'"{self.target}" is the target, and cannot also be a feature, weight or id')
         if self.target is not None and self.target in (self.exposure, self.cluster):
             raise ValueError(f'"{self.target}" is the target, and cannot also be the exposure or cluster')
-        if self.outcome_window and not self.timestamp:
-            raise ValueError("An outcome_window needs timestamp: a column of dates")
+        if (self.outcome_window or self.window) and not self.timestamp:
+            key = "An outcome_window" if self.outcome_window else "A window"
+            raise ValueError(f"{key} needs timestamp: a column of dates")
         return self

@@ -1,6 +1,7 @@
 """Assembling a `Dataset`: the inputs, the outcomes that count, and the record of what was read."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.data.early_events import early_events
 from reportgen.data.expectations import ExpectedColumn
+from reportgen.data.freshness import stopped_outcomes
 from reportgen.data.outcomes import cluster_codes, held_outcomes, target_values, weight_values
 from reportgen.data.roles import option_columns, role_columns, score_columns
 from reportgen.data.sample import Sample
@@ -76,6 +78,7 @@ def assemble_dataset(
         )
         if sample.joined:
             source["outcomes"] = sample.joined.facts | {"target": data.target}
+        source |= _timeliness(sample, part, counted)
         if source.get("too_young_rows") == len(part):
             source["awaited"] = OUTCOMES_AWAITED
         elif sample.joined and not len(part.labelled):
@@ -89,6 +92,21 @@ def assemble_dataset(
     audited = described(whole.take(scored))
     source = audited.source | {"unscored_rows": len(whole) - len(scored)}
     return replace(audited, source=source, with_unscored=described(whole))
+
+
+def _timeliness(sample: Sample, part: Dataset, counted: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Whether the outcomes have stopped arriving, and whether a backfill may have some from after its day."""
+    data, facts = sample.config.data, dict[str, Any]()
+    if sample.table.key != "data" or not len(part.labelled):
+        return facts
+    if sample.dating is not None and (sample.joined or data.outcome_window):
+        due = counted["blank_outcome_rows"][part.row]
+        due[part.labelled] = True
+        facts["stopped_outcomes"] = stopped_outcomes(part, due, exact=sample.config.output.include_rows)
+    is_fed = sample.joined or "rows_after_as_of" in sample.table.facts
+    if is_fed and not data.outcome_window and data.is_backfill(sample.as_of):
+        facts["outcomes_may_be_later"] = True
+    return facts
 
 
 def _other_columns(sample: Sample, frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,14 +1,21 @@
-"""`data.max_age`: keeping yesterday's data from passing as today's."""
+"""Keeping yesterday's data, or yesterday's outcomes, from passing as today's."""
 
 from datetime import date, datetime, time, timedelta
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from reportgen.config.schema import Config
 from reportgen.contract.span import time_before
+from reportgen.data.dataset import Dataset
 from reportgen.data.table import RawTable
 from reportgen.errors import DataError, Problem
 from reportgen.wording import number
+
+# The chance that outcomes which are missing at random seem to have stopped.
+FALSE_STOP = 0.001
 
 
 def check_age(config: Config, table: RawTable, timestamps: pd.Series | None, as_of: date) -> None:
@@ -52,3 +59,31 @@ def _newest_row(timestamps: pd.Series, table: RawTable) -> tuple[datetime, str]:
         # A row with a date and no time may be from the very end of that day.
         return newest + timedelta(days=1), f"its newest row is dated {newest:%Y-%m-%d}"
     return newest, f"its newest row is dated {newest:%Y-%m-%d %H:%M}"
+
+
+def stopped_outcomes(data: Dataset, due: np.ndarray, *, exact: bool) -> dict[str, Any] | None:
+    """The newest stretch of the `due` rows, if its share of outcomes is under half the earlier one, and that
+    is beyond chance by a likelihood-ratio test of each day as its start."""
+    assert data.target is not None and data.timestamp is not None
+    rows = np.flatnonzero(due & ~np.isnat(data.timestamp))
+    days, places = np.unique(data.timestamp[rows].astype("datetime64[D]"), return_inverse=True)
+    if len(days) < 2:
+        return None
+    size, known = np.bincount(places).cumsum(), np.bincount(places, ~np.isnan(data.target[rows])).cumsum()
+    later, known_later = size[-1] - size[:-1], known[-1] - known[:-1]
+
+    def fit(hits: Any, tries: Any) -> Any:
+        return xlogy(hits, hits / tries) + xlogy(tries - hits, 1 - hits / tries)
+
+    share = known[:-1] / size[:-1]
+    evidence = fit(known[:-1], size[:-1]) + fit(known_later, later) - fit(known[-1], size[-1])
+    last = int((evidence := np.where(known_later / later < share / 2, evidence, 0)).argmax())
+    if evidence[last] < np.log(len(days) / FALSE_STOP):
+        return None
+    return {
+        "after": data.date_span(exact=exact, rows=rows[places <= last])["last_date"],
+        "until": data.date_span(exact=exact, rows=rows)["last_date"],
+        "rows": int(later[last]),
+        "labelled": int(known_later[last]),
+        "earlier_share": float(share[last]),
+    }

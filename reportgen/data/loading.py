@@ -28,8 +28,8 @@ from reportgen.data.roles import (
     wanted_columns,
 )
 from reportgen.data.sample import Sample
-from reportgen.data.sources import read_table, record_files
-from reportgen.data.stacking import rows_of
+from reportgen.data.selection import each_once, up_to_the_day, within_window
+from reportgen.data.sources import read_table
 from reportgen.errors import ModelError, Problem, suggestion
 from reportgen.wording import listing, quoted
 
@@ -146,9 +146,11 @@ def read_data(
     as_read, rows = rows.headers, _with_target_column(rows)
     check_names(rows.headers)
     if frame is None and config.data.is_several and config.data.is_backfill(rows.as_of):
-        rows = _up_to_the_day(rows)
+        rows = up_to_the_day(rows)
+    rows = each_once(rows)
     if config.data.outcomes:
         rows.joined = join_outcomes(config, rows.table)
+    rows = within_window(rows)
     expectations = _refined(rows, expectations, "model")
     inputs = find_inputs(expectations, rows.headers)
     rows.left_out = identifiers_left_out(expectations, rows.headers)
@@ -184,7 +186,7 @@ def read_data(
     if config.data.reference is not None:
         wanted = replace(wanted, names=wanted.names.union(inputs), everything=False)
         table = read_table(config, config.data.reference, "data.reference", wanted)
-        reference = Sample(config, table, rows.as_of)
+        reference = each_once(Sample(config, table, rows.as_of))
         if reference.header(config.data.target) is None:
             check_names(as_read)
         alike = tuple(_typed_like(typed[name], name, column) for name, (_, column) in inputs.items())
@@ -206,21 +208,6 @@ def _with_target_column(rows: Sample) -> Sample:
     return Sample(
         rows.config, replace(table, header=[*table.header, data.target], columns=columns), rows.as_of
     )
-
-
-def _up_to_the_day(rows: Sample) -> Sample:
-    """Without the rows of later days, which a pattern matches by the time that a day is filled in."""
-    table, dating = rows.table, Sample(rows.config, rows.table.unrecorded(), rows.as_of).dating
-    if dating is None or not dating.later.any():
-        return rows
-    if dating.later.all():
-        raise table.error(f"has no rows dated {rows.as_of} or earlier.", quotes_no_cell=True)
-    cut = set(table.places()[0][dating.later])
-    table = rows_of(table, np.flatnonzero(~dating.later))
-    record_files(rows.config, table, in_part=any(file.name in cut for file in table.files))
-    table.facts["rows_after_as_of"] = later = int(dating.later.sum())
-    table.tidying.note(f"Left out of the audit: {rows.config.unit.count(later)} dated after {rows.as_of}.")
-    return Sample(rows.config, table, rows.as_of)
 
 
 def _check_class_names(config: Config, classes: tuple[str, ...]) -> None:

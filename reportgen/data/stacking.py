@@ -90,4 +90,5 @@ def rows_of(table: RawTable, positions: np.ndarray) -> RawTable:
     columns = {name: column.take(positions).reset_index(drop=True) for name, column in table.columns.items()}
     held = set(names)
     files = [file for file in table.files if file.name in held]
-    return replace(table, columns=columns, row_files=names, row_numbers=numbers, files=files)
+    row_files = None if table.row_files is None else names
+    return replace(table, columns=columns, row_files=row_files, row_numbers=numbers, files=files)

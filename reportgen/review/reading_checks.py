@@ -85,13 +85,19 @@ def unknown_outcomes(report: Report) -> Observation | None:
 )
 def unmatched_outcomes(report: Report) -> Observation | None:
     """Ids in `data.outcomes` differ from the data's only in format, such as letter case. Or no row has an
-    outcome, although some are older than `data.outcome_window`. It is serious where nothing can be scored."""
+    outcome, although some are older than `data.outcome_window`. It is serious where nothing can be scored.
+    It is a caution where the newest rows that are due have outcomes under half as often as the earlier ones,
+    beyond chance. Without `data.outcome_window` nothing says that they are late, so that is a note."""
     source, unit = _sources(report)["data"], report.unit
-    if not (outcomes := source.get("outcomes")):
+    outcomes, stop = source.get("outcomes", {}), source.get("stopped_outcomes")
+    if not outcomes and "stopped_outcomes" not in source:
         raise NotApplicable("The config names no data.outcomes.")
-    alike, is_awaited = source["lookalike_ids"], "awaited" in source
+    alike, is_awaited = source.get("lookalike_ids", 0), "awaited" in source
     overdue = source["blank_outcome_rows"] if is_awaited and "too_young_rows" in source else 0
+    overdue = stop["rows"] - stop["labelled"] if stop else overdue
     record_statistic("Unmatched ids, by format or overdue", max(alike, overdue), above=1, kind="count")
+    if stop and not alike:
+        return _stopped(report, stop)
     if alike:
         message = (
             f"For {unit.count(alike)}, the id differs from one in {outcomes['name']} only in letter case, "
@@ -102,6 +108,19 @@ def unmatched_outcomes(report: Report) -> Observation | None:
     else:
         return None
     return Observation("serious" if is_awaited and source["blank_outcome_rows"] else "caution", message)
+
+
+def _stopped(report: Report, stop: dict[str, Any]) -> Observation:
+    rows = f"the {report.unit.count(stop['rows'])} dated after {stop['after']}"
+    seen = f"There is no outcome for {rows}"
+    if stop["labelled"]:
+        share, earlier = percent(stop["labelled"] / stop["rows"]), percent(stop["earlier_share"])
+        seen = f"There is an outcome for only {share} of {rows} (against {earlier} before)"
+    if report.config["data"]["outcome_window"]:
+        message = f"{seen}, though outcomes are due up to {stop['until']}."
+        return Observation("caution", message, title="The newest outcomes are overdue")
+    message = f"{seen}. Set data.outcome_window, so that late outcomes can be told from those not yet due."
+    return Observation("note", message, title=f"The newest {report.unit.many} lack outcomes")
 
 
 @check(

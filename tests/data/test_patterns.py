@@ -132,3 +132,43 @@ def test_a_feed_that_stops_growing_is_a_caution(tmp_path):
         assert "data_repeated" not in findings(run(tmp_path, DAY + timedelta(night)))
     shutil.copy(tmp_path / "scored-2025-03-05.csv", tmp_path / "scored-2025-03-06.csv")
     assert findings(run(tmp_path, DAY + timedelta(2)))["data_repeated"].severity == "caution"
+
+
+def rolling(folder, frame, length=3):
+    days = list(frame["day"].unique())
+    for end, day in enumerate(days, 1):
+        frame[frame["day"].isin(days[max(end - length, 0) : end])].to_csv(
+            folder / f"scored-{day}.csv", index=False
+        )
+
+
+@pytest.mark.parametrize("lacking", [(), ("id",), ("timestamp",), ("id", "timestamp")])
+def test_rolling_exports_count_each_row_once(tmp_path, lacking):
+    frame, keys = loans(each=40), {"features": ["x", "z"], **dict.fromkeys(lacking)}
+    export(tmp_path, frame)
+    plain = run(tmp_path, data=keys)
+    rolling(tmp_path, frame)
+    report = run(tmp_path, data=keys)
+    assert report.results["performance"].metrics == plain.results["performance"].metrics
+    assert report.data.options["source"]["rows_in_newer_files"] == 40 * (1 + 2 + 3 + 3 + 3) - 200
+    assert replay(report, [], Progress()) == []
+
+
+def test_the_newest_files_copy_wins_and_a_files_own_repeats_stay(tmp_path):
+    files = {
+        "d1.csv": "k,t,n\na,2024-01-01,5\nb,2024-01-03,6\nb,2024-01-03,6\n",
+        "d2.csv": "k,t,n\na,2024-01-01,1\na,2024-01-02,2\n",
+    }
+    assert read(tmp_path, files, id="k", timestamp="t").frame["n"].tolist() == [5, 6, 6, 2]
+
+
+def test_rows_that_match_by_chance_or_by_their_number_are_no_copies(tmp_path):
+    frame = loans(days=1, each=600).round(0).assign(loan=list(range(200)) * 3)
+    for part in range(3):
+        frame[200 * part :][:200].to_csv(tmp_path / f"scored-{part}.csv", index=False)
+    assert run(tmp_path).metrics["data.rows"].value == 600
+
+
+def test_a_whole_day_of_coarse_rows_is_a_copy(tmp_path):
+    rolling(tmp_path, loans().round(0))
+    assert run(tmp_path, data={"id": None, "features": ["x"]}).metrics["data.rows"].value == 1000

@@ -61,13 +61,19 @@ def from_development(report: Report) -> Iterator[Comparison]:
 
 
 def decays(report: Report) -> list[Comparison]:
-    """The first significant and material decay of each score, and of the overall bias."""
+    """A significant and material decay of each score, and of the overall bias: over time, the one whose
+    interval lies furthest from no change."""
     found = {
         fall.measure: fall
         for fall in from_development(report)
         if fall.before - fall.after >= MATERIAL_FALL[fall.measure] and fall.change.upper < 0
     }
-    for row in rows(report, Trend, optional=True):
+    trends = rows(report, Trend, optional=True)
+    measures = [row["measure"] for row in trends]
+    trends.sort(
+        key=lambda row: (measures.index(row["measure"]), min(-row["change"].lower, row["change"].upper))
+    )
+    for row in trends:
         if is_decay(row, report.model["quantile"]) and not row["blanks_explain"]:
             values = row["before"], row["after"], row["change"], row["until"], row["since"]
             subject = row["measure"] if row["measure"] in MATERIAL_FALL else "bias"

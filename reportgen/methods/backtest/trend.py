@@ -1,11 +1,13 @@
 """Whether the model does worse on the latest rows than on earlier ones."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from reportgen.methods.backtest import FEWEST_ROWS
+from reportgen.methods.backtest.breaks import TRIES, break_days
 from reportgen.methods.backtest.materiality import is_decay
 from reportgen.methods.backtest.sample import Sample
 from reportgen.methods.backtest.tables import Trend
@@ -45,29 +47,46 @@ def trend(sample: Sample, dates: np.ndarray, result: ResultBuilder) -> None:
     if (scored := sample.scored) is None or len(known := np.sort(days[~np.isnat(days)])) < 2 * FEWEST_ROWS:
         return
     measure, table = discrimination_measure(scored), []
-    tail = STRICT_TAIL / (len(SPLITS) * (1 + len(sample.outputs)))
-    for earlier, latest in SPLITS:
-        since = max(
-            known[int(len(known) * (1 - latest))], known[min((known == known[0]).sum(), len(known) - 1)]
-        )
-        sides = (days <= known[int(len(known) * earlier) - 1]) & (days < since), days >= since
+    # The search for a break has as much of the chance of a false alarm as each fixed split.
+    tail, ranking_tail = (each / (len(SPLITS) + 1) for each in (STRICT_TAIL, RANKING_TAIL))
+    tail /= 1 + len(sample.outputs)
+
+    def compared(
+        until: np.datetime64, since: np.datetime64, tries: int = 1, *, is_first: bool = False
+    ) -> list[dict[str, Any]]:
+        sides = (days <= until) & (days < since), days >= since
         if min(side.sum() for side in sides) < FEWEST_ROWS:
-            continue
+            return []
         before, after = (scored.take(np.flatnonzero(side)) for side in sides)
-        dated = {"until": str(days[sides[0]].max()), "since": str(since)}
-        rows = list(_ranking(before, after, measure, RANKING_TAIL / len(SPLITS)))
-        rows += _levels(sample, sides, before, after, tail)
-        if rows and rows[0]["measure"] == measure and (earlier, latest) == SPLITS[0]:
+        rows = list(_ranking(before, after, measure, ranking_tail / tries))
+        rows += _levels(sample, sides, before, after, tail / tries)
+        if rows and rows[0]["measure"] == measure and is_first:
             counts = f"{sample.unit.count(len(after))} against {count(len(before))}"
             result.add("discrimination_change", rows[0]["change"], counts)
         for row in rows:
             is_level = row["measure"] != measure and is_decay(row, sample.model.quantile)
             row["blanks_explain"] = is_level and _blanks_explain(sample, row, since, sides[1])
-            table.append(row | dated)
+        return [row | {"until": str(days[sides[0]].max()), "since": str(since)} for row in rows]
+
+    for earlier, latest in SPLITS:
+        since = max(
+            known[int(len(known) * (1 - latest))], known[min((known == known[0]).sum(), len(known) - 1)]
+        )
+        table += compared(
+            known[int(len(known) * earlier) - 1], since, is_first=(earlier, latest) == SPLITS[0]
+        )
+    for is_ranking, start in break_days(sample, scored, days, partial(_ranked, measure)):
+        # A difference that was searched for is overstated, so it is kept only where it is beyond doubt.
+        found = (row for row in compared(start, start, TRIES) if is_decay(row, sample.model.quantile))
+        table += [row for row in found if (row["measure"] == measure) == is_ranking]
     if any(row["blanks_explain"] for row in table):
         result.options.setdefault("blanks_displace", "caution")
     if table:
         result.tables["trend"] = frames({Trend: table})["trend"].drop_duplicates(ignore_index=True)
+
+
+def _ranked(measure: str, scored: Scored) -> float | None:
+    return discrimination(scored, measure).value if _events(scored) >= FEWEST_EVENTS else None
 
 
 def _blanks_explain(sample: Sample, row: dict[str, Any], since: np.datetime64, latest: np.ndarray) -> bool:

@@ -90,6 +90,7 @@ METHOD = Method(
     after="fairness",
     policy=PolicyInfo(needs_reference=True),
     problems=f"{__name__}.window:problems",
+    gaps=f"{__name__}.window:gaps",
     starter=f"{__name__}.starter:proposals",
     remedies=f"{__name__}.remedies:remedies",
     tracking=Tracking(

@@ -3,12 +3,11 @@
 from collections import Counter
 from functools import partial
 
-from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, MODERATE_PSI, RATE_RATIO, tables
+from reportgen.methods.drift import JOINT_AUC, LARGE_PSI, MODERATE_PSI, tables
 from reportgen.methods.drift.scope import drift_check
-from reportgen.methods.drift.tables import Feature, Output, Pair, Rate, Shift, has_shifted
+from reportgen.methods.drift.tables import Feature, Output, Pair, Shift, has_shifted
 from reportgen.plugin import (
     Inconclusive,
-    Metric,
     NotApplicable,
     Observation,
     Report,
@@ -16,7 +15,7 @@ from reportgen.plugin import (
     record_statistic,
     rows,
 )
-from reportgen.plugin.wording import fixed, listing, number, percent, quoted, shortened
+from reportgen.plugin.wording import fixed, listing, number, percent, shortened
 
 # A sample that cannot rule out changes of these sizes cannot show that there is none.
 GROSS_PSI, GROSS_RATIO, GROSS_SHARE, GROSS_AUC = 0.5, 2.0, 0.2, 0.7
@@ -27,7 +26,7 @@ MIX_ADVICE = (
 )
 
 
-def _movement(row: Shift) -> str:
+def movement(row: Shift) -> str:
     before, after = number(row["reference_mean"]), number(row["current_mean"])
     known = None not in (row["reference_mean"], row["current_mean"])
     return f"PSI {fixed(row['psi'].value, 2)}" + (
@@ -40,7 +39,7 @@ def _cause(report: Report, metric: str) -> str:
     return causes.get(metric, "the config names no target column")
 
 
-def _rule_out_a_shift(report: Report, row: Shift, metric: str, what: str) -> None:
+def rule_out_a_shift(report: Report, row: Shift, metric: str, what: str) -> None:
     """Raise Inconclusive unless a large shift would have shown."""
     if (psi := row["psi"]).value is None or psi.upper is None:
         raise Inconclusive(f"The drift of {what} could not be measured: {_cause(report, metric)}.")
@@ -51,14 +50,14 @@ def _rule_out_a_shift(report: Report, row: Shift, metric: str, what: str) -> Non
         )
 
 
-def _output(report: Report, subject: str) -> Output:
+def output_row(report: Report, subject: str) -> Output:
     for row in rows(report, Output):
         if row["subject"] == subject:
             return row
     raise NotApplicable(f"It cannot be measured, as {_cause(report, f'{subject}_psi')}.")
 
 
-def _features(report: Report) -> list[Feature]:
+def compared_features(report: Report) -> list[Feature]:
     if not (features := rows(report, Feature)):
         raise NotApplicable("There are no features to compare.")
     return features
@@ -114,12 +113,12 @@ def prediction_drift(report: Report) -> Observation | None:
     note where no feature has drifted and the model is fitted closely to the reference data, since it then
     scores those rows unlike any others.
     """
-    row = _output(report, "prediction")
+    row = output_row(report, "prediction")
     record_statistic("PSI", row["psi"], above=MODERATE_PSI)
     if not has_shifted(row):
-        _rule_out_a_shift(report, row, "prediction_psi", "the predictions")
+        rule_out_a_shift(report, row, "prediction_psi", "the predictions")
         return None
-    message = f"The distribution of the predictions differs from the reference data ({_movement(row)})"
+    message = f"The distribution of the predictions differs from the reference data ({movement(row)})"
     shifted = list(filter(has_shifted, rows(report, Feature)))
     if is_harmless(report, shifted):
         return Observation("note", f"{message}. The features have drifted too, and performance holds.")
@@ -145,7 +144,7 @@ def feature_drift(report: Report) -> Observation | None:
     has under 5% of the measured importance; or the outcomes show that performance holds, and no feature is
     stuck, swapped or more often missing.
     """
-    features = _features(report)
+    features = compared_features(report)
     for row in features:
         record_statistic("PSI", row["psi"], above=MODERATE_PSI, subject=report.label(row["feature"]))
     record_statistic(
@@ -153,7 +152,7 @@ def feature_drift(report: Report) -> Observation | None:
     )
     if not (shifted := [row for row in features if has_shifted(row)]):
         for row in features:
-            _rule_out_a_shift(report, row, f"psi.{row['feature']}", report.label(row["feature"]))
+            rule_out_a_shift(report, row, f"psi.{row['feature']}", report.label(row["feature"]))
         return None
     metrics = report.metrics
 
@@ -169,7 +168,7 @@ def feature_drift(report: Report) -> Observation | None:
         f"{report.label(row['feature'])} (PSI {fixed(row['psi'].value, 2)}{how(row)})" for row in shifted
     )
     subjects = {
-        row["feature"]: f"It has drifted from the reference data ({_movement(row)}{how(row)})."
+        row["feature"]: f"It has drifted from the reference data ({movement(row)}{how(row)})."
         for row in shifted
     }
     only = shortened(report.label(shifted[0]["feature"]))
@@ -233,145 +232,3 @@ def joint_drift(report: Report) -> Observation | None:
     return Observation(
         "caution", f"{moved(pairs[0])}, although neither has drifted individually.{more}", subjects
     )
-
-
-def _factor(rate: Rate) -> float:
-    """The higher of the two samples' rates over the lower."""
-    lower, higher = sorted((rate["reference"], rate["current"]))
-    return higher / lower if lower else float("inf")
-
-
-def _level_follows(report: Report, moved: set[str]) -> bool:
-    """Whether it does so for each output whose rate has moved; with none, for the one that moved most."""
-    levels = sorted(rows(report, tables.Level, optional=True), key=lambda row: -abs(row["shift"]))
-    judged = [row for row in levels if row["output"] in moved] or levels[:1]
-    return bool(judged) and all(row["follows"] for row in judged)
-
-
-@drift_check(
-    "target_drift",
-    "Target drift",
-    advice="Check that the target is defined as before, and that the model is still calibrated.",
-    evidence="drift.rates",
-    of_outcomes=True,
-)
-def target_drift(report: Report) -> Observation | None:
-    """A class's share, or the mean of a target that is never negative, has changed by a factor of 1.25; or
-    the target's PSI is 0.1 or more. Either must be statistically significant. With an exposure, only the rate
-    is judged.
-
-    It is only a note where the mean prediction is shown to have moved with the outcomes.
-    """
-    row, rates = _output(report, "target"), rows(report, Rate)
-    by_rate_alone = bool(report.config["data"]["exposure"] and rates)
-    for rate in rates:
-        record_statistic(
-            "Outcome rate ÷ reference rate", rate["ratio"], above=RATE_RATIO, below=1 / RATE_RATIO
-        )
-    if undefined := sum(rate["ratio"].value is None and rate["beyond_chance"] for rate in rates):
-        record_statistic("Outcomes absent from one sample", undefined, above=1, kind="count")
-    if not by_rate_alone:
-        record_statistic("PSI", row["psi"], above=MODERATE_PSI)
-    if moved := [rate for rate in rates if rate["beyond_chance"] and _factor(rate) >= RATE_RATIO]:
-        most = max(moved, key=_factor)
-        regression = report.model["task"] == "regression"
-        was, now = (
-            number(rate) if regression else percent(rate, 1) for rate in (most["reference"], most["current"])
-        )
-        what = "The outcome rate" if by_rate_alone else "The mean outcome"
-        what = what if regression else f"The share of {quoted(report.class_name(most['output']))}"
-        times = "" if most["ratio"].value is None else f", {fixed(most['ratio'].value, 2)} times as much"
-        message = f"{what} went from {was} in the reference data to {now}{times}."
-    elif has_shifted(row) and not by_rate_alone:
-        message = f"The distribution of the target differs from the reference data ({_movement(row)})."
-    else:
-        if not by_rate_alone:
-            _rule_out_a_shift(report, row, "target_psi", "the target")
-        # Of many classes, the rarest seldom have the rows; two are both to be judged.
-        for rate in sorted(rates, key=lambda rate: -rate["reference"])[:2]:
-            lower, upper = rate["ratio"].lower or 0, rate["ratio"].upper or float("inf")
-            if lower <= 1 / GROSS_RATIO or upper >= GROSS_RATIO:
-                raise Inconclusive(
-                    "There are too few outcomes to rule out that a rate has doubled or halved."
-                )
-        return None
-    subjects = {report.config["data"]["target"] or "target": message}
-    if _level_follows(report, {rate["output"] for rate in moved}):
-        return Observation("note", f"{message} The predictions have moved with the outcomes.", subjects)
-    return Observation("caution", message, subjects)
-
-
-@drift_check(
-    "missing_drift",
-    "The share of missing values has changed",
-    advice="Find out what changed in the data feed, and how the model treats a missing value.",
-    evidence="drift.features",
-    used_columns_only=True,
-)
-def missing_drift(report: Report) -> Observation | None:
-    """A feature's share of missing values has changed by 2 percentage points or more, over its whole 95%
-    confidence interval, and the change is statistically significant."""
-    features = sorted(_features(report), key=lambda row: -abs(row["missing_change"].value))
-    largest = features[0]["missing_change"]
-    record_statistic(
-        "Absolute change in share missing",
-        largest if largest.value >= 0 else Metric(-largest.value, -largest.upper, -largest.lower),
-        above=NOTABLE_BLANKS,
-        kind="points",
-        subject=report.label(features[0]["feature"]) if largest.value else "",
-    )
-    moved = {
-        row["feature"]: f"from {percent(row['reference_missing'], 1)} to {percent(row['current_missing'], 1)}"
-        for row in features
-        if row["missing_beyond_chance"]
-        and max(row["missing_change"].lower, -row["missing_change"].upper) >= NOTABLE_BLANKS
-    }
-    if not moved:
-        if any(
-            max(-row["missing_change"].lower, row["missing_change"].upper) >= GROSS_SHARE for row in features
-        ):
-            raise Inconclusive(
-                f"There are too few {report.unit.many} to rule out a change of 20 percentage points."
-            )
-        return None
-    names = listing((f"{text} in {report.label(name)}" for name, text in moved.items()), most=3)
-    subjects = {name: f"Its share of missing values went {text}." for name, text in moved.items()}
-    return Observation("caution", f"The share of missing values went {names}.", subjects)
-
-
-@drift_check(
-    "new_levels",
-    "New categories have appeared",
-    advice="Check whether the categories are really new, or existing categories spelt another way.",
-    evidence="drift.features",
-    used_columns_only=True,
-)
-def new_levels(report: Report) -> Observation | None:
-    """A feature has categories that the reference data lacks.
-
-    It is a note. It is a caution where the whole 95% confidence interval of their share is 1 percentage point
-    above twice the share that rare categories would give by chance.
-    """
-    if not (categories := [row for row in _features(report) if row["kind"] != "numeric"]):
-        raise NotApplicable("No feature is categorical.")
-    new = sorted(
-        (row for row in categories if row["new_levels"]), key=lambda row: -(row["new_share"].value or 0)
-    )
-    record_statistic("New categories", sum(row["new_levels"] for row in new), above=1, kind="count")
-    if not new:
-        return None
-    notable = list(filter(has_new_levels, new))
-    levels = rows(report, tables.NewLevel)
-
-    def share(row: Feature) -> str:
-        examples = [quoted(level["level"]) for level in levels if level["feature"] == row["feature"]][:2]
-        return f"{percent(row['new_share'].value, 1)} of {report.unit.many}" + (
-            f", such as {listing(examples)}" if examples else ""
-        )
-
-    names = listing((f"{report.label(row['feature'])} ({share(row)})" for row in notable or new), most=3)
-    subjects = {
-        row["feature"]: f"Categories that the reference data lacks cover {share(row)}." for row in new
-    }
-    message = f"Categories that the reference data lacks appear in {names}."
-    return Observation("caution" if notable else "note", message, subjects)

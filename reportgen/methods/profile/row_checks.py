@@ -74,19 +74,22 @@ def _beyond_coincidence(report: Report, measure: str, times: float, statistic: s
 )
 def blank_targets(report: Report) -> Observation | None:
     """Rows have no outcome, other than rows that are too recent to have one or that have no exposure. They
-    are explained but not scored. It is a caution from 5% of the rows, or where the missing outcomes could
-    hide a serious bias. Where they could explain a bias, the check on that bias is inconclusive and this
-    finding takes its severity. It is also serious where they could turn a caution on overall calibration
-    into a serious finding."""
+    are explained but not scored. It is a caution from 5% of the rows that are due, or where the missing
+    outcomes could hide a serious bias. Where they could explain a bias, the check on that bias is
+    inconclusive and this finding takes its severity. It is also serious where they could turn a caution on
+    overall calibration into a serious finding."""
     measured(report, "data.unlabelled_rows", "The config names no target column.")
     blank = report.data.options["source"].get("blank_outcome_rows") or 0
     record_statistic("{Rows} with a missing outcome", blank, above=1, kind="count")
     if not blank:
         return None
-    share = blank / _audited(report)
-    severity: Severity = "caution" if share >= LARGE_SHARE else "note"
-    message = f"The outcome is missing for {_part_of_audited(report, blank)}, which the metrics leave out."
-    return Observation(severity, message)
+    young = report.data.options["source"].get("too_young_rows", 0)
+    due = _audited(report) - young
+    severity: Severity = "caution" if blank / due >= LARGE_SHARE else "note"
+    part = (
+        f"{count(blank)} of {report.unit.count(due)}{' that are due' * bool(young)} ({percent(blank / due)})"
+    )
+    return Observation(severity, f"The outcome is missing for {part}, which the metrics leave out.")
 
 
 def displaced_findings(report: Report) -> list[Observation]:

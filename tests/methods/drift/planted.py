@@ -15,3 +15,5 @@ def faulty(task):
         y=outcomes(task, after["a"], rng),
     )
     yield reviewed(task, after, {"drift": {}}, before)
+    old = before[:100].assign(day="2020-01-01")
+    yield reviewed(task, old, {"drift": {"window": "1d"}}, before, data={"timestamp": "day"})

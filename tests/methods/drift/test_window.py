@@ -71,3 +71,26 @@ def test_too_few_rows_are_inconclusive(tmp_path):
 def test_a_window_needs_dates(tmp_path):
     with pytest.raises(ConfigError, match=r"needs data\.timestamp"):
         windowed(tmp_path, loans(each=10), data={"timestamp": None})
+
+
+@pytest.mark.parametrize(("shift", "outcome"), [(0, "pass"), (1.5, "inconclusive")])
+def test_undated_rows_may_belong_to_the_window(tmp_path, shift, outcome):
+    frame = loans(each=400)
+    frame.loc[1600:, "z"] += shift
+    frame.loc[1600:, "day"] = ""
+    assert windowed(tmp_path, frame).verdicts[0].outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("window", "every", "limit", "is_old"),
+    [
+        ("2d", None, None, True),
+        ("7d", None, None, False),
+        ("7d", "1d", None, True),
+        ("2d", "1d", "5d", False),
+    ],
+)
+def test_a_window_is_old_once_newer_rows_are_due(tmp_path, window, every, limit, is_old):
+    keys = {"data": {"max_age": limit}, "output": {"expected_every": every}}
+    found = findings(windowed(tmp_path, loans(each=40), window, date(2025, 3, 9), **keys))
+    assert ("drift_window_old" in found) == is_old
