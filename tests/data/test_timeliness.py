@@ -53,7 +53,7 @@ def test_outcomes_that_stop_are_a_caution(tmp_path):
         in found["unmatched_outcomes"].message
     )
     assert "20 of 500 rows that are due (4%)" in found["blank_targets"].message
-    assert "may affect the figures but not the pass" in report.verdicts[0].message
+    assert "may affect only the figures" in report.verdicts[0].message
 
 
 def test_outcomes_that_are_missing_at_random_have_not_stopped(tmp_path):
@@ -67,3 +67,13 @@ def test_without_an_outcome_window_nothing_is_late_and_a_backfill_may_see_ahead(
     assert findings(report)["unmatched_outcomes"].severity == "note"
     assert "some may have arrived after 2025-03-30" in page(report)
     assert replay(report, [], Progress()) == []
+
+
+def test_an_inconclusive_rule_gives_its_sample_size_in_a_sentence(tmp_path):
+    export(tmp_path, frame := loans(each=20))
+    rule = {
+        "id": "brier",
+        "metric": "performance.brier",
+        "max": ((frame["score"] - frame["bad"]) ** 2).mean(),
+    }
+    assert run(tmp_path, policy=[rule]).verdicts[0].message.endswith("It is based on 100 rows.")

@@ -99,7 +99,7 @@ class Doubts:
             return replace(
                 judged, outcome="inconclusive", message=message[0].upper() + message[1:], limited_by=limits
             )
-        harmless = ", which may affect the figures but not the pass" if judged.outcome == "pass" else ""
+        harmless = ", which may affect only the figures" if judged.outcome == "pass" else ""
         return replace(judged, message=f"{judged.message} Excluded{harmless}: {listing(possible, 2)}.")
 
     def _with_rows(self, judged: Judgement, method: str, omission: Omission) -> Iterator[Judgement]:

@@ -1,6 +1,7 @@
 """Rules that hold metrics between limits."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -27,6 +28,7 @@ ALIKE = {"fail": "fail", "not_run": "are missing", "inconclusive": "are inconclu
 EARLIER = {"previous": "earlier run", "baseline": "approved baseline"}
 # The changes that only runs with outcomes can show.
 OF_OUTCOMES = ("worse_metrics", "moved_importances", "importance.", "difference.")
+_SAMPLE_SIZE = r"[\d,]+ \w+"
 
 
 def judge_metric(report: Report, rule: Rule, registry: Registry) -> Judgement:
@@ -138,7 +140,8 @@ def _message(checks: list[dict[str, Any]], least: float | None, most: float | No
         limits = [limit_text(limit) for limit in dict.fromkeys(crossed) if limit is not None]
         named = f"both limits, {listing(limits)}" if limits[1:] else f"the limit of {limits[0]}"
         sentence = f"{stated}. The interval includes {named}."
-        sentence += f" Counts: {worst['counts'].rstrip('.')}." if worst["counts"] else ""
+        if counts := (worst["counts"] or "").rstrip("."):
+            sentence += f" {'It is based on' if re.fullmatch(_SAMPLE_SIZE, counts) else 'Counts:'} {counts}."
     elif least is not None and worst["value"] < least:
         sentence = f"{stated}, below the minimum of {limit_text(least)}."
     else:
