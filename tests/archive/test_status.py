@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pytest
 
 import reportgen
-from reportgen.archive import recent
+from reportgen.archive import skimming
 from reportgen.archive.history import read_entries
 from reportgen.archive.timeline import timelines
 from reportgen.render.history import history_page
@@ -329,8 +329,8 @@ def test_only_the_newest_manifests_are_read(project, monkeypatch):
         shutil.copyfile(last / "manifest.json", run / "manifest.json")
         summary = stored["summary"] | {"as_of": str(day)}
         reseal(run / "manifest.json", run_id=run.name, created=f"{day}T02:00:00Z", summary=summary)
-    read, skim = [], recent._skim
-    monkeypatch.setattr(recent, "_skim", lambda *run: read.append(skim(*run)) or read[-1])
+    read, skim = [], skimming._skim
+    monkeypatch.setattr(skimming, "_skim", lambda *run: read.append(skim(*run)) or read[-1])
     assert one(project, None)["last_run"] == str(day)
     assert 0 < len(read) <= 4
     assert None not in read
@@ -341,9 +341,9 @@ def test_what_is_broken_is_a_row_and_hides_no_other(project, monkeypatch):
     unset = sibling(project, "unset", output={"dir": "${STATUS_NOWHERE}/reports"})
     locked = sibling(project, "locked", title="Locked", output={"dir": "locked"})
     (binary := project.folder / "binary.yaml").write_bytes(b"\xff\x00\x81")
-    stored_runs = recent.layout.stored_runs
+    stored_runs = skimming.layout.stored_runs
     monkeypatch.setattr(
-        recent.layout, "stored_runs", lambda root: 1 / 0 if root.name == "locked" else stored_runs(root)
+        skimming.layout, "stored_runs", lambda root: 1 / 0 if root.name == "locked" else stored_runs(root)
     )
     *broken, sound = rows(
         project.config, typo, unset, locked, binary, project.folder / "absent.yaml", project.folder
