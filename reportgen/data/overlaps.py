@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from reportgen.data.cells import Cells
+from reportgen.data.cells import Cells, is_missing_word
 from reportgen.data.dataset import level_name
 from reportgen.data.ids import Ids
 from reportgen.data.sample import Sample
@@ -15,6 +15,8 @@ from reportgen.errors import DataError
 FALSE_MATCH = 0.001
 # Fewer rows than this can be numbered from 1, or equal as a set, by coincidence.
 FEWEST_FOR_PATTERN = 20
+# The share of its outcomes that a later export may have corrected.
+MOST_CORRECTED = 0.05
 
 
 def superseded(sample: Sample) -> np.ndarray:
@@ -41,8 +43,13 @@ def superseded(sample: Sample) -> np.ndarray:
             pd.util.hash_pandas_object(pd.DataFrame(values, rows.index).assign(_=0), index=False) * vague
         )
     rows = rows.sort_values("file", kind="stable")
-    rows["next"] = rows.groupby(["key", rows.groupby(["file", "key"]).cumcount()])["file"].shift(-1)
-    copied = rows["next"].notna()
+    rows["outcome"] = _outcome_codes(sample)
+    later = rows.groupby(["key", rows.groupby(["file", "key"]).cumcount()])[["file", "outcome"]].shift(-1)
+    rows["next"] = later["file"]
+    differs = (rows["outcome"] - later["outcome"]).abs().clip(upper=1)
+    # Files with the same inputs and other outcomes, such as each day's 24 hours, hold different cases.
+    is_other = differs[vague].groupby([rows["file"], rows["next"]]).transform("mean") > MOST_CORRECTED
+    copied = rows["next"].notna() & ~is_other.reindex(rows.index, fill_value=False)
     if (nameless := rows["id"] < 0).any():
         copied &= ~nameless | _beyond_chance(rows[nameless]).reindex(rows.index, fill_value=False)
     return copied.sort_index().to_numpy()
@@ -62,6 +69,16 @@ def _id_codes(sample: Sample, files: pd.Series, times: pd.Series) -> np.ndarray 
     if is_serial and (times.nunique() == 1 or times.groupby(keys).nunique().max() > 1):
         return -1
     return pd.factorize(keys)[0]
+
+
+def _outcome_codes(sample: Sample) -> pd.Series:
+    """NaN where the files hold no outcome."""
+    header = sample.header(sample.config.data.target)
+    if header is None or header not in sample.table.columns:
+        return pd.Series(dtype=float)
+    cells = Cells(sample.table, header)
+    is_known = np.isin(cells.codes, cells.where(lambda value: not is_missing_word(value)))
+    return pd.Series(_value_codes(sample.table, header), dtype=float).where(is_known)
 
 
 def _value_codes(table: RawTable, header: str) -> np.ndarray:

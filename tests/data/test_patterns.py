@@ -39,6 +39,15 @@ def test_files_read_as_one_file_of_their_rows_would(tmp_path):
     assert any("repeats d2.csv exactly" in sentence for sentence in data.tidied)
 
 
+@pytest.mark.parametrize(("earlier_outcome", "rows"), [("7", 48), ("", 24)])
+def test_the_same_inputs_with_other_outcomes_are_other_cases(tmp_path, earlier_outcome, rows):
+    files = {
+        "d1.csv": "hour,y\n" + "".join(f"{hour},{earlier_outcome}\n" for hour in range(24)),
+        "d2.csv": "hour,y\n" + "".join(f"{hour},{hour}\n" for hour in range(24)),
+    }
+    assert len(read(tmp_path, files, target="y")) == rows
+
+
 def test_a_list_keeps_its_order_and_reads_a_file_once(tmp_path):
     data = read(tmp_path, {"a.csv": "n\n1\n", "b.csv": "n\n2\n"}, ["b.csv", "a.csv", "*.csv"])
     assert data.frame["n"].tolist() == [2, 1]
