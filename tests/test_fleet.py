@@ -158,8 +158,7 @@ def cards_messages(fleet):
         19,
         f"Missed card payments: new problem: {night.ranking(0.82)[0]}",
         f"New on 2026-02-19: {night.ranking(0.82)[1]}",
-        "Possible cause: Performance has deteriorated. "
-        f"Without this fault, the loss is lower by {night.gain}.",
+        f"Possible cause: Performance has deteriorated. Correcting for it reduces the loss by {night.gain}.",
         "The verdict changed from inconclusive to fail.",
         night.link,
         night.seal,
@@ -169,7 +168,7 @@ def cards_messages(fleet):
         26,
         f"Missed card payments: reminder: still open since 2026-02-19: {night.ranking(0.82)[0]}",
         f"Open since 2026-02-19: {night.ranking(0.82)[1]}",
-        f"Serious: Performance has deteriorated. Without this fault, the loss is lower by {night.gain}. "
+        f"Serious: Performance has deteriorated. Correcting for it reduces the loss by {night.gain}. "
         "When tested, this remedy also resolves these 2 findings, or reduces them to notes: "
         "“The predictions are miscalibrated” and “The predictions are biased in a segment”.",
         night.link,
@@ -211,6 +210,10 @@ def test_the_late_labels_give_the_score_of_the_mature_days_alone(fleet):
         roc_auc_score(mature["outcome"], predicted[:, 1])
     )
     assert len(mature) == 14_000
+
+
+def test_the_decay_is_not_blamed_on_the_late_labels(fleet):
+    assert Night(fleet, "cards", 28).report.problems[0].cause.code == "performance_decay"
 
 
 def test_the_status_at_the_end_of_the_month(fleet):

@@ -19,9 +19,6 @@ report:
   kind: monitoring
   organisation: Example Bank
 
-output:
-  expected_every: 1d
-
 notify:
   when: [new_problem, recovery]
   remind: 7d

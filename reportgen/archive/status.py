@@ -18,7 +18,7 @@ from reportgen.archive.store import intact_report
 from reportgen.config.schema import Config
 from reportgen.contract.registry import built_in
 from reportgen.contract.span import time_after
-from reportgen.results.override import override_effect, override_text
+from reportgen.results.override import named_override_text, override_effect
 from reportgen.results.status import FEED_FAULTS, NO_RESULT, Item, Status
 from reportgen.wording import listing, quoted, shortened
 
@@ -203,7 +203,7 @@ class _Model:
         """From the config as it is now, which no stored report need show."""
         for name, overrides in self.settings.origin.house_overrides.items():
             if override_effect(overrides) != "tightened":
-                yield Item("override", f"{quoted(name)}: {override_text(overrides)}", needs_attention=False)
+                yield Item("override", named_override_text(name, overrides), needs_attention=False)
 
     def sign_offs(self) -> Iterator[Item]:
         """Rejections, lost sign-offs, and the issues and conditions that are overdue on the day."""

@@ -15,7 +15,7 @@ from reportgen.render.branding import read_branding
 from reportgen.render.documents import check_formats
 from reportgen.render.pdf import weasyprint_if_usable
 from reportgen.results import Report, Result
-from reportgen.results.override import override_text
+from reportgen.results.override import named_override_text
 from reportgen.review.findings import model_findings
 from reportgen.review.policy.needs import unmet_needs
 from reportgen.wording import listing, plural
@@ -76,7 +76,7 @@ def _policy_lines(config: Config) -> Iterator[str]:
         yield f"Extends:   {', '.join(file['name'] for file in houses)}"
     yield f"Policy:    {plural(len(config.policy), 'rule')}"
     for rule, overrides in config.origin.house_overrides.items():
-        yield f"Override:  {rule}: {override_text(overrides)}"
+        yield f"Override:  {named_override_text(rule, overrides)}"
 
 
 def _joined(inputs: Inputs) -> Iterator[str]:

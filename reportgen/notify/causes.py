@@ -74,7 +74,7 @@ def _remedy_sentence(group: problems.Problem) -> str:
     """
     action, gain = _REMEDIES.get(group.cause.remedy or ""), group.cause.gain
     if group.cause.remedy == "defect" and gain and (gain.value or 0) > 0:
-        return f"Without this fault, the loss is lower by {gain_text(gain)}."
+        return f"Correcting for it reduces the loss by {gain_text(gain)}."
     if action and gain and (gain.value or 0) > 0:
         return f"The remedy is to {action}, which reduces the loss by {gain_text(gain)}."
     return f"The remedy is to {action}." if action and group.symptoms else ""

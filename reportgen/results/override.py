@@ -45,6 +45,13 @@ def override_text(overrides: Sequence[Override]) -> str:
     return changes and f"This house rule was {override_effect(overrides)}: {changes}."
 
 
+def named_override_text(name: str, overrides: Sequence[Override]) -> str:
+    """With the rule's id. A guard such as `data.max_age` is named by its own key."""
+    changes, effect = "; ".join(map(_change, overrides)), override_effect(overrides)
+    subject = "A house setting" if overrides[0]["key"] == name else f"The house rule {quoted(name)}"
+    return f"{subject} was {effect}: {changes}."
+
+
 def _change(override: Override) -> str:
     now = f"{override['key']} is {_value(override['value'])} ({_place(override['file'], override['line'])})"
     if override["key"] == "waiver" and override["house_value"] is None:

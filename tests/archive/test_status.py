@@ -203,7 +203,7 @@ def test_what_a_config_loosens_is_listed(project, plugins):
     guard, rule = (row := one(project))["problems"]
     assert (row["needs_attention"], guard["kind"]) == (False, "override")
     assert "loosened: data.max_age is not set" in guard["text"]
-    assert rule["text"].startswith("“fits”: This house rule was loosened: min is 0 (audit.yaml")
+    assert rule["text"].startswith("The house rule “fits” was loosened: min is 0 (audit.yaml")
     if not plugins:
         assert "loosened: data.max_age is not set" in cli("validate", project.config).stdout
         project.run(day=3)

@@ -15,4 +15,4 @@ data:
 policy:
   - {id: ranks-well, metric: performance.roc_auc, min: 0.82}
 report: {unit: account}
-output: {dir: ../reports/cards, series: cards}
+output: {dir: ../reports/cards, series: cards, expected_every: 1d}

@@ -12,4 +12,4 @@ data:
 policy:
   - {id: accurate, metric: performance.r2, min: 0.6}
 report: {unit: machine}
-output: {dir: ../reports/cash, series: cash}
+output: {dir: ../reports/cash, series: cash, expected_every: 1d}

@@ -12,4 +12,4 @@ data:
 policy:
   - {id: ranks-well, metric: performance.roc_auc, min: 0.75}
 report: {unit: customer}
-output: {dir: ../reports/churn, series: churn}
+output: {dir: ../reports/churn, series: churn, expected_every: 1d}

@@ -1,4 +1,4 @@
-# It runs weekly, and nothing goes wrong. It has its own limit in place of the house's.
+# It runs weekly, and nothing goes wrong. It loosens a house rule, and every report says so.
 extends: ../house.yaml
 title: Collections priority
 model:

@@ -12,4 +12,4 @@ data:
 policy:
   - {id: ranks-well, metric: performance.roc_auc, min: 0.75}
 report: {unit: payment}
-output: {dir: ../reports/fraud, series: fraud}
+output: {dir: ../reports/fraud, series: fraud, expected_every: 1d}

@@ -127,10 +127,12 @@ def _is_part_of_a_decay(search: SegmentSearch, segment: Segment, inside: np.ndar
     rest, outside = search.holds(periods or None) & ~inside, ~search.holds(periods or None)
     if min(rest.sum(), outside.sum()) < FEWEST_ROWS:
         return False
-    (own, error), (other, _) = (
-        slopes_on(ladder, [ladder.link], np.flatnonzero(rows))[0] for rows in (rest, outside)
+    (own, own_error), (beside, error), (other, other_error) = (
+        slopes_on(ladder, [ladder.link], np.flatnonzero(rows))[0] for rows in (inside, rest, outside)
     )
-    return bool(own + Z * error < SURELY_LESS * other)
+    # A wrong join with a blurred boundary lowers the slope beside the segment, or leaves one within it.
+    shows_both = own > Z * own_error and other - beside > Z * np.hypot(error, other_error)
+    return bool(shows_both or beside + Z * error < SURELY_LESS * other)
 
 
 def _was_always_flat(inputs: Inputs, segment: Segment) -> bool:
