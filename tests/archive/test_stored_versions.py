@@ -109,6 +109,21 @@ def test_a_stored_figure_of_a_plug_in_keeps_its_picture_and_its_numbers(tmp_path
     assert saved.iloc[:, 1].tolist() == pytest.approx(shares, abs=5e-5)
 
 
+def test_a_stored_monitoring_record_keeps_its_failed_night_and_its_owed_alerts(tmp_path):
+    root = shutil.copytree(STORED / "monitoring-of-version-8", tmp_path / "reports")
+    assert cli("verify", root).exit_code == 0
+    page = report_draft(reportgen.load(max(root.glob("2*")))).filled.html
+    assert "New since the run of 2026-01-01" in page
+    config = {"output": {"series": "loans"}, "notify": {"webhook": "${UNSET_WEBHOOK}"}}
+    (tmp_path / "audit.yaml").write_text(yaml.safe_dump(config))
+    (row,) = json.loads(cli("status", tmp_path / "audit.yaml", "--json").stdout)
+    assert {item["kind"]: item["since"] for item in row["problems"] if item["needs_attention"]} == {
+        "attempt": "2026-01-03",
+        "breach": "2026-01-02",
+        "undelivered": "2026-01-02",
+    }
+
+
 def test_the_record_verifies_and_lists(record):
     folder, approved, faulty = record
     assert cli("verify", folder).exit_code == 0
