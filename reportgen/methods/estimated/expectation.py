@@ -83,18 +83,35 @@ class Estimator:
             )
             loss = Loss("tweedie", np.maximum(losses, FLOOR), scored.weight, scored.cluster, POISSON)
             self.fits[name] = Fit.of(loss, design, groups)
-        self._interactions = self._boost(next(iter(self.fits.values())), design, rng)
+        self._leading, fit = next(iter(self.fits.items()))
+        self._interactions, self._second_opinion = self._boost(fit, design, rng), self._boost_loss(fit.loss)
+
+    def _tree_inputs(self, rows: Rows) -> np.ndarray:
+        encoding = self.terms.encoding
+        bins = encoding.bins(encoding.read(rows.data, rows.positions)).reshape(len(rows), -1)
+        return np.c_[bins, rows.scored.predictions]
+
+    def _boost_loss(self, loss: Loss) -> Callable[[Rows], np.ndarray]:
+        """Each row's loss by boosting alone. It extrapolates no trend, and so errs in other ways."""
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        def inputs(rows: Rows) -> np.ndarray:
+            exposure = [] if rows.scored.exposure is None else [rows.scored.exposure]
+            return np.column_stack([self._tree_inputs(rows), *exposure])
+
+        booster = HistGradientBoostingRegressor(
+            categorical_features=np.flatnonzero(self.terms.encoding.is_categorical),
+            early_stopping=False,
+            random_state=0,
+        )
+        booster.fit(inputs(self.basis), loss.observed[:, 0], sample_weight=loss.weight)
+        return lambda rows: booster.predict(inputs(rows)).clip(0)
 
     def _boost(self, fit: Fit, design: np.ndarray, rng: np.random.Generator) -> Callable[[Rows], np.ndarray]:
         """The factor by which a row's error exceeds what the additive model expects, by gradient boosting."""
         from reportgen.stats.benchmarks.learners import Training, fit_booster
 
-        encoding, expected = self.terms.encoding, fit.predict(design)
-
-        def inputs(rows: Rows) -> np.ndarray:
-            bins = encoding.bins(encoding.read(rows.data, rows.positions)).reshape(len(rows), -1)
-            return np.c_[bins, rows.scored.predictions]
-
+        encoding, expected, inputs = self.terms.encoding, fit.predict(design), self._tree_inputs
         weight = fit.loss.weight * expected[:, 0]
         left = replace(fit.loss, observed=fit.loss.observed / expected, weight=weight / weight.mean())
         training = Training(inputs(self.basis), left, np.zeros(len(left), dtype=int))
@@ -110,11 +127,14 @@ class Estimator:
         found, factor = {}, np.ones(len(rows)) if classes else self._interactions(rows)
         for name in names:
             fit = classes or self.fits[name]
-            value, is_loss, slopes, noise, influence = (
-                _expected_loss(scored, fit, fit.predict(design)[:, 0], factor, name, self.measured[name])
-                if possible is None
-                else possible.expected(name)
-            )
+            if possible is None:
+                losses = fit.predict(design)[:, 0] * factor ** (2 if name == "rmse" else 1)
+                if name == self._leading:
+                    losses = (losses + self._second_opinion(rows)) / 2
+                parts = _expected_loss(scored, fit, losses, name, self.measured[name])
+            else:
+                parts = possible.expected(name)
+            value, is_loss, slopes, noise, influence = parts
             # A rate at a threshold also moves with the predictions alone, which are known.
             moved = value - self.measured[name] if is_loss or name == "roc_auc" else 0
             found[name] = Expected(
@@ -134,12 +154,9 @@ class Estimator:
 _Parts = tuple[float, bool, np.ndarray, float, np.ndarray]
 
 
-def _expected_loss(
-    scored: Scored, fit: Fit, losses: np.ndarray, factor: np.ndarray, name: str, usual: float
-) -> _Parts:
+def _expected_loss(scored: Scored, fit: Fit, losses: np.ndarray, name: str, usual: float) -> _Parts:
     """The fit predicts multiples of the mean loss on the rows whose metric is `usual`."""
     share, root = scored.weight / scored.weight.sum(), 0.5 if name == "rmse" else 1.0
-    losses = losses * factor ** (1 / root)
     mean = float(share @ losses)
     # A loss may vary as a count does or as an amount does. The larger variance is taken.
     noise = max(scale * share**2 @ losses**power for power, scale in enumerate(fit.dispersions, 1))
