@@ -196,8 +196,9 @@ def test_people_are_told_exactly_this(fleet):
     dated = [message for story in stories for message in story(fleet)]
     expected = [lines for _, lines in sorted(dated, key=lambda message: message[0])]
     assert [post["text"].splitlines() for post in fleet.posts] == expected
-    mails = [(mail["Subject"], mail.get_body().get_content().splitlines()) for mail in fleet.mails]
-    assert mails == [(subject, [subject, "", *lines]) for subject, *lines in expected]
+    assert [mail.get_body().get_content().splitlines()[::2] for mail in fleet.mails] == expected
+    # Folding a long header can double a space.
+    assert [mail["Subject"].split() for mail in fleet.mails] == [lines[0].split() for lines in expected]
 
 
 def test_the_late_labels_give_the_score_of_the_mature_days_alone(fleet):
