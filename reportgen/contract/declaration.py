@@ -79,6 +79,8 @@ class MetricInfo:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     # In place of `label` for a quantile model, where the metric then measures something else.
     quantile_label: str = ""
+    # Whether it is 1 for yes and 0 for no, so that its label says more than its value.
+    is_yes_or_no: bool = False
 
     def label_for(self, quantile: float | None) -> str:
         return self.quantile_label if self.quantile_label and quantile is not None else self.label

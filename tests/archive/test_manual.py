@@ -53,7 +53,7 @@ def test_every_piece_of_config_works(project, block):
     )
     rows.to_csv(project.folder / "exports" / "scored-20250228.csv", index=False)
     rows[["loan_id", "defaulted"]].to_csv(project.folder / "labels.csv", index=False)
-    table(seed=1).to_csv(project.folder / "train.csv", index=False)
+    table(seed=1).to_csv(project.folder / "holdout.csv", index=False)
     for _ in range(2):
         assert cli("run", project.config, "--as-of", date(2025, 3, 1)).exit_code == 0
         assert cli("approve", "--name", "N", "--role", "R", project.root / "latest").exit_code == 0

@@ -12,17 +12,22 @@ def _against(earlier: str) -> dict[str, MetricInfo]:
     def changed(label: str, meaning: str) -> MetricInfo:
         return MetricInfo(f"{label} since {earlier}", meaning, "lower")
 
+    def whether(label: str, meaning: str) -> MetricInfo:
+        return MetricInfo(f"{label} since {earlier}", meaning, "lower", is_yes_or_no=True)
+
     return {
         "compared": MetricInfo(
-            f"Compared with {earlier}", "1 if there was such a run; else 0, and the rest are absent."
+            f"Compared with {earlier}",
+            "1 if there was such a run; else 0, and the rest are absent.",
+            is_yes_or_no=True,
         ),
-        "model_changed": changed(
+        "model_changed": whether(
             "Model changed",
             "1 if its SHA-256, a module that it imports, or its predictions for synthetic inputs differ, "
             "or if it has no hash and another `model.version`; else 0.",
         ),
-        "data_changed": changed("Data changed", "1 if the data's SHA-256 differs, else 0."),
-        "config_changed": changed(
+        "data_changed": whether("Data changed", "1 if the data's SHA-256 differs, else 0."),
+        "config_changed": whether(
             "Config changed",
             "1 if a setting differs, other than labels, file locations and notifications; else 0.",
         ),

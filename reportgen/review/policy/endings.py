@@ -70,4 +70,4 @@ def limits_of(rule: dict[str, Any]) -> tuple[float | None, float | None]:
 
 def is_yes_or_no(report: Report, metric: str) -> bool:
     declared = registry_of(report).find_metric(metric)
-    return declared is not None and declared[0].meaning.startswith("1 if ")
+    return declared is not None and declared[0].is_yes_or_no
