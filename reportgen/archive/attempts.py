@@ -135,6 +135,19 @@ def read_attempts(root: Path) -> list[Attempt]:
     return sorted(found, key=lambda attempt: attempt.order)
 
 
+def damaged_attempts(root: Path, ids: Iterable[str]) -> dict[str, str]:
+    """What is wrong with each of these attempts whose file cannot be read, by id."""
+    damaged = {}
+    for attempt_id in sorted(ids):
+        try:
+            read_attempt(root, attempt_id)
+        except Damaged as damage:
+            # One whose run has just been stored is gone, and is no damage.
+            if attempt_path(root, attempt_id).exists():
+                damaged[attempt_id] = str(damage)
+    return damaged
+
+
 def was_stored(root: Path, attempt: Attempt) -> bool:
     """Whether its run is in the record. After a kill, another run may have been given the same id."""
     if attempt.run_id is None or (path := layout.manifest_paths(root).get(attempt.run_id)) is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reportgen.archive import attempts, layout
 from reportgen.archive.history import Entry, page_name, read_entry, reviewed_page
-from reportgen.archive.manifest import Damaged, Manifest
+from reportgen.archive.manifest import Manifest
 from reportgen.archive.migration.summaries import breaches_of
 from reportgen.archive.outstanding import Row, left_open, rejections
 from reportgen.archive.ownership import Maker, Tie
@@ -36,13 +36,8 @@ class Record:
         self.runs = RecentRuns(root, as_of or date.today())
         self.furthest = as_of or date.today() + TIME_ZONES
         self.attempts = attempts.read_attempts(root)
-        self.damaged_attempts = []
-        for attempt_id in sorted(set(attempts.attempt_ids(root)) - {one.id for one in self.attempts}):
-            try:
-                attempts.read_attempt(root, attempt_id)
-            except Damaged:
-                # One whose run has just been stored is gone, and is no damage.
-                self.damaged_attempts += [attempt_id] * attempts.attempt_path(root, attempt_id).exists()
+        unread = set(attempts.attempt_ids(root)) - {one.id for one in self.attempts}
+        self.damaged_attempts = attempts.damaged_attempts(root, unread)
         name = page_name(root)
         self.history = name if name and (root / name).exists() else ""
 

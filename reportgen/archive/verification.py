@@ -131,12 +131,7 @@ def _verify_record(root: Path, trusted: list[Any]) -> Verification:
     found.differences += [
         f"{layout.LATEST}: {fault}" for fault in _latest_faults(root / layout.LATEST, chain)
     ]
-    for attempt_id in sorted(attempts.attempt_ids(root)):
-        try:
-            attempts.read_attempt(root, attempt_id)
-        except Damaged as damage:
-            # One whose run has just been stored is gone.
-            found.differences += [str(damage)] * attempts.attempt_path(root, attempt_id).exists()
+    found.differences += attempts.damaged_attempts(root, attempts.attempt_ids(root)).values()
     stored = (read_entry(run, thorough=False).manifest for run in found.runs)
     found.differences += kept_inputs.faults(filter(None, stored), root)
     for page in (root / name for name in layout.HISTORY_PAGES):

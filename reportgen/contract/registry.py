@@ -85,6 +85,11 @@ class Registry:
                 checks[code] = replace(checks[code], remarks=(method.remarks[code], *checks[code].remarks))
         return checks
 
+    @property
+    def checks_on_rules(self) -> set[str]:
+        """The codes of the checks that read the verdicts."""
+        return {code for code, check in self.checks.items() if check.reads_verdicts}
+
     def declared_checks(self) -> list["Check"]:
         running = list(self.evidence)
 

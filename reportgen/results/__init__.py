@@ -49,6 +49,10 @@ class Result:
     # What it would be otherwise. The rules are judged on these too, and they are not stored.
     variants: "list[Variant]" = field(default_factory=list, repr=False, compare=False)
 
+    def records(self, table: str) -> list[dict[str, Any]]:
+        """The rows of one of its tables, or none if it lacks that table."""
+        return records(self.tables[table]) if table in self.tables else []
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "status": self.status,

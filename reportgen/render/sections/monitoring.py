@@ -17,7 +17,7 @@ from reportgen.render.links import metric_places
 from reportgen.render.sections import news, policy
 from reportgen.render.sections.summary import abridged
 from reportgen.render.sections.tiles import Tile, tile_rows
-from reportgen.results import Report, Verdict, records
+from reportgen.results import Report, Verdict
 from reportgen.review.policy.contributions import answers
 
 MOST_JUDGED = 3
@@ -46,7 +46,7 @@ class MonitoringView:
 
 def build(report: Report) -> MonitoringView:
     recent = Recent.model_validate(report.provenance[RECENT])
-    earlier = {row["against"]: row for row in _changes(report, "runs")}
+    earlier = {row["against"]: row for row in report.changes.records("runs")}
     verdicts = policy.ranked(report)
     return MonitoringView(
         recent=recent.model_dump(),
@@ -60,10 +60,6 @@ def build(report: Report) -> MonitoringView:
         rules=_rules(report, verdicts[:MOST_RULES]),
         unlisted_rules=verdicts[MOST_RULES:],
     )
-
-
-def _changes(report: Report, table: str) -> list[dict[str, str]]:
-    return records(report.changes.tables[table]) if table in report.changes.tables else []
 
 
 def _key_tiles(report: Report) -> list[Tile]:
@@ -82,7 +78,7 @@ def _key_tiles(report: Report) -> list[Tile]:
 
 
 def _figures(report: Report, recent: Recent, sides: list[str]) -> Table:
-    changes = {(row["against"], row["metric"]): row for row in _changes(report, "metrics")}
+    changes = {(row["against"], row["metric"]): row for row in report.changes.records("metrics")}
     estimating = built_in().offering("estimates")
 
     def figure(tile: Tile, *parts: object) -> Cell:

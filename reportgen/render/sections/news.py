@@ -65,7 +65,7 @@ def build(report: Report, recent: Recent) -> News:
     faults = sorted(found.values(), key=lambda item: (item.badge != "serious", not item.is_new))
     shown = [*rules[:MOST_RULES], *faults[:MOST_PROBLEMS]]
     doubts = [verdict for verdict in ranked(report) if verdict.outcome != "pass" and not verdict.blocking]
-    on_rules = {code for code, check in built_in().checks.items() if check.reads_verdicts}
+    on_rules = built_in().checks_on_rules
     raised = {finding.code for finding in report.findings}
     failed = {item.title for item in rules}
     unsettled = {_name(breach.rule): breach.since for breach in report.breaches if breach.rule not in failed}

@@ -95,7 +95,7 @@ def barred_findings(report: Report, rule: Rule) -> list[Finding]:
         return [found for found in report.findings if found.code == rule.no_finding]
     barred = SEVERITIES[: SEVERITIES.index(rule.no_finding) + 1]
     # Each other rule answers for its own outcome, which may by chance turn inconclusive and back.
-    on_rules = {code for code, check in built_in().checks.items() if check.reads_verdicts}
+    on_rules = built_in().checks_on_rules
     faults = (found for found in report.findings if found.about == "model" and found.code not in on_rules)
     return [found for found in faults if found.severity in barred]
 

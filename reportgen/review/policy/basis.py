@@ -11,7 +11,7 @@ from typing import Any
 from reportgen.config.needs import reads
 from reportgen.config.policy import Rule
 from reportgen.contract.registry import registry_of
-from reportgen.results import Report, records
+from reportgen.results import Report
 from reportgen.results.breach import Breach
 from reportgen.review.policy.parts import EVIDENCE
 
@@ -99,7 +99,7 @@ def _conditions(report: Report) -> dict[str, str]:
         for place in places
     )
     return {
-        **{run["against"]: run["run_id"] for run in _rows_of(report, "runs")},
+        **{run["against"]: run["run_id"] for run in report.changes.records("runs")},
         "rows": f"{_first_seen(report)} {(report.provenance['data_sha256'] or '')[:12]}",
         "source": " ".join(map(_digest, sources)),
         "reference": _digest(report.provenance.get("reference_sha256")),
@@ -109,12 +109,8 @@ def _conditions(report: Report) -> dict[str, str]:
 
 
 def _first_seen(report: Report) -> str:
-    dates = (row["first_seen"] for row in _rows_of(report, "feed") if row["against"] == "previous")
+    dates = (row["first_seen"] for row in report.changes.records("feed") if row["against"] == "previous")
     return str(next(dates, None) or report.provenance["as_of"])
-
-
-def _rows_of(report: Report, name: str) -> list[dict[str, Any]]:
-    return records(report.changes.tables[name]) if name in report.changes.tables else []
 
 
 def _digest(value: Any) -> str:
